@@ -1,0 +1,33 @@
+#include "config/settings.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <stdexcept>
+#include <string>
+
+namespace sectional {
+
+Setting::Setting(std::vector<Setting*>& all, Spec spec) : spec_(std::move(spec)), value_(parse(spec_.default_text)) {
+  all.push_back(this);
+}
+
+std::uint64_t Setting::parse(std::string_view text) const {
+  std::string expected;
+  if (spec_.choices.empty()) {
+    if (text == "infinity") return spec_.max;
+    std::uint64_t number = 0;
+    const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error == std::errc{} && stop == text.data() + text.size() && number >= spec_.min && number <= spec_.max) {
+      return number;
+    }
+    expected = "a whole number from " + std::to_string(spec_.min) + " to " + std::to_string(spec_.max);
+  } else {
+    const auto found = std::ranges::find(spec_.choices, text);
+    if (found != spec_.choices.end()) return static_cast<std::uint64_t>(found - spec_.choices.begin());
+    for (const auto choice : spec_.choices) expected.append(expected.empty() ? "one of " : ", ").append(choice);
+  }
+  throw std::invalid_argument("Setting " + std::string(spec_.section) + "/" + std::string(spec_.key) + " must be " +
+                              expected + ", not \"" + std::string(text) + "\".");
+}
+
+}  // namespace sectional

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace sectional {
+
+/// One typed setting. Its value is a number: the number itself, or the place of a word among `choices`.
+/// Any thread may read it while `Config` changes it.
+class Setting {
+ public:
+  struct Spec {
+    std::string_view section;
+    std::string_view key;
+    /// As it would be written in a file.
+    std::string_view default_text;
+    std::uint64_t min = 1;
+    std::uint64_t max = std::uint64_t{1} << 62;
+    /// If not empty, the words that it accepts instead of numbers.
+    std::vector<std::string_view> choices;
+  };
+
+  /// Adds itself to `all`.
+  Setting(std::vector<Setting*>& all, Spec spec);
+
+  std::uint64_t operator()() const { return value_.load(std::memory_order_relaxed); }
+  bool is(std::string_view choice) const { return spec_.choices.at((*this)()) == choice; }
+
+  const Spec& spec() const { return spec_; }
+  /// Throws `std::invalid_argument` with a message that names the setting and what it accepts.
+  std::uint64_t parse(std::string_view text) const;
+  void assign(std::string_view text) { value_.store(parse(text), std::memory_order_relaxed); }
+
+ private:
+  Spec spec_;
+  std::atomic<std::uint64_t> value_;
+};
+
+/// Every setting that the server acts on, with its default. `config/sectional.ini` describes them.
+struct Settings {
+  static constexpr std::uint64_t kMaxMilliseconds = 365ULL * 24 * 3600 * 1000;
+  static constexpr std::uint64_t kMaxBodyBytes = 1ULL << 30;
+
+  std::vector<Setting*> all;
+
+  Setting port{all, {"chttpd", "port", "5984", 0, 65535}};
+  Setting request_timeout_ms{all, {"chttpd", "request_timeout_ms", "60000", 1, kMaxMilliseconds}};
+  Setting idle_timeout_ms{all, {"chttpd", "idle_timeout_ms", "60000", 1, kMaxMilliseconds}};
+  Setting max_request_size{all, {"chttpd", "max_http_request_size", "67108864", 1, kMaxBodyBytes}};
+  Setting password_iterations{all, {"chttpd_auth", "iterations", "600000", 1, 100'000'000}};
+
+  Setting default_q{all, {"cluster", "q", "8", 1, 65536}};
+  Setting max_q{all, {"cluster", "max_q", "997", 1, 65536}};
+
+  Setting max_document_size{all, {"couchdb", "max_document_size", "8000000", 1, kMaxBodyBytes}};
+  Setting max_json_depth{all, {"couchdb", "max_json_depth", "256", 8, 1000}};
+  Setting max_partition_size{all, {"couchdb", "max_partition_size", "10737418240", 0}};
+  Setting script_timeout_ms{all, {"couchdb", "os_process_timeout", "5000", 1, kMaxMilliseconds}};
+
+  Setting max_search_hits{all, {"dreyfus", "max_limit", "200"}};
+  Setting max_partition_search_hits{all, {"dreyfus", "max_limit_partitions", "2000"}};
+
+  Setting log_level{all, {"log", "level", "info", 0, 0, {"debug", "info", "notice", "warning", "error", "none"}}};
+
+  Setting default_index_scope{all, {"partitions", "default_index_scope", "database", 0, 0, {"database", "global"}}};
+  Setting max_partitioned_indexes{all, {"partitions", "max_indexes", "10", 0}};
+  Setting max_global_indexes{all, {"partitions", "max_global_indexes", "infinity", 0}};
+  Setting max_partition_find_rows{all, {"partitions", "max_find_rows", "2000"}};
+  Setting partition_timeout_ms{all, {"partitions", "query_timeout_ms", "5000", 1, kMaxMilliseconds}};
+
+  Setting max_partition_rows{all, {"query_server_config", "partition_query_limit", "2000"}};
+  Setting reduce_limit{all, {"query_server_config", "reduce_limit", "true", 0, 0, {"false", "true"}}};
+
+  Setting cache_size{all, {"storage", "cache_size", "536870912", 1 << 20}};
+  Setting max_uuids{all, {"uuids", "max_count", "1000", 1, 1'000'000}};
+};
+
+}  // namespace sectional

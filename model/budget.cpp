@@ -1,0 +1,13 @@
+#include "model/budget.hpp"
+
+#include "model/error.hpp"
+
+namespace sectional {
+
+void Budget::check() {
+  if (!may_block_ && spent_ >= kBriefUnits) throw WouldBlock{};
+  if (Clock::now() >= deadline_) throw Error::timeout();
+  next_check_ = spent_ + kUnitsBetweenChecks;
+}
+
+}  // namespace sectional

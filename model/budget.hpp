@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace sectional {
+
+using Clock = std::chrono::steady_clock;
+using Deadline = Clock::time_point;
+
+/// Thrown by work that was tried on a network thread and turned out to need the disk, a child process or more than
+/// a moment of CPU. The caller starts the same work again on a thread that may block. It is not a `std::exception`,
+/// so that no error handler swallows it.
+struct WouldBlock {};
+
+/// How much a piece of read-only work may still do. Every loop whose length depends on data calls `spend`, which is
+/// how a timeout stops the work. One thread uses a budget at a time.
+class Budget {
+ public:
+  /// For a thread that may block.
+  static Budget until(Deadline deadline) { return {deadline, true}; }
+  /// For a network thread: cached data only, and a fraction of a millisecond.
+  static Budget brief(Deadline deadline) { return {deadline, false}; }
+  static Budget unlimited() { return until(Deadline::max()); }
+
+  /// Accounts for work, in units of about a microsecond. Throws a `timeout` error or `WouldBlock`.
+  void spend(std::uint64_t units = 1) {
+    spent_ += units;
+    if (spent_ >= next_check_) check();
+  }
+  /// Accounts for copying or scanning text.
+  void spend_bytes(std::uint64_t bytes) { spend(1 + bytes / 512); }
+
+  /// Call before anything that waits. Throws `WouldBlock` on a network thread.
+  void require_blocking() const {
+    if (!may_block_) throw WouldBlock{};
+  }
+
+  bool may_block() const { return may_block_; }
+  Deadline deadline() const { return deadline_; }
+  void set_deadline(Deadline deadline) { deadline_ = deadline; }
+
+ private:
+  Budget(Deadline deadline, bool may_block) : deadline_(deadline), may_block_(may_block) {}
+  void check();
+
+  static constexpr std::uint64_t kUnitsBetweenChecks = 128;
+  static constexpr std::uint64_t kBriefUnits = 1024;
+
+  Deadline deadline_;
+  bool may_block_;
+  std::uint64_t spent_ = 0;
+  std::uint64_t next_check_ = kUnitsBetweenChecks;
+};
+
+}  // namespace sectional

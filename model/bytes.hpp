@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+// The primitives of every binary format: stored keys and values, tokens, and messages to child processes.
+
+namespace sectional {
+
+/// Seven bits a byte, low bits first.
+void put_varint(std::string& out, std::uint64_t value);
+/// Eight bytes, big-endian, so that byte order is numeric order.
+void put_fixed64(std::string& out, std::uint64_t value);
+/// A varint length and the bytes.
+void put_sized(std::string& out, std::string_view bytes);
+/// The bytes with each 00 written as 00 FF, then 00 01. The result sorts as the bytes do, whatever follows it.
+void put_ordered(std::string& out, std::string_view bytes);
+
+/// Reads what the `put_` functions wrote. Throws a `data_corruption` error where the bytes don't fit.
+class ByteReader {
+ public:
+  explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
+
+  std::uint8_t byte() { return static_cast<std::uint8_t>(bytes(1)[0]); }
+  std::uint64_t varint();
+  std::uint64_t fixed64();
+  std::string_view bytes(std::uint64_t count);
+  std::string_view sized() { return bytes(varint()); }
+
+  std::string_view rest() const { return rest_; }
+  bool done() const { return rest_.empty(); }
+
+ private:
+  std::string_view rest_;
+};
+
+}  // namespace sectional

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+// Each digest is of its parts run together, and comes back as raw bytes.
+
+namespace sectional {
+
+std::string md5(std::initializer_list<std::string_view> parts);
+std::string sha256(std::initializer_list<std::string_view> parts);
+std::string pbkdf2_sha256(std::string_view password, std::string_view salt, int iterations);
+/// The scheme of CouchDB's `-pbkdf2-` hashes.
+std::string pbkdf2_sha1(std::string_view password, std::string_view salt, int iterations);
+
+/// From the system's secure generator.
+std::string random_bytes(std::size_t count);
+/// 32 random hexadecimal digits.
+std::string random_uuid();
+
+/// Takes the same time wherever two secrets of one length differ.
+bool secrets_equal(std::string_view a, std::string_view b);
+
+}  // namespace sectional

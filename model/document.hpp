@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/ids.hpp"
+#include "model/json_view.hpp"
+#include "model/revision.hpp"
+
+namespace sectional {
+
+class JsonWriter;
+
+/// A document as a client sent it, with its special members taken out of the body.
+struct DocumentInput {
+  std::optional<std::string> id;
+  /// From `_revisions` or `_rev`; empty if it has neither.
+  RevisionPath revisions;
+  bool deleted = false;
+  /// A JSON object.
+  std::string body;
+
+  /// Throws where `json` is not a document. The id's form is not judged here, since that depends on the database.
+  static DocumentInput parse(JsonView json);
+};
+
+/// A document at its winning revision.
+struct Document {
+  std::string id;
+  Revision revision;
+  bool deleted = false;
+  /// A JSON object without special members.
+  std::string body;
+  Sequence sequence = 0;
+  /// The other live leaves, greatest first.
+  std::vector<Revision> conflicts;
+  /// The other deleted leaves, greatest first.
+  std::vector<Revision> deleted_conflicts;
+};
+
+/// Which optional special members a document's JSON has.
+struct DocumentExtras {
+  bool conflicts = false;
+  bool local_seq = false;
+};
+
+/// Starts an object with `_id`, `_rev`, the body's members and `_deleted`. The caller may add members, and closes it.
+void begin_document_json(JsonWriter& json, std::string_view id, const Revision& revision, bool deleted,
+                         std::string_view body);
+/// Adds a member that lists revisions, unless there are none.
+void put_revisions_member(JsonWriter& json, std::string_view name, const std::vector<Revision>& revisions);
+
+void put_document_json(std::string& out, const Document& document, DocumentExtras extras = {});
+std::string document_json(const Document& document, DocumentExtras extras = {});
+
+}  // namespace sectional

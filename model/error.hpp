@@ -1,0 +1,64 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace sectional {
+
+/// What went wrong, as far as a caller's reaction goes. `http/errors.cpp` maps each kind to a status.
+enum class ErrorKind {
+  invalid,
+  unauthorized,
+  forbidden,
+  not_found,
+  method_not_allowed,
+  conflict,
+  precondition_failed,
+  too_large,
+  unsupported_media_type,
+  expectation_failed,
+  head_too_large,
+  internal,
+  not_implemented,
+  unavailable,
+};
+
+/// The one error type. `name()` and `reason()` become the `error` and `reason` members of an answer.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, std::string name, const std::string& reason)
+      : std::runtime_error(reason), kind_(kind), name_(std::move(name)) {}
+
+  static Error invalid(std::string name, const std::string& reason) {
+    return {ErrorKind::invalid, std::move(name), reason};
+  }
+  static Error internal(std::string name, const std::string& reason) {
+    return {ErrorKind::internal, std::move(name), reason};
+  }
+  static Error bad_request(const std::string& reason) { return invalid("bad_request", reason); }
+  static Error query_parse(const std::string& reason) { return invalid("query_parse_error", reason); }
+  static Error invalid_design(const std::string& reason) { return invalid("invalid_design_doc", reason); }
+  static Error not_found(const std::string& reason) { return {ErrorKind::not_found, "not_found", reason}; }
+  static Error conflict() { return {ErrorKind::conflict, "conflict", "Document update conflict."}; }
+  static Error corrupt(const std::string& reason) { return internal("data_corruption", reason); }
+  static Error not_implemented(const std::string& reason) {
+    return {ErrorKind::not_implemented, "not_implemented", reason};
+  }
+  static Error unavailable(const std::string& reason) {
+    return {ErrorKind::unavailable, "service_unavailable", reason};
+  }
+  static Error timeout() {
+    return internal("timeout", "The request could not be processed in a reasonable amount of time.");
+  }
+
+  ErrorKind kind() const { return kind_; }
+  const std::string& name() const { return name_; }
+  std::string reason() const { return what(); }
+
+ private:
+  ErrorKind kind_;
+  std::string name_;
+};
+
+}  // namespace sectional

@@ -1,0 +1,35 @@
+#include "model/revision.hpp"
+
+#include "model/crypto.hpp"
+#include "model/error.hpp"
+#include "model/text.hpp"
+
+namespace sectional {
+
+Revision Revision::parse(std::string_view text) {
+  constexpr std::size_t kMaxBytes = 256;
+  const auto dash = text.find('-');
+  // Signed, so that the generations of later edits cannot overflow.
+  const auto generation = parse_integer<std::int64_t>(text.substr(0, dash));
+  if (dash == std::string_view::npos || !generation || dash + 1 == text.size() || text.size() > kMaxBytes ||
+      !is_utf8(text)) {
+    throw Error::bad_request("Invalid rev format");
+  }
+  return {static_cast<std::uint64_t>(*generation), std::string(text.substr(dash + 1))};
+}
+
+Revision Revision::of_edit(const Revision* parent, bool deleted, std::string_view body) {
+  if (parent == nullptr) return {1, to_hex(md5({deleted ? "d" : "l", body}))};
+  return {parent->generation + 1, to_hex(md5({deleted ? "d" : "l", body, parent->text()}))};
+}
+
+std::string Revision::text() const {
+  std::string out;
+  out.reserve(hash.size() + 8);
+  out += std::to_string(generation);
+  out += '-';
+  out += hash;
+  return out;
+}
+
+}  // namespace sectional

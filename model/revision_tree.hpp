@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "model/revision.hpp"
+
+namespace sectional {
+
+/// A document's known revisions: a forest, since stemming cuts old ancestors off. It holds no bodies.
+/// Without stemming, the same paths give the same tree in whatever order they are merged.
+/// Not for use by two threads at once, even through const methods.
+class RevisionTree {
+ public:
+  static constexpr std::uint32_t kNoParent = std::numeric_limits<std::uint32_t>::max();
+
+  struct Node {
+    Revision revision;
+    /// An index into `nodes()`.
+    std::uint32_t parent = kNoParent;
+    bool leaf = false;
+    /// This and `size` are known for leaves only.
+    bool deleted = false;
+    /// The bytes that the body counts for in size counters.
+    std::uint64_t size = 0;
+  };
+
+  struct Merge {
+    /// False if the tree knew the whole path.
+    bool changed = false;
+    /// Whether the path's newest revision is new to the tree, and so a leaf.
+    bool added_leaf = false;
+    /// The nodes that were leaves until now, as they were.
+    std::vector<Node> superseded;
+  };
+
+  RevisionTree() = default;
+  explicit RevisionTree(std::vector<Node> nodes) : nodes_(std::move(nodes)) {}
+
+  /// Adds a revision with its ancestry. Pointers to nodes do not survive it.
+  Merge merge(const RevisionPath& path, bool deleted, std::uint64_t size);
+  /// Forgets every revision that is not among the newest `limit` of some leaf's path.
+  void stem(std::uint64_t limit);
+
+  bool empty() const { return nodes_.empty(); }
+  const std::vector<Node>& nodes() const { return nodes_; }
+  const Node* find(const Revision& revision) const;
+  /// The greatest live leaf, or the greatest deleted one if none lives. Requires a tree that is not empty.
+  const Node& winner() const;
+  /// From the winner down: live before deleted, and then greatest first.
+  std::vector<const Node*> leaves() const;
+  /// The leaves that are `ancestor` or descend from it, in the order of `leaves()`.
+  std::vector<const Node*> leaves_under(const Node& ancestor) const;
+  RevisionPath path_to(const Node& node) const;
+
+ private:
+  std::optional<std::uint32_t> index_of(const Revision& revision) const;
+  std::uint32_t add(Node node);
+  std::vector<std::uint32_t> oldest_first() const;
+
+  std::vector<Node> nodes_;
+  /// Built once a few look-ups show that more will come, so that a batch of n conflicts costs n log n.
+  mutable std::map<Revision, std::uint32_t> index_;
+  mutable unsigned lookups_ = 0;
+};
+
+}  // namespace sectional

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sectional {
+
+/// The integer that the whole of `text` spells, if it fits `T`.
+template <class T>
+std::optional<T> parse_integer(std::string_view text, int base = 10) {
+  T value{};
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
+  if (error != std::errc{} || stop != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+bool is_utf8(std::string_view bytes);
+
+/// Users' text made fit to quote in an error or a log line: short, valid UTF-8, and without control characters.
+std::string excerpt(std::string_view text, std::size_t max_bytes = 120);
+
+/// Lower-case hexadecimal.
+void put_hex(std::string& out, std::string_view bytes);
+std::string to_hex(std::string_view bytes);
+/// The bytes of lower-case hexadecimal, or nothing for any other text.
+std::optional<std::string> from_hex(std::string_view text);
+
+/// Base64 with the URL-safe alphabet and no padding, for tokens and bookmarks.
+std::string to_base64url(std::string_view bytes);
+/// Reads either Base64 alphabet, padded or not.
+std::optional<std::string> from_base64(std::string_view text);
+
+}  // namespace sectional

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "query/index/definition.hpp"
+
+namespace sectional {
+
+enum class IndexKind { view, mango, search, text };
+
+/// An index under the name that a design document gives it.
+struct NamedIndex {
+  /// With its `_design/` prefix.
+  std::string design_id;
+  std::string name;
+  IndexKind kind;
+  std::shared_ptr<const IndexDefinition> definition;
+  /// Its member of the design document's `views` or `indexes`, as JSON.
+  std::string source;
+};
+
+}  // namespace sectional

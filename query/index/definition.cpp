@@ -1,0 +1,23 @@
+#include "query/index/definition.hpp"
+
+#include "model/bytes.hpp"
+#include "model/collation.hpp"
+#include "model/crypto.hpp"
+
+namespace sectional {
+namespace {
+
+IndexId digest_of(bool partitioned, std::initializer_list<std::string_view> identity) {
+  std::string text = partitioned ? "p" : "g";
+  put_sized(text, collator_version());
+  for (const auto part : identity) put_sized(text, part);
+  // The top bit keeps these apart from the ids of built-in indexes.
+  return IndexId{ByteReader(sha256({text})).fixed64() | std::uint64_t{1} << 63};
+}
+
+}  // namespace
+
+IndexDefinition::IndexDefinition(bool partitioned, std::initializer_list<std::string_view> identity)
+    : id_(digest_of(partitioned, identity)), partitioned_(partitioned) {}
+
+}  // namespace sectional

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/document.hpp"
+#include "model/ids.hpp"
+#include "model/key_range.hpp"
+
+namespace sectional {
+
+class Reducer;
+
+/// One row of an index. Its key must be unique among all documents' rows, so it holds the document's id.
+struct IndexRow {
+  std::string key;
+  std::string value;
+};
+
+/// What an index computes. Views, Mango indexes and search indexes differ only in this: the indexer follows each
+/// shard's changes, asks for the documents' rows, and stores them by shard and, for a partitioned index, by partition.
+/// A definition is immutable, and any thread may call it.
+class IndexDefinition {
+ public:
+  IndexDefinition(const IndexDefinition&) = delete;
+  IndexDefinition& operator=(const IndexDefinition&) = delete;
+  virtual ~IndexDefinition() = default;
+
+  IndexId id() const { return id_; }
+  bool partitioned() const { return partitioned_; }
+
+  /// The rows of each document, in the documents' order. The documents are live. It may block.
+  /// A thrown `Error` fails the index until a later attempt succeeds.
+  virtual std::vector<std::vector<IndexRow>> rows_of(std::span<const Document> documents) const = 0;
+
+  /// Whether `rows_of` is given design documents. A partitioned index never is.
+  virtual bool includes_design_documents() const { return false; }
+  /// The keys whose counts and reductions are kept in a summary tree. Other ranges are counted by scanning them.
+  virtual std::optional<KeyRange> summarised_keys() const { return std::nullopt; }
+  /// Reduces the summarised rows, if they have more than a count.
+  virtual const Reducer* reducer() const { return nullptr; }
+
+ protected:
+  /// `identity` is everything that decides the rows and their reductions, starting with the kind of index. The id
+  /// is a digest of it, of the scope and of ICU's collator version, so a change in any of them builds a new index.
+  IndexDefinition(bool partitioned, std::initializer_list<std::string_view> identity);
+
+ private:
+  IndexId id_;
+  bool partitioned_;
+};
+
+}  // namespace sectional

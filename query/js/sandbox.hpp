@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/budget.hpp"
+
+namespace sectional {
+
+struct Settings;
+
+/// One JavaScript function of a design document.
+struct Script {
+  /// The database's uuid. Scripts that differ in it, in `source` or in `modules` share no JavaScript state.
+  std::string owner;
+  /// Where it comes from, for logs and errors, as in `db/_design/app/_view/by_date`.
+  std::string label;
+  std::string source;
+  /// The JSON object in which `require` resolves paths, as in `{"views":{"lib":{...}}}`. May be empty.
+  std::string modules;
+};
+
+/// Runs scripts in confined child processes of this binary, started on demand and replaced when they die.
+/// Any thread may call it, and every call blocks.
+///
+/// Besides what is said below, a call throws an `Error` whose reason names the script and the cause when the script
+/// does not compile (`compilation_error`), runs longer than `couchdb/os_process_timeout` on one document, or runs out
+/// of memory (both `os_process_error`).
+class Sandbox {
+ public:
+  /// `executable` calls `run_sandbox_child` when its first argument is `kSandboxArgument`.
+  Sandbox(std::string executable, const Settings& settings);
+  ~Sandbox();
+  Sandbox(const Sandbox&) = delete;
+  Sandbox& operator=(const Sandbox&) = delete;
+
+  /// Why the script is not a function, if it is not.
+  std::optional<std::string> compile_error(const Script& script);
+
+  /// For each document's JSON, a JSON array of the `[key, value]` pairs that the script passed to `emit`.
+  /// A document on which it throws is logged and gives `[]`.
+  std::vector<std::string> map(const Script& script, std::span<const std::string> documents);
+
+  /// The same for the `[name, value, options]` triples that the script passed to `index`.
+  std::vector<std::string> index(const Script& script, std::span<const std::string> documents);
+
+  /// The JSON result of `script(keys, values, rereduce)`, both given as JSON; `null`, logged, if it throws.
+  /// Gives up with a `timeout` error at the budget's deadline.
+  std::string reduce(const Script& script, std::string_view keys, std::string_view values, bool rereduce,
+                     Budget& budget);
+
+  /// Ends the children. Calls in progress and later ones throw `service_unavailable`.
+  void stop();
+
+ private:
+  class Pool;
+  std::unique_ptr<Pool> pool_;
+};
+
+inline constexpr std::string_view kSandboxArgument = "sandbox";
+
+/// The main function of a child process.
+int run_sandbox_child();
+
+}  // namespace sectional

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "model/document.hpp"
+#include "model/json_view.hpp"
+#include "model/key_range.hpp"
+
+namespace sectional {
+
+class IndexDefinition;
+
+/// One result of a scan. The views hold until its stream moves on.
+struct Row {
+  /// Which of the requested ranges it lies in.
+  std::size_t range = 0;
+  /// Its key in the scanned index. With `range`, this orders the rows of different shards.
+  std::string_view position;
+  std::string_view id;
+  /// These two are missing in a scan of documents.
+  JsonView key;
+  JsonView value;
+};
+
+/// Rows read lazily. Reads are charged to the budget that the stream was opened with, which must outlive it.
+/// One thread uses a stream at a time.
+class RowStream {
+ public:
+  virtual ~RowStream() = default;
+
+  /// Null at the end.
+  virtual const Row* next() = 0;
+  /// The current row's document, which may have changed or been deleted since it was indexed.
+  virtual std::optional<Document> document() = 0;
+};
+
+/// Which rows to read. The ranges are read one after another, in the order given, each in `direction`.
+struct Scan {
+  /// An index whose rows are `ViewRow`s. Null stands for the live documents, design documents too, keyed by raw id.
+  std::shared_ptr<const IndexDefinition> index;
+  std::vector<KeyRange> ranges;
+  Direction direction = Direction::ascending;
+};
+
+/// A database or one partition of it, as a query engine sees it: shards and their merging are hidden.
+class RowSource {
+ public:
+  virtual ~RowSource() = default;
+
+  virtual std::unique_ptr<RowStream> scan(Scan scan) = 0;
+  /// The live document of that id, if the scope has one.
+  virtual std::optional<Document> document(std::string_view id) = 0;
+};
+
+}  // namespace sectional
