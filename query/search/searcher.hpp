@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "query/search/bookmark.hpp"
+#include "query/search/shard_search.hpp"
+
+namespace sectional {
+class IndexDefinition;
+}
+
+namespace sectional::search {
+
+struct SearchRequest {
+  Query query;
+  SortOrder order = {SortField::relevance()};
+  /// With `groups`, the limit of each group.
+  std::size_t limit = 25;
+  /// Empty to start at the first match.
+  std::string bookmark;
+  Facets facets;
+  std::optional<GroupRequest> groups;
+};
+
+struct Hit {
+  std::string id;
+  /// Its value for each criterion of the order.
+  std::vector<SortValue> order;
+  std::string position;
+  /// Which of the searcher's shards has it.
+  std::size_t shard = 0;
+};
+
+struct Group {
+  SortValue by;
+  std::uint64_t total = 0;
+  std::vector<Hit> hits;
+};
+
+struct SearchResult {
+  /// All matches, whatever the bookmark.
+  std::uint64_t total = 0;
+  /// Empty in a grouped search.
+  std::vector<Hit> hits;
+  std::vector<Group> groups;
+  Facets facets;
+  /// Where this page started.
+  Bookmark start;
+
+  /// Continues the same query and order after that hit.
+  std::string bookmark_after(const Hit& hit) const { return start.moved_to(hit.position).encode(); }
+  /// Continues after the last hit, or without hits, from where this page started.
+  std::string bookmark() const { return hits.empty() ? start.encode() : bookmark_after(hits.back()); }
+};
+
+/// Searches one index on the shards of a scope, as they were when it was opened, and merges their answers.
+/// One thread uses it at a time.
+class Searcher {
+ public:
+  /// The budget is the one that the shards were opened with.
+  Searcher(std::vector<std::unique_ptr<SearchShard>> shards, Budget& budget);
+
+  /// Each call visits every match, so ask for few large pages. Throws `bad_request` for a query with more than
+  /// `kMaxQueryTerms` terms, and for a bookmark that is damaged or of another search.
+  SearchResult search(SearchRequest request);
+
+  Content content(const Hit& hit, bool stored_fields, bool document);
+  /// The hit's live document, which may have changed since it was indexed.
+  std::optional<Document> document(const Hit& hit) { return content(hit, false, true).document; }
+  std::uint64_t document_count();
+
+ private:
+  std::vector<std::string> find_groups(const Matching& matching, const GroupRequest& request);
+  /// A group for each list that the request asks for. Adds the total and the facets to `result`.
+  std::vector<Group> find_hits(const Matching& matching, const HitRequest& request, SearchResult& result);
+
+  std::vector<std::unique_ptr<SearchShard>> shards_;
+  Budget& budget_;
+};
+
+/// A database or one partition of it, as a search sees it.
+class SearchSource {
+ public:
+  virtual ~SearchSource() = default;
+
+  /// `index` is a `FieldIndex`. Waits until it is as fresh as the request demands.
+  virtual std::unique_ptr<Searcher> open(std::shared_ptr<const IndexDefinition> index) = 0;
+};
+
+}  // namespace sectional::search

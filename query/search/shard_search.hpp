@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/budget.hpp"
+#include "model/document.hpp"
+#include "query/search/facets.hpp"
+#include "query/search/query.hpp"
+#include "query/search/scoring.hpp"
+#include "query/search/sort_order.hpp"
+
+// One shard's part of a search, as plain requests and replies. Answering changes nothing.
+
+namespace sectional {
+class IndexReader;
+}
+
+namespace sectional::search {
+
+/// Which documents match, and how they score.
+struct Matching {
+  Query query;
+  Statistics statistics;
+  /// The memory that the query's wildcards, fuzzy terms and ranges share. With more matches than fit, they read their
+  /// postings more than once.
+  std::size_t expansion_bytes = 64 << 20;
+};
+
+/// Asks for the `limit` groups whose first documents come first in `order`.
+struct GroupRequest {
+  SortField group_by;
+  SortOrder order;
+  std::size_t limit = 0;
+};
+
+struct GroupHead {
+  /// The position of the group's first document.
+  std::string position;
+  /// The sort key of the value that its documents share.
+  std::string key;
+
+  auto operator<=>(const GroupHead&) const = default;
+};
+
+/// Asks for the first `limit` matches past the position `after`: of all matches, or with `group_by`, of each group.
+struct HitRequest {
+  SortOrder order;
+  std::string after;
+  std::size_t limit = 0;
+  Facets facets;
+  std::optional<SortField> group_by;
+  std::vector<std::string> group_keys;
+};
+
+struct HitList {
+  /// Counts the matches before `after` too.
+  std::uint64_t total = 0;
+  /// In order.
+  std::vector<std::string> positions;
+};
+
+struct HitReply {
+  std::uint64_t total = 0;
+  /// One list, or one for each of the request's groups.
+  std::vector<HitList> lists;
+  Facets facets;
+};
+
+struct ContentRequest {
+  std::string id;
+  bool stored_fields = false;
+  bool document = false;
+};
+
+struct Content {
+  /// A JSON object. A field with several values has an array.
+  std::string stored_fields = "{}";
+  /// Nothing if it has been deleted since it was indexed.
+  std::optional<Document> document;
+};
+
+/// One `FieldIndex` on one shard, within one scope, at one moment. Its work is charged to the budget that it was
+/// opened with.
+class SearchShard {
+ public:
+  virtual ~SearchShard() = default;
+
+  /// `terms` with this shard's counts added.
+  virtual Statistics add_statistics(Statistics terms) = 0;
+  virtual std::vector<GroupHead> find_groups(const Matching& matching, const GroupRequest& request) = 0;
+  virtual HitReply find_hits(const Matching& matching, const HitRequest& request) = 0;
+  virtual Content content(const ContentRequest& request) = 0;
+  virtual std::uint64_t document_count() = 0;
+};
+
+/// Answers from an index of this process. The budget must outlive the result.
+std::unique_ptr<SearchShard> local_search_shard(std::unique_ptr<IndexReader> reader, Budget& budget);
+
+}  // namespace sectional::search
