@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "model/json_view.hpp"
+#include "query/index/definition.hpp"
+#include "query/mango/field_set.hpp"
+#include "query/mango/selector.hpp"
+
+namespace sectional::mango {
+
+/// The `partial_filter_selector` of an index, which admits documents to it.
+class PartialFilter {
+ public:
+  /// Reads it, or the older `selector`, from an index's definition. Throws if it is malformed.
+  explicit PartialFilter(JsonView definition);
+
+  bool admits_all() const { return !selector_; }
+  /// A document on which a `$regex` gives up is left out, so that it cannot fail the whole index.
+  bool admits(JsonView document) const;
+  /// Its part of an index's identity.
+  std::string identity() const { return selector_ ? selector_->normalised() : ""; }
+
+ private:
+  std::optional<Selector> selector_;
+};
+
+/// A Mango index of type `json`. A document that has all its columns gets one `ViewRow`, whose key is the array of
+/// their values and whose value is null.
+class JsonIndex final : public IndexDefinition {
+ public:
+  JsonIndex(std::vector<FieldPath> columns, PartialFilter filter, bool partitioned);
+
+  const std::vector<FieldPath>& columns() const { return columns_; }
+  bool is_partial() const { return !filter_.admits_all(); }
+
+  std::vector<std::vector<IndexRow>> rows_of(std::span<const Document> documents) const override;
+
+ private:
+  std::vector<FieldPath> columns_;
+  PartialFilter filter_;
+  FieldSet fields_;
+  std::vector<FieldId> column_fields_;
+  /// Whether anything may name a special member, such as `_id`, which a stored body lacks.
+  bool needs_whole_document_;
+};
+
+/// The `JsonIndex` of one member of `views` in a design document whose language is `query`.
+/// Throws `invalid_design_doc`, or a selector's error.
+std::shared_ptr<const IndexDefinition> parse_json_index(JsonView view_member, bool partitioned);
+
+}  // namespace sectional::mango
