@@ -2,6 +2,9 @@ import assert from 'node:assert/strict';
 import http from 'node:http';
 import { randomBytes } from 'node:crypto';
 
+/** Longer than the server's own time limit, so that only a hang reaches it. */
+const SILENCE_TIMEOUT_MS = 90_000;
+
 /** Query parameters whose values are JSON, so that a string needs its quotes. */
 const JSON_PARAMETERS = new Set(['key', 'keys', 'startkey', 'start_key', 'endkey', 'end_key']);
 
@@ -84,15 +87,16 @@ export class Client {
       method,
       path: target,
       agent: this.#agent,
+      timeout: SILENCE_TIMEOUT_MS,
       headers: Object.fromEntries(allHeaders),
     };
     return new Promise((resolve, reject) => {
-      http
-        .request(this.url, options, (response) =>
-          resolve(readReply(response, `${method} ${target}`)),
-        )
-        .on('error', reject)
-        .end(payload);
+      const summary = `${method} ${target}`;
+      const request = http.request(this.url, options);
+      request.on('response', (response) => resolve(readReply(response, summary)));
+      request.on('timeout', () => request.destroy(new Error('no answer')));
+      request.on('error', (cause) => reject(new Error(`${summary}: ${cause.message}`, { cause })));
+      request.end(payload);
     });
   }
 

@@ -133,6 +133,15 @@ export class Differential {
     return replies[0];
   }
 
+  /** Compares each `[method, path, options]` in turn, and reports every difference at once. */
+  async sameForAll(requests) {
+    const differences = [];
+    for (const request of requests) {
+      await this.same(...request).catch((error) => differences.push(error.message));
+    }
+    if (differences.length > 0) throw new Error(differences.join('\n\n'));
+  }
+
   /** A fresh database path, `/name`, which `close` removes from CouchDB if it was created. */
   reserveDatabase() {
     const db = `/${uniqueName('differential')}`;

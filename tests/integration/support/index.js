@@ -13,6 +13,7 @@
 //     await both.same('GET', `${db}/_all_docs`, { query: { start_key: 'a' } });
 //   });
 export * from './client.js';
+export * from './data.js';
 export * from './differential.js';
 export * from './random.js';
 export * from './server.js';

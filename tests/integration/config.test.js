@@ -1,0 +1,113 @@
+import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { assertError, serverForFile, serverForTest, temporaryFolder } from './support/index.js';
+
+const server = await serverForFile();
+const CONFIG = '/_node/_local/_config';
+const SIZE = `${CONFIG}/couchdb/max_document_size`;
+
+async function statusOfWriting(target, bytes) {
+  const db = await target.createDatabase();
+  return (await target.request('PUT', `${db}/a`, { body: { text: 'x'.repeat(bytes) } })).status;
+}
+
+test('a change takes effect at once, and deleting it brings the default back', async () => {
+  await server.put(SIZE, '1000');
+  assert.equal(await statusOfWriting(server, 2000), 413);
+  await server.delete(SIZE);
+  assert.equal(await statusOfWriting(server, 2000), 201);
+});
+
+test('PUT and DELETE answer with the previous value', async () => {
+  await server.put(SIZE, '1000');
+  assert.equal(await server.put(SIZE, '2000'), '1000');
+  assert.equal(await server.delete(SIZE), '2000');
+});
+
+test('a setting reads the same alone, in its section and in the whole', async () => {
+  await server.withSetting('partitions/max_indexes', 7, async () => {
+    assert.equal(await server.get(`${CONFIG}/partitions/max_indexes`), '7');
+    assert.equal((await server.get(`${CONFIG}/partitions`)).max_indexes, '7');
+    assert.equal((await server.get(CONFIG)).partitions.max_indexes, '7');
+  });
+});
+
+test('the node answers to the name in _membership, and to no other', async () => {
+  const [name] = (await server.get('/_membership')).all_nodes;
+  await server.put(`/_node/${name}/_config/couchdb/max_document_size`, '3000');
+  assert.equal(await server.delete(SIZE), '3000');
+  assertError(await server.request('GET', '/_node/stranger@nowhere/_config'), 404);
+});
+
+test('a key that was never set is a 404', async () => {
+  assertError(await server.request('GET', `${CONFIG}/couchdb/no_such_key`), 404, 'not_found');
+  assertError(await server.request('DELETE', `${CONFIG}/couchdb/no_such_key`), 404, 'not_found');
+});
+
+test('a bad value is a 400 that names the setting, and the old value stays', async () => {
+  const bad = {
+    'couchdb/max_document_size': ['big', '-1', '1.5', '', '10 apples', '9'.repeat(30)],
+    'cluster/max_q': ['0'],
+    'partitions/default_index_scope': ['sideways'],
+    'log/level': ['loud'],
+  };
+  const before = await server.get(CONFIG);
+  for (const [setting, values] of Object.entries(bad)) {
+    for (const body of values) {
+      const reply = await server.request('PUT', `${CONFIG}/${setting}`, { body });
+      assertError(reply, 400);
+      assert.ok(reply.body.reason.includes(setting.split('/')[1]), reply.text);
+    }
+  }
+  for (const body of [1000, null, {}, Buffer.from('"unclosed')]) {
+    assertError(await server.request('PUT', SIZE, { body }), 400);
+  }
+  assert.deepEqual(await server.get(CONFIG), before);
+});
+
+test('changes and deletions outlive kill -9', async (t) => {
+  const own = await serverForTest(t);
+  await own.put(SIZE, '1000');
+  await own.restart('SIGKILL');
+  assert.equal(await own.get(SIZE), '1000');
+  assert.equal(await statusOfWriting(own, 2000), 413);
+  await own.delete(SIZE);
+  await own.restart('SIGKILL');
+  assert.equal(await statusOfWriting(own, 2000), 201);
+});
+
+test('a value with a line break cannot smuggle in another setting', async (t) => {
+  const own = await serverForTest(t);
+  await own.request('PUT', `${CONFIG}/vendor/name`, {
+    body: 'x\n[couchdb]\nmax_document_size = 1000',
+  });
+  await own.restart();
+  assert.equal(await statusOfWriting(own, 2000), 201);
+});
+
+test('--config loads an INI file, and --set overrides it', async (t) => {
+  const file = join(temporaryFolder(), 'sectional.ini');
+  writeFileSync(
+    file,
+    '; A comment\n[couchdb]\nmax_document_size = 1000\n\n[cluster]\nmax_q = 20\n',
+  );
+  const own = await serverForTest(t, {
+    args: ['--config', file],
+    settings: { 'cluster/max_q': 30 },
+  });
+  assert.equal(await statusOfWriting(own, 2000), 413);
+  assert.equal(await own.get(`${CONFIG}/cluster/max_q`), '30');
+});
+
+test('at the debug level, the log has each request under the id that its response carries', async () => {
+  const idOf = async (path) => (await server.request('GET', path)).headers['x-couch-request-id'];
+  const quiet = await idOf('/_all_dbs');
+  await server.withSetting('log/level', 'debug', async () => {
+    const id = await idOf('/_membership');
+    const [line] = await server.run.waitForOutput(new RegExp(`.*${id}.*\n`));
+    assert.match(line, /GET \/_membership/);
+  });
+  assert.ok(!server.run.output.includes(quiet));
+});

@@ -1,0 +1,96 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import http from 'node:http';
+import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { cpuSeconds } from '../../scripts/lib/cpu.js';
+import { assertError, designDoc, padded, serverForFile, times } from './support/index.js';
+
+const server = await serverForFile();
+const PARTITION_TIMEOUT = 'partitions/query_timeout_ms';
+const REQUEST_TIMEOUT = 'chttpd/request_timeout_ms';
+
+/** A query that needs 400 million regular expression matches, and finds nothing. */
+async function laboriousQuery() {
+  const words = times(1000, (n) => `w${n}`);
+  const db = await server.createDatabase(
+    { partitioned: true },
+    times(1000, (n) => ({ _id: `oak:${n}`, words })),
+  );
+  const selector = {
+    $or: times(400, (n) => ({ words: { $elemMatch: { $regex: `\\d[a-z]{${n + 1}}|x$` } } })),
+  };
+  return { db, body: { selector } };
+}
+
+/** Fails unless the server, with its children, soon uses next to no CPU. */
+async function assertGoesIdle() {
+  for (let attempt = 0; attempt < 4; attempt++) {
+    const before = cpuSeconds(server.run.child.pid);
+    await sleep(500);
+    if (cpuSeconds(server.run.child.pid) - before < 0.025) return;
+  }
+  assert.fail('The server went on working after it had answered');
+}
+
+test('a partition query that runs out of time is a 500, and its work stops', async () => {
+  const { db, body } = await laboriousQuery();
+  await server.withSetting(PARTITION_TIMEOUT, 200, async () => {
+    assertError(
+      await server.request('POST', `${db}/_partition/oak/_find`, { body }),
+      500,
+      'timeout',
+    );
+    await assertGoesIdle();
+    assert.equal((await server.get(`${db}/_partition/oak/_all_docs`, { limit: 1 })).rows.length, 1);
+  });
+});
+
+test('a global query that runs out of time is a 500, and its work stops', async () => {
+  const { db, body } = await laboriousQuery();
+  await server.withSetting(REQUEST_TIMEOUT, 500, async () => {
+    assertError(await server.request('POST', `${db}/_find`, { body }), 500, 'timeout');
+    await assertGoesIdle();
+  });
+});
+
+test('waiting for an index counts, each scope by its own limit, and the build goes on', async () => {
+  const map =
+    'function (doc) { const end = Date.now() + 1000; while (Date.now() < end); emit(doc._id); }';
+  const db = await server.createDatabase({ partitioned: true }, [
+    designDoc('local', { map }),
+    designDoc('global', { map, partitioned: false }),
+  ]);
+  const local = `${db}/_partition/oak/_design/local/_view/v`;
+  const global = `${db}/_design/global/_view/v`;
+
+  await server.withSetting(PARTITION_TIMEOUT, 100, async () => {
+    await server.put(`${db}/oak:1`, {});
+    assertError(await server.request('GET', local), 500, 'timeout');
+    assert.equal((await server.get(global)).total_rows, 1);
+  });
+  await server.put(`${db}/oak:2`, {});
+  await server.withSetting(REQUEST_TIMEOUT, 100, async () => {
+    assertError(await server.request('GET', global), 500, 'timeout');
+  });
+  assert.equal((await server.get(global)).total_rows, 2);
+  assert.equal((await server.get(local)).total_rows, 2);
+});
+
+test('a stream that keeps sending rows is not cut', async () => {
+  const docs = times(2500, (n) => ({ _id: padded(n), filler: 'x'.repeat(10_000) }));
+  const db = await server.createDatabase({}, docs);
+  await server.withSetting(REQUEST_TIMEOUT, 1000, async () => {
+    const request = http.get(`${server.adminUrl}${db}/_all_docs?include_docs=true`, {
+      agent: false,
+    });
+    const [response] = await once(request, 'response');
+    // Taking 10 MB a second stretches the result well past both the limit and the socket buffers.
+    const chunks = [];
+    for await (const chunk of response) {
+      chunks.push(chunk);
+      await sleep(chunk.length / 10_000);
+    }
+    assert.equal(JSON.parse(Buffer.concat(chunks)).rows.length, docs.length);
+  });
+});
