@@ -8,6 +8,9 @@
 
 namespace sectional::search {
 
+/// Every leaf has a copy of its field's name.
+inline constexpr std::size_t kMaxFieldNameBytes = 4096;
+
 /// Parses Lucene's query syntax. Throws a `bad_request` that names the cause and its place, also for a query that is
 /// too long or nests too deeply.
 Query parse_query(std::string_view text, std::string_view default_field, const Analyzers& analyzers, Budget& budget);

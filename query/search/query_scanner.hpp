@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sectional::search {
+
+/// The number that the whole of `text` spells in decimal, or as `Infinity` with an optional sign.
+std::optional<double> parse_number(std::string_view text);
+
+struct QueryWord {
+  /// Without its escapes.
+  std::string text;
+  /// As `WildcardQuery` takes it.
+  std::string pattern;
+  bool has_wildcard = false;
+};
+
+struct QueryRange {
+  /// Nothing for `*`.
+  std::optional<std::string> low;
+  std::optional<std::string> high;
+  bool include_low = true;
+  bool include_high = true;
+};
+
+/// Reads the pieces of Lucene's query syntax. White space between pieces is skipped.
+class QueryScanner {
+ public:
+  explicit QueryScanner(std::string_view text) : text_(text) { skip_space(); }
+
+  bool done() const { return at_ == text_.size(); }
+  bool sees(std::string_view symbol) const { return text_.substr(at_).starts_with(symbol); }
+  bool sees_negative_number() const;
+  bool take(std::string_view symbol);
+  /// Takes `name` only if it is a whole word.
+  bool take_operator(std::string_view name);
+
+  QueryWord word();
+  /// Requires `sees("\"")`.
+  std::string quoted();
+  /// Requires `sees("[")` or `sees("{")`.
+  QueryRange range();
+  /// If `symbol` is next, takes it and the number that touches it. Without a number it gives `absent`, or fails.
+  std::optional<double> take_suffix(char symbol, std::optional<double> absent);
+
+  /// Throws a `bad_request` with the problem and the current place.
+  [[noreturn]] void fail(const std::string& problem) const;
+  /// The same, with what is found here instead of `expected`.
+  [[noreturn]] void fail_expecting(const std::string& expected) const;
+
+ private:
+  std::size_t space_at(std::size_t at) const;
+  bool ends_word(std::size_t at, std::string_view symbols) const;
+  void skip_space();
+  QueryWord word_until(std::string_view symbols);
+  /// The character that the backslash here escapes.
+  char32_t escape();
+  char32_t code_unit();
+  std::optional<std::string> bound();
+
+  std::string_view text_;
+  std::size_t at_ = 0;
+};
+
+}  // namespace sectional::search
