@@ -20,6 +20,10 @@ FieldPath parse_field_path(std::string_view name);
 /// The spelling that `parse_field_path` reads back.
 std::string field_name(const FieldPath& path);
 
+inline bool is_id(const FieldPath& path) {
+  return path.size() == 1 && path.front() == "_id";
+}
+
 /// A field's place in a `FieldSet`.
 using FieldId = std::uint32_t;
 /// The value that the paths start from.

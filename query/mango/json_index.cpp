@@ -6,6 +6,7 @@
 #include "model/collation.hpp"
 #include "model/error.hpp"
 #include "query/index/view_row.hpp"
+#include "query/mango/value_ranges.hpp"
 
 namespace sectional::mango {
 namespace {
@@ -51,6 +52,7 @@ std::vector<std::vector<IndexRow>> JsonIndex::rows_of(std::span<const Document> 
   std::vector<JsonView> values(fields_.size());
   std::string whole;
   std::string key;
+  const char end_of_array = collation_key(JsonView("[]")).back();
   for (const auto& document : documents) {
     auto& own = rows.emplace_back();
     whole.clear();
@@ -67,7 +69,11 @@ std::vector<std::vector<IndexRow>> JsonIndex::rows_of(std::span<const Document> 
     key += ']';
     std::string collated;
     collated.reserve(2 * key.size() + document.id.size() + 16);
-    put_collation_key(collated, JsonView(key));
+    put_array_key_prefix(collated);
+    for (std::size_t column = 0; column < columns_.size(); ++column) {
+      put_value_key(collated, values[column_fields_[column]], is_id(columns_[column]));
+    }
+    collated += end_of_array;
     own.push_back(ViewRow{document.id, JsonView(key), JsonView("null")}.encode(std::move(collated)));
   }
   return rows;

@@ -28,7 +28,7 @@ class PartialFilter {
 };
 
 /// A Mango index of type `json`. A document that has all its columns gets one `ViewRow`, whose key is the array of
-/// their values and whose value is null.
+/// their values and whose value is null. An `_id` column is in the order of its bytes, as in `_all_docs`.
 class JsonIndex final : public IndexDefinition {
  public:
   JsonIndex(std::vector<FieldPath> columns, PartialFilter filter, bool partitioned);

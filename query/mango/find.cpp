@@ -1,0 +1,94 @@
+#include "query/mango/find.hpp"
+
+#include <algorithm>
+
+#include "model/json_writer.hpp"
+#include "query/mango/match_stream.hpp"
+
+namespace sectional::mango {
+namespace {
+
+/// Past this many documents read for each one returned, the answer suggests a better index.
+constexpr std::uint64_t kWastefulRatio = 10;
+
+class FindWriter final : public ResultWriter {
+ public:
+  FindWriter(FindRequest request, std::span<const NamedIndex> indexes, RowSource& rows, search::SearchSource& searches,
+             Budget& budget)
+      : request_(std::move(request)),
+        plan_(plan_query(request_, indexes, budget)),
+        matches_(plan_.candidate_of(0).is_text() ? search_matches(request_, plan_, searches, budget)
+                                                 : scan_matches(request_, plan_, rows, budget)),
+        bookmark_(request_.bookmark.value_or(Bookmark{plan_.index_ids()})) {}
+
+  bool write_next(std::string& out) override {
+    const bool found = returned_ < request_.limit && advance();
+    if (returned_ == 0) out += R"({"docs":[)";
+    if (!found) {
+      write_end(out);
+      return false;
+    }
+    out += returned_++ == 0 ? "\r\n" : ",\r\n";
+    matches_->write(out);
+    matches_->mark(bookmark_);
+    return true;
+  }
+
+ private:
+  bool advance() {
+    for (; skipped_ < request_.skip; ++skipped_) {
+      if (!matches_->next()) return false;
+    }
+    return matches_->next();
+  }
+
+  void write_end(std::string& out) const {
+    out += "\r\n],";
+    JsonWriter json(out);
+    json.member("bookmark", returned_ > 0 || request_.bookmark ? bookmark_.encode() : "nil");
+    if (request_.execution_stats) write_stats(json.key("execution_stats"));
+    if (const auto text = warning(); !text.empty()) json.member("warning", text);
+    out += "}\n";
+  }
+
+  void write_stats(JsonWriter& json) const {
+    const auto documents = matches_->documents_examined();
+    const bool by_quorum = request_.quorum > 1;
+    json.begin_object()
+        .member("total_keys_examined", matches_->keys_examined())
+        .member("total_docs_examined", by_quorum ? 0 : documents)
+        .member("total_quorum_docs_examined", by_quorum ? documents : 0)
+        .member("results_returned", returned_)
+        .member("execution_time_ms", std::chrono::duration<double, std::milli>(Clock::now() - started_).count())
+        .end_object();
+  }
+
+  std::string warning() const {
+    std::string text;
+    for (const auto& line : plan_.warnings) text.append(line) += '\n';
+    if (matches_->documents_examined() > kWastefulRatio * std::max<std::uint64_t>(returned_, 1)) {
+      text +=
+          "The number of documents examined is high in proportion to the number of results returned. "
+          "Consider adding a more specific index to improve this.\n";
+    }
+    if (!text.empty()) text.pop_back();
+    return text;
+  }
+
+  Clock::time_point started_ = Clock::now();
+  FindRequest request_;
+  Plan plan_;
+  std::unique_ptr<MatchStream> matches_;
+  Bookmark bookmark_;
+  std::uint64_t skipped_ = 0;
+  std::uint64_t returned_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<ResultWriter> find(FindRequest request, std::span<const NamedIndex> indexes, RowSource& rows,
+                                   search::SearchSource& searches, Budget& budget) {
+  return std::make_unique<FindWriter>(std::move(request), indexes, rows, searches, budget);
+}
+
+}  // namespace sectional::mango

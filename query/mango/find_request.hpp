@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/ids.hpp"
+#include "query/mango/bookmark.hpp"
+#include "query/mango/options.hpp"
+#include "query/mango/projection.hpp"
+#include "query/mango/selector.hpp"
+
+namespace sectional::mango {
+
+/// A query's `use_index`.
+struct IndexChoice {
+  std::string design_id;
+  /// Without one, any index of that design document will do.
+  std::optional<std::string> name;
+};
+
+/// Where a query runs.
+struct FindScope {
+  bool partitioned_database = false;
+  /// The partition in the URL.
+  Scope partition;
+  std::uint64_t max_partition_rows = 0;
+};
+
+/// The body of a `_find` or an `_explain`. It owns its data.
+struct FindRequest {
+  Selector selector;
+  /// From the URL or from the body's `partition`.
+  Scope scope;
+  bool partitioned_database = false;
+
+  SortSpec sort;
+  std::vector<FieldPath> sort_fields;
+  /// Nothing for whole documents.
+  std::optional<Projection> projection;
+  std::vector<std::string> field_names;
+  std::uint64_t limit = 25;
+  std::uint64_t skip = 0;
+  std::optional<Bookmark> bookmark;
+
+  std::optional<IndexChoice> use_index;
+  bool allow_fallback = true;
+  bool conflicts = false;
+  bool execution_stats = false;
+  /// Whether indexes must first catch up with the documents.
+  bool update = true;
+  /// These change no answer: a shard's primary serves every read.
+  bool stable = false;
+  std::uint64_t quorum = 1;
+
+  /// Throws a 400 that names the fault.
+  static FindRequest parse(JsonView body, const FindScope& where, Budget& budget);
+};
+
+}  // namespace sectional::mango
