@@ -1,0 +1,86 @@
+import { BATCH_SIZE } from './database.js';
+import { building, querying, writing } from './measure.js';
+import * as queries from './queries.js';
+
+/**
+ * @typedef {object} Workload
+ * @property {string} name for --only
+ * @property {string} title
+ * @property {number} goal the least rate, as a multiple of CouchDB's
+ * @property {import('./measure.js').Measurement} measure
+ */
+
+/**
+ * In the order in which they must run: a build before the queries on its index, and writes last,
+ * since they change the data that the others check their answers against.
+ * @type {Workload[]}
+ */
+export const WORKLOADS = [
+  { name: 'read', title: 'Read a document', goal: 30, measure: querying(queries.readDocument) },
+  {
+    name: 'all-docs',
+    title: 'Partition `_all_docs`, 20 with bodies',
+    goal: 50,
+    measure: querying(queries.partitionAllDocs),
+  },
+  {
+    name: 'build-view',
+    title: 'Build the JavaScript view, documents',
+    goal: 15,
+    measure: building('global'),
+  },
+  {
+    name: 'build-mango',
+    title: 'Build a Mango index, documents',
+    goal: 20,
+    measure: building('mango'),
+  },
+  {
+    name: 'view',
+    title: 'Partition view, 20 rows',
+    goal: 20,
+    measure: querying(queries.partitionView),
+  },
+  {
+    name: 'find',
+    title: 'Partition `_find`, indexed, 20',
+    goal: 50,
+    measure: querying(queries.partitionFind),
+  },
+  {
+    name: 'global-view',
+    title: 'Global view, 20 rows from a random key',
+    goal: 15,
+    measure: querying(queries.globalView),
+  },
+  {
+    name: 'reduce',
+    title: 'Global reduce from a random key to the end',
+    goal: 15,
+    measure: querying(queries.globalReduce),
+  },
+  { name: 'write', title: 'Write a document', goal: 30, measure: writing(1) },
+  {
+    name: 'bulk',
+    title: `Bulk write by ${BATCH_SIZE}, documents`,
+    goal: 15,
+    measure: writing(BATCH_SIZE),
+  },
+];
+
+/** Queries whose latency may grow by at most `limit` times when the rows grow by `factor`. */
+export const GROWTH = {
+  name: 'growth',
+  factor: 10,
+  limit: 2,
+  workloads: [
+    {
+      title: 'Global `_all_docs`, 20 rows from a random key',
+      measure: querying(queries.globalAllDocs),
+    },
+    {
+      title: 'Global reduce from a random key to the end',
+      measure: querying(queries.globalReduce),
+    },
+  ],
+};
