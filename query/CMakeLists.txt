@@ -6,3 +6,10 @@ find_library(STEMMER stemmer REQUIRED)
 target_link_libraries(sectional_query
   PUBLIC sectional_model sectional_config
   PRIVATE PkgConfig::JAVASCRIPTCORE PkgConfig::SECCOMP PkgConfig::PCRE2 ${STEMMER} ICU::uc ICU::i18n spdlog::spdlog)
+target_link_libraries(sectional_query PRIVATE ${MURMURHASH})
+
+# The sandbox's JavaScript becomes a string literal.
+file(READ js/runtime.js SANDBOX_RUNTIME)
+configure_file(js/runtime.inc.in generated/runtime.inc @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS js/runtime.js)
+set_property(SOURCE js/engine.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)

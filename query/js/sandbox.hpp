@@ -57,8 +57,8 @@ class Sandbox {
   void stop();
 
  private:
-  class Pool;
-  std::unique_ptr<Pool> pool_;
+  class Runner;
+  std::unique_ptr<Runner> runner_;
 };
 
 inline constexpr std::string_view kSandboxArgument = "sandbox";

@@ -14,4 +14,8 @@ std::unique_ptr<const Reducer> make_reducer(Script script, Sandbox& sandbox, con
 /// Whether `source` names a built-in reducer, known or not.
 bool is_builtin_reducer(std::string_view source);
 
+/// Whether a result of `Reducer::finish` is the `{"error", "reason"}` of a script that broke `reduce_limit`. CouchDB
+/// puts those two members in the row, in place of `value`.
+bool is_reduce_overflow(std::string_view finished);
+
 }  // namespace sectional

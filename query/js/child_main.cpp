@@ -1,0 +1,142 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <list>
+#include <string>
+#include <system_error>
+
+#include "model/bytes.hpp"
+#include "model/json_writer.hpp"
+#include "query/js/confinement.hpp"
+#include "query/js/engine.hpp"
+#include "query/js/protocol.hpp"
+#include "query/js/sandbox.hpp"
+
+namespace sectional {
+namespace {
+
+constexpr std::size_t kMaxContexts = 32;
+
+// Without the server there is nothing left to do, so both of these end the process when the channel closes.
+
+std::string receive(std::size_t size) {
+  std::string bytes(size, '\0');
+  for (std::size_t at = 0; at < size;) {
+    const auto count = read(kChannelDescriptor, bytes.data() + at, size - at);
+    if (count == 0 || (count < 0 && errno != EINTR)) std::_Exit(EXIT_SUCCESS);
+    if (count > 0) at += static_cast<std::size_t>(count);
+  }
+  return bytes;
+}
+
+void send(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const auto count = write(kChannelDescriptor, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) std::_Exit(EXIT_SUCCESS);
+    if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+}
+
+void send(Reply reply, const std::string& json = {}) {
+  send(static_cast<char>(reply) + json + '\n');
+}
+
+/// `JSON.stringify` escapes a surrogate only if it has lost its partner, as when `slice` cuts an emoji. That is no
+/// Unicode text, so it becomes the replacement character.
+void replace_lone_surrogates(std::string& json) {
+  for (auto at = json.find('\\'); at != std::string::npos; at = json.find('\\', at + 2)) {
+    if (json.compare(at, 3, "\\ud") == 0 && at + 6 <= json.size() && json[at + 3] >= '8')
+      json.replace(at + 2, 4, "fffd");
+  }
+}
+
+/// Answers requests, and keeps the contexts of the scripts that it ran last.
+class Interpreter {
+ public:
+  /// Loads what the engine loads lazily from files, while it still can.
+  Interpreter() {
+    JsContext context(engine_);
+    context.call("compile", {json_string("function () { new Date().toLocaleString(Math.random() < 1 && 'en'); }"), ""});
+    context.call("begin", {"map", "[{}]"});
+    context.call("step");
+  }
+
+  void answer(std::string_view request) {
+    ByteReader reader(request);
+    const auto command = reader.sized();
+    const auto owner = reader.sized();
+    const auto source = reader.sized();
+    const auto modules = reader.sized();
+    auto* context = context_of(owner, source, modules);
+    if (context == nullptr) return;
+
+    context->call("begin", {command, reader.sized()});
+    for (auto lines = context->call("step"); !lines.empty(); lines = context->call("step")) {
+      replace_lone_surrogates(lines);
+      send(lines);
+    }
+  }
+
+ private:
+  struct Compiled {
+    explicit Compiled(const JsEngine& engine) : context(engine) {}
+    JsContext context;
+    Script script;
+  };
+
+  /// Null, with the cause sent, if the script does not compile.
+  JsContext* context_of(std::string_view owner, std::string_view source, std::string_view modules) {
+    const auto found = std::ranges::find_if(recent_, [&](const Compiled& known) {
+      return known.script.owner == owner && known.script.source == source && known.script.modules == modules;
+    });
+    if (found != recent_.end()) {
+      recent_.splice(recent_.begin(), recent_, found);
+      return &found->context;
+    }
+    if (recent_.size() == kMaxContexts) recent_.pop_back();
+    auto& fresh = recent_.emplace_front(engine_);
+    if (auto refusal = fresh.context.call("compile", {json_string(source), modules}); !refusal.empty()) {
+      recent_.pop_front();
+      replace_lone_surrogates(refusal);
+      send(refusal);
+      return nullptr;
+    }
+    fresh.script = {.owner = std::string(owner), .source = std::string(source), .modules = std::string(modules)};
+    return &fresh.context;
+  }
+
+  JsEngine engine_;
+  /// The most recently used first.
+  std::list<Compiled> recent_;
+};
+
+[[noreturn]] void serve() {
+  die_with_pipe(kLifelineDescriptor);
+  limit_memory_for_engine_start();
+  Interpreter interpreter;
+  limit_memory_growth(kScriptMemoryBytes);
+  restrict_system_calls(kChannelDescriptor);
+  send(Reply::ready);
+  for (;;) {
+    const auto size = ByteReader(receive(sizeof(std::uint64_t))).fixed64();
+    interpreter.answer(receive(size));
+  }
+}
+
+}  // namespace
+
+int run_sandbox_child() {
+  try {
+    serve();
+  } catch (const std::system_error& error) {
+    send(Reply::not_confined, json_string(error.what()));
+  } catch (const std::bad_alloc&) {
+    send(Reply::out_of_memory);
+  }
+  // Exit handlers would need system calls that are no longer allowed.
+  std::_Exit(EXIT_FAILURE);
+}
+
+}  // namespace sectional

@@ -1,0 +1,223 @@
+// Evaluated once in each sandbox context, before the script. It defines the globals that design
+// functions use, and evaluates to the object through which the child process drives the script.
+// The lines that it returns are described in protocol.hpp.
+//
+// The script shares these globals and may replace any of them. Whatever shapes a line is therefore
+// captured here first, and the server checks the rest.
+(() => {
+  'use strict';
+
+  const { parse, stringify } = JSON;
+  const { freeze, hasOwn } = Object;
+  const { isArray } = Array;
+  const { now } = Date;
+  const evaluate = eval;
+
+  const MAX_LOGS_PER_REQUEST = 20;
+  const MAX_MESSAGE_LENGTH = 1000;
+  const MAX_STEP_LENGTH = 1 << 20;
+
+  /** @type {Function} */
+  let script;
+  /** @type {any} The object in which `require` resolves paths. */
+  let library;
+  /** @type {Map<string, {id: string, exports: unknown}>} */
+  const modules = new Map();
+  /** @type {unknown[][]} */
+  let emitted = [];
+  /** @type {unknown[][]} */
+  let indexed = [];
+  let lines = '';
+  let logsLeft = MAX_LOGS_PER_REQUEST;
+
+  /**
+   * A logged or thrown value as a JSON string.
+   * @param {unknown} value
+   */
+  function describe(value) {
+    try {
+      const text = typeof value === 'string' || value instanceof Error ? value : stringify(value);
+      return stringify(`${String(text).slice(0, MAX_MESSAGE_LENGTH)}`);
+    } catch {
+      return '"a value that cannot be printed"';
+    }
+  }
+
+  /**
+   * The line for a thrown value. Lack of memory depends on more than the item, so it ends the request.
+   * @param {string} letter
+   * @param {unknown} error
+   */
+  function failure(letter, error) {
+    const text = describe(error);
+    return text === '"RangeError: Out of memory"' ? 'm\n' : `${letter}${text}\n`;
+  }
+
+  /**
+   * Loads a CommonJS module. A module in a cycle sees what the other has exported so far.
+   * @param {string} path
+   * @param {string} from The id of the module that asks, or '' for the script.
+   */
+  function load(path, from) {
+    const names = path.startsWith('.') ? from.split('/').slice(0, -1) : [];
+    for (const name of path.split('/')) {
+      if (name === '..' && names.length > 0) names.pop();
+      else if (name !== '.') names.push(name);
+    }
+    const id = names.join('/');
+    const known = modules.get(id);
+    if (known) return known.exports;
+
+    const source = names.reduce((at, name) => (at && hasOwn(at, name) ? at[name] : null), library);
+    if (typeof source !== 'string') throw new Error(`require: there is no module "${path}"`);
+    const module = { id, exports: {} };
+    modules.set(id, module);
+    try {
+      const body = new Function('module', 'exports', 'require', source);
+      const require = (/** @type {string} */ inner) => load(inner, id);
+      body.call(module.exports, module, module.exports, require);
+    } catch (error) {
+      modules.delete(id);
+      throw error;
+    }
+    return module.exports;
+  }
+
+  /**
+   * A source may end with a nameless `function (doc) {}` where a statement belongs, which is not
+   * JavaScript. `0,` before the right `function` makes that an expression, and before any other
+   * leaves the error in place, so the engine's own parser can find the spot.
+   * @param {string} source
+   */
+  function asProgram(source) {
+    const starts = Array.from(source.matchAll(/\b(async\s+)?function\b/g), (match) => match.index);
+    let cause;
+    for (const start of [-1, ...starts.slice(0, 1), ...starts.slice(1).reverse()]) {
+      const program = start < 0 ? source : `${source.slice(0, start)} 0,${source.slice(start)}`;
+      try {
+        new Function(program);
+        return program;
+      } catch (error) {
+        if (!cause || /must have a name/.test(`${cause}`)) cause = error;
+      }
+    }
+    throw cause;
+  }
+
+  /**
+   * Documents are read-only, as in CouchDB.
+   * @param {any} value An array or an object.
+   */
+  function deepFreeze(value) {
+    if (isArray(value)) {
+      for (let i = 0; i < value.length; i++) {
+        const inner = value[i];
+        if (typeof inner === 'object' && inner !== null) deepFreeze(inner);
+      }
+    } else {
+      for (const name in value) {
+        const inner = value[name];
+        if (typeof inner === 'object' && inner !== null && hasOwn(value, name)) deepFreeze(inner);
+      }
+    }
+    return freeze(value);
+  }
+
+  /** @param {object} doc */
+  function visit(doc) {
+    emitted = [];
+    indexed = [];
+    script(deepFreeze(doc));
+  }
+
+  /** @type {Record<string, (item: any) => unknown>} What each command makes of one item. */
+  const commands = {
+    compile: () => true,
+    map: (doc) => (visit(doc), emitted),
+    index: (doc) => (visit(doc), indexed),
+    reduce: (item) => script(item[0], item[1], item[2]),
+  };
+
+  Reflect.deleteProperty(globalThis, 'WebAssembly');
+  Object.assign(globalThis, {
+    isArray,
+    toJSON: stringify,
+    require: (/** @type {string} */ path) => load(path, ''),
+    emit(/** @type {unknown} */ key, /** @type {unknown} */ value) {
+      emitted[emitted.length] = [key, value];
+    },
+    index(/** @type {unknown} */ name, /** @type {unknown} */ value, options = {}) {
+      indexed[indexed.length] = [name, value, options];
+    },
+    log(/** @type {unknown} */ message) {
+      if (logsLeft-- <= 0) return;
+      const text = describe(message);
+      lines += `l${text}\n`;
+    },
+    sum(/** @type {any} */ values) {
+      let total = 0;
+      for (const name in values) total += values[name];
+      return total;
+    },
+  });
+
+  let command = commands.compile;
+  /** @type {unknown[]} */
+  let items = [];
+  let next = 0;
+
+  return {
+    /**
+     * Returns '' or the line that says why there is no function.
+     * @param {string} source
+     * @param {string} libraryJson
+     */
+    compile(source, libraryJson) {
+      try {
+        library = parse(libraryJson || '{}');
+        script = evaluate(asProgram(parse(source)));
+        if (typeof script === 'function') return '';
+        return 'c"The source must end with a function expression, such as function (doc) {...}."\n';
+      } catch (error) {
+        return failure('c', error);
+      }
+    },
+
+    /**
+     * @param {string} name
+     * @param {string} itemsJson
+     */
+    begin(name, itemsJson) {
+      command = commands[name];
+      items = parse(itemsJson);
+      next = 0;
+      logsLeft = MAX_LOGS_PER_REQUEST;
+      return '';
+    },
+
+    /**
+     * Returns the lines of the next few milliseconds' work, or '' when no item is left. Each step
+     * shows the server progress, which is how its time limit applies to an item and not to a batch.
+     */
+    step() {
+      if (next === items.length) {
+        items = [];
+        next = 0;
+        return '';
+      }
+      const tick = now() >> 2;
+      do {
+        let line;
+        try {
+          line = `r${stringify(command(items[next++])) ?? 'null'}\n`;
+        } catch (error) {
+          line = failure('t', error);
+        }
+        lines += line;
+      } while (next < items.length && lines.length < MAX_STEP_LENGTH && now() >> 2 === tick);
+      const done = lines;
+      lines = '';
+      return done;
+    },
+  };
+})();

@@ -1,0 +1,279 @@
+#include "query/js/sandbox.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "config/settings.hpp"
+#include "model/bytes.hpp"
+#include "model/error.hpp"
+#include "model/json_parse.hpp"
+#include "model/json_view.hpp"
+#include "model/text.hpp"
+#include "query/js/child_pool.hpp"
+#include "query/js/protocol.hpp"
+#include "query/js/script_log.hpp"
+
+namespace sectional {
+namespace {
+
+using namespace std::chrono_literals;
+using Cause = ChildLost::Cause;
+
+constexpr std::size_t kMaxResultDepth = 1000;
+constexpr std::size_t kMaxCallResultBytes = 256 << 20;
+/// Items are sent in requests of about this size, which the child parses at once.
+constexpr std::size_t kRequestBytes = 128 << 10;
+constexpr auto kStartTime = 30s;
+constexpr auto kIdleTime = 30s;
+
+/// One entry of `commands` in `runtime.js`.
+struct Command {
+  std::string_view name;
+  /// If not zero, a result is an array of arrays of this size.
+  std::size_t row_size;
+  /// The result of an item on which the script throws.
+  std::string_view fallback;
+};
+
+constexpr Command kCompile{"compile", 0, "null"};
+constexpr Command kMap{"map", 2, "[]"};
+constexpr Command kIndex{"index", 3, "[]"};
+constexpr Command kReduce{"reduce", 0, "null"};
+
+/// One use of the sandbox, and how far it has come.
+struct Call {
+  const Command& command;
+  const Script& script;
+  std::span<const std::string> items;
+  Deadline deadline = Deadline::max();
+
+  std::vector<std::string> results;
+  std::size_t result_bytes = 0;
+  /// Set, to what follows the script's name in a sentence, if the script is at fault.
+  std::optional<std::string> breach;
+  std::optional<std::string> compile_error;
+};
+
+ChildPool::Limits pool_limits() {
+  const std::size_t cores = std::max(2U, std::thread::hardware_concurrency());
+  return {cores + 4, cores, kIdleTime};
+}
+
+/// The request for the first few of `items`, and their number.
+std::pair<std::string, std::size_t> encode_request(const Call& call, std::span<const std::string> items) {
+  std::string list;
+  std::size_t count = 0;
+  for (; count < items.size() && list.size() < kRequestBytes; ++count) {
+    list.append(1, count == 0 ? '[' : ',').append(items[count]);
+  }
+  list += ']';
+  std::string body;
+  const auto& script = call.script;
+  for (const auto part :
+       std::initializer_list<std::string_view>{call.command.name, script.owner, script.source, script.modules, list}) {
+    put_sized(body, part);
+  }
+  std::string request;
+  put_fixed64(request, body.size());
+  return {request + body, count};
+}
+
+std::optional<std::string> checked_json(std::string_view text) {
+  try {
+    return parse_json(text, kMaxResultDepth);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::string message_of(std::string_view json) {
+  const auto checked = checked_json(json);
+  if (!checked || !JsonView(*checked).is_string()) throw ChildLost{Cause::malformed_reply};
+  return JsonView(*checked).as_string();
+}
+
+bool has_rows_of_size(JsonView result, std::size_t size) {
+  for (const auto row : result.elements()) {
+    if (!row.is_array() || row.size() != size) return false;
+  }
+  return result.is_array();
+}
+
+/// Throws unless the child reports that it has confined itself: no script runs in one that has not.
+void await_start(ChildProcess& child, Deadline deadline) {
+  std::string cause = "it ended or stalled";
+  try {
+    const auto line = child.read_line(std::min(deadline, Clock::now() + kStartTime));
+    if (Reply{line[0]} == Reply::ready) return;
+    cause = excerpt(message_of(line.substr(1)));
+  } catch (const ChildLost&) {
+    if (Clock::now() >= deadline) throw Error::timeout();
+  }
+  throw Error::internal("os_process_error", "A JavaScript process could not be started: " + cause + ".");
+}
+
+}  // namespace
+
+class Sandbox::Runner {
+ public:
+  Runner(std::string executable, const Settings& settings)
+      : settings_(settings), pool_(std::move(executable), pool_limits()) {}
+
+  /// One result for each item.
+  std::vector<std::string> results(Call call) {
+    run(call);
+    if (call.compile_error) {
+      throw Error::invalid("compilation_error", name_of(call) + " does not compile: " + *call.compile_error);
+    }
+    if (call.breach) throw Error::internal("os_process_error", name_of(call) + " " + *call.breach);
+    return std::move(call.results);
+  }
+
+  std::optional<std::string> compile_error(const Script& script) {
+    const std::string item = "null";
+    Call call{kCompile, script, {&item, 1}, Clock::now() + std::chrono::milliseconds(settings_.request_timeout_ms())};
+    run(call);
+    return call.breach ? "Its top-level code " + *call.breach : call.compile_error;
+  }
+
+  void stop() { pool_.stop(); }
+
+ private:
+  static std::string name_of(const Call& call) { return "The function of " + excerpt(call.script.label); }
+
+  void run(Call& call) {
+    if (call.items.empty()) return;
+    call.results.reserve(call.items.size());
+    const std::hash<std::string> hash;
+    auto lease = pool_.acquire(hash(call.script.owner) ^ hash(call.script.source), call.deadline);
+    for (;;) {
+      auto& child = lease.child();
+      const bool is_new = child.is_new();
+      try {
+        if (is_new) await_start(child, call.deadline);
+        while (call.results.size() < call.items.size() && !call.compile_error) exchange(child, call);
+        lease.keep();
+        return;
+      } catch (const Error&) {
+        pool_.require_running();
+        throw;
+      } catch (const ChildLost& lost) {
+        lease.discard();
+        pool_.require_running();
+        if (Clock::now() >= call.deadline) throw Error::timeout();
+        // A used child may have been killed while idle, or be full of other scripts' data. Only a new one is proof.
+        if (!is_new && (lost.cause == Cause::ended || lost.cause == Cause::memory)) continue;
+        call.breach = describe(lost.cause);
+        return;
+      }
+    }
+  }
+
+  /// Sends one request and reads its answer.
+  void exchange(ChildProcess& child, Call& call) {
+    const auto item_deadline = [&, time = std::chrono::milliseconds(settings_.script_timeout_ms())] {
+      return std::min(call.deadline, Clock::now() + time);
+    };
+    const auto [request, count] = encode_request(call, call.items.subspan(call.results.size()));
+    child.write(request, item_deadline());
+
+    auto deadline = item_deadline();
+    for (const auto end = call.results.size() + count; call.results.size() < end;) {
+      const auto line = child.read_line(deadline);
+      const auto json = line.substr(1);
+      switch (Reply{line[0]}) {
+        case Reply::result:
+          take_result(call, json);
+          break;
+        case Reply::threw:
+          skip_item(call, "threw " + message_of(json));
+          break;
+        case Reply::log:
+          log_.write(ScriptLog::Level::info, call.script.label, message_of(json));
+          continue;
+        case Reply::not_compiled:
+          call.compile_error = excerpt(message_of(json), 300);
+          return;
+        case Reply::out_of_memory:
+          throw ChildLost{Cause::memory};
+        default:
+          throw ChildLost{Cause::malformed_reply};
+      }
+      deadline = item_deadline();
+    }
+  }
+
+  void take_result(Call& call, std::string_view json) {
+    call.result_bytes += json.size();
+    if (call.result_bytes > kMaxCallResultBytes) throw ChildLost{Cause::oversized_reply};
+    auto result = checked_json(json);
+    if (!result) {
+      skip_item(call, "gave a result that is nested too deeply or is not JSON");
+    } else if (call.command.row_size != 0 && !has_rows_of_size(JsonView(*result), call.command.row_size)) {
+      skip_item(call, "gave malformed rows");
+    } else {
+      call.results.push_back(std::move(*result));
+    }
+  }
+
+  void skip_item(Call& call, const std::string& cause) {
+    const auto id = JsonView(call.items[call.results.size()])["_id"];
+    log_.write(ScriptLog::Level::warning, call.script.label,
+               (id ? "skipped document " + excerpt(id.text()) + ": the function " : "the function ") + cause);
+    call.results.emplace_back(call.command.fallback);
+  }
+
+  std::string describe(Cause cause) const {
+    const auto memory = std::to_string(kScriptMemoryBytes >> 20) + " MB";
+    switch (cause) {
+      case Cause::deadline:
+        return "timed out: one call ran for more than " + std::to_string(settings_.script_timeout_ms()) +
+               " ms (couchdb/os_process_timeout).";
+      case Cause::memory:
+        return "ran out of memory: it may use " + memory + ".";
+      case Cause::ended:
+        return "ended its process, most likely by running out of memory: it may use " + memory + ".";
+      case Cause::oversized_reply:
+        return "produced too much output.";
+      case Cause::malformed_reply:
+        break;
+    }
+    return "made its process send a malformed reply.";
+  }
+
+  const Settings& settings_;
+  ScriptLog log_;
+  ChildPool pool_;
+};
+
+Sandbox::Sandbox(std::string executable, const Settings& settings)
+    : runner_(std::make_unique<Runner>(std::move(executable), settings)) {}
+
+Sandbox::~Sandbox() = default;
+
+std::optional<std::string> Sandbox::compile_error(const Script& script) {
+  return runner_->compile_error(script);
+}
+
+std::vector<std::string> Sandbox::map(const Script& script, std::span<const std::string> documents) {
+  return runner_->results({kMap, script, documents});
+}
+
+std::vector<std::string> Sandbox::index(const Script& script, std::span<const std::string> documents) {
+  return runner_->results({kIndex, script, documents});
+}
+
+std::string Sandbox::reduce(const Script& script, std::string_view keys, std::string_view values, bool rereduce,
+                            Budget& budget) {
+  budget.require_blocking();
+  std::string item = "[";
+  item.append(keys).append(",").append(values).append(rereduce ? ",true]" : ",false]");
+  return std::move(runner_->results({kReduce, script, {&item, 1}, budget.deadline()}).front());
+}
+
+void Sandbox::stop() {
+  runner_->stop();
+}
+
+}  // namespace sectional

@@ -1,0 +1,127 @@
+#include <murmurhash.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <numbers>
+#include <vector>
+
+#include "model/bytes.hpp"
+#include "query/index/view_row.hpp"
+#include "query/reduce/builtin.hpp"
+#include "query/reduce/work.hpp"
+
+namespace sectional {
+namespace {
+
+/// 2,048 registers give a standard error of 2.3%.
+constexpr int kIndexBits = 11;
+constexpr std::size_t kRegisters = std::size_t{1} << kIndexBits;
+constexpr int kMaxRank = 64 - kIndexBits + 1;
+/// As many as take the registers' room.
+constexpr std::size_t kMaxHashes = kRegisters / sizeof(std::uint64_t);
+
+/// A set of keys: their hashes while they are few, so that small counts are exact, and then a HyperLogLog sketch.
+/// A hash is the first half of MurmurHash3 x64 128-bit, seed 0, of the key's JSON. Stored as one of:
+///
+///     00, up to 256 ascending fixed64 hashes
+///     01, 2,048 bytes: for each value of a hash's top 11 bits, 1 + the most leading zeros in its other bits, or 0
+class KeySet {
+ public:
+  void add(JsonView key) {
+    std::array<std::uint64_t, 2> hash{};
+    lmmh_x64_128(key.text().data(), static_cast<unsigned>(key.text().size()), 0, hash.data());
+    add(hash[0]);
+  }
+
+  void merge(std::string_view partial) {
+    ByteReader reader(partial);
+    if (reader.byte() == kHashes) {
+      while (!reader.done()) add(reader.fixed64());
+      return;
+    }
+    switch_to_registers();
+    const auto ranks = reader.bytes(kRegisters);
+    for (std::size_t i = 0; i < kRegisters; ++i) registers_[i] = std::max<std::uint8_t>(registers_[i], ranks[i]);
+  }
+
+  std::string encoded() const {
+    std::string out(1, static_cast<char>(registers_.empty() ? kHashes : kSketch));
+    for (const auto hash : hashes_) put_fixed64(out, hash);
+    return out.append(registers_.begin(), registers_.end());
+  }
+
+  /// The sketch's estimator is Otmar Ertl's improved one, which needs no table of corrections for small counts.
+  std::uint64_t size() const {
+    if (registers_.empty()) return hashes_.size();
+    constexpr auto kCount = static_cast<double>(kRegisters);
+    double weight = kCount * sigma(static_cast<double>(std::ranges::count(registers_, 0)) / kCount);
+    for (const auto rank : registers_) weight += rank == 0 ? 0 : std::ldexp(1.0, -rank);
+    return static_cast<std::uint64_t>(std::llround(kCount * kCount / (2 * std::numbers::ln2 * weight)));
+  }
+
+ private:
+  enum Form : std::uint8_t { kHashes, kSketch };
+
+  /// x + the sum, over k from 1, of x^(2^k) * 2^(k-1).
+  static double sigma(double x) {
+    double sum = x;
+    for (int k = 1; k < 32; ++k) {
+      x *= x;
+      sum += std::ldexp(x, k - 1);
+    }
+    return sum;
+  }
+
+  void add(std::uint64_t hash) {
+    if (!registers_.empty()) {
+      auto& rank = registers_[hash >> (64 - kIndexBits)];
+      rank = std::max<std::uint8_t>(rank, std::min(std::countl_zero(hash << kIndexBits) + 1, kMaxRank));
+      return;
+    }
+    const auto place = std::ranges::lower_bound(hashes_, hash);
+    if (place == hashes_.end() || *place != hash) hashes_.insert(place, hash);
+    if (hashes_.size() > kMaxHashes) switch_to_registers();
+  }
+
+  void switch_to_registers() {
+    registers_.resize(kRegisters);
+    for (const auto hash : hashes_) add(hash);
+    hashes_.clear();
+  }
+
+  std::vector<std::uint64_t> hashes_;
+  std::vector<std::uint8_t> registers_;
+};
+
+class DistinctReducer final : public Reducer {
+ public:
+  std::string reduce(std::span<const IndexRow> rows, Budget& budget) const override {
+    spend_on(rows, budget);
+    KeySet keys;
+    for (const auto& row : rows) keys.add(ViewRow::decode(row.value).key);
+    return keys.encoded();
+  }
+
+  std::string rereduce(std::span<const std::string> partials, Budget& budget) const override {
+    spend_on(partials, budget);
+    KeySet keys;
+    for (const auto& partial : partials) keys.merge(partial);
+    return keys.encoded();
+  }
+
+  std::string finish(std::string_view partial) const override {
+    KeySet keys;
+    keys.merge(partial);
+    return std::to_string(keys.size());
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<const Reducer> make_distinct_reducer() {
+  return std::make_unique<DistinctReducer>();
+}
+
+}  // namespace sectional

@@ -1,0 +1,190 @@
+#include <map>
+#include <vector>
+
+#include "config/settings.hpp"
+#include "model/text.hpp"
+#include "query/index/view_row.hpp"
+#include "query/reduce/builtin.hpp"
+#include "query/reduce/failure.hpp"
+#include "query/reduce/number.hpp"
+#include "query/reduce/work.hpp"
+
+namespace sectional {
+namespace {
+
+/// The bound under `reduce_limit`. Unlike a ratio of output to input, it does not depend on how rows are chunked.
+constexpr std::size_t kMaxPartialBytes = 64 << 10;
+constexpr std::size_t kMaxCauseBytes = 1024;
+
+/// Thrown with the JSON that cannot be added.
+struct Unsummable {
+  std::string json;
+};
+
+/// A running sum, stored as one of:
+///
+///     01, `Number`
+///     02, varint count, that many `Number`s
+///     03, varint count, that many pairs of a name (`put_sized`) and a sum, in the order of the names' bytes
+class Sum {
+ public:
+  void add(JsonView value) {
+    const auto shape = value.is_number() ? kNumber : value.is_array() ? kArray : kObject;
+    if ((shape == kObject && !value.is_object()) || !widen_to(shape)) throw Unsummable{std::string(value.text())};
+    if (shape == kNumber) first_ += Number::of(value);
+    std::size_t index = 0;
+    for (const auto element : value.elements()) {
+      if (!element.is_number()) throw Unsummable{std::string(value.text())};
+      at(index++) += Number::of(element);
+    }
+    std::string scratch;
+    for (const auto& member : value.members()) named(member.name.as_string(scratch)).add(member.value);
+  }
+
+  void merge(ByteReader& reader) {
+    const auto before = reader;
+    const auto shape = Shape{reader.byte()};
+    if (!widen_to(shape)) throw Unsummable{json_of(before)};
+    const auto count = shape == kNumber ? 1 : reader.varint();
+    for (std::size_t index = 0; index < count; ++index) {
+      if (shape == kObject) {
+        named(reader.sized()).merge(reader);
+      } else {
+        at(index) += Number::decode(reader);
+      }
+    }
+  }
+
+  void encode(std::string& out) const {
+    out += static_cast<char>(shape_);
+    if (shape_ != kNumber) put_varint(out, shape_ == kArray ? 1 + others_.size() : members_.size());
+    if (shape_ != kObject) first_.encode(out);
+    for (const auto& number : others_) number.encode(out);
+    for (const auto& [name, sum] : members_) {
+      put_sized(out, name);
+      sum.encode(out);
+    }
+  }
+
+  /// The JSON of the stored sum at which `reader` stands.
+  static std::string json_of(ByteReader reader) {
+    Sum sum;
+    sum.merge(reader);
+    std::string text;
+    JsonWriter json(text);
+    sum.write(json);
+    return text;
+  }
+
+ private:
+  enum Shape : std::uint8_t { kEmpty, kNumber, kArray, kObject };
+
+  /// A number counts as an array of one. An object goes only with objects.
+  bool widen_to(Shape shape) {
+    if (shape_ != kEmpty && (shape_ == kObject) != (shape == kObject)) return false;
+    shape_ = std::max(shape_, shape);
+    return true;
+  }
+
+  /// `index` is at most one past the last element.
+  Number& at(std::size_t index) {
+    if (index == 0) return first_;
+    return index > others_.size() ? others_.emplace_back() : others_[index - 1];
+  }
+
+  Sum& named(std::string_view name) {
+    const auto found = members_.find(name);
+    return found != members_.end() ? found->second : members_[std::string(name)];
+  }
+
+  void write(JsonWriter& json) const {
+    if (shape_ == kNumber) {
+      first_.write(json);
+    } else if (shape_ == kArray) {
+      first_.write(json.begin_array());
+      for (const auto& number : others_) number.write(json);
+      json.end_array();
+    } else {
+      json.begin_object();
+      for (const auto& [name, sum] : members_) sum.write(json.key(name));
+      json.end_object();
+    }
+  }
+
+  Shape shape_ = kEmpty;
+  /// Apart from the other elements, so that plain numbers need no allocation.
+  Number first_;
+  std::vector<Number> others_;
+  std::map<std::string, Sum, std::less<>> members_;
+};
+
+/// As in CouchDB, the failure is the reduction's value.
+std::string failure(std::string_view reason, std::string_view cause = {}) {
+  std::string text;
+  JsonWriter json(text);
+  json.begin_object().member("error", "builtin_reduce_error").member("reason", reason);
+  if (cause.size() > kMaxCauseBytes) {
+    json.member("caused_by", excerpt(cause));
+  } else if (!cause.empty()) {
+    json.member("caused_by", JsonView(cause));
+  }
+  json.end_object();
+  return failed_partial(text);
+}
+
+class SumReducer final : public Reducer {
+ public:
+  explicit SumReducer(const Settings& settings) : settings_(settings) {}
+
+  std::string reduce(std::span<const IndexRow> rows, Budget& budget) const override {
+    spend_on(rows, budget);
+    return partial_of([&](Sum& sum) {
+      for (const auto& row : rows) sum.add(ViewRow::decode(row.value).value);
+    });
+  }
+
+  std::string rereduce(std::span<const std::string> partials, Budget& budget) const override {
+    if (const auto* failed = first_failure(partials)) return *failed;
+    spend_on(partials, budget);
+    return partial_of([&](Sum& sum) {
+      for (const auto& partial : partials) {
+        ByteReader reader(partial);
+        sum.merge(reader);
+      }
+    });
+  }
+
+  std::string finish(std::string_view partial) const override {
+    return is_failure(partial) ? std::string(failure_description(partial)) : Sum::json_of(ByteReader(partial));
+  }
+
+ private:
+  template <class Fill>
+  std::string partial_of(const Fill& fill) const {
+    Sum sum;
+    try {
+      fill(sum);
+    } catch (const Unsummable& cause) {
+      return failure(
+          "The _sum function adds numbers, arrays of numbers, and objects whose members are any of these three. "
+          "An object can be added only to another object.",
+          cause.json);
+    }
+    std::string partial;
+    sum.encode(partial);
+    if (partial.size() > kMaxPartialBytes && settings_.reduce_limit.is("true")) {
+      return failure("The sum has grown past 64 KB (query_server_config/reduce_limit).");
+    }
+    return partial;
+  }
+
+  const Settings& settings_;
+};
+
+}  // namespace
+
+std::unique_ptr<const Reducer> make_sum_reducer(const Settings& settings) {
+  return std::make_unique<SumReducer>(settings);
+}
+
+}  // namespace sectional
