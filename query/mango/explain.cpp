@@ -126,8 +126,7 @@ void write_hints(JsonWriter& json, const Predicate& predicate, Budget& budget) {
 
 }  // namespace
 
-std::string explain(std::string_view database, const FindRequest& request, std::span<const NamedIndex> indexes,
-                    Budget& budget) {
+std::string explain(std::string_view database, const FindRequest& request, IndexList indexes, Budget& budget) {
   const auto plan = plan_query(request, indexes, budget);
   const auto& first = plan.candidate_of(0);
   std::string out;

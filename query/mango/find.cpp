@@ -13,8 +13,7 @@ constexpr std::uint64_t kWastefulRatio = 10;
 
 class FindWriter final : public ResultWriter {
  public:
-  FindWriter(FindRequest request, std::span<const NamedIndex> indexes, RowSource& rows, search::SearchSource& searches,
-             Budget& budget)
+  FindWriter(FindRequest request, IndexList indexes, RowSource& rows, search::SearchSource& searches, Budget& budget)
       : request_(std::move(request)),
         plan_(plan_query(request_, indexes, budget)),
         matches_(plan_.candidate_of(0).is_text() ? search_matches(request_, plan_, searches, budget)
@@ -86,7 +85,7 @@ class FindWriter final : public ResultWriter {
 
 }  // namespace
 
-std::unique_ptr<ResultWriter> find(FindRequest request, std::span<const NamedIndex> indexes, RowSource& rows,
+std::unique_ptr<ResultWriter> find(FindRequest request, IndexList indexes, RowSource& rows,
                                    search::SearchSource& searches, Budget& budget) {
   return std::make_unique<FindWriter>(std::move(request), indexes, rows, searches, budget);
 }

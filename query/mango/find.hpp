@@ -1,10 +1,9 @@
 #pragma once
 
 #include <memory>
-#include <span>
 
-#include "query/design/named_index.hpp"
 #include "query/mango/find_request.hpp"
+#include "query/mango/index_list.hpp"
 #include "query/result_writer.hpp"
 
 namespace sectional {
@@ -18,7 +17,7 @@ namespace sectional::mango {
 
 /// Plans a `_find` and opens its indexes. Both sources are of the request's scope. They, the indexes and the budget
 /// must outlive the result. Nothing has side effects, so a run may be abandoned and started again.
-std::unique_ptr<ResultWriter> find(FindRequest request, std::span<const NamedIndex> indexes, RowSource& rows,
+std::unique_ptr<ResultWriter> find(FindRequest request, IndexList indexes, RowSource& rows,
                                    search::SearchSource& searches, Budget& budget);
 
 }  // namespace sectional::mango

@@ -55,11 +55,8 @@ void write_index(JsonWriter& json, const NamedIndex* index) {
   json.end_object().end_object();
 }
 
-std::string list_indexes(std::span<const NamedIndex> indexes, std::uint64_t skip, std::uint64_t limit) {
-  std::vector<const NamedIndex*> listed;
-  for (const auto& index : indexes) {
-    if (index.kind == IndexKind::mango || index.kind == IndexKind::text) listed.push_back(&index);
-  }
+std::string list_indexes(IndexList indexes, std::uint64_t skip, std::uint64_t limit) {
+  std::vector<const NamedIndex*> listed(indexes.begin(), indexes.end());
   std::ranges::sort(listed, {}, [](const NamedIndex* index) { return std::tie(index->design_id, index->name); });
   listed.insert(listed.begin(), nullptr);
 

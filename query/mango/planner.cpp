@@ -79,12 +79,10 @@ class Planner {
         matches_nothing_(matches_nothing(predicate_.root)),
         budget_(budget) {}
 
-  Plan plan(std::span<const NamedIndex> indexes) {
+  Plan plan(IndexList indexes) {
     auto& candidates = plan_.candidates;
     candidates.push_back(assess(nullptr));
-    for (const auto& index : indexes) {
-      if (index.kind == IndexKind::mango || index.kind == IndexKind::text) candidates.push_back(assess(&index));
-    }
+    for (const auto* index : indexes) candidates.push_back(assess(index));
     const bool chosen_by_user = apply_use_index();
     std::ranges::sort(candidates, is_better);
     if (request_.bookmark) {
@@ -298,7 +296,7 @@ std::vector<IndexId> Plan::index_ids() const {
   return ids;
 }
 
-Plan plan_query(const FindRequest& request, std::span<const NamedIndex> indexes, Budget& budget) {
+Plan plan_query(const FindRequest& request, IndexList indexes, Budget& budget) {
   return Planner(request, budget).plan(indexes);
 }
 

@@ -1,14 +1,13 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "query/design/named_index.hpp"
 #include "query/mango/find_request.hpp"
 #include "query/mango/index_fit.hpp"
+#include "query/mango/index_list.hpp"
 
 namespace sectional::mango {
 
@@ -57,9 +56,9 @@ struct Plan {
   std::vector<IndexId> index_ids() const;
 };
 
-/// Chooses among `_all_docs` and the Mango indexes in `indexes`. Whichever it chooses, the set of results is the
+/// Chooses among `_all_docs` and `indexes`. Whichever it chooses, the set of results is the
 /// same, unless the request itself names a partial index. Throws a 400 if nothing can answer.
-Plan plan_query(const FindRequest& request, std::span<const NamedIndex> indexes, Budget& budget);
+Plan plan_query(const FindRequest& request, IndexList indexes, Budget& budget);
 
 /// The conditions that an index's keys and the id can decide, out of the selector's conjuncts.
 Conjunction conditions_on_keys(const Predicate& predicate, const JsonIndex& index);
