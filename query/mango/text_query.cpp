@@ -194,7 +194,8 @@ search::SortOrder text_order(const FindRequest& request) {
       order.push_back({By::id, {}, descending});
     } else {
       const auto type = sort_type(field, request.selector.predicate());
-      order.push_back({type == JsonType::string ? By::string : By::number, field_name(field.path), descending});
+      order.push_back(
+          {type == JsonType::string ? By::string : By::number, field_name(field.path), descending, !descending});
     }
   }
   if (order.empty() && request.selector.has_text()) order.push_back(search::SortField::relevance());

@@ -12,7 +12,7 @@
 #include "query/search/rows.hpp"
 
 // A criterion's key is a tag and, unless the value is missing, `put_ordered` of the number or string. A descending
-// criterion flips every bit of that, except in the tag of a missing value, which stays last.
+// criterion flips every bit of that, except in the tag of a missing value, which keeps its end.
 
 namespace sectional::search {
 namespace {
@@ -20,6 +20,7 @@ namespace {
 using By = SortField::By;
 using Kind = DocumentValue::Kind;
 
+constexpr char kMissingFirstTag = 0;
 constexpr char kNumberTag = 1;
 constexpr char kStringTag = 2;
 constexpr char kMissingTag = '\xff';
@@ -125,7 +126,7 @@ void put_sort_key(std::string& out, const SortField& field, const Sortable& docu
   } else if (const auto* value = first_value(document, field.field, field.by, field.descending)) {
     return put(value->kind == Kind::number ? kNumberTag : kStringTag, value->bytes);
   }
-  out += kMissingTag;
+  out += field.missing_first ? kMissingFirstTag : kMissingTag;
 }
 
 void put_position(std::string& out, const SortOrder& order, const Sortable& document) {
@@ -134,7 +135,7 @@ void put_position(std::string& out, const SortOrder& order, const Sortable& docu
 }
 
 SortValue take_sort_key(std::string_view& position, const SortField& field) {
-  if (position.starts_with(kMissingTag)) {
+  if (position.starts_with(kMissingTag) || position.starts_with(kMissingFirstTag)) {
     position.remove_prefix(1);
     return {};
   }

@@ -21,6 +21,8 @@ struct SortField {
   /// For a distance, the field of the longitude.
   std::string field;
   bool descending = false;
+  /// Whether documents without a value come first instead.
+  bool missing_first = false;
 
   std::string latitude_field;
   /// Where distances are measured from, in degrees.
