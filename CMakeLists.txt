@@ -22,6 +22,7 @@ find_package(spdlog REQUIRED)
 # Each folder is one library, and depends only on those above it.
 add_subdirectory(model)
 add_subdirectory(config)
+add_subdirectory(storage)
 add_subdirectory(query)
 
 if(BUILD_TESTING)

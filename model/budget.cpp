@@ -7,6 +7,7 @@ namespace sectional {
 void Budget::check() {
   if (!may_block_ && spent_ >= kBriefUnits) throw WouldBlock{};
   if (Clock::now() >= deadline_) throw Error::timeout();
+  if (cancelled_ != nullptr && *cancelled_) throw Error::stopping();
   next_check_ = spent_ + kUnitsBetweenChecks;
 }
 

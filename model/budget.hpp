@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <list>
 
 namespace sectional {
 
@@ -12,6 +14,15 @@ using Deadline = Clock::time_point;
 /// a moment of CPU. The caller starts the same work again on a thread that may block. It is not a `std::exception`,
 /// so that no error handler swallows it.
 struct WouldBlock {};
+
+/// Something that keeps old data alive for a read, and can let go of it and carry on with newer data.
+class Pin {
+ public:
+  virtual void release() = 0;
+
+ protected:
+  ~Pin() = default;
+};
 
 /// How much a piece of read-only work may still do. Every loop whose length depends on data calls `spend`, which is
 /// how a timeout stops the work. One thread uses a budget at a time.
@@ -39,6 +50,11 @@ class Budget {
   bool may_block() const { return may_block_; }
   Deadline deadline() const { return deadline_; }
   void set_deadline(Deadline deadline) { deadline_ = deadline; }
+  /// Makes `spend` throw once the flag is set. The flag must outlive the budget.
+  void cancel_on(const std::atomic<bool>& flag) { cancelled_ = &flag; }
+
+  /// The snapshots that this work holds. They enter and leave the list by themselves.
+  std::list<Pin*>& pins() { return pins_; }
 
  private:
   Budget(Deadline deadline, bool may_block) : deadline_(deadline), may_block_(may_block) {}
@@ -49,6 +65,8 @@ class Budget {
 
   Deadline deadline_;
   bool may_block_;
+  const std::atomic<bool>* cancelled_ = nullptr;
+  std::list<Pin*> pins_;
   std::uint64_t spent_ = 0;
   std::uint64_t next_check_ = kUnitsBetweenChecks;
 };

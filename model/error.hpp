@@ -48,6 +48,7 @@ class Error : public std::runtime_error {
   static Error unavailable(const std::string& reason) {
     return {ErrorKind::unavailable, "service_unavailable", reason};
   }
+  static Error stopping() { return unavailable("The server is stopping."); }
   static Error timeout() {
     return internal("timeout", "The request could not be processed in a reasonable amount of time.");
   }

@@ -4,7 +4,7 @@ pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 find_library(STEMMER stemmer REQUIRED)
 target_link_libraries(sectional_query
-  PUBLIC sectional_model sectional_config
+  PUBLIC sectional_storage sectional_config
   PRIVATE PkgConfig::JAVASCRIPTCORE PkgConfig::SECCOMP PkgConfig::PCRE2 ${STEMMER} ICU::uc ICU::i18n spdlog::spdlog)
 target_link_libraries(sectional_query PRIVATE ${MURMURHASH})
 

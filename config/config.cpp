@@ -1,0 +1,101 @@
+#include "config/config.hpp"
+
+#include <ini.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "config/durable_file.hpp"
+
+namespace sectional {
+
+SettingValues read_ini_file(const std::filesystem::path& file) {
+  // As in CouchDB's files, an indented line is a setting of its own, and a line may be long.
+  ini_allow_multiline = false;
+  ini_max_line = 64 * 1024;
+  SettingValues values;
+  const auto add = [](void* into, const char* section, const char* key, const char* value) {
+    (*static_cast<SettingValues*>(into))[{section, key}] = value;
+    return *section != '\0' ? 1 : 0;
+  };
+  const int bad_line = std::filesystem::is_directory(file) ? -1 : ini_parse(file.c_str(), add, &values);
+  if (bad_line < 0) throw std::runtime_error("Cannot read the settings file " + file.string() + ".");
+  if (bad_line > 0) {
+    throw std::runtime_error(file.string() + ", line " + std::to_string(bad_line) +
+                             ": expected [section], or key = value under a section.");
+  }
+  return values;
+}
+
+Config::Config(SettingValues from_file, std::filesystem::path saved_file, const SettingValues& from_command_line)
+    : saved_file_(std::move(saved_file)) {
+  if (std::filesystem::exists(saved_file_)) {
+    try {
+      const auto saved = nlohmann::json::parse(std::ifstream(saved_file_));
+      for (const auto& [section, keys] : saved.items()) {
+        for (const auto& [key, value] : keys.items()) {
+          saved_[{section, key}] = value.is_null() ? std::nullopt : std::optional(value.get<std::string>());
+        }
+      }
+    } catch (const nlohmann::json::exception& error) {
+      throw std::runtime_error("Cannot read " + saved_file_.string() + ": " + error.what());
+    }
+  }
+  for (const auto* setting : settings_.all) {
+    apply({std::string(setting->spec().section), std::string(setting->spec().key)}, std::nullopt);
+  }
+  for (auto& [name, value] : from_file) apply(name, std::move(value));
+  for (const auto& [name, value] : saved_) apply(name, value);
+  for (const auto& [name, value] : from_command_line) apply(name, value);
+}
+
+Setting* Config::find(const SettingName& name) const {
+  const auto found = std::ranges::find_if(settings_.all, [&](const Setting* setting) {
+    return setting->spec().section == name.section && setting->spec().key == name.key;
+  });
+  return found == settings_.all.end() ? nullptr : *found;
+}
+
+void Config::apply(const SettingName& name, const std::optional<std::string>& value) {
+  if (auto* setting = find(name)) {
+    const auto text = value.value_or(std::string(setting->spec().default_text));
+    setting->assign(text);
+    values_[name] = text;
+  } else if (value) {
+    values_[name] = *value;
+  } else {
+    values_.erase(name);
+  }
+}
+
+void Config::save(const Changes& changes) const {
+  auto json = nlohmann::json::object();
+  for (const auto& [name, value] : changes) json[name.section][name.key] = value ? nlohmann::json(*value) : nullptr;
+  replace_file(saved_file_, json.dump(2) + "\n");
+}
+
+SettingValues Config::values() const {
+  const std::lock_guard lock(mutex_);
+  return values_;
+}
+
+std::optional<std::string> Config::change(const SettingName& name, const std::optional<std::string>& value) {
+  if (const auto* setting = find(name); setting != nullptr && value) setting->parse(*value);
+  const std::lock_guard lock(mutex_);
+  const auto found = values_.find(name);
+  if (found == values_.end() && !value) return std::nullopt;
+  auto previous = found == values_.end() ? std::nullopt : std::optional(found->second);
+  auto changes = saved_;
+  changes[name] = value;
+  save(changes);
+  saved_ = std::move(changes);
+  apply(name, value);
+  return previous;
+}
+
+void Config::override_value(const SettingName& name, const std::string& value) {
+  const std::lock_guard lock(mutex_);
+  apply(name, value);
+}
+
+}  // namespace sectional

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "config/settings.hpp"
+
+namespace sectional {
+
+struct SettingName {
+  std::string section;
+  std::string key;
+
+  auto operator<=>(const SettingName&) const = default;
+};
+
+using SettingValues = std::map<SettingName, std::string>;
+
+/// Throws `std::runtime_error` with the file and the line.
+SettingValues read_ini_file(const std::filesystem::path& file);
+
+/// Every setting as text, whether the server acts on it or not, and the typed `Settings` kept in step.
+/// From weakest to strongest at start: defaults, the INI file, saved live changes, the command line.
+/// Any thread may call it. A value that its setting refuses throws `std::invalid_argument` and changes nothing.
+class Config {
+ public:
+  /// Live changes are saved in `saved_file`.
+  Config(SettingValues from_file, std::filesystem::path saved_file, const SettingValues& from_command_line);
+
+  const Settings& settings() const { return settings_; }
+
+  /// With the defaults of the typed settings.
+  SettingValues values() const;
+  /// Saves and applies a value, or with none returns to the default. Returns what `values()` held before. It blocks.
+  std::optional<std::string> change(const SettingName& name, const std::optional<std::string>& value);
+  /// Replaces a value until the next start.
+  void override_value(const SettingName& name, const std::string& value);
+
+  bool is_typed(const SettingName& name) const { return find(name) != nullptr; }
+
+ private:
+  using Changes = std::map<SettingName, std::optional<std::string>>;
+
+  Setting* find(const SettingName& name) const;
+  void apply(const SettingName& name, const std::optional<std::string>& value);
+  void save(const Changes& changes) const;
+
+  Settings settings_;
+  const std::filesystem::path saved_file_;
+  mutable std::mutex mutex_;
+  SettingValues values_;
+  Changes saved_;
+};
+
+}  // namespace sectional

@@ -1,0 +1,363 @@
+#include "query/index/indexer.hpp"
+
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "query/index/document_counts.hpp"
+#include "query/index/index_step.hpp"
+#include "storage/keys.hpp"
+
+namespace sectional {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kBatchingDelay = 250ms;
+/// A failed index whose shard has not changed gives queries its error for this long before it is tried again.
+constexpr auto kRetryDelay = 10s;
+/// Steps grow or shrink to take about this long.
+constexpr auto kStepTime = 50ms;
+constexpr std::size_t kFirstStepDocuments = 64;
+constexpr std::size_t kMostStepDocuments = 4096;
+/// Threads beyond the cores, so that indexes stuck in a looping function leave room for the others.
+constexpr unsigned kSpareThreads = 3;
+
+struct Slot;
+
+/// One index across its shards: the unit that takes turns.
+struct Turn {
+  std::deque<std::shared_ptr<Slot>> queue;
+  unsigned running = 0;
+  unsigned failed_slots = 0;
+  bool in_line = false;
+};
+
+struct Waiter {
+  Sequence sequence;
+  std::weak_ptr<IndexCallback> callback;
+};
+
+struct Failure {
+  Error error;
+  Clock::time_point when;
+  Sequence sequence;
+};
+
+/// One index of one shard.
+struct Slot {
+  std::weak_ptr<Indexer::Shard> shard;
+  IndexId index;
+  /// Null for the built-in document counts, and for an index that is to be erased.
+  std::shared_ptr<const IndexDefinition> definition;
+  std::shared_ptr<Turn> turn;
+  IndexState state;
+  std::size_t step_documents = kFirstStepDocuments;
+  bool queued = false;
+  bool running = false;
+  std::int64_t started = 0;
+  std::optional<Failure> failure;
+  std::vector<Waiter> waiters;
+
+  bool is_unwanted() const { return !definition && index != keys::kDocumentCounts; }
+
+  /// Answers the waiters that are satisfied, or with an error all of them, and forgets those that have left.
+  void answer(const std::optional<Error>& error) {
+    std::erase_if(waiters, [&](const Waiter& waiter) {
+      const auto callback = waiter.callback.lock();
+      if (callback && !error && !state.has_reached(waiter.sequence)) return false;
+      if (callback) (*callback)(error);
+      return true;
+    });
+  }
+
+  void clear_failure() {
+    if (failure) --turn->failed_slots;
+    failure.reset();
+  }
+};
+
+Error index_gone() {
+  return Error::not_found("The index was deleted.");
+}
+
+}  // namespace
+
+struct Indexer::Shard {
+  std::shared_ptr<const ShardStore> store;
+  std::atomic<bool> notified = false;
+  /// Guarded by the scheduler's mutex, like everything in the slots.
+  std::map<IndexId, std::shared_ptr<Slot>> slots;
+};
+
+class Indexer::Scheduler {
+ public:
+  explicit Scheduler(unsigned cores) : cores_(cores) {
+    for (unsigned i = 0; i < cores + kSpareThreads; ++i) threads_.emplace_back([this] { work(); });
+  }
+
+  std::mutex mutex;
+
+  Slot& slot(const std::shared_ptr<Shard>& shard, IndexId index) {
+    auto& slot = shard->slots[index];
+    if (!slot) slot = std::make_shared<Slot>(Slot{shard, index, nullptr, housekeeping_});
+    return *slot;
+  }
+
+  void set_definition(const std::shared_ptr<Slot>& slot, std::shared_ptr<const IndexDefinition> definition) {
+    slot->clear_failure();
+    if (slot->queued) std::erase(slot->turn->queue, slot);
+    slot->queued = false;
+    slot->definition = std::move(definition);
+    slot->turn = slot->definition ? turn_of(slot->definition) : housekeeping_;
+    if (!slot->definition) slot->answer(index_gone());
+    schedule(slot);
+  }
+
+  void schedule(const std::shared_ptr<Slot>& slot, bool urgent = false) {
+    if (slot->running || slot->failure || (slot->queued && !urgent)) return;
+    const auto shard = slot->shard.lock();
+    if (!shard || (!slot->is_unwanted() && slot->state.has_reached(shard->store->last_sequence()))) return;
+    auto& queue = slot->turn->queue;
+    if (slot->queued) std::erase(queue, slot);
+    queue.insert(urgent ? queue.begin() : queue.end(), slot);
+    slot->queued = true;
+    if (slot->started == 0) slot->started = std::time(nullptr);
+    line_up(slot->turn);
+  }
+
+  void schedule_later(const std::shared_ptr<Shard>& shard) {
+    delayed_.emplace_back(Clock::now() + kBatchingDelay, shard);
+    if (delayed_.size() == 1) wake_.notify_all();
+  }
+
+  bool stopping() const { return stopping_; }
+
+  void stop() {
+    {
+      const std::lock_guard lock(mutex);
+      stopping_ = true;
+    }
+    wake_.notify_all();
+    threads_.clear();
+    const std::lock_guard lock(mutex);
+    for (const auto& turn : std::exchange(line_, {})) {
+      for (const auto& slot : std::exchange(turn->queue, {})) slot->answer(Error::stopping());
+    }
+  }
+
+ private:
+  std::shared_ptr<Turn> turn_of(const std::shared_ptr<const IndexDefinition>& definition) {
+    if (turns_.size() >= 2 * live_turns_) {
+      std::erase_if(turns_, [](const auto& entry) { return entry.second.expired(); });
+      live_turns_ = turns_.size() + 1;
+    }
+    auto& known = turns_[definition];
+    auto turn = known.lock();
+    if (!turn) known = turn = std::make_shared<Turn>();
+    return turn;
+  }
+
+  void line_up(const std::shared_ptr<Turn>& turn) {
+    if (turn->in_line || turn->queue.empty() || turn->running >= cores_) return;
+    turn->in_line = true;
+    line_.push_back(turn);
+    wake_.notify_one();
+  }
+
+  void release_delayed() {
+    for (const auto now = Clock::now(); !delayed_.empty() && delayed_.front().first <= now; delayed_.pop_front()) {
+      const auto shard = delayed_.front().second.lock();
+      if (!shard) continue;
+      shard->notified = false;
+      for (const auto& [index, slot] : shard->slots) schedule(slot);
+    }
+  }
+
+  std::shared_ptr<Slot> pick() {
+    while (!line_.empty()) {
+      const auto turn = std::move(line_.front());
+      line_.pop_front();
+      turn->in_line = false;
+      if (turn->queue.empty()) continue;
+      auto slot = std::move(turn->queue.front());
+      turn->queue.pop_front();
+      slot->queued = false;
+      slot->answer(std::nullopt);
+      // What failed on one shard is likely to fail on the others, at the same price.
+      const bool rests = turn != housekeeping_ && turn->failed_slots > 0 && slot->waiters.empty();
+      if (!rests) ++turn->running;
+      line_up(turn);
+      if (!rests) return slot;
+    }
+    return nullptr;
+  }
+
+  void work() {
+    // Requests come first when the cores are busy.
+    ::setpriority(PRIO_PROCESS, static_cast<id_t>(::gettid()), 5);
+    std::unique_lock lock(mutex);
+    while (!stopping_) {
+      release_delayed();
+      if (const auto slot = pick()) {
+        const auto turn = slot->turn;
+        run(slot, lock);
+        --turn->running;
+        line_up(turn);
+      } else if (delayed_.empty()) {
+        wake_.wait(lock);
+      } else {
+        wake_.wait_until(lock, Clock::time_point(delayed_.front().first));
+      }
+    }
+  }
+
+  static IndexState step(const ShardStore& store, IndexId index, const IndexDefinition* definition, std::size_t size) {
+    if (definition != nullptr) return advance_index(store, *definition, size);
+    if (index == keys::kDocumentCounts) return fold_document_counts(store);
+    erase_index(store, index);
+    return {};
+  }
+
+  void run(const std::shared_ptr<Slot>& slot, std::unique_lock<std::mutex>& lock) {
+    const auto shard = slot->shard.lock();
+    if (!shard || !shard->slots.contains(slot->index)) return;
+    const auto definition = slot->definition;
+    const bool erasing = slot->is_unwanted();
+    const auto sequence = shard->store->last_sequence();
+    const auto start = Clock::now();
+    std::optional<Error> error;
+    IndexState state;
+    slot->running = true;
+    lock.unlock();
+    try {
+      state = step(*shard->store, slot->index, definition.get(), slot->step_documents);
+    } catch (const Error& thrown) {
+      error = thrown;
+    } catch (const std::exception& thrown) {
+      error = Error::internal("unknown_error", thrown.what());
+    }
+    lock.lock();
+    slot->running = false;
+
+    if (error && definition == slot->definition) return fail(*slot, {*error, Clock::now(), sequence});
+    if (!error) slot->state = std::move(state);
+    slot->answer(std::nullopt);
+    const auto took = Clock::now() - start;
+    if (took < kStepTime) slot->step_documents = std::min(slot->step_documents * 2, kMostStepDocuments);
+    if (took > 3 * kStepTime) slot->step_documents = std::max<std::size_t>(slot->step_documents / 4, 1);
+
+    if (erasing && slot->is_unwanted()) {
+      shard->slots.erase(slot->index);
+    } else if (slot->is_unwanted() || !slot->waiters.empty() || !slot->state.has_reached(sequence)) {
+      schedule(slot, !slot->waiters.empty());
+    } else {
+      slot->started = 0;
+      // A notification that fell due during the step passed this slot by.
+      if (!slot->state.has_reached(shard->store->last_sequence()) && !shard->notified.exchange(true)) {
+        schedule_later(shard);
+      }
+    }
+  }
+
+  void fail(Slot& slot, Failure failure) const {
+    if (!stopping_) spdlog::error("an index failed: {}: {}", failure.error.name(), failure.error.what());
+    slot.answer(failure.error);
+    slot.failure = std::move(failure);
+    slot.started = 0;
+    slot.step_documents = 1;
+    ++slot.turn->failed_slots;
+  }
+
+  const unsigned cores_;
+  std::condition_variable wake_;
+  bool stopping_ = false;
+  /// Document counts and erasing.
+  const std::shared_ptr<Turn> housekeeping_ = std::make_shared<Turn>();
+  std::map<std::weak_ptr<const IndexDefinition>, std::weak_ptr<Turn>, std::owner_less<>> turns_;
+  std::size_t live_turns_ = 1;
+  std::deque<std::shared_ptr<Turn>> line_;
+  std::deque<std::pair<Clock::time_point, std::weak_ptr<Shard>>> delayed_;
+  std::vector<std::jthread> threads_;
+};
+
+Indexer::Indexer(unsigned cores) : scheduler_(std::make_unique<Scheduler>(cores)) {}
+
+Indexer::~Indexer() {
+  stop();
+}
+
+void Indexer::stop() {
+  scheduler_->stop();
+}
+
+std::shared_ptr<Indexer::Shard> Indexer::attach(std::shared_ptr<const ShardStore> store) {
+  auto shard = std::make_shared<Shard>();
+  shard->store = std::move(store);
+  scheduler_->slot(shard, keys::kDocumentCounts);
+  if (shard->store->last_sequence() == 0) return shard;
+  auto budget = Budget::unlimited();
+  ShardReader reader(*shard->store, budget);
+  for (const auto index : stored_indexes(reader)) scheduler_->slot(shard, index);
+  return shard;
+}
+
+void Indexer::define(const std::shared_ptr<Shard>& shard, const IndexDefinitions& definitions) {
+  std::map<IndexId, std::shared_ptr<const IndexDefinition>> wanted;
+  for (const auto& definition : definitions) wanted.emplace(definition->id(), definition);
+  const std::lock_guard lock(scheduler_->mutex);
+  for (const auto& [index, definition] : wanted) scheduler_->slot(shard, index);
+  for (const auto& [index, slot] : shard->slots) {
+    auto& definition = wanted[index];
+    if (!definition || !slot->definition) scheduler_->set_definition(slot, std::move(definition));
+  }
+}
+
+void Indexer::detach(Shard& shard) {
+  const std::lock_guard lock(scheduler_->mutex);
+  for (const auto& [index, slot] : std::exchange(shard.slots, {})) {
+    slot->clear_failure();
+    slot->answer(Error::not_found("Database does not exist."));
+  }
+}
+
+void Indexer::notify(const std::shared_ptr<Shard>& shard) {
+  if (shard->notified.exchange(true)) return;
+  const std::lock_guard lock(scheduler_->mutex);
+  scheduler_->schedule_later(shard);
+}
+
+void Indexer::wait(const std::shared_ptr<Shard>& shard, IndexId index, Sequence sequence,
+                   const std::shared_ptr<IndexCallback>& callback) {
+  const std::lock_guard lock(scheduler_->mutex);
+  if (scheduler_->stopping()) return (*callback)(Error::stopping());
+  const auto found = shard->slots.find(index);
+  if (found == shard->slots.end() || found->second->is_unwanted()) return (*callback)(index_gone());
+  const auto& slot = found->second;
+  const auto last = shard->store->last_sequence();
+  sequence = std::min(sequence, last);
+  if (slot->state.has_reached(sequence)) return (*callback)(std::nullopt);
+  if (slot->failure && slot->failure->sequence == last && Clock::now() < slot->failure->when + kRetryDelay) {
+    return (*callback)(slot->failure->error);
+  }
+  slot->clear_failure();
+  slot->waiters.push_back({sequence, callback});
+  scheduler_->schedule(slot, slot->waiters.size() == 1);
+}
+
+IndexActivity Indexer::activity(const Shard& shard, IndexId index) const {
+  const std::lock_guard lock(scheduler_->mutex);
+  const auto found = shard.slots.find(index);
+  if (found == shard.slots.end()) return {};
+  const auto& slot = *found->second;
+  return {slot.queued || slot.running, slot.started, slot.waiters.size()};
+}
+
+}  // namespace sectional

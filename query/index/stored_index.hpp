@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+
+#include "query/index/definition.hpp"
+#include "query/index/index_reader.hpp"
+#include "query/index/index_state.hpp"
+#include "query/index/summary_tree.hpp"
+
+namespace sectional {
+
+/// Thrown by a read of an index that has yet to reach the sequence asked for. The caller waits for the index, and
+/// starts again. Like `WouldBlock`, it is not a `std::exception`.
+struct IndexBehind {
+  IndexId index;
+};
+
+/// The `IndexReader` of a local shard.
+class StoredIndex final : public IndexReader {
+ public:
+  /// Throws `IndexBehind` unless the index has every change of the shard up to `fresh_to`. With 0 it is read as it
+  /// stands, and until its first build ends that is without rows.
+  StoredIndex(std::shared_ptr<const ShardStore> store, std::shared_ptr<const IndexDefinition> definition,
+              const Scope& scope, Sequence fresh_to, Budget& budget);
+
+  std::unique_ptr<IndexCursor> cursor() override;
+  std::optional<std::string> get(std::string_view key) override;
+  Summary summarise(const KeyRange& range, bool with_reduction) override;
+  std::optional<Document> document(std::string_view id) override { return shard_.document(id); }
+
+  /// Every change up to here is in the rows.
+  Sequence checkpoint() const { return checkpoint_; }
+
+ private:
+  std::shared_ptr<const ShardStore> store_;
+  std::shared_ptr<const IndexDefinition> definition_;
+  ShardReader shard_;
+  std::string rows_prefix_;
+  Cursor edges_;
+  std::optional<SummaryTree> tree_;
+  bool built_ = false;
+  Sequence checkpoint_ = 0;
+};
+
+}  // namespace sectional

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "query/index/accumulator.hpp"
+#include "storage/reader.hpp"
+
+namespace sectional {
+
+/// Where a tree's nodes are stored, and the keys that it covers.
+struct SummaryPlace {
+  std::string prefix;
+  KeyRange bounds;
+};
+
+/// Answers for a range from the stored summaries of the chunks inside it. The reader must be a snapshot.
+class SummaryTree {
+ public:
+  /// Must add the rows of a range to the accumulator. It is asked for the parts of at most two chunks.
+  using ScanEdge = std::function<void(const KeyRange&)>;
+
+  SummaryTree(Reader& reader, SummaryPlace place) : reader_(reader), place_(std::move(place)) {}
+
+  const KeyRange& bounds() const { return place_.bounds; }
+  /// `range` lies within the bounds.
+  void summarise(const KeyRange& range, Accumulator& into, const ScanEdge& scan_edge);
+
+ private:
+  void walk(std::string_view stored, const KeyRange& bounds, const KeyRange& range, Accumulator& into,
+            const ScanEdge& scan_edge);
+
+  Reader& reader_;
+  SummaryPlace place_;
+};
+
+/// A key whose row came (1), went (-1) or has a new value (0).
+struct RowDelta {
+  std::string_view key;
+  int count;
+};
+
+using RowVisitor = std::function<void(std::string_view key, std::string_view value)>;
+/// Visits in order the rows of a range, as they are after the changes.
+using ScanRows = std::function<void(const KeyRange&, const RowVisitor&)>;
+
+/// Writes what changes in a tree for `deltas`, which are sorted by key. Each touched chunk is reduced anew from its
+/// rows, never by subtraction, since minimums, float sums and scripts allow none. Counts alone need no rows.
+void update_summary_tree(Reader& reader, Batch& batch, const SummaryPlace& place, const Reducer* reducer,
+                         std::span<const RowDelta> deltas, const ScanRows& scan_rows);
+
+}  // namespace sectional

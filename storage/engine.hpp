@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+#include "model/key_range.hpp"
+
+namespace rocksdb {
+class ColumnFamilyHandle;
+class DB;
+class Status;
+class WriteBatch;
+}  // namespace rocksdb
+
+namespace sectional {
+
+/// RocksDB's column families, by kind of data. `storage/keys.hpp` lists the keys of each.
+enum class Family { catalog, documents, changes, indexes, history };
+
+enum class Durability {
+  /// On disk before the write returns and before any reader sees it.
+  synced,
+  /// For derived data. A crash may lose it, but only with everything written after it.
+  logged,
+};
+
+class Engine;
+
+/// Writes that commit together or not at all.
+class Batch {
+ public:
+  explicit Batch(Engine& engine);
+  ~Batch();
+  Batch(const Batch&) = delete;
+  Batch& operator=(const Batch&) = delete;
+
+  void put(Family family, std::string_view key, std::string_view value);
+  void erase(Family family, std::string_view key);
+  /// Erases every key with this prefix that is stored now. Nothing may write there until the batch commits.
+  void erase_prefix(Family family, std::string_view prefix);
+
+  /// Batches that commit at the same time, from any threads, share one log write and one sync.
+  /// After a failure to sync, every later commit fails too.
+  void commit(Durability durability);
+
+ private:
+  struct Pending;
+  Engine& engine_;
+  std::unique_ptr<Pending> pending_;
+};
+
+/// The node's one RocksDB. Any thread may call it.
+class Engine {
+ public:
+  /// `memory` is shared by the block cache and the memtables. Throws `Error`.
+  Engine(const std::filesystem::path& folder, std::uint64_t memory);
+  ~Engine();
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+
+  /// RocksDB's estimate of the bytes that the keys with this prefix take in its files.
+  std::uint64_t bytes_on_disk(Family family, std::string_view prefix) const;
+
+  /// For the other classes of this folder.
+  rocksdb::DB& db() const;
+  rocksdb::ColumnFamilyHandle* handle(Family family) const;
+
+ private:
+  friend class Batch;
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Throws `WouldBlock` for a read that was refused the disk, and an `Error` for any other failure.
+void check_status(const rocksdb::Status& status);
+
+}  // namespace sectional

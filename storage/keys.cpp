@@ -1,0 +1,71 @@
+#include "storage/keys.hpp"
+
+#include "model/bytes.hpp"
+
+namespace sectional::keys {
+namespace {
+
+std::string with_revision(std::string key, std::string_view id, const Revision& revision) {
+  put_sized(key, id);
+  put_varint(key, revision.generation);
+  key += revision.hash;
+  return key;
+}
+
+}  // namespace
+
+std::string shard(ShardId shard) {
+  std::string key;
+  put_fixed64(key, static_cast<std::uint64_t>(shard));
+  return key;
+}
+
+std::string scope(const Scope& scope) {
+  return scope ? scope->id_prefix() : std::string();
+}
+
+std::string documents(ShardId shard) {
+  return keys::shard(shard) + 'd';
+}
+
+std::string conflict_body(ShardId shard, std::string_view id, const Revision& revision) {
+  return with_revision(keys::shard(shard) + 'c', id, revision);
+}
+
+std::string old_body(ShardId shard, std::string_view id, const Revision& revision) {
+  return with_revision(keys::shard(shard), id, revision);
+}
+
+std::string local_documents(ShardId shard, const Scope& scope) {
+  auto key = keys::shard(shard) + 'l';
+  put_sized(key, keys::scope(scope));
+  return key;
+}
+
+std::string counters(ShardId shard, const Scope& scope) {
+  return keys::shard(shard) + 'n' + keys::scope(scope);
+}
+
+std::string changes(ShardId shard, const Scope& scope) {
+  return keys::shard(shard) + (scope ? 'p' : 's') + keys::scope(scope);
+}
+
+std::string sequence(Sequence sequence) {
+  std::string key;
+  put_fixed64(key, sequence);
+  return key;
+}
+
+std::string index(ShardId shard, IndexId index) {
+  std::string key;
+  key.reserve(64);
+  put_fixed64(key, static_cast<std::uint64_t>(shard));
+  put_fixed64(key, static_cast<std::uint64_t>(index));
+  return key;
+}
+
+std::string index(ShardId shard, IndexId index, IndexPart part) {
+  return keys::index(shard, index) + static_cast<char>(part);
+}
+
+}  // namespace sectional::keys

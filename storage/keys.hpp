@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "model/ids.hpp"
+#include "model/revision.hpp"
+
+/// Every stored key of a shard. Each starts with the shard's id as a fixed64; `scope` stands for nothing, or for a
+/// partition key and a colon.
+///
+///     documents  shard 'd' id                       the winning revision, its body and the revision tree
+///                shard 'c' sized(id) revision       the body of another leaf
+///                shard 'l' sized(scope) id          a local document
+///     history    shard sized(id) revision           the body of a revision that is no longer a leaf
+///     changes    shard 'n' scope                    counters
+///                shard 's' fixed64(sequence)        the id of the document that last changed there
+///                shard 'p' scope fixed64(sequence)  the same, by partition
+///     indexes    shard fixed64(index) part ...      see `IndexPart`
+namespace sectional::keys {
+
+std::string shard(ShardId shard);
+/// How a scope is written in a key.
+std::string scope(const Scope& scope);
+
+std::string documents(ShardId shard);
+std::string conflict_body(ShardId shard, std::string_view id, const Revision& revision);
+std::string old_body(ShardId shard, std::string_view id, const Revision& revision);
+std::string local_documents(ShardId shard, const Scope& scope);
+std::string counters(ShardId shard, const Scope& scope);
+std::string changes(ShardId shard, const Scope& scope);
+std::string sequence(Sequence sequence);
+
+enum class IndexPart : char {
+  /// How far the index has got. The key ends here.
+  state = 's',
+  /// Then the scope and the row's key.
+  rows = 'r',
+  /// Then a document's id; the value lists the keys of its rows.
+  keys_of_document = 'k',
+  /// Then the scope and a node's number.
+  summary = 't',
+  /// Then a sequence. For `kDocumentCounts` only.
+  tallies = 'y',
+};
+
+/// The built-in index that counts live documents by range of id.
+inline constexpr IndexId kDocumentCounts{1};
+
+std::string index(ShardId shard, IndexId index);
+std::string index(ShardId shard, IndexId index, IndexPart part);
+
+}  // namespace sectional::keys

@@ -1,0 +1,142 @@
+#include "storage/reader.hpp"
+
+#include <rocksdb/db.h>
+
+#include "model/error.hpp"
+
+namespace sectional {
+namespace {
+
+constexpr std::uint64_t kLookupCost = 4;
+
+}  // namespace
+
+Reader::Reader(Engine& engine, Budget& budget, Isolation isolation)
+    : engine_(engine), budget_(budget), isolation_(isolation) {
+  if (isolation == Isolation::snapshot && budget.may_block()) pin_ = budget.pins().insert(budget.pins().end(), this);
+}
+
+Reader::~Reader() {
+  if (pin_) budget_.pins().erase(*pin_);
+  if (snapshot_ != nullptr) engine_.db().ReleaseSnapshot(snapshot_);
+}
+
+void Reader::release() {
+  for (auto* cursor : cursors_) cursor->release();
+  if (snapshot_ != nullptr) engine_.db().ReleaseSnapshot(std::exchange(snapshot_, nullptr));
+}
+
+rocksdb::ReadOptions Reader::options() {
+  if (isolation_ == Isolation::snapshot && snapshot_ == nullptr) {
+    snapshot_ = engine_.db().GetSnapshot();
+    if (dependency_ && !get(dependency_->first, dependency_->second)) {
+      throw Error::not_found("The index was deleted while it was being read.");
+    }
+  }
+  rocksdb::ReadOptions options;
+  options.snapshot = snapshot_;
+  if (!budget_.may_block()) options.read_tier = rocksdb::kBlockCacheTier;
+  return options;
+}
+
+std::optional<std::string> Reader::get(Family family, std::string_view key) {
+  budget_.spend(kLookupCost);
+  std::string value;
+  const auto status = engine_.db().Get(options(), engine_.handle(family), key, &value);
+  if (status.IsNotFound()) return std::nullopt;
+  check_status(status);
+  budget_.spend(value.size() / 512);
+  return value;
+}
+
+/// The iterator reads its bounds through these slices, so a seek can move them.
+struct Cursor::Open {
+  rocksdb::Slice lower;
+  rocksdb::Slice upper;
+  std::unique_ptr<rocksdb::Iterator> iterator;
+};
+
+Cursor::Cursor(Reader& reader, Family family, std::string prefix)
+    : reader_(reader), family_(family), prefix_(std::move(prefix)) {
+  reader_.cursors_.push_back(this);
+}
+
+Cursor::~Cursor() {
+  std::erase(reader_.cursors_, this);
+}
+
+void Cursor::seek(const KeyRange& range, Direction direction) {
+  place_ = range.empty() ? Place::done : Place::before;
+  if (place_ == Place::done) return;
+  direction_ = direction;
+  lower_.assign(prefix_).append(range.begin);
+  if (range.end) {
+    upper_.assign(prefix_).append(*range.end);
+  } else {
+    upper_ = key_after_prefix(prefix_).value();
+  }
+}
+
+void Cursor::position() {
+  reader_.budget_.spend(kLookupCost);
+  const bool fresh = !open_;
+  auto options = reader_.options();
+  if (fresh) open_ = std::make_unique<Open>();
+  open_->lower = lower_;
+  open_->upper = upper_;
+  if (fresh) {
+    options.iterate_lower_bound = &open_->lower;
+    options.iterate_upper_bound = &open_->upper;
+    // A long run of deleted keys is work that a network thread must not do.
+    if (!reader_.budget_.may_block()) options.max_skippable_internal_keys = 1000;
+    open_->iterator.reset(reader_.engine_.db().NewIterator(options, reader_.engine_.handle(family_)));
+  }
+  if (direction_ == Direction::ascending) {
+    open_->iterator->Seek(lower_);
+  } else {
+    open_->iterator->SeekToLast();
+  }
+}
+
+bool Cursor::next() {
+  if (place_ == Place::done) return false;
+  if (place_ == Place::before) {
+    position();
+  } else if (direction_ == Direction::ascending) {
+    open_->iterator->Next();
+  } else {
+    open_->iterator->Prev();
+  }
+  auto& iterator = *open_->iterator;
+  if (!iterator.Valid()) {
+    check_status(iterator.status());
+    place_ = Place::done;
+    return false;
+  }
+  place_ = Place::on_row;
+  key_ = iterator.key().ToStringView().substr(prefix_.size());
+  has_value_ = false;
+  reader_.budget_.spend_bytes(iterator.value().size());
+  return true;
+}
+
+std::string_view Cursor::value() const {
+  if (!has_value_) value_ = open_->iterator->value().ToStringView();
+  has_value_ = true;
+  return value_;
+}
+
+void Cursor::release() {
+  if (place_ == Place::on_row) {
+    value();
+    if (direction_ == Direction::ascending) {
+      lower_ = key_after(prefix_ + key_);
+    } else {
+      upper_ = prefix_ + key_;
+    }
+    place_ = lower_ < upper_ ? Place::before : Place::done;
+  }
+  open_.reset();
+}
+
+}  // namespace sectional

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/budget.hpp"
+#include "model/key_range.hpp"
+#include "storage/engine.hpp"
+
+namespace rocksdb {
+struct ReadOptions;
+class Snapshot;
+}  // namespace rocksdb
+
+namespace sectional {
+
+class Cursor;
+
+enum class Isolation {
+  /// Each read sees what has committed by then.
+  latest,
+  /// All reads see one moment, until the pin is released; the next read then picks a new one.
+  snapshot,
+};
+
+/// Reads the store on behalf of a budget, which must outlive it. With a budget that may not block it reads only what
+/// is in memory, and throws `WouldBlock` for anything else. One thread uses a reader at a time.
+class Reader final : Pin {
+ public:
+  Reader(Engine& engine, Budget& budget, Isolation isolation = Isolation::latest);
+  ~Reader();
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+
+  std::optional<std::string> get(Family family, std::string_view key);
+  /// Makes reads fail, rather than come up short, if this key is gone when a new snapshot is picked.
+  void depend_on(Family family, std::string key) { dependency_.emplace(family, std::move(key)); }
+
+  Budget& budget() const { return budget_; }
+
+ private:
+  friend class Cursor;
+
+  void release() override;
+  rocksdb::ReadOptions options();
+
+  Engine& engine_;
+  Budget& budget_;
+  Isolation isolation_;
+  const rocksdb::Snapshot* snapshot_ = nullptr;
+  std::optional<std::list<Pin*>::iterator> pin_;
+  std::optional<std::pair<Family, std::string>> dependency_;
+  std::vector<Cursor*> cursors_;
+};
+
+/// Walks ranges of the keys that share a prefix. Ranges and keys are given without the prefix.
+/// It must not outlive its reader, and has no rows before the first `seek`.
+class Cursor {
+ public:
+  Cursor(Reader& reader, Family family, std::string prefix);
+  ~Cursor();
+  Cursor(const Cursor&) = delete;
+  Cursor& operator=(const Cursor&) = delete;
+
+  /// Starts over, before the first row of `range`.
+  void seek(const KeyRange& range, Direction direction = Direction::ascending);
+  /// Moves to the next row; false at the end.
+  bool next();
+  /// These two hold until the cursor moves.
+  std::string_view key() const { return key_; }
+  std::string_view value() const;
+
+ private:
+  friend class Reader;
+  struct Open;
+  enum class Place { before, on_row, done };
+
+  void release();
+  void position();
+
+  Reader& reader_;
+  Family family_;
+  std::string prefix_;
+  std::string lower_;
+  std::string upper_;
+  Direction direction_ = Direction::ascending;
+  Place place_ = Place::done;
+  std::unique_ptr<Open> open_;
+  // Copies, which survive a release of the snapshot.
+  std::string key_;
+  mutable std::string value_;
+  mutable bool has_value_ = false;
+};
+
+}  // namespace sectional

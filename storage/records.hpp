@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "model/document.hpp"
+#include "model/revision_tree.hpp"
+
+// The stored values of a shard. Decoders throw `data_corruption`.
+
+namespace sectional {
+
+/// A document with its whole revision tree.
+///
+///     flags (1 deleted, 2 has other leaves), varint sequence, the winning revision, sized body, then the tree:
+///     for each node, flags (1 deleted, 2 leaf), varint parent + 1, the revision, and for a leaf its varint size.
+///
+/// A tree of one node is left out. A revision is its varint generation, then a varint of twice its hash's stored
+/// length, plus one if the hash is lower-case hexadecimal and stored as the bytes that it spells, then the hash.
+struct DocumentRecord {
+  Sequence sequence = 0;
+  RevisionTree tree;
+  /// The winner's.
+  std::string body;
+
+  static DocumentRecord decode(std::string_view stored);
+  std::string encode() const;
+};
+
+/// Reads a `DocumentRecord` without its tree, unless it has other leaves.
+Document decode_winner(std::string_view id, std::string_view stored);
+bool is_deleted_record(std::string_view stored);
+
+/// What a body counts for in `Counters::external_bytes`. A bare tombstone is free, so that deleting never grows.
+std::uint64_t counted_size(bool deleted, std::string_view body);
+
+/// The body of a revision that is not the winner: a byte that is 1 if it is deleted, then the JSON.
+struct RevisionBody {
+  bool deleted = false;
+  std::string json;
+
+  static RevisionBody decode(std::string_view stored);
+  std::string encode() const;
+};
+
+/// A varint version, then the JSON. Its revision is `0-version`.
+struct LocalRecord {
+  std::uint64_t version = 0;
+  std::string body;
+
+  static LocalRecord decode(std::string_view stored);
+  std::string encode() const;
+};
+
+/// Of a shard or a partition; each field is a varint. Local documents are not counted.
+struct Counters {
+  std::uint64_t documents = 0;
+  std::uint64_t deleted = 0;
+  /// The JSON bodies of all leaves.
+  std::uint64_t external_bytes = 0;
+  /// The same with ids and revision trees, before compression.
+  std::uint64_t active_bytes = 0;
+  Sequence last_sequence = 0;
+
+  static Counters decode(std::string_view stored);
+  std::string encode() const;
+  Counters& operator+=(const Counters& other);
+};
+
+/// A document that came to life or died. A tally record is a run of these, each a sized id and a byte that is 1 for
+/// life. Writers leave them for the indexer, which folds them into the counts behind `_all_docs`' offsets.
+struct Tally {
+  std::string_view id;
+  bool alive;
+
+  void append_to(std::string& record) const;
+  /// Removes the first from `record`.
+  static Tally take(std::string_view& record);
+};
+
+}  // namespace sectional

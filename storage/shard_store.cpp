@@ -1,0 +1,61 @@
+#include "storage/shard_store.hpp"
+
+#include "storage/keys.hpp"
+
+namespace sectional {
+
+ShardStore::~ShardStore() {
+  if (reclaim_) reclaim_();
+}
+
+std::uint64_t shard_bytes_on_disk(const Engine& engine, ShardId shard) {
+  std::uint64_t bytes = 0;
+  for (const auto family : {Family::documents, Family::changes, Family::history}) {
+    bytes += engine.bytes_on_disk(family, keys::shard(shard));
+  }
+  return bytes;
+}
+
+void erase_shard(Batch& batch, ShardId shard) {
+  for (const auto family : {Family::documents, Family::changes, Family::indexes, Family::history}) {
+    batch.erase_prefix(family, keys::shard(shard));
+  }
+}
+
+std::optional<Document> ShardReader::document(std::string_view id) {
+  const auto stored = reader_.get(Family::documents, keys::documents(shard_).append(id));
+  return stored ? std::optional(decode_winner(id, *stored)) : std::nullopt;
+}
+
+std::optional<DocumentRecord> ShardReader::record(std::string_view id) {
+  const auto stored = reader_.get(Family::documents, keys::documents(shard_).append(id));
+  return stored ? std::optional(DocumentRecord::decode(*stored)) : std::nullopt;
+}
+
+std::optional<RevisionBody> ShardReader::body(std::string_view id, const DocumentRecord& record,
+                                              const RevisionTree::Node& node) {
+  if (!node.leaf) {
+    const auto stored = reader_.get(Family::history, keys::old_body(shard_, id, node.revision));
+    return stored ? std::optional(RevisionBody::decode(*stored)) : std::nullopt;
+  }
+  if (&node == &record.tree.winner()) return RevisionBody{node.deleted, record.body};
+  return conflict_body(id, node.revision);
+}
+
+RevisionBody ShardReader::conflict_body(std::string_view id, const Revision& revision) {
+  const auto stored = reader_.get(Family::documents, keys::conflict_body(shard_, id, revision));
+  if (!stored) throw Error::corrupt("The body of a leaf revision is missing.");
+  return RevisionBody::decode(*stored);
+}
+
+std::optional<LocalRecord> ShardReader::local(const Scope& owner, std::string_view id) {
+  const auto stored = reader_.get(Family::documents, keys::local_documents(shard_, owner).append(id));
+  return stored ? std::optional(LocalRecord::decode(*stored)) : std::nullopt;
+}
+
+Counters ShardReader::counters(const Scope& scope) {
+  const auto stored = reader_.get(Family::changes, keys::counters(shard_, scope));
+  return stored ? Counters::decode(*stored) : Counters{};
+}
+
+}  // namespace sectional

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "model/document.hpp"
+#include "storage/reader.hpp"
+#include "storage/records.hpp"
+
+namespace sectional {
+
+/// One shard's part of the store. Whoever reads or writes the shard holds a `shared_ptr` to this, so that the data of
+/// a dropped shard is erased only after its last user has finished.
+class ShardStore {
+ public:
+  ShardStore(Engine& engine, ShardId id, bool partitioned, Sequence last_sequence)
+      : engine_(engine), id_(id), partitioned_(partitioned), last_sequence_(last_sequence) {}
+  ~ShardStore();
+  ShardStore(const ShardStore&) = delete;
+  ShardStore& operator=(const ShardStore&) = delete;
+
+  Engine& engine() const { return engine_; }
+  ShardId id() const { return id_; }
+  /// The partition of a document of this shard, if it has one.
+  Scope partition_of(std::string_view id) const { return partitioned_ ? PartitionKey::of_document(id) : std::nullopt; }
+
+  /// Of the newest change that has committed.
+  Sequence last_sequence() const { return last_sequence_; }
+  void set_last_sequence(Sequence sequence) { last_sequence_ = sequence; }
+
+  /// `reclaim` is called by whichever thread lets go of the shard last.
+  void on_release(std::function<void()> reclaim) { reclaim_ = std::move(reclaim); }
+
+ private:
+  Engine& engine_;
+  const ShardId id_;
+  const bool partitioned_;
+  std::atomic<Sequence> last_sequence_;
+  std::function<void()> reclaim_;
+};
+
+/// RocksDB's estimate of the bytes that a shard's documents and changes take in its files.
+std::uint64_t shard_bytes_on_disk(const Engine& engine, ShardId shard);
+
+/// Erases everything that a shard has stored.
+void erase_shard(Batch& batch, ShardId shard);
+
+/// Reads a shard's documents and counters.
+class ShardReader {
+ public:
+  ShardReader(Engine& engine, ShardId shard, Budget& budget, Isolation isolation = Isolation::latest)
+      : shard_(shard), reader_(engine, budget, isolation) {}
+  ShardReader(const ShardStore& store, Budget& budget, Isolation isolation = Isolation::latest)
+      : ShardReader(store.engine(), store.id(), budget, isolation) {}
+
+  ShardId shard() const { return shard_; }
+  Reader& reader() { return reader_; }
+
+  /// Deleted or not.
+  std::optional<Document> document(std::string_view id);
+  std::optional<DocumentRecord> record(std::string_view id);
+  /// The body of a node of the record's tree. A leaf always has one; an older revision until compaction.
+  std::optional<RevisionBody> body(std::string_view id, const DocumentRecord& record, const RevisionTree::Node& node);
+  /// The body of a leaf that is not the winner.
+  RevisionBody conflict_body(std::string_view id, const Revision& revision);
+  /// `owner` is the partition that the local document is private to, if any.
+  std::optional<LocalRecord> local(const Scope& owner, std::string_view id);
+  Counters counters(const Scope& scope);
+
+ private:
+  ShardId shard_;
+  Reader reader_;
+};
+
+}  // namespace sectional

@@ -1,0 +1,131 @@
+#include "storage/shard_writer.hpp"
+
+#include "storage/keys.hpp"
+
+namespace sectional {
+namespace {
+
+/// A document's share of every counter but `external_bytes`, which follows each mutation.
+Counters contribution(std::string_view id, const DocumentRecord& record, std::size_t record_bytes) {
+  const auto& winner = record.tree.winner();
+  Counters share{winner.deleted ? 0U : 1U, winner.deleted ? 1U : 0U, 0, id.size() + record_bytes, record.sequence};
+  for (const auto& node : record.tree.nodes()) {
+    if (node.leaf && &node != &winner) share.active_bytes += node.size;
+  }
+  return share;
+}
+
+/// Calls `use` for the whole shard, and for the partition if there is one.
+template <class Use>
+void for_each_scope(const Scope& partition, Use use) {
+  use(Scope());
+  if (partition) use(partition);
+}
+
+}  // namespace
+
+ShardWriter::ShardWriter(const ShardStore& store, Batch& batch) : store_(store), batch_(batch), reader_(store, budget_) {}
+
+ShardWriter::OpenDocument& ShardWriter::open(const std::string& id) {
+  const auto [place, added] = documents_.try_emplace(id);
+  auto& document = place->second;
+  if (!added) return document;
+  if (const auto stored = reader_.reader().get(Family::documents, keys::documents(store_.id()) + id)) {
+    document.record = DocumentRecord::decode(*stored);
+    document.stored = contribution(id, document.record, stored->size());
+    document.bodies[document.record.tree.winner().revision] = std::move(document.record.body);
+  }
+  return document;
+}
+
+Counters& ShardWriter::counters(const Scope& scope) {
+  const auto [place, added] = counters_.try_emplace(scope);
+  if (added) place->second = reader_.counters(scope);
+  return place->second;
+}
+
+void ShardWriter::apply(Mutation mutation) {
+  std::visit([this](auto& which) { apply(which); }, mutation);
+}
+
+void ShardWriter::apply(const LocalMutation& mutation) {
+  const auto key = keys::local_documents(store_.id(), mutation.owner) + mutation.id;
+  if (mutation.record) {
+    batch_.put(Family::documents, key, mutation.record->encode());
+  } else {
+    batch_.erase(Family::documents, key);
+  }
+}
+
+void ShardWriter::apply(RevisionMutation& mutation) {
+  auto& document = open(mutation.id);
+  const auto size = counted_size(mutation.deleted, mutation.body);
+  const auto merge = document.record.tree.merge(mutation.path, mutation.deleted, size);
+  if (!merge.changed) return;
+
+  std::uint64_t freed = 0;
+  for (const auto& node : merge.superseded) {
+    const RevisionBody old{node.deleted, take_body(mutation.id, document, node.revision)};
+    batch_.put(Family::history, keys::old_body(store_.id(), mutation.id, node.revision), old.encode());
+    freed += node.size;
+  }
+  if (merge.added_leaf) document.bodies[mutation.path.newest()] = std::move(mutation.body);
+  document.record.sequence = mutation.sequence;
+  document.revs_limit = mutation.revs_limit;
+  for_each_scope(store_.partition_of(mutation.id), [&](const Scope& scope) {
+    counters(scope).external_bytes += (merge.added_leaf ? size : 0) - freed;
+  });
+}
+
+std::string ShardWriter::take_body(const std::string& id, OpenDocument& document, const Revision& revision) {
+  if (auto in_hand = document.bodies.extract(revision)) return std::move(in_hand.mapped());
+  batch_.erase(Family::documents, keys::conflict_body(store_.id(), id, revision));
+  return reader_.conflict_body(id, revision).json;
+}
+
+void ShardWriter::write(const std::string& id, OpenDocument& document) {
+  auto& record = document.record;
+  record.tree.stem(document.revs_limit);
+  record.body = take_body(id, document, record.tree.winner().revision);
+  for (auto& [revision, body] : document.bodies) {
+    const RevisionBody conflict{record.tree.find(revision)->deleted, std::move(body)};
+    batch_.put(Family::documents, keys::conflict_body(store_.id(), id, revision), conflict.encode());
+  }
+  const auto encoded = record.encode();
+  batch_.put(Family::documents, keys::documents(store_.id()) + id, encoded);
+
+  const auto& before = document.stored;
+  const auto after = contribution(id, record, encoded.size());
+  if (after.documents != before.documents) Tally{id, after.documents == 1}.append_to(tallies_);
+  for_each_scope(store_.partition_of(id), [&](const Scope& scope) {
+    // Unsigned differences wrap, and the sums come out right.
+    counters(scope) += {after.documents - before.documents, after.deleted - before.deleted, 0,
+                        after.active_bytes - before.active_bytes, after.last_sequence};
+    if (before.last_sequence != 0) {
+      batch_.erase(Family::changes, keys::changes(store_.id(), scope) + keys::sequence(before.last_sequence));
+    }
+    changes_[{scope, record.sequence}] = &id;
+  });
+}
+
+Sequence ShardWriter::finish() {
+  for (auto& [id, document] : documents_) {
+    if (document.record.sequence != document.stored.last_sequence) write(id, document);
+  }
+  if (changes_.empty()) return store_.last_sequence();
+
+  for (const auto& [place, id] : changes_) {
+    batch_.put(Family::changes, keys::changes(store_.id(), place.first) + keys::sequence(place.second), *id);
+  }
+  for (const auto& [scope, values] : counters_) {
+    if (values.last_sequence != 0) batch_.put(Family::changes, keys::counters(store_.id(), scope), values.encode());
+  }
+  const auto last = counters(Scope()).last_sequence;
+  if (!tallies_.empty()) {
+    const auto key = keys::index(store_.id(), keys::kDocumentCounts, keys::IndexPart::tallies) + keys::sequence(last);
+    batch_.put(Family::indexes, key, tallies_);
+  }
+  return last;
+}
+
+}  // namespace sectional
