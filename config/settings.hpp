@@ -49,6 +49,7 @@ struct Settings {
   Setting request_timeout_ms{all, {"chttpd", "request_timeout_ms", "60000", 1, kMaxMilliseconds}};
   Setting idle_timeout_ms{all, {"chttpd", "idle_timeout_ms", "60000", 1, kMaxMilliseconds}};
   Setting max_request_size{all, {"chttpd", "max_http_request_size", "67108864", 1, kMaxBodyBytes}};
+  Setting plus_is_space{all, {"chttpd", "decode_plus_to_space", "true", 0, 0, {"false", "true"}}};
   Setting password_iterations{all, {"chttpd_auth", "iterations", "600000", 1, 100'000'000}};
 
   Setting default_q{all, {"cluster", "q", "8", 1, 65536}};

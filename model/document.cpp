@@ -4,6 +4,7 @@
 #include <array>
 
 #include "model/json_writer.hpp"
+#include "model/revision_tree.hpp"
 #include "model/text.hpp"
 
 namespace sectional {
@@ -60,6 +61,13 @@ bool take_special_member(DocumentInput& input, std::string_view name, JsonView v
   return true;
 }
 
+void put_revisions_member(JsonWriter& json, std::string_view name, const std::vector<Revision>& revisions) {
+  if (revisions.empty()) return;
+  json.key(name).begin_array();
+  for (const auto& revision : revisions) json.value(revision.text());
+  json.end_array();
+}
+
 }  // namespace
 
 DocumentInput DocumentInput::parse(JsonView json) {
@@ -77,25 +85,26 @@ DocumentInput DocumentInput::parse(JsonView json) {
   return input;
 }
 
-void begin_document_json(JsonWriter& json, std::string_view id, const Revision& revision, bool deleted,
-                         std::string_view body) {
-  json.begin_object().member("_id", id).member("_rev", revision.text());
-  if (body.size() > 2) json.raw(body.substr(1, body.size() - 2));
-  if (deleted) json.member("_deleted", true);
+void list_conflicts(const RevisionTree& tree, Document& winner) {
+  for (const auto* leaf : tree.leaves()) {
+    if (leaf->revision == winner.revision) continue;
+    (leaf->deleted ? winner.deleted_conflicts : winner.conflicts).push_back(leaf->revision);
+  }
 }
 
-void put_revisions_member(JsonWriter& json, std::string_view name, const std::vector<Revision>& revisions) {
-  if (revisions.empty()) return;
-  json.key(name).begin_array();
-  for (const auto& revision : revisions) json.value(revision.text());
-  json.end_array();
+void begin_document_json(JsonWriter& json, const Document& document, DocumentExtras extras) {
+  const std::string_view body = document.body;
+  json.begin_object().member("_id", document.id).member("_rev", document.revision.text());
+  if (body.size() > 2) json.raw(body.substr(1, body.size() - 2));
+  if (document.deleted) json.member("_deleted", true);
+  if (extras.conflicts) put_revisions_member(json, "_conflicts", document.conflicts);
+  if (extras.deleted_conflicts) put_revisions_member(json, "_deleted_conflicts", document.deleted_conflicts);
+  if (extras.local_seq) json.member("_local_seq", document.sequence);
 }
 
 void put_document_json(std::string& out, const Document& document, DocumentExtras extras) {
   JsonWriter json(out);
-  begin_document_json(json, document.id, document.revision, document.deleted, document.body);
-  if (extras.conflicts) put_revisions_member(json, "_conflicts", document.conflicts);
-  if (extras.local_seq) json.member("_local_seq", document.sequence);
+  begin_document_json(json, document, extras);
   json.end_object();
 }
 

@@ -12,6 +12,7 @@
 namespace sectional {
 
 class JsonWriter;
+class RevisionTree;
 
 /// A document as a client sent it, with its special members taken out of the body.
 struct DocumentInput {
@@ -40,18 +41,18 @@ struct Document {
   std::vector<Revision> deleted_conflicts;
 };
 
+/// Fills the lists of conflicts of the winner of `tree`.
+void list_conflicts(const RevisionTree& tree, Document& winner);
+
 /// Which optional special members a document's JSON has.
 struct DocumentExtras {
   bool conflicts = false;
   bool local_seq = false;
+  bool deleted_conflicts = false;
 };
 
-/// Starts an object with `_id`, `_rev`, the body's members and `_deleted`. The caller may add members, and closes it.
-void begin_document_json(JsonWriter& json, std::string_view id, const Revision& revision, bool deleted,
-                         std::string_view body);
-/// Adds a member that lists revisions, unless there are none.
-void put_revisions_member(JsonWriter& json, std::string_view name, const std::vector<Revision>& revisions);
-
+/// Writes all of a document but its closing brace, so that the caller can add members.
+void begin_document_json(JsonWriter& json, const Document& document, DocumentExtras extras);
 void put_document_json(std::string& out, const Document& document, DocumentExtras extras = {});
 std::string document_json(const Document& document, DocumentExtras extras = {});
 

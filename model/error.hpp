@@ -48,6 +48,7 @@ class Error : public std::runtime_error {
   static Error unavailable(const std::string& reason) {
     return {ErrorKind::unavailable, "service_unavailable", reason};
   }
+  static Error overloaded() { return unavailable("The server has too much work queued. Try again shortly."); }
   static Error stopping() { return unavailable("The server is stopping."); }
   static Error timeout() {
     return internal("timeout", "The request could not be processed in a reasonable amount of time.");
@@ -61,5 +62,11 @@ class Error : public std::runtime_error {
   ErrorKind kind_;
   std::string name_;
 };
+
+/// The exception itself if it is an `Error`, and otherwise an internal error with its message.
+inline Error as_error(const std::exception& thrown) {
+  const auto* error = dynamic_cast<const Error*>(&thrown);
+  return error != nullptr ? *error : Error::internal("unknown_error", thrown.what());
+}
 
 }  // namespace sectional

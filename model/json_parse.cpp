@@ -43,7 +43,7 @@ class StructureScan {
     std::size_t end;
   };
 
-  StructureScan(std::string_view text, std::size_t max_depth) {
+  StructureScan(std::string_view text, std::size_t max_depth, std::size_t envelope_depth) {
     std::vector<std::size_t> first_name;
     for (std::size_t at = 0; at < text.size(); ++at) {
       const char next = text[at];
@@ -52,7 +52,7 @@ class StructureScan {
         if (at + length < text.size() && text[at + length] == ':') add_name(text.substr(at, length), at);
         at += length - 1;
       } else if (next == '{' || next == '[') {
-        if (first_name.size() == max_depth) throw too_deep(max_depth);
+        if (first_name.size() == max_depth + envelope_depth) throw too_deep(max_depth);
         first_name.push_back(names_.size());
       } else if (next == '}' || next == ']') {
         close_container(first_name.back());
@@ -102,7 +102,7 @@ bool is_utf8(std::string_view bytes) {
   return simdjson::validate_utf8(bytes.data(), bytes.size());
 }
 
-std::string parse_json(std::string_view text, std::size_t max_depth) {
+std::string parse_json(std::string_view text, std::size_t max_depth, std::size_t envelope_depth) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   validate(text, max_depth);
 
@@ -113,7 +113,7 @@ std::string parse_json(std::string_view text, std::size_t max_depth) {
   }
   minified.resize(size);
 
-  const StructureScan scan(minified, max_depth);
+  const StructureScan scan(minified, max_depth, envelope_depth);
   if (scan.replaced().empty()) return minified;
   std::string kept;
   std::size_t at = 0;

@@ -7,7 +7,8 @@ namespace sectional {
 
 /// Checks untrusted JSON and returns it in the form that `JsonView` reads: no byte-order mark, no white space between
 /// tokens, and of members that share a name only the last. Member order and the spelling of numbers and strings
-/// survive. Throws `bad_request` for text that is not UTF-8 JSON or nests more than `max_depth` containers.
-std::string parse_json(std::string_view text, std::size_t max_depth);
+/// survive. Throws `bad_request` for text that is not UTF-8 JSON or nests more than `max_depth` containers,
+/// not counting `envelope_depth` levels that wrap what the limit is about.
+std::string parse_json(std::string_view text, std::size_t max_depth, std::size_t envelope_depth = 0);
 
 }  // namespace sectional

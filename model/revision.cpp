@@ -7,15 +7,21 @@
 namespace sectional {
 
 Revision Revision::parse(std::string_view text) {
+  auto revision = try_parse(text);
+  if (!revision) throw Error::bad_request("Invalid rev format");
+  return std::move(*revision);
+}
+
+std::optional<Revision> Revision::try_parse(std::string_view text) {
   constexpr std::size_t kMaxBytes = 256;
   const auto dash = text.find('-');
   // Signed, so that the generations of later edits cannot overflow.
   const auto generation = parse_integer<std::int64_t>(text.substr(0, dash));
   if (dash == std::string_view::npos || !generation || dash + 1 == text.size() || text.size() > kMaxBytes ||
       !is_utf8(text)) {
-    throw Error::bad_request("Invalid rev format");
+    return std::nullopt;
   }
-  return {static_cast<std::uint64_t>(*generation), std::string(text.substr(dash + 1))};
+  return Revision{static_cast<std::uint64_t>(*generation), std::string(text.substr(dash + 1))};
 }
 
 Revision Revision::of_edit(const Revision* parent, bool deleted, std::string_view body) {

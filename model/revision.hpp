@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,7 @@ struct Revision {
 
   /// Throws `bad_request`.
   static Revision parse(std::string_view text);
+  static std::optional<Revision> try_parse(std::string_view text);
   /// The revision that an edit gives. It depends on nothing else, so the same edit on two copies makes no conflict.
   static Revision of_edit(const Revision* parent, bool deleted, std::string_view body);
 

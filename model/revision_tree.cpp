@@ -98,6 +98,15 @@ const Node* RevisionTree::find(const Revision& revision) const {
   return index ? &nodes_[*index] : nullptr;
 }
 
+bool RevisionTree::contains(const RevisionPath& path, std::uint64_t depth) const {
+  const auto* node = find(path.newest());
+  for (std::size_t step = 1; node != nullptr && step < std::min(depth, path.hashes.size()); ++step) {
+    node = node->parent == kNoParent ? nullptr : &nodes_[node->parent];
+    if (node != nullptr && node->revision.hash != path.hashes[step]) break;
+  }
+  return node != nullptr;
+}
+
 const Node& RevisionTree::winner() const {
   const Node* best = &nodes_.front();
   for (const auto& node : nodes_) {

@@ -48,6 +48,8 @@ class RevisionTree {
   bool empty() const { return nodes_.empty(); }
   const std::vector<Node>& nodes() const { return nodes_; }
   const Node* find(const Revision& revision) const;
+  /// Whether the newest `depth` revisions of the path are in the tree already, as ancestors of one another.
+  bool contains(const RevisionPath& path, std::uint64_t depth) const;
   /// The greatest live leaf, or the greatest deleted one if none lives. Requires a tree that is not empty.
   const Node& winner() const;
   /// From the winner down: live before deleted, and then greatest first.

@@ -21,6 +21,12 @@ unsigned char* bytes_of(std::string& text) {
 
 }  // namespace
 
+std::string lower_case(std::string_view text) {
+  std::string out(text);
+  for (auto& next : out) next = next >= 'A' && next <= 'Z' ? static_cast<char>(next - 'A' + 'a') : next;
+  return out;
+}
+
 std::string excerpt(std::string_view text, std::size_t max_bytes) {
   const auto head = text.substr(0, max_bytes);
   std::string out;

@@ -16,6 +16,19 @@ std::optional<T> parse_integer(std::string_view text, int base = 10) {
   return value;
 }
 
+/// Calls `use` with each piece between separators that is not empty.
+template <class Use>
+void for_each_piece(std::string_view text, char separator, Use use) {
+  while (!text.empty()) {
+    const auto piece = text.substr(0, text.find(separator));
+    if (!piece.empty()) use(piece);
+    text.remove_prefix(piece.size() == text.size() ? piece.size() : piece.size() + 1);
+  }
+}
+
+/// Changes only ASCII letters.
+std::string lower_case(std::string_view text);
+
 bool is_utf8(std::string_view bytes);
 
 /// Users' text made fit to quote in an error or a log line: short, valid UTF-8, and without control characters.

@@ -96,12 +96,7 @@ Document decode_winner(std::string_view id, std::string_view stored) {
   document.sequence = reader.varint();
   document.revision = read_revision(reader);
   document.body = reader.sized();
-  if ((flags & kOtherLeaves) == 0) return document;
-  const auto tree = read_tree(reader);
-  for (const auto* leaf : tree.leaves()) {
-    if (leaf->revision == document.revision) continue;
-    (leaf->deleted ? document.deleted_conflicts : document.conflicts).push_back(leaf->revision);
-  }
+  if ((flags & kOtherLeaves) != 0) list_conflicts(read_tree(reader), document);
   return document;
 }
 

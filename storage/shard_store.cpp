@@ -32,14 +32,9 @@ std::optional<DocumentRecord> ShardReader::record(std::string_view id) {
   return stored ? std::optional(DocumentRecord::decode(*stored)) : std::nullopt;
 }
 
-std::optional<RevisionBody> ShardReader::body(std::string_view id, const DocumentRecord& record,
-                                              const RevisionTree::Node& node) {
-  if (!node.leaf) {
-    const auto stored = reader_.get(Family::history, keys::old_body(shard_, id, node.revision));
-    return stored ? std::optional(RevisionBody::decode(*stored)) : std::nullopt;
-  }
-  if (&node == &record.tree.winner()) return RevisionBody{node.deleted, record.body};
-  return conflict_body(id, node.revision);
+std::optional<RevisionBody> ShardReader::old_body(std::string_view id, const Revision& revision) {
+  const auto stored = reader_.get(Family::history, keys::old_body(shard_, id, revision));
+  return stored ? std::optional(RevisionBody::decode(*stored)) : std::nullopt;
 }
 
 RevisionBody ShardReader::conflict_body(std::string_view id, const Revision& revision) {

@@ -61,8 +61,8 @@ class ShardReader {
   /// Deleted or not.
   std::optional<Document> document(std::string_view id);
   std::optional<DocumentRecord> record(std::string_view id);
-  /// The body of a node of the record's tree. A leaf always has one; an older revision until compaction.
-  std::optional<RevisionBody> body(std::string_view id, const DocumentRecord& record, const RevisionTree::Node& node);
+  /// The body of a revision that is no longer a leaf, until compaction discards it.
+  std::optional<RevisionBody> old_body(std::string_view id, const Revision& revision);
   /// The body of a leaf that is not the winner.
   RevisionBody conflict_body(std::string_view id, const Revision& revision);
   /// `owner` is the partition that the local document is private to, if any.

@@ -14,6 +14,7 @@ class ShardWriter {
  public:
   ShardWriter(const ShardStore& store, Batch& batch);
 
+  const ShardStore& store() const { return store_; }
   /// Empty for a document that was never written.
   const RevisionTree& tree(const std::string& id) { return open(id).record.tree; }
   std::uint64_t external_bytes(const PartitionKey& partition) { return counters(partition).external_bytes; }

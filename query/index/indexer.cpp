@@ -78,14 +78,20 @@ struct Slot {
     });
   }
 
+  /// Their queries start again, and find what has taken the index's place.
+  void dismiss_waiters() {
+    for (auto& waiter : waiters) waiter.sequence = 0;
+    answer(std::nullopt);
+  }
+
   void clear_failure() {
     if (failure) --turn->failed_slots;
     failure.reset();
   }
 };
 
-Error index_gone() {
-  return Error::not_found("The index was deleted.");
+Error database_gone() {
+  return Error::not_found("Database does not exist.");
 }
 
 }  // namespace
@@ -93,7 +99,7 @@ Error index_gone() {
 struct Indexer::Shard {
   std::shared_ptr<const ShardStore> store;
   std::atomic<bool> notified = false;
-  /// Guarded by the scheduler's mutex, like everything in the slots.
+  /// Guarded by the scheduler's mutex, like everything in the slots. Empty once the shard is detached.
   std::map<IndexId, std::shared_ptr<Slot>> slots;
 };
 
@@ -117,7 +123,7 @@ class Indexer::Scheduler {
     slot->queued = false;
     slot->definition = std::move(definition);
     slot->turn = slot->definition ? turn_of(slot->definition) : housekeeping_;
-    if (!slot->definition) slot->answer(index_gone());
+    if (!slot->definition) slot->dismiss_waiters();
     schedule(slot);
   }
 
@@ -236,13 +242,12 @@ class Indexer::Scheduler {
     std::optional<Error> error;
     IndexState state;
     slot->running = true;
+    if (erasing) slot->state = {};
     lock.unlock();
     try {
       state = step(*shard->store, slot->index, definition.get(), slot->step_documents);
-    } catch (const Error& thrown) {
-      error = thrown;
     } catch (const std::exception& thrown) {
-      error = Error::internal("unknown_error", thrown.what());
+      error = as_error(thrown);
     }
     lock.lock();
     slot->running = false;
@@ -313,6 +318,7 @@ void Indexer::define(const std::shared_ptr<Shard>& shard, const IndexDefinitions
   std::map<IndexId, std::shared_ptr<const IndexDefinition>> wanted;
   for (const auto& definition : definitions) wanted.emplace(definition->id(), definition);
   const std::lock_guard lock(scheduler_->mutex);
+  if (shard->slots.empty()) return;
   for (const auto& [index, definition] : wanted) scheduler_->slot(shard, index);
   for (const auto& [index, slot] : shard->slots) {
     auto& definition = wanted[index];
@@ -324,7 +330,7 @@ void Indexer::detach(Shard& shard) {
   const std::lock_guard lock(scheduler_->mutex);
   for (const auto& [index, slot] : std::exchange(shard.slots, {})) {
     slot->clear_failure();
-    slot->answer(Error::not_found("Database does not exist."));
+    slot->answer(database_gone());
   }
 }
 
@@ -338,8 +344,9 @@ void Indexer::wait(const std::shared_ptr<Shard>& shard, IndexId index, Sequence 
                    const std::shared_ptr<IndexCallback>& callback) {
   const std::lock_guard lock(scheduler_->mutex);
   if (scheduler_->stopping()) return (*callback)(Error::stopping());
+  if (shard->slots.empty()) return (*callback)(database_gone());
   const auto found = shard->slots.find(index);
-  if (found == shard->slots.end() || found->second->is_unwanted()) return (*callback)(index_gone());
+  if (found == shard->slots.end() || found->second->is_unwanted()) return (*callback)(std::nullopt);
   const auto& slot = found->second;
   const auto last = shard->store->last_sequence();
   sequence = std::min(sequence, last);

@@ -1,7 +1,5 @@
 #include "query/index/stored_index.hpp"
 
-#include <algorithm>
-
 #include "storage/keys.hpp"
 
 namespace sectional {
@@ -36,15 +34,15 @@ StoredIndex::StoredIndex(std::shared_ptr<const ShardStore> store, std::shared_pt
       rows_prefix_(keys::index(store_->id(), definition_->id(), IndexPart::rows) + keys::scope(scope)),
       edges_(shard_.reader(), Family::indexes, rows_prefix_) {
   const auto index = definition_->id();
-  const auto wanted = std::min(fresh_to, store_->last_sequence());
+  const auto last_sequence = store_->last_sequence();
   const auto state = IndexState::read(shard_, index).value_or(IndexState{});
   built_ = state.phase == IndexState::Phase::following;
   // Writes to the shard's other partitions are nothing to wait for.
-  if (!state.has_reached(wanted) && !(scope && state.has_reached(shard_.counters(scope).last_sequence))) {
-    throw IndexBehind{index};
+  if (!state.has_reached(last_sequence) && !(scope && state.has_reached(shard_.counters(scope).last_sequence))) {
+    if (!state.has_reached(fresh_to)) throw IndexBehind{index};
+    stale_at_ = built_ ? state.checkpoint : 0;
   }
   if (!built_) return;
-  checkpoint_ = state.checkpoint;
   if (budget.may_block()) shard_.reader().depend_on(Family::indexes, keys::index(store_->id(), index, IndexPart::state));
   if (auto summarised = definition_->summarised_keys()) {
     tree_.emplace(shard_.reader(), SummaryPlace{keys::index(store_->id(), index, IndexPart::summary) + keys::scope(scope),

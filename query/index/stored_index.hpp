@@ -28,8 +28,8 @@ class StoredIndex final : public IndexReader {
   Summary summarise(const KeyRange& range, bool with_reduction) override;
   std::optional<Document> document(std::string_view id) override { return shard_.document(id); }
 
-  /// Every change up to here is in the rows.
-  Sequence checkpoint() const { return checkpoint_; }
+  /// If the rows lack some of the scope's changes, the sequence up to which they have all.
+  std::optional<Sequence> stale_at() const { return stale_at_; }
 
  private:
   std::shared_ptr<const ShardStore> store_;
@@ -39,7 +39,7 @@ class StoredIndex final : public IndexReader {
   Cursor edges_;
   std::optional<SummaryTree> tree_;
   bool built_ = false;
-  Sequence checkpoint_ = 0;
+  std::optional<Sequence> stale_at_;
 };
 
 }  // namespace sectional

@@ -1,0 +1,121 @@
+#include "cli/serve.hpp"
+
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "config/config.hpp"
+#include "http/listener.hpp"
+#include "model/crypto.hpp"
+#include "model/text.hpp"
+#include "server/admins.hpp"
+#include "server/node.hpp"
+#include "storage/data_folder.hpp"
+
+namespace sectional {
+namespace {
+
+const SettingName kBindAddress{"chttpd", "bind_address"};
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+SettingValues command_line_settings(const ServeOptions& options) {
+  SettingValues values;
+  for (const auto& text : options.settings) {
+    const auto equals = text.find('=');
+    const auto dot = text.find_first_of("./");
+    if (equals == std::string::npos || dot == 0 || dot == std::string::npos || dot + 1 >= equals) {
+      throw std::invalid_argument("--set takes section.key=value, not \"" + excerpt(text) + "\".");
+    }
+    values[{text.substr(0, dot), text.substr(dot + 1, equals - dot - 1)}] = text.substr(equals + 1);
+  }
+  if (!options.port.empty()) values[{"chttpd", "port"}] = options.port;
+  if (!options.bind.empty()) values[kBindAddress] = options.bind;
+
+  const auto user = environment("COUCHDB_USER");
+  const auto password = environment("COUCHDB_PASSWORD");
+  if (user.empty() != password.empty()) {
+    throw std::invalid_argument("Set both COUCHDB_USER and COUCHDB_PASSWORD, or neither.");
+  }
+  if (!user.empty()) values[{std::string(Admins::kSection), user}] = password;
+  return values;
+}
+
+/// CouchDB's files hold many settings that mean nothing here, so an unknown one is not an error.
+void warn_of_unknown(const Config& config, const SettingValues& values) {
+  for (const auto& [name, value] : values) {
+    if (config.is_typed(name) || name.section == Admins::kSection || name == kBindAddress) continue;
+    spdlog::warn("unknown setting {}/{} has no effect", excerpt(name.section), excerpt(name.key));
+  }
+}
+
+void make_first_admin(Admins& admins) {
+  const auto password = to_hex(random_bytes(12));
+  admins.change("admin", password);
+  // Not through the log, which may be kept or turned off.
+  fmt::print("No admin was set, so this one was made. It is shown only once.\n  user: admin\n  password: {}\n", password);
+  std::fflush(stdout);
+}
+
+/// Blocks the signals that stop the server in this thread and all that it starts, so that one place waits for them.
+sigset_t prepare_process() {
+  std::signal(SIGPIPE, SIG_IGN);
+  if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &files);
+  }
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+void run(const ServeOptions& options) {
+  const auto signals = prepare_process();
+  const auto from_file = options.config.empty() ? SettingValues() : read_ini_file(options.config);
+  const auto from_command_line = command_line_settings(options);
+  const DataFolder folder(options.data);
+  Config config(from_file, folder.saved_settings(), from_command_line);
+
+  auto values = config.values();
+  const auto address = values.try_emplace(kBindAddress, "127.0.0.1").first->second;
+  // Before the node, whose threads may post to the listener's until they end.
+  Listener listener(address, static_cast<std::uint16_t>(config.settings().port()));
+  Node node(config, folder.store(), "/proc/self/exe");
+  warn_of_unknown(config, from_file);
+  warn_of_unknown(config, from_command_line);
+  if (node.admins().empty()) make_first_admin(node.admins());
+
+  listener.start(node);
+  // Whatever the log's level, since scripts wait for this line.
+  fmt::print(stderr, "Sectional is listening on {}\n", listener.url());
+  int signal = 0;
+  sigwait(&signals, &signal);
+  spdlog::info("stopping");
+  listener.stop();
+}
+
+}  // namespace
+
+int serve(const ServeOptions& options) {
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("sectional"));
+  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ [%l] %v", spdlog::pattern_time_type::utc);
+  try {
+    run(options);
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "sectional: {}\n", error.what());
+    return 1;
+  }
+  spdlog::info("stopped");
+  return 0;
+}
+
+}  // namespace sectional

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace sectional {
+
+/// The arguments of `sectional serve`. An empty one was not given.
+struct ServeOptions {
+  std::string data;
+  std::string port;
+  std::string bind;
+  std::string config;
+  /// Each `section.key=value`.
+  std::vector<std::string> settings;
+};
+
+/// Serves until SIGTERM or SIGINT. Returns the exit status.
+int serve(const ServeOptions& options);
+
+}  // namespace sectional

@@ -1,0 +1,5 @@
+sectional_library(http)
+find_package(Boost 1.81 REQUIRED COMPONENTS url)
+find_package(ZLIB REQUIRED)
+target_compile_definitions(sectional_http PRIVATE SECTIONAL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(sectional_http PUBLIC sectional_server PRIVATE Boost::url ZLIB::ZLIB spdlog::spdlog)

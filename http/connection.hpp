@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+
+#include "http/exchange.hpp"
+#include "http/request_parser.hpp"
+#include "http/transport.hpp"
+
+namespace sectional {
+
+/// HTTP/1.1 on one transport: keep-alive, pipelining, chunked bodies both ways, `Expect` and `HEAD`.
+class Connection final : Exchange {
+ public:
+  Connection(Node& node, Transport& transport) : node_(node), transport_(transport) {}
+
+  /// Serves requests until the connection ends. It does not throw.
+  Task<void> serve();
+
+  /// Whether it is between requests.
+  bool is_idle() const { return !busy_; }
+  /// Makes the request in progress the last.
+  void finish_up() { closing_ = true; }
+  /// Stops the work of the request in progress.
+  void cancel() { cancelled_ = true; }
+
+ private:
+  Executor& executor() override { return transport_.executor(); }
+  const std::atomic<bool>& cancelled() const override { return cancelled_; }
+  const RequestHead& head() const override { return parser_.head(); }
+  Task<std::string_view> read_body() override;
+  Task<void> send(Response response) override;
+
+  Task<bool> read_head();
+  Task<bool> read_more();
+  bool parse_some();
+  void skip_buffered_body();
+  std::string head_of(const Response& response, bool chunked) const;
+  Task<void> send_pieces(Response& response, bool chunked);
+  Task<void> linger();
+
+  Node& node_;
+  Transport& transport_;
+  RequestParser parser_;
+  std::string input_;
+  /// What has been read and not parsed.
+  std::size_t begin_ = 0;
+  std::size_t end_ = 0;
+  bool owes_continue_ = false;
+  bool malformed_ = false;
+  bool busy_ = false;
+  bool closing_ = false;
+  std::atomic<bool> cancelled_ = false;
+};
+
+}  // namespace sectional

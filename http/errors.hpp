@@ -1,0 +1,14 @@
+#pragma once
+
+#include "http/message.hpp"
+#include "model/error.hpp"
+
+namespace sectional {
+
+class JsonWriter;
+
+/// Writes the `error` and `reason` members.
+void put_error_members(JsonWriter& json, const Error& error);
+Response error_response(const Error& error);
+
+}  // namespace sectional

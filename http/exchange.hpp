@@ -1,0 +1,33 @@
+#pragma once
+
+#include <atomic>
+#include <string_view>
+
+#include "http/message.hpp"
+#include "server/async/executor.hpp"
+
+namespace sectional {
+
+/// One request and its response on a connection. Only the connection's own thread uses it.
+class Exchange {
+ public:
+  virtual ~Exchange() = default;
+
+  virtual Executor& executor() = 0;
+  /// Set when the work for this connection should stop.
+  virtual const std::atomic<bool>& cancelled() const = 0;
+
+  virtual const RequestHead& head() const = 0;
+  /// The next part of the body, which holds until the next call; empty at the end. The first call answers `Expect`.
+  /// Throws `bad_request` if the body is malformed or breaks off.
+  virtual Task<std::string_view> read_body() = 0;
+  /// Sends the response, streamed or not, or for `HEAD` its head. Call it once. It passes on what a stream throws.
+  virtual Task<void> send(Response response) = 0;
+};
+
+class Node;
+
+/// Answers the exchange's request.
+Task<void> serve_exchange(Node& node, Exchange& exchange);
+
+}  // namespace sectional

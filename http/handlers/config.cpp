@@ -1,0 +1,88 @@
+#include "config/config.hpp"
+
+#include "http/handlers/handlers.hpp"
+#include "model/json_writer.hpp"
+#include "model/text.hpp"
+
+namespace sectional::handlers {
+namespace {
+
+void check_node(const Request& request) {
+  const auto name = request.arguments.front();
+  if (name == "_local" || name == request.node.name()) return;
+  throw Error(ErrorKind::precondition_failed, "nodedown", excerpt(name) + " is down");
+}
+
+SettingName setting_name(const Request& request) {
+  SettingName name{std::string(request.arguments.at(1)), std::string(request.arguments.at(2))};
+  if (!is_utf8(name.section) || !is_utf8(name.key)) throw Error::bad_request("A setting's name must be valid UTF-8.");
+  return name;
+}
+
+Error unknown_setting() {
+  return Error::not_found("unknown_config_value");
+}
+
+/// A file or the command line may hold bytes that are not UTF-8.
+std::string printable(const std::string& text) {
+  return is_utf8(text) ? text : excerpt(text, text.size());
+}
+
+void put_section(JsonWriter& json, const SettingValues& values, const std::string& section) {
+  json.begin_object();
+  for (auto at = values.lower_bound({section, ""}); at != values.end() && at->first.section == section; ++at) {
+    json.member(printable(at->first.key), printable(at->second));
+  }
+  json.end_object();
+}
+
+}  // namespace
+
+Task<Response> node_name(Request& request) {
+  check_node(request);
+  co_return Response::of_json(R"({"name":)" + json_string(request.node.name()) + "}");
+}
+
+Task<Response> get_config(Request& request) {
+  check_node(request);
+  const auto values = co_await request.call.offload([&](Budget& /*budget*/) { return request.node.config().values(); });
+  std::string body;
+  JsonWriter json(body);
+  if (request.arguments.size() == 3) {
+    const auto found = values.find(setting_name(request));
+    if (found == values.end()) throw unknown_setting();
+    json.value(printable(found->second));
+  } else if (request.arguments.size() == 2) {
+    put_section(json, values, std::string(request.arguments[1]));
+  } else {
+    json.begin_object();
+    const std::string* last = nullptr;
+    for (const auto& [name, value] : values) {
+      if (last == nullptr || *last != name.section) put_section(json.key(printable(name.section)), values, name.section);
+      last = &name.section;
+    }
+    json.end_object();
+  }
+  co_return Response::of_json(std::move(body));
+}
+
+Task<Response> put_config(Request& request) {
+  check_node(request);
+  const auto name = setting_name(request);
+  const auto value = co_await request.json_body();
+  if (!value.is_string()) throw Error::bad_request("A setting's value must be a JSON string, as in \"10\".");
+  const auto previous = co_await request.call.offload(
+      [&](Budget& /*budget*/) { return request.node.change_setting(name, value.as_string()); });
+  co_return Response::of_json(json_string(printable(previous.value_or(""))));
+}
+
+Task<Response> delete_config(Request& request) {
+  check_node(request);
+  const auto name = setting_name(request);
+  const auto previous =
+      co_await request.call.offload([&](Budget& /*budget*/) { return request.node.change_setting(name, std::nullopt); });
+  if (!previous) throw unknown_setting();
+  co_return Response::of_json(json_string(printable(*previous)));
+}
+
+}  // namespace sectional::handlers

@@ -1,0 +1,216 @@
+#include <algorithm>
+
+#include "http/errors.hpp"
+#include "http/handlers/handlers.hpp"
+#include "http/query_response.hpp"
+#include "http/revision_json.hpp"
+#include "model/crypto.hpp"
+#include "model/json_parse.hpp"
+
+namespace sectional::handlers {
+namespace {
+
+using Which = RevisionsRequest::Which;
+
+/// Answers 304 to a client that has this revision.
+Response with_etag(const Request& request, const Revision& revision, std::string json) {
+  const auto etag = '"' + revision.text() + '"';
+  const auto known = request.head.header("if-none-match");
+  auto response = known == "*" || known.find(etag) != std::string_view::npos ? Response{304} : Response::of_json(std::move(json));
+  response.add_header("ETag", etag);
+  return response;
+}
+
+Response read_winner(const Request& request, Shard& shard, std::string_view id, Budget& budget) {
+  const auto document = shard.document(id, budget);
+  if (!document || document->deleted) return error_response(Error::not_found(document ? "deleted" : "missing"));
+  return with_etag(request, document->revision, document_json(*document));
+}
+
+Response read_revision(const Request& request, Shard& shard, const RevisionsRequest& wanted, const ReadOptions& options,
+                       Budget& budget) {
+  const auto reply = shard.revisions(wanted, budget);
+  if (reply.found.empty()) throw Error::not_found("missing");
+  const auto& found = *std::ranges::max_element(reply.found, {}, [](const FoundRevision& one) {
+    return std::pair(!one.document.deleted, one.document.revision);
+  });
+  if (wanted.which == Which::winner && found.document.deleted) throw Error::not_found("deleted");
+  std::string body;
+  JsonWriter json(body);
+  put_revision_json(json, found, options);
+  // The revision's tag cannot stand for what other revisions add to the answer.
+  const auto& extras = options.extras;
+  if (extras.conflicts || extras.deleted_conflicts || extras.local_seq || options.revs_info) {
+    return Response::of_json(std::move(body));
+  }
+  return with_etag(request, found.document.revision, std::move(body));
+}
+
+void parse_open_revs(const std::string& text, RevisionsRequest& wanted) {
+  wanted.which = text == "all" ? Which::leaves : Which::listed;
+  if (text == "all") return;
+  const auto list = parse_json(text, 1);
+  if (!JsonView(list).is_array()) throw Error::bad_request("`open_revs` must be `all` or an array of revisions.");
+  for (const auto revision : JsonView(list).elements()) {
+    wanted.listed.push_back(Revision::parse(revision.is_string() ? revision.as_string() : ""));
+  }
+}
+
+/// The answer to `open_revs`: a JSON array, or with a boundary `multipart/mixed`.
+class OpenRevisions final : public ResultWriter {
+ public:
+  OpenRevisions(RevisionsReply reply, const ReadOptions& options, std::string boundary)
+      : reply_(std::move(reply)), options_(options), boundary_(std::move(boundary)) {}
+
+  bool write_next(std::string& out) override {
+    const bool multipart = !boundary_.empty();
+    const bool found = next_ < reply_.found.size();
+    if (next_ == 0) out += multipart ? "--" + boundary_ : "[";
+    if (!found && next_ == reply_.found.size() + reply_.missing.size()) {
+      out += multipart ? "--\r" : "]";
+      return false;
+    }
+    if (multipart) out.append("\r\nContent-Type: application/json").append(found ? "" : R"(; error="true")").append("\r\n\r\n");
+    if (!multipart && next_ > 0) out += ',';
+    JsonWriter json(out);
+    if (!found) {
+      json.begin_object().member("missing", reply_.missing[next_ - reply_.found.size()].text()).end_object();
+    } else if (multipart) {
+      put_revision_json(json, reply_.found[next_], options_);
+    } else {
+      put_revision_json(json.begin_object().key("ok"), reply_.found[next_], options_);
+      json.end_object();
+    }
+    if (multipart) out += "\r\n--" + boundary_;
+    ++next_;
+    return true;
+  }
+
+ private:
+  RevisionsReply reply_;
+  ReadOptions options_;
+  std::string boundary_;
+  std::size_t next_ = 0;
+};
+
+Task<Response> read_open_revisions(Request& request, const RevisionsRequest& wanted, const ReadOptions& options) {
+  const auto& head = request.head;
+  const bool multipart = head.header("accept").empty() || head.header_has("accept", "multipart/") ||
+                         head.header_has("accept", "*/*");
+  const auto boundary = multipart ? random_uuid() : "";
+  const OpenQuery open = [&](QuerySource& source) {
+    auto reply = source.database().shard_of(wanted.id).revisions(wanted, source.budget());
+    if (wanted.which == Which::leaves && reply.found.empty()) throw Error::not_found("missing");
+    return std::make_unique<OpenRevisions>(std::move(reply), options, boundary);
+  };
+  auto response = co_await respond_with_query(request, open);
+  if (multipart) response.content_type = "multipart/mixed; boundary=\"" + boundary + '"';
+  co_return response;
+}
+
+/// The answer to `_bulk_get`. What is wrong with one entry is that entry's error.
+class BulkRevisions final : public ResultWriter {
+ public:
+  BulkRevisions(QuerySource& source, JsonView entries, const ReadOptions& options)
+      : source_(source), entries_(entries.elements()), next_(entries_.begin()), options_(options) {}
+
+  bool write_next(std::string& out) override {
+    const bool done = next_ == entries_.end();
+    out += !std::exchange(started_, true) ? R"({"results":[)" : done ? "" : ",";
+    if (done) {
+      out += "]}";
+      return false;
+    }
+    const auto id = (*next_)["id"];
+    const auto revision = (*next_)["rev"];
+    ++next_;
+    source_.budget().spend();
+    JsonWriter json(out);
+    json.begin_object().member("id", id).key("docs").begin_array();
+    if (const auto error = put_revisions(json, id, revision)) {
+      json.begin_object().key("error").begin_object().member("id", id).key("rev");
+      revision || error->kind() != ErrorKind::not_found ? json.value(revision) : json.value("undefined");
+      put_error_members(json, *error);
+      json.end_object().end_object();
+    }
+    json.end_array().end_object();
+    return true;
+  }
+
+ private:
+  std::optional<Error> put_revisions(JsonWriter& json, JsonView id, JsonView revision) {
+    if (!id) return Error::bad_request("document id missed");
+    if (!id.is_string()) return Error::invalid("illegal_docid", "Document id must be a string");
+    auto wanted = options_.request_for(id.as_string());
+    if (auto error = document_id_error(wanted.id, source_.database().partitioned())) return error;
+    wanted.which = revision ? Which::listed : Which::leaves;
+    if (revision) {
+      auto parsed = revision.is_string() ? Revision::try_parse(revision.as_string()) : std::nullopt;
+      if (!parsed) return Error::bad_request("Invalid rev format");
+      wanted.listed.push_back(std::move(*parsed));
+    }
+    const auto reply = source_.database().shard_of(wanted.id).revisions(wanted, source_.budget());
+    if (reply.found.empty()) return Error::not_found("missing");
+    for (const auto& found : reply.found) {
+      put_revision_json(json.begin_object().key("ok"), found, options_);
+      json.end_object();
+    }
+    return std::nullopt;
+  }
+
+  QuerySource& source_;
+  JsonItems<JsonView> entries_;
+  JsonItems<JsonView>::Iterator next_;
+  ReadOptions options_;
+  bool started_ = false;
+};
+
+}  // namespace
+
+Task<Response> get_document(Request& request) {
+  const auto id = request.arguments.front();
+  if (const auto error = document_id_error(id, request.database->partitioned())) {
+    // An unknown name that starts with an underscore is more likely meant as a route.
+    throw id.starts_with('_') ? Error::not_found("missing") : *error;
+  }
+  auto& shard = request.database->shard_of(id);
+  if (request.target.parameters.empty()) {
+    co_return co_await request.call.attempt([&](Budget& budget) { return read_winner(request, shard, id, budget); });
+  }
+
+  const auto parameters = request.options();
+  const auto options = ReadOptions::parse(parameters);
+  auto wanted = options.request_for(std::string(id));
+  if (const auto open_revs = parameters.text({"open_revs"})) {
+    parse_open_revs(*open_revs, wanted);
+    co_return co_await read_open_revisions(request, wanted, options);
+  }
+  if (const auto revision = parameters.text({"rev"})) {
+    wanted.which = Which::listed;
+    wanted.listed.push_back(Revision::parse(*revision));
+  }
+  co_return co_await request.call.attempt(
+      [&](Budget& budget) { return read_revision(request, shard, wanted, options, budget); });
+}
+
+Task<Response> get_local_document(Request& request) {
+  const auto id = request.arguments.front();
+  auto record = co_await request.call.attempt(
+      [&](Budget& budget) { return request.database->shard_of(id).local_document(id, budget); });
+  if (!record) throw Error::not_found("missing");
+  co_return Response::of_json(document_json(local_as_document(id, std::move(*record))));
+}
+
+Task<Response> bulk_get(Request& request) {
+  const auto body = co_await request.json_object_body();
+  const auto options = ReadOptions::parse(request.options());
+  const OpenQuery open = [&](QuerySource& source) {
+    source.budget().spend_bytes(body.text().size());
+    const auto entries = body["docs"];
+    if (!entries.is_array()) throw Error::bad_request("Missing JSON list of 'docs'.");
+    return std::make_unique<BulkRevisions>(source, entries, options);
+  };
+  co_return co_await respond_with_query(request, open);
+}
+
+}  // namespace sectional::handlers

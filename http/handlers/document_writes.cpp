@@ -1,0 +1,226 @@
+#include <algorithm>
+
+#include "http/errors.hpp"
+#include "http/handlers/handlers.hpp"
+#include "http/revision_json.hpp"
+#include "model/crypto.hpp"
+#include "server/writes.hpp"
+
+namespace sectional::handlers {
+namespace {
+
+Edit edit_of(DocumentInput input, EditMode mode) {
+  return {input.id ? std::move(*input.id) : random_uuid(), std::move(input.revisions), input.deleted,
+          std::move(input.body), mode};
+}
+
+void put_written(JsonWriter& json, std::string_view id, const Revision& revision) {
+  json.begin_object().member("ok", true).member("id", id).member("rev", revision.text()).end_object();
+}
+
+/// A revision may be named in the body, the query string and `If-Match`, and they must agree.
+void take_named_revision(const Request& request, RevisionPath& revisions) {
+  const auto agree = [&](std::string_view text, const char* complaint) {
+    auto named = Revision::parse(text);
+    if (revisions.empty()) revisions = RevisionPath::of(named);
+    if (revisions.newest() != named) throw Error::bad_request(complaint);
+  };
+  if (const auto text = request.options().text({"rev"})) {
+    agree(*text, "Document rev from request body and query string have different values");
+  }
+  if (auto tag = request.head.header("if-match"); !tag.empty()) {
+    if (tag.size() > 1 && tag.starts_with('"') && tag.ends_with('"')) tag = tag.substr(1, tag.size() - 2);
+    agree(tag, "Document rev and etag have different values");
+  }
+}
+
+Task<Response> write_and_respond(Request& request, Edit edit) {
+  const auto id = edit.id;
+  const bool deletes = edit.deleted && request.head.method != "POST";
+  auto writing = write_document(request.call, *request.database, std::move(edit));
+  const auto revision = co_await writing;
+
+  std::string body;
+  JsonWriter json(body);
+  // The write is on disk all the same; `batch=ok` only changes the answer.
+  if (request.options().text({"batch"}) == "ok") {
+    json.begin_object().member("ok", true).member("id", id).end_object();
+    co_return Response::of_json(std::move(body), 202);
+  }
+  put_written(json, id, revision);
+  auto response = Response::of_json(std::move(body), deletes ? 200 : 201);
+  response.add_header("ETag", '"' + revision.text() + '"');
+  if (!deletes) {
+    const auto reserved = is_design_id(id) ? kDesignPrefix.size() : 0;
+    response.add_header("Location", request.url("/" + percent_encode(request.database->name()) + "/" +
+                                                id.substr(0, reserved) + percent_encode(id.substr(reserved))));
+  }
+  co_return response;
+}
+
+Task<DocumentInput> read_document_body(Request& request) {
+  const auto body = co_await request.json_body();
+  if (!body) throw Error::bad_request("The request needs a JSON body.");
+  co_return co_await request.call.attempt([&](Budget& budget) {
+    budget.spend_bytes(body.text().size());
+    return DocumentInput::parse(body);
+  });
+}
+
+Task<Response> write_deletion(Request& request) {
+  Edit edit{std::string(request.arguments.front()), {}, true, "{}"};
+  take_named_revision(request, edit.revisions);
+  return write_and_respond(request, std::move(edit));
+}
+
+/// The live or local document that the request names. Throws `not_found`.
+Document read_existing(const Request& request, Budget& budget) {
+  const auto id = request.arguments.front();
+  auto& shard = request.database->shard_of(id);
+  if (is_local_id(id)) {
+    auto record = shard.local_document(id, budget);
+    if (!record) throw Error::not_found("missing");
+    return local_as_document(id, std::move(*record));
+  }
+  if (auto error = document_id_error(id, request.database->partitioned())) throw *error;
+  RevisionPath named;
+  take_named_revision(request, named);
+  RevisionsRequest wanted{std::string(id)};
+  if (!named.empty()) wanted = {std::string(id), RevisionsRequest::Which::listed, {named.newest()}};
+  auto reply = shard.revisions(wanted, budget);
+  if (reply.found.empty()) throw Error::not_found("missing");
+  if (reply.found.front().document.deleted) throw Error::not_found("deleted");
+  return std::move(reply.found.front().document);
+}
+
+/// `Destination` is an id, and to overwrite a document `?rev=` and its revision.
+Edit copy_destination(const Request& request) {
+  const auto text = request.head.header("destination");
+  if (text.empty()) throw Error::bad_request("Destination header is mandatory for COPY.");
+  if (text.starts_with("http://") || text.starts_with("https://")) {
+    throw Error::bad_request("Destination URL must be relative.");
+  }
+  const auto question = std::min(text.find('?'), text.size());
+  Edit edit{percent_decode(text.substr(0, question), request.settings.plus_is_space.is("true"))};
+  for (const auto& [name, value] : Target::parse(text.substr(question), false).parameters) {
+    if (name == "rev") edit.revisions = RevisionPath::of(Revision::parse(value));
+  }
+  return edit;
+}
+
+struct Bulk {
+  std::vector<Edit> edits;
+  std::vector<std::string> ids;
+  bool replicated = false;
+};
+
+/// What is not a document fails the whole batch, as does a document that is too large. A bad id fails only its own.
+Bulk parse_bulk(const Request& request, JsonView body, Budget& budget) {
+  budget.spend(body.text().size() / 128);
+  JsonView documents;
+  Bulk bulk;
+  bulk.replicated = request.options().flag("new_edits") == false;
+  for (const auto& [name, value] : body.members()) {
+    if (name.equals("docs")) documents = value;
+    if (name.equals("new_edits")) {
+      if (!value.is_bool()) throw Error::bad_request("`new_edits` parameter must be a boolean.");
+      bulk.replicated = value.is_false();
+    }
+    if (name.equals("all_or_nothing") && value.is_true()) {
+      throw Error(ErrorKind::expectation_failed, "not_implemented", "all_or_nothing is not supported");
+    }
+  }
+  if (!documents) throw Error::bad_request("POST body must include `docs` parameter.");
+  if (!documents.is_array()) throw Error::bad_request("`docs` parameter must be an array.");
+  for (const auto document : documents.elements()) {
+    budget.spend();
+    auto edit = edit_of(DocumentInput::parse(document), bulk.replicated ? EditMode::replicated : EditMode::bulk);
+    if (auto error = content_error(edit, request.settings)) throw *error;
+    bulk.ids.push_back(edit.id);
+    bulk.edits.push_back(std::move(edit));
+  }
+  return bulk;
+}
+
+/// A fault of the server that met every document is the request's error, so that clients back off and try again.
+void throw_if_server_failed(const std::vector<EditResult>& results) {
+  const auto is_server_fault = [](const EditResult& result) {
+    const auto* error = std::get_if<Error>(&result);
+    return error != nullptr && (error->kind() == ErrorKind::internal || error->kind() == ErrorKind::unavailable);
+  };
+  if (!results.empty() && std::ranges::all_of(results, is_server_fault)) throw std::get<Error>(results.front());
+}
+
+}  // namespace
+
+Task<Response> put_document(Request& request) {
+  const auto id = request.arguments.front();
+  if (auto error = document_id_error(id, request.database->partitioned())) throw *error;
+  auto input = co_await read_document_body(request);
+  input.id = id;
+  take_named_revision(request, input.revisions);
+  const bool replicated = request.options().flag("new_edits") == false;
+  auto writing =
+      write_and_respond(request, edit_of(std::move(input), replicated ? EditMode::replicated : EditMode::interactive));
+  co_return co_await writing;
+}
+
+Task<Response> post_document(Request& request) {
+  request.require_json_content_type();
+  auto input = co_await read_document_body(request);
+  auto writing = write_and_respond(request, edit_of(std::move(input), EditMode::interactive));
+  co_return co_await writing;
+}
+
+Task<Response> delete_document(Request& request) {
+  const auto id = request.arguments.front();
+  if (auto error = document_id_error(id, request.database->partitioned())) throw *error;
+  const auto document =
+      co_await request.call.attempt([&](Budget& budget) { return request.database->shard_of(id).document(id, budget); });
+  if (!document || document->deleted) throw Error::not_found(document ? "deleted" : "missing");
+  co_return co_await write_deletion(request);
+}
+
+Task<Response> delete_local_document(Request& request) {
+  co_await request.call.attempt([&](Budget& budget) { return read_existing(request, budget); });
+  co_return co_await write_deletion(request);
+}
+
+Task<Response> copy_document(Request& request) {
+  auto edit = copy_destination(request);
+  auto source = co_await request.call.attempt([&](Budget& budget) { return read_existing(request, budget); });
+  edit.body = std::move(source.body);
+  auto writing = write_and_respond(request, std::move(edit));
+  co_return co_await writing;
+}
+
+Task<Response> bulk_docs(Request& request) {
+  const auto body = co_await request.json_object_body();
+  auto bulk = co_await request.call.attempt([&](Budget& budget) { return parse_bulk(request, body, budget); });
+  std::vector<std::string> revisions;
+  if (bulk.replicated) {
+    for (const auto& edit : bulk.edits) revisions.push_back(edit.revisions.empty() ? "" : edit.revisions.newest().text());
+  }
+  auto writing = write_documents(request.call, *request.database, std::move(bulk.edits));
+  const auto results = co_await writing;
+  throw_if_server_failed(results);
+
+  // What has been written must be reported, however long it took.
+  std::string answer;
+  JsonWriter json(answer);
+  json.begin_array();
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (const auto* error = std::get_if<Error>(&results[i])) {
+      json.begin_object().member("id", bulk.ids[i]);
+      if (bulk.replicated) json.member("rev", revisions[i]);
+      put_error_members(json, *error);
+      json.end_object();
+    } else if (!bulk.replicated) {
+      put_written(json, bulk.ids[i], std::get<Revision>(results[i]));
+    }
+  }
+  json.end_array();
+  co_return Response::of_json(std::move(answer), 201);
+}
+
+}  // namespace sectional::handlers

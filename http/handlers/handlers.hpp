@@ -1,0 +1,30 @@
+#pragma once
+
+#include "http/request.hpp"
+
+// A handler parses, calls and renders. `http/routes.cpp` gives each its path; they are listed here by their file.
+
+namespace sectional::handlers {
+
+using HandlerFunction = Task<Response>(Request& request);
+
+// server.cpp
+HandlerFunction welcome, up, uuids, get_session, membership;
+// config.cpp
+HandlerFunction node_name, get_config, put_config, delete_config;
+// databases.cpp
+HandlerFunction create_database, delete_database, get_revs_limit, put_revs_limit, shard_of_document;
+// database_info.cpp
+HandlerFunction database_info, shards, partition_info, all_databases, all_databases_info, listed_databases_info;
+// document_reads.cpp
+HandlerFunction get_document, get_local_document, bulk_get;
+// document_writes.cpp
+HandlerFunction put_document, post_document, delete_document, delete_local_document, copy_document, bulk_docs;
+// changes.cpp
+HandlerFunction changes;
+// views.cpp
+HandlerFunction all_docs, all_docs_queries, design_docs, design_docs_queries, view, view_queries;
+// index_status.cpp
+HandlerFunction design_info, view_cleanup, active_tasks;
+
+}  // namespace sectional::handlers

@@ -1,0 +1,249 @@
+#include "http/listener.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <future>
+#include <list>
+#include <thread>
+
+#include "config/settings.hpp"
+#include "http/connection.hpp"
+#include "server/node.hpp"
+
+namespace sectional {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+using namespace std::chrono_literals;
+
+// A concrete executor spares every operation a type-erased one.
+using Socket = asio::basic_stream_socket<tcp, asio::io_context::executor_type>;
+
+constexpr auto kGracePeriod = 3s;
+constexpr auto kSweepInterval = 1s;
+
+/// Awaits an Asio operation that completes with an error code and a size. Gives 0 for an error.
+template <class Start>
+struct Transfer : std::suspend_always {
+  explicit Transfer(Start operation) : start(operation) {}
+
+  void await_suspend(std::coroutine_handle<> awaiter) {
+    start([this, awaiter](error_code error, std::size_t transferred) {
+      size = error ? 0 : transferred;
+      awaiter.resume();
+    });
+  }
+  std::size_t await_resume() const { return size; }
+
+  Start start;
+  std::size_t size = 0;
+};
+
+class SocketTransport final : public Transport {
+ public:
+  SocketTransport(Executor& executor, Socket socket) : executor_(executor), socket_(std::move(socket)) {
+    socket_.set_option(tcp::no_delay(true), ignored_);
+    socket_.non_blocking(true, ignored_);
+  }
+
+  Executor& executor() override { return executor_; }
+
+  Task<std::size_t> read(std::span<char> into) override {
+    Transfer transfer([&](auto done) { socket_.async_read_some(asio::buffer(into.data(), into.size()), done); });
+    waiting_since_ = Clock::now();
+    const auto size = co_await transfer;
+    waiting_since_.reset();
+    co_return size;
+  }
+
+  Task<bool> write(std::string_view first, std::string_view second, std::string_view third) override {
+    std::array<asio::const_buffer, 3> parts{asio::buffer(first), asio::buffer(second), asio::buffer(third)};
+    while (asio::buffer_size(parts) > 0) {
+      // The socket nearly always has room, and then no turn through the event loop is needed.
+      error_code error;
+      auto size = socket_.write_some(parts, error);
+      if (error == asio::error::would_block) {
+        Transfer transfer([&](auto done) { socket_.async_write_some(parts, done); });
+        waiting_since_ = Clock::now();
+        size = co_await transfer;
+        waiting_since_.reset();
+      }
+      if (size == 0) co_return false;
+      for (auto& part : parts) {
+        const auto taken = std::min(size, part.size());
+        part += taken;
+        size -= taken;
+      }
+    }
+    co_return true;
+  }
+
+  void finish_writing() override { socket_.shutdown(Socket::shutdown_send, ignored_); }
+  void close() { socket_.close(ignored_); }
+  bool has_waited_since(Clock::time_point when) const { return waiting_since_ && *waiting_since_ < when; }
+
+ private:
+  Executor& executor_;
+  Socket socket_;
+  error_code ignored_;
+  std::optional<Clock::time_point> waiting_since_;
+};
+
+class NetworkThread final : public Executor {
+ public:
+  explicit NetworkThread(Node& node) : node_(node) {
+    sweep();
+    finished_ = std::async(std::launch::async, [this] { context_.run(); });
+  }
+
+  asio::io_context& context() { return context_; }
+
+  void post(std::function<void()> action) override { asio::post(context_, std::move(action)); }
+
+  Timer at(Deadline when, std::function<void()> action) override {
+    auto timer = std::make_shared<asio::steady_timer>(context_, when);
+    // A timer that has already fired cannot be cancelled, so its handler checks that it still exists.
+    timer->async_wait([alive = std::weak_ptr(timer), action = std::move(action)](error_code error) {
+      if (!error && !alive.expired()) action();
+    });
+    return timer;
+  }
+
+  void adopt(Socket socket) {
+    asio::post(context_, [this, socket = std::move(socket)]() mutable {
+      if (!stopping_) serve(std::move(socket));
+    });
+  }
+
+  /// Ends the connections that are idle, or with `by_force` all.
+  void stop(bool by_force) {
+    post([this, by_force] {
+      stopping_ = true;
+      for (auto& session : sessions_) {
+        session.connection.finish_up();
+        if (by_force) session.connection.cancel();
+        if (by_force || session.connection.is_idle()) session.transport.close();
+      }
+      if (sessions_.empty()) context_.stop();
+    });
+  }
+
+  std::future<void>& finished() { return finished_; }
+
+ private:
+  struct Session {
+    Session(NetworkThread& thread, Socket socket)
+        : transport(thread, std::move(socket)), connection(thread.node_, transport) {}
+    SocketTransport transport;
+    Connection connection;
+  };
+
+  Detached serve(Socket socket) {
+    const auto session = sessions_.emplace(sessions_.end(), *this, std::move(socket));
+    co_await session->connection.serve();
+    sessions_.erase(session);
+    if (stopping_ && sessions_.empty()) context_.stop();
+  }
+
+  /// One timer for all connections costs far less than one for each operation.
+  void sweep() {
+    const auto cutoff = Clock::now() - std::chrono::milliseconds(node_.settings().idle_timeout_ms());
+    for (auto& session : sessions_) {
+      if (session.transport.has_waited_since(cutoff)) session.transport.close();
+    }
+    next_sweep_ = at(Clock::now() + kSweepInterval, [this] { sweep(); });
+  }
+
+  Node& node_;
+  asio::io_context context_{1};
+  std::list<Session> sessions_;
+  Timer next_sweep_;
+  bool stopping_ = false;
+  std::future<void> finished_;
+};
+
+}  // namespace
+
+class Listener::State {
+ public:
+  State(const std::string& address, std::uint16_t port) try {
+    const auto endpoint = tcp::resolver(context_).resolve(address, std::to_string(port)).begin()->endpoint();
+    acceptor_ = tcp::acceptor(context_, endpoint);
+  } catch (const boost::system::system_error& error) {
+    const bool taken = error.code() == asio::error::address_in_use;
+    throw std::runtime_error(
+        fmt::format("Cannot listen on {} port {}: {}.", address, port,
+                    taken ? "the port is already in use. Stop what uses it, or pass another --port" : error.code().message()));
+  }
+
+  std::string url() const {
+    const auto endpoint = acceptor_.local_endpoint();
+    const auto address = endpoint.address().to_string();
+    return fmt::format("http://{}:{}", endpoint.address().is_v6() ? "[" + address + "]" : address, endpoint.port());
+  }
+
+  void start(Node& node) {
+    node_ = &node;
+    for (unsigned i = 0; i < node.cores(); ++i) threads_.push_back(std::make_unique<NetworkThread>(node));
+    accept();
+    accepting_ = std::jthread([this] { context_.run(); });
+  }
+
+  void stop() {
+    context_.stop();
+    accepting_.join();
+    acceptor_.close();
+    for (const auto& thread : threads_) thread->stop(false);
+    const auto grace = Clock::now() + kGracePeriod;
+    for (const auto& thread : threads_) thread->finished().wait_until(grace);
+    for (const auto& thread : threads_) thread->stop(true);
+    node_->stop_background_work();
+    for (const auto& thread : threads_) thread->finished().get();
+  }
+
+ private:
+  void accept() {
+    auto& thread = *threads_[next_thread_++ % threads_.size()];
+    acceptor_.async_accept(thread.context(), [this, &thread](error_code error, Socket socket) {
+      if (error) {
+        // Most likely there are no free file descriptors, and trying again at once would spin.
+        spdlog::warn("cannot accept a connection: {}", error.message());
+        std::this_thread::sleep_for(100ms);
+      } else {
+        thread.adopt(std::move(socket));
+      }
+      accept();
+    });
+  }
+
+  Node* node_ = nullptr;
+  std::vector<std::unique_ptr<NetworkThread>> threads_;
+  asio::io_context context_{1};
+  tcp::acceptor acceptor_{context_};
+  std::size_t next_thread_ = 0;
+  std::jthread accepting_;
+};
+
+Listener::Listener(const std::string& address, std::uint16_t port) : state_(std::make_unique<State>(address, port)) {}
+
+Listener::~Listener() = default;
+
+std::string Listener::url() const {
+  return state_->url();
+}
+
+void Listener::start(Node& node) {
+  state_->start(node);
+}
+
+void Listener::stop() {
+  state_->stop();
+}
+
+}  // namespace sectional

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+namespace sectional {
+
+class Node;
+
+/// The listening socket and the network threads: one `io_context` a thread, each with its own connections.
+class Listener {
+ public:
+  /// Takes the port; 0 picks a free one. Throws `std::runtime_error` with a message for the operator.
+  Listener(const std::string& address, std::uint16_t port);
+  ~Listener();
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+
+  std::string url() const;
+
+  /// Starts to serve, and returns.
+  void start(Node& node);
+  /// Takes no more connections, gives the requests in progress a few seconds, and cancels what is left.
+  /// Returns once every connection has closed.
+  void stop();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace sectional

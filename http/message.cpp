@@ -1,0 +1,45 @@
+#include "http/message.hpp"
+
+#include "model/text.hpp"
+
+namespace sectional {
+
+std::string_view RequestHead::header(std::string_view lower_case_name) const {
+  for (const auto& [name, value] : headers) {
+    if (name == lower_case_name) return value;
+  }
+  return {};
+}
+
+std::string RequestHead::media_type() const {
+  const auto value = header("content-type");
+  return lower_case(value.substr(0, value.find_first_of("; \t")));
+}
+
+bool RequestHead::header_has(std::string_view lower_case_name, std::string_view lower_case_word) const {
+  return lower_case(header(lower_case_name)).find(lower_case_word) != std::string::npos;
+}
+
+Response Response::of_json(std::string json, int status) {
+  json += '\n';
+  return {status, std::move(json)};
+}
+
+Response Response::ok(int status) {
+  return of_json(R"({"ok":true})", status);
+}
+
+void Response::add_header(std::string_view name, std::string_view value) {
+  headers.append(name).append(": ");
+  for (const char next : value) {
+    if (next >= 0x20 && next < 0x7f) {
+      headers += next;
+    } else {
+      headers += '%';
+      put_hex(headers, {&next, 1});
+    }
+  }
+  headers += "\r\n";
+}
+
+}  // namespace sectional

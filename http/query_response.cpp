@@ -1,0 +1,126 @@
+#include "http/query_response.hpp"
+
+#include "query/index/stored_index.hpp"
+
+namespace sectional {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kBriefBytes = 64 * 1024;
+/// An error within the first piece still gets its own status.
+constexpr std::size_t kPieceBytes = 256 * 1024;
+/// After this long, a stream that waits for its client lets go of its snapshots, and goes on with newer data.
+constexpr auto kLongestPin = 10s;
+/// A query waits again only if its design document changed meanwhile.
+constexpr int kMostIndexWaits = 16;
+
+/// False once the writer has finished. A slow query that has rows to show hands them over at `flush_at`.
+bool fill(ResultWriter& writer, std::string& out, std::size_t size, Deadline flush_at = Deadline::max()) {
+  while (writer.write_next(out)) {
+    if (out.size() >= size || (flush_at != Deadline::max() && !out.empty() && Clock::now() >= flush_at)) return true;
+  }
+  out += '\n';
+  return false;
+}
+
+class QueryStream final : public BodyStream {
+ public:
+  QueryStream(Request& request, Sequence arrival)
+      : request_(request), source_(request.database, request.scope, arrival, request.call.budget()) {}
+
+  Task<bool> start(const OpenQuery& open, std::string& out) {
+    const bool more = co_await request_.call.offload([&](Budget& /*budget*/) {
+      writer_ = open(source_);
+      return fill(*writer_, out, kPieceBytes, flush_time());
+    });
+    co_return pause(more);
+  }
+
+  Task<bool> produce(std::string& out) override {
+    unpin_.reset();
+    // A partition's limit is on the total work. Any other stream lives as long as it sends rows.
+    auto& budget = source_.budget();
+    budget.set_deadline(request_.scope ? budget.deadline() + (Clock::now() - paused_at_)
+                                       : Clock::now() + request_.time_limit());
+    const bool more = co_await request_.call.offload(
+        [&](Budget& /*budget*/) { return fill(*writer_, out, kPieceBytes, flush_time()); });
+    co_return pause(more);
+  }
+
+ private:
+  Deadline flush_time() const { return request_.scope ? Deadline::max() : Clock::now() + request_.time_limit() / 2; }
+
+  bool pause(bool more) {
+    paused_at_ = Clock::now();
+    if (!more) {
+      writer_.reset();
+      return false;
+    }
+    unpin_ = request_.call.home().at(pinned_at_ + kLongestPin, [this] {
+      for (auto* pin : source_.budget().pins()) pin->release();
+      pinned_at_ = Clock::now();
+    });
+    return true;
+  }
+
+  Request& request_;
+  QuerySource source_;
+  std::unique_ptr<ResultWriter> writer_;
+  Clock::time_point pinned_at_ = Clock::now();
+  Clock::time_point paused_at_;
+  Executor::Timer unpin_;
+};
+
+/// The whole answer, or nothing if it needs the pool.
+std::optional<std::string> answer_briefly(Request& request, Sequence arrival, const OpenQuery& open) {
+  try {
+    auto budget = Budget::brief(request.call.budget().deadline());
+    QuerySource source(request.database, request.scope, arrival, budget);
+    std::string body;
+    body.reserve(16 * 1024);
+    if (fill(*open(source), body, kBriefBytes)) return std::nullopt;
+    return body;
+  } catch (const WouldBlock&) {
+    return std::nullopt;
+  }
+}
+
+class TextResult final : public ResultWriter {
+ public:
+  explicit TextResult(std::string text) : text_(std::move(text)) {}
+  bool write_next(std::string& out) override {
+    out += text_;
+    return false;
+  }
+
+ private:
+  std::string text_;
+};
+
+}  // namespace
+
+Task<Response> respond_with_query(Request& request, const OpenQuery& open) {
+  const auto arrival = request.database->sequencer().newest();
+  for (int waits = 0; waits < kMostIndexWaits; ++waits) {
+    IndexId behind{};
+    try {
+      if (auto body = answer_briefly(request, arrival, open)) co_return Response{200, std::move(*body)};
+      Response response;
+      auto stream = std::make_unique<QueryStream>(request, arrival);
+      const bool more = co_await stream->start(open, response.body);
+      if (more) response.rest = std::move(stream);
+      co_return response;
+    } catch (const IndexBehind& thrown) {
+      behind = thrown.index;
+    }
+    co_await await_index(request.call, *request.database, request.scope, behind, arrival);
+  }
+  throw Error::unavailable("The query's design document keeps changing.");
+}
+
+std::unique_ptr<ResultWriter> text_result(std::string text) {
+  return std::make_unique<TextResult>(std::move(text));
+}
+
+}  // namespace sectional

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "http/request.hpp"
+#include "query/result_writer.hpp"
+#include "server/query_source.hpp"
+
+namespace sectional {
+
+/// Starts a query. It may be called several times, on any thread, so it has no effects and looks its design document
+/// up anew each time. The source outlives the writer. The function itself need only live until the handler returns,
+/// so a writer must own what it needs, or point into the request.
+using OpenQuery = std::function<std::unique_ptr<ResultWriter>(QuerySource&)>;
+
+/// Answers with what a query on the request's database and scope writes.
+///
+/// A short query on cached data runs on the network thread. Any other starts again on the pool, after waiting for its
+/// index if that is behind, and a long answer is streamed from there a piece at a time.
+Task<Response> respond_with_query(Request& request, const OpenQuery& open);
+
+/// Writes one text, for a query whose answer is small.
+std::unique_ptr<ResultWriter> text_result(std::string text);
+
+}  // namespace sectional

@@ -1,0 +1,89 @@
+#include "http/request.hpp"
+
+#include "http/gzip.hpp"
+#include "model/json_parse.hpp"
+#include "model/text.hpp"
+
+namespace sectional {
+namespace {
+
+/// A batch wraps each document in an object and an array.
+constexpr std::size_t kEnvelopeDepth = 2;
+
+}  // namespace
+
+Request::Request(Node& on, Exchange& through)
+    : node(on),
+      exchange(through),
+      head(through.head()),
+      settings(on.settings()),
+      call(through.executor(), on.pool(), through.cancelled()) {}
+
+Task<JsonView> Request::json_body() {
+  const auto limit = settings.max_request_size();
+  const bool zipped = head.header_has("content-encoding", "gzip");
+  if (!zipped && !head.header("content-encoding").empty() && !head.header_has("content-encoding", "identity")) {
+    throw Error(ErrorKind::unsupported_media_type, "bad_content_type",
+                "Only gzip and identity content encodings are supported.");
+  }
+  if (head.content_length > limit) throw request_too_large();
+  std::string raw;
+  while (true) {
+    const auto part = co_await exchange.read_body();
+    if (part.empty()) break;
+    if (raw.size() + part.size() > limit) throw request_too_large();
+    raw += part;
+  }
+  // The time that a client takes to send is not the server's.
+  restart_clock();
+  if (raw.empty()) co_return JsonView();
+
+  const bool is_batch = target.segments.back() == "_bulk_docs";
+  body_ = co_await call.attempt([&](Budget& budget) {
+    const auto unzipped = zipped ? gunzip(raw, limit, budget) : std::string();
+    const std::string_view text = zipped ? unzipped : raw;
+    budget.spend(text.size() / 128);
+    return text.empty() ? std::string() : parse_json(text, settings.max_json_depth(), is_batch ? kEnvelopeDepth : 0);
+  });
+  co_return JsonView(body_);
+}
+
+Task<JsonView> Request::json_object_body() {
+  require_json_content_type();
+  const auto body = co_await json_body();
+  if (!body) throw Error::bad_request("The request needs a JSON body.");
+  if (!body.is_object()) throw Error::bad_request("Request body must be a JSON object");
+  co_return body;
+}
+
+Options Request::options() const {
+  return options(JsonView());
+}
+
+Options Request::options(JsonView body) const {
+  Options all(settings.max_json_depth());
+  all.add(body);
+  all.add(target);
+  return all;
+}
+
+Clock::duration Request::time_limit() const {
+  return std::chrono::milliseconds(scope ? settings.partition_timeout_ms() : settings.request_timeout_ms());
+}
+
+void Request::restart_clock() {
+  call.budget().set_deadline(Clock::now() + time_limit());
+}
+
+void Request::require_json_content_type() const {
+  // A form in a browser cannot send this type, so another site cannot use a visitor's login.
+  if (head.media_type() == "application/json") return;
+  throw Error(ErrorKind::unsupported_media_type, "bad_content_type", "Content-Type must be application/json");
+}
+
+std::string Request::url(std::string_view path) const {
+  const auto host = head.header("host");
+  return (host.empty() ? "" : "http://" + std::string(host)).append(path);
+}
+
+}  // namespace sectional

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "config/settings.hpp"
+#include "http/exchange.hpp"
+#include "http/options.hpp"
+#include "model/ids.hpp"
+#include "server/async/call.hpp"
+#include "server/node.hpp"
+
+namespace sectional {
+
+class Database;
+
+/// What a handler works with. It lives until the response has been sent.
+struct Request {
+  Request(Node& on, Exchange& through);
+
+  Node& node;
+  Exchange& exchange;
+  const RequestHead& head;
+  const Settings& settings;
+  Call call;
+
+  Target target;
+  /// The admin who has logged in, if any.
+  std::optional<std::string> user;
+  /// Set on the routes of a database that must exist.
+  std::shared_ptr<Database> database;
+  /// The partition of a `/{db}/_partition/{key}` route.
+  Scope scope;
+  /// The path's segments that the route's other placeholders matched, in order.
+  std::vector<std::string_view> arguments;
+
+  /// Reads, unzips and checks the body, which is missing if it is empty. The view lives as long as the request.
+  Task<JsonView> json_body();
+  /// The same for a body that must be a JSON object, and must say so in `Content-Type`.
+  Task<JsonView> json_object_body();
+  /// The query string's options.
+  Options options() const;
+  /// Those of `body`, under the query string's.
+  Options options(JsonView body) const;
+
+  /// How long the work may take: the partition's limit, or the general one.
+  Clock::duration time_limit() const;
+  /// Starts that time afresh.
+  void restart_clock();
+
+  /// Throws `bad_content_type`.
+  void require_json_content_type() const;
+  /// This server as the client named it, with a path that is encoded already.
+  std::string url(std::string_view path) const;
+
+ private:
+  std::string body_;
+};
+
+}  // namespace sectional

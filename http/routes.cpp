@@ -1,0 +1,66 @@
+#include "http/routes.hpp"
+
+#include <array>
+
+#include "http/handlers/handlers.hpp"
+
+namespace sectional {
+
+std::span<const Route> routes() {
+  using enum Access;
+  using namespace handlers;
+  // clang-format off
+  static constexpr auto kRoutes = std::to_array<Route>({
+      {"GET",      "/",                                           anyone,         welcome},
+      {"GET",      "/_up",                                        anyone,         up},
+      {"GET",      "/_uuids",                                     anyone,         uuids},
+      {"GET",      "/_session",                                   anyone,         get_session},
+      {"GET",      "/_membership",                                server_admin,   membership},
+      {"GET",      "/_active_tasks",                              server_admin,   active_tasks},
+      {"GET",      "/_all_dbs",                                   server_admin,   all_databases},
+      {"GET",      "/_dbs_info",                                  server_admin,   all_databases_info},
+      {"POST",     "/_dbs_info",                                  server_admin,   listed_databases_info},
+      {"GET",      "/_node/{name}",                               server_admin,   node_name},
+      {"GET",      "/_node/{name}/_config",                       server_admin,   get_config},
+      {"GET",      "/_node/{name}/_config/{name}",                server_admin,   get_config},
+      {"GET",      "/_node/{name}/_config/{name}/{name}",         server_admin,   get_config},
+      {"PUT",      "/_node/{name}/_config/{name}/{name}",         server_admin,   put_config},
+      {"DELETE",   "/_node/{name}/_config/{name}/{name}",         server_admin,   delete_config},
+
+      {"GET",      "/{db}",                                       reader,         database_info},
+      {"PUT",      "/{db}",                                       server_admin,   create_database},
+      {"DELETE",   "/{db}",                                       server_admin,   delete_database},
+      {"POST",     "/{db}",                                       writer,         post_document},
+      {"GET",      "/{partition}",                                reader,         partition_info},
+      {"GET",      "/{db}/_shards",                               reader,         shards},
+      {"GET",      "/{db}/_shards/{...}",                         reader,         shard_of_document},
+      {"GET",      "/{db}/_revs_limit",                           reader,         get_revs_limit},
+      {"PUT",      "/{db}/_revs_limit",                           database_admin, put_revs_limit},
+      {"POST",     "/{db}/_view_cleanup",                         database_admin, view_cleanup},
+
+      {"POST",     "/{db}/_bulk_docs",                            writer,         bulk_docs},
+      {"POST",     "/{db}/_bulk_get",                             reader,         bulk_get},
+      {"GET POST", "/{db}/_changes",                              reader,         changes},
+
+      {"GET POST", "/{scope}/_all_docs",                          reader,         all_docs},
+      {"POST",     "/{scope}/_all_docs/queries",                  reader,         all_docs_queries},
+      {"GET POST", "/{db}/_design_docs",                          reader,         design_docs},
+      {"POST",     "/{db}/_design_docs/queries",                  reader,         design_docs_queries},
+      {"GET POST", "/{scope}/{ddoc}/_view/{name}",                reader,         view},
+      {"POST",     "/{scope}/{ddoc}/_view/{name}/queries",        reader,         view_queries},
+      {"GET",      "/{db}/{ddoc}/_info",                          reader,         design_info},
+
+      {"GET",      "/{db}/{local}",                               reader,         get_local_document},
+      {"PUT",      "/{db}/{local}",                               writer,         put_document},
+      {"DELETE",   "/{db}/{local}",                               writer,         delete_local_document},
+      {"COPY",     "/{db}/{local}",                               writer,         copy_document},
+      {"GET",      "/{db}/{name}",                                reader,         get_document},
+      {"PUT",      "/{db}/{name}",                                writer,         put_document},
+      {"DELETE",   "/{db}/{name}",                                writer,         delete_document},
+      {"COPY",     "/{db}/{name}",                                writer,         copy_document},
+  });
+  // clang-format on
+  return kRoutes;
+}
+
+}  // namespace sectional

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "http/request.hpp"
+
+namespace sectional {
+
+/// Who may use a route.
+enum class Access { anyone, server_admin, reader, writer, database_admin };
+
+using Handler = Task<Response> (*)(Request&);
+
+/// A pattern's segments are literal, or one of these:
+///
+///     {db}         a database that exists, at the start
+///     {partition}  `{db}/_partition/{key}`
+///     {scope}      either of those two
+///     {ddoc}       a design document's id
+///     {local}      a local document's id
+///     {name}       anything
+///     {...}        the remaining segments, at least one
+///
+/// The first pattern that matches a path is the only one tried. `GET` includes `HEAD`.
+struct Route {
+  std::string_view methods;
+  std::string_view pattern;
+  Access access;
+  Handler handler;
+};
+
+/// The whole API.
+std::span<const Route> routes();
+
+}  // namespace sectional

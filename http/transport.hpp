@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "server/async/executor.hpp"
+
+namespace sectional {
+
+/// A connected socket. Only its executor's thread uses it, one operation at a time. An operation that makes no
+/// progress for `chttpd/idle_timeout_ms` fails, like one on a closed connection.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  virtual Executor& executor() = 0;
+  /// How many bytes it read; 0 if the connection has ended.
+  virtual Task<std::size_t> read(std::span<char> into) = 0;
+  /// Writes all of the parts. False if the connection has ended.
+  virtual Task<bool> write(std::string_view first, std::string_view second = {}, std::string_view third = {}) = 0;
+  /// Tells the peer that nothing more will be written.
+  virtual void finish_writing() = 0;
+};
+
+}  // namespace sectional

@@ -1,0 +1,200 @@
+#include "http/view_results.hpp"
+
+#include <algorithm>
+
+#include "model/json_writer.hpp"
+
+namespace sectional {
+namespace {
+
+/// The frame of every answer: its head, then `rows` under `skip` and `limit`.
+class RowsResult : public ResultWriter {
+ public:
+  bool write_next(std::string& out) final {
+    if (!head_.empty()) {
+      out += std::exchange(head_, {});
+      for (std::uint64_t skipped = 0; skipped < query_.skip && !ended_; ++skipped) ended_ = !advance();
+    }
+    const bool at_limit = written_ == query_.limit;
+    if (ended_ || (at_limit && !query_.limit_is_cap) || !advance()) {
+      out += "\r\n]}";
+      return false;
+    }
+    if (at_limit) {
+      out += "\r\n],\"truncated\":true}";
+      return false;
+    }
+    out += written_++ == 0 ? "\r\n" : ",\r\n";
+    JsonWriter json(out);
+    write_row(json.begin_object());
+    json.end_object();
+    return true;
+  }
+
+ protected:
+  RowsResult(QuerySource& source, ViewQuery query) : source_(source), query_(std::move(query)) {
+    source_.wait_for_indexes(query_.fresh);
+    // Before any row is read, so that the rows are at least this new.
+    if (query_.update_seq) sequence_ = source_.database().sequencer().settled(source_.budget());
+  }
+
+  /// Moves to the next row; false at the end.
+  virtual bool advance() = 0;
+  /// Writes the members of the current row.
+  virtual void write_row(JsonWriter& json) = 0;
+
+  /// Without a total there is no offset either.
+  void set_head(std::optional<std::uint64_t> total, std::optional<std::uint64_t> offset,
+                std::optional<Sequence> stale_at) {
+    JsonWriter json(head_);
+    json.begin_object();
+    if (total) json.member("total_rows", *total).key("offset");
+    if (total) offset ? json.value(std::min(*offset + query_.skip, *total)) : json.null();
+    if (query_.update_seq) {
+      json.member("update_seq", source_.database().token(std::min(sequence_, stale_at.value_or(sequence_))));
+    }
+    json.key("rows").begin_array();
+  }
+
+  void put_doc(JsonWriter& json, const Document* document) const {
+    json.key("doc");
+    if (document != nullptr) {
+      put_document_json(json.next_value(), *document, {.conflicts = query_.conflicts});
+    } else {
+      json.null();
+    }
+  }
+
+  void put_all_docs_row(JsonWriter& json, const Document& document) const {
+    json.member("id", document.id).member("key", document.id);
+    json.key("value").begin_object().member("rev", document.revision.text());
+    if (document.deleted) json.member("deleted", true);
+    json.end_object();
+    if (query_.include_docs) put_doc(json, document.deleted ? nullptr : &document);
+  }
+
+  QuerySource& source_;
+  const ViewQuery query_;
+
+ private:
+  std::string head_;
+  Sequence sequence_ = 0;
+  std::uint64_t written_ = 0;
+  bool ended_ = false;
+};
+
+class DocumentRange final : public RowsResult {
+ public:
+  DocumentRange(QuerySource& source, const KeyRange& within, ViewQuery query) : RowsResult(source, std::move(query)) {
+    auto reply = source.rows({nullptr, {query_.id_range().intersect(within)}, query_.direction}, within);
+    set_head(reply.total, reply.offset, std::nullopt);
+    rows_ = std::move(reply.rows);
+  }
+
+ private:
+  bool advance() override { return rows_->next() != nullptr; }
+  void write_row(JsonWriter& json) override { put_all_docs_row(json, rows_->document().value()); }
+
+  std::unique_ptr<RowStream> rows_;
+};
+
+class ListedDocuments final : public RowsResult {
+ public:
+  ListedDocuments(QuerySource& source, const KeyRange& within, ViewQuery query)
+      : RowsResult(source, std::move(query)), keys_(query_.listed_keys()) {
+    set_head(source.rows({}, within).total, std::nullopt, std::nullopt);
+  }
+
+ private:
+  bool advance() override { return taken_++ < keys_.size(); }
+
+  void write_row(JsonWriter& json) override {
+    const auto key = keys_[taken_ - 1];
+    const auto document = key.is_string() ? source_.any_document(key.as_string()) : std::nullopt;
+    if (document) return put_all_docs_row(json, *document);
+    json.member("key", key).member("error", "not_found");
+  }
+
+  std::vector<JsonView> keys_;
+  std::size_t taken_ = 0;
+};
+
+class MapRows final : public RowsResult {
+ public:
+  MapRows(QuerySource& source, Scan scan, ViewQuery query) : RowsResult(source, std::move(query)) {
+    auto reply = source.rows(std::move(scan), KeyRange::all());
+    set_head(reply.total, reply.offset, reply.stale_at);
+    rows_ = std::move(reply.rows);
+  }
+
+ private:
+  bool advance() override { return (row_ = rows_->next()) != nullptr; }
+
+  void write_row(JsonWriter& json) override {
+    json.member("id", row_->id).member("key", row_->key).member("value", row_->value);
+    if (!query_.include_docs) return;
+    const auto document = document_of_row();
+    put_doc(json, document ? &*document : nullptr);
+  }
+
+  /// A value with `_id` or `_rev` links to that document or revision.
+  std::optional<Document> document_of_row() {
+    const auto linked_id = row_->value["_id"];
+    const auto linked_revision = row_->value["_rev"];
+    const auto id = linked_id.is_string() ? linked_id.as_string() : std::string(row_->id);
+    if (linked_revision.is_string()) return source_.document_at(id, linked_revision.as_string());
+    if (id != row_->id) return source_.document(id);
+    auto document = rows_->document();
+    return document && !document->deleted ? std::move(document) : std::nullopt;
+  }
+
+  std::unique_ptr<RowStream> rows_;
+  const Row* row_ = nullptr;
+};
+
+class ReducedRows final : public RowsResult {
+ public:
+  ReducedRows(QuerySource& source, Scan scan, Collation collation, ViewQuery query)
+      : RowsResult(source, std::move(query)), index_(scan.index) {
+    auto reply = source.groups(std::move(scan), query_.group_level, collation);
+    set_head(std::nullopt, std::nullopt, reply.stale_at);
+    groups_ = std::move(reply.groups);
+  }
+
+ private:
+  bool advance() override { return (group_ = groups_->next()) != nullptr; }
+
+  void write_row(JsonWriter& json) override {
+    json.key("key").raw(group_->key).key("value");
+    const auto* reducer = index_->reducer();
+    reducer != nullptr ? json.raw(reducer->finish(group_->summary.reduction)) : json.value(group_->summary.count);
+  }
+
+  std::shared_ptr<const IndexDefinition> index_;
+  std::unique_ptr<GroupStream> groups_;
+  const Group* group_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<ResultWriter> open_all_docs(QuerySource& source, const KeyRange& within, ViewQuery query) {
+  query.reduce.reset();
+  query.check_and_choose_reduce(false);
+  if (query.keys) return std::make_unique<ListedDocuments>(source, within, std::move(query));
+  return std::make_unique<DocumentRange>(source, within, std::move(query));
+}
+
+std::unique_ptr<ResultWriter> open_view(QuerySource& source, const DesignDocument& design, const NamedIndex& view,
+                                        ViewQuery query) {
+  if (design.options.partitioned != source.scope().has_value()) {
+    throw Error::query_parse(source.scope() ? "`partition` parameter is not supported in this design doc"
+                                            : "`partition` parameter is mandatory for queries to this view.");
+  }
+  const auto collation = view.kind == IndexKind::view ? design.options.collation : Collation::unicode;
+  const bool reduces = query.check_and_choose_reduce(static_cast<bool>(JsonView(view.source)["reduce"]));
+  Scan scan{view.definition, query.view_ranges(collation), query.direction};
+  if (reduces) return std::make_unique<ReducedRows>(source, std::move(scan), collation, std::move(query));
+  return std::make_unique<MapRows>(source, std::move(scan), std::move(query));
+}
+
+}  // namespace sectional

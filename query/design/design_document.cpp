@@ -1,0 +1,121 @@
+#include "query/design/design_document.hpp"
+
+#include <algorithm>
+
+#include "model/text.hpp"
+#include "query/mango/json_index.hpp"
+#include "query/reduce/reducers.hpp"
+
+namespace sectional {
+namespace {
+
+constexpr std::string_view kJavaScript = "javascript";
+constexpr std::string_view kMango = "query";
+
+/// Returns `value`, which is missing or of that type.
+JsonView expect(JsonView value, JsonType type, const std::string& path) {
+  if (!value || value.type() == type) return value;
+  const char* name = type == JsonType::object ? "object" : type == JsonType::string ? "string" : "boolean";
+  throw Error::invalid_design("`" + excerpt(path) + "` field must have " + name + " type");
+}
+
+ViewOptions parse_options(JsonView json, const DesignContext& context) {
+  const auto flag = [&](const std::string& name) { return expect(json[name], JsonType::boolean, "options." + name); };
+  const auto partitioned = flag("partitioned");
+  if (partitioned.is_true() && !context.partitioned) {
+    throw Error::invalid_design("partitioned option cannot be true in a non-partitioned database.");
+  }
+  return {partitioned ? partitioned.is_true() : context.partitioned_by_default,
+          json["collation"].equals("raw") ? Collation::raw : Collation::unicode, flag("include_design").is_true(),
+          flag("local_seq").is_true()};
+}
+
+void check_function_members(JsonView body) {
+  expect(body["validate_doc_update"], JsonType::string, "validate_doc_update");
+  for (const std::string group : {"filters", "lists", "shows", "updates"}) {
+    for (const auto& member : expect(body[group], JsonType::object, group).members()) {
+      if (!member.value.is_object()) expect(member.value, JsonType::string, group + "." + member.name.as_string());
+    }
+  }
+}
+
+class Parser {
+ public:
+  Parser(DesignDocument& design, const DesignContext& context) : design_(design), context_(context) {}
+
+  void parse_views(JsonView views) {
+    if (const auto lib = expect(views["lib"], JsonType::object, "views.lib")) {
+      modules_ = R"({"views":{"lib":)" + std::string(lib.text()) + "}}";
+    }
+    for (const auto& member : views.members()) {
+      const auto name = member.name.as_string();
+      if (name == "lib") continue;
+      const auto view = expect(member.value, JsonType::object, "views." + name);
+      if (!view["map"]) throw Error::invalid_design("View `" + excerpt(name) + "` must contain map function");
+      if (design_.language == kMango) {
+        add(name, IndexKind::mango, mango::parse_json_index(view, design_.options.partitioned), view);
+      } else if (design_.language == kJavaScript) {
+        add(name, IndexKind::view, parse_view(name, view), view);
+      }
+    }
+  }
+
+ private:
+  void add(std::string name, IndexKind kind, std::shared_ptr<const IndexDefinition> definition, JsonView source) {
+    design_.indexes.push_back({design_.id, std::move(name), kind, std::move(definition), std::string(source.text())});
+  }
+
+  /// Only a function that can ask for modules gets them, so that editing a module rebuilds no other index.
+  Script script(const std::string& path, std::string source) const {
+    const bool uses_modules = source.find("require") != std::string::npos;
+    return {context_.uuid, excerpt(context_.database + "/" + design_.id + "/" + path, 300), std::move(source),
+            uses_modules ? modules_ : ""};
+  }
+
+  std::shared_ptr<const IndexDefinition> parse_view(const std::string& name, JsonView view) {
+    const auto map_source = expect(view["map"], JsonType::string, "views." + name + ".map");
+    const auto reduce_source = expect(view["reduce"], JsonType::string, "views." + name + ".reduce");
+    auto map = script("_view/" + name, map_source.as_string());
+    auto reduce = script("_view/" + name + " (reduce)", reduce_source ? reduce_source.as_string() : "");
+    reduce.modules.clear();
+    design_.scripts.push_back(map);
+    if (reduce_source && !is_builtin_reducer(reduce.source)) design_.scripts.push_back(reduce);
+    return std::make_shared<ViewIndex>(std::move(map), reduce, design_.options, context_.sandbox, context_.settings);
+  }
+
+  DesignDocument& design_;
+  const DesignContext& context_;
+  std::string modules_;
+};
+
+}  // namespace
+
+DesignDocument DesignDocument::parse(std::string id, std::string body, const DesignContext& context) {
+  DesignDocument design{std::move(id), std::move(body)};
+  const JsonView json(design.body);
+  const auto language = expect(json["language"], JsonType::string, "language");
+  design.language = language ? language.as_string() : kJavaScript;
+  design.options = parse_options(expect(json["options"], JsonType::object, "options"), context);
+  check_function_members(json);
+  Parser parser(design, context);
+  parser.parse_views(expect(json["views"], JsonType::object, "views"));
+  return design;
+}
+
+void DesignDocument::check_scripts(Sandbox& sandbox) const {
+  for (const auto& script : scripts) {
+    if (const auto error = sandbox.compile_error(script)) {
+      throw Error::invalid("compilation_error", "Compilation of " + script.label + " failed: " + *error);
+    }
+  }
+}
+
+const NamedIndex& DesignDocument::view(std::string_view name) const {
+  const auto found =
+      std::ranges::find_if(indexes, [&](const NamedIndex& index) { return is_view(index.kind) && index.name == name; });
+  if (found != indexes.end()) return *found;
+  if (!JsonView(body)["views"][name]["map"]) throw Error::not_found("missing_named_view");
+  throw Error::internal("unknown_query_language", excerpt(language));
+}
+
+}  // namespace sectional

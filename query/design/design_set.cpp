@@ -1,0 +1,41 @@
+#include "query/design/design_set.hpp"
+
+namespace sectional {
+
+const DesignDocument* DesignSet::find(std::string_view id) const {
+  const auto found = documents_.find(id);
+  return found == documents_.end() ? nullptr : found->second.get();
+}
+
+const DesignDocument& DesignSet::at(std::string_view id) const {
+  const auto* document = find(id);
+  if (document == nullptr) throw Error::not_found("missing");
+  return *document;
+}
+
+IndexCounts DesignSet::count_indexes(bool partitioned) const {
+  IndexCounts counts;
+  for (const auto& [id, document] : documents_) {
+    if (document->options.partitioned != partitioned) continue;
+    for (const auto& index : document->indexes) ++(is_view(index.kind) ? counts.views : counts.search);
+  }
+  return counts;
+}
+
+std::vector<std::shared_ptr<const IndexDefinition>> DesignSet::definitions() const {
+  std::vector<std::shared_ptr<const IndexDefinition>> all;
+  for (const auto& [id, document] : documents_) {
+    for (const auto& index : document->indexes) all.push_back(index.definition);
+  }
+  return all;
+}
+
+void DesignSet::set(const std::string& id, std::shared_ptr<const DesignDocument> document) {
+  if (document) {
+    documents_[id] = std::move(document);
+  } else {
+    documents_.erase(id);
+  }
+}
+
+}  // namespace sectional

@@ -1,0 +1,151 @@
+#include "query/view/shard_rows.hpp"
+
+#include "query/index/document_counts.hpp"
+#include "query/index/stored_index.hpp"
+#include "query/index/view_row.hpp"
+#include "storage/keys.hpp"
+
+namespace sectional {
+namespace {
+
+/// Takes a cursor through a scan's ranges, as far as they lie inside `bounds`.
+class RangeWalk {
+ public:
+  RangeWalk(std::shared_ptr<const RowsRequest> request, KeyRange bounds)
+      : request_(std::move(request)), bounds_(std::move(bounds)) {}
+
+  template <class AnyCursor>
+  bool next(AnyCursor& cursor) {
+    const auto& scan = request_->scan;
+    while (!cursor.next()) {
+      if (started_ == scan.ranges.size()) return false;
+      cursor.seek(scan.ranges[started_++].intersect(bounds_), scan.direction);
+    }
+    return true;
+  }
+
+  std::size_t range() const { return started_ - 1; }
+  const KeyRange& bounds() const { return bounds_; }
+
+ private:
+  std::shared_ptr<const RowsRequest> request_;
+  KeyRange bounds_;
+  std::size_t started_ = 0;
+};
+
+class DocumentRows final : public RowStream {
+ public:
+  DocumentRows(std::shared_ptr<const ShardStore> store, const std::shared_ptr<const RowsRequest>& request,
+               Budget& budget)
+      : store_(std::move(store)),
+        shard_(*store_, budget, Isolation::snapshot),
+        cursor_(shard_.reader(), Family::documents, keys::documents(store_->id())),
+        walk_(request, request->scope ? KeyRange::with_prefix(request->scope->id_prefix()) : KeyRange::all()) {}
+
+  const Row* next() override {
+    while (walk_.next(cursor_)) {
+      if (is_deleted_record(cursor_.value())) continue;
+      row_ = {walk_.range(), cursor_.key(), cursor_.key()};
+      return &row_;
+    }
+    return nullptr;
+  }
+
+  std::optional<Document> document() override { return decode_winner(cursor_.key(), cursor_.value()); }
+
+  std::uint64_t count(const Scope& scope, const KeyRange& range) {
+    const auto ids = range.intersect(walk_.bounds());
+    return ids == walk_.bounds() ? shard_.counters(scope).documents : count_documents(shard_, ids);
+  }
+
+ private:
+  std::shared_ptr<const ShardStore> store_;
+  ShardReader shard_;
+  Cursor cursor_;
+  RangeWalk walk_;
+  Row row_;
+};
+
+class IndexRows final : public RowStream {
+ public:
+  IndexRows(std::shared_ptr<const ShardStore> store, const std::shared_ptr<const RowsRequest>& request, Budget& budget)
+      : index_(std::move(store), request->scan.index, request->scope, request->fresh_to, budget),
+        cursor_(index_.cursor()),
+        walk_(request, KeyRange::all()) {}
+
+  const Row* next() override {
+    if (!walk_.next(*cursor_)) return nullptr;
+    const auto stored = ViewRow::decode(cursor_->value());
+    row_ = {walk_.range(), cursor_->key(), stored.id, stored.key, stored.value};
+    return &row_;
+  }
+
+  std::optional<Document> document() override { return index_.document(row_.id); }
+
+  std::uint64_t count(const Scope& /*scope*/, const KeyRange& range) { return index_.summarise(range, false).count; }
+  const StoredIndex& index() const { return index_; }
+
+ private:
+  StoredIndex index_;
+  std::unique_ptr<IndexCursor> cursor_;
+  RangeWalk walk_;
+  Row row_;
+};
+
+class ChangeRows final : public RowStream {
+ public:
+  ChangeRows(std::shared_ptr<const ShardStore> store, const ChangesRequest& request, Budget& budget)
+      : store_(std::move(store)),
+        shard_(*store_, budget, Isolation::snapshot),
+        cursor_(shard_.reader(), Family::changes, keys::changes(store_->id(), request.scope)) {
+    if (request.after >= store_->last_sequence()) return;
+    cursor_.seek({keys::sequence(request.after + 1), keys::sequence(request.through + 1)}, request.direction);
+  }
+
+  const Row* next() override {
+    if (!cursor_.next()) return nullptr;
+    row_ = {0, cursor_.key(), cursor_.value()};
+    return &row_;
+  }
+
+  std::optional<Document> document() override { return shard_.document(row_.id); }
+
+ private:
+  std::shared_ptr<const ShardStore> store_;
+  ShardReader shard_;
+  Cursor cursor_;
+  Row row_;
+};
+
+template <class Rows>
+RowsReply counted(std::unique_ptr<Rows> rows, const RowsRequest& request) {
+  RowsReply reply;
+  if (const auto& within = request.count_within) {
+    const auto& scan = request.scan;
+    reply.total = rows->count(request.scope, *within);
+    if (!scan.ranges.empty() && reply.total > 0) {
+      reply.offset = rows->count(request.scope, within->intersect(scan.ranges.front().lead_in(scan.direction)));
+    }
+  }
+  reply.rows = std::move(rows);
+  return reply;
+}
+
+}  // namespace
+
+RowsReply read_rows(const std::shared_ptr<const ShardStore>& store, const std::shared_ptr<const RowsRequest>& request,
+                    Budget& budget) {
+  if (!request->scan.index) return counted(std::make_unique<DocumentRows>(store, request, budget), *request);
+  auto rows = std::make_unique<IndexRows>(store, request, budget);
+  const auto stale_at = rows->index().stale_at();
+  auto reply = counted(std::move(rows), *request);
+  reply.stale_at = stale_at;
+  return reply;
+}
+
+std::unique_ptr<RowStream> read_changes(const std::shared_ptr<const ShardStore>& store, const ChangesRequest& request,
+                                        Budget& budget) {
+  return std::make_unique<ChangeRows>(store, request, budget);
+}
+
+}  // namespace sectional

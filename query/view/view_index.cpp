@@ -1,0 +1,70 @@
+#include "query/view/view_index.hpp"
+
+#include <algorithm>
+
+#include "query/index/view_row.hpp"
+#include "query/reduce/reducers.hpp"
+
+namespace sectional {
+namespace {
+
+bool needs_reducer(const Script& reduce) {
+  return !reduce.source.empty() && reduce.source != "_count";
+}
+
+/// A document's rows with equal keys are ordered by value.
+std::vector<IndexRow> rows_from_pairs(std::string_view id, JsonView pairs, Collation collation) {
+  struct Emitted {
+    std::string collated;
+    ViewRow row;
+  };
+  std::vector<Emitted> emitted;
+  for (const auto pair : pairs.elements()) {
+    const auto key = pair.at(0);
+    emitted.push_back({collation_key(key, collation), {id, key, pair.at(1)}});
+  }
+  if (emitted.size() > 1) {
+    std::ranges::stable_sort(emitted, [](const Emitted& a, const Emitted& b) {
+      return a.collated != b.collated ? a.collated < b.collated : collate(a.row.value, b.row.value) < 0;
+    });
+  }
+
+  std::vector<IndexRow> rows;
+  rows.reserve(emitted.size());
+  for (std::size_t i = 0, repeat = 0; i < emitted.size(); ++i) {
+    const bool repeats = i + 1 < emitted.size() && emitted[i + 1].collated == emitted[i].collated;
+    rows.push_back(emitted[i].row.encode(std::move(emitted[i].collated), repeat));
+    repeat = repeats ? repeat + 1 : 0;
+  }
+  return rows;
+}
+
+}  // namespace
+
+ViewIndex::ViewIndex(Script map, const Script& reduce, ViewOptions options, Sandbox& sandbox, const Settings& settings)
+    : IndexDefinition(options.partitioned,
+                      {"view", map.source, map.modules, needs_reducer(reduce) ? std::string_view(reduce.source) : "",
+                       options.collation == Collation::raw ? "raw" : "", options.include_design ? "design" : "",
+                       options.local_seq ? "seq" : ""}),
+      map_(std::move(map)),
+      options_(options),
+      sandbox_(sandbox),
+      reducer_(needs_reducer(reduce) ? make_reducer(reduce, sandbox, settings) : nullptr) {}
+
+std::vector<std::vector<IndexRow>> ViewIndex::rows_of(std::span<const Document> documents) const {
+  std::vector<std::string> inputs;
+  inputs.reserve(documents.size());
+  for (const auto& document : documents) {
+    inputs.push_back(
+        document_json(document, {.conflicts = true, .local_seq = options_.local_seq, .deleted_conflicts = true}));
+  }
+  const auto outputs = sandbox_.map(map_, inputs);
+  std::vector<std::vector<IndexRow>> rows;
+  rows.reserve(documents.size());
+  for (std::size_t i = 0; i < documents.size(); ++i) {
+    rows.push_back(rows_from_pairs(documents[i].id, JsonView(outputs.at(i)), options_.collation));
+  }
+  return rows;
+}
+
+}  // namespace sectional

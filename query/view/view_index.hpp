@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+
+#include "model/collation.hpp"
+#include "query/index/definition.hpp"
+#include "query/index/reducer.hpp"
+#include "query/js/sandbox.hpp"
+
+namespace sectional {
+
+/// The members of a design document's `options` that shape its views.
+struct ViewOptions {
+  bool partitioned = false;
+  Collation collation = Collation::unicode;
+  bool include_design = false;
+  bool local_seq = false;
+};
+
+/// A JavaScript view. Its rows are `ViewRow`s.
+class ViewIndex final : public IndexDefinition {
+ public:
+  /// A view without a reduce function has a `reduce` with an empty source. Throws `invalid_design_doc`.
+  ViewIndex(Script map, const Script& reduce, ViewOptions options, Sandbox& sandbox, const Settings& settings);
+
+  std::vector<std::vector<IndexRow>> rows_of(std::span<const Document> documents) const override;
+  bool includes_design_documents() const override { return options_.include_design; }
+  std::optional<KeyRange> summarised_keys() const override { return KeyRange::all(); }
+  /// Null for `_count` too, which every summary has anyway.
+  const Reducer* reducer() const override { return reducer_.get(); }
+
+ private:
+  Script map_;
+  ViewOptions options_;
+  Sandbox& sandbox_;
+  std::unique_ptr<const Reducer> reducer_;
+};
+
+}  // namespace sectional

@@ -1,0 +1,2 @@
+sectional_library(server)
+target_link_libraries(sectional_server PUBLIC sectional_query PRIVATE spdlog::spdlog Threads::Threads)

@@ -1,0 +1,96 @@
+#include "server/catalog.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "config/settings.hpp"
+#include "model/crypto.hpp"
+
+namespace sectional {
+namespace {
+
+/// A shard that is not erased now keeps its mark in the catalog, and is erased after the next start.
+void reclaim_later(CatalogStore& store, ThreadPool& reclaimer, ShardId shard) {
+  std::ignore = reclaimer.try_post([&store, shard] {
+    try {
+      store.reclaim(shard);
+    } catch (const std::exception& error) {
+      spdlog::error("cannot erase a deleted shard: {}", error.what());
+    }
+  });
+}
+
+}  // namespace
+
+Catalog::Catalog(CatalogStore& store, const Services& services, ThreadPool& reclaimer)
+    : store_(store), services_(services), reclaimer_(reclaimer) {
+  for (const auto& record : store.databases()) {
+    databases_[record.name] = std::make_shared<Database>(record, services, false);
+  }
+  for (const auto shard : store.dropped_shards()) reclaim_later(store, reclaimer, shard);
+}
+
+std::shared_ptr<Database> Catalog::find(std::string_view name) const {
+  const std::shared_lock lock(mutex_);
+  const auto found = databases_.find(name);
+  return found == databases_.end() ? nullptr : found->second;
+}
+
+std::shared_ptr<Database> Catalog::at(std::string_view name) const {
+  auto database = find(name);
+  if (!database) throw Error::not_found("Database does not exist.");
+  return database;
+}
+
+std::vector<std::shared_ptr<Database>> Catalog::list(const KeyRange& names) const {
+  const std::shared_lock lock(mutex_);
+  std::vector<std::shared_ptr<Database>> found;
+  for (auto at = databases_.lower_bound(names.begin); at != databases_.end() && names.contains(at->first); ++at) {
+    found.push_back(at->second);
+  }
+  return found;
+}
+
+void Catalog::create(const std::string& name, bool partitioned, std::uint64_t shards) {
+  const auto& settings = services_.settings;
+  check_database_name(name);
+  if (partitioned && name.starts_with('_')) throw Error::bad_request("Cannot partition a system database");
+  if (shards == 0 || shards > settings.max_q()) {
+    throw Error::bad_request("The `q` value should be an integer from 1 to " + std::to_string(settings.max_q()) + ".");
+  }
+
+  const std::lock_guard change(change_mutex_);
+  if (find(name)) {
+    throw Error(ErrorKind::precondition_failed, "file_exists",
+                "The database could not be created, the file already exists.");
+  }
+  const DatabaseRecord draft{name, random_uuid(), std::time(nullptr), partitioned,
+                             partitioned && !settings.default_index_scope.is("global")};
+  auto database = std::make_shared<Database>(store_.create(draft, static_cast<std::uint32_t>(shards)), services_, true);
+  const std::lock_guard lock(mutex_);
+  databases_[name] = std::move(database);
+}
+
+void Catalog::drop(std::string_view name) {
+  const std::lock_guard change(change_mutex_);
+  const auto database = at(name);
+  const auto& record = database->record();
+  store_.drop(record);
+  for (std::size_t i = 0; i < record.shards.size(); ++i) {
+    database->shards()[i]->drop([&store = store_, &reclaimer = reclaimer_, shard = record.shards[i].id] {
+      reclaim_later(store, reclaimer, shard);
+    });
+  }
+  const std::lock_guard lock(mutex_);
+  databases_.erase(record.name);
+}
+
+void Catalog::set_revs_limit(std::string_view name, std::uint64_t limit) {
+  const std::lock_guard change(change_mutex_);
+  const auto database = at(name);
+  auto record = database->record();
+  record.revs_limit = limit;
+  store_.update(record);
+  database->set_revs_limit(limit);
+}
+
+}  // namespace sectional

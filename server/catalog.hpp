@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <shared_mutex>
+
+#include "server/async/thread_pool.hpp"
+#include "server/database.hpp"
+
+namespace sectional {
+
+/// The node's databases. Any thread may call it; the methods that change it block.
+class Catalog {
+ public:
+  /// Opens every database. The data of deleted ones is erased on `reclaimer`, which must outlive all their users.
+  Catalog(CatalogStore& store, const Services& services, ThreadPool& reclaimer);
+
+  /// Null if there is none.
+  std::shared_ptr<Database> find(std::string_view name) const;
+  /// Throws `not_found`.
+  std::shared_ptr<Database> at(std::string_view name) const;
+  /// In the order of their names.
+  std::vector<std::shared_ptr<Database>> list(const KeyRange& names = {}) const;
+
+  /// Throws for an illegal or taken name, and for too many shards.
+  void create(const std::string& name, bool partitioned, std::uint64_t shards);
+  /// Throws `not_found`.
+  void drop(std::string_view name);
+  void set_revs_limit(std::string_view name, std::uint64_t limit);
+
+ private:
+  CatalogStore& store_;
+  const Services services_;
+  ThreadPool& reclaimer_;
+  std::mutex change_mutex_;
+  mutable std::shared_mutex mutex_;
+  std::map<std::string, std::shared_ptr<Database>, std::less<>> databases_;
+};
+
+}  // namespace sectional

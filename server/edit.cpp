@@ -1,0 +1,34 @@
+#include "server/edit.hpp"
+
+namespace sectional {
+namespace {
+
+RevisionPath child_of(RevisionPath parent, const Edit& edit) {
+  const auto newest = parent.newest();
+  auto revision = Revision::of_edit(&newest, edit.deleted, edit.body);
+  parent.generation = revision.generation;
+  parent.hashes.insert(parent.hashes.begin(), std::move(revision.hash));
+  return parent;
+}
+
+}  // namespace
+
+std::variant<RevisionPath, Error> resolve_edit(const RevisionTree& tree, const Edit& edit) {
+  if (edit.mode == EditMode::replicated) return edit.revisions;
+  if (edit.revisions.empty()) {
+    if (tree.empty()) return RevisionPath::of(Revision::of_edit(nullptr, edit.deleted, edit.body));
+    const auto& winner = tree.winner();
+    if (!winner.deleted || edit.deleted) return Error::conflict();
+    return child_of(RevisionPath::of(winner.revision), edit);
+  }
+  if (tree.empty()) {
+    if (edit.mode != EditMode::bulk) return Error::conflict();
+    return child_of(edit.revisions, edit);
+  }
+  const auto* parent = tree.find(edit.revisions.newest());
+  // A deleted document comes back only through an edit that names no revision.
+  if (parent == nullptr || !parent->leaf || (parent->deleted && tree.winner().deleted)) return Error::conflict();
+  return child_of(RevisionPath::of(parent->revision), edit);
+}
+
+}  // namespace sectional

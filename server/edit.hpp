@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/error.hpp"
+#include "model/revision_tree.hpp"
+
+namespace sectional {
+
+enum class EditMode {
+  /// Makes a child of the named leaf, or without one starts or revives the document.
+  interactive,
+  /// The same, but a document that does not exist may start from any revision, as in CouchDB's `_bulk_docs`.
+  bulk,
+  /// Stores the named revision as it is: `new_edits=false`.
+  replicated,
+};
+
+/// A write that a client asks for, with a legal id. It may still be refused.
+struct Edit {
+  std::string id;
+  RevisionPath revisions;
+  bool deleted = false;
+  std::string body;
+  EditMode mode = EditMode::interactive;
+};
+
+/// The revision that was written, or why none was.
+using EditResult = std::variant<Revision, Error>;
+
+/// The path that an edit adds to a document's tree, or a conflict.
+std::variant<RevisionPath, Error> resolve_edit(const RevisionTree& tree, const Edit& edit);
+
+}  // namespace sectional

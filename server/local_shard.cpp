@@ -1,0 +1,97 @@
+#include "server/local_shard.hpp"
+
+#include <algorithm>
+
+namespace sectional {
+namespace {
+
+class LocalShard final : public Shard {
+ public:
+  LocalShard(std::shared_ptr<ShardStore> store, std::shared_ptr<Sequencer> sequencer, ShardWorkers& workers,
+             Indexer& indexer)
+      : store_(store),
+        target_(std::make_shared<WriteTarget>(WriteTarget{std::move(store), std::move(sequencer), indexer.attach(store_)})),
+        workers_(workers),
+        indexer_(indexer) {}
+
+  void write(WriteRequest request, WriteCallback done) override {
+    workers_.submit(target_, std::move(request), std::move(done));
+  }
+
+  std::optional<Document> document(std::string_view id, Budget& budget) override {
+    return ShardReader(*store_, budget).document(id);
+  }
+
+  RevisionsReply revisions(const RevisionsRequest& request, Budget& budget) override {
+    ShardReader reader(*store_, budget, Isolation::snapshot);
+    return look_up_revisions(reader, request);
+  }
+
+  std::optional<LocalRecord> local_document(std::string_view id, Budget& budget) override {
+    return ShardReader(*store_, budget).local(Scope(), id);
+  }
+
+  Counters counters(const Scope& scope, Budget& budget) override {
+    return store_->last_sequence() == 0 ? Counters{} : ShardReader(*store_, budget).counters(scope);
+  }
+
+  std::uint64_t bytes_on_disk(Budget& budget) override {
+    if (store_->last_sequence() == 0) return 0;
+    budget.require_blocking();
+    return shard_bytes_on_disk(store_->engine(), store_->id());
+  }
+
+  RowsReply rows(const std::shared_ptr<const RowsRequest>& request, Budget& budget) override {
+    return read_rows(store_, request, budget);
+  }
+
+  GroupsReply groups(const std::shared_ptr<const GroupsRequest>& request, Budget& budget) override {
+    return read_groups(store_, request, budget);
+  }
+
+  std::unique_ptr<RowStream> changes(const ChangesRequest& request, Budget& budget) override {
+    return read_changes(store_, request, budget);
+  }
+
+  void define_indexes(const IndexDefinitions& definitions) override { indexer_.define(target_->indexes, definitions); }
+
+  void await_index(IndexId index, Sequence sequence, const std::shared_ptr<IndexCallback>& callback) override {
+    indexer_.wait(target_->indexes, index, sequence, callback);
+  }
+
+  IndexStatus index_status(IndexId index, Budget& budget) override {
+    if (store_->last_sequence() == 0) return {};
+    ShardReader reader(*store_, budget, Isolation::snapshot);
+    IndexStatus status{IndexState::read(reader, index).value_or(IndexState{}),
+                       indexer_.activity(*target_->indexes, index)};
+    const auto shard = reader.counters(Scope());
+    const auto documents = shard.documents + shard.deleted;
+    const auto& state = status.state;
+    if (state.has_reached(shard.last_sequence)) return status;
+    const bool built = state.phase == IndexState::Phase::following;
+    status.stale_at = built ? state.checkpoint : 0;
+    status.backlog = built ? std::min(documents, shard.last_sequence - state.checkpoint)
+                           : documents - std::min(documents, state.documents_read);
+    return status;
+  }
+
+  void drop(std::function<void()> reclaim) override {
+    target_->store->on_release(std::move(reclaim));
+    indexer_.detach(*target_->indexes);
+  }
+
+ private:
+  const std::shared_ptr<const ShardStore> store_;
+  const std::shared_ptr<const WriteTarget> target_;
+  ShardWorkers& workers_;
+  Indexer& indexer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Shard> open_local_shard(std::shared_ptr<ShardStore> store, std::shared_ptr<Sequencer> sequencer,
+                                        ShardWorkers& workers, Indexer& indexer) {
+  return std::make_unique<LocalShard>(std::move(store), std::move(sequencer), workers, indexer);
+}
+
+}  // namespace sectional

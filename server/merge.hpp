@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "query/view/shard_groups.hpp"
+
+// The streams of several shards as one. Merging is lazy: it holds one row of each shard.
+
+namespace sectional {
+
+std::unique_ptr<RowStream> merge_rows(std::vector<std::unique_ptr<RowStream>> streams, Direction direction);
+
+/// The parts of a group on different shards become one.
+std::unique_ptr<GroupStream> merge_groups(std::vector<std::unique_ptr<GroupStream>> streams, const Scan& scan,
+                                          Budget& budget);
+
+}  // namespace sectional

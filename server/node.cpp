@@ -1,0 +1,105 @@
+#include "server/node.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <array>
+#include <thread>
+
+#include "server/admins.hpp"
+#include "server/catalog.hpp"
+#include "server/shard_workers.hpp"
+
+namespace sectional {
+namespace {
+
+void apply_log_level(const Settings& settings) {
+  using namespace spdlog::level;
+  constexpr std::array kLevels{debug, info, info, warn, err, off};
+  spdlog::set_level(kLevels.at(settings.log_level()));
+}
+
+}  // namespace
+
+/// Each part may use those above it.
+struct Node::Parts {
+  Parts(Config& from, const std::filesystem::path& store, const std::string& executable)
+      : config(from), engine(store, settings.cache_size()), sandbox(executable, settings) {}
+
+  Config& config;
+  const Settings& settings = config.settings();
+  const std::string name = "sectional@localhost";
+  const unsigned cores = std::max(1U, std::thread::hardware_concurrency());
+  Admins admins{config};
+  Engine engine;
+  CatalogStore catalog_store{engine};
+  ThreadPool reclaimer{1, 1 << 20};
+  Sandbox sandbox;
+  Indexer indexer{cores};
+  ShardWorkers workers{cores, engine, indexer};
+  Catalog catalog{catalog_store, {settings, engine, sandbox, indexer, workers}, reclaimer};
+  ThreadPool pool{16 + 4 * cores, 4096};
+  ThreadPool password_pool{(cores + 1) / 2, 256};
+};
+
+Node::Node(Config& config, const std::filesystem::path& store, const std::string& executable) {
+  apply_log_level(config.settings());
+  parts_ = std::make_unique<Parts>(config, store, executable);
+}
+
+Node::~Node() {
+  stop_background_work();
+}
+
+void Node::stop_background_work() {
+  parts_->sandbox.stop();
+  parts_->indexer.stop();
+}
+
+std::optional<std::string> Node::change_setting(const SettingName& name, const std::optional<std::string>& value) {
+  try {
+    if (name.section == Admins::kSection) return parts_->admins.change(name.key, value);
+    auto previous = parts_->config.change(name, value);
+    apply_log_level(parts_->settings);
+    return previous;
+  } catch (const std::invalid_argument& error) {
+    throw Error::bad_request(error.what());
+  }
+}
+
+const std::string& Node::name() const {
+  return parts_->name;
+}
+
+const std::string& Node::uuid() const {
+  return parts_->catalog_store.node_uuid();
+}
+
+unsigned Node::cores() const {
+  return parts_->cores;
+}
+
+const Config& Node::config() const {
+  return parts_->config;
+}
+
+const Settings& Node::settings() const {
+  return parts_->settings;
+}
+
+Admins& Node::admins() {
+  return parts_->admins;
+}
+
+Catalog& Node::catalog() {
+  return parts_->catalog;
+}
+
+ThreadPool& Node::pool() {
+  return parts_->pool;
+}
+
+ThreadPool& Node::password_pool() {
+  return parts_->password_pool;
+}
+
+}  // namespace sectional

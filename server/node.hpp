@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace sectional {
+
+class Admins;
+class Catalog;
+class Config;
+class ThreadPool;
+struct SettingName;
+struct Settings;
+
+/// One running server without its network: the store, the threads and the databases, started and stopped in order.
+class Node {
+ public:
+  /// `executable` is this binary, for the sandbox's children.
+  Node(Config& config, const std::filesystem::path& store, const std::string& executable);
+  ~Node();
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+
+  const std::string& name() const;
+  const std::string& uuid() const;
+  unsigned cores() const;
+
+  const Config& config() const;
+  const Settings& settings() const;
+  /// As `Config::change`, and the change takes effect. Throws `bad_request`. It blocks.
+  std::optional<std::string> change_setting(const SettingName& name, const std::optional<std::string>& value);
+
+  Admins& admins();
+  Catalog& catalog();
+  /// For reads that need the disk, and whatever else blocks.
+  ThreadPool& pool();
+  /// For slow password hashes, so that wrong passwords cannot hold up other work.
+  ThreadPool& password_pool();
+
+  /// Ends indexing and JavaScript, which fails the requests that wait for them.
+  void stop_background_work();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace sectional

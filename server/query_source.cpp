@@ -1,0 +1,94 @@
+#include "server/query_source.hpp"
+
+#include "server/merge.hpp"
+
+namespace sectional {
+namespace {
+
+constexpr std::size_t kMostShardsInBrief = 12;
+
+void keep_oldest(std::optional<Sequence>& oldest, std::optional<Sequence> other) {
+  if (other && (!oldest || *other < *oldest)) oldest = other;
+}
+
+}  // namespace
+
+std::span<const std::unique_ptr<Shard>> QuerySource::shards() const {
+  const auto all = database_->shards(scope_);
+  if (all.size() > kMostShardsInBrief) budget_.require_blocking();
+  return all;
+}
+
+std::unique_ptr<RowStream> QuerySource::scan(Scan scan) {
+  return rows(std::move(scan), std::nullopt).rows;
+}
+
+std::optional<Document> QuerySource::document(std::string_view id) {
+  auto found = any_document(id);
+  return found && !found->deleted ? std::move(found) : std::nullopt;
+}
+
+std::optional<Document> QuerySource::any_document(std::string_view id) {
+  budget_.spend();
+  if (scope_ && !scope_->contains(id)) return std::nullopt;
+  return database_->shard_of(id).document(id, budget_);
+}
+
+std::optional<Document> QuerySource::document_at(std::string_view id, std::string_view revision) {
+  const auto parsed = Revision::try_parse(revision);
+  if (!parsed || (scope_ && !scope_->contains(id))) return std::nullopt;
+  auto reply = database_->shard_of(id).revisions({std::string(id), RevisionsRequest::Which::listed, {*parsed}}, budget_);
+  return reply.found.empty() ? std::nullopt : std::optional(std::move(reply.found.front().document));
+}
+
+RowsReply QuerySource::rows(Scan scan, std::optional<KeyRange> count_within) {
+  const auto request =
+      std::make_shared<const RowsRequest>(RowsRequest{scope_, std::move(scan), fresh_to(), std::move(count_within)});
+  RowsReply merged;
+  std::vector<std::unique_ptr<RowStream>> streams;
+  for (const auto& shard : shards()) {
+    auto reply = shard->rows(request, budget_);
+    merged.total += reply.total;
+    merged.offset += reply.offset;
+    keep_oldest(merged.stale_at, reply.stale_at);
+    streams.push_back(std::move(reply.rows));
+  }
+  merged.rows = merge_rows(std::move(streams), request->scan.direction);
+  return merged;
+}
+
+GroupsReply QuerySource::groups(Scan scan, GroupLevel level, Collation collation) {
+  const auto request =
+      std::make_shared<const GroupsRequest>(GroupsRequest{scope_, std::move(scan), fresh_to(), level, collation});
+  GroupsReply merged;
+  std::vector<std::unique_ptr<GroupStream>> streams;
+  for (const auto& shard : shards()) {
+    auto reply = shard->groups(request, budget_);
+    keep_oldest(merged.stale_at, reply.stale_at);
+    streams.push_back(std::move(reply.groups));
+  }
+  merged.groups = merge_groups(std::move(streams), request->scan, budget_);
+  return merged;
+}
+
+std::unique_ptr<RowStream> QuerySource::changes(Sequence after, Sequence through, Direction direction) {
+  std::vector<std::unique_ptr<RowStream>> streams;
+  for (const auto& shard : shards()) streams.push_back(shard->changes({scope_, after, through, direction}, budget_));
+  return merge_rows(std::move(streams), direction);
+}
+
+Task<void> await_index(Call& call, const Database& database, const Scope& scope, IndexId index, Sequence sequence) {
+  const auto shards = database.shards(scope);
+  Pending<void> reached(call.home());
+  const auto left = std::make_shared<std::atomic<std::size_t>>(shards.size());
+  const auto callback = std::make_shared<IndexCallback>([left, deliver = reached.deliver()](std::optional<Error> error) {
+    if (error) return deliver.result_of([&] { throw *error; });
+    if (--*left == 0) deliver.result_of([] {});
+  });
+  const auto timer = call.home().at(
+      call.budget().deadline(), [deliver = reached.deliver()] { deliver.result_of([] { throw Error::timeout(); }); });
+  for (const auto& shard : shards) shard->await_index(index, sequence, callback);
+  co_await reached;
+}
+
+}  // namespace sectional

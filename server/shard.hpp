@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "query/index/index_state.hpp"
+#include "query/index/indexer.hpp"
+#include "query/view/shard_groups.hpp"
+#include "query/view/shard_rows.hpp"
+#include "server/edit.hpp"
+#include "server/revision_lookup.hpp"
+
+namespace sectional {
+
+struct WriteRequest {
+  std::vector<Edit> edits;
+  std::uint64_t revs_limit = 0;
+  /// 0 for none.
+  std::uint64_t max_partition_size = 0;
+};
+
+/// Gets one result for each edit, once what was accepted is on disk. It runs on any thread, and must be brief.
+using WriteCallback = std::function<void(std::vector<EditResult>)>;
+
+struct IndexStatus {
+  IndexState state;
+  IndexActivity activity;
+  /// About how many documents it has yet to read.
+  std::uint64_t backlog = 0;
+  /// As in `RowsReply`.
+  std::optional<Sequence> stale_at;
+};
+
+/// All that the server asks of a shard, in plain requests and replies, so that a shard need not be on this node.
+/// Any thread may call it. A method blocks only if it takes a budget, and then only as far as that allows.
+class Shard {
+ public:
+  virtual ~Shard() = default;
+
+  /// The edits are judged in order and commit together.
+  virtual void write(WriteRequest request, WriteCallback done) = 0;
+
+  /// At its winning revision, deleted or not.
+  virtual std::optional<Document> document(std::string_view id, Budget& budget) = 0;
+  virtual RevisionsReply revisions(const RevisionsRequest& request, Budget& budget) = 0;
+  virtual std::optional<LocalRecord> local_document(std::string_view id, Budget& budget) = 0;
+  virtual Counters counters(const Scope& scope, Budget& budget) = 0;
+  virtual std::uint64_t bytes_on_disk(Budget& budget) = 0;
+
+  /// These two throw `IndexBehind`.
+  virtual RowsReply rows(const std::shared_ptr<const RowsRequest>& request, Budget& budget) = 0;
+  virtual GroupsReply groups(const std::shared_ptr<const GroupsRequest>& request, Budget& budget) = 0;
+  virtual std::unique_ptr<RowStream> changes(const ChangesRequest& request, Budget& budget) = 0;
+
+  /// These two are as in `Indexer`.
+  virtual void define_indexes(const IndexDefinitions& definitions) = 0;
+  virtual void await_index(IndexId index, Sequence sequence, const std::shared_ptr<IndexCallback>& callback) = 0;
+  virtual IndexStatus index_status(IndexId index, Budget& budget) = 0;
+
+  /// Stops its indexing. `reclaim` is called once nothing uses its data any more.
+  virtual void drop(std::function<void()> reclaim) = 0;
+};
+
+}  // namespace sectional

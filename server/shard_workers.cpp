@@ -1,0 +1,155 @@
+#include "server/shard_workers.hpp"
+
+#include <deque>
+#include <map>
+#include <thread>
+
+#include "server/write_rules.hpp"
+
+namespace sectional {
+namespace {
+
+constexpr std::size_t kMostQueuedBytes = 128 << 20;
+constexpr std::size_t kMostBatchBytes = 4 << 20;
+/// What an edit costs in memory beside its text.
+constexpr std::size_t kEditOverhead = 256;
+
+struct Job {
+  std::shared_ptr<const WriteTarget> target;
+  WriteRequest request;
+  WriteCallback done;
+  std::size_t bytes = 0;
+  std::vector<EditResult> results;
+
+  void fail(const Error& error) { results.assign(request.edits.size(), error); }
+};
+
+/// One commit of a worker.
+class Commit {
+ public:
+  Commit(Engine& engine, Indexer& indexer) : indexer_(indexer), batch_(engine) {}
+
+  void run(std::vector<Job>& jobs) {
+    std::optional<Error> error;
+    try {
+      for (auto& job : jobs) judge(job);
+      for (auto& [target, part] : parts_) part.last_sequence = part.writer.finish();
+      batch_.commit(Durability::synced);
+    } catch (const std::exception& thrown) {
+      error = as_error(thrown);
+    }
+    for (auto& [target, part] : parts_) {
+      if (!error && part.ticket.first != 0) {
+        target->store->set_last_sequence(part.last_sequence);
+        indexer_.notify(target->indexes);
+      }
+      target->sequencer->finish(part.ticket, !error);
+    }
+    for (auto& job : jobs) {
+      if (error) job.fail(*error);
+      job.done(std::move(job.results));
+    }
+  }
+
+ private:
+  struct ShardPart {
+    ShardPart(const ShardStore& store, Batch& batch) : writer(store, batch) {}
+    ShardWriter writer;
+    Sequencer::Ticket ticket;
+    Sequence last_sequence = 0;
+  };
+
+  void judge(Job& job) {
+    const auto& target = *job.target;
+    auto& part = parts_.try_emplace(&target, *target.store, batch_).first->second;
+    job.results.reserve(job.request.edits.size());
+    for (auto& edit : job.request.edits) {
+      auto verdict = judge_edit(part.writer, job.request, edit);
+      if (verdict.mutation) {
+        if (auto* change = std::get_if<RevisionMutation>(&*verdict.mutation)) {
+          change->sequence = target.sequencer->draw(part.ticket);
+        }
+        part.writer.apply(std::move(*verdict.mutation));
+      }
+      job.results.push_back(std::move(verdict.result));
+    }
+  }
+
+  Indexer& indexer_;
+  Batch batch_;
+  std::map<const WriteTarget*, ShardPart> parts_;
+};
+
+}  // namespace
+
+class ShardWorkers::Worker {
+ public:
+  Worker(Engine& engine, Indexer& indexer) : engine_(engine), indexer_(indexer), thread_([this] { work(); }) {}
+
+  ~Worker() {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+    wake_.notify_one();
+  }
+
+  bool try_submit(Job& job) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (queued_bytes_ >= kMostQueuedBytes) return false;
+      queued_bytes_ += job.bytes;
+      queue_.push_back(std::move(job));
+    }
+    wake_.notify_one();
+    return true;
+  }
+
+ private:
+  /// Empty once the worker is to stop.
+  std::vector<Job> take_jobs() {
+    std::unique_lock lock(mutex_);
+    wake_.wait(lock, [this] { return stopping_ || !queue_.empty(); });
+    std::vector<Job> jobs;
+    for (std::size_t bytes = 0; !queue_.empty() && bytes < kMostBatchBytes; queue_.pop_front()) {
+      bytes += queue_.front().bytes;
+      queued_bytes_ -= queue_.front().bytes;
+      jobs.push_back(std::move(queue_.front()));
+    }
+    return jobs;
+  }
+
+  void work() {
+    while (true) {
+      auto jobs = take_jobs();
+      if (jobs.empty()) return;
+      Commit(engine_, indexer_).run(jobs);
+    }
+  }
+
+  Engine& engine_;
+  Indexer& indexer_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::deque<Job> queue_;
+  std::size_t queued_bytes_ = 0;
+  bool stopping_ = false;
+  std::jthread thread_;
+};
+
+ShardWorkers::ShardWorkers(unsigned count, Engine& engine, Indexer& indexer) {
+  for (unsigned i = 0; i < count; ++i) workers_.push_back(std::make_unique<Worker>(engine, indexer));
+}
+
+ShardWorkers::~ShardWorkers() = default;
+
+void ShardWorkers::submit(std::shared_ptr<const WriteTarget> target, WriteRequest request, WriteCallback done) {
+  auto& worker = *workers_[static_cast<std::uint64_t>(target->store->id()) % workers_.size()];
+  Job job{std::move(target), std::move(request), std::move(done)};
+  for (const auto& edit : job.request.edits) {
+    job.bytes += kEditOverhead + edit.id.size() + edit.body.size() + 64 * edit.revisions.hashes.size();
+  }
+  if (worker.try_submit(job)) return;
+  job.fail(Error::overloaded());
+  job.done(std::move(job.results));
+}
+
+}  // namespace sectional

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "server/sequencer.hpp"
+#include "server/shard.hpp"
+
+namespace sectional {
+
+/// A shard as its writer needs it.
+struct WriteTarget {
+  std::shared_ptr<ShardStore> store;
+  std::shared_ptr<Sequencer> sequencer;
+  std::shared_ptr<Indexer::Shard> indexes;
+};
+
+/// The threads that write. Each shard belongs to one of them, so checking a revision needs no lock. A worker commits
+/// all that queued up during its last commit as one batch, and the batches of all workers share one sync.
+class ShardWorkers {
+ public:
+  ShardWorkers(unsigned count, Engine& engine, Indexer& indexer);
+  /// Commits what is queued first.
+  ~ShardWorkers();
+  ShardWorkers(const ShardWorkers&) = delete;
+  ShardWorkers& operator=(const ShardWorkers&) = delete;
+
+  /// Never blocks. If the worker's queue is full, every edit fails with `service_unavailable`.
+  void submit(std::shared_ptr<const WriteTarget> target, WriteRequest request, WriteCallback done);
+
+ private:
+  class Worker;
+  std::vector<std::unique_ptr<Worker>> workers_;
+};
+
+}  // namespace sectional
