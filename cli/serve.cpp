@@ -59,7 +59,8 @@ void make_first_admin(Admins& admins) {
   const auto password = to_hex(random_bytes(12));
   admins.change("admin", password);
   // Not through the log, which may be kept or turned off.
-  fmt::print("No admin was set, so this one was made. It is shown only once.\n  user: admin\n  password: {}\n", password);
+  fmt::print("No admin was set, so this one was made. It is shown only once.\n  user: admin\n  password: {}\n",
+             password);
   std::fflush(stdout);
 }
 

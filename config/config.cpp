@@ -1,9 +1,9 @@
 #include "config/config.hpp"
 
 #include <ini.h>
+#include <nlohmann/json.hpp>
 
 #include <fstream>
-#include <nlohmann/json.hpp>
 
 #include "config/durable_file.hpp"
 

@@ -53,7 +53,8 @@ class ChangesResult final : public ResultWriter {
     if (const auto* selector = std::get_if<mango::Selector>(&query_.filter)) {
       std::erase_if(leaves, [&](const Revision& leaf) {
         const auto document = leaf == winner.revision ? winner : source_.document_at(winner.id, leaf.text());
-        return !document || !selector->matches(JsonView(document_json(*document, {.conflicts = true})), source_.budget());
+        return !document ||
+               !selector->matches(JsonView(document_json(*document, {.conflicts = true})), source_.budget());
       });
     }
     return leaves;
@@ -73,7 +74,8 @@ class ChangesResult final : public ResultWriter {
     for (const auto& leaf : leaves) json.begin_object().member("rev", leaf.text()).end_object();
     json.end_array();
     if (document->deleted) json.member("deleted", true);
-    if (query_.include_docs) put_document_json(json.key("doc").next_value(), *document, {.conflicts = query_.conflicts});
+    if (query_.include_docs)
+      put_document_json(json.key("doc").next_value(), *document, {.conflicts = query_.conflicts});
     json.end_object();
     return true;
   }

@@ -1,11 +1,11 @@
 #include "http/listener.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <spdlog/spdlog.h>
+
 #include <future>
 #include <list>
 #include <thread>
@@ -177,9 +177,9 @@ class Listener::State {
     acceptor_ = tcp::acceptor(context_, endpoint);
   } catch (const boost::system::system_error& error) {
     const bool taken = error.code() == asio::error::address_in_use;
-    throw std::runtime_error(
-        fmt::format("Cannot listen on {} port {}: {}.", address, port,
-                    taken ? "the port is already in use. Stop what uses it, or pass another --port" : error.code().message()));
+    throw std::runtime_error(fmt::format(
+        "Cannot listen on {} port {}: {}.", address, port,
+        taken ? "the port is already in use. Stop what uses it, or pass another --port" : error.code().message()));
   }
 
   std::string url() const {

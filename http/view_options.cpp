@@ -8,7 +8,8 @@ namespace {
 GroupLevel parse_group_level(const Options& options) {
   const auto group = options.flag("group");
   const auto level = options.count("group_level");
-  if (group == false && level > 0) throw Error::query_parse("Can't specify group=false and group_level>0 at the same time");
+  if (group == false && level > 0)
+    throw Error::query_parse("Can't specify group=false and group_level>0 at the same time");
   return level.value_or(group == true ? kGroupByWholeKey : 0);
 }
 
@@ -18,7 +19,8 @@ bool parse_freshness(const Options& options) {
   const auto stale = options.text({"stale"});
   if (stale && stale != "ok" && stale != "update_after") throw Error::query_parse("Invalid value for `stale`.");
   const auto update = options.text({"update"}).value_or(stale ? "false" : "true");
-  if (update != "true" && update != "false" && update != "lazy") throw Error::query_parse("Invalid value for `update`.");
+  if (update != "true" && update != "false" && update != "lazy")
+    throw Error::query_parse("Invalid value for `update`.");
   return update == "true";
 }
 

@@ -10,7 +10,8 @@ class LocalShard final : public Shard {
   LocalShard(std::shared_ptr<ShardStore> store, std::shared_ptr<Sequencer> sequencer, ShardWorkers& workers,
              Indexer& indexer)
       : store_(store),
-        target_(std::make_shared<WriteTarget>(WriteTarget{std::move(store), std::move(sequencer), indexer.attach(store_)})),
+        target_(
+            std::make_shared<WriteTarget>(WriteTarget{std::move(store), std::move(sequencer), indexer.attach(store_)})),
         workers_(workers),
         indexer_(indexer) {}
 

@@ -37,7 +37,8 @@ std::optional<Document> QuerySource::any_document(std::string_view id) {
 std::optional<Document> QuerySource::document_at(std::string_view id, std::string_view revision) {
   const auto parsed = Revision::try_parse(revision);
   if (!parsed || (scope_ && !scope_->contains(id))) return std::nullopt;
-  auto reply = database_->shard_of(id).revisions({std::string(id), RevisionsRequest::Which::listed, {*parsed}}, budget_);
+  auto reply =
+      database_->shard_of(id).revisions({std::string(id), RevisionsRequest::Which::listed, {*parsed}}, budget_);
   return reply.found.empty() ? std::nullopt : std::optional(std::move(reply.found.front().document));
 }
 
@@ -81,10 +82,11 @@ Task<void> await_index(Call& call, const Database& database, const Scope& scope,
   const auto shards = database.shards(scope);
   Pending<void> reached(call.home());
   const auto left = std::make_shared<std::atomic<std::size_t>>(shards.size());
-  const auto callback = std::make_shared<IndexCallback>([left, deliver = reached.deliver()](std::optional<Error> error) {
-    if (error) return deliver.result_of([&] { throw *error; });
-    if (--*left == 0) deliver.result_of([] {});
-  });
+  const auto callback =
+      std::make_shared<IndexCallback>([left, deliver = reached.deliver()](std::optional<Error> error) {
+        if (error) return deliver.result_of([&] { throw *error; });
+        if (--*left == 0) deliver.result_of([] {});
+      });
   const auto timer = call.home().at(
       call.budget().deadline(), [deliver = reached.deliver()] { deliver.result_of([] { throw Error::timeout(); }); });
   for (const auto& shard : shards) shard->await_index(index, sequence, callback);

@@ -24,7 +24,8 @@ void for_each_scope(const Scope& partition, Use use) {
 
 }  // namespace
 
-ShardWriter::ShardWriter(const ShardStore& store, Batch& batch) : store_(store), batch_(batch), reader_(store, budget_) {}
+ShardWriter::ShardWriter(const ShardStore& store, Batch& batch)
+    : store_(store), batch_(batch), reader_(store, budget_) {}
 
 ShardWriter::OpenDocument& ShardWriter::open(const std::string& id) {
   const auto [place, added] = documents_.try_emplace(id);
@@ -72,9 +73,8 @@ void ShardWriter::apply(RevisionMutation& mutation) {
   if (merge.added_leaf) document.bodies[mutation.path.newest()] = std::move(mutation.body);
   document.record.sequence = mutation.sequence;
   document.revs_limit = mutation.revs_limit;
-  for_each_scope(store_.partition_of(mutation.id), [&](const Scope& scope) {
-    counters(scope).external_bytes += (merge.added_leaf ? size : 0) - freed;
-  });
+  for_each_scope(store_.partition_of(mutation.id),
+                 [&](const Scope& scope) { counters(scope).external_bytes += (merge.added_leaf ? size : 0) - freed; });
 }
 
 std::string ShardWriter::take_body(const std::string& id, OpenDocument& document, const Revision& revision) {

@@ -58,7 +58,8 @@ Task<Response> get_config(Request& request) {
     json.begin_object();
     const std::string* last = nullptr;
     for (const auto& [name, value] : values) {
-      if (last == nullptr || *last != name.section) put_section(json.key(printable(name.section)), values, name.section);
+      if (last == nullptr || *last != name.section)
+        put_section(json.key(printable(name.section)), values, name.section);
       last = &name.section;
     }
     json.end_object();
@@ -79,8 +80,8 @@ Task<Response> put_config(Request& request) {
 Task<Response> delete_config(Request& request) {
   check_node(request);
   const auto name = setting_name(request);
-  const auto previous =
-      co_await request.call.offload([&](Budget& /*budget*/) { return request.node.change_setting(name, std::nullopt); });
+  const auto previous = co_await request.call.offload(
+      [&](Budget& /*budget*/) { return request.node.change_setting(name, std::nullopt); });
   if (!previous) throw unknown_setting();
   co_return Response::of_json(json_string(printable(*previous)));
 }

@@ -16,7 +16,8 @@ using Which = RevisionsRequest::Which;
 Response with_etag(const Request& request, const Revision& revision, std::string json) {
   const auto etag = '"' + revision.text() + '"';
   const auto known = request.head.header("if-none-match");
-  auto response = known == "*" || known.find(etag) != std::string_view::npos ? Response{304} : Response::of_json(std::move(json));
+  auto response =
+      known == "*" || known.find(etag) != std::string_view::npos ? Response{304} : Response::of_json(std::move(json));
   response.add_header("ETag", etag);
   return response;
 }
@@ -70,7 +71,8 @@ class OpenRevisions final : public ResultWriter {
       out += multipart ? "--\r" : "]";
       return false;
     }
-    if (multipart) out.append("\r\nContent-Type: application/json").append(found ? "" : R"(; error="true")").append("\r\n\r\n");
+    if (multipart)
+      out.append("\r\nContent-Type: application/json").append(found ? "" : R"(; error="true")").append("\r\n\r\n");
     if (!multipart && next_ > 0) out += ',';
     JsonWriter json(out);
     if (!found) {
@@ -95,8 +97,8 @@ class OpenRevisions final : public ResultWriter {
 
 Task<Response> read_open_revisions(Request& request, const RevisionsRequest& wanted, const ReadOptions& options) {
   const auto& head = request.head;
-  const bool multipart = head.header("accept").empty() || head.header_has("accept", "multipart/") ||
-                         head.header_has("accept", "*/*");
+  const bool multipart =
+      head.header("accept").empty() || head.header_has("accept", "multipart/") || head.header_has("accept", "*/*");
   const auto boundary = multipart ? random_uuid() : "";
   const OpenQuery open = [&](QuerySource& source) {
     auto reply = source.database().shard_of(wanted.id).revisions(wanted, source.budget());

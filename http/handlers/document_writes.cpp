@@ -175,8 +175,8 @@ Task<Response> post_document(Request& request) {
 Task<Response> delete_document(Request& request) {
   const auto id = request.arguments.front();
   if (auto error = document_id_error(id, request.database->partitioned())) throw *error;
-  const auto document =
-      co_await request.call.attempt([&](Budget& budget) { return request.database->shard_of(id).document(id, budget); });
+  const auto document = co_await request.call.attempt(
+      [&](Budget& budget) { return request.database->shard_of(id).document(id, budget); });
   if (!document || document->deleted) throw Error::not_found(document ? "deleted" : "missing");
   co_return co_await write_deletion(request);
 }
@@ -199,7 +199,8 @@ Task<Response> bulk_docs(Request& request) {
   auto bulk = co_await request.call.attempt([&](Budget& budget) { return parse_bulk(request, body, budget); });
   std::vector<std::string> revisions;
   if (bulk.replicated) {
-    for (const auto& edit : bulk.edits) revisions.push_back(edit.revisions.empty() ? "" : edit.revisions.newest().text());
+    for (const auto& edit : bulk.edits)
+      revisions.push_back(edit.revisions.empty() ? "" : edit.revisions.newest().text());
   }
   auto writing = write_documents(request.call, *request.database, std::move(bulk.edits));
   const auto results = co_await writing;

@@ -43,10 +43,12 @@ StoredIndex::StoredIndex(std::shared_ptr<const ShardStore> store, std::shared_pt
     stale_at_ = built_ ? state.checkpoint : 0;
   }
   if (!built_) return;
-  if (budget.may_block()) shard_.reader().depend_on(Family::indexes, keys::index(store_->id(), index, IndexPart::state));
+  if (budget.may_block())
+    shard_.reader().depend_on(Family::indexes, keys::index(store_->id(), index, IndexPart::state));
   if (auto summarised = definition_->summarised_keys()) {
-    tree_.emplace(shard_.reader(), SummaryPlace{keys::index(store_->id(), index, IndexPart::summary) + keys::scope(scope),
-                                                std::move(*summarised)});
+    tree_.emplace(shard_.reader(),
+                  SummaryPlace{keys::index(store_->id(), index, IndexPart::summary) + keys::scope(scope),
+                               std::move(*summarised)});
   }
 }
 

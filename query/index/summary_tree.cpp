@@ -55,7 +55,8 @@ class TreeUpdate {
     return {low, summary.count, keep(std::move(summary.reduction)), child};
   }
 
-  std::vector<Entry> updated_entries(const SummaryNode& node, const KeyRange& bounds, std::span<const RowDelta> deltas) {
+  std::vector<Entry> updated_entries(const SummaryNode& node, const KeyRange& bounds,
+                                     std::span<const RowDelta> deltas) {
     std::vector<Entry> out;
     for (std::size_t i = 0; i < node.entries.size(); ++i) {
       const auto& entry = node.entries[i];
