@@ -118,6 +118,11 @@ test('passwords are kept only as salted hashes', async (t) => {
   assert.equal(await statusAs(own, 'bob', password), 200);
 });
 
+test('by default a password is hashed with 600,000 iterations', async (t) => {
+  const own = await serverForTest(t, { settings: { 'chttpd_auth/iterations': undefined } });
+  assert.match(await own.get(`/_node/_local/_config/admins/${ADMIN.user}`), /^-pbkdf2.*,600000$/);
+});
+
 test('the slow hash is computed once for a login, not once a request', async () => {
   await server.withSetting('chttpd_auth/iterations', 1_000_000, () =>
     server.configure('admins/slow', 'right'),

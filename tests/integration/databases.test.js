@@ -139,7 +139,8 @@ describe('counts and sizes', () => {
       });
       if (reply.status === 409) return;
       assert.equal(reply.status, deleted ? 200 : 201, reply.text);
-      model.set(id, { id, rev: reply.body.rev, deleted, bytes: JSON.stringify(body).length });
+      const bytes = deleted ? 0 : JSON.stringify(body).length;
+      model.set(id, { id, rev: reply.body.rev, deleted, bytes });
     };
     for (let round = 0; round < 30; round++) {
       await Promise.all(times(20, () => change(`p${random.int(1, 6)}:${random.int(1, 15)}`)));

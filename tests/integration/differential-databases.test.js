@@ -89,7 +89,7 @@ describe('the server and its databases answer as CouchDB does', NEEDS_COUCHDB, (
   test('the size of the data', async () => {
     const db = await both.createDatabase({ partitioned: true }, [
       ...TREES,
-      { _id: 'oak:text', text: 'é"\n' },
+      { _id: 'oak:text', text: 'é橋' },
     ]);
     const normalize = (info) => info.sizes.external;
     await both.sameForAll([

@@ -79,7 +79,7 @@ describe('documents answer as in CouchDB', NEEDS_COUCHDB, () => {
       { rev: revOf('a') },
       { rev: revOf('ab') },
       { rev: revOf('ab'), revs: true },
-      { rev: revOf('ad'), latest: true },
+
       { rev: revOf('aef') },
       { rev: revOf('123') },
       { rev: 'junk' },

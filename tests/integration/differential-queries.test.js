@@ -252,7 +252,7 @@ describe('queries answer as in CouchDB', NEEDS_COUCHDB, () => {
       'since=now',
       'limit=2',
       'limit=0',
-      'descending=true&limit=3',
+
       'style=all_docs',
       'style=main_only',
       'include_docs=true',
@@ -267,7 +267,13 @@ describe('queries answer as in CouchDB', NEEDS_COUCHDB, () => {
       ...queries.map((query) => ['GET', `${path}?${query}`]),
       ['POST', path, { body: {} }],
       filtered('filter=_design', {}),
-      filtered('filter=_doc_ids', { doc_ids: ['oak:6', 'oak:1', 'absent'] }),
+      // CouchDB miscounts `pending` in these two: below zero, and above it at the feed's end.
+      ['GET', `${path}?descending=true&limit=3`, { ignore: ['pending'] }],
+      [
+        'POST',
+        `${path}?filter=_doc_ids`,
+        { body: { doc_ids: ['oak:6', 'oak:1', 'absent'] }, ignore: ['pending'] },
+      ],
       filtered('filter=_doc_ids', { doc_ids: 'oak:1' }),
       filtered('filter=_selector&include_docs=true', { selector: { k: 'x' } }),
       filtered('filter=_selector', { selector: 7 }),

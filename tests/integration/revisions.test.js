@@ -178,6 +178,11 @@ describe('reading history', () => {
     assert.deepEqual(leaves.map((leaf) => leaf.ok.path).sort(), ['abc', 'abd']);
   });
 
+  test("rev with latest gives that revision's leaf, not the winner", async () => {
+    const db = await databaseWithLeaves('abcd', 'aef');
+    assert.equal((await server.get(`${db}/a`, { rev: revOf('ae'), latest: true })).path, 'aef');
+  });
+
   test('open_revs answers in multipart/mixed to a client that accepts it', async () => {
     const db = await databaseWithLeaves('ab');
     const reply = await server.request('GET', `${db}/a`, {

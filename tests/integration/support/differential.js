@@ -37,7 +37,9 @@ function mapMembers(container, transform) {
 
 function maskOpaque(value) {
   if (!isContainer(value)) return value;
-  return mapMembers(value, (member, name) => {
+  // CouchDB adds to some errors a `ref` that points into its log.
+  const known = value.error ? omit(value, ['ref']) : value;
+  return mapMembers(known, (member, name) => {
     if (OPAQUE.has(name)) return member === null ? null : '(opaque)';
     return USER_DATA.has(name) ? member : maskOpaque(member);
   });

@@ -12,6 +12,9 @@ export const ADMIN = { user: 'admin', password: 'secret' };
 
 const START_TIMEOUT_MS = 60_000;
 
+/** The default cost of a password hash would take most of the tests' time. */
+const CHEAP_LOGINS = { 'chttpd_auth/iterations': 1000 };
+
 // A test file that dies must leave neither servers nor data behind.
 const children = new Set();
 const folders = new Set();
@@ -76,12 +79,13 @@ export class Run {
 /** The real server on a free loopback port, and a client that is logged in as its admin. */
 export class Server extends Client {
   /**
-   * `settings` maps `section/key` to a value for `--set`. `args` are further arguments to `serve`.
+   * `settings` maps `section/key` to a value for `--set`, or to `undefined` for the server's default.
+   * `args` are further arguments to `serve`.
    * These, and `env`, may be changed between one start and the next.
    */
   constructor({ settings = {}, args = [], env = {}, dataDir = temporaryFolder() } = {}) {
     super(`http://${ADMIN.user}:${ADMIN.password}@127.0.0.1`);
-    Object.assign(this, { settings, args, env, dataDir });
+    Object.assign(this, { settings: { ...CHEAP_LOGINS, ...settings }, args, env, dataDir });
   }
 
   get port() {
@@ -95,10 +99,9 @@ export class Server extends Client {
 
   /** Starts on the data folder. Each start takes a new port. */
   async start() {
-    const settings = Object.entries(this.settings).flatMap(([name, value]) => [
-      '--set',
-      `${name.replace('/', '.')}=${value}`,
-    ]);
+    const settings = Object.entries(this.settings)
+      .filter(([, value]) => value !== undefined)
+      .flatMap(([name, value]) => ['--set', `${name.replace('/', '.')}=${value}`]);
     const args = ['serve', '--data', this.dataDir, '--port', '0', ...settings, ...this.args];
     this.run = new Run(args, this.env);
     [, this.url] = await this.run.waitForOutput(/listening on (http:\/\/127\.0\.0\.1:\d+)\D/);
