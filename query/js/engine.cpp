@@ -1,6 +1,7 @@
 #include "query/js/engine.hpp"
 
 #include <JavaScriptCore/JavaScript.h>
+#include <unicode/unistr.h>
 
 #include <array>
 #include <memory>
@@ -15,8 +16,12 @@ constexpr std::string_view kRuntimeSource =
 
 using JsString = std::unique_ptr<OpaqueJSString, decltype(&JSStringRelease)>;
 
+/// ICU decodes faster than `JSStringCreateWithUTF8CString`.
 JsString js_string(std::string_view text) {
-  return {JSStringCreateWithUTF8CString(std::string(text).c_str()), JSStringRelease};
+  const auto wide = icu::UnicodeString::fromUTF8(text);
+  if (wide.isBogus()) throw std::bad_alloc();
+  return {JSStringCreateWithCharacters(reinterpret_cast<const JSChar*>(wide.getBuffer()), wide.length()),
+          JSStringRelease};
 }
 
 template <class Pointer>
@@ -52,11 +57,11 @@ std::string JsContext::call(std::string_view method, std::initializer_list<std::
   const JsString text(or_out_of_memory(JSValueToStringCopy(context_, or_out_of_memory(result), nullptr)),
                       JSStringRelease);
 
-  const auto capacity = JSStringGetMaximumUTF8CStringSize(text.get());
-  const auto bytes = std::make_unique_for_overwrite<char[]>(capacity);
-  const auto size_with_nul = JSStringGetUTF8CString(text.get(), bytes.get(), capacity);
-  if (size_with_nul == 0) throw std::bad_alloc();
-  return {bytes.get(), size_with_nul - 1};
+  const icu::UnicodeString wide(false, JSStringGetCharactersPtr(text.get()),
+                                static_cast<std::int32_t>(JSStringGetLength(text.get())));
+  std::string bytes;
+  wide.toUTF8String(bytes);
+  return bytes;
 }
 
 }  // namespace sectional

@@ -30,7 +30,7 @@ class JsContext {
   JsContext(const JsContext&) = delete;
   JsContext& operator=(const JsContext&) = delete;
 
-  /// Calls a method of the runtime. Arguments and result are UTF-8 without NULs. The runtime catches what scripts
+  /// Calls a method of the runtime. Arguments and result are UTF-8. The runtime catches what scripts
   /// throw, so an exception that escapes it is the engine's lack of memory, and becomes `std::bad_alloc`.
   std::string call(std::string_view method, std::initializer_list<std::string_view> arguments = {});
 

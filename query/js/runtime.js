@@ -16,9 +16,23 @@
   const MAX_LOGS_PER_REQUEST = 20;
   const MAX_MESSAGE_LENGTH = 1000;
   const MAX_STEP_LENGTH = 1 << 20;
+  const MAX_SCANNED_LENGTH = 4096;
+
+  /**
+   * What a source needs in order to change an object, or to ask whether it could. Freezing costs
+   * twice as much as parsing, so a script with none of these is spared it. A miss does no harm to
+   * others: every script gets its own copy of a document.
+   */
+  const SIGNS_OF_WRITING = [
+    /(\.\s*[\w$]+|[\])}])\s*([-+*/%&|^?]{1,2}|<<|>>>?)?=(?![=>])/,
+    /(\.\s*[\w$]+|[\])])\s*(\+\+|--)|(\+\+|--)[\s\w$(]+[.[]/,
+    /\b(push|pop|shift|unshift|splice|sort|reverse|fill|copyWithin)\b/,
+    /\b(delete|with|eval|require|Function|Reflect)\b|\bObject\b(?!\.(keys|values|entries)\b)/,
+  ];
 
   /** @type {Function} */
   let script;
+  let mayWrite = true;
   /** @type {any} The object in which `require` resolves paths. */
   let library;
   /** @type {Map<string, {id: string, exports: unknown}>} */
@@ -127,7 +141,7 @@
   function visit(doc) {
     emitted = [];
     indexed = [];
-    script(deepFreeze(doc));
+    script(mayWrite ? deepFreeze(doc) : doc);
   }
 
   /** @type {Record<string, (item: any) => unknown>} What each command makes of one item. */
@@ -169,13 +183,16 @@
   return {
     /**
      * Returns '' or the line that says why there is no function.
-     * @param {string} source
+     * @param {string} sourceJson
      * @param {string} libraryJson
      */
-    compile(source, libraryJson) {
+    compile(sourceJson, libraryJson) {
       try {
         library = parse(libraryJson || '{}');
-        script = evaluate(asProgram(parse(source)));
+        const source = parse(sourceJson);
+        mayWrite =
+          source.length > MAX_SCANNED_LENGTH || SIGNS_OF_WRITING.some((sign) => sign.test(source));
+        script = evaluate(asProgram(source));
         if (typeof script === 'function') return '';
         return 'c"The source must end with a function expression, such as function (doc) {...}."\n';
       } catch (error) {

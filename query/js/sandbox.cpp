@@ -23,7 +23,7 @@ using Cause = ChildLost::Cause;
 constexpr std::size_t kMaxResultDepth = 1000;
 constexpr std::size_t kMaxCallResultBytes = 256 << 20;
 /// Items are sent in requests of about this size, which the child parses at once.
-constexpr std::size_t kRequestBytes = 128 << 10;
+constexpr std::size_t kRequestBytes = 48 << 10;
 constexpr auto kStartTime = 30s;
 constexpr auto kIdleTime = 30s;
 
