@@ -72,7 +72,8 @@ class Interpreter {
     auto* context = context_of(owner, source, modules);
     if (context == nullptr) return;
 
-    context->call("begin", {command, reader.sized()});
+    const auto items = reader.sized();
+    context->call("begin", {command, items, reader.sized()});
     for (auto lines = context->call("step"); !lines.empty(); lines = context->call("step")) {
       replace_lone_surrogates(lines);
       send(lines);

@@ -47,7 +47,7 @@ JsContext::~JsContext() {
 
 std::string JsContext::call(std::string_view method, std::initializer_list<std::string_view> arguments) {
   // The collector finds values on the stack, but would not in a vector.
-  std::array<JSValueRef, 2> values{};
+  std::array<JSValueRef, 3> values{};
   std::size_t count = 0;
   for (const auto argument : arguments) values.at(count++) = JSValueMakeString(context_, js_string(argument).get());
 

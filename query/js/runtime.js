@@ -11,6 +11,7 @@
   const { freeze, hasOwn } = Object;
   const { isArray } = Array;
   const { now } = Date;
+  const { apply } = Reflect;
   const evaluate = eval;
 
   const MAX_LOGS_PER_REQUEST = 20;
@@ -144,12 +145,35 @@
     script(mayWrite ? deepFreeze(doc) : doc);
   }
 
+  /**
+   * `{value}` with what `action` returns, or the refusal that it throws, as in `{forbidden: 'why'}`.
+   * @param {() => unknown} action
+   */
+  function verdict(action) {
+    try {
+      return { value: action() };
+    } catch (/** @type {any} */ error) {
+      if (error?.forbidden !== undefined) return { forbidden: error.forbidden };
+      if (error?.unauthorized !== undefined) return { unauthorized: error.unauthorized };
+      if (error?.error === 'not_found') return { not_found: error.reason ?? 'missing' };
+      if (error?.[0] === 'error' && error[1] === 'not_found') return { not_found: error[2] };
+      throw error;
+    }
+  }
+
+  /** @type {any} What the items of a request have in common. */
+  let shared;
+
   /** @type {Record<string, (item: any) => unknown>} What each command makes of one item. */
   const commands = {
     compile: () => true,
     map: (doc) => (visit(doc), emitted),
     index: (doc) => (visit(doc), indexed),
     reduce: (item) => script(item[0], item[1], item[2]),
+    filter: (doc) => !!apply(script, library, [doc, shared]),
+    validate: (item) =>
+      verdict(() => void apply(script, library, [item[0], item[1], shared[0], shared[1]])),
+    update: (item) => verdict(() => apply(script, library, item)),
   };
 
   Reflect.deleteProperty(globalThis, 'WebAssembly');
@@ -203,10 +227,14 @@
     /**
      * @param {string} name
      * @param {string} itemsJson
+     * @param {string} sharedJson
      */
-    begin(name, itemsJson) {
+    begin(name, itemsJson, sharedJson) {
       command = commands[name];
       items = parse(itemsJson);
+      shared = sharedJson ? parse(sharedJson) : undefined;
+      // One document's validation must not change whom the next one is judged for.
+      if (name === 'validate') deepFreeze(shared);
       next = 0;
       logsLeft = MAX_LOGS_PER_REQUEST;
       return '';

@@ -9,6 +9,7 @@
 #include "model/error.hpp"
 #include "model/json_parse.hpp"
 #include "model/json_view.hpp"
+#include "model/json_writer.hpp"
 #include "model/text.hpp"
 #include "query/js/child_pool.hpp"
 #include "query/js/protocol.hpp"
@@ -32,7 +33,7 @@ struct Command {
   std::string_view name;
   /// If not zero, a result is an array of arrays of this size.
   std::size_t row_size;
-  /// The result of an item on which the script throws.
+  /// The result of an item on which the script throws. If empty, the result is `{"threw": cause}`.
   std::string_view fallback;
 };
 
@@ -40,6 +41,9 @@ constexpr Command kCompile{"compile", 0, "null"};
 constexpr Command kMap{"map", 2, "[]"};
 constexpr Command kIndex{"index", 3, "[]"};
 constexpr Command kReduce{"reduce", 0, "null"};
+constexpr Command kFilter{"filter", 0, ""};
+constexpr Command kValidate{"validate", 0, ""};
+constexpr Command kUpdate{"update", 0, ""};
 
 /// One use of the sandbox, and how far it has come.
 struct Call {
@@ -47,6 +51,8 @@ struct Call {
   const Script& script;
   std::span<const std::string> items;
   Deadline deadline = Deadline::max();
+  /// JSON that every item's call gets, or nothing.
+  std::string_view shared;
 
   std::vector<std::string> results;
   std::size_t result_bytes = 0;
@@ -70,8 +76,8 @@ std::pair<std::string, std::size_t> encode_request(const Call& call, std::span<c
   list += ']';
   std::string body;
   const auto& script = call.script;
-  for (const auto part :
-       std::initializer_list<std::string_view>{call.command.name, script.owner, script.source, script.modules, list}) {
+  for (const auto part : std::initializer_list<std::string_view>{call.command.name, script.owner, script.source,
+                                                                 script.modules, list, call.shared}) {
     put_sized(body, part);
   }
   std::string request;
@@ -100,6 +106,24 @@ bool has_rows_of_size(JsonView result, std::size_t size) {
   return result.is_array();
 }
 
+std::string name_of(const Script& script) {
+  return "The function of " + excerpt(script.label);
+}
+
+/// The error that a result of `verdict` in `runtime.js`, or of a command without a fallback, stands for.
+std::optional<Error> error_of(const Script& script, JsonView result) {
+  const auto text = [](JsonView reason) {
+    return reason.is_string() ? reason.as_string() : std::string(reason.text());
+  };
+  for (const auto& [name, reason] : result.members()) {
+    if (name.equals("forbidden")) return Error(ErrorKind::forbidden, "forbidden", text(reason));
+    if (name.equals("unauthorized")) return Error(ErrorKind::unauthorized, "unauthorized", text(reason));
+    if (name.equals("not_found")) return Error::not_found(text(reason));
+    if (name.equals("threw")) return Error::internal("script_error", name_of(script) + " " + text(reason));
+  }
+  return std::nullopt;
+}
+
 /// Throws unless the child reports that it has confined itself: no script runs in one that has not.
 void await_start(ChildProcess& child, Deadline deadline) {
   std::string cause = "it ended or stalled";
@@ -124,9 +148,9 @@ class Sandbox::Runner {
   std::vector<std::string> results(Call call) {
     run(call);
     if (call.compile_error) {
-      throw Error::invalid("compilation_error", name_of(call) + " does not compile: " + *call.compile_error);
+      throw Error::invalid("compilation_error", name_of(call.script) + " does not compile: " + *call.compile_error);
     }
-    if (call.breach) throw Error::internal("os_process_error", name_of(call) + " " + *call.breach);
+    if (call.breach) throw Error::internal("os_process_error", name_of(call.script) + " " + *call.breach);
     return std::move(call.results);
   }
 
@@ -140,8 +164,6 @@ class Sandbox::Runner {
   void stop() { pool_.stop(); }
 
  private:
-  static std::string name_of(const Call& call) { return "The function of " + excerpt(call.script.label); }
-
   void run(Call& call) {
     if (call.items.empty()) return;
     call.results.reserve(call.items.size());
@@ -218,6 +240,10 @@ class Sandbox::Runner {
   }
 
   void skip_item(Call& call, const std::string& cause) {
+    if (call.command.fallback.empty()) {
+      call.results.push_back(R"({"threw":)" + json_string(cause) + "}");
+      return;
+    }
     const auto id = JsonView(call.items[call.results.size()])["_id"];
     log_.write(ScriptLog::Level::warning, call.script.label,
                (id ? "skipped document " + excerpt(id.text()) + ": the function " : "the function ") + cause);
@@ -270,6 +296,39 @@ std::string Sandbox::reduce(const Script& script, std::string_view keys, std::st
   std::string item = "[";
   item.append(keys).append(",").append(values).append(rereduce ? ",true]" : ",false]");
   return std::move(runner_->results({kReduce, script, {&item, 1}, budget.deadline()}).front());
+}
+
+std::vector<bool> Sandbox::filter(const Script& script, std::span<const std::string> documents,
+                                  std::string_view request_json, Budget& budget) {
+  budget.require_blocking();
+  std::vector<bool> passes;
+  for (const auto& result : runner_->results({kFilter, script, documents, budget.deadline(), request_json})) {
+    if (auto error = error_of(script, JsonView(result))) throw *error;
+    passes.push_back(JsonView(result).is_true());
+  }
+  return passes;
+}
+
+std::vector<std::optional<Error>> Sandbox::validate(const Script& script, std::span<const std::string> changes,
+                                                    std::string_view user_json, std::string_view security_json,
+                                                    Budget& budget) {
+  budget.require_blocking();
+  const auto shared = "[" + std::string(user_json) + "," + std::string(security_json) + "]";
+  std::vector<std::optional<Error>> refusals;
+  for (const auto& result : runner_->results({kValidate, script, changes, budget.deadline(), shared})) {
+    refusals.push_back(error_of(script, JsonView(result)));
+  }
+  return refusals;
+}
+
+std::string Sandbox::update(const Script& script, std::string_view document_json, std::string_view request_json,
+                            Budget& budget) {
+  budget.require_blocking();
+  const auto item = "[" + std::string(document_json) + "," + std::string(request_json) + "]";
+  const auto results = runner_->results({kUpdate, script, {&item, 1}, budget.deadline()});
+  const JsonView result(results.front());
+  if (auto error = error_of(script, result)) throw *error;
+  return std::string(result["value"].text());
 }
 
 void Sandbox::stop() {

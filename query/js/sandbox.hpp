@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/budget.hpp"
+#include "model/error.hpp"
 
 namespace sectional {
 
@@ -51,6 +52,22 @@ class Sandbox {
   /// The JSON result of `script(keys, values, rereduce)`, both given as JSON; `null`, logged, if it throws.
   /// Gives up with a `timeout` error at the budget's deadline.
   std::string reduce(const Script& script, std::string_view keys, std::string_view values, bool rereduce,
+                     Budget& budget);
+
+  // The next three also give up at the budget's deadline. In them, `this` is the script's `modules`.
+
+  /// For each document's JSON, whether `script(doc, req)` is truthy. Throws `script_error` if it throws on any.
+  std::vector<bool> filter(const Script& script, std::span<const std::string> documents, std::string_view request_json,
+                           Budget& budget);
+
+  /// For each `[newDoc, oldDoc]`, what `script(newDoc, oldDoc, userCtx, secObj)` throws: `forbidden`, `unauthorized`,
+  /// `not_found`, or for anything else `script_error`.
+  std::vector<std::optional<Error>> validate(const Script& script, std::span<const std::string> changes,
+                                             std::string_view user_json, std::string_view security_json,
+                                             Budget& budget);
+
+  /// The JSON result of `script(doc, req)`, empty for `undefined`. Throws what it throws, as `validate` names it.
+  std::string update(const Script& script, std::string_view document_json, std::string_view request_json,
                      Budget& budget);
 
   /// Ends the children. Calls in progress and later ones throw `service_unavailable`.
