@@ -100,6 +100,17 @@ class TextResult final : public ResultWriter {
 
 }  // namespace
 
+void take_partition_parameter(Request& request, const Options& options) {
+  const auto named = options.text({"partition"});
+  if (!named) return;
+  if (!request.database->partitioned()) throw Error::query_parse("`partition` parameter is not supported in this db");
+  if (request.scope && request.scope->text() != *named) {
+    throw Error::bad_request("Conflicting value for `partition` in query string");
+  }
+  request.scope = PartitionKey::parse(*named);
+  request.restart_clock();
+}
+
 Task<Response> respond_with_query(Request& request, const OpenQuery& open) {
   const auto arrival = request.database->sequencer().newest();
   for (int waits = 0; waits < kMostIndexWaits; ++waits) {

@@ -14,6 +14,9 @@ namespace sectional {
 /// so a writer must own what it needs, or point into the request.
 using OpenQuery = std::function<std::unique_ptr<ResultWriter>(QuerySource&)>;
 
+/// Sets the request's scope from the `partition` option, which CouchDB takes as well as the path.
+void take_partition_parameter(Request& request, const Options& options);
+
 /// Answers with what a query on the request's database and scope writes.
 ///
 /// A short query on cached data runs on the network thread. Any other starts again on the pool, after waiting for its

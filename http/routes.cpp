@@ -15,6 +15,7 @@ std::span<const Route> routes() {
       {"GET",      "/_up",                                        anyone,         up},
       {"GET",      "/_uuids",                                     anyone,         uuids},
       {"GET",      "/_session",                                   anyone,         get_session},
+      {"POST",     "/_search_analyze",                            server_admin,   search_analyze},
       {"GET",      "/_membership",                                server_admin,   membership},
       {"GET",      "/_active_tasks",                              server_admin,   active_tasks},
       {"GET",      "/_all_dbs",                                   server_admin,   all_databases},
@@ -49,6 +50,8 @@ std::span<const Route> routes() {
       {"GET POST", "/{scope}/{ddoc}/_view/{name}",                reader,         view},
       {"POST",     "/{scope}/{ddoc}/_view/{name}/queries",        reader,         view_queries},
       {"GET",      "/{db}/{ddoc}/_info",                          reader,         design_info},
+      {"GET POST", "/{scope}/{ddoc}/_search/{name}",              reader,         search_index},
+      {"GET",      "/{db}/{ddoc}/_search_info/{name}",            reader,         search_info},
 
       {"GET",      "/{db}/{local}",                               reader,         get_local_document},
       {"PUT",      "/{db}/{local}",                               writer,         put_document},

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "query/index/stored_index.hpp"
+#include "query/search/shard_search.hpp"
+
 namespace sectional {
 namespace {
 
@@ -48,6 +51,11 @@ class LocalShard final : public Shard {
 
   GroupsReply groups(const std::shared_ptr<const GroupsRequest>& request, Budget& budget) override {
     return read_groups(store_, request, budget);
+  }
+
+  std::unique_ptr<search::SearchShard> open_search(const OpenSearchRequest& request, Budget& budget) override {
+    auto index = std::make_unique<StoredIndex>(store_, request.index, request.scope, request.fresh_to, budget);
+    return search::local_search_shard(std::move(index), budget);
   }
 
   std::unique_ptr<RowStream> changes(const ChangesRequest& request, Budget& budget) override {

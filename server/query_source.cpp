@@ -1,5 +1,6 @@
 #include "server/query_source.hpp"
 
+#include "query/search/searcher.hpp"
 #include "server/merge.hpp"
 
 namespace sectional {
@@ -40,6 +41,13 @@ std::optional<Document> QuerySource::document_at(std::string_view id, std::strin
   auto reply =
       database_->shard_of(id).revisions({std::string(id), RevisionsRequest::Which::listed, {*parsed}}, budget_);
   return reply.found.empty() ? std::nullopt : std::optional(std::move(reply.found.front().document));
+}
+
+std::unique_ptr<search::Searcher> QuerySource::open(std::shared_ptr<const IndexDefinition> index) {
+  const OpenSearchRequest request{scope_, std::move(index), fresh_to()};
+  std::vector<std::unique_ptr<search::SearchShard>> opened;
+  for (const auto& shard : shards()) opened.push_back(shard->open_search(request, budget_));
+  return std::make_unique<search::Searcher>(std::move(opened), budget_);
 }
 
 RowsReply QuerySource::rows(Scan scan, std::optional<KeyRange> count_within) {

@@ -10,7 +10,7 @@ namespace sectional {
 /// A scope of a database as one query reads it: requests go to the scope's shards, and their replies come back merged.
 /// Nothing outside the scope shows through it. Reads of an index throw `IndexBehind` until it has every write that was
 /// acknowledged before the query arrived.
-class QuerySource final : public RowSource {
+class QuerySource final : public RowSource, public search::SearchSource {
  public:
   /// `arrival` is the database's newest sequence when the query arrived.
   QuerySource(std::shared_ptr<Database> database, Scope scope, Sequence arrival, Budget& budget)
@@ -32,6 +32,8 @@ class QuerySource final : public RowSource {
   std::optional<Document> any_document(std::string_view id);
   /// Nothing if the revision is malformed, unknown or compacted away.
   std::optional<Document> document_at(std::string_view id, std::string_view revision);
+
+  std::unique_ptr<search::Searcher> open(std::shared_ptr<const IndexDefinition> index) override;
 
   RowsReply rows(Scan scan, std::optional<KeyRange> count_within);
   GroupsReply groups(Scan scan, GroupLevel level, Collation collation);

@@ -5,6 +5,7 @@
 
 #include "query/index/index_state.hpp"
 #include "query/index/indexer.hpp"
+#include "query/search/search_source.hpp"
 #include "query/view/shard_groups.hpp"
 #include "query/view/shard_rows.hpp"
 #include "server/edit.hpp"
@@ -21,6 +22,13 @@ struct WriteRequest {
 
 /// Gets one result for each edit, once what was accepted is on disk. It runs on any thread, and must be brief.
 using WriteCallback = std::function<void(std::vector<EditResult>)>;
+
+struct OpenSearchRequest {
+  Scope scope;
+  std::shared_ptr<const IndexDefinition> index;
+  /// As for `StoredIndex`.
+  Sequence fresh_to = 0;
+};
 
 struct IndexStatus {
   IndexState state;
@@ -47,9 +55,10 @@ class Shard {
   virtual Counters counters(const Scope& scope, Budget& budget) = 0;
   virtual std::uint64_t bytes_on_disk(Budget& budget) = 0;
 
-  /// These two throw `IndexBehind`.
+  /// These three throw `IndexBehind`.
   virtual RowsReply rows(const std::shared_ptr<const RowsRequest>& request, Budget& budget) = 0;
   virtual GroupsReply groups(const std::shared_ptr<const GroupsRequest>& request, Budget& budget) = 0;
+  virtual std::unique_ptr<search::SearchShard> open_search(const OpenSearchRequest& request, Budget& budget) = 0;
   virtual std::unique_ptr<RowStream> changes(const ChangesRequest& request, Budget& budget) = 0;
 
   /// These two are as in `Indexer`.

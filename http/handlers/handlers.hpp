@@ -24,6 +24,8 @@ HandlerFunction put_document, post_document, delete_document, delete_local_docum
 HandlerFunction changes;
 // views.cpp
 HandlerFunction all_docs, all_docs_queries, design_docs, design_docs_queries, view, view_queries;
+// search.cpp
+HandlerFunction search_index, search_info, search_analyze;
 // index_status.cpp
 HandlerFunction design_info, view_cleanup, active_tasks;
 

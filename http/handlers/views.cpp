@@ -23,18 +23,6 @@ std::unique_ptr<ResultWriter> on_view(const Request& request, QuerySource& sourc
   return open_view(source, design, design.view(request.arguments.at(1)), std::move(query));
 }
 
-/// CouchDB also takes the partition as a parameter.
-void take_partition_parameter(Request& request, const Options& options) {
-  const auto named = options.text({"partition"});
-  if (!named) return;
-  if (!request.database->partitioned()) throw Error::query_parse("`partition` parameter is not supported in this db");
-  if (request.scope && request.scope->text() != *named) {
-    throw Error::bad_request("Conflicting value for `partition` in query string");
-  }
-  request.scope = PartitionKey::parse(*named);
-  request.restart_clock();
-}
-
 ViewQuery parse_limited_query(const Request& request, const Options& options) {
   auto query = parse_view_query(options);
   if (!request.scope) return query;

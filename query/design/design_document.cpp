@@ -4,7 +4,9 @@
 
 #include "model/text.hpp"
 #include "query/mango/json_index.hpp"
+#include "query/mango/text_index.hpp"
 #include "query/reduce/reducers.hpp"
+#include "query/search/search_index.hpp"
 
 namespace sectional {
 namespace {
@@ -60,6 +62,20 @@ class Parser {
     }
   }
 
+  /// Call it after `parse_views`, which finds the modules.
+  void parse_indexes(JsonView indexes) {
+    for (const auto& member : indexes.members()) {
+      const auto name = member.name.as_string();
+      const auto index = expect(member.value, JsonType::object, "indexes." + name);
+      if (!index["index"]) throw Error::invalid_design("Index `" + excerpt(name) + "` must contain index function");
+      if (design_.language == kMango) {
+        add(name, IndexKind::text, mango::parse_text_index(index, design_.options.partitioned), index);
+      } else if (design_.language == kJavaScript) {
+        add(name, IndexKind::search, parse_search(name, index), index);
+      }
+    }
+  }
+
  private:
   void add(std::string name, IndexKind kind, std::shared_ptr<const IndexDefinition> definition, JsonView source) {
     design_.indexes.push_back({design_.id, std::move(name), kind, std::move(definition), std::string(source.text())});
@@ -83,6 +99,12 @@ class Parser {
     return std::make_shared<ViewIndex>(std::move(map), reduce, design_.options, context_.sandbox, context_.settings);
   }
 
+  std::shared_ptr<const IndexDefinition> parse_search(const std::string& name, JsonView index) {
+    const auto source = expect(index["index"], JsonType::string, "indexes." + name + ".index");
+    design_.scripts.push_back(script("_search/" + name, source.as_string()));
+    return search::parse_search_index(design_.scripts.back(), index, design_.options.partitioned, context_.sandbox);
+  }
+
   DesignDocument& design_;
   const DesignContext& context_;
   std::string modules_;
@@ -99,6 +121,7 @@ DesignDocument DesignDocument::parse(std::string id, std::string body, const Des
   check_function_members(json);
   Parser parser(design, context);
   parser.parse_views(expect(json["views"], JsonType::object, "views"));
+  parser.parse_indexes(expect(json["indexes"], JsonType::object, "indexes"));
   return design;
 }
 
@@ -116,6 +139,13 @@ const NamedIndex& DesignDocument::view(std::string_view name) const {
   if (found != indexes.end()) return *found;
   if (!JsonView(body)["views"][name]["map"]) throw Error::not_found("missing_named_view");
   throw Error::internal("unknown_query_language", excerpt(language));
+}
+
+const NamedIndex& DesignDocument::search_index(std::string_view name) const {
+  const auto found = std::ranges::find_if(
+      indexes, [&](const NamedIndex& index) { return !is_view(index.kind) && index.name == name; });
+  if (found == indexes.end()) throw Error::not_found(excerpt(name) + " not found.");
+  return *found;
 }
 
 }  // namespace sectional

@@ -40,6 +40,8 @@ struct DesignDocument {
 
   /// A member of `views`, which in Mango's language is a JSON index. Throws `not_found`.
   const NamedIndex& view(std::string_view name) const;
+  /// A member of `indexes`, which in Mango's language is a text index. Throws `not_found`.
+  const NamedIndex& search_index(std::string_view name) const;
 };
 
 /// Whether it is defined under `views`, as against `indexes`.

@@ -9,7 +9,7 @@
 namespace sectional {
 
 /// How far an index of one shard has got. It commits with the rows that it describes.
-/// Stored as a phase byte, the four numbers as varints, and then `resume_at`.
+/// Stored as a phase byte, the five numbers as varints, and then `resume_at`.
 struct IndexState {
   enum class Phase : std::uint8_t {
     /// A new index reads the documents in id order,
@@ -28,6 +28,8 @@ struct IndexState {
   std::uint64_t rows = 0;
   /// Of the rows' keys and values.
   std::uint64_t bytes = 0;
+  /// Those that have rows.
+  std::uint64_t documents = 0;
   /// The key at which the first two phases go on.
   std::string resume_at;
 

@@ -166,6 +166,8 @@ class Step {
     for (; row != rows.end(); ++row) add_row(scope + row->key, std::move(row->value));
 
     if (list == old_list) return;
+    if (old_list.empty()) ++state_.documents;
+    if (list.empty()) --state_.documents;
     if (list.empty()) return batch_.erase(Family::indexes, list_key);
     batch_.put(Family::indexes, list_key, list);
   }

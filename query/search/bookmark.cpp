@@ -17,7 +17,8 @@ std::string seal(std::string_view payload, const SortOrder& order, const Statist
   std::string search;
   put_varint(search, order.size());
   for (const auto& field : order) {
-    for (const int flag : {static_cast<int>(field.by), int{field.descending}, int{field.in_miles}}) {
+    for (const int flag :
+         {static_cast<int>(field.by), int{field.descending}, int{field.missing_first}, int{field.in_miles}}) {
       search += static_cast<char>(flag);
     }
     for (const auto& name : {field.field, field.latitude_field}) put_sized(search, name);

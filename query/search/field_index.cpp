@@ -17,7 +17,6 @@ class FieldTotalsReducer final : public Reducer {
   std::string reduce(std::span<const IndexRow> rows, Budget& /*budget*/) const override {
     FieldTotals totals;
     for (const auto& row : rows) {
-      if (!row.key.starts_with(static_cast<char>(RowKind::field))) continue;
       const auto length = ByteReader(row.value).varint();
       totals.documents += length > 0 ? 1 : 0;
       totals.length += length;

@@ -36,7 +36,7 @@ std::string list_prefix(RowKind kind, std::string_view field, std::string_view p
 }
 
 KeyRange summarised_rows() {
-  return {list_prefix(RowKind::document), key_after_prefix(list_prefix(RowKind::field))};
+  return KeyRange::with_prefix(list_prefix(RowKind::field));
 }
 
 std::string partial_prefix(std::string head, std::string_view start) {

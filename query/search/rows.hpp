@@ -21,7 +21,7 @@
 //
 // Each part after the letter is written by `put_ordered`. One longer than `kMaxKeyPart` bytes is cut there and followed
 // by 16 bytes of its SHA-256. A number is written by `encode_number`.
-// The `d` and `f` rows are summarised: a reduction is two varints, those of `FieldTotals`.
+// The `f` rows are summarised: a reduction is two varints, those of `FieldTotals`.
 
 namespace sectional::search {
 

@@ -65,7 +65,7 @@ class SearchAnswer final : public ResultWriter {
       begin_group(out, result_.groups[next_group_++]);
     } else {
       out += next_group_ > 0 ? "]}]" : options_.request.groups ? R"(],"groups":[])" : "]";
-      out += "}\n";
+      out += '}';
       return false;
     }
     return true;

@@ -71,12 +71,6 @@ Content Searcher::content(const Hit& hit, bool stored_fields, bool document) {
   return shards_.at(hit.shard)->content({hit.id, stored_fields, document});
 }
 
-std::uint64_t Searcher::document_count() {
-  std::uint64_t count = 0;
-  for (const auto& shard : shards_) count += shard->document_count();
-  return count;
-}
-
 std::vector<std::string> Searcher::find_groups(const Matching& matching, const GroupRequest& request) {
   TopGroups top(request.limit);
   for (const auto& shard : shards_) {

@@ -7,11 +7,8 @@
 #include <vector>
 
 #include "query/search/bookmark.hpp"
+#include "query/search/search_source.hpp"
 #include "query/search/shard_search.hpp"
-
-namespace sectional {
-class IndexDefinition;
-}
 
 namespace sectional::search {
 
@@ -71,7 +68,6 @@ class Searcher {
   Content content(const Hit& hit, bool stored_fields, bool document);
   /// The hit's live document, which may have changed since it was indexed.
   std::optional<Document> document(const Hit& hit) { return content(hit, false, true).document; }
-  std::uint64_t document_count();
 
  private:
   std::vector<std::string> find_groups(const Matching& matching, const GroupRequest& request);
@@ -80,15 +76,6 @@ class Searcher {
 
   std::vector<std::unique_ptr<SearchShard>> shards_;
   Budget& budget_;
-};
-
-/// A database or one partition of it, as a search sees it.
-class SearchSource {
- public:
-  virtual ~SearchSource() = default;
-
-  /// `index` is a `FieldIndex`. Waits until it is as fresh as the request demands.
-  virtual std::unique_ptr<Searcher> open(std::shared_ptr<const IndexDefinition> index) = 0;
 };
 
 }  // namespace sectional::search

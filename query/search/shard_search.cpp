@@ -108,8 +108,6 @@ class LocalShard final : public SearchShard {
     return content;
   }
 
-  std::uint64_t document_count() override { return summarise(list_prefix(RowKind::document), false).count; }
-
  private:
   Summary summarise(std::string_view prefix, bool with_reduction) {
     return reader_->summarise(KeyRange::with_prefix(prefix), with_reduction);

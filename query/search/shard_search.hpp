@@ -94,7 +94,6 @@ class SearchShard {
   virtual std::vector<GroupHead> find_groups(const Matching& matching, const GroupRequest& request) = 0;
   virtual HitReply find_hits(const Matching& matching, const HitRequest& request) = 0;
   virtual Content content(const ContentRequest& request) = 0;
-  virtual std::uint64_t document_count() = 0;
 };
 
 /// Answers from an index of this process. The budget must outlive the result.

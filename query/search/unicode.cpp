@@ -10,7 +10,7 @@ namespace sectional::search {
 char32_t next_character(std::string_view text, std::size_t& at) {
   UChar32 character = 0;
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.data());
-  U8_NEXT_OR_FFFD(bytes, at, text.size(), character);
+  U8_NEXT_OR_FFFD(bytes, at, text.size(), character);  // NOLINT(bugprone-inc-dec-in-conditions): ICU's macro
   return static_cast<char32_t>(character);
 }
 

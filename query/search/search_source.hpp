@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+
+namespace sectional {
+class IndexDefinition;
+}
+
+namespace sectional::search {
+
+class Searcher;
+class SearchShard;
+
+/// A database or one partition of it, as a search sees it.
+class SearchSource {
+ public:
+  virtual ~SearchSource() = default;
+
+  /// `index` is a `FieldIndex`. Waits until it is as fresh as the request demands.
+  virtual std::unique_ptr<Searcher> open(std::shared_ptr<const IndexDefinition> index) = 0;
+};
+
+}  // namespace sectional::search
