@@ -15,7 +15,7 @@ constexpr std::string_view kAboveAll = R"("<MAX>")";
 void write_fields(JsonWriter& json, const FindRequest& request) {
   json.key("fields");
   if (!request.projection) {
-    json.value(std::string_view("all_fields"));
+    json.value("all_fields");
     return;
   }
   json.begin_array();
@@ -67,7 +67,7 @@ void write_scan(JsonWriter& json, const FindRequest& request, const Candidate& c
   json.key("partition").raw(request.scope ? json_string(request.scope->text()) : "null");
   json.key("start_key").raw(outer_key(candidate, descending));
   json.key("end_key").raw(outer_key(candidate, !descending));
-  json.member("direction", std::string_view(descending ? "rev" : "fwd"))
+  json.member("direction", descending ? "rev" : "fwd")
       .member("stable", request.stable)
       .member("update", request.update)
       .member("conflicts", request.conflicts)
@@ -112,7 +112,7 @@ void write_hints(JsonWriter& json, const Predicate& predicate, Budget& budget) {
   constexpr std::size_t kMaxHints = 256;
   std::vector<bool> tested(predicate.fields.size());
   mark_tested_fields(predicate.root, tested);
-  json.begin_array().begin_object().member("type", std::string_view("json"));
+  json.begin_array().begin_object().member("type", "json");
   for (const bool indexable : {true, false}) {
     json.key(indexable ? "indexable_fields" : "unindexable_fields").begin_array();
     for (FieldId field = 1; field < std::min(tested.size(), kMaxHints); ++field) {

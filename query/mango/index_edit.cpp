@@ -40,7 +40,7 @@ std::string json_index_source(JsonView definition) {
     if (std::find(fields.names.begin(), name, *name) == name) json.member(*name, fields.direction_name());
   }
   json.end_object().key("partial_filter_selector").raw(normalised_selector(definition, "partial_filter_selector"));
-  json.end_object().member("reduce", std::string_view("_count"));
+  json.end_object().member("reduce", "_count");
   json.key("options").begin_object().member("def", definition).end_object().end_object();
   parse_json_index(JsonView(source), false);
   return source;
@@ -62,7 +62,7 @@ std::string text_index_source(JsonView definition) {
   json.key("selector").raw(normalised_selector(definition, "selector"));
   json.member("fields", member_or(definition, "fields", R"("all_fields")"));
   json.member("index_array_lengths", boolean_option(member_or(definition, "index_array_lengths", "true")));
-  json.end_object().key("analyzer").begin_object().member("name", std::string_view("perfield"));
+  json.end_object().key("analyzer").begin_object().member("name", "perfield");
   json.member("default", analyzer).key("fields").begin_object();
   json.member(kDefaultField, default_field_analyzer(definition)).end_object().end_object().end_object();
   parse_text_index(JsonView(source), false);

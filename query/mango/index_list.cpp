@@ -43,7 +43,7 @@ void write_index(JsonWriter& json, const NamedIndex* index) {
   json.begin_object()
       .member("ddoc", index->design_id)
       .member("name", index->name)
-      .member("type", std::string_view(is_text ? "text" : "json"))
+      .member("type", is_text ? "text" : "json")
       .member("partitioned", index->definition->partitioned())
       .key("def")
       .begin_object();
