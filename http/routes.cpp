@@ -53,6 +53,14 @@ std::span<const Route> routes() {
       {"GET POST", "/{scope}/{ddoc}/_search/{name}",              reader,         search_index},
       {"GET",      "/{db}/{ddoc}/_search_info/{name}",            reader,         search_info},
 
+      {"POST",     "/{scope}/_find",                              reader,         find},
+      {"POST",     "/{scope}/_explain",                           reader,         explain},
+      {"GET",      "/{db}/_index",                                reader,         list_indexes},
+      {"POST",     "/{db}/_index",                                database_admin, create_index},
+      {"POST",     "/{db}/_index/_bulk_delete",                   database_admin, bulk_delete_indexes},
+      {"DELETE",   "/{db}/_index/{name}/{name}/{name}",           database_admin, delete_index},
+      {"DELETE",   "/{db}/_index/_design/{name}/{name}/{name}",   database_admin, delete_index},
+
       {"GET",      "/{db}/{local}",                               reader,         get_local_document},
       {"PUT",      "/{db}/{local}",                               writer,         put_document},
       {"DELETE",   "/{db}/{local}",                               writer,         delete_local_document},

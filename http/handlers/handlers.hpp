@@ -26,6 +26,10 @@ HandlerFunction changes;
 HandlerFunction all_docs, all_docs_queries, design_docs, design_docs_queries, view, view_queries;
 // search.cpp
 HandlerFunction search_index, search_info, search_analyze;
+// mango.cpp
+HandlerFunction find, explain;
+// mango_indexes.cpp
+HandlerFunction list_indexes, create_index, delete_index, bulk_delete_indexes;
 // index_status.cpp
 HandlerFunction design_info, view_cleanup, active_tasks;
 

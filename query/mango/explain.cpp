@@ -126,11 +126,10 @@ void write_hints(JsonWriter& json, const Predicate& predicate, Budget& budget) {
 
 }  // namespace
 
-std::string explain(std::string_view database, const FindRequest& request, IndexList indexes, Budget& budget) {
-  const auto plan = plan_query(request, indexes, budget);
+void explain(JsonWriter& json, std::string_view database, const FindRequest& request, const DesignSet& designs,
+             Budget& budget) {
+  const auto plan = plan_query(request, designs, budget);
   const auto& first = plan.candidate_of(0);
-  std::string out;
-  JsonWriter json(out);
   write_index(json.begin_object().member("dbname", database).key("index"), first.index);
   json.member("partitioned", request.scope.has_value()).key("selector").raw(request.selector.normalised());
   write_options(json.key("opts"), request);
@@ -151,7 +150,6 @@ std::string explain(std::string_view database, const FindRequest& request, Index
   write_candidates(json.key("index_candidates"), plan);
   write_hints(json.key("selector_hints"), request.selector.predicate(), budget);
   json.end_object();
-  return out;
 }
 
 }  // namespace sectional::mango

@@ -1,14 +1,15 @@
 #pragma once
 
-#include <string>
 #include <string_view>
 
+#include "model/json_writer.hpp"
+#include "query/design/design_set.hpp"
 #include "query/mango/find_request.hpp"
-#include "query/mango/index_list.hpp"
 
 namespace sectional::mango {
 
-/// The answer to `_explain`: the plan that `find` would run, and why each other index lost. It reads no data.
-std::string explain(std::string_view database, const FindRequest& request, IndexList indexes, Budget& budget);
+/// Writes the answer to `_explain`: the plan that `find` would run, and why each other index lost. It reads no data.
+void explain(JsonWriter& json, std::string_view database, const FindRequest& request, const DesignSet& designs,
+             Budget& budget);
 
 }  // namespace sectional::mango

@@ -13,9 +13,11 @@ constexpr std::uint64_t kWastefulRatio = 10;
 
 class FindWriter final : public ResultWriter {
  public:
-  FindWriter(FindRequest request, IndexList indexes, RowSource& rows, search::SearchSource& searches, Budget& budget)
+  FindWriter(FindRequest request, std::shared_ptr<const DesignSet> designs, RowSource& rows,
+             search::SearchSource& searches, Budget& budget)
       : request_(std::move(request)),
-        plan_(plan_query(request_, indexes, budget)),
+        designs_(std::move(designs)),
+        plan_(plan_query(request_, *designs_, budget)),
         matches_(plan_.candidate_of(0).is_text() ? search_matches(request_, plan_, searches, budget)
                                                  : scan_matches(request_, plan_, rows, budget)),
         bookmark_(request_.bookmark.value_or(Bookmark{plan_.index_ids()})) {}
@@ -47,7 +49,7 @@ class FindWriter final : public ResultWriter {
     json.member("bookmark", returned_ > 0 || request_.bookmark ? bookmark_.encode() : "nil");
     if (request_.execution_stats) write_stats(json.key("execution_stats"));
     if (const auto text = warning(); !text.empty()) json.member("warning", text);
-    out += "}\n";
+    out += '}';
   }
 
   void write_stats(JsonWriter& json) const {
@@ -76,6 +78,7 @@ class FindWriter final : public ResultWriter {
 
   Clock::time_point started_ = Clock::now();
   FindRequest request_;
+  std::shared_ptr<const DesignSet> designs_;
   Plan plan_;
   std::unique_ptr<MatchStream> matches_;
   Bookmark bookmark_;
@@ -85,9 +88,9 @@ class FindWriter final : public ResultWriter {
 
 }  // namespace
 
-std::unique_ptr<ResultWriter> find(FindRequest request, IndexList indexes, RowSource& rows,
+std::unique_ptr<ResultWriter> find(FindRequest request, std::shared_ptr<const DesignSet> designs, RowSource& rows,
                                    search::SearchSource& searches, Budget& budget) {
-  return std::make_unique<FindWriter>(std::move(request), indexes, rows, searches, budget);
+  return std::make_unique<FindWriter>(std::move(request), std::move(designs), rows, searches, budget);
 }
 
 }  // namespace sectional::mango

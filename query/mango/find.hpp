@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "query/design/design_set.hpp"
 #include "query/mango/find_request.hpp"
-#include "query/mango/index_list.hpp"
 #include "query/result_writer.hpp"
 
 namespace sectional {
@@ -15,9 +15,9 @@ class SearchSource;
 
 namespace sectional::mango {
 
-/// Plans a `_find` and opens its indexes. Both sources are of the request's scope. They, the indexes and the budget
+/// Plans a `_find` and opens its indexes. Both sources are of the request's scope. They and the budget
 /// must outlive the result. Nothing has side effects, so a run may be abandoned and started again.
-std::unique_ptr<ResultWriter> find(FindRequest request, IndexList indexes, RowSource& rows,
+std::unique_ptr<ResultWriter> find(FindRequest request, std::shared_ptr<const DesignSet> designs, RowSource& rows,
                                    search::SearchSource& searches, Budget& budget);
 
 }  // namespace sectional::mango

@@ -41,16 +41,6 @@ std::optional<IndexChoice> read_index_choice(JsonView json) {
   return IndexChoice{design_id_of(json.at(0).as_string()), name ? std::optional(name.as_string()) : std::nullopt};
 }
 
-void read_partition(FindRequest& request, JsonView json) {
-  const auto text = string_option(json);
-  if (text.empty()) return;
-  if (!request.partitioned_database) throw Error::bad_request("partition specified on non-partitioned db");
-  if (request.scope && request.scope->text() != text) {
-    throw Error::bad_request("The `partition` in the body differs from the one in the URL.");
-  }
-  request.scope = PartitionKey::parse(text);
-}
-
 std::uint64_t read_quorum(JsonView json) {
   if (json.as_integer().value_or(0) > 0) return count_option(json);
   throw Error::invalid("invalid_pos_integer", excerpt(json.text()) + " is not an integer greater than zero");
@@ -92,14 +82,21 @@ void read_member(FindRequest& request, std::string_view name, JsonView value, Bu
     request.stable |= stale;
   } else if (name == "r") {
     request.quorum = read_quorum(value);
-  } else if (name == "partition") {
-    read_partition(request, value);
-  } else if (name != "selector") {
+  } else if (name != "selector" && name != "partition") {
     refuse_member(name);
   }
 }
 
 }  // namespace
+
+Scope scope_of(JsonView body, const Scope& in_url, bool partitioned_database) {
+  const auto named = body["partition"];
+  if (!named || named.equals("")) return in_url;
+  if (!partitioned_database) throw Error::bad_request("partition specified on non-partitioned db");
+  auto key = PartitionKey::parse(string_option(named));
+  if (in_url && in_url != key) throw Error::bad_request("The `partition` in the body differs from the one in the URL.");
+  return key;
+}
 
 FindRequest FindRequest::parse(JsonView body, const FindScope& where, Budget& budget) {
   FindRequest request{Selector::parse_query(required_member(body, "selector"), budget), where.partition,

@@ -23,15 +23,16 @@ struct IndexChoice {
 /// Where a query runs.
 struct FindScope {
   bool partitioned_database = false;
-  /// The partition in the URL.
   Scope partition;
   std::uint64_t max_partition_rows = 0;
 };
 
+/// The partition that the URL or the body's `partition` names. Throws `bad_request` if they disagree.
+Scope scope_of(JsonView body, const Scope& in_url, bool partitioned_database);
+
 /// The body of a `_find` or an `_explain`. It owns its data.
 struct FindRequest {
   Selector selector;
-  /// From the URL or from the body's `partition`.
   Scope scope;
   bool partitioned_database = false;
 

@@ -34,6 +34,16 @@ void write_text_definition(JsonWriter& json, JsonView definition) {
 
 }  // namespace
 
+std::vector<const NamedIndex*> mango_indexes(const DesignSet& designs) {
+  std::vector<const NamedIndex*> indexes;
+  for (const auto& [id, design] : designs.documents()) {
+    for (const auto& index : design->indexes) {
+      if (index.kind == IndexKind::mango || index.kind == IndexKind::text) indexes.push_back(&index);
+    }
+  }
+  return indexes;
+}
+
 void write_index(JsonWriter& json, const NamedIndex* index) {
   if (index == nullptr) {
     json.raw(R"({"ddoc":null,"name":"_all_docs","type":"special","def":{"fields":[{"_id":"asc"}]}})");
@@ -55,8 +65,8 @@ void write_index(JsonWriter& json, const NamedIndex* index) {
   json.end_object().end_object();
 }
 
-std::string list_indexes(IndexList indexes, std::uint64_t skip, std::uint64_t limit) {
-  std::vector<const NamedIndex*> listed(indexes.begin(), indexes.end());
+std::string list_indexes(const DesignSet& designs, std::uint64_t skip, std::uint64_t limit) {
+  auto listed = mango_indexes(designs);
   std::ranges::sort(listed, {}, [](const NamedIndex* index) { return std::tie(index->design_id, index->name); });
   listed.insert(listed.begin(), nullptr);
 

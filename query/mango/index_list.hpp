@@ -1,21 +1,21 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
+#include <vector>
 
 #include "model/json_writer.hpp"
-#include "query/design/named_index.hpp"
+#include "query/design/design_set.hpp"
 
 namespace sectional::mango {
 
 /// A database's JSON and text indexes, of both scopes.
-using IndexList = std::span<const NamedIndex* const>;
+std::vector<const NamedIndex*> mango_indexes(const DesignSet& designs);
 
 /// Writes a Mango index as `_index` and `_explain` show it. Null stands for `_all_docs`.
 void write_index(JsonWriter& json, const NamedIndex* index);
 
 /// The answer to `GET /{db}/_index`: `_all_docs`, then the indexes by design document and name.
-std::string list_indexes(IndexList indexes, std::uint64_t skip, std::uint64_t limit);
+std::string list_indexes(const DesignSet& designs, std::uint64_t skip, std::uint64_t limit);
 
 }  // namespace sectional::mango

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "model/text.hpp"
+#include "query/mango/index_list.hpp"
 #include "query/mango/json_index.hpp"
 #include "query/mango/text_index.hpp"
 #include "query/mango/text_query.hpp"
@@ -79,10 +80,10 @@ class Planner {
         matches_nothing_(matches_nothing(predicate_.root)),
         budget_(budget) {}
 
-  Plan plan(IndexList indexes) {
+  Plan plan(const DesignSet& designs) {
     auto& candidates = plan_.candidates;
     candidates.push_back(assess(nullptr));
-    for (const auto* index : indexes) candidates.push_back(assess(index));
+    for (const auto* index : mango_indexes(designs)) candidates.push_back(assess(index));
     const bool chosen_by_user = apply_use_index();
     std::ranges::sort(candidates, is_better);
     if (request_.bookmark) {
@@ -296,8 +297,8 @@ std::vector<IndexId> Plan::index_ids() const {
   return ids;
 }
 
-Plan plan_query(const FindRequest& request, IndexList indexes, Budget& budget) {
-  return Planner(request, budget).plan(indexes);
+Plan plan_query(const FindRequest& request, const DesignSet& designs, Budget& budget) {
+  return Planner(request, budget).plan(designs);
 }
 
 Conjunction conditions_on_keys(const Predicate& predicate, const JsonIndex& index) {

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "query/design/design_set.hpp"
 #include "query/mango/find_request.hpp"
 #include "query/mango/index_fit.hpp"
-#include "query/mango/index_list.hpp"
 
 namespace sectional::mango {
 
@@ -41,7 +41,7 @@ struct Step {
   std::vector<KeyRange> ranges;
 };
 
-/// How to answer a request. It points into the request and the indexes that it was made from.
+/// How to answer a request. It points into the request and the design documents that it was made from.
 struct Plan {
   /// The best first.
   std::vector<Candidate> candidates;
@@ -56,9 +56,9 @@ struct Plan {
   std::vector<IndexId> index_ids() const;
 };
 
-/// Chooses among `_all_docs` and `indexes`. Whichever it chooses, the set of results is the
+/// Chooses among `_all_docs` and the Mango indexes of `designs`. Whichever it chooses, the set of results is the
 /// same, unless the request itself names a partial index. Throws a 400 if nothing can answer.
-Plan plan_query(const FindRequest& request, IndexList indexes, Budget& budget);
+Plan plan_query(const FindRequest& request, const DesignSet& designs, Budget& budget);
 
 /// The conditions that an index's keys and the id can decide, out of the selector's conjuncts.
 Conjunction conditions_on_keys(const Predicate& predicate, const JsonIndex& index);
