@@ -45,11 +45,14 @@ Target Target::parse(std::string_view text, bool plus_is_space_in_path) {
     target.segments.push_back(percent_decode(segment, plus_is_space_in_path));
   });
   join_reserved_id(target.segments);
-  for_each_piece(text.substr(std::min(question + 1, text.size())), '&', [&](std::string_view pair) {
+  const auto add_parameter = [&](std::string_view pair) {
     const auto equals = std::min(pair.find('='), pair.size());
     target.parameters.emplace_back(percent_decode(pair.substr(0, equals), true),
                                    percent_decode(pair.substr(std::min(equals + 1, pair.size())), true));
-  });
+  };
+  // As in CouchDB, a semicolon separates parameters too.
+  for_each_piece(text.substr(std::min(question + 1, text.size())), '&',
+                 [&](std::string_view pairs) { for_each_piece(pairs, ';', add_parameter); });
   return target;
 }
 
