@@ -6,6 +6,7 @@
 
 #include <memory>
 
+#include "model/bytes.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 
@@ -73,6 +74,16 @@ std::string random_bytes(std::size_t count) {
 
 std::string random_uuid() {
   return to_hex(random_bytes(16));
+}
+
+std::string sequential_uuid() {
+  constexpr std::size_t kCountBytes = 3;
+  thread_local std::string prefix;
+  thread_local std::uint64_t count = 0;
+  if (count % (1 << 8 * kCountBytes) == 0) prefix = random_bytes(16 - kCountBytes);
+  std::string counted;
+  put_fixed64(counted, count++);
+  return to_hex(prefix + counted.substr(counted.size() - kCountBytes));
 }
 
 bool secrets_equal(std::string_view a, std::string_view b) {

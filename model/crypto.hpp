@@ -18,6 +18,9 @@ std::string pbkdf2_sha1(std::string_view password, std::string_view salt, int it
 std::string random_bytes(std::size_t count);
 /// 32 random hexadecimal digits.
 std::string random_uuid();
+/// 32 hexadecimal digits for a new document. As in CouchDB, a random prefix is followed by a count, so the documents
+/// of a batch keep their order and land side by side in storage.
+std::string sequential_uuid();
 
 /// Takes the same time wherever two secrets of one length differ.
 bool secrets_equal(std::string_view a, std::string_view b);

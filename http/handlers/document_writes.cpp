@@ -10,7 +10,7 @@ namespace sectional::handlers {
 namespace {
 
 Edit edit_of(DocumentInput input, EditMode mode) {
-  return {input.id ? std::move(*input.id) : random_uuid(), std::move(input.revisions), input.deleted,
+  return {input.id ? std::move(*input.id) : sequential_uuid(), std::move(input.revisions), input.deleted,
           std::move(input.body), mode};
 }
 
