@@ -68,7 +68,8 @@ class Parser {
       const auto name = member.name.as_string();
       const auto index = expect(member.value, JsonType::object, "indexes." + name);
       if (!index["index"]) throw Error::invalid_design("Index `" + excerpt(name) + "` must contain index function");
-      if (design_.language == kMango) {
+      // As in CouchDB, a function under Mango's language is stored and ignored.
+      if (design_.language == kMango && !index["index"].is_string()) {
         add(name, IndexKind::text, mango::parse_text_index(index, design_.options.partitioned), index);
       } else if (design_.language == kJavaScript) {
         add(name, IndexKind::search, parse_search(name, index), index);

@@ -63,7 +63,8 @@ std::string_view operator_name(Operator op) {
 }
 
 int Condition::compare(JsonView a, JsonView b) const {
-  if (!by_bytes || !a.is_string() || !b.is_string()) return collate(a, b);
+  if (!by_bytes || (!a.is_string() && !b.is_string())) return collate(a, b);
+  if (a.is_string() != b.is_string()) return a.is_string() ? 1 : -1;
   std::string scratch_a;
   std::string scratch_b;
   return a.as_string(scratch_a).compare(b.as_string(scratch_b));

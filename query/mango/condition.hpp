@@ -55,7 +55,7 @@ struct Condition {
   JsonView argument;
   /// Inverts a test that has no opposite operator.
   bool negated = false;
-  /// Strings compare by their bytes, which is the order of document ids.
+  /// The order of document ids: strings compare by their bytes, and come after every other value.
   bool by_bytes = false;
   /// The argument of `in`, `nin` and `all`, in order and without repeats.
   std::vector<JsonView> values;

@@ -141,7 +141,8 @@ std::optional<std::string> least_id_from(std::string_view key) {
 }  // namespace
 
 void put_value_key(std::string& out, JsonView value, bool by_bytes) {
-  if (!by_bytes || !value.is_string()) return put_collation_key(out, value);
+  if (!by_bytes) return put_collation_key(out, value);
+  if (!value.is_string()) return put_collation_key(out, JsonView("null"));
   std::string scratch;
   out += type_key_prefix(JsonType::string);
   put_ordered(out, value.as_string(scratch));

@@ -12,7 +12,7 @@
 namespace sectional::mango {
 
 /// Appends the key under which indexes file a value: its collation key, or with `by_bytes`, as for `_id`, one that
-/// orders strings by their bytes.
+/// orders strings by their bytes, above all other values.
 void put_value_key(std::string& out, JsonView value, bool by_bytes);
 
 /// The values whose keys, followed by anything below FF, lie from `begin` up to but not including `end`.
