@@ -1,6 +1,7 @@
 #include "query/mango/text_index.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "model/collation.hpp"
 #include "model/error.hpp"
@@ -12,7 +13,10 @@ namespace {
 
 constexpr std::size_t kMaxKeyBytes = 64;
 /// Deeper fields are left to the matcher. Each value repeats its path, so a document could otherwise cost its square.
-constexpr std::size_t kMaxPathBytes = 512;
+constexpr std::size_t kMaxPathBytes = 256;
+constexpr std::size_t kMaxPlaceDigits = 9;
+/// Past this many fields, a document's further values get no keys.
+constexpr std::size_t kMaxKeyedFields = 100'000;
 
 std::string analyzers_of(JsonView definition) {
   return R"({"name":"perfield","default":"keyword","fields":{"$default":)" +
@@ -28,7 +32,9 @@ bool is_listed_field(JsonView item) {
 }  // namespace
 
 TextPath TextPath::child(std::string_view step) const {
-  const bool is_place = std::ranges::all_of(step, [](char next) { return next >= '0' && next <= '9'; });
+  if (text_.size() > kMaxPathBytes) return *this;
+  const bool is_place =
+      step.size() <= kMaxPlaceDigits && std::ranges::all_of(step, [](char next) { return next >= '0' && next <= '9'; });
   TextPath path = *this;
   path.text_.append(".").append(is_place ? "[]" : step.substr(0, kMaxPathBytes));
   return path;
@@ -36,9 +42,7 @@ TextPath TextPath::child(std::string_view step) const {
 
 TextPath TextPath::below(const FieldPath& steps) const {
   TextPath path = *this;
-  for (const auto& step : steps) {
-    if (path.text_.size() <= kMaxPathBytes) path = path.child(step);
-  }
+  for (const auto& step : steps) path = path.child(step);
   return path;
 }
 
@@ -69,7 +73,9 @@ class TextIndex::Collector {
     if (lists_fields && !index_.reachable_.contains(path.text())) return;
     steps_.push_back(std::move(step));
     if (index_.has_keys(path)) add_keys(value, path);
-    if (value.is_string() && index_.default_field_ && (!lists_fields || index_.strings_.contains(path.text()))) {
+    const bool is_revision = steps_.front() == "_rev" || steps_.front() == "_conflicts";
+    const bool has_words = lists_fields ? index_.strings_.contains(path.text()) : !is_revision;
+    if (value.is_string() && index_.default_field_ && has_words) {
       fields_.push_back({.name = std::string(kDefaultField), .value = value.as_string(), .sortable = false});
     }
     add_children(value, path);
@@ -77,6 +83,11 @@ class TextIndex::Collector {
   }
 
   void add_keys(JsonView value, const TextPath& path) {
+    if (fields_.size() >= kMaxKeyedFields) {
+      if (!std::exchange(overflowed_, true))
+        fields_.push_back({.name = std::string(kOverflowField), .value = true, .sortable = false});
+      return;
+    }
     std::string key;
     if (value.is_array() || value.is_object()) {
       key = type_key_prefix(value.type());
@@ -95,6 +106,7 @@ class TextIndex::Collector {
   const TextIndex& index_;
   std::vector<search::Field>& fields_;
   FieldPath steps_;
+  bool overflowed_ = false;
 };
 
 TextIndex::TextIndex(JsonView definition, bool partitioned)

@@ -13,6 +13,8 @@ namespace sectional::mango {
 
 /// The search field that `$text` reads.
 inline constexpr std::string_view kDefaultField = "$default";
+/// Marks a document with too many values to give each a key. It may match any condition.
+inline constexpr std::string_view kOverflowField = "$overflow";
 
 /// A place in documents, as a text index files it. Array elements and members named by digits are all `[]`, since a
 /// selector's `a.0` may mean either.

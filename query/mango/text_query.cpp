@@ -125,7 +125,14 @@ class Translator {
 Filter filter_of(const Selector& selector, const TextIndex& index, Budget& budget) {
   const auto& [fields, root] = selector.predicate();
   if (matches_nothing(root)) return Query{BooleanQuery{}};
-  return Translator(index, budget).translate(root, fields, {});
+  Translator translator(index, budget);
+  std::vector<Filter> on_words;
+  std::vector<Filter> on_keys;
+  for (const auto* conjunct : conjuncts_of(root)) {
+    (conjunct->op == Operator::text ? on_words : on_keys).push_back(translator.translate(*conjunct, fields, {}));
+  }
+  on_words.push_back(any_of({all_of(std::move(on_keys)), Query{search::ExistsQuery{std::string(kOverflowField)}, 0}}));
+  return all_of(std::move(on_words));
 }
 
 void add_compared_types(const Condition& condition, FieldId field, std::set<JsonType>& types) {

@@ -139,6 +139,15 @@ describe('text indexes', () => {
     assert.deepEqual([idsOf(answer), answer.execution_stats.total_docs_examined], [['us:1'], 1]);
   });
 
+  test('a document with too many values for keys is still found by any of them', async () => {
+    const db = await films();
+    await server.save(db, [{ _id: 'us:big', frames: times(200_000, (n) => n), title: 'Empire' }]);
+    const fields = ['_id'];
+    assert.deepEqual(await find(db, { frames: { $in: [199_999] } }, { fields }), ['us:big']);
+    assert.deepEqual(await find(db, { $text: 'empire', title: 'Empire' }, { fields }), ['us:big']);
+    assert.deepEqual(await find(db, { $text: 'kane', year: { $gt: 0 } }), ['us:1']);
+  });
+
   test('a malformed definition is a 400', async () => {
     const db = await server.createDatabase();
     for (const index of [
