@@ -4,6 +4,4 @@ target_link_libraries(sectional_cli PUBLIC sectional_http PRIVATE spdlog::spdlog
 find_package(CLI11 REQUIRED)
 add_executable(sectional main.cpp)
 target_compile_definitions(sectional PRIVATE SECTIONAL_VERSION="${PROJECT_VERSION}")
-# CLI11 is slow to optimise, and runs once.
-target_compile_options(sectional PRIVATE -O0)
 target_link_libraries(sectional PRIVATE sectional_cli CLI11::CLI11)
