@@ -141,7 +141,10 @@ describe('the planner', () => {
     const plan = await explain(db, { a: 1, b: { $gt: 1 } });
     assert.equal(plan.index.ddoc, '_design/a-b');
     assert.deepEqual(
-      plan.index_candidates.map(({ index: { ddoc }, analysis }) => [ddoc, analysis.reasons[0].name]),
+      plan.index_candidates.map(({ index: { ddoc }, analysis }) => [
+        ddoc,
+        analysis.reasons[0].name,
+      ]),
       [
         ['_design/a', 'less_overlap'],
         ['_design/b', 'less_overlap'],
@@ -219,6 +222,19 @@ describe('options', () => {
     const { docs: found } = await find(db, selector, { conflicts: true, fields });
     assert.deepEqual(found, [{ _conflicts: [revOf('a')] }]);
     assert.deepEqual((await find(db, selector, { fields })).docs, []);
+  });
+
+  test('a query that does not wait for its index still shows no outdated document', async () => {
+    const db = await indexed(GRID, [['a']]);
+    const [gone, moved] = (await find(db, { a: 0 })).docs;
+    await server.save(db, [
+      { ...gone, _deleted: true },
+      { ...moved, a: 9 },
+    ]);
+    for (const option of [{ update: false }, { stale: 'ok' }]) {
+      const answer = await find(db, { a: 0 }, { fields: ['_id'], ...option });
+      assert.deepEqual(idsOf(answer), idsOf({ docs: GRID.slice(2, 10) }));
+    }
   });
 
   test('`partition` in the body confines a query as the URL does', async () => {

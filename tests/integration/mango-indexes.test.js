@@ -65,7 +65,9 @@ describe('JSON indexes', () => {
       create({ index, ddoc: 'g', name: 'other scope' }),
       create({ index, ddoc: 'js', name: 'other language' }),
       ...[{}, { index: 1 }, { index: {} }, { index, type: 'geo' }, { index, name: '' }].map(create),
-      ...[{ fields: 'n' }, { fields: [1] }, { ...index, x: 1 }].map((bad) => create({ index: bad })),
+      ...[{ fields: 'n' }, { fields: [1] }, { ...index, x: 1 }].map((bad) =>
+        create({ index: bad }),
+      ),
       ['GET', `${db}/_design/p`],
       ['GET', `${db}/_design/g`],
       ['GET', `${db}/_index`],
@@ -117,7 +119,9 @@ describe('text indexes', () => {
   test('a partitioned one serves its partition alone', async () => {
     const db = await films({}, { partitioned: true });
     assert.deepEqual(await find(`${db}/_partition/us`, { $text: 'man' }), ['us:2']);
-    const global = await server.request('POST', `${db}/_find`, { body: { selector: { $text: 'a' } } });
+    const global = await server.request('POST', `${db}/_find`, {
+      body: { selector: { $text: 'a' } },
+    });
     assertError(global, 400, 'no_usable_index');
     assert.deepEqual((await server.get(db)).partitioned_indexes.indexes, { view: 0, search: 1 });
   });

@@ -101,7 +101,8 @@ class Copies {
 async function addIndexes(client, db, type) {
   const definitions = type === 'text' ? [{}] : JSON_INDEXES.map((fields) => ({ fields }));
   for (const partitioned of [true, false]) {
-    for (const index of definitions) await client.post(`${db}/_index`, { index, type, partitioned });
+    for (const index of definitions)
+      await client.post(`${db}/_index`, { index, type, partitioned });
   }
 }
 
@@ -114,7 +115,7 @@ async function findAll(client, path, query) {
 
 async function findByPages(path, query, limit) {
   const docs = [];
-  for (let bookmark; ; ) {
+  for (let bookmark; ;) {
     const page = await server.post(`${path}/_find`, { ...query, limit, bookmark });
     docs.push(...page.docs);
     if (page.docs.length < limit) return docs;
@@ -150,7 +151,11 @@ describe('an index changes the cost of a query, never its results', () => {
         const expected = byId(await findAll(server, plain + scope, scan));
         const found = await findAll(server, indexed + scope, query);
         assert.deepEqual(byId(found), expected, message);
-        assert.deepEqual(await findByPages(indexed + scope, query, random.int(2, 30)), found, message);
+        assert.deepEqual(
+          await findByPages(indexed + scope, query, random.int(2, 30)),
+          found,
+          message,
+        );
 
         const plan = await server.post(`${indexed}${scope}/_explain`, query);
         plans.add(plan.index.type).add(plan.covering && 'covering');
