@@ -100,7 +100,7 @@ bool Matcher::holds(const Condition& condition) {
     case Operator::all_of:
       return std::ranges::all_of(condition.children, child_holds);
     case Operator::any_of:
-      return condition.children.empty() || std::ranges::any_of(condition.children, child_holds);
+      return condition.children.empty() || any_holds(condition);
     case Operator::none_of:
       return std::ranges::none_of(condition.children, child_holds);
     case Operator::text:
@@ -112,6 +112,20 @@ bool Matcher::holds(const Condition& condition) {
   budget_.spend_bytes(value.text().size());
   if (!value) return condition.op == Operator::exists && condition.argument.is_false() && is_absent(condition.field);
   return passes(condition, value) != condition.negated;
+}
+
+bool Matcher::any_holds(const Condition& any) {
+  const auto& keys = any.values;
+  if (const auto value = values_[any.field]; value && !keys.empty()) {
+    budget_.spend_bytes(value.text().size());
+    const auto equal =
+        std::ranges::equal_range(keys, value, [&](JsonView a, JsonView b) { return any.compare(a, b) < 0; });
+    for (auto key = equal.begin(); key != equal.end(); ++key) {
+      if (holds(any.children[static_cast<std::size_t>(key - keys.begin())])) return true;
+    }
+  }
+  const auto others = std::span(any.children).subspan(keys.size());
+  return std::ranges::any_of(others, [this](const Condition& branch) { return holds(branch); });
 }
 
 /// As in CouchDB, a path that runs into a scalar, or off the end of an array, neither exists nor is absent.

@@ -57,7 +57,8 @@ struct Condition {
   bool negated = false;
   /// The order of document ids: strings compare by their bytes, and come after every other value.
   bool by_bytes = false;
-  /// The argument of `in`, `nin` and `all`, in order and without repeats.
+  /// The argument of `in`, `nin` and `all`, in order and without repeats. For a wide `any_of`, what each of its first
+  /// children needs `field` to equal, in order, so that a value finds its branches by bisection.
   std::vector<JsonView> values;
   std::unique_ptr<const Regex> regex;
   /// What `elem_match`, `all_match` and `key_map_match` ask of each element or name.
@@ -70,6 +71,7 @@ struct Condition {
 
 /// Conditions that must all hold.
 using Conjunction = std::vector<const Condition*>;
+using ConjunctionView = std::span<const Condition* const>;
 
 /// The children of an `all_of`, or else the condition itself.
 Conjunction conjuncts_of(const Condition& condition);
@@ -104,6 +106,7 @@ class Matcher {
   bool holds(const Condition& condition);
 
  private:
+  bool any_holds(const Condition& any);
   bool is_absent(FieldId field) const;
   bool passes(const Condition& condition, JsonView value);
   bool passes_each(const Condition& condition, JsonView value);

@@ -7,9 +7,6 @@
 namespace sectional::mango {
 namespace {
 
-/// Each range costs a seek on every shard. Past this, ranges get wider, and the keys in them are filtered.
-constexpr std::size_t kMaxRanges = 4096;
-
 const std::vector<FieldPath>& id_column() {
   static const std::vector<FieldPath> columns{FieldPath{"_id"}};
   return columns;
@@ -61,14 +58,15 @@ std::size_t range_count(const std::vector<AllowedValues>& columns) {
 
 }  // namespace
 
-IndexFit::IndexFit(const std::vector<FieldPath>* columns, const FieldSet& fields, Conjunction conjuncts, Budget& budget)
+IndexFit::IndexFit(const std::vector<FieldPath>* columns, const FieldSet& fields, ConjunctionView conjuncts,
+                   Budget& budget)
     : is_all_docs_(columns == nullptr),
       columns_(is_all_docs_ ? &id_column() : columns),
       fields_(&fields),
-      conjuncts_(std::move(conjuncts)),
+      conjuncts_(conjuncts),
       allowed_(allowed_by(conjuncts_, budget)) {}
 
-std::vector<AllowedValues> IndexFit::allowed_by(const Conjunction& conjuncts, Budget& budget) const {
+std::vector<AllowedValues> IndexFit::allowed_by(ConjunctionView conjuncts, Budget& budget) const {
   std::vector<AllowedValues> allowed;
   allowed.reserve(columns_->size());
   for (const auto& column : *columns_) {
@@ -126,7 +124,7 @@ const Condition* IndexFit::branching_conjunct(Budget& budget) const {
     if (conjunct->op != Operator::any_of || conjunct->children.size() > kMaxRanges) continue;
     const auto ties_columns = [&](const Condition& branch) {
       if (branch.op != Operator::all_of) return false;
-      return std::ranges::count_if(allowed_by({&branch}, budget), &AllowedValues::has_value) > 1;
+      return std::ranges::count_if(allowed_by(conjuncts_of(branch), budget), &AllowedValues::has_value) > 1;
     };
     if (std::ranges::any_of(conjunct->children, ties_columns)) return conjunct;
   }
@@ -141,13 +139,13 @@ std::vector<KeyRange> IndexFit::key_ranges(Budget& budget) const {
     return merged(std::move(ranges), budget);
   }
   if (const auto* branching = branching_conjunct(budget)) {
-    auto others = conjuncts_;
+    Conjunction others(conjuncts_.begin(), conjuncts_.end());
     std::erase(others, branching);
     const auto shared = allowed_by(others, budget);
     const auto share = kMaxRanges / branching->children.size();
     if (range_count(shared) <= share + shared.size()) {
       for (const auto& branch : branching->children) {
-        auto columns = allowed_by({&branch}, budget);
+        auto columns = allowed_by(conjuncts_of(branch), budget);
         for (std::size_t at = 0; at < columns.size(); ++at) {
           columns[at] = intersect(std::move(columns[at]), shared[at], budget);
         }

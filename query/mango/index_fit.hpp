@@ -27,7 +27,7 @@ struct Narrowing {
 class IndexFit {
  public:
   /// Null `columns` stands for `_all_docs`. They, the fields and the conditions must outlive the fit.
-  IndexFit(const std::vector<FieldPath>* columns, const FieldSet& fields, Conjunction conjuncts, Budget& budget);
+  IndexFit(const std::vector<FieldPath>* columns, const FieldSet& fields, ConjunctionView conjuncts, Budget& budget);
 
   /// Whether every match that has the sort's fields has a row. An index omits documents that lack a column.
   bool has_every_match(std::span<const FieldPath> sort, Budget& budget) const;
@@ -41,13 +41,13 @@ class IndexFit {
 
  private:
   bool is_fixed(std::size_t column) const;
-  std::vector<AllowedValues> allowed_by(const Conjunction& conjuncts, Budget& budget) const;
+  std::vector<AllowedValues> allowed_by(ConjunctionView conjuncts, Budget& budget) const;
   const Condition* branching_conjunct(Budget& budget) const;
 
   bool is_all_docs_;
   const std::vector<FieldPath>* columns_;
   const FieldSet* fields_;
-  Conjunction conjuncts_;
+  ConjunctionView conjuncts_;
   std::vector<AllowedValues> allowed_;
 };
 

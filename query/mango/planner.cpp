@@ -76,9 +76,9 @@ class Planner {
   Planner(const FindRequest& request, Budget& budget)
       : request_(request),
         predicate_(request.selector.predicate()),
-        conjuncts_(conjuncts_of(predicate_.root)),
         matches_nothing_(matches_nothing(predicate_.root)),
-        budget_(budget) {}
+        budget_(budget),
+        plan_{conjuncts_of(predicate_.root)} {}
 
   Plan plan(const DesignSet& designs) {
     auto& candidates = plan_.candidates;
@@ -116,7 +116,7 @@ class Planner {
   }
 
   Candidate assess(const NamedIndex* index) {
-    budget_.spend(1 + predicate_.fields.size() / 32);
+    budget_.spend(1 + (predicate_.fields.size() + plan_.conjuncts.size()) / 32);
     Candidate candidate{index};
     auto& reasons = candidate.reasons;
     if (const auto reason = barred_because(index); !reason.empty()) reasons.push_back(reason);
@@ -125,7 +125,7 @@ class Planner {
           text_mismatch(request_, static_cast<const TextIndex&>(*index->definition), is_named(index), budget_);
       if (!reason.empty()) reasons.push_back(reason);
     } else {
-      const auto& fit = candidate.fit.emplace(fit_of(candidate, conjuncts_));
+      const auto& fit = candidate.fit.emplace(fit_of(candidate, plan_.conjuncts));
       if (request_.selector.has_text()) reasons.emplace_back("needs_text_search");
       if (!matches_nothing_ && !fit.has_every_match(request_.sort_fields, budget_))
         reasons.emplace_back("field_mismatch");
@@ -137,9 +137,9 @@ class Planner {
     return candidate;
   }
 
-  IndexFit fit_of(const Candidate& candidate, Conjunction conjuncts) {
+  IndexFit fit_of(const Candidate& candidate, ConjunctionView conjuncts) {
     const auto* index = candidate.json_index();
-    return {index != nullptr ? &index->columns() : nullptr, predicate_.fields, std::move(conjuncts), budget_};
+    return {index != nullptr ? &index->columns() : nullptr, predicate_.fields, conjuncts, budget_};
   }
 
   /// Sets the other indexes aside, if one that the request names is usable.
@@ -191,9 +191,9 @@ class Planner {
   bool split_branches() {
     if (!request_.sort_fields.empty() || request_.selector.has_text() || matches_nothing_) return false;
     std::size_t conditions = 0;
-    for (const auto* conjunct : conjuncts_) {
+    for (const auto* conjunct : plan_.conjuncts) {
       if (conjunct->op != Operator::any_of) continue;
-      conditions += conjunct->children.size() * conjuncts_.size();
+      conditions += conjunct->children.size() * plan_.conjuncts.size();
       if (conditions > kMaxBranchConditions) return false;
       plan_.steps.clear();
       plan_.step_of_branch.clear();
@@ -207,7 +207,7 @@ class Planner {
   }
 
   bool add_branch(const Condition& branching, const Condition& branch) {
-    auto conjuncts = conjuncts_;
+    auto conjuncts = plan_.conjuncts;
     std::ranges::replace(conjuncts, &branching, &branch);
     std::optional<IndexFit> best;
     std::size_t chosen = 0;
@@ -278,7 +278,6 @@ class Planner {
 
   const FindRequest& request_;
   const Predicate& predicate_;
-  Conjunction conjuncts_;
   bool matches_nothing_;
   Budget& budget_;
   Plan plan_;

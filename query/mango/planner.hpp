@@ -43,6 +43,8 @@ struct Step {
 
 /// How to answer a request. It points into the request and the design documents that it was made from.
 struct Plan {
+  /// The selector's, which the candidates' fits point into.
+  Conjunction conjuncts;
   /// The best first.
   std::vector<Candidate> candidates;
   /// Several when the branches of an `$or` need different indexes.

@@ -98,6 +98,49 @@ Condition simplified(Condition combination) {
   return combination;
 }
 
+/// An equality that the branch needs: on `field`, or without one on any field.
+const Condition* equality_in(const Condition& branch, std::optional<FieldId> field) {
+  const auto tests = branch.op == Operator::all_of ? std::span(branch.children) : std::span(&branch, 1);
+  const auto found = std::ranges::find_if(tests, [&](const Condition& test) {
+    return test.op == Operator::eq && test.field == field.value_or(test.field);
+  });
+  return found == tests.end() ? nullptr : &*found;
+}
+
+/// Fills in the `values` of each wide `any_of`.
+void sort_branches(Condition& condition, Budget& budget) {
+  constexpr std::size_t kWide = 32;
+  auto& branches = condition.children;
+  for (auto& branch : branches) sort_branches(branch, budget);
+  if (condition.op != Operator::any_of || branches.size() < kWide) return;
+  const auto* first = equality_in(branches.front(), std::nullopt);
+  if (first == nullptr) return;
+  condition.field = first->field;
+  condition.by_bytes = first->by_bytes;
+
+  std::vector<std::pair<JsonView, Condition*>> keyed;
+  std::vector<Condition*> others;
+  for (auto& branch : branches) {
+    if (const auto* equality = equality_in(branch, condition.field)) {
+      keyed.emplace_back(equality->argument, &branch);
+    } else {
+      others.push_back(&branch);
+    }
+  }
+  std::ranges::stable_sort(keyed, [&](const auto& a, const auto& b) {
+    budget.spend_bytes(std::min(a.first.text().size(), b.first.text().size()));
+    return condition.compare(a.first, b.first) < 0;
+  });
+  std::vector<Condition> sorted;
+  sorted.reserve(branches.size());
+  for (const auto& [value, branch] : keyed) {
+    condition.values.push_back(value);
+    sorted.push_back(std::move(*branch));
+  }
+  for (auto* branch : others) sorted.push_back(std::move(*branch));
+  branches = std::move(sorted);
+}
+
 /// What the parsers of a selector and of its inner predicates share.
 struct Progress {
   Budget& budget;
@@ -165,6 +208,7 @@ class Parser {
     } else if (op == Operator::elem_match || op == Operator::all_match || op == Operator::key_map_match) {
       auto inner = std::make_unique<Predicate>();
       inner->root = Parser(inner->fields, progress_, false).parse(argument, kRootField, false);
+      sort_branches(inner->root, progress_.budget);
       condition.inner = std::move(inner);
     } else if (op == Operator::text) {
       if (!of_document_ || field != kRootField) throw Error::invalid("bad_field", "$text cannot apply to a field.");
@@ -246,6 +290,7 @@ Selector Selector::parse_query(JsonView json, Budget& budget) {
   Progress progress{budget};
   auto& root = state->predicate.root;
   root = Parser(state->predicate.fields, progress, true).parse(JsonView(state->text), kRootField, false);
+  sort_branches(root, budget);
   state->has_text = progress.has_text;
   if (!root.combines() && root.op != Operator::text && root.field == kRootField) throw missing_field_name();
   if (root.combines() && root.children.empty()) {

@@ -43,15 +43,19 @@ Filter any_of(std::vector<Filter> filters) {
   return Query{std::move(any)};
 }
 
+TextPath path_of(FieldId field, const FieldSet& fields, const TextPath& base) {
+  return field == kRootField ? base : path_of(fields[field].parent, fields, base).child(fields[field].name);
+}
+
 class Translator {
  public:
   Translator(const TextIndex& index, Budget& budget) : index_(index), budget_(budget) {}
 
   /// `base` is where the predicate's root stands in documents.
   Filter translate(const Condition& condition, const FieldSet& fields, const TextPath& base) {
-    budget_.spend();
+    budget_.spend(1 + fields[condition.field].depth / 16);
     if (condition.op == Operator::text) return translate_text(condition);
-    if (!condition.combines()) return translate_test(condition, base.below(fields.path(condition.field)));
+    if (!condition.combines()) return translate_test(condition, path_of(condition.field, fields, base));
     if (condition.op == Operator::none_of || condition.children.empty()) return std::nullopt;
     std::vector<Filter> filters;
     filters.reserve(condition.children.size());
@@ -83,28 +87,19 @@ class Translator {
       case Operator::all_match:
         return translate(test.inner->root, test.inner->fields, path.element());
       case Operator::in: {
-        if (test.by_bytes) return std::nullopt;
-        const auto listed = points_of(test);
+        const auto listed = listed_values(test, kMaxListTerms, budget_);
         return any_of({with_keys(path, listed), with_keys(path.element(), listed)});
       }
       case Operator::all: {
         if (test.values.size() == 1 && test.values.front().is_array()) return std::nullopt;
         std::vector<Filter> each;
-        for (const auto& point : points_of(test)) each.push_back(with_keys(path.element(), {point}));
+        for (const auto& run : listed_values(test, kMaxListTerms, budget_))
+          each.push_back(with_keys(path.element(), {run}));
         return all_of(std::move(each));
       }
       default:
         return std::nullopt;
     }
-  }
-
-  ValueRanges points_of(const Condition& test) {
-    ValueRanges points;
-    for (const auto value : test.values) {
-      budget_.spend_bytes(value.text().size());
-      points.push_back(ValueRange::only(value, false));
-    }
-    return points;
   }
 
   Filter with_keys(const TextPath& path, const ValueRanges& ranges) {

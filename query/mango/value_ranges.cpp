@@ -14,6 +14,9 @@
 namespace sectional::mango {
 namespace {
 
+/// An id costs one look-up on one shard, so more of them are worth keeping apart.
+constexpr std::size_t kMaxListedIds = 100'000;
+
 /// The characters whose collation weight depends on what follows them, such as Thai's leading vowels or a Cyrillic
 /// letter before a breve, and the combining marks that may stand between.
 const icu::UnicodeSet& unsettled_characters() {
@@ -85,11 +88,7 @@ ValueRange compared(const Condition& test) {
 }
 
 ValueRanges listed(const Condition& test, Budget& budget) {
-  ValueRanges ranges;
-  for (const auto value : test.values) {
-    budget.spend_bytes(value.text().size());
-    ranges.push_back(ValueRange::only(value, test.by_bytes));
-  }
+  auto ranges = listed_values(test, test.by_bytes ? kMaxListedIds : kMaxRanges, budget);
   // Any array may hold a listed value.
   if (!ranges.empty() && !test.by_bytes) ranges.push_back(ValueRange::of_type(JsonType::array));
   return united(std::move(ranges), budget);
@@ -164,6 +163,21 @@ KeyRange ValueRange::ids() const {
   return first ? KeyRange{std::move(*first), least_id_from(end)} : KeyRange::none();
 }
 
+ValueRanges listed_values(const Condition& list, std::size_t limit, Budget& budget) {
+  const auto& values = list.values;
+  const auto stride = (values.size() + limit - 1) / limit;
+  ValueRanges ranges;
+  for (std::size_t first = 0; first < values.size(); first += stride) {
+    const auto last = values[std::min(first + stride, values.size()) - 1];
+    budget.spend_bytes(values[first].text().size() + last.text().size());
+    auto& range = ranges.emplace_back(ValueRange::only(values[first], list.by_bytes));
+    if (stride == 1) continue;
+    range.end = ValueRange::only(last, list.by_bytes).end;
+    range.high = last;
+  }
+  return ranges;
+}
+
 AllowedValues intersect(AllowedValues a, AllowedValues b, Budget& budget) {
   if (!a) return b;
   if (!b) return a;
@@ -180,13 +194,13 @@ AllowedValues intersect(AllowedValues a, AllowedValues b, Budget& budget) {
   return shared;
 }
 
-AllowedValues allowed_values(const Conjunction& conjuncts, FieldId field, Budget& budget) {
-  AllowedValues allowed;
-  budget.spend(conjuncts.size() / 32);
-  for (const auto* conjunct : conjuncts) {
-    allowed = intersect(std::move(allowed), allowed_values(*conjunct, field, budget), budget);
-  }
-  return allowed;
+AllowedValues allowed_values(ConjunctionView conjuncts, FieldId field, Budget& budget) {
+  if (conjuncts.size() < 2) return conjuncts.empty() ? std::nullopt : allowed_values(*conjuncts.front(), field, budget);
+  // By halves, since each conjunct may split a range, and taking them in turn would then be quadratic.
+  const auto half = conjuncts.size() / 2;
+  budget.spend(half / 64);
+  return intersect(allowed_values(conjuncts.first(half), field, budget),
+                   allowed_values(conjuncts.subspan(half), field, budget), budget);
 }
 
 AllowedValues allowed_values(const Condition& condition, FieldId field, Budget& budget) {

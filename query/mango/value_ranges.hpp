@@ -11,6 +11,9 @@
 
 namespace sectional::mango {
 
+/// Each range costs a seek on every shard. Past this many, ranges get wider, and the keys in them are filtered.
+inline constexpr std::size_t kMaxRanges = 4096;
+
 /// Appends the key under which indexes file a value: its collation key, or with `by_bytes`, as for `_id`, one that
 /// orders strings by their bytes, above all other values.
 void put_value_key(std::string& out, JsonView value, bool by_bytes);
@@ -37,9 +40,12 @@ using ValueRanges = std::vector<ValueRange>;
 /// Nothing stands for any value.
 using AllowedValues = std::optional<ValueRanges>;
 
+/// The values of a list, each alone if there are at most `limit`, and otherwise in that many runs.
+ValueRanges listed_values(const Condition& list, std::size_t limit, Budget& budget);
+
 /// The values that `field` may have, if it exists, in a matching document.
 AllowedValues allowed_values(const Condition& condition, FieldId field, Budget& budget);
-AllowedValues allowed_values(const Conjunction& conjuncts, FieldId field, Budget& budget);
+AllowedValues allowed_values(ConjunctionView conjuncts, FieldId field, Budget& budget);
 AllowedValues intersect(AllowedValues a, AllowedValues b, Budget& budget);
 
 /// Whether every matching document has `field`.

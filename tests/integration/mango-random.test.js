@@ -61,6 +61,13 @@ class Generator extends Random {
       const operator = this.pick(['$and', '$and', '$or', '$or', '$nor', '$not']);
       return { [operator]: operator === '$not' ? inner() : this.list(1, 3, inner) };
     }
+    if (this.chance(0.04)) {
+      const branch = () => ({
+        [this.pick(['a', 'a', 'b'])]: { $eq: this.value() },
+        c: this.test(modern),
+      });
+      return { $or: this.list(32, 40, branch) };
+    }
     if (this.chance(0.1)) {
       const listed = { $in: this.list(1, 9, () => this.id()) };
       return { _id: this.pick([listed, { $gt: this.id() }, { $lte: this.id() }]) };

@@ -70,6 +70,20 @@ TEST_CASE("each selector tells a match from a near miss") {
   }
 }
 
+TEST_CASE("a wide $or finds its branch without trying the others") {
+  std::string branches;
+  for (int n = 5000; n > 0; --n) branches += R"({"a":)" + std::to_string(n / 2) + R"(,"b":)" + std::to_string(n) + "},";
+  const auto selector = Selector::parse(JsonView(R"({"$or":[)" + branches + R"({"c":true}]})"));
+  const auto matches_briefly = [&](std::string_view document) {
+    auto budget = Budget::brief(Deadline::max());
+    return selector.matches(JsonView(document), budget);
+  };
+  CHECK(matches_briefly(R"({"a":7,"b":14})"));
+  CHECK(matches_briefly(R"({"a":7.0,"b":15})"));
+  CHECK(matches_briefly(R"({"c":true})"));
+  CHECK_FALSE(matches_briefly(R"({"a":7,"b":16})"));
+}
+
 TEST_CASE("a malformed selector is refused with an error that names the fault") {
   const std::vector<std::pair<std::string_view, std::string_view>> faults{
       {"[]", "invalid_selector_json"},
