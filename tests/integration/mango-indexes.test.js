@@ -44,6 +44,16 @@ describe('JSON indexes', () => {
     assertError(await server.request('GET', `${db}/_design/d`), 404);
   });
 
+  test('are listed by pages', async () => {
+    const db = await server.createDatabase();
+    for (const name of ['c', 'a', 'b']) {
+      await server.post(`${db}/_index`, { index: { fields: [name] }, ddoc: name, name });
+    }
+    const page = await server.get(`${db}/_index?limit=2;skip=1`);
+    assert.deepEqual([page.total_rows, page.indexes.map(({ name }) => name)], [4, ['a', 'b']]);
+    assertError(await server.request('GET', `${db}/_index?skip=some`), 400);
+  });
+
   test('can be read as views', async () => {
     const db = await server.createDatabase({}, TREES);
     await server.post(`${db}/_index`, { index: { fields: ['k', 'n'] }, ddoc: 'd', name: 'v' });

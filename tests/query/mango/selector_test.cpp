@@ -147,7 +147,8 @@ TEST_CASE("the range of $beginsWith holds every continuation, whatever it does t
       }
     }
   }
-  CHECK(outside == std::vector<std::string>{});
+  CAPTURE(outside);
+  CHECK(outside.empty());
 }
 
 TEST_CASE("a JSON index has a row for each document that has its columns and passes its filter") {
