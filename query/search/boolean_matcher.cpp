@@ -1,6 +1,8 @@
 #include "query/search/boolean_matcher.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <queue>
 #include <utility>
 
 namespace sectional::search {
@@ -14,31 +16,50 @@ bool matches(Matcher& matcher, std::string_view id) {
   return matcher.seek(id) && matcher.id() == id;
 }
 
+/// Only the clauses that are behind move, so a match costs the logarithm of their number.
 class AnyMatcher final : public Matcher {
  public:
-  AnyMatcher(Matchers clauses, Budget& budget) : clauses_(std::move(clauses)), budget_(budget) {}
+  explicit AnyMatcher(Matchers clauses) : clauses_(std::move(clauses)), current_(clauses_.size()) {
+    std::iota(current_.begin(), current_.end(), 0);
+  }
 
   bool seek(std::string_view target) override {
-    budget_.spend(clauses_.size() / kClausesPerUnit);
-    std::erase_if(clauses_, [&](const auto& clause) { return !clause->seek(target); });
-    if (clauses_.empty()) return false;
-    id_ = (*std::ranges::min_element(clauses_, {}, &Matcher::id))->id();
+    if (id_ && *id_ >= target) return true;
+    while (!ahead_.empty() && ahead_.top().first < target) take_nearest();
+    for (const auto clause : current_) {
+      if (clauses_[clause]->seek(target)) ahead_.emplace(clauses_[clause]->id(), clause);
+    }
+    current_.clear();
+    id_.reset();
+    if (ahead_.empty()) return false;
+    id_ = ahead_.top().first;
+    while (!ahead_.empty() && ahead_.top().first == *id_) take_nearest();
     return true;
   }
 
-  std::string_view id() const override { return id_; }
+  std::string_view id() const override { return *id_; }
 
   /// Adds in the query's order, so that equal documents get equal scores on every shard.
   double score() override {
     double sum = 0;
-    for (const auto& clause : clauses_) sum += clause->id() == id_ ? clause->score() : 0;
+    for (const auto clause : current_) sum += clauses_[clause]->score();
     return sum;
   }
 
  private:
+  /// A clause's id and its number.
+  using Place = std::pair<std::string_view, std::size_t>;
+
+  void take_nearest() {
+    current_.push_back(ahead_.top().second);
+    ahead_.pop();
+  }
+
   Matchers clauses_;
-  Budget& budget_;
-  std::string_view id_;
+  /// The clauses that are at `id_`, or before the first seek, all.
+  std::vector<std::size_t> current_;
+  std::priority_queue<Place, std::vector<Place>, std::greater<>> ahead_;
+  std::optional<std::string_view> id_;
 };
 
 class AllMatcher final : public Matcher {
@@ -99,7 +120,7 @@ class AllMatcher final : public Matcher {
 
 std::unique_ptr<Matcher> boolean_matcher(Matchers must, Matchers should, Matchers must_not, Budget& budget) {
   if (must.empty()) {
-    auto any = std::make_unique<AnyMatcher>(std::exchange(should, {}), budget);
+    auto any = std::make_unique<AnyMatcher>(std::exchange(should, {}));
     if (must_not.empty()) return any;
     must.push_back(std::move(any));
   }
