@@ -12,6 +12,7 @@
 #include "model/crypto.hpp"
 #include "model/text.hpp"
 #include "server/admins.hpp"
+#include "server/catalog.hpp"
 #include "server/node.hpp"
 #include "storage/data_folder.hpp"
 
@@ -101,6 +102,7 @@ void run(const ServeOptions& options) {
   int signal = 0;
   sigwait(&signals, &signal);
   spdlog::info("stopping");
+  node.catalog().end_feeds();
   listener.stop();
 }
 

@@ -55,6 +55,7 @@ struct Settings {
   Setting default_q{all, {"cluster", "q", "8", 1, 65536}};
   Setting max_q{all, {"cluster", "max_q", "997", 1, 65536}};
 
+  Setting max_attachment_size{all, {"couchdb", "max_attachment_size", "1073741824"}};
   Setting max_document_size{all, {"couchdb", "max_document_size", "8000000", 1, kMaxBodyBytes}};
   Setting max_json_depth{all, {"couchdb", "max_json_depth", "256", 8, 1000}};
   Setting max_partition_size{all, {"couchdb", "max_partition_size", "10737418240", 0}};

@@ -28,11 +28,11 @@ Task<void> authenticate(Request& request) {
         request.node.password_pool(), [&](Budget& /*budget*/) { return admins.verify(name, password); });
     if (!right) throw unauthorized("Name or password is incorrect.");
   }
-  request.user = name;
+  request.author.user = {std::string(name), {"_admin"}};
 }
 
 void authorise(const Request& request, Access access) {
-  if (access == Access::anyone || request.user) return;
+  if (access == Access::anyone || request.author.user.name) return;
   throw unauthorized(access == Access::server_admin ? "You are not a server admin."
                                                     : "You are not authorized to access this db.");
 }

@@ -122,10 +122,12 @@ std::string Connection::head_of(const Response& response, bool chunked) const {
   text.append("HTTP/1.1 ").append(std::to_string(response.status)).append(" ").append(status_text(response.status));
   text.append("\r\nServer: CouchDB/3.3.1 (Sectional/" SECTIONAL_VERSION ")\r\n").append(date_header());
   if (response.headers.find("Cache-Control:") == std::string::npos) text.append("Cache-Control: must-revalidate\r\n");
-  text.append("Content-Type: ").append(response.content_type).append("\r\n");
+  put_header(text, "Content-Type", response.content_type);
   if (chunked) text.append("Transfer-Encoding: chunked\r\n");
-  if (!response.rest && response.status != 304) {
-    text.append("Content-Length: ").append(std::to_string(response.body.size())).append("\r\n");
+  if ((!response.rest || response.length) && response.status != 304) {
+    text.append("Content-Length: ")
+        .append(std::to_string(response.length.value_or(response.body.size())))
+        .append("\r\n");
   }
   if (closing_) {
     text.append("Connection: close\r\n");
@@ -137,8 +139,9 @@ std::string Connection::head_of(const Response& response, bool chunked) const {
 
 Task<void> Connection::send(Response response) {
   skip_buffered_body();
-  const bool chunked = response.rest && !parser_.is_http_1_0();
-  closing_ = closing_ || !parser_.is_done() || !parser_.keeps_alive() || (response.rest && !chunked);
+  const bool unsized = response.rest && !response.length;
+  const bool chunked = unsized && !parser_.is_http_1_0();
+  closing_ = closing_ || !parser_.is_done() || !parser_.keeps_alive() || (unsized && !chunked);
   const auto text = head_of(response, chunked);
   const bool head_only = head().method == "HEAD";
   const auto whole_body = head_only || response.rest ? std::string_view() : std::string_view(response.body);

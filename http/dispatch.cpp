@@ -23,8 +23,8 @@ std::string next_request_id() {
 void open_scope(Request& request, const RouteMatch& match) {
   request.database = request.node.catalog().at(*match.database);
   if (!match.partition) return;
+  request.author.scope = request.scope = PartitionKey::parse(*match.partition);
   if (!request.database->partitioned()) throw Error::bad_request("database is not partitioned");
-  request.scope = PartitionKey::parse(*match.partition);
 }
 
 Task<Response> route(Request& request) {
@@ -33,7 +33,9 @@ Task<Response> route(Request& request) {
   request.restart_clock();
   co_await authenticate(request);
   // Only someone who may know the databases learns that a path under one is wrong.
-  authorise(request, match.route != nullptr ? match.route->access : match.database ? Access::reader : Access::anyone);
+  authorise(request, match.route != nullptr                    ? match.route->access
+                     : match.database || match.allowed.empty() ? Access::reader
+                                                               : Access::anyone);
 
   if (match.route == nullptr && match.allowed.empty()) throw Error::not_found("missing");
   if (match.database && (match.route == nullptr || match.route->handler != handlers::create_database)) {

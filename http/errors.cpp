@@ -28,6 +28,8 @@ int status_of(ErrorKind kind) {
       return 413;
     case ErrorKind::unsupported_media_type:
       return 415;
+    case ErrorKind::range_not_satisfiable:
+      return 416;
     case ErrorKind::expectation_failed:
       return 417;
     case ErrorKind::head_too_large:

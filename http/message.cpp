@@ -29,17 +29,17 @@ Response Response::ok(int status) {
   return of_json(R"({"ok":true})", status);
 }
 
-void Response::add_header(std::string_view name, std::string_view value) {
-  headers.append(name).append(": ");
+void put_header(std::string& out, std::string_view name, std::string_view value) {
+  out.append(name).append(": ");
   for (const char next : value) {
     if (next >= 0x20 && next < 0x7f) {
-      headers += next;
+      out += next;
     } else {
-      headers += '%';
-      put_hex(headers, {&next, 1});
+      out += '%';
+      put_hex(out, {&next, 1});
     }
   }
-  headers += "\r\n";
+  out += "\r\n";
 }
 
 }  // namespace sectional

@@ -29,6 +29,9 @@ struct RequestHead {
   bool header_has(std::string_view lower_case_name, std::string_view lower_case_word) const;
 };
 
+/// Appends a header line. Bytes that cannot stand in one are percent-encoded, so users' text stays a value.
+void put_header(std::string& out, std::string_view name, std::string_view value);
+
 /// The rest of a response's body, produced as the client takes it.
 class BodyStream {
  public:
@@ -46,14 +49,15 @@ struct Response {
   std::string headers;
   /// If there is one, `body` is only the first piece.
   std::unique_ptr<BodyStream> rest;
+  /// Of a streamed body, if it is known beforehand.
+  std::optional<std::uint64_t> length;
 
   /// `json` gets the final line break that CouchDB sends.
   static Response of_json(std::string json, int status = 200);
   /// `{"ok":true}`.
   static Response ok(int status = 200);
 
-  /// Bytes that cannot stand in a header are percent-encoded, so users' text stays a value.
-  void add_header(std::string_view name, std::string_view value);
+  void add_header(std::string_view name, std::string_view value) { put_header(headers, name, value); }
 };
 
 }  // namespace sectional

@@ -8,6 +8,7 @@
 #include "http/options.hpp"
 #include "model/ids.hpp"
 #include "server/async/call.hpp"
+#include "server/author.hpp"
 #include "server/node.hpp"
 
 namespace sectional {
@@ -25,8 +26,7 @@ struct Request {
   Call call;
 
   Target target;
-  /// The admin who has logged in, if any.
-  std::optional<std::string> user;
+  Author author;
   /// Set on the routes of a database that must exist.
   std::shared_ptr<Database> database;
   /// The partition of a `/{db}/_partition/{key}` route.

@@ -36,8 +36,4 @@ void put_revision_json(JsonWriter& json, const FoundRevision& found, const ReadO
   json.end_object();
 }
 
-Document local_as_document(std::string_view id, LocalRecord record) {
-  return {std::string(id), {0, std::to_string(record.version)}, false, std::move(record.body)};
-}
-
 }  // namespace sectional

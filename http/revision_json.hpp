@@ -20,7 +20,4 @@ struct ReadOptions {
 
 void put_revision_json(JsonWriter& json, const FoundRevision& found, const ReadOptions& options);
 
-/// A local document as clients see it.
-Document local_as_document(std::string_view id, LocalRecord record);
-
 }  // namespace sectional

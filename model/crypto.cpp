@@ -28,7 +28,13 @@ class Digester {
 
   std::string digest(std::initializer_list<std::string_view> parts) {
     expect(EVP_DigestInit_ex2(context_.get(), nullptr, nullptr) == 1);
-    for (const auto part : parts) expect(EVP_DigestUpdate(context_.get(), part.data(), part.size()) == 1);
+    for (const auto part : parts) update(part);
+    return finish();
+  }
+
+  void update(std::string_view bytes) { expect(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()) == 1); }
+
+  std::string finish() {
     std::string out(static_cast<std::size_t>(EVP_MD_CTX_get_size(context_.get())), '\0');
     expect(EVP_DigestFinal_ex(context_.get(), bytes_of(out), nullptr) == 1);
     return out;
@@ -64,6 +70,22 @@ std::string pbkdf2_sha256(std::string_view password, std::string_view salt, int 
 
 std::string pbkdf2_sha1(std::string_view password, std::string_view salt, int iterations) {
   return pbkdf2(EVP_sha1(), password, salt, iterations);
+}
+
+struct Md5Stream::State {
+  Digester digester{EVP_md5()};
+};
+
+Md5Stream::Md5Stream() : state_(std::make_unique<State>()) {}
+
+Md5Stream::~Md5Stream() = default;
+
+void Md5Stream::update(std::string_view bytes) {
+  state_->digester.update(bytes);
+}
+
+std::string Md5Stream::finish() {
+  return state_->digester.finish();
 }
 
 std::string random_bytes(std::size_t count) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,20 @@ std::string sha256(std::initializer_list<std::string_view> parts);
 std::string pbkdf2_sha256(std::string_view password, std::string_view salt, int iterations);
 /// The scheme of CouchDB's `-pbkdf2-` hashes.
 std::string pbkdf2_sha1(std::string_view password, std::string_view salt, int iterations);
+
+/// The MD5 of bytes that come a part at a time.
+class Md5Stream {
+ public:
+  Md5Stream();
+  ~Md5Stream();
+
+  void update(std::string_view bytes);
+  std::string finish();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 /// From the system's secure generator.
 std::string random_bytes(std::size_t count);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "model/attachment.hpp"
 #include "model/json_writer.hpp"
 #include "model/revision_tree.hpp"
 #include "model/text.hpp"
@@ -39,7 +40,7 @@ RevisionPath parse_revisions(JsonView json) {
 }
 
 /// Returns false for a member that belongs in the body.
-bool take_special_member(DocumentInput& input, std::string_view name, JsonView value) {
+bool take_special_member(DocumentInput& input, JsonView& attachments, std::string_view name, JsonView value) {
   if (name == "_id") {
     if (!value.is_string()) throw Error::invalid("illegal_docid", "Document id must be a string");
     input.id = value.as_string();
@@ -52,7 +53,7 @@ bool take_special_member(DocumentInput& input, std::string_view name, JsonView v
   } else if (name == "_deleted" && value.is_bool()) {
     input.deleted = value.is_true();
   } else if (name == "_attachments" && value.is_object()) {
-    if (!value.members().empty()) throw Error::not_implemented("This server does not store attachments.");
+    attachments = value;
   } else if (std::ranges::count(kStoredMembers, name) != 0) {
     return false;
   } else if (std::ranges::count(kReadOnlyMembers, name) == 0) {
@@ -77,11 +78,13 @@ DocumentInput DocumentInput::parse(JsonView json) {
   JsonWriter body(input.body);
   body.begin_object();
   std::string scratch;
+  JsonView attachments;
   for (const auto& member : json.members()) {
     const auto name = member.name.as_string(scratch);
-    if (!name.starts_with('_') || !take_special_member(input, name, member.value)) body.raw(member.text());
+    if (!name.starts_with('_') || !take_special_member(input, attachments, name, member.value)) body.raw(member.text());
   }
   body.end_object();
+  if (attachments) input.body = with_attachments_member(input.body, attachments.text());
   return input;
 }
 

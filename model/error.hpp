@@ -17,6 +17,7 @@ enum class ErrorKind {
   precondition_failed,
   too_large,
   unsupported_media_type,
+  range_not_satisfiable,
   expectation_failed,
   head_too_large,
   internal,

@@ -58,7 +58,10 @@ void check_database_name(std::string_view name) {
   const auto illegal = [&](const std::string& why) {
     return Error::invalid("illegal_database_name", "Name: '" + excerpt(name) + "'. " + why);
   };
-  if (name.size() > kMaxDatabaseName) throw illegal("At most " + std::to_string(kMaxDatabaseName) + " characters.");
+  if (name.size() > kMaxDatabaseName) {
+    throw Error::invalid("database_name_too_long",
+                         "A name has at most " + std::to_string(kMaxDatabaseName) + " characters.");
+  }
   if (name.empty() || name[0] < 'a' || name[0] > 'z' ||
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_$()+-/") != std::string_view::npos) {
     throw illegal(

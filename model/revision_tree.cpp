@@ -72,7 +72,15 @@ std::vector<std::uint32_t> RevisionTree::oldest_first() const {
 }
 
 void RevisionTree::stem(std::uint64_t limit) {
-  if (nodes_.size() <= limit) return;
+  if (nodes_.size() > limit) keep_near_leaves(limit);
+}
+
+void RevisionTree::purge(const Revision& leaf) {
+  nodes_[index_of(leaf).value()].leaf = false;
+  keep_near_leaves(nodes_.size());
+}
+
+void RevisionTree::keep_near_leaves(std::uint64_t limit) {
   const auto order = oldest_first();
   std::vector<std::uint64_t> steps_to_leaf(nodes_.size(), limit);
   for (auto i = order.rbegin(); i != order.rend(); ++i) {

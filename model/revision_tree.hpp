@@ -45,6 +45,9 @@ class RevisionTree {
   /// Forgets every revision that is not among the newest `limit` of some leaf's path.
   void stem(std::uint64_t limit);
 
+  /// Forgets a leaf, and the ancestors that no other leaf has. The tree may become empty.
+  void purge(const Revision& leaf);
+
   bool empty() const { return nodes_.empty(); }
   const std::vector<Node>& nodes() const { return nodes_; }
   const Node* find(const Revision& revision) const;
@@ -61,6 +64,7 @@ class RevisionTree {
  private:
   std::optional<std::uint32_t> index_of(const Revision& revision) const;
   std::uint32_t add(Node node);
+  void keep_near_leaves(std::uint64_t limit);
   std::vector<std::uint32_t> oldest_first() const;
 
   std::vector<Node> nodes_;

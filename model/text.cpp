@@ -27,6 +27,12 @@ std::string lower_case(std::string_view text) {
   return out;
 }
 
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
 std::string excerpt(std::string_view text, std::size_t max_bytes) {
   const auto head = text.substr(0, max_bytes);
   std::string out;
@@ -63,9 +69,15 @@ std::optional<std::string> from_hex(std::string_view text) {
   return out;
 }
 
-std::string to_base64url(std::string_view bytes) {
+std::string to_base64(std::string_view bytes) {
   std::string out((bytes.size() + 2) / 3 * 4 + 1, '\0');
   EVP_EncodeBlock(bytes_of(out), reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size()));
+  out.pop_back();
+  return out;
+}
+
+std::string to_base64url(std::string_view bytes) {
+  auto out = to_base64(bytes);
   out.resize((bytes.size() * 4 + 2) / 3);
   std::ranges::replace(out, '+', '-');
   std::ranges::replace(out, '/', '_');

@@ -29,6 +29,9 @@ void for_each_piece(std::string_view text, char separator, Use use) {
 /// Changes only ASCII letters.
 std::string lower_case(std::string_view text);
 
+/// Without the spaces, tabs and line breaks at its ends.
+std::string_view trim(std::string_view text);
+
 bool is_utf8(std::string_view bytes);
 
 /// Users' text made fit to quote in an error or a log line: short, valid UTF-8, and without control characters.
@@ -40,6 +43,7 @@ std::string to_hex(std::string_view bytes);
 /// The bytes of lower-case hexadecimal, or nothing for any other text.
 std::optional<std::string> from_hex(std::string_view text);
 
+std::string to_base64(std::string_view bytes);
 /// Base64 with the URL-safe alphabet and no padding, for tokens and bookmarks.
 std::string to_base64url(std::string_view bytes);
 /// Reads either Base64 alphabet, padded or not.

@@ -24,7 +24,7 @@ void reclaim_later(CatalogStore& store, ThreadPool& reclaimer, ShardId shard) {
 Catalog::Catalog(CatalogStore& store, const Services& services, ThreadPool& reclaimer)
     : store_(store), services_(services), reclaimer_(reclaimer) {
   for (const auto& record : store.databases()) {
-    databases_[record.name] = std::make_shared<Database>(record, services, false);
+    add(std::make_shared<Database>(record, services, false), DatabaseEvents::Kind::updated);
   }
   for (const auto shard : store.dropped_shards()) reclaim_later(store, reclaimer, shard);
 }
@@ -66,8 +66,23 @@ void Catalog::create(const std::string& name, bool partitioned, std::uint64_t sh
   const DatabaseRecord draft{name, random_uuid(), std::time(nullptr), partitioned,
                              partitioned && !settings.default_index_scope.is("global")};
   auto database = std::make_shared<Database>(store_.create(draft, static_cast<std::uint32_t>(shards)), services_, true);
+  add(std::move(database), DatabaseEvents::Kind::created);
+}
+
+void Catalog::add(std::shared_ptr<Database> database, DatabaseEvents::Kind event) {
+  const auto name = database->name();
+  subscriptions_[name] =
+      database->signal().subscribe(Scope(), [this, name] { events_.record(name, DatabaseEvents::Kind::updated); });
   const std::lock_guard lock(mutex_);
   databases_[name] = std::move(database);
+  events_.record(name, event);
+}
+
+void Catalog::end_feeds() {
+  const std::lock_guard change(change_mutex_);
+  subscriptions_.clear();
+  events_.signal().close();
+  for (const auto& database : list()) database->signal().close();
 }
 
 void Catalog::drop(std::string_view name) {
@@ -80,8 +95,13 @@ void Catalog::drop(std::string_view name) {
       reclaim_later(store, reclaimer, shard);
     });
   }
-  const std::lock_guard lock(mutex_);
-  databases_.erase(record.name);
+  {
+    const std::lock_guard lock(mutex_);
+    databases_.erase(record.name);
+  }
+  subscriptions_.erase(record.name);
+  database->signal().close();
+  events_.record(record.name, DatabaseEvents::Kind::deleted);
 }
 
 void Catalog::set_revs_limit(std::string_view name, std::uint64_t limit) {

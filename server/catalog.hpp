@@ -6,6 +6,7 @@
 
 #include "server/async/thread_pool.hpp"
 #include "server/database.hpp"
+#include "server/database_events.hpp"
 
 namespace sectional {
 
@@ -28,11 +29,19 @@ class Catalog {
   void drop(std::string_view name);
   void set_revs_limit(std::string_view name, std::uint64_t limit);
 
+  const DatabaseEvents& events() const { return events_; }
+  /// Closes every signal, which ends the feeds.
+  void end_feeds();
+
  private:
+  void add(std::shared_ptr<Database> database, DatabaseEvents::Kind event);
+
   CatalogStore& store_;
   const Services services_;
   ThreadPool& reclaimer_;
+  DatabaseEvents events_;
   std::mutex change_mutex_;
+  std::map<std::string, ChangeSignal::Subscription> subscriptions_;
   mutable std::shared_mutex mutex_;
   std::map<std::string, std::shared_ptr<Database>, std::less<>> databases_;
 };

@@ -25,7 +25,8 @@ Database::Database(DatabaseRecord record, const Services& services, bool is_new)
   }
   sequencer_ = std::make_shared<Sequencer>(newest);
   for (auto& store : stores) {
-    shards_.push_back(open_local_shard(std::move(store), sequencer_, services.workers, services.indexer));
+    shards_.push_back(
+        open_local_shard({std::move(store), sequencer_, signal_}, services.workers, services.indexer, is_new));
   }
   if (newest > 0) publish(std::make_shared<DesignSet>(load_designs()));
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "query/design/design_set.hpp"
+#include "server/change_signal.hpp"
 #include "server/sequencer.hpp"
 #include "server/shard.hpp"
 #include "storage/catalog_store.hpp"
@@ -43,11 +44,14 @@ class Database {
   /// The place in `record().shards` of the shard that owns a document.
   std::size_t shard_number(std::string_view id) const;
   Shard& shard_of(std::string_view id) const { return *shards_[shard_number(id)]; }
+  /// Where a local document that is private to `owner` lives.
+  Shard& shard_of_local(const Scope& owner, std::string_view id) const { return shard_of(owner ? owner->text() : id); }
   /// The shards that a scope touches: for a partition, one.
   std::span<const std::unique_ptr<Shard>> shards(const Scope& scope = {}) const;
   Counters counters(const Scope& scope, Budget& budget) const;
 
   Sequencer& sequencer() const { return *sequencer_; }
+  ChangeSignal& signal() const { return *signal_; }
   /// A sequence as clients see it.
   std::string token(Sequence sequence) const;
 
@@ -65,6 +69,7 @@ class Database {
   const DesignContext design_context_;
   std::atomic<std::uint64_t> revs_limit_;
   std::shared_ptr<Sequencer> sequencer_;
+  const std::shared_ptr<ChangeSignal> signal_ = std::make_shared<ChangeSignal>();
   std::vector<std::unique_ptr<Shard>> shards_;
   std::mutex design_write_mutex_;
   mutable std::mutex designs_mutex_;

@@ -1,9 +1,8 @@
 #include "server/design_writes.hpp"
 
-#include <future>
-
 #include "config/settings.hpp"
 #include "model/text.hpp"
+#include "server/writes.hpp"
 
 namespace sectional {
 namespace {
@@ -17,7 +16,12 @@ Design parse(const Database& database, const std::string& id, const std::string&
 /// What the design document will be once `path` is merged: the edit's, another leaf's, or null if it is deleted.
 Design winner_after(const Database& database, RevisionsReply stored, const RevisionPath& path, const Edit& edit,
                     const Design& edited) {
-  stored.tree.merge(path, edit.deleted, 0);
+  if (edit.mode == EditMode::purge) {
+    stored.tree.purge(path.newest());
+  } else {
+    stored.tree.merge(path, edit.deleted, 0);
+  }
+  if (stored.tree.empty()) return nullptr;
   const auto& winner = stored.tree.winner();
   if (winner.deleted) return nullptr;
   for (const auto& leaf : stored.found) {
@@ -49,17 +53,8 @@ void check_index_counts(const DesignSet& before, const DesignSet& after, const S
   }
 }
 
-EditResult commit(const Database& database, Edit edit) {
-  auto& shard = database.shard_of(edit.id);
-  const auto result = std::make_shared<std::promise<EditResult>>();
-  WriteRequest request{{}, database.revs_limit()};
-  request.edits.push_back(std::move(edit));
-  shard.write(std::move(request), [result](std::vector<EditResult> all) { result->set_value(std::move(all.front())); });
-  return result->get_future().get();
-}
-
 EditResult judge_and_commit(Database& database, Edit edit, Budget& budget) {
-  const auto edited = edit.deleted ? nullptr : parse(database, edit.id, edit.body);
+  const auto edited = edit.deleted || edit.mode == EditMode::purge ? nullptr : parse(database, edit.id, edit.body);
   if (edited) edited->check_scripts(database.design_context().sandbox);
 
   const std::lock_guard lock(database.design_write_mutex());
@@ -74,7 +69,7 @@ EditResult judge_and_commit(Database& database, Edit edit, Budget& budget) {
   after->set(edit.id, winner_after(database, std::move(stored), path, edit, edited));
   check_index_counts(*before, *after, database.settings());
 
-  auto result = commit(database, std::move(edit));
+  auto result = commit_edit(database, std::move(edit));
   if (std::holds_alternative<Revision>(result)) database.publish(std::move(after));
   return result;
 }

@@ -1,5 +1,7 @@
 #include "server/edit.hpp"
 
+#include "model/text.hpp"
+
 namespace sectional {
 namespace {
 
@@ -15,6 +17,11 @@ RevisionPath child_of(RevisionPath parent, const Edit& edit) {
 
 std::variant<RevisionPath, Error> resolve_edit(const RevisionTree& tree, const Edit& edit) {
   if (edit.mode == EditMode::replicated) return edit.revisions;
+  if (edit.mode == EditMode::purge) {
+    const auto* node = tree.find(edit.revisions.newest());
+    if (node == nullptr || !node->leaf) return Error::not_found("missing");
+    return edit.revisions;
+  }
   if (edit.revisions.empty()) {
     if (tree.empty()) return RevisionPath::of(Revision::of_edit(nullptr, edit.deleted, edit.body));
     const auto& winner = tree.winner();
@@ -29,6 +36,11 @@ std::variant<RevisionPath, Error> resolve_edit(const RevisionTree& tree, const E
   // A deleted document comes back only through an edit that names no revision.
   if (parent == nullptr || !parent->leaf || (parent->deleted && tree.winner().deleted)) return Error::conflict();
   return child_of(RevisionPath::of(parent->revision), edit);
+}
+
+Error missing_stub(std::string_view id, std::string_view attachment) {
+  return {ErrorKind::precondition_failed, "missing_stub",
+          "Invalid attachment stub in " + excerpt(id) + " for " + excerpt(attachment)};
 }
 
 }  // namespace sectional

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "model/error.hpp"
 #include "model/revision_tree.hpp"
+#include "storage/blobs.hpp"
 
 namespace sectional {
 
@@ -16,6 +18,8 @@ enum class EditMode {
   bulk,
   /// Stores the named revision as it is: `new_edits=false`.
   replicated,
+  /// Purges the named leaf.
+  purge,
 };
 
 /// A write that a client asks for, with a legal id. It may still be refused.
@@ -25,12 +29,16 @@ struct Edit {
   bool deleted = false;
   std::string body;
   EditMode mode = EditMode::interactive;
+  /// The bytes of new attachments, by the attachment's name.
+  std::map<std::string, NewBlob> blobs;
 };
 
 /// The revision that was written, or why none was.
 using EditResult = std::variant<Revision, Error>;
 
-/// The path that an edit adds to a document's tree, or a conflict.
+/// The path that an edit adds to a document's tree or purges from it, or why it cannot.
 std::variant<RevisionPath, Error> resolve_edit(const RevisionTree& tree, const Edit& edit);
+
+Error missing_stub(std::string_view id, std::string_view attachment);
 
 }  // namespace sectional

@@ -4,22 +4,29 @@
 
 #include "query/index/stored_index.hpp"
 #include "query/search/shard_search.hpp"
+#include "server/shard_compaction.hpp"
 
 namespace sectional {
 namespace {
 
 class LocalShard final : public Shard {
  public:
-  LocalShard(std::shared_ptr<ShardStore> store, std::shared_ptr<Sequencer> sequencer, ShardWorkers& workers,
-             Indexer& indexer)
-      : store_(store),
-        target_(
-            std::make_shared<WriteTarget>(WriteTarget{std::move(store), std::move(sequencer), indexer.attach(store_)})),
+  LocalShard(WriteTarget target, ShardWorkers& workers, Indexer& indexer)
+      : store_(target.store),
+        target_(std::make_shared<WriteTarget>(std::move(target))),
         workers_(workers),
         indexer_(indexer) {}
 
   void write(WriteRequest request, WriteCallback done) override {
     workers_.submit(target_, std::move(request), std::move(done));
+  }
+
+  void apply(std::vector<Mutation> mutations, ApplyCallback done) override {
+    workers_.submit(target_, std::move(mutations), std::move(done));
+  }
+
+  void compact(Compaction kind, std::atomic<bool>& cancelled) override {
+    compact_shard(*this, *store_, indexer_.oldest_checkpoint(*target_->indexes), kind, cancelled);
   }
 
   std::optional<Document> document(std::string_view id, Budget& budget) override {
@@ -31,8 +38,18 @@ class LocalShard final : public Shard {
     return look_up_revisions(reader, request);
   }
 
-  std::optional<LocalRecord> local_document(std::string_view id, Budget& budget) override {
-    return ShardReader(*store_, budget).local(Scope(), id);
+  std::optional<LocalRecord> local_document(const Scope& owner, std::string_view id, Budget& budget) override {
+    return ShardReader(*store_, budget).local(owner, id);
+  }
+
+  std::optional<Blob> blob(std::string_view id, std::string_view digest, Budget& budget) override {
+    Reader reader(store_->engine(), budget);
+    return BlobStore(reader, store_->id()).find(id, digest);
+  }
+
+  std::string chunk(const Blob& blob, std::uint64_t number, Budget& budget) override {
+    Reader reader(store_->engine(), budget);
+    return BlobStore(reader, store_->id()).chunk(blob, number);
   }
 
   Counters counters(const Scope& scope, Budget& budget) override {
@@ -98,9 +115,10 @@ class LocalShard final : public Shard {
 
 }  // namespace
 
-std::unique_ptr<Shard> open_local_shard(std::shared_ptr<ShardStore> store, std::shared_ptr<Sequencer> sequencer,
-                                        ShardWorkers& workers, Indexer& indexer) {
-  return std::make_unique<LocalShard>(std::move(store), std::move(sequencer), workers, indexer);
+std::unique_ptr<Shard> open_local_shard(WriteTarget target, ShardWorkers& workers, Indexer& indexer, bool is_new) {
+  if (!is_new) erase_unfinished_uploads(*target.store);
+  target.indexes = indexer.attach(target.store);
+  return std::make_unique<LocalShard>(std::move(target), workers, indexer);
 }
 
 }  // namespace sectional

@@ -7,6 +7,7 @@
 
 #include "server/admins.hpp"
 #include "server/catalog.hpp"
+#include "server/maintenance.hpp"
 #include "server/shard_workers.hpp"
 
 namespace sectional {
@@ -37,6 +38,7 @@ struct Node::Parts {
   Indexer indexer{cores};
   ShardWorkers workers{cores, engine, indexer};
   Catalog catalog{catalog_store, {settings, engine, sandbox, indexer, workers}, reclaimer};
+  Maintenance maintenance{catalog};
   ThreadPool pool{16 + 4 * cores, 4096};
   ThreadPool password_pool{(cores + 1) / 2, 256};
 };
@@ -92,6 +94,10 @@ Admins& Node::admins() {
 
 Catalog& Node::catalog() {
   return parts_->catalog;
+}
+
+Maintenance& Node::maintenance() {
+  return parts_->maintenance;
 }
 
 ThreadPool& Node::pool() {

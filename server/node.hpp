@@ -10,6 +10,7 @@ namespace sectional {
 class Admins;
 class Catalog;
 class Config;
+class Maintenance;
 class ThreadPool;
 struct SettingName;
 struct Settings;
@@ -34,6 +35,7 @@ class Node {
 
   Admins& admins();
   Catalog& catalog();
+  Maintenance& maintenance();
   /// For reads that need the disk, and whatever else blocks.
   ThreadPool& pool();
   /// For slow password hashes, so that wrong passwords cannot hold up other work.

@@ -10,6 +10,7 @@
 #include "query/view/shard_rows.hpp"
 #include "server/edit.hpp"
 #include "server/revision_lookup.hpp"
+#include "storage/mutation.hpp"
 
 namespace sectional {
 
@@ -18,6 +19,9 @@ struct WriteRequest {
   std::uint64_t revs_limit = 0;
   /// 0 for none.
   std::uint64_t max_partition_size = 0;
+  bool limits_replicated_edits = false;
+  /// The partition that the local documents among the edits are private to.
+  Scope local_owner;
 };
 
 /// Gets one result for each edit, once what was accepted is on disk. It runs on any thread, and must be brief.
@@ -30,6 +34,16 @@ struct OpenSearchRequest {
   Sequence fresh_to = 0;
 };
 
+/// As `WriteCallback`, with the error if nothing was written.
+using ApplyCallback = std::function<void(const std::optional<Error>&)>;
+
+enum class Compaction {
+  /// Erases the attachments that only old revisions have, and what every index has seen of purges.
+  routine,
+  /// Also erases all old revisions' bodies, and rewrites the shard's files.
+  thorough,
+};
+
 struct IndexStatus {
   IndexState state;
   IndexActivity activity;
@@ -40,18 +54,25 @@ struct IndexStatus {
 };
 
 /// All that the server asks of a shard, in plain requests and replies, so that a shard need not be on this node.
-/// Any thread may call it. A method blocks only if it takes a budget, and then only as far as that allows.
+/// Any thread may call it. Unless it says so, a method blocks only as far as a budget that it takes allows.
 class Shard {
  public:
   virtual ~Shard() = default;
 
   /// The edits are judged in order and commit together.
   virtual void write(WriteRequest request, WriteCallback done) = 0;
+  /// For mutations that need no judging and take no sequence.
+  virtual void apply(std::vector<Mutation> mutations, ApplyCallback done) = 0;
+  /// It blocks.
+  virtual void compact(Compaction kind, std::atomic<bool>& cancelled) = 0;
 
   /// At its winning revision, deleted or not.
   virtual std::optional<Document> document(std::string_view id, Budget& budget) = 0;
   virtual RevisionsReply revisions(const RevisionsRequest& request, Budget& budget) = 0;
-  virtual std::optional<LocalRecord> local_document(std::string_view id, Budget& budget) = 0;
+  virtual std::optional<LocalRecord> local_document(const Scope& owner, std::string_view id, Budget& budget) = 0;
+  /// These two are as in `BlobStore`.
+  virtual std::optional<Blob> blob(std::string_view id, std::string_view digest, Budget& budget) = 0;
+  virtual std::string chunk(const Blob& blob, std::uint64_t number, Budget& budget) = 0;
   virtual Counters counters(const Scope& scope, Budget& budget) = 0;
   virtual std::uint64_t bytes_on_disk(Budget& budget) = 0;
 

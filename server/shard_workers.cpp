@@ -17,11 +17,16 @@ constexpr std::size_t kEditOverhead = 256;
 struct Job {
   std::shared_ptr<const WriteTarget> target;
   WriteRequest request;
-  WriteCallback done;
+  std::vector<Mutation> mutations;
+  /// Gets the edits' results, and the error if the whole job failed.
+  std::function<void(std::vector<EditResult>, const std::optional<Error>&)> done;
   std::size_t bytes = 0;
   std::vector<EditResult> results;
 
-  void fail(const Error& error) { results.assign(request.edits.size(), error); }
+  void finish(const std::optional<Error>& error) {
+    if (error) results.assign(request.edits.size(), *error);
+    done(std::move(results), error);
+  }
 };
 
 /// One commit of a worker.
@@ -45,10 +50,11 @@ class Commit {
       }
       target->sequencer->finish(part.ticket, !error);
     }
-    for (auto& job : jobs) {
-      if (error) job.fail(*error);
-      job.done(std::move(job.results));
+    // Only now, so that whoever wakes finds every sequence of this commit finished.
+    for (auto& [target, part] : parts_) {
+      if (!error && target->signal->has_subscribers()) target->signal->notify(part.writer.changed_scopes());
     }
+    for (auto& job : jobs) job.finish(error);
   }
 
  private:
@@ -62,13 +68,16 @@ class Commit {
   void judge(Job& job) {
     const auto& target = *job.target;
     auto& part = parts_.try_emplace(&target, *target.store, batch_).first->second;
+    for (auto& mutation : job.mutations) part.writer.apply(std::move(mutation));
     job.results.reserve(job.request.edits.size());
     for (auto& edit : job.request.edits) {
       auto verdict = judge_edit(part.writer, job.request, edit);
       if (verdict.mutation) {
-        if (auto* change = std::get_if<RevisionMutation>(&*verdict.mutation)) {
-          change->sequence = target.sequencer->draw(part.ticket);
-        }
+        std::visit(
+            [&](auto& mutation) {
+              if constexpr (requires { mutation.sequence; }) mutation.sequence = target.sequencer->draw(part.ticket);
+            },
+            *verdict.mutation);
         part.writer.apply(std::move(*verdict.mutation));
       }
       job.results.push_back(std::move(verdict.result));
@@ -92,15 +101,17 @@ class ShardWorkers::Worker {
     wake_.notify_one();
   }
 
-  bool try_submit(Job& job) {
+  void submit(Job job) {
     {
-      const std::lock_guard lock(mutex_);
-      if (queued_bytes_ >= kMostQueuedBytes) return false;
+      std::unique_lock lock(mutex_);
+      if (queued_bytes_ >= kMostQueuedBytes) {
+        lock.unlock();
+        return job.finish(Error::overloaded());
+      }
       queued_bytes_ += job.bytes;
       queue_.push_back(std::move(job));
     }
     wake_.notify_one();
-    return true;
   }
 
  private:
@@ -141,15 +152,34 @@ ShardWorkers::ShardWorkers(unsigned count, Engine& engine, Indexer& indexer) {
 
 ShardWorkers::~ShardWorkers() = default;
 
+ShardWorkers::Worker& ShardWorkers::worker_of(const WriteTarget& target) const {
+  return *workers_[static_cast<std::uint64_t>(target.store->id()) % workers_.size()];
+}
+
 void ShardWorkers::submit(std::shared_ptr<const WriteTarget> target, WriteRequest request, WriteCallback done) {
-  auto& worker = *workers_[static_cast<std::uint64_t>(target->store->id()) % workers_.size()];
-  Job job{std::move(target), std::move(request), std::move(done)};
+  auto& worker = worker_of(*target);
+  Job job{std::move(target), std::move(request)};
+  job.done = [done = std::move(done)](std::vector<EditResult> results, const std::optional<Error>& /*error*/) {
+    done(std::move(results));
+  };
   for (const auto& edit : job.request.edits) {
     job.bytes += kEditOverhead + edit.id.size() + edit.body.size() + 64 * edit.revisions.hashes.size();
+    for (const auto& [name, blob] : edit.blobs) job.bytes += kEditOverhead + blob.tail.size();
   }
-  if (worker.try_submit(job)) return;
-  job.fail(Error::overloaded());
-  job.done(std::move(job.results));
+  worker.submit(std::move(job));
+}
+
+void ShardWorkers::submit(std::shared_ptr<const WriteTarget> target, std::vector<Mutation> mutations,
+                          ApplyCallback done) {
+  auto& worker = worker_of(*target);
+  Job job{std::move(target), {}, std::move(mutations)};
+  job.done = [done = std::move(done)](const std::vector<EditResult>& /*results*/, const std::optional<Error>& error) {
+    done(error);
+  };
+  for (const auto& mutation : job.mutations) {
+    job.bytes += std::holds_alternative<UploadChunk>(mutation) ? kChunkBytes : kEditOverhead;
+  }
+  worker.submit(std::move(job));
 }
 
 }  // namespace sectional

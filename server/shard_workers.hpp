@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "server/change_signal.hpp"
 #include "server/sequencer.hpp"
 #include "server/shard.hpp"
 
@@ -12,6 +13,7 @@ namespace sectional {
 struct WriteTarget {
   std::shared_ptr<ShardStore> store;
   std::shared_ptr<Sequencer> sequencer;
+  std::shared_ptr<ChangeSignal> signal;
   std::shared_ptr<Indexer::Shard> indexes;
 };
 
@@ -27,9 +29,12 @@ class ShardWorkers {
 
   /// Never blocks. If the worker's queue is full, every edit fails with `service_unavailable`.
   void submit(std::shared_ptr<const WriteTarget> target, WriteRequest request, WriteCallback done);
+  void submit(std::shared_ptr<const WriteTarget> target, std::vector<Mutation> mutations, ApplyCallback done);
 
  private:
   class Worker;
+  Worker& worker_of(const WriteTarget& target) const;
+
   std::vector<std::unique_ptr<Worker>> workers_;
 };
 

@@ -53,6 +53,20 @@ std::uint64_t Engine::bytes_on_disk(Family family, std::string_view prefix) cons
   return bytes;
 }
 
+void Engine::compact(Family family, std::string_view prefix, std::atomic<bool>& cancelled) const {
+  const auto limit = key_after_prefix(prefix).value();
+  const rocksdb::Slice begin(prefix);
+  const rocksdb::Slice end(limit);
+  rocksdb::CompactRangeOptions options;
+  options.exclusive_manual_compaction = false;
+  options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+  options.blob_garbage_collection_policy = rocksdb::BlobGarbageCollectionPolicy::kForce;
+  options.blob_garbage_collection_age_cutoff = 1;
+  options.canceled = &cancelled;
+  const auto status = db().CompactRange(options, handle(family), &begin, &end);
+  if (!cancelled) check_status(status);
+}
+
 struct Batch::Pending {
   rocksdb::WriteBatch writes;
   std::vector<std::pair<Family, KeyRange>> erased_ranges;
@@ -81,8 +95,12 @@ void Batch::erase_prefix(Family family, std::string_view prefix) {
     if (!cursor.next()) return;
     erase(family, std::string(prefix).append(cursor.key()));
   }
-  const auto& range = pending_->erased_ranges.emplace_back(family, KeyRange::with_prefix(prefix)).second;
+  erase_range(family, KeyRange::with_prefix(prefix));
+}
+
+void Batch::erase_range(Family family, KeyRange range) {
   check_status(pending_->writes.DeleteRange(engine_.handle(family), range.begin, range.end.value()));
+  pending_->erased_ranges.emplace_back(family, std::move(range));
 }
 
 void Batch::commit(Durability durability) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -17,7 +18,7 @@ class WriteBatch;
 namespace sectional {
 
 /// RocksDB's column families, by kind of data. `storage/keys.hpp` lists the keys of each.
-enum class Family { catalog, documents, changes, indexes, history };
+enum class Family { catalog, documents, changes, indexes, history, attachments };
 
 enum class Durability {
   /// On disk before the write returns and before any reader sees it.
@@ -40,6 +41,8 @@ class Batch {
   void erase(Family family, std::string_view key);
   /// Erases every key with this prefix that is stored now. Nothing may write there until the batch commits.
   void erase_prefix(Family family, std::string_view prefix);
+  /// The same by one range deletion, which slows reads until the compaction that it asks for. The range has an end.
+  void erase_range(Family family, KeyRange range);
 
   /// Batches that commit at the same time, from any threads, share one log write and one sync.
   /// After a failure to sync, every later commit fails too.
@@ -62,6 +65,9 @@ class Engine {
 
   /// RocksDB's estimate of the bytes that the keys with this prefix take in its files.
   std::uint64_t bytes_on_disk(Family family, std::string_view prefix) const;
+
+  /// Rewrites the files that hold keys with this prefix, unless `cancelled` is set meanwhile. It blocks.
+  void compact(Family family, std::string_view prefix, std::atomic<bool>& cancelled) const;
 
   /// For the other classes of this folder.
   rocksdb::DB& db() const;

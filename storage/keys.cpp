@@ -36,6 +36,12 @@ std::string old_body(ShardId shard, std::string_view id, const Revision& revisio
   return with_revision(keys::shard(shard), id, revision);
 }
 
+std::string old_bodies(ShardId shard, std::string_view id) {
+  auto key = keys::shard(shard);
+  put_sized(key, id);
+  return key;
+}
+
 std::string local_documents(ShardId shard, const Scope& scope) {
   auto key = keys::shard(shard) + 'l';
   put_sized(key, keys::scope(scope));
@@ -48,6 +54,10 @@ std::string counters(ShardId shard, const Scope& scope) {
 
 std::string changes(ShardId shard, const Scope& scope) {
   return keys::shard(shard) + (scope ? 'p' : 's') + keys::scope(scope);
+}
+
+std::string purges(ShardId shard) {
+  return keys::shard(shard) + 'x';
 }
 
 std::string sequence(Sequence sequence) {

@@ -16,7 +16,10 @@
 ///     changes    shard 'n' scope                    counters
 ///                shard 's' fixed64(sequence)        the id of the document that last changed there
 ///                shard 'p' scope fixed64(sequence)  the same, by partition
+///                shard 'x' fixed64(sequence)        the id of a document that was purged there, for the indexes
 ///     indexes    shard fixed64(index) part ...      see `IndexPart`
+///
+/// `storage/blobs.hpp` has those of the attachments family.
 namespace sectional::keys {
 
 std::string shard(ShardId shard);
@@ -26,9 +29,11 @@ std::string scope(const Scope& scope);
 std::string documents(ShardId shard);
 std::string conflict_body(ShardId shard, std::string_view id, const Revision& revision);
 std::string old_body(ShardId shard, std::string_view id, const Revision& revision);
+std::string old_bodies(ShardId shard, std::string_view id);
 std::string local_documents(ShardId shard, const Scope& scope);
 std::string counters(ShardId shard, const Scope& scope);
 std::string changes(ShardId shard, const Scope& scope);
+std::string purges(ShardId shard);
 std::string sequence(Sequence sequence);
 
 enum class IndexPart : char {

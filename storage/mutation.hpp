@@ -6,6 +6,7 @@
 
 #include "model/ids.hpp"
 #include "model/revision.hpp"
+#include "storage/blobs.hpp"
 #include "storage/records.hpp"
 
 // A mutation is a change that has been judged and will happen. It is plain data, and applying the same mutations in
@@ -21,6 +22,15 @@ struct RevisionMutation {
   std::string body;
   Sequence sequence = 0;
   std::uint64_t revs_limit = 0;
+  /// Those of the body's attachments that the document does not have yet.
+  std::vector<NewBlob> blobs;
+};
+
+/// Removes a leaf without a trace, and the document with its last leaf.
+struct PurgeMutation {
+  std::string id;
+  Revision leaf;
+  Sequence sequence = 0;
 };
 
 /// Writes a local document, or without a record deletes it.
@@ -30,6 +40,25 @@ struct LocalMutation {
   std::optional<LocalRecord> record;
 };
 
-using Mutation = std::variant<RevisionMutation, LocalMutation>;
+struct UploadChunk {
+  std::string blob_name;
+  std::uint64_t number = 0;
+  std::string bytes;
+};
+
+struct AbandonUpload {
+  std::string blob_name;
+};
+
+/// Erases a document's old bodies, and the attachments that none of its leaves has.
+struct SweepDocument {
+  std::string id;
+};
+
+/// Erases the old bodies of all documents.
+struct DiscardHistory {};
+
+using Mutation = std::variant<RevisionMutation, PurgeMutation, LocalMutation, UploadChunk, AbandonUpload, SweepDocument,
+                              DiscardHistory>;
 
 }  // namespace sectional

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/attachment.hpp"
 #include "model/bytes.hpp"
 #include "model/text.hpp"
 
@@ -105,7 +106,9 @@ bool is_deleted_record(std::string_view stored) {
 }
 
 std::uint64_t counted_size(bool deleted, std::string_view body) {
-  return deleted && body == "{}" ? 0 : body.size();
+  std::uint64_t size = deleted && body == "{}" ? 0 : body.size();
+  for (const auto& attachment : stored_attachments(body)) size += attachment.length;
+  return size;
 }
 
 RevisionBody RevisionBody::decode(std::string_view stored) {
@@ -116,6 +119,10 @@ RevisionBody RevisionBody::decode(std::string_view stored) {
 
 std::string RevisionBody::encode() const {
   return static_cast<char>(deleted ? kDeleted : 0) + json;
+}
+
+Document LocalRecord::as_document(std::string_view id) && {
+  return {std::string(id), {0, std::to_string(version)}, false, std::move(body)};
 }
 
 LocalRecord LocalRecord::decode(std::string_view stored) {
@@ -132,12 +139,13 @@ std::string LocalRecord::encode() const {
 
 Counters Counters::decode(std::string_view stored) {
   ByteReader reader(stored);
-  return {reader.varint(), reader.varint(), reader.varint(), reader.varint(), reader.varint()};
+  return {reader.varint(), reader.varint(), reader.varint(), reader.varint(), reader.varint(), reader.varint()};
 }
 
 std::string Counters::encode() const {
   std::string out;
-  for (const auto field : {documents, deleted, external_bytes, active_bytes, last_sequence}) put_varint(out, field);
+  for (const auto field : {documents, deleted, external_bytes, active_bytes, last_sequence, purges})
+    put_varint(out, field);
   return out;
 }
 
@@ -147,6 +155,7 @@ Counters& Counters::operator+=(const Counters& other) {
   external_bytes += other.external_bytes;
   active_bytes += other.active_bytes;
   last_sequence = std::max(last_sequence, other.last_sequence);
+  purges += other.purges;
   return *this;
 }
 

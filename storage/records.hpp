@@ -49,6 +49,7 @@ struct LocalRecord {
   std::uint64_t version = 0;
   std::string body;
 
+  Document as_document(std::string_view id) &&;
   static LocalRecord decode(std::string_view stored);
   std::string encode() const;
 };
@@ -57,11 +58,13 @@ struct LocalRecord {
 struct Counters {
   std::uint64_t documents = 0;
   std::uint64_t deleted = 0;
-  /// The JSON bodies of all leaves.
+  /// The JSON bodies and the attachments of all leaves.
   std::uint64_t external_bytes = 0;
   /// The same with ids and revision trees, before compression.
   std::uint64_t active_bytes = 0;
   Sequence last_sequence = 0;
+  /// How many revisions have been purged.
+  std::uint64_t purges = 0;
 
   static Counters decode(std::string_view stored);
   std::string encode() const;

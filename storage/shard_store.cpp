@@ -1,8 +1,17 @@
 #include "storage/shard_store.hpp"
 
+#include <array>
+
 #include "storage/keys.hpp"
 
 namespace sectional {
+
+namespace {
+
+constexpr std::array kShardFamilies{Family::documents, Family::changes, Family::indexes, Family::history,
+                                    Family::attachments};
+
+}  // namespace
 
 ShardStore::~ShardStore() {
   if (reclaim_) reclaim_();
@@ -10,16 +19,18 @@ ShardStore::~ShardStore() {
 
 std::uint64_t shard_bytes_on_disk(const Engine& engine, ShardId shard) {
   std::uint64_t bytes = 0;
-  for (const auto family : {Family::documents, Family::changes, Family::history}) {
+  for (const auto family : {Family::documents, Family::changes, Family::history, Family::attachments}) {
     bytes += engine.bytes_on_disk(family, keys::shard(shard));
   }
   return bytes;
 }
 
 void erase_shard(Batch& batch, ShardId shard) {
-  for (const auto family : {Family::documents, Family::changes, Family::indexes, Family::history}) {
-    batch.erase_prefix(family, keys::shard(shard));
-  }
+  for (const auto family : kShardFamilies) batch.erase_prefix(family, keys::shard(shard));
+}
+
+void rewrite_shard_files(const Engine& engine, ShardId shard, std::atomic<bool>& cancelled) {
+  for (const auto family : kShardFamilies) engine.compact(family, keys::shard(shard), cancelled);
 }
 
 std::optional<Document> ShardReader::document(std::string_view id) {

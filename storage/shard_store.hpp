@@ -47,6 +47,9 @@ std::uint64_t shard_bytes_on_disk(const Engine& engine, ShardId shard);
 /// Erases everything that a shard has stored.
 void erase_shard(Batch& batch, ShardId shard);
 
+/// Has RocksDB compact the shard's keys. It blocks.
+void rewrite_shard_files(const Engine& engine, ShardId shard, std::atomic<bool>& cancelled);
+
 /// Reads a shard's documents and counters.
 class ShardReader {
  public:

@@ -1,5 +1,6 @@
 #include "storage/shard_writer.hpp"
 
+#include "model/attachment.hpp"
 #include "storage/keys.hpp"
 
 namespace sectional {
@@ -68,13 +69,54 @@ void ShardWriter::apply(RevisionMutation& mutation) {
   for (const auto& node : merge.superseded) {
     const RevisionBody old{node.deleted, take_body(mutation.id, document, node.revision)};
     batch_.put(Family::history, keys::old_body(store_.id(), mutation.id, node.revision), old.encode());
+    if (has_attachments(old.json)) blobs_.mark_for_sweep(batch_, mutation.id);
     freed += node.size;
   }
+  for (const auto& blob : mutation.blobs) {
+    blobs_.add(batch_, mutation.id, blob);
+    document.new_digests.insert(blob.digest);
+  }
+  document.got_revision = true;
   if (merge.added_leaf) document.bodies[mutation.path.newest()] = std::move(mutation.body);
   document.record.sequence = mutation.sequence;
   document.revs_limit = mutation.revs_limit;
   for_each_scope(store_.partition_of(mutation.id),
                  [&](const Scope& scope) { counters(scope).external_bytes += (merge.added_leaf ? size : 0) - freed; });
+}
+
+void ShardWriter::apply(const PurgeMutation& mutation) {
+  auto& document = open(mutation.id);
+  const auto freed = document.record.tree.find(mutation.leaf)->size;
+  take_body(mutation.id, document, mutation.leaf);
+  document.record.tree.purge(mutation.leaf);
+  document.record.sequence = mutation.sequence;
+  document.wants_sweep = true;
+  for_each_scope(store_.partition_of(mutation.id), [&](const Scope& scope) {
+    counters(scope).external_bytes -= freed;
+    ++counters(scope).purges;
+  });
+}
+
+void ShardWriter::apply(const DiscardHistory& /*discard*/) {
+  batch_.erase_prefix(Family::history, keys::shard(store_.id()));
+}
+
+bool ShardWriter::has_blob(const std::string& id, const std::string& digest) {
+  return open(id).new_digests.contains(digest) || blobs_.find(id, digest);
+}
+
+void ShardWriter::sweep(const std::string& id, const OpenDocument& document) {
+  // What this batch adds cannot be seen yet, so it is left for the next sweep.
+  if (document.got_revision) return blobs_.mark_for_sweep(batch_, id);
+  std::set<std::string, std::less<>> in_use;
+  for (const auto* leaf : document.record.tree.leaves()) {
+    const auto in_hand = document.bodies.find(leaf->revision);
+    const auto body =
+        in_hand != document.bodies.end() ? in_hand->second : reader_.conflict_body(id, leaf->revision).json;
+    for (auto& attachment : stored_attachments(body)) in_use.insert(std::move(attachment.digest));
+  }
+  blobs_.sweep(batch_, id, [&](std::string_view digest) { return in_use.contains(digest); });
+  batch_.erase_prefix(Family::history, keys::old_bodies(store_.id(), id));
 }
 
 std::string ShardWriter::take_body(const std::string& id, OpenDocument& document, const Revision& revision) {
@@ -83,8 +125,13 @@ std::string ShardWriter::take_body(const std::string& id, OpenDocument& document
   return reader_.conflict_body(id, revision).json;
 }
 
-void ShardWriter::write(const std::string& id, OpenDocument& document) {
+Counters ShardWriter::write_record(const std::string& id, OpenDocument& document) {
   auto& record = document.record;
+  if (record.tree.empty()) {
+    batch_.erase(Family::documents, keys::documents(store_.id()) + id);
+    batch_.put(Family::changes, keys::purges(store_.id()) + keys::sequence(record.sequence), id);
+    return {.last_sequence = record.sequence};
+  }
   record.tree.stem(document.revs_limit);
   record.body = take_body(id, document, record.tree.winner().revision);
   for (auto& [revision, body] : document.bodies) {
@@ -93,9 +140,12 @@ void ShardWriter::write(const std::string& id, OpenDocument& document) {
   }
   const auto encoded = record.encode();
   batch_.put(Family::documents, keys::documents(store_.id()) + id, encoded);
+  return contribution(id, record, encoded.size());
+}
 
+void ShardWriter::write(const std::string& id, OpenDocument& document) {
   const auto& before = document.stored;
-  const auto after = contribution(id, record, encoded.size());
+  const auto after = write_record(id, document);
   if (after.documents != before.documents) Tally{id, after.documents == 1}.append_to(tallies_);
   for_each_scope(store_.partition_of(id), [&](const Scope& scope) {
     // Unsigned differences wrap, and the sums come out right.
@@ -104,21 +154,23 @@ void ShardWriter::write(const std::string& id, OpenDocument& document) {
     if (before.last_sequence != 0) {
       batch_.erase(Family::changes, keys::changes(store_.id(), scope) + keys::sequence(before.last_sequence));
     }
-    changes_[{scope, record.sequence}] = &id;
+    if (!document.record.tree.empty()) changes_[{scope, after.last_sequence}] = &id;
+    changed_.insert(scope);
   });
 }
 
 Sequence ShardWriter::finish() {
   for (auto& [id, document] : documents_) {
+    if (document.wants_sweep) sweep(id, document);
     if (document.record.sequence != document.stored.last_sequence) write(id, document);
   }
-  if (changes_.empty()) return store_.last_sequence();
+  if (changed_.empty()) return store_.last_sequence();
 
   for (const auto& [place, id] : changes_) {
     batch_.put(Family::changes, keys::changes(store_.id(), place.first) + keys::sequence(place.second), *id);
   }
-  for (const auto& [scope, values] : counters_) {
-    if (values.last_sequence != 0) batch_.put(Family::changes, keys::counters(store_.id(), scope), values.encode());
+  for (const auto& scope : changed_) {
+    batch_.put(Family::changes, keys::counters(store_.id(), scope), counters(scope).encode());
   }
   const auto last = counters(Scope()).last_sequence;
   if (!tallies_.empty()) {
@@ -126,6 +178,10 @@ Sequence ShardWriter::finish() {
     batch_.put(Family::indexes, key, tallies_);
   }
   return last;
+}
+
+std::vector<Scope> ShardWriter::changed_scopes() const {
+  return {changed_.begin(), changed_.end()};
 }
 
 }  // namespace sectional

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "storage/mutation.hpp"
@@ -18,11 +19,14 @@ class ShardWriter {
   /// Empty for a document that was never written.
   const RevisionTree& tree(const std::string& id) { return open(id).record.tree; }
   std::uint64_t external_bytes(const PartitionKey& partition) { return counters(partition).external_bytes; }
+  bool has_blob(const std::string& id, const std::string& digest);
 
   /// The one way in which a shard changes.
   void apply(Mutation mutation);
   /// Completes the batch. Returns the shard's last sequence once it commits.
   Sequence finish();
+  /// After `finish`: the shard, and each partition whose documents changed.
+  std::vector<Scope> changed_scopes() const;
 
  private:
   struct OpenDocument {
@@ -31,13 +35,23 @@ class ShardWriter {
     Counters stored;
     /// The bodies of leaves that are not stored under a conflict key.
     std::map<Revision, std::string> bodies;
-    std::uint64_t revs_limit = 0;
+    std::uint64_t revs_limit = std::numeric_limits<std::uint64_t>::max();
+    std::set<std::string> new_digests;
+    bool got_revision = false;
+    bool wants_sweep = false;
   };
 
   OpenDocument& open(const std::string& id);
   Counters& counters(const Scope& scope);
   void apply(RevisionMutation& mutation);
   void apply(const LocalMutation& mutation);
+  void apply(const PurgeMutation& mutation);
+  void apply(const UploadChunk& chunk) { blobs_.upload_chunk(batch_, chunk.blob_name, chunk.number, chunk.bytes); }
+  void apply(const AbandonUpload& upload) { blobs_.abandon_upload(batch_, upload.blob_name); }
+  void apply(const SweepDocument& sweep) { open(sweep.id).wants_sweep = true; }
+  void apply(const DiscardHistory& discard);
+  void sweep(const std::string& id, const OpenDocument& document);
+  Counters write_record(const std::string& id, OpenDocument& document);
   std::string take_body(const std::string& id, OpenDocument& document, const Revision& revision);
   void write(const std::string& id, OpenDocument& document);
 
@@ -45,10 +59,12 @@ class ShardWriter {
   Batch& batch_;
   Budget budget_ = Budget::unlimited();
   ShardReader reader_;
+  BlobStore blobs_{reader_.reader(), store_.id()};
   std::map<std::string, OpenDocument> documents_;
   std::map<Scope, Counters> counters_;
   /// Scope, sequence and id of each entry that the changes index gains.
   std::map<std::pair<Scope, Sequence>, const std::string*> changes_;
+  std::set<Scope> changed_;
   std::string tallies_;
 };
 

@@ -69,11 +69,20 @@ Tuning::Tuning(std::uint64_t memory) {
   history.compaction_filter = &drop_everything;
   history.periodic_compaction_seconds = 24 * 3600;
 
+  // Chunks go to blob files, which compactions need not rewrite, and pass through small memtables and no cache.
+  auto attachments = plain;
+  attachments.write_buffer_size = std::min<std::uint64_t>(plain.write_buffer_size, 8 * kMiB);
+  attachments.enable_blob_files = true;
+  attachments.min_blob_size = 16 * 1024;
+  attachments.blob_compression_type = rocksdb::kLZ4Compression;
+  attachments.enable_blob_garbage_collection = true;
+
   families = {{rocksdb::kDefaultColumnFamilyName, plain},
               {"documents", looked_up},
               {"changes", plain},
               {"indexes", looked_up},
-              {"history", history}};
+              {"history", history},
+              {"attachments", attachments}};
 }
 
 }  // namespace sectional

@@ -10,7 +10,7 @@ namespace {
 void check_node(const Request& request) {
   const auto name = request.arguments.front();
   if (name == "_local" || name == request.node.name()) return;
-  throw Error(ErrorKind::precondition_failed, "nodedown", excerpt(name) + " is down");
+  throw Error::not_found("no such node: " + excerpt(name));
 }
 
 SettingName setting_name(const Request& request) {

@@ -197,10 +197,11 @@ Task<Response> get_document(Request& request) {
 
 Task<Response> get_local_document(Request& request) {
   const auto id = request.arguments.front();
-  auto record = co_await request.call.attempt(
-      [&](Budget& budget) { return request.database->shard_of(id).local_document(id, budget); });
+  auto record = co_await request.call.attempt([&](Budget& budget) {
+    return request.database->shard_of_local(request.scope, id).local_document(request.scope, id, budget);
+  });
   if (!record) throw Error::not_found("missing");
-  co_return Response::of_json(document_json(local_as_document(id, std::move(*record))));
+  co_return Response::of_json(document_json(std::move(*record).as_document(id)));
 }
 
 Task<Response> bulk_get(Request& request) {

@@ -37,7 +37,7 @@ void take_named_revision(const Request& request, RevisionPath& revisions) {
 Task<Response> write_and_respond(Request& request, Edit edit) {
   const auto id = edit.id;
   const bool deletes = edit.deleted && request.head.method != "POST";
-  auto writing = write_document(request.call, *request.database, std::move(edit));
+  auto writing = write_document(request.call, *request.database, request.author, std::move(edit));
   const auto revision = co_await writing;
 
   std::string body;
@@ -78,9 +78,9 @@ Document read_existing(const Request& request, Budget& budget) {
   const auto id = request.arguments.front();
   auto& shard = request.database->shard_of(id);
   if (is_local_id(id)) {
-    auto record = shard.local_document(id, budget);
+    auto record = request.database->shard_of_local(request.scope, id).local_document(request.scope, id, budget);
     if (!record) throw Error::not_found("missing");
-    return local_as_document(id, std::move(*record));
+    return std::move(*record).as_document(id);
   }
   if (auto error = document_id_error(id, request.database->partitioned())) throw *error;
   RevisionPath named;
@@ -202,7 +202,7 @@ Task<Response> bulk_docs(Request& request) {
     for (const auto& edit : bulk.edits)
       revisions.push_back(edit.revisions.empty() ? "" : edit.revisions.newest().text());
   }
-  auto writing = write_documents(request.call, *request.database, std::move(bulk.edits));
+  auto writing = write_documents(request.call, *request.database, request.author, std::move(bulk.edits));
   const auto results = co_await writing;
   throw_if_server_failed(results);
 

@@ -37,7 +37,7 @@ Task<bool> edit_design(Request& request, const std::string& id, const DesignEdit
   const auto prepare = [&](Budget& budget) { return edit_of(*request.database, id, editor, budget); };
   while (auto edit = co_await request.call.offload(prepare)) {
     try {
-      co_await write_document(request.call, *request.database, std::move(*edit));
+      co_await write_document(request.call, *request.database, request.author, std::move(*edit));
       co_return true;
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::conflict) throw;

@@ -1,6 +1,7 @@
 #include "query/index/index_step.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "model/bytes.hpp"
 #include "query/index/summary_tree.hpp"
@@ -122,9 +123,22 @@ class Step {
       if (!document) throw Error::corrupt("The changes index names a document that is missing.");
       take(std::move(*document));
     }
+    const auto reached = more ? ByteReader(cursor.key()).fixed64() - 1 : last_sequence;
+    take_purges(reached);
     index_taken_documents();
     update_summaries();
-    state_.checkpoint = more ? ByteReader(cursor.key()).fixed64() - 1 : last_sequence;
+    state_.checkpoint = reached;
+  }
+
+  /// A purged id that has been written again is left to that change.
+  void take_purges(Sequence through) {
+    std::set<std::string> ids;
+    Cursor cursor(shard_.reader(), Family::changes, keys::purges(store_.id()));
+    cursor.seek({keys::sequence(state_.checkpoint + 1), keys::sequence(through + 1)});
+    while (cursor.next()) {
+      if (!shard_.document(cursor.value())) ids.emplace(cursor.value());
+    }
+    deleted_.insert(deleted_.end(), ids.begin(), ids.end());
   }
 
   void index_taken_documents() {

@@ -359,6 +359,15 @@ void Indexer::wait(const std::shared_ptr<Shard>& shard, IndexId index, Sequence 
   scheduler_->schedule(slot, slot->waiters.size() == 1);
 }
 
+Sequence Indexer::oldest_checkpoint(const Shard& shard) const {
+  const std::lock_guard lock(scheduler_->mutex);
+  auto oldest = shard.store->last_sequence();
+  for (const auto& [index, slot] : shard.slots) {
+    if (index != keys::kDocumentCounts) oldest = std::min(oldest, slot->state.checkpoint);
+  }
+  return oldest;
+}
+
 IndexActivity Indexer::activity(const Shard& shard, IndexId index) const {
   const std::lock_guard lock(scheduler_->mutex);
   const auto found = shard.slots.find(index);

@@ -50,6 +50,8 @@ class Indexer {
   void wait(const std::shared_ptr<Shard>& shard, IndexId index, Sequence sequence,
             const std::shared_ptr<IndexCallback>& callback);
   IndexActivity activity(const Shard& shard, IndexId index) const;
+  /// No index of the shard, nor one that is defined later, will read its changes up to here.
+  Sequence oldest_checkpoint(const Shard& shard) const;
 
   /// Fails all waits, and returns when the steps in progress have ended.
   void stop();

@@ -66,6 +66,30 @@ class DocumentRows final : public RowStream {
   Row row_;
 };
 
+class LocalRows final : public RowStream {
+ public:
+  LocalRows(std::shared_ptr<const ShardStore> store, const std::shared_ptr<const RowsRequest>& request, Budget& budget)
+      : store_(std::move(store)),
+        reader_(store_->engine(), budget, Isolation::snapshot),
+        cursor_(reader_, Family::documents, keys::local_documents(store_->id(), request->scope)),
+        walk_(request, KeyRange::all()) {}
+
+  const Row* next() override {
+    if (!walk_.next(cursor_)) return nullptr;
+    row_ = {walk_.range(), cursor_.key(), cursor_.key()};
+    return &row_;
+  }
+
+  std::optional<Document> document() override { return LocalRecord::decode(cursor_.value()).as_document(row_.id); }
+
+ private:
+  std::shared_ptr<const ShardStore> store_;
+  Reader reader_;
+  Cursor cursor_;
+  RangeWalk walk_;
+  Row row_;
+};
+
 class IndexRows final : public RowStream {
  public:
   IndexRows(std::shared_ptr<const ShardStore> store, const std::shared_ptr<const RowsRequest>& request, Budget& budget)
@@ -98,7 +122,7 @@ class ChangeRows final : public RowStream {
       : store_(std::move(store)),
         shard_(*store_, budget, Isolation::snapshot),
         cursor_(shard_.reader(), Family::changes, keys::changes(store_->id(), request.scope)) {
-    if (request.after >= store_->last_sequence()) return;
+    if (!request.scope && request.after >= store_->last_sequence()) return;
     cursor_.seek({keys::sequence(request.after + 1), keys::sequence(request.through + 1)}, request.direction);
   }
 
@@ -135,6 +159,7 @@ RowsReply counted(std::unique_ptr<Rows> rows, const RowsRequest& request) {
 
 RowsReply read_rows(const std::shared_ptr<const ShardStore>& store, const std::shared_ptr<const RowsRequest>& request,
                     Budget& budget) {
+  if (request->local) return {std::make_unique<LocalRows>(store, request, budget)};
   if (!request->scan.index) return counted(std::make_unique<DocumentRows>(store, request, budget), *request);
   auto rows = std::make_unique<IndexRows>(store, request, budget);
   const auto stale_at = rows->index().stale_at();

@@ -17,6 +17,8 @@ struct RowsRequest {
   Sequence fresh_to = 0;
   /// If given, the reply counts the scope's rows in this range.
   std::optional<KeyRange> count_within;
+  /// Whether a scan without an index is of the local documents.
+  bool local = false;
 };
 
 struct RowsReply {

@@ -1,0 +1,51 @@
+#include "model/attachment.hpp"
+
+#include "model/json_writer.hpp"
+
+namespace sectional {
+
+void Attachment::begin_json(JsonWriter& json) const {
+  json.key(name).begin_object().member("content_type", content_type).member("revpos", revpos).member("digest", digest);
+}
+
+JsonView attachments_member(std::string_view body) {
+  return has_attachments(body) ? JsonView(body).members().begin()->value : JsonView();
+}
+
+std::vector<Attachment> stored_attachments(std::string_view body) {
+  std::vector<Attachment> all;
+  for (const auto& [name, stub] : attachments_member(body).members()) {
+    all.push_back({name.as_string(), stub["content_type"].as_string(),
+                   static_cast<std::uint64_t>(stub["revpos"].as_integer().value()), stub["digest"].as_string(),
+                   static_cast<std::uint64_t>(stub["length"].as_integer().value())});
+  }
+  return all;
+}
+
+std::string with_attachments_member(std::string_view body, std::string_view attachments) {
+  auto others = body.substr(1, body.size() - 2);
+  if (has_attachments(body)) {
+    others.remove_prefix(std::min(others.size(), JsonView(body).members().begin()->text().size() + 1));
+  }
+  std::string out;
+  JsonWriter json(out);
+  json.begin_object();
+  if (attachments.size() > 2) json.key("_attachments").raw(attachments);
+  if (!others.empty()) json.raw(others);
+  json.end_object();
+  return out;
+}
+
+std::string with_attachment_stubs(std::string_view body, const std::vector<Attachment>& attachments) {
+  std::string stubs;
+  JsonWriter json(stubs);
+  json.begin_object();
+  for (const auto& attachment : attachments) {
+    attachment.begin_json(json);
+    json.member("length", attachment.length).member("stub", true).end_object();
+  }
+  json.end_object();
+  return with_attachments_member(body, stubs);
+}
+
+}  // namespace sectional

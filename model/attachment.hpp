@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/json_view.hpp"
+
+// A body with attachments has `_attachments` as its first member. In a stored body every entry is a stub, so whatever
+// shows a body shows them, and the bytes are found by the document's id and the digest.
+
+namespace sectional {
+
+class JsonWriter;
+
+struct Attachment {
+  std::string name;
+  std::string content_type;
+  /// The generation of the revision that gave it these bytes.
+  std::uint64_t revpos = 0;
+  /// `md5-` and the Base64 of the bytes' MD5.
+  std::string digest;
+  std::uint64_t length = 0;
+
+  /// Writes the name and starts the entry. The caller adds `stub`, `data` or `follows`, and closes it.
+  void begin_json(JsonWriter& json) const;
+};
+
+inline bool has_attachments(std::string_view body) {
+  return body.starts_with(R"({"_attachments":)");
+}
+
+/// The `_attachments` member of a body, or the missing value.
+JsonView attachments_member(std::string_view body);
+/// Of a stored body.
+std::vector<Attachment> stored_attachments(std::string_view body);
+
+/// The body with another `_attachments` object, or with none if that is empty.
+std::string with_attachments_member(std::string_view body, std::string_view attachments);
+std::string with_attachment_stubs(std::string_view body, const std::vector<Attachment>& attachments);
+
+}  // namespace sectional

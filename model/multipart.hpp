@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sectional {
+
+/// A parameter of a header's value, quoted or not, as `boundary` in `multipart/related; boundary="abc"`.
+std::optional<std::string> header_parameter(std::string_view value, std::string_view lower_case_name);
+
+/// Splits a MIME multipart body as it arrives, holding no more than what was last fed.
+/// Malformed input throws `bad_request`.
+class MultipartParser {
+ public:
+  enum class Event {
+    /// Feed it more. If there is no more, the body was cut short.
+    needs_input,
+    /// `header` now answers for the new part.
+    part_begins,
+    /// `data()` is the part's next bytes.
+    data,
+    part_ends,
+    /// The closing boundary has been read.
+    done,
+  };
+
+  /// Throws if `content_type` names no boundary.
+  explicit MultipartParser(std::string_view content_type);
+
+  void feed(std::string_view bytes);
+  Event next();
+
+  /// Holds until the next call of `feed`.
+  std::string_view data() const { return data_; }
+  /// Empty if the part has none.
+  std::string_view header(const std::string& lower_case_name) const;
+
+ private:
+  enum class Place { preamble, after_boundary, content, end };
+
+  std::string_view unread() const { return std::string_view(buffer_).substr(read_); }
+  Event read_to_boundary();
+  Event read_headers();
+
+  std::string delimiter_;
+  /// Starts with a line break, so that the first boundary looks like the others.
+  std::string buffer_ = "\r\n";
+  std::size_t read_ = 0;
+  Place place_ = Place::preamble;
+  std::string_view data_;
+  std::map<std::string, std::string> headers_;
+};
+
+}  // namespace sectional

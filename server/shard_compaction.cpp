@@ -1,0 +1,65 @@
+#include "server/shard_compaction.hpp"
+
+#include <future>
+
+#include "storage/keys.hpp"
+
+namespace sectional {
+namespace {
+
+constexpr std::size_t kDocumentsPerSweep = 256;
+/// A smaller shard shares its files with many others, and is left to RocksDB's own compactions.
+constexpr std::uint64_t kLeastBytesToRewrite = 256 * 1024;
+
+void apply_and_wait(Shard& shard, std::vector<Mutation> mutations) {
+  const auto result = std::make_shared<std::promise<std::optional<Error>>>();
+  shard.apply(std::move(mutations), [result](const std::optional<Error>& error) { result->set_value(error); });
+  if (const auto error = result->get_future().get()) throw *error;
+}
+
+void sweep_documents(Shard& shard, BlobStore blobs, const std::atomic<bool>& cancelled) {
+  for (std::string from; !cancelled;) {
+    const auto ids = blobs.marked_for_sweep(from, kDocumentsPerSweep);
+    if (ids.empty()) return;
+    std::vector<Mutation> sweeps;
+    sweeps.reserve(ids.size());
+    for (const auto& id : ids) sweeps.emplace_back(SweepDocument{id});
+    apply_and_wait(shard, std::move(sweeps));
+    from = key_after(ids.back());
+  }
+}
+
+void forget_purges(Reader& reader, const ShardStore& store, Sequence through) {
+  const auto prefix = keys::purges(store.id());
+  Batch batch(store.engine());
+  Cursor purges(reader, Family::changes, prefix);
+  for (purges.seek({"", keys::sequence(through + 1)}); purges.next();) {
+    batch.erase(Family::changes, prefix + std::string(purges.key()));
+  }
+  batch.commit(Durability::logged);
+}
+
+}  // namespace
+
+void compact_shard(Shard& shard, const ShardStore& store, Sequence indexed_to, Compaction kind,
+                   std::atomic<bool>& cancelled) {
+  if (store.last_sequence() == 0) return;
+  auto budget = Budget::unlimited();
+  ShardReader reader(store, budget);
+  sweep_documents(shard, BlobStore(reader.reader(), store.id()), cancelled);
+  forget_purges(reader.reader(), store, indexed_to);
+  if (kind == Compaction::routine) return;
+  apply_and_wait(shard, {DiscardHistory{}});
+  const auto bytes = reader.counters(Scope()).active_bytes + shard_bytes_on_disk(store.engine(), store.id());
+  if (bytes >= kLeastBytesToRewrite) rewrite_shard_files(store.engine(), store.id(), cancelled);
+}
+
+void erase_unfinished_uploads(const ShardStore& store) {
+  auto budget = Budget::unlimited();
+  Reader reader(store.engine(), budget);
+  Batch batch(store.engine());
+  BlobStore(reader, store.id()).abandon_all_uploads(batch);
+  batch.commit(Durability::logged);
+}
+
+}  // namespace sectional

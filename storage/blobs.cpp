@@ -1,0 +1,103 @@
+#include "storage/blobs.hpp"
+
+#include "model/bytes.hpp"
+#include "storage/keys.hpp"
+
+namespace sectional {
+namespace {
+
+constexpr auto kFamily = Family::attachments;
+constexpr char kBlobs = 'b';
+constexpr char kChunks = 'c';
+constexpr char kUploads = 'u';
+constexpr char kMarks = 'g';
+
+Blob decode(std::string_view stored) {
+  ByteReader reader(stored);
+  return {std::string(reader.sized()), reader.varint()};
+}
+
+}  // namespace
+
+BlobStore::BlobStore(Reader& reader, ShardId shard) : reader_(reader), prefix_(keys::shard(shard)) {}
+
+std::string BlobStore::key(char kind, std::string_view rest) const {
+  return (prefix_ + kind).append(rest);
+}
+
+std::string BlobStore::blobs_of(std::string_view id) const {
+  auto prefix = prefix_ + kBlobs;
+  put_sized(prefix, id);
+  return prefix;
+}
+
+std::string BlobStore::chunk_key(std::string_view name, std::uint64_t number) const {
+  auto chunk = key(kChunks, name);
+  put_fixed64(chunk, number);
+  return chunk;
+}
+
+std::optional<Blob> BlobStore::find(std::string_view id, std::string_view digest) {
+  const auto stored = reader_.get(kFamily, blobs_of(id).append(digest));
+  return stored ? std::optional(decode(*stored)) : std::nullopt;
+}
+
+std::string BlobStore::chunk(const Blob& blob, std::uint64_t number) {
+  auto stored = reader_.get(kFamily, chunk_key(blob.name, number));
+  if (!stored) throw Error::not_found("The attachment was compacted away while it was being read.");
+  return std::move(*stored);
+}
+
+void BlobStore::upload_chunk(Batch& batch, std::string_view name, std::uint64_t number, std::string_view bytes) const {
+  if (number == 0) batch.put(kFamily, key(kUploads, name), "");
+  batch.put(kFamily, chunk_key(name, number), bytes);
+}
+
+void BlobStore::abandon_upload(Batch& batch, std::string_view name) {
+  if (!reader_.get(kFamily, key(kUploads, name))) return;
+  // Looking for the chunks with a cursor would read them all.
+  batch.erase_range(kFamily, KeyRange::with_prefix(key(kChunks, name)));
+  batch.erase(kFamily, key(kUploads, name));
+}
+
+void BlobStore::abandon_all_uploads(Batch& batch) {
+  Cursor uploads(reader_, kFamily, prefix_ + kUploads);
+  for (uploads.seek(KeyRange::all()); uploads.next();) abandon_upload(batch, uploads.key());
+}
+
+void BlobStore::add(Batch& batch, std::string_view id, const NewBlob& added) const {
+  const auto& blob = added.blob;
+  auto number = (blob.length - added.tail.size()) / kChunkBytes;
+  if (number > 0) batch.erase(kFamily, key(kUploads, blob.name));
+  for (std::size_t at = 0; at < added.tail.size(); at += kChunkBytes) {
+    batch.put(kFamily, chunk_key(blob.name, number++), std::string_view(added.tail).substr(at, kChunkBytes));
+  }
+  std::string record;
+  put_sized(record, blob.name);
+  put_varint(record, blob.length);
+  batch.put(kFamily, blobs_of(id) + added.digest, record);
+}
+
+void BlobStore::mark_for_sweep(Batch& batch, std::string_view id) const {
+  batch.put(kFamily, key(kMarks, id), "");
+}
+
+std::vector<std::string> BlobStore::marked_for_sweep(const std::string& from, std::size_t limit) {
+  std::vector<std::string> ids;
+  Cursor marks(reader_, kFamily, prefix_ + kMarks);
+  for (marks.seek({from, {}}); ids.size() < limit && marks.next();) ids.emplace_back(marks.key());
+  return ids;
+}
+
+void BlobStore::sweep(Batch& batch, std::string_view id, const std::function<bool(std::string_view)>& in_use) {
+  Cursor blobs(reader_, kFamily, blobs_of(id));
+  for (blobs.seek(KeyRange::all()); blobs.next();) {
+    if (in_use(blobs.key())) continue;
+    const auto blob = decode(blobs.value());
+    for (std::uint64_t number = 0; number < blob.chunks(); ++number) batch.erase(kFamily, chunk_key(blob.name, number));
+    batch.erase(kFamily, blobs_of(id).append(blobs.key()));
+  }
+  batch.erase(kFamily, key(kMarks, id));
+}
+
+}  // namespace sectional
