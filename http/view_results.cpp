@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/json_writer.hpp"
+#include "query/reduce/reducers.hpp"
 
 namespace sectional {
 namespace {
@@ -141,7 +142,8 @@ class MapRows final : public RowsResult {
   std::optional<Document> document_of_row() {
     const auto linked_id = row_->value["_id"];
     const auto linked_revision = row_->value["_rev"];
-    const auto id = linked_id.is_string() ? linked_id.as_string() : std::string(row_->id);
+    if (linked_id && !linked_id.is_string()) return std::nullopt;
+    const auto id = linked_id ? linked_id.as_string() : std::string(row_->id);
     if (linked_revision.is_string()) return source_.document_at(id, linked_revision.as_string());
     if (id != row_->id) return source_.document(id);
     auto document = rows_->document();
@@ -165,9 +167,15 @@ class ReducedRows final : public RowsResult {
   bool advance() override { return (group_ = groups_->next()) != nullptr; }
 
   void write_row(JsonWriter& json) override {
-    json.key("key").raw(group_->key).key("value");
+    json.key("key").raw(group_->key);
     const auto* reducer = index_->reducer();
-    reducer != nullptr ? json.raw(reducer->finish(group_->summary.reduction)) : json.value(group_->summary.count);
+    const auto value =
+        reducer != nullptr ? reducer->finish(group_->summary.reduction) : std::to_string(group_->summary.count);
+    if (is_reduce_overflow(value)) {
+      for (const auto& member : JsonView(value).members()) json.raw(member.text());
+    } else {
+      json.key("value").raw(value);
+    }
   }
 
   std::shared_ptr<const IndexDefinition> index_;
@@ -190,10 +198,9 @@ std::unique_ptr<ResultWriter> open_view(QuerySource& source, const DesignDocumen
     throw Error::query_parse(source.scope() ? "`partition` parameter is not supported in this design doc"
                                             : "`partition` parameter is mandatory for queries to this view.");
   }
-  const auto collation = view.kind == IndexKind::view ? design.options.collation : Collation::unicode;
   const bool reduces = query.check_and_choose_reduce(static_cast<bool>(JsonView(view.source)["reduce"]));
-  Scan scan{view.definition, query.view_ranges(collation), query.direction};
-  if (reduces) return std::make_unique<ReducedRows>(source, std::move(scan), collation, std::move(query));
+  Scan scan{view.definition, query.view_ranges(view.collation), query.direction};
+  if (reduces) return std::make_unique<ReducedRows>(source, std::move(scan), view.collation, std::move(query));
   return std::make_unique<MapRows>(source, std::move(scan), std::move(query));
 }
 

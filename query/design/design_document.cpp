@@ -57,7 +57,11 @@ class Parser {
       if (design_.language == kMango) {
         add(name, IndexKind::mango, mango::parse_json_index(view, design_.options.partitioned), view);
       } else if (design_.language == kJavaScript) {
-        add(name, IndexKind::view, parse_view(name, view), view);
+        // CouchDB reads the collation from the view's own options.
+        auto options = design_.options;
+        if (view["options"]["collation"].equals("raw")) options.collation = Collation::raw;
+        add(name, IndexKind::view, parse_view(name, view, options), view);
+        design_.indexes.back().collation = options.collation;
       }
     }
   }
@@ -89,7 +93,7 @@ class Parser {
             uses_modules ? modules_ : ""};
   }
 
-  std::shared_ptr<const IndexDefinition> parse_view(const std::string& name, JsonView view) {
+  std::shared_ptr<const IndexDefinition> parse_view(const std::string& name, JsonView view, ViewOptions options) {
     const auto map_source = expect(view["map"], JsonType::string, "views." + name + ".map");
     const auto reduce_source = expect(view["reduce"], JsonType::string, "views." + name + ".reduce");
     auto map = script("_view/" + name, map_source.as_string());
@@ -97,7 +101,7 @@ class Parser {
     reduce.modules.clear();
     design_.scripts.push_back(map);
     if (reduce_source && !is_builtin_reducer(reduce.source)) design_.scripts.push_back(reduce);
-    return std::make_shared<ViewIndex>(std::move(map), reduce, design_.options, context_.sandbox, context_.settings);
+    return std::make_shared<ViewIndex>(std::move(map), reduce, options, context_.sandbox, context_.settings);
   }
 
   std::shared_ptr<const IndexDefinition> parse_search(const std::string& name, JsonView index) {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "model/collation.hpp"
 #include "query/index/definition.hpp"
 
 namespace sectional {
@@ -18,6 +19,7 @@ struct NamedIndex {
   std::shared_ptr<const IndexDefinition> definition;
   /// Its member of the design document's `views` or `indexes`, as JSON.
   std::string source;
+  Collation collation = Collation::unicode;
 };
 
 }  // namespace sectional

@@ -62,7 +62,7 @@ class Step {
         map_documents();
         break;
       case Phase::summarising:
-        summarise_rows();
+        summarise_rows_or_start_over();
         break;
       case Phase::following:
         follow_changes(last_sequence);
@@ -112,6 +112,17 @@ class Step {
     update_summaries();
     state_.resume_at = more ? cursor.key() : "";
     if (!more) state_.phase = Phase::following;
+  }
+
+  /// Stored rows do not follow their documents before the trees are built. Were they kept after a script has failed
+  /// on one, no edit of that document could mend the index.
+  void summarise_rows_or_start_over() {
+    try {
+      summarise_rows();
+    } catch (const Error& error) {
+      if (error.name() == "os_process_error") erase_index(store_, definition_.id());
+      throw;
+    }
   }
 
   void follow_changes(Sequence last_sequence) {
