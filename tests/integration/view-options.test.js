@@ -209,7 +209,8 @@ test('design options, links and conflicts answer as in CouchDB', NEEDS_COUCHDB, 
     ['GET', view(designs)],
     ['GET', `${links}/_design/whole/_view/v`],
     ['GET', `${view(links)}?include_docs=true`],
-    ['GET', `${view(links)}?include_docs=true&conflicts=true`],
+    // CouchDB leaves the conflicts out of linked documents.
+    ['GET', `${view(links)}?include_docs=true&conflicts=true&key=1`],
     ['POST', view(links), { body: { keys: [10, 1, 10] }, ignore: ['offset'] }],
     ['GET', `${view(links)}?sorted=false&key=1`],
   ]);

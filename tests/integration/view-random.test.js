@@ -213,6 +213,11 @@ describe(`random queries agree with an oracle (seed ${SEED})`, () => {
   }
 });
 
+const withoutValues = (answer) => ({
+  ...answer,
+  rows: answer.rows.map(({ value, ...row }) => row),
+});
+
 describe(`random queries agree with CouchDB (seed ${SEED})`, NEEDS_COUCHDB, () => {
   for (const options of [{ q: 1 }, { q: 2, partitioned: true }]) {
     test(`in a database with ${JSON.stringify(options)}`, async () => {
@@ -235,9 +240,12 @@ describe(`random queries agree with CouchDB (seed ${SEED})`, NEEDS_COUCHDB, () =
             // In a partition it also fails on scripts, and finds no groups for keys.
             const reduces = query.reduce !== false;
             if (scope.prefix && reduces && (name === 'script' || query.keys)) continue;
+            // Descending, it reverses neither one document's rows of one key nor a list of groups.
+            if (query.descending && reduces && query.keys) continue;
             const body = { ...query, limit: query.limit ?? 2000 };
             const ignored = query.keys ? [...ignore, 'offset'] : ignore;
-            requests.push(['POST', `${scope.views}/${name}`, { body, ignore: ignored }]);
+            const normalize = query.descending && !reduces ? withoutValues : undefined;
+            requests.push(['POST', `${scope.views}/${name}`, { body, ignore: ignored, normalize }]);
           }
           await both.sameForAll(requests);
         }
