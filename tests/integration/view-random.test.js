@@ -223,7 +223,8 @@ describe(`random queries agree with CouchDB (seed ${SEED})`, NEEDS_COUCHDB, () =
     test(`in a database with ${JSON.stringify(options)}`, async () => {
       const workload = new Workload();
       const db = await both.createDatabase(options);
-      const names = Object.keys(VIEWS).slice(0, 4);
+      // One JavaScript reducer fails every view of a partitioned design document in CouchDB.
+      const names = Object.keys(VIEWS).slice(options.partitioned ? 1 : 0, 4);
       await saveDesigns(both, db, names, options.partitioned);
       for (const step of [{ add: 1500 }, HISTORY[1]]) {
         await workload.change(both, db, step);
@@ -237,9 +238,14 @@ describe(`random queries agree with CouchDB (seed ${SEED})`, NEEDS_COUCHDB, () =
           ]);
           for (const query of times(120, () => workload.viewQuery())) {
             const name = workload.random.pick(names);
-            // In a partition it also fails on scripts, and finds no groups for keys.
+            // In a partition it also finds no groups for keys.
             const reduces = query.reduce !== false;
-            if (scope.prefix && reduces && (name === 'script' || query.keys)) continue;
+            if (scope.prefix && reduces && query.keys) continue;
+            // And it stops short of the key null when it descends to a partition's open end.
+            const isOpen = query.end_key === undefined && !query.keys && !('key' in query);
+            if (scope.prefix && query.descending && isOpen) continue;
+            // It applies a start id that has no key to a partition's rows with the key null.
+            if (scope.prefix && query.start_key === undefined) delete query.start_key_doc_id;
             // Descending, it reverses neither one document's rows of one key nor a list of groups.
             if (query.descending && reduces && query.keys) continue;
             const body = { ...query, limit: query.limit ?? 2000 };
