@@ -9,9 +9,10 @@
 
 #include "config/config.hpp"
 #include "http/listener.hpp"
+#include "http/tls.hpp"
 #include "model/crypto.hpp"
 #include "model/text.hpp"
-#include "server/admins.hpp"
+#include "server/access/authenticator.hpp"
 #include "server/catalog.hpp"
 #include "server/node.hpp"
 #include "storage/data_folder.hpp"
@@ -51,7 +52,7 @@ SettingValues command_line_settings(const ServeOptions& options) {
 /// CouchDB's files hold many settings that mean nothing here, so an unknown one is not an error.
 void warn_of_unknown(const Config& config, const SettingValues& values) {
   for (const auto& [name, value] : values) {
-    if (config.is_typed(name) || name.section == Admins::kSection || name == kBindAddress) continue;
+    if (config.is_typed(name) || Authenticator::owns(name) || name == kBindAddress) continue;
     spdlog::warn("unknown setting {}/{} has no effect", excerpt(name.section), excerpt(name.key));
   }
 }
@@ -63,6 +64,16 @@ void make_first_admin(Admins& admins) {
   fmt::print("No admin was set, so this one was made. It is shown only once.\n  user: admin\n  password: {}\n",
              password);
   std::fflush(stdout);
+}
+
+std::string listen_for_tls(Listener& listener, const std::string& address, const Config& config) {
+  auto values = config.values();
+  const auto& certificate = values[{"ssl", "cert_file"}];
+  const auto& key = values[{"ssl", "key_file"}];
+  if (certificate.empty() || key.empty())
+    throw std::invalid_argument("ssl/enable needs ssl/cert_file and ssl/key_file.");
+  return listener.add_tls(address, static_cast<std::uint16_t>(config.settings().tls_port()),
+                          TlsIdentity(certificate, key, values[{"ssl", "password"}]));
 }
 
 /// Blocks the signals that stop the server in this thread and all that it starts, so that one place waits for them.
@@ -91,12 +102,14 @@ void run(const ServeOptions& options) {
   const auto address = values.try_emplace(kBindAddress, "127.0.0.1").first->second;
   // Before the node, whose threads may post to the listener's until they end.
   Listener listener(address, static_cast<std::uint16_t>(config.settings().port()));
+  const auto tls_url = config.settings().enable_tls.is("true") ? listen_for_tls(listener, address, config) : "";
   Node node(config, folder.store(), "/proc/self/exe");
   warn_of_unknown(config, from_file);
   warn_of_unknown(config, from_command_line);
-  if (node.admins().empty()) make_first_admin(node.admins());
+  if (auto& admins = node.authenticator().admins(); admins.empty()) make_first_admin(admins);
 
   listener.start(node);
+  if (!tls_url.empty()) fmt::print(stderr, "Sectional serves TLS on {}\n", tls_url);
   // Whatever the log's level, since scripts wait for this line.
   fmt::print(stderr, "Sectional is listening on {}\n", listener.url());
   int signal = 0;

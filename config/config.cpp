@@ -8,6 +8,18 @@
 #include "config/durable_file.hpp"
 
 namespace sectional {
+namespace {
+
+/// The parser also ends a key at a colon, but the keys of `[jwt_keys]` hold one, as in `hmac:_default = ...`.
+std::pair<SettingName, std::string> whole_line(const std::string& section, const std::string& key,
+                                               const std::string& value) {
+  const auto equals = value.find('=');
+  if (section != "jwt_keys" || equals == std::string::npos || equals == 0) return {{section, key}, value};
+  const auto id = value.substr(0, value.find_last_not_of(" \t", equals - 1) + 1);
+  return {{section, key + ":" + id}, value.substr(std::min(value.find_first_not_of(" \t", equals + 1), value.size()))};
+}
+
+}  // namespace
 
 SettingValues read_ini_file(const std::filesystem::path& file) {
   // As in CouchDB's files, an indented line is a setting of its own, and a line may be long.
@@ -15,7 +27,8 @@ SettingValues read_ini_file(const std::filesystem::path& file) {
   ini_max_line = 64 * 1024;
   SettingValues values;
   const auto add = [](void* into, const char* section, const char* key, const char* value) {
-    (*static_cast<SettingValues*>(into))[{section, key}] = value;
+    auto [name, text] = whole_line(section, key, value);
+    (*static_cast<SettingValues*>(into))[std::move(name)] = std::move(text);
     return *section != '\0' ? 1 : 0;
   };
   const int bad_line = std::filesystem::is_directory(file) ? -1 : ini_parse(file.c_str(), add, &values);

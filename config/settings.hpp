@@ -50,7 +50,19 @@ struct Settings {
   Setting idle_timeout_ms{all, {"chttpd", "idle_timeout_ms", "60000", 1, kMaxMilliseconds}};
   Setting max_request_size{all, {"chttpd", "max_http_request_size", "67108864", 1, kMaxBodyBytes}};
   Setting plus_is_space{all, {"chttpd", "decode_plus_to_space", "true", 0, 0, {"false", "true"}}};
+  Setting enable_cors{all, {"chttpd", "enable_cors", "false", 0, 0, {"false", "true"}}};
+  Setting require_valid_user{all, {"chttpd", "require_valid_user", "false", 0, 0, {"false", "true"}}};
+  Setting require_valid_user_except_for_up{
+      all, {"chttpd", "require_valid_user_except_for_up", "false", 0, 0, {"false", "true"}}};
+
   Setting password_iterations{all, {"chttpd_auth", "iterations", "600000", 1, 100'000'000}};
+  Setting max_password_iterations{all, {"chttpd_auth", "max_iterations", "2000000", 1, 100'000'000}};
+  Setting session_timeout_s{all, {"chttpd_auth", "timeout", "600", 1, 10 * kMaxMilliseconds / 1000}};
+  Setting persistent_cookies{all, {"chttpd_auth", "allow_persistent_cookies", "true", 0, 0, {"false", "true"}}};
+  Setting proxy_use_secret{all, {"chttpd_auth", "proxy_use_secret", "false", 0, 0, {"false", "true"}}};
+
+  Setting cors_credentials{all, {"cors", "credentials", "false", 0, 0, {"false", "true"}}};
+  Setting cors_max_age_s{all, {"cors", "max_age", "600", 0}};
 
   Setting default_q{all, {"cluster", "q", "8", 1, 65536}};
   Setting max_q{all, {"cluster", "max_q", "997", 1, 65536}};
@@ -60,6 +72,7 @@ struct Settings {
   Setting max_json_depth{all, {"couchdb", "max_json_depth", "256", 8, 1000}};
   Setting max_partition_size{all, {"couchdb", "max_partition_size", "10737418240", 0}};
   Setting script_timeout_ms{all, {"couchdb", "os_process_timeout", "5000", 1, kMaxMilliseconds}};
+  Setting users_security_editable{all, {"couchdb", "users_db_security_editable", "false", 0, 0, {"false", "true"}}};
 
   Setting max_search_hits{all, {"dreyfus", "max_limit", "200"}};
   Setting max_partition_search_hits{all, {"dreyfus", "max_limit_partitions", "2000"}};
@@ -74,6 +87,9 @@ struct Settings {
 
   Setting max_partition_rows{all, {"query_server_config", "partition_query_limit", "2000"}};
   Setting reduce_limit{all, {"query_server_config", "reduce_limit", "true", 0, 0, {"false", "true"}}};
+
+  Setting enable_tls{all, {"ssl", "enable", "false", 0, 0, {"false", "true"}}};
+  Setting tls_port{all, {"ssl", "port", "6984", 0, 65535}};
 
   Setting cache_size{all, {"storage", "cache_size", "536870912", 1 << 20}};
   Setting max_uuids{all, {"uuids", "max_count", "1000", 1, 1'000'000}};

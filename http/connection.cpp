@@ -124,7 +124,7 @@ std::string Connection::head_of(const Response& response, bool chunked) const {
   if (response.headers.find("Cache-Control:") == std::string::npos) text.append("Cache-Control: must-revalidate\r\n");
   put_header(text, "Content-Type", response.content_type);
   if (chunked) text.append("Transfer-Encoding: chunked\r\n");
-  if ((!response.rest || response.length) && response.status != 304) {
+  if ((!response.rest || response.length) && response.status != 204 && response.status != 304) {
     text.append("Content-Length: ")
         .append(std::to_string(response.length.value_or(response.body.size())))
         .append("\r\n");

@@ -25,6 +25,7 @@ class Connection final : Exchange {
 
  private:
   Executor& executor() override { return transport_.executor(); }
+  const Peer& peer() const override { return transport_.peer(); }
   const std::atomic<bool>& cancelled() const override { return cancelled_; }
   const RequestHead& head() const override { return parser_.head(); }
   Task<std::string_view> read_body() override;

@@ -1,6 +1,8 @@
 #include <spdlog/spdlog.h>
 
 #include "http/authentication.hpp"
+#include "http/authorisation.hpp"
+#include "http/cors.hpp"
 #include "http/errors.hpp"
 #include "http/handlers/handlers.hpp"
 #include "http/router.hpp"
@@ -27,19 +29,27 @@ void open_scope(Request& request, const RouteMatch& match) {
   if (!request.database->partitioned()) throw Error::bad_request("database is not partitioned");
 }
 
+void add_access_headers(const Request& request, Response& response) {
+  if (!request.cookie.empty()) response.add_header("Set-Cookie", request.cookie);
+  // Otherwise a browser would show its own login box over every application's.
+  if (response.status == 401 && !request.author.user.name && requires_login(request.settings)) {
+    response.add_header("WWW-Authenticate", R"(Basic realm="server")");
+  }
+  add_cors_headers(request, response);
+}
+
 Task<Response> route(Request& request) {
+  if (auto response = answer_preflight(request)) co_return std::move(*response);
   request.target = Target::parse(request.head.target, request.settings.plus_is_space.is("true"));
   auto match = match_route(request.head.method, request.target.segments);
   request.restart_clock();
   co_await authenticate(request);
-  // Only someone who may know the databases learns that a path under one is wrong.
-  authorise(request, match.route != nullptr                    ? match.route->access
-                     : match.database || match.allowed.empty() ? Access::reader
-                                                               : Access::anyone);
+  authorise_on_server(request, match);
 
   if (match.route == nullptr && match.allowed.empty()) throw Error::not_found("missing");
   if (match.database && (match.route == nullptr || match.route->handler != handlers::create_database)) {
     open_scope(request, match);
+    authorise_in_database(request, match);
   }
   if (match.route == nullptr) {
     auto response =
@@ -75,6 +85,7 @@ Task<void> serve_exchange(Node& node, Exchange& exchange) {
     }
   }
   response.add_header("X-Couch-Request-ID", id);
+  add_access_headers(request, response);
 
   const int status = response.status;
   try {

@@ -14,6 +14,7 @@ class Exchange {
   virtual ~Exchange() = default;
 
   virtual Executor& executor() = 0;
+  virtual const Peer& peer() const = 0;
   /// Set when the work for this connection should stop.
   virtual const std::atomic<bool>& cancelled() const = 0;
 

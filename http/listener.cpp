@@ -12,6 +12,7 @@
 
 #include "config/settings.hpp"
 #include "http/connection.hpp"
+#include "http/tls.hpp"
 #include "server/node.hpp"
 
 namespace sectional {
@@ -50,9 +51,11 @@ class SocketTransport final : public Transport {
   SocketTransport(Executor& executor, Socket socket) : executor_(executor), socket_(std::move(socket)) {
     socket_.set_option(tcp::no_delay(true), ignored_);
     socket_.non_blocking(true, ignored_);
+    peer_.address = socket_.remote_endpoint(ignored_).address().to_string();
   }
 
   Executor& executor() override { return executor_; }
+  const Peer& peer() const override { return peer_; }
 
   Task<std::size_t> read(std::span<char> into) override {
     Transfer transfer([&](auto done) { socket_.async_read_some(asio::buffer(into.data(), into.size()), done); });
@@ -91,6 +94,7 @@ class SocketTransport final : public Transport {
  private:
   Executor& executor_;
   Socket socket_;
+  Peer peer_;
   error_code ignored_;
   std::optional<Clock::time_point> waiting_since_;
 };
@@ -115,9 +119,10 @@ class NetworkThread final : public Executor {
     return timer;
   }
 
-  void adopt(Socket socket) {
-    asio::post(context_, [this, socket = std::move(socket)]() mutable {
-      if (!stopping_) serve(std::move(socket));
+  /// `identity` is null for plain HTTP.
+  void adopt(Socket socket, const TlsIdentity* identity) {
+    asio::post(context_, [this, identity, socket = std::move(socket)]() mutable {
+      if (!stopping_) serve(std::move(socket), identity);
     });
   }
 
@@ -138,15 +143,19 @@ class NetworkThread final : public Executor {
 
  private:
   struct Session {
-    Session(NetworkThread& thread, Socket socket)
-        : transport(thread, std::move(socket)), connection(thread.node_, transport) {}
+    Session(NetworkThread& thread, Socket socket, const TlsIdentity* identity)
+        : transport(thread, std::move(socket)),
+          tls(identity != nullptr ? std::make_unique<TlsTransport>(*identity, transport) : nullptr),
+          connection(thread.node_, tls ? static_cast<Transport&>(*tls) : transport) {}
     SocketTransport transport;
+    std::unique_ptr<TlsTransport> tls;
     Connection connection;
   };
 
-  Detached serve(Socket socket) {
-    const auto session = sessions_.emplace(sessions_.end(), *this, std::move(socket));
+  Detached serve(Socket socket, const TlsIdentity* identity) {
+    const auto session = sessions_.emplace(sessions_.end(), *this, std::move(socket), identity);
     co_await session->connection.serve();
+    if (session->tls) co_await session->tls->close();
     sessions_.erase(session);
     if (stopping_ && sessions_.empty()) context_.stop();
   }
@@ -172,33 +181,33 @@ class NetworkThread final : public Executor {
 
 class Listener::State {
  public:
-  State(const std::string& address, std::uint16_t port) try {
-    const auto endpoint = tcp::resolver(context_).resolve(address, std::to_string(port)).begin()->endpoint();
-    acceptor_ = tcp::acceptor(context_, endpoint);
-  } catch (const boost::system::system_error& error) {
-    const bool taken = error.code() == asio::error::address_in_use;
-    throw std::runtime_error(fmt::format(
-        "Cannot listen on {} port {}: {}.", address, port,
-        taken ? "the port is already in use. Stop what uses it, or pass another --port" : error.code().message()));
+  /// Returns the port's URL.
+  std::string listen(const std::string& address, std::uint16_t number, std::optional<TlsIdentity> identity) {
+    try {
+      const auto endpoint = tcp::resolver(context_).resolve(address, std::to_string(number)).begin()->endpoint();
+      return ports_.emplace_back(Port{tcp::acceptor(context_, endpoint), identity}).url();
+    } catch (const boost::system::system_error& error) {
+      const auto taken = fmt::format("the port is already in use. Stop what uses it, or {}",
+                                     identity ? "set another ssl/port" : "pass another --port");
+      throw std::runtime_error(
+          fmt::format("Cannot listen on {} port {}: {}.", address, number,
+                      error.code() == asio::error::address_in_use ? taken : error.code().message()));
+    }
   }
 
-  std::string url() const {
-    const auto endpoint = acceptor_.local_endpoint();
-    const auto address = endpoint.address().to_string();
-    return fmt::format("http://{}:{}", endpoint.address().is_v6() ? "[" + address + "]" : address, endpoint.port());
-  }
+  std::string url() const { return ports_.front().url(); }
 
   void start(Node& node) {
     node_ = &node;
     for (unsigned i = 0; i < node.cores(); ++i) threads_.push_back(std::make_unique<NetworkThread>(node));
-    accept();
+    for (auto& port : ports_) accept(port);
     accepting_ = std::jthread([this] { context_.run(); });
   }
 
   void stop() {
     context_.stop();
     accepting_.join();
-    acceptor_.close();
+    for (auto& port : ports_) port.acceptor.close();
     for (const auto& thread : threads_) thread->stop(false);
     const auto grace = Clock::now() + kGracePeriod;
     for (const auto& thread : threads_) thread->finished().wait_until(grace);
@@ -208,34 +217,52 @@ class Listener::State {
   }
 
  private:
-  void accept() {
+  struct Port {
+    tcp::acceptor acceptor;
+    std::optional<TlsIdentity> identity;
+
+    std::string url() const {
+      const auto endpoint = acceptor.local_endpoint();
+      const auto address = endpoint.address().to_string();
+      return fmt::format("{}://{}:{}", identity ? "https" : "http",
+                         endpoint.address().is_v6() ? "[" + address + "]" : address, endpoint.port());
+    }
+  };
+
+  void accept(Port& port) {
     auto& thread = *threads_[next_thread_++ % threads_.size()];
-    acceptor_.async_accept(thread.context(), [this, &thread](error_code error, Socket socket) {
+    port.acceptor.async_accept(thread.context(), [this, &thread, &port](error_code error, Socket socket) {
       if (error) {
         // Most likely there are no free file descriptors, and trying again at once would spin.
         spdlog::warn("cannot accept a connection: {}", error.message());
         std::this_thread::sleep_for(100ms);
       } else {
-        thread.adopt(std::move(socket));
+        thread.adopt(std::move(socket), port.identity ? &*port.identity : nullptr);
       }
-      accept();
+      accept(port);
     });
   }
 
   Node* node_ = nullptr;
   std::vector<std::unique_ptr<NetworkThread>> threads_;
   asio::io_context context_{1};
-  tcp::acceptor acceptor_{context_};
+  std::list<Port> ports_;
   std::size_t next_thread_ = 0;
   std::jthread accepting_;
 };
 
-Listener::Listener(const std::string& address, std::uint16_t port) : state_(std::make_unique<State>(address, port)) {}
+Listener::Listener(const std::string& address, std::uint16_t port) : state_(std::make_unique<State>()) {
+  state_->listen(address, port, std::nullopt);
+}
 
 Listener::~Listener() = default;
 
 std::string Listener::url() const {
   return state_->url();
+}
+
+std::string Listener::add_tls(const std::string& address, std::uint16_t port, const TlsIdentity& identity) {
+  return state_->listen(address, port, identity);
 }
 
 void Listener::start(Node& node) {

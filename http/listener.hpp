@@ -7,8 +7,9 @@
 namespace sectional {
 
 class Node;
+class TlsIdentity;
 
-/// The listening socket and the network threads: one `io_context` a thread, each with its own connections.
+/// The listening sockets and the network threads: one `io_context` a thread, each with its own connections.
 class Listener {
  public:
   /// Takes the port; 0 picks a free one. Throws `std::runtime_error` with a message for the operator.
@@ -18,6 +19,8 @@ class Listener {
   Listener& operator=(const Listener&) = delete;
 
   std::string url() const;
+  /// Also takes a port for TLS, as the constructor does, and returns its URL. Call it before `start`.
+  std::string add_tls(const std::string& address, std::uint16_t port, const TlsIdentity& identity);
 
   /// Starts to serve, and returns.
   void start(Node& node);

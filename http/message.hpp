@@ -12,6 +12,15 @@
 
 namespace sectional {
 
+/// The other end of a connection.
+struct Peer {
+  std::string address;
+  /// Whether the connection is TLS.
+  bool secure = false;
+};
+
+inline constexpr std::string_view kFormType = "application/x-www-form-urlencoded";
+
 /// A request's line and headers.
 struct RequestHead {
   std::string method;

@@ -19,10 +19,13 @@ Request::Request(Node& on, Exchange& through)
       settings(on.settings()),
       call(through.executor(), on.pool(), through.cancelled()) {}
 
-Task<JsonView> Request::json_body() {
+bool Request::is_zipped() const {
+  return head.header_has("content-encoding", "gzip");
+}
+
+Task<std::string> Request::raw_body() {
   const auto limit = settings.max_request_size();
-  const bool zipped = head.header_has("content-encoding", "gzip");
-  if (!zipped && !head.header("content-encoding").empty() && !head.header_has("content-encoding", "identity")) {
+  if (!is_zipped() && !head.header("content-encoding").empty() && !head.header_has("content-encoding", "identity")) {
     throw Error(ErrorKind::unsupported_media_type, "bad_content_type",
                 "Only gzip and identity content encodings are supported.");
   }
@@ -36,11 +39,23 @@ Task<JsonView> Request::json_body() {
   }
   // The time that a client takes to send is not the server's.
   restart_clock();
+  co_return raw;
+}
+
+Task<std::string> Request::text_body() {
+  auto raw = co_await raw_body();
+  if (raw.empty() || !is_zipped()) co_return raw;
+  co_return co_await call.attempt([&](Budget& budget) { return gunzip(raw, settings.max_request_size(), budget); });
+}
+
+Task<JsonView> Request::json_body() {
+  const auto raw = co_await raw_body();
   if (raw.empty()) co_return JsonView();
 
+  const bool zipped = is_zipped();
   const bool is_batch = target.segments.back() == "_bulk_docs";
   body_ = co_await call.attempt([&](Budget& budget) {
-    const auto unzipped = zipped ? gunzip(raw, limit, budget) : std::string();
+    const auto unzipped = zipped ? gunzip(raw, settings.max_request_size(), budget) : std::string();
     const std::string_view text = zipped ? unzipped : raw;
     budget.spend(text.size() / 128);
     return text.empty() ? std::string() : parse_json(text, settings.max_json_depth(), is_batch ? kEnvelopeDepth : 0);
@@ -81,9 +96,13 @@ void Request::require_json_content_type() const {
   throw Error(ErrorKind::unsupported_media_type, "bad_content_type", "Content-Type must be application/json");
 }
 
+bool Request::is_secure() const {
+  return exchange.peer().secure || head.header("x-forwarded-proto") == "https";
+}
+
 std::string Request::url(std::string_view path) const {
   const auto host = head.header("host");
-  return (host.empty() ? "" : "http://" + std::string(host)).append(path);
+  return (host.empty() ? "" : (is_secure() ? "https://" : "http://") + std::string(host)).append(path);
 }
 
 }  // namespace sectional

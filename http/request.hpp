@@ -34,6 +34,13 @@ struct Request {
   /// The path's segments that the route's other placeholders matched, in order.
   std::vector<std::string_view> arguments;
 
+  /// The handler that found the author's login.
+  std::string_view authenticated_by;
+  /// If not empty, the `Set-Cookie` of whatever the answer is.
+  std::string cookie;
+
+  /// Reads and unzips the body.
+  Task<std::string> text_body();
   /// Reads, unzips and checks the body, which is missing if it is empty. The view lives as long as the request.
   Task<JsonView> json_body();
   /// The same for a body that must be a JSON object, and must say so in `Content-Type`.
@@ -50,10 +57,15 @@ struct Request {
 
   /// Throws `bad_content_type`.
   void require_json_content_type() const;
+  /// Whether the client uses TLS, to this server or to a proxy that says so in `X-Forwarded-Proto`.
+  bool is_secure() const;
   /// This server as the client named it, with a path that is encoded already.
   std::string url(std::string_view path) const;
 
  private:
+  Task<std::string> raw_body();
+  bool is_zipped() const;
+
   std::string body_;
 };
 

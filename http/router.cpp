@@ -80,6 +80,9 @@ RouteMatch match_route(std::string_view method, const std::vector<std::string>& 
     if (scoped && (segments.empty() || !(in_partition ? path.takes_partition : path.takes_database))) continue;
     if (!path.matches(std::span(segments).subspan(scoped ? scope_length : 0), match.arguments)) continue;
     if (scoped) match.database = segments[0];
+    if (const auto inner = std::ranges::find(path.parts, "{db}"); inner != path.parts.end()) {
+      match.database = segments[static_cast<std::size_t>(inner - path.parts.begin())];
+    }
     if (scoped && in_partition) match.partition = segments[2];
     for (const auto& [name, route] : path.methods) {
       if (name == method) match.route = route;

@@ -7,15 +7,31 @@
 
 namespace sectional {
 
-/// Who may use a route.
-enum class Access { anyone, server_admin, reader, writer, database_admin };
+/// Who may use a route. All but the first two are rights in the route's database or partition: see `Rights`.
+enum class Access {
+  anyone,
+  server_admin,
+  /// Someone with any right there.
+  member,
+  reader,
+  writer,
+  reader_or_writer,
+  /// Someone who may both read and write.
+  editor,
+  /// Someone who may read documents, or at least design documents.
+  design_reader,
+  designer,
+  security_view,
+  security_edit,
+  database_admin,
+};
 
 using Handler = Task<Response> (*)(Request&);
 
 /// A pattern's segments are literal, or one of these:
 ///
-///     {db}         a database that exists, at the start
-///     {partition}  `{db}/_partition/{key}`
+///     {db}         a database that exists
+///     {partition}  `{db}/_partition/{key}`, at the start
 ///     {scope}      either of those two
 ///     {ddoc}       a design document's id
 ///     {local}      a local document's id

@@ -56,4 +56,8 @@ Target Target::parse(std::string_view text, bool plus_is_space_in_path) {
   return target;
 }
 
+Target Target::of_form(std::string_view body) {
+  return parse("?" + std::string(body), true);
+}
+
 }  // namespace sectional

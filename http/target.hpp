@@ -15,6 +15,8 @@ struct Target {
 
   /// In the query, `+` is always a space. Throws `bad_request`.
   static Target parse(std::string_view text, bool plus_is_space_in_path);
+  /// Only parameters, from the body of a form. Throws `bad_request`.
+  static Target of_form(std::string_view body);
 };
 
 /// Throws `bad_request`.

@@ -3,6 +3,7 @@
 #include <span>
 #include <string_view>
 
+#include "http/message.hpp"
 #include "server/async/executor.hpp"
 
 namespace sectional {
@@ -14,6 +15,7 @@ class Transport {
   virtual ~Transport() = default;
 
   virtual Executor& executor() = 0;
+  virtual const Peer& peer() const = 0;
   /// How many bytes it read; 0 if the connection has ended.
   virtual Task<std::size_t> read(std::span<char> into) = 0;
   /// Writes all of the parts. False if the connection has ended.

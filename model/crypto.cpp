@@ -4,6 +4,8 @@
 #include <openssl/evp.h>
 #include <openssl/rand.h>
 
+#include <array>
+#include <map>
 #include <memory>
 
 #include "model/bytes.hpp"
@@ -44,13 +46,32 @@ class Digester {
   std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context_{EVP_MD_CTX_new(), EVP_MD_CTX_free};
 };
 
-std::string pbkdf2(const EVP_MD* algorithm, std::string_view password, std::string_view salt, int iterations) {
-  std::string out(static_cast<std::size_t>(EVP_MD_get_size(algorithm)), '\0');
-  expect(PKCS5_PBKDF2_HMAC(password.data(), static_cast<int>(password.size()),
-                           reinterpret_cast<const unsigned char*>(salt.data()), static_cast<int>(salt.size()),
-                           iterations, algorithm, static_cast<int>(out.size()), bytes_of(out)) == 1);
-  return out;
-}
+/// As `Digester`, for HMAC.
+class Signer {
+ public:
+  explicit Signer(Digest digest) {
+    const std::unique_ptr<EVP_MAC, decltype(&EVP_MAC_free)> algorithm(EVP_MAC_fetch(nullptr, "HMAC", nullptr),
+                                                                      EVP_MAC_free);
+    context_.reset(EVP_MAC_CTX_new(algorithm.get()));
+    std::string name = digest_name(digest);
+    const std::array parameters{OSSL_PARAM_construct_utf8_string("digest", name.data(), 0), OSSL_PARAM_construct_end()};
+    expect(context_ && EVP_MAC_CTX_set_params(context_.get(), parameters.data()) == 1);
+  }
+
+  std::string sign(std::string_view key, std::string_view message) {
+    // A null key would mean the one before.
+    const auto* key_bytes = reinterpret_cast<const unsigned char*>(key.empty() ? "" : key.data());
+    expect(EVP_MAC_init(context_.get(), key_bytes, key.size(), nullptr) == 1);
+    expect(EVP_MAC_update(context_.get(), reinterpret_cast<const unsigned char*>(message.data()), message.size()) == 1);
+    std::string out(EVP_MAC_CTX_get_mac_size(context_.get()), '\0');
+    std::size_t size = 0;
+    expect(EVP_MAC_final(context_.get(), bytes_of(out), &size, out.size()) == 1);
+    return out;
+  }
+
+ private:
+  std::unique_ptr<EVP_MAC_CTX, decltype(&EVP_MAC_CTX_free)> context_{nullptr, EVP_MAC_CTX_free};
+};
 
 }  // namespace
 
@@ -64,12 +85,28 @@ std::string sha256(std::initializer_list<std::string_view> parts) {
   return digester.digest(parts);
 }
 
-std::string pbkdf2_sha256(std::string_view password, std::string_view salt, int iterations) {
-  return pbkdf2(EVP_sha256(), password, salt, iterations);
+std::string sha1(std::initializer_list<std::string_view> parts) {
+  thread_local Digester digester(EVP_sha1());
+  return digester.digest(parts);
 }
 
-std::string pbkdf2_sha1(std::string_view password, std::string_view salt, int iterations) {
-  return pbkdf2(EVP_sha1(), password, salt, iterations);
+const char* digest_name(Digest digest) {
+  constexpr std::array kNames{"SHA1", "SHA224", "SHA256", "SHA384", "SHA512"};
+  return kNames.at(static_cast<std::size_t>(digest));
+}
+
+std::string hmac(Digest digest, std::string_view key, std::string_view message) {
+  thread_local std::map<Digest, Signer> signers;
+  return signers.try_emplace(digest, digest).first->second.sign(key, message);
+}
+
+std::string pbkdf2(Digest digest, std::string_view password, std::string_view salt, int iterations) {
+  const auto* algorithm = EVP_get_digestbyname(digest_name(digest));
+  std::string out(static_cast<std::size_t>(EVP_MD_get_size(algorithm)), '\0');
+  expect(PKCS5_PBKDF2_HMAC(password.data(), static_cast<int>(password.size()),
+                           reinterpret_cast<const unsigned char*>(salt.data()), static_cast<int>(salt.size()),
+                           iterations, algorithm, static_cast<int>(out.size()), bytes_of(out)) == 1);
+  return out;
 }
 
 struct Md5Stream::State {

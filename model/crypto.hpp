@@ -11,9 +11,16 @@ namespace sectional {
 
 std::string md5(std::initializer_list<std::string_view> parts);
 std::string sha256(std::initializer_list<std::string_view> parts);
-std::string pbkdf2_sha256(std::string_view password, std::string_view salt, int iterations);
-/// The scheme of CouchDB's `-pbkdf2-` hashes.
-std::string pbkdf2_sha1(std::string_view password, std::string_view salt, int iterations);
+/// Only for old password hashes.
+std::string sha1(std::initializer_list<std::string_view> parts);
+
+enum class Digest { sha1, sha224, sha256, sha384, sha512 };
+
+/// As OpenSSL names it.
+const char* digest_name(Digest digest);
+std::string hmac(Digest digest, std::string_view key, std::string_view message);
+/// A key as long as the digest.
+std::string pbkdf2(Digest digest, std::string_view password, std::string_view salt, int iterations);
 
 /// The MD5 of bytes that come a part at a time.
 class Md5Stream {

@@ -41,6 +41,8 @@ class Error : public std::runtime_error {
   static Error query_parse(const std::string& reason) { return invalid("query_parse_error", reason); }
   static Error invalid_design(const std::string& reason) { return invalid("invalid_design_doc", reason); }
   static Error not_found(const std::string& reason) { return {ErrorKind::not_found, "not_found", reason}; }
+  static Error unauthorized(const std::string& reason) { return {ErrorKind::unauthorized, "unauthorized", reason}; }
+  static Error forbidden(const std::string& reason) { return {ErrorKind::forbidden, "forbidden", reason}; }
   static Error conflict() { return {ErrorKind::conflict, "conflict", "Document update conflict."}; }
   static Error corrupt(const std::string& reason) { return internal("data_corruption", reason); }
   static Error not_implemented(const std::string& reason) {

@@ -1,2 +1,2 @@
 sectional_library(server)
-target_link_libraries(sectional_server PUBLIC sectional_query PRIVATE spdlog::spdlog Threads::Threads)
+target_link_libraries(sectional_server PUBLIC sectional_query PRIVATE OpenSSL::Crypto spdlog::spdlog Threads::Threads)

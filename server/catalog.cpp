@@ -4,6 +4,7 @@
 
 #include "config/settings.hpp"
 #include "model/crypto.hpp"
+#include "server/access/security.hpp"
 
 namespace sectional {
 namespace {
@@ -17,6 +18,13 @@ void reclaim_later(CatalogStore& store, ThreadPool& reclaimer, ShardId shard) {
       spdlog::error("cannot erase a deleted shard: {}", error.what());
     }
   });
+}
+
+DatabaseRecord current_record(const Database& database) {
+  auto record = database.record();
+  record.revs_limit = database.revs_limit();
+  record.security = database.security()->json();
+  return record;
 }
 
 }  // namespace
@@ -107,10 +115,19 @@ void Catalog::drop(std::string_view name) {
 void Catalog::set_revs_limit(std::string_view name, std::uint64_t limit) {
   const std::lock_guard change(change_mutex_);
   const auto database = at(name);
-  auto record = database->record();
+  auto record = current_record(*database);
   record.revs_limit = limit;
   store_.update(record);
   database->set_revs_limit(limit);
+}
+
+void Catalog::set_security(Database& database, std::shared_ptr<const Security> security) {
+  const std::lock_guard change(change_mutex_);
+  if (find(database.name()).get() != &database) throw Error::not_found("Database does not exist.");
+  auto record = current_record(database);
+  record.security = security->json();
+  store_.update(record);
+  database.set_security(std::move(security));
 }
 
 }  // namespace sectional

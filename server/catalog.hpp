@@ -28,6 +28,8 @@ class Catalog {
   /// Throws `not_found`.
   void drop(std::string_view name);
   void set_revs_limit(std::string_view name, std::uint64_t limit);
+  /// Throws `not_found` if the database has been deleted, even if another has its name now.
+  void set_security(Database& database, std::shared_ptr<const Security> security);
 
   const DatabaseEvents& events() const { return events_; }
   /// Closes every signal, which ends the feeds.

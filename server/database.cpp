@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/text.hpp"
+#include "server/access/security.hpp"
 #include "server/local_shard.hpp"
 #include "server/sequence_token.hpp"
 
@@ -14,7 +15,9 @@ Database::Database(DatabaseRecord record, const Services& services, bool is_new)
     : record_(std::move(record)),
       design_context_{record_.name,     record_.uuid,     record_.partitioned, record_.partitioned_by_default,
                       services.sandbox, services.settings},
-      revs_limit_(record_.revs_limit) {
+      revs_limit_(record_.revs_limit),
+      security_(
+          std::make_shared<Security>(JsonView(record_.security.empty() ? Security::kAdminsOnly : record_.security))) {
   auto budget = Budget::unlimited();
   std::vector<std::shared_ptr<ShardStore>> stores;
   Sequence newest = 0;
@@ -48,6 +51,16 @@ DesignSet Database::load_designs() const {
     }
   }
   return designs;
+}
+
+std::shared_ptr<const Security> Database::security() const {
+  const std::lock_guard lock(security_mutex_);
+  return security_;
+}
+
+void Database::set_security(std::shared_ptr<const Security> security) {
+  const std::lock_guard lock(security_mutex_);
+  security_.swap(security);
 }
 
 std::size_t Database::shard_number(std::string_view id) const {

@@ -14,6 +14,7 @@
 
 namespace sectional {
 
+class Security;
 class ShardWorkers;
 
 /// What a node lends to its databases.
@@ -40,6 +41,8 @@ class Database {
 
   std::uint64_t revs_limit() const { return revs_limit_; }
   void set_revs_limit(std::uint64_t limit) { revs_limit_ = limit; }
+  std::shared_ptr<const Security> security() const;
+  void set_security(std::shared_ptr<const Security> security);
 
   /// The place in `record().shards` of the shard that owns a document.
   std::size_t shard_number(std::string_view id) const;
@@ -68,6 +71,8 @@ class Database {
   const DatabaseRecord record_;
   const DesignContext design_context_;
   std::atomic<std::uint64_t> revs_limit_;
+  mutable std::mutex security_mutex_;
+  std::shared_ptr<const Security> security_;
   std::shared_ptr<Sequencer> sequencer_;
   const std::shared_ptr<ChangeSignal> signal_ = std::make_shared<ChangeSignal>();
   std::vector<std::unique_ptr<Shard>> shards_;

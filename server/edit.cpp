@@ -15,7 +15,15 @@ RevisionPath child_of(RevisionPath parent, const Edit& edit) {
 
 }  // namespace
 
+Revision known_ancestor(const RevisionTree& tree, const Edit& edit) {
+  for (std::size_t i = 0; !tree.empty() && i < edit.revisions.hashes.size(); ++i) {
+    if (const auto* node = tree.find(edit.revisions.at(i))) return node->revision;
+  }
+  return {};
+}
+
 std::variant<RevisionPath, Error> resolve_edit(const RevisionTree& tree, const Edit& edit) {
+  if (edit.validated_against && *edit.validated_against != known_ancestor(tree, edit)) return Error::conflict();
   if (edit.mode == EditMode::replicated) return edit.revisions;
   if (edit.mode == EditMode::purge) {
     const auto* node = tree.find(edit.revisions.newest());

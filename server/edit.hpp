@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -31,10 +32,15 @@ struct Edit {
   EditMode mode = EditMode::interactive;
   /// The bytes of new attachments, by the attachment's name.
   std::map<std::string, NewBlob> blobs;
+  /// What `known_ancestor` gave when the edit was validated, if it was. Any other answer at commit is a conflict.
+  std::optional<Revision> validated_against;
 };
 
 /// The revision that was written, or why none was.
 using EditResult = std::variant<Revision, Error>;
+
+/// The newest of the revisions that an edit names which the tree has, or `Revision{}`.
+Revision known_ancestor(const RevisionTree& tree, const Edit& edit);
 
 /// The path that an edit adds to a document's tree or purges from it, or why it cannot.
 std::variant<RevisionPath, Error> resolve_edit(const RevisionTree& tree, const Edit& edit);

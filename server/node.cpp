@@ -5,7 +5,7 @@
 #include <array>
 #include <thread>
 
-#include "server/admins.hpp"
+#include "server/access/authenticator.hpp"
 #include "server/catalog.hpp"
 #include "server/maintenance.hpp"
 #include "server/shard_workers.hpp"
@@ -30,7 +30,6 @@ struct Node::Parts {
   const Settings& settings = config.settings();
   const std::string name = "sectional@localhost";
   const unsigned cores = std::max(1U, std::thread::hardware_concurrency());
-  Admins admins{config};
   Engine engine;
   CatalogStore catalog_store{engine};
   ThreadPool reclaimer{1, 1 << 20};
@@ -39,8 +38,8 @@ struct Node::Parts {
   ShardWorkers workers{cores, engine, indexer};
   Catalog catalog{catalog_store, {settings, engine, sandbox, indexer, workers}, reclaimer};
   Maintenance maintenance{catalog};
+  Authenticator authenticator{config, catalog, (cores + 1) / 2};
   ThreadPool pool{16 + 4 * cores, 4096};
-  ThreadPool password_pool{(cores + 1) / 2, 256};
 };
 
 Node::Node(Config& config, const std::filesystem::path& store, const std::string& executable) {
@@ -59,7 +58,7 @@ void Node::stop_background_work() {
 
 std::optional<std::string> Node::change_setting(const SettingName& name, const std::optional<std::string>& value) {
   try {
-    if (name.section == Admins::kSection) return parts_->admins.change(name.key, value);
+    if (Authenticator::owns(name)) return parts_->authenticator.change_setting(name, value);
     auto previous = parts_->config.change(name, value);
     apply_log_level(parts_->settings);
     return previous;
@@ -88,8 +87,8 @@ const Settings& Node::settings() const {
   return parts_->settings;
 }
 
-Admins& Node::admins() {
-  return parts_->admins;
+Authenticator& Node::authenticator() {
+  return parts_->authenticator;
 }
 
 Catalog& Node::catalog() {
@@ -102,10 +101,6 @@ Maintenance& Node::maintenance() {
 
 ThreadPool& Node::pool() {
   return parts_->pool;
-}
-
-ThreadPool& Node::password_pool() {
-  return parts_->password_pool;
 }
 
 }  // namespace sectional

@@ -7,7 +7,7 @@
 
 namespace sectional {
 
-class Admins;
+class Authenticator;
 class Catalog;
 class Config;
 class Maintenance;
@@ -33,13 +33,11 @@ class Node {
   /// As `Config::change`, and the change takes effect. Throws `bad_request`. It blocks.
   std::optional<std::string> change_setting(const SettingName& name, const std::optional<std::string>& value);
 
-  Admins& admins();
+  Authenticator& authenticator();
   Catalog& catalog();
   Maintenance& maintenance();
   /// For reads that need the disk, and whatever else blocks.
   ThreadPool& pool();
-  /// For slow password hashes, so that wrong passwords cannot hold up other work.
-  ThreadPool& password_pool();
 
   /// Ends indexing and JavaScript, which fails the requests that wait for them.
   void stop_background_work();

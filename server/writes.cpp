@@ -7,6 +7,7 @@
 #include "config/settings.hpp"
 #include "model/attachment.hpp"
 #include "model/text.hpp"
+#include "server/access/validation.hpp"
 #include "server/attachment_edits.hpp"
 #include "server/design_writes.hpp"
 
@@ -70,32 +71,8 @@ std::optional<Error> attachments_error(const Database& database, Edit& edit, Bud
   return too_large(edit);
 }
 
-}  // namespace
-
-std::optional<Error> content_error(const Edit& edit, const Settings& settings) {
-  if (edit.body.size() - attachments_member(edit.body).text().size() > settings.max_document_size()) {
-    return too_large(edit);
-  }
-  if (edit.mode == EditMode::replicated && edit.revisions.empty() && !is_local_id(edit.id)) {
-    return Error::bad_request("When `new_edits: false`, the document needs `_rev` or `_revisions` specified");
-  }
-  return std::nullopt;
-}
-
-Task<std::vector<EditResult>> write_documents(Call& call, Database& database, const Author& author,
-                                              std::vector<Edit> edits) {
-  std::vector<std::optional<Error>> errors;
-  errors.reserve(edits.size());
-  for (const auto& edit : edits) errors.push_back(edit_error(database, author, edit));
-  if (std::ranges::any_of(edits, needs_attachments_resolved)) {
-    co_await call.offload([&](Budget& budget) {
-      for (std::size_t i = 0; i < edits.size(); ++i) {
-        if (!errors[i] && needs_attachments_resolved(edits[i]))
-          errors[i] = attachments_error(database, edits[i], budget);
-      }
-    });
-  }
-
+Task<std::vector<EditResult>> commit_edits(Call& call, Database& database, const Author& author,
+                                           std::vector<Edit> edits, EditErrors errors) {
   Pending<void> committed(call.home());
   const std::shared_ptr<Results> results(new Results{std::vector<EditResult>(edits.size()), 0, committed.deliver()});
   std::map<std::size_t, ShardEdits> by_shard;
@@ -127,6 +104,41 @@ Task<std::vector<EditResult>> write_documents(Call& call, Database& database, co
   }
   if (!by_shard.empty()) co_await committed;
   co_return std::move(results->all);
+}
+
+}  // namespace
+
+std::optional<Error> content_error(const Edit& edit, const Settings& settings) {
+  if (edit.body.size() - attachments_member(edit.body).text().size() > settings.max_document_size()) {
+    return too_large(edit);
+  }
+  if (edit.mode == EditMode::replicated && edit.revisions.empty() && !is_local_id(edit.id)) {
+    return Error::bad_request("When `new_edits: false`, the document needs `_rev` or `_revisions` specified");
+  }
+  return std::nullopt;
+}
+
+Task<std::vector<EditResult>> write_documents(Call& call, Database& database, const Author& author,
+                                              std::vector<Edit> edits) {
+  std::vector<std::optional<Error>> errors;
+  errors.reserve(edits.size());
+  for (const auto& edit : edits) errors.push_back(edit_error(database, author, edit));
+  if (std::ranges::any_of(edits, needs_attachments_resolved)) {
+    co_await call.offload([&](Budget& budget) {
+      for (std::size_t i = 0; i < edits.size(); ++i) {
+        if (!errors[i] && needs_attachments_resolved(edits[i]))
+          errors[i] = attachments_error(database, edits[i], budget);
+      }
+    });
+  }
+
+  const CommitEdits commit = [&](std::vector<Edit> judged, EditErrors refusals) {
+    return commit_edits(call, database, author, std::move(judged), std::move(refusals));
+  };
+  auto writing = needs_validation(database)
+                     ? validate_and_commit(call, database, author.user, std::move(edits), std::move(errors), commit)
+                     : commit(std::move(edits), std::move(errors));
+  co_return co_await writing;
 }
 
 Task<Revision> write_document(Call& call, Database& database, const Author& author, Edit edit) {

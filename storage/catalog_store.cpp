@@ -20,6 +20,7 @@ std::string encode(const DatabaseRecord& record) {
   JsonWriter json(out);
   json.begin_object().member("uuid", record.uuid).member("created", record.created);
   json.member("partitioned", record.partitioned).member("partitioned_by_default", record.partitioned_by_default);
+  if (!record.security.empty()) json.key("security").raw(record.security);
   json.member("revs_limit", record.revs_limit).key("shards").begin_array();
   for (const auto& [id, range] : record.shards) {
     json.begin_array().value(static_cast<std::uint64_t>(id)).value(range.first).value(range.last).end_array();
@@ -44,6 +45,7 @@ DatabaseRecord decode(std::string_view name, std::string_view stored) {
   record.partitioned = json["partitioned"].is_true();
   record.partitioned_by_default = json["partitioned_by_default"].is_true();
   record.revs_limit = number<std::uint64_t>(json["revs_limit"]);
+  record.security = json["security"].text();
   for (const auto shard : json["shards"].elements()) {
     record.shards.push_back(
         {number<ShardId>(shard.at(0)), {number<std::uint32_t>(shard.at(1)), number<std::uint32_t>(shard.at(2))}});

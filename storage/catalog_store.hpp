@@ -28,6 +28,8 @@ struct DatabaseRecord {
   std::uint64_t revs_limit = 1000;
   /// In the order of their ranges, which cover every hash.
   std::vector<ShardPlace> shards;
+  /// The `_security` object's JSON. Empty until it is first set.
+  std::string security;
 };
 
 /// The catalog family. Every change is synced. Calls block, and the caller runs one change at a time.

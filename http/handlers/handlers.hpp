@@ -9,7 +9,13 @@ namespace sectional::handlers {
 using HandlerFunction = Task<Response>(Request& request);
 
 // server.cpp
-HandlerFunction welcome, up, uuids, get_session, membership;
+HandlerFunction welcome, up, uuids, membership;
+// session.cpp
+HandlerFunction get_session, post_session, delete_session;
+// security.cpp
+HandlerFunction get_security, put_security, create_api_key;
+// design_functions.cpp
+HandlerFunction update_function, deprecated_function;
 // config.cpp
 HandlerFunction node_name, get_config, put_config, delete_config;
 // databases.cpp

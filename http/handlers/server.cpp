@@ -36,21 +36,6 @@ Task<Response> uuids(Request& request) {
   co_return response;
 }
 
-Task<Response> get_session(Request& request) {
-  std::string body;
-  JsonWriter json(body);
-  json.begin_object().member("ok", true).key("userCtx").begin_object();
-  if (request.author.user.name) {
-    json.member("name", *request.author.user.name).key("roles").raw(R"(["_admin"])");
-  } else {
-    json.key("name").null().key("roles").raw("[]");
-  }
-  json.end_object().key("info").begin_object().key("authentication_handlers").raw(R"(["default"])");
-  if (request.author.user.name) json.member("authenticated", "default");
-  json.end_object().end_object();
-  co_return Response::of_json(std::move(body));
-}
-
 Task<Response> membership(Request& request) {
   std::string body;
   JsonWriter json(body);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/json_writer.hpp"
 #include "model/text.hpp"
 #include "query/mango/json_index.hpp"
 #include "query/mango/text_index.hpp"
@@ -127,7 +128,21 @@ DesignDocument DesignDocument::parse(std::string id, std::string body, const Des
   Parser parser(design, context);
   parser.parse_views(expect(json["views"], JsonType::object, "views"));
   parser.parse_indexes(expect(json["indexes"], JsonType::object, "indexes"));
+  if (const auto source = json["validate_doc_update"]) {
+    if (design.language != kJavaScript) throw Error::invalid_design("`validate_doc_update` must be in JavaScript.");
+    design.validator = design.function("validate_doc_update", source.as_string(), context);
+    design.scripts.push_back(*design.validator);
+  }
   return design;
+}
+
+Script DesignDocument::function(const std::string& path, std::string source, const DesignContext& context) const {
+  Script script{context.uuid, excerpt(context.database + "/" + id + "/" + path, 300), std::move(source)};
+  // The modules travel with every call, so a function that cannot reach them goes without.
+  if (script.source.find("require") != std::string::npos || script.source.find("this") != std::string::npos) {
+    script.modules = R"({"_id":)" + json_string(id) + (body.size() > 2 ? "," : "") + body.substr(1);
+  }
+  return script;
 }
 
 void DesignDocument::check_scripts(Sandbox& sandbox) const {

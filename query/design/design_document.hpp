@@ -30,13 +30,18 @@ struct DesignDocument {
   /// `options.partitioned` is the scope of all its indexes.
   ViewOptions options;
   std::vector<NamedIndex> indexes;
-  /// Its indexes' JavaScript.
+  /// The JavaScript that must compile for it to be saved.
   std::vector<Script> scripts;
+  /// Its `validate_doc_update`.
+  std::optional<Script> validator;
 
   /// Runs no JavaScript. Throws `invalid_design_doc`.
   static DesignDocument parse(std::string id, std::string body, const DesignContext& context);
   /// Throws `compilation_error` unless every script is a function. It blocks.
   void check_scripts(Sandbox& sandbox) const;
+
+  /// One of its functions that is not an index's: `require` and `this` reach the whole design document.
+  Script function(const std::string& path, std::string source, const DesignContext& context) const;
 
   /// A member of `views`, which in Mango's language is a JSON index. Throws `not_found`.
   const NamedIndex& view(std::string_view name) const;

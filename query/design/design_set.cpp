@@ -1,5 +1,7 @@
 #include "query/design/design_set.hpp"
 
+#include <algorithm>
+
 namespace sectional {
 
 const DesignDocument* DesignSet::find(std::string_view id) const {
@@ -36,6 +38,8 @@ void DesignSet::set(const std::string& id, std::shared_ptr<const DesignDocument>
   } else {
     documents_.erase(id);
   }
+  has_validators_ =
+      std::ranges::any_of(documents_, [](const auto& entry) { return entry.second->validator.has_value(); });
 }
 
 }  // namespace sectional

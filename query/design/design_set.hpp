@@ -26,6 +26,7 @@ class DesignSet {
   const DesignDocument* find(std::string_view id) const;
   /// Throws `not_found`.
   const DesignDocument& at(std::string_view id) const;
+  bool has_validators() const { return has_validators_; }
   IndexCounts count_indexes(bool partitioned) const;
   std::vector<std::shared_ptr<const IndexDefinition>> definitions() const;
 
@@ -34,6 +35,7 @@ class DesignSet {
 
  private:
   Documents documents_;
+  bool has_validators_ = false;
 };
 
 }  // namespace sectional

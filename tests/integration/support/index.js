@@ -12,6 +12,7 @@
 //     const db = await both.createDatabase({ q: 2 }, [{ _id: 'a' }]);
 //     await both.same('GET', `${db}/_all_docs`, { query: { start_key: 'a' } });
 //   });
+export * from './access.js';
 export * from './client.js';
 export * from './data.js';
 export * from './differential.js';

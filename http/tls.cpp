@@ -1,0 +1,103 @@
+#include "http/tls.hpp"
+
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+#include <system_error>
+
+namespace sectional {
+namespace {
+
+/// The most that one record holds.
+constexpr std::size_t kRecordBytes = 16 * 1024;
+
+std::runtime_error refused(const std::string& setting, const std::string& file) {
+  const auto code = ERR_get_error();
+  ERR_clear_error();
+  const char* reason = ERR_reason_error_string(code);
+  const auto cause = ERR_SYSTEM_ERROR(code) ? std::generic_category().message(ERR_GET_REASON(code))
+                                            : std::string(reason != nullptr ? reason : "it is not usable");
+  return std::runtime_error("Cannot use ssl/" + setting + " \"" + file + "\": " + cause + ".");
+}
+
+}  // namespace
+
+TlsIdentity::TlsIdentity(const std::string& certificate_file, const std::string& key_file, std::string password)
+    : context_(SSL_CTX_new(TLS_server_method()), SSL_CTX_free) {
+  auto* context = context_.get();
+  if (context == nullptr) throw std::bad_alloc();
+  SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+  SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_CIPHER_SERVER_PREFERENCE);
+  SSL_CTX_set_cipher_list(context, "ECDHE+AESGCM:ECDHE+CHACHA20");
+  SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
+  SSL_CTX_set_default_passwd_cb_userdata(context, password.data());
+  if (SSL_CTX_use_certificate_chain_file(context, certificate_file.c_str()) != 1) {
+    throw refused("cert_file", certificate_file);
+  }
+  if (SSL_CTX_use_PrivateKey_file(context, key_file.c_str(), SSL_FILETYPE_PEM) != 1 ||
+      SSL_CTX_check_private_key(context) != 1) {
+    throw refused("key_file", key_file);
+  }
+  SSL_CTX_set_default_passwd_cb_userdata(context, nullptr);
+}
+
+TlsTransport::TlsTransport(const TlsIdentity& identity, Transport& socket)
+    : socket_(socket), peer_{socket.peer().address, true}, session_(SSL_new(identity.context_.get()), SSL_free) {
+  if (!session_) throw std::bad_alloc();
+  SSL_set_bio(session_.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
+  SSL_set_accept_state(session_.get());
+}
+
+Task<bool> TlsTransport::flush() {
+  auto* output = SSL_get_wbio(session_.get());
+  char* data = nullptr;
+  const auto size = static_cast<std::size_t>(BIO_get_mem_data(output, &data));
+  if (size == 0) co_return true;
+  const bool sent = co_await socket_.write({data, size});
+  BIO_reset(output);
+  co_return sent;
+}
+
+Task<std::size_t> TlsTransport::read(std::span<char> into) {
+  while (true) {
+    std::size_t size = 0;
+    ERR_clear_error();
+    const int result = SSL_read_ex(session_.get(), into.data(), into.size(), &size);
+    const bool needs_input = SSL_get_error(session_.get(), result) == SSL_ERROR_WANT_READ;
+    const bool sent = co_await flush();
+    if (!sent) co_return 0;
+    if (!needs_input) co_return size;
+    // The caller's buffer is free until there is plain text to put in it.
+    const auto received = co_await socket_.read(into);
+    if (received == 0 || BIO_write_ex(SSL_get_rbio(session_.get()), into.data(), received, &size) != 1) co_return 0;
+  }
+}
+
+Task<bool> TlsTransport::write(std::string_view first, std::string_view second, std::string_view third) {
+  std::array parts{first, second, third};
+  std::string record;
+  while (true) {
+    record.clear();
+    for (auto& part : parts) {
+      const auto taken = std::min(part.size(), kRecordBytes - record.size());
+      record += part.substr(0, taken);
+      part.remove_prefix(taken);
+    }
+    if (record.empty()) co_return true;
+    std::size_t written = 0;
+    if (SSL_write_ex(session_.get(), record.data(), record.size(), &written) != 1) co_return false;
+    const bool sent = co_await flush();
+    if (!sent) co_return false;
+  }
+}
+
+Task<void> TlsTransport::close() {
+  if (SSL_is_init_finished(session_.get()) == 1) SSL_shutdown(session_.get());
+  ERR_clear_error();
+  co_await flush();
+}
+
+}  // namespace sectional

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "server/access/password_hash.hpp"
+
+namespace sectional {
+
+/// A password's slow hash. Once the password has matched, it is also remembered as a fast salted digest, in memory
+/// only. Any thread may call it.
+class Credential {
+ public:
+  enum class Recall { right, wrong, unknown };
+
+  explicit Credential(PasswordHash hash) : hash_(std::move(hash)) {}
+
+  const PasswordHash& hash() const { return hash_; }
+
+  /// The quick check.
+  Recall recall(std::string_view password) const;
+  /// Unless the password is remembered, it blocks for as long as the hash takes.
+  bool verify(std::string_view password);
+  /// Requires the right password.
+  void remember(std::string_view password);
+
+ private:
+  std::string quick_digest(std::string_view password) const;
+
+  const PasswordHash hash_;
+  std::once_flag once_;
+  /// Set after `remembered_`, which then never changes.
+  std::atomic<bool> remembers_ = false;
+  std::string remembered_;
+};
+
+/// Someone who can log in with a password: a server admin, or a user of `_users`.
+struct Account {
+  std::string name;
+  std::vector<std::string> roles;
+  std::shared_ptr<Credential> credential;
+  /// The user's document has conflicts, so which password and roles count is undecided.
+  bool conflicted = false;
+};
+
+using SharedAccount = std::shared_ptr<const Account>;
+
+}  // namespace sectional

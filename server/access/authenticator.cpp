@@ -1,0 +1,97 @@
+#include "server/access/authenticator.hpp"
+
+#include "model/text.hpp"
+
+namespace sectional {
+namespace {
+
+constexpr std::size_t kMostQueuedHashes = 1024;
+
+std::shared_ptr<const AccessSettings> first_settings(Config& config) {
+  const SettingName secret{"chttpd_auth", "secret"};
+  if (!config.values().contains(secret)) config.change(secret, to_hex(random_bytes(32)));
+  return std::make_shared<AccessSettings>(config.values());
+}
+
+Task<void> sleep_until(Executor& home, Deadline when) {
+  Pending<void> woken(home);
+  const auto timer = home.at(when, [deliver = woken.deliver()] { deliver.result_of([] {}); });
+  co_await woken;
+}
+
+}  // namespace
+
+Authenticator::Authenticator(Config& config, Catalog& catalog, unsigned hashing_threads)
+    : config_(config),
+      settings_(first_settings(config)),
+      admins_(config, settings_->secret),
+      users_(catalog),
+      password_pool_(hashing_threads, kMostQueuedHashes) {}
+
+std::shared_ptr<const AccessSettings> Authenticator::settings() const {
+  const std::shared_lock lock(settings_mutex_);
+  return settings_;
+}
+
+bool Authenticator::owns(const SettingName& name) {
+  return name.section == Admins::kSection || AccessSettings::knows(name);
+}
+
+std::optional<std::string> Authenticator::change_setting(const SettingName& name,
+                                                         const std::optional<std::string>& value) {
+  if (name.section == Admins::kSection) return admins_.change(name.key, value);
+  const std::lock_guard change(change_mutex_);
+  auto values = config_.values();
+  values.erase(name);
+  if (value) values[name] = *value;
+  auto changed = std::make_shared<AccessSettings>(values);
+  auto previous = config_.change(name, value);
+  const std::lock_guard lock(settings_mutex_);
+  settings_ = std::move(changed);
+  return previous;
+}
+
+Task<SharedAccount> Authenticator::find(Call& call, std::string_view name) {
+  if (auto admin = admins_.find(name)) co_return admin;
+  co_return co_await users_.find(call, name);
+}
+
+Task<bool> Authenticator::verify_slowly(Call& call, const Account* account, std::string_view password) {
+  if (account == nullptr) {
+    // An unknown name takes as long as a wrong password, and none of the CPU.
+    co_await sleep_until(call.home(), Clock::now() + refusal_time_.load());
+    co_return false;
+  }
+  co_return co_await call.offload_to(password_pool_, [&](Budget& /*budget*/) {
+    const auto started = Clock::now();
+    const bool right = account->credential->verify(password);
+    if (!right) refusal_time_ = Clock::now() - started;
+    return right;
+  });
+}
+
+Task<SharedAccount> Authenticator::log_in(Call& call, std::string_view address, std::string_view name,
+                                          std::string_view password) {
+  using enum Credential::Recall;
+  const LoginThrottle::Source source{address, name};
+  auto account = co_await find(call, name);
+  // The right password waits its turn too, or a quick answer would tell it from the wrong ones.
+  if (const auto turn = throttle_.take_turn(source, Clock::now())) {
+    co_await sleep_until(call.home(), *turn);
+    account = co_await find(call, name);
+  }
+  const auto recalled = account ? account->credential->recall(password) : wrong;
+  // A failure that is known already counts before the hash, so that guesses sent all at once are spaced out too.
+  if (recalled == wrong) throttle_.failed(source, Clock::now());
+  bool accepted = recalled == right;
+  if (!accepted) accepted = co_await verify_slowly(call, account.get(), password);
+  if (!accepted) {
+    if (recalled == unknown) throttle_.failed(source, Clock::now());
+    throw Error::unauthorized("Name or password is incorrect.");
+  }
+  throttle_.succeeded(source);
+  if (account->conflicted) throw Error::unauthorized("This user's document has conflicts. An admin must resolve them.");
+  co_return account;
+}
+
+}  // namespace sectional

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+#include "server/access/access_settings.hpp"
+#include "server/access/admins.hpp"
+#include "server/access/login_throttle.hpp"
+#include "server/access/users.hpp"
+
+namespace sectional {
+
+/// The node's accounts and the settings by which callers prove who they are. Any thread may call it.
+class Authenticator {
+ public:
+  /// Makes and saves `chttpd_auth/secret` if there is none. Throws `std::invalid_argument` for a bad setting.
+  Authenticator(Config& config, Catalog& catalog, unsigned hashing_threads);
+
+  Admins& admins() { return admins_; }
+  std::shared_ptr<const AccessSettings> settings() const;
+
+  /// Whether a change of this setting must go through `change_setting`.
+  static bool owns(const SettingName& name);
+  /// As `Config::change`, and the change takes effect.
+  std::optional<std::string> change_setting(const SettingName& name, const std::optional<std::string>& value);
+
+  // The texts that these two are given must outlive their tasks.
+
+  /// The admin of that name, or else the user; null if there is neither.
+  Task<SharedAccount> find(Call& call, std::string_view name);
+  /// Throws `unauthorized` unless the password is right, and `forbidden` as `LoginThrottle` does.
+  Task<SharedAccount> log_in(Call& call, std::string_view address, std::string_view name, std::string_view password);
+
+ private:
+  Task<bool> verify_slowly(Call& call, const Account* account, std::string_view password);
+
+  Config& config_;
+  std::mutex change_mutex_;
+  mutable std::shared_mutex settings_mutex_;
+  std::shared_ptr<const AccessSettings> settings_;
+  Admins admins_;
+  Users users_;
+  LoginThrottle throttle_;
+  /// How long the last wrong password took to hash.
+  std::atomic<Clock::duration> refusal_time_{};
+  /// For slow hashes, so that wrong passwords cannot hold up other work.
+  ThreadPool password_pool_;
+};
+
+}  // namespace sectional

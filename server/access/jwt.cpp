@@ -1,0 +1,146 @@
+#include "server/access/jwt.hpp"
+
+#include <algorithm>
+
+#include "model/json_parse.hpp"
+#include "model/text.hpp"
+#include "server/access/setting_list.hpp"
+
+namespace sectional {
+namespace {
+
+constexpr std::size_t kMostDepth = 32;
+
+Error malformed() {
+  return Error::bad_request("Malformed token");
+}
+
+std::string decode_object(std::string_view part) {
+  try {
+    auto json = parse_json(from_base64(part).value_or(""), kMostDepth);
+    if (JsonView(json).is_object()) return json;
+  } catch (const Error&) {
+    throw malformed();
+  }
+  throw malformed();
+}
+
+/// Splits at each dot that has no backslash before it.
+std::vector<std::string> parse_path(std::string_view text) {
+  std::vector<std::string> path(1);
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '.') {
+      path.emplace_back();
+    } else {
+      path.back() += text.substr(i).starts_with("\\.") ? text[++i] : text[i];
+    }
+  }
+  return path;
+}
+
+void check_times(JsonView claims, std::chrono::system_clock::time_point now) {
+  const auto seconds = std::chrono::duration<double>(now.time_since_epoch()).count();
+  const auto time_of = [&](const std::string& name, double otherwise) {
+    const auto claim = claims[name];
+    if (claim && !claim.is_number()) throw Error::bad_request("Invalid " + name + " claim");
+    return claim ? claim.as_double() : otherwise;
+  };
+  if (time_of("exp", seconds + 1) <= seconds) throw Error::unauthorized("exp not in future");
+  if (time_of("nbf", seconds) > seconds) throw Error::unauthorized("nbf not in past");
+}
+
+/// A claim such as `aud` may list several values.
+bool has_value(JsonView claim, std::string_view value) {
+  for (const auto element : claim.elements()) {
+    if (element.equals(value)) return true;
+  }
+  return claim.equals(value);
+}
+
+}  // namespace
+
+JwtVerifier::JwtVerifier(const SettingValues& values) {
+  for (const auto& [name, text] : values) {
+    if (name.section != "jwt_keys") continue;
+    try {
+      const auto colon = name.key.find(':');
+      keys_.try_emplace(name.key, colon == std::string::npos ? "" : name.key.substr(0, colon), text);
+    } catch (const std::invalid_argument& error) {
+      throw std::invalid_argument("Setting jwt_keys/" + excerpt(name.key) + " " + error.what() + ".");
+    }
+  }
+  if (const auto name = values.find({"jwt_auth", "roles_claim_name"}); name != values.end())
+    roles_path_ = {name->second};
+  if (const auto path = values.find({"jwt_auth", "roles_claim_path"}); path != values.end()) {
+    roles_path_ = parse_path(path->second);
+  }
+  if (const auto list = values.find({"jwt_auth", "required_claims"}); list != values.end()) {
+    parse_required_claims(list->second);
+  }
+}
+
+void JwtVerifier::parse_required_claims(std::string_view list) {
+  for (const auto& item : split_setting_list(list)) {
+    const auto parts = split_setting_tuple(item);
+    if (parts.empty() || parts.size() > 2 || parts[0].find_first_of("{}\" ") != std::string::npos) {
+      throw std::invalid_argument(R"(Setting jwt_auth/required_claims must be a list such as exp, {iss, "Issuer"}.)");
+    }
+    required_.push_back({parts[0], parts.size() == 2 ? std::optional(parts[1]) : std::nullopt});
+  }
+}
+
+// The algorithm chooses the family in which the key is looked up, so a public key is never taken for a secret.
+void JwtVerifier::check_signature(JsonView header, std::string_view message, std::string_view signature) const {
+  const auto algorithm = header["alg"].is_string() ? header["alg"].as_string() : "";
+  const auto scheme = algorithm.substr(0, 2);
+  const auto bits = algorithm.substr(scheme.size());
+  if ((scheme != "HS" && scheme != "RS" && scheme != "ES") || (bits != "256" && bits != "384" && bits != "512")) {
+    throw Error::bad_request("Invalid alg header parameter");
+  }
+  if (header["crit"]) throw Error::bad_request("The token's crit header parameter is not supported.");
+  const auto id = header["kid"];
+  const std::string family = scheme == "HS" ? "hmac:" : scheme == "RS" ? "rsa:" : "ec:";
+  const auto key = keys_.find(family + (id.is_string() ? id.as_string() : "_default"));
+  if (key == keys_.end()) throw Error::bad_request("Unknown kid");
+  const auto digest = bits == "256" ? Digest::sha256 : bits == "384" ? Digest::sha384 : Digest::sha512;
+  if (!key->second.verifies(digest, message, from_base64(signature).value_or(""))) {
+    throw Error::bad_request("Bad signature");
+  }
+}
+
+void JwtVerifier::check_required_claims(JsonView header, JsonView claims) const {
+  for (const auto& [name, value] : required_) {
+    const auto claim = name == "alg" || name == "kid" || name == "typ" ? header[name] : claims[name];
+    if (!claim) throw Error::bad_request("Missing " + name + " claim");
+    if (value && !has_value(claim, *value)) throw Error::bad_request("Invalid " + name + " claim");
+  }
+}
+
+std::vector<std::string> JwtVerifier::roles_of(JsonView claims) const {
+  for (const auto& name : roles_path_) claims = claims[name];
+  const auto invalid = [] { return Error::bad_request("The token's roles claim must be an array of strings."); };
+  if (claims && !claims.is_array()) throw invalid();
+  std::vector<std::string> roles;
+  for (const auto role : claims.elements()) {
+    if (!role.is_string()) throw invalid();
+    roles.push_back(role.as_string());
+  }
+  return roles;
+}
+
+UserContext JwtVerifier::verify(std::string_view token, std::chrono::system_clock::time_point now) const {
+  if (std::ranges::count(token, '.') != 2) throw malformed();
+  const auto first = token.find('.');
+  const auto last = token.rfind('.');
+  const auto header = decode_object(token.substr(0, first));
+  check_signature(JsonView(header), token.substr(0, last), token.substr(last + 1));
+  const auto payload = decode_object(token.substr(first + 1, last - first - 1));
+  const JsonView claims(payload);
+  check_required_claims(JsonView(header), claims);
+  check_times(claims, now);
+  const auto subject = claims["sub"];
+  if (!subject.is_string() || subject.equals("")) throw Error::unauthorized("Token missing sub claim.");
+  return {subject.as_string(), roles_of(claims)};
+}
+
+}  // namespace sectional

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/config.hpp"
+#include "model/json_view.hpp"
+#include "server/access/jwt_key.hpp"
+#include "server/author.hpp"
+
+namespace sectional {
+
+/// Checks JSON Web Tokens as `[jwt_keys]` and `[jwt_auth]` say. It is immutable.
+class JwtVerifier {
+ public:
+  /// Throws `std::invalid_argument` with the name of the setting that is wrong.
+  explicit JwtVerifier(const SettingValues& values);
+
+  /// Whom the token names. Throws `bad_request` for one that is malformed, badly signed or short of a required claim,
+  /// and `unauthorized` for one that is not valid now.
+  UserContext verify(std::string_view token, std::chrono::system_clock::time_point now) const;
+
+ private:
+  struct RequiredClaim {
+    std::string name;
+    std::optional<std::string> value;
+  };
+
+  void parse_required_claims(std::string_view list);
+  void check_signature(JsonView header, std::string_view message, std::string_view signature) const;
+  void check_required_claims(JsonView header, JsonView claims) const;
+  std::vector<std::string> roles_of(JsonView claims) const;
+
+  /// By their settings' names, `family:id`.
+  std::map<std::string, JwtKey> keys_;
+  std::vector<RequiredClaim> required_;
+  std::vector<std::string> roles_path_{"_couchdb.roles"};
+};
+
+}  // namespace sectional

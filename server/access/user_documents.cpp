@@ -1,0 +1,119 @@
+#include "server/access/user_documents.hpp"
+
+#include <set>
+
+#include "config/settings.hpp"
+#include "model/json_writer.hpp"
+#include "model/text.hpp"
+
+namespace sectional {
+namespace {
+
+constexpr std::string_view kIdPrefix = "org.couchdb.user:";
+/// An API key's password is 192 random bits, which a slow hash would make no harder to guess.
+constexpr int kApiKeyIterations = 1;
+
+std::set<std::string> roles_of(JsonView body) {
+  std::set<std::string> roles;
+  for (const auto role : body["roles"].elements()) {
+    if (role.is_string()) roles.insert(role.as_string());
+  }
+  return roles;
+}
+
+// Each of these says what is wrong, or gives the empty string.
+
+std::string identity_fault(std::string_view id, JsonView body) {
+  if (!body["type"].equals("user")) return "A user's `type` must be \"user\".";
+  const auto name = body["name"].is_string() ? body["name"].as_string() : "";
+  if (name.empty()) return "A user needs a `name`, a string.";
+  if (id != user_document_id(name)) return "A user's id must be org.couchdb.user: and then the user's name.";
+  if (name.starts_with('_') || name.find(':') != std::string::npos) {
+    return "A user's name must not start with an underscore or hold a colon.";
+  }
+  if (!body["roles"].is_array()) return "A user needs `roles`, an array of strings.";
+  for (const auto role : body["roles"].elements()) {
+    if (!role.is_string()) return "A user's `roles` must all be strings.";
+    if (role.as_string().starts_with('_')) return "Roles that start with an underscore are reserved for the server.";
+  }
+  return "";
+}
+
+std::string password_fault(JsonView body, const Settings& settings) {
+  if (const auto password = body["password"]; password && !password.is_null()) {
+    return password.is_string() ? "" : "A user's `password` must be a string.";
+  }
+  if (!body["password_sha"] && !body["derived_key"]) return "";
+  const auto hash = PasswordHash::of_user(body);
+  if (!hash) return "A password hash needs `password_sha` and `salt`, or the members of the pbkdf2 scheme.";
+  const auto most = std::max(settings.max_password_iterations(), settings.password_iterations());
+  if (static_cast<std::uint64_t>(hash->iterations) <= most) return "";
+  return "A password hash may have at most " + std::to_string(most) + " iterations (chttpd_auth/max_iterations).";
+}
+
+/// A revision that does not follow the winner would make a conflict, and could so take over the account.
+std::string self_service_fault(const Edit& edit, const Document* current) {
+  if (edit.mode == EditMode::replicated) return "Only an admin may write users with `new_edits=false`.";
+  if (current != nullptr && (edit.revisions.empty() || edit.revisions.newest() != current->revision)) {
+    return "Only an admin may edit a revision of a user that is not the current one.";
+  }
+  if (edit.deleted) return "";
+  const auto before = current != nullptr ? roles_of(JsonView(current->body)) : std::set<std::string>();
+  return roles_of(JsonView(edit.body)) == before ? "" : "Only an admin may set or change a user's roles.";
+}
+
+}  // namespace
+
+std::string user_document_id(std::string_view name) {
+  return std::string(kIdPrefix).append(name);
+}
+
+std::shared_ptr<Account> account_of(const Document& document) {
+  const JsonView body(document.body);
+  auto hash = PasswordHash::of_user(body);
+  if (document.deleted || !hash) return nullptr;
+  auto account = std::make_shared<Account>();
+  account->name = document.id.substr(kIdPrefix.size());
+  for (const auto role : body["roles"].elements()) {
+    if (role.is_string()) account->roles.push_back(role.as_string());
+  }
+  account->credential = std::make_shared<Credential>(std::move(*hash));
+  account->conflicted = !document.conflicts.empty();
+  return account;
+}
+
+std::optional<Error> user_edit_error(const Edit& edit, const Document* current, const UserContext& user, bool is_admin,
+                                     const Settings& settings) {
+  const bool is_own = user.name && edit.id == user_document_id(*user.name);
+  if (!is_admin && !is_own && (current != nullptr || edit.deleted)) return Error::not_found("missing");
+  const JsonView body(edit.body);
+  auto fault = edit.deleted ? "" : identity_fault(edit.id, body);
+  if (fault.empty()) fault = password_fault(body, settings);
+  if (fault.empty() && !is_admin) fault = self_service_fault(edit, current);
+  if (fault.empty()) return std::nullopt;
+  return Error::forbidden(fault);
+}
+
+std::string with_hashed_password(JsonView body, int iterations) {
+  std::string out;
+  JsonWriter json(out);
+  json.begin_object();
+  for (const auto& member : body.members()) {
+    if (!member.name.equals("password") && !PasswordHash::is_member(member.name)) json.raw(member.text());
+  }
+  PasswordHash::of(body["password"].as_string(), random_uuid(), iterations).put_members(json);
+  json.end_object();
+  return out;
+}
+
+ApiKey ApiKey::generate() {
+  ApiKey key{"apikey-" + random_uuid(), to_hex(random_bytes(24))};
+  key.edit.id = user_document_id(key.name);
+  JsonWriter json(key.edit.body);
+  json.begin_object().member("name", key.name).member("type", "user").key("roles").raw("[]").member("api_key", true);
+  PasswordHash::of(key.password, random_uuid(), kApiKeyIterations).put_members(json);
+  json.end_object();
+  return key;
+}
+
+}  // namespace sectional

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <shared_mutex>
+#include <string>
+
+#include "server/access/account.hpp"
+#include "server/async/call.hpp"
+
+namespace sectional {
+
+class Catalog;
+class Database;
+
+/// The accounts of the `_users` database, cached. A write to it is seen by every login that starts after the write's
+/// acknowledgement. Any thread may call it.
+class Users {
+ public:
+  /// Creates the database if there is none. It blocks.
+  explicit Users(Catalog& catalog);
+
+  /// Null if there is none. `name` must outlive the task.
+  Task<SharedAccount> find(Call& call, std::string_view name);
+
+ private:
+  /// The accounts of one database of that name.
+  struct Cache;
+
+  std::shared_ptr<Cache> cache_of(Database& database);
+
+  Catalog& catalog_;
+  std::shared_mutex mutex_;
+  std::shared_ptr<Cache> cache_;
+};
+
+}  // namespace sectional

@@ -1,0 +1,33 @@
+import { Client } from './client.js';
+
+export const PASSWORD = 'open-sesame';
+
+export function userPath(name) {
+  return `/_users/org.couchdb.user:${name}`;
+}
+
+export function userDoc(name, members = {}) {
+  return { name, type: 'user', roles: [], password: PASSWORD, ...members };
+}
+
+/** A client of the same server with this login, or without a name an anonymous one. */
+export function clientAs(server, name, password = PASSWORD) {
+  const login = name ? `${encodeURIComponent(name)}:${encodeURIComponent(password)}@` : '';
+  return new Client(server.url.replace('//', `//${login}`));
+}
+
+/** Creates a user, and returns a client that is logged in as that user. */
+export async function createUser(server, name, roles = []) {
+  await server.put(userPath(name), userDoc(name, { roles }));
+  return clientAs(server, name);
+}
+
+/** Changes some members of a user's document. */
+export async function editUser(client, name, members) {
+  return client.put(userPath(name), { ...(await client.get(userPath(name))), ...members });
+}
+
+/** The status of a request. */
+export async function statusOf(client, method, path, body, headers) {
+  return (await client.request(method, path, { body, headers })).status;
+}
