@@ -4,6 +4,7 @@
 #include <set>
 #include <variant>
 
+#include "http/live_feed.hpp"
 #include "query/mango/selector.hpp"
 #include "query/result_writer.hpp"
 #include "server/query_source.hpp"
@@ -12,22 +13,32 @@ namespace sectional {
 
 struct DesignFilter {};
 using IdFilter = std::set<std::string, std::less<>>;
-using ChangesFilter = std::variant<std::monostate, DesignFilter, IdFilter, mango::Selector>;
+/// A design document's filter function, with its `req` argument as JSON.
+struct ScriptFilter {
+  Script script;
+  std::string request;
+};
+/// Passes what a view's map function emits for.
+struct ViewFilter {
+  Script map;
+};
+using ChangesFilter = std::variant<std::monostate, DesignFilter, IdFilter, mango::Selector, ScriptFilter, ViewFilter>;
 
 struct ChangesQuery {
-  /// Nothing stands for `now`. A descending feed ignores it, and starts from the newest change.
-  std::optional<Sequence> since;
+  FeedType feed = FeedType::normal;
+  /// A descending feed starts from the newest change, whatever `since` is, and never waits.
   Direction direction = Direction::ascending;
   std::optional<std::uint64_t> limit;
   /// Only every this many rows carry a sequence.
   std::uint64_t seq_interval = 1;
   bool include_docs = false;
+  bool attachments = false;
   bool conflicts = false;
   bool all_leaves = false;
   ChangesFilter filter;
 };
 
-/// The answer of a one-shot `_changes`. The source must outlive it.
-std::unique_ptr<ResultWriter> open_changes(QuerySource& source, ChangesQuery query);
+/// One round of `_changes`. The source, the query and the progress must outlive it.
+std::unique_ptr<ResultWriter> open_changes(QuerySource& source, const ChangesQuery& query, FeedProgress& progress, bool is_last);
 
 }  // namespace sectional

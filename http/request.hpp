@@ -55,6 +55,8 @@ struct Request {
   /// Starts that time afresh.
   void restart_clock();
 
+  /// Whether the body is gzipped. Throws `bad_content_type` for any other encoding.
+  bool is_zipped() const;
   /// Throws `bad_content_type`.
   void require_json_content_type() const;
   /// Whether the client uses TLS, to this server or to a proxy that says so in `X-Forwarded-Proto`.
@@ -64,7 +66,6 @@ struct Request {
 
  private:
   Task<std::string> raw_body();
-  bool is_zipped() const;
 
   std::string body_;
 };

@@ -40,11 +40,12 @@ ViewQuery parse_view_query(const Options& options) {
   query.reduce = options.flag("reduce");
   query.group_level = parse_group_level(options);
   query.include_docs = options.flag("include_docs").value_or(false);
+  query.attachments = options.flag("attachments").value_or(false);
   query.conflicts = options.flag("conflicts").value_or(false);
   query.update_seq = options.flag("update_seq").value_or(false);
   query.fresh = parse_freshness(options);
   // These are checked and change nothing: rows are always sorted, and there is one copy to read.
-  for (const auto* name : {"sorted", "stable", "attachments", "att_encoding_info"}) options.flag(name);
+  for (const auto* name : {"sorted", "stable", "att_encoding_info"}) options.flag(name);
   return query;
 }
 

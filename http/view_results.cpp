@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "http/attachment_data.hpp"
 #include "model/json_writer.hpp"
 #include "query/reduce/reducers.hpp"
 
@@ -57,9 +58,15 @@ class RowsResult : public ResultWriter {
     json.key("rows").begin_array();
   }
 
+  void set_uncounted_head() { head_ = R"({"total_rows":null,"offset":null,"rows":[)"; }
+
   void put_doc(JsonWriter& json, const Document* document) const {
     json.key("doc");
-    if (document != nullptr) {
+    if (document != nullptr && query_.attachments) {
+      auto expanded = *document;
+      expand_stubs(expanded, 0, AttachmentForm::base64);
+      put_document_json(json.next_value(), expanded, {.conflicts = query_.conflicts});
+    } else if (document != nullptr) {
       put_document_json(json.next_value(), *document, {.conflicts = query_.conflicts});
     } else {
       json.null();
@@ -90,6 +97,25 @@ class DocumentRange final : public RowsResult {
     auto reply = source.rows({nullptr, {query_.id_range().intersect(within)}, query_.direction}, within);
     set_head(reply.total, reply.offset, std::nullopt);
     rows_ = std::move(reply.rows);
+  }
+
+ private:
+  bool advance() override { return rows_->next() != nullptr; }
+  void write_row(JsonWriter& json) override { put_all_docs_row(json, rows_->document().value()); }
+
+  std::unique_ptr<RowStream> rows_;
+};
+
+class LocalDocuments final : public RowsResult {
+ public:
+  LocalDocuments(QuerySource& source, ViewQuery query) : RowsResult(source, std::move(query)) {
+    Scan scan{nullptr, {}, query_.direction};
+    if (!query_.keys) scan.ranges.push_back(query_.id_range());
+    for (const auto key : query_.keys ? query_.listed_keys() : std::vector<JsonView>()) {
+      if (key.is_string()) scan.ranges.push_back(KeyRange::only(key.as_string()));
+    }
+    set_uncounted_head();
+    rows_ = source.local_rows(std::move(scan)).rows;
   }
 
  private:
@@ -190,6 +216,10 @@ std::unique_ptr<ResultWriter> open_all_docs(QuerySource& source, const KeyRange&
   query.check_and_choose_reduce(false);
   if (query.keys) return std::make_unique<ListedDocuments>(source, within, std::move(query));
   return std::make_unique<DocumentRange>(source, within, std::move(query));
+}
+
+std::unique_ptr<ResultWriter> open_local_docs(QuerySource& source, ViewQuery query) {
+  return std::make_unique<LocalDocuments>(source, std::move(query));
 }
 
 std::unique_ptr<ResultWriter> open_view(QuerySource& source, const DesignDocument& design, const NamedIndex& view,

@@ -13,6 +13,8 @@ namespace sectional {
 /// `_all_docs` over the ids in `within`.
 std::unique_ptr<ResultWriter> open_all_docs(QuerySource& source, const KeyRange& within, ViewQuery query);
 
+std::unique_ptr<ResultWriter> open_local_docs(QuerySource& source, ViewQuery query);
+
 /// Throws `query_parse_error` if the view's scope is not the source's.
 std::unique_ptr<ResultWriter> open_view(QuerySource& source, const DesignDocument& design, const NamedIndex& view,
                                         ViewQuery query);

@@ -79,6 +79,11 @@ Counters Database::counters(const Scope& scope, Budget& budget) const {
   return sum;
 }
 
+Sequence Database::update_sequence(const Scope& scope, Budget& budget) const {
+  // A partition has one writer, so its changes commit in order.
+  return scope ? counters(scope, budget).last_sequence : sequencer_->settled(budget);
+}
+
 std::string Database::token(Sequence sequence) const {
   return sequence_token(record_.uuid, sequence);
 }

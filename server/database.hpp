@@ -54,6 +54,8 @@ class Database {
   Counters counters(const Scope& scope, Budget& budget) const;
 
   Sequencer& sequencer() const { return *sequencer_; }
+  /// Every acknowledged change of the scope is at or below it, and nothing more will commit there.
+  Sequence update_sequence(const Scope& scope, Budget& budget) const;
   ChangeSignal& signal() const { return *signal_; }
   /// A sequence as clients see it.
   std::string token(Sequence sequence) const;

@@ -51,8 +51,14 @@ std::unique_ptr<search::Searcher> QuerySource::open(std::shared_ptr<const IndexD
 }
 
 RowsReply QuerySource::rows(Scan scan, std::optional<KeyRange> count_within) {
-  const auto request =
-      std::make_shared<const RowsRequest>(RowsRequest{scope_, std::move(scan), fresh_to(), std::move(count_within)});
+  return gather(std::make_shared<const RowsRequest>(RowsRequest{scope_, std::move(scan), fresh_to(), std::move(count_within)}));
+}
+
+RowsReply QuerySource::local_rows(Scan scan) {
+  return gather(std::make_shared<const RowsRequest>(RowsRequest{scope_, std::move(scan), 0, std::nullopt, true}));
+}
+
+RowsReply QuerySource::gather(const std::shared_ptr<const RowsRequest>& request) {
   RowsReply merged;
   std::vector<std::unique_ptr<RowStream>> streams;
   for (const auto& shard : shards()) {

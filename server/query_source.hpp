@@ -35,11 +35,15 @@ class QuerySource final : public RowSource, public search::SearchSource {
 
   std::unique_ptr<search::Searcher> open(std::shared_ptr<const IndexDefinition> index) override;
 
+  RowsReply local_rows(Scan scan);
+  Sequence update_sequence() const { return database_->update_sequence(scope_, budget_); }
   RowsReply rows(Scan scan, std::optional<KeyRange> count_within);
   GroupsReply groups(Scan scan, GroupLevel level, Collation collation);
   std::unique_ptr<RowStream> changes(Sequence after, Sequence through, Direction direction);
 
  private:
+  RowsReply gather(const std::shared_ptr<const RowsRequest>& request);
+
   std::shared_ptr<Database> database_;
   Scope scope_;
   Sequence arrival_;

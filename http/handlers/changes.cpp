@@ -1,20 +1,58 @@
+#include <array>
+
 #include "http/changes_result.hpp"
 #include "http/handlers/handlers.hpp"
 #include "http/query_response.hpp"
+#include "model/json_writer.hpp"
 #include "model/text.hpp"
+#include "server/catalog.hpp"
 #include "server/sequence_token.hpp"
 
 namespace sectional::handlers {
 namespace {
 
-std::optional<Sequence> parse_since(const Request& request, const Options& options) {
-  auto text = options.text({"since"}).value_or("0");
+std::optional<Sequence> parse_since(const Request& request, const Options& options, std::string_view uuid) {
+  const auto resumed = request.head.header("last-event-id");
+  auto text = resumed.empty() ? options.text({"since", "last-event-id"}).value_or("0") : std::string(resumed);
   if (text.size() > 1 && text.starts_with('"') && text.ends_with('"')) text = text.substr(1, text.size() - 2);
   if (text == "now") return std::nullopt;
-  return parse_sequence_token(request.database->record().uuid, text);
+  return parse_sequence_token(uuid, text);
 }
 
-ChangesFilter parse_filter(const Options& options) {
+/// The `req` argument of a filter function. It has no headers, since they hold the caller's login.
+std::string filter_request(const Request& request) {
+  std::string text;
+  JsonWriter json(text);
+  json.begin_object().member("method", request.head.method).key("query").begin_object();
+  for (const auto& [name, value] : request.target.parameters) {
+    if (is_utf8(name) && is_utf8(value)) json.member(name, value);
+  }
+  json.end_object().key("userCtx").begin_object().member("db", request.database->name()).key("name");
+  const auto& user = request.author.user;
+  user.name ? json.value(*user.name) : json.null();
+  json.key("roles").begin_array();
+  for (const auto& role : user.roles) json.value(role);
+  json.end_array().end_object().end_object();
+  return text;
+}
+
+/// The function that `designname/name` names under `filters`, or with `is_view` the map function under `views`.
+Script find_function(const Database& database, const std::string& path, bool is_view) {
+  const auto slash = path.find('/');
+  if (slash == std::string::npos) {
+    throw Error::bad_request(is_view ? "`view` must be of the form `designname/viewname`"
+                                     : "`filter` must be of the form `designname/filtername`");
+  }
+  const auto designs = database.designs();
+  const auto& design = designs->at(std::string(kDesignPrefix) + path.substr(0, slash));
+  const auto name = path.substr(slash + 1);
+  const JsonView body(design.body);
+  const auto source = is_view ? body["views"][name]["map"] : body["filters"][name];
+  if (!source.is_string()) throw Error::not_found("missing json key: " + excerpt(name));
+  return design.function((is_view ? "_view/" : "_filter/") + name, source.as_string(), database.design_context());
+}
+
+ChangesFilter parse_filter(const Request& request, const Options& options) {
   const auto name = options.text({"filter"}).value_or("");
   if (name.empty()) return {};
   if (name == "_design") return DesignFilter{};
@@ -35,33 +73,47 @@ ChangesFilter parse_filter(const Options& options) {
     if (!valid) throw Error::bad_request("`doc_ids` filter parameter is not a list of doc ids.");
     return ids;
   }
-  if (name != "_view" && name.find('/') == std::string::npos) {
-    throw Error::bad_request("`filter` must be of the form `designname/filtername`");
-  }
-  throw Error::not_implemented("This server does not run JavaScript filters.");
+  if (name == "_view") return ViewFilter{find_function(*request.database, options.text({"view"}).value_or(""), true)};
+  return ScriptFilter{find_function(*request.database, name, false), filter_request(request)};
 }
 
-ChangesQuery parse_changes_query(const Request& request, const Options& options) {
-  ChangesQuery query;
-  query.since = parse_since(request, options);
+ChangesQuery parse_changes_query(const Request& request, const Options& options, FeedType feed) {
+  ChangesQuery query{feed};
   query.direction = options.flag("descending") == true ? Direction::descending : Direction::ascending;
   query.limit = options.count("limit");
   query.seq_interval = std::max<std::uint64_t>(1, options.count("seq_interval").value_or(1));
   query.include_docs = options.flag("include_docs").value_or(false);
+  query.attachments = options.flag("attachments").value_or(false);
   query.conflicts = options.flag("conflicts").value_or(false);
   const auto style = options.text({"style"}).value_or("main_only");
   if (style != "main_only" && style != "all_docs") throw Error::bad_request("`style` must be main_only or all_docs.");
   query.all_leaves = style == "all_docs";
-  query.filter = parse_filter(options);
-
-  const auto feed = options.text({"feed"}).value_or("normal");
-  if (feed == "continuous" || feed == "live" || feed == "longpoll" || feed == "eventsource") {
-    throw Error::not_implemented("This server has only the `normal` feed.");
-  }
-  if (feed != "normal") {
-    throw Error::bad_request("Supported `feed` types: normal, continuous, live, longpoll, eventsource");
-  }
+  query.filter = parse_filter(request, options);
   return query;
+}
+
+Task<Response> changes_round(Request& request, const ChangesQuery& query, FeedProgress& progress, bool is_last) {
+  const OpenQuery open = [&](QuerySource& source) { return open_changes(source, query, progress, is_last); };
+  co_return co_await respond_with_query(request, open);
+}
+
+Task<Response> events_round(const DatabaseEvents& events, FeedRound round, std::optional<Sequence> since,
+                            std::optional<std::uint64_t> limit) {
+  constexpr std::array kKinds{"created", "updated", "deleted"};
+  const auto newest = events.newest();
+  auto reached = std::min(since.value_or(newest), newest);
+  std::string out;
+  for (const auto& event : events.after(reached, limit ? *limit - round.rows() : SIZE_MAX)) {
+    reached = event.sequence;
+    const auto token = sequence_token(events.uuid(), reached);
+    round.begin_row(out);
+    JsonWriter json(out);
+    json.begin_object().member("db_name", event.database).member("type", kKinds.at(static_cast<std::size_t>(event.kind)));
+    json.member("seq", token).end_object();
+    round.end_row(out, token);
+  }
+  round.finish(out, reached, sequence_token(events.uuid(), reached), newest - std::min(newest, reached), round.rows() == limit);
+  co_return Response::of_json(std::move(out));
 }
 
 }  // namespace
@@ -72,11 +124,28 @@ Task<Response> changes(Request& request) {
     request.require_json_content_type();
     body = co_await request.json_body();
   }
-  const OpenQuery open = [&](QuerySource& source) {
-    source.budget().spend(body.text().size() / 8);
-    return open_changes(source, parse_changes_query(request, request.options(body)));
+  const auto options = request.options(body);
+  const auto feed = FeedOptions::parse(options);
+  const auto since = parse_since(request, options, request.database->record().uuid);
+  const auto query = co_await request.call.attempt([&](Budget& budget) {
+    budget.spend(body.text().size() / 8);
+    return std::make_shared<const ChangesQuery>(parse_changes_query(request, options, feed.type));
+  });
+  const RunRound run = [&request, query](FeedProgress& progress, bool is_last) {
+    return changes_round(request, *query, progress, is_last);
   };
-  co_return co_await respond_with_query(request, open);
+  co_return co_await respond_with_feed(request, request.database->signal(), feed, since, run);
+}
+
+Task<Response> database_updates(Request& request) {
+  const auto& events = request.node.catalog().events();
+  const auto options = request.options();
+  const auto feed = FeedOptions::parse(options);
+  const auto since = parse_since(request, options, events.uuid());
+  const RunRound run = [&events, type = feed.type, limit = options.count("limit")](FeedProgress& progress, bool is_last) {
+    return events_round(events, FeedRound(type, progress, is_last), progress.since, limit);
+  };
+  co_return co_await respond_with_feed(request, events.signal(), feed, since, run);
 }
 
 }  // namespace sectional::handlers

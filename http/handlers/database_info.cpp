@@ -5,6 +5,7 @@
 #include "http/view_options.hpp"
 #include "model/json_writer.hpp"
 #include "server/catalog.hpp"
+#include "server/maintenance.hpp"
 #include "storage/data_folder.hpp"
 
 namespace sectional::handlers {
@@ -25,28 +26,30 @@ void put_partitioned_indexes(JsonWriter& json, const Database& database) {
   json.member("limit", database.settings().max_partitioned_indexes()).end_object();
 }
 
-void put_database_info(JsonWriter& json, const Database& database, Budget& budget) {
+void put_database_info(JsonWriter& json, const Database& database, Node& node, Budget& budget) {
+  const auto jobs = node.maintenance().jobs();
+  const bool compacting = std::ranges::any_of(jobs, [&](const auto& job) { return job.database.get() == &database; });
   const auto sequence = database.sequencer().settled(budget);
   const auto counters = database.counters(Scope(), budget);
   std::uint64_t file_bytes = 0;
   for (const auto& shard : database.shards()) file_bytes += shard->bytes_on_disk(budget);
 
   json.begin_object().member("db_name", database.name());
-  json.member("update_seq", database.token(sequence)).member("purge_seq", database.token(0));
+  json.member("update_seq", database.token(sequence)).member("purge_seq", database.token(counters.purges));
   // Tools take `file - active` for the space that compaction would free, so it must not be negative.
   put_counters(json, counters, std::max(file_bytes, counters.active_bytes));
   json.key("props").raw(database.partitioned() ? R"({"partitioned":true})" : "{}");
   if (database.partitioned()) put_partitioned_indexes(json, database);
   json.member("instance_start_time", std::to_string(database.record().created));
-  json.member("disk_format_version", kFormatVersion).member("compact_running", false);
+  json.member("disk_format_version", kFormatVersion).member("compact_running", compacting);
   json.key("cluster").begin_object().member("q", database.shards().size()).raw(R"("n":1,"w":1,"r":1)").end_object();
   json.end_object();
 }
 
-void put_keyed_info(JsonWriter& json, std::string_view name, const Database* database, Budget& budget) {
+void put_keyed_info(JsonWriter& json, std::string_view name, const Database* database, Node& node, Budget& budget) {
   json.begin_object().member("key", name);
   if (database != nullptr) {
-    put_database_info(json.key("info"), *database, budget);
+    put_database_info(json.key("info"), *database, node, budget);
   } else {
     json.member("error", "not_found");
   }
@@ -73,7 +76,7 @@ Task<Response> respond_with_databases(Request& request, Write write) {
 
 Task<Response> database_info(Request& request) {
   return respond_with_json(
-      request, [&request](JsonWriter& json, Budget& budget) { put_database_info(json, *request.database, budget); });
+      request, [&request](JsonWriter& json, Budget& budget) { put_database_info(json, *request.database, request.node, budget); });
 }
 
 Task<Response> shards(Request& request) {
@@ -99,7 +102,10 @@ Task<Response> shards(Request& request) {
 Task<Response> partition_info(Request& request) {
   return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {
     json.begin_object().member("db_name", request.database->name()).member("partition", request.scope->text());
-    put_counters(json, request.database->counters(request.scope, budget), std::nullopt);
+    const auto counters = request.database->counters(request.scope, budget);
+    put_counters(json, counters, std::nullopt);
+    json.member("update_seq", request.database->token(counters.last_sequence));
+    json.member("instance_start_time", std::to_string(request.database->record().created));
     json.end_object();
   });
 }
@@ -110,8 +116,8 @@ Task<Response> all_databases(Request& request) {
 }
 
 Task<Response> all_databases_info(Request& request) {
-  return respond_with_databases(request, [](JsonWriter& json, const Database& database, Budget& budget) {
-    put_keyed_info(json, database.name(), &database, budget);
+  return respond_with_databases(request, [&request](JsonWriter& json, const Database& database, Budget& budget) {
+    put_keyed_info(json, database.name(), &database, request.node, budget);
   });
 }
 
@@ -127,7 +133,7 @@ Task<Response> listed_databases_info(Request& request) {
       if (++count > kMostListedDatabases) {
         throw Error::bad_request("`keys` may list at most " + std::to_string(kMostListedDatabases) + " databases.");
       }
-      put_keyed_info(json, key.as_string(), request.node.catalog().find(key.as_string()).get(), budget);
+      put_keyed_info(json, key.as_string(), request.node.catalog().find(key.as_string()).get(), request.node, budget);
     }
     json.end_array();
   });

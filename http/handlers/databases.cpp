@@ -1,7 +1,8 @@
 #include "http/handlers/handlers.hpp"
-#include "model/json_writer.hpp"
+#include "http/json_response.hpp"
 #include "model/text.hpp"
 #include "server/catalog.hpp"
+#include "server/maintenance.hpp"
 
 namespace sectional::handlers {
 
@@ -40,6 +41,46 @@ Task<Response> put_revs_limit(Request& request) {
     request.node.catalog().set_revs_limit(request.database->name(), static_cast<std::uint64_t>(limit));
   });
   co_return Response::ok();
+}
+
+Task<Response> compact(Request& request) {
+  request.require_json_content_type();
+  const auto& places = request.database->record().shards;
+  std::size_t first = 0;
+  std::size_t end = places.size();
+  if (const auto range = request.options().text({"range"})) {
+    while (first < end && places[first].range.text() != *range) ++first;
+    if (first == end) throw Error::bad_request("The database has no shard with the range " + excerpt(*range) + ".");
+    end = first + 1;
+  }
+  // A design document's indexes are in its database's shards.
+  if (!request.arguments.empty()) request.database->designs()->at(std::string(kDesignPrefix).append(request.arguments.front()));
+  request.node.maintenance().compact(request.database, first, end);
+  co_return Response::ok(202);
+}
+
+Task<Response> group_by_shard(Request& request) {
+  const auto body = co_await request.json_object_body();
+  const auto ids = body["ids"];
+  if (!ids.is_array()) throw Error::bad_request("`ids` must be an array of document ids.");
+  co_return co_await respond_with_json(request, [&](JsonWriter& json, Budget& budget) {
+    const auto& database = *request.database;
+    std::map<std::size_t, std::vector<JsonView>> groups;
+    for (const auto id : ids.elements()) {
+      budget.spend();
+      if (!id.is_string()) throw Error::bad_request("`ids` must be an array of document ids.");
+      if (auto error = document_id_error(id.as_string(), database.partitioned())) throw *error;
+      groups[database.shard_number(id.as_string())].push_back(id);
+    }
+    json.begin_object().key("groups").begin_array();
+    for (const auto& [shard, members] : groups) {
+      json.begin_object().member("range", database.record().shards[shard].range.text());
+      json.member("primary", excerpt(request.url(""), 1000)).key("ids").begin_array();
+      for (const auto id : members) json.value(id);
+      json.end_array().end_object();
+    }
+    json.end_array().end_object();
+  });
 }
 
 Task<Response> shard_of_document(Request& request) {

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "http/attachment_data.hpp"
+#include "http/document_route.hpp"
 #include "http/errors.hpp"
 #include "http/handlers/handlers.hpp"
 #include "http/query_response.hpp"
@@ -15,9 +17,7 @@ using Which = RevisionsRequest::Which;
 /// Answers 304 to a client that has this revision.
 Response with_etag(const Request& request, const Revision& revision, std::string json) {
   const auto etag = '"' + revision.text() + '"';
-  const auto known = request.head.header("if-none-match");
-  auto response =
-      known == "*" || known.find(etag) != std::string_view::npos ? Response{304} : Response::of_json(std::move(json));
+  auto response = client_has(request, etag) ? Response{304} : Response::of_json(std::move(json));
   response.add_header("ETag", etag);
   return response;
 }
@@ -28,40 +28,67 @@ Response read_winner(const Request& request, Shard& shard, std::string_view id, 
   return with_etag(request, document->revision, document_json(*document));
 }
 
+FoundRevision find_one(Shard& shard, const RevisionsRequest& wanted, Budget& budget) {
+  auto reply = shard.revisions(wanted, budget);
+  if (reply.found.empty()) throw Error::not_found("missing");
+  auto& found = *std::ranges::max_element(
+      reply.found, {}, [](const FoundRevision& one) { return std::pair(!one.document.deleted, one.document.revision); });
+  if (wanted.which == Which::winner && found.document.deleted) throw Error::not_found("deleted");
+  return std::move(found);
+}
+
+bool accepts_multipart(const RequestHead& head) {
+  return head.header("accept").empty() || head.header_has("accept", "multipart/") || head.header_has("accept", "*/*");
+}
+
+Task<Response> read_with_attachments(Request& request, const RevisionsRequest& wanted, const ReadOptions& options) {
+  Response response;
+  std::string etag;
+  std::string content_type = response.content_type;
+  const OpenQuery open = [&](QuerySource& source) {
+    auto found = find_one(source.database().shard_of(wanted.id), wanted, source.budget());
+    etag = '"' + found.document.revision.text() + '"';
+    std::string text;
+    JsonWriter json(text);
+    if (accepts_multipart(request.head)) {
+      content_type = put_revision_body(text, std::move(found), options, random_uuid());
+    } else {
+      put_revision_json(json, std::move(found), options);
+    }
+    return with_attachment_data(source, text_result(std::move(text)));
+  };
+  response = co_await respond_with_query(request, open);
+  response.content_type = content_type;
+  response.add_header("ETag", etag);
+  co_return response;
+}
+
 Response read_revision(const Request& request, Shard& shard, const RevisionsRequest& wanted, const ReadOptions& options,
                        Budget& budget) {
-  const auto reply = shard.revisions(wanted, budget);
-  if (reply.found.empty()) throw Error::not_found("missing");
-  const auto& found = *std::ranges::max_element(reply.found, {}, [](const FoundRevision& one) {
-    return std::pair(!one.document.deleted, one.document.revision);
-  });
-  if (wanted.which == Which::winner && found.document.deleted) throw Error::not_found("deleted");
+  auto found = find_one(shard, wanted, budget);
+  const auto revision = found.document.revision;
   std::string body;
   JsonWriter json(body);
-  put_revision_json(json, found, options);
+  put_revision_json(json, std::move(found), options);
   // The revision's tag cannot stand for what other revisions add to the answer.
   const auto& extras = options.extras;
   if (extras.conflicts || extras.deleted_conflicts || extras.local_seq || options.revs_info) {
     return Response::of_json(std::move(body));
   }
-  return with_etag(request, found.document.revision, std::move(body));
+  return with_etag(request, revision, std::move(body));
 }
 
 void parse_open_revs(const std::string& text, RevisionsRequest& wanted) {
   wanted.which = text == "all" ? Which::leaves : Which::listed;
   if (text == "all") return;
-  const auto list = parse_json(text, 1);
-  if (!JsonView(list).is_array()) throw Error::bad_request("`open_revs` must be `all` or an array of revisions.");
-  for (const auto revision : JsonView(list).elements()) {
-    wanted.listed.push_back(Revision::parse(revision.is_string() ? revision.as_string() : ""));
-  }
+  wanted.listed = parse_revision_list(JsonView(parse_json(text, 1)));
 }
 
 /// The answer to `open_revs`: a JSON array, or with a boundary `multipart/mixed`.
 class OpenRevisions final : public ResultWriter {
  public:
-  OpenRevisions(RevisionsReply reply, const ReadOptions& options, std::string boundary)
-      : reply_(std::move(reply)), options_(options), boundary_(std::move(boundary)) {}
+  OpenRevisions(RevisionsReply reply, ReadOptions options, std::string boundary)
+      : reply_(std::move(reply)), options_(std::move(options)), boundary_(std::move(boundary)) {}
 
   bool write_next(std::string& out) override {
     const bool multipart = !boundary_.empty();
@@ -71,19 +98,18 @@ class OpenRevisions final : public ResultWriter {
       out += multipart ? "--\r" : "]";
       return false;
     }
-    if (multipart)
-      out.append("\r\nContent-Type: application/json").append(found ? "" : R"(; error="true")").append("\r\n\r\n");
-    if (!multipart && next_ > 0) out += ',';
-    JsonWriter json(out);
+    std::string part;
+    JsonWriter json(part);
+    std::string type = R"(application/json; error="true")";
     if (!found) {
       json.begin_object().member("missing", reply_.missing[next_ - reply_.found.size()].text()).end_object();
     } else if (multipart) {
-      put_revision_json(json, reply_.found[next_], options_);
+      type = put_revision_body(part, std::move(reply_.found[next_]), options_, random_uuid());
     } else {
-      put_revision_json(json.begin_object().key("ok"), reply_.found[next_], options_);
+      put_revision_json(json.begin_object().key("ok"), std::move(reply_.found[next_]), options_);
       json.end_object();
     }
-    if (multipart) out += "\r\n--" + boundary_;
+    out += multipart ? "\r\nContent-Type: " + type + "\r\n\r\n" + part + "\r\n--" + boundary_ : (next_ > 0 ? "," : "") + part;
     ++next_;
     return true;
   }
@@ -95,15 +121,14 @@ class OpenRevisions final : public ResultWriter {
   std::size_t next_ = 0;
 };
 
-Task<Response> read_open_revisions(Request& request, const RevisionsRequest& wanted, const ReadOptions& options) {
-  const auto& head = request.head;
-  const bool multipart =
-      head.header("accept").empty() || head.header_has("accept", "multipart/") || head.header_has("accept", "*/*");
+Task<Response> read_open_revisions(Request& request, const RevisionsRequest& wanted, ReadOptions& options) {
+  const bool multipart = accepts_multipart(request.head);
+  options.attachments = options.attachments || multipart;
   const auto boundary = multipart ? random_uuid() : "";
   const OpenQuery open = [&](QuerySource& source) {
     auto reply = source.database().shard_of(wanted.id).revisions(wanted, source.budget());
     if (wanted.which == Which::leaves && reply.found.empty()) throw Error::not_found("missing");
-    return std::make_unique<OpenRevisions>(std::move(reply), options, boundary);
+    return with_attachment_data(source, std::make_unique<OpenRevisions>(std::move(reply), options, boundary));
   };
   auto response = co_await respond_with_query(request, open);
   if (multipart) response.content_type = "multipart/mixed; boundary=\"" + boundary + '"';
@@ -113,8 +138,8 @@ Task<Response> read_open_revisions(Request& request, const RevisionsRequest& wan
 /// The answer to `_bulk_get`. What is wrong with one entry is that entry's error.
 class BulkRevisions final : public ResultWriter {
  public:
-  BulkRevisions(QuerySource& source, JsonView entries, const ReadOptions& options)
-      : source_(source), entries_(entries.elements()), next_(entries_.begin()), options_(options) {}
+  BulkRevisions(QuerySource& source, JsonView entries, ReadOptions options)
+      : source_(source), entries_(entries.elements()), next_(entries_.begin()), options_(std::move(options)) {}
 
   bool write_next(std::string& out) override {
     const bool done = next_ == entries_.end();
@@ -125,11 +150,17 @@ class BulkRevisions final : public ResultWriter {
     }
     const auto id = (*next_)["id"];
     const auto revision = (*next_)["rev"];
+    auto options = options_;
+    for (const auto known : (*next_)["atts_since"].elements()) {
+      auto parsed = known.is_string() ? Revision::try_parse(known.as_string()) : std::nullopt;
+      if (parsed) options.atts_since.push_back(std::move(*parsed));
+      options.attachments = true;
+    }
     ++next_;
     source_.budget().spend();
     JsonWriter json(out);
     json.begin_object().member("id", id).key("docs").begin_array();
-    if (const auto error = put_revisions(json, id, revision)) {
+    if (const auto error = put_revisions(json, id, revision, options)) {
       json.begin_object().key("error").begin_object().member("id", id).key("rev");
       revision || error->kind() != ErrorKind::not_found ? json.value(revision) : json.value("undefined");
       put_error_members(json, *error);
@@ -140,10 +171,11 @@ class BulkRevisions final : public ResultWriter {
   }
 
  private:
-  std::optional<Error> put_revisions(JsonWriter& json, JsonView id, JsonView revision) {
+  std::optional<Error> put_revisions(JsonWriter& json, JsonView id, JsonView revision, const ReadOptions& options) {
     if (!id) return Error::bad_request("document id missed");
     if (!id.is_string()) return Error::invalid("illegal_docid", "Document id must be a string");
-    auto wanted = options_.request_for(id.as_string());
+    auto wanted = options.request_for(id.as_string());
+    if (source_.scope() && !source_.scope()->contains(wanted.id)) return Error::not_found("missing");
     if (auto error = document_id_error(wanted.id, source_.database().partitioned())) return error;
     wanted.which = revision ? Which::listed : Which::leaves;
     if (revision) {
@@ -151,10 +183,10 @@ class BulkRevisions final : public ResultWriter {
       if (!parsed) return Error::bad_request("Invalid rev format");
       wanted.listed.push_back(std::move(*parsed));
     }
-    const auto reply = source_.database().shard_of(wanted.id).revisions(wanted, source_.budget());
+    auto reply = source_.database().shard_of(wanted.id).revisions(wanted, source_.budget());
     if (reply.found.empty()) return Error::not_found("missing");
-    for (const auto& found : reply.found) {
-      put_revision_json(json.begin_object().key("ok"), found, options_);
+    for (auto& found : reply.found) {
+      put_revision_json(json.begin_object().key("ok"), std::move(found), options);
       json.end_object();
     }
     return std::nullopt;
@@ -170,18 +202,14 @@ class BulkRevisions final : public ResultWriter {
 }  // namespace
 
 Task<Response> get_document(Request& request) {
-  const auto id = request.arguments.front();
-  if (const auto error = document_id_error(id, request.database->partitioned())) {
-    // An unknown name that starts with an underscore is more likely meant as a route.
-    throw id.starts_with('_') ? Error::not_found("missing") : *error;
-  }
+  const auto id = id_to_read(request);
   auto& shard = request.database->shard_of(id);
   if (request.target.parameters.empty()) {
     co_return co_await request.call.attempt([&](Budget& budget) { return read_winner(request, shard, id, budget); });
   }
 
   const auto parameters = request.options();
-  const auto options = ReadOptions::parse(parameters);
+  auto options = ReadOptions::parse(parameters);
   auto wanted = options.request_for(std::string(id));
   if (const auto open_revs = parameters.text({"open_revs"})) {
     parse_open_revs(*open_revs, wanted);
@@ -191,6 +219,7 @@ Task<Response> get_document(Request& request) {
     wanted.which = Which::listed;
     wanted.listed.push_back(Revision::parse(*revision));
   }
+  if (options.attachments) co_return co_await read_with_attachments(request, wanted, options);
   co_return co_await request.call.attempt(
       [&](Budget& budget) { return read_revision(request, shard, wanted, options, budget); });
 }
@@ -211,7 +240,7 @@ Task<Response> bulk_get(Request& request) {
     source.budget().spend_bytes(body.text().size());
     const auto entries = body["docs"];
     if (!entries.is_array()) throw Error::bad_request("Missing JSON list of 'docs'.");
-    return std::make_unique<BulkRevisions>(source, entries, options);
+    return with_attachment_data(source, std::make_unique<BulkRevisions>(source, entries, options));
   };
   co_return co_await respond_with_query(request, open);
 }

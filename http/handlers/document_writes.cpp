@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include "http/document_route.hpp"
 #include "http/errors.hpp"
+#include "http/uploads.hpp"
 #include "http/handlers/handlers.hpp"
 #include "http/revision_json.hpp"
 #include "model/crypto.hpp"
@@ -12,50 +14,6 @@ namespace {
 Edit edit_of(DocumentInput input, EditMode mode) {
   return {input.id ? std::move(*input.id) : sequential_uuid(), std::move(input.revisions), input.deleted,
           std::move(input.body), mode};
-}
-
-void put_written(JsonWriter& json, std::string_view id, const Revision& revision) {
-  json.begin_object().member("ok", true).member("id", id).member("rev", revision.text()).end_object();
-}
-
-/// A revision may be named in the body, the query string and `If-Match`, and they must agree.
-void take_named_revision(const Request& request, RevisionPath& revisions) {
-  const auto agree = [&](std::string_view text, const char* complaint) {
-    auto named = Revision::parse(text);
-    if (revisions.empty()) revisions = RevisionPath::of(named);
-    if (revisions.newest() != named) throw Error::bad_request(complaint);
-  };
-  if (const auto text = request.options().text({"rev"})) {
-    agree(*text, "Document rev from request body and query string have different values");
-  }
-  if (auto tag = request.head.header("if-match"); !tag.empty()) {
-    if (tag.size() > 1 && tag.starts_with('"') && tag.ends_with('"')) tag = tag.substr(1, tag.size() - 2);
-    agree(tag, "Document rev and etag have different values");
-  }
-}
-
-Task<Response> write_and_respond(Request& request, Edit edit) {
-  const auto id = edit.id;
-  const bool deletes = edit.deleted && request.head.method != "POST";
-  auto writing = write_document(request.call, *request.database, request.author, std::move(edit));
-  const auto revision = co_await writing;
-
-  std::string body;
-  JsonWriter json(body);
-  // The write is on disk all the same; `batch=ok` only changes the answer.
-  if (request.options().text({"batch"}) == "ok") {
-    json.begin_object().member("ok", true).member("id", id).end_object();
-    co_return Response::of_json(std::move(body), 202);
-  }
-  put_written(json, id, revision);
-  auto response = Response::of_json(std::move(body), deletes ? 200 : 201);
-  response.add_header("ETag", '"' + revision.text() + '"');
-  if (!deletes) {
-    const auto reserved = is_design_id(id) ? kDesignPrefix.size() : 0;
-    response.add_header("Location", request.url("/" + percent_encode(request.database->name()) + "/" +
-                                                id.substr(0, reserved) + percent_encode(id.substr(reserved))));
-  }
-  co_return response;
 }
 
 Task<DocumentInput> read_document_body(Request& request) {
@@ -154,14 +112,19 @@ void throw_if_server_failed(const std::vector<EditResult>& results) {
 }  // namespace
 
 Task<Response> put_document(Request& request) {
-  const auto id = request.arguments.front();
-  if (auto error = document_id_error(id, request.database->partitioned())) throw *error;
-  auto input = co_await read_document_body(request);
-  input.id = id;
-  take_named_revision(request, input.revisions);
-  const bool replicated = request.options().flag("new_edits") == false;
-  auto writing =
-      write_and_respond(request, edit_of(std::move(input), replicated ? EditMode::replicated : EditMode::interactive));
+  const auto id = id_to_write(request);
+  const auto mode = request.options().flag("new_edits") == false ? EditMode::replicated : EditMode::interactive;
+  Edit edit{std::string(id), {}, false, {}, mode};
+  Uploads uploads;
+  if (request.head.media_type() == "multipart/related") {
+    co_await upload_multipart(request, edit, uploads);
+  } else {
+    auto input = co_await read_document_body(request);
+    input.id = id;
+    edit = edit_of(std::move(input), mode);
+  }
+  take_named_revision(request, edit.revisions);
+  auto writing = write_and_respond(request, std::move(edit));
   co_return co_await writing;
 }
 
@@ -173,8 +136,7 @@ Task<Response> post_document(Request& request) {
 }
 
 Task<Response> delete_document(Request& request) {
-  const auto id = request.arguments.front();
-  if (auto error = document_id_error(id, request.database->partitioned())) throw *error;
+  const auto id = id_to_write(request);
   const auto document = co_await request.call.attempt(
       [&](Budget& budget) { return request.database->shard_of(id).document(id, budget); });
   if (!document || document->deleted) throw Error::not_found(document ? "deleted" : "missing");
@@ -190,6 +152,8 @@ Task<Response> copy_document(Request& request) {
   auto edit = copy_destination(request);
   auto source = co_await request.call.attempt([&](Budget& budget) { return read_existing(request, budget); });
   edit.body = std::move(source.body);
+  Uploads uploads;
+  co_await upload_copies(request, source.id, edit, uploads);
   auto writing = write_and_respond(request, std::move(edit));
   co_return co_await writing;
 }

@@ -19,7 +19,7 @@ HandlerFunction update_function, deprecated_function;
 // config.cpp
 HandlerFunction node_name, get_config, put_config, delete_config;
 // databases.cpp
-HandlerFunction create_database, delete_database, get_revs_limit, put_revs_limit, shard_of_document;
+HandlerFunction create_database, delete_database, get_revs_limit, put_revs_limit, compact, group_by_shard, shard_of_document;
 // database_info.cpp
 HandlerFunction database_info, shards, partition_info, all_databases, all_databases_info, listed_databases_info;
 // document_reads.cpp
@@ -27,9 +27,13 @@ HandlerFunction get_document, get_local_document, bulk_get;
 // document_writes.cpp
 HandlerFunction put_document, post_document, delete_document, delete_local_document, copy_document, bulk_docs;
 // changes.cpp
-HandlerFunction changes;
+HandlerFunction changes, database_updates;
+// attachments.cpp
+HandlerFunction get_attachment, put_attachment, delete_attachment;
+// revisions.cpp
+HandlerFunction revs_diff, missing_revs, ensure_full_commit, purge;
 // views.cpp
-HandlerFunction all_docs, all_docs_queries, design_docs, design_docs_queries, view, view_queries;
+HandlerFunction all_docs, all_docs_queries, design_docs, design_docs_queries, local_docs, view, view_queries;
 // search.cpp
 HandlerFunction search_index, search_info, search_analyze;
 // mango.cpp

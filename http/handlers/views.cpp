@@ -1,3 +1,4 @@
+#include "http/attachment_data.hpp"
 #include "http/handlers/handlers.hpp"
 #include "http/query_response.hpp"
 #include "http/view_options.hpp"
@@ -17,6 +18,10 @@ std::unique_ptr<ResultWriter> on_design_docs(const Request& /*request*/, QuerySo
   return open_all_docs(source, KeyRange::with_prefix(kDesignPrefix), std::move(query));
 }
 
+std::unique_ptr<ResultWriter> on_local_docs(const Request& /*request*/, QuerySource& source, ViewQuery query) {
+  return open_local_docs(source, std::move(query));
+}
+
 std::unique_ptr<ResultWriter> on_view(const Request& request, QuerySource& source, ViewQuery query) {
   const auto designs = source.database().designs();
   const auto& design = designs->at(request.arguments.at(0));
@@ -33,6 +38,13 @@ ViewQuery parse_limited_query(const Request& request, const Options& options) {
   return query;
 }
 
+std::unique_ptr<ResultWriter> open_query(const Request& request, QuerySource& source, Opener opener, const Options& options) {
+  auto query = parse_limited_query(request, options);
+  const bool attachments = query.attachments;
+  auto writer = opener(request, source, std::move(query));
+  return attachments ? with_attachment_data(source, std::move(writer)) : std::move(writer);
+}
+
 Task<Response> single_query(Request& request, Opener opener) {
   JsonView body;
   if (request.head.method == "POST") {
@@ -43,7 +55,7 @@ Task<Response> single_query(Request& request, Opener opener) {
   take_partition_parameter(request, options);
   const OpenQuery open = [&](QuerySource& source) {
     source.budget().spend(body.text().size() / 8);
-    return opener(request, source, parse_limited_query(request, options));
+    return open_query(request, source, opener, options);
   };
   co_return co_await respond_with_query(request, open);
 }
@@ -77,7 +89,7 @@ class ManyResults final : public ResultWriter {
     source_.budget().spend(query.text().size() / 8);
     auto options = request_.options();
     options.add(query);
-    return opener_(request_, source_, parse_limited_query(request_, options));
+    return open_query(request_, source_, opener_, options);
   }
 
   const Request& request_;
@@ -116,6 +128,10 @@ Task<Response> design_docs(Request& request) {
 
 Task<Response> design_docs_queries(Request& request) {
   return many_queries(request, on_design_docs);
+}
+
+Task<Response> local_docs(Request& request) {
+  return single_query(request, on_local_docs);
 }
 
 Task<Response> view(Request& request) {

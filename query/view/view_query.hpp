@@ -34,6 +34,7 @@ struct ViewQuery {
   std::optional<bool> reduce;
   GroupLevel group_level = 0;
   bool include_docs = false;
+  bool attachments = false;
   bool conflicts = false;
   bool update_seq = false;
   /// Whether to wait for the index.

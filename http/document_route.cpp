@@ -1,0 +1,75 @@
+#include "http/document_route.hpp"
+
+#include "model/json_writer.hpp"
+#include "server/writes.hpp"
+
+namespace sectional {
+
+std::string_view id_to_read(const Request& request) {
+  const auto id = request.arguments.front();
+  if (request.scope && !request.scope->contains(id)) throw Error::not_found("missing");
+  const auto error = document_id_error(id, request.database->partitioned());
+  if (!error) return id;
+  // An unknown name that starts with an underscore is more likely meant as a route.
+  const bool lacks_partition = !id.starts_with('_') && id.find(':') == std::string_view::npos;
+  throw lacks_partition && request.database->partitioned() ? *error : Error::not_found("missing");
+}
+
+std::string_view id_to_write(const Request& request) {
+  const auto id = request.arguments.front();
+  if (request.scope && !is_local_id(id) && !request.scope->contains(id)) {
+    throw Error(ErrorKind::forbidden, "forbidden", "The document is not in this partition.");
+  }
+  if (auto error = document_id_error(id, request.database->partitioned())) throw *error;
+  return id;
+}
+
+bool client_has(const Request& request, std::string_view etag) {
+  const auto known = request.head.header("if-none-match");
+  return known == "*" || known.find(etag) != std::string_view::npos;
+}
+
+void put_written(JsonWriter& json, std::string_view id, const Revision& revision) {
+  json.begin_object().member("ok", true).member("id", id).member("rev", revision.text()).end_object();
+}
+
+void take_named_revision(const Request& request, RevisionPath& revisions) {
+  const auto agree = [&](std::string_view text, const char* complaint) {
+    auto named = Revision::parse(text);
+    if (revisions.empty()) revisions = RevisionPath::of(named);
+    if (revisions.newest() != named) throw Error::bad_request(complaint);
+  };
+  if (const auto text = request.options().text({"rev"})) {
+    agree(*text, "Document rev from request body and query string have different values");
+  }
+  if (auto tag = request.head.header("if-match"); !tag.empty()) {
+    if (tag.size() > 1 && tag.starts_with('"') && tag.ends_with('"')) tag = tag.substr(1, tag.size() - 2);
+    agree(tag, "Document rev and etag have different values");
+  }
+}
+
+Task<Response> write_and_respond(Request& request, Edit edit, std::string_view attachment) {
+  const auto id = edit.id;
+  const bool deletes = request.head.method == "DELETE" || (edit.deleted && request.head.method != "POST");
+  auto writing = write_document(request.call, *request.database, request.author, std::move(edit));
+  const auto revision = co_await writing;
+
+  std::string body;
+  JsonWriter json(body);
+  // The write is on disk all the same; `batch=ok` only changes the answer.
+  if (request.options().text({"batch"}) == "ok") {
+    json.begin_object().member("ok", true).member("id", id).end_object();
+    co_return Response::of_json(std::move(body), 202);
+  }
+  put_written(json, id, revision);
+  auto response = Response::of_json(std::move(body), deletes ? 200 : 201);
+  response.add_header("ETag", '"' + revision.text() + '"');
+  if (!deletes) {
+    const auto reserved = is_design_id(id) ? kDesignPrefix.size() : 0;
+    response.add_header("Location", request.url("/" + percent_encode(request.database->name()) + "/" +
+                                                id.substr(0, reserved) + percent_encode(id.substr(reserved)) + (attachment.empty() ? "" : "/" + percent_encode(attachment))));
+  }
+  co_return response;
+}
+
+}  // namespace sectional

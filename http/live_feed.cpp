@@ -1,0 +1,167 @@
+#include "http/live_feed.hpp"
+
+#include <algorithm>
+
+#include "model/json_writer.hpp"
+#include "model/text.hpp"
+
+namespace sectional {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr milliseconds kLongestWait{60'000};
+constexpr std::string_view kResultsHead = "{\"results\":[\n";
+
+milliseconds parse_wait(const std::string& text, const std::string& name) {
+  const auto count = parse_integer<std::int64_t>(text);
+  if (!count || *count < 0) throw Error::bad_request("Invalid " + name + " value. Expecting a number of milliseconds.");
+  return std::min(milliseconds(*count), kLongestWait);
+}
+
+/// Whether the scope has changed since a round began. Only the feed's network thread uses it, but for `posted`.
+struct Wakeup {
+  std::atomic<bool> posted = false;
+  bool changed = false;
+  std::coroutine_handle<> sleeper;
+
+  void wake() {
+    if (sleeper) std::exchange(sleeper, {}).resume();
+  }
+};
+
+struct Sleep : std::suspend_always {
+  explicit Sleep(Wakeup& on) : wakeup(on) {}
+  void await_suspend(std::coroutine_handle<> sleeper) { wakeup.sleeper = sleeper; }
+  Wakeup& wakeup;
+};
+
+class LiveFeed final : public BodyStream {
+ public:
+  LiveFeed(Request& request, ChangeSignal& signal, const FeedOptions& options, std::optional<Sequence> since,
+           RunRound run_round)
+      : request_(request), signal_(signal), options_(options), run_round_(std::move(run_round)), progress_{since} {
+    if (options.type == FeedType::normal) return;
+    subscription_ = signal.subscribe(request.scope, [wakeup = wakeup_, &home = request.call.home()] {
+      if (wakeup->posted.exchange(true)) return;
+      home.post([wakeup] {
+        wakeup->posted = false;
+        wakeup->changed = true;
+        wakeup->wake();
+      });
+    });
+  }
+
+  /// False if the feed has ended.
+  Task<bool> run_round(std::string& out) {
+    const bool is_last = options_.type == FeedType::normal || signal_.closed() || Clock::now() >= give_up_at();
+    wakeup_->changed = false;
+    rows_before_ = progress_.rows;
+    request_.restart_clock();
+    auto response = co_await run_round_(progress_, is_last);
+    rest_ = std::move(response.rest);
+    out += response.body;
+    co_return rest_ || end_round(out);
+  }
+
+  Task<bool> produce(std::string& out) override {
+    if (rest_) {
+      const bool more = co_await rest_->produce(out);
+      if (!more) rest_.reset();
+      co_return more || end_round(out);
+    }
+    const auto beat_at = options_.heartbeat ? sent_at_ + *options_.heartbeat : Deadline::max();
+    if (!wakeup_->changed) {
+      const auto timer = request_.call.home().at(std::min(beat_at, give_up_at()), [wakeup = wakeup_] { wakeup->wake(); });
+      Sleep sleep(*wakeup_);
+      co_await sleep;
+    }
+    if (Clock::now() < beat_at) co_return co_await run_round(out);
+    out += options_.type == FeedType::eventsource ? "event: heartbeat\ndata: \n\n" : "\n";
+    sent_at_ = Clock::now();
+    co_return true;
+  }
+
+ private:
+  Deadline give_up_at() const { return options_.heartbeat ? Deadline::max() : sent_at_ + options_.timeout; }
+
+  bool end_round(std::string& out) {
+    if (progress_.ended) return false;
+    // The line break that ends an answer would be a heartbeat here.
+    out.pop_back();
+    if (progress_.rows > rows_before_) sent_at_ = Clock::now();
+    return true;
+  }
+
+  Request& request_;
+  ChangeSignal& signal_;
+  const FeedOptions options_;
+  const RunRound run_round_;
+  FeedProgress progress_;
+  std::uint64_t rows_before_ = 0;
+  Clock::time_point sent_at_ = Clock::now();
+  std::unique_ptr<BodyStream> rest_;
+  const std::shared_ptr<Wakeup> wakeup_ = std::make_shared<Wakeup>();
+  ChangeSignal::Subscription subscription_;
+};
+
+}  // namespace
+
+FeedOptions FeedOptions::parse(const Options& options) {
+  FeedOptions feed;
+  const auto type = options.text({"feed"}).value_or("normal");
+  if (type == "longpoll") {
+    feed.type = FeedType::longpoll;
+  } else if (type == "continuous" || type == "live") {
+    feed.type = FeedType::continuous;
+  } else if (type == "eventsource") {
+    feed.type = FeedType::eventsource;
+  } else if (type != "normal") {
+    throw Error::bad_request("Supported `feed` types: normal, continuous, live, longpoll, eventsource");
+  }
+  if (const auto timeout = options.text({"timeout"})) feed.timeout = parse_wait(*timeout, "timeout");
+  if (const auto heartbeat = options.text({"heartbeat"}); heartbeat && heartbeat != "false") {
+    feed.heartbeat = std::max(milliseconds(1), heartbeat == "true" ? kLongestWait : parse_wait(*heartbeat, "heartbeat"));
+  }
+  return feed;
+}
+
+void FeedRound::begin_row(std::string& out) {
+  if (type_ == FeedType::eventsource) {
+    out += "data: ";
+  } else if (type_ != FeedType::continuous) {
+    out += written_ == 0 ? kResultsHead : ",\n";
+  }
+  ++written_;
+}
+
+void FeedRound::end_row(std::string& out, std::string_view token) const {
+  if (type_ == FeedType::continuous) out += '\n';
+  if (type_ == FeedType::eventsource) out.append("\nid: ").append(json_string(token)).append("\n\n");
+}
+
+void FeedRound::finish(std::string& out, Sequence reached, std::string_view token, std::uint64_t pending,
+                       bool complete) {
+  const bool in_results = type_ == FeedType::normal || type_ == FeedType::longpoll;
+  const bool ends = is_last_ || complete || (in_results && written_ > 0);
+  progress_ = {reached, rows(), ends};
+  if (!ends || type_ == FeedType::eventsource) return;
+  if (in_results) out.append(written_ == 0 ? kResultsHead : "").append("\n],\n");
+  if (!in_results) out += '{';
+  JsonWriter(out).member("last_seq", token).member("pending", pending).end_object();
+}
+
+Task<Response> respond_with_feed(Request& request, ChangeSignal& signal, const FeedOptions& options,
+                                 std::optional<Sequence> since, const RunRound& run_round) {
+  auto feed = std::make_unique<LiveFeed>(request, signal, options, since, run_round);
+  Response response;
+  const bool more = co_await feed->run_round(response.body);
+  if (more) response.rest = std::move(feed);
+  if (options.type == FeedType::eventsource) {
+    response.content_type = "text/event-stream";
+    response.add_header("Cache-Control", "no-cache");
+  }
+  co_return response;
+}
+
+}  // namespace sectional
