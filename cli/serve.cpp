@@ -15,6 +15,7 @@
 #include "server/access/authenticator.hpp"
 #include "server/catalog.hpp"
 #include "server/node.hpp"
+#include "server/replicator/replicator.hpp"
 #include "storage/data_folder.hpp"
 
 namespace sectional {
@@ -53,6 +54,7 @@ SettingValues command_line_settings(const ServeOptions& options) {
 void warn_of_unknown(const Config& config, const SettingValues& values) {
   for (const auto& [name, value] : values) {
     if (config.is_typed(name) || Authenticator::owns(name) || name == kBindAddress) continue;
+    if (name == replicator::kAuthoritiesFile) continue;
     spdlog::warn("unknown setting {}/{} has no effect", excerpt(name.section), excerpt(name.key));
   }
 }
@@ -115,6 +117,7 @@ void run(const ServeOptions& options) {
   int signal = 0;
   sigwait(&signals, &signal);
   spdlog::info("stopping");
+  node.replicator().stop();
   node.catalog().end_feeds();
   listener.stop();
 }

@@ -91,6 +91,16 @@ struct Settings {
   Setting enable_tls{all, {"ssl", "enable", "false", 0, 0, {"false", "true"}}};
   Setting tls_port{all, {"ssl", "port", "6984", 0, 65535}};
 
+  Setting checkpoint_interval_ms{all, {"replicator", "checkpoint_interval", "30000", 1, kMaxMilliseconds}};
+  Setting replication_timeout_ms{all, {"replicator", "connection_timeout", "30000", 100, kMaxMilliseconds}};
+  Setting replication_turn_ms{all, {"replicator", "interval", "60000", 1, kMaxMilliseconds}};
+  Setting max_replication_backoff_ms{all, {"replicator", "max_backoff_ms", "3600000", 1, kMaxMilliseconds}};
+  Setting max_replication_jobs{all, {"replicator", "max_jobs", "500", 0, 10'000}};
+  Setting min_replication_backoff_ms{all, {"replicator", "min_backoff_ms", "5000", 1, kMaxMilliseconds}};
+  Setting replication_retries{all, {"replicator", "retries_per_request", "5", 0, 100}};
+  Setting verify_certificates{all, {"replicator", "verify_ssl_certificates", "true", 0, 0, {"false", "true"}}};
+  Setting replication_batch_size{all, {"replicator", "worker_batch_size", "500", 1, 10'000}};
+
   Setting cache_size{all, {"storage", "cache_size", "536870912", 1 << 20}};
   Setting max_uuids{all, {"uuids", "max_count", "1000", 1, 1'000'000}};
 };

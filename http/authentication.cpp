@@ -87,6 +87,10 @@ void set_cookie(Request& request, const AccessSettings& settings, std::string_vi
 }  // namespace
 
 Task<void> authenticate(Request& request) {
+  if (const auto& user = request.exchange.peer().user) {
+    request.author.user = *user;
+    co_return;
+  }
   const auto settings = request.node.authenticator().settings();
   for (const auto handler : settings->handlers) {
     Login login;

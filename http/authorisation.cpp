@@ -26,6 +26,7 @@ bool allows(Rights rights, const RouteMatch& match) {
       (is_design_id(subject) && rights.has(Rights::design)) || (is_local_id(subject) && rights.has(Rights::checkpoint));
   switch (match.route->access) {
     case Access::anyone:
+    case Access::logged_in:
     case Access::server_admin:
       return true;
     case Access::member:
@@ -88,6 +89,10 @@ void authorise_on_server(const Request& request, const RouteMatch& match) {
     }
   }
   if (match.route == nullptr || match.route->access == Access::anyone) return;
+  if (match.route->access == Access::logged_in) {
+    if (!user.name) throw Error::unauthorized("Authentication required.");
+    return;
+  }
   // A right in a database means nothing on a route that has no database, so such a route is for admins.
   if ((match.route->access == Access::server_admin || !match.database) && !is_server_admin(user)) {
     throw not_server_admin();

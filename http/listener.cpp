@@ -5,6 +5,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include <future>
 #include <list>
@@ -88,6 +89,7 @@ class SocketTransport final : public Transport {
   }
 
   void finish_writing() override { socket_.shutdown(Socket::shutdown_send, ignored_); }
+  void set_user(std::optional<UserContext> user) { peer_.user = std::move(user); }
   void close() { socket_.close(ignored_); }
   bool has_waited_since(Clock::time_point when) const { return waiting_since_ && *waiting_since_ < when; }
 
@@ -120,9 +122,9 @@ class NetworkThread final : public Executor {
   }
 
   /// `identity` is null for plain HTTP.
-  void adopt(Socket socket, const TlsIdentity* identity) {
-    asio::post(context_, [this, identity, socket = std::move(socket)]() mutable {
-      if (!stopping_) serve(std::move(socket), identity);
+  void adopt(Socket socket, const TlsIdentity* identity, std::optional<UserContext> user = {}) {
+    asio::post(context_, [this, identity, user = std::move(user), socket = std::move(socket)]() mutable {
+      if (!stopping_) serve(std::move(socket), identity, std::move(user));
     });
   }
 
@@ -152,8 +154,9 @@ class NetworkThread final : public Executor {
     Connection connection;
   };
 
-  Detached serve(Socket socket, const TlsIdentity* identity) {
+  Detached serve(Socket socket, const TlsIdentity* identity, std::optional<UserContext> user) {
     const auto session = sessions_.emplace(sessions_.end(), *this, std::move(socket), identity);
+    session->transport.set_user(std::move(user));
     co_await session->connection.serve();
     if (session->tls) co_await session->tls->close();
     sessions_.erase(session);
@@ -200,6 +203,7 @@ class Listener::State {
   void start(Node& node) {
     node_ = &node;
     for (unsigned i = 0; i < node.cores(); ++i) threads_.push_back(std::make_unique<NetworkThread>(node));
+    node.start_replicator([this](int socket, const UserContext& user) { serve_as(socket, user); });
     for (auto& port : ports_) accept(port);
     accepting_ = std::jthread([this] { context_.run(); });
   }
@@ -229,6 +233,17 @@ class Listener::State {
     }
   };
 
+  /// For the replicator's connections. They are Unix sockets, which read and write as TCP's do.
+  void serve_as(int descriptor, const UserContext& user) {
+    auto& thread = *threads_[next_thread_++ % threads_.size()];
+    Socket socket(thread.context());
+    if (error_code error; socket.assign(tcp::v4(), descriptor, error)) {
+      ::close(descriptor);
+    } else {
+      thread.adopt(std::move(socket), nullptr, user);
+    }
+  }
+
   void accept(Port& port) {
     auto& thread = *threads_[next_thread_++ % threads_.size()];
     port.acceptor.async_accept(thread.context(), [this, &thread, &port](error_code error, Socket socket) {
@@ -247,7 +262,7 @@ class Listener::State {
   std::vector<std::unique_ptr<NetworkThread>> threads_;
   asio::io_context context_{1};
   std::list<Port> ports_;
-  std::size_t next_thread_ = 0;
+  std::atomic<std::size_t> next_thread_ = 0;
   std::jthread accepting_;
 };
 

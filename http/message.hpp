@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "server/async/task.hpp"
+#include "server/author.hpp"
 
 namespace sectional {
 
@@ -17,6 +18,8 @@ struct Peer {
   std::string address;
   /// Whether the connection is TLS.
   bool secure = false;
+  /// For a connection that the replicator made inside this process, whose rights it has.
+  std::optional<UserContext> user;
 };
 
 inline constexpr std::string_view kFormType = "application/x-www-form-urlencoded";

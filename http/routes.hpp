@@ -7,9 +7,10 @@
 
 namespace sectional {
 
-/// Who may use a route. All but the first two are rights in the route's database or partition: see `Rights`.
+/// Who may use a route. All but the first three are rights in the route's database or partition: see `Rights`.
 enum class Access {
   anyone,
+  logged_in,
   server_admin,
   /// Someone with any right there.
   member,

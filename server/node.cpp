@@ -8,6 +8,7 @@
 #include "server/access/authenticator.hpp"
 #include "server/catalog.hpp"
 #include "server/maintenance.hpp"
+#include "server/replicator/replicator.hpp"
 #include "server/shard_workers.hpp"
 
 namespace sectional {
@@ -24,9 +25,13 @@ void apply_log_level(const Settings& settings) {
 /// Each part may use those above it.
 struct Node::Parts {
   Parts(Config& from, const std::filesystem::path& store, const std::string& executable)
-      : config(from), engine(store, settings.cache_size()), sandbox(executable, settings) {}
+      : config(from),
+        data_folder(store.parent_path()),
+        engine(store, settings.cache_size()),
+        sandbox(executable, settings) {}
 
   Config& config;
+  const std::filesystem::path data_folder;
   const Settings& settings = config.settings();
   const std::string name = "sectional@localhost";
   const unsigned cores = std::max(1U, std::thread::hardware_concurrency());
@@ -40,15 +45,26 @@ struct Node::Parts {
   Maintenance maintenance{catalog};
   Authenticator authenticator{config, catalog, (cores + 1) / 2};
   ThreadPool pool{16 + 4 * cores, 4096};
+  std::optional<replicator::Replicator> replicator;
 };
 
 Node::Node(Config& config, const std::filesystem::path& store, const std::string& executable) {
   apply_log_level(config.settings());
   parts_ = std::make_unique<Parts>(config, store, executable);
+  replicator::ensure_database(parts_->catalog);
 }
 
 Node::~Node() {
   stop_background_work();
+}
+
+void Node::start_replicator(std::function<void(int, const UserContext&)> serve_locally) {
+  parts_->replicator.emplace(parts_->catalog,
+                             replicator::Environment{config(), uuid(), parts_->data_folder, std::move(serve_locally)});
+}
+
+replicator::Replicator& Node::replicator() {
+  return *parts_->replicator;
 }
 
 void Node::stop_background_work() {

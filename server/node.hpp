@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,6 +15,11 @@ class Maintenance;
 class ThreadPool;
 struct SettingName;
 struct Settings;
+struct UserContext;
+
+namespace replicator {
+class Replicator;
+}
 
 /// One running server without its network: the store, the threads and the databases, started and stopped in order.
 class Node {
@@ -38,6 +44,10 @@ class Node {
   Maintenance& maintenance();
   /// For reads that need the disk, and whatever else blocks.
   ThreadPool& pool();
+
+  /// Call it once, before any request is served. `serve_locally` is as in `replicator::Environment`.
+  void start_replicator(std::function<void(int, const UserContext&)> serve_locally);
+  replicator::Replicator& replicator();
 
   /// Ends indexing and JavaScript, which fails the requests that wait for them.
   void stop_background_work();

@@ -10,6 +10,7 @@
 #include "server/access/validation.hpp"
 #include "server/attachment_edits.hpp"
 #include "server/design_writes.hpp"
+#include "server/replicator/document_rules.hpp"
 
 namespace sectional {
 namespace {
@@ -123,6 +124,13 @@ Task<std::vector<EditResult>> write_documents(Call& call, Database& database, co
   std::vector<std::optional<Error>> errors;
   errors.reserve(edits.size());
   for (const auto& edit : edits) errors.push_back(edit_error(database, author, edit));
+  if (replicator::is_replicator_database(database.name())) {
+    co_await call.offload([&](Budget& budget) {
+      for (std::size_t i = 0; i < edits.size(); ++i) {
+        if (!errors[i]) errors[i] = replicator::admit_document(database, author.user, edits[i], budget);
+      }
+    });
+  }
   if (std::ranges::any_of(edits, needs_attachments_resolved)) {
     co_await call.offload([&](Budget& budget) {
       for (std::size_t i = 0; i < edits.size(); ++i) {

@@ -40,6 +40,10 @@ HandlerFunction search_index, search_info, search_analyze;
 HandlerFunction find, explain;
 // mango_indexes.cpp
 HandlerFunction list_indexes, create_index, delete_index, bulk_delete_indexes;
+// replicate.cpp
+HandlerFunction replicate;
+// replication_status.cpp
+HandlerFunction scheduler_jobs, scheduler_docs;
 // index_status.cpp
 HandlerFunction design_info, view_cleanup, active_tasks;
 

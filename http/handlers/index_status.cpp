@@ -2,6 +2,7 @@
 #include <set>
 
 #include "http/handlers/handlers.hpp"
+#include "http/handlers/replication_status.hpp"
 #include "http/json_response.hpp"
 #include "model/bytes.hpp"
 #include "model/crypto.hpp"
@@ -73,6 +74,7 @@ Task<Response> active_tasks(Request& request) {
     budget.require_blocking();
     json.begin_array();
     for (const auto& database : request.node.catalog().list()) put_tasks(json, request, *database, budget);
+    put_replication_tasks(json, request.node);
     json.end_array();
   });
 }

@@ -10,7 +10,7 @@ Task<Response> welcome(Request& request) {
   JsonWriter json(body);
   // Clients choose what to send by `version`, so it names the CouchDB whose API this is.
   json.begin_object().member("couchdb", "Welcome").member("version", "3.3.1").member("uuid", request.node.uuid());
-  json.key("features").begin_array().value("partitioned").value("search").end_array();
+  json.key("features").begin_array().value("partitioned").value("scheduler").value("search").end_array();
   json.key("features_flags").begin_array().value("partitioned").end_array();
   json.key("vendor").begin_object().member("name", "Sectional").member("version", SECTIONAL_VERSION);
   json.member("variant", "server").end_object().end_object();

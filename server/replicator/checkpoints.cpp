@@ -1,0 +1,104 @@
+#include "server/replicator/checkpoints.hpp"
+
+#include "model/crypto.hpp"
+#include "model/json_writer.hpp"
+#include "server/replicator/timestamps.hpp"
+
+namespace sectional::replicator {
+namespace {
+
+constexpr std::size_t kMostSessions = 50;
+
+bool is_session(JsonView entry) {
+  return entry["session_id"].is_string() && entry["recorded_seq"];
+}
+
+JsonView find_session(JsonView log, JsonView session_id) {
+  for (const auto entry : log["history"].elements()) {
+    if (is_session(entry) && entry["session_id"].text() == session_id.text()) return entry;
+  }
+  return {};
+}
+
+}  // namespace
+
+Checkpoints::Checkpoints(const Spec& spec, std::string id, Peer& source, Peer& target)
+    : stored_(spec.use_checkpoints),
+      id_(std::move(id)),
+      source_(source),
+      target_(target),
+      session_id_(random_uuid()),
+      start_seq_(spec.since_seq) {
+  if (!stored_) return;
+  const auto source_log = source.read_local(id_).value_or("");
+  const auto target_log = target.read_local(id_).value_or("");
+  resume(JsonView(source_log), JsonView(target_log));
+}
+
+void Checkpoints::resume(JsonView source_log, JsonView target_log) {
+  for (const auto ours : source_log["history"].elements()) {
+    if (!is_session(ours) || history_.size() == kMostSessions) continue;
+    if (!history_.empty()) {
+      history_.emplace_back(ours.text());
+    } else if (const auto theirs = find_session(target_log, ours["session_id"])) {
+      // Sequences are opaque, so the counts tell which side's record of the session is the earlier.
+      const auto earlier =
+          theirs["missing_checked"].as_integer() < ours["missing_checked"].as_integer() ? theirs : ours;
+      start_seq_ = earlier["recorded_seq"].text();
+      history_.emplace_back(earlier.text());
+    }
+  }
+}
+
+void Checkpoints::record(const Progress& progress) {
+  if (!has_recorded_) history_.emplace(history_.begin());
+  history_.front() = session_entry(progress);
+  history_.resize(std::min(history_.size(), kMostSessions));
+  if (stored_) {
+    target_.ensure_full_commit();
+    write(target_);
+    write(source_);
+  }
+  has_recorded_ = true;
+}
+
+std::string Checkpoints::session_entry(const Progress& progress) const {
+  std::string entry;
+  JsonWriter json(entry);
+  json.begin_object().member("session_id", session_id_);
+  json.member("start_time", http_time(started_)).member("end_time", http_time(std::time(nullptr)));
+  json.key("start_last_seq").raw(start_seq_);
+  json.key("end_last_seq").raw(progress.through_seq).key("recorded_seq").raw(progress.through_seq);
+  json.member("missing_checked", progress.revisions_checked).member("missing_found", progress.missing_revisions_found);
+  progress.put_document_counts(json);
+  json.end_object();
+  return entry;
+}
+
+void Checkpoints::write(Peer& peer) const {
+  const auto stored = peer.read_local(id_);
+  if (!stored && (has_recorded_ || history_.size() > 1)) {
+    throw Error::internal("replication_failed", peer.endpoint().label + " has lost this replication's checkpoint");
+  }
+  std::string document;
+  JsonWriter json(document);
+  json.begin_object();
+  if (const auto revision = stored ? JsonView(*stored)["_rev"] : JsonView()) json.member("_rev", revision);
+  put_members(json);
+  json.end_object();
+  peer.write_local(id_, document);
+}
+
+void Checkpoints::put_members(JsonWriter& json) const {
+  if (history_.empty()) {
+    json.member("session_id", session_id_).key("source_last_seq").raw(start_seq_);
+  } else {
+    const JsonView newest(history_.front());
+    json.member("session_id", newest["session_id"]).member("source_last_seq", newest["recorded_seq"]);
+  }
+  json.member("replication_id_version", 4).key("history").begin_array();
+  for (const auto& entry : history_) json.raw(entry);
+  json.end_array();
+}
+
+}  // namespace sectional::replicator

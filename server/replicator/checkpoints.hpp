@@ -1,0 +1,43 @@
+#pragma once
+
+#include <ctime>
+#include <string>
+#include <vector>
+
+#include "server/replicator/peer.hpp"
+#include "server/replicator/progress.hpp"
+
+namespace sectional::replicator {
+
+/// The log of one replication, kept as `_local/{id}` on both its peers. Each run adds a session to its history, and
+/// starts from the newest session that both know, so a peer that was restored from a backup misses nothing.
+class Checkpoints {
+ public:
+  /// Reads both logs, unless `spec` uses none. The peers must outlive it.
+  Checkpoints(const Spec& spec, std::string id, Peer& source, Peer& target);
+
+  /// Where this run starts.
+  const std::string& start_seq() const { return start_seq_; }
+  /// Records that the target has everything up to `progress.through_seq`.
+  void record(const Progress& progress);
+  /// The members of the log as it stands, for the answer to `_replicate`.
+  void put_members(JsonWriter& json) const;
+
+ private:
+  void resume(JsonView source_log, JsonView target_log);
+  std::string session_entry(const Progress& progress) const;
+  void write(Peer& peer) const;
+
+  const bool stored_;
+  const std::string id_;
+  Peer& source_;
+  Peer& target_;
+  const std::string session_id_;
+  const std::time_t started_ = std::time(nullptr);
+  std::string start_seq_;
+  /// JSON objects, newest first.
+  std::vector<std::string> history_;
+  bool has_recorded_ = false;
+};
+
+}  // namespace sectional::replicator

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "server/replicator/peer.hpp"
+#include "server/replicator/progress.hpp"
+
+namespace sectional::replicator {
+
+/// Brings revisions from a source to a target that lacks them. It holds a few megabytes of documents at a time, or one
+/// document if that is more; attachments pass through a file in `spool_folder`.
+class Copier {
+ public:
+  /// It counts its work in `progress`.
+  Copier(Peer& source, Peer& target, std::filesystem::path spool_folder, Progress& progress)
+      : source_(source), target_(target), spool_folder_(std::move(spool_folder)), progress_(progress) {}
+
+  /// Once it returns, each revision is on the target, counted as a failure, or gone from the source.
+  void copy(std::vector<Leaves> changes);
+
+ private:
+  void find_missing(std::span<const Leaves> offered, std::vector<Leaves>& missing);
+  bool copy_batch(std::span<const Leaves> wanted);
+  void copy_singly(const Leaves& wanted);
+  void accept(std::string document, const Leaves& wanted);
+  void copy_with_attachments(const Leaves& wanted, const std::string& revision);
+  void flush();
+  void write(std::span<const std::string> documents);
+  void count_failure(std::string_view id, const std::string& reason, std::size_t revisions = 1);
+
+  Peer& source_;
+  Peer& target_;
+  const std::filesystem::path spool_folder_;
+  Progress& progress_;
+  /// How many documents to read at once. It follows their size.
+  std::size_t read_count_ = 512;
+  std::vector<std::string> unwritten_;
+  std::size_t unwritten_bytes_ = 0;
+};
+
+}  // namespace sectional::replicator

@@ -1,0 +1,198 @@
+#include "server/replicator/document_jobs.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "model/json_writer.hpp"
+#include "model/text.hpp"
+#include "server/catalog.hpp"
+#include "server/replicator/document_rules.hpp"
+#include "server/replicator/scheduler.hpp"
+#include "server/replicator/timestamps.hpp"
+#include "server/writes.hpp"
+
+namespace sectional::replicator {
+namespace {
+
+/// Every database's writes wake the watcher, so it rests between looks.
+constexpr std::chrono::milliseconds kRest{50};
+
+/// Adds a terminal state to the revision that asked for the job. If that has been edited since, the edit counts.
+void write_state(Database& database, const Document& document, std::string_view state, std::string_view member,
+                 std::string_view value) {
+  Edit edit{document.id, RevisionPath::of(document.revision)};
+  JsonWriter json(edit.body);
+  json.begin_object();
+  for (const auto& kept : JsonView(document.body).members()) {
+    if (!kept.name.as_string().starts_with("_replication_")) json.raw(kept.text());
+  }
+  json.member("_replication_state", state).member("_replication_state_time", iso_time(std::time(nullptr)));
+  json.key(member).raw(value).end_object();
+  const auto result = write_document_blocking(database, std::move(edit));
+  if (const auto* error = std::get_if<Error>(&result); error != nullptr && error->kind() != ErrorKind::conflict) {
+    spdlog::error("cannot mark {}/{} as {}: {}", database.name(), excerpt(document.id), state, error->reason());
+  }
+}
+
+Scheduler::Completion completion_of(std::shared_ptr<Database> database, const Document& document) {
+  return [database = std::move(database), document, started = std::time(nullptr)](const Progress& progress) {
+    std::string stats;
+    JsonWriter json(stats);
+    progress.put_members(json.begin_object());
+    json.member("start_time", iso_time(started)).end_object();
+    write_state(*database, document, "completed", "_replication_stats", stats);
+  };
+}
+
+std::time_t time_of(JsonView json, std::time_t otherwise) {
+  return json.is_string() ? parse_iso_time(json.as_string()).value_or(otherwise) : otherwise;
+}
+
+void mark_failed(JobStatus& status, JsonView reason) {
+  status.state = JobState::failed;
+  status.error_count = 1;
+  status.info = R"({"error":)" + std::string(reason ? reason.text() : "null") + "}";
+}
+
+/// Pending, unless the document holds a terminal state.
+JobStatus stored_status(DocumentKey key, JsonView body) {
+  JobStatus status{.document = std::move(key)};
+  const auto stats = body["_replication_stats"];
+  status.last_updated = time_of(body["_replication_state_time"], std::time(nullptr));
+  status.start_time = time_of(stats["start_time"], status.last_updated);
+  if (body["_replication_state"].equals("failed")) mark_failed(status, body["_replication_state_reason"]);
+  if (body["_replication_state"].equals("completed")) {
+    status.state = JobState::completed;
+    if (stats.is_object()) status.info = stats.text();
+  }
+  return status;
+}
+
+}  // namespace
+
+DocumentJobs::DocumentJobs(Catalog& catalog, Scheduler& scheduler)
+    : catalog_(catalog),
+      scheduler_(scheduler),
+      subscription_(catalog.events().signal().subscribe(Scope(), [this] { wake(); })),
+      watcher_([this](const std::stop_token& stop) { watch(stop); }) {}
+
+DocumentJobs::~DocumentJobs() {
+  stop();
+}
+
+void DocumentJobs::stop() {
+  subscription_.reset();
+  watcher_.request_stop();
+  if (watcher_.joinable()) watcher_.join();
+}
+
+void DocumentJobs::wake() {
+  if (!woken_.exchange(true)) woken_.notify_one();
+}
+
+void DocumentJobs::watch(const std::stop_token& stop) {
+  const std::stop_callback on_stop(stop, [this] { wake(); });
+  while (true) {
+    woken_.wait(false);
+    woken_ = false;
+    if (stop.stop_requested()) return;
+    try {
+      catch_up();
+    } catch (const std::exception& error) {
+      spdlog::error("cannot read the replication documents: {}", error.what());
+    }
+    std::this_thread::sleep_for(kRest);
+  }
+}
+
+void DocumentJobs::catch_up() {
+  const std::lock_guard lock(mutex_);
+  const auto events = catalog_.events().after(events_read_to_, std::numeric_limits<std::size_t>::max());
+  for (const auto& event : events) {
+    if (is_replicator_database(event.database)) refresh(event.database);
+    events_read_to_ = event.sequence;
+  }
+}
+
+void DocumentJobs::refresh(const std::string& name) {
+  const auto database = catalog_.find(name);
+  if (const auto known = followed_.find(name); known != followed_.end() && known->second.database != database) {
+    for (const auto& [id, status] : known->second.documents) scheduler_.cancel_document(status.id, *status.document);
+    followed_.erase(known);
+  }
+  if (!database) return;
+
+  auto& followed = followed_.try_emplace(name, Followed{database}).first->second;
+  auto budget = Budget::unlimited();
+  const auto through = database->sequencer().settled(budget);
+  std::vector<Document> changed;
+  for (const auto& shard : database->shards()) {
+    for (const auto rows = shard->changes({Scope(), followed.read_to, through}, budget); rows->next() != nullptr;) {
+      if (auto document = rows->document(); document && !is_design_id(document->id)) {
+        changed.push_back(std::move(*document));
+      }
+    }
+  }
+  // The old jobs go first, so that a replication that moves to another document is not taken for its own duplicate.
+  for (const auto& document : changed) {
+    const auto old = followed.documents.extract(document.id);
+    if (!old.empty()) scheduler_.cancel_document(old.mapped().id, *old.mapped().document);
+  }
+  std::ranges::sort(changed, {}, &Document::sequence);
+  for (const auto& document : changed) {
+    if (!document.deleted) apply(followed, document);
+  }
+  followed.read_to = through;
+}
+
+void DocumentJobs::apply(Followed& followed, const Document& document) {
+  const JsonView body(document.body);
+  auto& status = followed.documents[document.id] = stored_status({followed.database->name(), document.id}, body);
+  try {
+    auto spec = Spec::parse(body, user_of(body));
+    // Without an endpoint on this server the user has no use but to be shown.
+    const bool uses_rights = spec.source.is_local() || spec.target.is_local();
+    if (const auto owner = body["owner"]; owner.is_string() && !uses_rights) spec.user.name = owner.as_string();
+    status.source = spec.source.label;
+    status.target = spec.target.label;
+    if (status.state != JobState::pending) return;
+    status.id = scheduler_.add_document(std::move(spec), *status.document, completion_of(followed.database, document));
+  } catch (const Error& error) {
+    if (status.state != JobState::pending || error.kind() == ErrorKind::unavailable) return;
+    const auto reason = json_string(excerpt(error.reason(), 2000));
+    mark_failed(status, JsonView(reason));
+    write_state(*followed.database, document, "failed", "_replication_state_reason", reason);
+  }
+}
+
+JobStatus DocumentJobs::current(const JobStatus& known) const {
+  auto job = scheduler_.job(known.id);
+  if (job && job->document == known.document) return std::move(*job);
+  auto status = known;
+  // Its job has just completed, and the document that says so has yet to be read.
+  if (!status.id.empty()) status.state = JobState::running;
+  return status;
+}
+
+std::vector<JobStatus> DocumentJobs::statuses(const std::string& database) {
+  catch_up();
+  const std::lock_guard lock(mutex_);
+  std::vector<JobStatus> all;
+  if (const auto followed = followed_.find(database); followed != followed_.end()) {
+    for (const auto& [id, known] : followed->second.documents) all.push_back(current(known));
+  }
+  return all;
+}
+
+std::optional<JobStatus> DocumentJobs::status(const DocumentKey& key) {
+  catch_up();
+  const std::lock_guard lock(mutex_);
+  const auto followed = followed_.find(key.database);
+  if (followed == followed_.end()) return std::nullopt;
+  const auto known = followed->second.documents.find(key.id);
+  return known == followed->second.documents.end() ? std::nullopt : std::optional(current(known->second));
+}
+
+}  // namespace sectional::replicator

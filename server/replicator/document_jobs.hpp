@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "model/document.hpp"
+#include "server/change_signal.hpp"
+#include "server/replicator/job_status.hpp"
+
+namespace sectional {
+class Catalog;
+class Database;
+}  // namespace sectional
+
+namespace sectional::replicator {
+
+class Scheduler;
+
+/// Keeps the scheduler's jobs in step with the documents of the replicator databases, and writes to a document how its
+/// job ended. The documents are all the state there is, so their jobs resume after a restart. Any thread may call it.
+class DocumentJobs {
+ public:
+  DocumentJobs(Catalog& catalog, Scheduler& scheduler);
+  ~DocumentJobs();
+
+  /// Acts on every write that has been acknowledged, without waiting for its own thread to. It blocks.
+  void catch_up();
+  /// In the order of their ids. These two catch up first.
+  std::vector<JobStatus> statuses(const std::string& database);
+  std::optional<JobStatus> status(const DocumentKey& key);
+
+  void stop();
+
+ private:
+  struct Followed {
+    std::shared_ptr<Database> database;
+    Sequence read_to = 0;
+    /// By document id. For a job that has not ended, the scheduler has the rest.
+    std::map<std::string, JobStatus> documents;
+  };
+
+  void watch(const std::stop_token& stop);
+  void wake();
+  void refresh(const std::string& name);
+  void apply(Followed& followed, const Document& document);
+  JobStatus current(const JobStatus& known) const;
+
+  Catalog& catalog_;
+  Scheduler& scheduler_;
+  std::mutex mutex_;
+  Sequence events_read_to_ = 0;
+  std::map<std::string, Followed, std::less<>> followed_;
+  std::atomic<bool> woken_ = true;
+  ChangeSignal::Subscription subscription_;
+  std::jthread watcher_;
+};
+
+}  // namespace sectional::replicator

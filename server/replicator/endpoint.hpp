@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/json_view.hpp"
+#include "server/replicator/http_client.hpp"
+
+namespace sectional::replicator {
+
+struct Login {
+  std::string name;
+  std::string password;
+};
+
+/// One end of a replication: a database or one partition of it, on this server or another.
+struct Endpoint {
+  /// `scheme://host[:port]`, or empty for this server.
+  std::string origin;
+  /// The database's path, encoded.
+  std::string database_path;
+  /// `/_partition/{key}`, encoded, or empty.
+  std::string partition_path;
+  /// For logs and status: it holds no credentials.
+  std::string label;
+  std::optional<Login> login;
+  Headers headers;
+
+  /// Reads a URL, a name, or an object with `url`, `headers` and `auth`. `role` is "source" or "target".
+  /// Throws `bad_request`, which never quotes the input.
+  static Endpoint parse(JsonView json, const std::string& role);
+
+  bool is_local() const { return origin.empty(); }
+  std::string path() const { return database_path + partition_path; }
+  /// The path and query that a `Location` header leads to from `target`, unless it leaves the origin.
+  std::optional<std::string> redirect(const std::string& target, std::string_view location) const;
+};
+
+}  // namespace sectional::replicator

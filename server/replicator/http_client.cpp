@@ -1,0 +1,232 @@
+#include "server/replicator/http_client.hpp"
+
+#include <curl/curl.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "model/budget.hpp"
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "server/replicator/local_socket.hpp"
+#include "server/replicator/spool.hpp"
+#include "server/replicator/stop.hpp"
+
+namespace sectional::replicator {
+namespace {
+
+constexpr long kBufferBytes = 256 * 1024;
+constexpr std::size_t kMostHeaders = 200;
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+/// One request on its way, as libcurl's callbacks see it.
+struct Transfer {
+  CURL* easy;
+  const HttpRequest& request;
+  HttpReply reply;
+  std::uint64_t sent = 0;
+  /// What a callback threw, which cannot pass through C.
+  std::exception_ptr failure;
+
+  int status() const {
+    long code = 0;
+    curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &code);
+    return static_cast<int>(code);
+  }
+
+  std::size_t take_header(std::span<char> bytes) {
+    const std::string_view line(bytes.data(), bytes.size());
+    if (const auto colon = line.find(':'); colon != std::string_view::npos && reply.headers.size() < kMostHeaders) {
+      reply.headers.emplace_back(lower_case(line.substr(0, colon)), trimmed(line.substr(colon + 1)));
+    }
+    return bytes.size();
+  }
+
+  std::size_t take_body(std::span<char> bytes) {
+    if (request.download != nullptr && status() == 200) {
+      request.download->append({bytes.data(), bytes.size()});
+      return bytes.size();
+    }
+    reply.too_large = reply.body.size() + bytes.size() > request.max_reply_bytes;
+    if (reply.too_large) return 0;
+    reply.body.append(bytes.data(), bytes.size());
+    return bytes.size();
+  }
+
+  std::size_t give_body(std::span<char> into) {
+    const auto size = request.upload != nullptr ? request.upload->read(sent, into)
+                                                : request.body.copy(into.data(), into.size(), sent);
+    sent += size;
+    return size;
+  }
+
+  template <auto method>
+  static std::size_t callback(char* data, std::size_t size, std::size_t count, void* self) {
+    auto& transfer = *static_cast<Transfer*>(self);
+    try {
+      return (transfer.*method)({data, size * count});
+    } catch (...) {
+      transfer.failure = std::current_exception();
+      return CURL_READFUNC_ABORT;
+    }
+  }
+
+  /// libcurl starts over when a kept connection turns out to be closed.
+  static int seek(void* self, curl_off_t offset, int /*from_start*/) {
+    static_cast<Transfer*>(self)->sent = static_cast<std::uint64_t>(offset);
+    return CURL_SEEKFUNC_OK;
+  }
+};
+
+}  // namespace
+
+class HttpClient::State {
+ public:
+  State(Options options, std::stop_token stop) : options_(std::move(options)), stop_(std::move(stop)) {
+    static const auto initialised = curl_global_init(CURL_GLOBAL_DEFAULT);
+    multi_.reset(curl_multi_init());
+    easy_.reset(curl_easy_init());
+    if (options_.serve_locally) local_.emplace();
+    if (initialised != CURLE_OK || !multi_ || !easy_) throw Error::unavailable("libcurl cannot start");
+  }
+
+  HttpReply send(const HttpRequest& request) {
+    if (request.download != nullptr) request.download->clear();
+    Transfer transfer{easy_.get(), request};
+    std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(nullptr, curl_slist_free_all);
+    for (const auto& [name, value] : request.headers) {
+      const auto line = value.empty() ? name + ";" : name + ": " + value;
+      headers.reset(curl_slist_append(headers.release(), line.c_str()));
+    }
+    curl_easy_reset(easy_.get());
+    describe_connection();
+    describe_request(transfer);
+    set(CURLOPT_HTTPHEADER, headers.get());
+
+    curl_multi_add_handle(multi_.get(), easy_.get());
+    const auto result = run();
+    transfer.reply.status = transfer.status();
+    curl_multi_remove_handle(multi_.get(), easy_.get());
+
+    if (stop_.stop_requested()) throw Stopped{};
+    if (transfer.failure) std::rethrow_exception(transfer.failure);
+    // A peer that refuses a large body may close the connection while it is still being sent.
+    if (result == CURLE_OK || transfer.reply.too_large || transfer.reply.status / 100 == 4) {
+      return std::move(transfer.reply);
+    }
+    const std::string reason = message_[0] != '\0' ? message_.data() : curl_easy_strerror(result);
+    const bool lasting = result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE;
+    throw lasting ? Error::internal("certificate_error", reason) : Error::unavailable(reason);
+  }
+
+ private:
+  template <class Value>
+  void set(CURLoption option, Value value) {
+    if (const auto code = curl_easy_setopt(easy_.get(), option, value); code != CURLE_OK) {
+      throw Error::internal("replication_failed", curl_easy_strerror(code));
+    }
+  }
+
+  void describe_connection() {
+    message_[0] = '\0';
+    set(CURLOPT_ERRORBUFFER, message_.data());
+    set(CURLOPT_PROTOCOLS_STR, "http,https");
+    set(CURLOPT_PROXY, "");
+    set(CURLOPT_NOSIGNAL, 1L);
+    // Otherwise a stop waits for a name lookup to end.
+    set(CURLOPT_QUICK_EXIT, 1L);
+    set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+    set(CURLOPT_USERAGENT, "Sectional-Replicator/" SECTIONAL_VERSION);
+    set(CURLOPT_BUFFERSIZE, kBufferBytes);
+    set(CURLOPT_SSL_VERIFYPEER, options_.verify_certificates ? 1L : 0L);
+    set(CURLOPT_SSL_VERIFYHOST, options_.verify_certificates ? 2L : 0L);
+    if (!options_.authorities_file.empty()) set(CURLOPT_CAINFO, options_.authorities_file.c_str());
+    if (local_) set(CURLOPT_ABSTRACT_UNIX_SOCKET, local_->name().c_str());
+  }
+
+  void describe_request(Transfer& transfer) {
+    const auto& request = transfer.request;
+    set(CURLOPT_URL, (options_.origin + request.target).c_str());
+    set(CURLOPT_PATH_AS_IS, 1L);
+    set(CURLOPT_HEADERFUNCTION, &Transfer::callback<&Transfer::take_header>);
+    set(CURLOPT_HEADERDATA, &transfer);
+    set(CURLOPT_WRITEFUNCTION, &Transfer::callback<&Transfer::take_body>);
+    set(CURLOPT_WRITEDATA, &transfer);
+    if (request.method == "GET") return;
+    set(CURLOPT_POST, 1L);
+    set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
+    const auto size = request.upload != nullptr ? request.upload->size() : request.body.size();
+    set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(size));
+    set(CURLOPT_READFUNCTION, &Transfer::callback<&Transfer::give_body>);
+    set(CURLOPT_READDATA, &transfer);
+    set(CURLOPT_SEEKFUNCTION, &Transfer::seek);
+    set(CURLOPT_SEEKDATA, &transfer);
+    // Asking lets a peer refuse a large body before it is sent, but CouchDB never answers for a multipart one.
+    set(CURLOPT_EXPECT_100_TIMEOUT_MS, 100L);
+  }
+
+  curl_off_t bytes_moved() const {
+    curl_off_t up = 0;
+    curl_off_t down = 0;
+    curl_easy_getinfo(easy_.get(), CURLINFO_SIZE_UPLOAD_T, &up);
+    curl_easy_getinfo(easy_.get(), CURLINFO_SIZE_DOWNLOAD_T, &down);
+    return up + down;
+  }
+
+  CURLcode run() {
+    const std::stop_callback wake(stop_, [this] { curl_multi_wakeup(multi_.get()); });
+    curl_off_t moved = -1;
+    Deadline give_up;
+    while (!stop_.stop_requested()) {
+      int count = 0;
+      if (curl_multi_perform(multi_.get(), &count) != CURLM_OK) return CURLE_FAILED_INIT;
+      if (const auto* done = curl_multi_info_read(multi_.get(), &count)) return done->data.result;
+      if (local_) local_->accept_own(options_.serve_locally);
+      const auto now = Clock::now();
+      if (const auto total = bytes_moved(); std::exchange(moved, total) != total)
+        give_up = now + options_.silence_limit;
+      if (now >= give_up) return CURLE_OPERATION_TIMEDOUT;
+      const auto wait = std::min<Clock::duration>(give_up - now, std::chrono::minutes(1));
+      const auto milliseconds = static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(wait).count());
+      curl_multi_poll(multi_.get(), nullptr, 0, milliseconds, nullptr);
+    }
+    return CURLE_ABORTED_BY_CALLBACK;
+  }
+
+  const Options options_;
+  std::optional<LocalSocket> local_;
+  const std::stop_token stop_;
+  std::array<char, CURL_ERROR_SIZE> message_{};
+  std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi_{nullptr, curl_multi_cleanup};
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy_{nullptr, curl_easy_cleanup};
+};
+
+HttpClient::HttpClient(Options options, std::stop_token stop)
+    : state_(std::make_unique<State>(std::move(options), std::move(stop))) {}
+
+HttpClient::~HttpClient() = default;
+
+HttpReply HttpClient::send(const HttpRequest& request) {
+  return state_->send(request);
+}
+
+std::string_view HttpReply::header(std::string_view name) const {
+  const auto found = std::ranges::find(headers, name, &Headers::value_type::first);
+  return found == headers.end() ? std::string_view() : found->second;
+}
+
+std::string url_encode(std::string_view text) {
+  if (text.empty()) return {};
+  const std::unique_ptr<char, decltype(&curl_free)> encoded(
+      curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
+  if (!encoded) throw std::bad_alloc();
+  return encoded.get();
+}
+
+}  // namespace sectional::replicator

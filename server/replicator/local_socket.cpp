@@ -1,0 +1,57 @@
+#include "server/replicator/local_socket.hpp"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <system_error>
+
+#include "model/crypto.hpp"
+#include "model/error.hpp"
+
+namespace sectional::replicator {
+namespace {
+
+constexpr int kBacklog = 16;
+
+int listen_on(const std::string& name) {
+  sockaddr_un address{AF_UNIX};
+  const auto copied = name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
+  const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + copied);
+  const int socket = ::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  if (socket >= 0 && ::bind(socket, reinterpret_cast<sockaddr*>(&address), size) == 0 &&
+      ::listen(socket, kBacklog) == 0) {
+    return socket;
+  }
+  const auto reason = std::generic_category().message(errno);
+  if (socket >= 0) ::close(socket);
+  throw Error::unavailable("Cannot open a socket to this server: " + reason);
+}
+
+bool is_from_this_process(int connection) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return ::getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid == ::getpid();
+}
+
+}  // namespace
+
+LocalSocket::LocalSocket() : name_("sectional-" + random_uuid()), socket_(listen_on(name_)) {}
+
+LocalSocket::~LocalSocket() {
+  ::close(socket_);
+}
+
+void LocalSocket::accept_own(const std::function<void(int socket)>& take) const {
+  for (int tries = 0; tries <= kBacklog; ++tries) {
+    const int connection = ::accept4(socket_, nullptr, nullptr, SOCK_CLOEXEC);
+    if (connection < 0) return;
+    if (is_from_this_process(connection)) {
+      take(connection);
+    } else {
+      ::close(connection);
+    }
+  }
+}
+
+}  // namespace sectional::replicator

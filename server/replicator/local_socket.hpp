@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+namespace sectional::replicator {
+
+/// A listening Unix socket through which libcurl reaches this process. libcurl 7.88 insists on connecting its sockets
+/// itself, so it cannot be given one end of a pair.
+class LocalSocket {
+ public:
+  /// Throws `service_unavailable`.
+  LocalSocket();
+  ~LocalSocket();
+  LocalSocket(const LocalSocket&) = delete;
+  LocalSocket& operator=(const LocalSocket&) = delete;
+
+  /// In Linux's abstract namespace.
+  const std::string& name() const { return name_; }
+  /// Hands over each waiting connection that this process made, and closes those of any other. It does not block.
+  void accept_own(const std::function<void(int socket)>& take) const;
+
+ private:
+  const std::string name_;
+  const int socket_;
+};
+
+}  // namespace sectional::replicator

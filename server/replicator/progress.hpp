@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace sectional {
+class JsonWriter;
+}
+
+namespace sectional::replicator {
+
+/// What one run of a replication has done. The counts are of revisions, and the sequences are JSON.
+struct Progress {
+  std::uint64_t revisions_checked = 0;
+  std::uint64_t missing_revisions_found = 0;
+  std::uint64_t docs_read = 0;
+  std::uint64_t docs_written = 0;
+  std::uint64_t doc_write_failures = 0;
+  std::uint64_t bulk_get_docs = 0;
+  std::uint64_t bulk_get_attempts = 0;
+  std::optional<std::int64_t> changes_pending;
+  /// Every change up to here has reached the target, or was refused by it.
+  std::string through_seq = "0";
+  std::string checkpointed_seq = "0";
+
+  /// The members that a checkpoint's history and the scheduler's status have in common.
+  void put_document_counts(JsonWriter& json) const;
+  /// All the members of the scheduler's `info`.
+  void put_members(JsonWriter& json) const;
+};
+
+}  // namespace sectional::replicator

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <stop_token>
+#include <string>
+
+#include "config/config.hpp"
+#include "server/replicator/progress.hpp"
+#include "server/replicator/spec.hpp"
+
+namespace sectional::replicator {
+
+/// The one setting of the replicator that is text, and so not among the typed ones.
+inline const SettingName kAuthoritiesFile{"replicator", "ssl_trusted_certificates_file"};
+
+/// Takes a connected socket, and serves this server's API on it as if every request were the user's.
+/// Any thread may call it.
+using ServeLocally = std::function<void(int socket, const UserContext& user)>;
+
+/// What a node lends to its replications.
+struct Environment {
+  const Config& config;
+  std::string node_uuid;
+  std::filesystem::path spool_folder;
+  ServeLocally serve_locally;
+};
+
+/// Runs a replication on this thread until the target has caught up, or for a continuous one until it fails or is
+/// stopped. It calls `report` after each page of the feed and each checkpoint.
+/// Returns the JSON that answers `_replicate`. Throws `Stopped`, or an error that holds no credentials.
+std::string replicate(const Spec& spec, const Environment& environment, const std::stop_token& stop,
+                      const std::function<void(const Progress&)>& report);
+
+}  // namespace sectional::replicator

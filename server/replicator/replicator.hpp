@@ -1,0 +1,29 @@
+#pragma once
+
+#include "server/replicator/document_jobs.hpp"
+#include "server/replicator/scheduler.hpp"
+
+namespace sectional::replicator {
+
+/// A node's replications: the jobs from `_replicate` and those of the replicator databases. Any thread may call it.
+class Replicator {
+ public:
+  /// Starts the jobs of the stored documents.
+  Replicator(Catalog& catalog, Environment environment);
+
+  Scheduler& scheduler() { return scheduler_; }
+  DocumentJobs& documents() { return documents_; }
+
+  /// Ends every job without waiting for its peers. It blocks.
+  void stop();
+
+ private:
+  const Environment environment_;
+  Scheduler scheduler_{environment_};
+  DocumentJobs documents_;
+};
+
+/// Creates `_replicator` if there is none. It blocks.
+void ensure_database(Catalog& catalog);
+
+}  // namespace sectional::replicator

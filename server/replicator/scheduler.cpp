@@ -1,0 +1,280 @@
+#include "server/replicator/scheduler.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "config/config.hpp"
+#include "model/json_writer.hpp"
+#include "model/text.hpp"
+#include "server/access/security.hpp"
+#include "server/replicator/stop.hpp"
+
+namespace sectional::replicator {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kMostEvents = 20;
+constexpr std::size_t kMostJobs = 10'000;
+/// A run that has lasted this long, or has made a checkpoint, clears its job's failures.
+constexpr auto kHealthyAfter = 2min;
+/// While jobs wait for a place, how often to see whether a turn is over or the limit has changed.
+constexpr auto kLongestReview = 1s;
+
+Error conflict(const std::string& reason) {
+  return {ErrorKind::conflict, "conflict", reason};
+}
+
+std::string describe_origin(const JobStatus& status) {
+  if (!status.document) return "a request to `_replicate`";
+  return "document `" + excerpt(status.document->id) + "` of `" + status.document->database + "`";
+}
+
+bool may_control(const JobStatus& status, const UserContext& user) {
+  return status.user == user.name || is_server_admin(user);
+}
+
+Error cancelled() {
+  return Error::internal("cancelled", "The replication was cancelled.");
+}
+
+std::string progress_json(const Progress& progress) {
+  std::string text;
+  JsonWriter json(text);
+  progress.put_members(json.begin_object());
+  json.end_object();
+  return text;
+}
+
+}  // namespace
+
+/// The lock guards all but `spec` and `completion`, which never change.
+struct Scheduler::Job {
+  Spec spec;
+  JobStatus status;
+  Completion completion;
+  std::vector<Waiter> waiters;
+  /// When it may start. Of the jobs that wait, the earliest goes first.
+  Deadline due = Clock::now();
+  /// It will not run again.
+  bool finished = false;
+
+  void note(JobState state, std::string event, std::string reason = {}) {
+    status.state = state;
+    status.last_updated = std::time(nullptr);
+    status.history.push_front({std::move(event), status.last_updated, std::move(reason)});
+    if (status.history.size() > kMostEvents) status.history.pop_back();
+  }
+
+  void finish(const Result& result) {
+    finished = true;
+    for (const auto& waiter : std::exchange(waiters, {})) waiter(result);
+  }
+};
+
+Scheduler::Scheduler(const Environment& environment) : environment_(environment) {}
+
+Scheduler::~Scheduler() {
+  stop();
+}
+
+void Scheduler::stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+    while (!jobs_.empty()) remove(*jobs_.begin()->second, Error::stopping());
+    changed_.notify_one();
+  }
+  if (dispatcher_.joinable()) dispatcher_.join();
+}
+
+std::string Scheduler::add_request(Spec spec, Waiter waiter) {
+  auto id = spec.job_id(environment_.node_uuid);
+  const std::lock_guard lock(mutex_);
+  auto* job = find_unfinished(id);
+  if (job != nullptr && !may_control(job->status, spec.user)) throw conflict("Another user runs this replication.");
+  if (job == nullptr && jobs_.size() >= kMostJobs) throw Error::overloaded();
+  if (job == nullptr) job = &insert(id, std::move(spec));
+  if (waiter) job->waiters.push_back(std::move(waiter));
+  return id;
+}
+
+void Scheduler::cancel_request(const std::string& id, const UserContext& user) {
+  const std::lock_guard lock(mutex_);
+  auto* job = find_unfinished(id);
+  if (job == nullptr) throw Error::not_found("There is no such replication.");
+  if (!may_control(job->status, user)) {
+    throw Error::unauthorized("Another user runs this replication.");
+  }
+  if (job->status.document) throw conflict("To stop this replication, delete " + describe_origin(job->status) + ".");
+  remove(*job, cancelled());
+}
+
+std::string Scheduler::add_document(Spec spec, DocumentKey document, Completion completion) {
+  auto id = spec.job_id(environment_.node_uuid);
+  const std::lock_guard lock(mutex_);
+  if (const auto* same = find_unfinished(id)) {
+    throw conflict("Replication `" + id + "` runs already, for " + describe_origin(same->status) + ".");
+  }
+  auto& job = insert(id, std::move(spec));
+  job.status.document = std::move(document);
+  job.completion = std::move(completion);
+  return id;
+}
+
+void Scheduler::cancel_document(const std::string& id, const DocumentKey& document) {
+  const std::lock_guard lock(mutex_);
+  const auto found = jobs_.find(id);
+  if (found != jobs_.end() && found->second->status.document == document) remove(*found->second, cancelled());
+}
+
+std::vector<JobStatus> Scheduler::jobs() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<JobStatus> all;
+  all.reserve(jobs_.size());
+  for (const auto& [id, job] : jobs_) all.push_back(job->status);
+  return all;
+}
+
+std::optional<JobStatus> Scheduler::job(const std::string& id) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = jobs_.find(id);
+  return found == jobs_.end() ? std::nullopt : std::optional(found->second->status);
+}
+
+Scheduler::Job* Scheduler::find_unfinished(const std::string& id) const {
+  const auto found = jobs_.find(id);
+  return found == jobs_.end() || found->second->finished ? nullptr : found->second.get();
+}
+
+Scheduler::Job& Scheduler::insert(const std::string& id, Spec spec) {
+  if (stopping_) throw Error::stopping();
+  JobStatus status{id, std::nullopt, spec.user.name, spec.source.label, spec.target.label, spec.continuous};
+  status.start_time = std::time(nullptr);
+  auto& job = *(jobs_[id] = std::make_shared<Job>(Job{std::move(spec), std::move(status)}));
+  job.note(JobState::pending, "added");
+  changed_.notify_one();
+  return job;
+}
+
+void Scheduler::remove(Job& job, const Result& result) {
+  job.finish(result);
+  for (auto& run : runs_) {
+    if (run.job.get() == &job) run.stop.request_stop();
+  }
+  const auto listed = jobs_.find(job.status.id);
+  if (listed != jobs_.end() && listed->second.get() == &job) jobs_.erase(listed);
+}
+
+void Scheduler::dispatch() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    // A thread that is over has let go of the lock for good, so joining it here cannot wait for long.
+    runs_.remove_if([](const Run& run) { return run.over; });
+    if (stopping_ && runs_.empty()) return;
+    changed_.wait_until(lock, start_due_jobs());
+  }
+}
+
+/// Returns when to look again.
+Deadline Scheduler::start_due_jobs() {
+  const auto& settings = environment_.config.settings();
+  const auto now = Clock::now();
+  auto next = now + 1h;
+  std::vector<SharedJob> due;
+  for (const auto& [id, job] : jobs_) {
+    if (job->status.state == JobState::running) continue;
+    if (job->due <= now) due.push_back(job);
+    if (job->due > now) next = std::min(next, job->due);
+  }
+  std::ranges::sort(due, {}, [](const SharedJob& job) { return job->due; });
+  auto waiting = due.size();
+  for (const auto& job : due) {
+    if (runs_.size() >= settings.max_replication_jobs()) break;
+    start(job);
+    --waiting;
+  }
+  if (waiting == 0) return next;
+  make_room(waiting);
+  return std::min(next, now + kLongestReview);
+}
+
+void Scheduler::start(const SharedJob& job) {
+  auto& run = runs_.emplace_back(Run{job, Clock::now()});
+  job->note(JobState::running, "started");
+  job->status.info.clear();
+  try {
+    run.thread = std::jthread([this, &run] { work(run); });
+  } catch (const std::system_error& error) {
+    runs_.pop_back();
+    crash(*job, as_error(error));
+  }
+}
+
+/// Ends the turn of the continuous jobs that have run longest.
+void Scheduler::make_room(std::size_t waiting) {
+  const auto turn = std::chrono::milliseconds(environment_.config.settings().replication_turn_ms());
+  for (auto& run : runs_) {
+    if (waiting == 0) break;
+    if (run.job->spec.continuous && Clock::now() - run.started >= turn) run.stop.request_stop();
+    if (run.stop.stop_requested()) --waiting;
+  }
+}
+
+void Scheduler::work(Run& run) {
+  auto& job = *run.job;
+  std::optional<Progress> latest;
+  const auto report = [&](const Progress& progress) {
+    const bool checkpointed = latest && latest->checkpointed_seq != progress.checkpointed_seq;
+    latest = progress;
+    const std::lock_guard lock(mutex_);
+    job.status.info = progress_json(progress);
+    job.status.last_updated = std::time(nullptr);
+    if (checkpointed || Clock::now() - run.started >= kHealthyAfter) job.status.error_count = 0;
+  };
+  spdlog::debug("replication {} starts, from {} to {}", job.status.id, job.spec.source.label, job.spec.target.label);
+  try {
+    const auto answer = replicate(job.spec, environment_, run.stop.get_token(), report);
+    complete(job, answer, latest.value());
+  } catch (const Stopped&) {
+    const std::lock_guard lock(mutex_);
+    job.due = Clock::now();
+    job.note(JobState::pending, "stopped");
+  } catch (const std::exception& thrown) {
+    const std::lock_guard lock(mutex_);
+    crash(job, as_error(thrown));
+  }
+  const std::lock_guard lock(mutex_);
+  run.over = true;
+  changed_.notify_one();
+}
+
+void Scheduler::complete(Job& job, const std::string& answer, const Progress& progress) {
+  std::unique_lock lock(mutex_);
+  if (job.finished) return;
+  job.finish(answer);
+  if (job.completion) {
+    lock.unlock();
+    job.completion(progress);
+    lock.lock();
+  }
+  remove(job, answer);
+}
+
+void Scheduler::crash(Job& job, const Error& error) {
+  if (job.finished) return;
+  auto& status = job.status;
+  const auto reason = excerpt(error.name() + ": " + error.reason(), 2000);
+  spdlog::warn("replication {} from {} to {} failed: {}", status.id, status.source, status.target, reason);
+  if (!status.document && !status.continuous) return remove(job, error);
+
+  for (const auto& waiter : std::exchange(job.waiters, {})) waiter(error);
+  const auto& settings = environment_.config.settings();
+  const auto doubled = settings.min_replication_backoff_ms() << std::min<std::uint64_t>(status.error_count++, 24);
+  job.due = Clock::now() + std::chrono::milliseconds(std::min(doubled, settings.max_replication_backoff_ms()));
+  status.info = R"({"error":)" + json_string(reason) + "}";
+  job.note(JobState::crashing, "crashed", reason);
+}
+
+}  // namespace sectional::replicator

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "server/author.hpp"
+#include "server/replicator/endpoint.hpp"
+
+namespace sectional::replicator {
+
+using Parameters = std::map<std::string, std::string>;
+
+/// What to replicate: the body of a `_replicate` request, or a document of a replicator database.
+struct Spec {
+  Endpoint source;
+  Endpoint target;
+  /// Whose rights an endpoint on this server is used with.
+  UserContext user;
+
+  bool continuous = false;
+  bool create_target = false;
+  Parameters create_target_params;
+
+  /// `_doc_ids`, `_selector`, `_design`, `_view`, `ddoc/name`, or empty.
+  std::string filter;
+  /// The body of each request to the feed, which holds the ids or the selector.
+  std::string filter_body = "{}";
+  Parameters query_params;
+  bool winning_revs_only = false;
+
+  /// JSON, as every sequence is here: a peer's may be a string, a number or an array.
+  std::string since_seq = "0";
+  bool use_checkpoints = true;
+
+  /// Where these have no value, the settings decide.
+  std::optional<std::uint64_t> checkpoint_interval_ms;
+  std::optional<std::uint64_t> connection_timeout_ms;
+  std::optional<std::uint64_t> retries_per_request;
+  std::optional<std::uint64_t> batch_size;
+
+  /// Ignores unknown members. Throws a 400 that names the fault.
+  static Spec parse(JsonView json, UserContext user);
+
+  /// A digest of all that decides which revisions go where, so a new password keeps the checkpoint.
+  std::string base_id(std::string_view node_uuid) const;
+  /// That, with `+continuous` and `+create_target`.
+  std::string job_id(std::string_view node_uuid) const;
+};
+
+}  // namespace sectional::replicator
