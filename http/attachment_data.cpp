@@ -54,7 +54,8 @@ class Splicer final : public ResultWriter {
 
 }  // namespace
 
-void put_attachment_reference(std::string& out, std::string_view id, const Attachment& attachment, AttachmentForm form) {
+void put_attachment_reference(std::string& out, std::string_view id, const Attachment& attachment,
+                              AttachmentForm form) {
   out += '\0';
   out += static_cast<char>(form);
   put_sized(out, id);

@@ -54,11 +54,13 @@ class ChangesResult final : public ResultWriter {
   bool passes_by_body(const Document& document) const {
     const auto json = document_json(document, {.conflicts = true});
     auto& budget = source_.budget();
-    if (const auto* selector = std::get_if<mango::Selector>(&query_.filter)) return selector->matches(JsonView(json), budget);
+    if (const auto* selector = std::get_if<mango::Selector>(&query_.filter))
+      return selector->matches(JsonView(json), budget);
     budget.require_blocking();
     budget.spend(kScriptCost);
     auto& sandbox = source_.database().design_context().sandbox;
-    if (const auto* view = std::get_if<ViewFilter>(&query_.filter)) return sandbox.map(view->map, {&json, 1}).at(0) != "[]";
+    if (const auto* view = std::get_if<ViewFilter>(&query_.filter))
+      return sandbox.map(view->map, {&json, 1}).at(0) != "[]";
     const auto& filter = std::get<ScriptFilter>(query_.filter);
     return sandbox.filter(filter.script, {&json, 1}, filter.request, budget).at(0);
   }
@@ -130,7 +132,8 @@ class ChangesResult final : public ResultWriter {
 
 }  // namespace
 
-std::unique_ptr<ResultWriter> open_changes(QuerySource& source, const ChangesQuery& query, FeedProgress& progress, bool is_last) {
+std::unique_ptr<ResultWriter> open_changes(QuerySource& source, const ChangesQuery& query, FeedProgress& progress,
+                                           bool is_last) {
   auto changes = std::make_unique<ChangesResult>(source, query, progress, is_last);
   if (query.attachments) return with_attachment_data(source, std::move(changes));
   return changes;

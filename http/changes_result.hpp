@@ -39,6 +39,7 @@ struct ChangesQuery {
 };
 
 /// One round of `_changes`. The source, the query and the progress must outlive it.
-std::unique_ptr<ResultWriter> open_changes(QuerySource& source, const ChangesQuery& query, FeedProgress& progress, bool is_last);
+std::unique_ptr<ResultWriter> open_changes(QuerySource& source, const ChangesQuery& query, FeedProgress& progress,
+                                           bool is_last);
 
 }  // namespace sectional

@@ -67,7 +67,8 @@ Task<Response> write_and_respond(Request& request, Edit edit, std::string_view a
   if (!deletes) {
     const auto reserved = is_design_id(id) ? kDesignPrefix.size() : 0;
     response.add_header("Location", request.url("/" + percent_encode(request.database->name()) + "/" +
-                                                id.substr(0, reserved) + percent_encode(id.substr(reserved)) + (attachment.empty() ? "" : "/" + percent_encode(attachment))));
+                                                id.substr(0, reserved) + percent_encode(id.substr(reserved)) +
+                                                (attachment.empty() ? "" : "/" + percent_encode(attachment))));
   }
   co_return response;
 }

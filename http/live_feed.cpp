@@ -72,7 +72,8 @@ class LiveFeed final : public BodyStream {
     }
     const auto beat_at = options_.heartbeat ? sent_at_ + *options_.heartbeat : Deadline::max();
     if (!wakeup_->changed) {
-      const auto timer = request_.call.home().at(std::min(beat_at, give_up_at()), [wakeup = wakeup_] { wakeup->wake(); });
+      const auto timer =
+          request_.call.home().at(std::min(beat_at, give_up_at()), [wakeup = wakeup_] { wakeup->wake(); });
       Sleep sleep(*wakeup_);
       co_await sleep;
     }
@@ -121,7 +122,8 @@ FeedOptions FeedOptions::parse(const Options& options) {
   }
   if (const auto timeout = options.text({"timeout"})) feed.timeout = parse_wait(*timeout, "timeout");
   if (const auto heartbeat = options.text({"heartbeat"}); heartbeat && heartbeat != "false") {
-    feed.heartbeat = std::max(milliseconds(1), heartbeat == "true" ? kLongestWait : parse_wait(*heartbeat, "heartbeat"));
+    feed.heartbeat =
+        std::max(milliseconds(1), heartbeat == "true" ? kLongestWait : parse_wait(*heartbeat, "heartbeat"));
   }
   return feed;
 }

@@ -33,7 +33,8 @@ struct FeedProgress {
 class FeedRound {
  public:
   /// `is_last` says that the feed ends with this round, rows or not.
-  FeedRound(FeedType type, FeedProgress& progress, bool is_last) : type_(type), progress_(progress), is_last_(is_last) {}
+  FeedRound(FeedType type, FeedProgress& progress, bool is_last)
+      : type_(type), progress_(progress), is_last_(is_last) {}
 
   /// The feed's rows so far, this round's too.
   std::uint64_t rows() const { return progress_.rows + written_; }

@@ -15,7 +15,9 @@ ReadOptions ReadOptions::parse(const Options& options) {
   return {{meta || on("conflicts"), on("local_seq"), meta || on("deleted_conflicts")},
           on("revs"),
           meta || on("revs_info"),
-          on("latest"), on("attachments") || since, since ? parse_revision_list(JsonView(*since)) : std::vector<Revision>()};
+          on("latest"),
+          on("attachments") || since,
+          since ? parse_revision_list(JsonView(*since)) : std::vector<Revision>()};
 }
 
 RevisionsRequest ReadOptions::request_for(std::string id) const {
@@ -25,7 +27,8 @@ RevisionsRequest ReadOptions::request_for(std::string id) const {
 std::vector<Revision> parse_revision_list(JsonView list) {
   if (!list.is_array()) throw Error::bad_request("Expected an array of revisions.");
   std::vector<Revision> revisions;
-  for (const auto text : list.elements()) revisions.push_back(Revision::parse(text.is_string() ? text.as_string() : ""));
+  for (const auto text : list.elements())
+    revisions.push_back(Revision::parse(text.is_string() ? text.as_string() : ""));
   return revisions;
 }
 
@@ -67,7 +70,8 @@ void put_revision_json(JsonWriter& json, FoundRevision found, const ReadOptions&
   put_members(json, found, options);
 }
 
-std::string put_revision_body(std::string& out, FoundRevision found, const ReadOptions& options, std::string_view boundary) {
+std::string put_revision_body(std::string& out, FoundRevision found, const ReadOptions& options,
+                              std::string_view boundary) {
   JsonWriter json(out);
   if (!options.attachments || !has_attachments(found.document.body)) {
     put_members(json, found, options);

@@ -28,6 +28,7 @@ std::vector<Revision> parse_revision_list(JsonView list);
 
 void put_revision_json(JsonWriter& json, FoundRevision found, const ReadOptions& options);
 /// Appends the JSON, or if attachments follow it a `multipart/related` body. Returns the content type.
-std::string put_revision_body(std::string& out, FoundRevision found, const ReadOptions& options, std::string_view boundary);
+std::string put_revision_body(std::string& out, FoundRevision found, const ReadOptions& options,
+                              std::string_view boundary);
 
 }  // namespace sectional

@@ -152,7 +152,8 @@ Task<void> upload_copies(Request& request, std::string_view source_id, Edit& edi
         [&](Budget& budget) { return find_blob(shard, source_id, attachment.digest, budget); });
     auto& target = uploads.emplace_back(request.database, edit.id, attachment.name);
     for (std::uint64_t number = 0; number < blob.chunks(); ++number) {
-      const auto bytes = co_await request.call.offload([&](Budget& budget) { return shard.chunk(blob, number, budget); });
+      const auto bytes =
+          co_await request.call.offload([&](Budget& budget) { return shard.chunk(blob, number, budget); });
       co_await target.append(request.call, bytes);
       request.restart_clock();
     }

@@ -51,7 +51,8 @@ std::unique_ptr<search::Searcher> QuerySource::open(std::shared_ptr<const IndexD
 }
 
 RowsReply QuerySource::rows(Scan scan, std::optional<KeyRange> count_within) {
-  return gather(std::make_shared<const RowsRequest>(RowsRequest{scope_, std::move(scan), fresh_to(), std::move(count_within)}));
+  return gather(
+      std::make_shared<const RowsRequest>(RowsRequest{scope_, std::move(scan), fresh_to(), std::move(count_within)}));
 }
 
 RowsReply QuerySource::local_rows(Scan scan) {

@@ -10,7 +10,8 @@ namespace sectional {
 
 /// Writes each edit to its shard, and gives their results in the same order. Edits of one document are judged in
 /// order. Whatever concerns one edit alone, its id and its size too, is that edit's error and spares the others.
-Task<std::vector<EditResult>> write_documents(Call& call, Database& database, const Author& author, std::vector<Edit> edits);
+Task<std::vector<EditResult>> write_documents(Call& call, Database& database, const Author& author,
+                                              std::vector<Edit> edits);
 
 /// Throws the edit's error.
 Task<Revision> write_document(Call& call, Database& database, const Author& author, Edit edit);

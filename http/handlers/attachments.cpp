@@ -13,7 +13,8 @@ namespace {
 /// A name's slashes may come raw.
 std::string attachment_name(const Request& request) {
   std::string name;
-  for (std::size_t i = 1; i < request.arguments.size(); ++i) name.append(i == 1 ? "" : "/").append(request.arguments[i]);
+  for (std::size_t i = 1; i < request.arguments.size(); ++i)
+    name.append(i == 1 ? "" : "/").append(request.arguments[i]);
   return name;
 }
 
@@ -138,8 +139,8 @@ Task<Response> put_attachment(Request& request) {
   const auto name = attachment_name(request);
   Edit edit{std::string(id_to_write(request))};
   take_named_revision(request, edit.revisions);
-  const auto parent =
-      co_await request.call.attempt([&](Budget& budget) { return read_revision(request, edit.id, edit.revisions, budget); });
+  const auto parent = co_await request.call.attempt(
+      [&](Budget& budget) { return read_revision(request, edit.id, edit.revisions, budget); });
   // Both are judged again at the commit. Judging them here spares an upload that cannot succeed.
   if (!edit.revisions.empty() && !parent) throw Error(ErrorKind::conflict, "not_found", "missing_rev");
   if (edit.revisions.empty() && parent && !parent->deleted) throw Error::conflict();
@@ -162,8 +163,8 @@ Task<Response> delete_attachment(Request& request) {
   const auto name = attachment_name(request);
   Edit edit{std::string(id_to_write(request))};
   take_named_revision(request, edit.revisions);
-  const auto parent =
-      co_await request.call.attempt([&](Budget& budget) { return read_revision(request, edit.id, edit.revisions, budget); });
+  const auto parent = co_await request.call.attempt(
+      [&](Budget& budget) { return read_revision(request, edit.id, edit.revisions, budget); });
   if (!edit.revisions.empty() && !parent) throw Error(ErrorKind::conflict, "not_found", "missing_rev");
   attachment_of(parent, !edit.revisions.empty(), name);
   edit.body = replace_attachment(parent->body, name, "");

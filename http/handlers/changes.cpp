@@ -108,11 +108,14 @@ Task<Response> events_round(const DatabaseEvents& events, FeedRound round, std::
     const auto token = sequence_token(events.uuid(), reached);
     round.begin_row(out);
     JsonWriter json(out);
-    json.begin_object().member("db_name", event.database).member("type", kKinds.at(static_cast<std::size_t>(event.kind)));
+    json.begin_object()
+        .member("db_name", event.database)
+        .member("type", kKinds.at(static_cast<std::size_t>(event.kind)));
     json.member("seq", token).end_object();
     round.end_row(out, token);
   }
-  round.finish(out, reached, sequence_token(events.uuid(), reached), newest - std::min(newest, reached), round.rows() == limit);
+  round.finish(out, reached, sequence_token(events.uuid(), reached), newest - std::min(newest, reached),
+               round.rows() == limit);
   co_return Response::of_json(std::move(out));
 }
 
@@ -142,7 +145,8 @@ Task<Response> database_updates(Request& request) {
   const auto options = request.options();
   const auto feed = FeedOptions::parse(options);
   const auto since = parse_since(request, options, events.uuid());
-  const RunRound run = [&events, type = feed.type, limit = options.count("limit")](FeedProgress& progress, bool is_last) {
+  const RunRound run = [&events, type = feed.type, limit = options.count("limit")](FeedProgress& progress,
+                                                                                   bool is_last) {
     return events_round(events, FeedRound(type, progress, is_last), progress.since, limit);
   };
   co_return co_await respond_with_feed(request, events.signal(), feed, since, run);

@@ -75,8 +75,9 @@ Task<Response> respond_with_databases(Request& request, Write write) {
 }  // namespace
 
 Task<Response> database_info(Request& request) {
-  return respond_with_json(
-      request, [&request](JsonWriter& json, Budget& budget) { put_database_info(json, *request.database, request.node, budget); });
+  return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {
+    put_database_info(json, *request.database, request.node, budget);
+  });
 }
 
 Task<Response> shards(Request& request) {

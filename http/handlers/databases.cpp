@@ -54,7 +54,8 @@ Task<Response> compact(Request& request) {
     end = first + 1;
   }
   // A design document's indexes are in its database's shards.
-  if (!request.arguments.empty()) request.database->designs()->at(std::string(kDesignPrefix).append(request.arguments.front()));
+  if (!request.arguments.empty())
+    request.database->designs()->at(std::string(kDesignPrefix).append(request.arguments.front()));
   request.node.maintenance().compact(request.database, first, end);
   co_return Response::ok(202);
 }

@@ -31,8 +31,9 @@ Response read_winner(const Request& request, Shard& shard, std::string_view id, 
 FoundRevision find_one(Shard& shard, const RevisionsRequest& wanted, Budget& budget) {
   auto reply = shard.revisions(wanted, budget);
   if (reply.found.empty()) throw Error::not_found("missing");
-  auto& found = *std::ranges::max_element(
-      reply.found, {}, [](const FoundRevision& one) { return std::pair(!one.document.deleted, one.document.revision); });
+  auto& found = *std::ranges::max_element(reply.found, {}, [](const FoundRevision& one) {
+    return std::pair(!one.document.deleted, one.document.revision);
+  });
   if (wanted.which == Which::winner && found.document.deleted) throw Error::not_found("deleted");
   return std::move(found);
 }
@@ -109,7 +110,8 @@ class OpenRevisions final : public ResultWriter {
       put_revision_json(json.begin_object().key("ok"), std::move(reply_.found[next_]), options_);
       json.end_object();
     }
-    out += multipart ? "\r\nContent-Type: " + type + "\r\n\r\n" + part + "\r\n--" + boundary_ : (next_ > 0 ? "," : "") + part;
+    out += multipart ? "\r\nContent-Type: " + type + "\r\n\r\n" + part + "\r\n--" + boundary_
+                     : (next_ > 0 ? "," : "") + part;
     ++next_;
     return true;
   }

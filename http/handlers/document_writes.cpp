@@ -2,9 +2,9 @@
 
 #include "http/document_route.hpp"
 #include "http/errors.hpp"
-#include "http/uploads.hpp"
 #include "http/handlers/handlers.hpp"
 #include "http/revision_json.hpp"
+#include "http/uploads.hpp"
 #include "model/crypto.hpp"
 #include "server/writes.hpp"
 

@@ -19,7 +19,8 @@ HandlerFunction update_function, deprecated_function;
 // config.cpp
 HandlerFunction node_name, get_config, put_config, delete_config;
 // databases.cpp
-HandlerFunction create_database, delete_database, get_revs_limit, put_revs_limit, compact, group_by_shard, shard_of_document;
+HandlerFunction create_database, delete_database, get_revs_limit, put_revs_limit, compact, group_by_shard,
+    shard_of_document;
 // database_info.cpp
 HandlerFunction database_info, shards, partition_info, all_databases, all_databases_info, listed_databases_info;
 // document_reads.cpp

@@ -38,7 +38,8 @@ ViewQuery parse_limited_query(const Request& request, const Options& options) {
   return query;
 }
 
-std::unique_ptr<ResultWriter> open_query(const Request& request, QuerySource& source, Opener opener, const Options& options) {
+std::unique_ptr<ResultWriter> open_query(const Request& request, QuerySource& source, Opener opener,
+                                         const Options& options) {
   auto query = parse_limited_query(request, options);
   const bool attachments = query.attachments;
   auto writer = opener(request, source, std::move(query));
