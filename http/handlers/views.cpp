@@ -46,6 +46,17 @@ std::unique_ptr<ResultWriter> open_query(const Request& request, QuerySource& so
   return attachments ? with_attachment_data(source, std::move(writer)) : std::move(writer);
 }
 
+/// `update=lazy` does not wait for the index, but spares it the indexer's batching delay.
+void hurry_if_lazy(const Request& request, const Options& options) {
+  if (options.text({"update"}) != "lazy" && options.text({"stale"}) != "update_after") return;
+  const auto designs = request.database->designs();
+  const auto index = designs->at(request.arguments.at(0)).view(request.arguments.at(1)).definition->id();
+  const auto nobody = std::make_shared<IndexCallback>([](const std::optional<Error>& /*error*/) {});
+  for (const auto& shard : request.database->shards(request.scope)) {
+    shard->await_index(index, request.database->sequencer().newest(), nobody);
+  }
+}
+
 Task<Response> single_query(Request& request, Opener opener) {
   JsonView body;
   if (request.head.method == "POST") {
@@ -58,7 +69,9 @@ Task<Response> single_query(Request& request, Opener opener) {
     source.budget().spend(body.text().size() / 8);
     return open_query(request, source, opener, options);
   };
-  co_return co_await respond_with_query(request, open);
+  auto response = co_await respond_with_query(request, open);
+  if (opener == on_view) hurry_if_lazy(request, options);
+  co_return response;
 }
 
 /// The answers of `/queries`, each opened when the one before it has ended.

@@ -66,6 +66,8 @@ std::vector<KeyRange> ViewQuery::view_ranges(Collation collation) const {
       const auto collated = collation_key(key, collation);
       ranges.push_back(between(*this, rows_at(collated, start_id), rows_at(collated, end_id)));
     }
+    // As in CouchDB, groups keep the order of the list in either direction.
+    if (group_level > 0 && direction == Direction::descending) std::ranges::reverse(ranges);
     return ranges;
   }
   const auto start = start_key ? std::optional(collation_key(JsonView(*start_key), collation)) : std::nullopt;

@@ -6,6 +6,7 @@ import { clientAs, createUser, serverForFile, TREES } from './support/index.js';
 // Who may use each route besides a server admin. `oak` is the member of the partition that is asked
 // for, and counts only under that partition's path. `elm` is the member of another.
 const ANYONE = ['anonymous', 'elm', 'oak', 'reader', 'writer', 'manager'];
+const LOGGED_IN = ANYONE.slice(1);
 const NO_ONE = [];
 const MANAGER = ['manager'];
 const READERS = ['oak', 'reader', 'manager'];
@@ -41,9 +42,9 @@ const EXPECTED = {
   'GET PUT /{db}/_security': MANAGER,
   'POST /{db}/_view_cleanup': MANAGER,
 
-  'POST /{db}/_bulk_docs': WRITERS,
-  'POST /{db}/_bulk_get': READERS,
-  'GET POST /{db}/_changes': READERS,
+  'POST /{scope}/_bulk_docs': WRITERS,
+  'POST /{scope}/_bulk_get': READERS,
+  'GET POST /{scope}/_changes': READERS,
 
   'GET POST /{scope}/_all_docs': READERS,
   'POST /{scope}/_all_docs/queries': READERS,
@@ -69,11 +70,28 @@ const EXPECTED = {
   'DELETE /{db}/_index/{name}/{name}/{name}': MANAGER,
   'DELETE /{db}/_index/_design/{name}/{name}/{name}': MANAGER,
 
-  'GET /{db}/{local}': EITHER,
-  'PUT DELETE COPY /{db}/{local}': WRITERS,
-  'GET /{db}/{name}': READERS,
-  'PUT DELETE /{db}/{name}': WRITERS,
-  'COPY /{db}/{name}': BOTH,
+  'GET /{scope}/{local}': EITHER,
+  'PUT DELETE COPY /{scope}/{local}': WRITERS,
+  'GET /{scope}/{name}': READERS,
+  'PUT DELETE /{scope}/{name}': WRITERS,
+  'COPY /{scope}/{name}': BOTH,
+  'GET /{scope}/{name}/{...}': READERS,
+  'PUT DELETE /{scope}/{name}/{...}': WRITERS,
+
+  'POST /{scope}/_revs_diff': EITHER,
+  'POST /{scope}/_missing_revs': EITHER,
+  'POST /{scope}/_ensure_full_commit': EITHER,
+  'GET POST /{scope}/_local_docs': READERS,
+  'POST /{db}/_shards': READERS,
+  'POST /{db}/_compact': MANAGER,
+  'POST /{db}/_compact/{name}': MANAGER,
+  'POST /{db}/_purge': MANAGER,
+  'GET /_db_updates': NO_ONE,
+  'POST /_replicate': LOGGED_IN,
+  'GET /_scheduler/jobs': NO_ONE,
+  'GET /_scheduler/jobs/{name}': NO_ONE,
+  'GET /_scheduler/docs': NO_ONE,
+  'GET /_scheduler/docs/{...}': NO_ONE,
 };
 
 const SECURITY = {
@@ -132,7 +150,7 @@ for (const [name, client] of Object.entries(callers)) {
       for (const path of pathsOf(pattern)) {
         const inPartition = path.includes('/_partition/');
         const mayUse =
-          allowed.includes(name) && (name !== 'oak' || inPartition || allowed === ANYONE);
+          allowed.includes(name) && (name !== 'oak' || inPartition || allowed.includes('elm'));
         const reply = await client.request(method, path, {
           body: bodyFor(method, path),
           headers: { destination: '_local/b' },

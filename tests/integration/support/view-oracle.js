@@ -131,7 +131,7 @@ export class ViewOracle {
       };
     };
     if (query.keys) {
-      const keys = query.descending ? [...query.keys].reverse() : query.keys;
+      const keys = query.descending && !query.group ? [...query.keys].reverse() : query.keys;
       return keys.map((key) => range(key, key));
     }
     return ['key' in query ? range(query.key, query.key) : range(query.start_key, query.end_key)];

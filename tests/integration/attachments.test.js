@@ -1,0 +1,99 @@
+import assert from 'node:assert/strict';
+import { createHash, randomBytes } from 'node:crypto';
+import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { gzipSync } from 'node:zlib';
+import { assertError, serverForFile } from './support/index.js';
+
+const server = serverForFile();
+const LARGE = Buffer.from(randomBytes(400_000).toString('hex'));
+const digest = (bytes) => `md5-${createHash('md5').update(bytes).digest('base64')}`;
+
+const upload = (path, body, headers) =>
+  server.request('PUT', path, { body, headers: { 'content-type': 'text/html', ...headers } });
+const download = async (path) => (await server.request('GET', path)).text;
+
+async function compact(db) {
+  await server.post(`${db}/_compact`, {});
+  while ((await server.get(db)).compact_running) await sleep(20);
+}
+
+test('an attachment of several chunks comes back whole, by range and inline', async () => {
+  const db = await server.createDatabase();
+  const put = await upload(`${db}/a/dir/page`, gzipSync(LARGE), { 'content-encoding': 'gzip' });
+  assert.equal(put.status, 201);
+  const stub = { content_type: 'text/html', revpos: 1, digest: digest(LARGE) };
+  assert.deepEqual((await server.get(`${db}/a`))._attachments, {
+    'dir/page': { ...stub, length: LARGE.length, stub: true },
+  });
+
+  const whole = await server.request('GET', `${db}/a/dir%2Fpage`);
+  assert.equal(whole.text, LARGE.toString());
+  assert.equal(whole.headers['content-security-policy'], 'sandbox');
+  const range = (value) => server.request('GET', `${db}/a/dir/page`, { headers: { range: value } });
+  assert.equal((await range('bytes=261000-523000')).text, LARGE.toString('utf8', 261000, 523001));
+  assert.equal((await range('bytes=-5')).text, LARGE.toString().slice(-5));
+  assertError(await range(`bytes=${LARGE.length}-`), 416);
+
+  const inline = { 'dir/page': { ...stub, data: LARGE.toString('base64') } };
+  const options = { include_docs: true, attachments: true };
+  assert.deepEqual((await server.get(`${db}/a`, options))._attachments, inline);
+  assert.deepEqual((await server.get(`${db}/_all_docs`, options)).rows[0].doc._attachments, inline);
+  const { results } = await server.get(`${db}/_changes`, options);
+  assert.deepEqual(results[0].doc._attachments, inline);
+});
+
+test('stubs carry attachments over, atts_since leaves known ones out, and COPY copies them', async () => {
+  const db = await server.createDatabase();
+  const first = await server.put(`${db}/a`, { _attachments: { old: { data: btoa('one') } } });
+  const doc = await server.get(`${db}/a`);
+  doc._attachments.added = { data: btoa('two') };
+  await server.put(`${db}/a`, doc);
+  const { _attachments } = await server.get(`${db}/a`, { atts_since: [first.rev] });
+  assert.deepEqual([_attachments.old.stub, _attachments.added.data], [true, btoa('two')]);
+
+  await server.request('COPY', `${db}/a`, { headers: { destination: 'b' } });
+  assert.equal(await download(`${db}/b/old`), 'one');
+  const body = { _attachments: { none: { stub: true } } };
+  assertError(await server.request('PUT', `${db}/c`, { body }), 412, 'missing_stub');
+});
+
+test('an attachment past the limit is refused, and changes nothing', async () => {
+  const db = await server.createDatabase();
+  await server.withSetting('couchdb/max_attachment_size', 600_000, async () => {
+    const zipped = await upload(`${db}/a/x`, gzipSync(LARGE), { 'content-encoding': 'gzip' });
+    assertError(zipped, 413, 'attachment_too_large');
+    const body = { _attachments: { x: { data: LARGE.toString('base64') } } };
+    assertError(await server.request('PUT', `${db}/a`, { body }), 413, 'attachment_too_large');
+  });
+  assert.equal((await server.get(db)).doc_count, 0);
+});
+
+test("compaction discards an old revision's attachment, and keeps the leaf's", async () => {
+  const db = await server.createDatabase();
+  const first = (await upload(`${db}/a/gone`, LARGE)).body;
+  const second = (await upload(`${db}/a/kept?rev=${first.rev}`, Buffer.from('kept'))).body;
+  await server.delete(`${db}/a/gone`, { rev: second.rev });
+  assert.equal(await download(`${db}/a/gone?rev=${first.rev}`), LARGE.toString());
+  await compact(db);
+  assertError(await server.request('GET', `${db}/a/gone?rev=${first.rev}`), 404);
+  assert.equal(await download(`${db}/a/kept`), 'kept');
+});
+
+test('a purge leaves no trace in documents, counters, the feed or a view', async () => {
+  const db = await server.createDatabase({ partitioned: true });
+  const [gone] = await server.save(db, [{ _id: 'oak:1' }, { _id: 'oak:2' }]);
+  await server.put(`${db}/_design/d`, { views: { v: { map: '(doc) => emit(doc._id)' } } });
+  const view = `${db}/_partition/oak/_design/d/_view/v`;
+  assert.equal((await server.get(view)).total_rows, 2);
+
+  const { purged } = await server.post(`${db}/_purge`, { 'oak:1': [gone.rev, '9-x'] });
+  assert.deepEqual(purged, { 'oak:1': [gone.rev] });
+  await compact(db);
+  const ids = (rows) => rows.map((row) => row.id);
+  assert.deepEqual(ids((await server.get(view)).rows), ['oak:2']);
+  assert.deepEqual(ids((await server.get(`${db}/_partition/oak/_changes`)).results), ['oak:2']);
+  const info = await server.get(`${db}/_partition/oak`);
+  assert.deepEqual([info.doc_count, info.doc_del_count, info.sizes.external], [1, 0, 2]);
+  assert.equal((await server.get(`${db}/_all_docs`, { startkey: 'oak:2' })).offset, 1);
+});
