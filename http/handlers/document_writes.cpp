@@ -178,7 +178,10 @@ Task<Response> bulk_docs(Request& request) {
     if (const auto* error = std::get_if<Error>(&results[i])) {
       json.begin_object().member("id", bulk.ids[i]);
       if (bulk.replicated) json.member("rev", revisions[i]);
-      put_error_members(json, *error);
+      // PouchDB abandons a push on any other error than a refusal.
+      const bool refused =
+          bulk.replicated && error->kind() == ErrorKind::invalid && error->name().starts_with("illegal_");
+      put_error_members(json, refused ? Error(ErrorKind::forbidden, "forbidden", error->reason()) : *error);
       json.end_object();
     } else if (!bulk.replicated) {
       put_written(json, bulk.ids[i], std::get<Revision>(results[i]));

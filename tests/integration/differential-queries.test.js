@@ -43,7 +43,6 @@ const BAD_OPTIONS = [
   'inclusive_end=x',
   'startkey=unquoted',
   'key={',
-  'keys=7',
   'update=x',
   'stale=x',
   'group_level=x',

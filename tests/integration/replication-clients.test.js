@@ -121,7 +121,8 @@ test('couchbackup round-trips a database', NEEDS_NODE_20, async () => {
 });
 
 const READINGS = times(250, (n) => ({ _id: `p${n % 2}:${padded(n)}`, k: n % 5, n }));
-const idsOfReadings = (keep = (_doc) => true) => idsOf({ docs: READINGS.filter(keep) }).sort();
+const idsOfReadings = (prefix = '') =>
+  idsOf({ docs: READINGS.filter((doc) => doc._id.startsWith(prefix)) }).sort();
 
 test("the SDK's follower reads a feed to its end, and follows a live one", async () => {
   const path = await server.createDatabase({}, READINGS);
@@ -153,7 +154,7 @@ test("the SDK's pagers return every row once", async () => {
     1,
   );
   const designIds = idsOf({ docs: designs });
-  const inP1 = idsOfReadings((doc) => doc.n % 2 === 1);
+  const inP1 = idsOfReadings('p1:');
   const [partitionKey, selector] = ['p1', { n: { $gte: 0 } }];
   for (const [type, options, expected] of [
     [PagerType.POST_ALL_DOCS, {}, [...designIds, ...idsOfReadings()]],

@@ -246,8 +246,7 @@ describe(`random queries agree with CouchDB (seed ${SEED})`, NEEDS_COUCHDB, () =
             if (scope.prefix && query.descending && isOpen) continue;
             // It applies a start id that has no key to a partition's rows with the key null.
             if (scope.prefix && query.start_key === undefined) delete query.start_key_doc_id;
-            // Descending, it reverses neither one document's rows of one key nor a list of groups.
-            if (query.descending && reduces && query.keys) continue;
+            // Descending, it does not reverse one document's rows of one key.
             const body = { ...query, limit: query.limit ?? 2000 };
             const ignored = query.keys ? [...ignore, 'offset'] : ignore;
             const normalize = query.descending && !reduces ? withoutValues : undefined;

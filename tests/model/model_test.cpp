@@ -1,7 +1,7 @@
+#include <catch2/catch.hpp>
 #include <unicode/coll.h>
 
 #include <algorithm>
-#include <catch2/catch.hpp>
 #include <random>
 #include <set>
 
@@ -20,8 +20,8 @@ int sign(int number) {
 }
 
 std::string random_text(std::mt19937& random) {
-  static const std::vector<std::string> kPieces{"a", "A", "b",  "z", "é", "e\u0301", "E",  "ß", "ss", " ",  "_",
-                                                "-", "1", "10", "~", "日", "本",     "😀", "\"", "\n", {'\0'}};
+  static const std::vector<std::string> kPieces{"a", "A", "b",  "z", "é",  "e\u0301", "E",  "ß",  "ss", " ",   "_",
+                                                "-", "1", "10", "~", "日", "本",      "😀", "\"", "\n", {'\0'}};
   std::string text;
   for (auto left = random() % 5; left > 0; --left) text += kPieces[random() % kPieces.size()];
   return text;
@@ -134,8 +134,8 @@ TEST_CASE("stemming and purging keep what the remaining leaves need") {
 }
 
 TEST_CASE("parsed JSON keeps its order and spelling, and the last of a repeated name") {
-  REQUIRE(parse_json("\xef\xbb\xbf { \"b\": 1.50, \"a\": {\"x\":1,\"x\":2}, \"\\u0061\": 123456789012345678901234 }", 8) ==
-          R"({"b":1.50,"\u0061":123456789012345678901234})");
+  REQUIRE(parse_json("\xef\xbb\xbf { \"b\": 1.50, \"a\": {\"x\":1,\"x\":2}, \"\\u0061\": 123456789012345678901234 }",
+                     8) == R"({"b":1.50,"\u0061":123456789012345678901234})");
   REQUIRE(parse_json("[[1]]", 2) == "[[1]]");
   for (const auto* bad : {"[[[1]]]", "", "{", "[1,]", "01", "\"\xff\"", "1 2", "[123456789012345678901234,]"}) {
     INFO(bad);

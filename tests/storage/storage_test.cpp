@@ -1,4 +1,5 @@
 #include <catch2/catch.hpp>
+
 #include <fstream>
 
 #include "model/error.hpp"
