@@ -68,7 +68,7 @@ void guard_users(const UserContext& user, const RouteMatch& match) {
   for (const Handler harmless : {database_info, get_security, put_document, post_document, bulk_docs}) {
     if (handler == harmless) return;
   }
-  const bool on_document = match.route->pattern.starts_with("/{db}/{name}") && handler != copy_document;
+  const bool on_document = match.route->pattern.starts_with("/{scope}/{name}") && handler != copy_document;
   if (!on_document) throw not_server_admin();
   if (!user.name || subject_of(match) != user_document_id(*user.name)) throw Error::not_found("missing");
 }

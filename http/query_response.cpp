@@ -20,21 +20,20 @@ bool fill(ResultWriter& writer, std::string& out, std::size_t size, Deadline flu
   while (writer.write_next(out)) {
     if (out.size() >= size || (flush_at != Deadline::max() && !out.empty() && Clock::now() >= flush_at)) return true;
   }
-  out += '\n';
   return false;
 }
 
 class QueryStream final : public BodyStream {
  public:
-  QueryStream(Request& request, Sequence arrival)
-      : request_(request), source_(request.database, request.scope, arrival, request.call.budget()) {}
+  QueryStream(Request& request, Sequence arrival, std::string_view ending)
+      : request_(request), ending_(ending), source_(request.database, request.scope, arrival, request.call.budget()) {}
 
   Task<bool> start(const OpenQuery& open, std::string& out) {
     const bool more = co_await request_.call.offload([&](Budget& /*budget*/) {
       writer_ = open(source_);
       return fill(*writer_, out, kPieceBytes, flush_time());
     });
-    co_return pause(more);
+    co_return pause(more, out);
   }
 
   Task<bool> produce(std::string& out) override {
@@ -45,16 +44,17 @@ class QueryStream final : public BodyStream {
                                        : Clock::now() + request_.time_limit());
     const bool more = co_await request_.call.offload(
         [&](Budget& /*budget*/) { return fill(*writer_, out, kPieceBytes, flush_time()); });
-    co_return pause(more);
+    co_return pause(more, out);
   }
 
  private:
   Deadline flush_time() const { return request_.scope ? Deadline::max() : Clock::now() + request_.time_limit() / 2; }
 
-  bool pause(bool more) {
+  bool pause(bool more, std::string& out) {
     paused_at_ = Clock::now();
     if (!more) {
       writer_.reset();
+      out += ending_;
       return false;
     }
     unpin_ = request_.call.home().at(pinned_at_ + kLongestPin, [this] {
@@ -65,6 +65,7 @@ class QueryStream final : public BodyStream {
   }
 
   Request& request_;
+  std::string ending_;
   QuerySource source_;
   std::unique_ptr<ResultWriter> writer_;
   Clock::time_point pinned_at_ = Clock::now();
@@ -111,14 +112,14 @@ void take_partition_parameter(Request& request, const Options& options) {
   request.restart_clock();
 }
 
-Task<Response> respond_with_query(Request& request, const OpenQuery& open) {
+Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::string_view ending) {
   const auto arrival = request.database->sequencer().newest();
   for (int waits = 0; waits < kMostIndexWaits; ++waits) {
     IndexId behind{};
     try {
-      if (auto body = answer_briefly(request, arrival, open)) co_return Response{200, std::move(*body)};
+      if (auto body = answer_briefly(request, arrival, open)) co_return Response{200, std::move(body->append(ending))};
       Response response;
-      auto stream = std::make_unique<QueryStream>(request, arrival);
+      auto stream = std::make_unique<QueryStream>(request, arrival, ending);
       const bool more = co_await stream->start(open, response.body);
       if (more) response.rest = std::move(stream);
       co_return response;

@@ -21,7 +21,8 @@ void take_partition_parameter(Request& request, const Options& options);
 ///
 /// A short query on cached data runs on the network thread. Any other starts again on the pool, after waiting for its
 /// index if that is behind, and a long answer is streamed from there a piece at a time.
-Task<Response> respond_with_query(Request& request, const OpenQuery& open);
+/// `ending` follows the writer's text: JSON ends with a line break, and a multipart body with nothing.
+Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::string_view ending = "\n");
 
 /// Writes one text, for a query whose answer is small.
 std::unique_ptr<ResultWriter> text_result(std::string text);

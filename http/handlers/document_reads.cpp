@@ -58,7 +58,7 @@ Task<Response> read_with_attachments(Request& request, const RevisionsRequest& w
     }
     return with_attachment_data(source, text_result(std::move(text)));
   };
-  response = co_await respond_with_query(request, open);
+  response = co_await respond_with_query(request, open, "");
   response.content_type = content_type;
   response.add_header("ETag", etag);
   co_return response;
@@ -96,7 +96,7 @@ class OpenRevisions final : public ResultWriter {
     const bool found = next_ < reply_.found.size();
     if (next_ == 0) out += multipart ? "--" + boundary_ : "[";
     if (!found && next_ == reply_.found.size() + reply_.missing.size()) {
-      out += multipart ? "--\r" : "]";
+      out += multipart ? "--" : "]";
       return false;
     }
     std::string part;
@@ -132,7 +132,8 @@ Task<Response> read_open_revisions(Request& request, const RevisionsRequest& wan
     if (wanted.which == Which::leaves && reply.found.empty()) throw Error::not_found("missing");
     return with_attachment_data(source, std::make_unique<OpenRevisions>(std::move(reply), options, boundary));
   };
-  auto response = co_await respond_with_query(request, open);
+  const std::string_view ending = multipart ? "" : "\n";
+  auto response = co_await respond_with_query(request, open, ending);
   if (multipart) response.content_type = "multipart/mixed; boundary=\"" + boundary + '"';
   co_return response;
 }

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { assertError, serverForFile } from './support/index.js';
 
-const server = serverForFile();
+const server = await serverForFile();
 const LARGE = Buffer.from(randomBytes(400_000).toString('hex'));
 const digest = (bytes) => `md5-${createHash('md5').update(bytes).digest('base64')}`;
 

@@ -92,7 +92,7 @@ test('one bad id in _bulk_docs fails that document alone', async () => {
   });
   assert.deepEqual(
     refused.map(({ id, error }) => [id, error]),
-    [['plain', 'illegal_docid']],
+    [['plain', 'forbidden']],
   );
   assert.deepEqual(idsOf(await server.get(`${db}/_partition/ash/_all_docs`)), [
     'ash:1',

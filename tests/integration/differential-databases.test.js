@@ -11,6 +11,8 @@ const both = differentialForFile(await serverForFile());
 
 /** What Sectional adds to a database's info. */
 const ADDITIONS = { ignore: ['partitioned_indexes'] };
+/** And to a partition's, which makes it a replication endpoint. */
+const PARTITION_ADDITIONS = { ignore: ['update_seq', 'instance_start_time'] };
 
 describe('the server and its databases answer as CouchDB does', NEEDS_COUCHDB, () => {
   test('server routes', () =>
@@ -72,9 +74,9 @@ describe('the server and its databases answer as CouchDB does', NEEDS_COUCHDB, (
         ['GET', `${db}/`, ADDITIONS],
         ['POST', '/_dbs_info', { body: { keys: [db.slice(1)] }, ...ADDITIONS }],
         ['GET', '/_all_dbs', { query: { start_key: db.slice(1), end_key: db.slice(1) } }],
-        ['GET', `${db}/_partition/oak`],
-        ['GET', `${db}/_partition/ash`],
-        ['GET', `${db}/_partition/unused`],
+        ['GET', `${db}/_partition/oak`, PARTITION_ADDITIONS],
+        ['GET', `${db}/_partition/ash`, PARTITION_ADDITIONS],
+        ['GET', `${db}/_partition/unused`, PARTITION_ADDITIONS],
         ['GET', `${db}/_partition/_oak`],
         ['GET', `${db}/_revs_limit`],
         ['PUT', `${db}/_revs_limit`, { body: 5 }],

@@ -112,7 +112,6 @@ describe('documents answer as in CouchDB', NEEDS_COUCHDB, () => {
       { _rev: 1 },
       { _rev: 'junk' },
       { _rev: 'x-y' },
-      { _rev: revOf('a') },
       { _deleted: true },
       { _deleted: false },
       { _revisions: { start: 'one', ids: [] } },

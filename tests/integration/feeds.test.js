@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { assertError, serverForFile } from './support/index.js';
 
-const server = serverForFile();
+const server = await serverForFile();
 const ids = (results) => results.map((row) => row.id);
 
 /** A feed's body as it is, since it is not one JSON value. */
@@ -17,7 +17,7 @@ test('a follower misses no change while writers race over many shards', async ()
     for (let n = 0; n < 50; n++) await server.put(`${db}/${writer}-${n}`, {});
   });
   const seen = [];
-  for (let since = '0'; seen.length < 400; ) {
+  for (let since = '0'; seen.length < 400;) {
     const page = await server.get(`${db}/_changes`, { feed: 'longpoll', since, timeout: 20_000 });
     assert.notEqual(page.results.length, 0, `the feed fell silent after ${seen.length} changes`);
     seen.push(...ids(page.results));

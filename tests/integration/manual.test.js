@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { promisify } from 'node:util';
 import { serverForFile } from './support/index.js';
 
-const server = serverForFile();
+const server = await serverForFile();
 const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
 
 /** Whether `actual` has all that `expected` shows. An example may leave members out. */
@@ -23,14 +23,19 @@ for (const page of ['README.md', 'docs/querying.md']) {
       .join('')
       .replaceAll('127.0.0.1:5984', `127.0.0.1:${server.port}`);
     const expected = [...script.matchAll(/^# (\{.*)$/gm)].map((line) => JSON.parse(line[1]));
-    const marked = script.replace(/^# \{.*$/gm, "printf '\\1'").replace(/^curl /gm, "printf '\\2'; curl ");
+    const marked = script
+      .replace(/^# \{.*$/gm, "printf '\\1'")
+      .replace(/^curl /gm, "printf '\\2'; curl ");
     const { stdout } = await promisify(execFile)('bash', ['-ec', marked]);
     const answers = stdout.split('\x01').slice(0, -1);
     assert.ok(expected.length > 0);
     assert.equal(answers.length, expected.length);
     answers.forEach((output, i) => {
       const answer = output.split('\x02').at(-1);
-      assert.ok(shows(JSON.parse(answer), expected[i]), `${answer} is not ${JSON.stringify(expected[i])}`);
+      assert.ok(
+        shows(JSON.parse(answer), expected[i]),
+        `${answer} is not ${JSON.stringify(expected[i])}`,
+      );
     });
   });
 }

@@ -40,7 +40,10 @@ describe('with CouchDB', { ...NEEDS_COUCHDB, concurrency: true }, () => {
       test(`${by}'s replicator copies every leaf from ${from} to ${to}, then what changes`, async (t) => {
         const source = await database(t, from, { partitioned: true });
         const target = await database(t, to, { partitioned: true });
-        await fillWithVariety(source.client, source.path);
+        // CouchDB 3.3.1's replicator hangs on an empty attachment, between two CouchDBs too.
+        await fillWithVariety(source.client, source.path, {
+          shortest: by === 'CouchDB' ? '.' : '',
+        });
         const first = await replicate(by, source.url, target.url);
         assert.equal(first.docs_written, VARIETY_LEAVES);
         assert.equal(first.doc_write_failures, 0);

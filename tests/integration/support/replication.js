@@ -50,14 +50,14 @@ export const attachment = (bytes, content_type = 'application/octet-stream') => 
 export const VARIETY_LEAVES = 42;
 
 /** Writes what replication can get wrong. Every id is legal in a partitioned database. */
-export async function fillWithVariety(client, db) {
+export async function fillWithVariety(client, db, { shortest = '' } = {}) {
   const binary = Buffer.from(times(300_000, (n) => (n * n) % 251));
   const [edited, deleted] = await client.save(db, [
     { _id: 'oak:edited', _attachments: { kept: attachment(binary), dropped: attachment('old') } },
     { _id: 'oak:deleted' },
     { _id: 'oak:a/b+c d?e#f%g&é😀', _attachments: { 'dir/é.bin': attachment('\r\n--\r\n') } },
     { _id: 'elm:text', _attachments: { 'a.txt': attachment('leaf '.repeat(999), 'text/plain') } },
-    { _id: 'elm:empty', _attachments: { nothing: attachment('') } },
+    { _id: 'elm:empty', _attachments: { nothing: attachment(shortest) } },
     { _id: '_design/trees', views: { v: { map: 'function (doc) { emit(doc.n); }' } } },
     { _id: '_design/files', _attachments: { 'index.html': attachment('<p>', 'text/html') } },
     ...times(30, (n) => ({ _id: `p${n % 7}:${n}`, n, nested: { list: [n, null, 'é"\\'] } })),
