@@ -54,8 +54,9 @@ describe('with CouchDB', { ...NEEDS_COUCHDB, concurrency: true }, () => {
         await source.client.save(source.path, [doc]);
         const second = await replicate(by, source.url, target.url);
         assert.equal(second.start_last_seq, first.recorded_seq);
-        assert.equal(second.missing_checked, 1);
-        assert.equal(second.docs_written, 1);
+        // CouchDB's counts run on from the checkpoint's.
+        const count = by === 'CouchDB' ? VARIETY_LEAVES + 1 : 1;
+        assert.deepEqual([second.missing_checked, second.docs_written], [count, count]);
         assert.deepEqual(await target.leaves(), await source.leaves());
       });
     }
