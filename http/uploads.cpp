@@ -142,7 +142,7 @@ Task<void> upload_multipart(Request& request, Edit& edit, Uploads& uploads) {
 }
 
 Task<void> upload_copies(Request& request, std::string_view source_id, Edit& edit, Uploads& uploads) {
-  if (is_local_id(source_id) || !has_attachments(edit.body)) co_return;
+  if (!has_attachments(edit.body)) co_return;
   auto& shard = request.database->shard_of(source_id);
   Document copy{edit.id, {}, false, std::move(edit.body)};
   const auto attachments = expand_stubs(copy, 0, AttachmentForm::bytes);

@@ -59,7 +59,7 @@ std::optional<Error> edit_error(const Database& database, const Author& author, 
 }
 
 bool needs_attachments_resolved(const Edit& edit) {
-  return has_attachments(edit.body) && !is_local_id(edit.id);
+  return has_attachments(edit.body);
 }
 
 std::optional<Error> attachments_error(const Database& database, Edit& edit, Budget& budget) {
@@ -112,6 +112,9 @@ Task<std::vector<EditResult>> commit_edits(Call& call, Database& database, const
 std::optional<Error> content_error(const Edit& edit, const Settings& settings) {
   if (edit.body.size() - attachments_member(edit.body).text().size() > settings.max_document_size()) {
     return too_large(edit);
+  }
+  if (is_local_id(edit.id) && has_attachments(edit.body)) {
+    return Error::bad_request("A local document cannot have attachments.");
   }
   if (edit.mode == EditMode::replicated && edit.revisions.empty() && !is_local_id(edit.id)) {
     return Error::bad_request("When `new_edits: false`, the document needs `_rev` or `_revisions` specified");

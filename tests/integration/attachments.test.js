@@ -56,6 +56,7 @@ test('stubs carry attachments over, atts_since leaves known ones out, and COPY c
   assert.equal(await download(`${db}/b/old`), 'one');
   const body = { _attachments: { none: { stub: true } } };
   assertError(await server.request('PUT', `${db}/c`, { body }), 412, 'missing_stub');
+  assertError(await upload(`${db}/_local/c/file`, Buffer.from('x')), 400, 'bad_request');
 });
 
 test('an attachment past the limit is refused, and changes nothing', async () => {
