@@ -110,8 +110,8 @@ void Batch::commit(Durability durability) {
 
   rocksdb::WriteOptions options;
   options.sync = durability == Durability::synced;
-  // A batch is mostly runs of neighbouring keys.
-  options.memtable_insert_hint_per_batch = true;
+  // `memtable_insert_hint_per_batch` must stay off: RocksDB 7.8 uses one hint for keys and for range deletions,
+  // which are different lists.
   const auto status = engine_.db().Write(options, &pending_->writes);
   if (!status.ok() && !stopped.exchange(true)) {
     spdlog::critical("writes are stopped until the server restarts: {}", status.ToString());

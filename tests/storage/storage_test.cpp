@@ -1,6 +1,7 @@
 #include <catch2/catch.hpp>
 
 #include <fstream>
+#include <thread>
 
 #include "model/error.hpp"
 #include "storage/data_folder.hpp"
@@ -38,6 +39,32 @@ TEST_CASE("a cursor whose snapshot is released goes on from its row, with newer 
   std::string seen(cursor.value());
   while (cursor.next()) seen += cursor.value();
   REQUIRE(seen == (direction == Direction::ascending ? "defg" : "dcba"));
+}
+
+TEST_CASE("batches that erase a range among their puts commit side by side") {
+  const TemporaryFolder folder;
+  Engine engine(folder.path, 64 << 20);
+  std::vector<std::jthread> writers;
+  for (const char name : std::string_view("abcd")) {
+    writers.emplace_back([&engine, name] {
+      for (int round = 100; round < 200; ++round) {
+        Batch batch(engine);
+        const auto key = [&](int of_round, char last) { return name + std::to_string(of_round) + last; };
+        batch.put(Family::indexes, key(round, 'm'), "");
+        batch.erase_range(Family::indexes, {key(round - 1, 'a'), key(round - 1, 'z')});
+        batch.put(Family::indexes, key(round, 'n'), "");
+        batch.commit(Durability::synced);
+      }
+    });
+  }
+  writers.clear();
+
+  auto budget = Budget::unlimited();
+  Reader reader(engine, budget);
+  Cursor cursor(reader, Family::indexes, "a");
+  std::string left;
+  for (cursor.seek(KeyRange::all()); cursor.next();) left += cursor.key();
+  REQUIRE(left == "199m199n");
 }
 
 }  // namespace
