@@ -39,7 +39,7 @@ export function reading(rank) {
     weather: { celsius: hundredths(1), humidity: hundredths(2), wind: hundredths(3) },
     health: {
       battery: hundredths(4),
-      signal: -hundredths(5),
+      signal: 0 - hundredths(5),
       firmware: '4.2.17',
       status: 'nominal',
     },
