@@ -108,7 +108,10 @@ export async function proxyForTest(t, upstream, { intercept = undefined, tls = u
   };
   const listener = tls ? https.createServer(tls, forward) : http.createServer(forward);
   await once(listener.listen(0, '127.0.0.1'), 'listening');
-  t.after(() => listener.close().closeAllConnections());
+  t.after(() => {
+    listener.close();
+    listener.closeAllConnections();
+  });
   const { port } = /** @type {import('node:net').AddressInfo} */ (listener.address());
   proxy.url = `${tls ? 'https' : 'http'}://127.0.0.1:${port}`;
   proxy.as = (user, password) => proxy.url.replace('//', `//${user}:${password}@`);
