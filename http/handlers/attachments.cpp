@@ -27,6 +27,15 @@ std::optional<Document> read_revision(const Request& request, std::string_view i
   return reply.found.empty() ? std::nullopt : std::optional(std::move(reply.found.front().document));
 }
 
+/// Gives the edit the revision that the request names, and reads it, or without one the winner.
+Task<std::optional<Document>> read_parent(Request& request, Edit& edit) {
+  take_named_revision(request, edit.revisions);
+  auto parent = co_await request.call.attempt(
+      [&](Budget& budget) { return read_revision(request, edit.id, edit.revisions, budget); });
+  if (!edit.revisions.empty() && !parent) throw Error(ErrorKind::conflict, "not_found", "missing_rev");
+  co_return parent;
+}
+
 Attachment attachment_of(const std::optional<Document>& document, bool named, const std::string& name) {
   if (!document || (document->deleted && !named)) throw Error::not_found(document ? "deleted" : "missing");
   for (auto& attachment : stored_attachments(document->body)) {
@@ -138,11 +147,8 @@ Task<Response> get_attachment(Request& request) {
 Task<Response> put_attachment(Request& request) {
   const auto name = attachment_name(request);
   Edit edit{std::string(id_to_write(request))};
-  take_named_revision(request, edit.revisions);
-  const auto parent = co_await request.call.attempt(
-      [&](Budget& budget) { return read_revision(request, edit.id, edit.revisions, budget); });
-  // Both are judged again at the commit. Judging them here spares an upload that cannot succeed.
-  if (!edit.revisions.empty() && !parent) throw Error(ErrorKind::conflict, "not_found", "missing_rev");
+  const auto parent = co_await read_parent(request, edit);
+  // The commit judges this again. Judging it here spares an upload that cannot succeed.
   if (edit.revisions.empty() && parent && !parent->deleted) throw Error::conflict();
 
   const auto type = request.head.header("content-type");
@@ -162,10 +168,7 @@ Task<Response> put_attachment(Request& request) {
 Task<Response> delete_attachment(Request& request) {
   const auto name = attachment_name(request);
   Edit edit{std::string(id_to_write(request))};
-  take_named_revision(request, edit.revisions);
-  const auto parent = co_await request.call.attempt(
-      [&](Budget& budget) { return read_revision(request, edit.id, edit.revisions, budget); });
-  if (!edit.revisions.empty() && !parent) throw Error(ErrorKind::conflict, "not_found", "missing_rev");
+  const auto parent = co_await read_parent(request, edit);
   attachment_of(parent, !edit.revisions.empty(), name);
   edit.body = replace_attachment(parent->body, name, "");
   auto writing = write_and_respond(request, std::move(edit));
