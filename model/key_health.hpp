@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+// Judges a partition key by the shape of its data. A running database and a sample file are judged alike.
+
+namespace sectional {
+
+/// How much of something one key has.
+struct KeyShare {
+  std::string key;
+  std::uint64_t amount = 0;
+};
+
+/// What is known of the partitions that a key makes. Only live documents count.
+struct KeyShape {
+  std::uint64_t partitions = 0;
+  /// Those with exactly one document.
+  std::uint64_t singletons = 0;
+  std::uint64_t documents = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t recent_requests = 0;
+  KeyShare most_documents;
+  KeyShare most_bytes;
+  KeyShare most_requests;
+};
+
+struct Finding {
+  std::string code;
+  /// What was seen, and what to do about it.
+  std::string message;
+};
+
+/// Those of `few_partitions`, `singleton_partitions`, `size_skew` and `hot_partition` that hold, in that order.
+/// Any of them makes the key poor.
+std::vector<Finding> judge_key(const KeyShape& shape);
+
+/// A part of a whole as people read it: `12%`.
+std::string percent_text(std::uint64_t part, std::uint64_t whole);
+
+}  // namespace sectional
