@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "config/durable_file.hpp"
+#include "config/former_names.hpp"
 
 namespace sectional {
 namespace {
@@ -37,7 +38,7 @@ SettingValues read_ini_file(const std::filesystem::path& file) {
     throw std::runtime_error(file.string() + ", line " + std::to_string(bad_line) +
                              ": expected [section], or key = value under a section.");
   }
-  return values;
+  return with_current_names(values);
 }
 
 Config::Config(SettingValues from_file, std::filesystem::path saved_file, const SettingValues& from_command_line)

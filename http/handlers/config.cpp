@@ -1,5 +1,6 @@
 #include "config/config.hpp"
 
+#include "config/former_names.hpp"
 #include "http/handlers/handlers.hpp"
 #include "model/json_writer.hpp"
 #include "model/text.hpp"
@@ -16,7 +17,7 @@ void check_node(const Request& request) {
 SettingName setting_name(const Request& request) {
   SettingName name{std::string(request.arguments.at(1)), std::string(request.arguments.at(2))};
   if (!is_utf8(name.section) || !is_utf8(name.key)) throw Error::bad_request("A setting's name must be valid UTF-8.");
-  return name;
+  return current_name(std::move(name));
 }
 
 Error unknown_setting() {

@@ -101,6 +101,15 @@ test('--config loads an INI file, and --set overrides it', async (t) => {
   assert.equal(await own.get(`${CONFIG}/cluster/max_q`), '30');
 });
 
+test("a file may use CouchDB's former section names, and the current ones win", async (t) => {
+  const file = join(temporaryFolder(), 'local.ini');
+  const former = '[couch_httpd_auth]\nrequire_valid_user = true\ntimeout = 5\n';
+  writeFileSync(file, `[chttpd_auth]\ntimeout = 7\n${former}`);
+  const own = await serverForTest(t, { args: ['--config', file] });
+  assertError(await own.request('GET', '/', { headers: { authorization: undefined } }), 401);
+  assert.equal(await own.get(`${CONFIG}/chttpd_auth/timeout`), '7');
+});
+
 test('at the debug level, the log has each request under the id that its response carries', async () => {
   const idOf = async (path) => (await server.request('GET', path)).headers['x-couch-request-id'];
   const quiet = await idOf('/_all_dbs');
