@@ -46,6 +46,18 @@ Scheduler::Completion completion_of(std::shared_ptr<Database> database, const Do
   };
 }
 
+std::vector<Document> changed_documents(const Database& database, Sequence after, Sequence through, Budget& budget) {
+  std::vector<Document> changed;
+  for (const auto& shard : database.shards()) {
+    for (const auto rows = shard->changes({Scope(), after, through}, budget); rows->next() != nullptr;) {
+      if (auto document = rows->document(); document && !is_design_id(document->id)) {
+        changed.push_back(std::move(*document));
+      }
+    }
+  }
+  return changed;
+}
+
 std::time_t time_of(JsonView json, std::time_t otherwise) {
   return json.is_string() ? parse_iso_time(json.as_string()).value_or(otherwise) : otherwise;
 }
@@ -127,12 +139,12 @@ void DocumentJobs::refresh(const std::string& name) {
   auto& followed = followed_.try_emplace(name, Followed{database}).first->second;
   auto budget = Budget::unlimited();
   const auto through = database->sequencer().settled(budget);
-  std::vector<Document> changed;
-  for (const auto& shard : database->shards()) {
-    for (const auto rows = shard->changes({Scope(), followed.read_to, through}, budget); rows->next() != nullptr;) {
-      if (auto document = rows->document(); document && !is_design_id(document->id)) {
-        changed.push_back(std::move(*document));
-      }
+  const auto purges = database->counters(Scope(), budget).purges;
+  auto changed = changed_documents(*database, followed.read_to, through, budget);
+  // The feed says nothing of a purged document.
+  if (purges != followed.purges) {
+    for (const auto& [id, status] : followed.documents) {
+      if (!database->shard_of(id).document(id, budget)) changed.push_back({.id = id, .deleted = true});
     }
   }
   // The old jobs go first, so that a replication that moves to another document is not taken for its own duplicate.
@@ -145,6 +157,7 @@ void DocumentJobs::refresh(const std::string& name) {
     if (!document.deleted) apply(followed, document);
   }
   followed.read_to = through;
+  followed.purges = purges;
 }
 
 void DocumentJobs::apply(Followed& followed, const Document& document) {
@@ -153,8 +166,7 @@ void DocumentJobs::apply(Followed& followed, const Document& document) {
   try {
     auto spec = Spec::parse(body, user_of(body));
     // Without an endpoint on this server the user has no use but to be shown.
-    const bool uses_rights = spec.source.is_local() || spec.target.is_local();
-    if (const auto owner = body["owner"]; owner.is_string() && !uses_rights) spec.user.name = owner.as_string();
+    if (const auto owner = body["owner"]; owner.is_string() && !spec.uses_rights()) spec.user.name = owner.as_string();
     status.source = spec.source.label;
     status.target = spec.target.label;
     if (status.state != JobState::pending) return;

@@ -39,6 +39,8 @@ class DocumentJobs {
   struct Followed {
     std::shared_ptr<Database> database;
     Sequence read_to = 0;
+    /// The database's count of purges when it was last read.
+    std::uint64_t purges = 0;
     /// By document id. For a job that has not ended, the scheduler has the rest.
     std::map<std::string, JobStatus> documents;
   };

@@ -34,10 +34,11 @@ void add_members(Edit& edit, const UserContext& user, const Spec& spec) {
   std::string members;
   JsonWriter json(members);
   if (!body["owner"]) json.member("owner", *user.name);
-  if (!body["user_ctx"] && (spec.source.is_local() || spec.target.is_local())) {
-    json.key("user_ctx").begin_object().member("name", *user.name).key("roles").begin_array();
-    for (const auto& role : user.roles) json.value(role);
-    json.end_array().end_object();
+  if (!body["user_ctx"] && spec.uses_rights()) {
+    // An admin who saves someone else's document lends it no rights.
+    const auto owner = body["owner"];
+    const bool is_own = !owner.is_string() || owner.equals(*user.name);
+    json.key("user_ctx").raw(user_context_json(is_own ? user : UserContext{owner.as_string()}));
   }
   if (!members.empty()) edit.body.insert(edit.body.size() - 1, "," + members);
 }
@@ -50,7 +51,37 @@ Spec parse_or_forbid(JsonView body) {
   }
 }
 
+/// Null for one that cannot be read, since any part of it may then be a secret.
+void put_without_login(JsonWriter& json, JsonView given) {
+  std::string address;
+  try {
+    const auto endpoint = Endpoint::parse(given, "");
+    address = endpoint.is_local() ? endpoint.label : endpoint.origin + endpoint.path();
+  } catch (const Error&) {
+    json.null();
+    return;
+  }
+  given.is_object() ? json.begin_object().member("url", address).end_object() : json.value(address);
+}
+
 }  // namespace
+
+std::string body_shown_to(const UserContext& user, JsonView body) {
+  if (user.name && body["owner"].equals(*user.name)) return std::string(body.text());
+  std::string shown;
+  JsonWriter json(shown);
+  json.begin_object();
+  for (const auto& member : body.members()) {
+    const auto name = member.name.as_string();
+    if (name == "source" || name == "target") {
+      put_without_login(json.key(name), member.value);
+    } else if (std::ranges::count(kProxyMembers, name) == 0) {
+      json.raw(member.text());
+    }
+  }
+  json.end_object();
+  return shown;
+}
 
 std::optional<Error> admit_document(const Database& database, const UserContext& user, Edit& edit, Budget& budget) {
   if (is_design_id(edit.id) || is_local_id(edit.id) || edit.mode == EditMode::purge) return std::nullopt;

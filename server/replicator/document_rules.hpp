@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "model/budget.hpp"
@@ -8,7 +9,7 @@
 #include "server/author.hpp"
 #include "server/edit.hpp"
 
-// What the documents of a replicator database must hold, and who may change them.
+// What the documents of a replicator database must hold, and who may see and change them.
 
 namespace sectional {
 class Database;
@@ -27,6 +28,9 @@ inline bool is_replicator_database(std::string_view name) {
 /// replication that names a database of this server `user_ctx`, unless the edit has them or is replicated. It blocks.
 [[nodiscard]] std::optional<Error> admit_document(const Database& database, const UserContext& user, Edit& edit,
                                                   Budget& budget);
+
+/// The body of a revision as someone who is not the database's admin sees it: without logins, unless they own it.
+std::string body_shown_to(const UserContext& user, JsonView body);
 
 /// Whose rights a stored document's replication has on this server: those of its `user_ctx`, or nobody's.
 UserContext user_of(JsonView document);

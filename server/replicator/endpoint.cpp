@@ -106,6 +106,16 @@ Login parse_auth(JsonView json, const std::string& role) {
   return {basic["username"].as_string(), basic["password"].as_string()};
 }
 
+std::optional<Login> basic_login(const Headers& headers) {
+  constexpr std::string_view kScheme = "basic ";
+  const auto header = std::ranges::find(headers, "authorization", &Headers::value_type::first);
+  if (header == headers.end() || !lower_case(header->second).starts_with(kScheme)) return std::nullopt;
+  const auto text = from_base64(trim(std::string_view(header->second).substr(kScheme.size()))).value_or("");
+  const auto colon = text.find(':');
+  if (colon == std::string::npos) return std::nullopt;
+  return Login{text.substr(0, colon), text.substr(colon + 1)};
+}
+
 bool is_given(JsonView json) {
   return json && !json.is_null() && json.text() != "{}";
 }
@@ -125,8 +135,10 @@ Endpoint Endpoint::parse(JsonView json, const std::string& role) {
   if (endpoint.is_local() && (endpoint.login || !endpoint.headers.empty())) {
     throw invalid(role, "is a name, which is used with the caller's own rights. Give a URL to use `auth` or `headers`");
   }
-  if (endpoint.login)
+  if (!endpoint.login) endpoint.login = basic_login(endpoint.headers);
+  if (endpoint.login) {
     std::erase_if(endpoint.headers, [](const auto& header) { return header.first == "authorization"; });
+  }
   return endpoint;
 }
 

@@ -23,6 +23,7 @@ struct Endpoint {
   std::string partition_path;
   /// For logs and status: it holds no credentials.
   std::string label;
+  /// From `auth`, or else the URL, or else a basic `Authorization` header.
   std::optional<Login> login;
   Headers headers;
 

@@ -19,12 +19,6 @@ namespace {
 constexpr long kBufferBytes = 256 * 1024;
 constexpr std::size_t kMostHeaders = 200;
 
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-  return text.substr(0, text.find_last_not_of(kSpace) + 1);
-}
-
 /// One request on its way, as libcurl's callbacks see it.
 struct Transfer {
   CURL* easy;
@@ -43,7 +37,7 @@ struct Transfer {
   std::size_t take_header(std::span<char> bytes) {
     const std::string_view line(bytes.data(), bytes.size());
     if (const auto colon = line.find(':'); colon != std::string_view::npos && reply.headers.size() < kMostHeaders) {
-      reply.headers.emplace_back(lower_case(line.substr(0, colon)), trimmed(line.substr(colon + 1)));
+      reply.headers.emplace_back(lower_case(line.substr(0, colon)), trim(line.substr(colon + 1)));
     }
     return bytes.size();
   }

@@ -1,6 +1,7 @@
 #include "server/replicator/peer.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
@@ -49,6 +50,23 @@ bool is_document(JsonView json) {
 
 bool is_among(int status, std::initializer_list<int> statuses) {
   return std::ranges::count(statuses, status) != 0;
+}
+
+/// Such an error says nothing against the document, so the checkpoint must not move past it.
+bool blames_server(std::string_view error) {
+  constexpr auto kErrors =
+      std::to_array<std::string_view>({"internal_server_error", "os_process_error", "service_unavailable",
+                                       "storage_error", "timeout", "too_many_requests", "unknown_error"});
+  return std::ranges::count(kErrors, error) != 0;
+}
+
+std::string bulk_docs_body(std::span<const std::string> documents) {
+  std::string body;
+  JsonWriter json(body);
+  json.begin_object().member("new_edits", false).key("docs").begin_array();
+  for (const auto& document : documents) json.raw(document);
+  json.end_array().end_object();
+  return body;
 }
 
 }  // namespace
@@ -238,17 +256,23 @@ BatchReply<std::string> Peer::read_one(const std::string& id, const std::string&
   return documents;
 }
 
+void Peer::require_right_to_write() {
+  const auto body = bulk_docs_body({});
+  const HttpRequest request{"POST", endpoint_.path() + "/_bulk_docs", body};
+  const auto reply = session_.send(request);
+  if (is_among(reply.status, {401, 403})) throw session_.failure(request, reply);
+}
+
 BatchReply<Refusal> Peer::write_batch(std::span<const std::string> documents) {
-  std::string body;
-  JsonWriter json(body);
-  json.begin_object().member("new_edits", false).key("docs").begin_array();
-  for (const auto& document : documents) json.raw(document);
-  json.end_array().end_object();
+  const auto body = bulk_docs_body(documents);
   const HttpRequest request{"POST", endpoint_.path() + "/_bulk_docs", body};
   auto reply = session_.send(request);
   if (auto failed = batch_failure<Refusal>(request, reply)) return std::move(*failed);
   // CouchDB answers for the whole batch when one document breaks a rule of a system database.
-  if (reply.status == 403) return {BatchOutcome::refused, {}, session_.failure(request, reply).reason()};
+  if (reply.status == 403) {
+    require_right_to_write();
+    return {BatchOutcome::refused, {}, session_.failure(request, reply).reason()};
+  }
 
   const auto text = json_of(request, std::move(reply));
   if (!JsonView(text).is_array()) throw malformed("_bulk_docs");
@@ -257,8 +281,7 @@ BatchReply<Refusal> Peer::write_batch(std::span<const std::string> documents) {
     if (!result["error"]) continue;
     const auto error = text_of(result["error"]);
     const auto reason = session_.quote(error + ": " + text_of(result["reason"]));
-    // These say nothing against the document, so the checkpoint must not move past it.
-    if (error == "service_unavailable" || error == "timeout" || error == "unknown_error" || error == "storage_error") {
+    if (blames_server(error)) {
       throw Error::internal("replication_failed", endpoint_.label + " could not store a document: " + reason);
     }
     refusals.items.push_back({text_of(result["id"]), reason});
@@ -288,6 +311,7 @@ std::optional<std::string> Peer::upload(const std::string& id, const std::string
   if (reply.ok()) return std::nullopt;
   const auto error = session_.failure(request, reply);
   if (!is_among(reply.status, {400, 401, 403, 409, 412, 413, 414, 415})) throw Error(error);
+  if (is_among(reply.status, {401, 403})) require_right_to_write();
   return error.reason();
 }
 

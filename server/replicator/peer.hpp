@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <optional>
 #include <span>
 #include <string>
@@ -88,6 +87,8 @@ class Peer {
   std::string document_path(std::string_view id) const;
   /// Throws unless the reply is a success that holds JSON.
   std::string json_of(const HttpRequest& request, HttpReply reply) const;
+  /// Throws if the login may write nothing at all, which would otherwise pass for a refusal of each document.
+  void require_right_to_write();
   Error malformed(std::string_view route) const;
   template <class Item>
   std::optional<BatchReply<Item>> batch_failure(const HttpRequest& request, const HttpReply& reply) const;

@@ -26,10 +26,7 @@ bool is_redirect(int status) {
 }
 
 std::string basic_token(const Login& login) {
-  auto token = to_base64url(login.name + ":" + login.password);
-  std::ranges::replace(token, '-', '+');
-  std::ranges::replace(token, '_', '/');
-  return token.append((4 - token.size() % 4) % 4, '=');
+  return to_base64(login.name + ":" + login.password);
 }
 
 std::chrono::milliseconds lifetime_of(std::string_view set_cookie) {

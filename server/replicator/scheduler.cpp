@@ -67,6 +67,9 @@ struct Scheduler::Job {
     if (status.history.size() > kMostEvents) status.history.pop_back();
   }
 
+  /// Nobody waits for it and nothing stores it, so a later wish for the same replication may take its place.
+  bool is_replaceable() const { return status.continuous && !status.document; }
+
   void finish(const Result& result) {
     finished = true;
     for (const auto& waiter : std::exchange(waiters, {})) waiter(result);
@@ -94,6 +97,9 @@ std::string Scheduler::add_request(Spec spec, Waiter waiter) {
   const std::lock_guard lock(mutex_);
   auto* job = find_unfinished(id);
   if (job != nullptr && !may_control(job->status, spec.user)) throw conflict("Another user runs this replication.");
+  if (job != nullptr && job->is_replaceable() && job->spec.terms != spec.terms) {
+    remove(*std::exchange(job, nullptr), cancelled());
+  }
   if (job == nullptr && jobs_.size() >= kMostJobs) throw Error::overloaded();
   if (job == nullptr) job = &insert(id, std::move(spec));
   if (waiter) job->waiters.push_back(std::move(waiter));
@@ -114,8 +120,11 @@ void Scheduler::cancel_request(const std::string& id, const UserContext& user) {
 std::string Scheduler::add_document(Spec spec, DocumentKey document, Completion completion) {
   auto id = spec.job_id(environment_.node_uuid);
   const std::lock_guard lock(mutex_);
-  if (const auto* same = find_unfinished(id)) {
-    throw conflict("Replication `" + id + "` runs already, for " + describe_origin(same->status) + ".");
+  if (auto* same = find_unfinished(id)) {
+    if (!same->is_replaceable() || !may_control(same->status, spec.user)) {
+      throw conflict("Replication `" + id + "` runs already, for " + describe_origin(same->status) + ".");
+    }
+    remove(*same, cancelled());
   }
   auto& job = insert(id, std::move(spec));
   job.status.document = std::move(document);

@@ -32,13 +32,14 @@ class Scheduler {
   explicit Scheduler(const Environment& environment);
   ~Scheduler();
 
-  /// Adds a job for a request, or joins the same one if it is there already. Returns its id.
-  /// Throws `conflict` if that is another user's.
+  /// Adds a job for a request, or joins the same one if it is there already. A continuous one that was asked for on
+  /// other terms, such as an older password, is replaced. Returns its id. Throws `conflict` if that is another user's.
   std::string add_request(Spec spec, Waiter waiter);
   /// Throws `not_found`, `unauthorized` for another user's job, and `conflict` for a document's.
   void cancel_request(const std::string& id, const UserContext& user);
 
-  /// Returns the job's id. Throws `conflict` if there is such a job already.
+  /// Returns the job's id. Throws `conflict` if there is such a job already, unless that is a continuous one from a
+  /// request of the same user, which is replaced.
   std::string add_document(Spec spec, DocumentKey document, Completion completion);
   /// Does nothing unless the job is that document's.
   void cancel_document(const std::string& id, const DocumentKey& document);

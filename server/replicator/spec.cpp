@@ -7,6 +7,7 @@
 #include "model/json_writer.hpp"
 #include "model/text.hpp"
 #include "query/mango/selector.hpp"
+#include "server/access/security.hpp"
 
 namespace sectional::replicator {
 namespace {
@@ -85,8 +86,9 @@ void put_identity(JsonWriter& json, const Endpoint& endpoint, const UserContext&
 Spec Spec::parse(JsonView json, UserContext user) {
   Spec spec{Endpoint::parse(option(json, "source"), "source"), Endpoint::parse(option(json, "target"), "target"),
             std::move(user)};
-  for (const std::string name : {"proxy", "source_proxy", "target_proxy"}) {
-    if (option(json, name)) throw Error::bad_request("`" + name + "` is not supported: the replicator uses no proxy.");
+  for (const auto name : kProxyMembers) {
+    if (!option(json, name)) continue;
+    throw Error::bad_request("`" + std::string(name) + "` is not supported: the replicator uses no proxy.");
   }
   spec.continuous = flag(json, "continuous", false);
   spec.create_target = flag(json, "create_target", false);
@@ -102,6 +104,7 @@ Spec Spec::parse(JsonView json, UserContext user) {
   spec.connection_timeout_ms = count(json, "connection_timeout", 100, Settings::kMaxMilliseconds);
   spec.retries_per_request = count(json, "retries_per_request", 0, 100);
   spec.batch_size = count(json, "worker_batch_size", 1, 10'000);
+  spec.terms = sha256({json.text(), user_context_json(spec.user)});
   return spec;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <chrono>
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -11,6 +11,9 @@
 namespace sectional::replicator {
 
 using Parameters = std::map<std::string, std::string>;
+
+/// Members that CouchDB takes and this replicator refuses.
+inline constexpr auto kProxyMembers = std::to_array<std::string_view>({"proxy", "source_proxy", "target_proxy"});
 
 /// What to replicate: the body of a `_replicate` request, or a document of a replicator database.
 struct Spec {
@@ -40,9 +43,13 @@ struct Spec {
   std::optional<std::uint64_t> retries_per_request;
   std::optional<std::uint64_t> batch_size;
 
+  /// A digest of all that was asked for and of the user's rights, which also covers what the ids leave out.
+  std::string terms;
+
   /// Ignores unknown members. Throws a 400 that names the fault.
   static Spec parse(JsonView json, UserContext user);
 
+  bool uses_rights() const { return source.is_local() || target.is_local(); }
   /// A digest of all that decides which revisions go where, so a new password keeps the checkpoint.
   std::string base_id(std::string_view node_uuid) const;
   /// That, with `+continuous` and `+create_target`.

@@ -7,9 +7,10 @@ import http from 'node:http';
 import { once } from 'node:events';
 import { test } from 'node:test';
 import {
-  Client,
   TREES,
   assertError,
+  clientAs,
+  createUser,
   idsOf,
   replicated,
   revOf,
@@ -17,10 +18,10 @@ import {
   serverForTest,
   times,
   uniqueName,
+  urlAs,
 } from './support/index.js';
 import {
   VARIETY_LEAVES,
-  addUser,
   attachment,
   fillWithVariety,
   leavesOf,
@@ -253,17 +254,14 @@ test('a continuous job follows writes, shows in status, and is cancelled by body
 });
 
 test('a name is used with the rights of the caller, and no more', async () => {
-  const [ann, bob] = [
-    new Client(await addUser(server, 'ann')),
-    new Client(await addUser(server, 'bob')),
-  ];
+  const [ann, bob] = [await createUser(server, 'ann'), await createUser(server, 'bob')];
   const secret = nameOf(await server.createDatabase({}, TREES));
   const [own, copy] = [await server.createDatabase({}, TREES), await server.createDatabase()];
   for (const db of [own, copy])
     await server.put(`${db}/_security`, { members: { names: ['ann'] } });
   const job = { source: nameOf(own), target: nameOf(copy) };
 
-  assertError(await attempt(job, new Client(server.url)), 401, 'unauthorized');
+  assertError(await attempt(job, clientAs(server)), 401, 'unauthorized');
   assertError(await attempt({ ...job, source: secret }, ann), 403, 'forbidden');
   assertError(await attempt({ ...job, source: secret, user_ctx: { roles: ['_admin'] } }, ann), 403);
   assertError(await attempt({ ...job, target: secret }, ann), 403, 'forbidden');
@@ -274,6 +272,52 @@ test('a name is used with the rights of the caller, and no more', async () => {
   const { _local_id } = await ann.post('/_replicate', { ...job, continuous: true });
   assertError(await attempt({ replication_id: _local_id, cancel: true }, bob), 401, 'unauthorized');
   await ann.post('/_replicate', { replication_id: _local_id, cancel: true });
+});
+
+test('a continuous job that is asked for again with another password takes the new one', async () => {
+  const [source, target] = [await other.createDatabase({}, TREES), await server.createDatabase()];
+  const start = (password) =>
+    server.post('/_replicate', {
+      source: urlAs(other, 'admin', password) + source,
+      target: nameOf(target),
+      continuous: true,
+    });
+  const { _local_id } = await start('mistyped');
+  assert.equal((await start('secret'))._local_id, _local_id);
+  await until(() => server.get(`${target}/elm:1`));
+  await server.post('/_replicate', { replication_id: _local_id, cancel: true });
+});
+
+test('a login that may not write fails the job, and no document is passed over', async () => {
+  const { key, password } = await other.post('/_api/v2/api_keys');
+  for (const doc of [{}, { _attachments: { a: attachment('x') } }]) {
+    const [source, target] = [await server.createDatabase({}, [doc]), await other.createDatabase()];
+    const job = { source: nameOf(source), target: urlAs(other, key, password) + target };
+    const grant = (...roles) => other.put(`${target}/_security`, { cloudant: { [key]: roles } });
+    await grant('_reader', '_replicator');
+    assertError(await attempt(job), 403, 'forbidden');
+    await grant('_reader', '_writer');
+    assert.equal((await server.post('/_replicate', job)).history[0].docs_written, 1);
+  }
+});
+
+test('logins in headers each have their own checkpoint', async () => {
+  const mine = 'function (doc, req) { return doc._id.startsWith(req.userCtx.name); }';
+  const source = await other.createDatabase({}, [
+    ...TREES,
+    { _id: '_design/f', filters: { mine } },
+  ]);
+  await other.put(`${source}/_security`, { members: { names: ['oak', 'elm'] } });
+  const target = await server.createDatabase();
+  for (const name of ['oak', 'elm']) {
+    const { authorization } = await createUser(other, name);
+    await server.post('/_replicate', {
+      source: { url: other.url + source, headers: { authorization } },
+      target: nameOf(target),
+      filter: 'f/mine',
+    });
+  }
+  assert.equal((await idsIn(target)).length, TREES.length);
 });
 
 test('a bad request gets a 4xx that names the member', async () => {

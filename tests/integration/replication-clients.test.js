@@ -22,11 +22,13 @@ import {
   designDoc,
   idsOf,
   padded,
+  createUser,
   serverForFile,
   temporaryFolder,
   times,
+  urlAs,
 } from './support/index.js';
-import { addUser, attachment, fillWithVariety, leavesOf, until } from './support/replication.js';
+import { attachment, fillWithVariety, leavesOf, until } from './support/replication.js';
 
 const NEEDS_NODE_20 = {
   skip: parseInt(process.versions.node) < 20 && 'couchbackup needs Node 20',
@@ -66,7 +68,8 @@ test('PouchDB, as a partition member, live-syncs that partition both ways', asyn
     members: { roles: ['_admin'] },
     partition_members: { own: true },
   });
-  const asOak = (await addUser(server, 'oak')) + db;
+  await createUser(server, 'oak');
+  const asOak = urlAs(server, 'oak') + db;
   const pouch = newPouch();
   const denied = [];
   const sync = pouch.sync(`${asOak}/_partition/oak`, { live: true });

@@ -5,24 +5,29 @@ import {
   Client,
   TREES,
   assertError,
+  createUser,
   replicated,
   serverForFile,
   serverForTest,
   times,
   uniqueName,
+  urlAs,
 } from './support/index.js';
-import { addUser, proxyForTest, respond, until } from './support/replication.js';
+import { proxyForTest, respond, until } from './support/replication.js';
 
 const server = await serverForFile({ settings: { 'replicator/min_backoff_ms': 40 } });
+const [ann, bob] = [await createUser(server, 'ann'), await createUser(server, 'bob')];
 
 async function newJob(options = {}, on = server) {
   const [source, target] = [await on.createDatabase({}, TREES), await on.createDatabase()];
   return { source: source.slice(1), target: target.slice(1), ...options };
 }
 
+/** Its members are `ann` and `bob`. */
 async function newReplicatorDatabase() {
   const db = `/${uniqueName()}%2F_replicator`;
   await server.put(db);
+  await server.put(`${db}/_security`, { members: { names: ['ann', 'bob'] } });
   return db;
 }
 
@@ -78,6 +83,27 @@ test('an edit restarts a job; deleting its document or its database stops it', a
   assertError(await server.request('GET', `/_scheduler/docs${db}`), 404, 'not_found');
 });
 
+test('purging a document stops its job', async () => {
+  const db = await newReplicatorDatabase();
+  const { rev } = await server.put(`${db}/a`, await newJob({ continuous: true }));
+  await server.put(`${db}/b`, await newJob({ continuous: true }));
+  await reaches('running', `${db}/a`);
+  await server.post(`${db}/_purge`, { a: [rev] });
+  assert.deepEqual(await jobIds(), ['b']);
+  assert.equal((await server.get(`/_scheduler/docs${db}`)).total_rows, 1);
+  await server.delete(db);
+});
+
+test("a document takes over its author's continuous request", async () => {
+  const db = await newReplicatorDatabase();
+  const job = await newJob({ continuous: true });
+  const { _local_id } = await server.post('/_replicate', job);
+  await server.put(`${db}/a`, job);
+  assert.equal((await reaches('running', `${db}/a`)).id, _local_id);
+  assert.deepEqual(await jobIds(), ['a']);
+  await server.delete(db);
+});
+
 test('a bad document is refused; a replicated one and a duplicate are marked failed', async () => {
   const db = await newReplicatorDatabase();
   const job = await newJob({ continuous: true });
@@ -98,11 +124,6 @@ test('a bad document is refused; a replicated one and a duplicate are marked fai
 
 test("a member's document runs with their rights, and only they may change it", async () => {
   const db = await newReplicatorDatabase();
-  const [ann, bob] = [
-    new Client(await addUser(server, 'ann')),
-    new Client(await addUser(server, 'bob')),
-  ];
-  await server.put(`${db}/_security`, { members: { names: ['ann', 'bob'] } });
   const job = await newJob();
   const admin = { name: 'ann', roles: ['_admin'] };
   for (const claim of [{ owner: 'bob' }, { user_ctx: admin }, { user_ctx: { name: 'bob' } }]) {
@@ -121,12 +142,65 @@ test("a member's document runs with their rights, and only they may change it", 
   assert.equal((await reaches('completed', `${db}/a`)).info.docs_written, 5);
 });
 
+test("an admin who saves a member's document lends it no rights", async () => {
+  const db = await newReplicatorDatabase();
+  const job = await newJob({ owner: 'ann' });
+  await ann.put(`${db}/a`, replicated('a', 'a', job), { new_edits: false });
+  await server.put(`${db}/a`, { ...(await server.get(`${db}/a`)), note: 'seen' });
+  assert.deepEqual((await server.get(`${db}/a`)).user_ctx, { name: 'ann', roles: [] });
+  assert.match((await reaches('crashing', `${db}/a`)).info.error, /^forbidden/);
+  await server.delete(db);
+});
+
+test("only its owner and admins see a document's logins", async () => {
+  const db = await newReplicatorDatabase();
+  const auth = { basic: { username: 'ann', password: 'hush' } };
+  const job = {
+    source: `${urlAs(server, 'ann', 'hush')}/a`,
+    target: { url: `${urlAs(server, 'ann', 'hush')}/b`, auth, headers: { 'X-Key': 'hush' } },
+    _replication_state: 'completed',
+  };
+  const { rev } = await ann.put(`${db}/a`, job);
+  const stored = await server.get(`${db}/a`);
+  assert.deepEqual([stored.source, stored.target], [job.source, job.target]);
+  assert.deepEqual(await ann.get(`${db}/a`), stored);
+  const shown = { ...stored, source: `${server.url}/a`, target: { url: `${server.url}/b` } };
+  assert.deepEqual(await bob.get(`${db}/a`), shown);
+
+  for (const [method, path, body] of [
+    ['GET', '/_all_docs?include_docs=true'],
+    ['GET', '/_changes?include_docs=true'],
+    ['POST', '/_bulk_get', { docs: [{ id: 'a' }] }],
+    ['POST', '/_find', { selector: { source: { $regex: 'hush' } } }],
+    ['COPY', '/a'],
+  ]) {
+    const headers = { destination: '_local/a' };
+    assertError(await bob.request(method, db + path, { body, headers }), 401, 'unauthorized');
+  }
+
+  // Whoever owns the id now does not own its past.
+  await ann.delete(`${db}/a`, { rev });
+  await bob.put(`${db}/a`, { ...job, source: 'a', target: 'b' });
+  assert.deepEqual(await bob.get(`${db}/a`, { rev }), shown);
+  assert.deepEqual(await bob.get(`${db}/a`, { rev, attachments: true }), shown);
+  assert.deepEqual(await bob.get(`${db}/a`, { open_revs: [rev] }), [{ ok: shown }]);
+
+  const malformed = { ...job, source: 'ann:hush@host/a', proxy: 'http://ann:hush@host' };
+  await server.put(`${db}/b`, replicated('b', 'a', malformed), { new_edits: false });
+  assert.doesNotMatch(JSON.stringify(await bob.get(`${db}/b`)), /hush/);
+  await server.put(`${db}/_security`, { admins: { names: ['bob'] } });
+  assert.equal(
+    (await bob.post(`${db}/_find`, { selector: { _id: 'b' } })).docs[0].proxy,
+    malformed.proxy,
+  );
+});
+
 test('a failing job waits twice as long each time, and recovers', async (t) => {
   const job = await newJob({ retries_per_request: 0, continuous: true });
   const tries = [];
   const proxy = await proxyForTest(t, server);
   proxy.intercept = (request, response) => {
-    tries.push(performance.now());
+    if (request.url !== '/_session') tries.push(performance.now());
     return respond(response, 503, { error: 'resting', reason: 'not now' });
   };
   const source = {

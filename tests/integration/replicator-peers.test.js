@@ -1,18 +1,9 @@
 // The replicator against peers that are old, failing, slow, behind TLS or wrong.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  TREES,
-  assertError,
-  basicAuth,
-  serverForFile,
-  serverForTest,
-  temporaryFolder,
-} from './support/index.js';
+import { TREES, assertError, basicAuth, serverForFile, serverForTest } from './support/index.js';
+import { makeCertificate } from './support/certificate.js';
 import { fillWithVariety, leavesOf, proxyForTest, respond, until } from './support/replication.js';
 
 const server = await serverForFile();
@@ -74,6 +65,19 @@ test('a request is tried again after a 429, a 500, a cut connection and silence'
   assert.equal(faults.size, 0);
 });
 
+test("a target's own trouble with a document fails the job, and loses nothing", async (t) => {
+  const proxy = await proxyForTest(t, server);
+  const [source, target] = [await server.createDatabase({}, TREES), await server.createDatabase()];
+  const body = { source: source.slice(1), target: proxy.as('admin', 'secret') + target };
+  for (const error of ['os_process_error', 'too_many_requests', 'timeout']) {
+    proxy.intercept = ({ url }, response) =>
+      url.includes('_bulk_docs') && respond(response, 201, [{ id: 'oak:1', error, reason: 'no' }]);
+    assertError(await server.request('POST', '/_replicate', { body }), 500, 'replication_failed');
+  }
+  proxy.intercept = undefined;
+  assert.equal((await server.post('/_replicate', body)).history[0].docs_written, TREES.length);
+});
+
 test('a one-shot outlasts the request timeout', async (t) => {
   let held;
   const intercept = (request, response) => !held && (held = response);
@@ -118,27 +122,18 @@ test('a proxy in the environment is not used', async (t) => {
   assert.deepEqual(proxy.requests, []);
 });
 
-function makeCertificate(name) {
-  const [key, file] = ['key.pem', 'cert.pem'].map((each) => join(temporaryFolder(), each));
-  const kind =
-    'req -x509 -nodes -days 1 -subj /CN=test -newkey ec -pkeyopt ec_paramgen_curve:P-256';
-  const files = ['-keyout', key, '-out', file, '-addext', `subjectAltName=${name}`];
-  execFileSync('openssl', [...kind.split(' '), ...files], { stdio: 'pipe' });
-  return { file, tls: { key: readFileSync(key), cert: readFileSync(file) } };
-}
-
 test('HTTPS needs a trusted certificate for the right host', async (t) => {
   const trusting = (file, action) =>
     server.withSetting('replicator/ssl_trusted_certificates_file', file, action);
-  const [right, wrong] = [makeCertificate('IP:127.0.0.1'), makeCertificate('DNS:other.invalid')];
+  const [right, wrong] = [makeCertificate(), makeCertificate({ name: 'DNS:other.invalid' })];
   const good = await pullThrough(t, { tls: right.tls });
   const misnamed = await pullThrough(t, { tls: wrong.tls });
-  for (const reply of [await good.run(), await trusting(wrong.file, misnamed.run)]) {
+  for (const reply of [await good.run(), await trusting(wrong.certFile, misnamed.run)]) {
     assertError(reply, 500, 'replication_failed');
     assert.match(reply.body.reason, /certificate/);
   }
   assert.deepEqual([...good.proxy.requests, ...misnamed.proxy.requests], []);
-  await trusting(right.file, good.succeeds);
+  await trusting(right.certFile, good.succeeds);
   await server.withSetting('replicator/verify_ssl_certificates', false, misnamed.succeeds);
 });
 

@@ -10,10 +10,14 @@ export function userDoc(name, members = {}) {
   return { name, type: 'user', roles: [], password: PASSWORD, ...members };
 }
 
+/** The server's URL with this login in it. */
+export function urlAs(server, name, password = PASSWORD) {
+  return server.url.replace('//', `//${encodeURIComponent(name)}:${encodeURIComponent(password)}@`);
+}
+
 /** A client of the same server with this login, or without a name an anonymous one. */
 export function clientAs(server, name, password = PASSWORD) {
-  const login = name ? `${encodeURIComponent(name)}:${encodeURIComponent(password)}@` : '';
-  return new Client(server.url.replace('//', `//${login}`));
+  return new Client(name ? urlAs(server, name, password) : server.url);
 }
 
 /** Creates a user, and returns a client that is logged in as that user. */

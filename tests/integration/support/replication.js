@@ -4,13 +4,14 @@ import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { urlAs } from './access.js';
 import { replicated, times } from './data.js';
 
 const PATIENCE_MS = 60_000;
 
 /** Calls `check` until it stops throwing, and resolves to its result. */
-export async function until(check) {
-  const deadline = Date.now() + PATIENCE_MS;
+export async function until(check, patience = PATIENCE_MS) {
+  const deadline = Date.now() + patience;
   for (;;) {
     try {
       return await check();
@@ -114,13 +115,6 @@ export async function proxyForTest(t, upstream, { intercept = undefined, tls = u
   });
   const { port } = /** @type {import('node:net').AddressInfo} */ (listener.address());
   proxy.url = `${tls ? 'https' : 'http'}://127.0.0.1:${port}`;
-  proxy.as = (user, password) => proxy.url.replace('//', `//${user}:${password}@`);
+  proxy.as = (user, password) => urlAs(proxy, user, password);
   return proxy;
-}
-
-/** Makes a user whose password is their name and `-password`, and returns their URL. */
-export async function addUser(server, name, roles = []) {
-  const password = `${name}-password`;
-  await server.put(`/_users/org.couchdb.user:${name}`, { type: 'user', name, password, roles });
-  return server.url.replace('//', `//${name}:${password}@`);
 }
