@@ -39,7 +39,8 @@ Task<Login> by_password(Request& request) {
 std::string_view session_cookie_of(const Request& request) {
   // A damaged cookie must not keep a browser from logging in or out.
   const auto& path = request.target.segments;
-  if (path.size() == 1 && path[0] == "_session" && request.head.method != "GET") return {};
+  const auto& method = request.head.method;
+  if (path.size() == 1 && path[0] == "_session" && (method == "POST" || method == "DELETE")) return {};
   for (const auto& [name, value] : cookies_of(request.head)) {
     if (name == kSessionCookie) return value;
   }

@@ -1,6 +1,7 @@
 #include "http/changes_result.hpp"
 
 #include <algorithm>
+#include <deque>
 
 #include "http/attachment_data.hpp"
 #include "model/bytes.hpp"
@@ -13,6 +14,19 @@ namespace {
 constexpr std::uint64_t kMostCountedPending = 1000;
 
 constexpr std::uint64_t kScriptCost = 32;
+/// Changes go to the sandbox in batches, which grow only while they are quick: a map function's batch cannot be stopped
+/// at the request's deadline.
+constexpr std::uint64_t kSmallestBatch = 4;
+constexpr std::uint64_t kLargestBatch = 128;
+constexpr std::chrono::milliseconds kQuickBatch{50};
+constexpr std::size_t kBatchBytes = 1024 * 1024;
+
+struct Change {
+  Sequence sequence;
+  Document winner;
+  /// Those to list.
+  std::vector<Revision> leaves;
+};
 
 Sequence sequence_of(const Row& row) {
   return ByteReader(row.position).fixed64();
@@ -28,13 +42,14 @@ class ChangesResult final : public ResultWriter {
   }
 
   bool write_next(std::string& out) override {
-    while (round_.rows() != query_.limit) {
-      const auto* row = rows_->next();
-      if (row == nullptr) return finish(out, ascending() ? through_ : reached_, 0, !ascending());
-      reached_ = sequence_of(*row);
-      if (write_change(out, *row)) return true;
+    while (passed_.empty()) {
+      if (exhausted_) return finish(out, ascending() ? through_ : reached_, 0, !ascending());
+      if (round_.rows() == query_.limit) return finish(out, reached_, count_pending(), true);
+      read_batch();
     }
-    return finish(out, reached_, count_pending(), true);
+    write_change(out, passed_.front());
+    passed_.pop_front();
+    return true;
   }
 
  private:
@@ -45,63 +60,103 @@ class ChangesResult final : public ResultWriter {
     return !std::holds_alternative<DesignFilter>(query_.filter) || is_design_id(id);
   }
 
-  bool judges_bodies() const {
-    const auto& filter = query_.filter;
-    return std::holds_alternative<mango::Selector>(filter) || std::holds_alternative<ScriptFilter>(filter) ||
-           std::holds_alternative<ViewFilter>(filter);
+  bool runs_script() const {
+    return std::holds_alternative<ScriptFilter>(query_.filter) || std::holds_alternative<ViewFilter>(query_.filter);
   }
 
-  bool passes_by_body(const Document& document) const {
-    const auto json = document_json(document, {.conflicts = true});
+  bool judges_bodies() const { return runs_script() || std::holds_alternative<mango::Selector>(query_.filter); }
+
+  std::vector<bool> judge(std::span<const std::string> bodies) {
     auto& budget = source_.budget();
-    if (const auto* selector = std::get_if<mango::Selector>(&query_.filter))
-      return selector->matches(JsonView(json), budget);
-    budget.require_blocking();
-    budget.spend(kScriptCost);
+    std::vector<bool> passes;
+    if (const auto* selector = std::get_if<mango::Selector>(&query_.filter)) {
+      for (const auto& body : bodies) passes.push_back(selector->matches(JsonView(body), budget));
+      return passes;
+    }
+    budget.spend(kScriptCost * bodies.size());
     auto& sandbox = source_.database().design_context().sandbox;
-    if (const auto* view = std::get_if<ViewFilter>(&query_.filter))
-      return sandbox.map(view->map, {&json, 1}).at(0) != "[]";
-    const auto& filter = std::get<ScriptFilter>(query_.filter);
-    return sandbox.filter(filter.script, {&json, 1}, filter.request, budget).at(0);
+    const auto started = Clock::now();
+    if (const auto* filter = std::get_if<ScriptFilter>(&query_.filter)) {
+      passes = sandbox.filter(filter->script, bodies, filter->request, budget);
+    } else {
+      for (const auto& rows : sandbox.map(std::get<ViewFilter>(query_.filter).map, bodies)) {
+        passes.push_back(rows != "[]");
+      }
+    }
+    batch_size_ = Clock::now() - started < kQuickBatch ? std::min(2 * batch_size_, kLargestBatch) : kSmallestBatch;
+    return passes;
   }
 
-  /// The leaves to list, of those that the filter passes.
-  std::vector<Revision> listed_leaves(const Document& winner) const {
-    std::vector<Revision> leaves{winner.revision};
-    if (query_.all_leaves) {
-      leaves.insert(leaves.end(), winner.conflicts.begin(), winner.conflicts.end());
-      leaves.insert(leaves.end(), winner.deleted_conflicts.begin(), winner.deleted_conflicts.end());
+  /// The next change whose id passes, with all the leaves that the style lists.
+  std::optional<Change> next_change() {
+    while (const auto* row = rows_->next()) {
+      reached_ = sequence_of(*row);
+      if (!passes_by_id(row->id)) continue;
+      if (runs_script()) source_.budget().require_blocking();
+      auto winner = rows_->document();
+      if (!winner) continue;
+      std::vector<Revision> leaves{winner->revision};
+      if (query_.all_leaves) {
+        leaves.insert(leaves.end(), winner->conflicts.begin(), winner->conflicts.end());
+        leaves.insert(leaves.end(), winner->deleted_conflicts.begin(), winner->deleted_conflicts.end());
+      }
+      return Change{reached_, std::move(*winner), std::move(leaves)};
     }
-    if (judges_bodies()) {
-      std::erase_if(leaves, [&](const Revision& leaf) {
-        const auto document = leaf == winner.revision ? winner : source_.document_at(winner.id, leaf.text());
-        return !document || !passes_by_body(*document);
-      });
-    }
-    return leaves;
+    exhausted_ = true;
+    return std::nullopt;
   }
 
-  bool write_change(std::string& out, const Row& row) {
-    if (!passes_by_id(row.id)) return false;
-    auto document = rows_->document();
-    const auto leaves = document ? listed_leaves(*document) : std::vector<Revision>();
-    if (leaves.empty()) return false;
+  /// Appends the JSON of each leaf, and drops the leaves that have none. Returns the bytes that it appended.
+  std::size_t add_bodies(Change& change, std::vector<std::string>& bodies) const {
+    std::size_t bytes = 0;
+    for (auto& leaf : std::exchange(change.leaves, {})) {
+      const bool wins = leaf == change.winner.revision;
+      const auto other = wins ? std::nullopt : source_.document_at(change.winner.id, leaf.text());
+      if (!wins && !other) continue;
+      bytes += bodies.emplace_back(document_json(wins ? change.winner : *other, {.conflicts = true})).size();
+      change.leaves.push_back(std::move(leaf));
+    }
+    return bytes;
+  }
 
+  /// Reads some changes, and keeps in `passed_` the leaves that the filter passes. It reads no more than the limit has
+  /// room for, so that a full feed has reached exactly its last row.
+  void read_batch() {
+    const auto room = query_.limit.value_or(UINT64_MAX) - round_.rows();
+    const auto size = runs_script() ? std::min(room, batch_size_) : 1;
+    std::vector<std::string> bodies;
+    for (std::size_t bytes = 0; passed_.size() < size && bytes < kBatchBytes;) {
+      auto change = next_change();
+      if (!change) break;
+      if (judges_bodies()) bytes += add_bodies(*change, bodies);
+      passed_.push_back(std::move(*change));
+    }
+    if (bodies.empty()) return;
+    const auto verdicts = judge(bodies);
+    std::size_t next = 0;
+    for (auto& change : passed_) {
+      for (auto& leaf : std::exchange(change.leaves, {})) {
+        if (verdicts.at(next++)) change.leaves.push_back(std::move(leaf));
+      }
+    }
+    std::erase_if(passed_, [](const Change& change) { return change.leaves.empty(); });
+  }
+
+  void write_change(std::string& out, Change& change) {
+    auto& document = change.winner;
     round_.begin_row(out);
-    const auto token = source_.database().token(reached_);
+    const auto token = source_.database().token(change.sequence);
     JsonWriter json(out);
     json.begin_object().key("seq");
     round_.rows() % query_.seq_interval == 0 ? json.value(token) : json.null();
-    json.member("id", row.id).key("changes").begin_array();
-    for (const auto& leaf : leaves) json.begin_object().member("rev", leaf.text()).end_object();
+    json.member("id", document.id).key("changes").begin_array();
+    for (const auto& leaf : change.leaves) json.begin_object().member("rev", leaf.text()).end_object();
     json.end_array();
-    if (document->deleted) json.member("deleted", true);
-    if (query_.attachments) expand_stubs(*document, 0, AttachmentForm::base64);
-    if (query_.include_docs)
-      put_document_json(json.key("doc").next_value(), *document, {.conflicts = query_.conflicts});
+    if (document.deleted) json.member("deleted", true);
+    if (query_.attachments) expand_stubs(document, 0, AttachmentForm::base64);
+    if (query_.include_docs) put_document_json(json.key("doc").next_value(), document, {.conflicts = query_.conflicts});
     json.end_object();
     round_.end_row(out, token);
-    return true;
   }
 
   std::uint64_t count_pending() {
@@ -128,6 +183,10 @@ class ChangesResult final : public ResultWriter {
   const Sequence through_;
   Sequence reached_ = 0;
   std::unique_ptr<RowStream> rows_;
+  bool exhausted_ = false;
+  std::uint64_t batch_size_ = kSmallestBatch;
+  /// Read, and not yet written.
+  std::deque<Change> passed_;
 };
 
 }  // namespace

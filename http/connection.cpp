@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "http/errors.hpp"
+#include "http/waiting_stream.hpp"
 
 namespace sectional {
 namespace {
@@ -151,6 +152,10 @@ Task<void> Connection::send(Response response) {
 }
 
 Task<void> Connection::send_pieces(Response& response, bool chunked) {
+  std::shared_ptr<void> watch;
+  if (auto* stream = dynamic_cast<WaitingStream*>(response.rest.get())) {
+    watch = transport_.on_hangup([stream] { stream->stop_waiting(); });
+  }
   auto& piece = response.body;
   for (bool more = true;;) {
     const bool framed = chunked && !piece.empty();

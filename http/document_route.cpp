@@ -66,7 +66,8 @@ Task<Response> write_and_respond(Request& request, Edit edit, std::string_view a
   response.add_header("ETag", '"' + revision.text() + '"');
   if (!deletes) {
     const auto reserved = is_design_id(id) ? kDesignPrefix.size() : 0;
-    response.add_header("Location", request.url("/" + percent_encode(request.database->name()) + "/" +
+    const auto partition = request.scope ? "/_partition/" + percent_encode(request.scope->text()) : "";
+    response.add_header("Location", request.url("/" + percent_encode(request.database->name()) + partition + "/" +
                                                 id.substr(0, reserved) + percent_encode(id.substr(reserved)) +
                                                 (attachment.empty() ? "" : "/" + percent_encode(attachment))));
   }

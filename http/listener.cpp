@@ -2,6 +2,7 @@
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <spdlog/spdlog.h>
@@ -13,6 +14,7 @@
 
 #include "config/settings.hpp"
 #include "http/connection.hpp"
+#include "http/hangup_watcher.hpp"
 #include "http/tls.hpp"
 #include "server/node.hpp"
 
@@ -49,7 +51,8 @@ struct Transfer : std::suspend_always {
 
 class SocketTransport final : public Transport {
  public:
-  SocketTransport(Executor& executor, Socket socket) : executor_(executor), socket_(std::move(socket)) {
+  SocketTransport(Executor& executor, HangupWatcher& hangups, Socket socket)
+      : executor_(executor), hangups_(hangups), socket_(std::move(socket)) {
     socket_.set_option(tcp::no_delay(true), ignored_);
     socket_.non_blocking(true, ignored_);
     peer_.address = socket_.remote_endpoint(ignored_).address().to_string();
@@ -89,13 +92,24 @@ class SocketTransport final : public Transport {
   }
 
   void finish_writing() override { socket_.shutdown(Socket::shutdown_send, ignored_); }
+
+  std::shared_ptr<void> on_hangup(std::function<void()> action) override {
+    watch_ = hangups_.watch(socket_.native_handle(), std::move(action));
+    return {this, [this](void* /*transport*/) { watch_.reset(); }};
+  }
+
   void set_user(std::optional<UserContext> user) { peer_.user = std::move(user); }
-  void close() { socket_.close(ignored_); }
+  void close() {
+    watch_.reset();
+    socket_.close(ignored_);
+  }
   bool has_waited_since(Clock::time_point when) const { return waiting_since_ && *waiting_since_ < when; }
 
  private:
   Executor& executor_;
+  HangupWatcher& hangups_;
   Socket socket_;
+  HangupWatcher::Watch watch_;
   Peer peer_;
   error_code ignored_;
   std::optional<Clock::time_point> waiting_since_;
@@ -105,7 +119,13 @@ class NetworkThread final : public Executor {
  public:
   explicit NetworkThread(Node& node) : node_(node) {
     sweep();
+    await_hangups();
     finished_ = std::async(std::launch::async, [this] { context_.run(); });
+  }
+
+  ~NetworkThread() override {
+    if (finished_.valid()) finished_.wait();
+    hangups_ready_.release();
   }
 
   asio::io_context& context() { return context_; }
@@ -146,7 +166,7 @@ class NetworkThread final : public Executor {
  private:
   struct Session {
     Session(NetworkThread& thread, Socket socket, const TlsIdentity* identity)
-        : transport(thread, std::move(socket)),
+        : transport(thread, thread.hangups_, std::move(socket)),
           tls(identity != nullptr ? std::make_unique<TlsTransport>(*identity, transport) : nullptr),
           connection(thread.node_, tls ? static_cast<Transport&>(*tls) : transport) {}
     SocketTransport transport;
@@ -172,8 +192,19 @@ class NetworkThread final : public Executor {
     next_sweep_ = at(Clock::now() + kSweepInterval, [this] { sweep(); });
   }
 
+  void await_hangups() {
+    hangups_ready_.async_wait(asio::posix::stream_descriptor::wait_read, [this](error_code error) {
+      if (error) return;
+      hangups_.dispatch();
+      await_hangups();
+    });
+  }
+
   Node& node_;
   asio::io_context context_{1};
+  HangupWatcher hangups_;
+  /// It only borrows the descriptor.
+  asio::posix::stream_descriptor hangups_ready_{context_, hangups_.descriptor()};
   std::list<Session> sessions_;
   Timer next_sweep_;
   bool stopping_ = false;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "http/lasting_access.hpp"
+#include "http/waiting_stream.hpp"
 #include "model/json_writer.hpp"
 #include "model/text.hpp"
 
@@ -36,11 +38,16 @@ struct Sleep : std::suspend_always {
   Wakeup& wakeup;
 };
 
-class LiveFeed final : public BodyStream {
+class LiveFeed final : public WaitingStream {
  public:
-  LiveFeed(Request& request, ChangeSignal& signal, const FeedOptions& options, std::optional<Sequence> since,
-           RunRound run_round)
-      : request_(request), signal_(signal), options_(options), run_round_(std::move(run_round)), progress_{since} {
+  LiveFeed(Request& request, LastingAccess access, ChangeSignal& signal, const FeedOptions& options,
+           std::optional<Sequence> since, RunRound run_round)
+      : request_(request),
+        access_(std::move(access)),
+        signal_(signal),
+        options_(options),
+        run_round_(std::move(run_round)),
+        progress_{since} {
     if (options.type == FeedType::normal) return;
     subscription_ = signal.subscribe(request.scope, [wakeup = wakeup_, &home = request.call.home()] {
       if (wakeup->posted.exchange(true)) return;
@@ -65,25 +72,52 @@ class LiveFeed final : public BodyStream {
   }
 
   Task<bool> produce(std::string& out) override {
-    if (rest_) {
-      const bool more = co_await rest_->produce(out);
-      if (!more) rest_.reset();
-      co_return more || end_round(out);
-    }
+    if (rest_) co_return co_await continue_round(out);
     const auto beat_at = options_.heartbeat ? sent_at_ + *options_.heartbeat : Deadline::max();
-    if (!wakeup_->changed) {
+    if (!wakeup_->changed && !hung_up_) {
+      // An idle feed keeps no buffer from a long round.
+      out.shrink_to_fit();
       const auto timer =
           request_.call.home().at(std::min(beat_at, give_up_at()), [wakeup = wakeup_] { wakeup->wake(); });
       Sleep sleep(*wakeup_);
       co_await sleep;
     }
+    if (hung_up_) co_return end_early(out);
+    const bool allowed = co_await access_.holds();
+    if (!allowed) co_return end_early(out);
     if (Clock::now() < beat_at) co_return co_await run_round(out);
     out += options_.type == FeedType::eventsource ? "event: heartbeat\ndata: \n\n" : "\n";
     sent_at_ = Clock::now();
     co_return true;
   }
 
+  void stop_waiting() override {
+    hung_up_ = true;
+    // Waking may destroy the feed.
+    const auto wakeup = wakeup_;
+    wakeup->wake();
+  }
+
  private:
+  Task<bool> continue_round(std::string& out) {
+    // A client can keep a round open by reading slowly, and a round has no proper end before its last row.
+    if (options_.type != FeedType::normal) {
+      const bool allowed = co_await access_.holds();
+      if (!allowed) throw Error::forbidden("The caller has lost the right to this feed.");
+    }
+    const bool more = co_await rest_->produce(out);
+    if (!more) rest_.reset();
+    co_return more || end_round(out);
+  }
+
+  /// Ends the feed where its last round ended, as its timeout would, and reads nothing more.
+  bool end_early(std::string& out) {
+    const auto reached = progress_;
+    FeedRound(options_.type, progress_, true).finish(out, reached.since.value_or(0), reached.token, 0, true);
+    out += '\n';
+    return false;
+  }
+
   Deadline give_up_at() const { return options_.heartbeat ? Deadline::max() : sent_at_ + options_.timeout; }
 
   bool end_round(std::string& out) {
@@ -95,11 +129,13 @@ class LiveFeed final : public BodyStream {
   }
 
   Request& request_;
+  LastingAccess access_;
   ChangeSignal& signal_;
   const FeedOptions options_;
   const RunRound run_round_;
   FeedProgress progress_;
   std::uint64_t rows_before_ = 0;
+  bool hung_up_ = false;
   Clock::time_point sent_at_ = Clock::now();
   std::unique_ptr<BodyStream> rest_;
   const std::shared_ptr<Wakeup> wakeup_ = std::make_shared<Wakeup>();
@@ -146,7 +182,7 @@ void FeedRound::finish(std::string& out, Sequence reached, std::string_view toke
                        bool complete) {
   const bool in_results = type_ == FeedType::normal || type_ == FeedType::longpoll;
   const bool ends = is_last_ || complete || (in_results && written_ > 0);
-  progress_ = {reached, rows(), ends};
+  progress_ = {reached, std::string(token), rows(), ends};
   if (!ends || type_ == FeedType::eventsource) return;
   if (in_results) out.append(written_ == 0 ? kResultsHead : "").append("\n],\n");
   if (!in_results) out += '{';
@@ -155,7 +191,8 @@ void FeedRound::finish(std::string& out, Sequence reached, std::string_view toke
 
 Task<Response> respond_with_feed(Request& request, ChangeSignal& signal, const FeedOptions& options,
                                  std::optional<Sequence> since, const RunRound& run_round) {
-  auto feed = std::make_unique<LiveFeed>(request, signal, options, since, run_round);
+  auto access = co_await LastingAccess::of(request);
+  auto feed = std::make_unique<LiveFeed>(request, std::move(access), signal, options, since, run_round);
   Response response;
   const bool more = co_await feed->run_round(response.body);
   if (more) response.rest = std::move(feed);

@@ -25,6 +25,8 @@ struct FeedOptions {
 struct FeedProgress {
   /// Nothing stands for `now`.
   std::optional<Sequence> since;
+  /// `since` as clients see it, once a round has ended.
+  std::string token;
   std::uint64_t rows = 0;
   bool ended = false;
 };
@@ -54,7 +56,8 @@ class FeedRound {
 using RunRound = std::function<Task<Response>(FeedProgress& progress, bool is_last)>;
 
 /// Answers with a feed: a round now, and another each time that `signal` tells of a change in the request's scope.
-/// Between rounds it holds no thread and no snapshot.
+/// Between rounds it holds no thread and no snapshot. It ends when its client hangs up, and in place of a round or a
+/// heartbeat once its caller has lost the right to it.
 Task<Response> respond_with_feed(Request& request, ChangeSignal& signal, const FeedOptions& options,
                                  std::optional<Sequence> since, const RunRound& run_round);
 

@@ -2,11 +2,15 @@
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
+#include <mutex>
 #include <stdexcept>
 #include <system_error>
+#include <utility>
 
 namespace sectional {
 namespace {
@@ -23,11 +27,12 @@ std::runtime_error refused(const std::string& setting, const std::string& file) 
   return std::runtime_error("Cannot use ssl/" + setting + " \"" + file + "\": " + cause + ".");
 }
 
-}  // namespace
+using Context = std::shared_ptr<SSL_CTX>;
 
-TlsIdentity::TlsIdentity(const std::string& certificate_file, const std::string& key_file, std::string password)
-    : context_(SSL_CTX_new(TLS_server_method()), SSL_CTX_free) {
-  auto* context = context_.get();
+Context load(const std::string& certificate_file, const std::string& key_file, std::string password) {
+  ERR_clear_error();
+  Context owner(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+  auto* context = owner.get();
   if (context == nullptr) throw std::bad_alloc();
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_CIPHER_SERVER_PREFERENCE);
@@ -42,10 +47,51 @@ TlsIdentity::TlsIdentity(const std::string& certificate_file, const std::string&
     throw refused("key_file", key_file);
   }
   SSL_CTX_set_default_passwd_cb_userdata(context, nullptr);
+  return owner;
+}
+
+/// Changes when the file does, or the link to it.
+auto version_of(const std::string& file) {
+  std::error_code ignored;
+  return std::pair(std::filesystem::last_write_time(file, ignored), std::filesystem::file_size(file, ignored));
+}
+
+}  // namespace
+
+struct TlsIdentity::State {
+  using Versions = std::array<decltype(version_of("")), 2>;
+
+  Versions versions() const { return {version_of(certificate_file), version_of(key_file)}; }
+
+  const std::string certificate_file;
+  const std::string key_file;
+  const std::string password;
+  std::mutex mutex;
+  /// Of the files that were last tried, whether they could be used or not.
+  Versions tried = versions();
+  Context context = load(certificate_file, key_file, password);
+};
+
+TlsIdentity::TlsIdentity(const std::string& certificate_file, const std::string& key_file, std::string password)
+    : state_(new State{certificate_file, key_file, std::move(password)}) {}
+
+// Looking at two files costs little beside the handshake that follows.
+Context TlsIdentity::context() const {
+  auto& state = *state_;
+  const std::lock_guard lock(state.mutex);
+  if (const auto versions = state.versions(); std::exchange(state.tried, versions) != versions) {
+    try {
+      state.context = load(state.certificate_file, state.key_file, state.password);
+      spdlog::info("read a new TLS certificate");
+    } catch (const std::runtime_error& error) {
+      spdlog::warn("the old TLS certificate stays in use. {}", error.what());
+    }
+  }
+  return state.context;
 }
 
 TlsTransport::TlsTransport(const TlsIdentity& identity, Transport& socket)
-    : socket_(socket), peer_{socket.peer().address, true}, session_(SSL_new(identity.context_.get()), SSL_free) {
+    : socket_(socket), peer_{socket.peer().address, true}, session_(SSL_new(identity.context().get()), SSL_free) {
   if (!session_) throw std::bad_alloc();
   SSL_set_bio(session_.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
   SSL_set_accept_state(session_.get());

@@ -10,7 +10,8 @@ struct ssl_st;
 
 namespace sectional {
 
-/// The server's certificate and key, for TLS 1.2 and later. Any thread may use it.
+/// The server's certificate and key, for TLS 1.2 and later. When their files change, new connections get the new
+/// ones, as soon as those make a usable pair. Any thread may use it.
 class TlsIdentity {
  public:
   /// Both files are PEM; the certificate's may go on with its chain. `password` is for an encrypted key.
@@ -19,7 +20,11 @@ class TlsIdentity {
 
  private:
   friend class TlsTransport;
-  std::shared_ptr<ssl_ctx_st> context_;
+  struct State;
+
+  std::shared_ptr<ssl_ctx_st> context() const;
+
+  std::shared_ptr<State> state_;
 };
 
 /// The server's side of TLS over another transport. The first read does the handshake.
@@ -32,6 +37,9 @@ class TlsTransport final : public Transport {
   Task<std::size_t> read(std::span<char> into) override;
   Task<bool> write(std::string_view first, std::string_view second, std::string_view third) override;
   void finish_writing() override { socket_.finish_writing(); }
+  std::shared_ptr<void> on_hangup(std::function<void()> action) override {
+    return socket_.on_hangup(std::move(action));
+  }
 
   /// Tells the peer that the data ends here on purpose.
   Task<void> close();

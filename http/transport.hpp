@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <span>
 #include <string_view>
 
@@ -22,6 +24,9 @@ class Transport {
   virtual Task<bool> write(std::string_view first, std::string_view second = {}, std::string_view third = {}) = 0;
   /// Tells the peer that nothing more will be written.
   virtual void finish_writing() = 0;
+  /// Until the result is destroyed, `action` runs once if the peer closes its sending half or the connection breaks.
+  /// It may run during a write. There is one such watch at a time.
+  [[nodiscard]] virtual std::shared_ptr<void> on_hangup(std::function<void()> action) = 0;
 };
 
 }  // namespace sectional

@@ -3,6 +3,7 @@
 #include "http/changes_result.hpp"
 #include "http/handlers/handlers.hpp"
 #include "http/query_response.hpp"
+#include "http/script_request.hpp"
 #include "model/json_writer.hpp"
 #include "model/text.hpp"
 #include "server/catalog.hpp"
@@ -17,23 +18,6 @@ std::optional<Sequence> parse_since(const Request& request, const Options& optio
   if (text.size() > 1 && text.starts_with('"') && text.ends_with('"')) text = text.substr(1, text.size() - 2);
   if (text == "now") return std::nullopt;
   return parse_sequence_token(uuid, text);
-}
-
-/// The `req` argument of a filter function. It has no headers, since they hold the caller's login.
-std::string filter_request(const Request& request) {
-  std::string text;
-  JsonWriter json(text);
-  json.begin_object().member("method", request.head.method).key("query").begin_object();
-  for (const auto& [name, value] : request.target.parameters) {
-    if (is_utf8(name) && is_utf8(value)) json.member(name, value);
-  }
-  json.end_object().key("userCtx").begin_object().member("db", request.database->name()).key("name");
-  const auto& user = request.author.user;
-  user.name ? json.value(*user.name) : json.null();
-  json.key("roles").begin_array();
-  for (const auto& role : user.roles) json.value(role);
-  json.end_array().end_object().end_object();
-  return text;
 }
 
 /// The function that `designname/name` names under `filters`, or with `is_view` the map function under `views`.
@@ -52,7 +36,7 @@ Script find_function(const Database& database, const std::string& path, bool is_
   return design.function((is_view ? "_view/" : "_filter/") + name, source.as_string(), database.design_context());
 }
 
-ChangesFilter parse_filter(const Request& request, const Options& options) {
+ChangesFilter parse_filter(const Request& request, const Options& options, JsonView body, Budget& budget) {
   const auto name = options.text({"filter"}).value_or("");
   if (name.empty()) return {};
   if (name == "_design") return DesignFilter{};
@@ -74,10 +58,10 @@ ChangesFilter parse_filter(const Request& request, const Options& options) {
     return ids;
   }
   if (name == "_view") return ViewFilter{find_function(*request.database, options.text({"view"}).value_or(""), true)};
-  return ScriptFilter{find_function(*request.database, name, false), filter_request(request)};
+  return ScriptFilter{find_function(*request.database, name, false), filter_request_json(request, body, budget)};
 }
 
-ChangesQuery parse_changes_query(const Request& request, const Options& options, FeedType feed) {
+ChangesQuery parse_changes_query(const Options& options, FeedType feed) {
   ChangesQuery query{feed};
   query.direction = options.flag("descending") == true ? Direction::descending : Direction::ascending;
   query.limit = options.count("limit");
@@ -88,7 +72,6 @@ ChangesQuery parse_changes_query(const Request& request, const Options& options,
   const auto style = options.text({"style"}).value_or("main_only");
   if (style != "main_only" && style != "all_docs") throw Error::bad_request("`style` must be main_only or all_docs.");
   query.all_leaves = style == "all_docs";
-  query.filter = parse_filter(request, options);
   return query;
 }
 
@@ -132,7 +115,9 @@ Task<Response> changes(Request& request) {
   const auto since = parse_since(request, options, request.database->record().uuid);
   const auto query = co_await request.call.attempt([&](Budget& budget) {
     budget.spend(body.text().size() / 8);
-    return std::make_shared<const ChangesQuery>(parse_changes_query(request, options, feed.type));
+    auto parsed = std::make_shared<ChangesQuery>(parse_changes_query(options, feed.type));
+    parsed->filter = parse_filter(request, options, body, budget);
+    return parsed;
   });
   const RunRound run = [&request, query](FeedProgress& progress, bool is_last) {
     return changes_round(request, *query, progress, is_last);

@@ -1,4 +1,5 @@
 #include "http/handlers/handlers.hpp"
+#include "http/script_request.hpp"
 #include "http/update_function.hpp"
 #include "model/json_parse.hpp"
 #include "model/text.hpp"

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "http/attachment_data.hpp"
+#include "http/authorisation.hpp"
 #include "http/document_route.hpp"
 #include "http/errors.hpp"
 #include "http/handlers/handlers.hpp"
@@ -23,13 +24,20 @@ Response with_etag(const Request& request, const Revision& revision, std::string
 }
 
 Response read_winner(const Request& request, Shard& shard, std::string_view id, Budget& budget) {
-  const auto document = shard.document(id, budget);
+  auto document = shard.document(id, budget);
   if (!document || document->deleted) return error_response(Error::not_found(document ? "deleted" : "missing"));
+  hide_secrets(request, *document);
   return with_etag(request, document->revision, document_json(*document));
 }
 
-FoundRevision find_one(Shard& shard, const RevisionsRequest& wanted, Budget& budget) {
+RevisionsReply find_all(const Request& request, Shard& shard, const RevisionsRequest& wanted, Budget& budget) {
   auto reply = shard.revisions(wanted, budget);
+  for (auto& found : reply.found) hide_secrets(request, found.document);
+  return reply;
+}
+
+FoundRevision find_one(const Request& request, Shard& shard, const RevisionsRequest& wanted, Budget& budget) {
+  auto reply = find_all(request, shard, wanted, budget);
   if (reply.found.empty()) throw Error::not_found("missing");
   auto& found = *std::ranges::max_element(reply.found, {}, [](const FoundRevision& one) {
     return std::pair(!one.document.deleted, one.document.revision);
@@ -47,7 +55,7 @@ Task<Response> read_with_attachments(Request& request, const RevisionsRequest& w
   std::string etag;
   std::string content_type = response.content_type;
   const OpenQuery open = [&](QuerySource& source) {
-    auto found = find_one(source.database().shard_of(wanted.id), wanted, source.budget());
+    auto found = find_one(request, source.database().shard_of(wanted.id), wanted, source.budget());
     etag = '"' + found.document.revision.text() + '"';
     std::string text;
     JsonWriter json(text);
@@ -66,7 +74,7 @@ Task<Response> read_with_attachments(Request& request, const RevisionsRequest& w
 
 Response read_revision(const Request& request, Shard& shard, const RevisionsRequest& wanted, const ReadOptions& options,
                        Budget& budget) {
-  auto found = find_one(shard, wanted, budget);
+  auto found = find_one(request, shard, wanted, budget);
   const auto revision = found.document.revision;
   std::string body;
   JsonWriter json(body);
@@ -128,7 +136,7 @@ Task<Response> read_open_revisions(Request& request, const RevisionsRequest& wan
   options.attachments = options.attachments || multipart;
   const auto boundary = multipart ? random_uuid() : "";
   const OpenQuery open = [&](QuerySource& source) {
-    auto reply = source.database().shard_of(wanted.id).revisions(wanted, source.budget());
+    auto reply = find_all(request, source.database().shard_of(wanted.id), wanted, source.budget());
     if (wanted.which == Which::leaves && reply.found.empty()) throw Error::not_found("missing");
     return with_attachment_data(source, std::make_unique<OpenRevisions>(std::move(reply), options, boundary));
   };
@@ -137,70 +145,6 @@ Task<Response> read_open_revisions(Request& request, const RevisionsRequest& wan
   if (multipart) response.content_type = "multipart/mixed; boundary=\"" + boundary + '"';
   co_return response;
 }
-
-/// The answer to `_bulk_get`. What is wrong with one entry is that entry's error.
-class BulkRevisions final : public ResultWriter {
- public:
-  BulkRevisions(QuerySource& source, JsonView entries, ReadOptions options)
-      : source_(source), entries_(entries.elements()), next_(entries_.begin()), options_(std::move(options)) {}
-
-  bool write_next(std::string& out) override {
-    const bool done = next_ == entries_.end();
-    out += !std::exchange(started_, true) ? R"({"results":[)" : done ? "" : ",";
-    if (done) {
-      out += "]}";
-      return false;
-    }
-    const auto id = (*next_)["id"];
-    const auto revision = (*next_)["rev"];
-    auto options = options_;
-    for (const auto known : (*next_)["atts_since"].elements()) {
-      auto parsed = known.is_string() ? Revision::try_parse(known.as_string()) : std::nullopt;
-      if (parsed) options.atts_since.push_back(std::move(*parsed));
-      options.attachments = true;
-    }
-    ++next_;
-    source_.budget().spend();
-    JsonWriter json(out);
-    json.begin_object().member("id", id).key("docs").begin_array();
-    if (const auto error = put_revisions(json, id, revision, options)) {
-      json.begin_object().key("error").begin_object().member("id", id).key("rev");
-      revision || error->kind() != ErrorKind::not_found ? json.value(revision) : json.value("undefined");
-      put_error_members(json, *error);
-      json.end_object().end_object();
-    }
-    json.end_array().end_object();
-    return true;
-  }
-
- private:
-  std::optional<Error> put_revisions(JsonWriter& json, JsonView id, JsonView revision, const ReadOptions& options) {
-    if (!id) return Error::bad_request("document id missed");
-    if (!id.is_string()) return Error::invalid("illegal_docid", "Document id must be a string");
-    auto wanted = options.request_for(id.as_string());
-    if (source_.scope() && !source_.scope()->contains(wanted.id)) return Error::not_found("missing");
-    if (auto error = document_id_error(wanted.id, source_.database().partitioned())) return error;
-    wanted.which = revision ? Which::listed : Which::leaves;
-    if (revision) {
-      auto parsed = revision.is_string() ? Revision::try_parse(revision.as_string()) : std::nullopt;
-      if (!parsed) return Error::bad_request("Invalid rev format");
-      wanted.listed.push_back(std::move(*parsed));
-    }
-    auto reply = source_.database().shard_of(wanted.id).revisions(wanted, source_.budget());
-    if (reply.found.empty()) return Error::not_found("missing");
-    for (auto& found : reply.found) {
-      put_revision_json(json.begin_object().key("ok"), std::move(found), options);
-      json.end_object();
-    }
-    return std::nullopt;
-  }
-
-  QuerySource& source_;
-  JsonItems<JsonView> entries_;
-  JsonItems<JsonView>::Iterator next_;
-  ReadOptions options_;
-  bool started_ = false;
-};
 
 }  // namespace
 
@@ -234,18 +178,6 @@ Task<Response> get_local_document(Request& request) {
   });
   if (!record) throw Error::not_found("missing");
   co_return Response::of_json(document_json(std::move(*record).as_document(id)));
-}
-
-Task<Response> bulk_get(Request& request) {
-  const auto body = co_await request.json_object_body();
-  const auto options = ReadOptions::parse(request.options());
-  const OpenQuery open = [&](QuerySource& source) {
-    source.budget().spend_bytes(body.text().size());
-    const auto entries = body["docs"];
-    if (!entries.is_array()) throw Error::bad_request("Missing JSON list of 'docs'.");
-    return with_attachment_data(source, std::make_unique<BulkRevisions>(source, entries, options));
-  };
-  co_return co_await respond_with_query(request, open);
 }
 
 }  // namespace sectional::handlers

@@ -40,6 +40,7 @@ Document read_existing(const Request& request, Budget& budget) {
     if (!record) throw Error::not_found("missing");
     return std::move(*record).as_document(id);
   }
+  if (request.scope && !request.scope->contains(id)) throw Error::not_found("missing");
   if (auto error = document_id_error(id, request.database->partitioned())) throw *error;
   RevisionPath named;
   take_named_revision(request, named);

@@ -24,7 +24,9 @@ HandlerFunction create_database, delete_database, get_revs_limit, put_revs_limit
 // database_info.cpp
 HandlerFunction database_info, shards, partition_info, all_databases, all_databases_info, listed_databases_info;
 // document_reads.cpp
-HandlerFunction get_document, get_local_document, bulk_get;
+HandlerFunction get_document, get_local_document;
+// bulk_get.cpp
+HandlerFunction bulk_get;
 // document_writes.cpp
 HandlerFunction put_document, post_document, delete_document, delete_local_document, copy_document, bulk_docs;
 // changes.cpp
@@ -34,7 +36,8 @@ HandlerFunction get_attachment, put_attachment, delete_attachment;
 // revisions.cpp
 HandlerFunction revs_diff, missing_revs, ensure_full_commit, purge;
 // views.cpp
-HandlerFunction all_docs, all_docs_queries, design_docs, design_docs_queries, local_docs, view, view_queries;
+HandlerFunction all_docs, all_docs_queries, design_docs, design_docs_queries, local_docs, local_docs_queries, view,
+    view_queries;
 // search.cpp
 HandlerFunction search_index, search_info, search_analyze;
 // mango.cpp

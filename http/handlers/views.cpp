@@ -148,6 +148,10 @@ Task<Response> local_docs(Request& request) {
   return single_query(request, on_local_docs);
 }
 
+Task<Response> local_docs_queries(Request& request) {
+  return many_queries(request, on_local_docs);
+}
+
 Task<Response> view(Request& request) {
   return single_query(request, on_view);
 }

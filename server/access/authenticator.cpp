@@ -65,7 +65,9 @@ Task<bool> Authenticator::verify_slowly(Call& call, const Account* account, std:
   co_return co_await call.offload_to(password_pool_, [&](Budget& /*budget*/) {
     const auto started = Clock::now();
     const bool right = account->credential->verify(password);
-    if (!right) refusal_time_ = Clock::now() - started;
+    // A cheap hash, such as an API key's, would let a caller make unknown names stand out.
+    const auto iterations = static_cast<std::uint64_t>(account->credential->hash().iterations);
+    if (!right && iterations == config_.settings().password_iterations()) refusal_time_ = Clock::now() - started;
     return right;
   });
 }

@@ -42,7 +42,7 @@ class Authenticator {
   Admins admins_;
   Users users_;
   LoginThrottle throttle_;
-  /// How long the last wrong password took to hash.
+  /// How long the last wrong password took to hash, at the usual cost.
   std::atomic<Clock::duration> refusal_time_{};
   /// For slow hashes, so that wrong passwords cannot hold up other work.
   ThreadPool password_pool_;

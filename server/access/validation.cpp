@@ -99,6 +99,7 @@ class Judge {
 
   /// The first design document that refuses an edit gives the reason.
   void run_validators() {
+    if (batch_.empty()) return;
     const auto user = user_context_json(user_, database_.name());
     for (const auto& [id, design] : designs_->documents()) {
       if (!design->validator) continue;

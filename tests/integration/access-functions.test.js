@@ -1,6 +1,14 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { assertError, clientAs, createUser, serverForFile, statusOf } from './support/index.js';
+import {
+  assertError,
+  clientAs,
+  createUser,
+  replicated,
+  revOf,
+  serverForFile,
+  statusOf,
+} from './support/index.js';
 
 const server = await serverForFile();
 const ada = await createUser(server, 'ada', ['staff']);
@@ -20,15 +28,13 @@ const OWNERS = {
   }`,
 };
 
-const replicated = (_id, start, ids, members) => ({ _id, _revisions: { start, ids }, ...members });
-
 test('validation judges every way to write, and ends with its design document', async () => {
   const db = await databaseWith({
     ...OWNERS,
     updates: { touch: 'function (doc) { return [doc, ""]; }' },
   });
   const { rev } = await ada.put(`${db}/a`, { owner: 'ada' });
-  const child = replicated('a', 2, ['b', rev.slice(2)], { owner: 'bob' });
+  const child = { _revisions: { start: 2, ids: ['b', rev.slice(2)] }, owner: 'bob' };
   for (const [method, path, body] of [
     ['PUT', '/a', { _rev: rev, owner: 'bob' }],
     ['POST', '', { owner: 'ada' }],
@@ -76,14 +82,17 @@ test('a replicated revision is judged again if its ancestor arrives before it co
   const db = await databaseWith({
     validate_doc_update: `function (doc, old) { if (old && old.sealed) throw { forbidden: 'sealed' }; }`,
   });
-  const docs = [replicated('a', 1, ['p'], { sealed: true }), replicated('a', 2, ['c', 'p'])];
+  const docs = [replicated('a', 'a', { sealed: true }), replicated('a', 'ac')];
   const refused = await ada.post(`${db}/_bulk_docs`, { docs, new_edits: false });
-  assert.deepEqual(refused, [{ id: 'a', rev: '2-c', error: 'forbidden', reason: 'sealed' }]);
-  assert.equal((await ada.get(`${db}/a`))._rev, '1-p');
+  assert.deepEqual(refused, [{ id: 'a', rev: revOf('ac'), error: 'forbidden', reason: 'sealed' }]);
+  assert.equal((await ada.get(`${db}/a`))._rev, revOf('a'));
 
-  const siblings = ['x', 'y', 'z'].map((hash) => replicated('b', 2, [hash, 'p']));
+  const siblings = ['ab', 'ac', 'ad'].map((path) => replicated('b', path));
   assert.deepEqual(await ada.post(`${db}/_bulk_docs`, { docs: siblings, new_edits: false }), []);
-  assert.deepEqual((await ada.get(`${db}/b`, { conflicts: true }))._conflicts, ['2-y', '2-x']);
+  assert.deepEqual(
+    (await ada.get(`${db}/b`, { conflicts: true }))._conflicts,
+    ['ac', 'ab'].map(revOf),
+  );
 });
 
 test('racing writers never slip past a rule about the old document', async () => {
@@ -179,6 +188,7 @@ test("an update function's response cannot break out of its headers", async () =
   const headers = {
     'X-A': 'a\r\nX-B: b',
     'Set-Cookie': 'a=b',
+    'Clear-Site-Data': '"storage"',
     'Content-Length': '1',
     'Content-Type': 'text/plain',
   };
@@ -187,7 +197,8 @@ test("an update function's response cannot break out of its headers", async () =
     [reply.status, reply.text, reply.headers['content-type']],
     [202, 'bytes', 'text/plain'],
   );
-  assert.deepEqual([reply.headers['x-b'], reply.headers['set-cookie']], [undefined, undefined]);
+  for (const name of ['x-b', 'set-cookie', 'clear-site-data'])
+    assert.equal(reply.headers[name], undefined);
   for (const returned of [
     3,
     [3, ''],

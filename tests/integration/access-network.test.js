@@ -1,29 +1,30 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { copyFileSync, readFileSync } from 'node:fs';
 import https from 'node:https';
 import net from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
-import { ADMIN, clientAs, Server, serverForFile, temporaryFolder } from './support/index.js';
+import { makeCertificate } from './support/certificate.js';
+import {
+  ADMIN,
+  clientAs,
+  Server,
+  serverForFile,
+  serverForTest,
+  temporaryFolder,
+} from './support/index.js';
 
 /** The settings for a new self-signed certificate, whose key has a password. */
 function tlsSettings() {
-  const folder = temporaryFolder();
-  const [cert, key] = [join(folder, 'cert.pem'), join(folder, 'key.pem')];
-  const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -passout pass:locked';
-  const subject = '-subj /CN=test -addext subjectAltName=IP:127.0.0.1';
-  execFileSync('openssl', [...`${request} ${subject}`.split(' '), '-out', cert, '-keyout', key], {
-    stdio: 'ignore',
-  });
+  const { certFile, keyFile } = makeCertificate({ password: 'locked' });
   return {
     'ssl/enable': true,
     'ssl/port': 0,
-    'ssl/cert_file': cert,
-    'ssl/key_file': key,
+    'ssl/cert_file': certFile,
+    'ssl/key_file': keyFile,
     'ssl/password': 'locked',
   };
 }
@@ -94,6 +95,24 @@ test('a missing, locked or unrelated key stops the start, and the message names 
   }
 });
 
+test('a renewed certificate is served once its key is there too', async (t) => {
+  const [settings, renewed] = [tlsSettings(), tlsSettings()];
+  const [oldAuthority, newAuthority] = [settings, renewed].map((each) =>
+    readFileSync(each['ssl/cert_file']),
+  );
+  const own = await serverForTest(t, { settings });
+  const [, url] = /TLS on (\S+)/.exec(own.run.output);
+  const statusTrusting = async (ca) => {
+    const [response] = await once(https.get(`${url}/_up`, { ca, agent: false }), 'response');
+    return response.resume().statusCode;
+  };
+  copyFileSync(renewed['ssl/cert_file'], settings['ssl/cert_file']);
+  assert.equal(await statusTrusting(oldAuthority), 200);
+  await own.run.waitForOutput(/old TLS certificate stays in use/);
+  copyFileSync(renewed['ssl/key_file'], settings['ssl/key_file']);
+  assert.equal(await statusTrusting(newAuthority), 200);
+});
+
 const preflight = (origin, method, headers) =>
   anonymous.request('OPTIONS', '/any/doc', {
     headers: {
@@ -137,4 +156,13 @@ test('answers, errors too, are opened to listed origins as the settings say', as
   assert.equal(other['access-control-allow-credentials'], 'true');
   await server.delete('/_node/_local/_config/chttpd/enable_cors');
   assert.equal((await headersFor(APP))['access-control-allow-origin'], undefined);
+});
+
+test("the settings that PouchDB's add-cors-to-couchdb sends open the server", async (t) => {
+  const own = await serverForTest(t);
+  await own.configure('httpd/enable_cors', true);
+  await own.configure('cors/origins', '*');
+  const { headers } = await own.request('GET', '/', { headers: { origin: APP } });
+  assert.equal(headers['access-control-allow-origin'], APP);
+  assert.equal(await own.get('/_node/_local/_config/httpd/enable_cors'), 'true');
 });

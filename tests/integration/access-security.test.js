@@ -111,6 +111,12 @@ test('a batch or a copy writes no design document for a member', async () => {
   );
 });
 
+test('the right to design documents copies none into a local document', async () => {
+  const db = await databaseWith({ cloudant: { ada: ['_design'] } });
+  const headers = { destination: '_local/seen' };
+  assert.equal(await statusOf(ada, 'COPY', `${db}/_design/d`, undefined, headers), 403);
+});
+
 test('partition members reach their own partition and nothing else', async () => {
   const security = { partition_members: { own: true, role_prefix: 'tenant-' } };
   const db = await databaseWith(security);

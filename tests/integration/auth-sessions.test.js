@@ -121,7 +121,7 @@ test('after a login, next leads only to this server', async () => {
   }
 });
 
-test('require_valid_user leaves only the login open, and if asked /_up', async () => {
+test('require_valid_user leaves only logging in and out open, and if asked /_up', async () => {
   for (const [setting, upStatus] of [
     ['require_valid_user', 401],
     ['require_valid_user_except_for_up', 200],
@@ -131,7 +131,11 @@ test('require_valid_user leaves only the login open, and if asked /_up', async (
       assertError(reply, 401, 'unauthorized');
       assert.match(reply.headers['www-authenticate'], /^Basic /);
       assert.equal(await statusOf(anonymous, 'GET', '/_up'), upStatus);
-      assert.equal(await nameOf(server, await logIn(server, 'ada')), 'ada');
+      const cookie = await logIn(server, 'ada');
+      assert.equal(await nameOf(server, cookie), 'ada');
+      assert.equal(await statusOf(anonymous, 'HEAD', '/_session', undefined, { cookie }), 200);
+      const logout = await anonymous.request('DELETE', '/_session', { headers: { cookie } });
+      assert.deepEqual([logout.status, cookieOf(logout)], [200, 'AuthSession=']);
     });
   }
 });

@@ -2,6 +2,7 @@
 // apache/couchdb repository.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { Feed } from './support/feed.js';
 import {
   assertError,
   designDoc,
@@ -70,6 +71,14 @@ test('a descending feed checks since (2733)', async () => {
     await server.request('GET', `${await trees()}/_changes?descending=true&since=nonsense`),
     400,
   );
+});
+
+test('a descending feed, which cannot grow, does not wait (5203)', async (t) => {
+  const query = { feed: 'continuous', descending: true, limit: 9, heartbeat: true };
+  const feed = await Feed.open(t, server, `${await trees()}/_changes`, query);
+  const rows = (await feed.rest()).map((line) => JSON.parse(line));
+  assert.equal(rows.pop().pending, 0);
+  assert.deepEqual(idsOf({ rows }).sort(), TREES.map((doc) => doc._id).sort());
 });
 
 test('one bad id in _bulk_docs fails that document alone', async () => {

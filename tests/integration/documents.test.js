@@ -34,6 +34,14 @@ describe('writing and reading', () => {
     });
   });
 
+  test('batch=ok answers 202, and the write outlives a crash', async () => {
+    const db = await server.createDatabase();
+    const reply = await server.request('PUT', `${db}/a?batch=ok`, { body: { n: 1 } });
+    assert.deepEqual([reply.status, reply.body], [202, { ok: true, id: 'a' }]);
+    await server.restart('SIGKILL');
+    assert.equal((await server.get(`${db}/a`)).n, 1);
+  });
+
   test('POST makes an id when the document has none', async () => {
     const db = await server.createDatabase();
     const { id } = await server.post(db, { n: 1 });
@@ -249,5 +257,12 @@ describe('local documents', () => {
     assert.deepEqual(idsOf(await server.get(`${db}/_local_docs`)), ['_local/a', '_local/b']);
     assert.deepEqual(idsOf(await server.get(`${db}/_all_docs`)), ['c']);
     assert.deepEqual(idsOf(await server.get(`${db}/_changes`)), ['c']);
+  });
+
+  test('can be listed by several queries at once', async () => {
+    const db = await server.createDatabase({}, [{ _id: '_local/a' }, { _id: '_local/b' }]);
+    const queries = [{ keys: ['_local/b'] }, { limit: 1 }, { descending: true }];
+    const { results } = await server.post(`${db}/_local_docs/queries`, { queries });
+    assert.deepEqual(results.map(idsOf), [['_local/b'], ['_local/a'], ['_local/b', '_local/a']]);
   });
 });

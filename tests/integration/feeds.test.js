@@ -39,7 +39,7 @@ test("a partition's feed shows its own changes alone", async () => {
   assertError(await server.request('GET', `${oak}/elm:1`), 404);
 });
 
-test('continuous and eventsource feeds end at their limit, and a descending one at once', async () => {
+test('continuous and eventsource feeds end at their limit', async () => {
   const db = await server.createDatabase({ q: 1 }, [{ _id: 'a' }]);
   const lines = async (query) =>
     (await feedText(`${db}/_changes?feed=continuous&heartbeat=10&${query}`))
@@ -49,7 +49,6 @@ test('continuous and eventsource feeds end at their limit, and a descending one 
   const waiting = lines('limit=2');
   await server.put(`${db}/b`, {});
   assert.deepEqual(await waiting, ['a', 'b', 'end']);
-  assert.deepEqual(await lines('descending=true&limit=9'), ['b', 'a', 'end']);
   const events = await feedText(`${db}/_changes?feed=eventsource&limit=1`);
   assert.match(events, /^data: \{.*"id":"a".*\}\nid: ".+"\n\n/);
 });

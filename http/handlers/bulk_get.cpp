@@ -1,0 +1,158 @@
+#include "http/attachment_data.hpp"
+#include "http/errors.hpp"
+#include "http/handlers/handlers.hpp"
+#include "http/query_response.hpp"
+#include "http/revision_json.hpp"
+#include "model/crypto.hpp"
+
+namespace sectional::handlers {
+namespace {
+
+/// What one element of `docs` asked for, and what was found: some revisions, or an error.
+struct Entry {
+  JsonView id;
+  JsonView revision;
+  ReadOptions options;
+  std::vector<FoundRevision> found;
+  std::optional<Error> error;
+
+  void put_error(JsonWriter& json) const {
+    json.begin_object().member("id", id).key("rev");
+    revision || error->kind() != ErrorKind::not_found ? json.value(revision) : json.value("undefined");
+    put_error_members(json, *error);
+    json.end_object();
+  }
+};
+
+std::optional<Error> find_revisions(QuerySource& source, Entry& entry) {
+  if (!entry.id) return Error::bad_request("document id missed");
+  if (!entry.id.is_string()) return Error::invalid("illegal_docid", "Document id must be a string");
+  auto wanted = entry.options.request_for(entry.id.as_string());
+  if (source.scope() && !source.scope()->contains(wanted.id)) return Error::not_found("missing");
+  if (auto error = document_id_error(wanted.id, source.database().partitioned())) return error;
+  wanted.which = entry.revision ? RevisionsRequest::Which::listed : RevisionsRequest::Which::leaves;
+  if (entry.revision) {
+    auto parsed = entry.revision.is_string() ? Revision::try_parse(entry.revision.as_string()) : std::nullopt;
+    if (!parsed) return Error::bad_request("Invalid rev format");
+    wanted.listed.push_back(std::move(*parsed));
+  }
+  entry.found = source.database().shard_of(wanted.id).revisions(wanted, source.budget()).found;
+  if (entry.found.empty()) return Error::not_found("missing");
+  return std::nullopt;
+}
+
+Entry read_entry(QuerySource& source, JsonView asked, const ReadOptions& options) {
+  source.budget().spend();
+  Entry entry{asked["id"], asked["rev"], options};
+  for (const auto known : asked["atts_since"].elements()) {
+    auto parsed = known.is_string() ? Revision::try_parse(known.as_string()) : std::nullopt;
+    if (parsed) entry.options.atts_since.push_back(std::move(*parsed));
+    entry.options.attachments = true;
+  }
+  entry.error = find_revisions(source, entry);
+  return entry;
+}
+
+void put_json_entry(std::string& out, Entry entry) {
+  JsonWriter json(out);
+  json.begin_object().member("id", entry.id).key("docs").begin_array();
+  if (entry.error) {
+    entry.put_error(json.begin_object().key("error"));
+    json.end_object();
+  }
+  for (auto& found : entry.found) {
+    put_revision_json(json.begin_object().key("ok"), std::move(found), entry.options);
+    json.end_object();
+  }
+  json.end_array().end_object();
+}
+
+void put_parts(std::string& out, Entry entry, const std::string& boundary) {
+  std::string body;
+  if (entry.error) {
+    JsonWriter json(body);
+    entry.put_error(json);
+    out += "\r\n--" + boundary + "\r\nContent-Type: application/json; error=\"true\"\r\n\r\n" + body;
+  }
+  for (auto& found : entry.found) {
+    out += "\r\n--" + boundary + "\r\n";
+    if (has_attachments(found.document.body)) {
+      put_header(out, "X-Doc-Id", found.document.id);
+      put_header(out, "X-Rev-Id", found.document.revision.text());
+    }
+    body.clear();
+    put_header(out, "Content-Type", put_revision_body(body, std::move(found), entry.options, random_uuid()));
+    out.append("\r\n").append(body);
+  }
+}
+
+/// The answer: JSON, or with a boundary a part for each revision. What is wrong with one entry is that entry's error.
+class BulkRevisions final : public ResultWriter {
+ public:
+  BulkRevisions(QuerySource& source, JsonView entries, ReadOptions options, std::string boundary)
+      : source_(source),
+        entries_(entries.elements()),
+        next_(entries_.begin()),
+        options_(std::move(options)),
+        boundary_(std::move(boundary)) {}
+
+  bool write_next(std::string& out) override {
+    const bool first = !std::exchange(started_, true);
+    const bool done = next_ == entries_.end();
+    if (boundary_.empty()) {
+      if (first) out += R"({"results":[)";
+      out += done ? "]}" : first ? "" : ",";
+      if (!done) put_json_entry(out, read_next());
+    } else if (!done) {
+      put_parts(out, read_next(), boundary_);
+    } else if (!first) {
+      out += "\r\n--" + boundary_ + "--\r\n";
+    }
+    return !done;
+  }
+
+ private:
+  Entry read_next() {
+    const auto asked = *next_;
+    ++next_;
+    return read_entry(source_, asked, options_);
+  }
+
+  QuerySource& source_;
+  JsonItems<JsonView> entries_;
+  JsonItems<JsonView>::Iterator next_;
+  ReadOptions options_;
+  std::string boundary_;
+  bool started_ = false;
+};
+
+/// Nothing if the answer is to be JSON, which it is for any client that takes JSON.
+std::optional<std::string> multipart_type(const RequestHead& head) {
+  const auto accepts = [&](std::string_view type) { return head.header_has("accept", type); };
+  if (accepts("application/json") || accepts("application/*") || accepts("*/*")) return std::nullopt;
+  if (accepts("multipart/mixed") || accepts("multipart/*")) return "multipart/mixed";
+  if (accepts("multipart/related")) return "multipart/related";
+  return std::nullopt;
+}
+
+}  // namespace
+
+Task<Response> bulk_get(Request& request) {
+  const auto body = co_await request.json_object_body();
+  const auto multipart = multipart_type(request.head);
+  const auto boundary = multipart ? random_uuid() : "";
+  auto options = ReadOptions::parse(request.options());
+  options.attachments = options.attachments || multipart;
+  const OpenQuery open = [&](QuerySource& source) {
+    source.budget().spend_bytes(body.text().size());
+    const auto entries = body["docs"];
+    if (!entries.is_array()) throw Error::bad_request("Missing JSON list of 'docs'.");
+    return with_attachment_data(source, std::make_unique<BulkRevisions>(source, entries, options, boundary));
+  };
+  const std::string_view ending = multipart ? "" : "\n";
+  auto response = co_await respond_with_query(request, open, ending);
+  if (multipart) response.content_type = *multipart + "; boundary=\"" + boundary + '"';
+  co_return response;
+}
+
+}  // namespace sectional::handlers
