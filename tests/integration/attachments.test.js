@@ -4,6 +4,7 @@ import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { assertError, serverForFile } from './support/index.js';
+import { multipartRequest, parseMultipart } from './support/multipart.js';
 
 const server = await serverForFile();
 const LARGE = Buffer.from(randomBytes(400_000).toString('hex'));
@@ -51,12 +52,76 @@ test('stubs carry attachments over, atts_since leaves known ones out, and COPY c
   await server.put(`${db}/a`, doc);
   const { _attachments } = await server.get(`${db}/a`, { atts_since: [first.rev] });
   assert.deepEqual([_attachments.old.stub, _attachments.added.data], [true, btoa('two')]);
+  const query = { open_revs: 'all', atts_since: [first.rev] };
+  const mixed = await server.request('GET', `${db}/a`, {
+    query,
+    headers: { accept: 'multipart/mixed' },
+  });
+  const [, ...files] = parseMultipart(mixed.text)[0].body;
+  assert.deepEqual(
+    files.map(({ body }) => body),
+    ['two'],
+  );
 
   await server.request('COPY', `${db}/a`, { headers: { destination: 'b' } });
   assert.equal(await download(`${db}/b/old`), 'one');
   const body = { _attachments: { none: { stub: true } } };
   assertError(await server.request('PUT', `${db}/c`, { body }), 412, 'missing_stub');
   assertError(await upload(`${db}/_local/c/file`, Buffer.from('x')), 400, 'bad_request');
+});
+
+test('a multipart write takes plain and gzipped parts, and multipart reads return them', async () => {
+  const db = await server.createDatabase({}, [{ _id: 'plain' }]);
+  const _attachments = {
+    small: { follows: true, content_type: 'text/plain' },
+    large: { follows: true, content_type: 'text/plain', encoding: 'gzip' },
+  };
+  const written = multipartRequest({ _attachments }, ['\r\n--', gzipSync(LARGE)]);
+  assert.equal((await server.request('PUT', `${db}/a`, written)).status, 201);
+  const assertWhole = ([{ body: doc }, ...files]) => {
+    const names = Object.keys(doc._attachments);
+    assert.deepEqual(Object.fromEntries(files.map(({ body }, n) => [names[n], body])), {
+      small: '\r\n--',
+      large: LARGE.toString(),
+    });
+    assert.equal(doc._attachments.large.digest, digest(LARGE));
+  };
+  const read = async (method, path, accept, body) => {
+    const reply = await server.request(method, db + path, { body, headers: { accept } });
+    assert.equal(reply.headers['content-type'].split(';')[0], accept);
+    return parseMultipart(reply.text);
+  };
+  assertWhole(await read('GET', '/a?attachments=true', 'multipart/related'));
+  assertWhole((await read('GET', '/a?open_revs=all', 'multipart/mixed'))[0].body);
+
+  const docs = [{ id: 'a' }, { id: 'absent' }, { id: 'plain' }];
+  const [files, absent, plain] = await read('POST', '/_bulk_get', 'multipart/mixed', { docs });
+  assertWhole(files.body);
+  assert.deepEqual(
+    [files.headers['x-doc-id'], absent.body.error, plain.body._id],
+    ['a', 'not_found', 'plain'],
+  );
+});
+
+test('a multipart write with too few or too many parts, or no end, stores nothing', async () => {
+  const db = await server.createDatabase();
+  const doc = { _attachments: { file: { follows: true } } };
+  const whole = multipartRequest(doc, ['one']);
+  for (const options of [
+    multipartRequest(doc, []),
+    multipartRequest(doc, ['one', 'two']),
+    { ...whole, body: whole.body.subarray(0, -5) },
+  ]) {
+    assertError(await server.request('PUT', `${db}/a`, options), 400, 'bad_request');
+  }
+  assert.equal((await server.get(db)).doc_count, 0);
+});
+
+test('an upload that does not match its Content-MD5 is refused', async () => {
+  const db = await server.createDatabase();
+  const headers = { 'content-md5': digest('sent').slice('md5-'.length) };
+  assertError(await upload(`${db}/a/x`, Buffer.from('bent'), headers), 400, 'content_md5_mismatch');
+  assert.equal((await upload(`${db}/a/x`, Buffer.from('sent'), headers)).status, 201);
 });
 
 test('an attachment past the limit is refused, and changes nothing', async () => {

@@ -258,6 +258,21 @@ describe('documents answer as in CouchDB', NEEDS_COUCHDB, () => {
     ]);
   });
 
+  test('_missing_revs, _ensure_full_commit, _revs_limit and _purge', async () => {
+    const db = await databaseWithHistory();
+    const revisions = { a: ['abc', 'abcd'].map(revOf), absent: [revOf('a')], plain: [revOf('a')] };
+    await both.sameForAll([
+      ['POST', `${db}/_missing_revs`, { body: revisions }],
+      ['POST', `${db}/_ensure_full_commit`, { body: {} }],
+      ['PUT', `${db}/_revs_limit`, { body: 5 }],
+      ['GET', `${db}/_revs_limit`],
+      ['POST', `${db}/_purge`, { body: revisions }],
+      ['GET', `${db}/a?conflicts=true`],
+      ['GET', `${db}/plain`],
+      ['GET', `${db}/_all_docs`],
+    ]);
+  });
+
   test('random revision trees', async () => {
     const random = new Random();
     const db = await both.createDatabase({ q: 2 });
