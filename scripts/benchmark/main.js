@@ -3,11 +3,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { Database } from './database.js';
+import { FOOTPRINTS, footprintTable } from './footprint.js';
 import { conditions, figure, growthTable, workloadTable } from './report.js';
 import { startSectional, Target } from './target.js';
 import { GROWTH, WORKLOADS } from './workloads.js';
 
-const NAMES = [...WORKLOADS, GROWTH].map(({ name }) => name);
+const NAMES = [...WORKLOADS, GROWTH, ...FOOTPRINTS].map(({ name }) => name);
 const USAGE = `usage: scripts/bench [--quick] [--peer URL] [--only NAME,NAME] [--seconds N]
 
   --quick      a tenth of the data, and 2 seconds a workload in place of 10
@@ -38,6 +39,7 @@ function parseOptions() {
     seconds,
     workloads: WORKLOADS.filter(({ name }) => names.includes(name)),
     growth: names.includes(GROWTH.name),
+    footprints: FOOTPRINTS.filter(({ name }) => names.includes(name)),
   };
 }
 
@@ -68,7 +70,7 @@ async function measureAll(target, size, workloads, options) {
 }
 
 /** @param {ReturnType<typeof parseOptions>} choices */
-async function run({ peer, size, seconds, workloads, growth }) {
+async function run({ peer, size, seconds, workloads, growth, footprints }) {
   // A wrong URL or login should fail now, not after Sectional's half of the run.
   await peer?.send({ method: 'GET', path: '/_active_tasks' });
 
@@ -103,6 +105,7 @@ async function run({ peer, size, seconds, workloads, growth }) {
     const large = await measureSectional(size * GROWTH.factor, GROWTH.workloads);
     report.push(growthTable(size, small, large));
   }
+  if (footprints.length > 0) report.push(await footprintTable(footprints, scratch, seconds));
   console.log(report.join('\n\n'));
 }
 
