@@ -1,5 +1,6 @@
 sectional_library(cli)
-target_link_libraries(sectional_cli PUBLIC sectional_http PRIVATE spdlog::spdlog)
+find_library(LIBCSV csv REQUIRED)
+target_link_libraries(sectional_cli PUBLIC sectional_http PRIVATE spdlog::spdlog ICU::uc ${LIBCSV})
 
 find_package(CLI11 REQUIRED)
 add_executable(sectional main.cpp)
