@@ -1,0 +1,112 @@
+#include "cli/records/csv_column.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/console.hpp"
+#include "model/text.hpp"
+
+namespace sectional {
+namespace {
+
+/// A double holds every whole number of this many digits.
+constexpr std::size_t kExactDigits = 15;
+
+std::string_view take_digits(std::string_view& text) {
+  const auto* end = std::ranges::find_if(text, [](char next) { return next < '0' || next > '9'; });
+  const std::string_view digits(text.begin(), end);
+  text.remove_prefix(digits.size());
+  return digits;
+}
+
+/// A cell that has the form of a number, as JSON spells it.
+std::string json_number(std::string_view cell) {
+  std::string number(cell);
+  std::ranges::replace(number, ',', '.');
+  if (const std::size_t first = number.starts_with('-') ? 1 : 0; number[first] == '.') number.insert(first, "0");
+  return number;
+}
+
+bool is_double(const std::string& text) {
+  double value = 0;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc{} && stop == text.data() + text.size();
+}
+
+}  // namespace
+
+CellKind cell_kind(std::string_view cell) {
+  using enum CellKind;
+  cell = trim(cell);
+  auto rest = cell.substr(cell.starts_with('-') ? 1 : 0);
+  const auto units = take_digits(rest);
+  const char mark = rest.starts_with('.') || rest.starts_with(',') ? rest.front() : '\0';
+  if (units.empty() && mark == '\0') {
+    return cell.size() <= 5 && (lower_case(cell) == "true" || lower_case(cell) == "false") ? boolean : text;
+  }
+  if (mark != '\0') rest.remove_prefix(1);
+  const auto fraction = take_digits(rest);
+  if (mark != '\0' && fraction.empty()) return text;
+  // What is left can only be an exponent.
+  if (!rest.empty() && ((rest[0] != 'e' && rest[0] != 'E') || !is_double(json_number(cell)))) return text;
+  if ((units.size() > 1 && units[0] == '0') || units.size() > kExactDigits) return code;
+  if (mark == '\0' && rest.empty()) return whole;
+  if (rest.empty() && fraction.size() == 3 && !units.empty() && units.size() <= 3 && units != "0") {
+    return mark == ',' ? comma_or_thousands : point_or_thousands;
+  }
+  return mark == ',' ? comma : point;
+}
+
+void CsvColumn::observe(Line line, std::string_view cell) {
+  if (trim(cell).empty()) return;
+  const auto kind = cell_kind(cell);
+  auto& of_kind = seen_[static_cast<std::size_t>(kind)];
+  if (of_kind.count++ == 0) of_kind = {1, line, in_quotes(cell)};
+  ++cells_;
+  if (is_number(kind)) ++numbers_;
+}
+
+bool CsvColumn::has_decimal_commas() const {
+  return numbers_ == cells_ && has(CellKind::comma);
+}
+
+std::optional<CsvColumn::Doubt> CsvColumn::settle(bool among_decimal_commas) {
+  using enum CellKind;
+  type_ = seen(boolean).count == cells_ ? Type::boolean : Type::text;
+  if (has(code) || numbers_ * 2 < cells_) return std::nullopt;
+  if (numbers_ < cells_) return doubt(has(text) ? text : boolean, "is not a plain number");
+  if ((has(comma) || has(comma_or_thousands)) && (has(point) || has(point_or_thousands))) {
+    return doubt(has(comma) ? comma : comma_or_thousands, "has a comma where other numbers have a point");
+  }
+  if (has(comma_or_thousands) && !has(comma)) return doubt(comma_or_thousands, "may be a fraction or thousands");
+  if (has(point_or_thousands) && !has(point) && among_decimal_commas) {
+    return doubt(point_or_thousands, "may be a fraction or thousands");
+  }
+  type_ = Type::number;
+  return std::nullopt;
+}
+
+CsvColumn::Doubt CsvColumn::doubt(CellKind kind, std::string_view why) const {
+  return {seen(kind).first_line,
+          fmt::format("{} {}, so the column {} is read as text.", seen(kind).first_cell, why, in_quotes(name_))};
+}
+
+void CsvColumn::put(JsonWriter& json, std::string_view cell) const {
+  const auto value = trim(cell);
+  if (value.empty()) return;
+  json.key(name_);
+  switch (type_) {
+    case Type::boolean:
+      json.value(value[0] == 't' || value[0] == 'T');
+      break;
+    case Type::number:
+      json.raw(json_number(value));
+      break;
+    case Type::text:
+      json.value(cell);
+      break;
+  }
+}
+
+}  // namespace sectional

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cli/records/input_file.hpp"
+#include "model/json_writer.hpp"
+
+namespace sectional {
+
+/// What a cell could be, judged alone.
+enum class CellKind {
+  boolean,
+  whole,
+  /// `1.5`, `1e6`.
+  point,
+  /// `1,5`.
+  comma,
+  /// `1.234` and `1,234`, whose mark may also stand between thousands.
+  point_or_thousands,
+  comma_or_thousands,
+  /// Digits that a number would not keep: `00501`, or more than 15 of them.
+  code,
+  text,
+};
+
+CellKind cell_kind(std::string_view cell);
+inline bool is_number(CellKind kind) {
+  return kind != CellKind::boolean && kind != CellKind::code && kind != CellKind::text;
+}
+
+/// A column of a table, and the one type that fits all its cells. First `observe` every cell, then `settle`, then
+/// `put`.
+class CsvColumn {
+ public:
+  /// Why a column that is mostly numbers is text.
+  struct Doubt {
+    Line line;
+    std::string reason;
+  };
+
+  explicit CsvColumn(std::string name) : name_(std::move(name)) {}
+
+  void observe(Line line, std::string_view cell);
+  bool has_decimal_commas() const;
+  /// `among_decimal_commas` says whether any column of the table has them.
+  std::optional<Doubt> settle(bool among_decimal_commas);
+  /// Writes the cell as a member, unless it is empty.
+  void put(JsonWriter& json, std::string_view cell) const;
+
+ private:
+  enum class Type { boolean, number, text };
+  struct Seen {
+    std::uint64_t count = 0;
+    Line first_line{};
+    std::string first_cell;
+  };
+
+  const Seen& seen(CellKind kind) const { return seen_[static_cast<std::size_t>(kind)]; }
+  bool has(CellKind kind) const { return seen(kind).count > 0; }
+  Doubt doubt(CellKind kind, std::string_view why) const;
+
+  std::string name_;
+  std::array<Seen, static_cast<std::size_t>(CellKind::text) + 1> seen_;
+  std::uint64_t cells_ = 0;
+  std::uint64_t numbers_ = 0;
+  Type type_ = Type::text;
+};
+
+}  // namespace sectional

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/error.hpp"
+
+namespace sectional {
+
+/// A line of a file. The first is 1.
+enum class Line : std::uint64_t {};
+
+/// The most that one record may take in a file, which is also what a server takes in one request by default.
+inline constexpr std::size_t kMaxRecordBytes = 64'000'000;
+inline constexpr std::string_view kRecordTooLarge = "The record is larger than the limit of 64 MB.";
+inline constexpr std::string_view kNotUtf8 = "The text is not UTF-8. Save the file as UTF-8.";
+
+/// A text file that can be read many times over, through a small buffer. A byte-order mark is passed over, and LF,
+/// CRLF and CR all read as `\n`.
+class InputFile {
+ public:
+  struct Position {
+    std::uint64_t offset = 0;
+    Line line{1};
+  };
+
+  /// `-` is standard input. What cannot be read twice, such as a pipe, is first copied to a temporary file.
+  explicit InputFile(const std::string& path);
+
+  const std::string& name() const { return name_; }
+  std::uint64_t size() const { return size_; }
+  Position position() const { return {buffer_offset_ + at_, Line{line_}}; }
+  void seek(Position position);
+  void rewind() { seek(start_); }
+
+  /// The next byte, or `EOF`.
+  int peek() {
+    const int next = peek_raw();
+    return next == '\r' ? '\n' : next;
+  }
+  int take() {
+    const int next = peek_raw();
+    if (next == EOF) return EOF;
+    ++at_;
+    if (next != '\n' && next != '\r') return next;
+    if (next == '\r' && peek_raw() == '\n') ++at_;
+    ++line_;
+    return '\n';
+  }
+  /// Passes over white space, and peeks.
+  int skip_space();
+  /// Takes a line, without its end. Returns false at the end of the file. Of a line longer than `kMaxRecordBytes`,
+  /// only a little more than that is kept.
+  bool take_line(std::string& text);
+
+  /// `orders.csv, line 7: text`.
+  std::string message(Line line, std::string_view text) const;
+  Error error(Line line, std::string_view text) const { return Error::bad_request(message(line, text)); }
+
+ private:
+  int peek_raw() { return at_ < filled_ || refill() ? static_cast<unsigned char>(buffer_[at_]) : EOF; }
+  bool refill();
+  void copy_to_temporary_file();
+
+  std::string name_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::uint64_t size_ = 0;
+  Position start_;
+  std::vector<char> buffer_;
+  std::uint64_t buffer_offset_ = 0;
+  std::size_t filled_ = 0;
+  std::size_t at_ = 0;
+  std::uint64_t line_ = 1;
+};
+
+/// For `fmt`.
+inline std::uint64_t number_of(Line line) {
+  return static_cast<std::uint64_t>(line);
+}
+
+}  // namespace sectional

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "cli/records/record_reader.hpp"
+
+namespace sectional {
+
+/// The arguments that name a file of records.
+struct FileOptions {
+  std::string path;
+  std::optional<std::string> delimiter;
+  std::optional<std::uint64_t> header_line;
+};
+
+/// A JSON, JSON Lines or CSV file, read as a stream of JSON objects. Memory follows the largest record, not the file.
+class RecordFile {
+ public:
+  /// Finds the format and the layout, and prints what it had to assume. Throws where that would be a guess.
+  explicit RecordFile(const FileOptions& options);
+  RecordFile(const RecordFile&) = delete;
+  RecordFile& operator=(const RecordFile&) = delete;
+
+  const InputFile& input() const { return file_; }
+
+  /// Reads the whole file, under a progress bar with this label. It may be called again.
+  void read(const std::string& label, const RecordSink& sink);
+
+  /// Prints why a row is left out, and counts it. A terminal shows only the first of them.
+  void report_bad_row(Line line, std::string_view reason);
+  std::uint64_t bad_rows() const { return bad_rows_; }
+
+ private:
+  InputFile file_;
+  RecordReader reader_;
+  std::uint64_t bad_rows_ = 0;
+};
+
+}  // namespace sectional

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "cli/records/input_file.hpp"
+#include "model/json_view.hpp"
+
+namespace sectional {
+
+/// Where the records of a file go, each with the line that it starts on. The views last for the call.
+struct RecordSink {
+  /// The record is a JSON object.
+  std::function<void(Line, JsonView)> record;
+  /// A row that makes no record, with the reason as a sentence. Reading goes on after it.
+  std::function<void(Line, std::string_view)> bad_row;
+};
+
+/// Reads a file from its first record to its last, each time it is called. Throws where it cannot go on.
+using RecordReader = std::function<void(const RecordSink&)>;
+
+}  // namespace sectional
