@@ -2,28 +2,137 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "cli/advise.hpp"
+#include "cli/console.hpp"
+#include "cli/export.hpp"
+#include "cli/import.hpp"
+#include "cli/plan.hpp"
 #include "cli/serve.hpp"
+#include "cli/sizing.hpp"
+#include "model/text.hpp"
 #include "query/js/sandbox.hpp"
 
-int main(int argc, char** argv) {
-  if (argc == 2 && argv[1] == sectional::kSandboxArgument) return sectional::run_sandbox_child();
+namespace sectional {
+namespace {
 
-  CLI::App app("A sharded document database with the HTTP API of CouchDB and Cloudant.", "sectional");
-  app.set_version_flag("--version", "Sectional " SECTIONAL_VERSION);
-  app.require_subcommand(1);
+constexpr std::uint64_t kMostNodes = 10'000;
 
-  sectional::ServeOptions options;
-  auto* serve = app.add_subcommand("serve", "Run the server.");
-  serve->option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-  serve->add_option("--data", options.data, "The data folder, created if need be.")->type_name("DIR")->required();
-  serve->add_option("--port", options.port, "The port, 5984 by default. 0 picks a free one.")->type_name("PORT");
-  serve->add_option("--bind", options.bind, "The address, 127.0.0.1 by default.")->type_name("ADDRESS");
-  serve->add_option("--config", options.config, "A file of settings.")->type_name("FILE.ini");
-  serve->add_option("--set", options.settings, "One setting. May be repeated.")
+/// The subcommand that the arguments chose, ready to run.
+using Command = std::function<int()>;
+
+/// Adds a subcommand, and returns it with the options that its arguments are to fill.
+template <class Options>
+std::pair<CLI::App&, Options&> add_command(CLI::App& app, Command& chosen, const std::string& name,
+                                           const std::string& description, int (*run)(const Options&)) {
+  auto options = std::make_shared<Options>();
+  auto* command = app.add_subcommand(name, description);
+  command->callback([&chosen, run, options] { chosen = [run, options] { return run(*options); }; });
+  return {*command, *options};
+}
+
+/// An option that takes a whole number from 1 to `most`, in decimal.
+template <class Count>
+void add_count(CLI::App& command, const std::string& name, Count& count, std::uint64_t most, const std::string& help) {
+  const auto parse = [name, &count, most](const std::string& text) {
+    const auto number = parse_integer<std::uint64_t>(text).value_or(0);
+    if (number < 1 || number > most) {
+      throw CLI::ValidationError(name + " takes a whole number from 1 to " + count_text(most) + ", not " +
+                                 in_quotes(text) + ".");
+    }
+    count = number;
+  };
+  command.add_option_function<std::string>(name, parse, help)->type_name("N");
+}
+
+void add_file(CLI::App& command, FileOptions& options) {
+  command.add_option("FILE", options.path, "JSON, JSON Lines or CSV. - is standard input.")->type_name("")->required();
+  command.add_option("--delimiter", options.delimiter, "What separates CSV cells, if the file leaves that open.")
+      ->type_name("CHARACTER");
+  add_count(command, "--header-line", options.header_line, UINT32_MAX, "The CSV header's line, likewise.");
+}
+
+/// For options with a `url` and a `database`.
+template <class Options>
+void add_database(CLI::App& command, Options& options) {
+  command.add_option("--url", options.url, "The server, with a login: http://admin:secret@127.0.0.1:5984.")
+      ->type_name("URL")
+      ->required();
+  command.add_option("--db", options.database, "The database.")->type_name("NAME")->required();
+}
+
+void add_serve(CLI::App& app, Command& chosen) {
+  auto [command, options] = add_command(app, chosen, "serve", "Run the server.", serve);
+  command.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  command.add_option("--data", options.data, "The data folder, created if need be.")->type_name("DIR")->required();
+  command.add_option("--port", options.port, "The port, 5984 by default. 0 picks a free one.")->type_name("PORT");
+  command.add_option("--bind", options.bind, "The address, 127.0.0.1 by default.")->type_name("ADDRESS");
+  command.add_option("--config", options.config, "A file of settings.")->type_name("FILE.ini");
+  command.add_option("--set", options.settings, "One setting. May be repeated.")
       ->type_name("section.key=value")
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
       ->allow_extra_args(false);
+}
 
+void add_import(CLI::App& app, Command& chosen) {
+  auto [command, options] = add_command(app, chosen, "import", "Store a file's records as documents.", import_file);
+  add_database(command, options);
+  command.add_option("--partition-by", options.partition_by, "What makes the partition key.")
+      ->type_name("FIELD[,FIELD]");
+  command.add_option("--id", options.id, "What makes the id, so that a second run adds no duplicates.")
+      ->type_name("FIELD");
+  command.add_flag("--overwrite", options.overwrite, "Replace a stored document that differs from its record.");
+  add_file(command, options.file);
+}
+
+void add_export(CLI::App& app, Command& chosen) {
+  auto [command, options] = add_command(app, chosen, "export", "Print documents as JSON Lines.", export_documents);
+  add_database(command, options);
+  command.add_option("--partition", options.partition, "Only this partition.")->type_name("KEY");
+}
+
+void add_advise(CLI::App& app, Command& chosen) {
+  auto [command, options] = add_command(app, chosen, "advise", "Judge partition keys on a sample file.", advise);
+  add_file(command, options.file);
+  command.add_option("--key", options.keys, "A key to judge. May be repeated. By default, every field.")
+      ->type_name("FIELD[,FIELD]")
+      ->allow_extra_args(false);
+  command.add_option("--time", options.time, "When each record was written, to find hot partitions.")
+      ->type_name("FIELD");
+  command.add_flag("--json", options.json, "Print JSON.");
+}
+
+void add_plan(CLI::App& app, Command& chosen) {
+  auto [command, options] = add_command(app, chosen, "plan", "Work out how many shards a database needs.", plan);
+  command.add_option("--size", options.size, "The total over all replicas, such as 24TB.")->type_name("SIZE");
+  add_count(command, "--replicas", options.replicas, kMostNodes, "Copies of each shard, 3 by default.");
+  add_count(command, "--nodes", options.nodes, kMostNodes, "Show how the shards fall on this many nodes.");
+  add_count(command, "--shards", options.shards, kMostShards, "Judge this count instead of choosing one.");
+  command.add_flag("--global-queries", options.global_queries, "Size for queries that read every shard.");
+  command.add_flag("--json", options.json, "Print JSON.");
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("A sharded document database with the HTTP API of CouchDB and Cloudant.", "sectional");
+  app.set_version_flag("--version", "Sectional " SECTIONAL_VERSION);
+  app.require_subcommand(1);
+  app.failure_message([](const CLI::App* /*app*/, const CLI::Error& error) {
+    return "sectional: " + printable(error.what()) + "\nRun with --help for more information.\n";
+  });
+
+  Command chosen;
+  add_serve(app, chosen);
+  add_import(app, chosen);
+  add_export(app, chosen);
+  add_advise(app, chosen);
+  add_plan(app, chosen);
   CLI11_PARSE(app, argc, argv);
-  return sectional::serve(options);
+  return run_command(chosen);
+}
+
+}  // namespace
+}  // namespace sectional
+
+int main(int argc, char** argv) {
+  if (argc == 2 && argv[1] == sectional::kSandboxArgument) return sectional::run_sandbox_child();
+  return sectional::run(argc, argv);
 }

@@ -14,6 +14,7 @@
 //   });
 export * from './access.js';
 export * from './client.js';
+export * from './command.js';
 export * from './data.js';
 export * from './differential.js';
 export * from './random.js';

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace sectional {
+
+/// Seconds since 1970 of a date that starts with its year, as in ISO 8601: `2024-03-01`, `2024/03/01 10:00`,
+/// `2024-03-01T10:00:00.5+05:30`. Without an offset it is taken as UTC. Nothing for any other text.
+std::optional<double> parse_timestamp(std::string_view text);
+
+}  // namespace sectional

@@ -1,0 +1,82 @@
+#include "cli/import/document_maker.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/console.hpp"
+#include "model/crypto.hpp"
+#include "model/document.hpp"
+#include "model/ids.hpp"
+#include "model/json_writer.hpp"
+
+namespace sectional {
+namespace {
+
+Error no_value(const FieldName& field) {
+  return Error::bad_request("The record has no text or number in " + in_quotes(field.text()) + ".");
+}
+
+std::string required_text(const FieldName& field, JsonView record) {
+  auto text = id_text(field.in(record));
+  if (!text) throw no_value(field);
+  return std::move(*text);
+}
+
+}  // namespace
+
+DocumentMaker::DocumentMaker(const std::optional<std::string>& key_fields, const std::optional<std::string>& id_field)
+    : id_field_(id_field) {
+  if (key_fields) key_fields_.emplace(*key_fields, "--partition-by");
+}
+
+std::vector<FieldName> DocumentMaker::named_fields() const {
+  auto fields = key_fields_ ? key_fields_->fields() : std::vector<FieldName>();
+  if (id_field_) fields.push_back(*id_field_);
+  return fields;
+}
+
+NewDocument DocumentMaker::make(Line line, JsonView record) const {
+  NewDocument document{line, id_of(record)};
+  JsonWriter json(document.json);
+  json.begin_object().member("_id", document.id);
+  for (const auto& member : record.members()) {
+    const auto& name = member.name;
+    if (!name.equals("_id") && !name.equals("_rev") && !name.equals("_revisions")) json.raw(member.text());
+  }
+  json.end_object();
+  // A server refuses a whole batch for what this throws at.
+  DocumentInput::parse(JsonView(document.json));
+  return document;
+}
+
+std::string DocumentMaker::id_of(JsonView record) const {
+  const auto own_value = record["_id"];
+  const auto own = id_text(own_value);
+  if (own && is_design_id(*own)) return *own;
+  if (!id_field_ && !own && own_value && !own_value.is_null()) throw no_value(FieldName("_id"));
+
+  const auto prefix = key_fields_ ? key_prefix_of(record) : "";
+  auto id = id_field_ ? required_text(*id_field_, record) : own ? *own : sequential_uuid();
+  if (id != own || !id.starts_with(prefix)) id.insert(0, prefix);
+  if (id[prefix.size()] == '_') {
+    throw Error::bad_request("The id " + in_quotes(id.substr(prefix.size())) + " must not start with an underscore.");
+  }
+  if (const auto error = document_id_error(id, key_fields_.has_value())) throw *error;
+  return id;
+}
+
+std::string DocumentMaker::key_prefix_of(JsonView record) const {
+  const auto key = key_fields_->key_of(record);
+  if (!key) {
+    throw no_value(
+        *std::ranges::find_if(key_fields_->fields(), [&](auto& field) { return !id_text(field.in(record)); }));
+  }
+  try {
+    return PartitionKey::parse(*key).id_prefix();
+  } catch (const Error& error) {
+    throw Error::bad_request(fmt::format("{} cannot be a partition key. {}.", in_quotes(*key), error.reason()));
+  }
+}
+
+}  // namespace sectional

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/records/fields.hpp"
+#include "cli/records/input_file.hpp"
+
+namespace sectional {
+
+/// A document that is ready to be sent.
+struct NewDocument {
+  /// Where its record starts in the file.
+  Line line;
+  std::string id;
+  /// With `_id` first, and without a revision.
+  std::string json;
+};
+
+/// Gives records their ids. Their other members stay as they are, except for those that name revisions.
+class DocumentMaker {
+ public:
+  /// Takes the arguments of `--partition-by` and `--id`.
+  DocumentMaker(const std::optional<std::string>& key_fields, const std::optional<std::string>& id_field);
+
+  /// The fields that the arguments name.
+  std::vector<FieldName> named_fields() const;
+
+  /// The id is the `--id` field, or else `_id`, or else new, after the partition key if there is one. A design document
+  /// keeps its own. Throws, with a sentence for the user, if no database would take the result.
+  NewDocument make(Line line, JsonView record) const;
+
+ private:
+  std::string id_of(JsonView record) const;
+  std::string key_prefix_of(JsonView record) const;
+
+  std::optional<KeyFields> key_fields_;
+  std::optional<FieldName> id_field_;
+};
+
+}  // namespace sectional

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The arithmetic of shard counts.
+
+namespace sectional {
+
+/// The default of `cluster/max_q`.
+inline constexpr std::uint64_t kMostShards = 997;
+
+struct ByteSize {
+  std::uint64_t bytes = 0;
+
+  /// Reads a positive number with a decimal unit, such as `24TB` or `1.5 gb`. Throws for anything else.
+  static ByteSize parse(std::string_view text);
+  /// Such as `82.5 GB`.
+  std::string text() const;
+};
+
+/// How large one replica of a shard may be, and which shard counts are worth choosing.
+struct SizingRule {
+  ByteSize shard_limit;
+  /// Ascending.
+  std::vector<std::uint64_t> counts;
+
+  /// OceanBase's, for a database that is read by partition or by id.
+  static SizingRule for_partition_queries();
+  /// Cloudant's, for a database whose queries read every shard.
+  static SizingRule for_global_queries();
+};
+
+struct ShardCount {
+  /// The fewest shards that keep each within the rule's limit.
+  std::uint64_t minimum = 0;
+  /// Of each database.
+  std::uint64_t shards = 0;
+  /// More than one where the rule's largest count is too few.
+  std::uint64_t databases = 1;
+};
+
+/// `total` is over all replicas.
+ShardCount count_shards(ByteSize total, std::uint64_t replicas, const SizingRule& rule);
+
+struct Placement {
+  /// How many shards each node leads, most first.
+  std::vector<std::uint64_t> shards_by_node;
+  /// How far the lightest node falls short of the heaviest, from 0 to 1.
+  double imbalance = 0;
+};
+
+Placement place_shards(std::uint64_t shards, std::uint64_t nodes);
+
+}  // namespace sectional
