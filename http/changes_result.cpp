@@ -148,7 +148,7 @@ class ChangesResult final : public ResultWriter {
     const auto token = source_.database().token(change.sequence);
     JsonWriter json(out);
     json.begin_object().key("seq");
-    round_.rows() % query_.seq_interval == 0 ? json.value(token) : json.null();
+    (round_.rows() - 1) % query_.seq_interval == 0 ? json.value(token) : json.null();
     json.member("id", document.id).key("changes").begin_array();
     for (const auto& leaf : change.leaves) json.begin_object().member("rev", leaf.text()).end_object();
     json.end_array();

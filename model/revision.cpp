@@ -17,10 +17,7 @@ std::optional<Revision> Revision::try_parse(std::string_view text) {
   const auto dash = text.find('-');
   // Signed, so that the generations of later edits cannot overflow.
   const auto generation = parse_integer<std::int64_t>(text.substr(0, dash));
-  if (dash == std::string_view::npos || !generation || dash + 1 == text.size() || text.size() > kMaxBytes ||
-      !is_utf8(text)) {
-    return std::nullopt;
-  }
+  if (dash == std::string_view::npos || !generation || text.size() > kMaxBytes || !is_utf8(text)) return std::nullopt;
   return Revision{static_cast<std::uint64_t>(*generation), std::string(text.substr(dash + 1))};
 }
 

@@ -36,10 +36,7 @@ std::variant<RevisionPath, Error> resolve_edit(const RevisionTree& tree, const E
     if (!winner.deleted || edit.deleted) return Error::conflict();
     return child_of(RevisionPath::of(winner.revision), edit);
   }
-  if (tree.empty()) {
-    if (edit.mode != EditMode::bulk) return Error::conflict();
-    return child_of(edit.revisions, edit);
-  }
+  if (tree.empty()) return Error::conflict();
   const auto* parent = tree.find(edit.revisions.newest());
   // A deleted document comes back only through an edit that names no revision.
   if (parent == nullptr || !parent->leaf || (parent->deleted && tree.winner().deleted)) return Error::conflict();

@@ -10,8 +10,9 @@
 namespace sectional::handlers {
 namespace {
 
-/// A name's slashes may come raw.
+/// A name's slashes may come raw. Throws `bad_request` for a document that can have no attachments.
 std::string attachment_name(const Request& request) {
+  if (is_local_id(request.arguments.front())) throw Error::bad_request("_local documents do not accept attachments.");
   std::string name;
   for (std::size_t i = 1; i < request.arguments.size(); ++i)
     name.append(i == 1 ? "" : "/").append(request.arguments[i]);
@@ -109,13 +110,14 @@ class BlobStream final : public BodyStream {
 }  // namespace
 
 Task<Response> get_attachment(Request& request) {
+  const auto name = attachment_name(request);
   const auto id = id_to_read(request);
   auto& shard = request.database->shard_of(id);
   RevisionPath named;
   if (const auto revision = request.options().text({"rev"})) named = RevisionPath::of(Revision::parse(*revision));
   Attachment attachment;
   const auto blob = co_await request.call.attempt([&](Budget& budget) {
-    attachment = attachment_of(read_revision(request, id, named, budget), !named.empty(), attachment_name(request));
+    attachment = attachment_of(read_revision(request, id, named, budget), !named.empty(), name);
     return find_blob(shard, id, attachment.digest, budget);
   });
 

@@ -5,6 +5,7 @@
 #include "http/handlers/handlers.hpp"
 #include "http/revision_json.hpp"
 #include "http/uploads.hpp"
+#include "model/attachment.hpp"
 #include "model/crypto.hpp"
 #include "server/writes.hpp"
 
@@ -12,6 +13,8 @@ namespace sectional::handlers {
 namespace {
 
 Edit edit_of(DocumentInput input, EditMode mode) {
+  // CouchDB drops them too, and PouchDB, whose own local documents may have them, expects that.
+  if (input.id && is_local_id(*input.id)) input.body = with_attachments_member(input.body, "{}");
   return {input.id ? std::move(*input.id) : sequential_uuid(), std::move(input.revisions), input.deleted,
           std::move(input.body), mode};
 }
@@ -73,7 +76,8 @@ struct Bulk {
   bool replicated = false;
 };
 
-/// What is not a document fails the whole batch, as does a document that is too large. A bad id fails only its own.
+/// What is not a document fails the whole batch, as does a document that is too large. A bad id fails only its own,
+/// except where PouchDB expects otherwise: a reserved one among new edits to a database without partitions.
 Bulk parse_bulk(const Request& request, JsonView body, Budget& budget) {
   budget.spend(body.text().size() / 128);
   JsonView documents;
@@ -93,7 +97,10 @@ Bulk parse_bulk(const Request& request, JsonView body, Budget& budget) {
   if (!documents.is_array()) throw Error::bad_request("`docs` parameter must be an array.");
   for (const auto document : documents.elements()) {
     budget.spend();
-    auto edit = edit_of(DocumentInput::parse(document), bulk.replicated ? EditMode::replicated : EditMode::bulk);
+    auto edit = edit_of(DocumentInput::parse(document), bulk.replicated ? EditMode::replicated : EditMode::interactive);
+    if (!bulk.replicated && !request.database->partitioned() && edit.id.starts_with('_')) {
+      if (auto error = document_id_error(edit.id, false)) throw *error;
+    }
     if (auto error = content_error(edit, request.settings)) throw *error;
     bulk.ids.push_back(edit.id);
     bulk.edits.push_back(std::move(edit));

@@ -67,7 +67,19 @@ test('stubs carry attachments over, atts_since leaves known ones out, and COPY c
   assert.equal(await download(`${db}/b/old`), 'one');
   const body = { _attachments: { none: { stub: true } } };
   assertError(await server.request('PUT', `${db}/c`, { body }), 412, 'missing_stub');
-  assertError(await upload(`${db}/_local/c/file`, Buffer.from('x')), 400, 'bad_request');
+});
+
+test('a local document loses its inline attachments, and has no routes for them', async () => {
+  const db = await server.createDatabase();
+  const doc = { n: 1, _attachments: { file: { data: btoa('x') } } };
+  await server.put(`${db}/_local/a`, doc);
+  await server.save(db, [{ _id: '_local/b', ...doc }]);
+  for (const _id of ['_local/a', '_local/b']) {
+    assert.deepEqual(await server.get(`${db}/${_id}`), { _id, _rev: '0-1', n: 1 });
+  }
+  for (const method of ['GET', 'PUT', 'DELETE']) {
+    assertError(await server.request(method, `${db}/_local/a/file`), 400, 'bad_request');
+  }
 });
 
 test('a multipart write takes plain and gzipped parts, and multipart reads return them', async () => {

@@ -37,14 +37,29 @@ describe('_bulk_docs', () => {
       { _id: 'c' },
       { _id: 'b', _rev: b.rev, _deleted: true },
       { _id: 'd' },
+      { _id: 'never', _rev: a.rev },
     ];
     assert.deepEqual(outcomes(await server.post(`${db}/_bulk_docs`, { docs })), [
       ['a', true],
       ['c', 'conflict'],
       ['b', true],
       ['d', true],
+      ['never', 'conflict'],
     ]);
     assert.deepEqual(idsOf(await server.get(`${db}/_all_docs`)), ['a', 'c', 'd']);
+  });
+
+  test('a reserved id fails alone in a replication, and in a partitioned database', async () => {
+    const docs = [replicated('_odd', 'a'), replicated('a', 'a')];
+    const plain = await server.createDatabase();
+    const refused = await server.post(`${plain}/_bulk_docs`, { docs, new_edits: false });
+    assert.deepEqual(outcomes(refused), [['_odd', 'forbidden']]);
+    const partitioned = await server.createDatabase({ partitioned: true });
+    const body = { docs: [{ _id: '_odd' }, { _id: 'oak:1' }] };
+    assert.deepEqual(outcomes(await server.post(`${partitioned}/_bulk_docs`, body)), [
+      ['_odd', 'illegal_docid'],
+      ['oak:1', true],
+    ]);
   });
 
   test('of two writes to one id, the first wins', async () => {
@@ -90,6 +105,7 @@ describe('_bulk_docs', () => {
       [good],
       { docs: good },
       { docs: [good, 7] },
+      { docs: [good, { _id: '_reserved' }] },
       { docs: [good], new_edits: 'no' },
       Buffer.from('{"docs": [{"_id": "good"}, {"a": nul}]}'),
       Buffer.from('{"docs": [{"_id": "good"}], "other": [1,]}'),

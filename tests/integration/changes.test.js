@@ -79,6 +79,12 @@ test('pages follow last_seq, and pending counts down exactly', async () => {
   assert.equal(new Set(pages.flatMap(idsOf)).size, 10);
 });
 
+test('seq_interval gives a sequence to the first row of each interval', async () => {
+  const db = await databaseWrittenInOrder(['a', 'b', 'c', 'd']);
+  const { results } = await server.get(`${db}/_changes`, { seq_interval: 3 });
+  assert.deepEqual(idsOf({ results: results.filter(({ seq }) => seq !== null) }), ['a', 'd']);
+});
+
 test("since=now, and the database's update_seq, start at the end", async () => {
   const db = await databaseWrittenInOrder(['a', 'b']);
   const now = await server.get(`${db}/_changes`, { since: 'now' });

@@ -152,6 +152,11 @@ describe('attachments answer as in CouchDB', NEEDS_COUCHDB, () => {
       withFiles({ file: { stub: true } }),
       withFiles({ file: { data: '%%%' } }),
       ['GET', `${db}/b`],
+      ['PUT', `${db}/_local/b`, { body: { _attachments: { file: attachment('x') } } }],
+      ['GET', `${db}/_local/b?attachments=true`],
+      ['GET', `${db}/_local/b/file`],
+      ['PUT', `${db}/_local/b/file`, upload('x')],
+      ['DELETE', `${db}/_local/b/file`],
     ]);
   });
 });

@@ -130,6 +130,14 @@ describe('new_edits=false', () => {
     assert.deepEqual(await server.get(`${db}/_changes`, { include_docs: true }), before);
   });
 
+  test('takes a revision with an empty hash, which can then be edited', async () => {
+    const db = await server.createDatabase();
+    await server.put(`${db}/a`, { _rev: '1-', n: 1 }, { new_edits: false });
+    await server.put(`${db}/a`, { _rev: '1-', n: 2 });
+    assert.equal((await server.get(`${db}/a`, { revs: true }))._revisions.ids[1], '');
+    assert.equal((await server.get(`${db}/a`, { rev: '1-' })).n, 1);
+  });
+
   test('needs a revision', async () => {
     const db = await server.createDatabase();
     assertError(await server.request('PUT', `${db}/a?new_edits=false`, { body: {} }), 400);
