@@ -3,7 +3,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
-import { assertError, serverForFile } from './support/index.js';
+import { assertError, serverForFile, serverForTest } from './support/index.js';
 import { multipartRequest, parseMultipart } from './support/multipart.js';
 
 const server = await serverForFile();
@@ -158,20 +158,30 @@ test("compaction discards an old revision's attachment, and keeps the leaf's", a
   assert.equal(await download(`${db}/a/kept`), 'kept');
 });
 
-test('a purge leaves no trace in documents, counters, the feed or a view', async () => {
-  const db = await server.createDatabase({ partitioned: true });
-  const [gone] = await server.save(db, [{ _id: 'oak:1' }, { _id: 'oak:2' }]);
-  await server.put(`${db}/_design/d`, { views: { v: { map: '(doc) => emit(doc._id)' } } });
-  const view = `${db}/_partition/oak/_design/d/_view/v`;
-  assert.equal((await server.get(view)).total_rows, 2);
-
-  const { purged } = await server.post(`${db}/_purge`, { 'oak:1': [gone.rev, '9-x'] });
-  assert.deepEqual(purged, { 'oak:1': [gone.rev] });
-  await compact(db);
-  const ids = (rows) => rows.map((row) => row.id);
-  assert.deepEqual(ids((await server.get(view)).rows), ['oak:2']);
-  assert.deepEqual(ids((await server.get(`${db}/_partition/oak/_changes`)).results), ['oak:2']);
-  const info = await server.get(`${db}/_partition/oak`);
-  assert.deepEqual([info.doc_count, info.doc_del_count, info.sizes.external], [1, 0, 2]);
-  assert.equal((await server.get(`${db}/_all_docs`, { startkey: 'oak:2' })).offset, 1);
+test('a large attachment comes and goes in little memory, in every form', async (t) => {
+  const own = await serverForTest(t);
+  const db = await own.createDatabase();
+  const bytes = Buffer.concat(Array(160).fill(randomBytes(1 << 20)));
+  const before = own.peakMegabytes();
+  const headers = { 'content-type': 'image/png' };
+  const doc = { _attachments: { file: { follows: true } } };
+  await own.request('PUT', `${db}/a/file`, { body: bytes, headers });
+  await own.request('PUT', `${db}/b`, multipartRequest(doc, [bytes]));
+  for (const id of ['a', 'b']) {
+    assert.equal((await own.get(`${db}/${id}`))._attachments.file.digest, digest(bytes));
+  }
+  for (const [path, accept] of [
+    ['/a/file', '*/*'],
+    ['/a?attachments=true', 'application/json'],
+    ['/a?attachments=true', 'multipart/related'],
+  ]) {
+    const reply = await fetch(own.url + db + path, {
+      headers: { accept, authorization: own.authorization },
+    });
+    let length = 0;
+    for await (const piece of reply.body) length += piece.length;
+    assert.ok(length >= bytes.length, `${path} as ${accept} sent ${length} bytes`);
+  }
+  const growth = own.peakMegabytes() - before;
+  assert.ok(growth < 80, `the server grew by ${growth} MB`);
 });

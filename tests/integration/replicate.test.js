@@ -1,7 +1,6 @@
 // `POST /_replicate` between Sectional databases.
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import http from 'node:http';
 import { once } from 'node:events';
@@ -199,14 +198,12 @@ test('a large attachment and large documents pass through in little memory', asy
   Readable.from(times(megabytes, () => block)).pipe(upload);
   assert.equal((await once(upload, 'response'))[0].resume().statusCode, 201);
 
-  const status = () => readFileSync(`/proc/${middle.run.child.pid}/status`, 'utf8');
-  const peakMegabytes = () => Number(/VmHWM:\s*(\d+)/.exec(status())[1]) / 1024;
-  const before = peakMegabytes();
+  const before = middle.peakMegabytes();
   await middle.post('/_replicate', {
     source: other.adminUrl + source,
     target: other.adminUrl + target,
   });
-  const growth = peakMegabytes() - before;
+  const growth = middle.peakMegabytes() - before;
   t.diagnostic(`the replicator's peak memory grew by ${growth.toFixed(0)} MB`);
   assert.ok(growth < 48, `it grew by ${growth} MB`);
   assert.equal((await other.get(target)).doc_count, 49);

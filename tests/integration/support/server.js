@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after } from 'node:test';
@@ -95,6 +95,12 @@ export class Server extends Client {
   /** The URL with the admin's login in it. */
   get adminUrl() {
     return this.url.replace('//', `//${ADMIN.user}:${ADMIN.password}@`);
+  }
+
+  /** The most memory that the process has had resident. */
+  peakMegabytes() {
+    const status = readFileSync(`/proc/${this.run.child.pid}/status`, 'utf8');
+    return Number(/VmHWM:\s*(\d+)/.exec(status)[1]) / 1024;
   }
 
   /** Starts on the data folder. Each start takes a new port. */
