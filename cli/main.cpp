@@ -111,13 +111,19 @@ void add_plan(CLI::App& app, Command& chosen) {
   command.add_flag("--json", options.json, "Print JSON.");
 }
 
+std::string describe_failure(const CLI::App* app, const CLI::Error& error) {
+  const auto unknown = app->remaining();
+  const auto reason = app->get_subcommands().empty() && !unknown.empty()
+                          ? in_quotes(unknown.front()) + " is not a subcommand."
+                          : error.what();
+  return "sectional: " + printable(reason) + "\nRun with --help for more information.\n";
+}
+
 int run(int argc, char** argv) {
   CLI::App app("A sharded document database with the HTTP API of CouchDB and Cloudant.", "sectional");
   app.set_version_flag("--version", "Sectional " SECTIONAL_VERSION);
   app.require_subcommand(1);
-  app.failure_message([](const CLI::App* /*app*/, const CLI::Error& error) {
-    return "sectional: " + printable(error.what()) + "\nRun with --help for more information.\n";
-  });
+  app.failure_message(describe_failure);
 
   Command chosen;
   add_serve(app, chosen);

@@ -16,7 +16,7 @@ constexpr std::size_t kMostHeldBytes = 32 << 20;
 std::vector<std::uint32_t> shard_starts(Remote& remote) {
   std::vector<std::uint32_t> starts{0};
   const auto reply = remote.send({.method = "GET", .target = "/_shards"});
-  // A login may have the right to write and not to read.
+  // Not every server shows its shards to every login.
   if (!reply.ok()) return starts;
   const auto answer = remote.json_of(reply);
   if (!JsonView(answer)["hash"].equals("murmur3_x86_32")) return starts;

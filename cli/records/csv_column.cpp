@@ -67,8 +67,10 @@ void CsvColumn::observe(Line line, std::string_view cell) {
   if (is_number(kind)) ++numbers_;
 }
 
-bool CsvColumn::has_decimal_commas() const {
-  return numbers_ == cells_ && has(CellKind::comma);
+std::optional<Line> CsvColumn::first_decimal_comma() const {
+  using enum CellKind;
+  if (numbers_ < cells_ || !has(comma) || has(point) || has(point_or_thousands)) return std::nullopt;
+  return seen(comma).first_line;
 }
 
 std::optional<CsvColumn::Doubt> CsvColumn::settle(bool among_decimal_commas) {

@@ -45,7 +45,8 @@ class CsvColumn {
   explicit CsvColumn(std::string name) : name_(std::move(name)) {}
 
   void observe(Line line, std::string_view cell);
-  bool has_decimal_commas() const;
+  /// The first line that shows its numbers to have decimal commas, if they do.
+  std::optional<Line> first_decimal_comma() const;
   /// `among_decimal_commas` says whether any column of the table has them.
   std::optional<Doubt> settle(bool among_decimal_commas);
   /// Writes the cell as a member, unless it is empty.

@@ -82,9 +82,15 @@ class CsvTable {
       if (!fault_of(row).empty()) return;
       for (std::size_t i = 0; i < columns_.size(); ++i) columns_[i].observe(row.start.line, row.cells[i]);
     });
-    const bool decimal_commas = std::ranges::any_of(columns_, &CsvColumn::has_decimal_commas);
+    std::optional<Line> decimal_comma;
+    for (const auto& column : columns_) decimal_comma = decimal_comma ? decimal_comma : column.first_decimal_comma();
+    // Where commas also separate cells, `"1,2"` may have been meant as a list.
+    if (decimal_comma && layout_.delimiter == ',') {
+      print_message(file_.message(*decimal_comma, "A comma between digits is taken as a decimal comma."));
+    }
     for (auto& column : columns_) {
-      if (const auto doubt = column.settle(decimal_commas)) print_message(file_.message(doubt->line, doubt->reason));
+      const auto doubt = column.settle(decimal_comma.has_value());
+      if (doubt) print_message(file_.message(doubt->line, doubt->reason));
     }
     if (totals) print_message(file_.message(*totals, "This is taken as a row of totals, and left out."));
   }

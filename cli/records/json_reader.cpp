@@ -125,7 +125,9 @@ void deliver(Line line, std::string_view text, Item item, const RecordSink& sink
     json = parse_json(text, kMaxDepth, item == Item::row ? 1 : 0);
   } catch (const Error& error) {
     if (!is_utf8(text)) return sink.bad_row(line, kNotUtf8);
-    return sink.bad_row(line, fmt::format("Cannot read {}: {}", in_quotes(text), error.reason()));
+    // Its usual reason speaks of UTF-8, which is not the fault here.
+    const bool malformed = error.reason().starts_with("invalid");
+    return sink.bad_row(line, malformed ? "This is not valid JSON: " + excerpt(text, 60) : error.reason());
   }
   JsonView record(json);
   if (item == Item::row && record["doc"]) {

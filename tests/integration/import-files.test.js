@@ -138,6 +138,11 @@ test('a column of doubtful numbers stays text, and the message names the line', 
   assert.match(await noteOn('1.234', '7'), /line 2: "1.234" may be a fraction or thousands/);
 });
 
+test('a decimal comma among commas is read as one, with a message', async () => {
+  const note = await assertReads('a.csv', 'a,b\nx,"1,5"\n', [{ a: 'x', b: 1.5 }]);
+  assert.match(note, /line 2: A comma between digits is taken as a decimal comma/);
+});
+
 test('an ambiguous table is refused with its line, and an option settles it', async () => {
   await assertRefused('a.csv', 'a,b;c\nx,y;z\n', /line 1: Either ',' or ';'.*--delimiter/);
   await assertReads('a.csv', 'a,b;c\nx,y;z\n', [{ 'a,b': 'x,y', c: 'z' }], '--delimiter', ';');
@@ -171,6 +176,7 @@ test('bad JSON records are reported by line, and the rest go in', async () => {
   const lines = await read('a.jsonl', `{"a":\n{"a":1}\n7\n${deep}\n{"a":2}\n{"a":"cut`);
   assert.deepEqual([lines.code, lines.docs], [1, [{ a: 1 }, { a: 2 }]]);
   assert.deepEqual(lines.stderr.match(/line \d+/g), ['line 1', 'line 3', 'line 4', 'line 6']);
+  assert.match(lines.stderr, /line 1: This is not valid JSON.*line 4: JSON is nested more than/s);
   const array = await read('a.json', '[\n{"a":1},\n{"a":nope},\n"text",\n{"a":"]}"}\n]');
   assert.deepEqual([array.code, array.docs], [1, [{ a: 1 }, { a: ']}' }]]);
   assert.deepEqual(array.stderr.match(/line \d+/g), ['line 3', 'line 4']);
