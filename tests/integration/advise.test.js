@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import {
   Random,
+  Run,
   csv,
   fileWith,
   jsonLines,
@@ -134,6 +136,25 @@ test('more keys than it can hold are estimated, and a giant among them is still 
   assert.ok(Math.abs(pair.partitions - 150_000) < 6000, `${pair.partitions} partitions`);
 });
 
+test('memory does not grow with the file', async () => {
+  const peakKilobytes = async (count) => {
+    const records = times(count, (i) => ({ id: `${i}`.padEnd(100, 'x'), at: i }));
+    const run = new Run(['advise', fileWith('a.json', JSON.stringify(records)), '--time', 'at']);
+    let peak = 0;
+    const watch = setInterval(() => {
+      if (run.child.exitCode !== null) return;
+      const status = readFileSync(`/proc/${run.child.pid}/status`, 'utf8');
+      peak = Math.max(peak, Number(/VmHWM:\s*(\d+)/.exec(status)?.[1] ?? 0));
+    }, 5);
+    const { code, output } = await run.exited.finally(() => clearInterval(watch));
+    assert.equal(code, 0, output);
+    return peak;
+  };
+  const small = await peakKilobytes(100_000);
+  const large = await peakKilobytes(600_000);
+  assert.ok(large > 0 && large < small + 10_000, `${small} KB, then ${large} KB`);
+});
+
 test('a key may be nested, combined, or spelled in another case', async () => {
   const records = times(6000, (i) => ({
     [i % 2 ? 'Store ID' : 'store_id']: i % 30,
@@ -193,6 +214,19 @@ test('the report has a histogram for each key', async () => {
   assert.equal(stderr, '');
 });
 
+test('the examples of docs/partitioning.md print what it shows', async () => {
+  const page = readFileSync(new URL('../../docs/partitioning.md', import.meta.url), 'utf8');
+  const examples = [
+    ...page.matchAll(/^```console\n\$ sectional ((?:advise|plan) .*)\n([^`]*)```/gm),
+  ];
+  assert.equal(examples.length, 2);
+  const path = fileWith('orders.csv', csv(orders()));
+  for (const [, line, shown] of examples) {
+    const args = line.split(' ').map((word) => (word === 'orders.csv' ? path : word));
+    assert.equal((await succeeds(args)).stdout, shown);
+  }
+});
+
 test('a terminal gets a progress bar, and no escape sequence from the file', async () => {
   const hostile = '\x1b[31m\x9b2J\u202e\x07';
   const path = fileWith('a.jsonl', `${jsonLines([{ [hostile]: hostile }])}${hostile}\n`);
@@ -217,6 +251,7 @@ test('a bad row is reported, and the rest are judged', async () => {
 
 test('bad arguments get a message that names the cause', async () => {
   const path = fileWith('a.csv', 'id,day\n1,01/02/2024\n');
+  await refuses(['advize', path], /"advize" is not a subcommand/);
   await refuses(['advise'], /FILE is required/);
   await refuses(['advise', `${path}.missing`], /Cannot open .*a\.csv\.missing: No such file/);
   await refuses(['advise', '.'], /Cannot read \.: Is a directory/);
