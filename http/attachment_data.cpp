@@ -35,7 +35,7 @@ class Splicer final : public ResultWriter {
     ByteReader reference(unread_.substr(1));
     form_ = static_cast<AttachmentForm>(reference.byte());
     const auto id = reference.sized();
-    shard_ = &source_.database().shard_of(id);
+    shard_ = &source_.shard_of(id);
     blob_ = find_blob(*shard_, id, reference.sized(), source_.budget());
     next_chunk_ = 0;
     unread_ = reference.rest();

@@ -59,6 +59,8 @@ Task<Response> route(Request& request) {
   }
   if (request.scope) request.restart_clock();
   request.arguments = std::move(match.arguments);
+  if (request.scope) request.database->traffic().note(request.scope->text());
+  if (match.route->pattern.starts_with("/{scope}/{name}")) request.note_traffic(request.arguments.front());
   co_return co_await match.route->handler(request);
 }
 

@@ -12,6 +12,8 @@ constexpr std::size_t kBriefBytes = 64 * 1024;
 constexpr std::size_t kPieceBytes = 256 * 1024;
 /// After this long, a stream that waits for its client lets go of its snapshots, and goes on with newer data.
 constexpr auto kLongestPin = 10s;
+/// The same for a stream that then has to fail, because newer data could show part of an atomic batch.
+constexpr auto kLongestNeededPin = 10min;
 /// A query waits again only if its design document changed meanwhile.
 constexpr int kMostIndexWaits = 16;
 
@@ -42,8 +44,10 @@ class QueryStream final : public BodyStream {
     auto& budget = source_.budget();
     budget.set_deadline(request_.scope ? budget.deadline() + (Clock::now() - paused_at_)
                                        : Clock::now() + request_.time_limit());
+    request_.call.budget().set_deadline(budget.deadline());
     const bool more = co_await request_.call.offload(
         [&](Budget& /*budget*/) { return fill(*writer_, out, kPieceBytes, flush_time()); });
+    source_.check_moment();
     co_return pause(more, out);
   }
 
@@ -57,8 +61,10 @@ class QueryStream final : public BodyStream {
       out += ending_;
       return false;
     }
-    unpin_ = request_.call.home().at(pinned_at_ + kLongestPin, [this] {
-      for (auto* pin : source_.budget().pins()) pin->release();
+    if (source_.insists_on_moment()) return true;
+    const auto longest = source_.needs_moment() ? Clock::duration(kLongestNeededPin) : kLongestPin;
+    unpin_ = request_.call.home().at(pinned_at_ + longest, [this] {
+      source_.release_moment();
       pinned_at_ = Clock::now();
     });
     return true;
@@ -76,8 +82,7 @@ class QueryStream final : public BodyStream {
 /// The whole answer, or nothing if it needs the pool.
 std::optional<std::string> answer_briefly(Request& request, Sequence arrival, const OpenQuery& open) {
   try {
-    auto budget = Budget::brief(request.call.budget().deadline());
-    QuerySource source(request.database, request.scope, arrival, budget);
+    QuerySource source(request.database, request.scope, arrival, Budget::brief(request.call.budget().deadline()));
     std::string body;
     body.reserve(16 * 1024);
     if (fill(*open(source), body, kBriefBytes)) return std::nullopt;
@@ -108,7 +113,9 @@ void take_partition_parameter(Request& request, const Options& options) {
   if (request.scope && request.scope->text() != *named) {
     throw Error::bad_request("Conflicting value for `partition` in query string");
   }
+  if (request.scope) return;
   request.scope = PartitionKey::parse(*named);
+  request.database->traffic().note(*named);
   request.restart_clock();
 }
 
@@ -126,7 +133,9 @@ Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::
     } catch (const IndexBehind& thrown) {
       behind = thrown.index;
     }
-    co_await await_index(request.call, *request.database, request.scope, behind, arrival);
+    // Reaching `arrival` does not suffice for an index that is too far behind an atomic batch to be read whole.
+    const auto newest = waits == 0 ? arrival : request.database->sequencer().newest();
+    co_await await_index(request.call, *request.database, request.scope, behind, newest);
   }
   throw Error::unavailable("The query's design document keeps changing.");
 }

@@ -1,8 +1,11 @@
 #include "http/request.hpp"
 
+#include <random>
+
 #include "http/gzip.hpp"
 #include "model/json_parse.hpp"
 #include "model/text.hpp"
+#include "server/database.hpp"
 
 namespace sectional {
 namespace {
@@ -84,6 +87,16 @@ Options Request::options(JsonView body) const {
 
 Clock::duration Request::time_limit() const {
   return std::chrono::milliseconds(scope ? settings.partition_timeout_ms() : settings.request_timeout_ms());
+}
+
+void Request::note_traffic(std::string_view id) const {
+  if (scope || !database->partitioned()) return;
+  if (const auto partition = PartitionKey::of_document(id)) database->traffic().note(partition->text());
+}
+
+void Request::note_traffic_among(std::span<const std::string> ids) const {
+  thread_local std::minstd_rand random(std::random_device{}());
+  if (!ids.empty()) note_traffic(ids[random() % ids.size()]);
 }
 
 void Request::restart_clock() {

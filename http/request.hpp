@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 
 #include "config/settings.hpp"
@@ -54,6 +55,11 @@ struct Request {
   Clock::duration time_limit() const;
   /// Starts that time afresh.
   void restart_clock();
+
+  /// Counts the request as traffic of this document's partition, unless its route names one and is counted already.
+  void note_traffic(std::string_view id) const;
+  /// The same for one of the documents, picked at random.
+  void note_traffic_among(std::span<const std::string> ids) const;
 
   /// Whether the body is gzipped. Throws `bad_content_type` for any other encoding.
   bool is_zipped() const;

@@ -143,17 +143,17 @@ Task<void> upload_multipart(Request& request, Edit& edit, Uploads& uploads) {
 
 Task<void> upload_copies(Request& request, std::string_view source_id, Edit& edit, Uploads& uploads) {
   if (!has_attachments(edit.body)) co_return;
-  auto& shard = request.database->shard_of(source_id);
+  const auto shard = request.database->shard_of(source_id);
   Document copy{edit.id, {}, false, std::move(edit.body)};
   const auto attachments = expand_stubs(copy, 0, AttachmentForm::bytes);
   edit.body = std::move(copy.body);
   for (const auto& attachment : attachments) {
     const auto blob = co_await request.call.attempt(
-        [&](Budget& budget) { return find_blob(shard, source_id, attachment.digest, budget); });
+        [&](Budget& budget) { return find_blob(*shard, source_id, attachment.digest, budget); });
     auto& target = uploads.emplace_back(request.database, edit.id, attachment.name);
     for (std::uint64_t number = 0; number < blob.chunks(); ++number) {
       const auto bytes =
-          co_await request.call.offload([&](Budget& budget) { return shard.chunk(blob, number, budget); });
+          co_await request.call.offload([&](Budget& budget) { return shard->chunk(blob, number, budget); });
       co_await target.append(request.call, bytes);
       request.restart_clock();
     }

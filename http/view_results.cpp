@@ -37,7 +37,7 @@ class RowsResult : public ResultWriter {
   RowsResult(QuerySource& source, ViewQuery query) : source_(source), query_(std::move(query)) {
     source_.wait_for_indexes(query_.fresh);
     // Before any row is read, so that the rows are at least this new.
-    if (query_.update_seq) sequence_ = source_.database().sequencer().settled(source_.budget());
+    if (query_.update_seq) sequence_ = source_.update_sequence();
   }
 
   /// Moves to the next row; false at the end.

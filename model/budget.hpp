@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <list>
+#include <memory>
 
 namespace sectional {
 
@@ -22,6 +23,11 @@ class Pin {
 
  protected:
   ~Pin() = default;
+};
+
+/// One state of the store that several reads share. The first of them picks it.
+struct Moment {
+  std::shared_ptr<const void> snapshot;
 };
 
 /// How much a piece of read-only work may still do. Every loop whose length depends on data calls `spend`, which is
@@ -55,6 +61,9 @@ class Budget {
 
   /// The snapshots that this work holds. They enter and leave the list by themselves.
   std::list<Pin*>& pins() { return pins_; }
+  /// Makes all reads on this budget see one moment, or with null each its own.
+  void read_at(Moment* moment) { moment_ = moment; }
+  Moment* moment() const { return moment_; }
 
  private:
   Budget(Deadline deadline, bool may_block) : deadline_(deadline), may_block_(may_block) {}
@@ -67,6 +76,7 @@ class Budget {
   bool may_block_;
   const std::atomic<bool>* cancelled_ = nullptr;
   std::list<Pin*> pins_;
+  Moment* moment_ = nullptr;
   std::uint64_t spent_ = 0;
   std::uint64_t next_check_ = kUnitsBetweenChecks;
 };

@@ -91,7 +91,7 @@ std::string sha1(std::initializer_list<std::string_view> parts) {
 }
 
 const char* digest_name(Digest digest) {
-  constexpr std::array kNames{"SHA1", "SHA224", "SHA256", "SHA384", "SHA512"};
+  constexpr std::array kNames{"MD5", "SHA1", "SHA224", "SHA256", "SHA384", "SHA512"};
   return kNames.at(static_cast<std::size_t>(digest));
 }
 
@@ -109,19 +109,20 @@ std::string pbkdf2(Digest digest, std::string_view password, std::string_view sa
   return out;
 }
 
-struct Md5Stream::State {
-  Digester digester{EVP_md5()};
+struct DigestStream::State {
+  Digester digester;
 };
 
-Md5Stream::Md5Stream() : state_(std::make_unique<State>()) {}
+DigestStream::DigestStream(Digest digest)
+    : state_(std::make_unique<State>(Digester(EVP_get_digestbyname(digest_name(digest))))) {}
 
-Md5Stream::~Md5Stream() = default;
+DigestStream::~DigestStream() = default;
 
-void Md5Stream::update(std::string_view bytes) {
+void DigestStream::update(std::string_view bytes) {
   state_->digester.update(bytes);
 }
 
-std::string Md5Stream::finish() {
+std::string DigestStream::finish() {
   return state_->digester.finish();
 }
 

@@ -14,7 +14,7 @@ std::string sha256(std::initializer_list<std::string_view> parts);
 /// Only for old password hashes.
 std::string sha1(std::initializer_list<std::string_view> parts);
 
-enum class Digest { sha1, sha224, sha256, sha384, sha512 };
+enum class Digest { md5, sha1, sha224, sha256, sha384, sha512 };
 
 /// As OpenSSL names it.
 const char* digest_name(Digest digest);
@@ -22,11 +22,11 @@ std::string hmac(Digest digest, std::string_view key, std::string_view message);
 /// A key as long as the digest.
 std::string pbkdf2(Digest digest, std::string_view password, std::string_view salt, int iterations);
 
-/// The MD5 of bytes that come a part at a time.
-class Md5Stream {
+/// The digest of bytes that come a part at a time.
+class DigestStream {
  public:
-  Md5Stream();
-  ~Md5Stream();
+  explicit DigestStream(Digest digest);
+  ~DigestStream();
 
   void update(std::string_view bytes);
   std::string finish();

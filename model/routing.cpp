@@ -5,6 +5,8 @@
 #include <array>
 #include <cstdio>
 
+#include "model/text.hpp"
+
 namespace sectional {
 
 std::uint32_t routing_hash(std::string_view key) {
@@ -15,6 +17,14 @@ std::uint32_t routing_hash(std::string_view key) {
 
 std::string_view routing_key(std::string_view id, bool partitioned) {
   return partitioned && !id.starts_with('_') ? id.substr(0, id.find(':')) : id;
+}
+
+std::optional<HashRange> HashRange::parse(std::string_view text) {
+  if (text.size() != 17 || text[8] != '-') return std::nullopt;
+  const auto first = parse_integer<std::uint32_t>(text.substr(0, 8), 16);
+  const auto last = parse_integer<std::uint32_t>(text.substr(9), 16);
+  if (!first || !last || *first > *last) return std::nullopt;
+  return HashRange{*first, *last};
 }
 
 std::string HashRange::text() const {

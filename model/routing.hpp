@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,8 +19,14 @@ struct HashRange {
   std::uint32_t first;
   std::uint32_t last;
 
+  static HashRange all() { return {0, UINT32_MAX}; }
+  static std::optional<HashRange> parse(std::string_view text);
   /// As in `00000000-1fffffff`.
   std::string text() const;
+
+  bool contains(std::uint32_t hash) const { return first <= hash && hash <= last; }
+  bool overlaps(HashRange other) const { return first <= other.last && other.first <= last; }
+  bool operator==(const HashRange&) const = default;
 };
 
 /// `count` ranges in which hash `h` falls in number `floor(h * count / 2^32)`.

@@ -5,11 +5,11 @@
 #include "config/settings.hpp"
 #include "model/attachment.hpp"
 #include "model/text.hpp"
+#include "server/writes.hpp"
 
 namespace sectional {
 namespace {
 
-constexpr std::size_t kBlobNameBytes = 16;
 constexpr std::size_t kMostNameBytes = 4096;
 
 std::string digest_text(std::string_view md5) {
@@ -39,7 +39,7 @@ class Resolver {
   std::uint64_t generation() {
     if (!edit_.revisions.empty()) return edit_.revisions.generation + (replicated() ? 0 : 1);
     if (generation_ == 0) {
-      const auto tombstone = shard_.document(edit_.id, budget_);
+      const auto tombstone = shard_->document(edit_.id, budget_);
       generation_ = tombstone ? tombstone->revision.generation + 1 : 1;
     }
     return generation_;
@@ -53,7 +53,7 @@ class Resolver {
       if (!bytes || entry["encoding"].equals("gzip")) throw invalid();
       check_attachment_size(name, bytes->size(), database_.settings());
       edit_.blobs[name] = {
-          digest_text(md5({*bytes})), {random_bytes(kBlobNameBytes), bytes->size()}, std::move(*bytes)};
+          digest_text(md5({*bytes})), {new_blob_name(database_.hash_of(edit_.id)), bytes->size()}, std::move(*bytes)};
     }
     const auto blob = edit_.blobs.find(name);
     if (blob == edit_.blobs.end()) throw invalid();
@@ -68,11 +68,11 @@ class Resolver {
   const std::map<std::string, Attachment>& inherited() {
     if (inherited_) return *inherited_;
     inherited_.emplace();
-    const auto tree = shard_.revisions({edit_.id, RevisionsRequest::Which::listed}, budget_).tree;
+    const auto tree = shard_->revisions({edit_.id, RevisionsRequest::Which::listed}, budget_).tree;
     for (std::size_t step = 0; step < edit_.revisions.hashes.size(); ++step) {
       if (tree.find(edit_.revisions.at(step)) == nullptr) continue;
       const auto reply =
-          shard_.revisions({edit_.id, RevisionsRequest::Which::listed, {edit_.revisions.at(step)}}, budget_);
+          shard_->revisions({edit_.id, RevisionsRequest::Which::listed, {edit_.revisions.at(step)}}, budget_);
       if (reply.found.empty()) continue;
       for (auto& attachment : stored_attachments(reply.found.front().document.body)) {
         inherited_->emplace(attachment.name, attachment);
@@ -90,13 +90,13 @@ class Resolver {
     if (const auto found = inherited().find(name); found != inherited().end()) {
       if (!replicated() || revpos == 0 || revpos == found->second.revpos) return found->second;
     }
-    const auto blob = replicated() ? shard_.blob(edit_.id, digest, budget_) : std::nullopt;
+    const auto blob = replicated() ? shard_->blob(edit_.id, digest, budget_) : std::nullopt;
     if (!blob || !stub["content_type"].is_string()) throw missing_stub(edit_.id, name);
     return {name, stub["content_type"].as_string(), std::min(revpos, generation()), digest, blob->length};
   }
 
   const Database& database_;
-  Shard& shard_;
+  const std::shared_ptr<Shard> shard_;
   Edit& edit_;
   Budget& budget_;
   std::uint64_t generation_ = 0;
@@ -123,13 +123,11 @@ void check_attachment_size(std::string_view name, std::uint64_t length, const Se
 }
 
 Upload::Upload(std::shared_ptr<Database> database, std::string_view id, std::string name)
-    : database_(std::move(database)),
-      shard_(database_->shard_of(id)),
-      name_(std::move(name)),
-      blob_{random_bytes(kBlobNameBytes)} {}
+    : database_(std::move(database)), name_(std::move(name)), blob_{new_blob_name(database_->hash_of(id))} {}
 
 Upload::~Upload() {
-  if (chunks_sent_ > 0) shard_.apply({AbandonUpload{blob_.name}}, [](const std::optional<Error>& /*error*/) {});
+  if (chunks_sent_ == 0) return;
+  apply_mutation(*database_, AbandonUpload{blob_.name}, [](const std::optional<Error>& /*error*/) {});
 }
 
 Task<void> Upload::append(Call& call, std::string_view bytes) {
@@ -140,10 +138,9 @@ Task<void> Upload::append(Call& call, std::string_view bytes) {
     const auto taken = kChunkBytes - tail_.size();
     tail_ += bytes.substr(0, taken);
     bytes.remove_prefix(taken);
-    std::vector<Mutation> mutations;
-    mutations.emplace_back(UploadChunk{blob_.name, chunks_sent_++, std::exchange(tail_, {})});
+    UploadChunk chunk{blob_.name, chunks_sent_++, std::exchange(tail_, {})};
     Pending<void> stored(call.home());
-    shard_.apply(std::move(mutations), [deliver = stored.deliver()](const std::optional<Error>& error) {
+    apply_mutation(*database_, std::move(chunk), [deliver = stored.deliver()](const std::optional<Error>& error) {
       deliver.result_of([&] {
         if (error) throw *error;
       });

@@ -34,12 +34,11 @@ class Upload {
 
  private:
   std::shared_ptr<Database> database_;
-  Shard& shard_;
   std::string name_;
   Blob blob_;
   std::string tail_;
   std::uint64_t chunks_sent_ = 0;
-  Md5Stream digest_;
+  DigestStream digest_{Digest::md5};
 };
 
 }  // namespace sectional

@@ -20,14 +20,17 @@ void reclaim_later(CatalogStore& store, ThreadPool& reclaimer, ShardId shard) {
   });
 }
 
-DatabaseRecord current_record(const Database& database) {
-  auto record = database.record();
-  record.revs_limit = database.revs_limit();
-  record.security = database.security()->json();
-  return record;
+void require_existing(const Database& database) {
+  if (database.is_deleted()) throw Error::not_found("Database does not exist.");
 }
 
 }  // namespace
+
+void check_shard_count(std::uint64_t count, const Settings& settings) {
+  if (count == 0 || count > settings.max_q()) {
+    throw Error::bad_request("The `q` value should be an integer from 1 to " + std::to_string(settings.max_q()) + ".");
+  }
+}
 
 Catalog::Catalog(CatalogStore& store, const Services& services, ThreadPool& reclaimer)
     : store_(store), services_(services), reclaimer_(reclaimer) {
@@ -62,9 +65,7 @@ void Catalog::create(const std::string& name, bool partitioned, std::uint64_t sh
   const auto& settings = services_.settings;
   check_database_name(name);
   if (partitioned && name.starts_with('_')) throw Error::bad_request("Cannot partition a system database");
-  if (shards == 0 || shards > settings.max_q()) {
-    throw Error::bad_request("The `q` value should be an integer from 1 to " + std::to_string(settings.max_q()) + ".");
-  }
+  check_shard_count(shards, settings);
 
   const std::lock_guard change(change_mutex_);
   if (find(name)) {
@@ -96,13 +97,10 @@ void Catalog::end_feeds() {
 void Catalog::drop(std::string_view name) {
   const std::lock_guard change(change_mutex_);
   const auto database = at(name);
-  const auto& record = database->record();
+  const auto record = database->record();
   store_.drop(record);
-  for (std::size_t i = 0; i < record.shards.size(); ++i) {
-    database->shards()[i]->drop([&store = store_, &reclaimer = reclaimer_, shard = record.shards[i].id] {
-      reclaim_later(store, reclaimer, shard);
-    });
-  }
+  database->mark_deleted();
+  discard(*database->layout());
   {
     const std::lock_guard lock(mutex_);
     databases_.erase(record.name);
@@ -112,22 +110,50 @@ void Catalog::drop(std::string_view name) {
   events_.record(record.name, DatabaseEvents::Kind::deleted);
 }
 
-void Catalog::set_revs_limit(std::string_view name, std::uint64_t limit) {
+void Catalog::set_limit(Database& database, std::uint64_t HistoryLimits::* which, std::uint64_t limit) {
   const std::lock_guard change(change_mutex_);
-  const auto database = at(name);
-  auto record = current_record(*database);
-  record.revs_limit = limit;
+  require_existing(database);
+  auto record = database.record();
+  record.limits.*which = limit;
   store_.update(record);
-  database->set_revs_limit(limit);
+  database.set_limits(record.limits);
 }
 
 void Catalog::set_security(Database& database, std::shared_ptr<const Security> security) {
   const std::lock_guard change(change_mutex_);
-  if (find(database.name()).get() != &database) throw Error::not_found("Database does not exist.");
-  auto record = current_record(database);
+  require_existing(database);
+  auto record = database.record();
   record.security = security->json();
   store_.update(record);
   database.set_security(std::move(security));
+}
+
+void Catalog::replace_shards(Database& database, const Layout& added, const SavedJob& job) {
+  const std::lock_guard change(change_mutex_);
+  require_existing(database);
+  const auto before = database.layout();
+  const auto replaced = before->overlapping(added);
+  auto after = before->with(added);
+  auto record = database.record();
+  record.shards = after.places;
+  store_.replace_shards(record, replaced.places, job);
+  database.map().replace(std::make_shared<Layout>(std::move(after)));
+  discard(replaced);
+}
+
+Layout Catalog::reserve_shards(const Database& database, const std::vector<HashRange>& ranges) {
+  const std::lock_guard change(change_mutex_);
+  Layout reserved{store_.reserve_shards(ranges)};
+  for (const auto& place : reserved.places) reserved.shards.push_back(database.open_new_shard(place.id));
+  return reserved;
+}
+
+void Catalog::discard(const Layout& shards) {
+  for (std::size_t i = 0; i < shards.places.size(); ++i) {
+    shards.shards[i]->drop([&store = store_, &reclaimer = reclaimer_, shard = shards.places[i].id] {
+      reclaim_later(store, reclaimer, shard);
+    });
+  }
 }
 
 }  // namespace sectional

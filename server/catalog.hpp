@@ -10,6 +10,9 @@
 
 namespace sectional {
 
+/// Throws `bad_request`.
+void check_shard_count(std::uint64_t count, const Settings& settings);
+
 /// The node's databases. Any thread may call it; the methods that change it block.
 class Catalog {
  public:
@@ -27,9 +30,17 @@ class Catalog {
   void create(const std::string& name, bool partitioned, std::uint64_t shards);
   /// Throws `not_found`.
   void drop(std::string_view name);
-  void set_revs_limit(std::string_view name, std::uint64_t limit);
-  /// Throws `not_found` if the database has been deleted, even if another has its name now.
+  /// These three throw `not_found` if the database has been deleted, even if another has its name now.
+  void set_limit(Database& database, std::uint64_t HistoryLimits::* which, std::uint64_t limit);
   void set_security(Database& database, std::shared_ptr<const Security> security);
+  /// Puts new shards in the place of those that own the same hashes now, and saves `job` in the same commit.
+  /// Writes must be paused.
+  void replace_shards(Database& database, const Layout& added, const SavedJob& job);
+
+  /// Empty shards for `replace_shards`. If they never get there, `discard` or the next start erases them.
+  Layout reserve_shards(const Database& database, const std::vector<HashRange>& ranges);
+  /// Erases shards that no database has, once nothing uses them.
+  void discard(const Layout& shards);
 
   const DatabaseEvents& events() const { return events_; }
   /// Closes every signal, which ends the feeds.

@@ -11,27 +11,45 @@
 
 namespace sectional {
 
-Database::Database(DatabaseRecord record, const Services& services, bool is_new)
-    : record_(std::move(record)),
-      design_context_{record_.name,     record_.uuid,     record_.partitioned, record_.partitioned_by_default,
+Database::Database(const DatabaseRecord& record, const Services& services, bool is_new)
+    : identity_{record.name, record.uuid, record.created, record.partitioned, record.partitioned_by_default},
+      services_(services),
+      design_context_{record.name,      record.uuid,      record.partitioned, record.partitioned_by_default,
                       services.sandbox, services.settings},
-      revs_limit_(record_.revs_limit),
+      revs_limit_(record.limits.revisions),
+      purges_limit_(record.limits.purges),
       security_(
-          std::make_shared<Security>(JsonView(record_.security.empty() ? Security::kAdminsOnly : record_.security))) {
+          std::make_shared<Security>(JsonView(record.security.empty() ? Security::kAdminsOnly : record.security))) {
   auto budget = Budget::unlimited();
   std::vector<std::shared_ptr<ShardStore>> stores;
   Sequence newest = 0;
-  for (const auto& place : record_.shards) {
-    const auto last = is_new ? 0 : ShardReader(services.engine, place.id, budget).counters(Scope()).last_sequence;
-    stores.push_back(std::make_shared<ShardStore>(services.engine, place.id, record_.partitioned, last));
-    newest = std::max(newest, last);
+  for (const auto& place : record.shards) {
+    const auto stored = is_new ? Counters{} : ShardReader(services.engine, place.id, budget).counters(Scope());
+    stores.push_back(std::make_shared<ShardStore>(services.engine, place.id, record.partitioned, stored.last_sequence));
+    if (stored.last_batch > 0) stores.back()->note_batch();
+    newest = std::max(newest, stored.last_sequence);
   }
   sequencer_ = std::make_shared<Sequencer>(newest);
+  auto opened = std::make_shared<Layout>(Layout{record.shards});
   for (auto& store : stores) {
-    shards_.push_back(
+    opened->shards.push_back(
         open_local_shard({std::move(store), sequencer_, signal_}, services.workers, services.indexer, is_new));
   }
+  map_.replace(std::move(opened));
   if (newest > 0) publish(std::make_shared<DesignSet>(load_designs()));
+}
+
+DatabaseRecord Database::record() const {
+  auto record = identity_;
+  record.limits = limits();
+  record.shards = layout()->places;
+  record.security = security()->json();
+  return record;
+}
+
+void Database::set_limits(HistoryLimits limits) {
+  revs_limit_ = limits.revisions;
+  purges_limit_ = limits.purges;
 }
 
 DesignSet Database::load_designs() const {
@@ -39,7 +57,7 @@ DesignSet Database::load_designs() const {
   const auto request = std::make_shared<RowsRequest>();
   request->scan.ranges = {KeyRange::with_prefix(kDesignPrefix)};
   DesignSet designs;
-  for (const auto& shard : shards_) {
+  for (const auto& shard : shards()) {
     for (const auto rows = shard->rows(request, budget).rows; rows->next() != nullptr;) {
       auto document = rows->document().value();
       try {
@@ -63,14 +81,17 @@ void Database::set_security(std::shared_ptr<const Security> security) {
   security_.swap(security);
 }
 
-std::size_t Database::shard_number(std::string_view id) const {
-  const auto hash = routing_hash(routing_key(id, record_.partitioned));
-  const auto found = std::ranges::lower_bound(record_.shards, hash, {}, [](const auto& s) { return s.range.last; });
-  return static_cast<std::size_t>(found - record_.shards.begin());
+std::shared_ptr<Shard> Database::shard_of(std::string_view id) const {
+  return *ShardSpan(layout(), hash_of(id)).begin();
 }
 
-std::span<const std::unique_ptr<Shard>> Database::shards(const Scope& scope) const {
-  return scope ? std::span(shards_).subspan(shard_number(scope->text()), 1) : std::span(shards_);
+ShardSpan Database::shards(const Scope& scope) const {
+  return scope ? ShardSpan(layout(), routing_hash(scope->text())) : ShardSpan(layout());
+}
+
+std::shared_ptr<Shard> Database::open_new_shard(ShardId id) const {
+  auto store = std::make_shared<ShardStore>(services_.engine, id, partitioned(), 0);
+  return open_local_shard({std::move(store), sequencer_, signal_}, services_.workers, services_.indexer, true);
 }
 
 Counters Database::counters(const Scope& scope, Budget& budget) const {
@@ -85,7 +106,7 @@ Sequence Database::update_sequence(const Scope& scope, Budget& budget) const {
 }
 
 std::string Database::token(Sequence sequence) const {
-  return sequence_token(record_.uuid, sequence);
+  return sequence_token(uuid(), sequence);
 }
 
 std::shared_ptr<const DesignSet> Database::designs() const {
@@ -98,12 +119,12 @@ void Database::publish(std::shared_ptr<const DesignSet> designs) {
   const auto definitions = designs->definitions();
   auto both = designs_->definitions();
   both.insert(both.end(), definitions.begin(), definitions.end());
-  for (const auto& shard : shards_) shard->define_indexes(both);
+  for (const auto& shard : shards()) shard->define_indexes(both);
   {
     const std::lock_guard lock(designs_mutex_);
     designs_.swap(designs);
   }
-  for (const auto& shard : shards_) shard->define_indexes(definitions);
+  for (const auto& shard : shards()) shard->define_indexes(definitions);
 }
 
 }  // namespace sectional

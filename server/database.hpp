@@ -3,14 +3,13 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
-#include <span>
 #include <vector>
 
 #include "query/design/design_set.hpp"
 #include "server/change_signal.hpp"
 #include "server/sequencer.hpp"
-#include "server/shard.hpp"
-#include "storage/catalog_store.hpp"
+#include "server/shard_map.hpp"
+#include "server/traffic_sketch.hpp"
 
 namespace sectional {
 
@@ -31,26 +30,39 @@ struct Services {
 class Database {
  public:
   /// It blocks, unless the database `is_new`.
-  Database(DatabaseRecord record, const Services& services, bool is_new);
+  Database(const DatabaseRecord& record, const Services& services, bool is_new);
 
-  const std::string& name() const { return record_.name; }
-  bool partitioned() const { return record_.partitioned; }
-  /// As it was when the database was opened.
-  const DatabaseRecord& record() const { return record_; }
+  const std::string& name() const { return identity_.name; }
+  const std::string& uuid() const { return identity_.uuid; }
+  /// In seconds since 1970.
+  std::int64_t created() const { return identity_.created; }
+  bool partitioned() const { return identity_.partitioned; }
+  /// What the catalog stores of it, as it is now.
+  DatabaseRecord record() const;
   const Settings& settings() const { return design_context_.settings; }
+  bool is_deleted() const { return is_deleted_; }
+  void mark_deleted() { is_deleted_ = true; }
 
-  std::uint64_t revs_limit() const { return revs_limit_; }
-  void set_revs_limit(std::uint64_t limit) { revs_limit_ = limit; }
+  HistoryLimits limits() const { return {revs_limit_, purges_limit_}; }
+  void set_limits(HistoryLimits limits);
   std::shared_ptr<const Security> security() const;
   void set_security(std::shared_ptr<const Security> security);
 
-  /// The place in `record().shards` of the shard that owns a document.
-  std::size_t shard_number(std::string_view id) const;
-  Shard& shard_of(std::string_view id) const { return *shards_[shard_number(id)]; }
+  /// The routing hash of a document.
+  std::uint32_t hash_of(std::string_view id) const { return routing_hash(routing_key(id, partitioned())); }
+  std::shared_ptr<const Layout> layout() const { return map_.layout(); }
+  /// For writes. The three methods below are for reads.
+  ShardMap& map() const { return map_; }
+  std::shared_ptr<Shard> shard_of(std::string_view id) const;
   /// Where a local document that is private to `owner` lives.
-  Shard& shard_of_local(const Scope& owner, std::string_view id) const { return shard_of(owner ? owner->text() : id); }
+  std::shared_ptr<Shard> shard_of_local(const Scope& owner, std::string_view id) const {
+    return shard_of(owner ? owner->text() : id);
+  }
   /// The shards that a scope touches: for a partition, one.
-  std::span<const std::unique_ptr<Shard>> shards(const Scope& scope = {}) const;
+  ShardSpan shards(const Scope& scope = {}) const;
+  /// An empty shard that draws on this database's sequences, and is not in its layout.
+  std::shared_ptr<Shard> open_new_shard(ShardId id) const;
+  TrafficSketch& traffic() const { return traffic_; }
   Counters counters(const Scope& scope, Budget& budget) const;
 
   Sequencer& sequencer() const { return *sequencer_; }
@@ -62,7 +74,8 @@ class Database {
 
   const DesignContext& design_context() const { return design_context_; }
   std::shared_ptr<const DesignSet> designs() const;
-  /// Held from judging a design document's edit until `publish`, so that limits hold when edits race.
+  /// Held from judging a design document's edit until `publish`, so that limits hold when edits race, and by
+  /// resharding while it changes the layout.
   std::mutex& design_write_mutex() { return design_write_mutex_; }
   /// Makes these the database's design documents, and their indexes its indexes.
   void publish(std::shared_ptr<const DesignSet> designs);
@@ -70,14 +83,19 @@ class Database {
  private:
   DesignSet load_designs() const;
 
-  const DatabaseRecord record_;
+  /// The parts of its record that never change.
+  const DatabaseRecord identity_;
+  const Services services_;
   const DesignContext design_context_;
+  std::atomic<bool> is_deleted_ = false;
   std::atomic<std::uint64_t> revs_limit_;
+  std::atomic<std::uint64_t> purges_limit_;
   mutable std::mutex security_mutex_;
   std::shared_ptr<const Security> security_;
   std::shared_ptr<Sequencer> sequencer_;
   const std::shared_ptr<ChangeSignal> signal_ = std::make_shared<ChangeSignal>();
-  std::vector<std::unique_ptr<Shard>> shards_;
+  mutable ShardMap map_;
+  mutable TrafficSketch traffic_;
   std::mutex design_write_mutex_;
   mutable std::mutex designs_mutex_;
   std::shared_ptr<const DesignSet> designs_ = std::make_shared<DesignSet>();

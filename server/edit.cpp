@@ -1,5 +1,7 @@
 #include "server/edit.hpp"
 
+#include "model/attachment.hpp"
+#include "model/crypto.hpp"
 #include "model/text.hpp"
 
 namespace sectional {
@@ -14,6 +16,13 @@ RevisionPath child_of(RevisionPath parent, const Edit& edit) {
 }
 
 }  // namespace
+
+Edit edit_of(DocumentInput input, EditMode mode) {
+  // CouchDB drops them too, and PouchDB, whose own local documents may have them, expects that.
+  if (input.id && is_local_id(*input.id)) input.body = with_attachments_member(input.body, "{}");
+  return {input.id ? std::move(*input.id) : sequential_uuid(), std::move(input.revisions), input.deleted,
+          std::move(input.body), mode};
+}
 
 Revision known_ancestor(const RevisionTree& tree, const Edit& edit) {
   for (std::size_t i = 0; !tree.empty() && i < edit.revisions.hashes.size(); ++i) {
@@ -41,6 +50,10 @@ std::variant<RevisionPath, Error> resolve_edit(const RevisionTree& tree, const E
   // A deleted document comes back only through an edit that names no revision.
   if (parent == nullptr || !parent->leaf || (parent->deleted && tree.winner().deleted)) return Error::conflict();
   return child_of(RevisionPath::of(parent->revision), edit);
+}
+
+Error batch_aborted() {
+  return {ErrorKind::conflict, "aborted", "Another document of the batch was refused, so none was written."};
 }
 
 Error missing_stub(std::string_view id, std::string_view attachment) {

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "model/document.hpp"
 #include "model/error.hpp"
 #include "model/revision_tree.hpp"
 #include "storage/blobs.hpp"
@@ -36,6 +37,9 @@ struct Edit {
   std::optional<Revision> validated_against;
 };
 
+/// A document that has no id gets a new one.
+Edit edit_of(DocumentInput input, EditMode mode);
+
 /// The revision that was written, or why none was.
 using EditResult = std::variant<Revision, Error>;
 
@@ -46,5 +50,7 @@ Revision known_ancestor(const RevisionTree& tree, const Edit& edit);
 std::variant<RevisionPath, Error> resolve_edit(const RevisionTree& tree, const Edit& edit);
 
 Error missing_stub(std::string_view id, std::string_view attachment);
+/// For a sound edit of an atomic batch that failed.
+Error batch_aborted();
 
 }  // namespace sectional

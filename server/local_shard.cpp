@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "query/index/document_counts.hpp"
 #include "query/index/stored_index.hpp"
 #include "query/search/shard_search.hpp"
+#include "server/applying.hpp"
 #include "server/shard_compaction.hpp"
+#include "storage/shard_writer.hpp"
 
 namespace sectional {
 namespace {
@@ -62,6 +65,13 @@ class LocalShard final : public Shard {
     return shard_bytes_on_disk(store_->engine(), store_->id());
   }
 
+  std::vector<PartitionRow> partitions(const PartitionsRequest& request, Budget& budget) override {
+    ShardReader reader(*store_, budget, Isolation::snapshot);
+    return lister_.list(reader, request);
+  }
+
+  bool has_batches() const override { return store_->has_batches(); }
+
   RowsReply rows(const std::shared_ptr<const RowsRequest>& request, Budget& budget) override {
     return read_rows(store_, request, budget);
   }
@@ -101,6 +111,36 @@ class LocalShard final : public Shard {
     return status;
   }
 
+  std::unique_ptr<MutationStream> snapshot(HashRange range, SnapshotKind kind, Budget& budget) override {
+    return read_snapshot(store_, range, kind, budget);
+  }
+
+  std::unique_ptr<LogStream> log(std::uint64_t after, Budget& budget) override {
+    return read_log(store_, after, budget);
+  }
+
+  std::uint64_t start_log() override {
+    target_->store->keep_log(true);
+    return store_->log_end();
+  }
+
+  void end_log() override {
+    target_->store->keep_log(false);
+    apply_and_wait(*this, {});
+    erase_log(*store_);
+  }
+
+  void fill(std::vector<Mutation> mutations) override {
+    Batch batch(store_->engine());
+    ShardWriter writer(*target_->store, batch);
+    for (auto& mutation : mutations) writer.apply(std::move(mutation));
+    const auto last = writer.finish();
+    batch.commit(Durability::logged);
+    target_->store->set_last_sequence(last);
+    // A tally is stored under the last sequence, which the next part of a snapshot need not raise.
+    fold_document_counts(*store_);
+  }
+
   void drop(std::function<void()> reclaim) override {
     target_->store->on_release(std::move(reclaim));
     indexer_.detach(*target_->indexes);
@@ -111,12 +151,16 @@ class LocalShard final : public Shard {
   const std::shared_ptr<const WriteTarget> target_;
   ShardWorkers& workers_;
   Indexer& indexer_;
+  PartitionLister lister_;
 };
 
 }  // namespace
 
 std::unique_ptr<Shard> open_local_shard(WriteTarget target, ShardWorkers& workers, Indexer& indexer, bool is_new) {
-  if (!is_new) erase_unfinished_uploads(*target.store);
+  if (!is_new) {
+    erase_unfinished_uploads(*target.store);
+    erase_log(*target.store);
+  }
   target.indexes = indexer.attach(target.store);
   return std::make_unique<LocalShard>(std::move(target), workers, indexer);
 }

@@ -12,32 +12,36 @@
 namespace sectional {
 
 /// Compacts shards on one background thread: those that were asked for, and from time to time all of them.
-/// Any thread may call it.
+/// A job is saved after each shard, and goes on after a restart. Any thread may call it.
 class Maintenance {
  public:
-  /// Shards `next` up to `end` of a database are still to be compacted.
+  /// It names hashes and not shards, so it holds whatever resharding does meanwhile.
   struct Job {
+    std::string id;
     std::shared_ptr<Database> database;
-    std::size_t first = 0;
-    std::size_t next = 0;
-    std::size_t end = 0;
-    /// In seconds since 1970.
+    HashRange range;
+    /// The first hash whose shard is still to be compacted.
+    std::uint32_t next = 0;
+    /// In seconds since 1970, or 0 while it waits.
     std::int64_t started = 0;
   };
 
-  explicit Maintenance(const Catalog& catalog);
+  Maintenance(const Catalog& catalog, CatalogStore& store);
   /// Cuts the compaction in progress short.
   ~Maintenance();
 
-  /// Asking again for what is waiting adds nothing.
-  void compact(std::shared_ptr<Database> database, std::size_t first_shard, std::size_t end_shard);
+  /// Asking again for what is waiting adds nothing. It blocks.
+  void compact(std::shared_ptr<Database> database, HashRange range);
   std::vector<Job> jobs() const;
 
  private:
   void work();
-  void compact_shard(const Database& database, std::size_t shard, Compaction kind);
+  void step(std::unique_lock<std::mutex>& lock);
+  void compact_shard(const Database& database, Shard& shard, Compaction kind);
 
   const Catalog& catalog_;
+  CatalogStore& store_;
+  std::mutex adding_mutex_;
   mutable std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<Job> jobs_;

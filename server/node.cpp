@@ -9,6 +9,7 @@
 #include "server/catalog.hpp"
 #include "server/maintenance.hpp"
 #include "server/replicator/replicator.hpp"
+#include "server/reshard/resharder.hpp"
 #include "server/shard_workers.hpp"
 
 namespace sectional {
@@ -42,7 +43,8 @@ struct Node::Parts {
   Indexer indexer{cores};
   ShardWorkers workers{cores, engine, indexer};
   Catalog catalog{catalog_store, {settings, engine, sandbox, indexer, workers}, reclaimer};
-  Maintenance maintenance{catalog};
+  Maintenance maintenance{catalog, catalog_store};
+  Resharder resharder{catalog, catalog_store};
   Authenticator authenticator{config, catalog, (cores + 1) / 2};
   ThreadPool pool{16 + 4 * cores, 4096};
   std::optional<replicator::Replicator> replicator;
@@ -68,6 +70,7 @@ replicator::Replicator& Node::replicator() {
 }
 
 void Node::stop_background_work() {
+  parts_->resharder.stop();
   parts_->sandbox.stop();
   parts_->indexer.stop();
 }
@@ -113,6 +116,10 @@ Catalog& Node::catalog() {
 
 Maintenance& Node::maintenance() {
   return parts_->maintenance;
+}
+
+Resharder& Node::resharder() {
+  return parts_->resharder;
 }
 
 ThreadPool& Node::pool() {

@@ -12,6 +12,7 @@ class Authenticator;
 class Catalog;
 class Config;
 class Maintenance;
+class Resharder;
 class ThreadPool;
 struct SettingName;
 struct Settings;
@@ -42,6 +43,7 @@ class Node {
   Authenticator& authenticator();
   Catalog& catalog();
   Maintenance& maintenance();
+  Resharder& resharder();
   /// For reads that need the disk, and whatever else blocks.
   ThreadPool& pool();
 
@@ -49,7 +51,7 @@ class Node {
   void start_replicator(std::function<void(int, const UserContext&)> serve_locally);
   replicator::Replicator& replicator();
 
-  /// Ends indexing and JavaScript, which fails the requests that wait for them.
+  /// Ends resharding, indexing and JavaScript, which fails the requests that wait for them.
   void stop_background_work();
 
  private:

@@ -1,5 +1,8 @@
 #include "server/query_source.hpp"
 
+#include <algorithm>
+#include <thread>
+
 #include "query/search/searcher.hpp"
 #include "server/merge.hpp"
 
@@ -7,6 +10,7 @@ namespace sectional {
 namespace {
 
 constexpr std::size_t kMostShardsInBrief = 12;
+constexpr std::uint64_t kRetryCost = 256;
 
 void keep_oldest(std::optional<Sequence>& oldest, std::optional<Sequence> other) {
   if (other && (!oldest || *other < *oldest)) oldest = other;
@@ -14,10 +18,64 @@ void keep_oldest(std::optional<Sequence>& oldest, std::optional<Sequence> other)
 
 }  // namespace
 
-std::span<const std::unique_ptr<Shard>> QuerySource::shards() const {
-  const auto all = database_->shards(scope_);
+QuerySource::QuerySource(std::shared_ptr<Database> database, Scope scope, Sequence arrival, Budget budget)
+    : database_(std::move(database)), scope_(std::move(scope)), arrival_(arrival), budget_(std::move(budget)) {
+  budget_.read_at(&moment_);
+}
+
+const ShardSpan& QuerySource::pinned_shards() {
+  if (!shards_) shards_ = database_->shards(scope_);
+  return *shards_;
+}
+
+const ShardSpan& QuerySource::shards() {
+  const auto& all = pinned_shards();
   if (all.size() > kMostShardsInBrief) budget_.require_blocking();
   return all;
+}
+
+Shard& QuerySource::shard_of(std::string_view id) {
+  const auto& layout = pinned_shards().layout();
+  return *layout.shards[layout.number_of(database_->hash_of(id))];
+}
+
+bool QuerySource::needs_moment() const {
+  return insists_ || (shards_ && std::ranges::any_of(*shards_, &Shard::has_batches));
+}
+
+void QuerySource::release_moment() {
+  for (auto* pin : budget_.pins()) pin->release();
+  moment_ = {};
+  released_ = true;
+}
+
+void QuerySource::check_moment() const {
+  if (released_ && needs_moment()) {
+    throw Error::unavailable("The answer was read too slowly to stay consistent. Ask for less at a time.");
+  }
+}
+
+bool QuerySource::batches_moved_past(Sequence sequence) {
+  // The moment is picked first, since a shard may take its first batch at any time.
+  (*pinned_shards().begin())->counters(scope_, budget_);
+  return std::ranges::any_of(pinned_shards(), [&](const auto& shard) {
+    return shard->has_batches() && shard->counters(scope_, budget_).last_sequence > sequence;
+  });
+}
+
+Sequence QuerySource::update_sequence() {
+  // A partition has one writer, so its changes commit in order.
+  if (scope_) return (*pinned_shards().begin())->counters(scope_, budget_).last_sequence;
+  // A document that has changed again since the sequence is missing from the changes up to it.
+  while (!update_sequence_) {
+    const auto settled = database_->sequencer().settled(budget_);
+    if (shards_ || !batches_moved_past(settled)) return update_sequence_.emplace(settled);
+    shards_.reset();
+    moment_ = {};
+    budget_.spend(kRetryCost);
+    std::this_thread::yield();
+  }
+  return *update_sequence_;
 }
 
 std::unique_ptr<RowStream> QuerySource::scan(Scan scan) {
@@ -32,14 +90,13 @@ std::optional<Document> QuerySource::document(std::string_view id) {
 std::optional<Document> QuerySource::any_document(std::string_view id) {
   budget_.spend();
   if (scope_ && !scope_->contains(id)) return std::nullopt;
-  return database_->shard_of(id).document(id, budget_);
+  return shard_of(id).document(id, budget_);
 }
 
 std::optional<Document> QuerySource::document_at(std::string_view id, std::string_view revision) {
   const auto parsed = Revision::try_parse(revision);
   if (!parsed || (scope_ && !scope_->contains(id))) return std::nullopt;
-  auto reply =
-      database_->shard_of(id).revisions({std::string(id), RevisionsRequest::Which::listed, {*parsed}}, budget_);
+  auto reply = shard_of(id).revisions({std::string(id), RevisionsRequest::Which::listed, {*parsed}}, budget_);
   return reply.found.empty() ? std::nullopt : std::optional(std::move(reply.found.front().document));
 }
 
@@ -106,6 +163,7 @@ Task<void> await_index(Call& call, const Database& database, const Scope& scope,
       call.budget().deadline(), [deliver = reached.deliver()] { deliver.result_of([] { throw Error::timeout(); }); });
   for (const auto& shard : shards) shard->await_index(index, sequence, callback);
   co_await reached;
+  if (database.is_deleted()) throw Error::not_found("Database does not exist.");
 }
 
 }  // namespace sectional

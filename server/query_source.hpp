@@ -8,19 +8,32 @@
 namespace sectional {
 
 /// A scope of a database as one query reads it: requests go to the scope's shards, and their replies come back merged.
-/// Nothing outside the scope shows through it. Reads of an index throw `IndexBehind` until it has every write that was
-/// acknowledged before the query arrived.
+/// Nothing outside the scope shows through it. All its reads see one layout and one moment, so no query sees part of an
+/// atomic batch. Reads of an index throw `IndexBehind` until it has every write that was acknowledged before the query
+/// arrived.
 class QuerySource final : public RowSource, public search::SearchSource {
  public:
-  /// `arrival` is the database's newest sequence when the query arrived.
-  QuerySource(std::shared_ptr<Database> database, Scope scope, Sequence arrival, Budget& budget)
-      : database_(std::move(database)), scope_(std::move(scope)), arrival_(arrival), budget_(budget) {}
+  /// `arrival` is the database's newest sequence when the query arrived. It works on a copy of the budget.
+  QuerySource(std::shared_ptr<Database> database, Scope scope, Sequence arrival, Budget budget);
+  QuerySource(const QuerySource&) = delete;
+  QuerySource& operator=(const QuerySource&) = delete;
 
   Database& database() const { return *database_; }
   const Scope& scope() const { return scope_; }
-  Budget& budget() const { return budget_; }
+  Budget& budget() { return budget_; }
   /// The scope's shards, for a request to each. Throws `WouldBlock` if they are too many for a brief budget.
-  std::span<const std::unique_ptr<Shard>> shards() const;
+  const ShardSpan& shards();
+  Shard& shard_of(std::string_view id);
+
+  /// For a read whose result would be wrong if it went on at a later moment.
+  void insist_on_moment() { insists_ = true; }
+  bool insists_on_moment() const { return insists_; }
+  /// Whether it insists, or a later moment could show part of an atomic batch.
+  bool needs_moment() const;
+  /// Lets go of the old data that it holds. Later reads see a newer moment.
+  void release_moment();
+  /// Throws if it has let go of a moment that it turns out to need.
+  void check_moment() const;
 
   /// With false, indexes are read as they stand.
   void wait_for_indexes(bool wait) { waits_ = wait; }
@@ -36,19 +49,27 @@ class QuerySource final : public RowSource, public search::SearchSource {
   std::unique_ptr<search::Searcher> open(std::shared_ptr<const IndexDefinition> index) override;
 
   RowsReply local_rows(Scan scan);
-  Sequence update_sequence() const { return database_->update_sequence(scope_, budget_); }
+  /// The moment has every change up to it, and no part of an atomic batch is hidden behind it. Ask before any read.
+  Sequence update_sequence();
   RowsReply rows(Scan scan, std::optional<KeyRange> count_within);
   GroupsReply groups(Scan scan, GroupLevel level, Collation collation);
   std::unique_ptr<RowStream> changes(Sequence after, Sequence through, Direction direction);
 
  private:
+  const ShardSpan& pinned_shards();
+  bool batches_moved_past(Sequence sequence);
   RowsReply gather(const std::shared_ptr<const RowsRequest>& request);
 
   std::shared_ptr<Database> database_;
   Scope scope_;
   Sequence arrival_;
-  Budget& budget_;
+  Moment moment_;
+  Budget budget_;
+  std::optional<ShardSpan> shards_;
+  std::optional<Sequence> update_sequence_;
   bool waits_ = true;
+  bool insists_ = false;
+  bool released_ = false;
 };
 
 /// Returns when the scope's shards have indexed their changes up to `sequence`.

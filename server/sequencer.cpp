@@ -2,11 +2,12 @@
 
 namespace sectional {
 
-Sequence Sequencer::draw(Ticket& ticket) {
+Sequence Sequencer::draw(Ticket& ticket, std::uint64_t count) {
   const std::lock_guard lock(mutex_);
-  ticket.last = ++drawn_;
-  if (ticket.first == 0) open_.insert(ticket.first = ticket.last);
-  return ticket.last;
+  const auto first = drawn_ + 1;
+  ticket.last = drawn_ += count;
+  if (ticket.first == 0) open_.insert(ticket.first = first);
+  return first;
 }
 
 void Sequencer::finish(const Ticket& ticket, bool committed) {

@@ -22,7 +22,8 @@ class Sequencer {
 
   explicit Sequencer(Sequence last) : drawn_(last), newest_(last) {}
 
-  Sequence draw(Ticket& ticket);
+  /// The first of `count` sequences in a row. No settled sequence ever lies between two of them.
+  Sequence draw(Ticket& ticket, std::uint64_t count);
   /// Call once the ticket's commit has succeeded or failed, and before it is acknowledged.
   void finish(const Ticket& ticket, bool committed);
 

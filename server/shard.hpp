@@ -10,9 +10,16 @@
 #include "query/view/shard_rows.hpp"
 #include "server/edit.hpp"
 #include "server/revision_lookup.hpp"
-#include "storage/mutation.hpp"
+#include "storage/partition_list.hpp"
+#include "storage/shard_snapshot.hpp"
 
 namespace sectional {
+
+enum class Atomicity {
+  each_edit,
+  /// The edits are of one partition. If any fails, the others fail with `aborted`.
+  all_or_nothing,
+};
 
 struct WriteRequest {
   std::vector<Edit> edits;
@@ -22,6 +29,7 @@ struct WriteRequest {
   bool limits_replicated_edits = false;
   /// The partition that the local documents among the edits are private to.
   Scope local_owner;
+  Atomicity atomicity = Atomicity::each_edit;
 };
 
 /// Gets one result for each edit, once what was accepted is on disk. It runs on any thread, and must be brief.
@@ -61,7 +69,7 @@ class Shard {
 
   /// The edits are judged in order and commit together.
   virtual void write(WriteRequest request, WriteCallback done) = 0;
-  /// For mutations that need no judging and take no sequence.
+  /// For mutations that need no judging, and have their sequences if they take any. It is never refused for load.
   virtual void apply(std::vector<Mutation> mutations, ApplyCallback done) = 0;
   /// It blocks.
   virtual void compact(Compaction kind, std::atomic<bool>& cancelled) = 0;
@@ -75,6 +83,9 @@ class Shard {
   virtual std::string chunk(const Blob& blob, std::uint64_t number, Budget& budget) = 0;
   virtual Counters counters(const Scope& scope, Budget& budget) = 0;
   virtual std::uint64_t bytes_on_disk(Budget& budget) = 0;
+  virtual std::vector<PartitionRow> partitions(const PartitionsRequest& request, Budget& budget) = 0;
+  /// Whether it has ever taken an atomic batch.
+  virtual bool has_batches() const = 0;
 
   /// These three throw `IndexBehind`.
   virtual RowsReply rows(const std::shared_ptr<const RowsRequest>& request, Budget& budget) = 0;
@@ -86,6 +97,16 @@ class Shard {
   virtual void define_indexes(const IndexDefinitions& definitions) = 0;
   virtual void await_index(IndexId index, Sequence sequence, const std::shared_ptr<IndexCallback>& callback) = 0;
   virtual IndexStatus index_status(IndexId index, Budget& budget) = 0;
+
+  /// These two are as `read_snapshot` and `read_log`.
+  virtual std::unique_ptr<MutationStream> snapshot(HashRange range, SnapshotKind kind, Budget& budget) = 0;
+  virtual std::unique_ptr<LogStream> log(std::uint64_t after, Budget& budget) = 0;
+  /// Logs every mutation from now on, after the position that it returns. No write may be in progress.
+  virtual std::uint64_t start_log() = 0;
+  /// Erases the log too. It blocks.
+  virtual void end_log() = 0;
+  /// Stores part of a snapshot in a new shard that has no indexes, readers or other writers. It blocks.
+  virtual void fill(std::vector<Mutation> mutations) = 0;
 
   /// Stops its indexing. `reclaim` is called once nothing uses its data any more.
   virtual void drop(std::function<void()> reclaim) = 0;

@@ -1,7 +1,6 @@
 #include "server/shard_compaction.hpp"
 
-#include <future>
-
+#include "server/applying.hpp"
 #include "storage/keys.hpp"
 
 namespace sectional {
@@ -10,12 +9,6 @@ namespace {
 constexpr std::size_t kDocumentsPerSweep = 256;
 /// A smaller shard shares its files with many others, and is left to RocksDB's own compactions.
 constexpr std::uint64_t kLeastBytesToRewrite = 256 * 1024;
-
-void apply_and_wait(Shard& shard, std::vector<Mutation> mutations) {
-  const auto result = std::make_shared<std::promise<std::optional<Error>>>();
-  shard.apply(std::move(mutations), [result](const std::optional<Error>& error) { result->set_value(error); });
-  if (const auto error = result->get_future().get()) throw *error;
-}
 
 void sweep_documents(Shard& shard, BlobStore blobs, const std::atomic<bool>& cancelled) {
   for (std::string from; !cancelled;) {
@@ -52,6 +45,12 @@ void compact_shard(Shard& shard, const ShardStore& store, Sequence indexed_to, C
   apply_and_wait(shard, {DiscardHistory{}});
   const auto bytes = reader.counters(Scope()).active_bytes + shard_bytes_on_disk(store.engine(), store.id());
   if (bytes >= kLeastBytesToRewrite) rewrite_shard_files(store.engine(), store.id(), cancelled);
+}
+
+void erase_log(const ShardStore& store) {
+  Batch batch(store.engine());
+  batch.erase_prefix(Family::changes, keys::log(store.id()));
+  batch.commit(Durability::logged);
 }
 
 void erase_unfinished_uploads(const ShardStore& store) {

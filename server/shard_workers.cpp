@@ -1,7 +1,9 @@
 #include "server/shard_workers.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <map>
+#include <span>
 #include <thread>
 
 #include "server/write_rules.hpp"
@@ -44,7 +46,7 @@ class Commit {
       error = as_error(thrown);
     }
     for (auto& [target, part] : parts_) {
-      if (!error && part.ticket.first != 0) {
+      if (!error && part.last_sequence != target->store->last_sequence()) {
         target->store->set_last_sequence(part.last_sequence);
         indexer_.notify(target->indexes);
       }
@@ -52,14 +54,15 @@ class Commit {
     }
     // Only now, so that whoever wakes finds every sequence of this commit finished.
     for (auto& [target, part] : parts_) {
-      if (!error && target->signal->has_subscribers()) target->signal->notify(part.writer.changed_scopes());
+      if (error || part.ticket.first == 0 || !target->signal->has_subscribers()) continue;
+      target->signal->notify(part.writer.changed_scopes());
     }
     for (auto& job : jobs) job.finish(error);
   }
 
  private:
   struct ShardPart {
-    ShardPart(const ShardStore& store, Batch& batch) : writer(store, batch) {}
+    ShardPart(ShardStore& store, Batch& batch) : writer(store, batch) {}
     ShardWriter writer;
     Sequencer::Ticket ticket;
     Sequence last_sequence = 0;
@@ -70,17 +73,28 @@ class Commit {
     auto& part = parts_.try_emplace(&target, *target.store, batch_).first->second;
     for (auto& mutation : job.mutations) part.writer.apply(std::move(mutation));
     job.results.reserve(job.request.edits.size());
+    if (job.request.atomicity == Atomicity::all_or_nothing) {
+      auto verdicts = judge_batch(part.writer, job.request);
+      return carry_out(job, part, verdicts);
+    }
     for (auto& edit : job.request.edits) {
       auto verdict = judge_edit(part.writer, job.request, edit);
-      if (verdict.mutation) {
-        std::visit(
-            [&](auto& mutation) {
-              if constexpr (requires { mutation.sequence; }) mutation.sequence = target.sequencer->draw(part.ticket);
-            },
-            *verdict.mutation);
-        part.writer.apply(std::move(*verdict.mutation));
-      }
+      carry_out(job, part, {&verdict, 1});
+    }
+  }
+
+  static void carry_out(Job& job, ShardPart& part, std::span<Verdict> verdicts) {
+    const auto count = static_cast<std::uint64_t>(std::ranges::count_if(verdicts, &Verdict::takes_sequence));
+    auto sequence = count > 0 ? job.target->sequencer->draw(part.ticket, count) : 0;
+    for (auto& verdict : verdicts) {
       job.results.push_back(std::move(verdict.result));
+      if (!verdict.mutation) continue;
+      std::visit(
+          [&](auto& mutation) {
+            if constexpr (requires { mutation.sequence; }) mutation.sequence = sequence++;
+          },
+          *verdict.mutation);
+      part.writer.apply(std::move(*verdict.mutation));
     }
   }
 
@@ -104,7 +118,7 @@ class ShardWorkers::Worker {
   void submit(Job job) {
     {
       std::unique_lock lock(mutex_);
-      if (queued_bytes_ >= kMostQueuedBytes) {
+      if (queued_bytes_ >= kMostQueuedBytes && !job.request.edits.empty()) {
         lock.unlock();
         return job.finish(Error::overloaded());
       }
@@ -176,9 +190,7 @@ void ShardWorkers::submit(std::shared_ptr<const WriteTarget> target, std::vector
   job.done = [done = std::move(done)](const std::vector<EditResult>& /*results*/, const std::optional<Error>& error) {
     done(error);
   };
-  for (const auto& mutation : job.mutations) {
-    job.bytes += std::holds_alternative<UploadChunk>(mutation) ? kChunkBytes : kEditOverhead;
-  }
+  for (const auto& mutation : job.mutations) job.bytes += bytes_of(mutation);
   worker.submit(std::move(job));
 }
 

@@ -1,5 +1,8 @@
 #include "server/write_rules.hpp"
 
+#include <algorithm>
+#include <numeric>
+
 #include "model/attachment.hpp"
 #include "model/text.hpp"
 
@@ -16,16 +19,26 @@ Verdict judge_local(const Scope& owner, Edit& edit) {
           LocalMutation{owner, edit.id, LocalRecord{version, std::move(edit.body)}}};
 }
 
-bool overflows_partition(ShardWriter& shard, const WriteRequest& request, const Edit& edit, const RevisionPath& path) {
-  const auto partition = shard.store().partition_of(edit.id);
-  if (!partition || request.max_partition_size == 0) return false;
-  if (edit.mode == EditMode::replicated && !request.limits_replicated_edits) return false;
-  if (shard.external_bytes(*partition) < request.max_partition_size) return false;
+/// The partition whose size limit an edit obeys, if any.
+Scope limited_partition(const ShardWriter& shard, const WriteRequest& request, const Edit& edit) {
+  const bool is_exempt = edit.mode == EditMode::replicated && !request.limits_replicated_edits;
+  return is_exempt || request.max_partition_size == 0 ? Scope() : shard.store().partition_of(edit.id);
+}
+
+Error partition_overflow(const Edit& edit) {
+  return {ErrorKind::forbidden, "partition_overflow",
+          "Partition limit exceeded due to update on '" + excerpt(edit.id) + "'"};
+}
+
+bool overflows_partition(ShardWriter& shard, const WriteRequest& request, const Edit& edit,
+                         const RevisionMutation& mutation) {
+  const auto partition = limited_partition(shard, request, edit);
+  if (!partition || shard.external_bytes(*partition) < request.max_partition_size) return false;
   const RevisionTree::Node* ancestor = nullptr;
-  for (std::size_t step = 1; ancestor == nullptr && step < path.hashes.size(); ++step) {
-    ancestor = shard.tree(edit.id).find(path.at(step));
+  for (std::size_t step = 1; ancestor == nullptr && step < mutation.path.hashes.size(); ++step) {
+    ancestor = shard.tree(edit.id).find(mutation.path.at(step));
   }
-  return counted_size(edit.deleted, edit.body) > (ancestor != nullptr ? ancestor->size : 0);
+  return counted_size(mutation.deleted, mutation.body) > (ancestor != nullptr ? ancestor->size : 0);
 }
 
 /// Moves into the mutation the blobs that the document lacks. An error if the edit lacks one too.
@@ -40,26 +53,70 @@ std::optional<Error> take_blobs(ShardWriter& shard, Edit& edit, RevisionMutation
   return std::nullopt;
 }
 
-}  // namespace
-
-Verdict judge_edit(ShardWriter& shard, const WriteRequest& request, Edit& edit) {
-  if (is_local_id(edit.id)) return judge_local(request.local_owner, edit);
-
-  const auto& tree = shard.tree(edit.id);
+/// All rules but the size limit.
+Verdict judge_revision(ShardWriter& shard, const RevisionTree& tree, const WriteRequest& request, Edit& edit) {
   auto resolved = resolve_edit(tree, edit);
   if (auto* error = std::get_if<Error>(&resolved)) return {std::move(*error)};
   auto& path = std::get<RevisionPath>(resolved);
   auto revision = path.newest();
   if (edit.mode == EditMode::purge) return {revision, PurgeMutation{edit.id, revision}};
   if (tree.contains(path, request.revs_limit)) return {std::move(revision)};
-  if (overflows_partition(shard, request, edit, path)) {
-    return {Error(ErrorKind::forbidden, "partition_overflow",
-                  "Partition limit exceeded due to update on '" + excerpt(edit.id) + "'")};
-  }
   const bool is_new = tree.find(revision) == nullptr;
   RevisionMutation mutation{edit.id, std::move(path), edit.deleted, std::move(edit.body), 0, request.revs_limit};
   if (auto error = is_new ? take_blobs(shard, edit, mutation) : std::nullopt) return {std::move(*error)};
   return {std::move(revision), std::move(mutation)};
+}
+
+RevisionMutation* revision_of(Verdict& verdict) {
+  return verdict.mutation ? std::get_if<RevisionMutation>(&*verdict.mutation) : nullptr;
+}
+
+/// Returns by how many bytes the document grew.
+std::int64_t merge_into(RevisionTree& tree, const RevisionMutation& mutation) {
+  const auto size = counted_size(mutation.deleted, mutation.body);
+  const auto merge = tree.merge(mutation.path, mutation.deleted, size);
+  auto growth = static_cast<std::int64_t>(merge.added_leaf ? size : 0);
+  for (const auto& node : merge.superseded) growth -= static_cast<std::int64_t>(node.size);
+  return growth;
+}
+
+/// A batch that grows its partition may cross the limit, as a single write may, but by no more than one document.
+bool batch_overflows(ShardWriter& shard, const WriteRequest& request, const std::vector<std::int64_t>& growths) {
+  const auto partition = limited_partition(shard, request, request.edits.front());
+  const auto net = std::reduce(growths.begin(), growths.end());
+  if (!partition || net <= 0) return false;
+  const auto before_largest = static_cast<std::uint64_t>(std::max<std::int64_t>(net - std::ranges::max(growths), 0));
+  return shard.external_bytes(*partition) + before_largest >= request.max_partition_size;
+}
+
+}  // namespace
+
+Verdict judge_edit(ShardWriter& shard, const WriteRequest& request, Edit& edit) {
+  if (is_local_id(edit.id)) return judge_local(request.local_owner, edit);
+  auto verdict = judge_revision(shard, shard.tree(edit.id), request, edit);
+  const auto* mutation = revision_of(verdict);
+  if (mutation != nullptr && overflows_partition(shard, request, edit, *mutation)) return {partition_overflow(edit)};
+  return verdict;
+}
+
+std::vector<Verdict> judge_batch(ShardWriter& shard, WriteRequest& request) {
+  std::map<std::string_view, RevisionTree> trees;
+  std::vector<Verdict> verdicts;
+  std::vector<std::int64_t> growths;
+  for (auto& edit : request.edits) {
+    auto& tree = trees.try_emplace(edit.id, shard.tree(edit.id)).first->second;
+    auto* mutation = revision_of(verdicts.emplace_back(judge_revision(shard, tree, request, edit)));
+    growths.push_back(mutation != nullptr ? merge_into(tree, *mutation) : 0);
+    if (mutation != nullptr) mutation->in_batch = true;
+  }
+  const auto is_refused = [](const Verdict& verdict) { return std::holds_alternative<Error>(verdict.result); };
+  const bool is_sound = std::ranges::none_of(verdicts, is_refused);
+  if (is_sound && !batch_overflows(shard, request, growths)) return verdicts;
+  for (std::size_t i = 0; i < verdicts.size(); ++i) {
+    if (is_refused(verdicts[i])) continue;
+    verdicts[i] = {is_sound && growths[i] > 0 ? partition_overflow(request.edits[i]) : batch_aborted()};
+  }
+  return verdicts;
 }
 
 }  // namespace sectional

@@ -19,18 +19,44 @@ namespace {
 struct Results {
   std::vector<EditResult> all;
   std::atomic<std::size_t> shards_left;
-  Pending<void>::Deliver deliver;
+  std::function<void()> done;
 };
 
-struct ShardEdits {
+/// Edits, and their places among the results.
+struct PlacedEdits {
   WriteRequest request;
   std::vector<std::size_t> places;
+
+  void add(Edit edit, std::size_t place) {
+    request.edits.push_back(std::move(edit));
+    places.push_back(place);
+  }
 };
 
-void submit(Shard& shard, ShardEdits edits, const std::shared_ptr<Results>& results) {
+void submit(Shard& shard, PlacedEdits edits, const std::shared_ptr<Results>& results) {
   shard.write(std::move(edits.request), [results, places = std::move(edits.places)](std::vector<EditResult> part) {
     for (std::size_t i = 0; i < places.size(); ++i) results->all[places[i]] = std::move(part[i]);
-    if (--results->shards_left == 0) results->deliver.result_of([] {});
+    if (--results->shards_left == 0) results->done();
+  });
+}
+
+void submit_to_each(const Database& database, const Layout& layout, PlacedEdits all,
+                    const std::shared_ptr<Results>& results) {
+  const auto& owner = all.request.local_owner;
+  auto edits = std::exchange(all.request.edits, {});
+  std::map<std::size_t, PlacedEdits> by_shard;
+  for (std::size_t i = 0; i < edits.size(); ++i) {
+    const auto number = layout.number_of(database.hash_of(owner ? owner->text() : edits[i].id));
+    by_shard.try_emplace(number, all.request).first->second.add(std::move(edits[i]), all.places[i]);
+  }
+  results->shards_left = by_shard.size();
+  for (auto& [number, part] : by_shard) submit(*layout.shards[number], std::move(part), results);
+}
+
+void submit(const Database& database, PlacedEdits edits, const std::shared_ptr<Results>& results) {
+  edits.request.revs_limit = database.limits().revisions;
+  database.map().write([&database, results, all = std::move(edits)](const Layout& layout) mutable {
+    submit_to_each(database, layout, std::move(all), results);
   });
 }
 
@@ -72,21 +98,40 @@ std::optional<Error> attachments_error(const Database& database, Edit& edit, Bud
   return too_large(edit);
 }
 
-Task<std::vector<EditResult>> commit_edits(Call& call, Database& database, const Author& author,
-                                           std::vector<Edit> edits, EditErrors errors) {
+/// Throws unless the edits are all of one partition. An id that has none is refused later, as in any batch.
+void check_one_partition(const Database& database, const std::vector<Edit>& edits) {
+  const auto refusal = [](const std::string& reason) {
+    return Error(ErrorKind::expectation_failed, "not_implemented", "all_or_nothing " + reason);
+  };
+  if (!database.partitioned()) throw refusal("needs a partitioned database.");
+  Scope first;
+  for (const auto& edit : edits) {
+    if (is_design_id(edit.id) || is_local_id(edit.id)) throw refusal("takes no design or local documents.");
+    const auto partition = PartitionKey::of_document(edit.id);
+    if (!first) first = partition;
+    if (partition && partition != first) {
+      throw refusal("holds within one partition, and this batch has both " + excerpt(first->text()) + " and " +
+                    excerpt(partition->text()) + ".");
+    }
+  }
+}
+
+Task<std::vector<EditResult>> commit_judged(Call& call, Database& database, const Author& author, Atomicity atomicity,
+                                            std::vector<Edit> edits, EditErrors errors) {
   Pending<void> committed(call.home());
-  const std::shared_ptr<Results> results(new Results{std::vector<EditResult>(edits.size()), 0, committed.deliver()});
-  std::map<std::size_t, ShardEdits> by_shard;
+  const auto results = std::make_shared<Results>(std::vector<EditResult>(edits.size()));
+  results->done = [deliver = committed.deliver()] { deliver.result_of([] {}); };
+  const bool aborts = atomicity == Atomicity::all_or_nothing &&
+                      std::ranges::any_of(errors, [](const auto& error) { return error.has_value(); });
+  PlacedEdits plain;
   std::vector<std::size_t> designs;
   for (std::size_t i = 0; i < edits.size(); ++i) {
-    if (errors[i]) {
-      results->all[i] = std::move(*errors[i]);
+    if (errors[i] || aborts) {
+      results->all[i] = std::move(errors[i]).value_or(batch_aborted());
     } else if (is_design_id(edits[i].id)) {
       designs.push_back(i);
     } else {
-      auto& part = by_shard[database.shard_number(author.scope ? author.scope->text() : edits[i].id)];
-      part.request.edits.push_back(std::move(edits[i]));
-      part.places.push_back(i);
+      plain.add(std::move(edits[i]), i);
     }
   }
 
@@ -95,15 +140,13 @@ Task<std::vector<EditResult>> commit_edits(Call& call, Database& database, const
       for (const auto i : designs) results->all[i] = write_design_document(database, std::move(edits[i]), budget);
     });
   }
-  results->shards_left = by_shard.size();
-  for (auto& [number, part] : by_shard) {
-    part.request.revs_limit = database.revs_limit();
-    part.request.max_partition_size = database.settings().max_partition_size();
-    part.request.limits_replicated_edits = author.partition_member;
-    part.request.local_owner = author.scope;
-    submit(*database.shards()[number], std::move(part), results);
-  }
-  if (!by_shard.empty()) co_await committed;
+  if (plain.places.empty()) co_return std::move(results->all);
+  plain.request.max_partition_size = database.settings().max_partition_size();
+  plain.request.limits_replicated_edits = author.partition_member;
+  plain.request.local_owner = author.scope;
+  plain.request.atomicity = atomicity;
+  submit(database, std::move(plain), results);
+  co_await committed;
   co_return std::move(results->all);
 }
 
@@ -123,7 +166,8 @@ std::optional<Error> content_error(const Edit& edit, const Settings& settings) {
 }
 
 Task<std::vector<EditResult>> write_documents(Call& call, Database& database, const Author& author,
-                                              std::vector<Edit> edits) {
+                                              std::vector<Edit> edits, Atomicity atomicity) {
+  if (atomicity == Atomicity::all_or_nothing) check_one_partition(database, edits);
   std::vector<std::optional<Error>> errors;
   errors.reserve(edits.size());
   for (const auto& edit : edits) errors.push_back(edit_error(database, author, edit));
@@ -144,11 +188,11 @@ Task<std::vector<EditResult>> write_documents(Call& call, Database& database, co
   }
 
   const CommitEdits commit = [&](std::vector<Edit> judged, EditErrors refusals) {
-    return commit_edits(call, database, author, std::move(judged), std::move(refusals));
+    return commit_judged(call, database, author, atomicity, std::move(judged), std::move(refusals));
   };
-  auto writing = needs_validation(database)
-                     ? validate_and_commit(call, database, author.user, std::move(edits), std::move(errors), commit)
-                     : commit(std::move(edits), std::move(errors));
+  auto writing = needs_validation(database) ? validate_and_commit(call, database, author.user, atomicity,
+                                                                  std::move(edits), std::move(errors), commit)
+                                            : commit(std::move(edits), std::move(errors));
   co_return co_await writing;
 }
 
@@ -168,13 +212,31 @@ EditResult write_document_blocking(Database& database, Edit edit) {
   return commit_edit(database, std::move(edit));
 }
 
+void apply_mutation(const Database& database, Mutation mutation, ApplyCallback done) {
+  const auto hash = routing_hash_of(mutation, database.partitioned());
+  std::vector<Mutation> mutations;
+  mutations.push_back(std::move(mutation));
+  database.map().write([hash, mutations = std::move(mutations), done = std::move(done)](const Layout& layout) mutable {
+    layout.shards[layout.number_of(hash)]->apply(std::move(mutations), std::move(done));
+  });
+}
+
+std::vector<EditResult> commit_edits(const Database& database, std::vector<Edit> edits) {
+  if (edits.empty()) return {};
+  const auto committed = std::make_shared<std::promise<void>>();
+  const auto results = std::make_shared<Results>(std::vector<EditResult>(edits.size()));
+  results->done = [committed] { committed->set_value(); };
+  PlacedEdits all;
+  for (std::size_t i = 0; i < edits.size(); ++i) all.add(std::move(edits[i]), i);
+  submit(database, std::move(all), results);
+  committed->get_future().wait();
+  return std::move(results->all);
+}
+
 EditResult commit_edit(const Database& database, Edit edit) {
-  auto& shard = database.shard_of(edit.id);
-  const auto result = std::make_shared<std::promise<EditResult>>();
-  WriteRequest request{{}, database.revs_limit()};
-  request.edits.push_back(std::move(edit));
-  shard.write(std::move(request), [result](std::vector<EditResult> all) { result->set_value(std::move(all.front())); });
-  return result->get_future().get();
+  std::vector<Edit> edits;
+  edits.push_back(std::move(edit));
+  return std::move(commit_edits(database, std::move(edits)).front());
 }
 
 }  // namespace sectional

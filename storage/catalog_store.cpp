@@ -14,6 +14,7 @@ constexpr const char* kNodeUuid = "u";
 constexpr const char* kNextShard = "n";
 constexpr const char* kDatabases = "d";
 constexpr const char* kDropped = "x";
+constexpr const char* kJobs = "j";
 
 std::string encode(const DatabaseRecord& record) {
   std::string out;
@@ -21,7 +22,8 @@ std::string encode(const DatabaseRecord& record) {
   json.begin_object().member("uuid", record.uuid).member("created", record.created);
   json.member("partitioned", record.partitioned).member("partitioned_by_default", record.partitioned_by_default);
   if (!record.security.empty()) json.key("security").raw(record.security);
-  json.member("revs_limit", record.revs_limit).key("shards").begin_array();
+  json.member("revs_limit", record.limits.revisions).member("purged_infos_limit", record.limits.purges);
+  json.key("shards").begin_array();
   for (const auto& [id, range] : record.shards) {
     json.begin_array().value(static_cast<std::uint64_t>(id)).value(range.first).value(range.last).end_array();
   }
@@ -44,7 +46,7 @@ DatabaseRecord decode(std::string_view name, std::string_view stored) {
   record.uuid = json["uuid"].as_string();
   record.partitioned = json["partitioned"].is_true();
   record.partitioned_by_default = json["partitioned_by_default"].is_true();
-  record.revs_limit = number<std::uint64_t>(json["revs_limit"]);
+  record.limits = {number<std::uint64_t>(json["revs_limit"]), number<std::uint64_t>(json["purged_infos_limit"])};
   record.security = json["security"].text();
   for (const auto shard : json["shards"].elements()) {
     record.shards.push_back(
@@ -53,8 +55,12 @@ DatabaseRecord decode(std::string_view name, std::string_view stored) {
   return record;
 }
 
+void mark_as_dropped(Batch& batch, const std::vector<ShardPlace>& shards) {
+  for (const auto& shard : shards) batch.put(Family::catalog, kDropped + keys::shard(shard.id), "");
+}
+
 template <class Decode>
-auto read_all(Engine& engine, const char* prefix, Decode decode_one) {
+auto read_all(Engine& engine, const std::string& prefix, Decode decode_one) {
   auto budget = Budget::unlimited();
   Reader reader(engine, budget);
   Cursor cursor(reader, Family::catalog, prefix);
@@ -86,12 +92,19 @@ std::vector<ShardId> CatalogStore::dropped_shards() const {
                   [](std::string_view key, std::string_view /*value*/) { return ShardId{ByteReader(key).fixed64()}; });
 }
 
-DatabaseRecord CatalogStore::create(DatabaseRecord record, std::uint32_t count) {
-  for (const auto range : even_ranges(count)) record.shards.push_back({ShardId{next_shard_++}, range});
+std::vector<ShardPlace> CatalogStore::take_shard_ids(Batch& batch, const std::vector<HashRange>& ranges) {
+  std::vector<ShardPlace> places;
+  places.reserve(ranges.size());
+  for (const auto range : ranges) places.push_back({ShardId{next_shard_++}, range});
   std::string next;
   put_varint(next, next_shard_);
-  Batch batch(engine_);
   batch.put(Family::catalog, kNextShard, next);
+  return places;
+}
+
+DatabaseRecord CatalogStore::create(DatabaseRecord record, std::uint32_t count) {
+  Batch batch(engine_);
+  record.shards = take_shard_ids(batch, even_ranges(count));
   batch.put(Family::catalog, kDatabases + record.name, encode(record));
   batch.commit(Durability::synced);
   return record;
@@ -106,7 +119,43 @@ void CatalogStore::update(const DatabaseRecord& record) {
 void CatalogStore::drop(const DatabaseRecord& record) {
   Batch batch(engine_);
   batch.erase(Family::catalog, kDatabases + record.name);
-  for (const auto& shard : record.shards) batch.put(Family::catalog, kDropped + keys::shard(shard.id), "");
+  mark_as_dropped(batch, record.shards);
+  batch.commit(Durability::synced);
+}
+
+std::vector<ShardPlace> CatalogStore::reserve_shards(const std::vector<HashRange>& ranges) {
+  Batch batch(engine_);
+  auto places = take_shard_ids(batch, ranges);
+  mark_as_dropped(batch, places);
+  batch.commit(Durability::synced);
+  return places;
+}
+
+void CatalogStore::replace_shards(const DatabaseRecord& record, const std::vector<ShardPlace>& old,
+                                  const SavedJob& job) {
+  Batch batch(engine_);
+  batch.put(Family::catalog, kDatabases + record.name, encode(record));
+  for (const auto& shard : record.shards) batch.erase(Family::catalog, kDropped + keys::shard(shard.id));
+  mark_as_dropped(batch, old);
+  batch.put(Family::catalog, kJobs + job.key, job.json);
+  batch.commit(Durability::synced);
+}
+
+std::vector<SavedJob> CatalogStore::jobs(const std::string& key_prefix) const {
+  return read_all(engine_, kJobs + key_prefix, [&](std::string_view rest, std::string_view json) {
+    return SavedJob{key_prefix + std::string(rest), std::string(json)};
+  });
+}
+
+void CatalogStore::save_job(const SavedJob& job) {
+  Batch batch(engine_);
+  batch.put(Family::catalog, kJobs + job.key, job.json);
+  batch.commit(Durability::synced);
+}
+
+void CatalogStore::erase_job(const std::string& key) {
+  Batch batch(engine_);
+  batch.erase(Family::catalog, kJobs + key);
   batch.commit(Durability::synced);
 }
 

@@ -15,6 +15,18 @@ struct ShardPlace {
   HashRange range;
 };
 
+struct HistoryLimits {
+  std::uint64_t revisions = 1000;
+  /// Only kept for clients: a purge is remembered until every index has seen it.
+  std::uint64_t purges = 1000;
+};
+
+/// What a job needs to go on after a restart. Its owner chooses the form of both parts.
+struct SavedJob {
+  std::string key;
+  std::string json;
+};
+
 /// What the catalog knows of a database.
 struct DatabaseRecord {
   std::string name;
@@ -25,7 +37,7 @@ struct DatabaseRecord {
   bool partitioned = false;
   /// The scope of a design document that names none.
   bool partitioned_by_default = false;
-  std::uint64_t revs_limit = 1000;
+  HistoryLimits limits;
   /// In the order of their ranges, which cover every hash.
   std::vector<ShardPlace> shards;
   /// The `_security` object's JSON. Empty until it is first set.
@@ -37,7 +49,8 @@ struct DatabaseRecord {
 ///     'u'                 the node's uuid
 ///     'n'                 the next shard id, a varint
 ///     'd' name            a `DatabaseRecord`, as a JSON object
-///     'x' fixed64(shard)  a dropped shard whose data is still to be erased
+///     'x' fixed64(shard)  a shard that no database has, and whose data is still to be erased
+///     'j' key             a `SavedJob`
 class CatalogStore {
  public:
   explicit CatalogStore(Engine& engine);
@@ -51,10 +64,22 @@ class CatalogStore {
   void update(const DatabaseRecord& record);
   /// Removes the database and marks its shards as dropped.
   void drop(const DatabaseRecord& record);
-  /// Erases a dropped shard's data and its mark. It may run beside other changes.
+  /// New shards, which count as dropped until `replace_shards` gives them to a database.
+  std::vector<ShardPlace> reserve_shards(const std::vector<HashRange>& ranges);
+  /// In one commit: stores the database with its new shards, drops the old ones, and saves the job that did it.
+  void replace_shards(const DatabaseRecord& record, const std::vector<ShardPlace>& old, const SavedJob& job);
+
+  // The rest may run beside other changes.
+
+  std::vector<SavedJob> jobs(const std::string& key_prefix) const;
+  void save_job(const SavedJob& job);
+  void erase_job(const std::string& key);
+  /// Erases a dropped shard's data and its mark.
   void reclaim(ShardId shard);
 
  private:
+  std::vector<ShardPlace> take_shard_ids(Batch& batch, const std::vector<HashRange>& ranges);
+
   Engine& engine_;
   std::string node_uuid_;
   std::uint64_t next_shard_ = 1;

@@ -42,14 +42,20 @@ std::string old_bodies(ShardId shard, std::string_view id) {
   return key;
 }
 
+std::string local_documents(ShardId shard) {
+  return keys::shard(shard) + 'l';
+}
+
 std::string local_documents(ShardId shard, const Scope& scope) {
-  auto key = keys::shard(shard) + 'l';
+  auto key = local_documents(shard);
   put_sized(key, keys::scope(scope));
   return key;
 }
 
 std::string counters(ShardId shard, const Scope& scope) {
-  return keys::shard(shard) + 'n' + keys::scope(scope);
+  auto key = keys::shard(shard) + 'n';
+  if (scope) key += scope->text();
+  return key;
 }
 
 std::string changes(ShardId shard, const Scope& scope) {
@@ -58,6 +64,10 @@ std::string changes(ShardId shard, const Scope& scope) {
 
 std::string purges(ShardId shard) {
   return keys::shard(shard) + 'x';
+}
+
+std::string log(ShardId shard) {
+  return keys::shard(shard) + 'm';
 }
 
 std::string sequence(Sequence sequence) {

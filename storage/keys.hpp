@@ -13,7 +13,8 @@
 ///                shard 'c' sized(id) revision       the body of another leaf
 ///                shard 'l' sized(scope) id          a local document
 ///     history    shard sized(id) revision           the body of a revision that is no longer a leaf
-///     changes    shard 'n' scope                    counters
+///     changes    shard 'n' partition key, if any    counters
+///                shard 'm' fixed64(position)        a mutation, while the shard keeps a log
 ///                shard 's' fixed64(sequence)        the id of the document that last changed there
 ///                shard 'p' scope fixed64(sequence)  the same, by partition
 ///                shard 'x' fixed64(sequence)        the id of a document that was purged there, for the indexes
@@ -30,10 +31,12 @@ std::string documents(ShardId shard);
 std::string conflict_body(ShardId shard, std::string_view id, const Revision& revision);
 std::string old_body(ShardId shard, std::string_view id, const Revision& revision);
 std::string old_bodies(ShardId shard, std::string_view id);
+std::string local_documents(ShardId shard);
 std::string local_documents(ShardId shard, const Scope& scope);
 std::string counters(ShardId shard, const Scope& scope);
 std::string changes(ShardId shard, const Scope& scope);
 std::string purges(ShardId shard);
+std::string log(ShardId shard);
 std::string sequence(Sequence sequence);
 
 enum class IndexPart : char {

@@ -24,6 +24,8 @@ struct RevisionMutation {
   std::uint64_t revs_limit = 0;
   /// Those of the body's attachments that the document does not have yet.
   std::vector<NewBlob> blobs;
+  /// Whether it is part of an atomic batch.
+  bool in_batch = false;
 };
 
 /// Removes a leaf without a trace, and the document with its last leaf.
@@ -31,6 +33,8 @@ struct PurgeMutation {
   std::string id;
   Revision leaf;
   Sequence sequence = 0;
+  /// Whether the leaf's attachments are left for a later sweep.
+  bool sweeps_later = false;
 };
 
 /// Writes a local document, or without a record deletes it.
@@ -58,7 +62,49 @@ struct SweepDocument {
 /// Erases the old bodies of all documents.
 struct DiscardHistory {};
 
+// The next four stand in a shard's snapshot for what earlier mutations left behind.
+
+struct AddBlob {
+  std::string id;
+  NewBlob blob;
+};
+
+struct AddOldBody {
+  std::string id;
+  Revision revision;
+  RevisionBody body;
+};
+
+struct MarkForSweep {
+  std::string id;
+};
+
+/// Counts past purges. They may have taken a sequence that no document has any more.
+struct CountPurges {
+  Scope partition;
+  /// Without a partition, any hash of the shard that counted them.
+  std::uint32_t hash = 0;
+  std::uint64_t purges = 0;
+  Sequence last_sequence = 0;
+};
+
+/// The order is part of the stored format.
 using Mutation = std::variant<RevisionMutation, PurgeMutation, LocalMutation, UploadChunk, AbandonUpload, SweepDocument,
-                              DiscardHistory>;
+                              DiscardHistory, AddBlob, AddOldBody, MarkForSweep, CountPurges>;
+
+/// The hash whose shard takes the mutation. `DiscardHistory` has none.
+std::uint32_t routing_hash_of(const Mutation& mutation, bool partitioned);
+/// 0 for a mutation that takes none.
+Sequence sequence_of(const Mutation& mutation);
+/// About what it takes in memory.
+std::size_t bytes_of(const Mutation& mutation);
+
+/// Mutations that are read lazily, on a budget that must outlive the stream. One thread uses it at a time.
+class MutationStream {
+ public:
+  virtual ~MutationStream() = default;
+  /// Nothing at the end.
+  virtual std::optional<Mutation> next() = 0;
+};
 
 }  // namespace sectional

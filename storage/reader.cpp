@@ -12,29 +12,35 @@ constexpr std::uint64_t kLookupCost = 4;
 }  // namespace
 
 Reader::Reader(Engine& engine, Budget& budget, Isolation isolation)
-    : engine_(engine), budget_(budget), isolation_(isolation) {
-  if (isolation == Isolation::snapshot && budget.may_block()) pin_ = budget.pins().insert(budget.pins().end(), this);
+    : engine_(engine), budget_(budget), isolation_(budget.moment() != nullptr ? Isolation::snapshot : isolation) {
+  if (isolation_ == Isolation::snapshot && budget.may_block()) pin_ = budget.pins().insert(budget.pins().end(), this);
 }
 
 Reader::~Reader() {
   if (pin_) budget_.pins().erase(*pin_);
-  if (snapshot_ != nullptr) engine_.db().ReleaseSnapshot(snapshot_);
 }
 
 void Reader::release() {
   for (auto* cursor : cursors_) cursor->release();
-  if (snapshot_ != nullptr) engine_.db().ReleaseSnapshot(std::exchange(snapshot_, nullptr));
+  snapshot_.reset();
+}
+
+void Reader::pick_snapshot() {
+  auto& shared = budget_.moment() != nullptr ? budget_.moment()->snapshot : snapshot_;
+  if (!shared) {
+    auto& db = engine_.db();
+    shared.reset(db.GetSnapshot(), [&db](const rocksdb::Snapshot* snapshot) { db.ReleaseSnapshot(snapshot); });
+  }
+  snapshot_ = shared;
+  if (dependency_ && !get(dependency_->first, dependency_->second)) {
+    throw Error::not_found("The index was deleted while it was being read.");
+  }
 }
 
 rocksdb::ReadOptions Reader::options() {
-  if (isolation_ == Isolation::snapshot && snapshot_ == nullptr) {
-    snapshot_ = engine_.db().GetSnapshot();
-    if (dependency_ && !get(dependency_->first, dependency_->second)) {
-      throw Error::not_found("The index was deleted while it was being read.");
-    }
-  }
+  if (isolation_ == Isolation::snapshot && !snapshot_) pick_snapshot();
   rocksdb::ReadOptions options;
-  options.snapshot = snapshot_;
+  options.snapshot = static_cast<const rocksdb::Snapshot*>(snapshot_.get());
   if (!budget_.may_block()) options.read_tier = rocksdb::kBlockCacheTier;
   return options;
 }

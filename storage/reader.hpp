@@ -13,7 +13,6 @@
 
 namespace rocksdb {
 struct ReadOptions;
-class Snapshot;
 }  // namespace rocksdb
 
 namespace sectional {
@@ -28,7 +27,8 @@ enum class Isolation {
 };
 
 /// Reads the store on behalf of a budget, which must outlive it. With a budget that may not block it reads only what
-/// is in memory, and throws `WouldBlock` for anything else. One thread uses a reader at a time.
+/// is in memory, and throws `WouldBlock` for anything else. A budget that has a `Moment` overrules the isolation.
+/// One thread uses a reader at a time.
 class Reader final : Pin {
  public:
   Reader(Engine& engine, Budget& budget, Isolation isolation = Isolation::latest);
@@ -46,12 +46,13 @@ class Reader final : Pin {
   friend class Cursor;
 
   void release() override;
+  void pick_snapshot();
   rocksdb::ReadOptions options();
 
   Engine& engine_;
   Budget& budget_;
   Isolation isolation_;
-  const rocksdb::Snapshot* snapshot_ = nullptr;
+  std::shared_ptr<const void> snapshot_;
   std::optional<std::list<Pin*>::iterator> pin_;
   std::optional<std::pair<Family, std::string>> dependency_;
   std::vector<Cursor*> cursors_;

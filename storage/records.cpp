@@ -139,13 +139,19 @@ std::string LocalRecord::encode() const {
 
 Counters Counters::decode(std::string_view stored) {
   ByteReader reader(stored);
-  return {reader.varint(), reader.varint(), reader.varint(), reader.varint(), reader.varint(), reader.varint()};
+  Counters counters{reader.varint(), reader.varint(), reader.varint(), reader.varint(),
+                    reader.varint(), reader.varint(), reader.varint()};
+  if (!reader.done()) counters.partitions = {reader.varint(), reader.varint(), reader.varint()};
+  return counters;
 }
 
 std::string Counters::encode() const {
   std::string out;
-  for (const auto field : {documents, deleted, external_bytes, active_bytes, last_sequence, purges})
+  for (const auto field : {documents, deleted, external_bytes, active_bytes, last_sequence, purges, last_batch}) {
     put_varint(out, field);
+  }
+  if (partitions.known == 0) return out;
+  for (const auto field : {partitions.known, partitions.live, partitions.singletons}) put_varint(out, field);
   return out;
 }
 
@@ -156,6 +162,10 @@ Counters& Counters::operator+=(const Counters& other) {
   active_bytes += other.active_bytes;
   last_sequence = std::max(last_sequence, other.last_sequence);
   purges += other.purges;
+  last_batch = std::max(last_batch, other.last_batch);
+  partitions.known += other.partitions.known;
+  partitions.live += other.partitions.live;
+  partitions.singletons += other.partitions.singletons;
   return *this;
 }
 

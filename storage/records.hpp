@@ -54,7 +54,16 @@ struct LocalRecord {
   std::string encode() const;
 };
 
-/// Of a shard or a partition; each field is a varint. Local documents are not counted.
+/// How many partitions a shard has.
+struct Census {
+  /// Those with a document, deleted or not.
+  std::uint64_t known = 0;
+  std::uint64_t live = 0;
+  /// Those with exactly one live document.
+  std::uint64_t singletons = 0;
+};
+
+/// Of a shard or a partition; each field is a varint, and an empty census is left out. Local documents are not counted.
 struct Counters {
   std::uint64_t documents = 0;
   std::uint64_t deleted = 0;
@@ -65,6 +74,9 @@ struct Counters {
   Sequence last_sequence = 0;
   /// How many revisions have been purged.
   std::uint64_t purges = 0;
+  /// Where the newest atomic batch ended.
+  Sequence last_batch = 0;
+  Census partitions;
 
   static Counters decode(std::string_view stored);
   std::string encode() const;

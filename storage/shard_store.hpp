@@ -30,6 +30,17 @@ class ShardStore {
   Sequence last_sequence() const { return last_sequence_; }
   void set_last_sequence(Sequence sequence) { last_sequence_ = sequence; }
 
+  /// Whether it has ever taken an atomic batch. It is set before the first one commits.
+  bool has_batches() const { return has_batches_; }
+  void note_batch() { has_batches_ = true; }
+
+  /// While it is set, every mutation that a copy of the shard needs is also stored under the next position.
+  bool keeps_log() const { return keeps_log_; }
+  void keep_log(bool keep) { keeps_log_ = keep; }
+  /// The last position that was taken. Its mutation may not have committed.
+  std::uint64_t log_end() const { return log_end_; }
+  std::uint64_t take_log_position() { return ++log_end_; }
+
   /// `reclaim` is called by whichever thread lets go of the shard last.
   void on_release(std::function<void()> reclaim) { reclaim_ = std::move(reclaim); }
 
@@ -38,6 +49,9 @@ class ShardStore {
   const ShardId id_;
   const bool partitioned_;
   std::atomic<Sequence> last_sequence_;
+  std::atomic<bool> has_batches_ = false;
+  std::atomic<bool> keeps_log_ = false;
+  std::atomic<std::uint64_t> log_end_ = 0;
   std::function<void()> reclaim_;
 };
 

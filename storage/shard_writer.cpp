@@ -2,6 +2,7 @@
 
 #include "model/attachment.hpp"
 #include "storage/keys.hpp"
+#include "storage/mutation_codec.hpp"
 
 namespace sectional {
 namespace {
@@ -16,6 +17,12 @@ Counters contribution(std::string_view id, const DocumentRecord& record, std::si
   return share;
 }
 
+/// What a partition adds to its shard's census.
+Census census_of(const Counters& partition) {
+  return {partition.documents + partition.deleted > 0 ? 1U : 0U, partition.documents > 0 ? 1U : 0U,
+          partition.documents == 1 ? 1U : 0U};
+}
+
 /// Calls `use` for the whole shard, and for the partition if there is one.
 template <class Use>
 void for_each_scope(const Scope& partition, Use use) {
@@ -25,8 +32,7 @@ void for_each_scope(const Scope& partition, Use use) {
 
 }  // namespace
 
-ShardWriter::ShardWriter(const ShardStore& store, Batch& batch)
-    : store_(store), batch_(batch), reader_(store, budget_) {}
+ShardWriter::ShardWriter(ShardStore& store, Batch& batch) : store_(store), batch_(batch), reader_(store, budget_) {}
 
 ShardWriter::OpenDocument& ShardWriter::open(const std::string& id) {
   const auto [place, added] = documents_.try_emplace(id);
@@ -46,7 +52,15 @@ Counters& ShardWriter::counters(const Scope& scope) {
   return place->second;
 }
 
+void ShardWriter::log(const Mutation& mutation) {
+  // What a sweep erases depends on the batch that it is in, so each copy sweeps for itself.
+  if (std::holds_alternative<SweepDocument>(mutation) || std::holds_alternative<DiscardHistory>(mutation)) return;
+  batch_.put(Family::changes, keys::log(store_.id()) + keys::sequence(store_.take_log_position()),
+             encode_mutation(mutation));
+}
+
 void ShardWriter::apply(Mutation mutation) {
+  if (store_.keeps_log()) log(mutation);
   std::visit([this](auto& which) { apply(which); }, mutation);
 }
 
@@ -63,8 +77,6 @@ void ShardWriter::apply(RevisionMutation& mutation) {
   auto& document = open(mutation.id);
   const auto size = counted_size(mutation.deleted, mutation.body);
   const auto merge = document.record.tree.merge(mutation.path, mutation.deleted, size);
-  if (!merge.changed) return;
-
   std::uint64_t freed = 0;
   for (const auto& node : merge.superseded) {
     const RevisionBody old{node.deleted, take_body(mutation.id, document, node.revision)};
@@ -72,25 +84,31 @@ void ShardWriter::apply(RevisionMutation& mutation) {
     if (has_attachments(old.json)) blobs_.mark_for_sweep(batch_, mutation.id);
     freed += node.size;
   }
-  for (const auto& blob : mutation.blobs) {
-    blobs_.add(batch_, mutation.id, blob);
-    document.new_digests.insert(blob.digest);
-  }
+  for (const auto& blob : mutation.blobs) blobs_.add(batch_, mutation.id, blob);
+  if (mutation.in_batch) store_.note_batch();
   document.got_revision = true;
   if (merge.added_leaf) document.bodies[mutation.path.newest()] = std::move(mutation.body);
   document.record.sequence = mutation.sequence;
   document.revs_limit = mutation.revs_limit;
-  for_each_scope(store_.partition_of(mutation.id),
-                 [&](const Scope& scope) { counters(scope).external_bytes += (merge.added_leaf ? size : 0) - freed; });
+  for_each_scope(store_.partition_of(mutation.id), [&](const Scope& scope) {
+    auto& sums = counters(scope);
+    sums.external_bytes += (merge.added_leaf ? size : 0) - freed;
+    if (mutation.in_batch) sums.last_batch = mutation.sequence;
+  });
 }
 
 void ShardWriter::apply(const PurgeMutation& mutation) {
   auto& document = open(mutation.id);
-  const auto freed = document.record.tree.find(mutation.leaf)->size;
-  take_body(mutation.id, document, mutation.leaf);
-  document.record.tree.purge(mutation.leaf);
+  std::uint64_t freed = 0;
+  // A copy that commits in other batches stems at other times, and may know the revision as an ancestor.
+  if (const auto* leaf = document.record.tree.find(mutation.leaf); leaf != nullptr && leaf->leaf) {
+    freed = leaf->size;
+    take_body(mutation.id, document, mutation.leaf);
+    document.record.tree.purge(mutation.leaf);
+  }
   document.record.sequence = mutation.sequence;
-  document.wants_sweep = true;
+  if (mutation.sweeps_later) blobs_.mark_for_sweep(batch_, mutation.id);
+  document.wants_sweep = !mutation.sweeps_later;
   for_each_scope(store_.partition_of(mutation.id), [&](const Scope& scope) {
     counters(scope).external_bytes -= freed;
     ++counters(scope).purges;
@@ -101,8 +119,15 @@ void ShardWriter::apply(const DiscardHistory& /*discard*/) {
   batch_.erase_prefix(Family::history, keys::shard(store_.id()));
 }
 
-bool ShardWriter::has_blob(const std::string& id, const std::string& digest) {
-  return open(id).new_digests.contains(digest) || blobs_.find(id, digest);
+void ShardWriter::apply(const AddOldBody& old) {
+  batch_.put(Family::history, keys::old_body(store_.id(), old.id, old.revision), old.body.encode());
+}
+
+void ShardWriter::apply(const CountPurges& past) {
+  for_each_scope(past.partition, [&](const Scope& scope) {
+    counters(scope) += {.last_sequence = past.last_sequence, .purges = past.purges};
+    changed_.insert(scope);
+  });
 }
 
 void ShardWriter::sweep(const std::string& id, const OpenDocument& document) {
@@ -148,9 +173,14 @@ void ShardWriter::write(const std::string& id, OpenDocument& document) {
   const auto after = write_record(id, document);
   if (after.documents != before.documents) Tally{id, after.documents == 1}.append_to(tallies_);
   for_each_scope(store_.partition_of(id), [&](const Scope& scope) {
+    auto& sums = counters(scope);
+    const auto was = census_of(sums);
     // Unsigned differences wrap, and the sums come out right.
-    counters(scope) += {after.documents - before.documents, after.deleted - before.deleted, 0,
-                        after.active_bytes - before.active_bytes, after.last_sequence};
+    sums += {after.documents - before.documents, after.deleted - before.deleted, 0,
+             after.active_bytes - before.active_bytes, after.last_sequence};
+    if (const auto is = census_of(sums); scope) {
+      counters(Scope()) += {.partitions = {is.known - was.known, is.live - was.live, is.singletons - was.singletons}};
+    }
     if (before.last_sequence != 0) {
       batch_.erase(Family::changes, keys::changes(store_.id(), scope) + keys::sequence(before.last_sequence));
     }

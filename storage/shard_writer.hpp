@@ -13,13 +13,13 @@ namespace sectional {
 /// document and counter once however often it changed. Only the shard's one writer may use it.
 class ShardWriter {
  public:
-  ShardWriter(const ShardStore& store, Batch& batch);
+  ShardWriter(ShardStore& store, Batch& batch);
 
   const ShardStore& store() const { return store_; }
   /// Empty for a document that was never written.
   const RevisionTree& tree(const std::string& id) { return open(id).record.tree; }
   std::uint64_t external_bytes(const PartitionKey& partition) { return counters(partition).external_bytes; }
-  bool has_blob(const std::string& id, const std::string& digest);
+  bool has_blob(const std::string& id, const std::string& digest) { return blobs_.find(id, digest).has_value(); }
 
   /// The one way in which a shard changes.
   void apply(Mutation mutation);
@@ -36,7 +36,6 @@ class ShardWriter {
     /// The bodies of leaves that are not stored under a conflict key.
     std::map<Revision, std::string> bodies;
     std::uint64_t revs_limit = std::numeric_limits<std::uint64_t>::max();
-    std::set<std::string> new_digests;
     bool got_revision = false;
     bool wants_sweep = false;
   };
@@ -50,12 +49,17 @@ class ShardWriter {
   void apply(const AbandonUpload& upload) { blobs_.abandon_upload(batch_, upload.blob_name); }
   void apply(const SweepDocument& sweep) { open(sweep.id).wants_sweep = true; }
   void apply(const DiscardHistory& discard);
+  void apply(const AddBlob& added) { blobs_.add(batch_, added.id, added.blob); }
+  void apply(const AddOldBody& old);
+  void apply(const MarkForSweep& mark) { blobs_.mark_for_sweep(batch_, mark.id); }
+  void apply(const CountPurges& past);
+  void log(const Mutation& mutation);
   void sweep(const std::string& id, const OpenDocument& document);
   Counters write_record(const std::string& id, OpenDocument& document);
   std::string take_body(const std::string& id, OpenDocument& document, const Revision& revision);
   void write(const std::string& id, OpenDocument& document);
 
-  const ShardStore& store_;
+  ShardStore& store_;
   Batch& batch_;
   Budget budget_ = Budget::unlimited();
   ShardReader reader_;

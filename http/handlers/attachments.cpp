@@ -22,9 +22,9 @@ std::string attachment_name(const Request& request) {
 /// The named revision, or without one the winner. Nothing if the shard lacks it.
 std::optional<Document> read_revision(const Request& request, std::string_view id, const RevisionPath& named,
                                       Budget& budget) {
-  auto& shard = request.database->shard_of(id);
-  if (named.empty()) return shard.document(id, budget);
-  auto reply = shard.revisions({std::string(id), RevisionsRequest::Which::listed, {named.newest()}}, budget);
+  const auto shard = request.database->shard_of(id);
+  if (named.empty()) return shard->document(id, budget);
+  auto reply = shard->revisions({std::string(id), RevisionsRequest::Which::listed, {named.newest()}}, budget);
   return reply.found.empty() ? std::nullopt : std::optional(std::move(reply.found.front().document));
 }
 
@@ -85,14 +85,14 @@ std::optional<ByteRange> parse_range(std::string_view header, std::uint64_t leng
 
 class BlobStream final : public BodyStream {
  public:
-  BlobStream(Request& request, Shard& shard, Blob blob, ByteRange range)
-      : request_(request), shard_(shard), blob_(std::move(blob)), range_(range) {}
+  BlobStream(Request& request, std::shared_ptr<Shard> shard, Blob blob, ByteRange range)
+      : request_(request), shard_(std::move(shard)), blob_(std::move(blob)), range_(range) {}
 
   Task<bool> produce(std::string& out) override {
     if (range_.begin == range_.end) co_return false;
     request_.restart_clock();
     const auto chunk = co_await request_.call.offload(
-        [this](Budget& budget) { return shard_.chunk(blob_, range_.begin / kChunkBytes, budget); });
+        [this](Budget& budget) { return shard_->chunk(blob_, range_.begin / kChunkBytes, budget); });
     const auto wanted = std::string_view(chunk).substr(range_.begin % kChunkBytes, range_.end - range_.begin);
     if (wanted.empty()) throw Error::corrupt("An attachment is shorter than its stored length.");
     out += wanted;
@@ -102,7 +102,7 @@ class BlobStream final : public BodyStream {
 
  private:
   Request& request_;
-  Shard& shard_;
+  std::shared_ptr<Shard> shard_;
   Blob blob_;
   ByteRange range_;
 };
@@ -112,13 +112,14 @@ class BlobStream final : public BodyStream {
 Task<Response> get_attachment(Request& request) {
   const auto name = attachment_name(request);
   const auto id = id_to_read(request);
-  auto& shard = request.database->shard_of(id);
+  std::shared_ptr<Shard> shard;
   RevisionPath named;
   if (const auto revision = request.options().text({"rev"})) named = RevisionPath::of(Revision::parse(*revision));
   Attachment attachment;
   const auto blob = co_await request.call.attempt([&](Budget& budget) {
     attachment = attachment_of(read_revision(request, id, named, budget), !named.empty(), name);
-    return find_blob(shard, id, attachment.digest, budget);
+    shard = request.database->shard_of(id);
+    return find_blob(*shard, id, attachment.digest, budget);
   });
 
   const auto md5 = attachment.digest.substr(attachment.digest.find('-') + 1);

@@ -36,7 +36,7 @@ std::optional<Error> find_revisions(QuerySource& source, Entry& entry) {
     if (!parsed) return Error::bad_request("Invalid rev format");
     wanted.listed.push_back(std::move(*parsed));
   }
-  entry.found = source.database().shard_of(wanted.id).revisions(wanted, source.budget()).found;
+  entry.found = source.shard_of(wanted.id).revisions(wanted, source.budget()).found;
   if (entry.found.empty()) return Error::not_found("missing");
   return std::nullopt;
 }

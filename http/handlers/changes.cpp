@@ -112,7 +112,7 @@ Task<Response> changes(Request& request) {
   }
   const auto options = request.options(body);
   const auto feed = FeedOptions::parse(options);
-  const auto since = parse_since(request, options, request.database->record().uuid);
+  const auto since = parse_since(request, options, request.database->uuid());
   const auto query = co_await request.call.attempt([&](Budget& budget) {
     budget.spend(body.text().size() / 8);
     auto parsed = std::make_shared<ChangesQuery>(parse_changes_query(options, feed.type));

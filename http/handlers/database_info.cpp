@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "http/counters_json.hpp"
 #include "http/handlers/handlers.hpp"
 #include "http/json_response.hpp"
 #include "http/view_options.hpp"
@@ -12,12 +13,6 @@ namespace sectional::handlers {
 namespace {
 
 constexpr std::size_t kMostListedDatabases = 100;
-
-void put_counters(JsonWriter& json, const Counters& counters, std::optional<std::uint64_t> file_bytes) {
-  json.member("doc_count", counters.documents).member("doc_del_count", counters.deleted).key("sizes").begin_object();
-  if (file_bytes) json.member("file", *file_bytes);
-  json.member("external", counters.external_bytes).member("active", counters.active_bytes).end_object();
-}
 
 void put_partitioned_indexes(JsonWriter& json, const Database& database) {
   const auto counts = database.designs()->count_indexes(true);
@@ -40,7 +35,7 @@ void put_database_info(JsonWriter& json, const Database& database, Node& node, B
   put_counters(json, counters, std::max(file_bytes, counters.active_bytes));
   json.key("props").raw(database.partitioned() ? R"({"partitioned":true})" : "{}");
   if (database.partitioned()) put_partitioned_indexes(json, database);
-  json.member("instance_start_time", std::to_string(database.record().created));
+  json.member("instance_start_time", std::to_string(database.created()));
   json.member("disk_format_version", kFormatVersion).member("compact_running", compacting);
   json.key("cluster").begin_object().member("q", database.shards().size()).raw(R"("n":1,"w":1,"r":1)").end_object();
   json.end_object();
@@ -77,37 +72,6 @@ Task<Response> respond_with_databases(Request& request, Write write) {
 Task<Response> database_info(Request& request) {
   return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {
     put_database_info(json, *request.database, request.node, budget);
-  });
-}
-
-Task<Response> shards(Request& request) {
-  return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {
-    const auto& database = *request.database;
-    const auto& places = database.record().shards;
-    json.begin_object().key("shards").begin_object();
-    for (const auto& place : places) json.key(place.range.text()).begin_array().value(request.node.name()).end_array();
-    json.end_object().member("hash", "murmur3_x86_32");
-    if (request.options().flag("stats") == true) {
-      json.key("stats").begin_object();
-      for (std::size_t i = 0; i < places.size(); ++i) {
-        json.key(places[i].range.text()).begin_object();
-        put_counters(json, database.shards()[i]->counters(Scope(), budget), std::nullopt);
-        json.end_object();
-      }
-      json.end_object();
-    }
-    json.end_object();
-  });
-}
-
-Task<Response> partition_info(Request& request) {
-  return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {
-    json.begin_object().member("db_name", request.database->name()).member("partition", request.scope->text());
-    const auto counters = request.database->counters(request.scope, budget);
-    put_counters(json, counters, std::nullopt);
-    json.member("update_seq", request.database->token(counters.last_sequence));
-    json.member("instance_start_time", std::to_string(request.database->record().created));
-    json.end_object();
   });
 }
 

@@ -33,7 +33,7 @@ std::optional<std::string> document_id(const Request& request) {
 Update run_update(const Request& request, const Script& script, std::string_view body, Budget& budget) {
   const auto& database = *request.database;
   const auto id = document_id(request);
-  const auto stored = id ? database.shard_of(*id).document(*id, budget) : std::nullopt;
+  const auto stored = id ? database.shard_of(*id)->document(*id, budget) : std::nullopt;
   const auto result =
       database.design_context().sandbox.update(script, stored && !stored->deleted ? document_json(*stored) : "null",
                                                update_request_json(request, id, body, budget), budget);

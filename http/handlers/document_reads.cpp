@@ -55,7 +55,7 @@ Task<Response> read_with_attachments(Request& request, const RevisionsRequest& w
   std::string etag;
   std::string content_type = response.content_type;
   const OpenQuery open = [&](QuerySource& source) {
-    auto found = find_one(request, source.database().shard_of(wanted.id), wanted, source.budget());
+    auto found = find_one(request, source.shard_of(wanted.id), wanted, source.budget());
     etag = '"' + found.document.revision.text() + '"';
     std::string text;
     JsonWriter json(text);
@@ -136,7 +136,7 @@ Task<Response> read_open_revisions(Request& request, const RevisionsRequest& wan
   options.attachments = options.attachments || multipart;
   const auto boundary = multipart ? random_uuid() : "";
   const OpenQuery open = [&](QuerySource& source) {
-    auto reply = find_all(request, source.database().shard_of(wanted.id), wanted, source.budget());
+    auto reply = find_all(request, source.shard_of(wanted.id), wanted, source.budget());
     if (wanted.which == Which::leaves && reply.found.empty()) throw Error::not_found("missing");
     return with_attachment_data(source, std::make_unique<OpenRevisions>(std::move(reply), options, boundary));
   };
@@ -150,9 +150,9 @@ Task<Response> read_open_revisions(Request& request, const RevisionsRequest& wan
 
 Task<Response> get_document(Request& request) {
   const auto id = id_to_read(request);
-  auto& shard = request.database->shard_of(id);
   if (request.target.parameters.empty()) {
-    co_return co_await request.call.attempt([&](Budget& budget) { return read_winner(request, shard, id, budget); });
+    co_return co_await request.call.attempt(
+        [&](Budget& budget) { return read_winner(request, *request.database->shard_of(id), id, budget); });
   }
 
   const auto parameters = request.options();
@@ -168,13 +168,13 @@ Task<Response> get_document(Request& request) {
   }
   if (options.attachments) co_return co_await read_with_attachments(request, wanted, options);
   co_return co_await request.call.attempt(
-      [&](Budget& budget) { return read_revision(request, shard, wanted, options, budget); });
+      [&](Budget& budget) { return read_revision(request, *request.database->shard_of(id), wanted, options, budget); });
 }
 
 Task<Response> get_local_document(Request& request) {
   const auto id = request.arguments.front();
   auto record = co_await request.call.attempt([&](Budget& budget) {
-    return request.database->shard_of_local(request.scope, id).local_document(request.scope, id, budget);
+    return request.database->shard_of_local(request.scope, id)->local_document(request.scope, id, budget);
   });
   if (!record) throw Error::not_found("missing");
   co_return Response::of_json(document_json(std::move(*record).as_document(id)));

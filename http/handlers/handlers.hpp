@@ -19,16 +19,27 @@ HandlerFunction update_function, deprecated_function;
 // config.cpp
 HandlerFunction node_name, get_config, put_config, delete_config;
 // databases.cpp
-HandlerFunction create_database, delete_database, get_revs_limit, put_revs_limit, compact, group_by_shard,
-    shard_of_document;
+HandlerFunction create_database, delete_database, get_revs_limit, put_revs_limit, get_purged_infos_limit,
+    put_purged_infos_limit, compact;
 // database_info.cpp
-HandlerFunction database_info, shards, partition_info, all_databases, all_databases_info, listed_databases_info;
+HandlerFunction database_info, all_databases, all_databases_info, listed_databases_info;
+// shards.cpp
+HandlerFunction shards, group_by_shard, shard_of_document;
+// partitions.cpp
+HandlerFunction partition_info, partitions, partition_health;
+// reshard.cpp
+HandlerFunction reshard_summary, get_reshard_state, put_reshard_state, reshard_jobs, add_reshard_jobs,
+    delete_reshard_job;
+// backup.cpp
+HandlerFunction backup, restore;
 // document_reads.cpp
 HandlerFunction get_document, get_local_document;
 // bulk_get.cpp
 HandlerFunction bulk_get;
 // document_writes.cpp
-HandlerFunction put_document, post_document, delete_document, delete_local_document, copy_document, bulk_docs;
+HandlerFunction put_document, post_document, delete_document, delete_local_document, copy_document;
+// bulk_docs.cpp
+HandlerFunction bulk_docs;
 // changes.cpp
 HandlerFunction changes, database_updates;
 // attachments.cpp
@@ -49,6 +60,8 @@ HandlerFunction replicate;
 // replication_status.cpp
 HandlerFunction scheduler_jobs, scheduler_docs;
 // index_status.cpp
-HandlerFunction design_info, view_cleanup, active_tasks;
+HandlerFunction design_info, view_cleanup;
+// active_tasks.cpp
+HandlerFunction active_tasks;
 
 }  // namespace sectional::handlers

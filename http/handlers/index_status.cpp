@@ -1,44 +1,14 @@
 #include <algorithm>
-#include <set>
 
 #include "http/handlers/handlers.hpp"
-#include "http/handlers/replication_status.hpp"
 #include "http/json_response.hpp"
 #include "model/bytes.hpp"
 #include "model/crypto.hpp"
 #include "model/text.hpp"
-#include "server/catalog.hpp"
+#include "server/database.hpp"
 
 namespace sectional::handlers {
 namespace {
-
-void put_task(JsonWriter& json, const Request& request, const Database& database, std::size_t shard,
-              const NamedIndex& index, const IndexStatus& status) {
-  const auto done = status.state.documents_read;
-  const auto total = done + status.backlog;
-  json.begin_object().member("type", is_view(index.kind) ? "indexer" : "search_indexer");
-  json.member("node", request.node.name()).member("database", database.name());
-  json.member("range", database.record().shards[shard].range.text());
-  json.member("pid", std::to_string(static_cast<std::uint64_t>(database.record().shards[shard].id)) + "/" + index.name);
-  json.member("design_document", index.design_id).member("index", index.name);
-  json.member("changes_done", done).member("total_changes", total);
-  json.member("progress", std::min<std::uint64_t>(99, 100 * done / std::max<std::uint64_t>(total, 1)));
-  json.member("started_on", status.activity.started).member("updated_on", std::time(nullptr)).end_object();
-}
-
-void put_tasks(JsonWriter& json, const Request& request, const Database& database, Budget& budget) {
-  const auto designs = database.designs();
-  std::set<IndexId> seen;
-  for (const auto& [id, design] : designs->documents()) {
-    for (const auto& index : design->indexes) {
-      if (!seen.insert(index.definition->id()).second) continue;
-      for (std::size_t shard = 0; shard < database.shards().size(); ++shard) {
-        const auto status = database.shards()[shard]->index_status(index.definition->id(), budget);
-        if (status.activity.working) put_task(json, request, database, shard, index, status);
-      }
-    }
-  }
-}
 
 /// The views of a design document, over all shards.
 struct ViewTotals {
@@ -68,16 +38,6 @@ struct ViewTotals {
 };
 
 }  // namespace
-
-Task<Response> active_tasks(Request& request) {
-  return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {
-    budget.require_blocking();
-    json.begin_array();
-    for (const auto& database : request.node.catalog().list()) put_tasks(json, request, *database, budget);
-    put_replication_tasks(json, request.node);
-    json.end_array();
-  });
-}
 
 Task<Response> design_info(Request& request) {
   return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {

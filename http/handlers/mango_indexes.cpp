@@ -23,7 +23,7 @@ using DesignEditor = std::function<DesignChange(JsonView)>;
 
 std::optional<Edit> edit_of(const Database& database, const std::string& id, const DesignEditor& editor,
                             Budget& budget) {
-  auto live = database.shard_of(id).document(id, budget);
+  auto live = database.shard_of(id)->document(id, budget);
   if (live && live->deleted) live.reset();
   auto change = editor(live ? JsonView(live->body) : JsonView());
   if (!change.body && !change.deletes) return std::nullopt;

@@ -18,7 +18,7 @@ void for_each_lacking(const Request& request, JsonView body, Budget& budget, Wri
     budget.spend(1 + missing.size());
     RevisionTree tree;
     if (!request.scope || request.scope->contains(id)) {
-      tree = request.database->shard_of(id).revisions({id, RevisionsRequest::Which::listed}, budget).tree;
+      tree = request.database->shard_of(id)->revisions({id, RevisionsRequest::Which::listed}, budget).tree;
     }
     std::erase_if(missing, [&](const Revision& revision) { return tree.find(revision) != nullptr; });
     std::ranges::sort(missing);
@@ -65,7 +65,7 @@ Task<Response> missing_revs(Request& request) {
 // Every acknowledged write is on disk already.
 Task<Response> ensure_full_commit(Request& request) {
   request.require_json_content_type();
-  const auto started = std::to_string(request.database->record().created);
+  const auto started = std::to_string(request.database->created());
   co_return Response::of_json(R"({"ok":true,"instance_start_time":")" + started + "\"}", 201);
 }
 

@@ -39,6 +39,7 @@ class IndexDefinition {
 
   /// Whether `rows_of` is given design documents. A partitioned index never is.
   virtual bool includes_design_documents() const { return false; }
+  bool covers(std::string_view id) const { return !is_design_id(id) || (includes_design_documents() && !partitioned_); }
   /// The keys whose counts and reductions are kept in a summary tree. Other ranges are counted by scanning them.
   virtual std::optional<KeyRange> summarised_keys() const { return std::nullopt; }
   /// Reduces the summarised rows, if they have more than a count.

@@ -15,12 +15,12 @@ SummaryPlace tree_place(ShardId shard) {
   return {keys::index(shard, kDocumentCounts, IndexPart::summary), KeyRange::all()};
 }
 
-/// The tally records that follow a checkpoint.
+/// The tally records from a checkpoint on. A shard that is filled from a snapshot adds some at the checkpoint itself.
 struct Unfolded {
   Unfolded(ShardReader& shard, Sequence checkpoint)
       : prefix(keys::index(shard.shard(), kDocumentCounts, IndexPart::tallies)) {
     Cursor cursor(shard.reader(), Family::indexes, prefix);
-    for (cursor.seek({keys::sequence(checkpoint + 1), {}}); cursor.next();) {
+    for (cursor.seek({keys::sequence(checkpoint), {}}); cursor.next();) {
       record_keys.emplace_back(cursor.key());
       records += cursor.value();
     }

@@ -9,13 +9,15 @@ std::optional<IndexState> IndexState::read(ShardReader& shard, IndexId index) {
   const auto stored = shard.reader().get(Family::indexes, keys::index(shard.shard(), index, keys::IndexPart::state));
   if (!stored) return std::nullopt;
   ByteReader reader(*stored);
-  return IndexState{Phase{reader.byte()}, reader.varint(), reader.varint(),           reader.varint(),
-                    reader.varint(),      reader.varint(), std::string(reader.rest())};
+  return IndexState{Phase{reader.byte()}, reader.varint(), reader.varint(), reader.varint(),           reader.varint(),
+                    reader.varint(),      reader.varint(), reader.varint(), std::string(reader.rest())};
 }
 
 void IndexState::write(Batch& batch, ShardId shard, IndexId index) const {
   std::string out(1, static_cast<char>(phase));
-  for (const auto field : {checkpoint, documents_read, rows, bytes, documents}) put_varint(out, field);
+  for (const auto field : {checkpoint, documents_read, rows, bytes, documents, whole_at, microseconds}) {
+    put_varint(out, field);
+  }
   batch.put(Family::indexes, keys::index(shard, index, keys::IndexPart::state), out + resume_at);
 }
 

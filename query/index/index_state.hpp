@@ -9,7 +9,7 @@
 namespace sectional {
 
 /// How far an index of one shard has got. It commits with the rows that it describes.
-/// Stored as a phase byte, the five numbers as varints, and then `resume_at`.
+/// Stored as a phase byte, the seven numbers as varints, and then `resume_at`.
 struct IndexState {
   enum class Phase : std::uint8_t {
     /// A new index reads the documents in id order,
@@ -30,6 +30,11 @@ struct IndexState {
   std::uint64_t bytes = 0;
   /// Those that have rows.
   std::uint64_t documents = 0;
+  /// The last checkpoint at which the rows were those of one moment. A step that stops short of the newest change
+  /// skips the documents that changed again later, so it may have part of an atomic batch.
+  Sequence whole_at = 0;
+  /// The time that its steps have taken.
+  std::uint64_t microseconds = 0;
   /// The key at which the first two phases go on.
   std::string resume_at;
 

@@ -54,6 +54,7 @@ class Step {
       : store_(store), definition_(definition), max_documents_(max_documents) {}
 
   IndexState run() {
+    const auto start = Clock::now();
     const auto last_sequence = shard_.counters(Scope()).last_sequence;
     state_ = IndexState::read(shard_, definition_.id()).value_or(IndexState{Phase::mapping, last_sequence});
     if (state_.has_reached(last_sequence)) return state_;
@@ -68,6 +69,8 @@ class Step {
         follow_changes(last_sequence);
         break;
     }
+    if (state_.has_reached(last_sequence)) state_.whole_at = last_sequence;
+    state_.microseconds += static_cast<std::uint64_t>((Clock::now() - start) / std::chrono::microseconds(1));
     state_.write(batch_, store_.id(), definition_.id());
     batch_.commit(Durability::logged);
     return state_;
@@ -80,8 +83,7 @@ class Step {
   void take(Document document) {
     ++read_;
     ++state_.documents_read;
-    const bool design_allowed = definition_.includes_design_documents() && !definition_.partitioned();
-    if (is_design_id(document.id) && !design_allowed) return;
+    if (!definition_.covers(document.id)) return;
     bytes_ += document.body.size();
     if (document.deleted) {
       deleted_.push_back(std::move(document.id));

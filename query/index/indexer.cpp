@@ -90,10 +90,6 @@ struct Slot {
   }
 };
 
-Error database_gone() {
-  return Error::not_found("Database does not exist.");
-}
-
 }  // namespace
 
 struct Indexer::Shard {
@@ -330,7 +326,7 @@ void Indexer::detach(Shard& shard) {
   const std::lock_guard lock(scheduler_->mutex);
   for (const auto& [index, slot] : std::exchange(shard.slots, {})) {
     slot->clear_failure();
-    slot->answer(database_gone());
+    slot->dismiss_waiters();
   }
 }
 
@@ -344,7 +340,6 @@ void Indexer::wait(const std::shared_ptr<Shard>& shard, IndexId index, Sequence 
                    const std::shared_ptr<IndexCallback>& callback) {
   const std::lock_guard lock(scheduler_->mutex);
   if (scheduler_->stopping()) return (*callback)(Error::stopping());
-  if (shard->slots.empty()) return (*callback)(database_gone());
   const auto found = shard->slots.find(index);
   if (found == shard->slots.end() || found->second->is_unwanted()) return (*callback)(std::nullopt);
   const auto& slot = found->second;

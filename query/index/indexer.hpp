@@ -45,8 +45,8 @@ class Indexer {
 
   /// Call after each commit. The work starts after a short delay, so that it comes in batches.
   void notify(const std::shared_ptr<Shard>& shard);
-  /// Hurries an index, and calls back when it has the shard's changes up to `sequence` or is no longer defined,
-  /// unless the caller has let go of the callback by then.
+  /// Hurries an index, and calls back when it has the shard's changes up to `sequence` or is no longer defined or
+  /// attached, unless the caller has let go of the callback by then.
   void wait(const std::shared_ptr<Shard>& shard, IndexId index, Sequence sequence,
             const std::shared_ptr<IndexCallback>& callback);
   IndexActivity activity(const Shard& shard, IndexId index) const;

@@ -24,6 +24,50 @@ class StoredCursor final : public IndexCursor {
   bool readable_;
 };
 
+/// Merges pending rows into the stored ones.
+class OverlaidCursor final : public IndexCursor {
+ public:
+  OverlaidCursor(std::unique_ptr<IndexCursor> stored, const PendingRows& pending)
+      : stored_(std::move(stored)), pending_(pending), begin_(pending.end()), end_(begin_) {}
+
+  void seek(const KeyRange& range, Direction direction) override {
+    stored_->seek(range, direction);
+    stored_is_used_ = true;
+    ascending_ = direction == Direction::ascending;
+    begin_ = pending_.lower_bound(range.begin);
+    end_ = range.empty() ? begin_ : range.end ? pending_.lower_bound(*range.end) : pending_.end();
+  }
+
+  bool next() override {
+    while (true) {
+      if (std::exchange(stored_is_used_, false)) has_stored_ = stored_->next();
+      row_ = begin_ == end_ ? nullptr : &*(ascending_ ? begin_ : std::prev(end_));
+      if (row_ == nullptr || (has_stored_ && (ascending_ ? stored_->key() < key() : stored_->key() > key()))) {
+        row_ = nullptr;
+        return stored_is_used_ = has_stored_;
+      }
+      stored_is_used_ = has_stored_ && stored_->key() == key();
+      ascending_ ? ++begin_ : --end_;
+      if (row_->second) return true;
+    }
+  }
+
+  std::string_view key() const override { return row_ != nullptr ? row_->first : stored_->key(); }
+  std::string_view value() const override { return row_ != nullptr ? *row_->second : stored_->value(); }
+
+ private:
+  std::unique_ptr<IndexCursor> stored_;
+  const PendingRows& pending_;
+  /// The pending rows that are still to come.
+  PendingRows::const_iterator begin_;
+  PendingRows::const_iterator end_;
+  /// Null if the current row is the stored one.
+  const PendingRows::value_type* row_ = nullptr;
+  bool ascending_ = true;
+  bool has_stored_ = false;
+  bool stored_is_used_ = false;
+};
+
 }  // namespace
 
 StoredIndex::StoredIndex(std::shared_ptr<const ShardStore> store, std::shared_ptr<const IndexDefinition> definition,
@@ -34,13 +78,22 @@ StoredIndex::StoredIndex(std::shared_ptr<const ShardStore> store, std::shared_pt
       rows_prefix_(keys::index(store_->id(), definition_->id(), IndexPart::rows) + keys::scope(scope)),
       edges_(shard_.reader(), Family::indexes, rows_prefix_) {
   const auto index = definition_->id();
-  const auto last_sequence = store_->last_sequence();
   const auto state = IndexState::read(shard_, index).value_or(IndexState{});
   built_ = state.phase == IndexState::Phase::following;
+  // The store learns of a commit only after it shows, so its own sequence proves nothing while batches are written.
+  const bool is_current = !store_->has_batches() && state.has_reached(store_->last_sequence());
   // Writes to the shard's other partitions are nothing to wait for.
-  if (!state.has_reached(last_sequence) && !(scope && state.has_reached(shard_.counters(scope).last_sequence))) {
-    if (!state.has_reached(fresh_to)) throw IndexBehind{index};
-    stale_at_ = built_ ? state.checkpoint : 0;
+  if (const auto counters = is_current ? Counters{} : shard_.counters(scope);
+      !state.has_reached(counters.last_sequence)) {
+    // What the store does not know of yet has not been acknowledged.
+    if (!state.has_reached(std::min(fresh_to, store_->last_sequence()))) throw IndexBehind{index};
+    if (built_ && counters.last_batch > state.whole_at) {
+      auto pending = compute_pending_rows(shard_, *definition_, scope, state.checkpoint);
+      if (!pending) throw IndexBehind{index};
+      pending_ = std::move(*pending);
+    } else {
+      stale_at_ = built_ ? state.checkpoint : 0;
+    }
   }
   if (!built_) return;
   if (budget.may_block())
@@ -53,16 +106,31 @@ StoredIndex::StoredIndex(std::shared_ptr<const ShardStore> store, std::shared_pt
 }
 
 std::unique_ptr<IndexCursor> StoredIndex::cursor() {
-  return std::make_unique<StoredCursor>(shard_.reader(), rows_prefix_, built_);
+  auto stored = std::make_unique<StoredCursor>(shard_.reader(), rows_prefix_, built_);
+  if (pending_.empty()) return stored;
+  return std::make_unique<OverlaidCursor>(std::move(stored), pending_);
 }
 
 std::optional<std::string> StoredIndex::get(std::string_view key) {
+  if (const auto found = pending_.find(key); found != pending_.end()) return found->second;
   return built_ ? shard_.reader().get(Family::indexes, std::string(rows_prefix_).append(key)) : std::nullopt;
 }
 
 Summary StoredIndex::summarise(const KeyRange& range, bool with_reduction) {
   if (!built_ || range.empty()) return {};
   Accumulator sum(with_reduction ? definition_->reducer() : nullptr, shard_.reader().budget());
+  auto rest = range;
+  for (auto row = pending_.lower_bound(range.begin); row != pending_.end() && range.contains(row->first); ++row) {
+    summarise_stored({rest.begin, row->first}, sum);
+    if (row->second) sum.add_row(row->first, *row->second);
+    rest.begin = key_after(row->first);
+  }
+  summarise_stored(rest, sum);
+  return sum.take();
+}
+
+void StoredIndex::summarise_stored(const KeyRange& range, Accumulator& sum) {
+  if (range.empty()) return;
   const auto scan = [&](const KeyRange& part) {
     for (edges_.seek(part); edges_.next();) sum.add_row(edges_.key(), sum.reduces() ? edges_.value() : "");
   };
@@ -71,7 +139,6 @@ Summary StoredIndex::summarise(const KeyRange& range, bool with_reduction) {
   } else {
     scan(range);
   }
-  return sum.take();
 }
 
 }  // namespace sectional

@@ -5,6 +5,7 @@
 #include "query/index/definition.hpp"
 #include "query/index/index_reader.hpp"
 #include "query/index/index_state.hpp"
+#include "query/index/pending_rows.hpp"
 #include "query/index/summary_tree.hpp"
 
 namespace sectional {
@@ -15,7 +16,8 @@ struct IndexBehind {
   IndexId index;
 };
 
-/// The `IndexReader` of a local shard.
+/// The `IndexReader` of a local shard. Where the stored rows may have part of an atomic batch, or lack one that the
+/// documents have, it lays the pending rows over them. Rows and documents are then of the same moment.
 class StoredIndex final : public IndexReader {
  public:
   /// Throws `IndexBehind` unless the index has every change of the shard up to `fresh_to`. With 0 it is read as it
@@ -32,12 +34,15 @@ class StoredIndex final : public IndexReader {
   std::optional<Sequence> stale_at() const { return stale_at_; }
 
  private:
+  void summarise_stored(const KeyRange& range, Accumulator& sum);
+
   std::shared_ptr<const ShardStore> store_;
   std::shared_ptr<const IndexDefinition> definition_;
   ShardReader shard_;
   std::string rows_prefix_;
   Cursor edges_;
   std::optional<SummaryTree> tree_;
+  PendingRows pending_;
   bool built_ = false;
   std::optional<Sequence> stale_at_;
 };

@@ -18,8 +18,7 @@ struct Users::Cache {
   };
 
   explicit Cache(Database& database)
-      : uuid(database.record().uuid),
-        subscription(database.signal().subscribe(Scope(), [count = commits] { ++*count; })) {}
+      : uuid(database.uuid()), subscription(database.signal().subscribe(Scope(), [count = commits] { ++*count; })) {}
 
   Entry find(std::string_view name) {
     const std::shared_lock lock(mutex);
@@ -54,7 +53,7 @@ Users::Users(Catalog& catalog) : catalog_(catalog) {
 }
 
 std::shared_ptr<Users::Cache> Users::cache_of(Database& database) {
-  const auto is_current = [&] { return cache_ && cache_->uuid == database.record().uuid; };
+  const auto is_current = [&] { return cache_ && cache_->uuid == database.uuid(); };
   if (const std::shared_lock lock(mutex_); is_current()) return cache_;
   const std::lock_guard lock(mutex_);
   if (!is_current()) cache_ = std::make_shared<Cache>(database);
@@ -72,7 +71,7 @@ Task<SharedAccount> Users::find(Call& call, std::string_view name) {
   const auto id = user_document_id(name);
   if (document_id_error(id, false)) co_return nullptr;
   const auto account = co_await call.attempt([&](Budget& budget) {
-    const auto document = database->shard_of(id).document(id, budget);
+    const auto document = database->shard_of(id)->document(id, budget);
     return document ? account_of(*document) : nullptr;
   });
   if (account) cache->store(account, commits);

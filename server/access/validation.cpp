@@ -47,9 +47,9 @@ class Judge {
  private:
   std::optional<Error> prepare(std::size_t place) {
     auto& edit = edits_[place];
-    auto& shard = database_.shard_of(edit.id);
+    const auto shard = database_.shard_of(edit.id);
     budget_.spend_bytes(edit.body.size());
-    auto stored = shard.revisions({.id = edit.id, .with_path = true}, budget_);
+    auto stored = shard->revisions({.id = edit.id, .with_path = true}, budget_);
     const auto ancestor = known_ancestor(stored.tree, edit);
     edit.validated_against = ancestor;
     const auto resolved = resolve_edit(stored.tree, edit);
@@ -61,7 +61,7 @@ class Judge {
     if (is_stored || !designs_->has_validators()) return std::nullopt;
 
     if (!stored.found.empty() && stored.found.front().document.revision != ancestor) {
-      stored = shard.revisions(
+      stored = shard->revisions(
           {.id = edit.id, .which = RevisionsRequest::Which::listed, .listed = {ancestor}, .with_path = true}, budget_);
     }
     enqueue(place, live(stored));
@@ -149,7 +149,7 @@ bool needs_validation(const Database& database) {
 }
 
 Task<std::vector<EditResult>> validate_and_commit(Call& call, const Database& database, const UserContext& user,
-                                                  std::vector<Edit> edits, EditErrors errors,
+                                                  Atomicity atomicity, std::vector<Edit> edits, EditErrors errors,
                                                   const CommitEdits& commit) {
   std::vector<EditResult> results(edits.size());
   std::vector<std::size_t> places(edits.size());
@@ -170,6 +170,8 @@ Task<std::vector<EditResult>> validate_and_commit(Call& call, const Database& da
       edits.push_back(std::move(copy));
       stale.push_back(places[i]);
     }
+    // A batch is tried again whole, or not at all.
+    if (atomicity == Atomicity::all_or_nothing && stale.size() != written.size()) edits.clear();
     for (std::size_t i = 0; i < written.size(); ++i) results[places[i]] = std::move(written[i]);
     places = std::move(stale);
     errors = EditErrors(edits.size());

@@ -23,7 +23,7 @@ bool needs_validation(const Database& database);
 /// No shard waits for JavaScript. Instead each edit carries the revision that it was judged against, and its shard
 /// refuses it if that is no longer the one it follows. That is a conflict, but a replicated edit is judged again.
 Task<std::vector<EditResult>> validate_and_commit(Call& call, const Database& database, const UserContext& user,
-                                                  std::vector<Edit> edits, EditErrors errors,
+                                                  Atomicity atomicity, std::vector<Edit> edits, EditErrors errors,
                                                   const CommitEdits& commit);
 
 }  // namespace sectional

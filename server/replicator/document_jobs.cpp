@@ -144,7 +144,7 @@ void DocumentJobs::refresh(const std::string& name) {
   // The feed says nothing of a purged document.
   if (purges != followed.purges) {
     for (const auto& [id, status] : followed.documents) {
-      if (!database->shard_of(id).document(id, budget)) changed.push_back({.id = id, .deleted = true});
+      if (!database->shard_of(id)->document(id, budget)) changed.push_back({.id = id, .deleted = true});
     }
   }
   // The old jobs go first, so that a replication that moves to another document is not taken for its own duplicate.

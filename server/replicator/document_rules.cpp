@@ -12,7 +12,7 @@ namespace {
 
 /// Requires a user with a name.
 void check_ownership(const Database& database, const UserContext& user, const Edit& edit, Budget& budget) {
-  const auto current = database.shard_of(edit.id).document(edit.id, budget);
+  const auto current = database.shard_of(edit.id)->document(edit.id, budget);
   if (current && !current->deleted && !JsonView(current->body)["owner"].equals(*user.name)) {
     throw Error::forbidden("Only its owner or a server admin may change a replication document.");
   }

@@ -1,5 +1,8 @@
 import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
 import { test } from 'node:test';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import {
   assertError,
   designDoc,
@@ -84,4 +87,19 @@ test('POST _shards groups ids by shard, for a client that batches', async () => 
   for (const body of [{}, { ids: 'a:1' }, { ids: [1] }]) {
     assertError(await server.request('POST', `${db}/_shards`, { body }), 400);
   }
+});
+
+test('the example sends each shard its own documents', async () => {
+  const db = await server.createDatabase({ partitioned: true, q: 7 });
+  const docs = KEYS.flatMap((key) => times(2, (n) => ({ _id: `${key}:${n}` })));
+  const example = fileURLToPath(new URL('../../examples/batch-by-shard.js', import.meta.url));
+  const running = promisify(execFile)(process.execPath, [example, server.adminUrl + db]);
+  running.child.stdin.end(JSON.stringify(docs));
+  const { stdout } = await running;
+  const { stats } = await server.get(`${db}/_shards`, { stats: true });
+  assert.deepEqual(
+    stdout.trim().split('\n').sort(),
+    Object.entries(stats).map(([range, { doc_count }]) => `${range} ${doc_count}`),
+  );
+  assert.equal((await server.get(db)).doc_count, docs.length);
 });

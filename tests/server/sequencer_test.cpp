@@ -9,8 +9,8 @@ TEST_CASE("a feed's bound does not pass a sequence that has yet to commit") {
   Sequencer sequencer(99);
   Sequencer::Ticket slow;
   Sequencer::Ticket fast;
-  REQUIRE(sequencer.draw(slow) == 100);
-  REQUIRE(sequencer.draw(fast) == 101);
+  REQUIRE(sequencer.draw(slow, 1) == 100);
+  REQUIRE(sequencer.draw(fast, 1) == 101);
   auto budget = Budget::brief(Deadline::max());
   REQUIRE(sequencer.settled(budget) == 99);
   sequencer.finish(fast, true);

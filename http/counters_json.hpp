@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "model/json_writer.hpp"
+#include "storage/records.hpp"
+
+namespace sectional {
+
+/// Writes the members `doc_count`, `doc_del_count` and `sizes`.
+inline void put_counters(JsonWriter& json, const Counters& counters, std::optional<std::uint64_t> file_bytes = {}) {
+  json.member("doc_count", counters.documents).member("doc_del_count", counters.deleted).key("sizes").begin_object();
+  if (file_bytes) json.member("file", *file_bytes);
+  json.member("external", counters.external_bytes).member("active", counters.active_bytes).end_object();
+}
+
+}  // namespace sectional

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "query/result_writer.hpp"
+#include "server/query_source.hpp"
+
+// A backup's bytes are frames: each is a mutation's encoding after its varint length, and an empty one ends them.
+
+namespace sectional {
+
+/// Writes every leaf, attachment and local document whose routing hash is in the range, all as of one moment.
+std::unique_ptr<ResultWriter> open_backup(QuerySource& source, HashRange range);
+
+/// Stores whole frames, given in the order of their backup, under new sequences. Neither validation functions nor the
+/// size limits apply. Throws `bad_request` for malformed ones, before it stores any. It blocks.
+void restore_frames(Database& database, std::string_view frames, Budget& budget);
+
+}  // namespace sectional

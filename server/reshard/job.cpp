@@ -1,0 +1,97 @@
+#include "server/reshard/job.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+
+#include "model/error.hpp"
+#include "model/json_writer.hpp"
+
+namespace sectional {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::array kStateNames{"new"sv, "running"sv, "stopped"sv, "completed"sv, "failed"sv};
+constexpr std::array kStepNames{"new"sv, "initial_copy"sv, "build_indices"sv, "topoff"sv, "completed"sv};
+constexpr std::size_t kMostEvents = 20;
+
+template <class Enum, class Names>
+Enum named(const Names& names, JsonView name) {
+  const auto found = std::ranges::find(names, name.as_string());
+  if (found == names.end()) throw Error::corrupt("A saved job has an unknown state.");
+  return static_cast<Enum>(found - names.begin());
+}
+
+void record(std::vector<JobEvent>& history, std::string_view type, std::string detail) {
+  // The first event stays, since it tells when the job was made.
+  if (history.size() == kMostEvents) history.erase(history.begin() + 1);
+  history.push_back({std::time(nullptr), std::string(type), std::move(detail)});
+}
+
+}  // namespace
+
+std::string_view state_name(JobState state) {
+  return kStateNames.at(static_cast<std::size_t>(state));
+}
+
+std::string_view step_name(ReshardStep step) {
+  return kStepNames.at(static_cast<std::size_t>(step));
+}
+
+std::vector<HashRange> ReshardJob::targets() const {
+  if (count > 0) return even_ranges(count);
+  const auto middle = source.first + (source.last - source.first) / 2;
+  return {{source.first, middle}, {middle + 1, source.last}};
+}
+
+std::uint64_t ReshardJob::percent_done() const {
+  constexpr std::array<std::uint64_t, kStepNames.size()> kAtStart{0, 0, 80, 95, 100};
+  if (step == ReshardStep::copying) return 80 * documents_copied / std::max<std::uint64_t>(documents, 1);
+  return kAtStart.at(static_cast<std::size_t>(step));
+}
+
+void ReshardJob::enter(JobState next, std::string why) {
+  state = next;
+  if (next != JobState::failed) step = next == JobState::completed ? ReshardStep::completed : ReshardStep::waiting;
+  reason = why;
+  if (next == JobState::running) documents_copied = 0;
+  record(history, state_name(next), std::move(why));
+}
+
+void ReshardJob::enter(ReshardStep next) {
+  step = next;
+  record(history, step_name(next), {});
+}
+
+SavedJob ReshardJob::saved() const {
+  SavedJob form{std::string(kKeyPrefix) + id};
+  JsonWriter json(form.json);
+  json.begin_object().member("db", database).member("uuid", uuid).member("created", created);
+  json.member("source", source.text()).member("count", count);
+  json.member("state", state_name(state)).member("step", step_name(step)).member("reason", reason);
+  json.key("history").begin_array();
+  for (const auto& event : history)
+    json.begin_array().value(event.time).value(event.type).value(event.detail).end_array();
+  json.end_array().end_object();
+  return form;
+}
+
+ReshardJob ReshardJob::load(const SavedJob& saved) {
+  const JsonView json(saved.json);
+  ReshardJob job{saved.key.substr(kKeyPrefix.size()),
+                 json["db"].as_string(),
+                 json["uuid"].as_string(),
+                 json["created"].as_integer().value(),
+                 HashRange::parse(json["source"].as_string()).value(),
+                 static_cast<std::uint32_t>(json["count"].as_integer().value()),
+                 named<JobState>(kStateNames, json["state"]),
+                 named<ReshardStep>(kStepNames, json["step"]),
+                 json["reason"].as_string()};
+  for (const auto event : json["history"].elements()) {
+    job.history.push_back({event.at(0).as_integer().value(), event.at(1).as_string(), event.at(2).as_string()});
+  }
+  return job;
+}
+
+}  // namespace sectional

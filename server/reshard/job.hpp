@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "storage/catalog_store.hpp"
+
+namespace sectional {
+
+enum class JobState { waiting, running, stopped, completed, failed };
+/// How far a running job has got.
+enum class ReshardStep { waiting, copying, indexing, catching_up, completed };
+
+/// As CouchDB names them.
+std::string_view state_name(JobState state);
+std::string_view step_name(ReshardStep step);
+
+struct JobEvent {
+  /// In seconds since 1970.
+  std::int64_t time = 0;
+  /// The name of a state or a step.
+  std::string type;
+  std::string detail;
+};
+
+/// A change of a database's shards, as it is saved and shown.
+struct ReshardJob {
+  std::string id;
+  std::string database;
+  std::string uuid;
+  std::int64_t created = 0;
+  /// The one shard that a split replaces, or every hash for a resize.
+  HashRange source = HashRange::all();
+  /// How many equal shards a resize makes, or 0 for a split.
+  std::uint32_t count = 0;
+
+  JobState state = JobState::waiting;
+  ReshardStep step = ReshardStep::waiting;
+  /// Why it stopped or failed.
+  std::string reason;
+  /// The oldest first, and never empty.
+  std::vector<JobEvent> history;
+  /// These two are not saved.
+  std::uint64_t documents_copied = 0;
+  std::uint64_t documents = 0;
+
+  std::vector<HashRange> targets() const;
+  /// The copy counts for up to 80.
+  std::uint64_t percent_done() const;
+  bool has_ended() const { return state == JobState::completed || state == JobState::failed; }
+  void enter(JobState next, std::string why = {});
+  void enter(ReshardStep next);
+
+  static constexpr std::string_view kKeyPrefix = "reshard/job/";
+  SavedJob saved() const;
+  static ReshardJob load(const SavedJob& saved);
+};
+
+}  // namespace sectional

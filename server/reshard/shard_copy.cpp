@@ -1,0 +1,139 @@
+#include "server/reshard/shard_copy.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <queue>
+
+#include "server/applying.hpp"
+
+namespace sectional {
+namespace {
+
+constexpr std::size_t kSnapshotStepBytes = 8 << 20;
+/// The log's mutations queue with users' writes, so they come in smaller steps.
+constexpr std::size_t kLogStepBytes = 1 << 20;
+
+}  // namespace
+
+struct ShardCopy::Source {
+  std::shared_ptr<Shard> shard;
+  HashRange range;
+  /// Of the last mutation of its log that has been copied.
+  std::uint64_t position;
+};
+
+/// The next mutation of a source's log.
+class ShardCopy::LogHead {
+ public:
+  LogHead(Source& source, Budget& budget)
+      : source_(&source), log_(source.shard->log(source.position, budget)), next_(log_->next()) {}
+
+  /// 0 for a mutation that takes none, which may go at once.
+  Sequence sequence() const { return next_ ? sequence_of(*next_) : std::numeric_limits<Sequence>::max(); }
+
+  Mutation take() {
+    source_->position = log_->position();
+    auto mutation = std::exchange(next_, log_->next()).value();
+    // The source may have added the leaf's attachments again in the same commit, without sending them.
+    if (auto* purge = std::get_if<PurgeMutation>(&mutation)) purge->sweeps_later = true;
+    return mutation;
+  }
+
+ private:
+  Source* source_;
+  std::unique_ptr<LogStream> log_;
+  std::optional<Mutation> next_;
+};
+
+ShardCopy::ShardCopy(const Database& database, Layout targets)
+    : database_(database), targets_(std::move(targets)), routed_(targets_.shards.size()) {
+  snapshot_budget_.read_at(&moment_);
+  const auto from = database.layout()->overlapping(targets_);
+  const ShardMap::Pause pause(database.map());
+  // Opening a snapshot picks the moment.
+  snapshot_ = from.shards.front()->snapshot(from.places.front().range, SnapshotKind::replica, snapshot_budget_);
+  for (const auto& shard : from.shards) {
+    const auto counters = shard->counters(Scope(), snapshot_budget_);
+    documents_ += counters.documents + counters.deleted;
+  }
+  for (std::size_t i = 0; i < from.shards.size(); ++i) {
+    sources_.push_back({from.shards[i], from.places[i].range, from.shards[i]->start_log()});
+  }
+}
+
+ShardCopy::~ShardCopy() {
+  try {
+    for (const auto& source : sources_) source.shard->end_log();
+  } catch (const std::exception& error) {
+    spdlog::error("cannot erase a log of {}: {}", database_.name(), error.what());
+  }
+}
+
+void ShardCopy::route(Mutation mutation) {
+  routed_bytes_ += bytes_of(mutation);
+  routed_[targets_.number_of(routing_hash_of(mutation, database_.partitioned()))].push_back(std::move(mutation));
+}
+
+void ShardCopy::flush_snapshot() {
+  for (std::size_t i = 0; i < routed_.size(); ++i) {
+    if (!routed_[i].empty()) targets_.shards[i]->fill(std::exchange(routed_[i], {}));
+  }
+  routed_bytes_ = 0;
+}
+
+void ShardCopy::flush_log() {
+  Applying applying;
+  for (std::size_t i = 0; i < routed_.size(); ++i) {
+    if (!routed_[i].empty()) targets_.shards[i]->apply(std::exchange(routed_[i], {}), applying.callback());
+  }
+  routed_bytes_ = 0;
+  applying.wait();
+}
+
+bool ShardCopy::copy_some() {
+  while (auto mutation = snapshot_->next()) {
+    // A document's leaves all have its sequence, and must commit together.
+    const auto sequence = sequence_of(*mutation);
+    const bool continues = sequence != 0 && sequence == std::exchange(last_document_, sequence);
+    const bool is_full = !continues && routed_bytes_ >= kSnapshotStepBytes;
+    if (is_full) flush_snapshot();
+    if (sequence != 0 && !continues) ++copied_;
+    route(std::move(*mutation));
+    if (is_full) return true;
+  }
+  flush_snapshot();
+  snapshot_.reset();
+  if (++next_source_ == sources_.size()) {
+    moment_ = {};
+    return false;
+  }
+  const auto& source = sources_[next_source_];
+  snapshot_ = source.shard->snapshot(source.range, SnapshotKind::replica, snapshot_budget_);
+  return true;
+}
+
+// An index follows its shard's sequences upward, so the sources' logs are merged into one order.
+bool ShardCopy::catch_up(Deadline deadline) {
+  auto budget = Budget::unlimited();
+  const auto through = database_.sequencer().settled(budget);
+  std::vector<LogHead> heads;
+  heads.reserve(sources_.size());
+  const auto is_later = [](const LogHead* a, const LogHead* b) { return a->sequence() > b->sequence(); };
+  std::priority_queue<LogHead*, std::vector<LogHead*>, decltype(is_later)> order;
+  for (auto& source : sources_) order.push(&heads.emplace_back(source, budget));
+
+  while (order.top()->sequence() <= through) {
+    auto* head = order.top();
+    order.pop();
+    route(head->take());
+    order.push(head);
+    if (routed_bytes_ < kLogStepBytes) continue;
+    flush_log();
+    if (Clock::now() >= deadline) return false;
+  }
+  flush_log();
+  return true;
+}
+
+}  // namespace sectional

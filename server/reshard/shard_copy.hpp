@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "server/database.hpp"
+
+namespace sectional {
+
+/// Copies live shards into new ones that own the same hashes, cut another way: first a snapshot, then the log of what
+/// was written since. Mutations keep their sequences, so feed tokens mean the same in the copy. Every method blocks.
+class ShardCopy {
+ public:
+  /// Pauses writes for a moment, so that all sources' snapshots end, and their logs start, at one sequence.
+  ShardCopy(const Database& database, Layout targets);
+  ~ShardCopy();
+  ShardCopy(const ShardCopy&) = delete;
+  ShardCopy& operator=(const ShardCopy&) = delete;
+
+  /// Copies a few megabytes of the snapshot. False once all of it is copied.
+  bool copy_some();
+  /// Of the snapshot's documents, deleted ones included.
+  std::uint64_t documents_copied() const { return copied_; }
+  std::uint64_t documents() const { return documents_; }
+
+  /// After the snapshot: copies what has been written by now. False if the deadline came first.
+  bool catch_up(Deadline deadline);
+
+ private:
+  struct Source;
+  class LogHead;
+
+  void route(Mutation mutation);
+  void flush_snapshot();
+  void flush_log();
+
+  const Database& database_;
+  const Layout targets_;
+  Moment moment_;
+  Budget snapshot_budget_ = Budget::unlimited();
+  std::vector<Source> sources_;
+  std::size_t next_source_ = 0;
+  std::unique_ptr<MutationStream> snapshot_;
+  /// For each target.
+  std::vector<std::vector<Mutation>> routed_;
+  std::size_t routed_bytes_ = 0;
+  std::uint64_t documents_ = 0;
+  std::uint64_t copied_ = 0;
+  Sequence last_document_ = 0;
+};
+
+}  // namespace sectional

@@ -1,0 +1,121 @@
+#include "server/reshard/steps.hpp"
+
+#include <future>
+
+#include "server/reshard/shard_copy.hpp"
+
+namespace sectional {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Writes are paused once the copy is no further behind than this much work.
+constexpr auto kShortRound = 50ms;
+/// Writers that outrun the copy are paused after this long, which gives it their time.
+constexpr auto kLongestRound = 10s;
+constexpr auto kLongestPause = 300ms;
+constexpr auto kPollInterval = 100ms;
+/// A database whose indexes keep changing is switched anyway, and builds the newest ones afterwards.
+constexpr int kMostIndexPasses = 3;
+
+class Resharding {
+ public:
+  Resharding(Catalog& catalog, Database& database, const Layout& targets, ReshardWatcher& watcher)
+      : catalog_(catalog), database_(database), targets_(targets), watcher_(watcher), copy_(database, targets) {}
+
+  void run() {
+    watcher_.enter(ReshardStep::copying);
+    for (bool more = true; more;) {
+      check();
+      more = copy_.copy_some();
+      watcher_.progress(copy_.documents_copied(), copy_.documents());
+    }
+    for (int pass = 1;;) {
+      if (const auto designs = database_.designs(); designs != indexed_ && pass++ <= kMostIndexPasses) {
+        watcher_.enter(ReshardStep::indexing);
+        define_indexes(designs);
+        await_indexes();
+        watcher_.enter(ReshardStep::catching_up);
+      }
+      catch_up();
+      const std::lock_guard lock(database_.design_write_mutex());
+      if (database_.designs() != indexed_ && pass <= kMostIndexPasses) continue;
+      define_indexes(database_.designs());
+      if (try_to_switch()) return;
+    }
+  }
+
+ private:
+  void check() {
+    watcher_.check();
+    if (database_.is_deleted()) throw Error::not_found("The database was deleted.");
+  }
+
+  void define_indexes(const std::shared_ptr<const DesignSet>& designs) {
+    if (std::exchange(indexed_, designs) == designs) return;
+    const auto definitions = designs->definitions();
+    for (const auto& shard : targets_.shards) shard->define_indexes(definitions);
+  }
+
+  /// An index that fails would fail on the old shards too, so it counts as ready.
+  void await_indexes() {
+    const auto newest = database_.sequencer().newest();
+    for (const auto& definition : indexed_->definitions()) {
+      const auto reached = std::make_shared<std::promise<void>>();
+      const auto left = std::make_shared<std::atomic<std::size_t>>(targets_.shards.size());
+      const auto callback = std::make_shared<IndexCallback>([reached, left](const std::optional<Error>& /*error*/) {
+        if (--*left == 0) reached->set_value();
+      });
+      const auto all = reached->get_future();
+      for (const auto& shard : targets_.shards) shard->await_index(definition->id(), newest, callback);
+      while (all.wait_for(kPollInterval) == std::future_status::timeout) check();
+    }
+  }
+
+  /// Each round copies and indexes what was written during the one before, for as long as they get shorter.
+  void catch_up() {
+    for (auto before = Clock::duration::max();;) {
+      const auto started = Clock::now();
+      do check();
+      while (!copy_.catch_up(Clock::now() + kPollInterval) && Clock::now() - started < kLongestRound);
+      await_indexes();
+      const auto took = Clock::now() - started;
+      if (took < kShortRound || took >= std::exchange(before, took)) return;
+    }
+  }
+
+  bool try_to_switch() {
+    const auto deadline = Clock::now() + kLongestPause;
+    const ShardMap::Pause pause(database_.map());
+    if (!copy_.catch_up(deadline)) return false;
+    watcher_.complete([this](const SavedJob& job) { catalog_.replace_shards(database_, targets_, job); });
+    return true;
+  }
+
+  Catalog& catalog_;
+  Database& database_;
+  const Layout& targets_;
+  ReshardWatcher& watcher_;
+  ShardCopy copy_;
+  /// Whose indexes the targets have.
+  std::shared_ptr<const DesignSet> indexed_;
+};
+
+}  // namespace
+
+void reshard(Catalog& catalog, Database& database, std::vector<HashRange> ranges, ReshardWatcher& watcher) {
+  std::erase_if(ranges, [layout = database.layout()](HashRange range) { return layout->find(range).has_value(); });
+  if (ranges.empty()) {
+    return watcher.complete([&](const SavedJob& job) { catalog.replace_shards(database, {}, job); });
+  }
+  const auto targets = catalog.reserve_shards(database, ranges);
+  try {
+    Resharding(catalog, database, targets, watcher).run();
+  } catch (...) {
+    const auto current = database.layout();
+    if (current->shards[current->number_of(ranges.front().first)] != targets.shards.front()) catalog.discard(targets);
+    throw;
+  }
+}
+
+}  // namespace sectional

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+
+#include "server/catalog.hpp"
+#include "server/reshard/job.hpp"
+
+namespace sectional {
+
+/// How the owner of a job follows it. Each function may throw, which rolls the job back.
+class ReshardWatcher {
+ public:
+  /// Called often.
+  virtual void check() = 0;
+  virtual void enter(ReshardStep step) = 0;
+  virtual void progress(std::uint64_t documents_copied, std::uint64_t documents) = 0;
+  /// Calls `commit` with the completed job, unless it is to stop.
+  virtual void complete(const std::function<void(const SavedJob&)>& commit) = 0;
+
+ protected:
+  ~ReshardWatcher() = default;
+};
+
+/// Gives a database shards with these ranges in the place of those that own the same hashes now, while it is in use.
+/// It blocks. Nothing of the database changes before the one commit that ends it, so if it throws or the process dies,
+/// all that is left to do is to erase the new shards.
+void reshard(Catalog& catalog, Database& database, std::vector<HashRange> ranges, ReshardWatcher& watcher);
+
+}  // namespace sectional
