@@ -95,6 +95,13 @@ bool has_figures(const CsvRow& row) {
   return std::ranges::any_of(row.cells, is_figure);
 }
 
+/// Whether a row without figures is likelier to be the header of the row below than data like it.
+bool could_name(const CsvRow& row, const CsvRow& below) {
+  const auto figures = std::ranges::count_if(below.cells, is_figure);
+  const bool distinct = std::set(row.cells.begin(), row.cells.end()).size() >= count_values(row);
+  return distinct && !below.follows_blank && figures >= (row.follows_blank ? 1 : 2);
+}
+
 Error two_headers(const InputFile& file, const CsvRow& first, const CsvRow& second) {
   return file.error(first.start.line, fmt::format("The header could be this line or line {}. Say which with "
                                                   "--header-line.",
@@ -119,14 +126,14 @@ const CsvRow& find_header(const InputFile& file, const Sample& sample) {
     if (!above.fault.empty()) return above;
     if (const auto names = count_values(above); names >= 2 && names * 2 > full) {
       if (above.cells.size() == sample.width && has_figures(*header)) return above;
-      throw two_headers(file, above, *header);
+      const bool is_title = above.cells.size() < sample.width && !has_figures(*header) && rows.end() - header > 1 &&
+                            has_figures(header[1]);
+      if (!is_title) throw two_headers(file, above, *header);
     }
   }
-  // A title with delimiters in it is as full as a header. It shows by a gap, then names, then figures.
+  // A title with delimiters in it is as full as a header. It shows by the names that follow it.
   for (auto row = header + 1; rows.end() - row > 1 && row <= header + kMostTitleRows && !has_figures(*row); ++row) {
-    if (row->follows_blank && is_full(*row) && !row[1].follows_blank && has_figures(row[1])) {
-      throw two_headers(file, *header, *row);
-    }
+    if (is_full(*row) && could_name(*row, row[1])) throw two_headers(file, *header, *row);
   }
   if (rows.end() - header > 1 && has_figures(*header) &&
       std::ranges::equal(header->cells, header[1].cells, {}, is_figure, is_figure)) {

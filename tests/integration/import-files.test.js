@@ -55,6 +55,7 @@ for (const [how, content] of Object.entries({
   'a title': `Orders\n${CLEAN}`,
   'a title padded to the width': `Orders,,,,\nExported,2024-03-01,,,\n,,,,\n${CLEAN}`,
   'a title with a comma, above semicolons': `Orders, March\n${CLEAN.replaceAll(',', ';')}`,
+  'a title with commas': `Orders, March, 2024\n${CLEAN}`,
   'a row of totals': `${CLEAN}Total,,,19.5,\n`,
   'its header repeated': HEADER + ROWS.replace('\n', `\n${HEADER}`),
   'TRUE in capitals': CLEAN.replace('true', 'TRUE'),
@@ -138,6 +139,13 @@ test('a column of doubtful numbers stays text, and the message names the line', 
   assert.match(await noteOn('1.234', '7'), /line 2: "1.234" may be a fraction or thousands/);
 });
 
+test('a first row that lacks its figures is still data', async () => {
+  await assertReads('a.csv', 'id,a,b\nx,n/a,n/a\ny,1,2\n', [
+    { id: 'x', a: 'n/a', b: 'n/a' },
+    { id: 'y', a: '1', b: '2' },
+  ]);
+});
+
 test('a decimal comma among commas is read as one, with a message', async () => {
   const note = await assertReads('a.csv', 'a,b\nx,"1,5"\n', [{ a: 'x', b: 1.5 }]);
   assert.match(note, /line 2: A comma between digits is taken as a decimal comma/);
@@ -149,6 +157,7 @@ test('an ambiguous table is refused with its line, and an option settles it', as
   const titled = 'Orders, March\n\nid,total\n1,2\n';
   await assertRefused('a.csv', titled, /line 1: The header could be this line or line 3/);
   await assertReads('a.csv', titled, [{ id: 1, total: 2 }], '--header-line', '3');
+  await assertRefused('a.csv', titled.replace('\n', ''), /could be this line or line 2/);
   await assertRefused('a.csv', ROWS, /line 1: This looks like data/);
   await assertRefused('a.csv', 'a,b,a\n1,2,3\n', /line 1: Two columns have the name "a"/);
 });
