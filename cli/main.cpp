@@ -3,6 +3,8 @@
 #include <CLI/Formatter.hpp>
 
 #include "cli/advise.hpp"
+#include "cli/backup/backup.hpp"
+#include "cli/backup/restore.hpp"
 #include "cli/console.hpp"
 #include "cli/export.hpp"
 #include "cli/import.hpp"
@@ -90,6 +92,21 @@ void add_export(CLI::App& app, Command& chosen) {
   command.add_option("--partition", options.partition, "Only this partition.")->type_name("KEY");
 }
 
+void add_backup(CLI::App& app, Command& chosen) {
+  auto [command, options] = add_command(app, chosen, "backup", "Save a database while it is in use.", back_up);
+  add_database(command, options);
+  command.add_option("--to", options.folder, "A new or empty folder.")->type_name("DIR")->required();
+  command.add_option("--range", options.range, "Only this shard, which may join others in the folder.")
+      ->type_name("RANGE");
+}
+
+void add_restore(CLI::App& app, Command& chosen) {
+  auto [command, options] = add_command(app, chosen, "restore", "Fill a new or empty database from a backup.", restore);
+  command.add_option("--from", options.folder, "The backup's folder.")->type_name("DIR")->required();
+  add_database(command, options);
+  add_count(command, "--shards", options.shards, kMostShards, "Of a new database. By default, as many as it had.");
+}
+
 void add_advise(CLI::App& app, Command& chosen) {
   auto [command, options] = add_command(app, chosen, "advise", "Judge partition keys on a sample file.", advise);
   add_file(command, options.file);
@@ -129,6 +146,8 @@ int run(int argc, char** argv) {
   add_serve(app, chosen);
   add_import(app, chosen);
   add_export(app, chosen);
+  add_backup(app, chosen);
+  add_restore(app, chosen);
   add_advise(app, chosen);
   add_plan(app, chosen);
   CLI11_PARSE(app, argc, argv);

@@ -22,6 +22,10 @@ void write_and_sync(const std::filesystem::path& path, int flags, std::string_vi
 
 }  // namespace
 
+void sync_file(const std::filesystem::path& file) {
+  write_and_sync(file, O_RDONLY, {});
+}
+
 void replace_file(const std::filesystem::path& file, std::string_view text) {
   const auto draft = file.string() + ".new";
   write_and_sync(draft, O_WRONLY | O_CREAT | O_TRUNC, text);

@@ -9,4 +9,7 @@ namespace sectional {
 /// Throws `std::system_error`.
 void replace_file(const std::filesystem::path& file, std::string_view text);
 
+/// Returns once what has been written to the file is on disk. Throws `std::system_error`.
+void sync_file(const std::filesystem::path& file);
+
 }  // namespace sectional

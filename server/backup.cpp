@@ -6,6 +6,7 @@
 #include "model/json_parse.hpp"
 #include "model/text.hpp"
 #include "server/applying.hpp"
+#include "server/backup_frames.hpp"
 #include "server/design_writes.hpp"
 #include "server/writes.hpp"
 #include "storage/mutation_codec.hpp"
@@ -24,11 +25,11 @@ class BackupWriter final : public ResultWriter {
   bool write_next(std::string& out) override {
     if (const auto mutation = snapshot_ ? snapshot_->next() : std::nullopt) {
       const auto hash = routing_hash_of(*mutation, source_.database().partitioned());
-      if (range_.contains(hash)) put_sized(out, encode_mutation(*mutation));
+      if (range_.contains(hash)) put_frame(out, encode_mutation(*mutation));
       return true;
     }
     if (next_shard_ > layout().number_of(range_.last)) {
-      put_sized(out, {});
+      put_frame(out, {});
       return false;
     }
     const auto shard = next_shard_++;
@@ -153,7 +154,7 @@ void restore_frames(Database& database, std::string_view frames, Budget& budget)
   Restoration restoration(database);
   try {
     for (ByteReader reader(frames); !reader.done();) {
-      const auto frame = reader.sized();
+      const auto frame = reader.bytes(reader.fixed64());
       budget.spend_bytes(frame.size());
       if (!frame.empty()) restoration.add(decode_mutation(frame));
     }

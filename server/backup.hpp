@@ -5,11 +5,9 @@
 #include "query/result_writer.hpp"
 #include "server/query_source.hpp"
 
-// A backup's bytes are frames: each is a mutation's encoding after its varint length, and an empty one ends them.
-
 namespace sectional {
 
-/// Writes every leaf, attachment and local document whose routing hash is in the range, all as of one moment.
+/// Writes as frames every leaf, attachment and local document whose routing hash is in the range, all as of one moment.
 std::unique_ptr<ResultWriter> open_backup(QuerySource& source, HashRange range);
 
 /// Stores whole frames, given in the order of their backup, under new sequences. Neither validation functions nor the

@@ -43,8 +43,8 @@ struct Transfer {
   }
 
   std::size_t take_body(std::span<char> bytes) {
-    if (request.download != nullptr && status() == 200) {
-      request.download->append({bytes.data(), bytes.size()});
+    if (request.download && status() == 200) {
+      request.download({bytes.data(), bytes.size()});
       return bytes.size();
     }
     reply.too_large = reply.body.size() + bytes.size() > request.max_reply_bytes;
@@ -91,7 +91,6 @@ class HttpClient::State {
   }
 
   HttpReply send(const HttpRequest& request) {
-    if (request.download != nullptr) request.download->clear();
     Transfer transfer{easy_.get(), request};
     std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(nullptr, curl_slist_free_all);
     for (const auto& [name, value] : request.headers) {

@@ -25,7 +25,7 @@ struct HttpRequest {
   /// If set, it is sent in place of `body`.
   const Spool* upload = nullptr;
   /// If set, the body of a 200 goes there, whatever its size.
-  Spool* download = nullptr;
+  std::function<void(std::string_view)> download;
   /// How much of a reply's body may be held in memory.
   std::size_t max_reply_bytes = std::size_t{64} << 20;
 };

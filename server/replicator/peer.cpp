@@ -8,6 +8,7 @@
 #include "model/ids.hpp"
 #include "model/json_parse.hpp"
 #include "model/json_writer.hpp"
+#include "server/replicator/spool.hpp"
 
 namespace sectional::replicator {
 namespace {
@@ -296,7 +297,8 @@ std::optional<std::string> Peer::download(const std::string& id, const std::stri
     parameters["atts_since"] = json_array(ancestors.first(std::min(ancestors.size(), kMostAncestors)));
   }
   HttpRequest request{"GET", document_path(id) + query_string(parameters), {}, {{"accept", "multipart/related"}}};
-  request.download = &spool;
+  spool.clear();
+  request.download = [&spool](std::string_view bytes) { spool.append(bytes); };
   const auto reply = session_.send(request);
   if (reply.status == 404) return std::nullopt;
   if (reply.status != 200) throw session_.failure(request, reply);

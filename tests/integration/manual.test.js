@@ -15,7 +15,7 @@ function shows(actual, expected) {
   return Object.entries(expected).every(([name, value]) => shows(actual?.[name], value));
 }
 
-for (const page of ['README.md', 'docs/querying.md']) {
+for (const page of ['README.md', 'docs/partitioning.md', 'docs/querying.md']) {
   test(`the examples of ${page} give the answers that it shows`, async () => {
     const blocks = [...read(page).matchAll(/^```sh\n([^`]*curl[^`]*)```/gm)];
     const script = blocks

@@ -1,0 +1,135 @@
+#include "cli/backup/backup.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "cli/backup/manifest.hpp"
+#include "cli/console.hpp"
+#include "cli/progress_bar.hpp"
+#include "cli/remote.hpp"
+#include "config/durable_file.hpp"
+#include "model/crypto.hpp"
+#include "model/text.hpp"
+
+namespace sectional {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct WantedShard {
+  HashRange range;
+  /// Only about the size of its file.
+  std::uint64_t bytes;
+};
+
+Manifest describe(Remote& remote, const std::string& name) {
+  const auto text = remote.json("GET", "");
+  const JsonView info(text);
+  return {name,
+          info["instance_start_time"].is_string() ? info["instance_start_time"].as_string() : "",
+          info["props"]["partitioned"].is_true(),
+          static_cast<std::uint64_t>(info["cluster"]["q"].as_integer().value_or(1)),
+          remote.json("GET", "/_security"),
+          remote.json("GET", "/_revs_limit"),
+          remote.json("GET", "/_purged_infos_limit")};
+}
+
+std::vector<WantedShard> list_shards(Remote& remote, const std::optional<std::string>& only) {
+  const auto text = remote.json("GET", "/_shards?stats=true");
+  const auto all = JsonView(text)["stats"];
+  if (!all.is_object())
+    throw Error::bad_request(remote.label() + " is not on a Sectional server. Replicate it instead.");
+  std::vector<WantedShard> shards;
+  for (const auto& [name, stats] : all.members()) {
+    const auto range = HashRange::parse(name.as_string());
+    if (!range || (only && HashRange::parse(*only) != range)) continue;
+    shards.push_back({*range, static_cast<std::uint64_t>(stats["sizes"]["active"].as_integer().value_or(0))});
+  }
+  if (shards.empty()) {
+    throw Error::bad_request(fmt::format("The database has no shard with the range {}. {}/_shards lists them.",
+                                         in_quotes(only.value_or("")), remote.label()));
+  }
+  return shards;
+}
+
+/// The files that the folder has already. Only single shards of the same database may join them.
+std::vector<BackupFile> files_to_keep(const BackupOptions& options, const Manifest& current, HashRange added) {
+  const fs::path folder(options.folder);
+  if (!fs::exists(folder) || (fs::is_directory(folder) && fs::is_empty(folder))) return {};
+  if (!options.range || !fs::exists(folder / Manifest::kFileName)) {
+    throw Error::bad_request(options.folder + " is not an empty folder. A backup never replaces anything.");
+  }
+  auto earlier = Manifest::read(folder);
+  if (earlier.database != current.database || earlier.instance != current.instance) {
+    throw Error::bad_request(options.folder + " holds a backup of another database.");
+  }
+  for (const auto& file : earlier.files) {
+    if (file.range.overlaps(added)) throw Error::bad_request(options.folder + " has " + file.name() + " already.");
+  }
+  return std::move(earlier.files);
+}
+
+BackupFile download(Remote& remote, HashRange range, const fs::path& path,
+                    const std::function<void(std::size_t)>& on_progress) {
+  // The file is its owner's alone from the start.
+  replace_file(path, {});
+  std::ofstream out(path, std::ios::binary);
+  const auto check_written = [&] {
+    if (!out) throw std::system_error(errno, std::generic_category(), "Cannot write " + path.string());
+  };
+  BackupFile file{range};
+  DigestStream digest(Digest::sha256);
+  HttpRequest request{.method = "GET", .target = "/_backup?range=" + range.text()};
+  request.download = [&](std::string_view bytes) {
+    out << bytes;
+    check_written();
+    digest.update(bytes);
+    file.bytes += bytes.size();
+    on_progress(bytes.size());
+  };
+  if (const auto reply = remote.send(std::move(request)); reply.status != 200) throw remote.failure(reply);
+  out.close();
+  check_written();
+  sync_file(path);
+  file.sha256 = to_hex(digest.finish());
+  return file;
+}
+
+}  // namespace
+
+int back_up(const BackupOptions& options) {
+  Remote remote(options.url, options.database);
+  const auto shards = list_shards(remote, options.range);
+  auto manifest = describe(remote, options.database);
+  manifest.files = files_to_keep(options, manifest, shards.front().range);
+  const fs::path folder(options.folder);
+  fs::create_directories(folder);
+
+  std::uint64_t expected = 0;
+  for (const auto& shard : shards) expected += shard.bytes;
+  ProgressBar progress("Backing up", expected);
+  std::uint64_t received = 0;
+  const auto advance = [&](std::size_t bytes) { progress.set(std::min(received += bytes, expected)); };
+  const auto path_of = [&](const WantedShard& shard) { return folder / BackupFile{shard.range}.name(); };
+  try {
+    for (const auto& shard : shards) manifest.files.push_back(download(remote, shard.range, path_of(shard), advance));
+    if (describe(remote, options.database).instance != manifest.instance) {
+      throw Error::bad_request("The database was deleted and made anew during the backup.");
+    }
+  } catch (const std::exception&) {
+    std::error_code ignored;
+    for (const auto& shard : shards) fs::remove(path_of(shard), ignored);
+    throw;
+  }
+  std::ranges::sort(manifest.files, {}, [](const BackupFile& file) { return file.range.first; });
+  replace_file(folder / Manifest::kFileName, manifest.text());
+
+  progress.clear();
+  print_line(fmt::format("Saved {} of {} to {}: {}.", count_text(shards.size(), "shard"), remote.label(),
+                         options.folder, count_text(received, "byte")));
+  return 0;
+}
+
+}  // namespace sectional

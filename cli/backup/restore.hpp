@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace sectional {
+
+/// The arguments of `sectional restore`.
+struct RestoreOptions {
+  std::string url;
+  std::string database;
+  std::string folder;
+  std::optional<std::uint64_t> shards;
+};
+
+/// Fills a new or empty database from a backup. It checks both before it writes anything.
+int restore(const RestoreOptions& options);
+
+}  // namespace sectional
