@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <array>
+#include <span>
 
 #include "http/changes_result.hpp"
 #include "http/handlers/handlers.hpp"
@@ -81,12 +83,16 @@ Task<Response> changes_round(Request& request, const ChangesQuery& query, FeedPr
 }
 
 Task<Response> events_round(const DatabaseEvents& events, FeedRound round, std::optional<Sequence> since,
-                            std::optional<std::uint64_t> limit) {
+                            std::optional<std::uint64_t> limit, bool descending) {
   constexpr std::array kKinds{"created", "updated", "deleted"};
   const auto newest = events.newest();
   auto reached = std::min(since.value_or(newest), newest);
+  const auto room = limit ? *limit - round.rows() : SIZE_MAX;
+  auto listed = descending ? events.after(0, SIZE_MAX) : events.after(reached, room);
+  if (descending) std::ranges::reverse(listed);
+  const auto count = std::min<std::size_t>(listed.size(), room);
   std::string out;
-  for (const auto& event : events.after(reached, limit ? *limit - round.rows() : SIZE_MAX)) {
+  for (const auto& event : std::span(listed).first(count)) {
     reached = event.sequence;
     const auto token = sequence_token(events.uuid(), reached);
     round.begin_row(out);
@@ -97,8 +103,8 @@ Task<Response> events_round(const DatabaseEvents& events, FeedRound round, std::
     json.member("seq", token).end_object();
     round.end_row(out, token);
   }
-  round.finish(out, reached, sequence_token(events.uuid(), reached), newest - std::min(newest, reached),
-               round.rows() == limit);
+  const auto pending = descending ? listed.size() - count : newest - std::min(newest, reached);
+  round.finish(out, reached, sequence_token(events.uuid(), reached), pending, descending || round.rows() == limit);
   co_return Response::of_json(std::move(out));
 }
 
@@ -130,9 +136,10 @@ Task<Response> database_updates(Request& request) {
   const auto options = request.options();
   const auto feed = FeedOptions::parse(options);
   const auto since = parse_since(request, options, events.uuid());
-  const RunRound run = [&events, type = feed.type, limit = options.count("limit")](FeedProgress& progress,
-                                                                                   bool is_last) {
-    return events_round(events, FeedRound(type, progress, is_last), progress.since, limit);
+  const auto limit = options.count("limit");
+  const bool descending = options.flag("descending") == true;
+  const RunRound run = [&events, type = feed.type, limit, descending](FeedProgress& progress, bool is_last) {
+    return events_round(events, FeedRound(type, progress, is_last), progress.since, limit, descending);
   };
   co_return co_await respond_with_feed(request, events.signal(), feed, since, run);
 }

@@ -77,4 +77,6 @@ test("_db_updates tells of a database's life", async () => {
     results.map((event) => `/${event.db_name} ${event.type}`),
     [`${db} created`, `${db} updated`, `${db} deleted`],
   );
+  const newest = await server.get('/_db_updates', { descending: true, limit: 2 });
+  assert.deepEqual(newest.results, results.slice(1).reverse());
 });
