@@ -14,6 +14,7 @@
 #include "model/text.hpp"
 #include "server/access/authenticator.hpp"
 #include "server/catalog.hpp"
+#include "server/limits/rate_limits.hpp"
 #include "server/node.hpp"
 #include "server/replicator/replicator.hpp"
 #include "storage/data_folder.hpp"
@@ -54,7 +55,7 @@ SettingValues command_line_settings(const ServeOptions& options) {
 void warn_of_unknown(const Config& config, const SettingValues& values) {
   for (const auto& [name, value] : values) {
     if (config.is_typed(name) || Authenticator::owns(name) || name == kBindAddress) continue;
-    if (name == replicator::kAuthoritiesFile) continue;
+    if (RateLimits::owns(name) || name == replicator::kAuthoritiesFile) continue;
     spdlog::warn("unknown setting {}/{} has no effect", excerpt(name.section), excerpt(name.key));
   }
 }

@@ -93,6 +93,12 @@ SettingValues Config::values() const {
   return values_;
 }
 
+std::optional<std::string> Config::value(const SettingName& name) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = values_.find(name);
+  return found == values_.end() ? std::nullopt : std::optional(found->second);
+}
+
 std::optional<std::string> Config::change(const SettingName& name, const std::optional<std::string>& value) {
   if (const auto* setting = find(name); setting != nullptr && value) setting->parse(*value);
   const std::lock_guard lock(mutex_);

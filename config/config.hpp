@@ -36,6 +36,7 @@ class Config {
 
   /// With the defaults of the typed settings.
   SettingValues values() const;
+  std::optional<std::string> value(const SettingName& name) const;
   /// Saves and applies a value, or with none returns to the default. Returns what `values()` held before. It blocks.
   std::optional<std::string> change(const SettingName& name, const std::optional<std::string>& value);
   /// Replaces a value until the next start.

@@ -49,6 +49,8 @@ struct Settings {
   Setting request_timeout_ms{all, {"chttpd", "request_timeout_ms", "60000", 1, kMaxMilliseconds}};
   Setting idle_timeout_ms{all, {"chttpd", "idle_timeout_ms", "60000", 1, kMaxMilliseconds}};
   Setting max_request_size{all, {"chttpd", "max_http_request_size", "67108864", 1, kMaxBodyBytes}};
+  Setting max_request_memory{all, {"chttpd", "max_request_memory", "1073741824", 1 << 20}};
+  Setting max_connections{all, {"chttpd", "max_connections", "30000", 16}};
   Setting plus_is_space{all, {"chttpd", "decode_plus_to_space", "true", 0, 0, {"false", "true"}}};
   Setting enable_cors{all, {"chttpd", "enable_cors", "false", 0, 0, {"false", "true"}}};
   Setting require_valid_user{all, {"chttpd", "require_valid_user", "false", 0, 0, {"false", "true"}}};
@@ -87,6 +89,8 @@ struct Settings {
 
   Setting max_partition_rows{all, {"query_server_config", "partition_query_limit", "2000"}};
   Setting reduce_limit{all, {"query_server_config", "reduce_limit", "true", 0, 0, {"false", "true"}}};
+
+  Setting default_rate_limit{all, {"rate_limits", "_default", "0", 0, 1'000'000'000}};
 
   Setting enable_tls{all, {"ssl", "enable", "false", 0, 0, {"false", "true"}}};
   Setting tls_port{all, {"ssl", "port", "6984", 0, 65535}};

@@ -7,6 +7,7 @@
 
 #include "http/errors.hpp"
 #include "http/waiting_stream.hpp"
+#include "server/limits/memory_allowance.hpp"
 
 namespace sectional {
 namespace {
@@ -15,6 +16,10 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kSmallBuffer = 4 * 1024;
 constexpr std::size_t kLargeBuffer = 128 * 1024;
+/// A stream's pieces may pass its claim by this much, so that one of ordinary rows is never cut for memory.
+constexpr std::size_t kUnclaimedPieceBytes = 512 * 1024;
+/// Pipelined requests that one connection may have answered before the thread's others get a turn.
+constexpr unsigned kRequestsInTurn = 16;
 constexpr auto kLongestLinger = 5s;
 
 std::string_view date_header() {
@@ -38,19 +43,26 @@ std::string chunk_header(std::size_t size) {
 
 Task<void> Connection::serve() {
   try {
-    while (!closing_) {
+    for (unsigned served = 1; !closing_; ++served) {
       const bool has_request = co_await read_head();
       if (!has_request) break;
       co_await serve_exchange(node_, *this);
+      if (begin_ < end_ && served % kRequestsInTurn == 0) co_await give_way();
     }
     if (busy_ && !parser_.is_done()) co_await linger();
   } catch (...) {  // NOLINT(bugprone-empty-catch): closing the connection is how a broken response shows.
   }
 }
 
+Task<void> Connection::give_way() {
+  Pending<void> turn(executor());
+  turn.deliver().result_of([] {});
+  co_await turn;
+}
+
 Task<bool> Connection::read_head() {
   parser_.reset();
-  busy_ = false;
+  busy_ = is_read_ = false;
   if (begin_ == end_ && input_.size() != kSmallBuffer) {
     input_ = std::string(kSmallBuffer, '\0');
     begin_ = end_ = 0;
@@ -64,6 +76,7 @@ Task<bool> Connection::read_head() {
       const bool more = co_await read_more();
       if (!more) co_return false;
     }
+    if (turned_away_) throw Error::unavailable("The server has too many connections. Try again shortly.");
     owes_continue_ = !parser_.is_http_1_0() && head().header_has("expect", "100-continue");
     co_return true;
   } catch (const Error& error) {
@@ -138,7 +151,7 @@ std::string Connection::head_of(const Response& response, bool chunked) const {
   return text.append(response.headers).append("\r\n");
 }
 
-Task<void> Connection::send(Response response) {
+Task<void> Connection::send(Response response, MemoryClaim& memory) {
   skip_buffered_body();
   const bool unsized = response.rest && !response.length;
   const bool chunked = unsized && !parser_.is_http_1_0();
@@ -148,10 +161,10 @@ Task<void> Connection::send(Response response) {
   const auto whole_body = head_only || response.rest ? std::string_view() : std::string_view(response.body);
   const bool sent = co_await transport_.write(text, whole_body);
   closing_ = closing_ || !sent;
-  if (sent && response.rest && !head_only) co_await send_pieces(response, chunked);
+  if (sent && response.rest && !head_only) co_await send_pieces(response, chunked, memory);
 }
 
-Task<void> Connection::send_pieces(Response& response, bool chunked) {
+Task<void> Connection::send_pieces(Response& response, bool chunked, MemoryClaim& memory) {
   std::shared_ptr<void> watch;
   if (auto* stream = dynamic_cast<WaitingStream*>(response.rest.get())) {
     watch = transport_.on_hangup([stream] { stream->stop_waiting(); });
@@ -165,7 +178,9 @@ Task<void> Connection::send_pieces(Response& response, bool chunked) {
     closing_ = closing_ || !sent;
     if (!sent || !more) co_return;
     piece.clear();
+    if (watch) memory.resize(0);
     more = co_await response.rest->produce(piece);
+    if (piece.size() > memory.size() + kUnclaimedPieceBytes) memory.resize(std::min(piece.size(), memory.most()));
   }
 }
 

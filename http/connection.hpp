@@ -20,23 +20,30 @@ class Connection final : Exchange {
   bool is_idle() const { return !busy_; }
   /// Makes the request in progress the last.
   void finish_up() { closing_ = true; }
-  /// Stops the work of the request in progress.
-  void cancel() { cancelled_ = true; }
+  /// Stops the work of the request in progress, and makes it the last.
+  void cancel() { cancelled_ = closing_ = true; }
+  /// Makes it answer its first request with 503, and end.
+  void turn_away() { turned_away_ = true; }
+
+  bool awaits_head() const { return !parser_.has_head(); }
+  bool is_read() const override { return is_read_; }
 
  private:
   Executor& executor() override { return transport_.executor(); }
   const Peer& peer() const override { return transport_.peer(); }
   const std::atomic<bool>& cancelled() const override { return cancelled_; }
+  void mark_as_read() override { is_read_ = true; }
   const RequestHead& head() const override { return parser_.head(); }
   Task<std::string_view> read_body() override;
-  Task<void> send(Response response) override;
+  Task<void> send(Response response, MemoryClaim& memory) override;
 
   Task<bool> read_head();
   Task<bool> read_more();
   bool parse_some();
   void skip_buffered_body();
   std::string head_of(const Response& response, bool chunked) const;
-  Task<void> send_pieces(Response& response, bool chunked);
+  Task<void> send_pieces(Response& response, bool chunked, MemoryClaim& memory);
+  Task<void> give_way();
   Task<void> linger();
 
   Node& node_;
@@ -49,6 +56,8 @@ class Connection final : Exchange {
   bool owes_continue_ = false;
   bool malformed_ = false;
   bool busy_ = false;
+  bool is_read_ = false;
+  bool turned_away_ = false;
   bool closing_ = false;
   std::atomic<bool> cancelled_ = false;
 };

@@ -1,5 +1,6 @@
 #include <spdlog/spdlog.h>
 
+#include "http/admission.hpp"
 #include "http/authentication.hpp"
 #include "http/authorisation.hpp"
 #include "http/cors.hpp"
@@ -57,6 +58,7 @@ Task<Response> route(Request& request) {
     response.add_header("Allow", match.allowed);
     co_return response;
   }
+  admit(request, *match.route);
   if (request.scope) request.restart_clock();
   request.arguments = std::move(match.arguments);
   if (request.scope) request.database->traffic().note(request.scope->text());
@@ -76,9 +78,11 @@ Task<void> serve_exchange(Node& node, Exchange& exchange) {
   const auto started = Clock::now();
   const auto id = next_request_id();
   Request request(node, exchange);
+  MemoryClaim answer_memory(node.memory(), nullptr);
   Response response;
   try {
     response = co_await route(request);
+    claim_for_answer(request, response, answer_memory);
   } catch (const std::exception& thrown) {
     const auto error = as_error(thrown);
     response = error_response(error);
@@ -91,7 +95,7 @@ Task<void> serve_exchange(Node& node, Exchange& exchange) {
 
   const int status = response.status;
   try {
-    auto sending = exchange.send(std::move(response));
+    auto sending = exchange.send(std::move(response), answer_memory);
     co_await sending;
   } catch (const std::exception& thrown) {
     spdlog::warn("{} broke off: {}", describe(request.head, id), excerpt(thrown.what(), 1000));

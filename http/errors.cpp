@@ -32,6 +32,8 @@ int status_of(ErrorKind kind) {
       return 416;
     case ErrorKind::expectation_failed:
       return 417;
+    case ErrorKind::too_many_requests:
+      return 429;
     case ErrorKind::head_too_large:
       return 431;
     case ErrorKind::internal:
@@ -56,7 +58,7 @@ Response error_response(const Error& error) {
   put_error_members(json.begin_object(), error);
   json.end_object();
   auto response = Response::of_json(std::move(body), status_of(error.kind()));
-  if (error.kind() == ErrorKind::unavailable) response.add_header("Retry-After", "1");
+  if (response.status == 429 || response.status == 503) response.add_header("Retry-After", "1");
   return response;
 }
 

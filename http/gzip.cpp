@@ -53,12 +53,13 @@ void Gunzipper::finish() const {
   if (!state_->at_end) throw not_gzip();
 }
 
-std::string gunzip(std::string_view compressed, std::uint64_t limit, Budget& budget) {
+std::string gunzip(std::string_view compressed, const std::function<void(std::uint64_t)>& before_growth,
+                   Budget& budget) {
   Gunzipper gunzipper;
   gunzipper.feed(compressed);
   std::string out;
   for (auto piece = gunzipper.next(); !piece.empty(); piece = gunzipper.next()) {
-    if (out.size() + piece.size() > limit) throw request_too_large();
+    before_growth(out.size() + piece.size());
     out += piece;
     budget.spend(1 + piece.size() / 128);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -28,8 +29,9 @@ class Gunzipper {
   std::unique_ptr<State> state_;
 };
 
-/// Throws `request_too_large()` as soon as the result passes `limit`.
-std::string gunzip(std::string_view compressed, std::uint64_t limit, Budget& budget);
+/// Calls `before_growth` with each size that the result is about to have, so that it can refuse by throwing.
+std::string gunzip(std::string_view compressed, const std::function<void(std::uint64_t)>& before_growth,
+                   Budget& budget);
 
 inline Error request_too_large() {
   return {ErrorKind::too_large, "too_large", "the request entity is too large"};

@@ -5,6 +5,7 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <poll.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@
 
 #include "config/settings.hpp"
 #include "http/connection.hpp"
+#include "http/connection_limit.hpp"
 #include "http/hangup_watcher.hpp"
 #include "http/tls.hpp"
 #include "server/node.hpp"
@@ -31,6 +33,9 @@ using Socket = asio::basic_stream_socket<tcp, asio::io_context::executor_type>;
 
 constexpr auto kGracePeriod = 3s;
 constexpr auto kSweepInterval = 1s;
+/// The idle timeouts of all connections while seats are scarce, and of one that has no seat.
+constexpr Clock::duration kCrowdedPatience = 5s;
+constexpr Clock::duration kTurnedAwayPatience = 1s;
 
 /// Awaits an Asio operation that completes with an error code and a size. Gives 0 for an error.
 template <class Start>
@@ -66,6 +71,7 @@ class SocketTransport final : public Transport {
     waiting_since_ = Clock::now();
     const auto size = co_await transfer;
     waiting_since_.reset();
+    progress_.read = true;
     co_return size;
   }
 
@@ -82,6 +88,7 @@ class SocketTransport final : public Transport {
         waiting_since_.reset();
       }
       if (size == 0) co_return false;
+      progress_.wrote = true;
       for (auto& part : parts) {
         const auto taken = std::min(size, part.size());
         part += taken;
@@ -94,7 +101,10 @@ class SocketTransport final : public Transport {
   void finish_writing() override { socket_.shutdown(Socket::shutdown_send, ignored_); }
 
   std::shared_ptr<void> on_hangup(std::function<void()> action) override {
-    watch_ = hangups_.watch(socket_.native_handle(), std::move(action));
+    watch_ = hangups_.watch(socket_.native_handle(), [this, action = std::move(action)] {
+      hung_up_ = true;
+      action();
+    });
     return {this, [this](void* /*transport*/) { watch_.reset(); }};
   }
 
@@ -105,6 +115,21 @@ class SocketTransport final : public Transport {
   }
   bool has_waited_since(Clock::time_point when) const { return waiting_since_ && *waiting_since_ < when; }
 
+  struct Progress {
+    bool read = false;
+    bool wrote = false;
+  };
+  /// What has happened since the last call.
+  Progress take_progress() { return std::exchange(progress_, {}); }
+
+  /// Whether the peer has closed at least its sending half, and no operation is there to notice.
+  bool is_deserted() {
+    if (waiting_since_) return false;
+    if (watch_) return hung_up_;
+    pollfd socket{socket_.native_handle(), POLLRDHUP, 0};
+    return ::poll(&socket, 1, 0) == 1;
+  }
+
  private:
   Executor& executor_;
   HangupWatcher& hangups_;
@@ -113,11 +138,13 @@ class SocketTransport final : public Transport {
   Peer peer_;
   error_code ignored_;
   std::optional<Clock::time_point> waiting_since_;
+  Progress progress_;
+  bool hung_up_ = false;
 };
 
 class NetworkThread final : public Executor {
  public:
-  explicit NetworkThread(Node& node) : node_(node) {
+  NetworkThread(Node& node, const ConnectionLimit& limit) : node_(node), limit_(limit) {
     sweep();
     await_hangups();
     finished_ = std::async(std::launch::async, [this] { context_.run(); });
@@ -142,10 +169,12 @@ class NetworkThread final : public Executor {
   }
 
   /// `identity` is null for plain HTTP.
-  void adopt(Socket socket, const TlsIdentity* identity, std::optional<UserContext> user = {}) {
-    asio::post(context_, [this, identity, user = std::move(user), socket = std::move(socket)]() mutable {
-      if (!stopping_) serve(std::move(socket), identity, std::move(user));
-    });
+  void adopt(Socket socket, const TlsIdentity* identity, ConnectionLimit::Seat seat,
+             std::optional<UserContext> user = {}) {
+    asio::post(context_,
+               [this, identity, seat = std::move(seat), user = std::move(user), socket = std::move(socket)]() mutable {
+                 if (!stopping_) serve(std::move(socket), identity, std::move(seat), std::move(user));
+               });
   }
 
   /// Ends the connections that are idle, or with `by_force` all.
@@ -172,11 +201,16 @@ class NetworkThread final : public Executor {
     SocketTransport transport;
     std::unique_ptr<TlsTransport> tls;
     Connection connection;
+    bool turned_away = false;
+    Clock::time_point answered_at = Clock::now();
   };
 
-  Detached serve(Socket socket, const TlsIdentity* identity, std::optional<UserContext> user) {
+  Detached serve(Socket socket, const TlsIdentity* identity, ConnectionLimit::Seat seat,
+                 std::optional<UserContext> user) {
     const auto session = sessions_.emplace(sessions_.end(), *this, std::move(socket), identity);
     session->transport.set_user(std::move(user));
+    session->turned_away = seat.turned_away;
+    if (seat.turned_away) session->connection.turn_away();
     co_await session->connection.serve();
     if (session->tls) co_await session->tls->close();
     sessions_.erase(session);
@@ -185,11 +219,23 @@ class NetworkThread final : public Executor {
 
   /// One timer for all connections costs far less than one for each operation.
   void sweep() {
-    const auto cutoff = Clock::now() - std::chrono::milliseconds(node_.settings().idle_timeout_ms());
-    for (auto& session : sessions_) {
-      if (session.transport.has_waited_since(cutoff)) session.transport.close();
-    }
+    const auto now = Clock::now();
+    Clock::duration patience = std::chrono::milliseconds(node_.settings().idle_timeout_ms());
+    if (limit_.is_crowded()) patience = std::min(patience, kCrowdedPatience);
+    for (auto& session : sessions_) inspect(session, now, session.turned_away ? kTurnedAwayPatience : patience);
     next_sweep_ = at(Clock::now() + kSweepInterval, [this] { sweep(); });
+  }
+
+  static void inspect(Session& session, Clock::time_point now, Clock::duration patience) {
+    auto& connection = session.connection;
+    const auto progress = session.transport.take_progress();
+    if (progress.wrote) session.answered_at = now;
+    // A head has one time limit however it trickles in.
+    const bool overdue = (connection.awaits_head() || session.turned_away) && session.answered_at < now - patience;
+    if (overdue || session.transport.has_waited_since(now - patience)) return session.transport.close();
+    // A client that has left looks like one that has only closed its sending half, so a quick read gets to answer.
+    if (!progress.read && !progress.wrote && connection.is_read() && session.transport.is_deserted())
+      connection.cancel();
   }
 
   void await_hangups() {
@@ -201,6 +247,7 @@ class NetworkThread final : public Executor {
   }
 
   Node& node_;
+  const ConnectionLimit& limit_;
   asio::io_context context_{1};
   HangupWatcher hangups_;
   /// It only borrows the descriptor.
@@ -233,7 +280,8 @@ class Listener::State {
 
   void start(Node& node) {
     node_ = &node;
-    for (unsigned i = 0; i < node.cores(); ++i) threads_.push_back(std::make_unique<NetworkThread>(node));
+    limit_.emplace(node.settings());
+    for (unsigned i = 0; i < node.cores(); ++i) threads_.push_back(std::make_unique<NetworkThread>(node, *limit_));
     node.start_replicator([this](int socket, const UserContext& user) { serve_as(socket, user); });
     for (auto& port : ports_) accept(port);
     accepting_ = std::jthread([this] { context_.run(); });
@@ -271,11 +319,13 @@ class Listener::State {
     if (error_code error; socket.assign(tcp::v4(), descriptor, error)) {
       ::close(descriptor);
     } else {
-      thread.adopt(std::move(socket), nullptr, user);
+      thread.adopt(std::move(socket), nullptr, {}, user);
     }
   }
 
   void accept(Port& port) {
+    // Meanwhile newcomers wait in the kernel's queue.
+    while (!limit_->can_accept() && !context_.stopped()) std::this_thread::sleep_for(1ms);
     auto& thread = *threads_[next_thread_++ % threads_.size()];
     port.acceptor.async_accept(thread.context(), [this, &thread, &port](error_code error, Socket socket) {
       if (error) {
@@ -283,13 +333,14 @@ class Listener::State {
         spdlog::warn("cannot accept a connection: {}", error.message());
         std::this_thread::sleep_for(100ms);
       } else {
-        thread.adopt(std::move(socket), port.identity ? &*port.identity : nullptr);
+        thread.adopt(std::move(socket), port.identity ? &*port.identity : nullptr, limit_->admit());
       }
       accept(port);
     });
   }
 
   Node* node_ = nullptr;
+  std::optional<ConnectionLimit> limit_;
   std::vector<std::unique_ptr<NetworkThread>> threads_;
   asio::io_context context_{1};
   std::list<Port> ports_;

@@ -13,6 +13,15 @@ namespace {
 /// A batch wraps each document in an object and an array.
 constexpr std::size_t kEnvelopeDepth = 2;
 
+/// A body is held as it came, as checked JSON, and as what is made of that.
+constexpr std::size_t kCopiesOfBody = 3;
+/// What a value costs while it is checked, and as a part of a query.
+constexpr std::size_t kCheckedValueBytes = 24;
+constexpr std::size_t kQueryValueBytes = 256;
+/// The values of smaller bodies are not worth counting.
+constexpr std::size_t kLargeQueryBytes = 4 << 10;
+constexpr std::size_t kLargeDocumentsBytes = 1 << 20;
+
 }  // namespace
 
 Request::Request(Node& on, Exchange& through)
@@ -20,24 +29,30 @@ Request::Request(Node& on, Exchange& through)
       exchange(through),
       head(through.head()),
       settings(on.settings()),
-      call(through.executor(), on.pool(), through.cancelled()) {}
+      call(through.executor(), on.pool(), through.cancelled()),
+      memory(on.memory(), nullptr),
+      body_limit(settings.max_request_size()) {}
 
 bool Request::is_zipped() const {
   return head.header_has("content-encoding", "gzip");
 }
 
+void Request::claim_for_body(std::uint64_t bytes) {
+  if (bytes > body_limit) throw request_too_large();
+  memory.resize(std::max(memory.size(), kCopiesOfBody * bytes));
+}
+
 Task<std::string> Request::raw_body() {
-  const auto limit = settings.max_request_size();
   if (!is_zipped() && !head.header("content-encoding").empty() && !head.header_has("content-encoding", "identity")) {
     throw Error(ErrorKind::unsupported_media_type, "bad_content_type",
                 "Only gzip and identity content encodings are supported.");
   }
-  if (head.content_length > limit) throw request_too_large();
+  if (head.content_length > body_limit) throw request_too_large();
   std::string raw;
   while (true) {
     const auto part = co_await exchange.read_body();
     if (part.empty()) break;
-    if (raw.size() + part.size() > limit) throw request_too_large();
+    claim_for_body(raw.size() + part.size());
     raw += part;
   }
   // The time that a client takes to send is not the server's.
@@ -45,30 +60,46 @@ Task<std::string> Request::raw_body() {
   co_return raw;
 }
 
+std::string Request::unzip(std::string_view raw, Budget& budget) {
+  return gunzip(raw, [&](std::uint64_t size) { claim_for_body(size); }, budget);
+}
+
+std::string Request::parse_body(std::string_view text, Content content) {
+  const auto for_text = memory.size();
+  if (content == Content::query && text.size() > kLargeQueryBytes) {
+    memory.resize(for_text + kQueryValueBytes * count_json_values(text));
+  } else if (text.size() > kLargeDocumentsBytes) {
+    memory.resize(std::min(for_text + kCheckedValueBytes * count_json_values(text), memory.most()));
+  }
+  const bool is_batch = target.segments.back() == "_bulk_docs";
+  auto checked = parse_json(text, settings.max_json_depth(), is_batch ? kEnvelopeDepth : 0);
+  if (content == Content::documents) memory.resize(for_text);
+  return checked;
+}
+
 Task<std::string> Request::text_body() {
   auto raw = co_await raw_body();
   if (raw.empty() || !is_zipped()) co_return raw;
-  co_return co_await call.attempt([&](Budget& budget) { return gunzip(raw, settings.max_request_size(), budget); });
+  co_return co_await call.attempt([&](Budget& budget) { return unzip(raw, budget); });
 }
 
-Task<JsonView> Request::json_body() {
+Task<JsonView> Request::json_body(Content content) {
   const auto raw = co_await raw_body();
   if (raw.empty()) co_return JsonView();
 
   const bool zipped = is_zipped();
-  const bool is_batch = target.segments.back() == "_bulk_docs";
   body_ = co_await call.attempt([&](Budget& budget) {
-    const auto unzipped = zipped ? gunzip(raw, settings.max_request_size(), budget) : std::string();
+    const auto unzipped = zipped ? unzip(raw, budget) : std::string();
     const std::string_view text = zipped ? unzipped : raw;
     budget.spend(text.size() / 128);
-    return text.empty() ? std::string() : parse_json(text, settings.max_json_depth(), is_batch ? kEnvelopeDepth : 0);
+    return text.empty() ? std::string() : parse_body(text, content);
   });
   co_return JsonView(body_);
 }
 
-Task<JsonView> Request::json_object_body() {
+Task<JsonView> Request::json_object_body(Content content) {
   require_json_content_type();
-  const auto body = co_await json_body();
+  const auto body = co_await json_body(content);
   if (!body) throw Error::bad_request("The request needs a JSON body.");
   if (!body.is_object()) throw Error::bad_request("Request body must be a JSON object");
   co_return body;

@@ -10,6 +10,7 @@
 #include "model/ids.hpp"
 #include "server/async/call.hpp"
 #include "server/author.hpp"
+#include "server/limits/memory_allowance.hpp"
 #include "server/node.hpp"
 
 namespace sectional {
@@ -18,6 +19,9 @@ class Database;
 
 /// What a handler works with. It lives until the response has been sent.
 struct Request {
+  /// What a JSON body holds. Each value of a query may become a structure, while documents stay text.
+  enum class Content { query, documents };
+
   Request(Node& on, Exchange& through);
 
   Node& node;
@@ -35,17 +39,24 @@ struct Request {
   /// The path's segments that the route's other placeholders matched, in order.
   std::vector<std::string_view> arguments;
 
+  /// For the body and what is made of it. Whatever makes much of a few bytes adds to it.
+  MemoryClaim memory;
+  /// The most bytes that the body may have, after gunzip.
+  std::uint64_t body_limit;
+
   /// The handler that found the author's login.
   std::string_view authenticated_by;
   /// If not empty, the `Set-Cookie` of whatever the answer is.
   std::string cookie;
 
+  /// Claims the memory for a body of this size. Throws `too_large` or `service_unavailable`.
+  void claim_for_body(std::uint64_t bytes);
   /// Reads and unzips the body.
   Task<std::string> text_body();
   /// Reads, unzips and checks the body, which is missing if it is empty. The view lives as long as the request.
-  Task<JsonView> json_body();
+  Task<JsonView> json_body(Content content = Content::query);
   /// The same for a body that must be a JSON object, and must say so in `Content-Type`.
-  Task<JsonView> json_object_body();
+  Task<JsonView> json_object_body(Content content = Content::query);
   /// The query string's options.
   Options options() const;
   /// Those of `body`, under the query string's.
@@ -72,6 +83,8 @@ struct Request {
 
  private:
   Task<std::string> raw_body();
+  std::string unzip(std::string_view raw, Budget& budget);
+  std::string parse_body(std::string_view text, Content content);
 
   std::string body_;
 };

@@ -1,7 +1,8 @@
 #include "http/uploads.hpp"
 
 #include <algorithm>
-#include <deque>
+#include <list>
+#include <map>
 
 #include "http/attachment_data.hpp"
 #include "http/gzip.hpp"
@@ -75,14 +76,69 @@ class PartPieces final : public Pieces {
   MultipartBody& multipart_;
 };
 
+/// An upload holds a chunk at most, and once it is finished what fills no chunk.
+class HeldUpload {
+ public:
+  explicit HeldUpload(MemoryClaim& memory) : memory_(memory), before_(memory.size() + kUploadBytes) {}
+
+  void grow(std::uint64_t bytes) {
+    length_ += bytes;
+    memory_.resize(before_ + 2 * std::min<std::uint64_t>(length_, kChunkBytes));
+  }
+  void finish() { memory_.resize(before_ + 2 * (length_ % kChunkBytes)); }
+
+ private:
+  static constexpr std::uint64_t kUploadBytes = 1024;
+
+  MemoryClaim& memory_;
+  const std::uint64_t before_;
+  std::uint64_t length_ = 0;
+};
+
+/// The attachments that a document marks with `follows`, until their parts have come.
+class ExpectedParts {
+ public:
+  struct Part {
+    std::string name;
+    bool zipped;
+  };
+
+  explicit ExpectedParts(JsonView attachments) {
+    for (const auto& [name, entry] : attachments.members()) {
+      if (!entry["follows"].is_true()) continue;
+      in_order_.push_back({name.as_string(), entry["encoding"].equals("gzip")});
+      by_name_.emplace(in_order_.back().name, std::prev(in_order_.end()));
+    }
+  }
+
+  bool empty() const { return in_order_.empty(); }
+
+  /// Parts come in the JSON's order, unless they name their files.
+  Part take(std::string_view file) {
+    const auto named = by_name_.find(file);
+    const auto place = named != by_name_.end() ? named->second : in_order_.begin();
+    by_name_.erase(place->name);
+    auto part = std::move(*place);
+    in_order_.erase(place);
+    return part;
+  }
+
+ private:
+  std::list<Part> in_order_;
+  std::map<std::string_view, std::list<Part>::iterator> by_name_;
+};
+
 Task<void> upload(Request& request, Pieces& pieces, const std::string& name, Edit& edit, Uploads& uploads) {
   check_attachment_name(name);
   auto& target = uploads.emplace_back(request.database, edit.id, name);
+  HeldUpload held(request.memory);
   while (true) {
     const auto piece = co_await pieces.next();
     if (piece.empty()) break;
+    held.grow(piece.size());
     co_await target.append(request.call, piece);
   }
+  held.finish();
   target.finish(edit);
   request.restart_clock();
 }
@@ -95,7 +151,7 @@ Task<DocumentInput> read_document_part(Request& request, MultipartBody& multipar
   while (true) {
     const auto piece = co_await part.next();
     if (piece.empty()) break;
-    if (text.size() + piece.size() > request.settings.max_request_size()) throw request_too_large();
+    request.claim_for_body(text.size() + piece.size());
     text += piece;
   }
   request.restart_clock();
@@ -120,24 +176,18 @@ Task<void> upload_multipart(Request& request, Edit& edit, Uploads& uploads) {
   edit.deleted = input.deleted;
   edit.body = std::move(input.body);
 
-  std::deque<JsonMember> expected;
-  for (const auto& member : attachments_member(edit.body).members()) {
-    if (member.value["follows"].is_true()) expected.push_back(member);
-  }
+  request.memory.resize(request.memory.size() + overhead_of(edit));
+  ExpectedParts expected(attachments_member(edit.body));
   while (true) {
     const auto event = co_await multipart.next();
     if ((event == Event::done) != expected.empty()) {
       throw Error::bad_request("The multipart body's parts do not match the attachments marked with `follows`.");
     }
     if (expected.empty()) break;
-    // Parts come in the JSON's order, unless they name their files.
     const auto file = header_parameter(multipart.parser.header("content-disposition"), "filename").value_or("");
-    auto entry = std::ranges::find_if(expected, [&](const JsonMember& one) { return one.name.equals(file); });
-    if (entry == expected.end()) entry = expected.begin();
-    const auto name = entry->name.as_string();
-    PartPieces part(multipart, entry->value["encoding"].equals("gzip"));
-    expected.erase(entry);
-    co_await upload(request, part, name, edit, uploads);
+    const auto next = expected.take(file);
+    PartPieces part(multipart, next.zipped);
+    co_await upload(request, part, next.name, edit, uploads);
   }
 }
 
@@ -151,12 +201,15 @@ Task<void> upload_copies(Request& request, std::string_view source_id, Edit& edi
     const auto blob = co_await request.call.attempt(
         [&](Budget& budget) { return find_blob(*shard, source_id, attachment.digest, budget); });
     auto& target = uploads.emplace_back(request.database, edit.id, attachment.name);
+    HeldUpload held(request.memory);
     for (std::uint64_t number = 0; number < blob.chunks(); ++number) {
       const auto bytes =
           co_await request.call.offload([&](Budget& budget) { return shard->chunk(blob, number, budget); });
+      held.grow(bytes.size());
       co_await target.append(request.call, bytes);
       request.restart_clock();
     }
+    held.finish();
     target.finish(edit);
   }
 }

@@ -48,6 +48,9 @@ class Budget {
   /// Accounts for copying or scanning text.
   void spend_bytes(std::uint64_t bytes) { spend(1 + bytes / 512); }
 
+  /// Throws now what `spend` would throw soon.
+  void check();
+
   /// Call before anything that waits. Throws `WouldBlock` on a network thread.
   void require_blocking() const {
     if (!may_block_) throw WouldBlock{};
@@ -67,7 +70,6 @@ class Budget {
 
  private:
   Budget(Deadline deadline, bool may_block) : deadline_(deadline), may_block_(may_block) {}
-  void check();
 
   static constexpr std::uint64_t kUnitsBetweenChecks = 128;
   static constexpr std::uint64_t kBriefUnits = 1024;

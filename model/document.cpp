@@ -13,6 +13,8 @@ namespace {
 
 using namespace std::string_view_literals;
 
+constexpr std::size_t kMostAncestors = 1'000'000;
+
 /// Members that a read can add. They are dropped, so that what was read can be written back.
 constexpr std::array kReadOnlyMembers{"_revs_info"sv, "_conflicts"sv, "_deleted_conflicts"sv, "_local_seq"sv};
 /// The replicator's members, which are stored as part of the body.
@@ -30,6 +32,7 @@ RevisionPath parse_revisions(JsonView json) {
   if (!ids.is_array()) throw invalid_document("_revisions.ids isn't a array.");
   RevisionPath path{static_cast<std::uint64_t>(*start), {}};
   for (const auto id : ids.elements()) {
+    if (path.hashes.size() == kMostAncestors) throw invalid_document("_revisions.ids has over a million revisions.");
     if (!id.is_string()) throw invalid_document("RevId isn't a string");
     path.hashes.push_back(Revision::parse("1-" + id.as_string()).hash);
   }

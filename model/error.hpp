@@ -19,6 +19,7 @@ enum class ErrorKind {
   unsupported_media_type,
   range_not_satisfiable,
   expectation_failed,
+  too_many_requests,
   head_too_large,
   internal,
   not_implemented,
@@ -45,6 +46,9 @@ class Error : public std::runtime_error {
   static Error forbidden(const std::string& reason) { return {ErrorKind::forbidden, "forbidden", reason}; }
   static Error conflict() { return {ErrorKind::conflict, "conflict", "Document update conflict."}; }
   static Error corrupt(const std::string& reason) { return internal("data_corruption", reason); }
+  static Error too_many_requests(const std::string& reason) {
+    return {ErrorKind::too_many_requests, "too_many_requests", reason};
+  }
   static Error not_implemented(const std::string& reason) {
     return {ErrorKind::not_implemented, "not_implemented", reason};
   }

@@ -102,6 +102,16 @@ bool is_utf8(std::string_view bytes) {
   return simdjson::validate_utf8(bytes.data(), bytes.size());
 }
 
+std::size_t count_json_values(std::string_view text) {
+  std::size_t count = 1;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char next = text[at];
+    if (next == '"') at += json_detail::string_length(text.substr(at)) - 1;
+    if (next == ',' || next == '[' || next == '{') ++count;
+  }
+  return count;
+}
+
 std::string parse_json(std::string_view text, std::size_t max_depth, std::size_t envelope_depth) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   validate(text, max_depth);

@@ -11,4 +11,7 @@ namespace sectional {
 /// not counting `envelope_depth` levels that wrap what the limit is about.
 std::string parse_json(std::string_view text, std::size_t max_depth, std::size_t envelope_depth = 0);
 
+/// About how many values unchecked JSON holds, which is what reading it costs beyond its bytes.
+std::size_t count_json_values(std::string_view text);
+
 }  // namespace sectional

@@ -36,12 +36,17 @@ std::uint32_t RevisionTree::add(Node node) {
   return index;
 }
 
+void RevisionTree::keep_winner(std::uint32_t newest) {
+  if (winner_ && beats(&nodes_[newest], &nodes_[*winner_])) winner_ = newest;
+}
+
 RevisionTree::Merge RevisionTree::merge(const RevisionPath& path, bool deleted, std::uint64_t size) {
   Merge result;
   auto newest = path.newest();
   const auto known = index_of(newest);
   result.changed = result.added_leaf = !known;
   auto child = known ? *known : add({std::move(newest), kNoParent, true, deleted, size});
+  if (!known) keep_winner(child);
 
   for (std::size_t step = 1; step < path.hashes.size(); ++step) {
     if (const auto parent = nodes_[child].parent; parent != kNoParent) {
@@ -56,6 +61,7 @@ RevisionTree::Merge RevisionTree::merge(const RevisionPath& path, bool deleted, 
       parent = add({std::move(revision)});
     } else if (auto& node = nodes_[*parent]; node.leaf) {
       result.superseded.push_back(node);
+      if (winner_ == parent) winner_.reset();
       node = {std::move(revision), node.parent};
     }
     child = nodes_[child].parent = *parent;
@@ -116,10 +122,12 @@ bool RevisionTree::contains(const RevisionPath& path, std::uint64_t depth) const
 }
 
 const Node& RevisionTree::winner() const {
+  if (winner_) return nodes_[*winner_];
   const Node* best = &nodes_.front();
   for (const auto& node : nodes_) {
     if (node.leaf && (!best->leaf || beats(&node, best))) best = &node;
   }
+  winner_ = static_cast<std::uint32_t>(best - nodes_.data());
   return *best;
 }
 

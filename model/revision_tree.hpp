@@ -64,6 +64,7 @@ class RevisionTree {
  private:
   std::optional<std::uint32_t> index_of(const Revision& revision) const;
   std::uint32_t add(Node node);
+  void keep_winner(std::uint32_t newest);
   void keep_near_leaves(std::uint64_t limit);
   std::vector<std::uint32_t> oldest_first() const;
 
@@ -71,6 +72,8 @@ class RevisionTree {
   /// Built once a few look-ups show that more will come, so that a batch of n conflicts costs n log n.
   mutable std::map<Revision, std::uint32_t> index_;
   mutable unsigned lookups_ = 0;
+  /// Kept once it is known, for the same reason.
+  mutable std::optional<std::uint32_t> winner_;
 };
 
 }  // namespace sectional

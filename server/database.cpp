@@ -32,8 +32,8 @@ Database::Database(const DatabaseRecord& record, const Services& services, bool 
   sequencer_ = std::make_shared<Sequencer>(newest);
   auto opened = std::make_shared<Layout>(Layout{record.shards});
   for (auto& store : stores) {
-    opened->shards.push_back(
-        open_local_shard({std::move(store), sequencer_, signal_}, services.workers, services.indexer, is_new));
+    opened->shards.push_back(open_local_shard({std::move(store), sequencer_, signal_}, tenant(), services.workers,
+                                              services.indexer, is_new));
   }
   map_.replace(std::move(opened));
   if (newest > 0) publish(std::make_shared<DesignSet>(load_designs()));
@@ -91,7 +91,8 @@ ShardSpan Database::shards(const Scope& scope) const {
 
 std::shared_ptr<Shard> Database::open_new_shard(ShardId id) const {
   auto store = std::make_shared<ShardStore>(services_.engine, id, partitioned(), 0);
-  return open_local_shard({std::move(store), sequencer_, signal_}, services_.workers, services_.indexer, true);
+  return open_local_shard({std::move(store), sequencer_, signal_}, tenant(), services_.workers, services_.indexer,
+                          true);
 }
 
 Counters Database::counters(const Scope& scope, Budget& budget) const {

@@ -5,8 +5,10 @@
 #include <mutex>
 #include <vector>
 
+#include "model/tenant.hpp"
 #include "query/design/design_set.hpp"
 #include "server/change_signal.hpp"
+#include "server/limits/usage.hpp"
 #include "server/sequencer.hpp"
 #include "server/shard_map.hpp"
 #include "server/traffic_sketch.hpp"
@@ -63,6 +65,8 @@ class Database {
   /// An empty shard that draws on this database's sequences, and is not in its layout.
   std::shared_ptr<Shard> open_new_shard(ShardId id) const;
   TrafficSketch& traffic() const { return traffic_; }
+  Tenant tenant() const { return tenant_named(uuid()); }
+  Usage& usage() const { return usage_; }
   Counters counters(const Scope& scope, Budget& budget) const;
 
   Sequencer& sequencer() const { return *sequencer_; }
@@ -96,6 +100,7 @@ class Database {
   const std::shared_ptr<ChangeSignal> signal_ = std::make_shared<ChangeSignal>();
   mutable ShardMap map_;
   mutable TrafficSketch traffic_;
+  mutable Usage usage_;
   std::mutex design_write_mutex_;
   mutable std::mutex designs_mutex_;
   std::shared_ptr<const DesignSet> designs_ = std::make_shared<DesignSet>();

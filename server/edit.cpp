@@ -52,6 +52,14 @@ std::variant<RevisionPath, Error> resolve_edit(const RevisionTree& tree, const E
   return child_of(RevisionPath::of(parent->revision), edit);
 }
 
+std::uint64_t overhead_of(const Edit& edit) {
+  constexpr std::uint64_t kEditBytes = 1024;
+  constexpr std::uint64_t kRevisionBytes = 192;
+  constexpr std::uint64_t kAttachmentBytes = 512;
+  return kEditBytes + kRevisionBytes * edit.revisions.hashes.size() +
+         kAttachmentBytes * attachments_member(edit.body).size();
+}
+
 Error batch_aborted() {
   return {ErrorKind::conflict, "aborted", "Another document of the batch was refused, so none was written."};
 }

@@ -53,4 +53,7 @@ Error missing_stub(std::string_view id, std::string_view attachment);
 /// For a sound edit of an atomic batch that failed.
 Error batch_aborted();
 
+/// About the memory that an edit takes on its way to the disk and back, beside its body.
+std::uint64_t overhead_of(const Edit& edit);
+
 }  // namespace sectional

@@ -156,12 +156,13 @@ class LocalShard final : public Shard {
 
 }  // namespace
 
-std::unique_ptr<Shard> open_local_shard(WriteTarget target, ShardWorkers& workers, Indexer& indexer, bool is_new) {
+std::unique_ptr<Shard> open_local_shard(WriteTarget target, Tenant tenant, ShardWorkers& workers, Indexer& indexer,
+                                        bool is_new) {
   if (!is_new) {
     erase_unfinished_uploads(*target.store);
     erase_log(*target.store);
   }
-  target.indexes = indexer.attach(target.store);
+  target.indexes = indexer.attach(target.store, tenant);
   return std::make_unique<LocalShard>(std::move(target), workers, indexer);
 }
 

@@ -7,6 +7,8 @@
 
 #include "server/access/authenticator.hpp"
 #include "server/catalog.hpp"
+#include "server/limits/memory_allowance.hpp"
+#include "server/limits/rate_limits.hpp"
 #include "server/maintenance.hpp"
 #include "server/replicator/replicator.hpp"
 #include "server/reshard/resharder.hpp"
@@ -36,6 +38,8 @@ struct Node::Parts {
   const Settings& settings = config.settings();
   const std::string name = "sectional@localhost";
   const unsigned cores = std::max(1U, std::thread::hardware_concurrency());
+  RateLimits rate_limits{config};
+  MemoryAllowance memory{settings};
   Engine engine;
   CatalogStore catalog_store{engine};
   ThreadPool reclaimer{1, 1 << 20};
@@ -78,6 +82,7 @@ void Node::stop_background_work() {
 std::optional<std::string> Node::change_setting(const SettingName& name, const std::optional<std::string>& value) {
   try {
     if (Authenticator::owns(name)) return parts_->authenticator.change_setting(name, value);
+    if (RateLimits::owns(name)) return parts_->rate_limits.change_setting(name, value);
     auto previous = parts_->config.change(name, value);
     apply_log_level(parts_->settings);
     return previous;
@@ -120,6 +125,14 @@ Maintenance& Node::maintenance() {
 
 Resharder& Node::resharder() {
   return parts_->resharder;
+}
+
+MemoryAllowance& Node::memory() {
+  return parts_->memory;
+}
+
+const RateLimits& Node::rate_limits() const {
+  return parts_->rate_limits;
 }
 
 ThreadPool& Node::pool() {

@@ -12,6 +12,8 @@ class Authenticator;
 class Catalog;
 class Config;
 class Maintenance;
+class MemoryAllowance;
+class RateLimits;
 class Resharder;
 class ThreadPool;
 struct SettingName;
@@ -44,6 +46,8 @@ class Node {
   Catalog& catalog();
   Maintenance& maintenance();
   Resharder& resharder();
+  MemoryAllowance& memory();
+  const RateLimits& rate_limits() const;
   /// For reads that need the disk, and whatever else blocks.
   ThreadPool& pool();
 

@@ -26,7 +26,7 @@ bool flag_of(const JsonMember& member) {
 
 /// What is not a document fails the whole batch, as does a document that is too large. A bad id fails only its own,
 /// except where PouchDB expects otherwise: a reserved one among new edits to a database without partitions.
-Bulk parse_bulk(const Request& request, JsonView body, Budget& budget) {
+Bulk parse_bulk(Request& request, JsonView body, std::uint64_t claimed, Budget& budget) {
   budget.spend(body.text().size() / 128);
   JsonView documents;
   Bulk bulk;
@@ -45,6 +45,7 @@ Bulk parse_bulk(const Request& request, JsonView body, Budget& budget) {
       if (auto error = document_id_error(edit.id, false)) throw *error;
     }
     if (auto error = content_error(edit, request.settings)) throw *error;
+    request.memory.resize(claimed += overhead_of(edit));
     bulk.ids.push_back(edit.id);
     if (bulk.replicated) bulk.revisions.push_back(edit.revisions.empty() ? "" : edit.revisions.newest().text());
     bulk.edits.push_back(std::move(edit));
@@ -82,8 +83,9 @@ void put_results(JsonWriter& json, const Bulk& bulk, const std::vector<EditResul
 }  // namespace
 
 Task<Response> bulk_docs(Request& request) {
-  const auto body = co_await request.json_object_body();
-  auto bulk = co_await request.call.attempt([&](Budget& budget) { return parse_bulk(request, body, budget); });
+  const auto body = co_await request.json_object_body(Request::Content::documents);
+  const auto claimed = request.memory.size();
+  auto bulk = co_await request.call.attempt([&](Budget& budget) { return parse_bulk(request, body, claimed, budget); });
   request.note_traffic_among(bulk.ids);
   auto writing =
       write_documents(request.call, *request.database, request.author, std::move(bulk.edits), bulk.atomicity);

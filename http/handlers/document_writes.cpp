@@ -10,7 +10,7 @@ namespace sectional::handlers {
 namespace {
 
 Task<DocumentInput> read_document_body(Request& request) {
-  const auto body = co_await request.json_body();
+  const auto body = co_await request.json_body(Request::Content::documents);
   if (!body) throw Error::bad_request("The request needs a JSON body.");
   co_return co_await request.call.attempt([&](Budget& budget) {
     budget.spend_bytes(body.text().size());
@@ -72,6 +72,7 @@ Task<Response> put_document(Request& request) {
     auto input = co_await read_document_body(request);
     input.id = id;
     edit = edit_of(std::move(input), mode);
+    request.memory.resize(request.memory.size() + overhead_of(edit));
   }
   take_named_revision(request, edit.revisions);
   auto writing = write_and_respond(request, std::move(edit));
@@ -82,7 +83,9 @@ Task<Response> post_document(Request& request) {
   request.require_json_content_type();
   auto input = co_await read_document_body(request);
   if (input.id) request.note_traffic(*input.id);
-  auto writing = write_and_respond(request, edit_of(std::move(input), EditMode::interactive));
+  auto edit = edit_of(std::move(input), EditMode::interactive);
+  request.memory.resize(request.memory.size() + overhead_of(edit));
+  auto writing = write_and_respond(request, std::move(edit));
   co_return co_await writing;
 }
 

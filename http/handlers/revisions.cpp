@@ -8,6 +8,9 @@
 namespace sectional::handlers {
 namespace {
 
+/// Of one document in one request. Each costs its shard's worker a pass over the document's tree.
+constexpr std::size_t kMostPurgedRevisions = 1000;
+
 /// Calls `write(id, missing, tree)` for each document of the body that lacks some of its listed revisions.
 /// An id that the scope cannot hold lacks them all, so that its write is tried, and refused for that document alone.
 template <class Write>
@@ -75,8 +78,10 @@ Task<Response> purge(Request& request) {
   for (const auto& [name, list] : body.members()) {
     const auto id = name.as_string();
     if (is_local_id(id)) throw Error::bad_request("A local document has no revisions to purge.");
+    if (list.size() > kMostPurgedRevisions) throw Error::bad_request("Exceeded maximum number of revisions.");
     for (auto& revision : parse_revision_list(list)) {
       edits.push_back({id, RevisionPath::of(std::move(revision)), true, "{}", EditMode::purge});
+      request.memory.resize(request.memory.size() + overhead_of(edits.back()) + id.size());
     }
   }
   auto purging = write_documents(request.call, *request.database, request.author, std::move(edits));

@@ -1,5 +1,4 @@
 #include "http/authentication.hpp"
-#include "http/gzip.hpp"
 #include "http/handlers/handlers.hpp"
 #include "model/json_writer.hpp"
 #include "server/access/authenticator.hpp"
@@ -8,7 +7,7 @@
 namespace sectional::handlers {
 namespace {
 
-constexpr std::size_t kMostFormBytes = 64 * 1024;
+constexpr std::uint64_t kMostLoginBytes = 64 * 1024;
 
 struct Login {
   std::string name;
@@ -22,6 +21,7 @@ Login login_of(const Options& fields) {
 }
 
 Task<Login> read_login(Request& request) {
+  request.body_limit = std::min(request.body_limit, kMostLoginBytes);
   Options fields(request.settings.max_json_depth());
   if (request.head.media_type() == "application/json") {
     const auto body = co_await request.json_object_body();
@@ -33,7 +33,6 @@ Task<Login> read_login(Request& request) {
                 "Content-Type must be 'application/x-www-form-urlencoded' or 'application/json'");
   }
   const auto body = co_await request.text_body();
-  if (body.size() > kMostFormBytes) throw request_too_large();
   const auto form = Target::of_form(body);
   fields.add(form);
   co_return login_of(fields);

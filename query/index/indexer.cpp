@@ -34,6 +34,7 @@ struct Slot;
 
 /// One index across its shards: the unit that takes turns.
 struct Turn {
+  Tenant tenant = Tenant::server;
   std::deque<std::shared_ptr<Slot>> queue;
   unsigned running = 0;
   unsigned failed_slots = 0;
@@ -94,6 +95,7 @@ struct Slot {
 
 struct Indexer::Shard {
   std::shared_ptr<const ShardStore> store;
+  Tenant tenant{};
   std::atomic<bool> notified = false;
   /// Guarded by the scheduler's mutex, like everything in the slots. Empty once the shard is detached.
   std::map<IndexId, std::shared_ptr<Slot>> slots;
@@ -119,6 +121,7 @@ class Indexer::Scheduler {
     slot->queued = false;
     slot->definition = std::move(definition);
     slot->turn = slot->definition ? turn_of(slot->definition) : housekeeping_;
+    if (const auto shard = slot->shard.lock(); shard && slot->definition) slot->turn->tenant = shard->tenant;
     if (!slot->definition) slot->dismiss_waiters();
     schedule(slot);
   }
@@ -183,10 +186,18 @@ class Indexer::Scheduler {
     }
   }
 
+  /// The first in line whose tenant may have another thread.
+  auto next_turn() {
+    return std::ranges::find_if(line_, [this](const auto& turn) {
+      return may_take_place(static_cast<std::size_t>(std::ranges::count(at_work_, turn->tenant)),
+                            cores_ + kSpareThreads - at_work_.size());
+    });
+  }
+
   std::shared_ptr<Slot> pick() {
-    while (!line_.empty()) {
-      const auto turn = std::move(line_.front());
-      line_.pop_front();
+    for (auto next = next_turn(); next != line_.end(); next = next_turn()) {
+      const auto turn = std::move(*next);
+      line_.erase(next);
       turn->in_line = false;
       if (turn->queue.empty()) continue;
       auto slot = std::move(turn->queue.front());
@@ -210,7 +221,10 @@ class Indexer::Scheduler {
       release_delayed();
       if (const auto slot = pick()) {
         const auto turn = slot->turn;
+        at_work_.push_back(turn->tenant);
+        if (next_turn() != line_.end()) wake_.notify_one();
         run(slot, lock);
+        at_work_.erase(std::ranges::find(at_work_, turn->tenant));
         --turn->running;
         line_up(turn);
       } else if (delayed_.empty()) {
@@ -285,6 +299,8 @@ class Indexer::Scheduler {
   std::map<std::weak_ptr<const IndexDefinition>, std::weak_ptr<Turn>, std::owner_less<>> turns_;
   std::size_t live_turns_ = 1;
   std::deque<std::shared_ptr<Turn>> line_;
+  /// Of the steps in progress.
+  std::vector<Tenant> at_work_;
   std::deque<std::pair<Clock::time_point, std::weak_ptr<Shard>>> delayed_;
   std::vector<std::jthread> threads_;
 };
@@ -299,9 +315,10 @@ void Indexer::stop() {
   scheduler_->stop();
 }
 
-std::shared_ptr<Indexer::Shard> Indexer::attach(std::shared_ptr<const ShardStore> store) {
+std::shared_ptr<Indexer::Shard> Indexer::attach(std::shared_ptr<const ShardStore> store, Tenant tenant) {
   auto shard = std::make_shared<Shard>();
   shard->store = std::move(store);
+  shard->tenant = tenant;
   scheduler_->slot(shard, keys::kDocumentCounts);
   if (shard->store->last_sequence() == 0) return shard;
   auto budget = Budget::unlimited();

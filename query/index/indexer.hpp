@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "model/tenant.hpp"
 #include "query/index/definition.hpp"
 #include "storage/shard_store.hpp"
 
@@ -25,7 +26,7 @@ struct IndexActivity {
 };
 
 /// Keeps every index of the node's shards up to date in the background. Indexes take turns, a short step each, and no
-/// index takes all the threads. A step that throws fails its index, which then rests until a query asks for it.
+/// tenant takes all the threads. A step that throws fails its index, which then rests until a query asks for it.
 /// Any thread may call it, and only `attach` reads the disk.
 class Indexer {
  public:
@@ -38,7 +39,7 @@ class Indexer {
   Indexer(const Indexer&) = delete;
   Indexer& operator=(const Indexer&) = delete;
 
-  std::shared_ptr<Shard> attach(std::shared_ptr<const ShardStore> store);
+  std::shared_ptr<Shard> attach(std::shared_ptr<const ShardStore> store, Tenant tenant);
   /// Sets which indexes the shard has. Whatever others have stored is erased.
   void define(const std::shared_ptr<Shard>& shard, const IndexDefinitions& definitions);
   void detach(Shard& shard);

@@ -28,16 +28,19 @@ void ChildPool::Lease::discard() {
 ChildPool::ChildPool(std::string executable, Limits limits)
     : executable_(std::move(executable)), limits_(limits), reaper_([this] { end_idle_children(); }) {}
 
-ChildPool::Lease ChildPool::acquire(std::size_t borrower, Deadline deadline) {
+ChildPool::Lease ChildPool::acquire(Tenant tenant, std::size_t borrower, Deadline deadline) {
   std::unique_lock lock(mutex_);
   const bool in_time = released_.wait_until(lock, deadline, [&] {
     const auto borrowed = static_cast<std::size_t>(std::ranges::count(busy_, borrower, &Slot::borrower));
-    return stopped_ || (busy_.size() < limits_.children && borrowed < limits_.children_per_borrower);
+    const auto held = static_cast<std::size_t>(std::ranges::count(busy_, tenant, &Slot::tenant));
+    return stopped_ ||
+           (may_take_place(held, limits_.children - busy_.size()) && borrowed < limits_.children_per_borrower);
   });
   require_running();
   if (!in_time) throw Error::timeout();
   if (idle_.empty()) idle_.emplace_front();
   busy_.splice(busy_.begin(), idle_, idle_.begin());
+  busy_.front().tenant = tenant;
   busy_.front().borrower = borrower;
   return {*this, busy_.begin()};
 }

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "model/budget.hpp"
+#include "model/tenant.hpp"
 #include "query/js/child_process.hpp"
 
 namespace sectional {
@@ -17,6 +18,7 @@ namespace sectional {
 class ChildPool {
   struct Slot {
     std::unique_ptr<ChildProcess> child;
+    Tenant tenant{};
     std::size_t borrower = 0;
     Clock::time_point idle_since;
   };
@@ -55,8 +57,8 @@ class ChildPool {
   ChildPool(std::string executable, Limits limits);
   ~ChildPool() { stop(); }
 
-  /// Waits for a child. Throws `timeout` at the deadline.
-  Lease acquire(std::size_t borrower, Deadline deadline);
+  /// Waits for a child, of which no tenant gets all. Throws `timeout` at the deadline.
+  Lease acquire(Tenant tenant, std::size_t borrower, Deadline deadline);
   /// Ends the idle children and interrupts the others.
   void stop();
   /// Throws `service_unavailable` after `stop`, as `acquire` and `Lease::child` do.

@@ -50,7 +50,7 @@ struct Call {
   const Command& command;
   const Script& script;
   std::span<const std::string> items;
-  Deadline deadline = Deadline::max();
+  Budget& budget;
   /// JSON that every item's call gets, or nothing.
   std::string_view shared;
 
@@ -156,7 +156,8 @@ class Sandbox::Runner {
 
   std::optional<std::string> compile_error(const Script& script) {
     const std::string item = "null";
-    Call call{kCompile, script, {&item, 1}, Clock::now() + std::chrono::milliseconds(settings_.request_timeout_ms())};
+    auto budget = Budget::until(Clock::now() + std::chrono::milliseconds(settings_.request_timeout_ms()));
+    Call call{kCompile, script, {&item, 1}, budget};
     run(call);
     return call.breach ? "Its top-level code " + *call.breach : call.compile_error;
   }
@@ -168,12 +169,13 @@ class Sandbox::Runner {
     if (call.items.empty()) return;
     call.results.reserve(call.items.size());
     const std::hash<std::string> hash;
-    auto lease = pool_.acquire(hash(call.script.owner) ^ hash(call.script.source), call.deadline);
+    auto lease = pool_.acquire(tenant_named(call.script.owner), hash(call.script.owner) ^ hash(call.script.source),
+                               call.budget.deadline());
     for (;;) {
       auto& child = lease.child();
       const bool is_new = child.is_new();
       try {
-        if (is_new) await_start(child, call.deadline);
+        if (is_new) await_start(child, call.budget.deadline());
         while (call.results.size() < call.items.size() && !call.compile_error) exchange(child, call);
         lease.keep();
         return;
@@ -183,7 +185,7 @@ class Sandbox::Runner {
       } catch (const ChildLost& lost) {
         lease.discard();
         pool_.require_running();
-        if (Clock::now() >= call.deadline) throw Error::timeout();
+        if (Clock::now() >= call.budget.deadline()) throw Error::timeout();
         // A used child may have been killed while idle, or be full of other scripts' data. Only a new one is proof.
         if (!is_new && (lost.cause == Cause::ended || lost.cause == Cause::memory)) continue;
         call.breach = describe(lost.cause);
@@ -195,13 +197,14 @@ class Sandbox::Runner {
   /// Sends one request and reads its answer.
   void exchange(ChildProcess& child, Call& call) {
     const auto item_deadline = [&, time = std::chrono::milliseconds(settings_.script_timeout_ms())] {
-      return std::min(call.deadline, Clock::now() + time);
+      return std::min(call.budget.deadline(), Clock::now() + time);
     };
     const auto [request, count] = encode_request(call, call.items.subspan(call.results.size()));
     child.write(request, item_deadline());
 
     auto deadline = item_deadline();
     for (const auto end = call.results.size() + count; call.results.size() < end;) {
+      call.budget.check();
       const auto line = child.read_line(deadline);
       const auto json = line.substr(1);
       switch (Reply{line[0]}) {
@@ -283,11 +286,13 @@ std::optional<std::string> Sandbox::compile_error(const Script& script) {
 }
 
 std::vector<std::string> Sandbox::map(const Script& script, std::span<const std::string> documents) {
-  return runner_->results({kMap, script, documents});
+  auto budget = Budget::unlimited();
+  return runner_->results({kMap, script, documents, budget});
 }
 
 std::vector<std::string> Sandbox::index(const Script& script, std::span<const std::string> documents) {
-  return runner_->results({kIndex, script, documents});
+  auto budget = Budget::unlimited();
+  return runner_->results({kIndex, script, documents, budget});
 }
 
 std::string Sandbox::reduce(const Script& script, std::string_view keys, std::string_view values, bool rereduce,
@@ -295,14 +300,14 @@ std::string Sandbox::reduce(const Script& script, std::string_view keys, std::st
   budget.require_blocking();
   std::string item = "[";
   item.append(keys).append(",").append(values).append(rereduce ? ",true]" : ",false]");
-  return std::move(runner_->results({kReduce, script, {&item, 1}, budget.deadline()}).front());
+  return std::move(runner_->results({kReduce, script, {&item, 1}, budget}).front());
 }
 
 std::vector<bool> Sandbox::filter(const Script& script, std::span<const std::string> documents,
                                   std::string_view request_json, Budget& budget) {
   budget.require_blocking();
   std::vector<bool> passes;
-  for (const auto& result : runner_->results({kFilter, script, documents, budget.deadline(), request_json})) {
+  for (const auto& result : runner_->results({kFilter, script, documents, budget, request_json})) {
     if (auto error = error_of(script, JsonView(result))) throw *error;
     passes.push_back(JsonView(result).is_true());
   }
@@ -315,7 +320,7 @@ std::vector<std::optional<Error>> Sandbox::validate(const Script& script, std::s
   budget.require_blocking();
   const auto shared = "[" + std::string(user_json) + "," + std::string(security_json) + "]";
   std::vector<std::optional<Error>> refusals;
-  for (const auto& result : runner_->results({kValidate, script, changes, budget.deadline(), shared})) {
+  for (const auto& result : runner_->results({kValidate, script, changes, budget, shared})) {
     refusals.push_back(error_of(script, JsonView(result)));
   }
   return refusals;
@@ -325,7 +330,7 @@ std::string Sandbox::update(const Script& script, std::string_view document_json
                             Budget& budget) {
   budget.require_blocking();
   const auto item = "[" + std::string(document_json) + "," + std::string(request_json) + "]";
-  const auto results = runner_->results({kUpdate, script, {&item, 1}, budget.deadline()});
+  const auto results = runner_->results({kUpdate, script, {&item, 1}, budget});
   const JsonView result(results.front());
   if (auto error = error_of(script, result)) throw *error;
   return std::string(result["value"].text());

@@ -8,6 +8,9 @@
 namespace sectional {
 namespace {
 
+/// Every listed key's range has its own copies of the document ids.
+constexpr std::size_t kMostRepeatedIdBytes = 16 << 20;
+
 /// The range from `start` to `end` in the query's direction. Each stands for all the rows at one place.
 KeyRange between(const ViewQuery& query, const std::optional<KeyRange>& start, const std::optional<KeyRange>& end) {
   KeyRange range;
@@ -62,7 +65,12 @@ std::vector<JsonView> ViewQuery::listed_keys() const {
 std::vector<KeyRange> ViewQuery::view_ranges(Collation collation) const {
   std::vector<KeyRange> ranges;
   if (keys) {
-    for (const auto key : listed_keys()) {
+    const auto listed = listed_keys();
+    if (listed.size() * (start_id.value_or("").size() + end_id.value_or("").size()) > kMostRepeatedIdBytes) {
+      throw Error::query_parse("`startkey_docid` and `endkey_docid` are too long for so many `keys`.");
+    }
+    ranges.reserve(listed.size());
+    for (const auto key : listed) {
       const auto collated = collation_key(key, collation);
       ranges.push_back(between(*this, rows_at(collated, start_id), rows_at(collated, end_id)));
     }

@@ -56,13 +56,15 @@ Task<SharedAccount> Authenticator::find(Call& call, std::string_view name) {
   co_return co_await users_.find(call, name);
 }
 
-Task<bool> Authenticator::verify_slowly(Call& call, const Account* account, std::string_view password) {
+Task<bool> Authenticator::verify_slowly(Call& call, const LoginThrottle::Source& source, const Account* account,
+                                        std::string_view password) {
   if (account == nullptr) {
     // An unknown name takes as long as a wrong password, and none of the CPU.
     co_await sleep_until(call.home(), Clock::now() + refusal_time_.load());
     co_return false;
   }
-  co_return co_await call.offload_to(password_pool_, [&](Budget& /*budget*/) {
+  const auto tenant = tenant_named(std::string(source.address).append(" ").append(source.name));
+  co_return co_await call.offload_to(password_pool_, tenant, ThreadPool::Stage::first, [&](Budget& /*budget*/) {
     const auto started = Clock::now();
     const bool right = account->credential->verify(password);
     // A cheap hash, such as an API key's, would let a caller make unknown names stand out.
@@ -86,7 +88,7 @@ Task<SharedAccount> Authenticator::log_in(Call& call, std::string_view address, 
   // A failure that is known already counts before the hash, so that guesses sent all at once are spaced out too.
   if (recalled == wrong) throttle_.failed(source, Clock::now());
   bool accepted = recalled == right;
-  if (!accepted) accepted = co_await verify_slowly(call, account.get(), password);
+  if (!accepted) accepted = co_await verify_slowly(call, source, account.get(), password);
   if (!accepted) {
     if (recalled == unknown) throttle_.failed(source, Clock::now());
     throw Error::unauthorized("Name or password is incorrect.");

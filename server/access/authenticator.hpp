@@ -29,11 +29,12 @@ class Authenticator {
 
   /// The admin of that name, or else the user; null if there is neither.
   Task<SharedAccount> find(Call& call, std::string_view name);
-  /// Throws `unauthorized` unless the password is right, and `forbidden` as `LoginThrottle` does.
+  /// Throws `unauthorized` unless the password is right, and `too_many_requests` as `LoginThrottle` does.
   Task<SharedAccount> log_in(Call& call, std::string_view address, std::string_view name, std::string_view password);
 
  private:
-  Task<bool> verify_slowly(Call& call, const Account* account, std::string_view password);
+  Task<bool> verify_slowly(Call& call, const LoginThrottle::Source& source, const Account* account,
+                           std::string_view password);
 
   Config& config_;
   std::mutex change_mutex_;

@@ -36,8 +36,8 @@ std::optional<Deadline> LoginThrottle::take_turn(const Source& source, Clock::ti
   const auto gap = kFirstGap * (1 << std::min(record.failures - kFreeFailures, kMostDoublings));
   const auto turn = std::max(now, std::max(record.last_turn, record.last_failure) + gap);
   if (turn > now + kLongestWait) {
-    throw Error(ErrorKind::forbidden, "forbidden",
-                "Too many logins to this name from your address have failed. Try again in a few seconds.");
+    throw Error::too_many_requests(
+        "Too many logins to this name from your address have failed. Try again in a few seconds.");
   }
   record.last_turn = turn;
   return turn;

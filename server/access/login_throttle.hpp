@@ -21,7 +21,7 @@ class LoginThrottle {
   };
 
   /// Reserves the time at which an attempt may be judged, or gives nothing if that is now.
-  /// Throws `forbidden` if too many are waiting already.
+  /// Throws `too_many_requests` if too many are waiting already.
   std::optional<Deadline> take_turn(const Source& source, Clock::time_point now);
   void failed(const Source& source, Clock::time_point now);
   void succeeded(const Source& source);

@@ -25,23 +25,28 @@ class Call {
   /// The budget of all its blocking work.
   Budget& budget() { return budget_; }
 
+  /// Whose turn its work waits for in the node's pool.
+  void set_tenant(Tenant tenant) { tenant_ = tenant; }
+
   /// Runs `work(budget)` on `pool`. Throws `service_unavailable` if too much is queued there.
   template <class Work>
-  Task<ResultOf<Work>> offload_to(ThreadPool& pool, Work work) {
+  Task<ResultOf<Work>> offload_to(ThreadPool& pool, Tenant tenant, ThreadPool::Stage stage, Work work) {
     Pending<ResultOf<Work>> pending(home_);
-    const bool queued = pool.try_post([this, &work, deliver = pending.deliver()] {
-      deliver.result_of([&] {
-        if (Clock::now() >= budget_.deadline()) throw Error::timeout();
-        return work(budget_);
-      });
-    });
+    const bool queued = pool.try_post(
+        [this, &work, deliver = pending.deliver()] {
+          deliver.result_of([&] {
+            budget_.check();
+            return work(budget_);
+          });
+        },
+        tenant, stage);
     if (!queued) throw Error::overloaded();
     co_return co_await pending;
   }
 
   template <class Work>
   Task<ResultOf<Work>> offload(Work work) {
-    return offload_to(pool_, std::move(work));
+    return offload_to(pool_, tenant_, std::exchange(stage_, ThreadPool::Stage::later), std::move(work));
   }
 
   /// Runs `work(budget)` here with a brief budget, and if that does not suffice runs it again on the pool.
@@ -60,6 +65,8 @@ class Call {
  private:
   Executor& home_;
   ThreadPool& pool_;
+  Tenant tenant_ = Tenant::server;
+  ThreadPool::Stage stage_ = ThreadPool::Stage::first;
   Budget budget_ = Budget::unlimited();
 };
 

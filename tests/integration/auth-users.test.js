@@ -165,9 +165,9 @@ test('a flood of wrong passwords is held back, and spares other addresses and na
   assert.equal(await from('127.0.0.2', PASSWORD), 200);
 
   const guesses = Array.from({ length: 100 }, (_, n) => from('127.0.0.1', `guess${n}`));
-  await Promise.any(guesses.map(async (guess) => assert.equal(await guess, 403)));
+  await Promise.any(guesses.map(async (guess) => assert.equal(await guess, 429)));
   assert.equal(await from('127.0.0.2', PASSWORD), 200);
   await bystander.get('/_session');
-  assert.deepEqual(new Set(await Promise.all(guesses)), new Set([401, 403]));
+  assert.deepEqual(new Set(await Promise.all(guesses)), new Set([401, 429]));
   assert.equal(await from('127.0.0.1', PASSWORD), 200);
 });

@@ -185,7 +185,7 @@ TEST_CASE_METHOD(TestSandbox, "loops leave room for other scripts, honour deadli
 TEST_CASE("an idle child is ended") {
   ChildPool pool(kTestExecutable, {.children = 2, .children_per_borrower = 1, .idle_time = 50ms});
   {
-    auto lease = pool.acquire(1, Deadline::max());
+    auto lease = pool.acquire(Tenant::server, 1, Deadline::max());
     CHECK(lease.child().read_line(Deadline::max()) == "R");
     lease.keep();
   }

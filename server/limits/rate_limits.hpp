@@ -1,0 +1,35 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "config/config.hpp"
+#include "server/limits/usage.hpp"
+
+namespace sectional {
+
+/// The settings under `[rate_limits]`: a database's name, or `_default`, and its requests a second. A database that has
+/// been quiet may spend one second's worth at once. Any thread may call it.
+class RateLimits {
+ public:
+  /// This and `change_setting` throw `std::invalid_argument` for a limit that is not a number.
+  explicit RateLimits(Config& config);
+
+  static bool owns(const SettingName& name);
+  /// As `Config::change`, and the change takes effect.
+  std::optional<std::string> change_setting(const SettingName& name, const std::optional<std::string>& value);
+
+  /// Counts a request, or throws `too_many_requests`. It takes a lock only for a database's first after a change.
+  void admit(const std::string& database, Usage& usage) const;
+
+ private:
+  std::uint64_t rate_of(const std::string& database, Usage& usage) const;
+
+  Config& config_;
+  std::atomic<std::uint64_t> version_ = 1;
+  mutable std::mutex look_up_mutex_;
+};
+
+}  // namespace sectional
