@@ -106,7 +106,7 @@ void run(const ServeOptions& options) {
   // Before the node, whose threads may post to the listener's until they end.
   Listener listener(address, static_cast<std::uint16_t>(config.settings().port()));
   const auto tls_url = config.settings().enable_tls.is("true") ? listen_for_tls(listener, address, config) : "";
-  Node node(config, folder.store(), "/proc/self/exe");
+  Node node(config, folder.store(), "/proc/self/exe", options.access);
   warn_of_unknown(config, from_file);
   warn_of_unknown(config, from_command_line);
   if (auto& admins = node.authenticator().admins(); admins.empty()) make_first_admin(admins);

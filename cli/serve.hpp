@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "storage/engine.hpp"
+
 namespace sectional {
 
 /// The arguments of `sectional serve`. An empty one was not given.
@@ -13,6 +15,8 @@ struct ServeOptions {
   std::string config;
   /// Each `section.key=value`.
   std::vector<std::string> settings;
+  /// No argument sets it: it is how tests bring a failing disk.
+  StoreAccess access;
 };
 
 /// Serves until SIGTERM or SIGINT. Returns the exit status.

@@ -26,6 +26,14 @@ void sync_file(const std::filesystem::path& file) {
   write_and_sync(file, O_RDONLY, {});
 }
 
+void create_durable_folder(const std::filesystem::path& folder) {
+  if (std::filesystem::exists(folder)) return;
+  const auto parent = std::filesystem::absolute(folder).parent_path();
+  create_durable_folder(parent);
+  std::filesystem::create_directory(folder);
+  write_and_sync(parent, O_RDONLY | O_DIRECTORY, {});
+}
+
 void replace_file(const std::filesystem::path& file, std::string_view text) {
   const auto draft = file.string() + ".new";
   write_and_sync(draft, O_WRONLY | O_CREAT | O_TRUNC, text);

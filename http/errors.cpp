@@ -42,6 +42,8 @@ int status_of(ErrorKind kind) {
       return 501;
     case ErrorKind::unavailable:
       return 503;
+    case ErrorKind::insufficient_storage:
+      return 507;
   }
   return 500;
 }

@@ -135,7 +135,12 @@ Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::
     }
     // Reaching `arrival` does not suffice for an index that is too far behind an atomic batch to be read whole.
     const auto newest = waits == 0 ? arrival : request.database->sequencer().newest();
-    co_await await_index(request.call, *request.database, request.scope, behind, newest);
+    try {
+      co_await await_index(request.call, *request.database, request.scope, behind, newest);
+    } catch (const Error& error) {
+      // Now that the store knows that it cannot write, the query may do without the index's next step.
+      if (waits > 0 || (error.kind() != ErrorKind::insufficient_storage && error.name() != "storage_error")) throw;
+    }
   }
   throw Error::unavailable("The query's design document keeps changing.");
 }

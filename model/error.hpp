@@ -24,6 +24,7 @@ enum class ErrorKind {
   internal,
   not_implemented,
   unavailable,
+  insufficient_storage,
 };
 
 /// The one error type. `name()` and `reason()` become the `error` and `reason` members of an answer.
@@ -57,6 +58,10 @@ class Error : public std::runtime_error {
   }
   static Error overloaded() { return unavailable("The server has too much work queued. Try again shortly."); }
   static Error stopping() { return unavailable("The server is stopping."); }
+  static Error disk_full() {
+    return {ErrorKind::insufficient_storage, "insufficient_storage",
+            "The server's disk is full. Writes resume when it has room."};
+  }
   static Error timeout() {
     return internal("timeout", "The request could not be processed in a reasonable amount of time.");
   }

@@ -27,10 +27,10 @@ void apply_log_level(const Settings& settings) {
 
 /// Each part may use those above it.
 struct Node::Parts {
-  Parts(Config& from, const std::filesystem::path& store, const std::string& executable)
+  Parts(Config& from, const std::filesystem::path& store, const std::string& executable, const StoreAccess& access)
       : config(from),
         data_folder(store.parent_path()),
-        engine(store, settings.cache_size()),
+        engine(store, settings.cache_size(), access),
         sandbox(executable, settings) {}
 
   Config& config;
@@ -54,9 +54,10 @@ struct Node::Parts {
   std::optional<replicator::Replicator> replicator;
 };
 
-Node::Node(Config& config, const std::filesystem::path& store, const std::string& executable) {
+Node::Node(Config& config, const std::filesystem::path& store, const std::string& executable,
+           const StoreAccess& access) {
   apply_log_level(config.settings());
-  parts_ = std::make_unique<Parts>(config, store, executable);
+  parts_ = std::make_unique<Parts>(config, store, executable, access);
   replicator::ensure_database(parts_->catalog);
 }
 

@@ -18,6 +18,7 @@ class Resharder;
 class ThreadPool;
 struct SettingName;
 struct Settings;
+struct StoreAccess;
 struct UserContext;
 
 namespace replicator {
@@ -28,7 +29,7 @@ class Replicator;
 class Node {
  public:
   /// `executable` is this binary, for the sandbox's children.
-  Node(Config& config, const std::filesystem::path& store, const std::string& executable);
+  Node(Config& config, const std::filesystem::path& store, const std::string& executable, const StoreAccess& access);
   ~Node();
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;

@@ -1,6 +1,7 @@
 #include "server/shard_compaction.hpp"
 
 #include "server/applying.hpp"
+#include "storage/erase.hpp"
 #include "storage/keys.hpp"
 
 namespace sectional {
@@ -48,9 +49,7 @@ void compact_shard(Shard& shard, const ShardStore& store, Sequence indexed_to, C
 }
 
 void erase_log(const ShardStore& store) {
-  Batch batch(store.engine());
-  batch.erase_prefix(Family::changes, keys::log(store.id()));
-  batch.commit(Durability::logged);
+  erase_keys(store.engine(), Family::changes, keys::log(store.id()));
 }
 
 void erase_unfinished_uploads(const ShardStore& store) {

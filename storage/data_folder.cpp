@@ -12,7 +12,11 @@ namespace sectional {
 
 DataFolder::DataFolder(std::filesystem::path path) : path_(std::move(path)) {
   std::error_code error;
-  std::filesystem::create_directories(path_, error);
+  try {
+    create_durable_folder(path_);
+  } catch (const std::system_error& failure) {
+    error = failure.code();
+  }
   if (!error) {
     lock_ = ::open((path_ / "LOCK").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (lock_ < 0) error.assign(errno, std::generic_category());

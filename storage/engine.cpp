@@ -5,36 +5,88 @@
 #include <spdlog/spdlog.h>
 
 #include <atomic>
+#include <utility>
 
+#include "config/durable_file.hpp"
 #include "model/error.hpp"
+#include "storage/ordered_logs.hpp"
 #include "storage/reader.hpp"
+#include "storage/synced_mark.hpp"
 #include "storage/tuning.hpp"
+#include "storage/write_gate.hpp"
 
 namespace sectional {
 
 void check_status(const rocksdb::Status& status) {
   if (status.ok()) return;
   if (status.IsIncomplete()) throw WouldBlock{};
+  if (status.IsNoSpace()) throw Error::disk_full();
   if (status.IsCorruption()) throw Error::corrupt(status.ToString());
   throw Error::internal("storage_error", status.ToString());
 }
 
 struct Engine::State {
+  State(const std::filesystem::path& folder, const StoreAccess& access)
+      : files(std::make_shared<OrderedLogs>(access.file_system ? access.file_system : rocksdb::FileSystem::Default())),
+        gate(std::make_shared<WriteGate>(folder, files)),
+        env(rocksdb::NewCompositeEnv(files)),
+        synced(folder, access.read_only) {}
+  ~State() { close(); }
+
+  /// Throws if the store opens, but without writes that were acknowledged.
+  rocksdb::Status open(const std::filesystem::path& folder, const Tuning& tuning, bool read_only) {
+    close();
+    rocksdb::DB* opened = nullptr;
+    auto status = read_only ? rocksdb::DB::OpenForReadOnly(tuning.database, folder, tuning.families, &handles, &opened)
+                            : rocksdb::DB::Open(tuning.database, folder, tuning.families, &handles, &opened);
+    db.reset(opened);
+    if (status.ok()) synced.require_reached(db->GetLatestSequenceNumber());
+    return status;
+  }
+
+  void close() {
+    if (!db) return;
+    for (auto* handle : std::exchange(handles, {})) db->DestroyColumnFamilyHandle(handle);
+    if (const auto status = db->Close(); !status.ok()) spdlog::error("closing the store: {}", status.ToString());
+    db.reset();
+  }
+
+  const std::shared_ptr<OrderedLogs> files;
+  const std::shared_ptr<WriteGate> gate;
+  const std::unique_ptr<rocksdb::Env> env;
+  const SyncedMark synced;
   std::unique_ptr<rocksdb::DB> db;
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
-  std::atomic<bool> writes_stopped = false;
 };
 
-Engine::Engine(const std::filesystem::path& folder, std::uint64_t memory) : state_(std::make_unique<State>()) {
-  const Tuning tuning(memory);
-  rocksdb::DB* db = nullptr;
-  check_status(rocksdb::DB::Open(tuning.database, folder, tuning.families, &state_->handles, &db));
-  state_->db.reset(db);
+Engine::Engine(const std::filesystem::path& folder, std::uint64_t memory, const StoreAccess& access) {
+  if (!access.read_only) create_durable_folder(folder);
+  state_ = std::make_unique<State>(folder, access);
+  Tuning tuning(memory);
+  auto& options = tuning.database;
+  options.env = state_->env.get();
+  options.listeners.push_back(state_->gate);
+  options.create_if_missing = !state_->synced.is_set();
+  // A full disk can leave any log with an unfinished record, which this mode passes over. It rules out reusing logs.
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  auto status = state_->open(folder, tuning, access.read_only);
+  if (status.IsCorruption()) {
+    // A power cut can also leave garbage. Opening discards what follows it, so first see that none of that was synced.
+    options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
+    const auto cause = status.ToString();
+    status = state_->open(folder, tuning, true);
+    if (status.ok() && !access.read_only) {
+      spdlog::warn("the torn end of the store's log is dropped: {}", cause);
+      status = state_->open(folder, tuning, false);
+    }
+  }
+  check_status(status);
 }
 
-Engine::~Engine() {
-  for (auto* handle : state_->handles) db().DestroyColumnFamilyHandle(handle);
-  if (const auto status = db().Close(); !status.ok()) spdlog::error("closing the store: {}", status.ToString());
+Engine::~Engine() = default;
+
+bool Engine::is_writable() const {
+  return state_->gate->is_open();
 }
 
 rocksdb::DB& Engine::db() const {
@@ -70,6 +122,7 @@ void Engine::compact(Family family, std::string_view prefix, std::atomic<bool>& 
 struct Batch::Pending {
   rocksdb::WriteBatch writes;
   std::vector<std::pair<Family, KeyRange>> erased_ranges;
+  WriteGate::Claim claim = WriteGate::Claim::reserve;
 };
 
 Batch::Batch(Engine& engine) : engine_(engine), pending_(std::make_unique<Pending>()) {}
@@ -77,6 +130,7 @@ Batch::Batch(Engine& engine) : engine_(engine), pending_(std::make_unique<Pendin
 Batch::~Batch() = default;
 
 void Batch::put(Family family, std::string_view key, std::string_view value) {
+  if (family != Family::catalog && family != Family::indexes) pending_->claim = WriteGate::Claim::ordinary;
   check_status(pending_->writes.Put(engine_.handle(family), key, value));
 }
 
@@ -105,18 +159,15 @@ void Batch::erase_range(Family family, KeyRange range) {
 
 void Batch::commit(Durability durability) {
   if (pending_->writes.Count() == 0) return;
-  auto& stopped = engine_.state_->writes_stopped;
-  if (stopped) throw Error::internal("storage_error", "Writes are stopped after a disk failure. See the server's log.");
+  const auto& state = *engine_.state_;
+  const auto least_sequence = engine_.db().GetLatestSequenceNumber() + 1;
 
   rocksdb::WriteOptions options;
   options.sync = durability == Durability::synced;
   // `memtable_insert_hint_per_batch` must stay off: RocksDB 7.8 uses one hint for keys and for range deletions,
   // which are different lists.
-  const auto status = engine_.db().Write(options, &pending_->writes);
-  if (!status.ok() && !stopped.exchange(true)) {
-    spdlog::critical("writes are stopped until the server restarts: {}", status.ToString());
-  }
-  check_status(status);
+  state.gate->write(engine_.db(), options, pending_->writes, pending_->claim);
+  if (options.sync) state.synced.set(least_sequence);
 
   for (const auto& [family, range] : pending_->erased_ranges) {
     const rocksdb::Slice begin(range.begin);

@@ -11,6 +11,7 @@
 namespace rocksdb {
 class ColumnFamilyHandle;
 class DB;
+class FileSystem;
 class Status;
 class WriteBatch;
 }  // namespace rocksdb
@@ -27,6 +28,14 @@ enum class Durability {
   logged,
 };
 
+/// How an `Engine` reaches its files.
+struct StoreAccess {
+  /// Null for the operating system's own.
+  std::shared_ptr<rocksdb::FileSystem> file_system;
+  /// Changes no file. Nothing may be committed.
+  bool read_only = false;
+};
+
 class Engine;
 
 /// Writes that commit together or not at all.
@@ -40,12 +49,14 @@ class Batch {
   void put(Family family, std::string_view key, std::string_view value);
   void erase(Family family, std::string_view key);
   /// Erases every key with this prefix that is stored now. Nothing may write there until the batch commits.
+  /// Many keys go as by `erase_range`.
   void erase_prefix(Family family, std::string_view prefix);
   /// The same by one range deletion, which slows reads until the compaction that it asks for. The range has an end.
+  /// Outside the history family, cursors go on seeing the keys until then: see `erase_keys` for a range that is reused.
   void erase_range(Family family, KeyRange range);
 
   /// Batches that commit at the same time, from any threads, share one log write and one sync.
-  /// After a failure to sync, every later commit fails too.
+  /// A full disk throws `insufficient_storage`. After a failure to sync, every later commit fails too.
   void commit(Durability durability);
 
  private:
@@ -58,10 +69,13 @@ class Batch {
 class Engine {
  public:
   /// `memory` is shared by the block cache and the memtables. Throws `Error`.
-  Engine(const std::filesystem::path& folder, std::uint64_t memory);
+  Engine(const std::filesystem::path& folder, std::uint64_t memory, const StoreAccess& access = {});
   ~Engine();
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
+
+  /// False while not even an index can be written, because the disk is full or has failed.
+  bool is_writable() const;
 
   /// RocksDB's estimate of the bytes that the keys with this prefix take in its files.
   std::uint64_t bytes_on_disk(Family family, std::string_view prefix) const;

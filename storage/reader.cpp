@@ -93,6 +93,9 @@ void Cursor::position() {
   if (fresh) {
     options.iterate_lower_bound = &open_->lower;
     options.iterate_upper_bound = &open_->upper;
+    // While it applies range deletions, RocksDB 7.8 takes a block that it fails to read at the start of a file, damaged
+    // or just not cached, for the end of that level. Old revisions are the only data that can bear a short scan.
+    options.ignore_range_deletions = family_ != Family::history;
     // A long run of deleted keys is work that a network thread must not do.
     if (!reader_.budget_.may_block()) options.max_skippable_internal_keys = 1000;
     open_->iterator.reset(reader_.engine_.db().NewIterator(options, reader_.engine_.handle(family_)));

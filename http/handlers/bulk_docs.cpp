@@ -54,11 +54,20 @@ Bulk parse_bulk(Request& request, JsonView body, std::uint64_t claimed, Budget& 
 }
 
 /// A fault of the server that met every document is the request's error, so that clients back off and try again.
-void throw_if_server_failed(const std::vector<EditResult>& results) {
+/// So is one that met any replicated edit: a replicator takes a document's own error as final, and moves past it.
+void throw_if_server_failed(const std::vector<EditResult>& results, bool replicated) {
   const auto is_server_fault = [](const EditResult& result) {
     const auto* error = std::get_if<Error>(&result);
-    return error != nullptr && (error->kind() == ErrorKind::internal || error->kind() == ErrorKind::unavailable);
+    return error != nullptr && (error->kind() == ErrorKind::internal || error->kind() == ErrorKind::unavailable ||
+                                error->kind() == ErrorKind::insufficient_storage);
   };
+  for (const auto& result : results) {
+    const auto* error = std::get_if<Error>(&result);
+    // A validation function that fails on a document would fail on it every time.
+    const bool is_of_script =
+        error != nullptr && (error->name() == "script_error" || error->name() == "os_process_error");
+    if (replicated && is_server_fault(result) && !is_of_script) throw *error;
+  }
   if (!results.empty() && std::ranges::all_of(results, is_server_fault)) throw std::get<Error>(results.front());
 }
 
@@ -90,7 +99,7 @@ Task<Response> bulk_docs(Request& request) {
   auto writing =
       write_documents(request.call, *request.database, request.author, std::move(bulk.edits), bulk.atomicity);
   const auto results = co_await writing;
-  throw_if_server_failed(results);
+  throw_if_server_failed(results, bulk.replicated);
 
   // What has been written must be reported, however long it took.
   std::string answer;

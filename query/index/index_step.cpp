@@ -5,6 +5,7 @@
 
 #include "model/bytes.hpp"
 #include "query/index/summary_tree.hpp"
+#include "storage/erase.hpp"
 #include "storage/keys.hpp"
 
 namespace sectional {
@@ -56,7 +57,10 @@ class Step {
   IndexState run() {
     const auto start = Clock::now();
     const auto last_sequence = shard_.counters(Scope()).last_sequence;
-    state_ = IndexState::read(shard_, definition_.id()).value_or(IndexState{Phase::mapping, last_sequence});
+    const auto stored = IndexState::read(shard_, definition_.id());
+    // A crash may have cut short the erasing of an equal index.
+    if (!stored) erase_index(store_, definition_.id());
+    state_ = stored.value_or(IndexState{Phase::mapping, last_sequence});
     if (state_.has_reached(last_sequence)) return state_;
     switch (state_.phase) {
       case Phase::mapping:
@@ -261,9 +265,8 @@ IndexState advance_index(const ShardStore& store, const IndexDefinition& definit
 }
 
 void erase_index(const ShardStore& store, IndexId index) {
-  Batch batch(store.engine());
-  batch.erase_prefix(Family::indexes, keys::index(store.id(), index));
-  batch.commit(Durability::logged);
+  erase_keys(store.engine(), Family::indexes, keys::index(store.id(), index, IndexPart::state));
+  erase_keys(store.engine(), Family::indexes, keys::index(store.id(), index));
 }
 
 }  // namespace sectional

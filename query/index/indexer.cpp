@@ -50,6 +50,8 @@ struct Failure {
   Error error;
   Clock::time_point when;
   Sequence sequence;
+
+  bool is_full_disk() const { return error.kind() == ErrorKind::insufficient_storage; }
 };
 
 /// One index of one shard.
@@ -182,7 +184,10 @@ class Indexer::Scheduler {
       const auto shard = delayed_.front().second.lock();
       if (!shard) continue;
       shard->notified = false;
-      for (const auto& [index, slot] : shard->slots) schedule(slot);
+      for (const auto& [index, slot] : shard->slots) {
+        if (slot->failure && slot->failure->is_full_disk()) slot->clear_failure();
+        schedule(slot);
+      }
     }
   }
 
@@ -363,7 +368,8 @@ void Indexer::wait(const std::shared_ptr<Shard>& shard, IndexId index, Sequence 
   const auto last = shard->store->last_sequence();
   sequence = std::min(sequence, last);
   if (slot->state.has_reached(sequence)) return (*callback)(std::nullopt);
-  if (slot->failure && slot->failure->sequence == last && Clock::now() < slot->failure->when + kRetryDelay) {
+  if (slot->failure && !slot->failure->is_full_disk() && slot->failure->sequence == last &&
+      Clock::now() < slot->failure->when + kRetryDelay) {
     return (*callback)(slot->failure->error);
   }
   slot->clear_failure();

@@ -86,8 +86,10 @@ StoredIndex::StoredIndex(std::shared_ptr<const ShardStore> store, std::shared_pt
   if (const auto counters = is_current ? Counters{} : shard_.counters(scope);
       !state.has_reached(counters.last_sequence)) {
     // What the store does not know of yet has not been acknowledged.
-    if (!state.has_reached(std::min(fresh_to, store_->last_sequence()))) throw IndexBehind{index};
-    if (built_ && counters.last_batch > state.whole_at) {
+    const bool is_behind = !state.has_reached(std::min(fresh_to, store_->last_sequence()));
+    // An index that cannot be written will not catch up, so the query works out the missing rows itself.
+    if (is_behind && (!built_ || store_->engine().is_writable())) throw IndexBehind{index};
+    if (is_behind || (built_ && counters.last_batch > state.whole_at)) {
       auto pending = compute_pending_rows(shard_, *definition_, scope, state.checkpoint);
       if (!pending) throw IndexBehind{index};
       pending_ = std::move(*pending);
