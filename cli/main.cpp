@@ -5,6 +5,7 @@
 #include "cli/advise.hpp"
 #include "cli/backup/backup.hpp"
 #include "cli/backup/restore.hpp"
+#include "cli/check.hpp"
 #include "cli/console.hpp"
 #include "cli/export.hpp"
 #include "cli/import.hpp"
@@ -73,6 +74,14 @@ void add_serve(CLI::App& app, Command& chosen) {
       ->type_name("section.key=value")
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
       ->allow_extra_args(false);
+}
+
+void add_check(CLI::App& app, Command& chosen) {
+  auto [command, options] = add_command(app, chosen, "check", "Verify the data folder of a stopped server.", check);
+  command.add_option("--data", options.data, "The data folder.")->type_name("DIR")->required();
+  command.add_option("--config", options.config, "The server's file of settings.")->type_name("FILE.ini");
+  command.add_flag("--repair", options.repair, "Rebuild the counters and indexes that are wrong.");
+  command.add_flag("--json", options.json, "Print JSON.");
 }
 
 void add_import(CLI::App& app, Command& chosen) {
@@ -144,6 +153,7 @@ int run(int argc, char** argv) {
 
   Command chosen;
   add_serve(app, chosen);
+  add_check(app, chosen);
   add_import(app, chosen);
   add_export(app, chosen);
   add_backup(app, chosen);

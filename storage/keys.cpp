@@ -28,8 +28,12 @@ std::string documents(ShardId shard) {
   return keys::shard(shard) + 'd';
 }
 
+std::string conflict_bodies(ShardId shard) {
+  return keys::shard(shard) + 'c';
+}
+
 std::string conflict_body(ShardId shard, std::string_view id, const Revision& revision) {
-  return with_revision(keys::shard(shard) + 'c', id, revision);
+  return with_revision(conflict_bodies(shard), id, revision);
 }
 
 std::string old_body(ShardId shard, std::string_view id, const Revision& revision) {
@@ -59,7 +63,11 @@ std::string counters(ShardId shard, const Scope& scope) {
 }
 
 std::string changes(ShardId shard, const Scope& scope) {
-  return keys::shard(shard) + (scope ? 'p' : 's') + keys::scope(scope);
+  return scope ? partition_changes(shard) + keys::scope(scope) : keys::shard(shard) + 's';
+}
+
+std::string partition_changes(ShardId shard) {
+  return keys::shard(shard) + 'p';
 }
 
 std::string purges(ShardId shard) {

@@ -28,6 +28,7 @@ std::string shard(ShardId shard);
 std::string scope(const Scope& scope);
 
 std::string documents(ShardId shard);
+std::string conflict_bodies(ShardId shard);
 std::string conflict_body(ShardId shard, std::string_view id, const Revision& revision);
 std::string old_body(ShardId shard, std::string_view id, const Revision& revision);
 std::string old_bodies(ShardId shard, std::string_view id);
@@ -35,6 +36,8 @@ std::string local_documents(ShardId shard);
 std::string local_documents(ShardId shard, const Scope& scope);
 std::string counters(ShardId shard, const Scope& scope);
 std::string changes(ShardId shard, const Scope& scope);
+/// Those of every partition.
+std::string partition_changes(ShardId shard);
 std::string purges(ShardId shard);
 std::string log(ShardId shard);
 std::string sequence(Sequence sequence);

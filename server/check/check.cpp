@@ -1,0 +1,207 @@
+#include "server/check/check.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "config/settings.hpp"
+#include "query/design/design_set.hpp"
+#include "server/check/derived_records.hpp"
+#include "server/check/documents.hpp"
+#include "server/check/indexes.hpp"
+#include "storage/catalog_store.hpp"
+#include "storage/integrity.hpp"
+#include "storage/keys.hpp"
+
+namespace sectional {
+namespace {
+
+constexpr std::size_t kCorrectionsPerCommit = 4096;
+
+using Compare = void (*)(const ShardStore&, const Correct&);
+
+void apply_corrections(const ShardStore& store, Compare compare) {
+  auto batch = std::make_unique<Batch>(store.engine());
+  std::size_t count = 0;
+  compare(store, [&](const Correction& right) {
+    right.value ? batch->put(Family::changes, right.key, *right.value) : batch->erase(Family::changes, right.key);
+    if (++count % kCorrectionsPerCommit != 0) return;
+    std::exchange(batch, std::make_unique<Batch>(store.engine()))->commit(Durability::logged);
+  });
+  batch->commit(Durability::logged);
+}
+
+bool covers_every_hash(const std::vector<ShardPlace>& shards) {
+  std::uint64_t next = 0;
+  for (const auto& [id, range] : shards) {
+    if (range.first != next || range.last < range.first) return false;
+    next = std::uint64_t{range.last} + 1;
+  }
+  return next == std::uint64_t{1} << 32;
+}
+
+/// One pass over the store. In repair mode it rebuilds each part in which it finds a fault.
+class Pass {
+ public:
+  Pass(const std::filesystem::path& store, CheckMode mode, const Settings& settings, Sandbox& sandbox)
+      : repairs_(mode == CheckMode::repair),
+        settings_(settings),
+        sandbox_(sandbox),
+        engine_(store, settings.cache_size(), {.read_only = !repairs_}) {}
+
+  CheckReport run() {
+    if (!repairs_) {
+      damaged_ = find_damaged_files(engine_);
+      for (const auto& file : damaged_) report_.problems.push_back({StorePart::checksums, file.name, file.reason});
+    }
+    examine(StorePart::catalog, "catalog", [this](const Complain& complain) { check_catalog(complain); });
+    if (repairs_) sync_store(engine_);
+    return std::move(report_);
+  }
+
+  const std::vector<DamagedFile>& damaged_files() const { return damaged_; }
+
+ private:
+  /// Records what `look` complains of or throws.
+  void examine(StorePart part, const std::string& place, const std::function<void(const Complain&)>& look,
+               const std::function<void()>& rebuild = {}) {
+    Problem problem{part, place, {}, 0};
+    const Complain complain = [&](const std::string& message) {
+      if (problem.faults++ == 0) problem.message = message;
+    };
+    try {
+      look(complain);
+    } catch (const Error& error) {
+      complain(error.reason());
+    }
+    if (problem.faults == 0) return;
+    report_.problems.push_back(std::move(problem));
+    if (!repairs_ || !rebuild) return;
+    try {
+      rebuild();
+    } catch (const Error& error) {
+      // Whatever else stops a rebuild shows in the next pass.
+      if (error.kind() == ErrorKind::insufficient_storage || error.name() == "storage_error") throw;
+    }
+  }
+
+  void check_catalog(const Complain& complain) {
+    CatalogStore catalog(engine_);
+    const auto dropped = catalog.dropped_shards();
+    report_.leftovers += dropped.size();
+    std::set<ShardId> known(dropped.begin(), dropped.end());
+    bool is_sound = true;
+    for (const auto& database : catalog.databases()) {
+      const auto is_new = [&](const ShardPlace& shard) { return known.insert(shard.id).second; };
+      if (std::ranges::count_if(database.shards, is_new) != std::ssize(database.shards)) {
+        is_sound = false;
+        complain("A shard of " + database.name + " is marked as dropped, or is in use twice.");
+      }
+      if (!covers_every_hash(database.shards)) {
+        is_sound = false;
+        complain("The shards of " + database.name + " do not cover each hash once.");
+      }
+      check_database(database);
+    }
+    for (const auto shard : shards_with_keys(engine_)) {
+      if (known.contains(shard)) continue;
+      const auto look = [](const Complain& stray) { stray("It has keys, and the catalog does not know it."); };
+      // A catalog that is wrong itself is no reason to erase anything.
+      examine(StorePart::stray, "shard " + std::to_string(static_cast<std::uint64_t>(shard)), look, [&] {
+        if (is_sound) catalog.reclaim(shard);
+      });
+    }
+  }
+
+  void check_database(const DatabaseRecord& database) {
+    ++report_.databases;
+    const DesignContext context{database.name, database.uuid, database.partitioned, database.partitioned_by_default,
+                                sandbox_,      settings_};
+    DesignSet designs;
+    for (const auto& shard : database.shards) {
+      const ShardStore store(engine_, shard.id, database.partitioned, 0);
+      examine(StorePart::documents, database.name + ' ' + shard.range.text(), [&](const Complain& complain) {
+        add_design_documents(store, context, designs);
+        report_.documents += check_documents(store, shard.range, complain);
+      });
+    }
+    for (const auto& shard : database.shards) {
+      check_shard({engine_, shard.id, database.partitioned, 0}, database.name + ' ' + shard.range.text(), designs);
+    }
+  }
+
+  void check_shard(const ShardStore& store, const std::string& place, const DesignSet& designs) {
+    ++report_.shards;
+    for (const auto& [part, compare] : {std::pair<StorePart, Compare>{StorePart::counters, compare_counters},
+                                        std::pair<StorePart, Compare>{StorePart::changes, compare_changes}}) {
+      const auto look = [&](const Complain& complain) {
+        compare(store, [&](const Correction& correction) { complain(correction.message); });
+        if (part == StorePart::changes && has_log(store)) ++report_.leftovers;
+      };
+      examine(part, place, look, [&] { apply_corrections(store, compare); });
+    }
+    examine(
+        StorePart::document_counts, place, [&](const Complain&) { check_document_counts(store); },
+        [&] { rebuild_document_counts(store); });
+    std::set<IndexId> seen;
+    for (const auto& [id, design] : designs.documents()) {
+      for (const auto& index : design->indexes) {
+        if (!seen.insert(index.definition->id()).second) continue;
+        examine(
+            StorePart::index, place + ' ' + id + '/' + index.name,
+            [&](const Complain&) { report_.indexes += check_index(store, *index.definition) ? 1 : 0; },
+            [&] { rebuild_index(store, *index.definition); });
+      }
+    }
+  }
+
+  bool has_log(const ShardStore& store) {
+    auto budget = Budget::unlimited();
+    Reader reader(engine_, budget);
+    Cursor log(reader, Family::changes, keys::log(store.id()));
+    log.seek(KeyRange::all());
+    return log.next();
+  }
+
+  const bool repairs_;
+  const Settings& settings_;
+  Sandbox& sandbox_;
+  Engine engine_;
+  CheckReport report_;
+  std::vector<DamagedFile> damaged_;
+};
+
+}  // namespace
+
+std::string_view part_name(StorePart part) {
+  constexpr std::array kNames{"checksums", "catalog",         "documents", "counters",
+                              "changes",   "document_counts", "index",     "stray"};
+  return kNames.at(static_cast<std::size_t>(part));
+}
+
+CheckReport check_store(const std::filesystem::path& store, CheckMode mode, const Settings& settings,
+                        const std::string& executable) {
+  Sandbox sandbox(executable, settings);
+  auto first = std::make_unique<Pass>(store, CheckMode::read_only, settings, sandbox);
+  auto found = first->run();
+  const auto damaged = std::exchange(first, nullptr)->damaged_files();
+  // Nothing is rebuilt from files that may be wrong, and a store that is opened for writing starts to compact them.
+  const bool is_derived = std::ranges::all_of(damaged, [](const auto& file) { return file.family == Family::indexes; });
+  if (mode == CheckMode::read_only || found.problems.empty() || !is_derived) return found;
+
+  if (!damaged.empty()) {
+    Engine engine(store, settings.cache_size());
+    drop_family(engine, Family::indexes);
+  }
+  Pass(store, CheckMode::repair, settings, sandbox).run();
+  auto after = Pass(store, CheckMode::read_only, settings, sandbox).run();
+  std::erase_if(found.problems, [&](const Problem& before) {
+    return std::ranges::any_of(
+        after.problems, [&](const Problem& now) { return now.part == before.part && now.place == before.place; });
+  });
+  for (auto& problem : found.problems) problem.repaired = true;
+  after.problems.insert(after.problems.begin(), found.problems.begin(), found.problems.end());
+  return after;
+}
+
+}  // namespace sectional

@@ -1,0 +1,155 @@
+#include "server/check/derived_records.hpp"
+
+#include <algorithm>
+
+#include "model/bytes.hpp"
+#include "model/text.hpp"
+#include "storage/keys.hpp"
+
+namespace sectional {
+namespace {
+
+Counters share_of(std::string_view id, std::string_view stored) {
+  const auto record = DocumentRecord::decode(stored);
+  const auto& winner = record.tree.winner();
+  Counters share{.active_bytes = id.size() + stored.size(), .last_sequence = record.sequence};
+  ++(winner.deleted ? share.deleted : share.documents);
+  for (const auto* leaf : record.tree.leaves()) {
+    share.external_bytes += leaf->size;
+    if (leaf != &winner) share.active_bytes += leaf->size;
+  }
+  return share;
+}
+
+std::string describe(const Counters& counters) {
+  std::string text;
+  const auto& census = counters.partitions;
+  for (const auto& [name, value] : {std::pair{"live", counters.documents},
+                                    {"deleted", counters.deleted},
+                                    {"external", counters.external_bytes},
+                                    {"active", counters.active_bytes},
+                                    {"sequence", counters.last_sequence},
+                                    {"purges", counters.purges},
+                                    {"batch", counters.last_batch},
+                                    {"partitions", census.known},
+                                    {"live_partitions", census.live},
+                                    {"singletons", census.singletons}}) {
+    if (value != 0) text += (text.empty() ? "" : " ") + (name + ('=' + std::to_string(value)));
+  }
+  return '[' + text + ']';
+}
+
+class Recount {
+ public:
+  Recount(const ShardStore& store, const Correct& correct) : store_(store), correct_(correct) {}
+
+  void run() {
+    count_documents();
+    count_emptied_partitions();
+    Cursor purges(shard_.reader(), Family::changes, keys::purges(store_.id()));
+    purges.seek(KeyRange::all(), Direction::descending);
+    if (purges.next()) total_ += {.last_sequence = ByteReader(purges.key()).fixed64()};
+    const auto stored = stored_counters(Scope()).value_or(Counters{});
+    total_.last_sequence = std::max(total_.last_sequence, stored.last_sequence);
+    total_.purges = std::max(total_.purges, stored.purges);
+    compare(Scope(), total_);
+  }
+
+ private:
+  /// Nothing if they are malformed.
+  std::optional<Counters> stored_counters(const Scope& scope) {
+    const auto stored = shard_.reader().get(Family::changes, keys::counters(store_.id(), scope));
+    try {
+      return stored ? Counters::decode(*stored) : Counters{};
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
+
+  void compare(const Scope& scope, const Counters& right) {
+    const auto stored = stored_counters(scope);
+    if (stored && stored->encode() == right.encode()) return;
+    correct_({keys::counters(store_.id(), scope), right.encode(),
+              (scope ? "Partition " + excerpt(scope->text()) : "The shard") + " counts " +
+                  (stored ? describe(*stored) : "nothing readable") + " and should count " + describe(right) + "."});
+  }
+
+  void finish_partition(const Scope& partition, Counters sum) {
+    if (partition) {
+      const auto stored = stored_counters(partition).value_or(Counters{});
+      if (stored.purges > 0) sum += {.last_sequence = stored.last_sequence, .purges = stored.purges};
+      sum.last_batch = std::min(stored.last_batch, sum.last_sequence);
+      compare(partition, sum);
+      sum.partitions = {sum.documents + sum.deleted > 0 ? 1U : 0U, sum.documents > 0 ? 1U : 0U,
+                        sum.documents == 1 ? 1U : 0U};
+    }
+    total_ += sum;
+  }
+
+  void count_documents() {
+    Scope partition;
+    Counters sum;
+    for (documents_.seek(KeyRange::all()); documents_.next();) {
+      if (auto next = store_.partition_of(documents_.key()); next != partition) {
+        finish_partition(std::exchange(partition, std::move(next)), std::exchange(sum, {}));
+      }
+      sum += share_of(documents_.key(), documents_.value());
+    }
+    finish_partition(partition, sum);
+  }
+
+  void count_emptied_partitions() {
+    Cursor counted(shard_.reader(), Family::changes, keys::counters(store_.id(), Scope()));
+    for (counted.seek({key_after(""), {}}); counted.next();) {
+      const auto partition = PartitionKey::parse(counted.key());
+      documents_.seek(KeyRange::with_prefix(partition.id_prefix()));
+      if (!documents_.next()) finish_partition(partition, {});
+    }
+  }
+
+  const ShardStore& store_;
+  const Correct& correct_;
+  Budget budget_ = Budget::unlimited();
+  ShardReader shard_{store_, budget_, Isolation::snapshot};
+  Cursor documents_{shard_.reader(), Family::documents, keys::documents(store_.id())};
+  Counters total_;
+};
+
+/// Where the changes index lists a document.
+std::vector<std::string> change_keys(const ShardStore& store, const Document& document) {
+  std::vector found{keys::changes(store.id(), Scope()) + keys::sequence(document.sequence)};
+  if (const auto partition = store.partition_of(document.id)) {
+    found.push_back(keys::changes(store.id(), partition) + keys::sequence(document.sequence));
+  }
+  return found;
+}
+
+}  // namespace
+
+void compare_counters(const ShardStore& store, const Correct& correct) {
+  Recount(store, correct).run();
+}
+
+void compare_changes(const ShardStore& store, const Correct& correct) {
+  auto budget = Budget::unlimited();
+  ShardReader shard(store, budget, Isolation::snapshot);
+  for (const auto& prefix : {keys::changes(store.id(), Scope()), keys::partition_changes(store.id())}) {
+    Cursor changes(shard.reader(), Family::changes, prefix);
+    for (changes.seek(KeyRange::all()); changes.next();) {
+      const auto key = prefix + std::string(changes.key());
+      const auto document = shard.document(changes.value());
+      if (document && std::ranges::count(change_keys(store, *document), key) > 0) continue;
+      correct({key, std::nullopt, "A change of " + excerpt(changes.value()) + " is listed that is not its latest."});
+    }
+  }
+  Cursor documents(shard.reader(), Family::documents, keys::documents(store.id()));
+  for (documents.seek(KeyRange::all()); documents.next();) {
+    const auto document = decode_winner(documents.key(), documents.value());
+    for (const auto& key : change_keys(store, document)) {
+      if (shard.reader().get(Family::changes, key) == document.id) continue;
+      correct({key, document.id, "The latest change of " + excerpt(document.id) + " is not listed."});
+    }
+  }
+}
+
+}  // namespace sectional

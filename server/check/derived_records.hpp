@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "storage/shard_store.hpp"
+
+// Works out the records of the changes family from a shard's documents, apart from the code that writes them.
+
+namespace sectional {
+
+/// A key of the changes family that is wrong, with the value that it should have, if any.
+struct Correction {
+  std::string key;
+  std::optional<std::string> value;
+  std::string message;
+};
+
+/// It may commit the correction.
+using Correct = std::function<void(const Correction&)>;
+
+/// Documents do not show past purges or atomic batches, so those counters are only held to one another.
+void compare_counters(const ShardStore& store, const Correct& correct);
+void compare_changes(const ShardStore& store, const Correct& correct);
+
+}  // namespace sectional

@@ -1,0 +1,158 @@
+#include "server/check/documents.hpp"
+
+#include "model/attachment.hpp"
+#include "model/bytes.hpp"
+#include "model/crypto.hpp"
+#include "model/text.hpp"
+#include "storage/blobs.hpp"
+#include "storage/keys.hpp"
+
+namespace sectional {
+namespace {
+
+void expect(bool holds, const char* otherwise) {
+  if (!holds) throw Error::corrupt(otherwise);
+}
+
+class DocumentCheck {
+ public:
+  DocumentCheck(const ShardStore& store, HashRange range, const Complain& complain)
+      : store_(store), range_(range), complain_(complain) {}
+
+  std::uint64_t run() {
+    const auto id = store_.id();
+    const auto documents = each(Family::documents, keys::documents(id), &DocumentCheck::check_document);
+    each(Family::documents, keys::local_documents(id), &DocumentCheck::check_local);
+    each(Family::documents, keys::conflict_bodies(id), &DocumentCheck::check_conflict_owner);
+    each(Family::history, keys::shard(id), &DocumentCheck::check_old_body);
+    each(Family::attachments, blobs_.key(BlobStore::kBlobs), &DocumentCheck::check_blob);
+    each(Family::attachments, blobs_.key(BlobStore::kChunks), &DocumentCheck::count_chunk);
+    if (stored_chunks_ > owned_chunks_) complain_("Some chunks belong to no attachment and no upload.");
+    return documents;
+  }
+
+ private:
+  std::uint64_t each(Family family, std::string prefix,
+                     void (DocumentCheck::*check)(std::string_view key, std::string_view value)) {
+    std::uint64_t count = 0;
+    Cursor cursor(shard_.reader(), family, std::move(prefix));
+    for (cursor.seek(KeyRange::all()); cursor.next(); ++count) {
+      try {
+        subject_ = "A record";
+        (this->*check)(cursor.key(), cursor.value());
+      } catch (const Error& error) {
+        complain_(subject_ + ": " + error.reason());
+      }
+    }
+    return count;
+  }
+
+  std::string_view about(std::string_view id) {
+    subject_ = excerpt(id);
+    return id;
+  }
+
+  void check_document(std::string_view id, std::string_view value) {
+    const auto partition = store_.partition_of(about(id));
+    expect(range_.contains(routing_hash(partition ? partition->text() : id)), "It belongs in another shard.");
+    const auto record = DocumentRecord::decode(value);
+    const auto& winner = record.tree.winner();
+    const auto shown = decode_winner(id, value);
+    expect(shown.revision == winner.revision && shown.deleted == winner.deleted, "Its tree has another winner.");
+    for (const auto* leaf : record.tree.leaves()) {
+      const auto body = leaf == &winner ? record.body : shard_.conflict_body(id, leaf->revision).json;
+      expect(counted_size(leaf->deleted, body) == leaf->size, "A leaf's size is not that of its body.");
+      for (const auto& attachment : stored_attachments(body)) {
+        const auto blob = blobs_.find(id, attachment.digest);
+        expect(blob && blob->length == attachment.length, "An attachment is missing.");
+      }
+    }
+  }
+
+  void check_local(std::string_view key, std::string_view value) {
+    ByteReader parts(key);
+    const auto owner = PartitionKey::of_document(parts.sized());
+    const auto id = about(parts.rest());
+    expect(range_.contains(routing_hash(owner ? owner->text() : id)), "It belongs in another shard.");
+    LocalRecord::decode(value);
+  }
+
+  void check_conflict_owner(std::string_view key, std::string_view /*value*/) {
+    ByteReader parts(key);
+    const auto id = about(parts.sized());
+    if (id != owner_id_) {
+      owner_ = shard_.record(id).value_or(DocumentRecord{}).tree;
+      owner_id_ = id;
+      owner_winner_ = owner_.empty() ? nullptr : &owner_.winner();
+    }
+    const auto* node = owner_.find({parts.varint(), std::string(parts.rest())});
+    expect(node != nullptr && node->leaf && node != owner_winner_, "It has a body that is no losing leaf's.");
+  }
+
+  void check_old_body(std::string_view key, std::string_view value) {
+    about(ByteReader(key).sized());
+    RevisionBody::decode(value);
+  }
+
+  void check_blob(std::string_view key, std::string_view value) {
+    ByteReader parts(key);
+    about(parts.sized());
+    const auto blob = Blob::decode(value);
+    owned_chunks_ += blob.chunks();
+    DigestStream digest(Digest::md5);
+    for (std::uint64_t number = 0; number < blob.chunks(); ++number) {
+      try {
+        digest.update(blobs_.chunk(blob, number));
+      } catch (const Error& error) {
+        expect(error.kind() != ErrorKind::not_found, "A chunk of an attachment is missing.");
+        throw;
+      }
+    }
+    expect(parts.rest() == "md5-" + to_base64(digest.finish()), "An attachment does not match its digest.");
+  }
+
+  void count_chunk(std::string_view key, std::string_view /*value*/) {
+    const auto has = [&](const std::string& whole) { return shard_.reader().get(Family::attachments, whole); };
+    // The cursor still sees the chunks of an abandoned upload.
+    if (has(blobs_.key(BlobStore::kUploads, key.substr(0, kBlobNameBytes)))) return;
+    if (has(blobs_.key(BlobStore::kChunks, key))) ++stored_chunks_;
+  }
+
+  const ShardStore& store_;
+  const HashRange range_;
+  const Complain& complain_;
+  Budget budget_ = Budget::unlimited();
+  ShardReader shard_{store_, budget_};
+  BlobStore blobs_{shard_.reader(), store_.id()};
+  /// What a complaint about the current record names.
+  std::string subject_;
+  /// The document whose other leaves' bodies are being read.
+  std::string owner_id_;
+  RevisionTree owner_;
+  const RevisionTree::Node* owner_winner_ = nullptr;
+  std::uint64_t owned_chunks_ = 0;
+  std::uint64_t stored_chunks_ = 0;
+};
+
+}  // namespace
+
+std::uint64_t check_documents(const ShardStore& store, HashRange range, const Complain& complain) {
+  return DocumentCheck(store, range, complain).run();
+}
+
+void add_design_documents(const ShardStore& store, const DesignContext& context, DesignSet& designs) {
+  auto budget = Budget::unlimited();
+  Reader reader(store.engine(), budget);
+  Cursor cursor(reader, Family::documents, keys::documents(store.id()));
+  for (cursor.seek(KeyRange::with_prefix(kDesignPrefix)); cursor.next();) {
+    auto document = decode_winner(cursor.key(), cursor.value());
+    if (document.deleted) continue;
+    try {
+      designs.set(document.id, std::make_shared<DesignDocument>(
+                                   DesignDocument::parse(document.id, std::move(document.body), context)));
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has no indexes.
+    }
+  }
+}
+
+}  // namespace sectional

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "model/routing.hpp"
+#include "query/design/design_set.hpp"
+#include "storage/shard_store.hpp"
+
+namespace sectional {
+
+using Complain = std::function<void(const std::string& message)>;
+
+/// Verifies what nothing can rebuild: that each document decodes, belongs in `range`, and has the body of every leaf
+/// and the bytes of every attachment, and that no body or chunk is without an owner. Returns how many there are.
+std::uint64_t check_documents(const ShardStore& store, HashRange range, const Complain& complain);
+
+/// Adds the shard's live design documents, but for those that a server would ignore as malformed.
+void add_design_documents(const ShardStore& store, const DesignContext& context, DesignSet& designs);
+
+}  // namespace sectional
