@@ -1,10 +1,17 @@
 find_package(Catch2 REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/tests/faults/")
 add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE sectional_server Catch2::Catch2 ICU::uc ICU::i18n)
 # Catch2's macros are slow to optimise, and the code under test is in the libraries.
 target_compile_options(unit_tests PRIVATE -O0)
+
+# The server on a disk that fails on request. It is for the integration tests, and is never installed.
+file(GLOB fault_sources CONFIGURE_DEPENDS faults/*.cpp)
+add_executable(faulty_sectional ${fault_sources})
+target_link_libraries(faulty_sectional PRIVATE sectional_cli ${ROCKSDB})
+target_compile_options(faulty_sectional PRIVATE -O1)
 
 include(Catch)
 catch_discover_tests(unit_tests)

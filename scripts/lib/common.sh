@@ -18,6 +18,13 @@ configure_with_tests() (
   cmake --preset release -DBUILD_TESTING=ON --log-level=WARNING
 )
 
+# Builds build/sectional, and build/faulty_sectional for the tests of power cuts and failing disks.
+build_faulty_server() (
+  configure_with_tests
+  cd "$root" || exit
+  cmake --build --preset release --target sectional faulty_sectional
+)
+
 # Installs the locked npm packages, unless node_modules already holds them.
 install_node_modules() (
   cd "$root" || exit

@@ -36,10 +36,10 @@ export class Run {
   output = '';
 
   /** A variable set to `undefined` in `env` is left out of the environment. */
-  constructor(args, env = {}) {
-    this.child = spawn(BINARY, args, {
+  constructor(args, env = {}, { binary = BINARY, input = 'ignore' } = {}) {
+    this.child = spawn(binary, args, {
       env: { ...process.env, COUCHDB_USER: ADMIN.user, COUCHDB_PASSWORD: ADMIN.password, ...env },
-      stdio: ['ignore', 'pipe', 'pipe'],
+      stdio: [input, 'pipe', 'pipe'],
     });
     children.add(this.child);
     for (const stream of [this.child.stdout, this.child.stderr]) {
@@ -103,13 +103,18 @@ export class Server extends Client {
     return Number(/VmHWM:\s*(\d+)/.exec(status)[1]) / 1024;
   }
 
+  /** Each setting is `section.key=value`. */
+  launch(settings) {
+    const options = [...settings.flatMap((setting) => ['--set', setting]), ...this.args];
+    return new Run(['serve', '--data', this.dataDir, '--port', '0', ...options], this.env);
+  }
+
   /** Starts on the data folder. Each start takes a new port. */
   async start() {
     const settings = Object.entries(this.settings)
       .filter(([, value]) => value !== undefined)
-      .flatMap(([name, value]) => ['--set', `${name.replace('/', '.')}=${value}`]);
-    const args = ['serve', '--data', this.dataDir, '--port', '0', ...settings, ...this.args];
-    this.run = new Run(args, this.env);
+      .map(([name, value]) => `${name.replace('/', '.')}=${value}`);
+    this.run = this.launch(settings);
     [, this.url] = await this.run.waitForOutput(/listening on (http:\/\/127\.0\.0\.1:\d+)\D/);
     return this;
   }
