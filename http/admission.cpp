@@ -8,8 +8,9 @@
 namespace sectional {
 namespace {
 
-/// For its next piece and its iterators.
-constexpr std::uint64_t kStreamBytes = 256 << 10;
+constexpr std::uint64_t kLongAnswerBytes = 256 << 10;
+/// Beside its piece, a stream holds the next row of each shard, and the blocks that they lie in.
+constexpr std::uint64_t kPiecesOfStream = 4;
 
 bool only_reads(const RequestHead& head, const Route& route) {
   return route.access == Access::reader || route.access == Access::reader_or_writer || head.method == "GET";
@@ -30,8 +31,9 @@ void claim_for_answer(const Request& request, const Response& response, MemoryCl
   if (request.database) claim.assign_to(request.database->usage());
   if (!request.exchange.is_read()) return;
   // A feed that has little to say holds next to nothing.
-  const bool is_long = response.rest && response.length.value_or(response.body.size()) >= kStreamBytes;
-  claim.resize(std::min(response.body.size() + (is_long ? kStreamBytes : 0), claim.most()));
+  const bool is_long = response.rest && response.length.value_or(response.body.size()) >= kLongAnswerBytes;
+  const std::uint64_t piece = response.body.size();
+  claim.resize(std::min(is_long ? kPiecesOfStream * std::max(piece, kLongAnswerBytes) : piece, claim.most()));
 }
 
 }  // namespace sectional

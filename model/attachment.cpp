@@ -1,5 +1,6 @@
 #include "model/attachment.hpp"
 
+#include "model/error.hpp"
 #include "model/json_writer.hpp"
 
 namespace sectional {
@@ -15,9 +16,15 @@ JsonView attachments_member(std::string_view body) {
 std::vector<Attachment> stored_attachments(std::string_view body) {
   std::vector<Attachment> all;
   for (const auto& [name, stub] : attachments_member(body).members()) {
-    all.push_back({name.as_string(), stub["content_type"].as_string(),
-                   static_cast<std::uint64_t>(stub["revpos"].as_integer().value()), stub["digest"].as_string(),
-                   static_cast<std::uint64_t>(stub["length"].as_integer().value())});
+    const auto type = stub["content_type"];
+    const auto digest = stub["digest"];
+    const auto revpos = stub["revpos"].as_integer();
+    const auto length = stub["length"].as_integer();
+    if (!name.is_string() || !type.is_string() || !digest.is_string() || !revpos || !length) {
+      throw Error::corrupt("A stored attachment's stub is malformed.");
+    }
+    all.push_back({name.as_string(), type.as_string(), static_cast<std::uint64_t>(*revpos), digest.as_string(),
+                   static_cast<std::uint64_t>(*length)});
   }
   return all;
 }

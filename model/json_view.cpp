@@ -73,7 +73,7 @@ char unescaped(char letter) {
 std::size_t json_detail::string_length(std::string_view text) {
   for (auto quote = text.find('"', 1); quote != std::string_view::npos; quote = text.find('"', quote + 1)) {
     std::size_t backslashes = 0;
-    while (text[quote - 1 - backslashes] == '\\') ++backslashes;
+    while (backslashes < quote && text[quote - 1 - backslashes] == '\\') ++backslashes;
     if (backslashes % 2 == 0) return quote + 1;
   }
   return text.size();
@@ -144,7 +144,7 @@ std::string_view JsonView::as_string(std::string& scratch) const {
 
 bool JsonView::equals(std::string_view other) const {
   // An escape is never shorter than what it stands for.
-  if (!is_string() || text_.size() - 2 < other.size()) return false;
+  if (!is_string() || text_.size() < other.size() + 2) return false;
   if (!other.empty() && text_[1] != other[0] && text_[1] != '\\') return false;
   std::string scratch;
   return as_string(scratch) == other;

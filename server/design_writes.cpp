@@ -55,7 +55,13 @@ void check_index_counts(const DesignSet& before, const DesignSet& after, const S
 
 EditResult judge_and_commit(Database& database, Edit edit, Budget& budget) {
   const auto edited = edit.deleted || edit.mode == EditMode::purge ? nullptr : parse(database, edit.id, edit.body);
-  if (edited) edited->check_scripts(database.design_context().sandbox);
+  if (edited && edit.mode == EditMode::interactive) {
+    // One that is past a limit all by itself is not worth compiling.
+    DesignSet alone;
+    alone.set(edit.id, edited);
+    check_index_counts(*database.designs(), alone, database.settings());
+  }
+  if (edited) edited->check_scripts(database.design_context().sandbox, budget);
 
   const std::lock_guard lock(database.design_write_mutex());
   auto stored = database.shard_of(edit.id)->revisions({edit.id, RevisionsRequest::Which::leaves}, budget);

@@ -1,3 +1,5 @@
+#include <map>
+
 #include "http/attachment_data.hpp"
 #include "http/errors.hpp"
 #include "http/handlers/handlers.hpp"
@@ -24,7 +26,65 @@ struct Entry {
   }
 };
 
-std::optional<Error> find_revisions(QuerySource& source, Entry& entry) {
+using Place = JsonItems<JsonView>::Iterator;
+
+std::optional<Revision> revision_in(JsonView text) {
+  return text.is_string() ? Revision::try_parse(text.as_string()) : std::nullopt;
+}
+
+/// Reads together the leaves that a run of entries names in one document, as a replicator's do. One at a time, each of
+/// n conflicts would decode a tree of n.
+class LeavesAhead {
+ public:
+  explicit LeavesAhead(Place first) : place_(first) {}
+
+  /// Call for every entry, in order.
+  void move_to(Place place) {
+    place_ = place;
+    if (entries_covered_ > 0 && --entries_covered_ == 0) leaves_.clear();
+  }
+
+  /// The leaf that the current entry names, if it is part of a run.
+  std::optional<FoundRevision> take(QuerySource& source, const RevisionsRequest& wanted) {
+    if (entries_covered_ == 0) read(source, wanted);
+    auto leaf = leaves_.extract(wanted.listed.front());
+    return leaf ? std::optional(std::move(leaf.mapped())) : std::nullopt;
+  }
+
+ private:
+  static constexpr std::uint64_t kMostBytes = 4 << 20;
+  static constexpr std::uint64_t kAncestorBytes = 80;
+
+  void read(QuerySource& source, const RevisionsRequest& wanted) {
+    const auto is_in_run = [&](Place place) {
+      return place != JsonItems<JsonView>::End() && (*place)["id"].equals(wanted.id);
+    };
+    if (auto second = place_; !is_in_run(++second)) return;
+    auto& shard = source.shard_of(wanted.id);
+    RevisionsRequest run{wanted.id, RevisionsRequest::Which::listed, {}, false, true, wanted.with_availability};
+    const auto tree = shard.revisions(run, source.budget()).tree;
+    std::uint64_t bytes = 0;
+    for (auto place = place_; bytes < kMostBytes && is_in_run(place); ++place, ++entries_covered_) {
+      source.budget().spend();
+      const auto revision = revision_in((*place)["rev"]);
+      const auto* node = revision ? tree.find(*revision) : nullptr;
+      if (node == nullptr || !node->leaf) continue;
+      bytes += node->size + kAncestorBytes * std::min<std::uint64_t>(revision->generation, tree.nodes().size());
+      run.listed.push_back(*revision);
+    }
+    for (auto& found : shard.revisions(run, source.budget()).found) {
+      auto revision = found.document.revision;
+      leaves_.emplace(std::move(revision), std::move(found));
+    }
+  }
+
+  Place place_;
+  /// The current one and those after it.
+  std::size_t entries_covered_ = 0;
+  std::map<Revision, FoundRevision> leaves_;
+};
+
+std::optional<Error> find_revisions(QuerySource& source, Entry& entry, LeavesAhead& ahead) {
   if (!entry.id) return Error::bad_request("document id missed");
   if (!entry.id.is_string()) return Error::invalid("illegal_docid", "Document id must be a string");
   auto wanted = entry.options.request_for(entry.id.as_string());
@@ -32,24 +92,28 @@ std::optional<Error> find_revisions(QuerySource& source, Entry& entry) {
   if (auto error = document_id_error(wanted.id, source.database().partitioned())) return error;
   wanted.which = entry.revision ? RevisionsRequest::Which::listed : RevisionsRequest::Which::leaves;
   if (entry.revision) {
-    auto parsed = entry.revision.is_string() ? Revision::try_parse(entry.revision.as_string()) : std::nullopt;
+    auto parsed = revision_in(entry.revision);
     if (!parsed) return Error::bad_request("Invalid rev format");
     wanted.listed.push_back(std::move(*parsed));
+    if (auto leaf = ahead.take(source, wanted)) {
+      entry.found.push_back(std::move(*leaf));
+      return std::nullopt;
+    }
   }
   entry.found = source.shard_of(wanted.id).revisions(wanted, source.budget()).found;
   if (entry.found.empty()) return Error::not_found("missing");
   return std::nullopt;
 }
 
-Entry read_entry(QuerySource& source, JsonView asked, const ReadOptions& options) {
+Entry read_entry(QuerySource& source, JsonView asked, const ReadOptions& options, LeavesAhead& ahead) {
   source.budget().spend();
   Entry entry{asked["id"], asked["rev"], options};
   for (const auto known : asked["atts_since"].elements()) {
-    auto parsed = known.is_string() ? Revision::try_parse(known.as_string()) : std::nullopt;
+    auto parsed = revision_in(known);
     if (parsed) entry.options.atts_since.push_back(std::move(*parsed));
     entry.options.attachments = true;
   }
-  entry.error = find_revisions(source, entry);
+  entry.error = find_revisions(source, entry, ahead);
   return entry;
 }
 
@@ -113,14 +177,16 @@ class BulkRevisions final : public ResultWriter {
 
  private:
   Entry read_next() {
+    ahead_.move_to(next_);
     const auto asked = *next_;
     ++next_;
-    return read_entry(source_, asked, options_);
+    return read_entry(source_, asked, options_, ahead_);
   }
 
   QuerySource& source_;
   JsonItems<JsonView> entries_;
-  JsonItems<JsonView>::Iterator next_;
+  Place next_;
+  LeavesAhead ahead_{next_};
   ReadOptions options_;
   std::string boundary_;
   bool started_ = false;

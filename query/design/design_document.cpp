@@ -145,8 +145,9 @@ Script DesignDocument::function(const std::string& path, std::string source, con
   return script;
 }
 
-void DesignDocument::check_scripts(Sandbox& sandbox) const {
+void DesignDocument::check_scripts(Sandbox& sandbox, Budget& budget) const {
   for (const auto& script : scripts) {
+    budget.check();
     if (const auto error = sandbox.compile_error(script)) {
       throw Error::invalid("compilation_error", "Compilation of " + script.label + " failed: " + *error);
     }

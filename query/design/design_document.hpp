@@ -38,7 +38,7 @@ struct DesignDocument {
   /// Runs no JavaScript. Throws `invalid_design_doc`.
   static DesignDocument parse(std::string id, std::string body, const DesignContext& context);
   /// Throws `compilation_error` unless every script is a function. It blocks.
-  void check_scripts(Sandbox& sandbox) const;
+  void check_scripts(Sandbox& sandbox, Budget& budget) const;
 
   /// One of its functions that is not an index's: `require` and `this` reach the whole design document.
   Script function(const std::string& path, std::string source, const DesignContext& context) const;

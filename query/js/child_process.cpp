@@ -41,6 +41,12 @@ std::vector<std::string> child_environment() {
   // The engine reads its options from here. One thread collects garbage, since other children want the other cores.
   std::vector<std::string> variables{"JSC_useJIT=0", "JSC_useConcurrentGC=0", "JSC_numberOfGCMarkers=1", "TZ=UTC"};
   if (const char* path = std::getenv("LD_LIBRARY_PATH")) variables.push_back(std::string("LD_LIBRARY_PATH=") + path);
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  // A confined thread cannot set a signal stack, freed memory counts against the child's limit, and the engine's own
+  // synchronisation is invisible.
+  variables.emplace_back("ASAN_OPTIONS=use_sigaltstack=0:quarantine_size_mb=4:detect_stack_use_after_return=0");
+  variables.emplace_back("TSAN_OPTIONS=report_bugs=0");
+#endif
   return variables;
 }
 

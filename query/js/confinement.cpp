@@ -56,7 +56,8 @@ void die_with_pipe(int descriptor) {
 }
 
 void limit_memory_for_engine_start() {
-  lower_limit(RLIMIT_DATA, kEngineStartBytes);
+  // A sanitizer has reserved terabytes by now.
+  lower_limit(RLIMIT_DATA, data_bytes() + kEngineStartBytes);
   // The engine aborts when it runs out of memory, which is routine here.
   lower_limit(RLIMIT_CORE, 0);
 }

@@ -167,3 +167,29 @@ describe('_bulk_get', () => {
     );
   });
 });
+
+test('_bulk_get answers a run of entries for one document as it would each alone', async () => {
+  const db = await server.createDatabase();
+  // Large enough to be read ahead in several steps.
+  const filler = 'x'.repeat(900_000);
+  const paths = [...'bcdef01'].map((leaf) => `a${leaf}`);
+  const docs = paths.map((path, n) =>
+    replicated('a', path, n === 2 ? { _deleted: true } : { filler }),
+  );
+  await server.post(`${db}/_bulk_docs`, {
+    docs: [...docs, replicated('b', 'ab')],
+    new_edits: false,
+  });
+  const entries = [
+    ...['ab', 'a', 'ab', '9', ...paths].map((path) => ({ id: 'a', rev: revOf(path) })),
+    { id: 'a', rev: 'malformed' },
+    { id: 'b', rev: revOf('ab') },
+    { id: 'a', rev: revOf('ac') },
+  ];
+  for (const query of [{}, { latest: true, revs: true, conflicts: true }]) {
+    const get = async (asked) =>
+      (await server.post(`${db}/_bulk_get`, { docs: asked }, query)).results;
+    const alone = await Promise.all(entries.map((entry) => get([entry])));
+    assert.deepEqual(await get(entries), alone.flat());
+  }
+});

@@ -3,54 +3,31 @@ import { once } from 'node:events';
 import http from 'node:http';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { cpuSeconds } from '../../scripts/lib/cpu.js';
 import { assertError, designDoc, padded, serverForFile, times } from './support/index.js';
+import { assertGoesIdle, laboriousQuery } from './support/load.js';
 
 const server = await serverForFile();
 const PARTITION_TIMEOUT = 'partitions/query_timeout_ms';
 const REQUEST_TIMEOUT = 'chttpd/request_timeout_ms';
 
-/** A query that needs 400 million regular expression matches, and finds nothing. */
-async function laboriousQuery() {
-  const words = times(1000, (n) => `w${n}`);
-  const db = await server.createDatabase(
-    { partitioned: true },
-    times(1000, (n) => ({ _id: `oak:${n}`, words })),
-  );
-  const selector = {
-    $or: times(400, (n) => ({ words: { $elemMatch: { $regex: `\\d[a-z]{${n + 1}}|x$` } } })),
-  };
-  return { db, body: { selector } };
-}
-
-/** Fails unless the server, with its children, soon uses next to no CPU. */
-async function assertGoesIdle() {
-  for (let attempt = 0; attempt < 4; attempt++) {
-    const before = cpuSeconds(server.run.child.pid);
-    await sleep(500);
-    if (cpuSeconds(server.run.child.pid) - before < 0.025) return;
-  }
-  assert.fail('The server went on working after it had answered');
-}
-
 test('a partition query that runs out of time is a 500, and its work stops', async () => {
-  const { db, body } = await laboriousQuery();
+  const { db, body } = await laboriousQuery(server);
   await server.withSetting(PARTITION_TIMEOUT, 200, async () => {
     assertError(
       await server.request('POST', `${db}/_partition/oak/_find`, { body }),
       500,
       'timeout',
     );
-    await assertGoesIdle();
+    await assertGoesIdle(server);
     assert.equal((await server.get(`${db}/_partition/oak/_all_docs`, { limit: 1 })).rows.length, 1);
   });
 });
 
 test('a global query that runs out of time is a 500, and its work stops', async () => {
-  const { db, body } = await laboriousQuery();
+  const { db, body } = await laboriousQuery(server);
   await server.withSetting(REQUEST_TIMEOUT, 500, async () => {
     assertError(await server.request('POST', `${db}/_find`, { body }), 500, 'timeout');
-    await assertGoesIdle();
+    await assertGoesIdle(server);
   });
 });
 
@@ -92,5 +69,16 @@ test('a stream that keeps sending rows is not cut', async () => {
       await sleep(chunk.length / 10_000);
     }
     assert.equal(JSON.parse(Buffer.concat(chunks)).rows.length, docs.length);
+  });
+});
+
+test("compiling a design document's functions counts", async () => {
+  const slow = 'for (const end = Date.now() + 100; Date.now() < end; );';
+  const filters = { ...times(2000, (n) => `${slow} function () { return ${n}; }`) };
+  const db = await server.createDatabase();
+  await server.withSetting(REQUEST_TIMEOUT, 300, async () => {
+    const reply = await server.request('PUT', `${db}/_design/d`, { body: { filters } });
+    assertError(reply, 500, 'timeout');
+    await assertGoesIdle(server);
   });
 });

@@ -6,6 +6,7 @@
 #include "model/error.hpp"
 #include "storage/data_folder.hpp"
 #include "storage/reader.hpp"
+#include "storage/records.hpp"
 #include "tests/support/temporary_folder.hpp"
 
 namespace sectional {
@@ -16,6 +17,13 @@ TEST_CASE("a data folder of a newer format is refused") {
   REQUIRE_NOTHROW(DataFolder(folder.path));
   std::ofstream(folder.path / "FORMAT") << kFormatVersion + 1;
   REQUIRE_THROWS_WITH(DataFolder(folder.path), Catch::Contains("newer than this build"));
+}
+
+TEST_CASE("a record whose attachment stubs are malformed is reported as damaged") {
+  const std::string stubs = GENERATE(R"({"f":{"revpos":1,"length":3}})", R"({"f":{}})", R"({\\"})");
+  DocumentRecord record{1, {}, R"({"_attachments":)" + stubs + "}"};
+  record.tree.merge({1, {"a"}}, false, 0);
+  REQUIRE_THROWS_AS(DocumentRecord::decode(record.encode()), Error);
 }
 
 TEST_CASE("a cursor whose snapshot is released goes on from its row, with newer data") {

@@ -54,6 +54,10 @@ export class Connection {
     this.#socket.end();
   }
 
+  close() {
+    this.#socket.destroy();
+  }
+
   abort() {
     this.#socket.resetAndDestroy();
   }
