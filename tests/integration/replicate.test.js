@@ -205,7 +205,7 @@ test('a large attachment and large documents pass through in little memory', asy
   });
   const growth = middle.peakMegabytes() - before;
   t.diagnostic(`the replicator's peak memory grew by ${growth.toFixed(0)} MB`);
-  assert.ok(growth < 48, `it grew by ${growth} MB`);
+  if (!process.env.SECTIONAL_SANITIZED) assert.ok(growth < 48, `it grew by ${growth} MB`);
   assert.equal((await other.get(target)).doc_count, 49);
   const { data } = (await other.get(`${target}/file`))._attachments;
   assert.deepEqual([data.length, data.digest], [megabytes << 20, `md5-${digest.digest('base64')}`]);

@@ -1,0 +1,140 @@
+// Below the limits, ten times the input must cost about ten times the server's CPU time.
+import { readdirSync, readFileSync } from 'node:fs';
+import { processTree } from '../../scripts/lib/cpu.js';
+import { designDoc, times } from '../integration/support/data.js';
+import { multipartRequest } from '../integration/support/multipart.js';
+import { Server } from '../integration/support/server.js';
+
+/** Sorting, and caches that the larger input outgrows, explain this much. A quadratic cost gives 100. */
+const MOST_RATIO = 25;
+const ROUNDS = 3;
+
+const server = new Server();
+const hash = (n) => n.toString(16).padStart(32, '0');
+const wide = (size) => Object.fromEntries(times(size, (n) => [`field${n}`, n]));
+const conflicts = (size) => times(size, (n) => ({ _id: 'a', _rev: `1-${hash(n)}` }));
+const history = (size) => ({ _id: 'a', _revisions: { start: size, ids: times(size, hash) } });
+const replicate = (db, docs) => server.post(`${db}/_bulk_docs`, { docs, new_edits: false });
+
+async function numbered(db, size) {
+  await server.save(db, [...times(size, (n) => ({ _id: `${n}`, k: n })), designDoc('d')]);
+  await server.get(`${db}/_design/d/_view/v`, { limit: 0 });
+}
+
+/** Each has the smaller size, what is measured, and perhaps what comes before. Both take a new database and the size. */
+const CASES = {
+  'write a wide object': [20_000, (db, size) => server.put(`${db}/a`, wide(size))],
+  'select by a wide selector': [
+    5000,
+    (db, size) =>
+      server.post(`${db}/_find`, { selector: wide(size), fields: Object.keys(wide(size)) }),
+    (db, size) => server.put(`${db}/a`, wide(size)),
+  ],
+  'write a batch': [
+    3000,
+    (db, size) =>
+      server.save(
+        db,
+        times(size, () => ({})),
+      ),
+  ],
+  '_all_docs by keys': [
+    2000,
+    (db, size) => server.post(`${db}/_all_docs`, { keys: times(size, String) }),
+    numbered,
+  ],
+  'view by keys': [
+    2000,
+    (db, size) => server.post(`${db}/_design/d/_view/v`, { keys: times(size, Number) }),
+    numbered,
+  ],
+  '_find by $in': [
+    2000,
+    (db, size) =>
+      server.post(`${db}/_find`, { selector: { k: { $in: times(size, Number) } }, limit: size }),
+    numbered,
+  ],
+  '_changes by doc_ids': [
+    2000,
+    (db, size) => server.post(`${db}/_changes?filter=_doc_ids`, { doc_ids: times(size, String) }),
+    numbered,
+  ],
+  'write conflicts': [2000, (db, size) => replicate(db, conflicts(size))],
+  ...Object.fromEntries(
+    Object.entries({
+      'read conflicts by open_revs': (db) =>
+        server.get(`${db}/a`, { open_revs: 'all', revs: true }),
+      'read conflicts by _bulk_get': (db, size) =>
+        server.post(`${db}/_bulk_get?revs=true&latest=true`, {
+          docs: conflicts(size).map((doc) => ({ id: doc._id, rev: doc._rev })),
+        }),
+      '_revs_diff against conflicts': (db, size) =>
+        server.post(`${db}/_revs_diff`, { a: conflicts(2 * size).map((doc) => doc._rev) }),
+      'refuse edits to conflicts': (db, size) =>
+        server.post(`${db}/_bulk_docs`, { docs: times(size, () => ({ _id: 'a' })) }),
+      'delete conflicts': (db, size) =>
+        server.save(
+          db,
+          conflicts(size).map((doc) => ({ ...doc, _deleted: true })),
+        ),
+    }).map(([name, run]) => [name, [500, run, (db, size) => replicate(db, conflicts(size))]]),
+  ),
+  'write a long history': [10_000, (db, size) => replicate(db, [history(size)])],
+  'read a long history': [
+    5000,
+    (db) => server.get(`${db}/a`, { revs: true, revs_info: true }),
+    async (db, size) => {
+      await server.put(`${db}/_revs_limit`, size);
+      await replicate(db, [history(size)]);
+    },
+  ],
+  'write many attachments': [
+    2000,
+    async (db, size) => {
+      const doc = { _attachments: { ...times(size, () => ({ follows: true })) } };
+      const reply = await server.request(
+        'PUT',
+        `${db}/a`,
+        multipartRequest(doc, times(size, String)),
+      );
+      if (reply.status !== 201) throw new Error(reply.text);
+    },
+  ],
+};
+
+/** The server's and its children's, from the scheduler: `cpuSeconds` counts in steps of 10 ms. */
+function cpuMilliseconds() {
+  const nanoseconds = processTree(server.run.child.pid).flatMap(({ pid }) =>
+    readdirSync(`/proc/${pid}/task`).map((task) =>
+      parseInt(readFileSync(`/proc/${pid}/task/${task}/schedstat`, 'utf8')),
+    ),
+  );
+  return nanoseconds.reduce((sum, part) => sum + part) / 1e6;
+}
+
+/** The least of a few rounds, since background work can only add. */
+async function cost(size, run, prepare) {
+  const costs = [];
+  while (costs.length < ROUNDS) {
+    const db = await server.createDatabase();
+    await prepare?.(db, size);
+    const before = cpuMilliseconds();
+    await run(db, size);
+    costs.push(cpuMilliseconds() - before);
+    await server.delete(db);
+  }
+  return Math.min(...costs);
+}
+
+await server.start();
+for (const [name, [size, run, prepare]] of Object.entries(CASES)) {
+  const small = await cost(size, run, prepare);
+  const large = await cost(10 * size, run, prepare);
+  const holds = large / small <= MOST_RATIO;
+  console.log(
+    `${holds ? 'ok    ' : 'FAILED'} ${name}: ${size} in ${small.toFixed(1)} ms, ` +
+      `${10 * size} in ${large.toFixed(1)} ms, ${(large / small).toFixed(1)} times`,
+  );
+  if (!holds) process.exitCode = 1;
+}
+await server.stop();
