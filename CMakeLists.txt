@@ -8,6 +8,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 option(BUILD_TESTING "Build the unit tests" ON)
+option(SECTIONAL_FUZZ "Link the fuzzer, which needs Clang" OFF)
+set(SECTIONAL_SANITIZERS "" CACHE STRING "What to pass to -fsanitize")
 
 include(cmake/Toolchain.cmake)
 
@@ -31,4 +33,7 @@ add_subdirectory(cli)
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(BUILD_TESTING OR SECTIONAL_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

@@ -6,6 +6,14 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-restrict)
 endif()
 
+if(SECTIONAL_SANITIZERS)
+  add_compile_options(-fsanitize=${SECTIONAL_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # This check makes system calls that the sandbox refuses.
+  add_compile_options(-fno-sanitize=vptr)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${SECTIONAL_SANITIZERS})
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # The base folder lets every checkout share one cache.

@@ -1,7 +1,7 @@
 find_package(Catch2 REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/tests/faults/")
+list(FILTER sources EXCLUDE REGEX "/tests/(faults|fuzz)/")
 add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE sectional_server Catch2::Catch2 ICU::uc ICU::i18n)
 # Catch2's macros are slow to optimise, and the code under test is in the libraries.

@@ -1,0 +1,149 @@
+// What comes from the disk: records, mutations, and a backup's frames and manifest.
+
+#include "cli/backup/manifest.hpp"
+#include "model/bytes.hpp"
+#include "model/crypto.hpp"
+#include "model/text.hpp"
+#include "query/index/summary_node.hpp"
+#include "query/index/view_row.hpp"
+#include "query/search/rows.hpp"
+#include "server/backup_frames.hpp"
+#include "storage/mutation_codec.hpp"
+#include "tests/fuzz/target.hpp"
+
+namespace sectional::fuzz {
+namespace {
+
+constexpr std::string_view kBody =
+    R"({"_attachments":{"f":{"content_type":"a/b","revpos":1,"digest":"md5-x","length":3,"stub":true}},"n":1})";
+
+/// Whatever is read is written in a form that reads back the same.
+template <class Record>
+Record round_trip(std::string_view stored) {
+  auto record = Record::decode(stored);
+  const auto encoded = record.encode();
+  require(reread([&] { return Record::decode(encoded).encode(); }) == encoded);
+  return record;
+}
+
+void document_records(std::string_view stored) {
+  const auto record = DocumentRecord::decode(stored);
+  for (const auto* leaf : record.tree.leaves()) require(!record.tree.path_to(*leaf).empty());
+  require(decode_winner("id", stored).body == record.body);
+  const auto encoded = record.encode();
+  require(reread([&] { return decode_winner("id", encoded); }).revision == record.tree.winner().revision);
+  require(DocumentRecord::decode(encoded).encode() == encoded);
+}
+
+/// The first byte picks the kind.
+void other_records(std::string_view input) {
+  ByteReader reader(input);
+  const auto kind = reader.byte();
+  auto stored = reader.rest();
+  std::vector<std::uint32_t> positions;
+  std::vector<search::DocumentValue> values;
+  if (kind == 'b') round_trip<RevisionBody>(stored);
+  if (kind == 'c') round_trip<Counters>(stored);
+  if (kind == 'l') round_trip<LocalRecord>(stored);
+  if (kind == 's') round_trip<SummaryNode>(stored);
+  if (kind == 'f') round_trip<search::FieldTotals>(stored);
+  if (kind == 'p') search::Posting::decode(stored).read_positions(positions);
+  if (kind == 'd') search::DocumentValue::decode_all(stored, values);
+  if (kind == 'v') ViewRow::decode(stored);
+  while (kind == 't' && !stored.empty()) Tally::take(stored);
+}
+
+void mutations(std::string_view input) {
+  const auto encoded = encode_mutation(decode_mutation(input));
+  require(reread([&] { return encode_mutation(decode_mutation(encoded)); }) == encoded);
+}
+
+void backup_frames(std::string_view input) {
+  FrameCutter at_once;
+  const auto frames = at_once.take(input);
+  FrameCutter in_pieces;
+  std::string joined;
+  for (std::size_t at = 0; at < input.size(); at += 5) joined += in_pieces.take(input.substr(at, 5));
+  require(joined == frames && in_pieces.ended_well() == at_once.ended_well());
+  require(!at_once.ended_well() || frames == input);
+  for (ByteReader reader(frames); !reader.done();) {
+    const auto frame = reread([&] { return reader.bytes(reader.fixed64()); });
+    if (!frame.empty()) decode_mutation(frame);
+  }
+}
+
+/// A whole manifest, or what its checksum covers, which then gets a valid one.
+void backup_manifests(std::string_view input) {
+  auto text = std::string(input);
+  if (!input.starts_with(R"({"format")")) {
+    const auto backup = checked_json(input);
+    text = R"({"format":1,"sha256":")" + to_hex(sha256({backup})) + R"(","backup":)" + backup + "}";
+  }
+  const auto manifest = Manifest::parse(text);
+  require(reread([&] { return Manifest::parse(manifest.text()); }).text() == manifest.text());
+  for (const auto& file : manifest.files) require(file.name().find('/') == std::string::npos);
+}
+
+std::vector<std::string> document_seeds() {
+  DocumentRecord record{5, {}, std::string(kBody)};
+  record.tree.merge({1, {"ab"}}, false, 1);
+  const auto alone = record.encode();
+  record.tree.merge({3, {"cd", "x", "ab"}}, false, 2);
+  record.tree.merge({2, {"ef", "ab"}}, true, 0);
+  return {alone, record.encode()};
+}
+
+std::vector<std::string> record_seeds() {
+  std::string tallies = "t";
+  Tally{"id", true}.append_to(tallies);
+  std::string values = "d";
+  search::DocumentValue{search::DocumentValue::Kind::text, "field", "text"}.append_to(values);
+  const std::vector<std::uint32_t> positions{1, 5};
+  return {"b" + RevisionBody{true, "{}"}.encode(),
+          "c" + Counters{1, 2, 3, 4, 5, 6, 7, {1, 1, 1}}.encode(),
+          "l" + LocalRecord{3, "{}"}.encode(),
+          "s" + SummaryNode{1, 4, {{"a", 30, "1", 2}, {"b", 40, "2", 3}}}.encode(),
+          "f" + search::FieldTotals{2, 9}.encode(),
+          "p" + search::Posting::encode(7, 2, positions),
+          "v" + ViewRow{"id", JsonView("[1]"), JsonView("2")}.encode("key").value,
+          values,
+          tallies};
+}
+
+std::vector<std::string> mutation_seeds() {
+  const NewBlob blob{"md5-x", {"name", 3}, "abc"};
+  const auto partition = PartitionKey::parse("oak");
+  return {encode_mutation(RevisionMutation{"oak:1", {2, {"b", "a"}}, false, "{}", 9, 1000, {blob}}),
+          encode_mutation(PurgeMutation{"oak:1", {2, "b"}, 10}),
+          encode_mutation(LocalMutation{partition, "_local/a", LocalRecord{1, "{}"}}),
+          encode_mutation(UploadChunk{"name", 1, "bytes"}),
+          encode_mutation(AddBlob{"oak:1", blob}),
+          encode_mutation(AddOldBody{"oak:1", {1, "a"}, {false, "{}"}}),
+          encode_mutation(CountPurges{partition, 1, 2, 3})};
+}
+
+std::vector<std::string> frame_seeds() {
+  std::string frames;
+  for (const auto& mutation : mutation_seeds()) put_frame(frames, mutation);
+  put_frame(frames, {});
+  return {frames};
+}
+
+std::vector<std::string> manifest_seeds() {
+  const auto text = Manifest{"db", "1", true, 2, "{}", "1000", "1000", {{{0, 9}, 8, "ab"}, {{10, 99}, 8, "cd"}}}.text();
+  return {text, std::string(JsonView(checked_json(text))["backup"].text())};
+}
+
+}  // namespace
+
+FuzzTargets stored_targets() {
+  return {
+      {"documents", document_records, document_seeds()},
+      {"records", other_records, record_seeds()},
+      {"mutations", mutations, mutation_seeds()},
+      {"backup-frames", backup_frames, frame_seeds()},
+      {"backup-manifest", backup_manifests, manifest_seeds()},
+  };
+}
+
+}  // namespace sectional::fuzz
