@@ -88,9 +88,9 @@ StoredIndex::StoredIndex(std::shared_ptr<const ShardStore> store, std::shared_pt
     // What the store does not know of yet has not been acknowledged.
     const bool is_behind = !state.has_reached(std::min(fresh_to, store_->last_sequence()));
     // An index that cannot be written will not catch up, so the query works out the missing rows itself.
-    if (is_behind && (!built_ || store_->engine().is_writable())) throw IndexBehind{index};
+    if (is_behind && store_->engine().is_writable()) throw IndexBehind{index};
     if (is_behind || (built_ && counters.last_batch > state.whole_at)) {
-      auto pending = compute_pending_rows(shard_, *definition_, scope, state.checkpoint);
+      auto pending = compute_pending_rows(shard_, *definition_, scope, built_ ? state.checkpoint : 0);
       if (!pending) throw IndexBehind{index};
       pending_ = std::move(*pending);
     } else {
@@ -119,7 +119,7 @@ std::optional<std::string> StoredIndex::get(std::string_view key) {
 }
 
 Summary StoredIndex::summarise(const KeyRange& range, bool with_reduction) {
-  if (!built_ || range.empty()) return {};
+  if (range.empty()) return {};
   Accumulator sum(with_reduction ? definition_->reducer() : nullptr, shard_.reader().budget());
   auto rest = range;
   for (auto row = pending_.lower_bound(range.begin); row != pending_.end() && range.contains(row->first); ++row) {
@@ -132,7 +132,7 @@ Summary StoredIndex::summarise(const KeyRange& range, bool with_reduction) {
 }
 
 void StoredIndex::summarise_stored(const KeyRange& range, Accumulator& sum) {
-  if (range.empty()) return;
+  if (!built_ || range.empty()) return;
   const auto scan = [&](const KeyRange& part) {
     for (edges_.seek(part); edges_.next();) sum.add_row(edges_.key(), sum.reduces() ? edges_.value() : "");
   };

@@ -70,6 +70,17 @@ test('a disk that fills at the first write after a start recovers too', async (t
   assert.equal((await writing(server, db, 'a')).status, 201);
 });
 
+test('on a full disk, a query does without an index that has stored nothing', async (t) => {
+  const server = await faultyServerForTest(t);
+  const db = await server.createDatabase({ partitioned: true, q: 2 }, [DESIGN]);
+  await server.save(db, TREES);
+  await server.order('fill-after', 0);
+  assert.equal(await sumOf(server, db), 20);
+  const query = { reduce: false, start_key: 'y' };
+  const { total_rows, offset, rows } = await server.get(`${db}/_design/d/_view/v`, query);
+  assert.deepEqual([total_rows, offset, idsOf({ rows })], [5, 3, ['oak:3', 'oak:4']]);
+});
+
 test('a server stops cleanly on a full disk', async (t) => {
   const server = await faultyServerForTest(t);
   const db = await treesOn(server);
