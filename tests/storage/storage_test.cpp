@@ -58,9 +58,9 @@ TEST_CASE("batches that erase a range among their puts commit side by side") {
       for (int round = 100; round < 200; ++round) {
         Batch batch(engine);
         const auto key = [&](int of_round, char last) { return name + std::to_string(of_round) + last; };
-        batch.put(Family::indexes, key(round, 'm'), "");
-        batch.erase_range(Family::indexes, {key(round - 1, 'a'), key(round - 1, 'z')});
-        batch.put(Family::indexes, key(round, 'n'), "");
+        batch.put(Family::history, key(round, 'm'), "");
+        batch.erase_range(Family::history, {key(round - 1, 'a'), key(round - 1, 'z')});
+        batch.put(Family::history, key(round, 'n'), "");
         batch.commit(Durability::synced);
       }
     });
@@ -69,7 +69,7 @@ TEST_CASE("batches that erase a range among their puts commit side by side") {
 
   auto budget = Budget::unlimited();
   Reader reader(engine, budget);
-  Cursor cursor(reader, Family::indexes, "a");
+  Cursor cursor(reader, Family::history, "a");
   std::string left;
   for (cursor.seek(KeyRange::all()); cursor.next();) left += cursor.key();
   REQUIRE(left == "199m199n");
