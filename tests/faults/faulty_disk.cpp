@@ -30,6 +30,7 @@ IOStatus no_space(const std::string& name) {
 std::string kind_of(const std::string& name) {
   const fs::path path(name);
   const auto text = path.filename().string();
+  if (text.starts_with("LOG")) return "LOG";
   return path.has_extension() ? path.extension().string().substr(1) : text.substr(0, text.find('-'));
 }
 
@@ -89,9 +90,10 @@ class FaultyDisk::Folder final : public rocksdb::FSDirectory {
   FaultyDisk& disk_;
 };
 
-void FaultyDisk::cut_power_after(std::uint64_t calls, std::uint64_t seed) {
+void FaultyDisk::cut_power_after(std::uint64_t calls, std::uint64_t seed, Counted counted) {
   const std::lock_guard lock(mutex_);
   calls_left_ = calls;
+  counted_ = counted;
   random_.seed(seed);
 }
 
@@ -123,7 +125,8 @@ void FaultyDisk::ignore_log_syncs() {
 
 std::unique_lock<std::mutex> FaultyDisk::begin(const char* call, const std::string& name) {
   std::unique_lock lock(mutex_);
-  if (calls_left_ && (*calls_left_)-- == 0) cut_power(call + (' ' + kind_of(name)));
+  const bool counts = counted_ == Counted::all_files || kind_of(name) != "log";
+  if (counts && calls_left_ && (*calls_left_)-- == 0) cut_power(call + (' ' + kind_of(name)));
   return lock;
 }
 

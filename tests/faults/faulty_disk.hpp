@@ -16,10 +16,13 @@ namespace sectional {
 /// been synced; it syncs nothing itself. Any thread may call it.
 class FaultyDisk final : public rocksdb::FileSystemWrapper {
  public:
+  /// Logs take most calls, so a cut that is meant for a flush or a compaction leaves them out.
+  enum class Counted { all_files, all_but_logs };
+
   FaultyDisk() : FileSystemWrapper(FileSystem::Default()) {}
 
   /// In place of the next change but `calls`, leaves the files as a power cut could, and ends the process.
-  void cut_power_after(std::uint64_t calls, std::uint64_t seed);
+  void cut_power_after(std::uint64_t calls, std::uint64_t seed, Counted counted);
   [[noreturn]] void cut_power_now(std::uint64_t seed);
   /// Writes and new files fail once they have taken this much more. Until then, the disk reports plenty of room.
   void fill_after(std::optional<std::uint64_t> bytes);
@@ -67,6 +70,7 @@ class FaultyDisk final : public rocksdb::FileSystemWrapper {
   /// For each change of a name since the folder was last synced, what undoes it.
   std::vector<std::function<void()>> undo_;
   std::optional<std::uint64_t> calls_left_;
+  Counted counted_ = Counted::all_files;
   std::optional<std::uint64_t> room_;
   std::optional<std::uint64_t> reported_free_;
   std::optional<std::pair<std::string, bool>> failing_sync_;

@@ -32,7 +32,9 @@ void obey(FaultyDisk& disk, const std::string& order) {
   const auto number = [&] { return std::stoull(next()); };
   if (const auto verb = next(); verb == "cut-after") {
     const auto calls = number();
-    disk.cut_power_after(calls, number());
+    const auto seed = number();
+    using enum FaultyDisk::Counted;
+    disk.cut_power_after(calls, seed, next() == "not-logs" ? all_but_logs : all_files);
   } else if (verb == "cut-now") {
     disk.cut_power_now(number());
   } else if (verb == "fill-after") {

@@ -13,7 +13,7 @@ import { GUEST, HOST, OWNER, Writer } from './writer.js';
 
 /**
  * What a cut is aimed at: the `change` that is sent once the cut is set, one to make `before` that,
- * and about how many `calls` to the disk the work takes.
+ * about how many `calls` to the disk the work takes, and whether the database must be one writer's `alone`.
  */
 const AIMS = {
   write: { change: 'bulk', calls: 4 },
@@ -21,7 +21,8 @@ const AIMS = {
   upload: { change: 'attachLarge', calls: 8 },
   indexing: { change: 'design', calls: 12 },
   purge: { change: 'purge', calls: 4 },
-  compaction: { before: 'attachLarge', change: 'compact', calls: 70 },
+  compaction: { before: 'attachLarge', change: 'compact', calls: 8 },
+  'compaction of files': { before: 'attachLarge', change: 'compact', calls: 60, only: 'not-logs' },
   resharding: { change: 'reshard', calls: 30 },
   restore: { before: 'attachLarge', change: 'restoreOverItself', calls: 6, alone: true },
   deletion: { change: 'drop', calls: 3, alone: true },
@@ -107,7 +108,7 @@ class PowerHistory {
     this.#count('cuts');
   }
 
-  async #cutDuring({ before, change, calls, alone }) {
+  async #cutDuring({ before, change, calls, only = '', alone }) {
     const { server, random } = this;
     const main =
       alone || (change !== 'atomicBatch' && random.chance(0.3)) ? this.writers[2] : this.writers[0];
@@ -131,7 +132,7 @@ class PowerHistory {
       if (change === 'reshard') await finishResharding(server, main.db);
       busy = !isQuiet;
       if (isQuiet) await Promise.allSettled(others);
-      await server.order('cut-after', cutAfter, seed);
+      await server.order('cut-after', cutAfter, seed, only);
       await main.change(server, change);
       await this.#follow(main.db, change);
       await Promise.race([sleep(grace), server.run.exited]);
@@ -181,7 +182,7 @@ class PowerHistory {
     const someKinds = (count) =>
       Array.from({ length: count }, () => random.pick(Object.keys(GUEST)));
     const [host] = this.writers;
-    await host.change(server, random.pick(['put', 'compact', 'reshard']));
+    await host.change(server, random.pick(['put', 'compact', 'reshard', 'design']));
     if (host.db.job) host.db.job.certain = false;
     await server.order(
       'fill-after',
@@ -193,7 +194,7 @@ class PowerHistory {
     await this.#verify();
     if (random.chance(0.8)) {
       await server.order('make-room');
-      await server.order('cut-after', random.int(0, 120), this.#seed());
+      await server.order('cut-after', random.int(0, 50), this.#seed(), 'not-logs');
       const writes = this.writers.map(async (writer) => {
         for (const kind of someKinds(4)) await writer.change(server, kind);
       });
