@@ -42,9 +42,11 @@ std::vector<std::string> child_environment() {
   std::vector<std::string> variables{"JSC_useJIT=0", "JSC_useConcurrentGC=0", "JSC_numberOfGCMarkers=1", "TZ=UTC"};
   if (const char* path = std::getenv("LD_LIBRARY_PATH")) variables.push_back(std::string("LD_LIBRARY_PATH=") + path);
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-  // A confined thread cannot set a signal stack, freed memory counts against the child's limit, and the engine's own
-  // synchronisation is invisible.
-  variables.emplace_back("ASAN_OPTIONS=use_sigaltstack=0:quarantine_size_mb=4:detect_stack_use_after_return=0");
+  // The engine crashes when it runs out of memory, a confined process cannot symbolise a report, freed memory counts
+  // against its limit, and the engine's own synchronisation is invisible.
+  variables.emplace_back(
+      "ASAN_OPTIONS=handle_segv=0:handle_sigbus=0:symbolize=0:use_sigaltstack=0:quarantine_size_mb=4:detect_stack_use_"
+      "after_return=0");
   variables.emplace_back("TSAN_OPTIONS=report_bugs=0");
 #endif
   return variables;

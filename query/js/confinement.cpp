@@ -102,6 +102,10 @@ void restrict_system_calls(int channel) {
   for (const int call : {SCMP_SYS(read), SCMP_SYS(write)}) {
     allow(call, {{0, SCMP_CMP_EQ, static_cast<scmp_datum_t>(channel), 0}});
   }
+#if defined(__SANITIZE_ADDRESS__)
+  // ASan asks for the signal stack at every throw and exit.
+  allow(SCMP_SYS(sigaltstack));
+#endif
   // No new code.
   for (const int call : {SCMP_SYS(mmap), SCMP_SYS(mprotect)}) allow(call, {{2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0}});
   // The collector starts threads and pauses them with signals. A filter cannot read the flags of `clone3`, and on

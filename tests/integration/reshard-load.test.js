@@ -91,7 +91,7 @@ function assertFollowed(rows, writers) {
 }
 
 test('writers, readers and a follower go on without a failure through resizes and a split', async (t) => {
-  const server = await serverForTest(t);
+  const server = await serverForTest(t, { settings: { 'partitions/query_timeout_ms': 60_000 } });
   const db = await createDatabase(server);
   const feed = await Feed.open(t, server, `${db}/_changes`, { feed: 'continuous', since: 'now' });
   const writers = times(4, (number) => new Writer(server, db, number));

@@ -74,10 +74,10 @@ test('a stream that keeps sending rows is not cut', async () => {
 
 test("compiling a design document's functions counts", async () => {
   const slow = 'for (const end = Date.now() + 100; Date.now() < end; );';
-  const filters = { ...times(2000, (n) => `${slow} function () { return ${n}; }`) };
+  const views = { ...times(2000, (n) => ({ map: `${slow} function () { emit(${n}); }` })) };
   const db = await server.createDatabase();
   await server.withSetting(REQUEST_TIMEOUT, 300, async () => {
-    const reply = await server.request('PUT', `${db}/_design/d`, { body: { filters } });
+    const reply = await server.request('PUT', `${db}/_design/d`, { body: { views } });
     assertError(reply, 500, 'timeout');
     await assertGoesIdle(server);
   });
