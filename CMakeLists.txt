@@ -30,6 +30,9 @@ add_subdirectory(server)
 add_subdirectory(http)
 add_subdirectory(cli)
 
+add_executable(bench_floor EXCLUDE_FROM_ALL scripts/benchmark/floor.cpp)
+target_link_libraries(bench_floor PRIVATE Threads::Threads)
+
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

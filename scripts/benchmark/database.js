@@ -5,7 +5,6 @@ import { Refusal } from './target.js';
 
 export const BATCH_SIZE = 500;
 export const BATCH_CONNECTIONS = 4;
-const SHARDS = 8;
 const BUILD_LIMIT_MS = 30 * 60_000;
 
 /** Each is also the name of its design document. @typedef {'global' | 'partitioned' | 'mango'} Index */
@@ -26,7 +25,8 @@ export class Database {
    * @param {import('./target.js').Target} target
    * @param {number} size the number of readings, a whole number of partitions
    */
-  constructor(target, size) {
+  constructor(target, size, shards = 8) {
+    this.shards = shards;
     this.target = target;
     this.size = size;
     this.partitions = size / READINGS_A_PARTITION;
@@ -43,7 +43,7 @@ export class Database {
   }
 
   async load() {
-    await this.send('PUT', `?partitioned=true&q=${SHARDS}`);
+    await this.send('PUT', `?partitioned=true&q=${this.shards}`);
     const batches = arrivals(this.size, BATCH_SIZE);
     const write = async () => {
       for (const docs of batches) await this.send('POST', '/_bulk_docs', { docs });
@@ -52,11 +52,12 @@ export class Database {
     assert.equal(await this.documentCount(), this.size);
 
     const byRange = new Map();
-    for (let index = 0; index < this.partitions && byRange.size < SHARDS; index++) {
+    for (let index = 0; index < this.partitions && byRange.size < this.shards; index++) {
       const key = partitionKey(index);
       byRange.set((await this.send('GET', `/_shards/${key}:any`)).range, key);
     }
     this.#partitionOfEachShard = [...byRange.values()];
+    return this;
   }
 
   /** @returns {Promise<number>} */
@@ -92,6 +93,23 @@ export class Database {
       assert.equal(await untilAnswered(count), READINGS_A_PARTITION);
     };
     await Promise.all(this.#partitionOfEachShard.map(awaitShard));
+  }
+
+  /** Builds every index, compacts it all, and resolves to the bytes that CouchDB would report. */
+  async compact() {
+    /** @type {Index[]} */
+    const indexes = ['global', 'partitioned', 'mango'];
+    for (const index of indexes) await this.build(index);
+    const info = async (/** @type {string} */ index) =>
+      (await this.send('GET', `/_design/${index}/_info`)).view_index;
+    await this.send('POST', '/_compact', {});
+    for (const index of indexes) await this.send('POST', `/_compact/${index}`, {});
+    for (;;) {
+      await this.target.settle();
+      const parts = await Promise.all([this.send('GET', ''), ...indexes.map(info)]);
+      if (parts.some((part) => part.compact_running)) continue;
+      return parts.reduce((bytes, part) => bytes + part.sizes.file, 0);
+    }
   }
 
   async dropIndexes() {

@@ -1,10 +1,10 @@
 -- Makes wrk send prepared requests in a loop and check every answer.
 -- Arguments: the file of requests, each ended by a NUL; the placeholder that stands for a serial
--- number in them; a marker; and the number of times that a right answer holds the marker.
+-- number in them; a marker; the number of times that a right answer holds the marker; and the first
+-- serial number.
 
 local requests = {}
-local serial = 0
-local serial_format, marker, occurrences
+local serial, serial_format, marker, occurrences
 
 -- Global, so that done() can read them from the thread.
 wrong, first_wrong = 0, ""
@@ -26,7 +26,7 @@ function init(args)
   for n = 1, #texts - 1 do requests[n] = split(texts[n], args[2]) end
   -- A serial number is as long as its placeholder, so that Content-Length stays right.
   serial_format = "%0" .. #args[2] .. "d"
-  marker, occurrences = args[3], tonumber(args[4])
+  marker, occurrences, serial = args[3], tonumber(args[4]), tonumber(args[5])
 end
 
 function request()
@@ -60,7 +60,7 @@ end
 function done(summary, latency)
   local errors = summary.errors
   io.stderr:write(worker:get("first_wrong"))
-  io.write(('{"requests":%d,"microseconds":%d,"p50":%d,"p99":%d,"failures":%d}\n'):format(
-    summary.requests, summary.duration, latency:percentile(50), latency:percentile(99),
+  io.write(('{"requests":%d,"microseconds":%d,"p50":%d,"p99":%d,"max":%d,"failures":%d}\n'):format(
+    summary.requests, summary.duration, latency:percentile(50), latency:percentile(99), latency.max,
     worker:get("wrong") + errors.connect + errors.read + errors.write + errors.timeout))
 end

@@ -1,5 +1,4 @@
 import { availableParallelism, cpus, totalmem } from 'node:os';
-import { GROWTH } from './workloads.js';
 
 /** @typedef {import('./measure.js').Result} Result */
 
@@ -40,34 +39,19 @@ export function conditions(size, seconds) {
  * @param {Result[]} [peers]
  */
 export function workloadTable(workloads, ours, peers) {
-  const header = ['Workload', 'A second', 'p50, ms', 'p99, ms', 'CPU, µs'];
+  const header = ['Workload', 'A second', 'p50, ms', 'p99, ms', 'CPU, µs', 'Floor, µs'];
   if (peers) header.push('CouchDB, a second', 'Ratio', 'Goal');
   const rows = workloads.map(({ title, goal }, n) => {
-    const { rate, p50, p99, cpu } = ours[n];
-    const figures = [rate, p50 / 1000, p99 / 1000, cpu];
+    const { rate, p50, p99, cpu, floor = NaN } = ours[n];
+    const figures = [rate, p50 / 1000, p99 / 1000, cpu, floor];
     if (peers) figures.push(peers[n].rate, rate / peers[n].rate, goal);
     return [title, ...figures.map(figure)];
   });
   return table(header, rows);
 }
 
-/**
- * @param {number} size
- * @param {Result[]} small
- * @param {Result[]} large
- */
-export function growthTable(size, small, large) {
-  const latencies = [size, size * GROWTH.factor].map((rows) => `p50 at ${figure(rows)}, ms`);
-  const rows = GROWTH.workloads.map(({ title }, n) => {
-    const [before, after] = [small[n], large[n]];
-    const figures = [
-      before.p50 / 1000,
-      after.p50 / 1000,
-      after.p50 / before.p50,
-      GROWTH.limit,
-      after.cpu / before.cpu,
-    ];
-    return [title, ...figures.map(figure)];
-  });
-  return table(['Growth', ...latencies, 'Ratio', 'Goal, at most', 'CPU ratio'], rows);
+/** @param {import('./bench.js').Figure[]} figures */
+export function figureTable(figures) {
+  const rows = figures.map(([title, value, goal = '']) => [title, figure(value), goal]);
+  return table(['What', 'Measured', 'Goal'], rows);
 }

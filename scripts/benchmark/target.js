@@ -1,12 +1,13 @@
 import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { cpuSeconds } from '../lib/cpu.js';
 
 /** @typedef {{method: string, path: string, body?: unknown}} Request */
 
-const SETTLE_LIMIT_MS = 120_000;
+const SETTLE_LIMIT_MS = 300_000;
 
 /** A server's refusal. `code` is the `error` member of its answer. */
 export class Refusal extends Error {
@@ -62,6 +63,15 @@ export class Target {
     return this.pid === undefined ? NaN : cpuSeconds(this.pid);
   }
 
+  /**
+   * The server's resident memory in MB: `VmRSS` now, or `VmHWM` at its peak.
+   * @param {'VmRSS' | 'VmHWM'} field
+   */
+  residentMb(field) {
+    const status = readFileSync(`/proc/${this.pid}/status`, 'utf8');
+    return (Number(new RegExp(`${field}:\\s+(\\d+) kB`).exec(status)?.[1]) * 1024) / 1e6;
+  }
+
   /** Waits for background work, such as compaction, to end, so that the next workload starts clean. */
   async settle() {
     const deadline = Date.now() + SETTLE_LIMIT_MS;
@@ -82,16 +92,36 @@ export class Target {
 }
 
 /**
- * Starts Sectional with its default settings on a free port.
+ * Starts Sectional on a free port, with its default settings but for those given.
  * @param {string} binary
  * @param {string} dataFolder
+ * @param {string[]} [settings] each as `section.key=value`
  */
-export async function startSectional(binary, dataFolder) {
+export function startSectional(binary, dataFolder, settings = []) {
+  const overrides = settings.flatMap((setting) => ['--set', setting]);
+  return startServer('Sectional', binary, [
+    'serve',
+    '--data',
+    dataFolder,
+    '--port',
+    '0',
+    ...overrides,
+  ]);
+}
+
+/**
+ * Starts a program that prints where it listens.
+ * @param {string} name
+ * @param {string} binary
+ * @param {string[]} args
+ */
+export async function startServer(name, binary, args) {
   const password = randomBytes(12).toString('hex');
-  const child = spawn(binary, ['serve', '--data', dataFolder, '--port', '0'], {
+  const child = spawn(binary, args, {
     env: { ...process.env, COUCHDB_USER: 'bench', COUCHDB_PASSWORD: password },
     stdio: ['ignore', 'ignore', 'pipe'],
   });
+  process.setMaxListeners(0);
   process.on('exit', () => child.kill('SIGKILL'));
   const closed = once(child, 'close');
 
@@ -102,10 +132,10 @@ export async function startSectional(binary, dataFolder) {
       const match = /listening on http:\/\/(\S+)\s/.exec(log);
       if (match) resolve(match[1]);
     });
-    closed.then(() => reject(new Error(`Sectional did not start:\n${log}`)), reject);
+    closed.then(() => reject(new Error(`${name} did not start:\n${log}`)), reject);
   });
   return {
-    target: new Target('Sectional', `http://bench:${password}@${address}`, child.pid),
+    target: new Target(name, `http://bench:${password}@${address}`, child.pid),
     async stop() {
       child.kill();
       await closed;

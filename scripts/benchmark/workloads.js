@@ -7,6 +7,7 @@ import * as queries from './queries.js';
  * @property {string} name for --only
  * @property {string} title
  * @property {number} goal the least rate, as a multiple of CouchDB's
+ * @property {boolean} [writes]
  * @property {import('./measure.js').Measurement} measure
  */
 
@@ -59,28 +60,12 @@ export const WORKLOADS = [
     goal: 15,
     measure: querying(queries.globalReduce),
   },
-  { name: 'write', title: 'Write a document', goal: 30, measure: writing(1) },
+  { name: 'write', title: 'Write a document', goal: 30, writes: true, measure: writing(1) },
   {
     name: 'bulk',
     title: `Bulk write by ${BATCH_SIZE}, documents`,
     goal: 15,
+    writes: true,
     measure: writing(BATCH_SIZE),
   },
 ];
-
-/** Queries whose latency may grow by at most `limit` times when the rows grow by `factor`. */
-export const GROWTH = {
-  name: 'growth',
-  factor: 10,
-  limit: 2,
-  workloads: [
-    {
-      title: 'Global `_all_docs`, 20 rows from a random key',
-      measure: querying(queries.globalAllDocs),
-    },
-    {
-      title: 'Global reduce from a random key to the end',
-      measure: querying(queries.globalReduce),
-    },
-  ],
-};

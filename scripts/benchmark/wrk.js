@@ -3,8 +3,10 @@ import { writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 
-/** In a request, this becomes a number that no other request of the run has. */
-export const SERIAL = '__serial__';
+/** In a request, this becomes a number that no other request has. */
+export const SERIAL = '____serial____';
+const SERIALS_A_RUN = 1e9;
+let runs = 0;
 
 const SCRIPT = fileURLToPath(new URL('replay.lua', import.meta.url));
 
@@ -15,6 +17,7 @@ const SCRIPT = fileURLToPath(new URL('replay.lua', import.meta.url));
  * @property {string} file from `writeRequests`
  * @property {number} connections
  * @property {number} seconds
+ * @property {AbortSignal} [until] ends the run early
  * @property {[string, number]} expect a text, and how many times a right answer holds it
  */
 
@@ -40,16 +43,19 @@ export function writeRequests(file, target, requests) {
  * Runs wrk with one thread. Rejects if any answer was wrong. Times are in microseconds.
  * @param {Target} target
  * @param {Load} load
- * @returns {Promise<{requests: number, microseconds: number, p50: number, p99: number}>}
+ * @returns {Promise<{requests: number, microseconds: number, p50: number, p99: number, max: number}>}
  */
 export async function runWrk(
   target,
-  { file, connections, seconds, expect: [marker, occurrences] },
+  { file, connections, seconds, until, expect: [marker, occurrences] },
 ) {
-  const { stdout, stderr } = await promisify(execFile)('wrk', [
+  const running = promisify(execFile)('wrk', [
     ...['--threads=1', `--connections=${connections}`, `--duration=${seconds}s`, '--timeout=60s'],
     ...[`--script=${SCRIPT}`, target.origin, '--', file, SERIAL, marker, String(occurrences)],
+    String(++runs * SERIALS_A_RUN),
   ]);
+  until?.addEventListener('abort', () => running.child.kill('SIGINT'));
+  const { stdout, stderr } = await running;
   const result = JSON.parse(stdout.slice(stdout.lastIndexOf('{')));
   if (result.failures > 0 || result.requests === 0) {
     throw new Error(

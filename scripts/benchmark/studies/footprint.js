@@ -2,19 +2,15 @@
 import assert from 'node:assert/strict';
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import http from 'node:http';
-import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { figure, table } from './report.js';
-import { startSectional } from './target.js';
+import { figure } from '../report.js';
 
 /**
- * @typedef {import('./target.js').Target} Target
- * @typedef {[title: string, value: number]} Figure
- * @typedef {{name: string, measure: (target: Target, seconds: number) => Promise<Figure[]>}} Footprint
+ * @typedef {import('../target.js').Target} Target
+ * @typedef {(target: Target, seconds: number) => Promise<import('../bench.js').Figure[]>} Footprint
  */
 
 const FEEDS = 5000;
@@ -22,16 +18,6 @@ const OPENED_AT_ONCE = 100;
 const WRITES = 5000;
 const MIB = 2 ** 20;
 const ATTACHMENT_MIB = 1024;
-
-/**
- * The server's resident memory in MB: `VmRSS` now, or `VmHWM` at its peak.
- * @param {Target} target
- * @param {'VmRSS' | 'VmHWM'} field
- */
-function residentMb({ pid }, field) {
-  const status = readFileSync(`/proc/${pid}/status`, 'utf8');
-  return (Number(new RegExp(`${field}:\\s+(\\d+) kB`).exec(status)?.[1]) * 1024) / 1e6;
-}
 
 /**
  * Sends a request on a connection of its own, and resolves at the head of a successful answer.
@@ -90,7 +76,7 @@ async function cpuOfWrite(target, key) {
   return ((target.cpuSeconds() - before) * 1e6) / WRITES;
 }
 
-/** @type {Footprint['measure']} */
+/** @type {Footprint} */
 async function measureFeeds(target, seconds) {
   await target.send({ method: 'PUT', path: '/feeds?partitioned=true' });
   await cpuOfWrite(target, 'warm-up');
@@ -98,12 +84,12 @@ async function measureFeeds(target, seconds) {
 
   /** @type {Feed[]} */
   const feeds = [];
-  const beforeFeeds = residentMb(target, 'VmRSS');
+  const beforeFeeds = target.residentMb('VmRSS');
   while (feeds.length < FEEDS) {
     const keys = Array.from({ length: OPENED_AT_ONCE }, (_, n) => `user${feeds.length + n}`);
     feeds.push(...(await Promise.all(keys.map((key) => Feed.open(target, key)))));
   }
-  const withFeeds = residentMb(target, 'VmRSS');
+  const withFeeds = target.residentMb('VmRSS');
   const cpuBefore = target.cpuSeconds();
   await sleep(seconds * 1000);
   const idleCpu = (target.cpuSeconds() - cpuBefore) / seconds;
@@ -118,7 +104,7 @@ async function measureFeeds(target, seconds) {
   }
   const many = `${figure(FEEDS)} idle feeds`;
   return [
-    [`Memory that ${many} add, MB`, withFeeds - beforeFeeds],
+    [`Memory that ${many} add, MB`, withFeeds - beforeFeeds, 'under 200'],
     [`Memory of the server with them, MB`, withFeeds],
     [`CPU with ${many}, % of a core`, idleCpu * 100],
     ['CPU for a write with no feeds, µs', writeAlone],
@@ -126,10 +112,13 @@ async function measureFeeds(target, seconds) {
   ];
 }
 
-/** @type {Footprint['measure']} */
+/**
+ * @param {Target} target
+ * @returns {ReturnType<Footprint>}
+ */
 async function measureAttachment(target) {
   await target.send({ method: 'PUT', path: '/files' });
-  const before = residentMb(target, 'VmRSS');
+  const before = target.residentMb('VmRSS');
   const [sent, received] = [createHash('md5'), createHash('md5')];
   function* pieces() {
     for (let n = 0; n < ATTACHMENT_MIB; n++) {
@@ -139,41 +128,24 @@ async function measureAttachment(target) {
     }
   }
   (await open(target, 'PUT', '/files/large/bytes', pieces())).resume();
-  const afterUpload = residentMb(target, 'VmHWM');
+  const afterUpload = target.residentMb('VmHWM');
   for await (const piece of await open(target, 'GET', '/files/large/bytes')) received.update(piece);
   assert.equal(received.digest('hex'), sent.digest('hex'), 'the attachment came back changed');
   return [
     ['Memory of the server before an attachment of 1 GiB, MB', before],
     ['Its peak by the end of the upload, MB', afterUpload],
-    ['Its peak by the end of the download, MB', residentMb(target, 'VmHWM')],
+    ['Its peak by the end of the download, MB', target.residentMb('VmHWM')],
   ];
 }
 
-/** @type {Footprint[]} */
+/** @type {import('../bench.js').Study[]} */
 export const FOOTPRINTS = [
-  { name: 'feeds', measure: measureFeeds },
-  { name: 'attachment', measure: measureAttachment },
+  {
+    name: 'feeds',
+    measure: (bench) => bench.withServer((target) => measureFeeds(target, bench.seconds)),
+  },
+  {
+    name: 'attachment',
+    measure: (bench) => bench.withServer((target) => measureAttachment(target)),
+  },
 ];
-
-/**
- * Measures each on a new server, whose data goes under `scratch`.
- * @param {Footprint[]} footprints
- * @param {string} scratch
- * @param {number} seconds
- */
-export async function footprintTable(footprints, scratch, seconds) {
-  const rows = [];
-  for (const { name, measure } of footprints) {
-    console.error(`Sectional: ${name}`);
-    const data = mkdtempSync(join(scratch, 'data-'));
-    const server = await startSectional(process.env.SECTIONAL_BIN ?? 'build/sectional', data);
-    try {
-      const figures = await measure(server.target, seconds);
-      rows.push(...figures.map(([title, value]) => [title, figure(value)]));
-    } finally {
-      await server.stop();
-      rmSync(data, { recursive: true });
-    }
-  }
-  return table(['Footprint', 'Sectional'], rows);
-}

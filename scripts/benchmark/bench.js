@@ -1,0 +1,95 @@
+import { existsSync, mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { Database } from './database.js';
+import { figure } from './report.js';
+import { startSectional } from './target.js';
+
+/**
+ * @typedef {import('./target.js').Target} Target
+ * @typedef {[title: string, value: number, goal?: string]} Figure
+ * @typedef {object} Study what is measured on Sectional alone, beside the workloads
+ * @property {string} name for --only
+ * @property {boolean} [quick] whether --quick has it
+ * @property {(bench: Bench) => Promise<Figure[]>} measure
+ */
+
+/** One run's conditions, and its servers. */
+export class Bench {
+  #binary = process.env.SECTIONAL_BIN ?? 'build/sectional';
+  #scratch = mkdtempSync(join(tmpdir(), 'sectional-bench-'));
+  /** CouchDB's rates, by the workload's name. @type {Map<string, number>} */
+  peerRates = new Map();
+
+  /**
+   * @param {number} size the number of documents that the workloads start with
+   * @param {number} seconds
+   */
+  constructor(size, seconds) {
+    this.size = size;
+    this.seconds = seconds;
+    const floor = join(dirname(this.#binary), 'bench_floor');
+    this.floor = existsSync(floor) ? floor : undefined;
+    process.on('exit', () =>
+      rmSync(this.#scratch, { recursive: true, force: true, maxRetries: 3 }),
+    );
+  }
+
+  /**
+   * Loads that run side by side need names of their own.
+   * @returns {import('./measure.js').Options}
+   */
+  options(name = 'requests') {
+    return { seconds: this.seconds, requestFile: join(this.#scratch, name) };
+  }
+
+  /**
+   * Runs `use` on a new server, so that nothing pays for clearing up after something else.
+   * @template T
+   * @param {(target: Target, bytesOnDisk: () => number) => Promise<T>} use
+   * @param {string[]} [settings]
+   */
+  async withServer(use, settings) {
+    const data = mkdtempSync(join(this.#scratch, 'data-'));
+    const { target, stop } = await startSectional(this.#binary, data, settings);
+    try {
+      return await use(target, () => bytesIn(data));
+    } finally {
+      await stop();
+      rmSync(data, { recursive: true });
+    }
+  }
+}
+
+/**
+ * @param {string} path
+ * @returns {number}
+ */
+function bytesIn(path) {
+  const status = statSync(path, { throwIfNoEntry: false });
+  if (!status?.isDirectory()) return status?.size ?? 0;
+  return readdirSync(path).reduce((bytes, name) => bytes + bytesIn(join(path, name)), 0);
+}
+
+/**
+ * @param {Target} target
+ * @param {number} size
+ * @param {number} [shards]
+ */
+export function loadDatabase(target, size, shards) {
+  console.error(`${target.name}: loading ${figure(size)} documents`);
+  return new Database(target, size, shards).load();
+}
+
+/**
+ * The milliseconds that an action takes.
+ * @param {() => Promise<unknown>} action
+ */
+export async function timed(action) {
+  const started = performance.now();
+  await action();
+  return performance.now() - started;
+}
+
+/** @param {number[]} values */
+export const median = (values) => [...values].sort((a, b) => a - b)[Math.floor(values.length / 2)];
