@@ -16,7 +16,7 @@ namespace {
 
 class BackupWriter final : public ResultWriter {
  public:
-  BackupWriter(QuerySource& source, HashRange range) : source_(source), range_(range) {
+  BackupWriter(QuerySource& source, HashRange range, SnapshotKind kind) : source_(source), range_(range), kind_(kind) {
     source.budget().require_blocking();
     source.insist_on_moment();
     next_shard_ = layout().number_of(range.first);
@@ -33,7 +33,7 @@ class BackupWriter final : public ResultWriter {
       return false;
     }
     const auto shard = next_shard_++;
-    snapshot_ = layout().shards[shard]->snapshot(layout().places[shard].range, SnapshotKind::backup, source_.budget());
+    snapshot_ = layout().shards[shard]->snapshot(layout().places[shard].range, kind_, source_.budget());
     return true;
   }
 
@@ -42,6 +42,7 @@ class BackupWriter final : public ResultWriter {
 
   QuerySource& source_;
   HashRange range_;
+  SnapshotKind kind_;
   std::size_t next_shard_ = 0;
   std::unique_ptr<MutationStream> snapshot_;
 };
@@ -146,8 +147,8 @@ class Restoration {
 
 }  // namespace
 
-std::unique_ptr<ResultWriter> open_backup(QuerySource& source, HashRange range) {
-  return std::make_unique<BackupWriter>(source, range);
+std::unique_ptr<ResultWriter> open_backup(QuerySource& source, HashRange range, SnapshotKind kind) {
+  return std::make_unique<BackupWriter>(source, range, kind);
 }
 
 void restore_frames(Database& database, std::string_view frames, Budget& budget) {

@@ -7,8 +7,8 @@
 
 namespace sectional {
 
-/// Writes as frames every leaf, attachment and local document whose routing hash is in the range, all as of one moment.
-std::unique_ptr<ResultWriter> open_backup(QuerySource& source, HashRange range);
+/// Writes as frames what has its routing hash in the range, all as of one moment.
+std::unique_ptr<ResultWriter> open_backup(QuerySource& source, HashRange range, SnapshotKind kind);
 
 /// Stores whole frames, given in the order of their backup, under new sequences. Neither validation functions nor the
 /// size limits apply. Throws `bad_request` for malformed ones, before it stores any. It blocks.

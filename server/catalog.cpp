@@ -61,7 +61,8 @@ std::vector<std::shared_ptr<Database>> Catalog::list(const KeyRange& names) cons
   return found;
 }
 
-void Catalog::create(const std::string& name, bool partitioned, std::uint64_t shards) {
+void Catalog::create(const std::string& name, bool partitioned, std::uint64_t shards,
+                     std::optional<bool> global_by_default) {
   const auto& settings = services_.settings;
   check_database_name(name);
   if (partitioned && name.starts_with('_')) throw Error::bad_request("Cannot partition a system database");
@@ -73,7 +74,7 @@ void Catalog::create(const std::string& name, bool partitioned, std::uint64_t sh
                 "The database could not be created, the file already exists.");
   }
   const DatabaseRecord draft{name, random_uuid(), std::time(nullptr), partitioned,
-                             partitioned && !settings.default_index_scope.is("global")};
+                             partitioned && !global_by_default.value_or(settings.default_index_scope.is("global"))};
   auto database = std::make_shared<Database>(store_.create(draft, static_cast<std::uint32_t>(shards)), services_, true);
   add(std::move(database), DatabaseEvents::Kind::created);
 }

@@ -2,8 +2,8 @@
 
 #include <map>
 #include <memory>
-#include <shared_mutex>
 
+#include "server/async/read_mostly_mutex.hpp"
 #include "server/async/thread_pool.hpp"
 #include "server/database.hpp"
 #include "server/database_events.hpp"
@@ -27,7 +27,8 @@ class Catalog {
   std::vector<std::shared_ptr<Database>> list(const KeyRange& names = {}) const;
 
   /// Throws for an illegal or taken name, and for too many shards.
-  void create(const std::string& name, bool partitioned, std::uint64_t shards);
+  void create(const std::string& name, bool partitioned, std::uint64_t shards,
+              std::optional<bool> global_by_default = {});
   /// Throws `not_found`.
   void drop(std::string_view name);
   /// These three throw `not_found` if the database has been deleted, even if another has its name now.
@@ -55,7 +56,7 @@ class Catalog {
   DatabaseEvents events_;
   std::mutex change_mutex_;
   std::map<std::string, ChangeSignal::Subscription> subscriptions_;
-  mutable std::shared_mutex mutex_;
+  mutable ReadMostlyMutex mutex_;
   std::map<std::string, std::shared_ptr<Database>, std::less<>> databases_;
 };
 

@@ -104,6 +104,8 @@ std::vector<Verdict> judge_batch(ShardWriter& shard, WriteRequest& request) {
   std::vector<Verdict> verdicts;
   std::vector<std::int64_t> growths;
   for (auto& edit : request.edits) {
+    // It was validated against what is stored, and not against the edits before it.
+    if (edit.validated_against == known_ancestor(shard.tree(edit.id), edit)) edit.validated_against.reset();
     auto& tree = trees.try_emplace(edit.id, shard.tree(edit.id)).first->second;
     auto* mutation = revision_of(verdicts.emplace_back(judge_revision(shard, tree, request, edit)));
     growths.push_back(mutation != nullptr ? merge_into(tree, *mutation) : 0);

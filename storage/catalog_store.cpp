@@ -147,9 +147,9 @@ std::vector<SavedJob> CatalogStore::jobs(const std::string& key_prefix) const {
   });
 }
 
-void CatalogStore::save_job(const SavedJob& job) {
+void CatalogStore::save_jobs(const std::vector<SavedJob>& jobs) {
   Batch batch(engine_);
-  batch.put(Family::catalog, kJobs + job.key, job.json);
+  for (const auto& job : jobs) batch.put(Family::catalog, kJobs + job.key, job.json);
   batch.commit(Durability::synced);
 }
 

@@ -72,7 +72,8 @@ class CatalogStore {
   // The rest may run beside other changes.
 
   std::vector<SavedJob> jobs(const std::string& key_prefix) const;
-  void save_job(const SavedJob& job);
+  void save_job(const SavedJob& job) { save_jobs({job}); }
+  void save_jobs(const std::vector<SavedJob>& jobs);
   void erase_job(const std::string& key);
   /// Erases a dropped shard's data and its mark.
   void reclaim(ShardId shard);

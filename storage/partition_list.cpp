@@ -8,9 +8,9 @@
 namespace sectional {
 namespace {
 
-constexpr std::size_t kRemembered = 256;
-/// A shard with fewer partitions is read whole every time.
-constexpr std::uint64_t kFewestToRemember = 4 * kRemembered;
+/// More are ranked than were asked for, so that some may shrink before all must be read again.
+constexpr std::size_t kSpareRows = 24;
+constexpr std::size_t kMostRemembered = 256;
 /// Following a change costs about as much as scanning this many counters.
 constexpr std::uint64_t kChangeCost = 16;
 
@@ -82,17 +82,16 @@ struct PartitionLister::Leaders {
     return leaders;
   }
 
-  /// A purge leaves no change to follow.
-  bool can_follow_to(const Counters& now) const {
-    return now.purges == totals.purges && now.last_sequence >= totals.last_sequence &&
-           (now.last_sequence - totals.last_sequence) * kChangeCost < now.partitions.known;
-  }
-
-  void follow_to(ShardReader& shard, const Counters& now) {
+  /// False, with nothing changed, if a scan is cheaper or needed. A purge leaves no change to follow.
+  bool follow_to(ShardReader& shard, const Counters& now) {
+    if (now.purges != totals.purges || now.last_sequence < totals.last_sequence) return false;
     std::set<std::string> changed;
+    std::uint64_t cost = 0;
     Cursor cursor(shard.reader(), Family::changes, keys::changes(shard.shard(), Scope()));
     for (cursor.seek({keys::sequence(totals.last_sequence + 1), {}}); cursor.next();) {
-      if (const auto partition = PartitionKey::of_document(cursor.value())) changed.insert(partition->text());
+      const auto partition = PartitionKey::of_document(cursor.value());
+      cost += partition && changed.insert(partition->text()).second ? kChangeCost : 1;
+      if (cost > now.partitions.known) return false;
     }
     for (auto* ranking : {&by_bytes, &by_documents}) {
       std::erase_if(ranking->rows, [&](const PartitionRow& row) { return changed.contains(row.key); });
@@ -100,6 +99,7 @@ struct PartitionLister::Leaders {
     for (const auto& key : changed) offer(key, shard.counters(PartitionKey::parse(key)));
     settle();
     totals = now;
+    return true;
   }
 
   const Ranking& in(PartitionOrder order) const { return order == PartitionOrder::bytes ? by_bytes : by_documents; }
@@ -131,17 +131,13 @@ std::vector<PartitionRow> PartitionLister::list(ShardReader& shard, const Partit
   std::unique_lock lock(mutex_);
   const auto known = leaders_;
   lock.unlock();
-  std::shared_ptr<Leaders> leaders;
-  if (known && known->can_follow_to(totals)) {
-    leaders = std::make_shared<Leaders>(*known);
-    leaders->follow_to(shard, totals);
-  }
-  if (!leaders || !leaders->in(request.order).has_first(request.limit)) {
-    leaders = std::make_shared<Leaders>(Leaders::scan(shard, totals, std::max(request.limit, kRemembered)));
+  auto leaders = known ? std::make_shared<Leaders>(*known) : nullptr;
+  if (!leaders || !leaders->follow_to(shard, totals) || !leaders->in(request.order).has_first(request.limit)) {
+    leaders = std::make_shared<Leaders>(Leaders::scan(shard, totals, request.limit + kSpareRows));
   }
   rows = leaders->in(request.order).rows;
   if (rows.size() > request.limit) rows.resize(request.limit);
-  if (request.limit <= kRemembered && totals.partitions.known >= kFewestToRemember) {
+  if (leaders->by_bytes.limit <= kMostRemembered && totals.partitions.known >= 4 * leaders->by_bytes.limit) {
     lock.lock();
     leaders_ = std::move(leaders);
   }

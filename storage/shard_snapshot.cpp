@@ -9,21 +9,25 @@
 namespace sectional {
 namespace {
 
-class Snapshot final : public MutationStream {
+class SnapshotStream final : public MutationStream {
  public:
-  Snapshot(std::shared_ptr<const ShardStore> store, HashRange range, SnapshotKind kind, Budget& budget)
+  SnapshotStream(std::shared_ptr<const ShardStore> store, HashRange range, SnapshotKind kind, Budget& budget)
       : store_(std::move(store)), shard_(*store_, budget), blobs_(shard_.reader(), store_->id()) {
     const auto id = store_->id();
     const auto totals = shard_.counters(Scope());
     other_purges_ = {Scope(), range.first, totals.purges, totals.last_sequence};
-    parts_ = {{Family::attachments, blobs_.key(BlobStore::kBlobs), &Snapshot::take_blob},
-              {Family::documents, keys::documents(id), &Snapshot::take_document},
-              {Family::documents, keys::local_documents(id), &Snapshot::take_local},
-              {Family::attachments, blobs_.key(BlobStore::kMarks), &Snapshot::take_mark}};
-    if (kind == SnapshotKind::backup) return;
-    parts_.push_back({Family::attachments, blobs_.key(BlobStore::kUploads), &Snapshot::take_upload});
-    parts_.push_back({Family::history, keys::shard(id), &Snapshot::take_old_body});
-    if (totals.purges > 0) parts_.push_back({Family::changes, keys::counters(id, Scope()), &Snapshot::take_purges});
+    parts_ = {{Family::attachments, blobs_.key(BlobStore::kBlobs), &SnapshotStream::take_blob},
+              {Family::documents, keys::documents(id), &SnapshotStream::take_document},
+              {Family::documents, keys::local_documents(id), &SnapshotStream::take_local},
+              {Family::attachments, blobs_.key(BlobStore::kMarks), &SnapshotStream::take_mark}};
+    const auto is_local = [](const Part& part) { return part.take == &SnapshotStream::take_local; };
+    if (kind == SnapshotKind::documents) std::erase_if(parts_, is_local);
+    if (kind == SnapshotKind::local_documents) std::erase_if(parts_, std::not_fn(is_local));
+    if (kind != SnapshotKind::replica) return;
+    parts_.push_back({Family::attachments, blobs_.key(BlobStore::kUploads), &SnapshotStream::take_upload});
+    parts_.push_back({Family::history, keys::shard(id), &SnapshotStream::take_old_body});
+    if (totals.purges > 0)
+      parts_.push_back({Family::changes, keys::counters(id, Scope()), &SnapshotStream::take_purges});
   }
 
   std::optional<Mutation> next() override {
@@ -45,7 +49,7 @@ class Snapshot final : public MutationStream {
   struct Part {
     Family family;
     std::string prefix;
-    void (Snapshot::*take)(std::string_view key, std::string_view value);
+    void (SnapshotStream::*take)(std::string_view key, std::string_view value);
   };
 
   bool take_row() {
@@ -150,7 +154,7 @@ class Log final : public LogStream {
 
 std::unique_ptr<MutationStream> read_snapshot(std::shared_ptr<const ShardStore> store, HashRange range,
                                               SnapshotKind kind, Budget& budget) {
-  return std::make_unique<Snapshot>(std::move(store), range, kind, budget);
+  return std::make_unique<SnapshotStream>(std::move(store), range, kind, budget);
 }
 
 std::unique_ptr<LogStream> read_log(std::shared_ptr<const ShardStore> store, std::uint64_t after, Budget& budget) {

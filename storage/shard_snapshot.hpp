@@ -13,6 +13,9 @@ namespace sectional {
 enum class SnapshotKind {
   /// Every leaf, attachment and local document.
   backup,
+  /// These two are the halves of a backup.
+  documents,
+  local_documents,
   /// Also what the mutations of the log may rely on or a client may miss: unfinished uploads, old revisions' bodies
   /// and the counts of purges.
   replica,

@@ -27,13 +27,15 @@ struct WantedShard {
 Manifest describe(Remote& remote, const std::string& name) {
   const auto text = remote.json("GET", "");
   const JsonView info(text);
-  return {name,
-          info["instance_start_time"].is_string() ? info["instance_start_time"].as_string() : "",
-          info["props"]["partitioned"].is_true(),
-          static_cast<std::uint64_t>(info["cluster"]["q"].as_integer().value_or(1)),
-          remote.json("GET", "/_security"),
-          remote.json("GET", "/_revs_limit"),
-          remote.json("GET", "/_purged_infos_limit")};
+  Manifest manifest{name,
+                    info["instance_start_time"].is_string() ? info["instance_start_time"].as_string() : "",
+                    info["props"]["partitioned"].is_true(),
+                    static_cast<std::uint64_t>(info["cluster"]["q"].as_integer().value_or(1)),
+                    remote.json("GET", "/_security"),
+                    remote.json("GET", "/_revs_limit"),
+                    remote.json("GET", "/_purged_infos_limit")};
+  manifest.global_by_default = info["default_index_scope"].equals("global");
+  return manifest;
 }
 
 std::vector<WantedShard> list_shards(Remote& remote, const std::optional<std::string>& only) {
@@ -54,10 +56,10 @@ std::vector<WantedShard> list_shards(Remote& remote, const std::optional<std::st
   return shards;
 }
 
-/// The files that the folder has already. Only single shards of the same database may join them.
-std::vector<BackupFile> files_to_keep(const BackupOptions& options, const Manifest& current, HashRange added) {
+/// The backup that the folder has already. Only single shards of the same database may join it.
+std::optional<Manifest> earlier_backup(const BackupOptions& options, const Manifest& current, HashRange added) {
   const fs::path folder(options.folder);
-  if (!fs::exists(folder) || (fs::is_directory(folder) && fs::is_empty(folder))) return {};
+  if (!fs::exists(folder) || (fs::is_directory(folder) && fs::is_empty(folder))) return std::nullopt;
   if (!options.range || !fs::exists(folder / Manifest::kFileName)) {
     throw Error::bad_request(options.folder + " is not an empty folder. A backup never replaces anything.");
   }
@@ -68,20 +70,22 @@ std::vector<BackupFile> files_to_keep(const BackupOptions& options, const Manife
   for (const auto& file : earlier.files) {
     if (file.range.overlaps(added)) throw Error::bad_request(options.folder + " has " + file.name() + " already.");
   }
-  return std::move(earlier.files);
+  return earlier;
 }
 
-BackupFile download(Remote& remote, HashRange range, const fs::path& path,
+BackupFile download(Remote& remote, BackupFile file, const fs::path& folder,
                     const std::function<void(std::size_t)>& on_progress) {
+  const auto path = folder / file.name();
   // The file is its owner's alone from the start.
   replace_file(path, {});
   std::ofstream out(path, std::ios::binary);
   const auto check_written = [&] {
     if (!out) throw std::system_error(errno, std::generic_category(), "Cannot write " + path.string());
   };
-  BackupFile file{range};
   DigestStream digest(Digest::sha256);
-  HttpRequest request{.method = "GET", .target = "/_backup?range=" + range.text()};
+  HttpRequest request{
+      .method = "GET",
+      .target = fmt::format("/_backup?range={}&part={}", file.range.text(), file.is_local ? "local" : "documents")};
   request.download = [&](std::string_view bytes) {
     out << bytes;
     check_written();
@@ -103,7 +107,8 @@ int back_up(const BackupOptions& options) {
   Remote remote(options.url, options.database);
   const auto shards = list_shards(remote, options.range);
   auto manifest = describe(remote, options.database);
-  manifest.files = files_to_keep(options, manifest, shards.front().range);
+  const auto earlier = earlier_backup(options, manifest, shards.front().range);
+  if (earlier) manifest.files = earlier->files;
   const fs::path folder(options.folder);
   fs::create_directories(folder);
 
@@ -112,15 +117,16 @@ int back_up(const BackupOptions& options) {
   ProgressBar progress("Backing up", expected);
   std::uint64_t received = 0;
   const auto advance = [&](std::size_t bytes) { progress.set(std::min(received += bytes, expected)); };
-  const auto path_of = [&](const WantedShard& shard) { return folder / BackupFile{shard.range}.name(); };
   try {
-    for (const auto& shard : shards) manifest.files.push_back(download(remote, shard.range, path_of(shard), advance));
+    manifest.local = earlier ? earlier->local : download(remote, manifest.local, folder, advance);
+    for (const auto& shard : shards) manifest.files.push_back(download(remote, {shard.range}, folder, advance));
     if (describe(remote, options.database).instance != manifest.instance) {
       throw Error::bad_request("The database was deleted and made anew during the backup.");
     }
   } catch (const std::exception&) {
     std::error_code ignored;
-    for (const auto& shard : shards) fs::remove(path_of(shard), ignored);
+    for (const auto& shard : shards) fs::remove(folder / BackupFile{shard.range}.name(), ignored);
+    if (!earlier) fs::remove(folder / manifest.local.name(), ignored);
     throw;
   }
   std::ranges::sort(manifest.files, {}, [](const BackupFile& file) { return file.range.first; });

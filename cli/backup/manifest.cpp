@@ -57,7 +57,8 @@ std::string Manifest::text() const {
     json.begin_object().member("range", file.range.text()).member("bytes", file.bytes);
     json.member("sha256", file.sha256).end_object();
   }
-  json.end_array().end_object();
+  json.end_array().key("local").begin_object().member("bytes", local.bytes).member("sha256", local.sha256).end_object();
+  json.member("global_by_default", global_by_default).end_object();
 
   std::string whole;
   JsonWriter outer(whole);
@@ -88,6 +89,9 @@ Manifest Manifest::parse(std::string_view text) {
     manifest.files.push_back({range.value(), count_in(file, "bytes"), text_in(file, "sha256")});
   }
   expect(!manifest.files.empty(), "it lists no files.");
+  manifest.local.bytes = count_in(backup["local"], "bytes");
+  manifest.local.sha256 = text_in(backup["local"], "sha256");
+  manifest.global_by_default = backup["global_by_default"].is_true();
   return manifest;
 }
 

@@ -15,8 +15,10 @@ struct BackupFile {
   std::uint64_t bytes = 0;
   /// In hexadecimal.
   std::string sha256;
+  /// Whether it has the local documents, or all others.
+  bool is_local = false;
 
-  std::string name() const { return range.text() + ".shard"; }
+  std::string name() const { return is_local ? "local.shard" : range.text() + ".shard"; }
 };
 
 /// What a backup's folder holds. It is written last, so a folder without it is no backup.
@@ -34,6 +36,10 @@ struct Manifest {
   std::string purged_infos_limit;
   /// In the order of their ranges, which do not overlap.
   std::vector<BackupFile> files;
+  /// It is taken first and restored last, so that no replication's checkpoint is ahead of the documents.
+  BackupFile local{HashRange::all(), 0, "", true};
+  /// Of a design document that names none.
+  bool global_by_default = false;
 
   bool covers_all_hashes() const;
 

@@ -41,11 +41,13 @@ void read_checked(const fs::path& folder, const BackupFile& file, const std::fun
 /// Calls `use` with all the backup's frames, some whole ones at a time.
 void read_frames(const fs::path& folder, const Manifest& manifest, const std::string& label,
                  const std::function<void(std::string_view)>& use) {
+  auto files = manifest.files;
+  files.push_back(manifest.local);
   std::uint64_t total = 0;
-  for (const auto& file : manifest.files) total += file.bytes;
+  for (const auto& file : files) total += file.bytes;
   ProgressBar progress(label, total);
   std::uint64_t done = 0;
-  for (const auto& file : manifest.files) {
+  for (const auto& file : files) {
     FrameCutter cutter;
     read_checked(folder, file, [&](std::string_view piece) {
       if (const auto frames = cutter.take(piece); !frames.empty()) use(frames);
@@ -70,6 +72,9 @@ bool check_target(Remote& remote, const Manifest& manifest, const RestoreOptions
   if (info["props"]["partitioned"].is_true() != manifest.partitioned) {
     throw refusal(manifest.partitioned ? "is not partitioned, and the backup is."
                                        : "is partitioned, and the backup is not.");
+  }
+  if (info["default_index_scope"].equals("global") != manifest.global_by_default) {
+    throw refusal("gives design documents another default scope than the backup's. Delete it first.");
   }
   const auto shards = static_cast<std::uint64_t>(info["cluster"]["q"].as_integer().value_or(0));
   if (options.shards.value_or(shards) != shards) {
@@ -98,8 +103,9 @@ int restore(const RestoreOptions& options) {
 
   // Checking may have taken long.
   if (!check_target(remote, manifest, options)) {
-    remote.json("PUT",
-                fmt::format("?partitioned={}&q={}", manifest.partitioned, options.shards.value_or(manifest.shards)));
+    remote.json("PUT", fmt::format("?partitioned={}&q={}&default_index_scope={}", manifest.partitioned,
+                                   options.shards.value_or(manifest.shards),
+                                   manifest.global_by_default ? "global" : "partitioned"));
   }
   try {
     fill(remote, manifest, options.folder);
@@ -112,7 +118,11 @@ int restore(const RestoreOptions& options) {
   const auto count = [&](JsonView number) { return static_cast<std::uint64_t>(number.as_integer().value_or(0)); };
   print_line(fmt::format("Restored {} to {}, in {}.", count_text(count(JsonView(info)["doc_count"]), "document"),
                          remote.label(), count_text(count(JsonView(info)["cluster"]["q"]), "shard")));
-  if (!manifest.covers_all_hashes()) print_message("The backup has only some of its database's shards.");
+  if (!manifest.covers_all_hashes()) {
+    print_message(
+        "The backup has only some of its database's shards. A replication into it would skip the other shards' "
+        "documents, unless you delete its checkpoint from _local_docs.");
+  }
   return 0;
 }
 

@@ -9,7 +9,12 @@ Task<Response> backup(Request& request) {
   const auto text = request.options().text({"range"});
   const auto range = text ? HashRange::parse(*text) : HashRange::all();
   if (!range) throw Error::bad_request("`range` must be like 00000000-1fffffff.");
-  const OpenQuery open = [&](QuerySource& source) { return open_backup(source, *range); };
+  auto kind = SnapshotKind::backup;
+  if (const auto part = request.options().text({"part"})) {
+    if (part != "documents" && part != "local") throw Error::bad_request("`part` must be `documents` or `local`.");
+    kind = part == "local" ? SnapshotKind::local_documents : SnapshotKind::documents;
+  }
+  const OpenQuery open = [&](QuerySource& source) { return open_backup(source, *range, kind); };
   auto response = co_await respond_with_query(request, open, "");
   response.content_type = "application/octet-stream";
   co_return response;

@@ -35,6 +35,9 @@ void put_database_info(JsonWriter& json, const Database& database, Node& node, B
   put_counters(json, counters, std::max(file_bytes, counters.active_bytes));
   json.key("props").raw(database.partitioned() ? R"({"partitioned":true})" : "{}");
   if (database.partitioned()) put_partitioned_indexes(json, database);
+  if (database.partitioned() && !database.design_context().partitioned_by_default) {
+    json.member("default_index_scope", "global");
+  }
   json.member("instance_start_time", std::to_string(database.created()));
   json.member("disk_format_version", kFormatVersion).member("compact_running", compacting);
   json.key("cluster").begin_object().member("q", database.shards().size()).raw(R"("n":1,"w":1,"r":1)").end_object();

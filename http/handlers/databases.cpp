@@ -23,10 +23,16 @@ Task<Response> create_database(Request& request) {
   const auto options = request.options();
   const auto partitioned = options.text({"partitioned"}).value_or("false");
   if (partitioned != "true" && partitioned != "false") throw Error::bad_request("Invalid `partitioned` parameter");
+  const auto scope = options.text({"default_index_scope"});
+  if (scope && scope != "global" && scope != "partitioned") {
+    throw Error::bad_request("`default_index_scope` must be `global` or `partitioned`.");
+  }
+  const auto global_by_default = scope ? std::optional(scope == "global") : std::nullopt;
   const auto q = options.text({"q"});
   const auto count = q ? parse_integer<std::uint64_t>(*q).value_or(0) : request.settings.default_q();
-  co_await request.call.offload(
-      [&](Budget& /*budget*/) { request.node.catalog().create(name, partitioned == "true", count); });
+  co_await request.call.offload([&](Budget& /*budget*/) {
+    request.node.catalog().create(name, partitioned == "true", count, global_by_default);
+  });
   auto response = Response::ok(201);
   response.add_header("Location", request.url("/" + percent_encode(name)));
   co_return response;

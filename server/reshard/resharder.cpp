@@ -144,14 +144,16 @@ std::vector<ReshardJob> Resharder::add(const Database& database, const std::vect
     throw Error(ErrorKind::conflict, "conflict", "The job " + other.id + " already changes these shards.");
   }
   forget_old_jobs();
-  wake_.notify_one();
   std::vector<ReshardJob> added;
+  std::vector<SavedJob> saved;
   for (const auto source : sources) {
-    ReshardJob job{new_job_id(), database.name(), database.uuid(), database.created(), source, count};
-    job.enter(JobState::waiting);
-    store_.save_job(job.saved());
-    added.push_back(jobs_.emplace_back(std::move(job)));
+    added.push_back({new_job_id(), database.name(), database.uuid(), database.created(), source, count});
+    added.back().enter(JobState::waiting);
+    saved.push_back(added.back().saved());
   }
+  store_.save_jobs(saved);
+  jobs_.insert(jobs_.end(), added.begin(), added.end());
+  wake_.notify_one();
   return added;
 }
 

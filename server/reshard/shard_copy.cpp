@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kSnapshotStepBytes = 8 << 20;
 /// The log's mutations queue with users' writes, so they come in smaller steps.
-constexpr std::size_t kLogStepBytes = 1 << 20;
+constexpr std::size_t kLogStepBytes = 4 << 20;
 
 }  // namespace
 

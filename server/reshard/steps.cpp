@@ -12,8 +12,10 @@ using namespace std::chrono_literals;
 /// Writes are paused once the copy is no further behind than this much work.
 constexpr auto kShortRound = 50ms;
 /// Writers that outrun the copy are paused after this long, which gives it their time.
-constexpr auto kLongestRound = 10s;
+constexpr auto kLongestRound = 3s;
 constexpr auto kLongestPause = 300ms;
+/// After this many pauses that did not suffice, each writer gets only one write between two.
+constexpr int kGentleTries = 3;
 constexpr auto kPollInterval = 100ms;
 /// A database whose indexes keep changing is switched anyway, and builds the newest ones afterwards.
 constexpr int kMostIndexPasses = 3;
@@ -30,14 +32,17 @@ class Resharding {
       more = copy_.copy_some();
       watcher_.progress(copy_.documents_copied(), copy_.documents());
     }
-    for (int pass = 1;;) {
+    for (int pass = 1, tries = 0;;) {
       if (const auto designs = database_.designs(); designs != indexed_ && pass++ <= kMostIndexPasses) {
         watcher_.enter(ReshardStep::indexing);
         define_indexes(designs);
         await_indexes();
         watcher_.enter(ReshardStep::catching_up);
+        tries = 0;
       }
-      catch_up();
+      check();
+      if (tries == 0) catch_up();
+      if (tries++ < kGentleTries) copy_.catch_up(Clock::now() + kLongestPause);
       const std::lock_guard lock(database_.design_write_mutex());
       if (database_.designs() != indexed_ && pass <= kMostIndexPasses) continue;
       define_indexes(database_.designs());
@@ -85,9 +90,11 @@ class Resharding {
   }
 
   bool try_to_switch() {
-    const auto deadline = Clock::now() + kLongestPause;
+    const auto started = Clock::now();
     const ShardMap::Pause pause(database_.map());
-    if (!copy_.catch_up(deadline)) return false;
+    // The copy must get more time than the writes that were let through took, or it would never gain on them.
+    const auto drained = Clock::now();
+    if (!copy_.catch_up(drained + std::max<Clock::duration>(kLongestPause, 2 * (drained - started)))) return false;
     watcher_.complete([this](const SavedJob& job) { catalog_.replace_shards(database_, targets_, job); });
     return true;
   }

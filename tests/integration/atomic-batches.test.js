@@ -63,6 +63,9 @@ test('a validation function that refuses one document aborts the rest, replicate
   await assertAborts(db, copies, errors, { new_edits: false });
   const reply = await batch(db, [copies[0], replicated('oak:2', 'a')], { new_edits: false });
   assert.deepEqual([reply.status, (await server.get(db)).doc_count], [201, 3]);
+  const history = [replicated('oak:3', 'a'), replicated('oak:3', 'ab')];
+  assert.equal((await batch(db, history, { new_edits: false })).status, 201);
+  assert.match((await server.get(`${db}/oak:3`))._rev, /^2-/);
 });
 
 test('the size limit judges what the batch as a whole adds', async () => {

@@ -7,6 +7,7 @@ import { audit, createBank, transfer } from './support/accounts.js';
 import { onTerminal, refuses, succeeds } from './support/command.js';
 import {
   assertError,
+  designDoc,
   idsOf,
   Random,
   serverForFile,
@@ -48,6 +49,11 @@ async function contentsOf(db) {
     limits: [await server.get(`${db}/_revs_limit`), await server.get(`${db}/_purged_infos_limit`)],
   };
 }
+
+const docs = times(40, (n) => ({ _id: `p${n}:1`, text: 'sapling' }));
+const small = await server.createDatabase({ partitioned: true, q: 2 }, docs);
+const [FIRST, SECOND] = await rangesOf(server, small);
+const smallBackup = await backedUp(small);
 
 for (const partitioned of [true, false]) {
   test(`a backup restores whole into any shard count (partitioned=${partitioned})`, async () => {
@@ -110,11 +116,6 @@ test('a backup taken during transfers and resizes has no part of a batch', async
   }
 });
 
-const docs = times(40, (n) => ({ _id: `p${n}:1`, text: 'sapling' }));
-const small = await server.createDatabase({ partitioned: true, q: 2 }, docs);
-const [FIRST, SECOND] = await rangesOf(server, small);
-const smallBackup = await backedUp(small);
-
 test('shards are saved one at a time into one folder', async () => {
   const folder = temporaryFolder();
   await succeeds(backup(small, folder, '--range', SECOND));
@@ -130,6 +131,44 @@ test('shards are saved one at a time into one folder', async () => {
   await refuses(backup(part, folder, '--range', FIRST), /another database/);
   await succeeds(backup(small, folder, '--range', FIRST));
   assert.deepEqual(await leavesOf(server, await restored(folder)), await leavesOf(server, small));
+});
+
+test('a restored target of a replication is not ahead of its documents', async () => {
+  for (const order of [
+    [FIRST, SECOND],
+    [SECOND, FIRST],
+  ]) {
+    const source = await server.createDatabase({ partitioned: true }, docs.slice(0, 1));
+    const target = await server.createDatabase({ partitioned: true, q: 2 });
+    const ends = { source: server.adminUrl + source, target: server.adminUrl + target };
+    const folder = temporaryFolder();
+    await server.post('/_replicate', ends);
+    await succeeds(backup(target, folder, '--range', order[0]));
+    await server.save(source, docs.slice(1));
+    await server.post('/_replicate', ends);
+    await succeeds(backup(target, folder, '--range', order[1]));
+    await server.delete(target);
+    await succeeds(restore(folder, target));
+    await server.post('/_replicate', ends);
+    assert.deepEqual(await leavesOf(server, target), await leavesOf(server, source));
+  }
+});
+
+test("indexes keep their scope, whatever the new server's default", async () => {
+  for (const [scope, other] of [
+    ['partitioned', 'global'],
+    ['global', 'database'],
+  ]) {
+    const query = { partitioned: true, default_index_scope: scope };
+    const folder = await backedUp(await server.createDatabase(query, [...docs, designDoc('d')]));
+    await server.withSetting('partitions/default_index_scope', other, async () => {
+      const db = await restored(folder);
+      const path = scope === 'global' ? db : `${db}/_partition/p1`;
+      assert.ok((await server.get(`${path}/_design/d/_view/v`)).total_rows > 0);
+      const empty = await server.createDatabase({ partitioned: true });
+      await refuses(restore(folder, empty), /another default scope/);
+    });
+  }
 });
 
 test('a damaged backup is refused before anything is written', async () => {

@@ -182,3 +182,20 @@ test('a replication goes on from its checkpoint after both ends are resized', as
   assert.deepEqual([history[0].missing_checked, history[0].docs_written], [50, 50]);
   assert.deepEqual(await leavesOf(server, target), await leavesOf(server, source));
 });
+
+test('a resize ends although bulk writers never let up', async (t) => {
+  const server = await serverForTest(t);
+  const db = await server.createDatabase({ partitioned: true, q: 2 });
+  const batch = JSON.stringify({
+    docs: times(1000, (n) => ({ _id: `p${n}:#`, text: 'x'.repeat(500) })),
+  });
+  let sent = 0;
+  let busy = true;
+  const write = () => server.post(`${db}/_bulk_docs`, Buffer.from(batch.replaceAll('#', sent++)));
+  await Promise.all(times(20, write));
+  const writers = times(6, async () => {
+    while (busy) await write();
+  });
+  await Promise.all([resize(server, db, 5).finally(() => (busy = false)), ...writers]);
+  assert.equal((await server.get(db)).doc_count, sent * 1000);
+});
