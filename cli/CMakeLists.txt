@@ -6,3 +6,7 @@ find_package(CLI11 REQUIRED)
 add_executable(sectional main.cpp)
 target_compile_definitions(sectional PRIVATE SECTIONAL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sectional PRIVATE sectional_cli CLI11::CLI11)
+if(NOT SECTIONAL_SANITIZERS)
+  # It replaces malloc by coming first.
+  target_link_options(sectional PRIVATE LINKER:--push-state,--no-as-needed,-lmimalloc,--pop-state)
+endif()

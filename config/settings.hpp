@@ -105,7 +105,7 @@ struct Settings {
   Setting verify_certificates{all, {"replicator", "verify_ssl_certificates", "true", 0, 0, {"false", "true"}}};
   Setting replication_batch_size{all, {"replicator", "worker_batch_size", "500", 1, 10'000}};
 
-  Setting cache_size{all, {"storage", "cache_size", "536870912", 1 << 20}};
+  Setting cache_size{all, {"storage", "cache_size", "0", 0}};
   Setting max_uuids{all, {"uuids", "max_count", "1000", 1, 1'000'000}};
 };
 

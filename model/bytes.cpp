@@ -33,7 +33,7 @@ void put_ordered(std::string& out, std::string_view bytes) {
   out += '\1';
 }
 
-std::uint64_t ByteReader::varint() {
+std::uint64_t ByteReader::long_varint() {
   std::uint64_t value = 0;
   for (int shift = 0; shift < 64; shift += 7) {
     const std::uint64_t next = byte();
@@ -49,11 +49,8 @@ std::uint64_t ByteReader::fixed64() {
   return value;
 }
 
-std::string_view ByteReader::bytes(std::uint64_t count) {
-  if (count > rest_.size()) throw Error::corrupt("A stored record ends early.");
-  const auto taken = rest_.substr(0, count);
-  rest_.remove_prefix(count);
-  return taken;
+void ByteReader::throw_ended_early() {
+  throw Error::corrupt("A stored record ends early.");
 }
 
 }  // namespace sectional

@@ -23,15 +23,23 @@ class ByteReader {
   explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
 
   std::uint8_t byte() { return static_cast<std::uint8_t>(bytes(1)[0]); }
-  std::uint64_t varint();
+  std::uint64_t varint() { return !done() && (rest_[0] & 0x80) == 0 ? byte() : long_varint(); }
   std::uint64_t fixed64();
-  std::string_view bytes(std::uint64_t count);
+  std::string_view bytes(std::uint64_t count) {
+    if (count > rest_.size()) throw_ended_early();
+    const std::string_view taken(rest_.data(), count);
+    rest_.remove_prefix(count);
+    return taken;
+  }
   std::string_view sized() { return bytes(varint()); }
 
   std::string_view rest() const { return rest_; }
   bool done() const { return rest_.empty(); }
 
  private:
+  std::uint64_t long_varint();
+  [[noreturn]] static void throw_ended_early();
+
   std::string_view rest_;
 };
 

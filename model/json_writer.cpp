@@ -3,28 +3,48 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 
 #include "model/text.hpp"
 
 namespace sectional {
 
+namespace {
+
+bool needs_escape(char character) {
+  return static_cast<unsigned char>(character) < 0x20 || character == '"' || character == '\\';
+}
+
+/// How many bytes at the start need no escape. It looks at eight at a time.
+std::size_t plain_length(std::string_view text) {
+  constexpr std::uint64_t kOnes = 0x0101010101010101;
+  const auto has_below = [](std::uint64_t word, std::uint64_t limit) { return (word - kOnes * limit) & ~word; };
+  std::size_t at = 0;
+  for (std::uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
+    std::memcpy(&word, &text[at], sizeof word);
+    const auto found = has_below(word, 0x20) | has_below(word ^ kOnes * '"', 1) | has_below(word ^ kOnes * '\\', 1);
+    if ((found & kOnes * 0x80) != 0) break;
+  }
+  while (at < text.size() && !needs_escape(text[at])) ++at;
+  return at;
+}
+
+}  // namespace
+
 void put_json_string(std::string& out, std::string_view text) {
   out += '"';
-  std::size_t copied = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const auto next = static_cast<unsigned char>(text[at]);
-    if (next >= 0x20 && next != '"' && next != '\\') continue;
-    out += text.substr(copied, at - copied);
-    copied = at + 1;
-    if (next < 0x20) {
+  for (auto plain = plain_length(text); plain < text.size(); plain = plain_length(text)) {
+    out += text.substr(0, plain);
+    if (static_cast<unsigned char>(text[plain]) < 0x20) {
       out += "\\u00";
-      put_hex(out, text.substr(at, 1));
+      put_hex(out, text.substr(plain, 1));
     } else {
       out += '\\';
-      out += text[at];
+      out += text[plain];
     }
+    text.remove_prefix(plain + 1);
   }
-  out += text.substr(copied);
+  out += text;
   out += '"';
 }
 

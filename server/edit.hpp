@@ -16,8 +16,6 @@ namespace sectional {
 enum class EditMode {
   /// Makes a child of the named leaf, or without one starts or revives the document.
   interactive,
-  /// The same, but a document that does not exist may start from any revision, as in CouchDB's `_bulk_docs`.
-  bulk,
   /// Stores the named revision as it is: `new_edits=false`.
   replicated,
   /// Purges the named leaf.

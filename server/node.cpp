@@ -3,8 +3,8 @@
 #include <spdlog/spdlog.h>
 
 #include <array>
-#include <thread>
 
+#include "config/machine.hpp"
 #include "server/access/authenticator.hpp"
 #include "server/catalog.hpp"
 #include "server/limits/memory_allowance.hpp"
@@ -23,6 +23,11 @@ void apply_log_level(const Settings& settings) {
   spdlog::set_level(kLevels.at(settings.log_level()));
 }
 
+std::uint64_t memory_budget(const Settings& settings) {
+  constexpr std::uint64_t kMiB = 1 << 20;
+  return std::max(kMiB, settings.cache_size() > 0 ? settings.cache_size() : std::min(usable_memory() / 4, 512 * kMiB));
+}
+
 }  // namespace
 
 /// Each part may use those above it.
@@ -30,14 +35,14 @@ struct Node::Parts {
   Parts(Config& from, const std::filesystem::path& store, const std::string& executable, const StoreAccess& access)
       : config(from),
         data_folder(store.parent_path()),
-        engine(store, settings.cache_size(), access),
+        engine(store, memory_budget(settings), access),
         sandbox(executable, settings) {}
 
   Config& config;
   const std::filesystem::path data_folder;
   const Settings& settings = config.settings();
   const std::string name = "sectional@localhost";
-  const unsigned cores = std::max(1U, std::thread::hardware_concurrency());
+  const unsigned cores = usable_cores();
   RateLimits rate_limits{config};
   MemoryAllowance memory{settings};
   Engine engine;

@@ -1,3 +1,6 @@
 sectional_library(storage)
-find_library(ROCKSDB rocksdb REQUIRED)
-target_link_libraries(sectional_storage PUBLIC sectional_model sectional_config PRIVATE ${ROCKSDB} spdlog::spdlog)
+
+# RocksDB touches thread-local counters for every key, which costs a call each time in a shared library.
+find_library(ROCKSDB librocksdb.a REQUIRED)
+target_link_libraries(sectional_storage PUBLIC sectional_model sectional_config
+                      PRIVATE ${ROCKSDB} bz2 lz4 snappy z zstd spdlog::spdlog)

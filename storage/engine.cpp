@@ -9,6 +9,7 @@
 
 #include "config/durable_file.hpp"
 #include "model/error.hpp"
+#include "storage/housekeeper.hpp"
 #include "storage/ordered_logs.hpp"
 #include "storage/reader.hpp"
 #include "storage/synced_mark.hpp"
@@ -46,6 +47,8 @@ struct Engine::State {
 
   void close() {
     if (!db) return;
+    housekeeper.reset();
+    snapshots.reset();
     for (auto* handle : std::exchange(handles, {})) db->DestroyColumnFamilyHandle(handle);
     if (const auto status = db->Close(); !status.ok()) spdlog::error("closing the store: {}", status.ToString());
     db.reset();
@@ -57,6 +60,8 @@ struct Engine::State {
   const SyncedMark synced;
   std::unique_ptr<rocksdb::DB> db;
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
+  std::optional<Snapshots> snapshots;
+  std::optional<Housekeeper> housekeeper;
 };
 
 Engine::Engine(const std::filesystem::path& folder, std::uint64_t memory, const StoreAccess& access) {
@@ -81,6 +86,10 @@ Engine::Engine(const std::filesystem::path& folder, std::uint64_t memory, const 
     }
   }
   check_status(status);
+  auto& snapshots = state_->snapshots.emplace(db());
+  if (access.read_only) return;
+  const std::vector often_read{handle(Family::documents), handle(Family::indexes), handle(Family::changes)};
+  state_->housekeeper.emplace(db(), often_read, snapshots);
 }
 
 Engine::~Engine() = default;
@@ -97,6 +106,10 @@ rocksdb::ColumnFamilyHandle* Engine::handle(Family family) const {
   return state_->handles[static_cast<std::size_t>(family)];
 }
 
+Snapshots& Engine::snapshots() const {
+  return *state_->snapshots;
+}
+
 std::uint64_t Engine::bytes_on_disk(Family family, std::string_view prefix) const {
   const auto end = key_after_prefix(prefix).value();
   const rocksdb::Range range(prefix, end);
@@ -109,6 +122,7 @@ void Engine::compact(Family family, std::string_view prefix, std::atomic<bool>& 
   const auto limit = key_after_prefix(prefix).value();
   const rocksdb::Slice begin(prefix);
   const rocksdb::Slice end(limit);
+  snapshots().clear();
   rocksdb::CompactRangeOptions options;
   options.exclusive_manual_compaction = false;
   options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
@@ -153,6 +167,7 @@ void Batch::erase_prefix(Family family, std::string_view prefix) {
 }
 
 void Batch::erase_range(Family family, KeyRange range) {
+  if (takes_insert_hint(family, range.begin)) throw std::logic_error("A range deletion starts at too long a key.");
   check_status(pending_->writes.DeleteRange(engine_.handle(family), range.begin, range.end.value()));
   pending_->erased_ranges.emplace_back(family, std::move(range));
 }

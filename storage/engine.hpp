@@ -37,6 +37,7 @@ struct StoreAccess {
 };
 
 class Engine;
+class Snapshots;
 
 /// Writes that commit together or not at all.
 class Batch {
@@ -86,6 +87,7 @@ class Engine {
   /// For the other classes of this folder.
   rocksdb::DB& db() const;
   rocksdb::ColumnFamilyHandle* handle(Family family) const;
+  Snapshots& snapshots() const;
 
  private:
   friend class Batch;

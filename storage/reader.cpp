@@ -1,8 +1,7 @@
 #include "storage/reader.hpp"
 
-#include <rocksdb/db.h>
-
 #include "model/error.hpp"
+#include "storage/snapshots.hpp"
 
 namespace sectional {
 namespace {
@@ -26,12 +25,12 @@ void Reader::release() {
 }
 
 void Reader::pick_snapshot() {
-  auto& shared = budget_.moment() != nullptr ? budget_.moment()->snapshot : snapshot_;
-  if (!shared) {
-    auto& db = engine_.db();
-    shared.reset(db.GetSnapshot(), [&db](const rocksdb::Snapshot* snapshot) { db.ReleaseSnapshot(snapshot); });
+  if (auto* moment = budget_.moment()) {
+    if (!moment->snapshot) moment->snapshot = engine_.snapshots().current();
+    snapshot_ = std::const_pointer_cast<Snapshot>(std::static_pointer_cast<const Snapshot>(moment->snapshot));
+  } else {
+    snapshot_ = engine_.snapshots().current();
   }
-  snapshot_ = shared;
   if (dependency_ && !get(dependency_->first, dependency_->second)) {
     throw Error::not_found("The index was deleted while it was being read.");
   }
@@ -40,7 +39,7 @@ void Reader::pick_snapshot() {
 rocksdb::ReadOptions Reader::options() {
   if (isolation_ == Isolation::snapshot && !snapshot_) pick_snapshot();
   rocksdb::ReadOptions options;
-  options.snapshot = static_cast<const rocksdb::Snapshot*>(snapshot_.get());
+  if (snapshot_) options.snapshot = snapshot_->handle();
   if (!budget_.may_block()) options.read_tier = rocksdb::kBlockCacheTier;
   return options;
 }
@@ -55,19 +54,20 @@ std::optional<std::string> Reader::get(Family family, std::string_view key) {
   return value;
 }
 
-/// The iterator reads its bounds through these slices, so a seek can move them.
-struct Cursor::Open {
-  rocksdb::Slice lower;
-  rocksdb::Slice upper;
-  std::unique_ptr<rocksdb::Iterator> iterator;
-};
-
 Cursor::Cursor(Reader& reader, Family family, std::string prefix)
     : reader_(reader), family_(family), prefix_(std::move(prefix)) {
   reader_.cursors_.push_back(this);
 }
 
+void Cursor::close() {
+  // Those of blocking reads have other options, and pin blocks that were read for them alone.
+  if (!open_ || !reader_.snapshot_ || reader_.budget_.may_block() || !open_->iterator->status().ok())
+    return open_.reset();
+  reader_.snapshot_->keep_iterator(family_, std::move(open_));
+}
+
 Cursor::~Cursor() {
+  close();
   std::erase(reader_.cursors_, this);
 }
 
@@ -85,9 +85,10 @@ void Cursor::seek(const KeyRange& range, Direction direction) {
 
 void Cursor::position() {
   reader_.budget_.spend(kLookupCost);
-  const bool fresh = !open_;
   auto options = reader_.options();
-  if (fresh) open_ = std::make_unique<Open>();
+  if (!open_ && reader_.snapshot_ && !reader_.budget_.may_block()) open_ = reader_.snapshot_->take_iterator(family_);
+  const bool fresh = !open_;
+  if (fresh) open_ = std::make_unique<BoundedIterator>();
   open_->lower = lower_;
   open_->upper = upper_;
   if (fresh) {
@@ -124,24 +125,26 @@ bool Cursor::next() {
   }
   place_ = Place::on_row;
   key_ = iterator.key().ToStringView().substr(prefix_.size());
+  if (reader_.pin_) key_ = kept_key_.assign(key_);
+  stored_value_ = iterator.value().ToStringView();
   has_value_ = false;
-  reader_.budget_.spend_bytes(iterator.value().size());
+  reader_.budget_.spend_bytes(stored_value_.size());
   return true;
 }
 
 std::string_view Cursor::value() const {
-  if (!has_value_) value_ = open_->iterator->value().ToStringView();
-  has_value_ = true;
-  return value_;
+  if (!reader_.pin_) return stored_value_;
+  if (!std::exchange(has_value_, true)) kept_value_ = stored_value_;
+  return kept_value_;
 }
 
 void Cursor::release() {
   if (place_ == Place::on_row) {
     value();
     if (direction_ == Direction::ascending) {
-      lower_ = key_after(prefix_ + key_);
+      lower_ = key_after(prefix_ + kept_key_);
     } else {
-      upper_ = prefix_ + key_;
+      upper_ = prefix_ + kept_key_;
     }
     place_ = lower_ < upper_ ? Place::before : Place::done;
   }

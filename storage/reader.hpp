@@ -18,6 +18,8 @@ struct ReadOptions;
 namespace sectional {
 
 class Cursor;
+class Snapshot;
+struct BoundedIterator;
 
 enum class Isolation {
   /// Each read sees what has committed by then.
@@ -52,7 +54,7 @@ class Reader final : Pin {
   Engine& engine_;
   Budget& budget_;
   Isolation isolation_;
-  std::shared_ptr<const void> snapshot_;
+  std::shared_ptr<Snapshot> snapshot_;
   std::optional<std::list<Pin*>::iterator> pin_;
   std::optional<std::pair<Family, std::string>> dependency_;
   std::vector<Cursor*> cursors_;
@@ -77,11 +79,11 @@ class Cursor {
 
  private:
   friend class Reader;
-  struct Open;
   enum class Place { before, on_row, done };
 
   void release();
   void position();
+  void close();
 
   Reader& reader_;
   Family family_;
@@ -90,10 +92,12 @@ class Cursor {
   std::string upper_;
   Direction direction_ = Direction::ascending;
   Place place_ = Place::done;
-  std::unique_ptr<Open> open_;
-  // Copies, which survive a release of the snapshot.
-  std::string key_;
-  mutable std::string value_;
+  std::unique_ptr<BoundedIterator> open_;
+  std::string_view key_;
+  std::string_view stored_value_;
+  // A reader whose snapshot may be released hands out these copies.
+  std::string kept_key_;
+  mutable std::string kept_value_;
   mutable bool has_value_ = false;
 };
 

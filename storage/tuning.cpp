@@ -3,11 +3,13 @@
 #include <rocksdb/cache.h>
 #include <rocksdb/compaction_filter.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
 #include <rocksdb/write_buffer_manager.h>
 
 #include <algorithm>
-#include <thread>
+
+#include "config/machine.hpp"
 
 namespace sectional {
 namespace {
@@ -24,10 +26,34 @@ class DropEverything : public rocksdb::CompactionFilter {
   const char* Name() const override { return "DropEverything"; }
 };
 
+/// The shard and the kind of key, and in `indexes` the index between them.
+std::size_t run_prefix_bytes(Family family) {
+  return family == Family::indexes ? 17 : 9;
+}
+
+/// A commit puts each run's keys in order, so the memtable searches for a key's place from that of the one before.
+class Runs : public rocksdb::SliceTransform {
+ public:
+  explicit Runs(Family family) : family_(family) {}
+  const char* Name() const override { return "Runs"; }
+  bool InDomain(const rocksdb::Slice& key) const override { return takes_insert_hint(family_, key.ToStringView()); }
+  rocksdb::Slice Transform(const rocksdb::Slice& key) const override { return {key.data(), run_prefix_bytes(family_)}; }
+
+ private:
+  Family family_;
+};
+
+rocksdb::ColumnFamilyOptions with_runs(rocksdb::ColumnFamilyOptions options, Family family) {
+  options.memtable_insert_with_hint_prefix_extractor = std::make_shared<Runs>(family);
+  return options;
+}
+
 rocksdb::ColumnFamilyOptions family_options(std::uint64_t memory, const std::shared_ptr<rocksdb::Cache>& cache) {
   rocksdb::BlockBasedTableOptions table;
   table.block_cache = cache;
   table.block_size = 8 * 1024;
+  table.block_restart_interval = 8;
+  table.data_block_index_type = rocksdb::BlockBasedTableOptions::kDataBlockBinaryAndHash;
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   // Indexes and filters count against the cache, so that memory does not grow with the data.
   table.cache_index_and_filter_blocks = true;
@@ -35,7 +61,7 @@ rocksdb::ColumnFamilyOptions family_options(std::uint64_t memory, const std::sha
 
   rocksdb::ColumnFamilyOptions options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
-  options.write_buffer_size = std::clamp(memory / 16, kMiB, 64 * kMiB);
+  options.write_buffer_size = std::clamp(memory / 16, kMiB, 32 * kMiB);
   options.max_write_buffer_number = 4;
   options.level_compaction_dynamic_level_bytes = true;
   options.compression = rocksdb::kLZ4Compression;
@@ -45,18 +71,25 @@ rocksdb::ColumnFamilyOptions family_options(std::uint64_t memory, const std::sha
 
 }  // namespace
 
+bool takes_insert_hint(Family family, std::string_view key) {
+  const bool has_runs = family == Family::documents || family == Family::changes || family == Family::indexes;
+  return has_runs && key.size() > run_prefix_bytes(family);
+}
+
 Tuning::Tuning(std::uint64_t memory) {
   const auto cache = rocksdb::NewLRUCache(memory);
   database.create_if_missing = true;
   database.create_missing_column_families = true;
   database.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(std::max(memory / 3, 8 * kMiB), cache);
   database.max_total_wal_size = 256 * kMiB;
-  database.max_background_jobs = static_cast<int>(std::max(2U, std::thread::hardware_concurrency()));
+  database.max_background_jobs = static_cast<int>(std::max(2U, usable_cores()));
   database.keep_log_file_num = 3;
   database.info_log_level = rocksdb::WARN_LEVEL;
   database.stats_dump_period_sec = 0;
   // A writer that waits for another's sync would otherwise spin, on a core that requests need.
   database.enable_write_thread_adaptive_yield = false;
+  // Writers that insert side by side get no hints, which pays only with many cores.
+  database.allow_concurrent_memtable_write = usable_cores() > 8;
 
   const auto plain = family_options(memory, cache);
   // Most writes look up a key that does not exist yet, which this filter answers without searching the memtable.
@@ -78,9 +111,9 @@ Tuning::Tuning(std::uint64_t memory) {
   attachments.enable_blob_garbage_collection = true;
 
   families = {{rocksdb::kDefaultColumnFamilyName, plain},
-              {"documents", looked_up},
-              {"changes", plain},
-              {"indexes", looked_up},
+              {"documents", with_runs(looked_up, Family::documents)},
+              {"changes", with_runs(looked_up, Family::changes)},
+              {"indexes", with_runs(looked_up, Family::indexes)},
               {"history", history},
               {"attachments", attachments}};
 }

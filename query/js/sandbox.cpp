@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "config/machine.hpp"
 #include "config/settings.hpp"
 #include "model/bytes.hpp"
 #include "model/error.hpp"
@@ -62,7 +63,7 @@ struct Call {
 };
 
 ChildPool::Limits pool_limits() {
-  const std::size_t cores = std::max(2U, std::thread::hardware_concurrency());
+  const std::size_t cores = std::max(2U, usable_cores());
   return {cores + 4, cores, kIdleTime};
 }
 

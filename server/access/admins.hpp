@@ -2,12 +2,12 @@
 
 #include <map>
 #include <optional>
-#include <shared_mutex>
 #include <string>
 #include <string_view>
 
 #include "config/config.hpp"
 #include "server/access/account.hpp"
+#include "server/async/read_mostly_mutex.hpp"
 
 namespace sectional {
 
@@ -31,7 +31,7 @@ class Admins {
  private:
   Config& config_;
   std::mutex change_mutex_;
-  mutable std::shared_mutex mutex_;
+  mutable ReadMostlyMutex mutex_;
   std::map<std::string, SharedAccount, std::less<>> accounts_;
 };
 

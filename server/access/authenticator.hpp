@@ -8,6 +8,7 @@
 #include "server/access/admins.hpp"
 #include "server/access/login_throttle.hpp"
 #include "server/access/users.hpp"
+#include "server/async/read_mostly_mutex.hpp"
 
 namespace sectional {
 
@@ -38,7 +39,7 @@ class Authenticator {
 
   Config& config_;
   std::mutex change_mutex_;
-  mutable std::shared_mutex settings_mutex_;
+  mutable ReadMostlyMutex settings_mutex_;
   std::shared_ptr<const AccessSettings> settings_;
   Admins admins_;
   Users users_;

@@ -44,7 +44,7 @@ struct Users::Cache {
   const std::string uuid;
   const std::shared_ptr<std::atomic<std::uint64_t>> commits = std::make_shared<std::atomic<std::uint64_t>>();
   const ChangeSignal::Subscription subscription;
-  std::shared_mutex mutex;
+  ReadMostlyMutex mutex;
   std::map<std::string, Entry, std::less<>> entries;
 };
 

@@ -2,11 +2,11 @@
 
 #include <map>
 #include <memory>
-#include <shared_mutex>
 #include <string>
 
 #include "server/access/account.hpp"
 #include "server/async/call.hpp"
+#include "server/async/read_mostly_mutex.hpp"
 
 namespace sectional {
 
@@ -30,7 +30,7 @@ class Users {
   std::shared_ptr<Cache> cache_of(Database& database);
 
   Catalog& catalog_;
-  std::shared_mutex mutex_;
+  ReadMostlyMutex mutex_;
   std::shared_ptr<Cache> cache_;
 };
 

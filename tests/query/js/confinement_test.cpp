@@ -14,6 +14,7 @@
 #include <sstream>
 #include <thread>
 
+#include "config/machine.hpp"
 #include "query/js/child_pool.hpp"
 #include "tests/query/js/test_sandbox.hpp"
 
@@ -163,7 +164,7 @@ TEST_CASE_METHOD(TestSandbox, "a script is not blamed for the memory that anothe
 
 TEST_CASE_METHOD(TestSandbox, "loops leave room for other scripts, honour deadlines, and end at a stop") {
   settings.script_timeout_ms.assign("600000");
-  const std::size_t cores = std::max(2U, std::thread::hardware_concurrency());
+  const std::size_t cores = std::max(2U, usable_cores());
   std::vector<std::future<std::string>> loops(cores + 6);
   for (auto& loop : loops) loop = std::async(std::launch::async, [&] { return error_from([&] { emitted(kLoop); }); });
   CHECK(eventually([&] { return children().size() >= cores; }));
