@@ -1,5 +1,7 @@
 // As `document-changes.js`, for what concerns a whole database.
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import http from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { rangesOf } from '../reshard.js';
 import { expectStatus, harmless, setting } from './change.js';
@@ -86,10 +88,15 @@ function configure({ db, random }) {
 function restoreOverItself({ db }) {
   return harmless(async (client) => {
     const headers = { authorization: client.authorization };
-    const backup = await fetch(`${client.url}${db.path}/_backup`, { headers });
-    assert.equal(backup.status, 200);
+    // `fetch` may never settle if the server dies just as it connects.
+    const request = http.get(`${client.url}${db.path}/_backup`, { headers, agent: false });
+    const [backup] = await once(
+      request.on('error', () => {}),
+      'response',
+    );
+    assert.equal(backup.statusCode, 200);
     const options = {
-      body: Buffer.from(await backup.arrayBuffer()),
+      body: Buffer.concat(await backup.toArray()),
       headers: { 'content-type': 'application/octet-stream' },
     };
     await expectStatus(201, client.request('POST', `${db.path}/_restore`, options));

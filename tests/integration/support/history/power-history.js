@@ -35,7 +35,7 @@ export const AIM_NAMES = Object.keys(AIMS);
 function whilePowered(work) {
   return work.catch((error) => {
     const code = error.code ?? error.cause?.code;
-    if (!/^(ECONN|EPIPE|UND_ERR_SOCKET)/.test(code)) throw error;
+    if (!/^(ECONN|EPIPE)/.test(code)) throw error;
   });
 }
 
