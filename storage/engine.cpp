@@ -123,6 +123,8 @@ void Engine::compact(Family family, std::string_view prefix, std::atomic<bool>& 
   const rocksdb::Slice begin(prefix);
   const rocksdb::Slice end(limit);
   snapshots().clear();
+  // A log file stays for as long as any family has something of it in memory alone.
+  for (const auto flushed : {family, Family::catalog}) check_status(db().Flush({}, handle(flushed)));
   rocksdb::CompactRangeOptions options;
   options.exclusive_manual_compaction = false;
   options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
