@@ -209,7 +209,7 @@ test('a damaged backup is refused before anything is written', async () => {
 });
 
 test('a target that is not empty, or of the other type, is refused and left alone', async () => {
-  const create = (docs) => server.createDatabase({ partitioned: true, q: 1 }, docs);
+  const create = (held) => server.createDatabase({ partitioned: true, q: 1 }, held);
   for (const [db, message, ...more] of [
     [await create([{ _id: 'a:1' }]), /is not empty/],
     [await create([{ _id: 'a:1', _deleted: true }]), /is not empty/],
