@@ -62,8 +62,11 @@ void limit_memory_for_engine_start() {
   lower_limit(RLIMIT_CORE, 0);
 }
 
-void limit_memory_growth(std::uint64_t bytes) {
+void limit_memory_growth([[maybe_unused]] std::uint64_t bytes) {
+  // A sanitizer does not survive a refused mapping, so there the parent's watch on resident size is the only limit.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
   lower_limit(RLIMIT_DATA, data_bytes() + bytes);
+#endif
 }
 
 void restrict_system_calls(int channel) {
