@@ -88,6 +88,8 @@ Tuning::Tuning(std::uint64_t memory) {
   database.stats_dump_period_sec = 0;
   // A writer that waits for another's sync would otherwise spin, on a core that requests need.
   database.enable_write_thread_adaptive_yield = false;
+  // One group of commits enters the memtable while the next is synced.
+  database.enable_pipelined_write = true;
   // Writers that insert side by side get no hints, which pays only with many cores.
   database.allow_concurrent_memtable_write = usable_cores() > 8;
 

@@ -8,6 +8,9 @@
 namespace sectional {
 namespace {
 
+/// Counting by the summary tree reads two partial chunks, and costs about as much as a scan of this many documents.
+constexpr std::uint64_t kMostCountedByScan = 128;
+
 /// Takes a cursor through a scan's ranges, as far as they lie inside `bounds`.
 class RangeWalk {
  public:
@@ -55,7 +58,13 @@ class DocumentRows final : public RowStream {
 
   std::uint64_t count(const Scope& scope, const KeyRange& range) {
     const auto ids = range.intersect(walk_.bounds());
-    return ids == walk_.bounds() ? shard_.counters(scope).documents : count_documents(shard_, ids);
+    if (!counters_) counters_ = shard_.counters(scope);
+    if (ids == walk_.bounds()) return counters_->documents;
+    if (counters_->documents + counters_->deleted > kMostCountedByScan) return count_documents(shard_, ids);
+    std::uint64_t live = 0;
+    Cursor documents(shard_.reader(), Family::documents, keys::documents(store_->id()));
+    for (documents.seek(ids); documents.next();) live += is_deleted_record(documents.value()) ? 0 : 1;
+    return live;
   }
 
  private:
@@ -64,6 +73,7 @@ class DocumentRows final : public RowStream {
   Cursor cursor_;
   RangeWalk walk_;
   Row row_;
+  std::optional<Counters> counters_;
 };
 
 class LocalRows final : public RowStream {

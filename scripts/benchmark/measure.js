@@ -115,7 +115,7 @@ export function prepareWrites({ target, size, path }, batchSize, options) {
   const length = Math.min(size, MOST_DISTINCT_REQUESTS) / batchSize;
   writeRequests(file, target, Array.from({ length }, request));
   /** @type {import('./wrk.js').Load} */
-  const load = { file, connections, seconds, expect: ['"ok":true', batchSize] };
+  const load = { file, connections, seconds, expect: ['{"ok":true', batchSize] };
   return { request, load };
 }
 

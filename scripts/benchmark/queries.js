@@ -6,7 +6,8 @@ import { partitionOf, reading, readings, READINGS_A_PARTITION } from './readings
  * @typedef {import('./readings.js').Reading} Reading
  * @typedef {object} Query
  * @property {import('./database.js').Index} [index] the index that it needs
- * @property {[string, number]} expect a text, and how many times a right answer holds it
+ * @property {[string, number]} expect a text, and how many times a right answer holds it. wrk looks for
+ *   its first character, so a quote there would make wrk the bottleneck
  * @property {(rank: number) => import('./target.js').Request} request relative to the database
  * @property {(answer: any, rank: number, size: number) => void} check
  */
@@ -57,14 +58,14 @@ function valuesBetween(first, end) {
 
 /** @type {Query} */
 export const readDocument = {
-  expect: ['"_rev":', 1],
+  expect: ['_rev":', 1],
   request: (rank) => get(`/${reading(rank)._id}`),
   check: (answer, rank) => assert.deepEqual(withoutRev(answer), reading(rank)),
 };
 
 /** @type {Query} */
 export const partitionAllDocs = {
-  expect: ['"doc":{', PAGE],
+  expect: ['_rev":', PAGE],
   request(rank) {
     const { bridge, _id } = reading(pageStart(rank));
     return get(
@@ -79,7 +80,7 @@ export const partitionAllDocs = {
 
 /** @type {Query} */
 export const globalAllDocs = {
-  expect: ['"id":', PAGE],
+  expect: ['{"id":', PAGE],
   request: (rank) =>
     get(`/_all_docs?limit=${PAGE}&startkey=${encode(reading(pageStart(rank))._id)}`),
   check(answer, rank, size) {
@@ -98,7 +99,7 @@ export const globalAllDocs = {
  */
 const viewPage = (index) => ({
   index,
-  expect: ['"id":', PAGE],
+  expect: ['{"id":', PAGE],
   request(rank) {
     const first = reading(pageStart(rank));
     const scope = index === 'global' ? '' : `/_partition/${first.bridge}`;
@@ -116,7 +117,7 @@ export const globalView = viewPage('global');
 /** @type {Query} */
 export const partitionFind = {
   index: 'mango',
-  expect: ['"_rev":', PAGE],
+  expect: ['_rev":', PAGE],
   request: (rank) => ({
     method: 'POST',
     path: `/_partition/${reading(rank).bridge}/_find`,
