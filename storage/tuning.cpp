@@ -8,6 +8,7 @@
 #include <rocksdb/write_buffer_manager.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "config/machine.hpp"
 
@@ -25,6 +26,11 @@ class DropEverything : public rocksdb::CompactionFilter {
   }
   const char* Name() const override { return "DropEverything"; }
 };
+
+/// Each part of the cache must have room for the largest files' indexes and filters, of a few MiB each.
+int cache_shard_bits(std::uint64_t memory) {
+  return std::bit_width(std::clamp<std::uint64_t>(memory / (8 * kMiB), 1, 64)) - 1;
+}
 
 /// The shard and the kind of key, and in `indexes` the index between them.
 std::size_t run_prefix_bytes(Family family) {
@@ -77,7 +83,7 @@ bool takes_insert_hint(Family family, std::string_view key) {
 }
 
 Tuning::Tuning(std::uint64_t memory) {
-  const auto cache = rocksdb::NewLRUCache(memory);
+  const auto cache = rocksdb::NewLRUCache(memory, cache_shard_bits(memory));
   database.create_if_missing = true;
   database.create_missing_column_families = true;
   database.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(std::max(memory / 3, 8 * kMiB), cache);

@@ -34,6 +34,7 @@ const measureResize = (bench) =>
       prepareWrites(database, 1, options('writes')).load,
       (await prepareQueries(database, readDocument, options('reads'))).load,
     ];
+    const before = await database.documentCount();
     await target.settle();
 
     const end = new AbortController();
@@ -46,7 +47,12 @@ const measureResize = (bench) =>
 
     const { cluster, doc_count } = await database.send('GET', '');
     assert.equal(cluster.q, 97);
-    assert.ok([0, 1].includes(doc_count - database.size - writes.requests));
+    // One more write may have been under way when wrk stopped.
+    const surplus = doc_count - before - writes.requests;
+    assert.ok(
+      [0, 1].includes(surplus),
+      `${writes.requests} writes were acknowledged, and the count is off by ${surplus}`,
+    );
     const { path } = partitionAllDocs.request(0);
     assert.equal((await database.send('GET', path)).rows.length, partitionAllDocs.expect[1]);
     return [
