@@ -68,7 +68,11 @@ void Housekeeper::merge_level_zero(rocksdb::ColumnFamilyHandle* family) {
   rocksdb::CompactionOptions options;
   options.compression = rocksdb::kDisableCompressionOption;
   options.output_file_size_limit = db_.GetOptions(family).target_file_size_base;
-  note(db_.CompactFiles(options, family, files, next->level));
+  // After a failed write to the manifest, which may or may not last, both the old files and the new must stay.
+  // RocksDB 7.8 sees to that for its own compactions but not for this call. Resuming allows deletions again.
+  note(db_.DisableFileDeletions());
+  const auto status = db_.CompactFiles(options, family, files, next->level);
+  note(status.IsIOError() ? status : db_.EnableFileDeletions(false));
 }
 
 }  // namespace sectional
