@@ -56,8 +56,7 @@ void QuerySource::check_moment() const {
 }
 
 bool QuerySource::batches_moved_past(Sequence sequence) {
-  // The moment is picked first, since a shard may take its first batch at any time.
-  (*pinned_shards().begin())->counters(scope_, budget_);
+  // A shard notes a batch before it commits, so one that has noted none has none up to a settled sequence.
   return std::ranges::any_of(pinned_shards(), [&](const auto& shard) {
     return shard->has_batches() && shard->counters(scope_, budget_).last_sequence > sequence;
   });
