@@ -10,9 +10,11 @@
 #include "config/durable_file.hpp"
 #include "model/error.hpp"
 #include "storage/housekeeper.hpp"
+#include "storage/log_gaps.hpp"
 #include "storage/ordered_logs.hpp"
 #include "storage/reader.hpp"
 #include "storage/synced_mark.hpp"
+#include "storage/table_files.hpp"
 #include "storage/tuning.hpp"
 #include "storage/write_gate.hpp"
 
@@ -20,7 +22,7 @@ namespace sectional {
 
 void check_status(const rocksdb::Status& status) {
   if (status.ok()) return;
-  if (status.IsIncomplete()) throw WouldBlock{};
+  if (status.IsIncomplete() || status.IsBusy()) throw WouldBlock{};
   if (status.IsNoSpace()) throw Error::disk_full();
   if (status.IsCorruption()) throw Error::corrupt(status.ToString());
   throw Error::internal("storage_error", status.ToString());
@@ -30,7 +32,7 @@ struct Engine::State {
   State(const std::filesystem::path& folder, const StoreAccess& access)
       : files(std::make_shared<OrderedLogs>(access.file_system ? access.file_system : rocksdb::FileSystem::Default())),
         gate(std::make_shared<WriteGate>(folder, files)),
-        env(rocksdb::NewCompositeEnv(files)),
+        env(rocksdb::NewCompositeEnv(std::make_shared<TableFiles>(files))),
         synced(folder, access.read_only) {}
   ~State() { close(); }
 
@@ -58,6 +60,7 @@ struct Engine::State {
   const std::shared_ptr<WriteGate> gate;
   const std::unique_ptr<rocksdb::Env> env;
   const SyncedMark synced;
+  LogGaps gaps;
   std::unique_ptr<rocksdb::DB> db;
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
   std::optional<Snapshots> snapshots;
@@ -70,6 +73,7 @@ Engine::Engine(const std::filesystem::path& folder, std::uint64_t memory, const 
   Tuning tuning(memory);
   auto& options = tuning.database;
   options.env = state_->env.get();
+  options.wal_filter = &state_->gaps;
   options.listeners.push_back(state_->gate);
   options.create_if_missing = !state_->synced.is_set();
   // A full disk can leave any log with an unfinished record, which this mode passes over. It rules out reusing logs.

@@ -1,5 +1,7 @@
 #include "storage/ordered_logs.hpp"
 
+#include <algorithm>
+
 namespace sectional {
 
 using rocksdb::FSWritableFile;
@@ -7,10 +9,19 @@ using rocksdb::IODebugContext;
 using rocksdb::IOOptions;
 using rocksdb::IOStatus;
 
+namespace {
+
+/// Larger syncs gain less from zeros than it costs to write everything twice.
+constexpr std::uint64_t kLargestSmallSync = 64 * 1024;
+constexpr std::uint64_t kZeroPiece = 64 * 1024;
+constexpr std::uint64_t kMostZerosAhead = 1024 * 1024;
+
+}  // namespace
+
 class OrderedLogs::Log final : public rocksdb::FSWritableFileOwnerWrapper {
  public:
-  Log(std::unique_ptr<FSWritableFile> file, OrderedLogs& logs)
-      : FSWritableFileOwnerWrapper(std::move(file)), logs_(logs) {
+  Log(std::unique_ptr<FSWritableFile> file, std::string name, OrderedLogs& logs)
+      : FSWritableFileOwnerWrapper(std::move(file)), name_(std::move(name)), logs_(logs) {
     const std::lock_guard lock(logs_.mutex_);
     logs_.newest_ = this;
     logs_.is_broken_ = false;
@@ -18,13 +29,19 @@ class OrderedLogs::Log final : public rocksdb::FSWritableFileOwnerWrapper {
   ~Log() override { retire(); }
 
   IOStatus Append(const rocksdb::Slice& data, const IOOptions& options, IODebugContext* debug) override {
-    return noting(logs_.is_broken_, target()->Append(data, options, debug));
+    auto status = noting(logs_.is_broken_, target()->Append(data, options, debug));
+    if (!status.ok()) return status;
+    size_ += data.size();
+    if (size_ > zeros_end_ && syncs_are_small_) write_zeros_ahead();
+    return status;
   }
-  IOStatus Append(const rocksdb::Slice& data, const IOOptions& options, const rocksdb::DataVerificationInfo& info,
+  IOStatus Append(const rocksdb::Slice& data, const IOOptions& options, const rocksdb::DataVerificationInfo& /*info*/,
                   IODebugContext* debug) override {
-    return noting(logs_.is_broken_, target()->Append(data, options, info, debug));
+    return Append(data, options, debug);
   }
   IOStatus Sync(const IOOptions& options, IODebugContext* debug) override {
+    const std::uint64_t size = size_;
+    syncs_are_small_ = size - synced_size_.exchange(size) <= kLargestSmallSync;
     return noting(logs_.has_failed_sync_, target()->Sync(options, debug));
   }
   IOStatus Fsync(const IOOptions& options, IODebugContext* debug) override {
@@ -32,10 +49,27 @@ class OrderedLogs::Log final : public rocksdb::FSWritableFileOwnerWrapper {
   }
   IOStatus Close(const IOOptions& options, IODebugContext* debug) override {
     retire();
+    drop_zeros();
     return target()->Close(options, debug);
   }
 
+  /// Only at the very end of a log does RocksDB pass over a record that a full disk left unfinished.
+  void drop_zeros() {
+    if (zeros_end_.exchange(0) > size_) target()->Truncate(size_, {}, nullptr).PermitUncheckedError();
+  }
+
  private:
+  /// A sync takes less than half as long if it need not record a new size and new blocks. A failure loses only that.
+  void write_zeros_ahead() {
+    static const std::string zeros(kZeroPiece, '\0');
+    zeros_end_ = size_ + std::min<std::uint64_t>(size_, kMostZerosAhead);
+    std::unique_ptr<rocksdb::FSRandomRWFile> file;
+    auto status = logs_.target()->NewRandomRWFile(name_, {}, &file, nullptr);
+    for (std::uint64_t at = size_; status.ok() && at < zeros_end_; at += kZeroPiece) {
+      status = file->Write(at, {zeros.data(), std::min(kZeroPiece, zeros_end_ - at)}, {}, nullptr);
+    }
+  }
+
   static IOStatus noting(std::atomic<bool>& failed, IOStatus status) {
     if (!status.ok()) failed = true;
     return status;
@@ -46,7 +80,12 @@ class OrderedLogs::Log final : public rocksdb::FSWritableFileOwnerWrapper {
     if (logs_.newest_ == this) logs_.newest_ = nullptr;
   }
 
+  const std::string name_;
   OrderedLogs& logs_;
+  std::atomic<std::uint64_t> size_ = 0;
+  std::atomic<std::uint64_t> synced_size_ = 0;
+  std::atomic<std::uint64_t> zeros_end_ = 0;
+  std::atomic<bool> syncs_are_small_ = false;
 };
 
 IOStatus OrderedLogs::NewWritableFile(const std::string& name, const rocksdb::FileOptions& options,
@@ -56,13 +95,15 @@ IOStatus OrderedLogs::NewWritableFile(const std::string& name, const rocksdb::Fi
   if (is_broken_ && !resuming_) return IOStatus::NoSpace("The last log could not be written.");
   if (auto status = sync_newest(); !status.ok()) return status;
   auto status = target()->NewWritableFile(name, options, file, debug);
-  if (status.ok()) *file = std::make_unique<Log>(std::move(*file), *this);
+  if (status.ok()) *file = std::make_unique<Log>(std::move(*file), name, *this);
   return status;
 }
 
 IOStatus OrderedLogs::sync_newest() {
   const std::lock_guard lock(mutex_);
-  return newest_ != nullptr ? newest_->Sync({}, nullptr) : IOStatus::OK();
+  if (newest_ == nullptr) return IOStatus::OK();
+  newest_->drop_zeros();
+  return newest_->Sync({}, nullptr);
 }
 
 }  // namespace sectional

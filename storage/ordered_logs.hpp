@@ -10,6 +10,7 @@ namespace sectional {
 
 /// A file system that makes RocksDB's log files one sequence on disk: each is synced before the next is made.
 /// Otherwise a power cut could keep a commit that was not synced, and lose an earlier one that it builds on.
+/// While commits are small, the newest log ends in zeros, which they overwrite.
 class OrderedLogs final : public rocksdb::FileSystemWrapper {
  public:
   explicit OrderedLogs(const std::shared_ptr<FileSystem>& target) : FileSystemWrapper(target) {}

@@ -2,6 +2,7 @@
 
 #include "model/error.hpp"
 #include "storage/snapshots.hpp"
+#include "storage/table_files.hpp"
 
 namespace sectional {
 namespace {
@@ -36,22 +37,46 @@ void Reader::pick_snapshot() {
   }
 }
 
-rocksdb::ReadOptions Reader::options() {
+rocksdb::ReadOptions Reader::options(Family family) {
   if (isolation_ == Isolation::snapshot && !snapshot_) pick_snapshot();
   rocksdb::ReadOptions options;
   if (snapshot_) options.snapshot = snapshot_->handle();
-  if (!budget_.may_block()) options.read_tier = rocksdb::kBlockCacheTier;
+  // Blob files are opened at their first use.
+  if (!budget_.may_block() && family == Family::attachments) options.read_tier = rocksdb::kBlockCacheTier;
   return options;
 }
 
 std::optional<std::string> Reader::get(Family family, std::string_view key) {
   budget_.spend(kLookupCost);
   std::string value;
-  const auto status = engine_.db().Get(options(), engine_.handle(family), key, &value);
+  const auto chosen = options(family);
+  const ReadScope scope(budget_);
+  const auto status = engine_.db().Get(chosen, engine_.handle(family), key, &value);
+  budget_.spend(scope.cost() + value.size() / 512);
   if (status.IsNotFound()) return std::nullopt;
   check_status(status);
-  budget_.spend(value.size() / 512);
   return value;
+}
+
+void Reader::get_some(Family family, std::span<const std::string> keys,
+                      const std::function<void(std::size_t, std::string_view)>& found) {
+  budget_.spend(kLookupCost * keys.size());
+  const std::vector<rocksdb::Slice> slices(keys.begin(), keys.end());
+  std::vector<rocksdb::PinnableSlice> values(keys.size());
+  std::vector<rocksdb::Status> statuses(keys.size());
+  auto chosen = options(family);
+  chosen.value_size_soft_limit = 1 << 20;
+  {
+    const ReadScope scope(budget_);
+    engine_.db().MultiGet(chosen, engine_.handle(family), keys.size(), slices.data(), values.data(), statuses.data());
+    budget_.spend(scope.cost());
+  }
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (statuses[i].IsNotFound() || statuses[i].IsAborted()) continue;
+    check_status(statuses[i]);
+    budget_.spend(values[i].size() / 512);
+    found(i, values[i].ToStringView());
+  }
 }
 
 Cursor::Cursor(Reader& reader, Family family, std::string prefix)
@@ -60,10 +85,8 @@ Cursor::Cursor(Reader& reader, Family family, std::string prefix)
 }
 
 void Cursor::close() {
-  // Those of blocking reads have other options, and pin blocks that were read for them alone.
-  if (!open_ || !reader_.snapshot_ || reader_.budget_.may_block() || !open_->iterator->status().ok())
-    return open_.reset();
-  reader_.snapshot_->keep_iterator(family_, std::move(open_));
+  if (!open_ || !reader_.snapshot_ || !open_->iterator->status().ok()) return open_.reset();
+  reader_.snapshot_->keep_iterator(family_, !reader_.budget_.may_block(), std::move(open_));
 }
 
 Cursor::~Cursor() {
@@ -83,24 +106,27 @@ void Cursor::seek(const KeyRange& range, Direction direction) {
   }
 }
 
+void Cursor::open() {
+  const bool brief = !reader_.budget_.may_block();
+  auto options = reader_.options(family_);
+  if (reader_.snapshot_) open_ = reader_.snapshot_->take_iterator(family_, brief);
+  if (open_) return;
+  auto opened = std::make_unique<BoundedIterator>();
+  options.iterate_lower_bound = &opened->lower;
+  options.iterate_upper_bound = &opened->upper;
+  // While it applies range deletions, RocksDB 7.8 takes a block that it fails to read at the start of a file, damaged
+  // or just not cached, for the end of that level. Old revisions are the only data that can bear a short scan.
+  options.ignore_range_deletions = family_ != Family::history;
+  // A long run of deleted keys is work that a network thread must not do.
+  if (brief) options.max_skippable_internal_keys = 1000;
+  opened->iterator.reset(reader_.engine_.db().NewIterator(options, reader_.engine_.handle(family_)));
+  open_ = std::move(opened);
+}
+
 void Cursor::position() {
   reader_.budget_.spend(kLookupCost);
-  auto options = reader_.options();
-  if (!open_ && reader_.snapshot_ && !reader_.budget_.may_block()) open_ = reader_.snapshot_->take_iterator(family_);
-  const bool fresh = !open_;
-  if (fresh) open_ = std::make_unique<BoundedIterator>();
   open_->lower = lower_;
   open_->upper = upper_;
-  if (fresh) {
-    options.iterate_lower_bound = &open_->lower;
-    options.iterate_upper_bound = &open_->upper;
-    // While it applies range deletions, RocksDB 7.8 takes a block that it fails to read at the start of a file, damaged
-    // or just not cached, for the end of that level. Old revisions are the only data that can bear a short scan.
-    options.ignore_range_deletions = family_ != Family::history;
-    // A long run of deleted keys is work that a network thread must not do.
-    if (!reader_.budget_.may_block()) options.max_skippable_internal_keys = 1000;
-    open_->iterator.reset(reader_.engine_.db().NewIterator(options, reader_.engine_.handle(family_)));
-  }
   if (direction_ == Direction::ascending) {
     open_->iterator->Seek(lower_);
   } else {
@@ -110,6 +136,8 @@ void Cursor::position() {
 
 bool Cursor::next() {
   if (place_ == Place::done) return false;
+  if (!open_) open();
+  const ReadScope scope(reader_.budget_);
   if (place_ == Place::before) {
     position();
   } else if (direction_ == Direction::ascending) {
@@ -117,6 +145,7 @@ bool Cursor::next() {
   } else {
     open_->iterator->Prev();
   }
+  reader_.budget_.spend(scope.cost());
   auto& iterator = *open_->iterator;
   if (!iterator.Valid()) {
     check_status(iterator.status());

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,8 +31,8 @@ enum class Isolation {
 };
 
 /// Reads the store on behalf of a budget, which must outlive it. With a budget that may not block it reads only what
-/// is in memory, and throws `WouldBlock` for anything else. A budget that has a `Moment` overrules the isolation.
-/// One thread uses a reader at a time.
+/// is in its own or the kernel's memory, and throws `WouldBlock` for anything else. A budget that has a `Moment`
+/// overrules the isolation. One thread uses a reader at a time.
 class Reader final : Pin {
  public:
   Reader(Engine& engine, Budget& budget, Isolation isolation = Isolation::latest);
@@ -39,6 +41,10 @@ class Reader final : Pin {
   Reader& operator=(const Reader&) = delete;
 
   std::optional<std::string> get(Family family, std::string_view key);
+  /// Cheaper than a `get` for each, most of all for keys that lie close together. It calls `found` with a key's place
+  /// and its value, but passes over the rest once it holds a megabyte.
+  void get_some(Family family, std::span<const std::string> keys,
+                const std::function<void(std::size_t, std::string_view)>& found);
   /// Makes reads fail, rather than come up short, if this key is gone when a new snapshot is picked.
   void depend_on(Family family, std::string key) { dependency_.emplace(family, std::move(key)); }
 
@@ -49,7 +55,7 @@ class Reader final : Pin {
 
   void release() override;
   void pick_snapshot();
-  rocksdb::ReadOptions options();
+  rocksdb::ReadOptions options(Family family);
 
   Engine& engine_;
   Budget& budget_;
@@ -82,6 +88,7 @@ class Cursor {
   enum class Place { before, on_row, done };
 
   void release();
+  void open();
   void position();
   void close();
 

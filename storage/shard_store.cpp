@@ -38,6 +38,17 @@ std::optional<Document> ShardReader::document(std::string_view id) {
   return stored ? std::optional(decode_winner(id, *stored)) : std::nullopt;
 }
 
+std::vector<std::optional<Document>> ShardReader::some_documents(std::span<const std::string_view> ids) {
+  const auto prefix = keys::documents(shard_);
+  std::vector<std::string> wanted;
+  wanted.reserve(ids.size());
+  for (const auto id : ids) wanted.emplace_back(prefix).append(id);
+  std::vector<std::optional<Document>> documents(ids.size());
+  reader_.get_some(Family::documents, wanted,
+                   [&](std::size_t i, std::string_view stored) { documents[i] = decode_winner(ids[i], stored); });
+  return documents;
+}
+
 std::optional<DocumentRecord> ShardReader::record(std::string_view id) {
   const auto stored = reader_.get(Family::documents, keys::documents(shard_).append(id));
   return stored ? std::optional(DocumentRecord::decode(*stored)) : std::nullopt;
@@ -52,6 +63,11 @@ RevisionBody ShardReader::conflict_body(std::string_view id, const Revision& rev
   const auto stored = reader_.get(Family::documents, keys::conflict_body(shard_, id, revision));
   if (!stored) throw Error::corrupt("The body of a leaf revision is missing.");
   return RevisionBody::decode(*stored);
+}
+
+std::optional<RevisionBody> ShardReader::losing_body(std::string_view id, const Revision& revision) {
+  const auto stored = reader_.get(Family::documents, keys::conflict_body(shard_, id, revision));
+  return stored ? RevisionBody::decode(*stored) : old_body(id, revision);
 }
 
 std::optional<LocalRecord> ShardReader::local(const Scope& owner, std::string_view id) {

@@ -77,11 +77,15 @@ class ShardReader {
 
   /// Deleted or not.
   std::optional<Document> document(std::string_view id);
+  /// One entry for each id. As `Reader::get_some`, it may leave out documents that exist.
+  std::vector<std::optional<Document>> some_documents(std::span<const std::string_view> ids);
   std::optional<DocumentRecord> record(std::string_view id);
   /// The body of a revision that is no longer a leaf, until compaction discards it.
   std::optional<RevisionBody> old_body(std::string_view id, const Revision& revision);
   /// The body of a leaf that is not the winner.
   RevisionBody conflict_body(std::string_view id, const Revision& revision);
+  /// Either of those.
+  std::optional<RevisionBody> losing_body(std::string_view id, const Revision& revision);
   /// `owner` is the partition that the local document is private to, if any.
   std::optional<LocalRecord> local(const Scope& owner, std::string_view id);
   Counters counters(const Scope& scope);

@@ -7,23 +7,23 @@
 namespace sectional {
 namespace {
 
-/// Of one family. A brief read opens at most one for each of a few shards.
-constexpr std::size_t kMostSpareIterators = 32;
+/// Of one kind. A global query opens one for each shard, and each keeps a few blocks in the cache.
+constexpr std::size_t kMostSpareIterators = 128;
 
 }  // namespace
 
-std::unique_ptr<BoundedIterator> Snapshot::take_iterator(Family family) {
+std::unique_ptr<BoundedIterator> Snapshot::take_iterator(Family family, bool brief) {
   const std::lock_guard lock(mutex_);
-  auto& spare = spare_[static_cast<std::size_t>(family)];
+  auto& spare = spares(family, brief);
   if (spare.empty()) return nullptr;
   auto iterator = std::move(spare.back());
   spare.pop_back();
   return iterator;
 }
 
-void Snapshot::keep_iterator(Family family, std::unique_ptr<BoundedIterator> iterator) {
+void Snapshot::keep_iterator(Family family, bool brief, std::unique_ptr<BoundedIterator> iterator) {
   const std::lock_guard lock(mutex_);
-  auto& spare = spare_[static_cast<std::size_t>(family)];
+  auto& spare = spares(family, brief);
   if (spare.size() < kMostSpareIterators) spare.push_back(std::move(iterator));
 }
 

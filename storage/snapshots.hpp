@@ -18,7 +18,7 @@ struct BoundedIterator {
   std::unique_ptr<rocksdb::Iterator> iterator;
 };
 
-/// One state of the store, with the iterators that brief reads have finished with: opening one costs as much as a seek.
+/// One state of the store, with the iterators that reads have finished with: opening one costs as much as a seek.
 /// Any thread may call it.
 class Snapshot {
  public:
@@ -28,15 +28,18 @@ class Snapshot {
   Snapshot& operator=(const Snapshot&) = delete;
 
   const rocksdb::Snapshot* handle() const { return handle_; }
-  /// Null if there is none.
-  std::unique_ptr<BoundedIterator> take_iterator(Family family);
-  void keep_iterator(Family family, std::unique_ptr<BoundedIterator> iterator);
+  /// Null if there is none. Those of brief reads have options of their own.
+  std::unique_ptr<BoundedIterator> take_iterator(Family family, bool brief);
+  void keep_iterator(Family family, bool brief, std::unique_ptr<BoundedIterator> iterator);
 
  private:
+  using Spares = std::vector<std::unique_ptr<BoundedIterator>>;
+  Spares& spares(Family family, bool brief) { return spares_[static_cast<std::size_t>(family)][brief ? 1 : 0]; }
+
   rocksdb::DB& db_;
   const rocksdb::Snapshot* const handle_;
   std::mutex mutex_;
-  std::array<std::vector<std::unique_ptr<BoundedIterator>>, static_cast<std::size_t>(Family::attachments) + 1> spare_;
+  std::array<std::array<Spares, 2>, static_cast<std::size_t>(Family::attachments) + 1> spares_;
 };
 
 /// Taking a snapshot locks all of RocksDB, so a thread uses its last one again for as long as nothing has been written.

@@ -72,6 +72,8 @@ rocksdb::ColumnFamilyOptions family_options(std::uint64_t memory, const std::sha
   options.level_compaction_dynamic_level_bytes = true;
   options.compression = rocksdb::kLZ4Compression;
   options.bottommost_compression = rocksdb::kZSTD;
+  options.bottommost_compression_opts.enabled = true;
+  options.bottommost_compression_opts.level = 1;
   return options;
 }
 

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
+#include <span>
 #include <sstream>
 #include <thread>
 #include <utility>
@@ -25,6 +26,12 @@ IOStatus no_space(const std::string& name) {
   auto status = IOStatus::NoSpace(name, "No space left on device");
   status.SetRetryable(true);
   return status;
+}
+
+std::string content_of(const std::string& name) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(name, std::ios::binary).rdbuf();
+  return std::move(bytes).str();
 }
 
 std::string kind_of(const std::string& name) {
@@ -144,11 +151,10 @@ std::function<void()> FaultyDisk::restorer_of(const std::string& name) {
       files_.erase(name);
     };
   }
-  std::ostringstream bytes;
-  bytes << std::ifstream(name, std::ios::binary).rdbuf();
+  auto bytes = content_of(name);
   const auto known = files_.find(name);
-  auto synced = known != files_.end() ? known->second : std::make_shared<std::uint64_t>(bytes.view().size());
-  return [this, name, content = std::move(bytes).str(), synced = std::move(synced)] {
+  auto synced = known != files_.end() ? known->second : std::make_shared<std::uint64_t>(bytes.size());
+  return [this, name, content = std::move(bytes), synced = std::move(synced)] {
     std::ofstream(name, std::ios::binary) << content;
     files_[name] = synced;
   };
@@ -204,16 +210,25 @@ std::uint64_t FaultyDisk::pick(std::uint64_t least, std::uint64_t most) {
 }
 
 /// Of the bytes that were not synced, none stay, or all, or the first few, perhaps with garbage or zeros after them.
+/// A log may also lose some in the middle, and keep the zeros that were written ahead.
 void FaultyDisk::tear(const std::string& name, std::uint64_t synced) {
-  const auto size = fs::file_size(name);
-  if (size <= synced) return;
-  const auto way = pick(0, 5);
+  auto bytes = content_of(name);
+  const auto full_size = bytes.size();
+  if (full_size <= synced) return;
+  const bool is_log = kind_of(name) == "log";
+  const auto size = is_log ? std::max(synced, bytes.find_last_not_of('\0') + 1) : full_size;
+  const auto way = pick(0, is_log ? 6 : 5);
   const auto kept = way <= 1 ? synced : way == 2 ? size : pick(synced, size);
-  if (way <= 3 || kind_of(name) == "MANIFEST") return fs::resize_file(name, kept);
-  fs::resize_file(name, std::max(synced, kept - kept % kSectorBytes));
-  std::string rest(size - fs::file_size(name), '\0');
-  if (way == 5) std::ranges::generate(rest, [this] { return static_cast<char>(random_()); });
-  std::ofstream(name, std::ios::binary | std::ios::app) << rest;
+  const auto sector = std::max(synced, kept - kept % kSectorBytes);
+  bytes.resize(size);
+  if (way <= 3 || kind_of(name) == "MANIFEST") {
+    bytes.resize(kept);
+  } else {
+    const auto lost = way == 6 ? std::span(bytes).first(sector).subspan(synced) : std::span(bytes).subspan(sector);
+    std::ranges::generate(lost, [&] { return way == 5 ? static_cast<char>(random_()) : '\0'; });
+  }
+  if (size < full_size && pick(0, 1) == 1) bytes.resize(full_size);
+  std::ofstream(name, std::ios::binary) << bytes;
 }
 
 // The lock is never released, so nothing more reaches the disk.

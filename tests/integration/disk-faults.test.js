@@ -156,7 +156,7 @@ test('a log that has lost acknowledged writes is refused, and a torn end is not'
   await torn.kill();
 
   await assert.rejects(startOn(rmSync).start(), /acknowledged writes are lost/);
-  const damaged = startOn((log) => flipByte(log, 0.3));
+  const damaged = startOn((log) => flipByte(log, 0.2));
   for (let i = 0; i < 2; i++) await assert.rejects(damaged.start(), /acknowledged writes are lost/);
   rmSync(join(damaged.dataDir, 'store', 'SYNCED'));
   await damaged.start();

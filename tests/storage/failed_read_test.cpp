@@ -3,6 +3,7 @@
 #include <fstream>
 #include <set>
 
+#include "model/crypto.hpp"
 #include "model/error.hpp"
 #include "storage/erase.hpp"
 #include "storage/reader.hpp"
@@ -14,12 +15,12 @@ namespace {
 constexpr std::uint64_t kMemory = 8 << 20;
 
 /// Puts the keys `pa` and `pb` in two files of one level, and returns the files in that order.
-std::vector<std::filesystem::path> store_two_files(const std::filesystem::path& folder) {
+std::vector<std::filesystem::path> store_two_files(const std::filesystem::path& folder, std::string_view value = "v") {
   {
     Engine engine(folder, kMemory);
     for (const auto* key : {"pa", "pb"}) {
       Batch batch(engine);
-      batch.put(Family::documents, key, "value");
+      batch.put(Family::documents, key, value);
       batch.commit(Durability::synced);
       std::atomic<bool> cancelled = false;
       engine.compact(Family::documents, key, cancelled);
@@ -41,12 +42,40 @@ std::string scan(Engine& engine, Budget budget, Direction direction, const KeyRa
   return keys;
 }
 
-TEST_CASE("a scan of cached data does not take a file that is not cached for the end") {
+TEST_CASE("a brief scan does not take a file that it may not read for the end") {
   const TemporaryFolder folder;
-  store_two_files(folder.path);
+  store_two_files(folder.path, random_bytes(40'000));
   Engine engine(folder.path, kMemory);
   REQUIRE(scan(engine, Budget::unlimited(), Direction::ascending, KeyRange::only("a")) == "a");
   REQUIRE_THROWS_AS(scan(engine, Budget::brief(Deadline::max()), Direction::ascending), WouldBlock);
+  REQUIRE(scan(engine, Budget::unlimited(), Direction::ascending) == "ab");
+}
+
+TEST_CASE("recovery stops at a gap in the log, though whole commits follow it") {
+  constexpr std::uint64_t kLogBlock = 32 * 1024;
+  const TemporaryFolder folder;
+  std::filesystem::path log;
+  std::uint64_t gap = 0;
+  {
+    Engine engine(folder.path, kMemory);
+    for (const auto& entry : std::filesystem::directory_iterator(folder.path)) {
+      if (entry.path().extension() == ".log") log = entry.path();
+    }
+    const auto put = [&](const char* key, std::uint64_t size) {
+      Batch batch(engine);
+      batch.put(Family::documents, key, std::string(size, 'x'));
+      batch.commit(Durability::logged);
+      return std::filesystem::file_size(log);
+    };
+    const auto before = put("pa", 10'000);
+    gap = put("pb", 10'000);
+    const auto framing = gap - before - 10'000;
+    REQUIRE(put("pc", kLogBlock - gap - framing) == kLogBlock);
+    put("pd", 10);
+  }
+  std::fstream(log, std::ios::in | std::ios::out | std::ios::binary).seekp(static_cast<std::streamoff>(gap))
+      << std::string(kLogBlock - gap, '\0');
+  Engine engine(folder.path, kMemory);
   REQUIRE(scan(engine, Budget::unlimited(), Direction::ascending) == "ab");
 }
 
