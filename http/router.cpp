@@ -1,6 +1,7 @@
 #include "http/router.hpp"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "model/text.hpp"
@@ -14,6 +15,15 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return pieces;
 }
 
+/// No pattern has more segments, with those of its scope.
+constexpr std::size_t kMostParts = 10;
+
+enum class Scoping { database, partition };
+
+std::size_t scope_length(Scoping scoping) {
+  return scoping == Scoping::partition ? 3 : 1;
+}
+
 /// A pattern with the route of each method that it takes.
 struct Path {
   std::string_view pattern;
@@ -23,9 +33,16 @@ struct Path {
   std::vector<std::string_view> parts;
   std::vector<std::pair<std::string_view, const Route*>> methods;
 
+  bool is_scoped() const { return takes_database || takes_partition; }
+  bool takes(Scoping scoping) const {
+    return !is_scoped() || (scoping == Scoping::partition ? takes_partition : takes_database);
+  }
+  bool fits(std::size_t length) const {
+    return !parts.empty() && parts.back() == "{...}" ? length >= parts.size() : length == parts.size();
+  }
+
+  /// The segments fit.
   bool matches(std::span<const std::string> segments, std::vector<std::string_view>& arguments) const {
-    const bool open_ended = !parts.empty() && parts.back() == "{...}";
-    if (open_ended ? segments.size() < parts.size() : segments.size() != parts.size()) return false;
     arguments.clear();
     for (std::size_t i = 0; i < segments.size(); ++i) {
       const auto part = parts[std::min(i, parts.size() - 1)];
@@ -68,17 +85,29 @@ std::vector<Path> compile_routes() {
   return paths;
 }
 
+/// For each count of segments, the paths that can have it. The last list is for all higher counts.
+std::vector<std::vector<Path>> paths_by_length(Scoping scoping) {
+  std::vector<std::vector<Path>> lists(kMostParts + 2);
+  for (const auto& path : compile_routes()) {
+    if (!path.takes(scoping)) continue;
+    for (std::size_t length = 0; length < lists.size(); ++length) {
+      const auto own = path.is_scoped() ? length - scope_length(scoping) : length;
+      if (own <= length && path.fits(own)) lists[length].push_back(path);
+    }
+  }
+  return lists;
+}
+
 }  // namespace
 
 RouteMatch match_route(std::string_view method, const std::vector<std::string>& segments) {
-  static const auto paths = compile_routes();
+  static const std::array paths{paths_by_length(Scoping::database), paths_by_length(Scoping::partition)};
   const bool in_partition = segments.size() >= 3 && segments[1] == "_partition";
-  const std::size_t scope_length = in_partition ? 3 : 1;
+  const auto scoping = in_partition ? Scoping::partition : Scoping::database;
   RouteMatch match;
-  for (const auto& path : paths) {
-    const bool scoped = path.takes_database || path.takes_partition;
-    if (scoped && (segments.empty() || !(in_partition ? path.takes_partition : path.takes_database))) continue;
-    if (!path.matches(std::span(segments).subspan(scoped ? scope_length : 0), match.arguments)) continue;
+  for (const auto& path : paths[static_cast<std::size_t>(scoping)][std::min(segments.size(), kMostParts + 1)]) {
+    const bool scoped = path.is_scoped();
+    if (!path.matches(std::span(segments).subspan(scoped ? scope_length(scoping) : 0), match.arguments)) continue;
     if (scoped) match.database = segments[0];
     if (const auto inner = std::ranges::find(path.parts, "{db}"); inner != path.parts.end()) {
       match.database = segments[static_cast<std::size_t>(inner - path.parts.begin())];

@@ -74,10 +74,11 @@ class RowsResult : public ResultWriter {
   }
 
   void put_all_docs_row(JsonWriter& json, const Document& document) const {
-    json.member("id", document.id).member("key", document.id);
-    json.key("value").begin_object().member("rev", document.revision.text());
-    if (document.deleted) json.member("deleted", true);
-    json.end_object();
+    auto& out = json.next_value();
+    put_json_string(out += R"("id":)", document.id);
+    put_json_string(out += R"(,"key":)", document.id);
+    document.revision.put_json(out += R"(,"value":{"rev":)");
+    out += document.deleted ? R"(,"deleted":true})" : "}";
     if (query_.include_docs) put_doc(json, document.deleted ? nullptr : &document);
   }
 
@@ -149,6 +150,7 @@ class ListedDocuments final : public RowsResult {
 class MapRows final : public RowsResult {
  public:
   MapRows(QuerySource& source, Scan scan, ViewQuery query) : RowsResult(source, std::move(query)) {
+    if (query_.include_docs) scan.documents_wanted = query_.limit.value_or(std::numeric_limits<std::uint64_t>::max());
     auto reply = source.rows(std::move(scan), KeyRange::all());
     set_head(reply.total, reply.offset, reply.stale_at);
     rows_ = std::move(reply.rows);
@@ -158,7 +160,9 @@ class MapRows final : public RowsResult {
   bool advance() override { return (row_ = rows_->next()) != nullptr; }
 
   void write_row(JsonWriter& json) override {
-    json.member("id", row_->id).member("key", row_->key).member("value", row_->value);
+    auto& out = json.next_value();
+    put_json_string(out += R"("id":)", row_->id);
+    out.append(R"(,"key":)").append(row_->key.text()).append(R"(,"value":)").append(row_->value.text());
     if (!query_.include_docs) return;
     const auto document = document_of_row();
     put_doc(json, document ? &*document : nullptr);

@@ -100,7 +100,9 @@ void list_conflicts(const RevisionTree& tree, Document& winner) {
 
 void begin_document_json(JsonWriter& json, const Document& document, DocumentExtras extras) {
   const std::string_view body = document.body;
-  json.begin_object().member("_id", document.id).member("_rev", document.revision.text());
+  auto& out = json.begin_object().next_value();
+  put_json_string(out += R"("_id":)", document.id);
+  document.revision.put_json(out += R"(,"_rev":)");
   if (body.size() > 2) json.raw(body.substr(1, body.size() - 2));
   if (document.deleted) json.member("_deleted", true);
   if (extras.conflicts) put_revisions_member(json, "_conflicts", document.conflicts);

@@ -1,7 +1,11 @@
 #include "model/revision.hpp"
 
+#include <array>
+#include <charconv>
+
 #include "model/crypto.hpp"
 #include "model/error.hpp"
+#include "model/json_writer.hpp"
 #include "model/text.hpp"
 
 namespace sectional {
@@ -24,6 +28,14 @@ std::optional<Revision> Revision::try_parse(std::string_view text) {
 Revision Revision::of_edit(const Revision* parent, bool deleted, std::string_view body) {
   if (parent == nullptr) return {1, to_hex(md5({deleted ? "d" : "l", body}))};
   return {parent->generation + 1, to_hex(md5({deleted ? "d" : "l", body, parent->text()}))};
+}
+
+void Revision::put_json(std::string& out) const {
+  std::array<char, 24> start{'"'};
+  auto* dash = std::to_chars(&start[1], &start.back(), generation).ptr;
+  const auto quote = out.append(start.data(), dash).size();
+  put_json_string(out, hash);
+  out[quote] = '-';  // In place of the hash's opening quote.
 }
 
 std::string Revision::text() const {

@@ -20,6 +20,8 @@ struct Revision {
   static Revision of_edit(const Revision* parent, bool deleted, std::string_view body);
 
   std::string text() const;
+  /// Appends the text as a JSON string.
+  void put_json(std::string& out) const;
   auto operator<=>(const Revision&) const = default;
 };
 

@@ -43,11 +43,11 @@ std::string excerpt(std::string_view text, std::size_t max_bytes) {
 }
 
 void put_hex(std::string& out, std::string_view bytes) {
-  auto at = out.size();
-  out.resize(at + 2 * bytes.size());
-  for (const unsigned char byte : bytes) {
-    out[at++] = kHexDigits[byte >> 4];
-    out[at++] = kHexDigits[byte & 15];
+  const auto start = out.size();
+  out.resize(start + 2 * bytes.size());
+  for (char* at = &out[start]; const unsigned char byte : bytes) {
+    *at++ = kHexDigits[byte >> 4];
+    *at++ = kHexDigits[byte & 15];
   }
 }
 

@@ -44,6 +44,8 @@ struct Scan {
   std::shared_ptr<const IndexDefinition> index;
   std::vector<KeyRange> ranges;
   Direction direction = Direction::ascending;
+  /// About how many rows will be read with their documents, so that those can be fetched together.
+  std::uint64_t documents_wanted = 0;
 };
 
 /// A database or one partition of it, as a query engine sees it: shards and their merging are hidden.

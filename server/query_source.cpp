@@ -107,6 +107,7 @@ std::unique_ptr<search::Searcher> QuerySource::open(std::shared_ptr<const IndexD
 }
 
 RowsReply QuerySource::rows(Scan scan, std::optional<KeyRange> count_within) {
+  scan.documents_wanted /= pinned_shards().size();
   return gather(
       std::make_shared<const RowsRequest>(RowsRequest{scope_, std::move(scan), fresh_to(), std::move(count_within)}));
 }

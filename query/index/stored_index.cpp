@@ -75,8 +75,7 @@ StoredIndex::StoredIndex(std::shared_ptr<const ShardStore> store, std::shared_pt
     : store_(std::move(store)),
       definition_(std::move(definition)),
       shard_(*store_, budget, Isolation::snapshot),
-      rows_prefix_(keys::index(store_->id(), definition_->id(), IndexPart::rows) + keys::scope(scope)),
-      edges_(shard_.reader(), Family::indexes, rows_prefix_) {
+      rows_prefix_(keys::index(store_->id(), definition_->id(), IndexPart::rows) + keys::scope(scope)) {
   const auto index = definition_->id();
   const auto state = IndexState::read(shard_, index).value_or(IndexState{});
   built_ = state.phase == IndexState::Phase::following;
@@ -98,6 +97,7 @@ StoredIndex::StoredIndex(std::shared_ptr<const ShardStore> store, std::shared_pt
     }
   }
   if (!built_) return;
+  if (!scope) stored_rows_ = state.rows;
   if (budget.may_block())
     shard_.reader().depend_on(Family::indexes, keys::index(store_->id(), index, IndexPart::state));
   if (auto summarised = definition_->summarised_keys()) {
@@ -118,6 +118,10 @@ std::optional<std::string> StoredIndex::get(std::string_view key) {
   return built_ ? shard_.reader().get(Family::indexes, std::string(rows_prefix_).append(key)) : std::nullopt;
 }
 
+std::uint64_t StoredIndex::count(const KeyRange& range) {
+  return stored_rows_ && pending_.empty() && range == KeyRange::all() ? *stored_rows_ : summarise(range, false).count;
+}
+
 Summary StoredIndex::summarise(const KeyRange& range, bool with_reduction) {
   if (range.empty()) return {};
   Accumulator sum(with_reduction ? definition_->reducer() : nullptr, shard_.reader().budget());
@@ -134,7 +138,8 @@ Summary StoredIndex::summarise(const KeyRange& range, bool with_reduction) {
 void StoredIndex::summarise_stored(const KeyRange& range, Accumulator& sum) {
   if (!built_ || range.empty()) return;
   const auto scan = [&](const KeyRange& part) {
-    for (edges_.seek(part); edges_.next();) sum.add_row(edges_.key(), sum.reduces() ? edges_.value() : "");
+    Cursor edge(shard_.reader(), Family::indexes, rows_prefix_);
+    for (edge.seek(part); edge.next();) sum.add_row(edge.key(), sum.reduces() ? edge.value() : "");
   };
   if (tree_ && range.intersect(tree_->bounds()) == range) {
     tree_->summarise(range, sum, scan);

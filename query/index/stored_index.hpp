@@ -29,6 +29,10 @@ class StoredIndex final : public IndexReader {
   std::optional<std::string> get(std::string_view key) override;
   Summary summarise(const KeyRange& range, bool with_reduction) override;
   std::optional<Document> document(std::string_view id) override { return shard_.document(id); }
+  /// As in `ShardReader`.
+  auto some_documents(std::span<const std::string_view> ids) { return shard_.some_documents(ids); }
+  /// The count of a range's rows, before any other read.
+  std::uint64_t count(const KeyRange& range);
 
   /// If the rows lack some of the scope's changes, the sequence up to which they have all.
   std::optional<Sequence> stale_at() const { return stale_at_; }
@@ -40,10 +44,11 @@ class StoredIndex final : public IndexReader {
   std::shared_ptr<const IndexDefinition> definition_;
   ShardReader shard_;
   std::string rows_prefix_;
-  Cursor edges_;
   std::optional<SummaryTree> tree_;
   PendingRows pending_;
   bool built_ = false;
+  /// Of the whole shard, if that is the scope.
+  std::optional<std::uint64_t> stored_rows_;
   std::optional<Sequence> stale_at_;
 };
 

@@ -127,7 +127,8 @@ class ScanMatches final : public MatchStream {
       return {source.scan({nullptr, std::move(ranges), request_.sort.direction})};
     }
     const auto& predicate = request_.selector.predicate();
-    return {source.scan({candidate.index->definition, std::move(ranges), request_.sort.direction}),
+    const auto documents = candidate.covering ? 0 : request_.limit;
+    return {source.scan({candidate.index->definition, std::move(ranges), request_.sort.direction, documents}),
             conditions_on_keys(predicate, *index), candidate.covering, KeyFields(predicate.fields, *index),
             candidate.covering ? KeyFields(request_.projection->fields(), *index) : KeyFields()};
   }

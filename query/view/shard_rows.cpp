@@ -3,6 +3,7 @@
 #include "query/index/document_counts.hpp"
 #include "query/index/stored_index.hpp"
 #include "query/index/view_row.hpp"
+#include "query/view/read_ahead.hpp"
 #include "storage/keys.hpp"
 
 namespace sectional {
@@ -116,8 +117,8 @@ class IndexRows final : public RowStream {
 
   std::optional<Document> document() override { return index_.document(row_.id); }
 
-  std::uint64_t count(const Scope& /*scope*/, const KeyRange& range) { return index_.summarise(range, false).count; }
-  const StoredIndex& index() const { return index_; }
+  std::uint64_t count(const Scope& /*scope*/, const KeyRange& range) { return index_.count(range); }
+  StoredIndex& index() { return index_; }
 
  private:
   StoredIndex index_;
@@ -172,9 +173,10 @@ RowsReply read_rows(const std::shared_ptr<const ShardStore>& store, const std::s
   if (request->local) return {std::make_unique<LocalRows>(store, request, budget)};
   if (!request->scan.index) return counted(std::make_unique<DocumentRows>(store, request, budget), *request);
   auto rows = std::make_unique<IndexRows>(store, request, budget);
-  const auto stale_at = rows->index().stale_at();
+  auto& index = rows->index();
   auto reply = counted(std::move(rows), *request);
-  reply.stale_at = stale_at;
+  reply.stale_at = index.stale_at();
+  reply.rows = read_documents_ahead(std::move(reply.rows), index, request->scan.documents_wanted);
   return reply;
 }
 
