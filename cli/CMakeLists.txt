@@ -8,5 +8,5 @@ target_compile_definitions(sectional PRIVATE SECTIONAL_VERSION="${PROJECT_VERSIO
 target_link_libraries(sectional PRIVATE sectional_cli CLI11::CLI11)
 if(NOT SECTIONAL_SANITIZERS)
   # It replaces malloc by coming first.
-  target_link_options(sectional PRIVATE LINKER:--push-state,--no-as-needed,-lmimalloc,--pop-state)
+  target_link_options(sectional PRIVATE LINKER:--push-state,--no-as-needed,-ljemalloc,--pop-state)
 endif()

@@ -15,6 +15,11 @@
 #include "model/text.hpp"
 #include "query/js/sandbox.hpp"
 
+// jemalloc's settings. One thread frees the cache blocks that another has read, so threads share a few arenas: with a
+// heap each, memory grows far past its budget.
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
+const char* malloc_conf = "narenas:4,background_thread:true,max_background_threads:1,dirty_decay_ms:4000";
+
 namespace sectional {
 namespace {
 
