@@ -78,20 +78,37 @@ export async function prepareQueries(database, query, options) {
 }
 
 /**
+ * Prepares a query, to be timed as often as needed. `check` resolves to the last answer that it saw.
+ * @param {Database} database
+ * @param {import('./queries.js').Query} query
+ * @param {Options} options
+ */
+export async function startQuerying(database, query, options) {
+  const { target, size } = database;
+  const { ranks, requests, load } = await prepareQueries(database, query, options);
+  await target.settle();
+  return {
+    load,
+    time: (/** @type {number} */ seconds) => timeLoad(target, { ...load, seconds }, 1),
+    async check() {
+      let answer;
+      for (let n = 0; n < FULL_CHECKS; n++) {
+        query.check((answer = await target.send(requests[n])), ranks[n], size);
+      }
+      return answer;
+    },
+  };
+}
+
+/**
  * @param {import('./queries.js').Query} query
  * @returns {Measurement}
  */
 export const querying = (query) => async (database, options) => {
-  const { target, size } = database;
-  const { ranks, requests, load } = await prepareQueries(database, query, options);
-  await target.settle();
-  await runWrk(target, { ...load, seconds: Math.ceil(options.seconds / 5) });
-  const result = await timeLoad(target, load, 1);
-  let answer;
-  for (let n = 0; n < FULL_CHECKS; n++) {
-    query.check((answer = await target.send(requests[n])), ranks[n], size);
-  }
-  return { ...result, floor: await cpuOfFloor(options, load, answer, 1) };
+  const { load, time, check } = await startQuerying(database, query, options);
+  await time(Math.ceil(options.seconds / 5));
+  const result = await time(options.seconds);
+  return { ...result, floor: await cpuOfFloor(options, load, await check(), 1) };
 };
 
 /**

@@ -3,8 +3,12 @@
 -- number in them; a marker; the number of times that a right answer holds the marker; and the first
 -- serial number.
 
-local requests = {}
-local serial, serial_format, marker, occurrences
+local ffi = require("ffi")
+ffi.cdef("void* malloc(size_t size);")
+
+-- The requests lie outside Lua's heap, which the collector would otherwise walk again and again.
+local texts, starts, request_count
+local placeholder, serial, serial_format, marker, occurrences
 
 -- Global, so that done() can read them from the thread.
 wrong, first_wrong = 0, ""
@@ -21,9 +25,15 @@ end
 
 function init(args)
   local file = assert(io.open(args[1], "rb"))
-  local texts = split(file:read("*a"), "\0")
+  local all = file:read("*a")
   file:close()
-  for n = 1, #texts - 1 do requests[n] = split(texts[n], args[2]) end
+  local offsets = { 0 }
+  while offsets[#offsets] < #all do offsets[#offsets + 1] = all:find("\0", offsets[#offsets] + 1, true) end
+  texts, starts = ffi.cast("char*", ffi.C.malloc(#all)), ffi.cast("int*", ffi.C.malloc(4 * #offsets))
+  ffi.copy(texts, all, #all)
+  for n, offset in ipairs(offsets) do starts[n - 1] = offset end
+  request_count = #offsets - 1
+  placeholder = all:find(args[2], 1, true) and args[2]
   -- A serial number is as long as its placeholder, so that Content-Length stays right.
   serial_format = "%0" .. #args[2] .. "d"
   marker, occurrences, serial = args[3], tonumber(args[4]), tonumber(args[5])
@@ -31,9 +41,10 @@ end
 
 function request()
   serial = serial + 1
-  local parts = requests[serial % #requests + 1]
-  if #parts == 1 then return parts[1] end
-  return table.concat(parts, serial_format:format(serial))
+  local n = serial % request_count
+  local text = ffi.string(texts + starts[n], starts[n + 1] - starts[n] - 1)
+  if not placeholder then return text end
+  return table.concat(split(text, placeholder), serial_format:format(serial))
 end
 
 local function count(text, part)

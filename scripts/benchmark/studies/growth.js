@@ -1,6 +1,6 @@
 // How latency changes with more documents, shards and databases.
 import { loadDatabase, median, timed } from '../bench.js';
-import { querying } from '../measure.js';
+import { querying, startQuerying } from '../measure.js';
 import * as queries from '../queries.js';
 import { figure } from '../report.js';
 
@@ -24,8 +24,8 @@ const GLOBAL = {
 };
 
 /**
- * Each query's median latency on one database over that on another. The two take turns on one
- * server, so that a change in the machine's speed meets both.
+ * Each query's median latency on one database over that on another. The two take turns of a
+ * second on one server, so that a change in the machine's speed meets both.
  * @param {Bench} bench
  * @param {[Database, Database]} databases
  * @param {Queries} chosen
@@ -36,14 +36,17 @@ async function compare(bench, databases, chosen, difference, goal) {
   /** @type {Figure[]} */
   const figures = [];
   for (const [title, query] of Object.entries(chosen)) {
-    const medians = [];
-    for (const database of databases)
-      medians.push((await querying(query)(database, bench.options())).p50);
-    figures.push([
-      `${title}, latency at ${difference}`,
-      medians[1] / medians[0],
-      `at most ${goal}`,
-    ]);
+    const runs = [];
+    for (const [n, database] of databases.entries())
+      runs.push(await startQuerying(database, query, bench.options(`requests-${n}`)));
+    for (const run of runs) await run.time(Math.ceil(bench.seconds / 2));
+    const ratios = [];
+    while (ratios.length < bench.seconds) {
+      const { p50 } = await runs[0].time(1);
+      ratios.push((await runs[1].time(1)).p50 / p50);
+    }
+    for (const run of runs) await run.check();
+    figures.push([`${title}, latency at ${difference}`, median(ratios), `at most ${goal}`]);
   }
   return figures;
 }
