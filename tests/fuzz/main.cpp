@@ -35,7 +35,7 @@ void write_seeds(const FuzzTarget& target, const std::filesystem::path& folder) 
 
 void choose(std::span<char*> arguments) {
   const auto name = option(arguments, "--target=");
-  for (const auto& targets : {request_targets(), query_targets(), stored_targets()}) {
+  for (const auto& targets : {request_targets(), query_targets(), stored_targets(), file_targets()}) {
     for (const auto& target : targets) {
       if (name.empty()) std::cout << target.name << std::endl;
       if (target.name != name) continue;

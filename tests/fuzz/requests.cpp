@@ -86,7 +86,7 @@ void revisions(std::string_view input) {
   const auto leaves = tree.leaves().size();
   tree.stem(2);
   check_tree(tree);
-  tree.purge(Revision(tree.winner().revision));
+  tree.purge({tree.winner().revision});
   require(tree.leaves().size() == leaves - 1);
 }
 

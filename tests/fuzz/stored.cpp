@@ -3,11 +3,13 @@
 #include "cli/backup/manifest.hpp"
 #include "model/bytes.hpp"
 #include "model/crypto.hpp"
+#include "model/routing.hpp"
 #include "model/text.hpp"
 #include "query/index/summary_node.hpp"
 #include "query/index/view_row.hpp"
 #include "query/search/rows.hpp"
 #include "server/backup_frames.hpp"
+#include "server/restoration.hpp"
 #include "storage/mutation_codec.hpp"
 #include "tests/fuzz/target.hpp"
 
@@ -66,9 +68,15 @@ void backup_frames(std::string_view input) {
   for (std::size_t at = 0; at < input.size(); at += 5) joined += in_pieces.take(input.substr(at, 5));
   require(joined == frames && in_pieces.ended_well() == at_once.ended_well());
   require(!at_once.ended_well() || frames == input);
-  for (ByteReader reader(frames); !reader.done();) {
-    const auto frame = reread([&] { return reader.bytes(reader.fixed64()); });
-    if (!frame.empty()) decode_mutation(frame);
+  for (ByteReader reader(frames); !reader.done();) reread([&] { return reader.bytes(reader.fixed64()); });
+  auto budget = Budget::unlimited();
+  // What a restore accepts can be stored, and read again.
+  for (const auto& edit : Restoration::parse(frames, true, 256, budget).documents) {
+    reread([&] {
+      DocumentRecord record{1, {}, edit.body};
+      record.tree.merge(edit.revisions, edit.deleted, counted_size(edit.deleted, edit.body));
+      return checked_json(document_json(decode_winner(edit.id, record.encode())));
+    });
   }
 }
 
@@ -123,10 +131,16 @@ std::vector<std::string> mutation_seeds() {
 }
 
 std::vector<std::string> frame_seeds() {
-  std::string frames;
-  for (const auto& mutation : mutation_seeds()) put_frame(frames, mutation);
-  put_frame(frames, {});
-  return {frames};
+  const NewBlob blob{"md5-x", {new_blob_name(routing_hash("oak")), 3}, "abc"};
+  std::vector<std::string> seeds;
+  for (const auto& mutation :
+       std::vector<Mutation>{RevisionMutation{"oak:1", {2, {"b", "a"}}, false, std::string(kBody)},
+                             LocalMutation{PartitionKey::parse("oak"), "_local/a", LocalRecord{1, "{}"}},
+                             AddBlob{"oak:1", blob}, MarkForSweep{"oak:1"}}) {
+    put_frame(seeds.emplace_back(), encode_mutation(mutation));
+    put_frame(seeds.back(), {});
+  }
+  return seeds;
 }
 
 std::vector<std::string> manifest_seeds() {

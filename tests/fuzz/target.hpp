@@ -23,6 +23,7 @@ using FuzzTargets = std::vector<FuzzTarget>;
 FuzzTargets request_targets();
 FuzzTargets query_targets();
 FuzzTargets stored_targets();
+FuzzTargets file_targets();
 
 /// Aborts, and so reports the input, unless it holds.
 void require(bool holds, std::source_location where = std::source_location::current());
