@@ -81,8 +81,8 @@ void RevisionTree::stem(std::uint64_t limit) {
   if (nodes_.size() > limit) keep_near_leaves(limit);
 }
 
-void RevisionTree::purge(const Revision& leaf) {
-  nodes_[index_of(leaf).value()].leaf = false;
+void RevisionTree::purge(const std::set<Revision>& leaves) {
+  for (const auto& leaf : leaves) nodes_[index_of(leaf).value()].leaf = false;
   keep_near_leaves(nodes_.size());
 }
 

@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "model/revision.hpp"
@@ -45,8 +46,8 @@ class RevisionTree {
   /// Forgets every revision that is not among the newest `limit` of some leaf's path.
   void stem(std::uint64_t limit);
 
-  /// Forgets a leaf, and the ancestors that no other leaf has. The tree may become empty.
-  void purge(const Revision& leaf);
+  /// Forgets leaves, and the ancestors that no other leaf has. The tree may become empty.
+  void purge(const std::set<Revision>& leaves);
 
   bool empty() const { return nodes_.empty(); }
   const std::vector<Node>& nodes() const { return nodes_; }

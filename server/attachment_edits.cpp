@@ -18,8 +18,10 @@ std::string digest_text(std::string_view md5) {
 
 class Resolver {
  public:
-  Resolver(const Database& database, Edit& edit, Budget& budget)
-      : database_(database), shard_(database.shard_of(edit.id)), edit_(edit), budget_(budget) {}
+  Resolver(const Database& database, Edit& edit, EditedDocument& stored, Budget& budget)
+      : database_(database), shard_(database.shard_of(edit.id)), edit_(edit), stored_(stored), budget_(budget) {
+    stored_.turn_to(edit);
+  }
 
   void run() {
     std::vector<Attachment> resolved;
@@ -38,11 +40,7 @@ class Resolver {
   /// Of the revision that the edit will make.
   std::uint64_t generation() {
     if (!edit_.revisions.empty()) return edit_.revisions.generation + (replicated() ? 0 : 1);
-    if (generation_ == 0) {
-      const auto tombstone = shard_->document(edit_.id, budget_);
-      generation_ = tombstone ? tombstone->revision.generation + 1 : 1;
-    }
-    return generation_;
+    return stored_.tree().empty() ? 1 : stored_.tree().winner().revision.generation + 1;
   }
 
   Attachment from_data(std::string name, JsonView entry) {
@@ -68,18 +66,15 @@ class Resolver {
   const std::map<std::string, Attachment>& inherited() {
     if (inherited_) return *inherited_;
     inherited_.emplace();
-    const auto tree = shard_->revisions({edit_.id, RevisionsRequest::Which::listed}, budget_).tree;
     for (std::size_t step = 0; step < edit_.revisions.hashes.size(); ++step) {
-      if (tree.find(edit_.revisions.at(step)) == nullptr) continue;
-      const auto reply =
-          shard_->revisions({edit_.id, RevisionsRequest::Which::listed, {edit_.revisions.at(step)}}, budget_);
-      if (reply.found.empty()) continue;
-      for (auto& attachment : stored_attachments(reply.found.front().document.body)) {
+      const auto* found = stored_.find(edit_.revisions.at(step));
+      if (found == nullptr) continue;
+      for (auto& attachment : stored_attachments(found->document.body)) {
         inherited_->emplace(attachment.name, attachment);
       }
       return *inherited_;
     }
-    if (!replicated() && !tree.empty()) throw Error::conflict();
+    if (!replicated() && !stored_.tree().empty()) throw Error::conflict();
     return *inherited_;
   }
 
@@ -98,15 +93,15 @@ class Resolver {
   const Database& database_;
   const std::shared_ptr<Shard> shard_;
   Edit& edit_;
+  EditedDocument& stored_;
   Budget& budget_;
-  std::uint64_t generation_ = 0;
   std::optional<std::map<std::string, Attachment>> inherited_;
 };
 
 }  // namespace
 
-void resolve_attachments(const Database& database, Edit& edit, Budget& budget) {
-  Resolver(database, edit, budget).run();
+void resolve_attachments(const Database& database, Edit& edit, EditedDocument& stored, Budget& budget) {
+  Resolver(database, edit, stored, budget).run();
 }
 
 void check_attachment_name(std::string_view name) {

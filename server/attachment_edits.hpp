@@ -4,14 +4,14 @@
 
 #include "model/crypto.hpp"
 #include "server/async/call.hpp"
-#include "server/database.hpp"
+#include "server/edited_document.hpp"
 
 namespace sectional {
 
 /// Turns the `_attachments` of an edit's body, as a client wrote them, into the stubs that are stored. Inline data
 /// joins the edit's blobs, an entry with `follows` takes the blob of its name, and a stub takes after the revision
 /// that the edit replaces. Throws `bad_request`, `missing_stub` or `attachment_too_large`.
-void resolve_attachments(const Database& database, Edit& edit, Budget& budget);
+void resolve_attachments(const Database& database, Edit& edit, EditedDocument& stored, Budget& budget);
 
 /// Throws `bad_request`.
 void check_attachment_name(std::string_view name);

@@ -17,7 +17,7 @@ Design parse(const Database& database, const std::string& id, const std::string&
 Design winner_after(const Database& database, RevisionsReply stored, const RevisionPath& path, const Edit& edit,
                     const Design& edited) {
   if (edit.mode == EditMode::purge) {
-    stored.tree.purge(path.newest());
+    stored.tree.purge({path.newest()});
   } else {
     stored.tree.merge(path, edit.deleted, 0);
   }

@@ -69,9 +69,22 @@ class Lookup {
   std::set<const Node*> added_;
 };
 
+RevisionsReply look_up_losers(ShardReader& shard, const RevisionsRequest& request) {
+  RevisionsReply reply;
+  for (const auto& revision : request.listed) {
+    if (auto body = shard.losing_body(request.id, revision)) {
+      reply.found.push_back({{request.id, revision, body->deleted, std::move(body->json)}});
+    } else {
+      reply.missing.push_back(revision);
+    }
+  }
+  return reply;
+}
+
 }  // namespace
 
 RevisionsReply look_up_revisions(ShardReader& shard, const RevisionsRequest& request) {
+  if (request.which == RevisionsRequest::Which::losers) return look_up_losers(shard, request);
   RevisionsReply reply;
   auto record = shard.record(request.id);
   if (!record) {

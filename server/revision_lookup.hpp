@@ -10,7 +10,8 @@ namespace sectional {
 
 /// Asks for revisions of one document.
 struct RevisionsRequest {
-  enum class Which { winner, leaves, listed };
+  /// `losers` is `listed` at a cost that does not grow with the tree. It finds no winner, and gives only bodies.
+  enum class Which { winner, leaves, listed, losers };
 
   std::string id;
   Which which = Which::winner;

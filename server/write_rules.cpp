@@ -19,6 +19,12 @@ Verdict judge_local(const Scope& owner, Edit& edit) {
           LocalMutation{owner, edit.id, LocalRecord{version, std::move(edit.body)}}};
 }
 
+Verdict judge_purge(ShardWriter& shard, const Edit& edit) {
+  const auto revision = edit.revisions.newest();
+  if (!shard.has_leaf(edit.id, revision)) return {Error::not_found("missing")};
+  return {revision, PurgeMutation{edit.id, revision}};
+}
+
 /// The partition whose size limit an edit obeys, if any.
 Scope limited_partition(const ShardWriter& shard, const WriteRequest& request, const Edit& edit) {
   const bool is_exempt = edit.mode == EditMode::replicated && !request.limits_replicated_edits;
@@ -59,7 +65,6 @@ Verdict judge_revision(ShardWriter& shard, const RevisionTree& tree, const Write
   if (auto* error = std::get_if<Error>(&resolved)) return {std::move(*error)};
   auto& path = std::get<RevisionPath>(resolved);
   auto revision = path.newest();
-  if (edit.mode == EditMode::purge) return {revision, PurgeMutation{edit.id, revision}};
   if (tree.contains(path, request.revs_limit)) return {std::move(revision)};
   const bool is_new = tree.find(revision) == nullptr;
   RevisionMutation mutation{edit.id, std::move(path), edit.deleted, std::move(edit.body), 0, request.revs_limit};
@@ -93,6 +98,7 @@ bool batch_overflows(ShardWriter& shard, const WriteRequest& request, const std:
 
 Verdict judge_edit(ShardWriter& shard, const WriteRequest& request, Edit& edit) {
   if (is_local_id(edit.id)) return judge_local(request.local_owner, edit);
+  if (edit.mode == EditMode::purge) return judge_purge(shard, edit);
   auto verdict = judge_revision(shard, shard.tree(edit.id), request, edit);
   const auto* mutation = revision_of(verdict);
   if (mutation != nullptr && overflows_partition(shard, request, edit, *mutation)) return {partition_overflow(edit)};

@@ -88,9 +88,9 @@ bool needs_attachments_resolved(const Edit& edit) {
   return has_attachments(edit.body);
 }
 
-std::optional<Error> attachments_error(const Database& database, Edit& edit, Budget& budget) {
+std::optional<Error> attachments_error(const Database& database, Edit& edit, EditedDocument& stored, Budget& budget) {
   try {
-    resolve_attachments(database, edit, budget);
+    resolve_attachments(database, edit, stored, budget);
   } catch (const Error& error) {
     return error;
   }
@@ -180,9 +180,10 @@ Task<std::vector<EditResult>> write_documents(Call& call, Database& database, co
   }
   if (std::ranges::any_of(edits, needs_attachments_resolved)) {
     co_await call.offload([&](Budget& budget) {
-      for (std::size_t i = 0; i < edits.size(); ++i) {
-        if (!errors[i] && needs_attachments_resolved(edits[i]))
-          errors[i] = attachments_error(database, edits[i], budget);
+      EditedDocument stored(database, budget);
+      for (const auto i : places_by_document(edits)) {
+        if (errors[i] || !needs_attachments_resolved(edits[i])) continue;
+        errors[i] = attachments_error(database, edits[i], stored, budget);
       }
     });
   }
@@ -207,7 +208,8 @@ Task<Revision> write_document(Call& call, Database& database, const Author& auth
 EditResult write_document_blocking(Database& database, Edit edit) {
   auto budget = Budget::unlimited();
   auto error = edit_error(database, Author(), edit);
-  if (!error && needs_attachments_resolved(edit)) error = attachments_error(database, edit, budget);
+  EditedDocument stored(database, budget);
+  if (!error && needs_attachments_resolved(edit)) error = attachments_error(database, edit, stored, budget);
   if (error) return std::move(*error);
   return commit_edit(database, std::move(edit));
 }

@@ -1,5 +1,7 @@
 #include "storage/shard_writer.hpp"
 
+#include <utility>
+
 #include "model/attachment.hpp"
 #include "storage/keys.hpp"
 #include "storage/mutation_codec.hpp"
@@ -31,6 +33,16 @@ void for_each_scope(const Scope& partition, Use use) {
 }
 
 }  // namespace
+
+RevisionTree& ShardWriter::OpenDocument::tree() {
+  if (!purged.empty()) record.tree.purge(std::exchange(purged, {}));
+  return record.tree;
+}
+
+const RevisionTree::Node* ShardWriter::OpenDocument::leaf(const Revision& revision) const {
+  const auto* node = record.tree.find(revision);
+  return node != nullptr && node->leaf && !purged.contains(revision) ? node : nullptr;
+}
 
 ShardWriter::ShardWriter(ShardStore& store, Batch& batch) : store_(store), batch_(batch), reader_(store, budget_) {}
 
@@ -76,7 +88,7 @@ void ShardWriter::apply(const LocalMutation& mutation) {
 void ShardWriter::apply(RevisionMutation& mutation) {
   auto& document = open(mutation.id);
   const auto size = counted_size(mutation.deleted, mutation.body);
-  const auto merge = document.record.tree.merge(mutation.path, mutation.deleted, size);
+  const auto merge = document.tree().merge(mutation.path, mutation.deleted, size);
   std::uint64_t freed = 0;
   for (const auto& node : merge.superseded) {
     const RevisionBody old{node.deleted, take_body(mutation.id, document, node.revision)};
@@ -101,10 +113,10 @@ void ShardWriter::apply(const PurgeMutation& mutation) {
   auto& document = open(mutation.id);
   std::uint64_t freed = 0;
   // A copy that commits in other batches stems at other times, and may know the revision as an ancestor.
-  if (const auto* leaf = document.record.tree.find(mutation.leaf); leaf != nullptr && leaf->leaf) {
+  if (const auto* leaf = document.leaf(mutation.leaf)) {
     freed = leaf->size;
     take_body(mutation.id, document, mutation.leaf);
-    document.record.tree.purge(mutation.leaf);
+    document.purged.insert(mutation.leaf);
   }
   document.record.sequence = mutation.sequence;
   if (mutation.sweeps_later) blobs_.mark_for_sweep(batch_, mutation.id);
@@ -191,6 +203,7 @@ void ShardWriter::write(const std::string& id, OpenDocument& document) {
 
 Sequence ShardWriter::finish() {
   for (auto& [id, document] : documents_) {
+    document.tree();
     if (document.wants_sweep) sweep(id, document);
     if (document.record.sequence != document.stored.last_sequence) write(id, document);
   }

@@ -17,7 +17,9 @@ class ShardWriter {
 
   const ShardStore& store() const { return store_; }
   /// Empty for a document that was never written.
-  const RevisionTree& tree(const std::string& id) { return open(id).record.tree; }
+  const RevisionTree& tree(const std::string& id) { return open(id).tree(); }
+  /// Cheaper than `tree` between purges.
+  bool has_leaf(const std::string& id, const Revision& revision) { return open(id).leaf(revision) != nullptr; }
   std::uint64_t external_bytes(const PartitionKey& partition) { return counters(partition).external_bytes; }
   bool has_blob(const std::string& id, const std::string& digest) { return blobs_.find(id, digest).has_value(); }
 
@@ -38,6 +40,11 @@ class ShardWriter {
     std::uint64_t revs_limit = std::numeric_limits<std::uint64_t>::max();
     bool got_revision = false;
     bool wants_sweep = false;
+    /// Leaves that the record's tree still has. They go together, since each removal rebuilds it.
+    std::set<Revision> purged;
+
+    RevisionTree& tree();
+    const RevisionTree::Node* leaf(const Revision& revision) const;
   };
 
   OpenDocument& open(const std::string& id);

@@ -7,6 +7,7 @@
 #include "model/json_writer.hpp"
 #include "server/access/security.hpp"
 #include "server/access/user_documents.hpp"
+#include "server/edited_document.hpp"
 
 namespace sectional {
 namespace {
@@ -35,7 +36,7 @@ class Judge {
       : database_(database), user_(user), edits_(edits), refusals_(refusals), budget_(budget) {}
 
   void run() {
-    for (std::size_t i = 0; i < edits_.size(); ++i) {
+    for (const auto i : places_by_document(edits_)) {
       const auto& edit = edits_[i];
       if (refusals_[i] || is_design_id(edit.id) || is_local_id(edit.id) || edit.mode == EditMode::purge) continue;
       refusals_[i] = prepare(i);
@@ -47,29 +48,23 @@ class Judge {
  private:
   std::optional<Error> prepare(std::size_t place) {
     auto& edit = edits_[place];
-    const auto shard = database_.shard_of(edit.id);
     budget_.spend_bytes(edit.body.size());
-    auto stored = shard->revisions({.id = edit.id, .with_path = true}, budget_);
-    const auto ancestor = known_ancestor(stored.tree, edit);
+    stored_.turn_to(edit);
+    const auto ancestor = known_ancestor(stored_.tree(), edit);
     edit.validated_against = ancestor;
-    const auto resolved = resolve_edit(stored.tree, edit);
+    const auto resolved = resolve_edit(stored_.tree(), edit);
     if (const auto* conflict = std::get_if<Error>(&resolved)) return *conflict;
     if (database_.name() == kUsersDatabase) {
-      if (auto error = prepare_user(edit, live(stored))) return error;
+      if (auto error = prepare_user(edit, live(stored_.winner()))) return error;
     }
     const bool is_stored = edit.mode == EditMode::replicated && ancestor == edit.revisions.newest();
     if (is_stored || !designs_->has_validators()) return std::nullopt;
-
-    if (!stored.found.empty() && stored.found.front().document.revision != ancestor) {
-      stored = shard->revisions(
-          {.id = edit.id, .which = RevisionsRequest::Which::listed, .listed = {ancestor}, .with_path = true}, budget_);
-    }
-    enqueue(place, live(stored));
+    enqueue(place, live(stored_.find(ancestor)));
     return std::nullopt;
   }
 
-  static const FoundRevision* live(const RevisionsReply& reply) {
-    return reply.found.empty() || reply.found.front().document.deleted ? nullptr : &reply.found.front();
+  static const FoundRevision* live(const FoundRevision* found) {
+    return found == nullptr || found->document.deleted ? nullptr : found;
   }
 
   std::optional<Error> prepare_user(Edit& edit, const FoundRevision* winner) {
@@ -119,6 +114,7 @@ class Judge {
   const std::span<Edit> edits_;
   EditErrors& refusals_;
   Budget& budget_;
+  EditedDocument stored_{database_, budget_};
   const std::shared_ptr<const DesignSet> designs_ = database_.designs();
   const std::shared_ptr<const Security> security_ = database_.security();
   /// The `[newDoc, oldDoc]` pairs that wait for the validators, and the places of their edits.

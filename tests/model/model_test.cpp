@@ -129,7 +129,7 @@ TEST_CASE("stemming and purging keep what the remaining leaves need") {
   tree.merge({2, {"x", "a"}}, true, 0);
   tree.stem(2);
   REQUIRE(describe(tree) == std::set<std::string>{"1-a<", "2-x<1-a deleted", "4-d<", "5-e<4-d live"});
-  tree.purge({5, "e"});
+  tree.purge({Revision{5, "e"}});
   REQUIRE(describe(tree) == std::set<std::string>{"1-a<", "2-x<1-a deleted"});
 }
 

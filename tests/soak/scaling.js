@@ -13,6 +13,7 @@ const server = new Server();
 const hash = (n) => n.toString(16).padStart(32, '0');
 const wide = (size) => Object.fromEntries(times(size, (n) => [`field${n}`, n]));
 const conflicts = (size) => times(size, (n) => ({ _id: 'a', _rev: `1-${hash(n)}` }));
+const withFile = (docs, file) => docs.map((doc) => ({ ...doc, _attachments: { file } }));
 const history = (size) => ({ _id: 'a', _revisions: { start: size, ids: times(size, hash) } });
 const replicate = (db, docs) => server.post(`${db}/_bulk_docs`, { docs, new_edits: false });
 
@@ -79,6 +80,24 @@ const CASES = {
         ),
     }).map(([name, run]) => [name, [500, run, (db, size) => replicate(db, conflicts(size))]]),
   ),
+  'purge conflicts': [
+    100,
+    (db, size) => server.post(`${db}/_purge`, { a: conflicts(size).map((doc) => doc._rev) }),
+    (db, size) => replicate(db, conflicts(5 * size)),
+  ],
+  'validate edits of conflicts': [
+    500,
+    (db, size) => server.save(db, conflicts(size)),
+    async (db, size) => {
+      await replicate(db, conflicts(size));
+      await server.put(`${db}/_design/v`, { validate_doc_update: 'function () {}' });
+    },
+  ],
+  'keep the attachments of conflicts': [
+    300,
+    (db, size) => server.save(db, withFile(conflicts(size), { stub: true })),
+    (db, size) => replicate(db, withFile(conflicts(size), { data: 'AAAA' })),
+  ],
   'write a long history': [10_000, (db, size) => replicate(db, [history(size)])],
   'read a long history': [
     5000,
