@@ -10,7 +10,11 @@ import { PRESSURE } from './studies/pressure.js';
 import { Target } from './target.js';
 import { WORKLOADS } from './workloads.js';
 
-/** @typedef {ReturnType<typeof parseOptions>} Choices */
+/**
+ * @typedef {ReturnType<typeof parseOptions>} Choices
+ * @typedef {import('./database.js').Database} Database
+ * @typedef {import('./measure.js').Result} Result
+ */
 
 const STUDIES = [...GROWTH, ...PRESSURE, ...PARTITIONS, ...FOOTPRINTS];
 const namesOf = (/** @type {{name: string}[]} */ items) => items.map(({ name }) => name);
@@ -59,33 +63,42 @@ function parseOptions() {
 }
 
 /**
- * Loads a database, measures the workloads on it in turn, and removes it.
- * @param {Target} target
+ * Loads a database on each server, measures the workloads, and removes them. The servers take each
+ * workload one right after the other, so that a drift in the machine's speed meets both.
+ * @param {{target: Target, options: import('./measure.js').Options, bytesOnDisk?: () => number}[]} servers
  * @param {Choices} choices
- * @param {import('./measure.js').Options} options
- * @param {() => number} [bytesOnDisk] in place of what the server reports
  */
-async function measureWorkloads(target, { size, workloads, disk }, options, bytesOnDisk) {
-  const database = await loadDatabase(target, size);
-  /** @type {import('./measure.js').Result[]} */
-  const results = [];
+async function measureWorkloads(servers, { size, workloads, disk }) {
+  /** @type {(typeof servers[0] & {database: Database, results: Result[], bytes: number})[]} */
+  const sides = [];
   const measureEach = async (/** @type {typeof workloads} */ chosen) => {
     for (const { title, measure } of chosen) {
-      const result = await measure(database, options);
-      console.error(`${target.name}: ${title}: ${figure(result.rate)} a second`);
-      results.push(result);
+      for (const { target, options, database, results } of sides) {
+        await Promise.all(sides.map((side) => side.target.settle()));
+        const result = await measure(database, options);
+        console.error(`${target.name}: ${title}: ${figure(result.rate)} a second`);
+        results.push(result);
+      }
     }
   };
   try {
+    for (const server of servers) {
+      const database = await loadDatabase(server.target, size);
+      sides.push({ ...server, database, results: [], bytes: NaN });
+    }
     await measureEach(workloads.filter(({ writes }) => !writes));
-    const reported = disk ? await database.compact() : NaN;
-    const bytes = bytesOnDisk?.() ?? reported;
+    for (const side of disk ? sides : []) {
+      const reported = await side.database.compact();
+      side.bytes = side.bytesOnDisk?.() ?? reported;
+    }
     await measureEach(workloads.filter(({ writes }) => writes));
-    return { results, bytes };
+    return sides;
   } finally {
-    await database
-      .send('DELETE', '')
-      .catch((error) => console.error(`Not removed: ${error.message}`));
+    for (const { database } of sides) {
+      await database
+        .send('DELETE', '')
+        .catch((error) => console.error(`Not removed: ${error.message}`));
+    }
   }
 }
 
@@ -95,10 +108,11 @@ async function measureWorkloads(target, { size, workloads, disk }, options, byte
  */
 async function compareWithPeer(bench, choices) {
   const { peer, workloads, disk, chart } = choices;
-  const ours = await bench.withServer((target, bytesOnDisk) =>
-    measureWorkloads(target, choices, { ...bench.options(), floor: bench.floor }, bytesOnDisk),
-  );
-  const peers = peer && (await measureWorkloads(peer, choices, bench.options()));
+  const [ours, peers] = await bench.withServer((target, bytesOnDisk) => {
+    const own = { target, options: { ...bench.options(), floor: bench.floor }, bytesOnDisk };
+    const others = peer ? [{ target: peer, options: bench.options() }] : [];
+    return measureWorkloads([own, ...others], choices);
+  });
   if (workloads.length > 0)
     console.log(`\n${workloadTable(workloads, ours.results, peers?.results)}`);
   /** @type {import('./bench.js').Figure[]} */
@@ -118,7 +132,7 @@ async function compareWithPeer(bench, choices) {
 /** @param {Choices} choices */
 async function run(choices) {
   const { peer, size, seconds, workloads, disk, studies } = choices;
-  // A wrong URL or login should fail now, not after Sectional's half of the run.
+  // A wrong URL or login should fail now, not after Sectional's data is loaded.
   await peer?.send({ method: 'GET', path: '/_active_tasks' });
   const bench = new Bench(size, seconds);
   console.log(conditions(size, seconds));
