@@ -34,7 +34,8 @@ struct Job {
 /// One commit of a worker.
 class Commit {
  public:
-  Commit(Engine& engine, Indexer& indexer) : indexer_(indexer), batch_(engine) {}
+  Commit(Engine& engine, Indexer& indexer, CounterCache& counters)
+      : indexer_(indexer), counters_(counters), batch_(engine) {}
 
   void run(std::vector<Job>& jobs) {
     std::optional<Error> error;
@@ -44,6 +45,7 @@ class Commit {
       batch_.commit(Durability::synced);
     } catch (const std::exception& thrown) {
       error = as_error(thrown);
+      counters_.clear();
     }
     for (auto& [target, part] : parts_) {
       if (!error && part.last_sequence != target->store->last_sequence()) {
@@ -62,7 +64,7 @@ class Commit {
 
  private:
   struct ShardPart {
-    ShardPart(ShardStore& store, Batch& batch) : writer(store, batch) {}
+    ShardPart(ShardStore& store, Batch& batch, CounterCache& counters) : writer(store, batch, &counters) {}
     ShardWriter writer;
     Sequencer::Ticket ticket;
     Sequence last_sequence = 0;
@@ -70,7 +72,7 @@ class Commit {
 
   void judge(Job& job) {
     const auto& target = *job.target;
-    auto& part = parts_.try_emplace(&target, *target.store, batch_).first->second;
+    auto& part = parts_.try_emplace(&target, *target.store, batch_, counters_).first->second;
     for (auto& mutation : job.mutations) part.writer.apply(std::move(mutation));
     job.results.reserve(job.request.edits.size());
     if (job.request.atomicity == Atomicity::all_or_nothing) {
@@ -99,6 +101,7 @@ class Commit {
   }
 
   Indexer& indexer_;
+  CounterCache& counters_;
   Batch batch_;
   std::map<const WriteTarget*, ShardPart> parts_;
 };
@@ -146,12 +149,13 @@ class ShardWorkers::Worker {
     while (true) {
       auto jobs = take_jobs();
       if (jobs.empty()) return;
-      Commit(engine_, indexer_).run(jobs);
+      Commit(engine_, indexer_, counters_).run(jobs);
     }
   }
 
   Engine& engine_;
   Indexer& indexer_;
+  CounterCache counters_;
   std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<Job> queue_;

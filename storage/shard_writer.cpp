@@ -44,7 +44,8 @@ const RevisionTree::Node* ShardWriter::OpenDocument::leaf(const Revision& revisi
   return node != nullptr && node->leaf && !purged.contains(revision) ? node : nullptr;
 }
 
-ShardWriter::ShardWriter(ShardStore& store, Batch& batch) : store_(store), batch_(batch), reader_(store, budget_) {}
+ShardWriter::ShardWriter(ShardStore& store, Batch& batch, CounterCache* cache)
+    : store_(store), batch_(batch), cache_(cache), reader_(store, budget_) {}
 
 ShardWriter::OpenDocument& ShardWriter::open(const std::string& id) {
   const auto [place, added] = documents_.try_emplace(id);
@@ -60,8 +61,9 @@ ShardWriter::OpenDocument& ShardWriter::open(const std::string& id) {
 
 Counters& ShardWriter::counters(const Scope& scope) {
   const auto [place, added] = counters_.try_emplace(scope);
-  if (added) place->second = reader_.counters(scope);
-  return place->second;
+  if (!added) return place->second;
+  const auto* cached = cache_ != nullptr ? cache_->find(keys::counters(store_.id(), scope)) : nullptr;
+  return place->second = cached != nullptr ? *cached : reader_.counters(scope);
 }
 
 void ShardWriter::log(const Mutation& mutation) {
@@ -213,7 +215,10 @@ Sequence ShardWriter::finish() {
     batch_.put(Family::changes, keys::changes(store_.id(), place.first) + keys::sequence(place.second), *id);
   }
   for (const auto& scope : changed_) {
-    batch_.put(Family::changes, keys::counters(store_.id(), scope), counters(scope).encode());
+    const auto key = keys::counters(store_.id(), scope);
+    const auto& sums = counters(scope);
+    batch_.put(Family::changes, key, sums.encode());
+    if (cache_ != nullptr) cache_->keep(key, sums);
   }
   const auto last = counters(Scope()).last_sequence;
   if (!tallies_.empty()) {

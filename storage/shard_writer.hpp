@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "storage/counter_cache.hpp"
 #include "storage/mutation.hpp"
 #include "storage/shard_store.hpp"
 
@@ -13,7 +14,8 @@ namespace sectional {
 /// document and counter once however often it changed. Only the shard's one writer may use it.
 class ShardWriter {
  public:
-  ShardWriter(ShardStore& store, Batch& batch);
+  /// Once a shard has been written with a cache, all its writes must use that one.
+  ShardWriter(ShardStore& store, Batch& batch, CounterCache* cache = nullptr);
 
   const ShardStore& store() const { return store_; }
   /// Empty for a document that was never written.
@@ -68,6 +70,7 @@ class ShardWriter {
 
   ShardStore& store_;
   Batch& batch_;
+  CounterCache* cache_;
   Budget budget_ = Budget::unlimited();
   ShardReader reader_;
   BlobStore blobs_{reader_.reader(), store_.id()};

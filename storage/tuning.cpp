@@ -37,13 +37,26 @@ std::size_t run_prefix_bytes(Family family) {
   return family == Family::indexes ? 17 : 9;
 }
 
-/// A commit puts each run's keys in order, so the memtable searches for a key's place from that of the one before.
+bool is_counters(Family family, std::string_view key) {
+  return family == Family::changes && key.size() >= run_prefix_bytes(family) && key[8] == 'n';
+}
+
+/// A partition's documents and changes are runs of their own, and so is each record of counters.
+std::string_view run_of(Family family, std::string_view key) {
+  const auto start = run_prefix_bytes(family);
+  if (is_counters(family, key)) return key;
+  const bool is_by_partition = family == Family::documents ? key[8] == 'd' : family == Family::changes && key[8] == 'p';
+  const auto colon = is_by_partition ? key.find(':', start) : std::string_view::npos;
+  return key.substr(0, colon == std::string_view::npos ? start : colon + 1);
+}
+
+/// A key mostly belongs close to the last one of its run, so the memtable searches for its place from there.
 class Runs : public rocksdb::SliceTransform {
  public:
   explicit Runs(Family family) : family_(family) {}
   const char* Name() const override { return "Runs"; }
   bool InDomain(const rocksdb::Slice& key) const override { return takes_insert_hint(family_, key.ToStringView()); }
-  rocksdb::Slice Transform(const rocksdb::Slice& key) const override { return {key.data(), run_prefix_bytes(family_)}; }
+  rocksdb::Slice Transform(const rocksdb::Slice& key) const override { return run_of(family_, key.ToStringView()); }
 
  private:
   Family family_;
@@ -81,7 +94,7 @@ rocksdb::ColumnFamilyOptions family_options(std::uint64_t memory, const std::sha
 
 bool takes_insert_hint(Family family, std::string_view key) {
   const bool has_runs = family == Family::documents || family == Family::changes || family == Family::indexes;
-  return has_runs && key.size() > run_prefix_bytes(family);
+  return (has_runs && key.size() > run_prefix_bytes(family)) || is_counters(family, key);
 }
 
 Tuning::Tuning(std::uint64_t memory) {
