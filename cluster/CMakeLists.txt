@@ -1,0 +1,2 @@
+sectional_library(cluster)
+target_link_libraries(sectional_cluster PUBLIC sectional_model)

@@ -1,0 +1,182 @@
+#include "tests/cluster/simulated_node.hpp"
+
+#include <utility>
+
+namespace sectional::cluster::simulation {
+
+void SimulatedNode::later(Duration delay, std::function<void()> action) {
+  world_.after(delay, [this, life = life_, action = std::move(action)]() mutable {
+    if (life != life_) return;
+    if (now() >= paused_until_) return action();
+    later(std::chrono::ceil<Duration>(paused_until_ - now()) + Duration(world_.below(20)), std::move(action));
+  });
+}
+
+void SimulatedNode::start() {
+  if (std::exchange(is_up_, true)) return;
+  session_ = {};
+  talk_to_etcd();
+  keep_ticking();
+}
+
+void SimulatedNode::crash() {
+  for (auto lands = world_.below(disk_queue_.size() + 1); lands > 0; --lands, disk_queue_.pop_front()) {
+    disk_queue_.front().first();
+  }
+  disk_.applied = disk_.synced_applied + world_.below(disk_.applied - disk_.synced_applied + 1);
+  disk_queue_.clear();
+  replica_.reset();
+  writing_.reset();
+  is_up_ = false;
+  ++life_;
+  ++stay_;
+}
+
+void SimulatedNode::keep_ticking() {
+  if (replica_ && replica_->needs_ticks()) replica_->tick();
+  later(Duration(100), [this] { keep_ticking(); });
+}
+
+/// Renews the lease or takes a new one, and reads the shard and the members.
+void SimulatedNode::talk_to_etcd() {
+  later(Duration(100 + world_.below(400)), [this] { talk_to_etcd(); });
+  if (now() < cut_until_) return;
+  const auto members = world_.members();
+  const auto held = members.find(id_);
+  // An earlier process's lease has to run out first.
+  if (held != members.end() && held->second != session_) return;
+  if (held == members.end()) {
+    session_ = Session{++world_.sessions};
+    if (replica_) replica_->on_session(session_);
+  }
+  world_.leases[id_] = {session_, now() + World::kLease};
+  later(world_.delay(), [this, asked = now(), session = session_, config = world_.config, live = world_.members()] {
+    if (session != session_ || asked < learnt_at_) return;
+    learnt_at_ = asked;
+    lease_until_ = asked + World::kLease;
+    learn(config, live);
+  });
+}
+
+void SimulatedNode::learn(const ShardConfig& config, Members members) {
+  const bool have_changed = std::exchange(members_, std::move(members)) != members_;
+  const auto* copy = config.copy_on(id_);
+  if (const auto wanted = copy != nullptr ? copy->id : CopyId{}; wanted != disk_.copy) {
+    replica_.reset();
+    writing_.reset();
+    disk_queue_.clear();
+    disk_ = {wanted};
+    ++stay_;
+  }
+  if (copy == nullptr) return;
+  if (!replica_) {
+    const auto last = disk_.log.empty() ? Entry{disk_.base} : disk_.log.back();
+    replica_.emplace(*this, Member{id_, session_}, config, last, disk_.applied);
+  }
+  replica_->on_config(config);
+  if (have_changed) replica_->tick();
+}
+
+void SimulatedNode::receive(Message message) {
+  if (!is_up_) return;
+  later({}, [this, message = std::move(message)] {
+    if (replica_) replica_->on_message(message);
+  });
+}
+
+void SimulatedNode::try_to_write() {
+  if (now() < paused_until_ || !replica_ || !replica_->is_ready_to_write()) return;
+  require(!writing_, "One write is under way at a time.");
+  require(disk_.applied == disk_.end(), "A write is judged against every entry before it.");
+  replica_->write(writing_ = std::make_shared<const std::string>());
+}
+
+void SimulatedNode::try_to_read() {
+  if (now() < paused_until_ || now() >= lease_until_ || !replica_ || !replica_->is_serving()) return;
+  require(disk_.applied >= world_.shown, "A read sees all that was acknowledged or read before.");
+  world_.shown = disk_.applied;
+  ++world_.reads;
+}
+
+void SimulatedNode::finish_write(WriteOutcome outcome) {
+  const auto payload = std::exchange(writing_, nullptr);
+  require(payload != nullptr, "A write is answered once.");
+  if (outcome != WriteOutcome::acknowledged) return;
+  require(world_.history.at(disk_.applied - 1).payload == payload, "An acknowledged write is applied.");
+  require(world_.synced[payload].size() >= world_.config.majority(), "An acknowledged write is on a majority.");
+  world_.shown = std::max(world_.shown, disk_.applied);
+  ++world_.acknowledged;
+}
+
+void SimulatedNode::propose(ShardConfig config) {
+  if (now() < cut_until_) return;
+  world_.after(world_.delay(), [this, config = std::move(config)] { world_.compare_and_swap(config); });
+}
+
+void SimulatedNode::send_from_log(Message message) {
+  // Behind whatever the disk has yet to do.
+  on_disk([] {}, [this, message = std::move(message)]() mutable {
+    auto& append = std::get<Append>(message.body);
+    if (append.after.position < disk_.base.position) {
+      message.body = Snapshot{world_.history.at(disk_.applied - 1).mark};
+    } else {
+      const auto last = std::min(append.committed, append.after.position + 1 + world_.below(40));
+      for (auto at = append.after.position + 1; at <= last; ++at) append.entries.push_back(disk_.at(at));
+    }
+    send(std::move(message));
+  });
+}
+
+void SimulatedNode::on_disk(std::function<void()> work, std::function<void()> done) {
+  disk_queue_.emplace_back(std::move(work), std::move(done));
+  if (disk_queue_.size() == 1) work_on_disk();
+}
+
+void SimulatedNode::work_on_disk() {
+  later(world_.chance(20) ? world_.delay() : Duration(1), [this, stay = stay_] {
+    if (stay != stay_) return;
+    const auto [work, done] = std::move(disk_queue_.front());
+    disk_queue_.pop_front();
+    if (!disk_queue_.empty()) work_on_disk();
+    work();
+    done();
+  });
+}
+
+void SimulatedNode::store(std::vector<Entry> entries) {
+  const auto write = [this, entries = std::move(entries)] {
+    const auto first = entries.front().mark.position;
+    require(first > disk_.applied && first >= disk_.end() && first <= disk_.end() + 1, "Only a last entry is replaced.");
+    if (first == disk_.end()) disk_.log.pop_back();
+    for (const auto& entry : entries) world_.synced[disk_.log.emplace_back(entry).payload].insert(id_);
+    disk_.synced_applied = disk_.applied;
+    for (const auto kept = world_.chance(5) ? 2 : 100; disk_.base.position + kept < disk_.applied; disk_.log.pop_front()) {
+      disk_.base = disk_.log.front().mark;
+    }
+  };
+  on_disk(write, [this] { replica_->on_stored(); });
+}
+
+void SimulatedNode::install(Snapshot snapshot) {
+  const auto write = [this, mark = snapshot.through] {
+    require(mark.position >= disk_.end(), "A snapshot takes no entry away.");
+    disk_ = {disk_.copy, mark, {}, mark.position, mark.position};
+    world_.synced[world_.history.at(mark.position - 1).payload].insert(id_);
+    ++world_.snapshots;
+  };
+  on_disk(write, [this] { replica_->on_stored(); });
+}
+
+void SimulatedNode::apply(Position through) {
+  const auto write = [this, through] {
+    while (disk_.applied < through) {
+      const auto& entry = disk_.at(++disk_.applied);
+      if (world_.history.size() < disk_.applied) world_.history.push_back(entry);
+      const auto& first = world_.history.at(disk_.applied - 1);
+      require(first.mark == entry.mark && first.payload == entry.payload, "All copies apply the same entries.");
+    }
+  };
+  on_disk(write, [this, through] { replica_->on_applied(through); });
+}
+
+}  // namespace sectional::cluster::simulation

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <deque>
+
+#include "cluster/replica.hpp"
+#include "tests/cluster/world.hpp"
+
+namespace sectional::cluster::simulation {
+
+/// A node with at most one copy of the one shard. It checks each thing that its replica does against the world's record.
+class SimulatedNode final : public ReplicaHost {
+ public:
+  SimulatedNode(World& world, NodeId id) : world_(world), id_(id) {}
+
+  void start();
+  /// What is not synced may be lost.
+  void crash();
+  void pause(Duration time) { paused_until_ = std::max(paused_until_, world_.now() + time); }
+  void cut_off_etcd(Duration time) { cut_until_ = world_.now() + time; }
+  bool is_up() const { return is_up_; }
+
+  void receive(Message message);
+  /// These two do nothing unless it is the primary, as far as it knows. A write does not even look at the lease.
+  void try_to_write();
+  void try_to_read();
+
+  const std::optional<Replica>& replica() const { return replica_; }
+  Position applied() const { return disk_.applied; }
+
+ private:
+  struct Disk {
+    CopyId copy;
+    /// Of the entry before the log's first.
+    Mark base;
+    std::deque<Entry> log;
+    Position applied = 0;
+    Position synced_applied = 0;
+
+    Position end() const { return base.position + log.size(); }
+    const Entry& at(Position position) const { return log.at(position - base.position - 1); }
+  };
+
+  Clock::time_point now() const override { return world_.now(); }
+  bool is_member(NodeId node) const override { return members_.contains(node); }
+  void send(Message message) override { world_.deliver(std::move(message)); }
+  void send_from_log(Message message) override;
+  void store(std::vector<Entry> entries) override;
+  void install(Snapshot snapshot) override;
+  void apply(Position through) override;
+  void propose(ShardConfig config) override;
+  void finish_write(WriteOutcome outcome) override;
+
+  /// Runs an action of this process, unless it has crashed by then, and not while it is paused.
+  void later(Duration delay, std::function<void()> action);
+  void on_disk(std::function<void()> work, std::function<void()> done);
+  void work_on_disk();
+  void talk_to_etcd();
+  void learn(const ShardConfig& config, Members members);
+  void keep_ticking();
+
+  World& world_;
+  const NodeId id_;
+  Disk disk_;
+  bool is_up_ = false;
+  /// These two go up with each crash, and the second also with each copy.
+  std::uint64_t life_ = 0;
+  std::uint64_t stay_ = 0;
+  Clock::time_point paused_until_;
+  Clock::time_point cut_until_;
+  Session session_{};
+  Clock::time_point lease_until_;
+  Clock::time_point learnt_at_;
+  Members members_;
+  std::optional<Replica> replica_;
+  std::deque<std::pair<std::function<void()>, std::function<void()>>> disk_queue_;
+  Payload writing_;
+};
+
+}  // namespace sectional::cluster::simulation

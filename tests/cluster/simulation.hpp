@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+
+namespace sectional::cluster::simulation {
+
+/// A safeguard that the simulation takes away, to show that it would notice.
+enum class Flaw {
+  none,
+  /// Every message seems to be of its receiver's epoch.
+  no_epoch_check,
+  /// A copy that is not in sync can be promoted.
+  promotes_any_copy,
+};
+
+struct Totals {
+  std::uint64_t acknowledged = 0;
+  std::uint64_t reads = 0;
+  std::uint64_t epochs = 0;
+  std::uint64_t snapshots = 0;
+};
+
+/// A minute of one shard's life with faults and moves, and then without, in which it must heal and fall silent.
+/// The same seed gives the same history. Throws `Violation`, or what a flawed replica makes its disk throw.
+void simulate(std::uint64_t seed, Flaw flaw, Totals& totals);
+
+}  // namespace sectional::cluster::simulation
