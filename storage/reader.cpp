@@ -58,27 +58,6 @@ std::optional<std::string> Reader::get(Family family, std::string_view key) {
   return value;
 }
 
-void Reader::get_some(Family family, std::span<const std::string> keys,
-                      const std::function<void(std::size_t, std::string_view)>& found) {
-  budget_.spend(kLookupCost * keys.size());
-  const std::vector<rocksdb::Slice> slices(keys.begin(), keys.end());
-  std::vector<rocksdb::PinnableSlice> values(keys.size());
-  std::vector<rocksdb::Status> statuses(keys.size());
-  auto chosen = options(family);
-  chosen.value_size_soft_limit = 1 << 20;
-  {
-    const ReadScope scope(budget_);
-    engine_.db().MultiGet(chosen, engine_.handle(family), keys.size(), slices.data(), values.data(), statuses.data());
-    budget_.spend(scope.cost());
-  }
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    if (statuses[i].IsNotFound() || statuses[i].IsAborted()) continue;
-    check_status(statuses[i]);
-    budget_.spend(values[i].size() / 512);
-    found(i, values[i].ToStringView());
-  }
-}
-
 Cursor::Cursor(Reader& reader, Family family, std::string prefix)
     : reader_(reader), family_(family), prefix_(std::move(prefix)) {
   reader_.cursors_.push_back(this);
@@ -119,6 +98,8 @@ void Cursor::open() {
   options.ignore_range_deletions = family_ != Family::history;
   // A long run of deleted keys is work that a network thread must not do.
   if (brief) options.max_skippable_internal_keys = 1000;
+  // It may read the indexes of level 0 at once.
+  const ReadScope scope(reader_.budget_);
   opened->iterator.reset(reader_.engine_.db().NewIterator(options, reader_.engine_.handle(family_)));
   open_ = std::move(opened);
 }

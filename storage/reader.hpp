@@ -1,10 +1,8 @@
 #pragma once
 
-#include <functional>
 #include <list>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,10 +39,6 @@ class Reader final : Pin {
   Reader& operator=(const Reader&) = delete;
 
   std::optional<std::string> get(Family family, std::string_view key);
-  /// Cheaper than a `get` for each, most of all for keys that lie close together. It calls `found` with a key's place
-  /// and its value, but passes over the rest once it holds a megabyte.
-  void get_some(Family family, std::span<const std::string> keys,
-                const std::function<void(std::size_t, std::string_view)>& found);
   /// Makes reads fail, rather than come up short, if this key is gone when a new snapshot is picked.
   void depend_on(Family family, std::string key) { dependency_.emplace(family, std::move(key)); }
 

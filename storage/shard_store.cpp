@@ -1,6 +1,8 @@
 #include "storage/shard_store.hpp"
 
+#include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "storage/keys.hpp"
 
@@ -8,6 +10,7 @@ namespace sectional {
 
 namespace {
 
+constexpr std::size_t kMostBytesAhead = 1 << 20;
 constexpr std::array kShardFamilies{Family::documents, Family::changes, Family::indexes, Family::history,
                                     Family::attachments};
 
@@ -39,13 +42,20 @@ std::optional<Document> ShardReader::document(std::string_view id) {
 }
 
 std::vector<std::optional<Document>> ShardReader::some_documents(std::span<const std::string_view> ids) {
-  const auto prefix = keys::documents(shard_);
-  std::vector<std::string> wanted;
-  wanted.reserve(ids.size());
-  for (const auto id : ids) wanted.emplace_back(prefix).append(id);
+  // Not by `MultiGet`, which unpacks every value before it looks at its limit on their size.
+  std::vector<std::size_t> order(ids.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t i) { return ids[i]; });
   std::vector<std::optional<Document>> documents(ids.size());
-  reader_.get_some(Family::documents, wanted,
-                   [&](std::size_t i, std::string_view stored) { documents[i] = decode_winner(ids[i], stored); });
+  Cursor cursor(reader_, Family::documents, keys::documents(shard_));
+  KeyRange only{"", ""};
+  for (std::size_t bytes = 0; const auto i : order) {
+    only.end->assign(only.begin.assign(ids[i])) += '\0';
+    cursor.seek(only);
+    if (!cursor.next()) continue;
+    documents[i] = decode_winner(ids[i], cursor.value());
+    if ((bytes += documents[i]->body.size()) >= kMostBytesAhead) break;
+  }
   return documents;
 }
 

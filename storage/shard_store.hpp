@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "model/document.hpp"
@@ -77,7 +78,7 @@ class ShardReader {
 
   /// Deleted or not.
   std::optional<Document> document(std::string_view id);
-  /// One entry for each id. As `Reader::get_some`, it may leave out documents that exist.
+  /// One entry for each id, at less cost than a look-up for each. It leaves out the rest once it holds a megabyte.
   std::vector<std::optional<Document>> some_documents(std::span<const std::string_view> ids);
   std::optional<DocumentRecord> record(std::string_view id);
   /// The body of a revision that is no longer a leaf, until compaction discards it.

@@ -54,6 +54,8 @@ bool WriteGate::try_to_resume(rocksdb::DB& db) {
   files_->set_resuming(false);
   if (!status.ok()) return false;
   if (!files_->is_broken()) {
+    // A log with an unfinished record must not be needed again: a recovery from a torn end would stop there.
+    if (!db.Delete({}, kFillerKey).ok() || !db.Flush({}).ok()) return false;
     overcome_ = shortages;
     return true;
   }

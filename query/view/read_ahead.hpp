@@ -8,7 +8,7 @@
 namespace sectional {
 
 /// Gives the same rows as `rows`, which are read from `index`. It copies them a page at a time, and fetches a page's
-/// documents in one look-up, for as long as every row's document is asked for.
+/// documents together, for as long as every row's document is asked for.
 std::unique_ptr<RowStream> read_documents_ahead(std::unique_ptr<RowStream> rows, StoredIndex& index,
                                                 std::uint64_t documents_wanted);
 
