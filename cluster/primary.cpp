@@ -41,6 +41,11 @@ bool Primary::is_awaited(const Copy& copy, const Follower& follower) const {
   return copy.in_sync || follower.joining_at == config_.version;
 }
 
+bool Primary::is_silent(const Copy& copy, const Follower& follower) const {
+  return !host_.is_member(copy.id.node) ||
+         (follower.silent_since && host_.now() >= *follower.silent_since + kLongestSilence);
+}
+
 void Primary::store(Payload payload) {
   before_last_ = log_.last().mark;
   log_.store({{{log_.end() + 1, config_.epoch}, std::move(payload)}});
@@ -48,6 +53,7 @@ void Primary::store(Payload payload) {
 
 void Primary::write(Payload payload) {
   outcome_ = WriteOutcome::unknown;
+  written_at_ = host_.now();
   store(std::move(payload));
   advance();
 }
@@ -65,13 +71,14 @@ void Primary::on_receipt(CopyId from, Receipt receipt) {
     follower.matched = receipt.position;
     follower.silent_since.reset();
   }
-  if (receipt.in_doubt && follower.has(log_.end()) && log_.committed() == log_.end()) {
-    host_.send({self_, from, config_.epoch, Append{log_.last().mark, {}, log_.end()}});
+  if (receipt.in_doubt && !is_news && follower.has(log_.end())) {
+    if (log_.committed() < log_.end()) return;
+    return host_.send({self_, from, config_.epoch, Append{log_.last().mark, {}, log_.end()}});
   }
   // Answering a repeated receipt would double the traffic for good.
-  if (!is_news && (receipt.in_doubt ? receipt.position >= follower.next_after : receipt.position <= follower.next_after)) {
-    return;
-  }
+  const bool moves = receipt.in_doubt ? receipt.position < follower.next_after : receipt.position > follower.next_after;
+  if (!is_news && !moves) return;
+  follower.is_close = follower.asked_at && receipt.position >= follower.asked_for;
   follower.next_after = receipt.position;
   follower.asked_at.reset();
   advance();
@@ -81,7 +88,8 @@ void Primary::try_to_commit() {
   if (log_.committed() == log_.end() || log_.is_storing()) return;
   bool is_everywhere = true;
   for_each_follower([&](const Copy& copy, const Follower& follower) {
-    if (is_awaited(copy, follower) && !follower.has(log_.end())) is_everywhere = false;
+    const bool counts = is_awaited(copy, follower) || (follower.is_close && !is_silent(copy, follower));
+    if (counts && !follower.has(log_.end())) is_everywhere = false;
   });
   if (!is_everywhere) return;
   if (outcome_ && config_.in_sync_count() >= config_.majority()) outcome_ = WriteOutcome::acknowledged;
@@ -94,6 +102,7 @@ void Primary::feed(const Copy& copy, Follower& follower) {
   if (follower.has(end) || !host_.is_member(copy.id.node)) return;
   if (follower.asked_at && now < *follower.asked_at + kRepeatAfter) return;
   follower.asked_at = now;
+  follower.asked_for = log_.committed();
   if (!follower.silent_since) follower.silent_since = now;
 
   const auto after = follower.matched ? follower.next_after : end - 1;
@@ -104,7 +113,7 @@ void Primary::feed(const Copy& copy, Follower& follower) {
 }
 
 std::optional<ShardConfig> Primary::wanted_config() {
-  if (config_.successor && !outcome_) {
+  if (config_.successor && (!outcome_ || host_.now() >= written_at_ + kLongestSilence)) {
     const auto* heir = config_.copy_on(config_.successor->node);
     if (heir != nullptr && heir->in_sync) return config_.led_by(*config_.successor);
   }
@@ -114,14 +123,15 @@ std::optional<ShardConfig> Primary::wanted_config() {
   for (auto& copy : wanted.copies) {
     if (copy.id == self_) continue;
     auto& follower = followers_[copy.id];
-    const bool is_member = host_.is_member(copy.id.node);
-    const bool is_silent = !is_member || (follower.silent_since && host_.now() >= *follower.silent_since + kLongestSilence);
-    if (is_awaited(copy, follower) && is_silent && log_.committed() < log_.end() && !follower.has(log_.end())) {
+    const bool silent = is_silent(copy, follower);
+    // Until the start, the entry in doubt may be one that an earlier primary acknowledged.
+    const bool has_caught_up = start_ && !silent && follower.has(log_.committed());
+    if (is_awaited(copy, follower) && silent && log_.committed() < log_.end() && !follower.has(log_.end())) {
       // For a copy that was only proposed, the new version makes that proposal fail.
-      drops_member = drops_member || (is_member && copy.in_sync);
+      drops_member = drops_member || (copy.in_sync && host_.is_member(copy.id.node));
       copy.in_sync = false;
       differs = true;
-    } else if (!copy.in_sync && (is_awaited(copy, follower) || (!is_silent && follower.has(log_.committed())))) {
+    } else if (!copy.in_sync && (is_awaited(copy, follower) || has_caught_up)) {
       follower.joining_at = config_.version;
       differs = copy.in_sync = true;
     }

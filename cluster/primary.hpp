@@ -36,6 +36,10 @@ class Primary {
     /// Of the message that it has yet to answer, and of the first of a run of them.
     std::optional<Clock::time_point> asked_at;
     std::optional<Clock::time_point> silent_since;
+    /// What was committed when it was last asked.
+    Position asked_for = 0;
+    /// It has all but caught up, so commits wait for it: on a busy shard it would otherwise stay one round behind.
+    bool is_close = false;
     /// The version in whose place it was proposed as in sync. Until that is replaced, the proposal may succeed.
     std::uint64_t joining_at = 0;
 
@@ -45,6 +49,7 @@ class Primary {
   template <class Use>
   void for_each_follower(Use use);
   bool is_awaited(const Copy& copy, const Follower& follower) const;
+  bool is_silent(const Copy& copy, const Follower& follower) const;
   bool is_idle() const { return log_.applied() == log_.end() && !log_.is_storing(); }
   void store(Payload payload);
   void try_to_commit();
@@ -63,6 +68,7 @@ class Primary {
   Mark before_last_;
   /// What the write under way would be answered with now.
   std::optional<WriteOutcome> outcome_;
+  Clock::time_point written_at_;
   std::uint64_t proposed_version_ = 0;
   Clock::time_point proposed_at_;
 };

@@ -44,9 +44,9 @@ class Steering {
   }
 
   std::optional<ShardConfig> remove_copy() const {
-    const auto working =
-        static_cast<std::size_t>(std::ranges::count_if(config_.copies, [&](auto& one) { return can_lead(one.id.node); }));
-    const bool has_spare = working > target_.nodes.size();
+    const auto working = static_cast<std::size_t>(
+        std::ranges::count_if(config_.copies, [&](auto& one) { return can_lead(one.id.node); }));
+    const bool has_spare = working > std::max(target_.nodes.size(), config_.majority());
     for (const auto& copy : config_.copies) {
       const auto node = copy.id.node;
       // A dead copy that is in sync may hold the only other instance of a write.

@@ -101,6 +101,7 @@ void SimulatedNode::try_to_read() {
 void SimulatedNode::finish_write(WriteOutcome outcome) {
   const auto payload = std::exchange(writing_, nullptr);
   require(payload != nullptr, "A write is answered once.");
+  if (world_.is_busy) later({}, [this] { try_to_write(); });
   if (outcome != WriteOutcome::acknowledged) return;
   require(world_.history.at(disk_.applied - 1).payload == payload, "An acknowledged write is applied.");
   require(world_.synced[payload].size() >= world_.config.majority(), "An acknowledged write is on a majority.");
@@ -115,16 +116,17 @@ void SimulatedNode::propose(ShardConfig config) {
 
 void SimulatedNode::send_from_log(Message message) {
   // Behind whatever the disk has yet to do.
-  on_disk([] {}, [this, message = std::move(message)]() mutable {
-    auto& append = std::get<Append>(message.body);
-    if (append.after.position < disk_.base.position) {
-      message.body = Snapshot{world_.history.at(disk_.applied - 1).mark};
-    } else {
-      const auto last = std::min(append.committed, append.after.position + 1 + world_.below(40));
-      for (auto at = append.after.position + 1; at <= last; ++at) append.entries.push_back(disk_.at(at));
-    }
-    send(std::move(message));
-  });
+  on_disk([] {},
+          [this, message = std::move(message)]() mutable {
+            auto& append = std::get<Append>(message.body);
+            if (append.after.position < disk_.base.position) {
+              message.body = Snapshot{world_.history.at(disk_.applied - 1).mark};
+            } else {
+              const auto last = std::min(append.committed, append.after.position + 1 + world_.below(40));
+              for (auto at = append.after.position + 1; at <= last; ++at) append.entries.push_back(disk_.at(at));
+            }
+            send(std::move(message));
+          });
 }
 
 void SimulatedNode::on_disk(std::function<void()> work, std::function<void()> done) {
@@ -146,11 +148,13 @@ void SimulatedNode::work_on_disk() {
 void SimulatedNode::store(std::vector<Entry> entries) {
   const auto write = [this, entries = std::move(entries)] {
     const auto first = entries.front().mark.position;
-    require(first > disk_.applied && first >= disk_.end() && first <= disk_.end() + 1, "Only a last entry is replaced.");
+    require(first > disk_.applied && first >= disk_.end() && first <= disk_.end() + 1,
+            "Only a last entry is replaced.");
     if (first == disk_.end()) disk_.log.pop_back();
     for (const auto& entry : entries) world_.synced[disk_.log.emplace_back(entry).payload].insert(id_);
     disk_.synced_applied = disk_.applied;
-    for (const auto kept = world_.chance(5) ? 2 : 100; disk_.base.position + kept < disk_.applied; disk_.log.pop_front()) {
+    for (const auto kept = world_.chance(5) ? 2 : 100; disk_.base.position + kept < disk_.applied;
+         disk_.log.pop_front()) {
       disk_.base = disk_.log.front().mark;
     }
   };

@@ -31,11 +31,13 @@ class Simulation {
     every(2500ms, [this] { make_fault(); });
     world_.run_for(60s);
     world_.has_faults = false;
+    world_.is_busy = world_.chance(15);
     world_.run_for(30s);
     const auto acknowledged = world_.acknowledged;
     world_.run_for(1s);
     require(world_.acknowledged > acknowledged, "Writes go on once the faults have ended.");
-    has_clients_ = false;
+    require(world_.config.in_sync_count() == target_.nodes.size(), "Copies catch up while writes go on.");
+    has_clients_ = world_.is_busy = false;
     world_.run_for(2s);
     check_rest();
     totals.acknowledged += world_.acknowledged;

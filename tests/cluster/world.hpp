@@ -55,6 +55,8 @@ class World {
   }
 
   bool has_faults = true;
+  /// Whether each write follows the last at once.
+  bool is_busy = false;
   ShardConfig config;
   std::map<NodeId, std::pair<Session, Clock::time_point>> leases;
   std::int64_t sessions = 0;
