@@ -8,7 +8,7 @@ endif()
 
 # The parsers alone build in a fraction of the server's time.
 set(parsers
-  cli/backup/manifest cli/console
+  cli/backup/manifest cli/console cli/progress_bar
   cli/records/csv_column cli/records/csv_layout cli/records/csv_reader cli/records/csv_rows cli/records/fields
   cli/records/input_file cli/records/json_reader
   http/options http/target http/view_options
