@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
 import http from 'node:http';
 import { randomBytes } from 'node:crypto';
+import { patience } from './patience.js';
 
 /** Longer than the server's own time limit, so that only a hang reaches it. */
-const SILENCE_TIMEOUT_MS = 90_000;
+const SILENCE_TIMEOUT_MS = patience(90_000);
 
 /** Query parameters whose values are JSON, so that a string needs its quotes. */
 const JSON_PARAMETERS = new Set(['key', 'keys', 'startkey', 'start_key', 'endkey', 'end_key']);

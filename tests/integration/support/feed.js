@@ -3,8 +3,9 @@ import { once } from 'node:events';
 import http from 'node:http';
 import { createInterface } from 'node:readline';
 import { withQuery } from './client.js';
+import { patience } from './patience.js';
 
-const SILENCE_TIMEOUT_MS = 60_000;
+const SILENCE_TIMEOUT_MS = patience(60_000);
 
 /** An open feed, read a line at a time. */
 export class Feed {

@@ -4,6 +4,7 @@ import { cpuSeconds } from '../../../scripts/lib/cpu.js';
 import { assertError } from './client.js';
 import { times } from './data.js';
 import { Connection } from './socket.js';
+import { patience } from './patience.js';
 
 /** A query that needs 400 million regular expression matches, and finds nothing. */
 export async function laboriousQuery(server) {
@@ -20,7 +21,7 @@ export async function laboriousQuery(server) {
 
 /** Resolves once `condition()` holds. The time limit only ends a test that would hang. */
 export async function until(condition, what) {
-  for (const end = Date.now() + 30_000; !(await condition()); await sleep(50)) {
+  for (const end = Date.now() + patience(30_000); !(await condition()); await sleep(50)) {
     assert.ok(Date.now() < end, `Waited in vain until ${what}`);
   }
 }

@@ -6,12 +6,13 @@ import https from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { urlAs } from './access.js';
 import { replicated, times } from './data.js';
+import { patience } from './patience.js';
 
-const PATIENCE_MS = 60_000;
+const PATIENCE_MS = patience(60_000);
 
 /** Calls `check` until it stops throwing, and resolves to its result. */
-export async function until(check, patience = PATIENCE_MS) {
-  const deadline = Date.now() + patience;
+export async function until(check, limit = PATIENCE_MS) {
+  const deadline = Date.now() + limit;
   for (;;) {
     try {
       return await check();

@@ -5,12 +5,13 @@ import { join } from 'node:path';
 import { after } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { Client } from './client.js';
+import { patience } from './patience.js';
 
 export const BINARY =
   process.env.SECTIONAL_BIN ?? fileURLToPath(new URL('../../../build/sectional', import.meta.url));
 export const ADMIN = { user: 'admin', password: 'secret' };
 
-const START_TIMEOUT_MS = 60_000;
+const START_TIMEOUT_MS = patience(60_000);
 
 /** The default cost of a password hash would take most of the tests' time. */
 const CHEAP_LOGINS = { 'chttpd_auth/iterations': 1000 };

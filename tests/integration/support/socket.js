@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import net from 'node:net';
+import { patience } from './patience.js';
 
-const SILENCE_TIMEOUT_MS = 20_000;
+const SILENCE_TIMEOUT_MS = patience(20_000);
 
 /** A bare TCP connection to the server, for what an HTTP library would hide or refuse to send. */
 export class Connection {
