@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import { audit, createBank, transfer } from './support/accounts.js';
 import { Feed } from './support/feed.js';
 import { designDoc, Random, SEED, serverForTest, sum, times } from './support/index.js';
+import { patience } from './support/patience.js';
 import { attachment, leavesOf } from './support/replication.js';
 import { completionOf, reaching, resize, startJob } from './support/reshard.js';
 
@@ -91,7 +92,9 @@ function assertFollowed(rows, writers) {
 }
 
 test('writers, readers and a follower go on without a failure through resizes and a split', async (t) => {
-  const server = await serverForTest(t, { settings: { 'partitions/query_timeout_ms': 60_000 } });
+  const limit = patience(60_000);
+  const settings = { 'partitions/query_timeout_ms': limit, 'chttpd/request_timeout_ms': limit };
+  const server = await serverForTest(t, { settings });
   const db = await createDatabase(server);
   const feed = await Feed.open(t, server, `${db}/_changes`, { feed: 'continuous', since: 'now' });
   const writers = times(4, (number) => new Writer(server, db, number));
