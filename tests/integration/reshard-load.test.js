@@ -52,7 +52,8 @@ class Writer {
   }
 }
 
-const BALLAST = 20_000;
+/** Enough for each step of a job to last a moment. */
+const BALLAST = process.env.SECTIONAL_SANITIZED ? 2000 : 20_000;
 
 async function createDatabase(server) {
   const db = await createBank(server, { q: 3 });
