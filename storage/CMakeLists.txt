@@ -2,5 +2,9 @@ sectional_library(storage)
 
 # RocksDB touches thread-local counters for every key, which costs a call each time in a shared library.
 find_library(ROCKSDB librocksdb.a REQUIRED)
+if(SECTIONAL_SANITIZERS STREQUAL "thread")
+  # Only in a shared library can TSan pass over what RocksDB does: see tests/soak/tsan.supp.
+  set(ROCKSDB rocksdb)
+endif()
 target_link_libraries(sectional_storage PUBLIC sectional_model sectional_config
                       PRIVATE ${ROCKSDB} bz2 lz4 snappy z zstd spdlog::spdlog)
