@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <thread>
 
 #include "model/error.hpp"
 
@@ -21,6 +22,17 @@ constexpr const char* kFillerKey = "w";
 std::uint64_t reserve_for(const std::filesystem::path& folder) {
   std::error_code unknown;
   return std::min<std::uint64_t>(std::filesystem::space(folder, unknown).capacity / 16, kLargestReserve);
+}
+
+/// RocksDB 7.8 loses a flush that is scheduled before an error takes effect and starts after it, and resuming then
+/// waits for that flush for ever. A listener hears of the error first, with the store unlocked. Nothing tells it that a
+/// thread has begun its job, so this makes the loss unlikely and not impossible.
+void let_scheduled_flushes_start() {
+  auto& threads = *rocksdb::Env::Default();
+  for (int tries = 0; tries < 1000 && threads.GetThreadPoolQueueLen(rocksdb::Env::HIGH) > 0; ++tries) {
+    std::this_thread::sleep_for(1ms);
+  }
+  std::this_thread::sleep_for(30ms);
 }
 
 Error stopped_error() {
@@ -97,6 +109,7 @@ void WriteGate::OnBackgroundError(rocksdb::BackgroundErrorReason /*reason*/, roc
   // RocksDB takes a full disk as fatal in some places, and as no reason to stop writing in others.
   *error = rocksdb::Status(*error, rocksdb::Status::kHardError);
   if (shortages_++ == overcome_) spdlog::error("the disk is full: {}", error->ToString());
+  let_scheduled_flushes_start();
 }
 
 void WriteGate::OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status /*error*/,
