@@ -14,7 +14,8 @@ using Counts = std::vector<std::size_t>;
 /// With `zones`, one letter a node.
 std::vector<Site> sites(std::size_t count, std::string_view zones = {}) {
   std::vector<Site> all;
-  for (std::uint32_t i = 0; i < count; ++i) all.push_back({NodeId{i}, std::string(zones.empty() ? "" : zones.substr(i, 1))});
+  for (std::uint32_t i = 0; i < count; ++i)
+    all.push_back({NodeId{i}, std::string(zones.empty() ? "" : zones.substr(i, 1))});
   return all;
 }
 

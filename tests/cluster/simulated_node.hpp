@@ -7,7 +7,8 @@
 
 namespace sectional::cluster::simulation {
 
-/// A node with at most one copy of the one shard. It checks each thing that its replica does against the world's record.
+/// A node with at most one copy of the one shard. It checks each thing that its replica does against the world's
+/// record.
 class SimulatedNode final : public ReplicaHost {
  public:
   SimulatedNode(World& world, NodeId id) : world_(world), id_(id) {}

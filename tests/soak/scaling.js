@@ -121,15 +121,21 @@ const CASES = {
   ],
 };
 
-/** The server's and its children's, from the scheduler: `cpuSeconds` counts in steps of 10 ms. */
+/** By thread, the server's and its children's, from the scheduler: `cpuSeconds` counts in steps of 10 ms. */
 function cpuMilliseconds() {
-  const nanoseconds = processTree(server.run.child.pid).flatMap(({ pid }) =>
-    readdirSync(`/proc/${pid}/task`).map((task) =>
-      parseInt(readFileSync(`/proc/${pid}/task/${task}/schedstat`, 'utf8')),
+  return new Map(
+    processTree(server.run.child.pid).flatMap(({ pid }) =>
+      readdirSync(`/proc/${pid}/task`).map((task) => [
+        task,
+        parseInt(readFileSync(`/proc/${pid}/task/${task}/schedstat`, 'utf8')) / 1e6,
+      ]),
     ),
   );
-  return nanoseconds.reduce((sum, part) => sum + part) / 1e6;
 }
+
+/** An idle child may end meanwhile, and takes its time with it. */
+const spentSince = (before) =>
+  [...cpuMilliseconds()].reduce((sum, [task, now]) => sum + now - (before.get(task) ?? 0), 0);
 
 /** The least of a few rounds, since background work can only add. */
 async function cost(size, run, prepare) {
@@ -139,7 +145,7 @@ async function cost(size, run, prepare) {
     await prepare?.(db, size);
     const before = cpuMilliseconds();
     await run(db, size);
-    costs.push(cpuMilliseconds() - before);
+    costs.push(spentSince(before));
     await server.delete(db);
   }
   return Math.min(...costs);
