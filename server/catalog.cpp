@@ -81,8 +81,7 @@ void Catalog::create(const std::string& name, bool partitioned, std::uint64_t sh
 
 void Catalog::add(std::shared_ptr<Database> database, DatabaseEvents::Kind event) {
   const auto name = database->name();
-  subscriptions_[name] =
-      database->signal().subscribe(Scope(), [this, name] { events_.record(name, DatabaseEvents::Kind::updated); });
+  subscriptions_[name] = events_.follow(name, database->signal());
   const std::lock_guard lock(mutex_);
   databases_[name] = std::move(database);
   events_.record(name, event);

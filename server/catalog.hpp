@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "server/async/read_mostly_mutex.hpp"
+#include "model/read_mostly_mutex.hpp"
 #include "server/async/thread_pool.hpp"
 #include "server/database.hpp"
 #include "server/database_events.hpp"

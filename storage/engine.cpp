@@ -11,12 +11,14 @@
 #include "model/error.hpp"
 #include "storage/housekeeper.hpp"
 #include "storage/log_gaps.hpp"
+#include "storage/notes.hpp"
 #include "storage/ordered_logs.hpp"
 #include "storage/reader.hpp"
 #include "storage/synced_mark.hpp"
 #include "storage/table_files.hpp"
 #include "storage/tuning.hpp"
 #include "storage/write_gate.hpp"
+#include "storage/write_pacer.hpp"
 
 namespace sectional {
 
@@ -31,8 +33,9 @@ void check_status(const rocksdb::Status& status) {
 struct Engine::State {
   State(const std::filesystem::path& folder, const StoreAccess& access)
       : files(std::make_shared<OrderedLogs>(access.file_system ? access.file_system : rocksdb::FileSystem::Default())),
-        gate(std::make_shared<WriteGate>(folder, files)),
         env(rocksdb::NewCompositeEnv(std::make_shared<TableFiles>(files))),
+        flushes(env.get()),
+        gate(std::make_shared<WriteGate>(folder, files, flushes)),
         synced(folder, access.read_only) {}
   ~State() { close(); }
 
@@ -49,6 +52,7 @@ struct Engine::State {
 
   void close() {
     if (!db) return;
+    flushes.watch(nullptr);
     housekeeper.reset();
     snapshots.reset();
     for (auto* handle : std::exchange(handles, {})) db->DestroyColumnFamilyHandle(handle);
@@ -57,14 +61,17 @@ struct Engine::State {
   }
 
   const std::shared_ptr<OrderedLogs> files;
-  const std::shared_ptr<WriteGate> gate;
   const std::unique_ptr<rocksdb::Env> env;
+  FlushJobs flushes;
+  const std::shared_ptr<WriteGate> gate;
   const SyncedMark synced;
   LogGaps gaps;
   std::unique_ptr<rocksdb::DB> db;
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
   std::optional<Snapshots> snapshots;
+  std::optional<Notes> notes;
   std::optional<Housekeeper> housekeeper;
+  WritePacer pacer;
 };
 
 Engine::Engine(const std::filesystem::path& folder, std::uint64_t memory, const StoreAccess& access) {
@@ -72,7 +79,7 @@ Engine::Engine(const std::filesystem::path& folder, std::uint64_t memory, const 
   state_ = std::make_unique<State>(folder, access);
   Tuning tuning(memory);
   auto& options = tuning.database;
-  options.env = state_->env.get();
+  options.env = &state_->flushes;
   options.wal_filter = &state_->gaps;
   options.listeners.push_back(state_->gate);
   options.create_if_missing = !state_->synced.is_set();
@@ -91,7 +98,9 @@ Engine::Engine(const std::filesystem::path& folder, std::uint64_t memory, const 
   }
   check_status(status);
   auto& snapshots = state_->snapshots.emplace(db());
+  state_->notes.emplace(tuning.cache);
   if (access.read_only) return;
+  state_->flushes.watch(&db());
   const std::vector often_read{handle(Family::documents), handle(Family::indexes), handle(Family::changes)};
   state_->housekeeper.emplace(db(), often_read, snapshots);
 }
@@ -100,6 +109,10 @@ Engine::~Engine() = default;
 
 bool Engine::is_writable() const {
   return state_->gate->is_open();
+}
+
+const Notes& Engine::notes() const {
+  return *state_->notes;
 }
 
 rocksdb::DB& Engine::db() const {
@@ -180,7 +193,8 @@ void Batch::erase_range(Family family, KeyRange range) {
 
 void Batch::commit(Durability durability) {
   if (pending_->writes.Count() == 0) return;
-  const auto& state = *engine_.state_;
+  auto& state = *engine_.state_;
+  if (state.gate->is_open()) state.pacer.wait_for_turn(engine_.db(), state.handles, pending_->writes.GetDataSize());
   const auto least_sequence = engine_.db().GetLatestSequenceNumber() + 1;
 
   rocksdb::WriteOptions options;

@@ -37,6 +37,7 @@ struct StoreAccess {
 };
 
 class Engine;
+class Notes;
 class Snapshots;
 
 /// Writes that commit together or not at all.
@@ -83,6 +84,8 @@ class Engine {
 
   /// Rewrites the files that hold keys with this prefix, unless `cancelled` is set meanwhile. It blocks.
   void compact(Family family, std::string_view prefix, std::atomic<bool>& cancelled) const;
+
+  const Notes& notes() const;
 
   /// For the other classes of this folder.
   rocksdb::DB& db() const;

@@ -42,6 +42,7 @@ class Reader final : Pin {
   /// Makes reads fail, rather than come up short, if this key is gone when a new snapshot is picked.
   void depend_on(Family family, std::string key) { dependency_.emplace(family, std::move(key)); }
 
+  Engine& engine() const { return engine_; }
   Budget& budget() const { return budget_; }
 
  private:

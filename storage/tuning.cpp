@@ -82,6 +82,9 @@ rocksdb::ColumnFamilyOptions family_options(std::uint64_t memory, const std::sha
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   options.write_buffer_size = std::clamp(memory / 16, kMiB, 32 * kMiB);
   options.max_write_buffer_number = 4;
+  // RocksDB brakes abruptly, so its limits lie beyond those of `WritePacer`.
+  options.level0_slowdown_writes_trigger = 40;
+  options.level0_stop_writes_trigger = 56;
   options.level_compaction_dynamic_level_bytes = true;
   options.compression = rocksdb::kLZ4Compression;
   options.bottommost_compression = rocksdb::kZSTD;
@@ -97,8 +100,7 @@ bool takes_insert_hint(Family family, std::string_view key) {
   return (has_runs && key.size() > run_prefix_bytes(family)) || is_counters(family, key);
 }
 
-Tuning::Tuning(std::uint64_t memory) {
-  const auto cache = rocksdb::NewLRUCache(memory, cache_shard_bits(memory));
+Tuning::Tuning(std::uint64_t memory) : cache(rocksdb::NewLRUCache(memory, cache_shard_bits(memory))) {
   database.create_if_missing = true;
   database.create_missing_column_families = true;
   database.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(std::max(memory / 3, 8 * kMiB), cache);

@@ -16,6 +16,7 @@ bool takes_insert_hint(Family family, std::string_view key);
 struct Tuning {
   explicit Tuning(std::uint64_t memory);
 
+  std::shared_ptr<rocksdb::Cache> cache;
   rocksdb::DBOptions database;
   /// In the order of `Family`.
   std::vector<rocksdb::ColumnFamilyDescriptor> families;

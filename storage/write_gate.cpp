@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <mutex>
-#include <thread>
 
 #include "model/error.hpp"
 
@@ -24,25 +23,14 @@ std::uint64_t reserve_for(const std::filesystem::path& folder) {
   return std::min<std::uint64_t>(std::filesystem::space(folder, unknown).capacity / 16, kLargestReserve);
 }
 
-/// RocksDB 7.8 loses a flush that is scheduled before an error takes effect and starts after it, and resuming then
-/// waits for that flush for ever. A listener hears of the error first, with the store unlocked. Nothing tells it that a
-/// thread has begun its job, so this makes the loss unlikely and not impossible.
-void let_scheduled_flushes_start() {
-  auto& threads = *rocksdb::Env::Default();
-  for (int tries = 0; tries < 1000 && threads.GetThreadPoolQueueLen(rocksdb::Env::HIGH) > 0; ++tries) {
-    std::this_thread::sleep_for(1ms);
-  }
-  std::this_thread::sleep_for(30ms);
-}
-
 Error stopped_error() {
   return Error::internal("storage_error", "Writes are stopped after a disk failure. See the server's log.");
 }
 
 }  // namespace
 
-WriteGate::WriteGate(std::filesystem::path folder, std::shared_ptr<OrderedLogs> files)
-    : folder_(std::move(folder)), files_(std::move(files)), reserve_(reserve_for(folder_)) {}
+WriteGate::WriteGate(std::filesystem::path folder, std::shared_ptr<OrderedLogs> files, FlushJobs& flushes)
+    : folder_(std::move(folder)), files_(std::move(files)), flushes_(flushes), reserve_(reserve_for(folder_)) {}
 
 bool WriteGate::has_room() {
   std::uint64_t free = 0;
@@ -60,11 +48,12 @@ bool WriteGate::had_room_lately() {
 }
 
 bool WriteGate::try_to_resume(rocksdb::DB& db) {
+  if (!flushes_.is_error_in_effect()) return false;
   const std::uint64_t shortages = shortages_;
   files_->set_resuming(true);
-  const auto status = db.Resume();
+  const bool is_resumed = flushes_.resume();
   files_->set_resuming(false);
-  if (!status.ok()) return false;
+  if (!is_resumed) return false;
   if (!files_->is_broken()) {
     // A log with an unfinished record must not be needed again: a recovery from a torn end would stop there.
     if (!db.Delete({}, kFillerKey).ok() || !db.Flush({}).ok()) return false;
@@ -108,8 +97,8 @@ void WriteGate::OnBackgroundError(rocksdb::BackgroundErrorReason /*reason*/, roc
   if (!error->IsNoSpace() || files_->has_failed_sync()) return stop(*error);
   // RocksDB takes a full disk as fatal in some places, and as no reason to stop writing in others.
   *error = rocksdb::Status(*error, rocksdb::Status::kHardError);
+  flushes_.hold();
   if (shortages_++ == overcome_) spdlog::error("the disk is full: {}", error->ToString());
-  let_scheduled_flushes_start();
 }
 
 void WriteGate::OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status /*error*/,

@@ -5,9 +5,10 @@
 
 #include <atomic>
 #include <filesystem>
-#include <shared_mutex>
 
 #include "model/budget.hpp"
+#include "model/read_mostly_mutex.hpp"
+#include "storage/flush_jobs.hpp"
 #include "storage/ordered_logs.hpp"
 
 namespace sectional {
@@ -24,7 +25,7 @@ class WriteGate final : public rocksdb::EventListener {
     reserve,
   };
 
-  WriteGate(std::filesystem::path folder, std::shared_ptr<OrderedLogs> files);
+  WriteGate(std::filesystem::path folder, std::shared_ptr<OrderedLogs> files, FlushJobs& flushes);
 
   /// Throws `insufficient_storage` or `storage_error`. After a full disk, it first resumes the store.
   void write(rocksdb::DB& db, const rocksdb::WriteOptions& options, rocksdb::WriteBatch& batch, Claim claim);
@@ -44,6 +45,7 @@ class WriteGate final : public rocksdb::EventListener {
 
   const std::filesystem::path folder_;
   const std::shared_ptr<OrderedLogs> files_;
+  FlushJobs& flushes_;
   const std::uint64_t reserve_;
   std::atomic<bool> stopped_ = false;
   /// How often the disk has run out, and how many of those times the store has been resumed after.
@@ -52,7 +54,7 @@ class WriteGate final : public rocksdb::EventListener {
   std::atomic<bool> had_room_ = true;
   std::atomic<Clock::time_point> next_look_{};
   /// Writes share it, and resuming has it alone.
-  std::shared_mutex mutex_;
+  ReadMostlyMutex mutex_;
   Clock::time_point next_resume_;
 };
 

@@ -2,14 +2,19 @@
 
 #include <algorithm>
 
+#include "model/bytes.hpp"
 #include "query/index/summary_tree.hpp"
 #include "storage/keys.hpp"
+#include "storage/notes.hpp"
 
 namespace sectional {
 namespace {
 
 using keys::IndexPart;
 using keys::kDocumentCounts;
+
+/// Counting by the summary tree reads two partial chunks, and costs about as much as a scan of this many documents.
+constexpr std::uint64_t kMostCountedByScan = 128;
 
 SummaryPlace tree_place(ShardId shard) {
   return {keys::index(shard, kDocumentCounts, IndexPart::summary), KeyRange::all()};
@@ -51,7 +56,49 @@ void visit_live(Cursor& documents, const KeyRange& ids, const RowVisitor& visit)
   }
 }
 
+/// How many live documents of a scope sort before `limit`, which lies in it. Its note has a version, and then its first
+/// ids without their prefix, as far as any count has needed them.
+std::uint64_t count_before(ShardReader& shard, std::string_view id_prefix, const Counters& counters,
+                           std::string_view limit) {
+  limit.remove_prefix(id_prefix.size());
+  std::string version;
+  for (const auto number : {counters.last_sequence, counters.purges}) put_fixed64(version, number);
+  auto subject = keys::documents(shard.shard()).append(id_prefix);
+  const auto& notes = shard.reader().engine().notes();
+  const auto note = notes.find(subject);
+  const std::string_view known = note && note->starts_with(version) ? *note : version;
+
+  std::uint64_t count = 0;
+  std::string_view last;
+  for (ByteReader ids(known.substr(version.size())); !ids.done(); ++count) {
+    if (last = ids.sized(); last >= limit) return count;
+  }
+  if (count == counters.documents) return count;
+
+  std::string longer(known);
+  Cursor documents(shard.reader(), Family::documents, subject);
+  for (documents.seek({count > 0 ? key_after(last) : "", {}}); documents.next();) {
+    if (is_deleted_record(documents.value())) continue;
+    put_sized(longer, documents.key());
+    if (documents.key() >= limit) break;
+    ++count;
+  }
+  notes.keep(subject, std::move(longer));
+  return count;
+}
+
 }  // namespace
+
+std::uint64_t count_documents(ShardReader& shard, const Scope& scope, const Counters& counters, const KeyRange& ids) {
+  if (ids.empty()) return 0;
+  const auto prefix = scope ? scope->id_prefix() : "";
+  const bool from_start = ids.begin == prefix;
+  const bool to_end = !ids.end || !ids.end->starts_with(prefix);
+  if (from_start && to_end) return counters.documents;
+  if (counters.documents + counters.deleted > kMostCountedByScan) return count_documents(shard, ids);
+  return (to_end ? counters.documents : count_before(shard, prefix, counters, *ids.end)) -
+         (from_start ? 0 : count_before(shard, prefix, counters, ids.begin));
+}
 
 std::uint64_t count_documents(ShardReader& shard, const KeyRange& ids) {
   if (ids.empty()) return 0;

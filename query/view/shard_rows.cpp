@@ -9,9 +9,6 @@
 namespace sectional {
 namespace {
 
-/// Counting by the summary tree reads two partial chunks, and costs about as much as a scan of this many documents.
-constexpr std::uint64_t kMostCountedByScan = 128;
-
 /// Takes a cursor through a scan's ranges, as far as they lie inside `bounds`.
 class RangeWalk {
  public:
@@ -58,14 +55,8 @@ class DocumentRows final : public RowStream {
   std::optional<Document> document() override { return decode_winner(cursor_.key(), cursor_.value()); }
 
   std::uint64_t count(const Scope& scope, const KeyRange& range) {
-    const auto ids = range.intersect(walk_.bounds());
     if (!counters_) counters_ = shard_.counters(scope);
-    if (ids == walk_.bounds()) return counters_->documents;
-    if (counters_->documents + counters_->deleted > kMostCountedByScan) return count_documents(shard_, ids);
-    std::uint64_t live = 0;
-    Cursor documents(shard_.reader(), Family::documents, keys::documents(store_->id()));
-    for (documents.seek(ids); documents.next();) live += is_deleted_record(documents.value()) ? 0 : 1;
-    return live;
+    return count_documents(shard_, scope, *counters_, range.intersect(walk_.bounds()));
   }
 
  private:

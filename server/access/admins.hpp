@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "config/config.hpp"
+#include "model/read_mostly_mutex.hpp"
 #include "server/access/account.hpp"
-#include "server/async/read_mostly_mutex.hpp"
 
 namespace sectional {
 

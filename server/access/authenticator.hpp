@@ -4,11 +4,11 @@
 #include <memory>
 #include <mutex>
 
+#include "model/read_mostly_mutex.hpp"
 #include "server/access/access_settings.hpp"
 #include "server/access/admins.hpp"
 #include "server/access/login_throttle.hpp"
 #include "server/access/users.hpp"
-#include "server/async/read_mostly_mutex.hpp"
 
 namespace sectional {
 

@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
+#include "model/read_mostly_mutex.hpp"
 #include "server/access/account.hpp"
 #include "server/async/call.hpp"
-#include "server/async/read_mostly_mutex.hpp"
 
 namespace sectional {
 

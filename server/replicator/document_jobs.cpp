@@ -87,7 +87,7 @@ JobStatus stored_status(DocumentKey key, JsonView body) {
 DocumentJobs::DocumentJobs(Catalog& catalog, Scheduler& scheduler)
     : catalog_(catalog),
       scheduler_(scheduler),
-      subscription_(catalog.events().signal().subscribe(Scope(), [this] { wake(); })),
+      subscription_(catalog.events().replicator_signal().subscribe(Scope(), [this] { wake(); })),
       watcher_([this](const std::stop_token& stop) { watch(stop); }) {}
 
 DocumentJobs::~DocumentJobs() {

@@ -24,7 +24,7 @@ function expectedAnswer(sortedIds, query) {
   const inRange = ids.slice(first).filter((id) => !isPastEnd(id));
   return {
     total_rows: ids.length,
-    offset: first + Math.min(skip, inRange.length),
+    offset: Math.min(first + skip, ids.length),
     ids: inRange.slice(skip, skip + limit),
   };
 }
@@ -78,6 +78,35 @@ test('random ranges give exact rows, offsets and totals in both scopes, after de
         { query, total_rows: answer.total_rows, offset: answer.offset, ids: idsOf(answer) },
         { query, ...expectedAnswer(ids, query) },
       );
+    }
+  }
+});
+
+test('the offsets of a small partition follow each write, deletion and purge', async () => {
+  const random = new Random();
+  const db = await server.createDatabase({ partitioned: true, q: 1 }, [{ _id: 'oak2:a' }]);
+  const randomId = () => `oak:${padded(random.int(0, 40))}`;
+  const live = new Map();
+  for (let round = 0; round < 120; round++) {
+    const id = randomId();
+    const rev = live.get(id);
+    if (rev === undefined) live.set(id, (await server.put(`${db}/${id}`, { round })).rev);
+    else if (random.chance(0.5)) await server.delete(`${db}/${id}?rev=${rev}`);
+    else await server.post(`${db}/_purge`, { [id]: [rev] });
+    if (rev !== undefined) live.delete(id);
+
+    const ids = [...live.keys()].sort();
+    for (const [scope, all] of [
+      [`${db}/_partition/oak`, ids],
+      [db, ['oak2:a', ...ids]],
+    ]) {
+      for (const query of times(3, () => randomQuery(random, randomId))) {
+        const { total_rows, offset, rows } = await server.get(`${scope}/_all_docs`, query);
+        assert.deepEqual(
+          { query, total_rows, offset, ids: idsOf({ rows }) },
+          { query, ...expectedAnswer(all, query) },
+        );
+      }
     }
   }
 });

@@ -68,6 +68,20 @@ test('a function or a view filters the feed', async () => {
   assert.deepEqual(await filtered({ filter: '_view', view: 'd/odd' }), ['a']);
 });
 
+test('_db_updates lists each changed database once, in the order of their last changes', async () => {
+  const [a, b] = [await server.createDatabase(), await server.createDatabase()];
+  let since = (await server.get('/_db_updates')).last_seq;
+  for (const order of [[a, b, a], [a, b], [b]]) {
+    for (const db of order) await server.post(db, {});
+    const { results, last_seq } = await server.get('/_db_updates', { since });
+    assert.deepEqual(
+      results.map((event) => `/${event.db_name}`),
+      order.slice(-2),
+    );
+    since = last_seq;
+  }
+});
+
 test("_db_updates tells of a database's life", async () => {
   const since = (await server.get('/_db_updates')).last_seq;
   const db = await server.createDatabase({}, [{ _id: 'a' }]);

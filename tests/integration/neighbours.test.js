@@ -91,12 +91,19 @@ test('stalled uploads hold half of the memory allowance at most, until they end'
   const db = await server.createDatabase();
   const body = { filler: 'x'.repeat(4_000_000) };
   const clients = [];
-  for (let i = 0; i < 80; i++) {
+  const stall = async () => {
     const client = await Connection.open(t, server);
     await client.write(client.message('POST', db, body).slice(0, -1));
     clients.push(client);
+  };
+  for (let i = 0; i < 80; i++) await stall();
+  // Uploads that grow side by side can all be refused, which leaves room for one more.
+  let answer;
+  while ((answer = await server.request('POST', db, { body })).status === 201) {
+    assert.ok(clients.length < 85);
+    await stall();
   }
-  assertBusy(await server.request('POST', db, { body }));
+  assertBusy(answer);
   await server.post(db, { small: true });
   await assertServesNeighbour(server);
   assertPeakBelow(t, server, 200);
