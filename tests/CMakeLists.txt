@@ -3,7 +3,7 @@ find_package(Catch2 REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/(faults|fuzz)/")
 add_executable(unit_tests ${sources})
-target_link_libraries(unit_tests PRIVATE sectional_server sectional_cluster Catch2::Catch2 ICU::uc ICU::i18n)
+target_link_libraries(unit_tests PRIVATE sectional_server sectional_cluster Catch2::Catch2 ICU::uc ICU::i18n ${ROCKSDB})
 # Catch2's macros are slow to optimise, and the code under test is in the libraries.
 target_compile_options(unit_tests PRIVATE -O0)
 set_source_files_properties(cluster/simulation.cpp cluster/simulated_node.cpp PROPERTIES COMPILE_OPTIONS -O1)
