@@ -79,6 +79,8 @@ struct Settings {
   Setting max_search_hits{all, {"dreyfus", "max_limit", "200"}};
   Setting max_partition_search_hits{all, {"dreyfus", "max_limit_partitions", "2000"}};
 
+  Setting log_format{all, {"log", "format", "text", 0, 0, {"text", "json"}}};
+  Setting slow_query_ms{all, {"log", "slow_query_ms", "1000", 0, kMaxMilliseconds}};
   Setting log_level{all, {"log", "level", "info", 0, 0, {"debug", "info", "notice", "warning", "error", "none"}}};
 
   Setting default_index_scope{all, {"partitions", "default_index_scope", "database", 0, 0, {"database", "global"}}};

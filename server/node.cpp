@@ -141,6 +141,14 @@ const RateLimits& Node::rate_limits() const {
   return parts_->rate_limits;
 }
 
+Engine& Node::engine() {
+  return parts_->engine;
+}
+
+std::size_t Node::queued_write_bytes() const {
+  return parts_->workers.queued_bytes();
+}
+
 ThreadPool& Node::pool() {
   return parts_->pool;
 }

@@ -11,6 +11,7 @@ namespace sectional {
 class Authenticator;
 class Catalog;
 class Config;
+class Engine;
 class Maintenance;
 class MemoryAllowance;
 class RateLimits;
@@ -51,6 +52,9 @@ class Node {
   const RateLimits& rate_limits() const;
   /// For reads that need the disk, and whatever else blocks.
   ThreadPool& pool();
+  Engine& engine();
+  /// Of the writes that wait for a worker.
+  std::size_t queued_write_bytes() const;
 
   /// Call it once, before any request is served. `serve_locally` is as in `replicator::Environment`.
   void start_replicator(std::function<void(int, const UserContext&)> serve_locally);

@@ -131,6 +131,11 @@ class ShardWorkers::Worker {
     wake_.notify_one();
   }
 
+  std::size_t queued_bytes() {
+    const std::lock_guard lock(mutex_);
+    return queued_bytes_;
+  }
+
  private:
   /// Empty once the worker is to stop.
   std::vector<Job> take_jobs() {
@@ -169,6 +174,12 @@ ShardWorkers::ShardWorkers(unsigned count, Engine& engine, Indexer& indexer) {
 }
 
 ShardWorkers::~ShardWorkers() = default;
+
+std::size_t ShardWorkers::queued_bytes() const {
+  std::size_t sum = 0;
+  for (const auto& worker : workers_) sum += worker->queued_bytes();
+  return sum;
+}
 
 ShardWorkers::Worker& ShardWorkers::worker_of(const WriteTarget& target) const {
   return *workers_[static_cast<std::uint64_t>(target.store->id()) % workers_.size()];

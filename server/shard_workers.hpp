@@ -31,6 +31,8 @@ class ShardWorkers {
   void submit(std::shared_ptr<const WriteTarget> target, WriteRequest request, WriteCallback done);
   void submit(std::shared_ptr<const WriteTarget> target, std::vector<Mutation> mutations, ApplyCallback done);
 
+  std::size_t queued_bytes() const;
+
  private:
   class Worker;
   Worker& worker_of(const WriteTarget& target) const;
