@@ -1,0 +1,137 @@
+// The dialog that creates an index of any kind.
+import { send } from '../lib/api.js';
+import { fill } from '../lib/dom.js';
+import { parseTypedObject, withMember } from '../lib/json-text.js';
+import { ask } from '../widgets/dialog.js';
+import { codeBox, field, fieldRow, input, select } from '../widgets/forms.js';
+import { stack } from '../widgets/parts.js';
+import { addFunctionIndex, KIND_NAMES, partitionedByDefault } from './designs.js';
+
+/** @import { Database } from './database.js' */
+/** @import { Index, IndexKind } from './designs.js' */
+
+/**
+ * The fields of one kind, and how to create an index from them.
+ * @typedef {object} KindForm
+ * @property {HTMLElement[]} fields
+ * @property {(db: Database, index: Omit<Index, 'summary'>) => Promise<void>} create
+ */
+
+/** @param {string} text */
+const listOf = (text) =>
+  text
+    .split(',')
+    .map((item) => item.trim())
+    .filter(Boolean);
+
+/**
+ * @param {HTMLElement} fieldsField
+ * @param {() => object} definition
+ * @returns {KindForm}
+ */
+function mangoForm(fieldsField, definition) {
+  const filter = input({ placeholder: '{"status": "open"}' });
+  const hint = 'A selector. A query must name such an index in use_index.';
+  return {
+    fields: [fieldsField, field('Only documents that match (optional)', filter, hint)],
+    async create(db, { design, name, kind, partitioned }) {
+      let index = JSON.stringify(definition());
+      if (filter.value.trim()) {
+        parseTypedObject(filter.value, 'The selector');
+        index = withMember(index, 'partial_filter_selector', filter.value);
+      }
+      const rest = JSON.stringify({ type: kind, ddoc: design, name, partitioned });
+      const { text } = await send('POST', `${db.path}/_index`, {
+        body: withMember(rest, 'index', index),
+      });
+      if (JSON.parse(text).result === 'exists') throw new Error('This index exists already.');
+    },
+  };
+}
+
+function jsonForm() {
+  const fields = input({ required: true, placeholder: 'status, total' });
+  const hint = 'With commas between. Put those that queries test for equality first.';
+  return mangoForm(field('Fields', fields, hint), () => ({ fields: listOf(fields.value) }));
+}
+
+function textForm() {
+  const fields = input({ placeholder: 'title, year:number' });
+  const hint = 'Strings, unless they end in :number or :boolean. Leave it empty for every field.';
+  return mangoForm(field('Fields', fields, hint), () => {
+    const typed = listOf(fields.value).map((item) => {
+      const [, name, type] = /^(.*):(string|number|boolean)$/.exec(item) ?? ['', item, 'string'];
+      return { name, type };
+    });
+    return typed.length > 0 ? { fields: typed } : {};
+  });
+}
+
+/** @returns {KindForm} */
+function viewForm() {
+  const map = codeBox('function (doc) {\n  emit(doc._id, 1);\n}', 6);
+  const reduce = input();
+  return {
+    fields: [
+      field('Map function', map),
+      field('Reduce (optional)', reduce, '_count, _sum, _stats, or a function'),
+    ],
+    create: (db, index) =>
+      addFunctionIndex(db, index, { map: map.value, reduce: reduce.value.trim() || undefined }),
+  };
+}
+
+/** @returns {KindForm} */
+function searchForm() {
+  const source = codeBox(
+    "function (doc) {\n  if (doc.name) index('default', doc.name, { store: true });\n}",
+    6,
+  );
+  const analyzer = input({ value: 'standard', required: true });
+  return {
+    fields: [
+      field('Index function', source),
+      field(
+        'Analyzer',
+        analyzer,
+        'standard, keyword, simple, whitespace, email, or a language such as english',
+      ),
+    ],
+    create: (db, index) =>
+      addFunctionIndex(db, index, { analyzer: analyzer.value.trim(), index: source.value }),
+  };
+}
+
+/**
+ * Resolves to whether an index was created.
+ * @param {Database} db
+ */
+export function newIndex(db) {
+  const forms = { json: jsonForm(), text: textForm(), view: viewForm(), search: searchForm() };
+  const kind = select(Object.entries(KIND_NAMES));
+  const scope = select(
+    [
+      ['partitioned', 'Partitioned'],
+      ['global', 'Global'],
+    ],
+    partitionedByDefault(db) ? 'partitioned' : 'global',
+  );
+  const name = input({ required: true });
+  const design = input({ placeholder: 'The same as the name' });
+  const chosen = () => /** @type {IndexKind} */ (kind.value);
+  const details = stack(forms[chosen()].fields);
+  kind.oninput = () => fill(details, forms[chosen()].fields);
+  const work = () =>
+    forms[chosen()].create(db, {
+      design: `_design/${(design.value || name.value).replace(/^_design\//, '')}`,
+      name: name.value,
+      kind: chosen(),
+      partitioned: scope.value === 'partitioned',
+    });
+  return ask(
+    { title: 'New index', verb: 'Create', work },
+    fieldRow(field('Kind', kind), db.partitioned && field('Scope', scope)),
+    fieldRow(field('Name', name), field('Design document', design)),
+    details,
+  );
+}
