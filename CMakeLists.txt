@@ -12,6 +12,7 @@ option(SECTIONAL_FUZZ "Link the fuzzer, which needs Clang" OFF)
 set(SECTIONAL_SANITIZERS "" CACHE STRING "What to pass to -fsanitize")
 
 include(cmake/Toolchain.cmake)
+include(cmake/Embed.cmake)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
