@@ -1,5 +1,6 @@
 #include "http/errors.hpp"
 
+#include "http/metrics/refusals.hpp"
 #include "model/json_writer.hpp"
 #include "model/text.hpp"
 
@@ -51,6 +52,7 @@ int status_of(ErrorKind kind) {
 }  // namespace
 
 void put_error_members(JsonWriter& json, const Error& error) {
+  metrics::count_if_refusal(error);
   json.member("error", error.name()).member("reason", excerpt(error.reason(), kMostReasonBytes));
 }
 

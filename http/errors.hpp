@@ -7,7 +7,7 @@ namespace sectional {
 
 class JsonWriter;
 
-/// Writes the `error` and `reason` members.
+/// Writes the `error` and `reason` members. Every error that a client reads passes here, so a limit's is counted.
 void put_error_members(JsonWriter& json, const Error& error);
 Response error_response(const Error& error);
 

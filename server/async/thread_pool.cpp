@@ -119,4 +119,9 @@ bool ThreadPool::try_post(std::function<void()> job, Tenant tenant, Stage stage)
   return true;
 }
 
+ThreadPool::Load ThreadPool::load() const {
+  const std::lock_guard lock(state_->mutex);
+  return {state_->queued, state_->running, state_->max_threads};
+}
+
 }  // namespace sectional

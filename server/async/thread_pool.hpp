@@ -24,6 +24,13 @@ class ThreadPool {
   /// False if the queue is full, or for a first job if its tenant's are long or slow to start. A job must not throw.
   [[nodiscard]] bool try_post(std::function<void()> job, Tenant tenant = Tenant::server, Stage stage = Stage::later);
 
+  struct Load {
+    std::size_t queued;
+    std::size_t running;
+    std::size_t max_threads;
+  };
+  Load load() const;
+
  private:
   struct State;
   std::unique_ptr<State> state_;

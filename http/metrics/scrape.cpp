@@ -1,0 +1,149 @@
+#include "http/metrics/scrape.hpp"
+
+#include <algorithm>
+
+#include "http/metrics/exposition.hpp"
+#include "http/metrics/index_lag.hpp"
+#include "http/metrics/process.hpp"
+#include "http/metrics/refusals.hpp"
+#include "http/routes.hpp"
+#include "server/catalog.hpp"
+#include "server/maintenance.hpp"
+#include "server/replicator/replicator.hpp"
+#include "server/reshard/resharder.hpp"
+#include "storage/store_readings.hpp"
+
+namespace sectional::metrics {
+namespace {
+
+/// Users make indexes, so without a bound they would decide how many series there are.
+constexpr std::size_t kMostLaggingIndexes = 100;
+
+std::string_view scope_of(const RouteCounts& counts) {
+  if (counts.in_partition) return "partition";
+  const auto pattern = counts.route == nullptr ? "" : counts.route->pattern;
+  return pattern.starts_with("/{") || pattern.find("{db}") != std::string_view::npos ? "database" : "server";
+}
+
+void add_requests(Exposition& out) {
+  const auto counts = read_request_counts();
+  for (const auto& one : counts.routes) {
+    const auto route = one.route == nullptr ? "none" : one.route->pattern;
+    out.histogram("sectional_http_request_duration_seconds", "From a request's head until its answer starts.",
+                  one.latencies, {{"method", one.method}, {"route", route}, {"scope", scope_of(one)}});
+  }
+  for (const auto& [status, count] : counts.statuses) {
+    out.counter("sectional_http_responses_total", "Answers by status.", count, {{"code", std::to_string(status)}});
+  }
+  out.gauge("sectional_http_requests_in_progress", "Requests that have not been answered in full.", counts.in_progress);
+  out.gauge("sectional_http_open_feeds", "Feeds that are waiting or sending.", counts.open_feeds);
+  for (const auto& [limit, count] : read_refusals()) {
+    out.counter("sectional_limit_refusals_total", "Requests, and documents of batches, that a limit has refused.",
+                count, {{"limit", limit}});
+  }
+}
+
+void add_queues(Exposition& out, Node& node) {
+  const auto load = node.pool().load();
+  out.gauge("sectional_pool_queued_jobs", "Jobs that wait for a thread.", load.queued);
+  out.gauge("sectional_pool_running_jobs", "Jobs that have a thread.", load.running);
+  out.gauge("sectional_pool_max_threads", "The most jobs that run at once.", load.max_threads);
+  out.gauge("sectional_queued_write_bytes", "Writes that wait for a shard's worker.", node.queued_write_bytes());
+}
+
+void add_indexes(Exposition& out, Node& node, Budget& budget) {
+  const auto lags = read_index_lags(node, budget);
+  std::uint64_t pending = 0;
+  for (const auto& lag : lags) pending += lag.documents;
+  out.gauge("sectional_indexes", "Views, Mango indexes and search indexes.", lags.size());
+  out.gauge("sectional_indexing_backlog_documents", "What all indexes together have yet to read.", pending);
+  for (const auto& lag : std::span(lags).first(std::min(lags.size(), kMostLaggingIndexes))) {
+    if (lag.documents == 0) break;
+    const Exposition::Labels labels{
+        {"database", lag.database}, {"design_document", lag.design_document}, {"index", lag.index}};
+    out.gauge("sectional_index_lag_documents", "What an index has yet to read.", lag.documents, labels);
+    out.gauge("sectional_index_lag_seconds", "For how long an index has been catching up.", lag.seconds, labels);
+  }
+}
+
+void add_databases(Exposition& out, Node& node) {
+  const auto databases = node.catalog().list();
+  std::size_t shards = 0;
+  for (const auto& database : databases) shards += database->layout()->places.size();
+  out.gauge("sectional_databases", "Databases.", databases.size());
+  out.gauge("sectional_shards", "Shards of all databases.", shards);
+}
+
+void add_jobs(Exposition& out, Node& node) {
+  const auto add = [&](std::string_view type, std::string_view state, auto count) {
+    out.gauge("sectional_jobs", "Background jobs.", count, {{"type", type}, {"state", state}});
+  };
+  const auto compactions = node.maintenance().jobs();
+  const auto waiting = std::ranges::count_if(compactions, [](const auto& job) { return job.started == 0; });
+  add("compaction", "waiting", waiting);
+  add("compaction", "running", std::ssize(compactions) - waiting);
+
+  const auto reshardings = node.resharder().jobs();
+  add("reshard", "waiting", std::ranges::count(reshardings, JobState::waiting, &ReshardJob::state));
+  add("reshard", "running", std::ranges::count(reshardings, JobState::running, &ReshardJob::state));
+  add("reshard", "failed", std::ranges::count(reshardings, JobState::failed, &ReshardJob::state));
+
+  using State = replicator::JobState;
+  const auto replications = node.replicator().scheduler().jobs();
+  add("replication", "waiting", std::ranges::count(replications, State::pending, &replicator::JobStatus::state));
+  add("replication", "running", std::ranges::count(replications, State::running, &replicator::JobStatus::state));
+  add("replication", "crashing", std::ranges::count(replications, State::crashing, &replicator::JobStatus::state));
+}
+
+void add_store(Exposition& out, Node& node) {
+  const auto store = read_store(node.engine());
+  out.gauge("sectional_store_writable", "0 while the disk is full or has failed.", store.writable);
+  out.gauge("sectional_disk_free_bytes", "Room on the data folder's file system.", store.free_disk_bytes);
+  for (const auto& family : store.families) {
+    const Exposition::Labels labels{{"family", family.name}};
+    out.gauge("sectional_rocksdb_file_bytes", "Table and blob files.", family.file_bytes, labels);
+    out.gauge("sectional_rocksdb_memtable_bytes", "Writes that are not yet in a file.", family.memtable_bytes, labels);
+    out.gauge("sectional_rocksdb_level0_files", "Files that every read may search.", family.level0_files, labels);
+    out.gauge("sectional_rocksdb_pending_compaction_bytes", "What compaction has yet to rewrite.",
+              family.pending_compaction_bytes, labels);
+  }
+  out.gauge("sectional_rocksdb_cache_bytes", "The block cache, which the memtables count against.", store.cache_bytes);
+  out.gauge("sectional_rocksdb_cache_capacity_bytes", "The block cache's limit.", store.cache_capacity);
+  out.gauge("sectional_rocksdb_running_compactions", "Compactions in progress.", store.running_compactions);
+  out.gauge("sectional_rocksdb_running_flushes", "Flushes in progress.", store.running_flushes);
+  out.gauge("sectional_rocksdb_snapshots", "Snapshots that readers hold.", store.snapshots);
+  out.counter("sectional_rocksdb_commits_total", "Batches written, those of indexes too.", store.commits);
+  out.counter("sectional_rocksdb_log_bytes_total", "Bytes written to the write-ahead log.", store.log_bytes);
+  out.counter("sectional_rocksdb_log_syncs_total", "Syncs of the write-ahead log.", store.log_syncs);
+  out.counter("sectional_rocksdb_stall_seconds_total", "Time for which RocksDB has held writers back.",
+              static_cast<double>(store.stalled_microseconds) / 1e6);
+  out.counter("sectional_rocksdb_background_errors_total", "Failed flushes and compactions.", store.background_errors);
+}
+
+void add_process(Exposition& out, const Node& node) {
+  const auto process = read_process();
+  out.gauge("sectional_build_info", "Always 1.", 1, {{"version", SECTIONAL_VERSION}, {"node", node.name()}});
+  out.counter("process_cpu_seconds_total", "User and system time.", process.cpu_time.count());
+  out.gauge("process_resident_memory_bytes", "Resident memory.", process.resident_bytes);
+  out.gauge("process_threads", "Threads.", process.threads);
+  out.gauge("process_open_fds", "Open files and connections.", process.open_descriptors);
+  out.gauge("process_max_fds", "The limit on open files and connections.", process.max_descriptors);
+  out.gauge("process_start_time_seconds", "When the process started, since 1970.",
+            std::chrono::system_clock::to_time_t(process.started));
+}
+
+}  // namespace
+
+std::string scrape(Node& node, Budget& budget) {
+  Exposition out;
+  add_requests(out);
+  add_queues(out, node);
+  add_indexes(out, node, budget);
+  add_databases(out, node);
+  add_jobs(out, node);
+  add_store(out, node);
+  add_process(out, node);
+  return out.text();
+}
+
+}  // namespace sectional::metrics
