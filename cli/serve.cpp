@@ -1,6 +1,5 @@
 #include "cli/serve.hpp"
 
-#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 
@@ -9,6 +8,7 @@
 
 #include "config/config.hpp"
 #include "http/listener.hpp"
+#include "http/log.hpp"
 #include "http/tls.hpp"
 #include "model/crypto.hpp"
 #include "model/text.hpp"
@@ -100,6 +100,7 @@ void run(const ServeOptions& options) {
   const auto from_command_line = command_line_settings(options);
   const DataFolder folder(options.data);
   Config config(from_file, folder.saved_settings(), from_command_line);
+  if (config.settings().log_format.is("json")) start_log(LogFormat::json);
 
   auto values = config.values();
   const auto address = values.try_emplace(kBindAddress, "127.0.0.1").first->second;
@@ -112,9 +113,9 @@ void run(const ServeOptions& options) {
   if (auto& admins = node.authenticator().admins(); admins.empty()) make_first_admin(admins);
 
   listener.start(node);
-  if (!tls_url.empty()) fmt::print(stderr, "Sectional serves TLS on {}\n", tls_url);
-  // Whatever the log's level, since scripts wait for this line.
-  fmt::print(stderr, "Sectional is listening on {}\n", listener.url());
+  if (!tls_url.empty()) announce(spdlog::level::info, "Sectional serves TLS on " + tls_url);
+  // Scripts wait for this line.
+  announce(spdlog::level::info, "Sectional is listening on " + listener.url());
   int signal = 0;
   sigwait(&signals, &signal);
   spdlog::info("stopping");
@@ -126,12 +127,11 @@ void run(const ServeOptions& options) {
 }  // namespace
 
 int serve(const ServeOptions& options) {
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("sectional"));
-  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ [%l] %v", spdlog::pattern_time_type::utc);
+  start_log(LogFormat::text);
   try {
     run(options);
   } catch (const std::exception& error) {
-    fmt::print(stderr, "sectional: {}\n", error.what());
+    announce(spdlog::level::err, fmt::format("sectional: {}", error.what()));
     return 1;
   }
   spdlog::info("stopped");

@@ -57,6 +57,8 @@ struct Request {
   Task<JsonView> json_body(Content content = Content::query);
   /// The same for a body that must be a JSON object, and must say so in `Content-Type`.
   Task<JsonView> json_object_body(Content content = Content::query);
+  /// What either of those two has read, if anything.
+  JsonView checked_body() const { return JsonView(body_); }
   /// The query string's options.
   Options options() const;
   /// Those of `body`, under the query string's.

@@ -47,7 +47,7 @@ struct Route {
   Handler handler;
 };
 
-/// The whole API.
+/// The whole API. `http/openapi/operations.cpp` says in one line what each route does.
 std::span<const Route> routes();
 
 }  // namespace sectional

@@ -10,6 +10,12 @@ using HandlerFunction = Task<Response>(Request& request);
 
 // server.cpp
 HandlerFunction welcome, up, uuids, membership;
+// dashboard.cpp
+HandlerFunction dashboard;
+// openapi.cpp
+HandlerFunction openapi;
+// node_metrics.cpp
+HandlerFunction node_prometheus, node_stats, node_system;
 // session.cpp
 HandlerFunction get_session, post_session, delete_session;
 // security.cpp
