@@ -32,6 +32,8 @@ add_subdirectory(server)
 add_subdirectory(http)
 add_subdirectory(cli)
 
+add_subdirectory(packaging)
+
 add_executable(bench_floor EXCLUDE_FROM_ALL scripts/benchmark/floor.cpp)
 target_link_libraries(bench_floor PRIVATE Threads::Threads)
 
