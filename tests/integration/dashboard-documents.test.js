@@ -208,3 +208,13 @@ test('members get as far as their rights go', async (t) => {
   await ann.visit(`/db${db}/documents?partition=bob`);
   await ann.shows(ann.find('alert'), /not allowed/);
 });
+
+test('a public database opens without a login, and a dot for an id reaches nothing else', async (t) => {
+  const db = await server.createDatabase({}, [{ _id: '.', n: 1 }]);
+  await server.put(`${db}/_security`, {});
+  const tab = await open(t, `/db${db}/documents`, { login: null });
+  await tab.follow('.');
+  await tab.shows(tab.find('alert'), /cannot ask for “\.”/);
+  await tab.visit('/db/_users');
+  await tab.find('button', 'Log in').waitFor();
+});

@@ -20,7 +20,7 @@ test('the picture places partitions by size and traffic, beside the findings', a
     ...documentsOf('quiet', 10),
   ];
   const db = await server.createDatabase({ partitioned: true, q: 4 }, docs);
-  await Promise.all(times(200, () => server.get(`${db}/busy:0`)));
+  for (let n = 0; n < 120; n++) await server.get(`${db}/busy:0`);
   const ranges = await rangesOf(server, db);
   const tab = await open(t, `/db${db}`);
   const shardOf = async (key) =>

@@ -20,28 +20,22 @@ const FINDINGS = {
 
 /** @param {Health} health */
 function verdictCard({ verdict, findings, partitions }) {
-  const title = 'Partition key';
-  if (partitions === 0)
-    return card({ title }, empty('The key is judged once there are documents.'));
+  /** @type {(summary: string, tone: string, message: string) => HTMLElement} */
+  const item = (summary, tone, message) =>
+    h('li', { class: tone }, h('strong', {}, summary), note(message));
   const items = findings.map(({ code, message }) => {
     const [summary, tone] = FINDINGS[code] ?? [code, 'warn'];
-    return h('li', { class: tone }, h('strong', {}, summary), note(message));
+    return item(summary, tone, message);
   });
-  return card(
-    { title, actions: verdict === 'good' ? badge('Good', 'good') : badge('Poor', 'bad') },
-    h(
-      'ul',
-      { class: 'findings' },
-      verdict === 'good' &&
-        h(
-          'li',
-          { class: 'good' },
-          h('strong', {}, 'The key spreads well'),
-          note('There are many partitions, and none has a tenth of the data or of the traffic.'),
-        ),
-      items,
-    ),
-  );
+  if (verdict === 'good') {
+    const praise = 'There are many partitions, and none is too large or too busy.';
+    items.unshift(item('The key spreads well', 'good', praise));
+  }
+  const title = 'Partition key';
+  const mark = verdict === 'good' ? badge('Good', 'good') : badge('Poor', 'bad');
+  if (partitions === 0)
+    return card({ title, class: 'verdict' }, note('It is judged once there are documents.'));
+  return card({ title, class: 'verdict', actions: mark }, h('ul', { class: 'findings' }, items));
 }
 
 /**

@@ -103,7 +103,7 @@ export async function overviewTab({ signal, isAdmin }, db) {
       );
       if (!data.health) return [totals(data), shards];
       const { verdict, rankings } = healthCards(db, data.info, data.health);
-      return [totals(data), shards, h('div', { class: 'columns' }, verdict, rankings)];
+      return [totals(data), verdict, shards, h('div', { class: 'columns' }, rankings)];
     },
   });
   return element;

@@ -1,7 +1,7 @@
 // The shards side by side. Above the axis is each one's size, made of its partitions, and below it
 // the traffic of its busiest ones.
 import { h } from '../lib/dom.js';
-import { bytes, count, counted, percent, ratio } from '../lib/format.js';
+import { bytes, counted, percent, ratio } from '../lib/format.js';
 import { note } from '../widgets/parts.js';
 import { sourceRange } from '../widgets/reshard-job.js';
 
@@ -19,8 +19,8 @@ const THINNEST_BLOCK = 0.012;
  * @param {import('../lib/answers.js').Health} [health]
  */
 export function heatOf(share, health) {
-  if (share >= HOT_SHARE && (health?.recent_requests ?? 0) >= FEWEST_REQUESTS) return 'hot';
-  return share >= WARM_SHARE ? 'warm' : 'calm';
+  if (!health || health.recent_requests < FEWEST_REQUESTS || share < WARM_SHARE) return 'calm';
+  return share >= HOT_SHARE ? 'hot' : 'warm';
 }
 
 /**
@@ -123,27 +123,30 @@ function moveByKey(event) {
   target.click();
 }
 
+/** @param {import('../lib/answers.js').Health} health */
+function trafficCaption({ hottest, recent_requests: requests }) {
+  const all = counted(requests, 'recent request');
+  if (requests < FEWEST_REQUESTS) return `${all}: too few to call a partition busy`;
+  if (hottest.length === 0) return `No partition stands out in ${all}`;
+  const placed = hottest.reduce((sum, one) => sum + one.requests, 0);
+  return `Traffic is of the busiest partitions: ${percent(ratio(placed, requests))} of ${all}`;
+}
+
 /** @param {Survey} survey */
 function legend({ health }) {
-  if (!health) return note('Documents are spread by their whole id, so shards fill evenly.');
+  if (!health)
+    return note('Documents are spread by their whole id. Traffic is counted only for partitions.');
   const entries = [
-    ['calm', 'A large partition'],
+    ['calm', 'One partition'],
     ['warm', `Busy: ${percent(WARM_SHARE)} of requests or more`],
     ['hot', `Hot: ${percent(HOT_SHARE)} or more`],
     ['rest', 'Everything smaller'],
   ];
-  const placed = health.hottest.reduce((sum, { share }) => sum + share, 0);
   return h(
     'div',
     { class: 'legend' },
     entries.map(([kind, text]) => h('span', {}, h('span', { class: `swatch ${kind}` }), text)),
-    h(
-      'span',
-      { class: 'aside' },
-      health.hottest.length > 0
-        ? `Traffic is of the busiest partitions: ${percent(Math.min(placed, 1))} of ${count(health.recent_requests)} recent requests`
-        : 'No partition stands out in recent requests',
-    ),
+    h('span', { class: 'aside' }, trafficCaption(health)),
   );
 }
 

@@ -22,7 +22,8 @@ import { get, post } from '../lib/api.js';
 
 /** Enough of the largest partitions for every shard to have some. */
 const PARTITIONS_A_SHARD = 12;
-const MOST_PARTITIONS = 600;
+/** The server remembers a ranking this long. For a longer one it reads every partition each time. */
+const MOST_PARTITIONS = 200;
 
 /**
  * The range of each key's shard. Asking does not count as traffic.

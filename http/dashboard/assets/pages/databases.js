@@ -83,7 +83,11 @@ export async function databasesPage(visit) {
     h(
       'div',
       { class: 'card' },
-      form(jump, fieldRow(field('Start at name', start), submit('Show', ''))),
+      h(
+        'div',
+        { class: 'toolbar' },
+        form(jump, fieldRow(field('Start at name', start), submit('Show', ''))),
+      ),
       databases.length > 0 ? databaseTable(databases.slice(0, PAGE_ROWS)) : empty('No databases.'),
       pager.links(databases.map(({ key }) => key)),
     ),

@@ -16,7 +16,7 @@ import { field, input, select } from '../widgets/forms.js';
  * @property {number} [total]
  * @property {Child} table
  * @property {[label: string, value: Child][]} plan
- * @property {[label: string, value: Child][]} [costs]
+ * @property {([label: string, value: Child] | false)[]} [costs]
  * @property {Child} [remarks]
  * @property {string} [warning]
  * @property {() => Promise<Outcome>} [next] reads the next page, if there may be one

@@ -98,7 +98,7 @@ async function find(db, scopePath, body) {
     plan: describe(plan),
     costs: [
       ['In the server', duration(stats.execution_time_ms)],
-      ['Keys read', count(stats.total_keys_examined)],
+      stats.total_keys_examined > 0 && ['Judged by key alone', count(stats.total_keys_examined)],
       ['Documents read', count(stats.total_docs_examined + stats.total_quorum_docs_examined)],
     ],
     remarks: folded('The plan as JSON', jsonBlock(explanation.text)),

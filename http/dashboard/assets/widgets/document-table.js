@@ -7,13 +7,15 @@ const MOST_COLUMNS = 6;
 /** @typedef {Map<string, string>} Members the text of a document's values */
 
 /**
- * The members that most documents have, in the order in which they first appear.
+ * The members that most documents have, in the order in which they first appear. Design documents
+ * have no say.
  * @param {Members[]} documents
  */
 function commonNames(documents) {
   /** @type {Map<string, number>} */
   const uses = new Map();
-  for (const name of documents.flatMap((members) => [...members.keys()])) {
+  const ordinary = documents.filter((members) => !members.get('_id')?.startsWith('"_design/'));
+  for (const name of ordinary.flatMap((members) => [...members.keys()])) {
     if (!name.startsWith('_')) uses.set(name, (uses.get(name) ?? 0) + 1);
   }
   const commonest = [...uses].sort((a, b) => b[1] - a[1]).slice(0, MOST_COLUMNS);
