@@ -113,7 +113,7 @@ export async function dashboardForFile(server) {
   const browser = await launchBrowser();
   after(() => browser.close());
   return async (t, address, options) => {
-    const tab = await Dashboard.open(browser, options?.server ?? server, options);
+    const tab = await Dashboard.open(browser, server, options);
     t.after(async () => {
       await tab.page.context().close();
       assert.deepEqual(tab.faults, []);

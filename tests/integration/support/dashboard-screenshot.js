@@ -9,7 +9,8 @@ import { padded, times } from './data.js';
 import { Random } from './random.js';
 import { Server } from './server.js';
 
-const ORDERS = 100_000;
+/** Enough for a resize to be seen half done. */
+const ORDERS = 250_000;
 const BATCH = 5000;
 const CUSTOMERS = `fernhill oakline brightwater tidewell kilnworks redfern larkspur marlow pinegate
   ashgrove stonefly wrenfield copperleaf saltmarsh bluegill harrow millrace quayside thornbury
@@ -69,7 +70,10 @@ await tab.answer('Resize', { Shards: '23' });
 await tab.page.locator('[role=progressbar]:not([aria-valuenow="0"])').waitFor();
 // The page stops following the job, which could otherwise end before the picture is taken.
 await tab.page.route('**/_reshard/jobs', () => {});
+await tab.page.mouse.move(0, 0);
+const { y, height } = await tab.find('region', 'Shards').boundingBox();
+const clip = { x: 0, y: 0, width: 1280, height: y + height + 14 };
 const path = fileURLToPath(new URL('../../../docs/dashboard.png', import.meta.url));
-await tab.page.screenshot({ path, fullPage: true, animations: 'disabled' });
+await tab.page.screenshot({ path, clip, fullPage: true, animations: 'disabled' });
 await browser.close();
 await server.stop();
