@@ -18,6 +18,14 @@ const server = await serverForFile();
 const db = await server.createDatabase({ partitioned: true }, TREES);
 const find = (path, more) => server.request('POST', path, { body: { selector: {}, ...more } });
 
+/** Adds to a load until the limit has refused something. */
+async function untilRefused(client, limit, add) {
+  await until(async () => {
+    await add();
+    return (await Metrics.of(client)).value(REFUSALS, { limit }) > 0;
+  }, `the ${limit} limit refuses`);
+}
+
 test('requests are counted by method, route and scope, on every thread', async () => {
   const grown = await growthDuring(server, async () => {
     await Promise.all(times(200, () => server.get(`${db}/oak:1`)));
@@ -142,6 +150,20 @@ test('a connection that is turned away counts as a refusal', async (t) => {
   assert.ok(grown(REFUSALS, { limit: 'connections' }) >= 1);
 });
 
+test('so do a login after too many wrong ones, and a body that finds no memory', async (t) => {
+  const own = await serverForTest(t, { settings: { 'chttpd/max_request_memory': 8 << 20 } });
+  await own.get('/_session');
+  const login = { name: 'nobody', password: 'wrong' };
+  await untilRefused(own, 'logins', () => send(t, own, 'POST', '/_session', login));
+
+  const path = await own.createDatabase();
+  await untilRefused(own, 'request_memory', async () => {
+    const stalled = await Connection.open(t, own);
+    await stalled.write(stalled.message('POST', path, { text: 'x'.repeat(500_000) }).slice(0, -1));
+  });
+  assert.equal((await Metrics.of(own)).value('sectional_http_responses_total', { code: '413' }), 0);
+});
+
 test('a full disk shows in the store and in the refusals', async (t) => {
   const own = await faultyServerForTest(t);
   const trees = await own.createDatabase({}, TREES);
@@ -192,6 +214,8 @@ test('work that waits for a thread shows in the queue', async (t) => {
     return queued > 0 && queued + running === threads + 1;
   }, 'every request is queued or running');
   assert.equal((await Metrics.of(own)).value('sectional_http_requests_in_progress'), threads + 1);
+
+  await untilRefused(own, 'queue', () => send(t, own, 'POST', `${trees}/_design/d/_update/u`, {}));
 });
 
 test('a feed counts as open until its client leaves', async (t) => {
