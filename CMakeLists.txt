@@ -25,6 +25,7 @@ find_package(spdlog REQUIRED)
 # Each folder is one library, and depends only on those above it.
 add_subdirectory(model)
 add_subdirectory(config)
+add_subdirectory(net)
 add_subdirectory(storage)
 add_subdirectory(query)
 add_subdirectory(cluster)

@@ -1,6 +1,7 @@
 sectional_library(cli)
+find_package(Boost 1.81 REQUIRED COMPONENTS url)
 find_library(LIBCSV csv REQUIRED)
-target_link_libraries(sectional_cli PUBLIC sectional_http PRIVATE spdlog::spdlog ICU::uc ${LIBCSV})
+target_link_libraries(sectional_cli PUBLIC sectional_http PRIVATE Boost::url spdlog::spdlog ICU::uc ${LIBCSV})
 
 find_package(CLI11 REQUIRED)
 add_executable(sectional main.cpp)

@@ -79,6 +79,14 @@ void add_serve(CLI::App& app, Command& chosen) {
       ->type_name("section.key=value")
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
       ->allow_extra_args(false);
+  auto* etcd = command.add_option("--etcd", options.etcd, "Join the cluster in this etcd.")->type_name("URL[,URL]");
+  auto* node = command.add_option("--node", options.node, "This node's name there.")->type_name("NAME")->needs(etcd);
+  etcd->needs(node);
+  command.add_option("--advertise", options.advertise, "Where others reach it. By default, where it listens.")
+      ->type_name("URL")
+      ->needs(etcd);
+  command.add_flag("--restore-etcd", options.restore_etcd, "Fill an etcd that has lost the cluster from this node.")
+      ->needs(etcd);
 }
 
 void add_check(CLI::App& app, Command& chosen) {

@@ -30,8 +30,8 @@ replicator::Endpoint parse_endpoint(std::string_view url, std::string_view datab
   return replicator::Endpoint::parse(JsonView(address), "--url");
 }
 
-void add_default(replicator::Headers& headers, const std::string& name, std::string value) {
-  if (std::ranges::count(headers, name, &replicator::Headers::value_type::first) == 0) {
+void add_default(Headers& headers, const std::string& name, std::string value) {
+  if (std::ranges::count(headers, name, &Headers::value_type::first) == 0) {
     headers.emplace_back(name, std::move(value));
   }
 }

@@ -4,14 +4,10 @@
 #include <string_view>
 
 #include "model/error.hpp"
+#include "net/http_client.hpp"
 #include "server/replicator/endpoint.hpp"
-#include "server/replicator/http_client.hpp"
 
 namespace sectional {
-
-using replicator::HttpReply;
-using replicator::HttpRequest;
-using replicator::url_encode;
 
 /// One database on a server, as `--url` and `--db` name it. It need not exist. For one thread.
 ///
@@ -39,7 +35,7 @@ class Remote {
  private:
   replicator::Endpoint endpoint_;
   std::string label_;
-  replicator::HttpClient client_;
+  HttpClient client_;
 };
 
 /// `error: reason`, from an object that has them.

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "cli/membership.hpp"
 #include "config/config.hpp"
 #include "http/listener.hpp"
 #include "http/log.hpp"
@@ -14,6 +15,8 @@
 #include "model/text.hpp"
 #include "server/access/authenticator.hpp"
 #include "server/catalog.hpp"
+#include "server/cluster/cluster.hpp"
+#include "server/cluster/shared_settings.hpp"
 #include "server/limits/rate_limits.hpp"
 #include "server/node.hpp"
 #include "server/replicator/replicator.hpp"
@@ -55,14 +58,19 @@ SettingValues command_line_settings(const ServeOptions& options) {
 void warn_of_unknown(const Config& config, const SettingValues& values) {
   for (const auto& [name, value] : values) {
     if (config.is_typed(name) || Authenticator::owns(name) || name == kBindAddress) continue;
-    if (RateLimits::owns(name) || name == replicator::kAuthoritiesFile) continue;
+    if (RateLimits::owns(name) || name == replicator::kAuthoritiesFile || cluster::is_own_setting(name)) continue;
     spdlog::warn("unknown setting {}/{} has no effect", excerpt(name.section), excerpt(name.key));
   }
 }
 
-void make_first_admin(Admins& admins) {
+void make_first_admin(Node& node) {
   const auto password = to_hex(random_bytes(12));
-  admins.change("admin", password);
+  // Only a cluster's first node speaks for all: a later one must not replace an admin that the others have.
+  if (node.cluster() != nullptr && node.cluster()->is_leader()) {
+    node.change_setting({std::string(Admins::kSection), "admin"}, password);
+  } else {
+    node.authenticator().admins().change("admin", password);
+  }
   // Not through the log, which may be kept or turned off.
   fmt::print("No admin was set, so this one was made. It is shown only once.\n  user: admin\n  password: {}\n",
              password);
@@ -107,10 +115,12 @@ void run(const ServeOptions& options) {
   // Before the node, whose threads may post to the listener's until they end.
   Listener listener(address, static_cast<std::uint16_t>(config.settings().port()));
   const auto tls_url = config.settings().enable_tls.is("true") ? listen_for_tls(listener, address, config) : "";
-  Node node(config, folder.store(), "/proc/self/exe", options.access);
+  const auto membership =
+      options.etcd.empty() ? std::nullopt : std::optional(parse_membership(options, address, listener.url()));
+  Node node(config, folder.store(), "/proc/self/exe", options.access, membership ? &*membership : nullptr);
   warn_of_unknown(config, from_file);
   warn_of_unknown(config, from_command_line);
-  if (auto& admins = node.authenticator().admins(); admins.empty()) make_first_admin(admins);
+  if (node.authenticator().admins().empty()) make_first_admin(node);
 
   listener.start(node);
   if (!tls_url.empty()) announce(spdlog::level::info, "Sectional serves TLS on " + tls_url);
@@ -119,7 +129,7 @@ void run(const ServeOptions& options) {
   int signal = 0;
   sigwait(&signals, &signal);
   spdlog::info("stopping");
-  node.replicator().stop();
+  node.stop_jobs();
   node.catalog().end_feeds();
   listener.stop();
 }

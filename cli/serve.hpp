@@ -15,6 +15,10 @@ struct ServeOptions {
   std::string config;
   /// Each `section.key=value`.
   std::vector<std::string> settings;
+  std::string etcd;
+  std::string node;
+  std::string advertise;
+  bool restore_etcd = false;
   /// No argument sets it: it is how tests bring a failing disk.
   StoreAccess access;
 };

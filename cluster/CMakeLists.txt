@@ -1,2 +1,2 @@
 sectional_library(cluster)
-target_link_libraries(sectional_cluster PUBLIC sectional_model)
+target_link_libraries(sectional_cluster PUBLIC sectional_storage sectional_net PRIVATE spdlog::spdlog)

@@ -68,9 +68,12 @@ std::vector<ShardPlacement> place(const std::vector<ShardPlacement>& current, st
   const auto copies = Balancer::balance(copies_before, each, sites.size(), [&](auto /*shard*/, auto others, auto site) {
     return zones.allow(others, site);
   });
-  const auto primaries = Balancer::balance(
-      primaries_before, 1, sites.size(),
-      [&](auto shard, auto /*others*/, auto site) { return std::ranges::count(copies[shard], site) > 0; });
+  const auto is_live = [&](std::size_t site) { return sites[site].is_live; };
+  const auto primaries =
+      Balancer::balance(primaries_before, 1, sites.size(), [&](auto shard, auto /*others*/, auto site) {
+        return std::ranges::count(copies[shard], site) > 0 &&
+               (is_live(site) || std::ranges::none_of(copies[shard], is_live));
+      });
 
   std::vector<ShardPlacement> placed(current.size());
   for (std::size_t shard = 0; shard < placed.size(); ++shard) {

@@ -42,7 +42,7 @@ SettingValues read_ini_file(const std::filesystem::path& file) {
 }
 
 Config::Config(SettingValues from_file, std::filesystem::path saved_file, const SettingValues& from_command_line)
-    : saved_file_(std::move(saved_file)) {
+    : saved_file_(std::move(saved_file)), from_command_line_(from_command_line) {
   if (std::filesystem::exists(saved_file_)) {
     try {
       const auto saved = nlohmann::json::parse(std::ifstream(saved_file_));
@@ -111,6 +111,16 @@ std::optional<std::string> Config::change(const SettingName& name, const std::op
   saved_ = std::move(changes);
   apply(name, value);
   return previous;
+}
+
+Config::Changes Config::saved() const {
+  const std::lock_guard lock(mutex_);
+  return saved_;
+}
+
+void Config::adopt(const SettingName& name, const std::optional<std::string>& value) {
+  change(name, value);
+  if (from_command_line_.contains(name)) override_value(name, from_command_line_.at(name));
 }
 
 void Config::override_value(const SettingName& name, const std::string& value) {

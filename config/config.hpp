@@ -29,6 +29,8 @@ SettingValues read_ini_file(const std::filesystem::path& file);
 /// Any thread may call it. A value that its setting refuses throws `std::invalid_argument` and changes nothing.
 class Config {
  public:
+  using Changes = std::map<SettingName, std::optional<std::string>>;
+
   /// Live changes are saved in `saved_file`.
   Config(SettingValues from_file, std::filesystem::path saved_file, const SettingValues& from_command_line);
 
@@ -39,20 +41,23 @@ class Config {
   std::optional<std::string> value(const SettingName& name) const;
   /// Saves and applies a value, or with none returns to the default. Returns what `values()` held before. It blocks.
   std::optional<std::string> change(const SettingName& name, const std::optional<std::string>& value);
+  /// The live changes. One without a value is a return to the default.
+  Changes saved() const;
+  /// As if the change had been saved before the start: the command line stays stronger. It blocks.
+  void adopt(const SettingName& name, const std::optional<std::string>& value);
   /// Replaces a value until the next start.
   void override_value(const SettingName& name, const std::string& value);
 
   bool is_typed(const SettingName& name) const { return find(name) != nullptr; }
 
  private:
-  using Changes = std::map<SettingName, std::optional<std::string>>;
-
   Setting* find(const SettingName& name) const;
   void apply(const SettingName& name, const std::optional<std::string>& value);
   void save(const Changes& changes) const;
 
   Settings settings_;
   const std::filesystem::path saved_file_;
+  const SettingValues from_command_line_;
   mutable std::mutex mutex_;
   SettingValues values_;
   Changes saved_;

@@ -68,6 +68,13 @@ struct Settings {
 
   Setting default_q{all, {"cluster", "q", "8", 1, 65536}};
   Setting max_q{all, {"cluster", "max_q", "997", 1, 65536}};
+  Setting default_n{all, {"cluster", "n", "3", 1, 255}};
+  Setting cluster_port{all, {"cluster", "port", "0", 0, 65535}};
+  Setting lease_s{all, {"cluster", "lease_s", "5", 2, 600}};
+  Setting rebuild_after_ms{all, {"cluster", "rebuild_after_ms", "60000", 0, kMaxMilliseconds}};
+  Setting max_moves{all, {"cluster", "max_moves", "4", 1, 16}};
+  Setting move_bytes_per_second{all, {"cluster", "move_bytes_per_second", "50000000", 1000}};
+  Setting max_log_bytes{all, {"cluster", "max_log_bytes", "1073741824", 0}};
 
   Setting max_attachment_size{all, {"couchdb", "max_attachment_size", "1073741824"}};
   Setting max_document_size{all, {"couchdb", "max_document_size", "8000000", 1, kMaxBodyBytes}};

@@ -4,6 +4,7 @@
 #include "http/cors.hpp"
 #include "http/errors.hpp"
 #include "http/handlers/handlers.hpp"
+#include "http/in_cluster.hpp"
 #include "http/request_report.hpp"
 #include "http/router.hpp"
 #include "server/catalog.hpp"
@@ -38,6 +39,8 @@ Task<Response> route(Request& request, RequestReport& report) {
   request.target = Target::parse(request.head.target, request.settings.plus_is_space.is("true"));
   auto match = match_route(request.head.method, request.target.segments);
   report.routed(match);
+  const bool is_member = request.node.cluster() != nullptr;
+  if (is_member) require_lease_for(request, match.route);
   request.restart_clock();
   // The page on which one logs in must load whatever the settings, and whatever stale login the browser sends.
   if (match.route == nullptr || match.route->handler != handlers::dashboard) {
@@ -61,7 +64,8 @@ Task<Response> route(Request& request, RequestReport& report) {
   request.arguments = std::move(match.arguments);
   if (request.scope) request.database->traffic().note(request.scope->text());
   if (match.route->pattern.starts_with("/{scope}/{name}")) request.note_traffic(request.arguments.front());
-  co_return co_await match.route->handler(request);
+  auto handling = is_member ? handle_in_cluster(request, *match.route) : match.route->handler(request);
+  co_return co_await handling;
 }
 
 }  // namespace

@@ -282,7 +282,7 @@ class Listener::State {
     node_ = &node;
     limit_.emplace(node.settings());
     for (unsigned i = 0; i < node.cores(); ++i) threads_.push_back(std::make_unique<NetworkThread>(node, *limit_));
-    node.start_replicator([this](int socket, const UserContext& user) { serve_as(socket, user); });
+    node.start_jobs([this](int socket, const UserContext& user) { serve_as(socket, user); });
     for (auto& port : ports_) accept(port);
     accepting_ = std::jthread([this] { context_.run(); });
   }
@@ -312,7 +312,8 @@ class Listener::State {
     }
   };
 
-  /// For the replicator's connections. They are Unix sockets, which read and write as TCP's do.
+  /// For the connections of the replicator and of forwarded requests. They are Unix sockets, which read and write as
+  /// TCP's do.
   void serve_as(int descriptor, const UserContext& user) {
     auto& thread = *threads_[next_thread_++ % threads_.size()];
     Socket socket(thread.context());

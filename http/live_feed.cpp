@@ -6,6 +6,8 @@
 #include "http/waiting_stream.hpp"
 #include "model/json_writer.hpp"
 #include "model/text.hpp"
+#include "server/cluster/cluster.hpp"
+#include "server/database.hpp"
 
 namespace sectional {
 namespace {
@@ -13,6 +15,7 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr milliseconds kLongestWait{60'000};
+constexpr milliseconds kRetryDelay{250};
 constexpr std::string_view kResultsHead = "{\"results\":[\n";
 
 milliseconds parse_wait(const std::string& text, const std::string& name) {
@@ -61,11 +64,11 @@ class LiveFeed final : public WaitingStream {
 
   /// False if the feed has ended.
   Task<bool> run_round(std::string& out) {
-    const bool is_last = options_.type == FeedType::normal || signal_.closed() || Clock::now() >= give_up_at();
     wakeup_->changed = false;
+    retry_at_ = Deadline::max();
     rows_before_ = progress_.rows;
     request_.restart_clock();
-    auto response = co_await run_round_(progress_, is_last);
+    auto response = co_await run_round_(progress_, is_last());
     rest_ = std::move(response.rest);
     out += response.body;
     co_return rest_ || end_round(out);
@@ -78,14 +81,14 @@ class LiveFeed final : public WaitingStream {
       // An idle feed keeps no buffer from a long round.
       out.shrink_to_fit();
       const auto timer =
-          request_.call.home().at(std::min(beat_at, give_up_at()), [wakeup = wakeup_] { wakeup->wake(); });
+          request_.call.home().at(std::min({beat_at, give_up_at(), retry_at_}), [wakeup = wakeup_] { wakeup->wake(); });
       Sleep sleep(*wakeup_);
       co_await sleep;
     }
     if (hung_up_) co_return end_early(out);
     const bool allowed = co_await access_.holds();
     if (!allowed) co_return end_early(out);
-    if (Clock::now() < beat_at) co_return co_await run_round(out);
+    if (Clock::now() < beat_at) co_return co_await run_later_round(out);
     out += options_.type == FeedType::eventsource ? "event: heartbeat\ndata: \n\n" : "\n";
     sent_at_ = Clock::now();
     co_return true;
@@ -99,6 +102,21 @@ class LiveFeed final : public WaitingStream {
   }
 
  private:
+  bool is_last() const { return options_.type == FeedType::normal || signal_.closed() || Clock::now() >= give_up_at(); }
+
+  /// In a cluster, a round can find its shards gone or between two primaries. It has written nothing then.
+  Task<bool> run_later_round(std::string& out) {
+    try {
+      co_return co_await run_round(out);
+    } catch (const Error& error) {
+      const bool is_deleted = request_.database && request_.database->is_deleted();
+      if (request_.node.cluster() == nullptr || (error.kind() != ErrorKind::unavailable && !is_deleted)) throw;
+    }
+    if (is_last() || !request_.node.cluster()->has_lease()) co_return end_early(out);
+    retry_at_ = Clock::now() + kRetryDelay;
+    co_return true;
+  }
+
   Task<bool> continue_round(std::string& out) {
     // A client can keep a round open by reading slowly, and a round has no proper end before its last row.
     if (options_.type != FeedType::normal) {
@@ -136,6 +154,7 @@ class LiveFeed final : public WaitingStream {
   FeedProgress progress_;
   std::uint64_t rows_before_ = 0;
   bool hung_up_ = false;
+  Deadline retry_at_ = Deadline::max();
   Clock::time_point sent_at_ = Clock::now();
   std::unique_ptr<BodyStream> rest_;
   const std::shared_ptr<Wakeup> wakeup_ = std::make_shared<Wakeup>();

@@ -18,7 +18,7 @@ struct Peer {
   std::string address;
   /// Whether the connection is TLS.
   bool secure = false;
-  /// For a connection that the replicator made inside this process, whose rights it has.
+  /// For a connection that was made inside this process, whose rights it has.
   std::optional<UserContext> user;
 };
 

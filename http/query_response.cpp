@@ -120,7 +120,7 @@ void take_partition_parameter(Request& request, const Options& options) {
 }
 
 Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::string_view ending) {
-  const auto arrival = request.database->sequencer().newest();
+  auto arrival = request.database->arrival();
   for (int waits = 0; waits < kMostIndexWaits; ++waits) {
     IndexId behind{};
     try {
@@ -134,7 +134,13 @@ Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::
       behind = thrown.index;
     }
     // Reaching `arrival` does not suffice for an index that is too far behind an atomic batch to be read whole.
-    const auto newest = waits == 0 ? arrival : request.database->sequencer().newest();
+    auto newest = waits == 0 ? arrival : request.database->arrival();
+    // An index that is being written to may never be at its shard's latest change.
+    if (newest == Database::kLatest) {
+      newest = co_await request.call.attempt(
+          [&](Budget& budget) { return request.database->update_sequence(request.scope, budget); });
+      arrival = std::min(arrival, newest);
+    }
     try {
       co_await await_index(request.call, *request.database, request.scope, behind, newest);
     } catch (const Error& error) {

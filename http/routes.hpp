@@ -27,6 +27,18 @@ enum class Access {
   database_admin,
 };
 
+/// Which node of a cluster answers a route.
+enum class Place {
+  /// The one that is asked, while it holds its lease.
+  here,
+  /// The same with or without a lease.
+  any_state,
+  /// The one in the path.
+  named_node,
+  leader,
+  every_node,
+};
+
 using Handler = Task<Response> (*)(Request&);
 
 /// A pattern's segments are literal, or one of these:
@@ -45,6 +57,7 @@ struct Route {
   std::string_view pattern;
   Access access;
   Handler handler;
+  Place place = Place::here;
 };
 
 /// The whole API. `http/openapi/operations.cpp` says in one line what each route does.

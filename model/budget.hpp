@@ -28,6 +28,12 @@ class Pin {
 /// One state of the store that several reads share. The first of them picks it.
 struct Moment {
   std::shared_ptr<const void> snapshot;
+  /// Shortly before the snapshot was picked.
+  Clock::time_point since;
+  /// What other nodes hold for it.
+  std::shared_ptr<void> remote;
+  /// Whether its reads would be wrong if they went on at a later moment.
+  bool is_needed = false;
 };
 
 /// How much a piece of read-only work may still do. Every loop whose length depends on data calls `spend`, which is

@@ -4,7 +4,6 @@
 #include <memory>
 
 #include "model/read_mostly_mutex.hpp"
-#include "server/async/thread_pool.hpp"
 #include "server/database.hpp"
 #include "server/database_events.hpp"
 
@@ -13,11 +12,35 @@ namespace sectional {
 /// Throws `bad_request`.
 void check_shard_count(std::uint64_t count, const Settings& settings);
 
-/// The node's databases. Any thread may call it; the methods that change it block.
+struct NewDatabase {
+  std::string name;
+  bool partitioned = false;
+  std::uint64_t shards = 1;
+  /// These two follow the settings unless they are given.
+  std::optional<bool> global_by_default;
+  std::optional<std::uint64_t> copies;
+};
+
+/// Empty shards that resharding fills. Unless `commit` has given them to their database, they are erased with it, or
+/// after a crash. Its end also ends the logs of the database's shards. Every method blocks.
+class NewShards {
+ public:
+  virtual ~NewShards() = default;
+
+  virtual const Layout& layout() const = 0;
+  /// Once they are filled.
+  virtual void define_indexes(const IndexDefinitions& definitions) = 0;
+  /// Puts them in the place of those that own the same hashes now, and saves `job` in the same commit. Writes must be
+  /// paused.
+  virtual void commit(const SavedJob& job) = 0;
+};
+
+/// The databases of a node or a cluster. Any thread may call it; the methods that change it block.
 class Catalog {
  public:
-  /// Opens every database. The data of deleted ones is erased on `reclaimer`, which must outlive all their users.
-  Catalog(CatalogStore& store, const Services& services, ThreadPool& reclaimer);
+  Catalog(const Catalog&) = delete;
+  Catalog& operator=(const Catalog&) = delete;
+  virtual ~Catalog() = default;
 
   /// Null if there is none.
   std::shared_ptr<Database> find(std::string_view name) const;
@@ -27,36 +50,39 @@ class Catalog {
   std::vector<std::shared_ptr<Database>> list(const KeyRange& names = {}) const;
 
   /// Throws for an illegal or taken name, and for too many shards.
-  void create(const std::string& name, bool partitioned, std::uint64_t shards,
-              std::optional<bool> global_by_default = {});
-  /// Throws `not_found`.
-  void drop(std::string_view name);
-  /// These three throw `not_found` if the database has been deleted, even if another has its name now.
+  void create(const NewDatabase& wanted);
+  /// These four throw `not_found` if the database has been deleted, even if another has its name now.
+  virtual void drop(Database& database) = 0;
   void set_limit(Database& database, std::uint64_t HistoryLimits::* which, std::uint64_t limit);
-  void set_security(Database& database, std::shared_ptr<const Security> security);
-  /// Puts new shards in the place of those that own the same hashes now, and saves `job` in the same commit.
-  /// Writes must be paused.
-  void replace_shards(Database& database, const Layout& added, const SavedJob& job);
-
-  /// Empty shards for `replace_shards`. If they never get there, `discard` or the next start erases them.
-  Layout reserve_shards(const Database& database, const std::vector<HashRange>& ranges);
-  /// Erases shards that no database has, once nothing uses them.
-  void discard(const Layout& shards);
+  void set_security(Database& database, const Security& security);
+  virtual std::unique_ptr<NewShards> reserve_shards(Database& database, const std::vector<HashRange>& ranges) = 0;
+  /// Where the jobs are saved that `NewShards::commit` completes.
+  virtual JobStore& jobs() = 0;
 
   const DatabaseEvents& events() const { return events_; }
+  /// Makes the events cover every acknowledged write.
+  virtual void complete_events(Budget& /*budget*/) const {}
   /// Closes every signal, which ends the feeds.
   void end_feeds();
 
- private:
-  void add(std::shared_ptr<Database> database, DatabaseEvents::Kind event);
+ protected:
+  explicit Catalog(const Services& services) : services_(services) {}
 
-  CatalogStore& store_;
+  /// False if the name is taken. The record has no shards yet.
+  virtual bool store_new(DatabaseRecord record, std::uint32_t shards, std::uint64_t copies) = 0;
+  /// `change` may set the limits and the security.
+  virtual void update(Database& database, const std::function<void(DatabaseRecord&)>& change) = 0;
+
+  void add(const std::shared_ptr<Database>& database, DatabaseEvents::Kind event);
+  void remove(Database& database);
+  static Error no_such_database() { return Error::not_found("Database does not exist."); }
+
   const Services services_;
-  ThreadPool& reclaimer_;
+
+ private:
   DatabaseEvents events_;
-  std::mutex change_mutex_;
-  std::map<std::string, ChangeSignal::Subscription> subscriptions_;
   mutable ReadMostlyMutex mutex_;
+  std::map<std::string, ChangeSignal::Subscription> subscriptions_;
   std::map<std::string, std::shared_ptr<Database>, std::less<>> databases_;
 };
 

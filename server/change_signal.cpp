@@ -20,10 +20,14 @@ void ChangeSignal::notify(const std::vector<Scope>& changed) {
   }
 }
 
-void ChangeSignal::close() {
+void ChangeSignal::notify_all() {
   const std::lock_guard lock(mutex_);
-  closed_ = true;
   for (const auto& [scope, callback] : callbacks_) callback();
+}
+
+void ChangeSignal::close() {
+  closed_ = true;
+  notify_all();
 }
 
 }  // namespace sectional

@@ -23,6 +23,8 @@ class ChangeSignal : public std::enable_shared_from_this<ChangeSignal> {
 
   bool has_subscribers() const { return subscribers_ > 0; }
   void notify(const std::vector<Scope>& changed);
+  /// For when any partition may have changed.
+  void notify_all();
 
   /// Says that no more changes will come: the database is deleted, or the server is stopping.
   void close();

@@ -9,14 +9,12 @@
 #include "query/design/design_set.hpp"
 #include "server/change_signal.hpp"
 #include "server/limits/usage.hpp"
-#include "server/sequencer.hpp"
 #include "server/shard_map.hpp"
 #include "server/traffic_sketch.hpp"
 
 namespace sectional {
 
 class Security;
-class ShardWorkers;
 
 /// What a node lends to its databases.
 struct Services {
@@ -24,15 +22,26 @@ struct Services {
   Engine& engine;
   Sandbox& sandbox;
   Indexer& indexer;
-  ShardWorkers& workers;
 };
 
+struct HeldShard {
+  ShardPlace place;
+  std::shared_ptr<ShardReads> data;
+};
+
+/// Holds something, such as a lock, until it is destroyed.
+using Guard = std::shared_ptr<void>;
+
 /// An open database: its shards, and its design documents. Any thread may use it. A request that holds it while it
-/// is deleted finishes on the old data.
+/// is deleted finishes on the old data, or fails.
 class Database {
  public:
-  /// It blocks, unless the database `is_new`.
-  Database(const DatabaseRecord& record, const Services& services, bool is_new);
+  /// As an `arrival`, it stands for whatever a shard has when it is read.
+  static constexpr Sequence kLatest = std::numeric_limits<Sequence>::max();
+
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  virtual ~Database() = default;
 
   const std::string& name() const { return identity_.name; }
   const std::string& uuid() const { return identity_.uuid; }
@@ -46,9 +55,9 @@ class Database {
   void mark_deleted() { is_deleted_ = true; }
 
   HistoryLimits limits() const { return {revs_limit_, purges_limit_}; }
-  void set_limits(HistoryLimits limits);
   std::shared_ptr<const Security> security() const;
-  void set_security(std::shared_ptr<const Security> security);
+  /// Takes the record's limits and security.
+  void adopt(const DatabaseRecord& record);
 
   /// The routing hash of a document.
   std::uint32_t hash_of(std::string_view id) const { return routing_hash(routing_key(id, partitioned())); }
@@ -62,41 +71,60 @@ class Database {
   }
   /// The shards that a scope touches: for a partition, one.
   ShardSpan shards(const Scope& scope = {}) const;
-  /// An empty shard that draws on this database's sequences, and is not in its layout.
-  std::shared_ptr<Shard> open_new_shard(ShardId id) const;
+  /// The shards of which this node has a copy. Their statuses are those of the copies.
+  virtual std::vector<HeldShard> held_shards() const = 0;
+  /// How many copies each shard is meant to have now.
+  virtual std::size_t copies() const { return 1; }
   TrafficSketch& traffic() const { return traffic_; }
   Tenant tenant() const { return tenant_named(uuid()); }
   Usage& usage() const { return usage_; }
   Counters counters(const Scope& scope, Budget& budget) const;
 
-  Sequencer& sequencer() const { return *sequencer_; }
+  /// No acknowledged change is above it. It is `kLatest` where other nodes would have to be asked.
+  virtual Sequence arrival() const = 0;
+  /// As in `Sequencer`.
+  virtual Sequence settled(Budget& budget) const = 0;
+  /// Keeps commits back for a moment, where a read could not otherwise keep up with `settled`.
+  virtual Guard hold_commits(Budget& /*budget*/) const { return nullptr; }
+  /// As `ShardMap::Pause`, for resharding.
+  virtual Guard pause_writes() const = 0;
   /// Every acknowledged change of the scope is at or below it, and nothing more will commit there.
   Sequence update_sequence(const Scope& scope, Budget& budget) const;
   ChangeSignal& signal() const { return *signal_; }
+  /// Whether the signal is given before a commit is acknowledged, and not only soon after.
+  virtual bool signals_at_once() const { return true; }
   /// A sequence as clients see it.
   std::string token(Sequence sequence) const;
 
   const DesignContext& design_context() const { return design_context_; }
   std::shared_ptr<const DesignSet> designs() const;
-  /// Held from judging a design document's edit until `publish`, so that limits hold when edits race, and by
-  /// resharding while it changes the layout.
+  /// Whether `designs` may lack an acknowledged edit, which `refresh_designs` then brings.
+  virtual bool has_stale_designs() const { return false; }
+  virtual void refresh_designs(Budget& /*budget*/) {}
+  /// Held from judging a design document's edit until `publish`, so that limits hold when edits race. It blocks.
+  virtual Guard lock_designs(Budget& budget);
+  /// This node's part of that lock, which resharding holds while it changes the layout.
   std::mutex& design_write_mutex() { return design_write_mutex_; }
   /// Makes these the database's design documents, and their indexes its indexes.
-  void publish(std::shared_ptr<const DesignSet> designs);
+  virtual void publish(std::shared_ptr<const DesignSet> designs);
+
+ protected:
+  Database(const DatabaseRecord& record, const Services& services);
+
+  const std::shared_ptr<ChangeSignal>& shared_signal() const { return signal_; }
+  DesignSet load_designs(Budget& budget) const;
+  /// For the shards that this node holds.
+  virtual void define_indexes(const IndexDefinitions& definitions) = 0;
 
  private:
-  DesignSet load_designs() const;
-
   /// The parts of its record that never change.
   const DatabaseRecord identity_;
-  const Services services_;
   const DesignContext design_context_;
   std::atomic<bool> is_deleted_ = false;
   std::atomic<std::uint64_t> revs_limit_;
   std::atomic<std::uint64_t> purges_limit_;
   mutable std::mutex security_mutex_;
   std::shared_ptr<const Security> security_;
-  std::shared_ptr<Sequencer> sequencer_;
   const std::shared_ptr<ChangeSignal> signal_ = std::make_shared<ChangeSignal>();
   mutable ShardMap map_;
   mutable TrafficSketch traffic_;

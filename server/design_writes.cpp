@@ -63,7 +63,7 @@ EditResult judge_and_commit(Database& database, Edit edit, Budget& budget) {
   }
   if (edited) edited->check_scripts(database.design_context().sandbox, budget);
 
-  const std::lock_guard lock(database.design_write_mutex());
+  const auto lock = database.lock_designs(budget);
   auto stored = database.shard_of(edit.id)->revisions({edit.id, RevisionsRequest::Which::leaves}, budget);
   const auto resolved = resolve_edit(stored.tree, edit);
   if (const auto* error = std::get_if<Error>(&resolved)) return *error;

@@ -2,13 +2,32 @@
 
 #include <memory>
 
-#include "server/shard.hpp"
 #include "server/shard_workers.hpp"
+#include "server/stored_shard.hpp"
 
 namespace sectional {
 
-/// A shard in this node's store. It fills in `target.indexes`. It blocks, unless the shard `is_new`.
-std::unique_ptr<Shard> open_local_shard(WriteTarget target, Tenant tenant, ShardWorkers& workers, Indexer& indexer,
-                                        bool is_new);
+/// A shard that this node alone holds.
+class LocalShard final : public Shard, public StoredShard {
+ public:
+  using StoredShard::StoredShard;
+
+  /// Call it once, before any write.
+  void write_with(ShardWorkers& workers, std::shared_ptr<Sequencer> sequencer, std::shared_ptr<ChangeSignal> signal);
+
+  void write(WriteRequest request, WriteCallback done) override;
+  void apply(std::vector<Mutation> mutations, ApplyCallback done) override;
+  void compact(Compaction kind, std::atomic<bool>& cancelled) override { compact_through(*this, kind, cancelled); }
+  std::unique_ptr<LogStream> log(std::uint64_t after, Budget& budget) override;
+  std::uint64_t start_log() override;
+  void fill(std::vector<Mutation> mutations) override { store_unindexed(std::move(mutations)); }
+
+  /// Erases the log too. It blocks.
+  void end_log();
+
+ private:
+  ShardWorkers* workers_ = nullptr;
+  std::shared_ptr<const WriteTarget> target_;
+};
 
 }  // namespace sectional

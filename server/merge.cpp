@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "query/index/accumulator.hpp"
+#include "server/shard.hpp"
 
 namespace sectional {
 namespace {
@@ -103,10 +104,30 @@ std::unique_ptr<RowStream> merge_rows(std::vector<std::unique_ptr<RowStream>> st
   return std::make_unique<MergedRows>(std::move(streams), direction);
 }
 
-std::unique_ptr<GroupStream> merge_groups(std::vector<std::unique_ptr<GroupStream>> streams, const Scan& scan,
-                                          Budget& budget) {
-  if (streams.size() == 1) return std::move(streams.front());
-  return std::make_unique<MergedGroups>(std::move(streams), scan, budget);
+RowsReply merge_replies(std::vector<RowsReply> replies, Direction direction) {
+  if (replies.size() == 1) return std::move(replies.front());
+  RowsReply merged;
+  std::vector<std::unique_ptr<RowStream>> streams;
+  for (auto& reply : replies) {
+    merged.total += reply.total;
+    merged.offset += reply.offset;
+    keep_oldest(merged.stale_at, reply.stale_at);
+    streams.push_back(std::move(reply.rows));
+  }
+  merged.rows = merge_rows(std::move(streams), direction);
+  return merged;
+}
+
+GroupsReply merge_replies(std::vector<GroupsReply> replies, const Scan& scan, Budget& budget) {
+  if (replies.size() == 1) return std::move(replies.front());
+  GroupsReply merged;
+  std::vector<std::unique_ptr<GroupStream>> streams;
+  for (auto& reply : replies) {
+    keep_oldest(merged.stale_at, reply.stale_at);
+    streams.push_back(std::move(reply.groups));
+  }
+  merged.groups = std::make_unique<MergedGroups>(std::move(streams), scan, budget);
+  return merged;
 }
 
 }  // namespace sectional

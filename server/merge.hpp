@@ -11,8 +11,8 @@ namespace sectional {
 
 std::unique_ptr<RowStream> merge_rows(std::vector<std::unique_ptr<RowStream>> streams, Direction direction);
 
+RowsReply merge_replies(std::vector<RowsReply> replies, Direction direction);
 /// The parts of a group on different shards become one.
-std::unique_ptr<GroupStream> merge_groups(std::vector<std::unique_ptr<GroupStream>> streams, const Scan& scan,
-                                          Budget& budget);
+GroupsReply merge_replies(std::vector<GroupsReply> replies, const Scan& scan, Budget& budget);
 
 }  // namespace sectional

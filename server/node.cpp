@@ -6,13 +6,14 @@
 
 #include "config/machine.hpp"
 #include "server/access/authenticator.hpp"
-#include "server/catalog.hpp"
+#include "server/cluster/cluster.hpp"
 #include "server/limits/memory_allowance.hpp"
 #include "server/limits/rate_limits.hpp"
+#include "server/local_catalog.hpp"
+#include "server/lone_jobs.hpp"
 #include "server/maintenance.hpp"
-#include "server/replicator/replicator.hpp"
-#include "server/reshard/resharder.hpp"
 #include "server/shard_workers.hpp"
+#include "storage/member_store.hpp"
 
 namespace sectional {
 namespace {
@@ -32,69 +33,131 @@ std::uint64_t memory_budget(const Settings& settings) {
 
 /// Each part may use those above it.
 struct Node::Parts {
-  Parts(Config& from, const std::filesystem::path& store, const std::string& executable, const StoreAccess& access)
+  Parts(Config& from, const std::filesystem::path& store, const std::string& executable, const StoreAccess& access,
+        const cluster::Options* membership)
       : config(from),
         data_folder(store.parent_path()),
+        name(membership != nullptr ? membership->name : "sectional@localhost"),
         engine(store, memory_budget(settings), access),
-        sandbox(executable, settings) {}
+        sandbox(executable, settings),
+        catalog(open_catalog(membership)) {}
+
+  ~Parts() {
+    jobs.stop();
+    // It calls into the parts that go first.
+    if (cluster) cluster->stop();
+  }
+
+  Catalog& open_catalog(const cluster::Options* membership) {
+    const Services services{settings, engine, sandbox, indexer};
+    if (membership != nullptr)
+      return cluster.emplace(*membership, config, services, catalog_store, reclaimer, cores).catalog();
+    if (MemberStore(engine, catalog_store).is_member()) {
+      throw std::runtime_error("This data folder belongs to a cluster. Start it with --etcd.");
+    }
+    return own_catalog.emplace(catalog_store, services, workers.emplace(cores, engine, indexer), reclaimer);
+  }
+
+  std::optional<std::string> apply_setting(const SettingName& setting, const std::optional<std::string>& value) {
+    if (Authenticator::owns(setting)) return authenticator.change_setting(setting, value);
+    if (RateLimits::owns(setting)) return rate_limits.change_setting(setting, value);
+    auto previous = config.change(setting, value);
+    apply_log_level(settings);
+    return previous;
+  }
 
   Config& config;
   const std::filesystem::path data_folder;
   const Settings& settings = config.settings();
-  const std::string name = "sectional@localhost";
+  const std::string name;
   const unsigned cores = usable_cores();
   RateLimits rate_limits{config};
   MemoryAllowance memory{settings};
   Engine engine;
   CatalogStore catalog_store{engine};
-  ThreadPool reclaimer{1, 1 << 20};
+  Reclaimer reclaimer{catalog_store};
   Sandbox sandbox;
   Indexer indexer{cores};
-  ShardWorkers workers{cores, engine, indexer};
-  Catalog catalog{catalog_store, {settings, engine, sandbox, indexer, workers}, reclaimer};
-  Maintenance maintenance{catalog, catalog_store};
-  Resharder resharder{catalog, catalog_store};
+  /// A node has either these two or the third.
+  std::optional<ShardWorkers> workers;
+  std::optional<LocalCatalog> own_catalog;
+  std::optional<cluster::Cluster> cluster;
+  Catalog& catalog;
   Authenticator authenticator{config, catalog, (cores + 1) / 2};
+  /// It looks for its jobs' databases, so it starts once the catalog has them.
+  std::optional<Maintenance> maintenance;
+  LoneJobs jobs{catalog};
   ThreadPool pool{16 + 4 * cores, 4096};
-  std::optional<replicator::Replicator> replicator;
 };
 
-Node::Node(Config& config, const std::filesystem::path& store, const std::string& executable,
-           const StoreAccess& access) {
+Node::Node(Config& config, const std::filesystem::path& store, const std::string& executable, const StoreAccess& access,
+           const cluster::Options* membership) {
   apply_log_level(config.settings());
-  parts_ = std::make_unique<Parts>(config, store, executable, access);
-  replicator::ensure_database(parts_->catalog);
+  parts_ = std::make_unique<Parts>(config, store, executable, access, membership);
+  auto& parts = *parts_;
+  if (parts.cluster) {
+    parts.cluster->start([&parts](const SettingName& name, const auto& value) { parts.apply_setting(name, value); });
+  }
+  if (!parts.cluster || parts.cluster->has_lease()) ensure_system_databases(parts.catalog);
+  parts.maintenance.emplace(parts.catalog, parts.catalog_store);
 }
 
 Node::~Node() {
+  stop_jobs();
   stop_background_work();
 }
 
-void Node::start_replicator(std::function<void(int, const UserContext&)> serve_locally) {
-  parts_->replicator.emplace(parts_->catalog,
-                             replicator::Environment{config(), uuid(), parts_->data_folder, std::move(serve_locally)});
+void Node::start_jobs(const std::function<void(int, const UserContext&)>& serve_locally) {
+  std::function<bool()> is_turn;
+  if (auto* member = cluster()) {
+    member->serve_forwarded(serve_locally);
+    is_turn = [member] { return member->is_leader(); };
+  }
+  parts_->jobs.start({config(), uuid(), parts_->data_folder, serve_locally}, std::move(is_turn));
 }
 
-replicator::Replicator& Node::replicator() {
-  return *parts_->replicator;
+bool Node::runs_jobs() const {
+  return parts_->jobs.is_running();
+}
+
+std::shared_ptr<Resharder> Node::resharder() const {
+  return parts_->jobs.resharder();
+}
+
+std::shared_ptr<replicator::Replicator> Node::replicator() const {
+  return parts_->jobs.replicator();
+}
+
+void Node::stop_jobs() {
+  parts_->jobs.stop();
+  if (parts_->cluster) parts_->cluster->stop_serving_forwarded();
 }
 
 void Node::stop_background_work() {
-  parts_->resharder.stop();
+  if (parts_->cluster) parts_->cluster->stop();
   parts_->sandbox.stop();
   parts_->indexer.stop();
 }
 
 std::optional<std::string> Node::change_setting(const SettingName& name, const std::optional<std::string>& value) {
+  std::optional<std::string> previous;
   try {
-    if (Authenticator::owns(name)) return parts_->authenticator.change_setting(name, value);
-    if (RateLimits::owns(name)) return parts_->rate_limits.change_setting(name, value);
-    auto previous = parts_->config.change(name, value);
-    apply_log_level(parts_->settings);
-    return previous;
+    previous = parts_->apply_setting(name, value);
+    // An admin's password is passed on as its hash.
+    if (parts_->cluster && (value || previous))
+      parts_->cluster->share_setting(name, value ? config().value(name) : value);
   } catch (const std::invalid_argument& error) {
     throw Error::bad_request(error.what());
+  } catch (const Error& error) {
+    // If etcd has the change after all, it comes back from there.
+    if (error.kind() == ErrorKind::unavailable) parts_->apply_setting(name, previous);
+    throw;
   }
+  return previous;
+}
+
+cluster::Cluster* Node::cluster() const {
+  return parts_->cluster ? &*parts_->cluster : nullptr;
 }
 
 const std::string& Node::name() const {
@@ -102,7 +165,7 @@ const std::string& Node::name() const {
 }
 
 const std::string& Node::uuid() const {
-  return parts_->catalog_store.node_uuid();
+  return parts_->cluster ? parts_->cluster->uuid() : parts_->catalog_store.node_uuid();
 }
 
 unsigned Node::cores() const {
@@ -126,11 +189,7 @@ Catalog& Node::catalog() {
 }
 
 Maintenance& Node::maintenance() {
-  return parts_->maintenance;
-}
-
-Resharder& Node::resharder() {
-  return parts_->resharder;
+  return *parts_->maintenance;
 }
 
 MemoryAllowance& Node::memory() {
@@ -146,7 +205,7 @@ Engine& Node::engine() {
 }
 
 std::size_t Node::queued_write_bytes() const {
-  return parts_->workers.queued_bytes();
+  return parts_->workers ? parts_->workers->queued_bytes() : parts_->cluster->queued_write_bytes();
 }
 
 ThreadPool& Node::pool() {

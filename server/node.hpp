@@ -22,6 +22,11 @@ struct Settings;
 struct StoreAccess;
 struct UserContext;
 
+namespace cluster {
+class Cluster;
+struct Options;
+}  // namespace cluster
+
 namespace replicator {
 class Replicator;
 }
@@ -29,8 +34,9 @@ class Replicator;
 /// One running server without its network: the store, the threads and the databases, started and stopped in order.
 class Node {
  public:
-  /// `executable` is this binary, for the sandbox's children.
-  Node(Config& config, const std::filesystem::path& store, const std::string& executable, const StoreAccess& access);
+  /// `executable` is this binary, for the sandbox's children. Without `membership`, it runs alone.
+  Node(Config& config, const std::filesystem::path& store, const std::string& executable, const StoreAccess& access,
+       const cluster::Options* membership = nullptr);
   ~Node();
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
@@ -47,7 +53,8 @@ class Node {
   Authenticator& authenticator();
   Catalog& catalog();
   Maintenance& maintenance();
-  Resharder& resharder();
+  /// Null if it runs alone.
+  cluster::Cluster* cluster() const;
   MemoryAllowance& memory();
   const RateLimits& rate_limits() const;
   /// For reads that need the disk, and whatever else blocks.
@@ -57,10 +64,15 @@ class Node {
   std::size_t queued_write_bytes() const;
 
   /// Call it once, before any request is served. `serve_locally` is as in `replicator::Environment`.
-  void start_replicator(std::function<void(int, const UserContext&)> serve_locally);
-  replicator::Replicator& replicator();
+  void start_jobs(const std::function<void(int, const UserContext&)>& serve_locally);
+  /// These three are as in `LoneJobs`.
+  bool runs_jobs() const;
+  std::shared_ptr<Resharder> resharder() const;
+  std::shared_ptr<replicator::Replicator> replicator() const;
+  /// Ends replications and resharding, and all else that uses `serve_locally`.
+  void stop_jobs();
 
-  /// Ends resharding, indexing and JavaScript, which fails the requests that wait for them.
+  /// Leaves the cluster and ends indexing and JavaScript, which fails the requests that wait for them.
   void stop_background_work();
 
  private:

@@ -12,10 +12,6 @@ namespace {
 constexpr std::size_t kMostShardsInBrief = 12;
 constexpr std::uint64_t kRetryCost = 256;
 
-void keep_oldest(std::optional<Sequence>& oldest, std::optional<Sequence> other) {
-  if (other && (!oldest || *other < *oldest)) oldest = other;
-}
-
 }  // namespace
 
 QuerySource::QuerySource(std::shared_ptr<Database> database, Scope scope, Sequence arrival, Budget budget)
@@ -35,12 +31,11 @@ const ShardSpan& QuerySource::shards() {
 }
 
 Shard& QuerySource::shard_of(std::string_view id) {
-  const auto& layout = pinned_shards().layout();
-  return *layout.shards[layout.number_of(database_->hash_of(id))];
+  return *pinned_shards().layout().shard_of(database_->hash_of(id));
 }
 
 bool QuerySource::needs_moment() const {
-  return insists_ || (shards_ && std::ranges::any_of(*shards_, &Shard::has_batches));
+  return moment_.is_needed || (shards_ && std::ranges::any_of(*shards_, &Shard::has_batches));
 }
 
 void QuerySource::release_moment() {
@@ -66,8 +61,9 @@ Sequence QuerySource::update_sequence() {
   // A partition has one writer, so its changes commit in order.
   if (scope_) return (*pinned_shards().begin())->counters(scope_, budget_).last_sequence;
   // A document that has changed again since the sequence is missing from the changes up to it.
-  while (!update_sequence_) {
-    const auto settled = database_->sequencer().settled(budget_);
+  for (bool is_first = true; !update_sequence_; is_first = false) {
+    const auto hold = is_first ? nullptr : database_->hold_commits(budget_);
+    const auto settled = database_->settled(budget_);
     if (shards_ || !batches_moved_past(settled)) return update_sequence_.emplace(settled);
     shards_.reset();
     moment_ = {};
@@ -117,31 +113,17 @@ RowsReply QuerySource::local_rows(Scan scan) {
 }
 
 RowsReply QuerySource::gather(const std::shared_ptr<const RowsRequest>& request) {
-  RowsReply merged;
-  std::vector<std::unique_ptr<RowStream>> streams;
-  for (const auto& shard : shards()) {
-    auto reply = shard->rows(request, budget_);
-    merged.total += reply.total;
-    merged.offset += reply.offset;
-    keep_oldest(merged.stale_at, reply.stale_at);
-    streams.push_back(std::move(reply.rows));
-  }
-  merged.rows = merge_rows(std::move(streams), request->scan.direction);
-  return merged;
+  std::vector<RowsReply> replies;
+  for (const auto& shard : shards()) replies.push_back(shard->rows(request, budget_));
+  return merge_replies(std::move(replies), request->scan.direction);
 }
 
 GroupsReply QuerySource::groups(Scan scan, GroupLevel level, Collation collation) {
   const auto request =
       std::make_shared<const GroupsRequest>(GroupsRequest{scope_, std::move(scan), fresh_to(), level, collation});
-  GroupsReply merged;
-  std::vector<std::unique_ptr<GroupStream>> streams;
-  for (const auto& shard : shards()) {
-    auto reply = shard->groups(request, budget_);
-    keep_oldest(merged.stale_at, reply.stale_at);
-    streams.push_back(std::move(reply.groups));
-  }
-  merged.groups = merge_groups(std::move(streams), request->scan, budget_);
-  return merged;
+  std::vector<GroupsReply> replies;
+  for (const auto& shard : shards()) replies.push_back(shard->groups(request, budget_));
+  return merge_replies(std::move(replies), request->scan, budget_);
 }
 
 std::unique_ptr<RowStream> QuerySource::changes(Sequence after, Sequence through, Direction direction) {
@@ -153,12 +135,11 @@ std::unique_ptr<RowStream> QuerySource::changes(Sequence after, Sequence through
 Task<void> await_index(Call& call, const Database& database, const Scope& scope, IndexId index, Sequence sequence) {
   const auto shards = database.shards(scope);
   Pending<void> reached(call.home());
-  const auto left = std::make_shared<std::atomic<std::size_t>>(shards.size());
-  const auto callback =
-      std::make_shared<IndexCallback>([left, deliver = reached.deliver()](std::optional<Error> error) {
-        if (error) return deliver.result_of([&] { throw *error; });
-        if (--*left == 0) deliver.result_of([] {});
-      });
+  const auto callback = after_all(shards.size(), [deliver = reached.deliver()](const std::optional<Error>& error) {
+    deliver.result_of([&] {
+      if (error) throw *error;
+    });
+  });
   const auto timer = call.home().at(
       call.budget().deadline(), [deliver = reached.deliver()] { deliver.result_of([] { throw Error::timeout(); }); });
   for (const auto& shard : shards) shard->await_index(index, sequence, callback);

@@ -13,7 +13,7 @@ namespace sectional {
 /// arrived.
 class QuerySource final : public RowSource, public search::SearchSource {
  public:
-  /// `arrival` is the database's newest sequence when the query arrived. It works on a copy of the budget.
+  /// `arrival` is as from `Database::arrival`. It works on a copy of the budget.
   QuerySource(std::shared_ptr<Database> database, Scope scope, Sequence arrival, Budget budget);
   QuerySource(const QuerySource&) = delete;
   QuerySource& operator=(const QuerySource&) = delete;
@@ -26,8 +26,8 @@ class QuerySource final : public RowSource, public search::SearchSource {
   Shard& shard_of(std::string_view id);
 
   /// For a read whose result would be wrong if it went on at a later moment.
-  void insist_on_moment() { insists_ = true; }
-  bool insists_on_moment() const { return insists_; }
+  void insist_on_moment() { moment_.is_needed = true; }
+  bool insists_on_moment() const { return moment_.is_needed; }
   /// Whether it insists, or a later moment could show part of an atomic batch.
   bool needs_moment() const;
   /// Lets go of the old data that it holds. Later reads see a newer moment.
@@ -68,7 +68,6 @@ class QuerySource final : public RowSource, public search::SearchSource {
   std::optional<ShardSpan> shards_;
   std::optional<Sequence> update_sequence_;
   bool waits_ = true;
-  bool insists_ = false;
   bool released_ = false;
 };
 

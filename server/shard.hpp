@@ -32,6 +32,9 @@ struct WriteRequest {
   Atomicity atomicity = Atomicity::each_edit;
 };
 
+/// About what it takes in memory.
+std::size_t bytes_of(const WriteRequest& request);
+
 /// Gets one result for each edit, once what was accepted is on disk. It runs on any thread, and must be brief.
 using WriteCallback = std::function<void(std::vector<EditResult>)>;
 
@@ -59,20 +62,19 @@ struct IndexStatus {
   std::uint64_t backlog = 0;
   /// As in `RowsReply`.
   std::optional<Sequence> stale_at;
+
+  /// Adds another shard's counts and times.
+  IndexStatus& operator+=(const IndexStatus& other);
 };
 
-/// All that the server asks of a shard, in plain requests and replies, so that a shard need not be on this node.
-/// Any thread may call it. Unless it says so, a method blocks only as far as a budget that it takes allows.
-class Shard {
- public:
-  virtual ~Shard() = default;
+/// For the `stale_at` of several shards.
+void keep_oldest(std::optional<Sequence>& oldest, std::optional<Sequence> other);
 
-  /// The edits are judged in order and commit together.
-  virtual void write(WriteRequest request, WriteCallback done) = 0;
-  /// For mutations that need no judging, and have their sequences if they take any. It is never refused for load.
-  virtual void apply(std::vector<Mutation> mutations, ApplyCallback done) = 0;
-  /// It blocks.
-  virtual void compact(Compaction kind, std::atomic<bool>& cancelled) = 0;
+/// What the server reads of a shard, in plain requests and replies, so that a shard need not be on this node.
+/// Any thread may call it. A method blocks only as far as a budget that it takes allows.
+class ShardReads {
+ public:
+  virtual ~ShardReads() = default;
 
   /// At its winning revision, deleted or not.
   virtual std::optional<Document> document(std::string_view id, Budget& budget) = 0;
@@ -93,23 +95,33 @@ class Shard {
   virtual std::unique_ptr<search::SearchShard> open_search(const OpenSearchRequest& request, Budget& budget) = 0;
   virtual std::unique_ptr<RowStream> changes(const ChangesRequest& request, Budget& budget) = 0;
 
-  /// These two are as in `Indexer`.
-  virtual void define_indexes(const IndexDefinitions& definitions) = 0;
+  /// As `Indexer::wait`.
   virtual void await_index(IndexId index, Sequence sequence, const std::shared_ptr<IndexCallback>& callback) = 0;
   virtual IndexStatus index_status(IndexId index, Budget& budget) = 0;
 
-  /// These two are as `read_snapshot` and `read_log`.
+  /// As `read_snapshot`.
   virtual std::unique_ptr<MutationStream> snapshot(HashRange range, SnapshotKind kind, Budget& budget) = 0;
+};
+
+/// All that the server asks of a shard. Unless it says so, a method does not block.
+class Shard : public virtual ShardReads {
+ public:
+  /// The edits are judged in order and commit together.
+  virtual void write(WriteRequest request, WriteCallback done) = 0;
+  /// For mutations that need no judging, and have their sequences if they take any. It is never refused for load.
+  virtual void apply(std::vector<Mutation> mutations, ApplyCallback done) = 0;
+  /// Compacts what this node holds of it. It blocks.
+  virtual void compact(Compaction kind, std::atomic<bool>& cancelled) = 0;
+
+  /// As `read_log`.
   virtual std::unique_ptr<LogStream> log(std::uint64_t after, Budget& budget) = 0;
-  /// Logs every mutation from now on, after the position that it returns. No write may be in progress.
+  /// Logs every mutation from now on, after the position that it returns. No write may be in progress. It blocks.
   virtual std::uint64_t start_log() = 0;
-  /// Erases the log too. It blocks.
-  virtual void end_log() = 0;
   /// Stores part of a snapshot in a new shard that has no indexes, readers or other writers. It blocks.
   virtual void fill(std::vector<Mutation> mutations) = 0;
-
-  /// Stops its indexing. `reclaim` is called once nothing uses its data any more.
-  virtual void drop(std::function<void()> reclaim) = 0;
 };
+
+/// For `count` waits of `Shard::await_index`. `done` is called once: with the first error, or when all have ended.
+std::shared_ptr<IndexCallback> after_all(std::size_t count, IndexCallback done);
 
 }  // namespace sectional

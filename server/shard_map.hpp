@@ -17,9 +17,12 @@ struct Layout {
   std::vector<ShardPlace> places;
   /// One for each place.
   std::vector<std::shared_ptr<Shard>> shards;
+  /// If there is one, it reads all of them as one shard, at less cost than a request to each.
+  std::shared_ptr<Shard> whole;
 
   /// The number of the first place that does not end before the hash.
   std::size_t number_of(std::uint32_t hash) const;
+  const std::shared_ptr<Shard>& shard_of(std::uint32_t hash) const { return shards[number_of(hash)]; }
   /// Of the place with exactly this range.
   std::optional<std::size_t> find(HashRange range) const;
 
@@ -29,14 +32,14 @@ struct Layout {
   Layout with(const Layout& added) const;
 };
 
-/// Neighbouring shards of a layout, which it keeps open.
+/// What to read for all or a part of a layout, which it keeps open.
 class ShardSpan {
  public:
-  explicit ShardSpan(std::shared_ptr<const Layout> layout) : layout_(std::move(layout)), shards_(layout_->shards) {}
+  explicit ShardSpan(std::shared_ptr<const Layout> layout)
+      : layout_(std::move(layout)), shards_(layout_->whole ? Shards(&layout_->whole, 1) : Shards(layout_->shards)) {}
   /// The one shard that owns a hash.
-  ShardSpan(std::shared_ptr<const Layout> layout, std::uint32_t hash) : ShardSpan(std::move(layout)) {
-    shards_ = shards_.subspan(layout_->number_of(hash), 1);
-  }
+  ShardSpan(std::shared_ptr<const Layout> layout, std::uint32_t hash)
+      : layout_(std::move(layout)), shards_(&layout_->shard_of(hash), 1) {}
 
   const Layout& layout() const { return *layout_; }
   auto begin() const { return shards_.begin(); }
@@ -44,8 +47,10 @@ class ShardSpan {
   std::size_t size() const { return shards_.size(); }
 
  private:
+  using Shards = std::span<const std::shared_ptr<Shard>>;
+
   std::shared_ptr<const Layout> layout_;
-  std::span<const std::shared_ptr<Shard>> shards_;
+  Shards shards_;
 };
 
 /// A database's current layout. A read may finish on the layout that it began with, but a write must reach the

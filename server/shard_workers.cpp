@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <deque>
 #include <map>
-#include <span>
 #include <thread>
 
 #include "server/write_rules.hpp"
@@ -13,8 +12,6 @@ namespace {
 
 constexpr std::size_t kMostQueuedBytes = 128 << 20;
 constexpr std::size_t kMostBatchBytes = 4 << 20;
-/// What an edit costs in memory beside its text.
-constexpr std::size_t kEditOverhead = 256;
 
 struct Job {
   std::shared_ptr<const WriteTarget> target;
@@ -74,30 +71,8 @@ class Commit {
     const auto& target = *job.target;
     auto& part = parts_.try_emplace(&target, *target.store, batch_, counters_).first->second;
     for (auto& mutation : job.mutations) part.writer.apply(std::move(mutation));
-    job.results.reserve(job.request.edits.size());
-    if (job.request.atomicity == Atomicity::all_or_nothing) {
-      auto verdicts = judge_batch(part.writer, job.request);
-      return carry_out(job, part, verdicts);
-    }
-    for (auto& edit : job.request.edits) {
-      auto verdict = judge_edit(part.writer, job.request, edit);
-      carry_out(job, part, {&verdict, 1});
-    }
-  }
-
-  static void carry_out(Job& job, ShardPart& part, std::span<Verdict> verdicts) {
-    const auto count = static_cast<std::uint64_t>(std::ranges::count_if(verdicts, &Verdict::takes_sequence));
-    auto sequence = count > 0 ? job.target->sequencer->draw(part.ticket, count) : 0;
-    for (auto& verdict : verdicts) {
-      job.results.push_back(std::move(verdict.result));
-      if (!verdict.mutation) continue;
-      std::visit(
-          [&](auto& mutation) {
-            if constexpr (requires { mutation.sequence; }) mutation.sequence = sequence++;
-          },
-          *verdict.mutation);
-      part.writer.apply(std::move(*verdict.mutation));
-    }
+    job.results = judge_request(part.writer, job.request,
+                                [&](std::uint64_t count) { return target.sequencer->draw(part.ticket, count); });
   }
 
   Indexer& indexer_;
@@ -191,10 +166,7 @@ void ShardWorkers::submit(std::shared_ptr<const WriteTarget> target, WriteReques
   job.done = [done = std::move(done)](std::vector<EditResult> results, const std::optional<Error>& /*error*/) {
     done(std::move(results));
   };
-  for (const auto& edit : job.request.edits) {
-    job.bytes += kEditOverhead + edit.id.size() + edit.body.size() + 64 * edit.revisions.hashes.size();
-    for (const auto& [name, blob] : edit.blobs) job.bytes += kEditOverhead + blob.tail.size();
-  }
+  job.bytes = bytes_of(job.request);
   worker.submit(std::move(job));
 }
 

@@ -2,12 +2,21 @@
 
 #include <algorithm>
 #include <numeric>
+#include <span>
 
 #include "model/attachment.hpp"
 #include "model/text.hpp"
 
 namespace sectional {
 namespace {
+
+struct Verdict {
+  EditResult result;
+  /// What to apply, if anything. Its sequence is still to be drawn.
+  std::optional<Mutation> mutation;
+
+  bool takes_sequence() const { return mutation && !std::holds_alternative<LocalMutation>(*mutation); }
+};
 
 /// Local documents never conflict: the last write wins, and its revision counts on from the one that it names.
 Verdict judge_local(const Scope& owner, Edit& edit) {
@@ -94,8 +103,6 @@ bool batch_overflows(ShardWriter& shard, const WriteRequest& request, const std:
   return shard.external_bytes(*partition) + before_largest >= request.max_partition_size;
 }
 
-}  // namespace
-
 Verdict judge_edit(ShardWriter& shard, const WriteRequest& request, Edit& edit) {
   if (is_local_id(edit.id)) return judge_local(request.local_owner, edit);
   if (edit.mode == EditMode::purge) return judge_purge(shard, edit);
@@ -105,6 +112,7 @@ Verdict judge_edit(ShardWriter& shard, const WriteRequest& request, Edit& edit) 
   return verdict;
 }
 
+/// If any edit is refused, no verdict has a mutation.
 std::vector<Verdict> judge_batch(ShardWriter& shard, WriteRequest& request) {
   std::map<std::string_view, RevisionTree> trees;
   std::vector<Verdict> verdicts;
@@ -125,6 +133,39 @@ std::vector<Verdict> judge_batch(ShardWriter& shard, WriteRequest& request) {
     verdicts[i] = {is_sound && growths[i] > 0 ? partition_overflow(request.edits[i]) : batch_aborted()};
   }
   return verdicts;
+}
+
+}  // namespace
+
+std::vector<EditResult> judge_request(ShardWriter& shard, WriteRequest& request, const DrawSequences& draw,
+                                      const std::function<void(const Mutation&)>& record) {
+  std::vector<EditResult> results;
+  results.reserve(request.edits.size());
+  const auto carry_out = [&](std::span<Verdict> verdicts) {
+    const auto count = static_cast<std::uint64_t>(std::ranges::count_if(verdicts, &Verdict::takes_sequence));
+    auto sequence = count > 0 ? draw(count) : 0;
+    for (auto& verdict : verdicts) {
+      results.push_back(std::move(verdict.result));
+      if (!verdict.mutation) continue;
+      std::visit(
+          [&](auto& mutation) {
+            if constexpr (requires { mutation.sequence; }) mutation.sequence = sequence++;
+          },
+          *verdict.mutation);
+      if (record) record(*verdict.mutation);
+      shard.apply(std::move(*verdict.mutation));
+    }
+  };
+  if (request.atomicity == Atomicity::all_or_nothing) {
+    auto verdicts = judge_batch(shard, request);
+    carry_out(verdicts);
+    return results;
+  }
+  for (auto& edit : request.edits) {
+    auto verdict = judge_edit(shard, request, edit);
+    carry_out({&verdict, 1});
+  }
+  return results;
 }
 
 }  // namespace sectional

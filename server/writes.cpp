@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <future>
-#include <map>
 
 #include "config/settings.hpp"
 #include "model/attachment.hpp"
@@ -11,52 +10,20 @@
 #include "server/attachment_edits.hpp"
 #include "server/design_writes.hpp"
 #include "server/replicator/document_rules.hpp"
+#include "server/split_write.hpp"
 
 namespace sectional {
 namespace {
 
-/// The results of one call, which the shards fill from their threads.
-struct Results {
-  std::vector<EditResult> all;
-  std::atomic<std::size_t> shards_left;
-  std::function<void()> done;
-};
-
-/// Edits, and their places among the results.
-struct PlacedEdits {
-  WriteRequest request;
-  std::vector<std::size_t> places;
-
-  void add(Edit edit, std::size_t place) {
-    request.edits.push_back(std::move(edit));
-    places.push_back(place);
-  }
-};
-
-void submit(Shard& shard, PlacedEdits edits, const std::shared_ptr<Results>& results) {
-  shard.write(std::move(edits.request), [results, places = std::move(edits.places)](std::vector<EditResult> part) {
-    for (std::size_t i = 0; i < places.size(); ++i) results->all[places[i]] = std::move(part[i]);
-    if (--results->shards_left == 0) results->done();
-  });
-}
-
-void submit_to_each(const Database& database, const Layout& layout, PlacedEdits all,
-                    const std::shared_ptr<Results>& results) {
-  const auto& owner = all.request.local_owner;
-  auto edits = std::exchange(all.request.edits, {});
-  std::map<std::size_t, PlacedEdits> by_shard;
-  for (std::size_t i = 0; i < edits.size(); ++i) {
-    const auto number = layout.number_of(database.hash_of(owner ? owner->text() : edits[i].id));
-    by_shard.try_emplace(number, all.request).first->second.add(std::move(edits[i]), all.places[i]);
-  }
-  results->shards_left = by_shard.size();
-  for (auto& [number, part] : by_shard) submit(*layout.shards[number], std::move(part), results);
-}
-
-void submit(const Database& database, PlacedEdits edits, const std::shared_ptr<Results>& results) {
-  edits.request.revs_limit = database.limits().revisions;
-  database.map().write([&database, results, all = std::move(edits)](const Layout& layout) mutable {
-    submit_to_each(database, layout, std::move(all), results);
+void submit(const Database& database, WriteRequest request, WriteCallback done) {
+  request.revs_limit = database.limits().revisions;
+  database.map().write([&database, request = std::move(request), done = std::move(done)](const Layout& layout) mutable {
+    split_write(
+        std::move(request), database.partitioned(), [&](std::uint32_t hash) { return layout.number_of(hash); },
+        [&](std::size_t number, WriteRequest part, WriteCallback part_done) {
+          layout.shards[number]->write(std::move(part), std::move(part_done));
+        },
+        std::move(done));
   });
 }
 
@@ -118,36 +85,40 @@ void check_one_partition(const Database& database, const std::vector<Edit>& edit
 
 Task<std::vector<EditResult>> commit_judged(Call& call, Database& database, const Author& author, Atomicity atomicity,
                                             std::vector<Edit> edits, EditErrors errors) {
-  Pending<void> committed(call.home());
-  const auto results = std::make_shared<Results>(std::vector<EditResult>(edits.size()));
-  results->done = [deliver = committed.deliver()] { deliver.result_of([] {}); };
+  std::vector<EditResult> results(edits.size());
   const bool aborts = atomicity == Atomicity::all_or_nothing &&
                       std::ranges::any_of(errors, [](const auto& error) { return error.has_value(); });
-  PlacedEdits plain;
+  WriteRequest plain;
+  std::vector<std::size_t> places;
   std::vector<std::size_t> designs;
   for (std::size_t i = 0; i < edits.size(); ++i) {
     if (errors[i] || aborts) {
-      results->all[i] = std::move(errors[i]).value_or(batch_aborted());
+      results[i] = std::move(errors[i]).value_or(batch_aborted());
     } else if (is_design_id(edits[i].id)) {
       designs.push_back(i);
     } else {
-      plain.add(std::move(edits[i]), i);
+      plain.edits.push_back(std::move(edits[i]));
+      places.push_back(i);
     }
   }
 
   if (!designs.empty()) {
     co_await call.offload([&](Budget& budget) {
-      for (const auto i : designs) results->all[i] = write_design_document(database, std::move(edits[i]), budget);
+      for (const auto i : designs) results[i] = write_design_document(database, std::move(edits[i]), budget);
     });
   }
-  if (plain.places.empty()) co_return std::move(results->all);
-  plain.request.max_partition_size = database.settings().max_partition_size();
-  plain.request.limits_replicated_edits = author.partition_member;
-  plain.request.local_owner = author.scope;
-  plain.request.atomicity = atomicity;
-  submit(database, std::move(plain), results);
-  co_await committed;
-  co_return std::move(results->all);
+  if (places.empty()) co_return results;
+  plain.max_partition_size = database.settings().max_partition_size();
+  plain.limits_replicated_edits = author.partition_member;
+  plain.local_owner = author.scope;
+  plain.atomicity = atomicity;
+  Pending<std::vector<EditResult>> committed(call.home());
+  submit(database, std::move(plain), [deliver = committed.deliver()](std::vector<EditResult> written) {
+    deliver.result_of([&] { return std::move(written); });
+  });
+  auto written = co_await committed;
+  for (std::size_t i = 0; i < places.size(); ++i) results[places[i]] = std::move(written[i]);
+  co_return results;
 }
 
 }  // namespace
@@ -219,20 +190,15 @@ void apply_mutation(const Database& database, Mutation mutation, ApplyCallback d
   std::vector<Mutation> mutations;
   mutations.push_back(std::move(mutation));
   database.map().write([hash, mutations = std::move(mutations), done = std::move(done)](const Layout& layout) mutable {
-    layout.shards[layout.number_of(hash)]->apply(std::move(mutations), std::move(done));
+    layout.shard_of(hash)->apply(std::move(mutations), std::move(done));
   });
 }
 
 std::vector<EditResult> commit_edits(const Database& database, std::vector<Edit> edits) {
-  if (edits.empty()) return {};
-  const auto committed = std::make_shared<std::promise<void>>();
-  const auto results = std::make_shared<Results>(std::vector<EditResult>(edits.size()));
-  results->done = [committed] { committed->set_value(); };
-  PlacedEdits all;
-  for (std::size_t i = 0; i < edits.size(); ++i) all.add(std::move(edits[i]), i);
-  submit(database, std::move(all), results);
-  committed->get_future().wait();
-  return std::move(results->all);
+  const auto committed = std::make_shared<std::promise<std::vector<EditResult>>>();
+  submit(database, {std::move(edits)},
+         [committed](std::vector<EditResult> results) { committed->set_value(std::move(results)); });
+  return committed->get_future().get();
 }
 
 EditResult commit_edit(const Database& database, Edit edit) {

@@ -56,7 +56,7 @@ DatabaseRecord decode(std::string_view name, std::string_view stored) {
 }
 
 void mark_as_dropped(Batch& batch, const std::vector<ShardPlace>& shards) {
-  for (const auto& shard : shards) batch.put(Family::catalog, kDropped + keys::shard(shard.id), "");
+  for (const auto& shard : shards) CatalogStore::set_dropped(batch, shard.id, true);
 }
 
 template <class Decode>
@@ -118,7 +118,7 @@ void CatalogStore::update(const DatabaseRecord& record) {
 
 void CatalogStore::drop(const DatabaseRecord& record) {
   Batch batch(engine_);
-  batch.erase(Family::catalog, kDatabases + record.name);
+  forget(batch, record);
   mark_as_dropped(batch, record.shards);
   batch.commit(Durability::synced);
 }
@@ -135,7 +135,7 @@ void CatalogStore::replace_shards(const DatabaseRecord& record, const std::vecto
                                   const SavedJob& job) {
   Batch batch(engine_);
   batch.put(Family::catalog, kDatabases + record.name, encode(record));
-  for (const auto& shard : record.shards) batch.erase(Family::catalog, kDropped + keys::shard(shard.id));
+  for (const auto& shard : record.shards) set_dropped(batch, shard.id, false);
   mark_as_dropped(batch, old);
   batch.put(Family::catalog, kJobs + job.key, job.json);
   batch.commit(Durability::synced);
@@ -159,10 +159,19 @@ void CatalogStore::erase_job(const std::string& key) {
   batch.commit(Durability::synced);
 }
 
+void CatalogStore::set_dropped(Batch& batch, ShardId shard, bool is_dropped) {
+  const auto key = kDropped + keys::shard(shard);
+  is_dropped ? batch.put(Family::catalog, key, "") : batch.erase(Family::catalog, key);
+}
+
+void CatalogStore::forget(Batch& batch, const DatabaseRecord& record) {
+  batch.erase(Family::catalog, kDatabases + record.name);
+}
+
 void CatalogStore::reclaim(ShardId shard) {
   Batch batch(engine_);
   erase_shard(batch, shard);
-  batch.erase(Family::catalog, kDropped + keys::shard(shard));
+  set_dropped(batch, shard, false);
   batch.commit(Durability::logged);
 }
 

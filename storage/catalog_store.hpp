@@ -27,6 +27,18 @@ struct SavedJob {
   std::string json;
 };
 
+/// Any thread may call it, and every method blocks.
+class JobStore {
+ public:
+  virtual std::vector<SavedJob> jobs(const std::string& key_prefix) const = 0;
+  void save_job(const SavedJob& job) { save_jobs({job}); }
+  virtual void save_jobs(const std::vector<SavedJob>& jobs) = 0;
+  virtual void erase_job(const std::string& key) = 0;
+
+ protected:
+  ~JobStore() = default;
+};
+
 /// What the catalog knows of a database.
 struct DatabaseRecord {
   std::string name;
@@ -51,7 +63,8 @@ struct DatabaseRecord {
 ///     'd' name            a `DatabaseRecord`, as a JSON object
 ///     'x' fixed64(shard)  a shard that no database has, and whose data is still to be erased
 ///     'j' key             a `SavedJob`
-class CatalogStore {
+///     'm' ...             see `MemberStore`
+class CatalogStore final : public JobStore {
  public:
   explicit CatalogStore(Engine& engine);
 
@@ -71,12 +84,15 @@ class CatalogStore {
 
   // The rest may run beside other changes.
 
-  std::vector<SavedJob> jobs(const std::string& key_prefix) const;
-  void save_job(const SavedJob& job) { save_jobs({job}); }
-  void save_jobs(const std::vector<SavedJob>& jobs);
-  void erase_job(const std::string& key);
+  std::vector<SavedJob> jobs(const std::string& key_prefix) const override;
+  void save_jobs(const std::vector<SavedJob>& jobs) override;
+  void erase_job(const std::string& key) override;
   /// Erases a dropped shard's data and its mark.
   void reclaim(ShardId shard);
+
+  /// For a batch that hands shards to another owner, or takes them from it.
+  static void set_dropped(Batch& batch, ShardId shard, bool is_dropped);
+  static void forget(Batch& batch, const DatabaseRecord& record);
 
  private:
   std::vector<ShardPlace> take_shard_ids(Batch& batch, const std::vector<HashRange>& ranges);

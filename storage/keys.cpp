@@ -74,6 +74,14 @@ std::string purges(ShardId shard) {
   return keys::shard(shard) + 'x';
 }
 
+std::string entries(ShardId shard) {
+  return keys::shard(shard) + 'e';
+}
+
+std::string applied_entry(ShardId shard) {
+  return keys::shard(shard) + 'a';
+}
+
 std::string log(ShardId shard) {
   return keys::shard(shard) + 'm';
 }

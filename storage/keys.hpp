@@ -15,6 +15,8 @@
 ///     history    shard sized(id) revision           the body of a revision that is no longer a leaf
 ///     changes    shard 'n' partition key, if any    counters
 ///                shard 'm' fixed64(position)        a mutation, while the shard keeps a log
+///                shard 'e' fixed64(position)        an entry of a cluster's shard: see `cluster::StoredLog`
+///                shard 'a'                          the last of those that is applied
 ///                shard 's' fixed64(sequence)        the id of the document that last changed there
 ///                shard 'p' scope fixed64(sequence)  the same, by partition
 ///                shard 'x' fixed64(sequence)        the id of a document that was purged there, for the indexes
@@ -40,6 +42,8 @@ std::string changes(ShardId shard, const Scope& scope);
 std::string partition_changes(ShardId shard);
 std::string purges(ShardId shard);
 std::string log(ShardId shard);
+std::string entries(ShardId shard);
+std::string applied_entry(ShardId shard);
 std::string sequence(Sequence sequence);
 
 enum class IndexPart : char {

@@ -11,6 +11,12 @@ constexpr std::uint64_t kLookupCost = 4;
 
 }  // namespace
 
+void pick_moment(Engine& engine, Moment& moment) {
+  if (moment.snapshot) return;
+  moment.since = Clock::now();
+  moment.snapshot = engine.snapshots().current();
+}
+
 Reader::Reader(Engine& engine, Budget& budget, Isolation isolation)
     : engine_(engine), budget_(budget), isolation_(budget.moment() != nullptr ? Isolation::snapshot : isolation) {
   if (isolation_ == Isolation::snapshot && budget.may_block()) pin_ = budget.pins().insert(budget.pins().end(), this);
@@ -27,7 +33,7 @@ void Reader::release() {
 
 void Reader::pick_snapshot() {
   if (auto* moment = budget_.moment()) {
-    if (!moment->snapshot) moment->snapshot = engine_.snapshots().current();
+    pick_moment(engine_, *moment);
     snapshot_ = std::const_pointer_cast<Snapshot>(std::static_pointer_cast<const Snapshot>(moment->snapshot));
   } else {
     snapshot_ = engine_.snapshots().current();

@@ -28,6 +28,9 @@ enum class Isolation {
   snapshot,
 };
 
+/// Does nothing to a moment that has been picked.
+void pick_moment(Engine& engine, Moment& moment);
+
 /// Reads the store on behalf of a budget, which must outlive it. With a budget that may not block it reads only what
 /// is in its own or the kernel's memory, and throws `WouldBlock` for anything else. A budget that has a `Moment`
 /// overrules the isolation. One thread uses a reader at a time.

@@ -4,6 +4,7 @@
 #include "http/handlers/handlers.hpp"
 #include "http/handlers/replication_status.hpp"
 #include "http/json_response.hpp"
+#include "server/cluster/cluster.hpp"
 #include "server/maintenance.hpp"
 #include "server/reshard/resharder.hpp"
 
@@ -33,11 +34,9 @@ void begin_task(JsonWriter& json, const Node& node, const TaskStatus& task, std:
 
 void put_index_tasks(JsonWriter& json, const Node& node, const Database& database, const NamedIndex& index,
                      Budget& budget) {
-  const auto layout = database.layout();
-  for (std::size_t i = 0; i < layout->shards.size(); ++i) {
-    const auto status = layout->shards[i]->index_status(index.definition->id(), budget);
+  for (const auto& [place, data] : database.held_shards()) {
+    const auto status = data->index_status(index.definition->id(), budget);
     if (!status.activity.working) continue;
-    const auto& place = layout->places[i];
     const TaskStatus task{is_view(index.kind) ? "indexer" : "search_indexer",
                           std::to_string(static_cast<std::uint64_t>(place.id)) + "/" + index.name,
                           database.name(),
@@ -77,8 +76,19 @@ void put_compactions(JsonWriter& json, Node& node) {
   }
 }
 
+void put_moves(JsonWriter& json, const Node& node) {
+  for (const auto& move : node.cluster()->transfers()) {
+    const TaskStatus task{"shard_move",          move.database + "/" + move.range.text(),
+                          move.database,         move.range,
+                          move.documents_copied, move.documents,
+                          move.started};
+    begin_task(json, node, task, task.percent());
+    json.member("bytes_copied", move.bytes_copied).end_object();
+  }
+}
+
 void put_resharding(JsonWriter& json, Node& node) {
-  for (const auto& job : node.resharder().jobs()) {
+  for (const auto& job : node.resharder()->jobs()) {
     if (job.state != JobState::running) continue;
     begin_task(
         json, node,
@@ -96,8 +106,11 @@ Task<Response> active_tasks(Request& request) {
     json.begin_array();
     for (const auto& database : node.catalog().list()) put_indexing(json, node, *database, budget);
     put_compactions(json, node);
-    put_resharding(json, node);
-    put_replication_tasks(json, node);
+    if (node.cluster() != nullptr) put_moves(json, node);
+    if (node.runs_jobs()) {
+      put_resharding(json, node);
+      put_replication_tasks(json, node);
+    }
     json.end_array();
   });
 }

@@ -138,6 +138,7 @@ Task<Response> database_updates(Request& request) {
   const auto since = parse_since(request, options, events.uuid());
   const auto limit = options.count("limit");
   const bool descending = options.flag("descending") == true;
+  co_await request.call.attempt([&](Budget& budget) { request.node.catalog().complete_events(budget); });
   const RunRound run = [&events, type = feed.type, limit, descending](FeedProgress& progress, bool is_last) {
     return events_round(events, FeedRound(type, progress, is_last), progress.since, limit, descending);
   };

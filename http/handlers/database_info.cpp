@@ -24,7 +24,7 @@ void put_partitioned_indexes(JsonWriter& json, const Database& database) {
 void put_database_info(JsonWriter& json, const Database& database, Node& node, Budget& budget) {
   const auto jobs = node.maintenance().jobs();
   const bool compacting = std::ranges::any_of(jobs, [&](const auto& job) { return job.database.get() == &database; });
-  const auto sequence = database.sequencer().settled(budget);
+  const auto sequence = database.settled(budget);
   const auto counters = database.counters(Scope(), budget);
   std::uint64_t file_bytes = 0;
   for (const auto& shard : database.shards()) file_bytes += shard->bytes_on_disk(budget);
@@ -40,7 +40,8 @@ void put_database_info(JsonWriter& json, const Database& database, Node& node, B
   }
   json.member("instance_start_time", std::to_string(database.created()));
   json.member("disk_format_version", kFormatVersion).member("compact_running", compacting);
-  json.key("cluster").begin_object().member("q", database.shards().size()).raw(R"("n":1,"w":1,"r":1)").end_object();
+  json.key("cluster").begin_object().member("q", database.layout()->places.size()).member("n", database.copies());
+  json.member("w", database.copies() / 2 + 1).member("r", 1).end_object();
   json.end_object();
 }
 

@@ -30,9 +30,9 @@ Task<Response> create_database(Request& request) {
   const auto global_by_default = scope ? std::optional(scope == "global") : std::nullopt;
   const auto q = options.text({"q"});
   const auto count = q ? parse_integer<std::uint64_t>(*q).value_or(0) : request.settings.default_q();
-  co_await request.call.offload([&](Budget& /*budget*/) {
-    request.node.catalog().create(name, partitioned == "true", count, global_by_default);
-  });
+  NewDatabase wanted{name, partitioned == "true", count, global_by_default};
+  if (const auto n = options.text({"n"})) wanted.copies = parse_integer<std::uint64_t>(*n).value_or(0);
+  co_await request.call.offload([&](Budget& /*budget*/) { request.node.catalog().create(wanted); });
   auto response = Response::ok(201);
   response.add_header("Location", request.url("/" + percent_encode(name)));
   co_return response;
@@ -43,7 +43,7 @@ Task<Response> delete_database(Request& request) {
     throw Error::bad_request(
         "You tried to DELETE a database with a ?=rev parameter. Did you mean to DELETE a document instead?");
   }
-  co_await request.call.offload([&](Budget& /*budget*/) { request.node.catalog().drop(request.database->name()); });
+  co_await request.call.offload([&](Budget& /*budget*/) { request.node.catalog().drop(*request.database); });
   co_return Response::ok();
 }
 

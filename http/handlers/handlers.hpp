@@ -9,7 +9,9 @@ namespace sectional::handlers {
 using HandlerFunction = Task<Response>(Request& request);
 
 // server.cpp
-HandlerFunction welcome, up, uuids, membership;
+HandlerFunction welcome, up, uuids;
+// cluster.cpp
+HandlerFunction membership, copies, move_shard, drain_node;
 // dashboard.cpp
 HandlerFunction dashboard;
 // openapi.cpp

@@ -20,7 +20,7 @@ struct ViewTotals {
   Sequence indexed_to;
 
   ViewTotals(const Database& database, const DesignDocument& design, Budget& budget)
-      : indexed_to(database.sequencer().newest()) {
+      : indexed_to(database.settled(budget)) {
     for (const auto& index : design.indexes) {
       if (!is_view(index.kind)) continue;
       put_fixed64(ids, static_cast<std::uint64_t>(index.definition->id()));

@@ -33,14 +33,14 @@ Task<std::string> id_to_cancel(Request& request, JsonView body) {
 /// It takes as long as the replication does, and holds no thread meanwhile.
 Task<std::string> run_to_end(Request& request, Spec spec) {
   Pending<std::string> answer(request.call.home());
-  request.node.replicator().scheduler().add_request(std::move(spec),
-                                                    [deliver = answer.deliver()](const Scheduler::Result& result) {
-                                                      deliver.result_of([&] {
-                                                        if (const auto* error = std::get_if<Error>(&result))
-                                                          throw *error;
-                                                        return std::get<std::string>(result);
-                                                      });
-                                                    });
+  request.node.replicator()->scheduler().add_request(std::move(spec),
+                                                     [deliver = answer.deliver()](const Scheduler::Result& result) {
+                                                       deliver.result_of([&] {
+                                                         if (const auto* error = std::get_if<Error>(&result))
+                                                           throw *error;
+                                                         return std::get<std::string>(result);
+                                                       });
+                                                     });
   co_return co_await answer;
 }
 
@@ -48,7 +48,8 @@ Task<std::string> run_to_end(Request& request, Spec spec) {
 
 Task<Response> replicate(Request& request) {
   const auto body = co_await request.json_object_body();
-  auto& scheduler = request.node.replicator().scheduler();
+  const auto running_here = request.node.replicator();
+  auto& scheduler = running_here->scheduler();
   const auto cancel = body["cancel"];
   if (cancel && !cancel.is_bool() && !cancel.is_null()) throw Error::bad_request("`cancel` must be true or false.");
   if (cancel.is_true()) {

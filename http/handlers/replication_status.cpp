@@ -104,13 +104,13 @@ replicator::DocumentKey parse_document_path(const Request& request) {
 Task<Response> scheduler_jobs(Request& request) {
   return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {
     budget.require_blocking();
-    auto& replicator = request.node.replicator();
-    replicator.documents().catch_up();
-    if (request.arguments.empty()) return put_page(json, request, "jobs", replicator.scheduler().jobs(), put_job);
+    const auto replicator = request.node.replicator();
+    replicator->documents().catch_up();
+    if (request.arguments.empty()) return put_page(json, request, "jobs", replicator->scheduler().jobs(), put_job);
     // The `+` of an id is usually sent raw, and so read as a space.
     std::string id(request.arguments.front());
     std::ranges::replace(id, ' ', '+');
-    const auto status = replicator.scheduler().job(id);
+    const auto status = replicator->scheduler().job(id);
     if (!status) throw Error::not_found("missing");
     put_job(json, request.node, *status);
   });
@@ -119,7 +119,8 @@ Task<Response> scheduler_jobs(Request& request) {
 Task<Response> scheduler_docs(Request& request) {
   return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {
     budget.require_blocking();
-    auto& documents = request.node.replicator().documents();
+    const auto running = request.node.replicator();
+    auto& documents = running->documents();
     const auto key = request.arguments.empty() ? replicator::DocumentKey{std::string(replicator::kReplicatorDatabase)}
                                                : parse_document_path(request);
     if (key.id.empty()) {
@@ -134,7 +135,7 @@ Task<Response> scheduler_docs(Request& request) {
 }
 
 void put_replication_tasks(JsonWriter& json, Node& node) {
-  for (const auto& status : node.replicator().scheduler().jobs()) {
+  for (const auto& status : node.replicator()->scheduler().jobs()) {
     if (status.state != JobState::running) continue;
     put_common_members(json.begin_object().member("type", "replication"), node, status);
     json.member("pid", status.id).member("replication_id", status.id).member("continuous", status.continuous);

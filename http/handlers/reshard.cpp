@@ -2,6 +2,7 @@
 
 #include "http/handlers/handlers.hpp"
 #include "http/json_response.hpp"
+#include "server/cluster/cluster.hpp"
 #include "server/replicator/timestamps.hpp"
 #include "server/reshard/resharder.hpp"
 
@@ -30,7 +31,7 @@ void put_job(JsonWriter& json, const ReshardJob& job, Node& node) {
   if (job.count > 0) json.member("q", job.count);
   json.key("target").begin_array();
   for (const auto range : job.targets()) json.value(shard_name(job, range));
-  json.end_array().member("job_state", state_name(shown_state(job, node.resharder().main_switch())));
+  json.end_array().member("job_state", state_name(shown_state(job, node.resharder()->main_switch())));
   json.member("split_state", step_name(job.step)).key("state_info").begin_object();
   if (!job.reason.empty()) json.member("reason", job.reason);
   json.end_object().member("progress", job.percent_done()).member("node", node.name());
@@ -50,7 +51,7 @@ template <class Write>
 Task<Response> respond_with_resharder(Request& request, Write write) {
   return respond_with_json(request, [&request, write](JsonWriter& json, Budget& budget) {
     budget.require_blocking();
-    write(json, request.node.resharder());
+    write(json, *request.node.resharder());
   });
 }
 
@@ -87,8 +88,13 @@ Subject parse_shard_name(std::string_view name, const Catalog& catalog) {
   return subject;
 }
 
+bool is_node(const Node& node, const std::string& name) {
+  if (node.cluster() == nullptr) return name == node.name();
+  return std::ranges::count(node.cluster()->nodes(), name, &cluster::NodeStatus::name) > 0;
+}
+
 Subject parse_subject(JsonView body, Node& node) {
-  if (text_member(body, "node").value_or(node.name()) != node.name()) {
+  if (const auto named = text_member(body, "node"); named && !is_node(node, *named)) {
     throw Error::bad_request("Not connected to `node`");
   }
   const auto name = text_member(body, "db");
@@ -112,12 +118,12 @@ std::vector<ReshardJob> add_jobs(JsonView body, Node& node) {
   if (type.equals("resize")) {
     if (range) throw Error::bad_request("A resize is of a whole database. Use a split for one shard.");
     const auto count = std::max<std::int64_t>(0, body["q"].as_integer().value_or(0));
-    return {node.resharder().resize(*database, static_cast<std::uint64_t>(count))};
+    return {node.resharder()->resize(*database, static_cast<std::uint64_t>(count))};
   }
-  if (range) return node.resharder().split(*database, {*range});
+  if (range) return node.resharder()->split(*database, {*range});
   std::vector<HashRange> ranges;
   for (const auto layout = database->layout(); const auto& place : layout->places) ranges.push_back(place.range);
-  return node.resharder().split(*database, ranges);
+  return node.resharder()->split(*database, ranges);
 }
 
 }  // namespace
@@ -152,9 +158,9 @@ Task<Response> get_reshard_state(Request& request) {
 Task<Response> put_reshard_state(Request& request) {
   const auto position = parse_switch(co_await request.json_object_body());
   co_await request.call.offload([&](Budget& /*budget*/) {
-    auto& resharder = request.node.resharder();
-    if (request.arguments.empty()) return resharder.set_main_switch(position);
-    resharder.set_running(request.arguments.front(), position.running, position.reason);
+    const auto resharder = request.node.resharder();
+    if (request.arguments.empty()) return resharder->set_main_switch(position);
+    resharder->set_running(request.arguments.front(), position.running, position.reason);
   });
   co_return Response::ok();
 }
@@ -185,7 +191,7 @@ Task<Response> add_reshard_jobs(Request& request) {
 
 Task<Response> delete_reshard_job(Request& request) {
   co_await request.call.offload(
-      [&](Budget& /*budget*/) { request.node.resharder().remove(request.arguments.front()); });
+      [&](Budget& /*budget*/) { request.node.resharder()->remove(request.arguments.front()); });
   co_return Response::ok();
 }
 

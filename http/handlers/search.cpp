@@ -46,7 +46,7 @@ Task<Response> search_info(Request& request) {
     budget.require_blocking();
     const auto designs = request.database->designs();
     const auto& named = designs->at(request.arguments.at(0)).search_index(request.arguments.at(1));
-    const auto newest = request.database->sequencer().newest();
+    const auto newest = request.database->settled(budget);
     auto indexed_to = newest;
     std::uint64_t bytes = 0;
     std::uint64_t documents = 0;

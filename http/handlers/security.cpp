@@ -26,7 +26,7 @@ Task<Response> put_security(Request& request) {
     if (security->has_partition_members() && !request.database->partitioned()) {
       throw Error::bad_request("`partition_members` needs a partitioned database.");
     }
-    request.node.catalog().set_security(*request.database, std::move(security));
+    request.node.catalog().set_security(*request.database, *security);
   });
   co_return Response::ok();
 }

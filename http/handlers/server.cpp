@@ -36,15 +36,4 @@ Task<Response> uuids(Request& request) {
   co_return response;
 }
 
-Task<Response> membership(Request& request) {
-  std::string body;
-  JsonWriter json(body);
-  json.begin_object();
-  for (const auto* list : {"all_nodes", "cluster_nodes"}) {
-    json.key(list).begin_array().value(request.node.name()).end_array();
-  }
-  json.end_object();
-  co_return Response::of_json(std::move(body));
-}
-
 }  // namespace sectional::handlers

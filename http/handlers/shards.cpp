@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <map>
 
 #include "http/counters_json.hpp"
 #include "http/handlers/handlers.hpp"
 #include "http/json_response.hpp"
+#include "http/placement.hpp"
 #include "model/text.hpp"
 #include "server/database.hpp"
 
@@ -10,9 +12,18 @@ namespace sectional::handlers {
 namespace {
 
 /// Throws for an illegal id.
-std::size_t shard_number(const Database& database, const Layout& layout, std::string_view id) {
+std::size_t shard_number(const Database& database, const std::vector<cluster::ShardStatus>& shards,
+                         std::string_view id) {
   if (auto error = document_id_error(id, database.partitioned())) throw *error;
-  return layout.number_of(database.hash_of(id));
+  const auto last_hash = [](const cluster::ShardStatus& shard) { return shard.range.last; };
+  return static_cast<std::size_t>(std::ranges::lower_bound(shards, database.hash_of(id), {}, last_hash) -
+                                  shards.begin());
+}
+
+void put_nodes(JsonWriter& json, const cluster::ShardStatus& shard) {
+  json.begin_array();
+  for (const auto& copy : shard.copies) json.value(copy.node);
+  json.end_array();
 }
 
 }  // namespace
@@ -22,7 +33,7 @@ Task<Response> shards(Request& request) {
     const auto layout = request.database->layout();
     const auto& places = layout->places;
     json.begin_object().key("shards").begin_object();
-    for (const auto& place : places) json.key(place.range.text()).begin_array().value(request.node.name()).end_array();
+    for (const auto& shard : placement_of(request)) put_nodes(json.key(shard.range.text()), shard);
     json.end_object().member("hash", "murmur3_x86_32");
     if (request.options().flag("stats") == true) {
       json.key("stats").begin_object();
@@ -41,17 +52,19 @@ Task<Response> group_by_shard(Request& request) {
   const auto ids = body["ids"];
   if (!ids.is_array()) throw Error::bad_request("`ids` must be an array of document ids.");
   co_return co_await respond_with_json(request, [&](JsonWriter& json, Budget& budget) {
-    const auto layout = request.database->layout();
+    const auto shards = placement_of(request);
     std::map<std::size_t, std::vector<JsonView>> groups;
     for (const auto id : ids.elements()) {
       budget.spend();
       if (!id.is_string()) throw Error::bad_request("`ids` must be an array of document ids.");
-      groups[shard_number(*request.database, *layout, id.as_string())].push_back(id);
+      groups[shard_number(*request.database, shards, id.as_string())].push_back(id);
     }
     json.begin_object().key("groups").begin_array();
     for (const auto& [shard, members] : groups) {
-      json.begin_object().member("range", layout->places[shard].range.text());
-      json.member("primary", excerpt(request.url(""), 1000)).key("ids").begin_array();
+      json.begin_object().member("range", shards[shard].range.text());
+      // While the primary is down, any node will pass a request on once there is another.
+      const auto& url = shards[shard].copies.front().url;
+      json.member("primary", url.empty() ? excerpt(request.url(""), 1000) : url).key("ids").begin_array();
       for (const auto id : members) json.value(id);
       json.end_array().end_object();
     }
@@ -62,11 +75,12 @@ Task<Response> group_by_shard(Request& request) {
 Task<Response> shard_of_document(Request& request) {
   std::string id;
   for (const auto segment : request.arguments) id.append(id.empty() ? "" : "/").append(segment);
-  const auto layout = request.database->layout();
+  const auto shards = placement_of(request);
+  const auto& shard = shards[shard_number(*request.database, shards, id)];
   std::string body;
   JsonWriter json(body);
-  json.begin_object().member("range", layout->places[shard_number(*request.database, *layout, id)].range.text());
-  json.key("nodes").begin_array().value(request.node.name()).end_array().end_object();
+  put_nodes(json.begin_object().member("range", shard.range.text()).key("nodes"), shard);
+  json.end_object();
   co_return Response::of_json(std::move(body));
 }
 

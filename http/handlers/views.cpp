@@ -53,7 +53,7 @@ void hurry_if_lazy(const Request& request, const Options& options) {
   const auto index = designs->at(request.arguments.at(0)).view(request.arguments.at(1)).definition->id();
   const auto nobody = std::make_shared<IndexCallback>([](const std::optional<Error>& /*error*/) {});
   for (const auto& shard : request.database->shards(request.scope)) {
-    shard->await_index(index, request.database->sequencer().newest(), nobody);
+    shard->await_index(index, request.database->arrival(), nobody);
   }
 }
 

@@ -12,10 +12,9 @@ namespace {
 
 IndexLag lag_of(const Database& database, const NamedIndex& index, Budget& budget) {
   IndexLag lag{database.name(), index.design_id, index.name};
-  const auto layout = database.layout();
-  for (const auto& shard : layout->shards) {
+  for (const auto& shard : database.held_shards()) {
     budget.spend();
-    const auto status = shard->index_status(index.definition->id(), budget);
+    const auto status = shard.data->index_status(index.definition->id(), budget);
     lag.documents += status.backlog;
     if (const auto since = status.activity.started) lag.seconds = std::max(lag.seconds, std::time(nullptr) - since);
   }

@@ -8,6 +8,7 @@
 #include "http/metrics/refusals.hpp"
 #include "http/routes.hpp"
 #include "server/catalog.hpp"
+#include "server/cluster/cluster.hpp"
 #include "server/maintenance.hpp"
 #include "server/replicator/replicator.hpp"
 #include "server/reshard/resharder.hpp"
@@ -83,16 +84,38 @@ void add_jobs(Exposition& out, Node& node) {
   add("compaction", "waiting", waiting);
   add("compaction", "running", std::ssize(compactions) - waiting);
 
-  const auto reshardings = node.resharder().jobs();
+  if (!node.runs_jobs()) return;
+  const auto reshardings = node.resharder()->jobs();
   add("reshard", "waiting", std::ranges::count(reshardings, JobState::waiting, &ReshardJob::state));
   add("reshard", "running", std::ranges::count(reshardings, JobState::running, &ReshardJob::state));
   add("reshard", "failed", std::ranges::count(reshardings, JobState::failed, &ReshardJob::state));
 
   using State = replicator::JobState;
-  const auto replications = node.replicator().scheduler().jobs();
+  const auto replications = node.replicator()->scheduler().jobs();
   add("replication", "waiting", std::ranges::count(replications, State::pending, &replicator::JobStatus::state));
   add("replication", "running", std::ranges::count(replications, State::running, &replicator::JobStatus::state));
   add("replication", "crashing", std::ranges::count(replications, State::crashing, &replicator::JobStatus::state));
+}
+
+void add_cluster(Exposition& out, Node& node) {
+  const auto* member = node.cluster();
+  if (member == nullptr) return;
+  out.gauge("sectional_cluster_lease", "1 while this node holds its lease and serves.", member->has_lease());
+  out.gauge("sectional_cluster_leader", "1 on the node that runs replications and resharding.", member->is_leader());
+  const auto nodes = member->nodes();
+  const auto live = std::ranges::count(nodes, true, &cluster::NodeStatus::is_live);
+  out.gauge("sectional_cluster_nodes", "Nodes that have joined.", live, {{"state", "up"}});
+  out.gauge("sectional_cluster_nodes", "Nodes that have joined.", std::ssize(nodes) - live, {{"state", "down"}});
+  std::map<std::string_view, std::size_t> shards{{"settled", 0}, {"unsettled", 0}, {"unwritable", 0}};
+  for (const auto& database : node.catalog().list()) {
+    for (const auto& shard : member->shards(*database)) {
+      ++shards[shard.is_settled ? "settled" : shard.takes_writes ? "unsettled" : "unwritable"];
+    }
+  }
+  for (const auto& [state, count] : shards) {
+    out.gauge("sectional_cluster_shards", "Shards by the state of their copies.", count, {{"state", state}});
+  }
+  out.gauge("sectional_cluster_moves", "Copies that this node is building from snapshots.", member->transfers().size());
 }
 
 void add_store(Exposition& out, Node& node) {
@@ -141,6 +164,7 @@ std::string scrape(Node& node, Budget& budget) {
   add_indexes(out, node, budget);
   add_databases(out, node);
   add_jobs(out, node);
+  add_cluster(out, node);
   add_store(out, node);
   add_process(out, node);
   return out.text();

@@ -22,6 +22,8 @@ std::vector<Topic> topics() {
       {"GET", "/{db}/_shards", "List the shards' ranges and nodes", "200 Shards", "", "ShardsOptions"},
       {"POST", "/{db}/_shards", "Group document ids by shard", "200 ShardGroups", "DocumentIds"},
       {"GET", "/{db}/_shards/{docid}", "Find a document's shard", "200 ShardOfDocument"},
+      {"GET", "/{db}/_copies", "Show how far each copy of each shard is", "200 Copies", "", "CopiesOptions"},
+      {"POST", "/{db}/_shards/{range}/_move", "Move one copy of a shard to another node", "202 Ok", "Move"},
     }},
     {"Documents", {
       {"POST", "/{db}", "Write a document, with a new id if it has none",
@@ -151,6 +153,8 @@ std::vector<Topic> topics() {
       {"GET", "/_node/{node}/_stats", "Get the statistics, under CouchDB's names", "200 Statistics, 404"},
       {"GET", "/_node/{node}/_stats/{statistic}", "Get one statistic or a group of them", "200 Statistics, 404"},
       {"GET", "/_node/{node}/_system", "Get the process's memory, threads and queues", "200 System, 404"},
+      {"POST", "/_node/{node}/_drain", "Move every copy off a node", "202 Ok, 404"},
+      {"DELETE", "/_node/{node}/_drain", "Let a drained node take copies again", "200 Ok, 404"},
       {"GET", "/_node/{node}/_config", "Get all settings", "200 Settings, 404"},
       {"GET", "/_node/{node}/_config/{section}", "Get a section's settings", "200 SettingsSection, 404"},
       {"GET", "/_node/{node}/_config/{section}/{key}", "Get a setting", "200 SettingValue, 404"},

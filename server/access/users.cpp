@@ -48,10 +48,6 @@ struct Users::Cache {
   std::map<std::string, Entry, std::less<>> entries;
 };
 
-Users::Users(Catalog& catalog) : catalog_(catalog) {
-  if (!catalog.find(kUsersDatabase)) catalog.create(std::string(kUsersDatabase), false, 1);
-}
-
 std::shared_ptr<Users::Cache> Users::cache_of(Database& database) {
   const auto is_current = [&] { return cache_ && cache_->uuid == database.uuid(); };
   if (const std::shared_lock lock(mutex_); is_current()) return cache_;
@@ -66,7 +62,7 @@ Task<SharedAccount> Users::find(Call& call, std::string_view name) {
   const auto cache = cache_of(*database);
   const std::uint64_t commits = *cache->commits;
   const auto known = cache->find(name);
-  if (known.account && known.read_at == commits) co_return known.account;
+  if (known.account && known.read_at == commits && database->signals_at_once()) co_return known.account;
 
   const auto id = user_document_id(name);
   if (document_id_error(id, false)) co_return nullptr;

@@ -17,8 +17,7 @@ class Database;
 /// acknowledgement. Any thread may call it.
 class Users {
  public:
-  /// Creates the database if there is none. It blocks.
-  explicit Users(Catalog& catalog);
+  explicit Users(Catalog& catalog) : catalog_(catalog) {}
 
   /// Null if there is none. `name` must outlive the task.
   Task<SharedAccount> find(Call& call, std::string_view name);

@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "cluster/records.hpp"
 #include "config/settings.hpp"
 #include "query/design/design_set.hpp"
 #include "server/check/derived_records.hpp"
@@ -12,6 +13,7 @@
 #include "storage/catalog_store.hpp"
 #include "storage/integrity.hpp"
 #include "storage/keys.hpp"
+#include "storage/member_store.hpp"
 
 namespace sectional {
 namespace {
@@ -103,6 +105,9 @@ class Pass {
       }
       check_database(database);
     }
+    const MemberStore member(engine_, catalog);
+    for (const auto& copy : member.copies()) known.insert(copy.id);
+    check_copies(member);
     for (const auto shard : shards_with_keys(engine_)) {
       if (known.contains(shard)) continue;
       const auto look = [](const Complain& stray) { stray("It has keys, and the catalog does not know it."); };
@@ -127,6 +132,31 @@ class Pass {
     }
     for (const auto& shard : database.shards) {
       check_shard({engine_, shard.id, database.partitioned, 0}, database.name + ' ' + shard.range.text(), designs);
+    }
+  }
+
+  /// Their indexes are left out, since the design documents may be on other nodes.
+  void check_copies(const MemberStore& member) {
+    std::map<std::string, cluster::DatabaseEntry> entries;
+    for (const auto& [key, value] : member.mirror()) {
+      if (!key.starts_with(cluster::key::kDatabases)) continue;
+      const auto entry = cluster::decode_record<cluster::DatabaseEntry>(value);
+      entries[entry.record.uuid] = entry;
+      ++report_.databases;
+    }
+    for (const auto& copy : member.copies()) {
+      const auto& entry = entries[copy.database];
+      const auto shard =
+          std::ranges::find(entry.shards, static_cast<cluster::ShardNumber>(copy.number), &cluster::ShardEntry::number);
+      if (shard == entry.shards.end()) {
+        ++report_.leftovers;
+        continue;
+      }
+      const ShardStore store(engine_, copy.id, entry.record.partitioned, 0);
+      const auto place = entry.record.name + ' ' + shard->range.text();
+      examine(StorePart::documents, place,
+              [&](const Complain& complain) { report_.documents += check_documents(store, shard->range, complain); });
+      check_shard(store, place, {});
     }
   }
 

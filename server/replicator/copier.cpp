@@ -6,7 +6,7 @@
 
 #include "model/ids.hpp"
 #include "model/text.hpp"
-#include "server/replicator/spool.hpp"
+#include "net/spool.hpp"
 
 namespace sectional::replicator {
 namespace {

@@ -114,12 +114,15 @@ void DocumentJobs::watch(const std::stop_token& stop) {
       catch_up();
     } catch (const std::exception& error) {
       spdlog::error("cannot read the replication documents: {}", error.what());
+      if (as_error(error).kind() == ErrorKind::unavailable) wake();
     }
     std::this_thread::sleep_for(kRest);
   }
 }
 
 void DocumentJobs::catch_up() {
+  auto budget = Budget::unlimited();
+  catalog_.complete_events(budget);
   const std::lock_guard lock(mutex_);
   const auto events = catalog_.events().after(events_read_to_, std::numeric_limits<std::size_t>::max());
   for (const auto& event : events) {
@@ -138,7 +141,7 @@ void DocumentJobs::refresh(const std::string& name) {
 
   auto& followed = followed_.try_emplace(name, Followed{database}).first->second;
   auto budget = Budget::unlimited();
-  const auto through = database->sequencer().settled(budget);
+  const auto through = database->settled(budget);
   const auto purges = database->counters(Scope(), budget).purges;
   auto changed = changed_documents(*database, followed.read_to, through, budget);
   // The feed says nothing of a purged document.

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "model/json_view.hpp"
-#include "server/replicator/http_client.hpp"
+#include "net/http_client.hpp"
 
 namespace sectional::replicator {
 

@@ -8,7 +8,7 @@
 #include "model/ids.hpp"
 #include "model/json_parse.hpp"
 #include "model/json_writer.hpp"
-#include "server/replicator/spool.hpp"
+#include "net/spool.hpp"
 
 namespace sectional::replicator {
 namespace {

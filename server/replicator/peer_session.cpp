@@ -5,7 +5,7 @@
 #include "model/json_parse.hpp"
 #include "model/json_writer.hpp"
 #include "model/text.hpp"
-#include "server/replicator/stop.hpp"
+#include "net/stop.hpp"
 
 namespace sectional::replicator {
 namespace {

@@ -6,9 +6,9 @@
 #include "model/crypto.hpp"
 #include "model/json_writer.hpp"
 #include "model/text.hpp"
+#include "net/stop.hpp"
 #include "server/replicator/checkpoints.hpp"
 #include "server/replicator/copier.hpp"
-#include "server/replicator/stop.hpp"
 
 namespace sectional::replicator {
 namespace {

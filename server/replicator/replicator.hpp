@@ -23,7 +23,4 @@ class Replicator {
   DocumentJobs documents_;
 };
 
-/// Creates `_replicator` if there is none. It blocks.
-void ensure_database(Catalog& catalog);
-
 }  // namespace sectional::replicator

@@ -7,8 +7,8 @@
 #include "config/config.hpp"
 #include "model/json_writer.hpp"
 #include "model/text.hpp"
+#include "net/stop.hpp"
 #include "server/access/security.hpp"
-#include "server/replicator/stop.hpp"
 
 namespace sectional::replicator {
 namespace {

@@ -18,6 +18,7 @@ namespace {
 constexpr const char* kStoppedKey = "reshard/stopped";
 constexpr std::ptrdiff_t kMostOpenJobs = 2000;
 constexpr std::ptrdiff_t kMostEndedJobs = 2000;
+constexpr std::chrono::seconds kRetryDelay{2};
 
 struct Interrupted {};
 
@@ -64,7 +65,7 @@ class Resharder::Run final : ReshardWatcher {
       spdlog::info("the resharding of {} was rolled back", job_.database);
     } catch (const std::exception& error) {
       spdlog::error("cannot reshard {}: {}", job_.database, error.what());
-      fail(error.what());
+      as_error(error).kind() == ErrorKind::unavailable ? try_again(error.what()) : fail(error.what());
     }
   }
 
@@ -100,6 +101,13 @@ class Resharder::Run final : ReshardWatcher {
     });
   }
 
+  void try_again(const std::string& reason) {
+    std::unique_lock lock(owner_.mutex_);
+    if (owner_.current_ != job_.id) return;
+    owner_.at(job_.id).enter(JobState::waiting, reason);
+    owner_.wake_.wait_for(lock, kRetryDelay, [this] { return owner_.stopping_; });
+  }
+
   void fail(const std::string& reason) {
     const std::lock_guard lock(owner_.mutex_);
     if (owner_.current_ != job_.id) return;
@@ -116,9 +124,9 @@ class Resharder::Run final : ReshardWatcher {
   const ReshardJob job_;
 };
 
-Resharder::Resharder(Catalog& catalog, CatalogStore& store) : catalog_(catalog), store_(store) {
-  for (const auto& saved : store.jobs(std::string(ReshardJob::kKeyPrefix))) jobs_.push_back(ReshardJob::load(saved));
-  for (const auto& saved : store.jobs(kStoppedKey)) switch_ = {false, JsonView(saved.json).as_string()};
+Resharder::Resharder(Catalog& catalog) : catalog_(catalog), store_(catalog.jobs()) {
+  for (const auto& saved : store_.jobs(std::string(ReshardJob::kKeyPrefix))) jobs_.push_back(ReshardJob::load(saved));
+  for (const auto& saved : store_.jobs(kStoppedKey)) switch_ = {false, JsonView(saved.json).as_string()};
   thread_ = std::jthread([this] { work(); });
 }
 

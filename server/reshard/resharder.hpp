@@ -11,7 +11,7 @@
 
 namespace sectional {
 
-/// Keeps the node's resharding jobs, and runs them one at a time, the oldest first. A job that is stopped or cut off
+/// Keeps a catalog's resharding jobs, and runs them one at a time, the oldest first. A job that is stopped or cut off
 /// by a restart starts again from the beginning. Any thread may call it, and every method may block.
 class Resharder {
  public:
@@ -21,7 +21,7 @@ class Resharder {
     std::string reason;
   };
 
-  Resharder(Catalog& catalog, CatalogStore& store);
+  explicit Resharder(Catalog& catalog);
   ~Resharder() { stop(); }
 
   /// These two return the new jobs, or throw and add none: `conflict` if another job changes the same shards.
@@ -51,7 +51,7 @@ class Resharder {
   void work();
 
   Catalog& catalog_;
-  CatalogStore& store_;
+  JobStore& store_;
   mutable std::mutex mutex_;
   std::condition_variable wake_;
   /// The oldest first.

@@ -1,7 +1,5 @@
 #include "server/reshard/shard_copy.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <queue>
 
@@ -48,11 +46,12 @@ class ShardCopy::LogHead {
 
 ShardCopy::ShardCopy(const Database& database, Layout targets)
     : database_(database), targets_(std::move(targets)), routed_(targets_.shards.size()) {
+  moment_.is_needed = true;
   snapshot_budget_.read_at(&moment_);
   const auto from = database.layout()->overlapping(targets_);
-  const ShardMap::Pause pause(database.map());
+  const auto pause = database.pause_writes();
   // Opening a snapshot picks the moment.
-  snapshot_ = from.shards.front()->snapshot(from.places.front().range, SnapshotKind::replica, snapshot_budget_);
+  snapshot_.emplace(from.shards.front()->snapshot(from.places.front().range, SnapshotKind::replica, snapshot_budget_));
   for (const auto& shard : from.shards) {
     const auto counters = shard->counters(Scope(), snapshot_budget_);
     documents_ += counters.documents + counters.deleted;
@@ -62,13 +61,7 @@ ShardCopy::ShardCopy(const Database& database, Layout targets)
   }
 }
 
-ShardCopy::~ShardCopy() {
-  try {
-    for (const auto& source : sources_) source.shard->end_log();
-  } catch (const std::exception& error) {
-    spdlog::error("cannot erase a log of {}: {}", database_.name(), error.what());
-  }
-}
+ShardCopy::~ShardCopy() = default;
 
 void ShardCopy::route(Mutation mutation) {
   routed_bytes_ += bytes_of(mutation);
@@ -92,31 +85,25 @@ void ShardCopy::flush_log() {
 }
 
 bool ShardCopy::copy_some() {
-  while (auto mutation = snapshot_->next()) {
-    // A document's leaves all have its sequence, and must commit together.
-    const auto sequence = sequence_of(*mutation);
-    const bool continues = sequence != 0 && sequence == std::exchange(last_document_, sequence);
-    const bool is_full = !continues && routed_bytes_ >= kSnapshotStepBytes;
-    if (is_full) flush_snapshot();
-    if (sequence != 0 && !continues) ++copied_;
-    route(std::move(*mutation));
-    if (is_full) return true;
-  }
+  auto step = snapshot_->next(kSnapshotStepBytes);
+  for (auto& mutation : step.mutations) route(std::move(mutation));
   flush_snapshot();
+  copied_ += step.documents;
+  if (!snapshot_->is_done()) return true;
   snapshot_.reset();
   if (++next_source_ == sources_.size()) {
     moment_ = {};
     return false;
   }
   const auto& source = sources_[next_source_];
-  snapshot_ = source.shard->snapshot(source.range, SnapshotKind::replica, snapshot_budget_);
+  snapshot_.emplace(source.shard->snapshot(source.range, SnapshotKind::replica, snapshot_budget_));
   return true;
 }
 
 // An index follows its shard's sequences upward, so the sources' logs are merged into one order.
 bool ShardCopy::catch_up(Deadline deadline) {
   auto budget = Budget::unlimited();
-  const auto through = database_.sequencer().settled(budget);
+  const auto through = database_.settled(budget);
   std::vector<LogHead> heads;
   heads.reserve(sources_.size());
   const auto is_later = [](const LogHead* a, const LogHead* b) { return a->sequence() > b->sequence(); };

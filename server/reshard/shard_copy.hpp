@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "server/database.hpp"
+#include "server/snapshot_steps.hpp"
 
 namespace sectional {
 
@@ -40,13 +41,12 @@ class ShardCopy {
   Budget snapshot_budget_ = Budget::unlimited();
   std::vector<Source> sources_;
   std::size_t next_source_ = 0;
-  std::unique_ptr<MutationStream> snapshot_;
+  std::optional<SnapshotSteps> snapshot_;
   /// For each target.
   std::vector<std::vector<Mutation>> routed_;
   std::size_t routed_bytes_ = 0;
   std::uint64_t documents_ = 0;
   std::uint64_t copied_ = 0;
-  Sequence last_document_ = 0;
 };
 
 }  // namespace sectional

@@ -22,8 +22,8 @@ constexpr int kMostIndexPasses = 3;
 
 class Resharding {
  public:
-  Resharding(Catalog& catalog, Database& database, const Layout& targets, ReshardWatcher& watcher)
-      : catalog_(catalog), database_(database), targets_(targets), watcher_(watcher), copy_(database, targets) {}
+  Resharding(Database& database, NewShards& targets, ReshardWatcher& watcher)
+      : database_(database), targets_(targets), watcher_(watcher), copy_(database, targets.layout()) {}
 
   void run() {
     watcher_.enter(ReshardStep::copying);
@@ -58,21 +58,19 @@ class Resharding {
 
   void define_indexes(const std::shared_ptr<const DesignSet>& designs) {
     if (std::exchange(indexed_, designs) == designs) return;
-    const auto definitions = designs->definitions();
-    for (const auto& shard : targets_.shards) shard->define_indexes(definitions);
+    targets_.define_indexes(designs->definitions());
   }
 
   /// An index that fails would fail on the old shards too, so it counts as ready.
   void await_indexes() {
-    const auto newest = database_.sequencer().newest();
+    const auto newest = database_.arrival();
+    const auto& shards = targets_.layout().shards;
     for (const auto& definition : indexed_->definitions()) {
       const auto reached = std::make_shared<std::promise<void>>();
-      const auto left = std::make_shared<std::atomic<std::size_t>>(targets_.shards.size());
-      const auto callback = std::make_shared<IndexCallback>([reached, left](const std::optional<Error>& /*error*/) {
-        if (--*left == 0) reached->set_value();
-      });
       const auto all = reached->get_future();
-      for (const auto& shard : targets_.shards) shard->await_index(definition->id(), newest, callback);
+      const auto callback =
+          after_all(shards.size(), [reached](const std::optional<Error>& /*error*/) { reached->set_value(); });
+      for (const auto& shard : shards) shard->await_index(definition->id(), newest, callback);
       while (all.wait_for(kPollInterval) == std::future_status::timeout) check();
     }
   }
@@ -91,17 +89,16 @@ class Resharding {
 
   bool try_to_switch() {
     const auto started = Clock::now();
-    const ShardMap::Pause pause(database_.map());
+    const auto pause = database_.pause_writes();
     // The copy must get more time than the writes that were let through took, or it would never gain on them.
     const auto drained = Clock::now();
     if (!copy_.catch_up(drained + std::max<Clock::duration>(kLongestPause, 2 * (drained - started)))) return false;
-    watcher_.complete([this](const SavedJob& job) { catalog_.replace_shards(database_, targets_, job); });
+    watcher_.complete([this](const SavedJob& job) { targets_.commit(job); });
     return true;
   }
 
-  Catalog& catalog_;
   Database& database_;
-  const Layout& targets_;
+  NewShards& targets_;
   ReshardWatcher& watcher_;
   ShardCopy copy_;
   /// Whose indexes the targets have.
@@ -112,17 +109,8 @@ class Resharding {
 
 void reshard(Catalog& catalog, Database& database, std::vector<HashRange> ranges, ReshardWatcher& watcher) {
   std::erase_if(ranges, [layout = database.layout()](HashRange range) { return layout->find(range).has_value(); });
-  if (ranges.empty()) {
-    return watcher.complete([&](const SavedJob& job) { catalog.replace_shards(database, {}, job); });
-  }
-  const auto targets = catalog.reserve_shards(database, ranges);
-  try {
-    Resharding(catalog, database, targets, watcher).run();
-  } catch (...) {
-    const auto current = database.layout();
-    if (current->shards[current->number_of(ranges.front().first)] != targets.shards.front()) catalog.discard(targets);
-    throw;
-  }
+  if (ranges.empty()) return watcher.complete([&](const SavedJob& job) { catalog.jobs().save_job(job); });
+  Resharding(database, *catalog.reserve_shards(database, ranges), watcher).run();
 }
 
 }  // namespace sectional

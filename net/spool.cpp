@@ -1,4 +1,4 @@
-#include "server/replicator/spool.hpp"
+#include "net/spool.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <system_error>
 
-namespace sectional::replicator {
+namespace sectional {
 namespace {
 
 template <class Result>
@@ -47,4 +47,4 @@ std::size_t Spool::read(std::uint64_t offset, std::span<char> into) const {
   return static_cast<std::size_t>(checked(::pread(file_, into.data(), into.size(), static_cast<off_t>(offset))));
 }
 
-}  // namespace sectional::replicator
+}  // namespace sectional

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-namespace sectional::replicator {
+namespace sectional {
 
 class Spool;
 
@@ -56,6 +56,9 @@ class HttpClient {
     std::string authorities_file;
     /// If set, connections stay in this process, and it is given their other ends. The origin is then only a name.
     std::function<void(int socket)> serve_locally;
+    /// For a peer that asks who is calling.
+    std::string certificate_file;
+    std::string key_file;
   };
 
   HttpClient(Options options, std::stop_token stop);
@@ -75,4 +78,4 @@ class HttpClient {
 /// As one segment of a path, or one name or value of a query.
 std::string url_encode(std::string_view text);
 
-}  // namespace sectional::replicator
+}  // namespace sectional

@@ -1,4 +1,4 @@
-#include "server/replicator/http_client.hpp"
+#include "net/http_client.hpp"
 
 #include <curl/curl.h>
 
@@ -9,11 +9,11 @@
 #include "model/budget.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
-#include "server/replicator/local_socket.hpp"
-#include "server/replicator/spool.hpp"
-#include "server/replicator/stop.hpp"
+#include "net/local_socket.hpp"
+#include "net/spool.hpp"
+#include "net/stop.hpp"
 
-namespace sectional::replicator {
+namespace sectional {
 namespace {
 
 constexpr long kBufferBytes = 256 * 1024;
@@ -140,6 +140,8 @@ class HttpClient::State {
     set(CURLOPT_SSL_VERIFYPEER, options_.verify_certificates ? 1L : 0L);
     set(CURLOPT_SSL_VERIFYHOST, options_.verify_certificates ? 2L : 0L);
     if (!options_.authorities_file.empty()) set(CURLOPT_CAINFO, options_.authorities_file.c_str());
+    if (!options_.certificate_file.empty()) set(CURLOPT_SSLCERT, options_.certificate_file.c_str());
+    if (!options_.key_file.empty()) set(CURLOPT_SSLKEY, options_.key_file.c_str());
     if (local_) set(CURLOPT_ABSTRACT_UNIX_SOCKET, local_->name().c_str());
   }
 
@@ -222,4 +224,4 @@ std::string url_encode(std::string_view text) {
   return encoded.get();
 }
 
-}  // namespace sectional::replicator
+}  // namespace sectional

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <stop_token>
 
-namespace sectional::replicator {
+namespace sectional {
 
 /// Unwinds a job that was asked to stop. It is not a `std::exception`, so that no error handler swallows it.
 struct Stopped {};
@@ -18,4 +18,4 @@ inline void pause(const std::stop_token& stop, std::chrono::milliseconds time) {
   if (stop.stop_requested()) throw Stopped{};
 }
 
-}  // namespace sectional::replicator
+}  // namespace sectional

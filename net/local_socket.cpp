@@ -1,4 +1,4 @@
-#include "server/replicator/local_socket.hpp"
+#include "net/local_socket.hpp"
 
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -9,7 +9,7 @@
 #include "model/crypto.hpp"
 #include "model/error.hpp"
 
-namespace sectional::replicator {
+namespace sectional {
 namespace {
 
 constexpr int kBacklog = 16;
@@ -54,4 +54,4 @@ void LocalSocket::accept_own(const std::function<void(int socket)>& take) const 
   }
 }
 
-}  // namespace sectional::replicator
+}  // namespace sectional

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-namespace sectional::replicator {
+namespace sectional {
 
 /// A listening Unix socket through which libcurl reaches this process. libcurl 7.88 insists on connecting its sockets
 /// itself, so it cannot be given one end of a pair.
@@ -25,4 +25,4 @@ class LocalSocket {
   const int socket_;
 };
 
-}  // namespace sectional::replicator
+}  // namespace sectional

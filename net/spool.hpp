@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-namespace sectional::replicator {
+namespace sectional {
 
 /// A nameless file for a body that must not sit in memory and may have to be sent twice. It vanishes with the object
 /// or the process. Every method blocks, and throws `std::system_error`.
@@ -27,4 +27,4 @@ class Spool {
   std::uint64_t size_ = 0;
 };
 
-}  // namespace sectional::replicator
+}  // namespace sectional

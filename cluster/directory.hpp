@@ -1,0 +1,81 @@
+#pragma once
+
+#include <condition_variable>
+#include <thread>
+
+#include "cluster/etcd.hpp"
+#include "cluster/roster.hpp"
+#include "model/budget.hpp"
+#include "storage/member_store.hpp"
+
+namespace sectional::cluster {
+
+/// Why a node with this stored mirror must not follow an etcd that holds this listing: it is empty, another cluster's,
+/// or older than what the node has acted on.
+std::optional<std::string> mismatch(const MemberStore::Mirror& mirror, const Listing& listing);
+
+/// This node's mirror of the cluster's keys, and the way to change them. The mirror is also stored, so that a lost etcd
+/// can be filled again. Any thread may call it.
+class Directory {
+ public:
+  /// Gets the keys that have changed, a deleted one with version 0. It runs on the directory's thread, after the roster
+  /// has changed and before `revision` does.
+  using Observer = std::function<void(const Listing& changes)>;
+
+  Directory(Etcd& etcd, MemberStore& store) : etcd_(etcd), store_(store), stored_(store.mirror()) {}
+  ~Directory() { stop(); }
+
+  void start(Observer observer);
+  void stop();
+
+  std::shared_ptr<const Roster> roster() const;
+  Stored find(const std::string& key) const;
+  Listing list(const std::string& prefix) const;
+  /// Of the last transaction that the observer has been told of.
+  EtcdRevision revision() const { return revision_; }
+  /// Calls `action` once the revision is reached, here or on the directory's thread. It gives up on it after a while.
+  void when_reached(EtcdRevision revision, std::function<void()> action);
+  /// Why it refuses to follow etcd, if it does.
+  std::optional<std::string> refusal() const;
+
+  // The rest block, throw `service_unavailable`, and must not be called by the observer.
+
+  /// Returns once the mirror has all that etcd had when it was called.
+  void confirm();
+  /// False if a key had changed. Either way, the mirror has caught up when it returns.
+  bool try_commit(std::vector<Put> puts);
+  /// Tries until it succeeds. `change` gets the key's value, or nothing, and returns false to leave it as it is.
+  void update(const std::string& key, const std::function<bool(std::optional<std::string>&)>& change);
+
+ private:
+  struct Waiter {
+    EtcdRevision revision;
+    Deadline deadline;
+    std::function<void()> action;
+  };
+
+  void follow(const std::stop_token& stop);
+  void list_and_watch(const std::stop_token& stop);
+  void take(const Listing& changes);
+  void save(const Listing& changes);
+  void await(Clock::duration patience, const std::function<bool()>& has_caught_up);
+
+  Etcd& etcd_;
+  MemberStore& store_;
+  /// These two are the thread's.
+  MemberStore::Mirror stored_;
+  Observer observer_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  Listing mirror_;
+  std::shared_ptr<const Roster> roster_ = std::make_shared<Roster>();
+  std::atomic<EtcdRevision> revision_ = 0;
+  std::vector<Waiter> waiters_;
+  std::optional<std::string> refusal_;
+  /// Makes the thread list the keys again.
+  std::stop_source watch_;
+  std::jthread thread_;
+};
+
+}  // namespace sectional::cluster

@@ -1,0 +1,22 @@
+#include "http/placement.hpp"
+
+#include "model/text.hpp"
+#include "server/cluster/cluster.hpp"
+#include "server/database.hpp"
+
+namespace sectional {
+
+std::vector<cluster::ShardStatus> placement_of(const Request& request) {
+  if (const auto* member = request.node.cluster()) {
+    auto shards = member->shards(*request.database);
+    if (shards.empty()) throw Error::not_found("Database does not exist.");
+    return shards;
+  }
+  const cluster::CopyStatus own{request.node.name(), excerpt(request.url(""), 1000), true};
+  std::vector<cluster::ShardStatus> shards;
+  for (const auto layout = request.database->layout(); const auto& place : layout->places)
+    shards.push_back({place.range, {own}});
+  return shards;
+}
+
+}  // namespace sectional

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/read.hpp>
+#include <boost/asio/ssl.hpp>
+#include <boost/asio/write.hpp>
+#include <netinet/tcp.h>
+
+#include <array>
+#include <functional>
+#include <memory>
+
+#include "model/bytes.hpp"
+
+namespace sectional {
+
+/// One connection of `Peers`, used by its thread alone. A frame is its body's length and a number, each a fixed64, and
+/// the body.
+class Link : public std::enable_shared_from_this<Link> {
+ public:
+  using Stream = boost::asio::ssl::stream<boost::asio::ip::tcp::socket>;
+  using OnFrame = std::function<void(std::uint64_t number, std::string body)>;
+
+  Link(boost::asio::ip::tcp::socket socket, boost::asio::ssl::context& tls) : stream_(std::move(socket), tls) {}
+
+  /// These two are set before `open`, and let go of by `close`.
+  OnFrame on_frame;
+  std::function<void()> on_close;
+
+  auto& socket() { return stream_.next_layer(); }
+  bool is_open() const { return is_open_; }
+  std::size_t backlog() const { return queued_.size(); }
+
+  /// The socket must be connected.
+  void open(Stream::handshake_type side) {
+    // A peer that takes nothing, or is gone without a word, breaks the connection.
+    constexpr int kSilenceMs = 10'000;
+    constexpr int kOn = 1;
+    ::setsockopt(socket().native_handle(), IPPROTO_TCP, TCP_USER_TIMEOUT, &kSilenceMs, sizeof kSilenceMs);
+    ::setsockopt(socket().native_handle(), IPPROTO_TCP, TCP_NODELAY, &kOn, sizeof kOn);
+    ::setsockopt(socket().native_handle(), SOL_SOCKET, SO_KEEPALIVE, &kOn, sizeof kOn);
+    // Otherwise a server with any certificate would do in the place of one with the key.
+    if (side == Stream::client) stream_.set_verify_mode(boost::asio::ssl::verify_peer);
+    stream_.async_handshake(side, [self = shared_from_this()](boost::system::error_code error) {
+      if (error) return self->close();
+      self->is_open_ = true;
+      self->read();
+      self->write();
+    });
+  }
+
+  void send(std::uint64_t number, std::string_view body) {
+    put_fixed64(queued_, body.size());
+    put_fixed64(queued_, number);
+    queued_ += body;
+    if (std::exchange(is_flush_due_, true)) return;
+    // Later, so that the frames that are ready now share a record and a system call.
+    boost::asio::post(stream_.get_executor(), [self = shared_from_this()] {
+      self->is_flush_due_ = false;
+      self->write();
+    });
+  }
+
+  void close() {
+    const auto self = shared_from_this();
+    boost::system::error_code ignored;
+    socket().close(ignored);
+    if (const auto notify = std::exchange(on_close, nullptr)) notify();
+    on_frame = nullptr;
+  }
+
+ private:
+  static constexpr std::size_t kHeadBytes = 16;
+  static constexpr std::size_t kMostIdleBytes = 1 << 20;
+
+  static void empty(std::string& buffer) {
+    buffer.clear();
+    if (buffer.capacity() > kMostIdleBytes) buffer.shrink_to_fit();
+  }
+
+  void read() {
+    stream_.async_read_some(boost::asio::buffer(buffer_),
+                            [self = shared_from_this()](boost::system::error_code error, std::size_t size) {
+                              if (error || !self->on_frame) return self->close();
+                              self->received_.append(self->buffer_.data(), size);
+                              self->take_frames();
+                              self->read();
+                            });
+  }
+
+  void take_frames() {
+    std::string_view rest = received_;
+    while (rest.size() >= kHeadBytes && on_frame) {
+      ByteReader frame(rest);
+      const auto size = frame.fixed64();
+      const auto number = frame.fixed64();
+      if (frame.rest().size() < size) break;
+      on_frame(number, std::string(frame.bytes(size)));
+      rest = frame.rest();
+    }
+    received_.erase(0, received_.size() - rest.size());
+    if (received_.empty()) empty(received_);
+  }
+
+  void write() {
+    if (!is_open_ || !sending_.empty() || queued_.empty()) return;
+    sending_.swap(queued_);
+    boost::asio::async_write(stream_, boost::asio::buffer(sending_),
+                             [self = shared_from_this()](boost::system::error_code error, std::size_t /*size*/) {
+                               if (error) return self->close();
+                               empty(self->sending_);
+                               self->write();
+                             });
+  }
+
+  Stream stream_;
+  bool is_open_ = false;
+  bool is_flush_due_ = false;
+  std::array<char, 16 * 1024> buffer_{};
+  std::string received_;
+  std::string queued_;
+  std::string sending_;
+};
+
+}  // namespace sectional

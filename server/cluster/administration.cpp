@@ -1,0 +1,132 @@
+#include "server/cluster/administration.hpp"
+
+#include <algorithm>
+
+#include "cluster/wire.hpp"
+#include "model/text.hpp"
+#include "server/cluster/messenger.hpp"
+#include "server/cluster/routing.hpp"
+
+namespace sectional::cluster {
+namespace {
+
+std::string url_of(const Roster& roster, NodeId node) {
+  return roster.members.contains(node) ? roster.members.at(node).url : "";
+}
+
+std::vector<Copy> primary_first(const ShardConfig& config) {
+  auto copies = config.copies;
+  std::ranges::stable_partition(copies, [&](const Copy& copy) { return copy.id.node == config.primary.node; });
+  return copies;
+}
+
+ShardStatus status_of(const ShardEntry& shard, const Roster& roster) {
+  const auto& [number, range, config, target] = shard;
+  ShardStatus status{range};
+  std::size_t working = 0;
+  for (const auto& [id, in_sync] : primary_first(config)) {
+    status.copies.push_back({roster.name_of(id.node), url_of(roster, id.node), in_sync});
+    const bool works = in_sync && roster.members.contains(id.node);
+    working += works ? 1 : 0;
+    status.is_settled = status.is_settled && works && std::ranges::count(target.nodes, id.node) > 0;
+  }
+  status.takes_writes = roster.has(config.primary) && working >= config.majority();
+  status.is_settled = status.is_settled && status.takes_writes && config.primary.node == target.primary &&
+                      working == target.nodes.size() && working == config.replicas;
+  return status;
+}
+
+const NodeRecord& node_named(const Roster& roster, const std::string& name, ErrorKind otherwise) {
+  const auto* node = roster.named(name);
+  if (node != nullptr) return *node;
+  const auto reason = "no such node: " + excerpt(name);
+  throw otherwise == ErrorKind::not_found ? Error::not_found(reason) : Error::bad_request(reason);
+}
+
+}  // namespace
+
+std::vector<NodeStatus> node_statuses(const Roster& roster,
+                                      const std::vector<std::shared_ptr<ClusterDatabase>>& databases) {
+  std::map<NodeId, NodeStatus> by_id;
+  for (const auto& [id, node] : roster.nodes) {
+    by_id[id] = {node.name, node.zone, url_of(roster, id), roster.members.contains(id), node.is_draining};
+  }
+  for (const auto& database : databases) {
+    for (const auto routes = database->shared()->routes(); const auto& shard : routes->entry.shards) {
+      for (const auto& copy : shard.config.copies) ++by_id[copy.id.node].copies;
+      ++by_id[shard.config.primary.node].primaries;
+    }
+  }
+  std::vector<NodeStatus> nodes;
+  for (const auto& [id, node] : roster.nodes) nodes.push_back(by_id[id]);
+  std::ranges::sort(nodes, {}, &NodeStatus::name);
+  return nodes;
+}
+
+std::vector<ShardStatus> shard_statuses(const ClusterDatabase& database) {
+  const auto routes = database.shared()->routes();
+  const auto roster = database.shared()->context.directory.roster();
+  std::vector<ShardStatus> shards;
+  for (const auto& shard : routes->entry.shards) shards.push_back(status_of(shard, *roster));
+  return shards;
+}
+
+std::vector<ShardStatus> inspect_copies(const ClusterDatabase& database, bool with_digests, Budget& budget) {
+  const auto routes = database.shared()->routes();
+  const auto roster = database.shared()->context.directory.roster();
+  RemoteMoment remote(database.shared(), false);
+  std::vector<ShardStatus> shards;
+  for (const auto& shard : routes->entry.shards) {
+    auto copy = shards.emplace_back(status_of(shard, *roster)).copies.begin();
+    for (const auto& [id, in_sync] : primary_first(shard.config)) {
+      auto& state = (copy++)->state;
+      try {
+        state = wire::decode<CopyState>(remote.ask(Part{id.node, {shard.number}}, read::Inspect{with_digests}, budget));
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::unavailable) throw;
+      }
+    }
+  }
+  return shards;
+}
+
+void set_draining(const Context& context, const std::string& name, bool is_draining) {
+  for (bool is_done = false; !is_done;) {
+    const auto enrolments = context.directory.find(key::kEnrolments).revision;
+    const auto roster = context.directory.roster();
+    auto node = node_named(*roster, name, ErrorKind::not_found);
+    const auto stays = [&](const auto& other) {
+      return other.first != node.id && !other.second.is_draining && roster->members.contains(other.first);
+    };
+    if (is_draining && std::ranges::none_of(roster->nodes, stays)) {
+      throw Error::bad_request("No other node is up to take the shards of " + name + ".");
+    }
+    node.is_draining = is_draining;
+    is_done = context.directory.try_commit(
+        {{key::of(key::kNodes, node.id), encode_record(node)}, {key::kEnrolments, "", enrolments}});
+  }
+  context.messenger.barrier();
+}
+
+void move_copy(ClusterDatabase& database, HashRange range, const std::string& from, const std::string& to) {
+  const auto& context = database.shared()->context;
+  database.change([&](DatabaseEntry& entry) {
+    const auto roster = context.directory.roster();
+    const auto& source = node_named(*roster, from, ErrorKind::invalid);
+    const auto& target = node_named(*roster, to, ErrorKind::invalid);
+    const auto shard = std::ranges::find(entry.shards, range, &ShardEntry::range);
+    if (shard == entry.shards.end())
+      throw Error::not_found("The database has no shard with the range " + range.text() + ".");
+    auto& [nodes, primary] = shard->target;
+    if (std::ranges::count(nodes, source.id) == 0) throw Error::bad_request(from + " has no copy of that shard.");
+    if (std::ranges::count(nodes, target.id) > 0) throw Error::bad_request(to + " has a copy of that shard already.");
+    if (target.is_draining || !roster->members.contains(target.id))
+      throw Error::bad_request(to + " is down or draining.");
+    std::ranges::replace(nodes, source.id, target.id);
+    if (primary == source.id) primary = target.id;
+    return true;
+  });
+  context.messenger.barrier();
+}
+
+}  // namespace sectional::cluster

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "server/cluster/cluster_catalog.hpp"
+#include "server/cluster/status.hpp"
+
+// What an operator sees of placement, and how they change it: see `Cluster`.
+
+namespace sectional::cluster {
+
+/// With the copies and primaries of those databases.
+std::vector<NodeStatus> node_statuses(const Roster& roster,
+                                      const std::vector<std::shared_ptr<ClusterDatabase>>& databases);
+std::vector<ShardStatus> shard_statuses(const ClusterDatabase& database);
+std::vector<ShardStatus> inspect_copies(const ClusterDatabase& database, bool with_digests, Budget& budget);
+
+void set_draining(const Context& context, const std::string& name, bool is_draining);
+void move_copy(ClusterDatabase& database, HashRange range, const std::string& from, const std::string& to);
+
+}  // namespace sectional::cluster

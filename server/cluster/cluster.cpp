@@ -1,0 +1,262 @@
+#include "server/cluster/cluster.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "cluster/lease.hpp"
+#include "cluster/wire.hpp"
+#include "model/text.hpp"
+#include "server/cluster/administration.hpp"
+#include "server/cluster/copy_workers.hpp"
+#include "server/cluster/forwarder.hpp"
+#include "server/cluster/joining.hpp"
+#include "server/cluster/messenger.hpp"
+#include "server/cluster/notices.hpp"
+#include "server/cluster/service.hpp"
+#include "server/cluster/shared_settings.hpp"
+#include "server/cluster/steward.hpp"
+#include "server/cluster/transfers.hpp"
+
+namespace sectional::cluster {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Beyond the life of its last run's lease.
+constexpr auto kLongestStart = 3s;
+
+std::string cluster_setting(const Config& config, const std::string& key, const std::string& otherwise = "") {
+  return config.value({"cluster", key}).value_or(otherwise);
+}
+
+HttpClient::Options etcd_connection(const Config& config) {
+  return {.authorities_file = cluster_setting(config, "etcd_ca_file"),
+          .certificate_file = cluster_setting(config, "etcd_cert_file"),
+          .key_file = cluster_setting(config, "etcd_key_file")};
+}
+
+std::string etcd_prefix(const Config& config) {
+  return "/sectional/" + url_encode(cluster_setting(config, "name", "default")) + "/";
+}
+
+}  // namespace
+
+struct Cluster::Parts {
+  Parts(const Options& given, Config& from, const Services& services, CatalogStore& catalog_store, Reclaimer& reclaimer,
+        unsigned cores)
+      : options(given),
+        config(from),
+        folder(catalog_store.node_uuid()),
+        store(services.engine, catalog_store),
+        identity(join_cluster({options, config, etcd, services.engine, catalog_store, store})),
+        context{node_id_of(folder),
+                services.settings,
+                services.engine,
+                services.indexer,
+                reclaimer,
+                store,
+                directory,
+                lease,
+                messenger,
+                notices,
+                workers,
+                transfers,
+                steward},
+        workers(cores, services.engine),
+        catalog(context, services),
+        pool(std::make_unique<ThreadPool>(32 + 4 * cores, 1 << 16)) {}
+
+  void observe(const Listing& changes, const ApplySetting& apply_setting);
+  std::optional<std::string> unfitness() const;
+
+  const Options options;
+  Config& config;
+  const std::string folder;
+  Etcd etcd{options.etcd, etcd_connection(config), etcd_prefix(config)};
+  MemberStore store;
+  const Identity identity;
+  const Context context;
+  Directory directory{etcd, store};
+  Lease lease{etcd, directory};
+  Messenger messenger{
+      context, {options.bind, static_cast<std::uint16_t>(context.settings.cluster_port())}, identity.key};
+  Notices notices{context};
+  CopyWorkers workers;
+  Transfers transfers{context};
+  ClusterCatalog catalog;
+  Forwarder forwarder;
+  std::unique_ptr<ThreadPool> pool;
+  Service service{context, catalog, forwarder, *pool};
+  Steward steward{context, catalog, *pool};
+  std::once_flag stopped;
+};
+
+void Cluster::Parts::observe(const Listing& changes, const ApplySetting& apply_setting) {
+  const bool has_new_roster = std::ranges::any_of(changes, [](const auto& change) {
+    return change.first.starts_with(key::kNodes) || change.first.starts_with(key::kMembers);
+  });
+  if (has_new_roster) {
+    const auto roster = directory.roster();
+    messenger.follow(*roster);
+    notices.follow(*roster);
+  }
+  catalog.follow(changes, has_new_roster);
+  for (const auto& [name, value] : settings_in(changes)) {
+    if (const auto saved = config.saved(); saved.contains(name) && saved.at(name) == value) continue;
+    try {
+      apply_setting(name, value);
+    } catch (const std::exception& error) {
+      spdlog::error("cannot take the cluster's {}/{}: {}", excerpt(name.section), excerpt(name.key), error.what());
+    }
+  }
+}
+
+std::optional<std::string> Cluster::Parts::unfitness() const {
+  if (workers.has_failed_disk()) return "Its disk has failed.";
+  // While it held its lease, its shards would wait for a primary that their other copies cannot reach.
+  if (!notices.hears_half()) return "It cannot reach most of the other nodes.";
+  return std::nullopt;
+}
+
+Cluster::Cluster(const Options& options, Config& config, const Services& services, CatalogStore& store,
+                 Reclaimer& reclaimer, unsigned cores)
+    : parts_(std::make_unique<Parts>(options, config, services, store, reclaimer, cores)) {}
+
+Cluster::~Cluster() {
+  stop();
+  parts_->pool.reset();
+}
+
+void Cluster::start(ApplySetting apply_setting) {
+  auto& parts = *parts_;
+  parts.messenger.start([&parts](const std::shared_ptr<Request>& request, OnReply on_reply) {
+    parts.service.handle(request, std::move(on_reply));
+  });
+  spdlog::info("{} listens for other nodes on port {}", parts.options.name, parts.messenger.port());
+  parts.notices.start([&parts](const std::string* name) {
+    std::vector<std::shared_ptr<SharedDatabase>> found;
+    for (const auto& database : name != nullptr ? std::vector{parts.catalog.named(*name)} : parts.catalog.all()) {
+      if (database) found.push_back(database->shared());
+    }
+    return found;
+  });
+  parts.directory.start([&parts, apply_setting](const Listing& changes) { parts.observe(changes, apply_setting); });
+  const auto& options = parts.options;
+  const std::chrono::seconds life(parts.context.settings.lease_s());
+  parts.lease.start({{parts.context.self, options.name, parts.folder, 0, cluster_setting(parts.config, "zone")},
+                     {{}, options.url, options.host, parts.messenger.port()},
+                     life,
+                     [&parts] { return parts.unfitness(); }});
+  parts.steward.start([&parts] {
+    parts.service.sweep(parts.directory.roster()->sessions);
+    parts.catalog.retry();
+  });
+  for (const auto give_up = Clock::now() + life + kLongestStart; !has_lease() && Clock::now() < give_up;) {
+    if (options.is_interrupted()) throw std::runtime_error("Stopped before it had joined the cluster.");
+    std::this_thread::sleep_for(5ms);
+  }
+  // Only now, since the name may have been held by a process that has just died.
+  if (const auto conflict = parts.lease.conflict(); conflict && !has_lease()) throw std::runtime_error(*conflict);
+}
+
+void Cluster::serve_forwarded(std::function<void(int, const UserContext&)> serve_locally) {
+  parts_->forwarder.start(std::move(serve_locally));
+}
+
+void Cluster::stop_serving_forwarded() {
+  parts_->forwarder.stop();
+}
+
+void Cluster::stop() {
+  std::call_once(parts_->stopped, [&parts = *parts_] {
+    parts.forwarder.stop();
+    parts.lease.stop();
+    parts.workers.finish_writes();
+    parts.lease.revoke();
+    parts.service.stop();
+    parts.steward.stop();
+    parts.directory.stop();
+    parts.notices.stop();
+    parts.transfers.stop();
+    parts.catalog.close();
+    parts.workers.stop();
+    parts.messenger.stop();
+  });
+}
+
+const std::string& Cluster::uuid() const {
+  return parts_->identity.uuid;
+}
+
+Catalog& Cluster::catalog() {
+  return parts_->catalog;
+}
+
+bool Cluster::has_lease() const {
+  return parts_->lease.is_valid();
+}
+
+void Cluster::require_lease() const {
+  parts_->lease.require();
+}
+
+bool Cluster::is_leader() const {
+  return parts_->steward.is_leader();
+}
+
+std::string Cluster::leader() const {
+  const auto roster = parts_->directory.roster();
+  if (!roster->leader) throw Error::unavailable("The cluster has no member.");
+  return roster->name_of(roster->leader->node);
+}
+
+std::vector<NodeStatus> Cluster::nodes(bool with_counts) const {
+  return node_statuses(*parts_->directory.roster(),
+                       with_counts ? parts_->catalog.all() : decltype(parts_->catalog.all())());
+}
+
+std::vector<ShardStatus> Cluster::shards(const Database& database) const {
+  return shard_statuses(static_cast<const ClusterDatabase&>(database));
+}
+
+std::vector<ShardStatus> Cluster::inspect(const Database& database, bool with_digests, Budget& budget) const {
+  return inspect_copies(static_cast<const ClusterDatabase&>(database), with_digests, budget);
+}
+
+std::vector<TransferStatus> Cluster::transfers() const {
+  return parts_->transfers.running();
+}
+
+std::size_t Cluster::queued_write_bytes() const {
+  return parts_->workers.queued_bytes();
+}
+
+void Cluster::forward(const std::string& node, ForwardedRequest request, std::function<void(Forwarded)> done) {
+  const auto roster = parts_->directory.roster();
+  const auto* record = roster->named(node);
+  if (record == nullptr) return done(Error::not_found("no such node: " + excerpt(node)));
+  parts_->messenger.send(record->id, std::make_shared<Request>(std::move(request)), Deadline::max(),
+                         [node, done = std::move(done)](const Reply& reply) {
+                           if (const auto* error = std::get_if<Error>(&reply.outcome)) return done(*error);
+                           const auto* bytes = std::get_if<std::string>(&reply.outcome);
+                           if (bytes != nullptr) return done(wire::decode<ForwardedResponse>(*bytes));
+                           done(Error::unavailable("The node " + node + " does not answer."));
+                         });
+}
+
+void Cluster::share_setting(const SettingName& name, const std::optional<std::string>& value) {
+  if (!is_shared(name)) return;
+  if (!parts_->directory.try_commit({setting_put(name, value)})) throw Error::overloaded();
+  parts_->messenger.barrier();
+}
+
+void Cluster::set_draining(const std::string& node, bool is_draining) {
+  cluster::set_draining(parts_->context, node, is_draining);
+}
+
+void Cluster::move(Database& database, HashRange range, const std::string& from, const std::string& to) {
+  move_copy(static_cast<ClusterDatabase&>(database), range, from, to);
+}
+
+}  // namespace sectional::cluster

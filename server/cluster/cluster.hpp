@@ -1,0 +1,77 @@
+#pragma once
+
+#include <memory>
+#include <variant>
+
+#include "model/budget.hpp"
+#include "model/error.hpp"
+#include "server/cluster/options.hpp"
+#include "server/cluster/status.hpp"
+
+namespace sectional {
+class Catalog;
+class CatalogStore;
+class Config;
+class Database;
+class Reclaimer;
+struct Services;
+struct SettingName;
+}  // namespace sectional
+
+namespace sectional::cluster {
+
+/// This node as a member of a cluster. Any thread may call it.
+class Cluster {
+ public:
+  using ApplySetting = std::function<void(const SettingName&, const std::optional<std::string>&)>;
+  using Forwarded = std::variant<ForwardedResponse, Error>;
+
+  /// As `join_cluster`.
+  Cluster(const Options& options, Config& config, const Services& services, CatalogStore& store, Reclaimer& reclaimer,
+          unsigned cores);
+  ~Cluster();
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+
+  /// Takes part, and waits a while for its lease. `apply_setting` gets other nodes' changes. Throws
+  /// `std::runtime_error` if waiting would not help.
+  void start(ApplySetting apply_setting);
+  /// As `Forwarder::start` and `Forwarder::stop`.
+  void serve_forwarded(std::function<void(int, const UserContext&)> serve_locally);
+  void stop_serving_forwarded();
+  /// Leaves its shards to others, and fails whatever waits for it. It blocks.
+  void stop();
+
+  const std::string& uuid() const;
+  Catalog& catalog();
+  bool has_lease() const;
+  /// Throws `service_unavailable`, with the reason, unless it has one.
+  void require_lease() const;
+  /// Whether it is the one node that runs replications and resharding.
+  bool is_leader() const;
+  /// Its name. Throws `service_unavailable` if there is none.
+  std::string leader() const;
+
+  /// By name. Only `with_counts` do they have their copies and primaries.
+  std::vector<NodeStatus> nodes(bool with_counts = false) const;
+  std::vector<ShardStatus> shards(const Database& database) const;
+  std::vector<TransferStatus> transfers() const;
+  std::size_t queued_write_bytes() const;
+  /// Never blocks. `done` runs on any thread.
+  void forward(const std::string& node, ForwardedRequest request, std::function<void(Forwarded)> done);
+
+  // The rest block.
+
+  /// With each copy's state.
+  std::vector<ShardStatus> inspect(const Database& database, bool with_digests, Budget& budget) const;
+  /// Passes a change that this node has made on to all.
+  void share_setting(const SettingName& name, const std::optional<std::string>& value);
+  void set_draining(const std::string& node, bool is_draining);
+  void move(Database& database, HashRange range, const std::string& from, const std::string& to);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace sectional::cluster

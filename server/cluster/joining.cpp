@@ -1,0 +1,218 @@
+#include "server/cluster/joining.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "cluster/directory.hpp"
+#include "model/crypto.hpp"
+#include "model/text.hpp"
+#include "server/cluster/protocol.hpp"
+#include "server/cluster/shared_settings.hpp"
+#include "server/shard_compaction.hpp"
+
+namespace sectional::cluster {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kRetryDelay = 100ms;
+constexpr int kKeyRounds = 50'000;
+constexpr std::size_t kMostPuts = 64;
+constexpr std::size_t kMostBytes = 512 * 1024;
+
+class Joiner : Joining {
+ public:
+  explicit Joiner(const Joining& joining) : Joining(joining) {
+    if (secret_.empty()) throw std::runtime_error("--etcd needs the setting cluster/secret, the same on every node.");
+  }
+
+  Identity join() {
+    const auto mirror = store.mirror();
+    if (!mirror.empty()) return rejoin(mirror);
+    for (std::string told;; std::this_thread::sleep_for(kRetryDelay)) {
+      if (options.is_interrupted()) throw std::runtime_error("Stopped before it had joined the cluster.");
+      try {
+        if (const auto identity = try_to_join()) return *identity;
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::unavailable) throw;
+        if (std::exchange(told, error.name()).empty()) spdlog::warn("waiting to join: {}", error.what());
+      }
+    }
+  }
+
+ private:
+  std::string key_for(const std::string& uuid) const { return pbkdf2(Digest::sha256, secret_, uuid, kKeyRounds); }
+  std::string check_for(const std::string& uuid) const { return hmac(Digest::sha256, key_for(uuid), "check"); }
+
+  Identity identity_in(const ClusterRecord& cluster) const {
+    if (!secrets_equal(cluster.secret_check, check_for(cluster.uuid))) {
+      throw std::runtime_error("The setting cluster/secret is not that of the cluster.");
+    }
+    return {cluster.uuid, hmac(Digest::sha256, key_for(cluster.uuid), kProtocol)};
+  }
+
+  Listing list() const {
+    EtcdRevision revision = 0;
+    return etcd.list(revision);
+  }
+
+  void put_all(const std::vector<Put>& puts) const {
+    for (auto put = puts.begin(); put != puts.end();) {
+      Etcd::Transaction some{.key_to_read = key::kChanged};
+      for (std::size_t bytes = 0; put != puts.end() && some.puts.size() < kMostPuts && bytes < kMostBytes; ++put) {
+        bytes += some.puts.emplace_back(*put).value.value_or("").size();
+      }
+      etcd.commit(some);
+    }
+  }
+
+  Identity rejoin(const MemberStore::Mirror& mirror) const {
+    auto cluster = decode_record<ClusterRecord>(mirror.at(key::kCluster));
+    try {
+      const auto listing = list();
+      const auto refusal = mismatch(mirror, listing);
+      if (!refusal) cluster = decode_record<ClusterRecord>(listing.at(key::kCluster).value);
+      if (options.restores_etcd && (refusal || cluster.secret_check != check_for(cluster.uuid))) {
+        return identity_in(restore(mirror, listing, !refusal));
+      }
+      if (refusal) throw std::runtime_error(*refusal);
+    } catch (const Error& error) {
+      if (options.restores_etcd || error.kind() != ErrorKind::unavailable) throw;
+    }
+    return identity_in(cluster);
+  }
+
+  /// With `only_secret`, etcd's other keys stay as they are.
+  ClusterRecord restore(const MemberStore::Mirror& mirror, const Listing& listing, bool only_secret) const {
+    auto cluster =
+        decode_record<ClusterRecord>(only_secret ? listing.at(key::kCluster).value : mirror.at(key::kCluster));
+    cluster.secret_check = check_for(cluster.uuid);
+    std::vector<Put> puts;
+    if (!only_secret) {
+      if (listing.contains(key::kCluster)) {
+        const auto found = decode_record<ClusterRecord>(listing.at(key::kCluster).value);
+        if (found.uuid != cluster.uuid) throw std::runtime_error(*mismatch(mirror, listing));
+        cluster.generation = std::max(cluster.generation, found.generation);
+      }
+      ++cluster.generation;
+      cluster.restored_from =
+          mirror.contains(key::kChanged) ? parse_integer<std::int64_t>(mirror.at(key::kChanged)).value() : 0;
+      // Without its record, no node follows the cluster while it is half written.
+      put_all({{key::kCluster}});
+      for (const auto& [name, stored] : listing) {
+        if (!mirror.contains(name)) puts.push_back({name});
+      }
+      for (const auto& [name, value] : mirror) {
+        if (name != key::kCluster) puts.push_back({name, value});
+      }
+    }
+    puts.push_back({key::kCluster, encode_record(cluster)});
+    put_all(puts);
+    store.change_mirror({{key::kCluster, encode_record(cluster)}, {key::kChanged, std::nullopt}}, Durability::synced);
+    spdlog::warn("etcd was restored from this node");
+    return cluster;
+  }
+
+  std::optional<Identity> try_to_join() const {
+    auto listing = list();
+    if (!listing.contains(key::kCluster)) {
+      const ClusterRecord claim{catalog.node_uuid(), check_for(catalog.node_uuid()), self_};
+      etcd.commit({.puts = {{key::kCluster, encode_record(claim), 0}}, .key_to_read = key::kCluster});
+      listing = list();
+      if (!listing.contains(key::kCluster)) return std::nullopt;
+    }
+    auto cluster = decode_record<ClusterRecord>(listing.at(key::kCluster).value);
+    const auto identity = identity_in(cluster);
+    if (cluster.founder == self_) {
+      found();
+      cluster.founder.reset();
+      put_all({{key::kChanged, ""}, {key::kCluster, encode_record(cluster)}});
+      listing = list();
+    }
+    if (cluster.founder) throw Error::unavailable("Another node is still founding the cluster.");
+    drop_own_databases();
+    for (const auto& [name, value] : settings_in(listing)) config.adopt(name, value);
+    store.change_mirror({{key::kCluster, encode_record(cluster)}}, Durability::synced);
+    return identity;
+  }
+
+  Counters counters_of(const DatabaseRecord& database) const {
+    auto budget = Budget::unlimited();
+    Counters sum;
+    for (const auto& shard : database.shards) sum += ShardReader(engine, shard.id, budget).counters(Scope());
+    return sum;
+  }
+
+  /// Those that a node makes by itself, when it first runs alone.
+  void drop_own_databases() const {
+    const auto databases = catalog.databases();
+    for (const auto& database : databases) {
+      if (database.name.starts_with('_') && counters_of(database).last_sequence == 0) continue;
+      throw std::runtime_error("This data folder has the database " + database.name +
+                               ", and the cluster exists already. Only its first node can bring data: start this one "
+                               "with an empty folder, and replicate the databases.");
+    }
+    for (const auto& database : databases) catalog.drop(database);
+  }
+
+  DatabaseEntry entry_of(const DatabaseRecord& database) const {
+    DatabaseEntry entry{database, config.settings().default_n()};
+    for (const auto& shard : std::exchange(entry.record.shards, {})) {
+      // No session is this one, so the node is promoted like any other.
+      entry.shards.push_back({ShardNumber{++entry.last_shard},
+                              shard.range,
+                              ShardConfig::of_new_shard({self_}, {self_, Session{}}, 1),
+                              {{self_}, self_}});
+    }
+    entry.ticks.floor = (counters_of(database).last_sequence >> kTickShift) + 1;
+    entry.ticks.ceiling += entry.ticks.floor;
+    entry.design_turns = 1;
+    return entry;
+  }
+
+  /// Each step can be repeated after a crash.
+  void found() const {
+    const SettingName cookie_secret{"chttpd_auth", "secret"};
+    auto settings = config.saved();
+    settings[cookie_secret] = config.value(cookie_secret).value_or(to_hex(random_bytes(32)));
+    std::vector<Put> puts;
+    for (const auto& [name, value] : settings) {
+      if (is_shared(name)) puts.push_back(setting_put(name, value));
+    }
+    for (const auto& job : catalog.jobs("reshard/")) puts.push_back({key::kJobs + job.key, job.json});
+    const auto databases = catalog.databases();
+    for (const auto& database : databases)
+      puts.push_back({key::kDatabases + database.name, encode_record(entry_of(database))});
+    put_all(puts);
+
+    Batch batch(engine);
+    for (const auto& database : databases) {
+      CatalogStore::forget(batch, database);
+      for (std::uint64_t number = 0; const auto& shard : database.shards) {
+        const ShardStore stored(engine, shard.id, database.partitioned, 0);
+        erase_unfinished_uploads(stored);
+        erase_log(stored);
+        MemberStore::add_copy(batch, {database.uuid, ++number, 1, shard.id});
+        // Its data stands for a first entry that no log has, so further copies start from a snapshot.
+        Applied{{1, 1}}.write(batch, shard.id);
+      }
+    }
+    batch.commit(Durability::synced);
+  }
+
+  const std::string secret_ = config.value({"cluster", "secret"}).value_or("");
+  const NodeId self_ = node_id_of(catalog.node_uuid());
+};
+
+}  // namespace
+
+NodeId node_id_of(const std::string& folder_uuid) {
+  return NodeId{routing_hash(folder_uuid)};
+}
+
+Identity join_cluster(const Joining& joining) {
+  return Joiner(joining).join();
+}
+
+}  // namespace sectional::cluster

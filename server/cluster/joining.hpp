@@ -1,0 +1,35 @@
+#pragma once
+
+#include "cluster/etcd.hpp"
+#include "server/cluster/options.hpp"
+#include "storage/member_store.hpp"
+
+namespace sectional {
+class Config;
+}
+
+namespace sectional::cluster {
+
+struct Identity {
+  /// The cluster's.
+  std::string uuid;
+  /// What nodes prove to each other.
+  std::string key;
+};
+
+NodeId node_id_of(const std::string& folder_uuid);
+
+struct Joining {
+  const Options& options;
+  Config& config;
+  Etcd& etcd;
+  Engine& engine;
+  CatalogStore& catalog;
+  MemberStore& store;
+};
+
+/// Makes the data folder a member's, unless it is one. The first node founds the cluster, with the databases that it
+/// has. Only a folder that has yet to join waits for etcd. Throws `std::runtime_error` with a message for the operator.
+Identity join_cluster(const Joining& joining);
+
+}  // namespace sectional::cluster

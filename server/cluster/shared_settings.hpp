@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cluster/etcd.hpp"
+#include "config/config.hpp"
+
+// A live change of a setting holds for the whole cluster, unless the setting is about one machine.
+
+namespace sectional::cluster {
+
+/// Whether it says where one node listens, or how it joins.
+bool is_own_setting(const SettingName& name);
+bool is_shared(const SettingName& name);
+
+Put setting_put(const SettingName& name, const std::optional<std::string>& value);
+/// Those among etcd's keys.
+Config::Changes settings_in(const Listing& listing);
+
+}  // namespace sectional::cluster
