@@ -1,6 +1,9 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { freePorts } from '../lib/ports.js';
 import { Database } from './database.js';
 import { figure } from './report.js';
 import { startSectional } from './target.js';
@@ -56,6 +59,42 @@ export class Bench {
       return await use(target, () => bytesIn(data));
     } finally {
       await stop();
+      rmSync(data, { recursive: true });
+    }
+  }
+
+  /**
+   * Runs `use` on a new etcd, with a function that starts one more node there.
+   * @template T
+   * @param {(addNode: () => ReturnType<typeof startSectional>) => Promise<T>} use
+   */
+  async withEtcd(use) {
+    const data = mkdtempSync(join(this.#scratch, 'cluster-'));
+    const [client, peer] = (await freePorts(2)).map((port) => `http://127.0.0.1:${port}`);
+    const urls = [
+      `--listen-client-urls=${client}`,
+      `--advertise-client-urls=${client}`,
+      `--listen-peer-urls=${peer}`,
+    ];
+    const etcd = spawn('etcd', [`--data-dir=${join(data, 'etcd')}`, ...urls], { stdio: 'ignore' });
+    process.on('exit', () => etcd.kill('SIGKILL'));
+    const closed = once(etcd, 'close');
+    /** @type {Awaited<ReturnType<typeof startSectional>>[]} */
+    const nodes = [];
+    const addNode = async () => {
+      const name = `node${nodes.length + 1}`;
+      const flags = ['--etcd', client, '--node', name];
+      nodes.push(
+        await startSectional(this.#binary, join(data, name), ['cluster.secret=bench'], flags),
+      );
+      return nodes[nodes.length - 1];
+    };
+    try {
+      return await use(addNode);
+    } finally {
+      await Promise.all(nodes.map((node) => node.stop()));
+      etcd.kill();
+      await closed;
       rmSync(data, { recursive: true });
     }
   }

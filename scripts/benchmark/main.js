@@ -3,6 +3,7 @@ import { parseArgs } from 'node:util';
 import { Bench, loadDatabase } from './bench.js';
 import { ratioChart } from './chart.js';
 import { conditions, figure, figureTable, workloadTable } from './report.js';
+import { CLUSTER } from './studies/cluster.js';
 import { FOOTPRINTS } from './studies/footprint.js';
 import { GROWTH } from './studies/growth.js';
 import { PARTITIONS } from './studies/partitions.js';
@@ -16,7 +17,7 @@ import { WORKLOADS } from './workloads.js';
  * @typedef {import('./measure.js').Result} Result
  */
 
-const STUDIES = [...GROWTH, ...PRESSURE, ...PARTITIONS, ...FOOTPRINTS];
+const STUDIES = [...GROWTH, ...PRESSURE, ...PARTITIONS, ...FOOTPRINTS, ...CLUSTER];
 const namesOf = (/** @type {{name: string}[]} */ items) => items.map(({ name }) => name);
 const NAMES = [...namesOf(WORKLOADS), 'disk', ...namesOf(STUDIES)];
 const QUICK_NAMES = namesOf([...WORKLOADS, ...STUDIES.filter(({ quick }) => quick)]);

@@ -8,6 +8,7 @@ import { cpuSeconds } from '../lib/cpu.js';
 /** @typedef {{method: string, path: string, body?: unknown}} Request */
 
 const SETTLE_LIMIT_MS = 300_000;
+const PASSWORD = randomBytes(12).toString('hex');
 
 /** A server's refusal. `code` is the `error` member of its answer. */
 export class Refusal extends Error {
@@ -96,8 +97,9 @@ export class Target {
  * @param {string} binary
  * @param {string} dataFolder
  * @param {string[]} [settings] each as `section.key=value`
+ * @param {string[]} [more] further arguments
  */
-export function startSectional(binary, dataFolder, settings = []) {
+export function startSectional(binary, dataFolder, settings = [], more = []) {
   const overrides = settings.flatMap((setting) => ['--set', setting]);
   return startServer('Sectional', binary, [
     'serve',
@@ -106,6 +108,7 @@ export function startSectional(binary, dataFolder, settings = []) {
     '--port',
     '0',
     ...overrides,
+    ...more,
   ]);
 }
 
@@ -116,9 +119,8 @@ export function startSectional(binary, dataFolder, settings = []) {
  * @param {string[]} args
  */
 export async function startServer(name, binary, args) {
-  const password = randomBytes(12).toString('hex');
   const child = spawn(binary, args, {
-    env: { ...process.env, COUCHDB_USER: 'bench', COUCHDB_PASSWORD: password },
+    env: { ...process.env, COUCHDB_USER: 'bench', COUCHDB_PASSWORD: PASSWORD },
     stdio: ['ignore', 'ignore', 'pipe'],
   });
   process.setMaxListeners(0);
@@ -135,9 +137,10 @@ export async function startServer(name, binary, args) {
     closed.then(() => reject(new Error(`${name} did not start:\n${log}`)), reject);
   });
   return {
-    target: new Target(name, `http://bench:${password}@${address}`, child.pid),
-    async stop() {
-      child.kill();
+    target: new Target(name, `http://bench:${PASSWORD}@${address}`, child.pid),
+    /** @param {NodeJS.Signals} [signal] */
+    async stop(signal) {
+      child.kill(signal);
       await closed;
     },
   };

@@ -13,7 +13,7 @@ import {
   TREES,
 } from './support/index.js';
 
-const server = await serverForFile();
+const server = await serverForFile({ sticky: true });
 const NO_ADMIN = { COUCHDB_USER: undefined, COUCHDB_PASSWORD: undefined };
 
 /** The status of an admin-only route for this login. */

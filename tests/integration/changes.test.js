@@ -11,7 +11,7 @@ import {
   TREES,
 } from './support/index.js';
 
-const server = await serverForFile();
+const server = await serverForFile({ sticky: true });
 
 async function databaseWrittenInOrder(ids, options) {
   const db = await server.createDatabase(options);

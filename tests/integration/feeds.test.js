@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { assertError, serverForFile } from './support/index.js';
 
-const server = await serverForFile();
+const server = await serverForFile({ sticky: true });
 const ids = (results) => results.map((row) => row.id);
 
 /** A feed's body as it is, since it is not one JSON value. */

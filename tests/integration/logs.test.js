@@ -28,7 +28,10 @@ async function slowView(server) {
 }
 
 test('a slow query is logged with its options, and without its keys', async (t) => {
-  const server = await serverForTest(t, { settings: { ...JSON_LOG, 'log/slow_query_ms': 100 } });
+  const server = await serverForTest(t, {
+    sticky: true,
+    settings: { ...JSON_LOG, 'log/slow_query_ms': 100 },
+  });
   const { db, view } = await slowView(server);
   const reply = await server.request('GET', view, { query: { start_key: 'private', limit: 5 } });
   const [{ time, ms, ...entry }] = await slowQueriesOf(server);
@@ -50,7 +53,7 @@ test('a slow query is logged with its options, and without its keys', async (t) 
 
 test('a selector keeps its fields and operators, and is cut short if it is long', async (t) => {
   const settings = { ...JSON_LOG, 'log/slow_query_ms': 1, 'chttpd/request_timeout_ms': 60_000 };
-  const server = await serverForTest(t, { settings });
+  const server = await serverForTest(t, { sticky: true, settings });
   const { db, body } = await laboriousQuery(server);
   const selector = {
     $or: [{ words: { $in: ['private', { private: 1 }] } }, { 'a\n"b': { $not: { $ne: 7 } } }],
@@ -75,7 +78,10 @@ test('a selector keeps its fields and operators, and is cut short if it is long'
 });
 
 test('a streamed query is logged once; feeds and writes never are, nor anything at 0', async (t) => {
-  const server = await serverForTest(t, { settings: { ...JSON_LOG, 'log/slow_query_ms': 1 } });
+  const server = await serverForTest(t, {
+    sticky: true,
+    settings: { ...JSON_LOG, 'log/slow_query_ms': 1 },
+  });
   const docs = times(20_000, (n) => ({ _id: padded(n), filler: 'x'.repeat(500) }));
   const db = await server.createDatabase({}, docs);
   await server.get(`${db}/_changes`, { feed: 'longpoll', since: 'now', timeout: 50 });
@@ -91,13 +97,13 @@ test('a streamed query is logged once; feeds and writes never are, nor anything 
 
 test('a query within the time is not logged', async (t) => {
   const settings = { ...JSON_LOG, 'log/slow_query_ms': 600_000 };
-  const server = await serverForTest(t, { settings });
+  const server = await serverForTest(t, { sticky: true, settings });
   await server.get((await slowView(server)).view);
   assert.deepEqual(await slowQueriesOf(server), []);
 });
 
 test('in text, a slow query has the same fields after its message', async (t) => {
-  const server = await serverForTest(t, { settings: { 'log/slow_query_ms': 100 } });
+  const server = await serverForTest(t, { sticky: true, settings: { 'log/slow_query_ms': 100 } });
   const { view } = await slowView(server);
   await server.get(view);
   const line = (await linesOf(server)).find((text) => text.includes('slow query'));
@@ -106,27 +112,34 @@ test('in text, a slow query has the same fields after its message', async (t) =>
   assert.equal(JSON.parse(fields).path, view);
 });
 
-test('in JSON every line is one object, whatever users make the server say', async (t) => {
-  const server = await serverForTest(t, { settings: { ...JSON_LOG, 'log/level': 'debug' } });
-  const said = 'é"}\\ \n{"level":"forged"}';
-  const map = `function (doc) { log(${JSON.stringify(said)}); }`;
-  const db = await server.createDatabase({}, [{ _id: 'a' }, designDoc('d', { map })]);
-  await server.get(`${db}/_design/d/_view/v`);
-  await server.request('GET', `${db}/\xff"{`);
+test(
+  'in JSON every line is one object, whatever users make the server say',
+  support.alone('a function logs on the node that runs it'),
+  async (t) => {
+    const server = await serverForTest(t, {
+      sticky: true,
+      settings: { ...JSON_LOG, 'log/level': 'debug' },
+    });
+    const said = 'é"}\\ \n{"level":"forged"}';
+    const map = `function (doc) { log(${JSON.stringify(said)}); }`;
+    const db = await server.createDatabase({}, [{ _id: 'a' }, designDoc('d', { map })]);
+    await server.get(`${db}/_design/d/_view/v`);
+    await server.request('GET', `${db}/\xff"{`);
 
-  const entries = (await linesOf(server)).map((line) => JSON.parse(line));
-  for (const { time, ...rest } of entries.filter((entry) => entry.message !== 'slow query')) {
-    assert.match(time, TIME);
-    assert.deepEqual(Object.keys(rest), ['level', 'message']);
-  }
-  const has = (text) => entries.some((entry) => entry.message.includes(text));
-  assert.ok(
-    has(said.replace('\n', '?')) && has('\ufffd"{') && has('listening on') && has('stopped'),
-  );
-});
+    const entries = (await linesOf(server)).map((line) => JSON.parse(line));
+    for (const { time, ...rest } of entries.filter((entry) => entry.message !== 'slow query')) {
+      assert.match(time, TIME);
+      assert.deepEqual(Object.keys(rest), ['level', 'message']);
+    }
+    const has = (text) => entries.some((entry) => entry.message.includes(text));
+    assert.ok(
+      has(said.replace('\n', '?')) && has('\ufffd"{') && has('listening on') && has('stopped'),
+    );
+  },
+);
 
 test('a failure to start is a line of JSON too, at any level', async (t) => {
-  const { port } = await serverForTest(t);
+  const { port } = await serverForTest(t, { sticky: true });
   const settings = ['--set', 'log.format=json', '--set', 'log.level=none'];
   const run = new Run(['serve', '--data', temporaryFolder(), '--port', `${port}`, ...settings]);
   const { code, output } = await run.exited;

@@ -14,7 +14,7 @@ const DURATION = 'sectional_http_request_duration_seconds';
 const REFUSALS = 'sectional_limit_refusals_total';
 const ENDLESS = 'function (doc) { for (;;); }';
 
-const server = await serverForFile();
+const server = await serverForFile({ sticky: true });
 const db = await server.createDatabase({ partitioned: true }, TREES);
 const find = (path, more) => server.request('POST', path, { body: { selector: {}, ...more } });
 
@@ -77,7 +77,7 @@ test('a request falls in the buckets that are above its latency, and in no other
 });
 
 test('each refusal counts for its own limit', async (t) => {
-  const own = await serverForTest(t);
+  const own = await serverForTest(t, { sticky: true });
   const trees = await own.createDatabase({ partitioned: true }, [
     ...TREES,
     { _id: '_design/s', indexes: { i: { index: 'function (doc) { index("k", doc.k); }' } } },
@@ -142,7 +142,7 @@ test('each refusal counts for its own limit', async (t) => {
 });
 
 test('a connection that is turned away counts as a refusal', async (t) => {
-  const own = await serverForTest(t, { settings: { 'chttpd/max_connections': 16 } });
+  const own = await serverForTest(t, { sticky: true, settings: { 'chttpd/max_connections': 16 } });
   const grown = await growthDuring(own, async () => {
     await Promise.all(times(16, () => Connection.open(t, own)));
     assertError(await (await send(t, own, 'GET', '/')).read(), 503);
@@ -151,7 +151,10 @@ test('a connection that is turned away counts as a refusal', async (t) => {
 });
 
 test('so do a login after too many wrong ones, and a body that finds no memory', async (t) => {
-  const own = await serverForTest(t, { settings: { 'chttpd/max_request_memory': 8 << 20 } });
+  const own = await serverForTest(t, {
+    sticky: true,
+    settings: { 'chttpd/max_request_memory': 8 << 20 },
+  });
   await own.get('/_session');
   const login = { name: 'nobody', password: 'wrong' };
   await untilRefused(own, 'logins', () => send(t, own, 'POST', '/_session', login));
@@ -176,7 +179,10 @@ test('a full disk shows in the store and in the refusals', async (t) => {
 });
 
 test('an index that is behind shows under its name, whatever that holds', async (t) => {
-  const own = await serverForTest(t, { settings: { 'couchdb/os_process_timeout': 600_000 } });
+  const own = await serverForTest(t, {
+    sticky: true,
+    settings: { 'couchdb/os_process_timeout': 600_000 },
+  });
   const trees = await own.createDatabase({ q: 1 }, [...TREES, designDoc('quick')]);
   await own.get(`${trees}/_design/quick/_view/v`);
   const { rev } = await own.put(`${trees}/_design/stuck`, {
@@ -201,7 +207,10 @@ test('an index that is behind shows under its name, whatever that holds', async 
 });
 
 test('work that waits for a thread shows in the queue', async (t) => {
-  const own = await serverForTest(t, { settings: { 'couchdb/os_process_timeout': 600_000 } });
+  const own = await serverForTest(t, {
+    sticky: true,
+    settings: { 'couchdb/os_process_timeout': 600_000 },
+  });
   const trees = await own.createDatabase({}, [{ _id: '_design/d', updates: { u: ENDLESS } }]);
   const threads = (await Metrics.of(own)).value('sectional_pool_max_threads');
   for (let i = 0; i < threads; i++) await send(t, own, 'POST', `${trees}/_design/d/_update/u`, {});
@@ -247,7 +256,7 @@ test('databases, writes and the process show as they are', async () => {
 });
 
 test("a family's bytes move from memory to files", async (t) => {
-  const own = await serverForTest(t);
+  const own = await serverForTest(t, { sticky: true });
   await own.createDatabase({}, TREES);
   const bytesIn = async (place, family) =>
     (await Metrics.of(own)).value(`sectional_rocksdb_${place}_bytes`, { family });

@@ -26,7 +26,7 @@ async function assertServesNeighbour(server) {
 }
 
 test('runaway regular expressions fill only their own queue, and stop when their clients leave', async (t) => {
-  const server = await serverForTest(t, { settings: PATIENT });
+  const server = await serverForTest(t, { sticky: true, settings: PATIENT });
   const { db, body } = await laboriousQuery(server);
   const clients = [];
   for (let i = 0; i < 60 + 4 * CORES; i++) {
@@ -43,7 +43,7 @@ test('runaway regular expressions fill only their own queue, and stop when their
 });
 
 test("a feed's slow filter function stops when its client leaves", async (t) => {
-  const server = await serverForTest(t, { settings: PATIENT });
+  const server = await serverForTest(t, { sticky: true, settings: PATIENT });
   const slow = 'function () { for (const end = Date.now() + 100; Date.now() < end; ); }';
   const db = await server.createDatabase({}, [{ _id: '_design/d', filters: { slow } }]);
   const path = `${db}/_changes?feed=continuous&filter=d/slow&since=now&heartbeat=60000`;
@@ -59,7 +59,7 @@ test("a feed's slow filter function stops when its client leaves", async (t) => 
 });
 
 test('a slow write is carried out though its client has left', async (t) => {
-  const server = await serverForTest(t, { settings: PATIENT });
+  const server = await serverForTest(t, { sticky: true, settings: PATIENT });
   const slow = 'function () { for (const end = Date.now() + 800; Date.now() < end; ); }';
   const db = await server.createDatabase({}, [{ _id: '_design/d', validate_doc_update: slow }]);
   const client = await send(t, server, 'POST', `${db}/_bulk_docs`, { docs: times(4, () => ({})) });
@@ -68,7 +68,7 @@ test('a slow write is carried out though its client has left', async (t) => {
 });
 
 test('many functions that loop leave the indexer and the sandbox to others', async (t) => {
-  const server = await serverForTest(t, { settings: PATIENT });
+  const server = await serverForTest(t, { sticky: true, settings: PATIENT });
   const loops = times(CORES + 6, (n) => `function () { for (let n = ${n}; ; ); }`);
   const db = await server.createDatabase({}, [
     {
@@ -87,7 +87,10 @@ test('many functions that loop leave the indexer and the sandbox to others', asy
 });
 
 test('stalled uploads hold half of the memory allowance at most, until they end', async (t) => {
-  const server = await serverForTest(t, { settings: { 'chttpd/max_request_memory': 96 << 20 } });
+  const server = await serverForTest(t, {
+    sticky: true,
+    settings: { 'chttpd/max_request_memory': 96 << 20 },
+  });
   const db = await server.createDatabase();
   const body = { filler: 'x'.repeat(4_000_000) };
   const clients = [];
@@ -114,7 +117,10 @@ test('stalled uploads hold half of the memory allowance at most, until they end'
 });
 
 test('clients that do not read huge answers hold half of it too', async (t) => {
-  const server = await serverForTest(t, { settings: { 'chttpd/max_request_memory': 96 << 20 } });
+  const server = await serverForTest(t, {
+    sticky: true,
+    settings: { 'chttpd/max_request_memory': 96 << 20 },
+  });
   const db = await server.createDatabase();
   const filler = randomBytes(3_000_000).toString('hex');
   for (const id of 'abcd') await server.put(`${db}/${id}`, { filler });
@@ -137,7 +143,7 @@ test('clients that do not read huge answers hold half of it too', async (t) => {
 });
 
 test("a flood of wrong passwords does not come before another user's first login", async (t) => {
-  const server = await serverForTest(t, { settings: PATIENT });
+  const server = await serverForTest(t, { sticky: true, settings: PATIENT });
   await server.configure('chttpd_auth/iterations', 200_000);
   for (const name of ['target', 'bystander']) await createUser(server, name);
   await server.restart();
@@ -162,7 +168,7 @@ test("a flood of wrong passwords does not come before another user's first login
 });
 
 test('a login needs no memory to speak of, whatever is sent', async (t) => {
-  const server = await serverForTest(t);
+  const server = await serverForTest(t, { sticky: true });
   const body = { name: 'admin', password: 'x'.repeat(100_000) };
   assertError(await clientAs(server).request('POST', '/_session', { body }), 413, 'too_large');
 });

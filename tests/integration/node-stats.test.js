@@ -5,7 +5,7 @@ import * as support from './support/index.js';
 const { assertError, Client, designDoc, NEEDS_COUCHDB, serverForFile, TREES } = support;
 
 const NODE = '/_node/_local';
-const server = await serverForFile();
+const server = await serverForFile({ sticky: true });
 
 test('_stats counts requests by kind, method and status', async () => {
   const db = await server.createDatabase({ partitioned: true }, [...TREES, designDoc('d')]);

@@ -110,7 +110,8 @@ test('the examples work, and each answer is as described', async (t) => {
   await own.put('/_reshard/state', { state: 'stopped' });
   const faults = [];
   const failed = [];
-  for (const operation of operations) {
+  // These two need other nodes: see cluster-placement.test.js.
+  for (const operation of operations.filter(({ path }) => !/\/_(move|drain)$/.test(path))) {
     const values = await prepare(own, operation);
     const [method, path, options] = exampleOf(operation, values);
     const takesRevision = operation.parameters.some((parameter) => parameter.name === 'rev');

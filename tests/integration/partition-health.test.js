@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { assertError, designDoc, padded, Random, serverForFile, times } from './support/index.js';
 
-const server = await serverForFile();
+const server = await serverForFile({ sticky: true });
 
 /** `count` partitions of `size` documents. */
 const spread = (count, size) =>

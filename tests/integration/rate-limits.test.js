@@ -5,7 +5,7 @@ import { assertBusy, until } from './support/load.js';
 
 const { assertError, clientAs, Run, serverForFile, serverForTest, temporaryFolder, times } =
   support;
-const server = await serverForFile();
+const server = await serverForFile({ sticky: true });
 
 /** Sends 60 requests, and checks that a second's worth passes and no more than their time earns. */
 async function assertLimited(client, path, rate) {
@@ -49,13 +49,17 @@ test("strangers cannot use up a database's limit", async () => {
   await assertLimited(server, db, 2);
 });
 
-test('a limit may come before its database, and outlives a restart', async (t) => {
-  const own = await serverForTest(t);
-  await own.configure('rate_limits/later', 2);
-  await own.put('/later');
-  await own.restart();
-  await assertLimited(own, '/later', 2);
-});
+test(
+  'a limit may come before its database, and outlives a restart',
+  support.alone('waiting for the cluster uses up the allowance'),
+  async (t) => {
+    const own = await serverForTest(t);
+    await own.configure('rate_limits/later', 2);
+    await own.put('/later');
+    await own.restart();
+    await assertLimited(own, '/later', 2);
+  },
+);
 
 test('a limit that is not a number is refused, live and at the start', async () => {
   const path = '/_node/_local/_config/rate_limits/db';

@@ -15,7 +15,7 @@ import {
 } from './support/index.js';
 import { proxyForTest, respond, until } from './support/replication.js';
 
-const server = await serverForFile({ settings: { 'replicator/min_backoff_ms': 40 } });
+const server = await serverForFile({ sticky: true, settings: { 'replicator/min_backoff_ms': 40 } });
 const [ann, bob] = [await createUser(server, 'ann'), await createUser(server, 'bob')];
 
 async function newJob(options = {}, on = server) {

@@ -42,7 +42,9 @@ for (const q of [1, 2, 7, 8, 64, 997]) {
   test(`with q=${q}, ranges divide the hashes evenly and a partition goes by its key's hash`, async () => {
     const db = await server.createDatabase({ partitioned: true, q });
     const nodes = (await server.get('/_membership')).all_nodes;
-    assert.deepEqual(await server.get(`${db}/_shards`), {
+    const answer = await server.get(`${db}/_shards`);
+    for (const holders of Object.values(answer.shards)) holders.sort();
+    assert.deepEqual(answer, {
       shards: Object.fromEntries(times(q, (shard) => [rangeOf(shard, q), nodes])),
       hash: 'murmur3_x86_32',
     });
@@ -83,7 +85,10 @@ test('POST _shards groups ids by shard, for a client that batches', async () => 
     new Map(groups.map((group) => [group.range, group.ids])),
     groupBy(ids, (id) => rangeFor(id.split(':')[0], 5)),
   );
-  for (const { primary } of groups) assert.equal(new URL(primary).origin, server.url);
+  const urls = Object.values((await server.get('/_membership')).nodes ?? [server]).map(
+    ({ url }) => url,
+  );
+  for (const { primary } of groups) assert.ok(urls.includes(new URL(primary).origin), primary);
   for (const body of [{}, { ids: 'a:1' }, { ids: [1] }]) {
     assertError(await server.request('POST', `${db}/_shards`, { body }), 400);
   }

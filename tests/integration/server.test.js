@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { assertError, Run, serverForFile, serverForTest } from './support/index.js';
+import { alone, assertError, Run, serverForFile, serverForTest } from './support/index.js';
 
 const server = await serverForFile();
 
@@ -42,11 +42,15 @@ test('_uuids gives as many distinct ids as asked for, up to a limit', async () =
   }
 });
 
-test('_membership lists the one node, whose name is the same as _local', async () => {
-  const membership = await server.get('/_membership');
-  const { name } = await server.get('/_node/_local');
-  assert.deepEqual(membership, { all_nodes: [name], cluster_nodes: [name] });
-});
+test(
+  '_membership lists the one node, whose name is the same as _local',
+  alone('a cluster has several'),
+  async () => {
+    const membership = await server.get('/_membership');
+    const { name } = await server.get('/_node/_local');
+    assert.deepEqual(membership, { all_nodes: [name], cluster_nodes: [name] });
+  },
+);
 
 test('_all_dbs lists databases in order, by range and by page', async (t) => {
   const own = await serverForTest(t);

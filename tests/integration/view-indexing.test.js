@@ -2,10 +2,12 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
+  alone,
   assertError,
   designDoc,
   differentialForFile,
   idsOf,
+  IN_CLUSTER,
   NEEDS_COUCHDB,
   serverForFile,
   times,
@@ -60,6 +62,8 @@ test('an unchanged view is not rebuilt by an edit, a rename, a copy or a restart
   await server.post(`${db}/_view_cleanup`, {});
   assert.deepEqual(await server.get(`${db}/_design/copy/_view/renamed`), built);
 
+  // Another copy may lead after a restart, and it has its own stamps.
+  if (IN_CLUSTER) return;
   await server.restart();
   assert.deepEqual(await server.get(`${db}/_design/copy/_view/renamed`), built);
 });
@@ -156,26 +160,30 @@ test('update=false and its kin answer from the index as it stands', async () => 
   assert.deepEqual(idsOf(await server.get(view)), ['a', 'b']);
 });
 
-test('a build that kill -9 cuts short goes on from its checkpoint', async () => {
-  const map = SLOW.replace('emit(1)', 'emit(doc._id, Math.random())');
-  const docs = times(400, (n) => ({ _id: `d${n}`, ms: 5 }));
-  const db = await server.createDatabase({ q: 2 }, [
-    ...docs,
-    designDoc('d', { map, reduce: '_stats' }),
-  ]);
-  const view = `${db}/_design/d/_view/v`;
-  const partial = await eventually(async () => {
-    const { rows } = await server.get(`${view}?reduce=false&update=false`);
-    return rows.length > 0 && rows;
-  });
-  // A synced write makes what precedes it in the log durable.
-  await server.put(`${db}/_local/sync`, {});
-  await server.restart('SIGKILL');
+test(
+  'a build that kill -9 cuts short goes on from its checkpoint',
+  alone('each copy has its own stamps'),
+  async () => {
+    const map = SLOW.replace('emit(1)', 'emit(doc._id, Math.random())');
+    const docs = times(400, (n) => ({ _id: `d${n}`, ms: 5 }));
+    const db = await server.createDatabase({ q: 2 }, [
+      ...docs,
+      designDoc('d', { map, reduce: '_stats' }),
+    ]);
+    const view = `${db}/_design/d/_view/v`;
+    const partial = await eventually(async () => {
+      const { rows } = await server.get(`${view}?reduce=false&update=false`);
+      return rows.length > 0 && rows;
+    });
+    // A synced write makes what precedes it in the log durable.
+    await server.put(`${db}/_local/sync`, {});
+    await server.restart('SIGKILL');
 
-  const keys = partial.map((row) => row.key);
-  assert.deepEqual((await server.post(view, { keys, reduce: false })).rows, partial);
-  assert.equal((await server.get(view)).rows[0].value.count, 400);
-});
+    const keys = partial.map((row) => row.key);
+    assert.deepEqual((await server.post(view, { keys, reduce: false })).rows, partial);
+    assert.equal((await server.get(view)).rows[0].value.count, 400);
+  },
+);
 
 test('_info and _view_cleanup answer as in CouchDB', NEEDS_COUCHDB, async () => {
   const db = await both.createDatabase({ q: 1 }, [...TREES, designDoc('d')]);

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { after } from 'node:test';
 import { Client, uniqueName, withQuery } from './client.js';
+import { IN_CLUSTER } from './servers.js';
 
 /** Options for a `describe` or `test` that needs CouchDB: they skip it when there is none. */
 export const NEEDS_COUCHDB = {
@@ -19,6 +20,8 @@ const OPAQUE = new Set([
   'instance_start_time',
   'disk_format_version',
   'execution_time_ms',
+  // The peer is one node.
+  ...(IN_CLUSTER ? ['cluster'] : []),
 ]);
 
 /** Members that hold user data, in which nothing is opaque. */

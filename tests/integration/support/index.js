@@ -19,3 +19,4 @@ export * from './data.js';
 export * from './differential.js';
 export * from './random.js';
 export * from './server.js';
+export * from './servers.js';

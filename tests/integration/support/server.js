@@ -2,7 +2,6 @@ import { spawn } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { after } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { Client } from './client.js';
 import { patience } from './patience.js';
@@ -116,7 +115,7 @@ export class Server extends Client {
       .filter(([, value]) => value !== undefined)
       .map(([name, value]) => `${name.replace('/', '.')}=${value}`);
     this.run = this.launch(settings);
-    [, this.url] = await this.run.waitForOutput(/listening on (http:\/\/127\.0\.0\.1:\d+)\D/);
+    [, this.url] = await this.run.waitForOutput(/listening on (http:\/\/[\d.]+:\d+)\D/);
     return this;
   }
 
@@ -137,21 +136,4 @@ export class Server extends Client {
     await this.stop(signal);
     return this.start();
   }
-}
-
-/** Starts a server that lasts until the file's tests end. Await it at the top of the file. */
-export function serverForFile(options) {
-  const server = new Server(options);
-  after(async () => {
-    const { code, signal, output } = await server.stop();
-    if (code !== 0) throw new Error(`The server ended with ${signal ?? code}:\n${output}`);
-  });
-  return server.start();
-}
-
-/** Starts a server that lasts until the test `t` ends. */
-export function serverForTest(t, options) {
-  const server = new Server(options);
-  t.after(() => server.kill());
-  return server.start();
 }

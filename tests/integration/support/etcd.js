@@ -1,0 +1,48 @@
+import { join } from 'node:path';
+import { freePorts } from '../../../scripts/lib/ports.js';
+import { Run, temporaryFolder } from './server.js';
+
+/** A real etcd of one member. It keeps its port from one start to the next. */
+export class Etcd {
+  folder = join(temporaryFolder(), 'etcd');
+
+  /** `args` are further arguments. */
+  constructor({ host = '127.0.0.1', scheme = 'http', args = [] } = {}) {
+    Object.assign(this, { host, scheme, args });
+  }
+
+  async start() {
+    const isFirst = this.url === undefined;
+    for (let tries = 1; ; tries++) {
+      if (isFirst) {
+        const [client, peer] = await freePorts(2);
+        this.url = `${this.scheme}://${this.host}:${client}`;
+        this.peerUrl = `http://127.0.0.1:${peer}`;
+      }
+      const flags = {
+        'data-dir': this.folder,
+        'listen-client-urls': this.url,
+        'advertise-client-urls': this.url,
+        'listen-peer-urls': this.peerUrl,
+        'initial-advertise-peer-urls': this.peerUrl,
+        'initial-cluster': `default=${this.peerUrl}`,
+        'heartbeat-interval': 20,
+        'election-timeout': 100,
+      };
+      const args = Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
+      this.run = new Run([...args, ...this.args], {}, { binary: 'etcd' });
+      try {
+        await this.run.waitForOutput(/serving (insecure )?client requests/);
+        return this;
+      } catch (error) {
+        // Another test may have taken a port meanwhile.
+        if (tries === 5 || !/address already in use/.test(error.message)) throw error;
+      }
+    }
+  }
+
+  async kill() {
+    this.run.child.kill('SIGKILL');
+    await this.run.exited;
+  }
+}
