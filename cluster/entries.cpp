@@ -1,5 +1,7 @@
 #include "cluster/entries.hpp"
 
+#include "model/missing.hpp"
+
 namespace sectional::cluster {
 namespace {
 
@@ -18,11 +20,10 @@ bool change_value(std::optional<std::string>& value, const ChangeEntry& change) 
 }  // namespace
 
 void change_entry(Directory& directory, const std::string& name, const std::string& uuid, const ChangeEntry& change) {
-  const auto missing = [] { return Error::not_found("Database does not exist."); };
   directory.update(key::kDatabases + name, [&](std::optional<std::string>& value) {
-    if (!value) throw missing();
+    if (!value) throw no_such_database();
     return change_value(value, [&](DatabaseEntry& entry) {
-      if (entry.record.uuid != uuid) throw missing();
+      if (entry.record.uuid != uuid) throw no_such_database();
       return change(entry);
     });
   });

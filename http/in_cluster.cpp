@@ -9,11 +9,6 @@ namespace {
 
 using cluster::Cluster;
 
-bool names_this_node(const Request& request) {
-  const auto& name = request.target.segments.at(1);
-  return name == "_local" || name == request.node.name();
-}
-
 /// So that a document can be read while the shard of some design document is down.
 bool uses_designs(const Request& request, const Route& route) {
   if (!request.database || route.access == Access::server_admin) return false;
@@ -67,7 +62,7 @@ Task<Response> handle_everywhere(Request& request, const Route& route) {
 
 void require_lease_for(const Request& request, const Route* route) {
   const bool is_own = route != nullptr && (route->place == Place::any_state ||
-                                           (route->place == Place::named_node && names_this_node(request)));
+                                           (route->place == Place::named_node && request.names_this_node()));
   if (!is_own) request.node.cluster()->require_lease();
 }
 
@@ -79,7 +74,7 @@ Task<Response> handle_in_cluster(Request& request, const Route& route) {
   if (route.place == Place::every_node && !is_forwarded) co_return co_await handle_everywhere(request, route);
   auto node = request.node.name();
   if (route.place == Place::leader) node = request.node.cluster()->leader();
-  if (route.place == Place::named_node && !names_this_node(request)) node = request.arguments.front();
+  if (route.place == Place::named_node && !request.names_this_node()) node = request.arguments.front();
   if (is_forwarded || node == request.node.name()) co_return co_await route.handler(request);
   auto body = co_await request.text_body();
   auto asking = forward(request, node, std::move(body));

@@ -1,5 +1,6 @@
 #include "http/placement.hpp"
 
+#include "model/missing.hpp"
 #include "model/text.hpp"
 #include "server/cluster/cluster.hpp"
 #include "server/database.hpp"
@@ -9,7 +10,7 @@ namespace sectional {
 std::vector<cluster::ShardStatus> placement_of(const Request& request) {
   if (const auto* member = request.node.cluster()) {
     auto shards = member->shards(*request.database);
-    if (shards.empty()) throw Error::not_found("Database does not exist.");
+    if (shards.empty()) throw no_such_database();
     return shards;
   }
   const cluster::CopyStatus own{request.node.name(), excerpt(request.url(""), 1000), true};

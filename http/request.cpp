@@ -4,6 +4,7 @@
 
 #include "http/gzip.hpp"
 #include "model/json_parse.hpp"
+#include "model/missing.hpp"
 #include "model/text.hpp"
 #include "server/database.hpp"
 
@@ -138,6 +139,15 @@ void Request::require_json_content_type() const {
   // A form in a browser cannot send this type, so another site cannot use a visitor's login.
   if (head.media_type() == "application/json") return;
   throw Error(ErrorKind::unsupported_media_type, "bad_content_type", "Content-Type must be application/json");
+}
+
+bool Request::names_this_node() const {
+  const auto& name = target.segments.at(1);
+  return name == "_local" || name == node.name();
+}
+
+void Request::require_this_node() const {
+  if (!names_this_node()) throw no_such_node(target.segments.at(1));
 }
 
 bool Request::is_secure() const {

@@ -74,6 +74,11 @@ struct Request {
   /// The same for one of the documents, picked at random.
   void note_traffic_among(std::span<const std::string> ids) const;
 
+  /// For a route under `/_node/{name}`.
+  bool names_this_node() const;
+  /// Throws `not_found` unless it does.
+  void require_this_node() const;
+
   /// Whether the body is gzipped. Throws `bad_content_type` for any other encoding.
   bool is_zipped() const;
   /// Throws `bad_content_type`.

@@ -2,6 +2,7 @@
 
 #include "config/settings.hpp"
 #include "model/crypto.hpp"
+#include "model/missing.hpp"
 #include "server/access/security.hpp"
 
 namespace sectional {

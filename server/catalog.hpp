@@ -75,7 +75,6 @@ class Catalog {
 
   void add(const std::shared_ptr<Database>& database, DatabaseEvents::Kind event);
   void remove(Database& database);
-  static Error no_such_database() { return Error::not_found("Database does not exist."); }
 
   const Services services_;
 

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "model/missing.hpp"
 #include "server/local_database.hpp"
 
 namespace sectional {

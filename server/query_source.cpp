@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "model/missing.hpp"
 #include "query/search/searcher.hpp"
 #include "server/merge.hpp"
 
@@ -144,7 +145,7 @@ Task<void> await_index(Call& call, const Database& database, const Scope& scope,
       call.budget().deadline(), [deliver = reached.deliver()] { deliver.result_of([] { throw Error::timeout(); }); });
   for (const auto& shard : shards) shard->await_index(index, sequence, callback);
   co_await reached;
-  if (database.is_deleted()) throw Error::not_found("Database does not exist.");
+  if (database.is_deleted()) throw no_such_database();
 }
 
 }  // namespace sectional

@@ -85,8 +85,7 @@ Task<Response> move_shard(Request& request) {
 
 Task<Response> drain_node(Request& request) {
   const bool drains = request.head.method == "POST";
-  const auto name =
-      request.arguments.front() == "_local" ? request.node.name() : std::string(request.arguments.front());
+  const auto name = request.names_this_node() ? request.node.name() : std::string(request.arguments.front());
   co_await request.call.offload([&](Budget& /*budget*/) { cluster_of(request).set_draining(name, drains); });
   co_return Response::ok(drains ? 202 : 200);
 }

@@ -8,12 +8,6 @@
 namespace sectional::handlers {
 namespace {
 
-void check_node(const Request& request) {
-  const auto name = request.arguments.front();
-  if (name == "_local" || name == request.node.name()) return;
-  throw Error::not_found("no such node: " + excerpt(name));
-}
-
 SettingName setting_name(const Request& request) {
   SettingName name{std::string(request.arguments.at(1)), std::string(request.arguments.at(2))};
   if (!is_utf8(name.section) || !is_utf8(name.key)) throw Error::bad_request("A setting's name must be valid UTF-8.");
@@ -40,12 +34,12 @@ void put_section(JsonWriter& json, const SettingValues& values, const std::strin
 }  // namespace
 
 Task<Response> node_name(Request& request) {
-  check_node(request);
+  request.require_this_node();
   co_return Response::of_json(R"({"name":)" + json_string(request.node.name()) + "}");
 }
 
 Task<Response> get_config(Request& request) {
-  check_node(request);
+  request.require_this_node();
   const auto values = co_await request.call.offload([&](Budget& /*budget*/) { return request.node.config().values(); });
   std::string body;
   JsonWriter json(body);
@@ -69,7 +63,7 @@ Task<Response> get_config(Request& request) {
 }
 
 Task<Response> put_config(Request& request) {
-  check_node(request);
+  request.require_this_node();
   const auto name = setting_name(request);
   const auto value = co_await request.json_body();
   if (!value.is_string()) throw Error::bad_request("A setting's value must be a JSON string, as in \"10\".");
@@ -79,7 +73,7 @@ Task<Response> put_config(Request& request) {
 }
 
 Task<Response> delete_config(Request& request) {
-  check_node(request);
+  request.require_this_node();
   const auto name = setting_name(request);
   const auto previous = co_await request.call.offload(
       [&](Budget& /*budget*/) { return request.node.change_setting(name, std::nullopt); });

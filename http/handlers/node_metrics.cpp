@@ -9,8 +9,7 @@ namespace {
 /// What `read(node, budget)` gives for the node that the path names.
 template <class Read>
 Task<std::string> read_node(Request& request, Read read) {
-  const auto name = request.arguments.front();
-  if (name != "_local" && name != request.node.name()) throw Error::not_found("no such node: " + excerpt(name));
+  request.require_this_node();
   return request.call.offload([&node = request.node, read](Budget& budget) { return read(node, budget); });
 }
 

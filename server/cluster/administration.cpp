@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cluster/wire.hpp"
-#include "model/text.hpp"
+#include "model/missing.hpp"
 #include "server/cluster/messenger.hpp"
 #include "server/cluster/routing.hpp"
 
@@ -39,8 +39,7 @@ ShardStatus status_of(const ShardEntry& shard, const Roster& roster) {
 const NodeRecord& node_named(const Roster& roster, const std::string& name, ErrorKind otherwise) {
   const auto* node = roster.named(name);
   if (node != nullptr) return *node;
-  const auto reason = "no such node: " + excerpt(name);
-  throw otherwise == ErrorKind::not_found ? Error::not_found(reason) : Error::bad_request(reason);
+  throw otherwise == ErrorKind::not_found ? no_such_node(name) : Error::bad_request(no_such_node(name).reason());
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "cluster/lease.hpp"
 #include "cluster/wire.hpp"
+#include "model/missing.hpp"
 #include "model/text.hpp"
 #include "server/cluster/administration.hpp"
 #include "server/cluster/copy_workers.hpp"
@@ -235,7 +236,7 @@ std::size_t Cluster::queued_write_bytes() const {
 void Cluster::forward(const std::string& node, ForwardedRequest request, std::function<void(Forwarded)> done) {
   const auto roster = parts_->directory.roster();
   const auto* record = roster->named(node);
-  if (record == nullptr) return done(Error::not_found("no such node: " + excerpt(node)));
+  if (record == nullptr) return done(no_such_node(node));
   parts_->messenger.send(record->id, std::make_shared<Request>(std::move(request)), Deadline::max(),
                          [node, done = std::move(done)](const Reply& reply) {
                            if (const auto* error = std::get_if<Error>(&reply.outcome)) return done(*error);

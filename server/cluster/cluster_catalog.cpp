@@ -1,6 +1,7 @@
 #include "server/cluster/cluster_catalog.hpp"
 
 #include "cluster/planner.hpp"
+#include "model/missing.hpp"
 #include "server/cluster/messenger.hpp"
 #include "server/cluster/notices.hpp"
 #include "server/cluster/reserved_shards.hpp"

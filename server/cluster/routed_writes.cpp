@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/missing.hpp"
 #include "server/cluster/messenger.hpp"
 #include "server/cluster/protocol_wire.hpp"
 #include "server/cluster/write_queue.hpp"
@@ -52,7 +53,7 @@ void route_edits(const Shared& database, WriteRequest request, const Patience& p
   const auto routes = database->routes();
   const auto& shards = routes->entry.shards;
   if (shards.empty()) {
-    const auto error = database->is_deleted ? Error::not_found("Database does not exist.") : Error::stopping();
+    const auto error = database->is_deleted ? no_such_database() : Error::stopping();
     return done(std::vector<EditResult>(request.edits.size(), error));
   }
   const auto shard_of = [&](std::uint32_t hash) {

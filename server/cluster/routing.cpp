@@ -5,6 +5,7 @@
 #include "cluster/lease.hpp"
 #include "model/bytes.hpp"
 #include "model/crypto.hpp"
+#include "model/missing.hpp"
 #include "server/cluster/held_copy.hpp"
 #include "server/cluster/messenger.hpp"
 
@@ -50,7 +51,7 @@ std::optional<std::string> reason_to_retry(const Reply& reply) {
 
 std::vector<Part> parts_of(const SharedDatabase& database, const Selection& selection) {
   const auto routes = database.routes();
-  if (database.is_deleted) throw Error::not_found("Database does not exist.");
+  if (database.is_deleted) throw no_such_database();
   const auto shards = selected(routes->entry, selection);
   if (shards.empty()) throw Error::unavailable("The shards of " + database.name + " have changed. Try again.");
   std::vector<Part> parts;

@@ -7,6 +7,7 @@
 #include "storage/catalog_store.hpp"
 #include "storage/integrity.hpp"
 #include "storage/keys.hpp"
+#include "storage/member_store.hpp"
 
 namespace sectional {
 namespace {
@@ -23,9 +24,12 @@ std::uint64_t count_keys(const Engine& engine, Family family, const std::string&
 
 std::map<std::string, std::uint64_t> count_record_kinds(Engine& engine) {
   using enum keys::IndexPart;
-  const CatalogStore catalog(engine);
+  CatalogStore catalog(engine);
+  const MemberStore member(engine, catalog);
   std::map<std::string, std::uint64_t> counts{{"database", catalog.databases().size()},
                                               {"dropped_shard", catalog.dropped_shards().size()},
+                                              {"member_copy", member.copies().size()},
+                                              {"member_mirror", member.mirror().size()},
                                               {"compaction_job", catalog.jobs("compact/").size()},
                                               {"resharding_job", catalog.jobs("reshard/").size()}};
   // The node's uuid and the next shard id.
@@ -50,6 +54,8 @@ std::map<std::string, std::uint64_t> count_record_kinds(Engine& engine) {
     add("partition_change", Family::changes, keys::partition_changes(id));
     add("purge", Family::changes, keys::purges(id));
     add("logged_mutation", Family::changes, keys::log(id));
+    add("member_entry", Family::changes, keys::entries(id));
+    add("member_applied", Family::changes, keys::applied_entry(id));
     add("blob", Family::attachments, blobs.key(BlobStore::kBlobs));
     add("chunk", Family::attachments, blobs.key(BlobStore::kChunks));
     add("upload_mark", Family::attachments, blobs.key(BlobStore::kUploads));

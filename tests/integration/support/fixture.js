@@ -1,6 +1,46 @@
 // What the script that makes a stored-data fixture and the test that opens it have in common.
+import { execFileSync } from 'node:child_process';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { idsOf } from './data.js';
+import { storeFiles } from './faults.js';
 import { leavesOf } from './replication.js';
+import { temporaryFolder } from './server.js';
+
+const archiveOf = (name) =>
+  fileURLToPath(new URL(`../../fixtures/${name}.tar.gz`, import.meta.url));
+
+export const formatOf = (dataDir) => readFileSync(join(dataDir, 'FORMAT'), 'utf8').trim();
+
+/** Archives a folder named `data`, and what its server had answered. */
+export function packFixture(name, dataDir, expected) {
+  // RocksDB's notes for people, which name this machine's paths.
+  for (const file of storeFiles(dataDir, '')) if (/\/(LOG|OPTIONS)[^/]*$/.test(file)) rmSync(file);
+  writeFileSync(join(dirname(dataDir), 'expected.json'), JSON.stringify(expected));
+  const options = '--create --gzip --sort=name --owner=0 --group=0 --numeric-owner'.split(' ');
+  execFileSync('tar', [...options, '--file', archiveOf(name), 'data', 'expected.json'], {
+    cwd: dirname(dataDir),
+  });
+  console.log(`Wrote tests/fixtures/${name}.tar.gz`);
+}
+
+export function unpackFixture(name) {
+  const cwd = temporaryFolder();
+  execFileSync('tar', ['--extract', '--gzip', '--no-same-owner', '--file', archiveOf(name)], {
+    cwd,
+  });
+  return {
+    dataDir: join(cwd, 'data'),
+    expected: JSON.parse(readFileSync(join(cwd, 'expected.json'), 'utf8')),
+  };
+}
+
+/** The kinds of record that `recordKinds` found none of, among those of a member or those of a node that runs alone. */
+export const missingKinds = (kinds, { member }) =>
+  Object.keys(kinds).filter(
+    (kind) => kind !== 'unknown' && kind.startsWith('member_') === member && kinds[kind] === 0,
+  );
 
 async function describeDatabase(client, db) {
   const { doc_count, doc_del_count, update_seq, purge_seq, props, sizes } = await client.get(db);
