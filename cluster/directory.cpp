@@ -14,6 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr auto kRetryDelay = 200ms;
 constexpr auto kLongestConfirmation = 1s;
+constexpr auto kLongestLag = 2s;
 constexpr auto kLongestEcho = 5s;
 constexpr auto kLongestContest = 10s;
 
@@ -36,19 +37,33 @@ std::shared_ptr<const Roster> roster_of(const Listing& mirror) {
   return roster;
 }
 
+std::int64_t transactions_in(const MemberStore::Mirror& mirror) {
+  return mirror.contains(key::kChanged) ? parse_integer<std::int64_t>(mirror.at(key::kChanged)).value() : 0;
+}
+
 }  // namespace
 
+Knowledge knowledge_of(const MemberStore::Mirror& mirror) {
+  const auto cluster = decode_record<ClusterRecord>(mirror.at(key::kCluster));
+  // Nothing happens in a restored cluster until every node has enrolled.
+  const bool has_resumed = std::ranges::none_of(mirror, [&](const auto& stored) {
+    return stored.first.starts_with(key::kNodes) && decode_record<NodeRecord>(stored.second).holds_back(cluster);
+  });
+  return has_resumed ? Knowledge{cluster.generation, transactions_in(mirror)} : cluster.restored_from;
+}
+
 std::optional<std::string> mismatch(const MemberStore::Mirror& mirror, const Listing& listing) {
-  const std::string remedy = " Start the node that stopped last with --restore-etcd.";
+  const std::string remedy = " Restart this node with --restore-etcd.";
   if (!listing.contains(key::kCluster)) return "etcd no longer holds this cluster." + remedy;
   const auto own = decode_record<ClusterRecord>(mirror.at(key::kCluster));
   const auto found = decode_record<ClusterRecord>(listing.at(key::kCluster).value);
   if (found.uuid != own.uuid)
     return "etcd holds another cluster of this name than the one that this folder belongs to.";
-  const auto seen = mirror.contains(key::kChanged) ? parse_integer<std::int64_t>(mirror.at(key::kChanged)) : 0;
   const auto held = listing.contains(key::kChanged) ? listing.at(key::kChanged).version : 0;
-  if (found.generation < own.generation || (found.generation == own.generation && held < seen) ||
-      (found.generation == own.generation + 1 && found.restored_from < seen)) {
+  const bool is_older = found.generation > own.generation
+                            ? found.restored_from < knowledge_of(mirror)
+                            : Knowledge{found.generation, held} < Knowledge{own.generation, transactions_in(mirror)};
+  if (is_older) {
     return "etcd holds an older state of the cluster than this node has seen." + remedy;
   }
   return std::nullopt;
@@ -107,22 +122,24 @@ void Directory::list_and_watch(const std::stop_token& stop) {
 }
 
 void Directory::save(const Listing& changes) {
-  std::map<std::string, std::optional<std::string>> kept;
   for (const auto& [name, stored] : changes) {
     if (name.starts_with(key::kMembers)) continue;
-    auto& value = kept[name];
+    auto& value = unsaved_[name] = std::nullopt;
     if (stored.version > 0)
       value = stored_[name] = name == key::kChanged ? std::to_string(stored.version) : stored.value;
     if (!value) stored_.erase(name);
   }
   try {
-    store_.change_mirror(kept, Durability::logged);
+    store_.change_mirror(unsaved_, Durability::logged);
+    unsaved_.clear();
   } catch (const Error& error) {
     spdlog::error("cannot store the cluster's state: {}", error.what());
   }
 }
 
-void Directory::take(const Listing& changes) {
+void Directory::take(Listing changes) {
+  changes.merge(unobserved_);
+  unobserved_ = changes;
   save(changes);
   std::unique_lock lock(mutex_);
   bool has_new_roster = false;
@@ -134,16 +151,24 @@ void Directory::take(const Listing& changes) {
   if (has_new_roster) roster_ = roster_of(mirror_);
   lock.unlock();
   observer_(changes);
+  unobserved_.clear();
   lock.lock();
   if (changes.contains(key::kChanged)) revision_ = changes.at(key::kChanged).revision;
   changed_.notify_all();
-  std::vector<std::function<void()>> due;
-  std::erase_if(waiters_, [&](Waiter& waiter) {
-    if (waiter.revision <= revision_) due.push_back(std::move(waiter.action));
-    return waiter.revision <= revision_;
-  });
   lock.unlock();
-  for (const auto& action : due) action();
+  answer_waiters();
+}
+
+void Directory::answer_waiters() {
+  std::unique_lock lock(mutex_);
+  const auto now = Clock::now();
+  const EtcdRevision reached = revision_;
+  const auto waits = [&](const Waiter& waiter) { return waiter.revision > reached && waiter.deadline > now; };
+  const auto due = std::ranges::stable_partition(waiters_, waits);
+  const std::vector<Waiter> answered(std::make_move_iterator(due.begin()), std::make_move_iterator(due.end()));
+  waiters_.erase(due.begin(), due.end());
+  lock.unlock();
+  for (const auto& waiter : answered) waiter.action(waiter.revision <= reached);
 }
 
 std::shared_ptr<const Roster> Directory::roster() const {
@@ -167,14 +192,12 @@ std::optional<std::string> Directory::refusal() const {
   return refusal_;
 }
 
-void Directory::when_reached(EtcdRevision revision, std::function<void()> action) {
+void Directory::when_reached(EtcdRevision revision, std::function<void(bool)> action) {
   if (revision > revision_) {
     const std::lock_guard lock(mutex_);
-    const auto now = Clock::now();
-    std::erase_if(waiters_, [&](const Waiter& waiter) { return waiter.deadline < now; });
-    if (revision > revision_) return waiters_.push_back({revision, now + kLongestEcho, std::move(action)});
+    if (revision > revision_) return waiters_.push_back({revision, Clock::now() + kLongestLag, std::move(action)});
   }
-  action();
+  action(true);
 }
 
 void Directory::await(Clock::duration patience, const std::function<bool()>& has_caught_up) {
@@ -184,7 +207,12 @@ void Directory::await(Clock::duration patience, const std::function<bool()>& has
   throw Error::unavailable(refusal_.value_or("This node is behind etcd."));
 }
 
+void Directory::await_observer() {
+  await(kLongestEcho, [this, known = find(key::kChanged).revision] { return revision_ >= known; });
+}
+
 void Directory::confirm() {
+  answer_waiters();
   const auto known = find(key::kChanged);
   const auto held = etcd_.commit({.key_to_read = key::kChanged, .prefix_to_count = key::kMembers});
   await(kLongestConfirmation, [&] {
@@ -201,9 +229,13 @@ bool Directory::try_commit(std::vector<Put> puts) {
     throw Error::unavailable(why.value_or("This node has yet to reach etcd."));
   }
   puts.push_back({key::kChanged, ""});
-  const auto outcome = etcd_.commit({std::move(puts), {{key::kCluster, cluster.revision}}, key::kChanged});
-  await(kLongestEcho, [&] { return revision_ >= outcome.read.revision; });
-  return outcome.succeeded;
+  try {
+    const auto outcome = etcd_.commit({std::move(puts), {{key::kCluster, cluster.revision}}, key::kChanged});
+    await(kLongestEcho, [&] { return revision_ >= outcome.read.revision; });
+    return outcome.succeeded;
+  } catch (const Error& error) {
+    throw Error::unavailable("The change may or may not take effect. " + error.reason());
+  }
 }
 
 void Directory::update(const std::string& key, const std::function<bool(std::optional<std::string>&)>& change) {

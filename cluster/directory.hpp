@@ -10,6 +10,8 @@
 
 namespace sectional::cluster {
 
+Knowledge knowledge_of(const MemberStore::Mirror& mirror);
+
 /// Why a node with this stored mirror must not follow an etcd that holds this listing: it is empty, another cluster's,
 /// or older than what the node has acted on.
 std::optional<std::string> mismatch(const MemberStore::Mirror& mirror, const Listing& listing);
@@ -33,8 +35,8 @@ class Directory {
   Listing list(const std::string& prefix) const;
   /// Of the last transaction that the observer has been told of.
   EtcdRevision revision() const { return revision_; }
-  /// Calls `action` once the revision is reached, here or on the directory's thread. It gives up on it after a while.
-  void when_reached(EtcdRevision revision, std::function<void()> action);
+  /// Calls `action` with true once the revision is reached, or with false after a while, on any thread.
+  void when_reached(EtcdRevision revision, std::function<void(bool)> action);
   /// Why it refuses to follow etcd, if it does.
   std::optional<std::string> refusal() const;
 
@@ -42,6 +44,8 @@ class Directory {
 
   /// Returns once the mirror has all that etcd had when it was called.
   void confirm();
+  /// Returns once `revision` covers all that `find` shows now.
+  void await_observer();
   /// False if a key had changed. Either way, the mirror has caught up when it returns.
   bool try_commit(std::vector<Put> puts);
   /// Tries until it succeeds. `change` gets the key's value, or nothing, and returns false to leave it as it is.
@@ -51,19 +55,22 @@ class Directory {
   struct Waiter {
     EtcdRevision revision;
     Deadline deadline;
-    std::function<void()> action;
+    std::function<void(bool)> action;
   };
 
   void follow(const std::stop_token& stop);
   void list_and_watch(const std::stop_token& stop);
-  void take(const Listing& changes);
+  void answer_waiters();
+  void take(Listing changes);
   void save(const Listing& changes);
   void await(Clock::duration patience, const std::function<bool()>& has_caught_up);
 
   Etcd& etcd_;
   MemberStore& store_;
-  /// These two are the thread's.
+  /// These four are the thread's. What could not be stored, or made the observer throw, goes with the next change.
   MemberStore::Mirror stored_;
+  std::map<std::string, std::optional<std::string>> unsaved_;
+  Listing unobserved_;
   Observer observer_;
 
   mutable std::mutex mutex_;

@@ -104,15 +104,32 @@ bool Lease::renew() {
     explain("Its lease ran out.");
     return false;
   }
-  directory_.confirm();
-  if (!directory_.roster()->has({terms_.node.id, session_})) {
+  const Clock::duration life = terms_.life;
+  try {
+    directory_.confirm();
+    confirmed_at_ = asked;
+  } catch (const Error&) {
+    // A node that cannot serve must not keep its shards.
+    if (asked > confirmed_at_ + life) revoke();
+    throw;
+  }
+  const auto roster = directory_.roster();
+  if (!roster->has({terms_.node.id, session_})) {
     revoke();
     return false;
   }
-  const Clock::duration life = terms_.life;
+  for (const auto cluster = cluster_record(); const auto& [id, node] : roster->nodes) {
+    if (!node.holds_back(cluster)) continue;
+    explain("etcd has been restored, and " + node.name + " may know of a later state. Start it, or drain it.");
+    return false;
+  }
   explain("");
   valid_until_ = asked + life - life / kMarginsPerLife;
   return true;
+}
+
+ClusterRecord Lease::cluster_record() const {
+  return decode_record<ClusterRecord>(directory_.find(key::kCluster).value);
 }
 
 std::vector<Put> Lease::node_records(const Roster& roster) {
@@ -123,6 +140,8 @@ std::vector<Put> Lease::node_records(const Roster& roster) {
   }
   node.lane = known == roster.nodes.end() ? free_lane(roster) : known->second.lane;
   node.is_draining = known != roster.nodes.end() && known->second.is_draining;
+  node.is_full = known != roster.nodes.end() && known->second.is_full;
+  node.generation = cluster_record().generation;
   std::vector<Put> puts{{key::of(key::kNodes, node.id), encode_record(node)}};
   const auto* namesake = roster.named(node.name);
   if (namesake == nullptr || namesake->id == node.id) return puts;
@@ -147,6 +166,8 @@ bool Lease::enrol() {
   }
   auto puts = node_records(*roster);
   auto member = terms_.member;
+  member.lease_seconds = static_cast<std::uint64_t>(terms_.life.count());
+  confirmed_at_ = Clock::now();
   member.member = {terms_.node.id, etcd_.grant(terms_.life)};
   puts.push_back({key::kEnrolments, "", enrolments});
   puts.push_back({key::of(key::kMembers, terms_.node.id), encode_record(member), 0, member.member.session});

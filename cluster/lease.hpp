@@ -40,13 +40,15 @@ class Lease {
   bool renew();
   bool enrol();
   std::vector<Put> node_records(const Roster& roster);
+  ClusterRecord cluster_record() const;
   void explain(std::string reason);
 
   Etcd& etcd_;
   Directory& directory_;
   Terms terms_;
-  /// Whether `session_` may be alive. It is the thread's.
+  /// These two are the thread's. The first says whether `session_` may be alive.
   bool is_enrolled_ = false;
+  Clock::time_point confirmed_at_;
   std::atomic<Session> session_{};
   std::atomic<Deadline> valid_until_ = Deadline::min();
   mutable std::mutex mutex_;

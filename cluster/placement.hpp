@@ -12,7 +12,7 @@ struct Site {
   NodeId node{};
   /// A node that names none is a zone of its own.
   std::string zone;
-  /// A node that is down keeps its copies, and leads only shards that have no other.
+  /// A node that is down or full keeps its copies, and leads only shards that have no other.
   bool is_live = true;
 
   bool operator==(const Site&) const = default;

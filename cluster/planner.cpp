@@ -13,9 +13,13 @@ template <class Keeps>
 std::vector<Site> choose_sites(const DatabaseEntry& entry, const Roster& roster, Keeps keeps) {
   std::vector<Site> sites;
   std::vector<Site> spare;
+  const bool any_has_room = std::ranges::any_of(roster.nodes, [&](const auto& node) {
+    return roster.members.contains(node.first) && !node.second.is_draining && !node.second.is_full;
+  });
   for (const auto& [id, node] : roster.nodes) {
     const bool is_live = roster.members.contains(id);
-    if (!node.is_draining) (is_live || keeps(id) ? sites : spare).push_back({id, node.zone, is_live});
+    if (!node.is_draining)
+      (is_live || keeps(id) ? sites : spare).push_back({id, node.zone, is_live && !(node.is_full && any_has_room)});
   }
   std::ranges::stable_partition(
       spare, [&](const Site& site) { return std::ranges::count(entry.sites, site.node, &Site::node) > 0; });

@@ -31,6 +31,15 @@ inline std::string of(const std::string& kind, NodeId node) {
 }
 }  // namespace key
 
+/// How much of the cluster's history a mirror has.
+struct Knowledge {
+  std::uint64_t generation = 0;
+  /// Within that generation.
+  std::int64_t transactions = 0;
+
+  auto operator<=>(const Knowledge&) const = default;
+};
+
 struct ClusterRecord {
   std::string uuid;
   /// Tells whether a node has the cluster's secret.
@@ -39,8 +48,8 @@ struct ClusterRecord {
   std::optional<NodeId> founder;
   /// Counts the times that etcd was filled from a node's mirror.
   std::uint64_t generation = 0;
-  /// How many transactions that mirror had seen.
-  std::int64_t restored_from = 0;
+  /// Of that mirror.
+  Knowledge restored_from;
 };
 
 /// A node that has joined, whether it runs or not.
@@ -53,6 +62,12 @@ struct NodeRecord {
   std::uint8_t lane = 0;
   std::string zone;
   bool is_draining = false;
+  /// Whether its disk has no room for documents. It leads only what no other node can.
+  bool is_full = false;
+  /// In which it last enrolled. After a restore, no node serves until all have, since any may know of a later state.
+  std::uint64_t generation = 0;
+
+  bool holds_back(const ClusterRecord& cluster) const { return generation < cluster.generation && !is_draining; }
 };
 
 /// It ends with the node's lease.
@@ -63,6 +78,7 @@ struct MemberRecord {
   /// For other nodes.
   std::string host;
   std::uint16_t port = 0;
+  std::uint64_t lease_seconds = 0;
 };
 
 struct SettingRecord {

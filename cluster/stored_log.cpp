@@ -9,7 +9,7 @@ namespace sectional::cluster {
 namespace {
 
 /// A copy that is in sync is at most two behind.
-constexpr std::size_t kLeastKept = 3;
+constexpr std::size_t kLeastKept = 2;
 constexpr std::size_t kMostErasedAtOnce = 1024;
 constexpr std::size_t kMostBytesRead = 4 << 20;
 constexpr std::size_t kMostEntriesRead = 1024;
@@ -89,18 +89,30 @@ void StoredLog::stage_entries(Batch& batch, std::vector<Entry> entries) {
   };
 }
 
-void StoredLog::stage_applied(Batch& batch, bool is_partial, std::uint64_t keep_bytes) {
-  const Applied next{next_to_apply().mark, is_partial};
-  next.write(batch, shard_);
+bool StoredLog::can_trim(std::uint64_t keep_bytes) const {
+  return bytes_ > keep_bytes && sizes_.size() > kLeastKept;
+}
+
+void StoredLog::stage_trim(Batch& batch, std::uint64_t keep_bytes) {
   std::size_t erased = 0;
   auto bytes = bytes_;
-  for (; bytes > keep_bytes && sizes_.size() - erased >= kLeastKept && erased < kMostErasedAtOnce; ++erased) {
+  for (; bytes > keep_bytes && sizes_.size() - erased > kLeastKept && erased < kMostErasedAtOnce; ++erased) {
     batch.erase(Family::changes, key_of(shard_, first_kept() + erased));
     bytes -= sizes_[erased];
   }
-  on_commit_ = [this, next, erased, bytes] {
+  on_commit_ = [this, erased, bytes] {
     sizes_.erase(sizes_.begin(), sizes_.begin() + static_cast<std::ptrdiff_t>(erased));
-    bytes_ = bytes + sizes_.emplace_back(size_of(next_to_apply()));
+    bytes_ = bytes;
+  };
+}
+
+void StoredLog::stage_applied(Batch& batch, bool is_partial, std::uint64_t keep_bytes) {
+  const Applied next{next_to_apply().mark, is_partial};
+  next.write(batch, shard_);
+  stage_trim(batch, keep_bytes);
+  on_commit_ = [this, next, trim = std::move(on_commit_)] {
+    trim();
+    bytes_ += sizes_.emplace_back(size_of(next_to_apply()));
     pending_.pop_front();
     applied_ = next;
   };

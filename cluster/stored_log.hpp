@@ -41,8 +41,11 @@ class StoredLog {
   std::optional<std::vector<Entry>> read(Position after, Position through) const;
 
   void stage_entries(Batch& batch, std::vector<Entry> entries);
-  /// For `next_to_apply`. It erases the oldest applied entries beyond `keep_bytes`, but always leaves a few.
+  /// For `next_to_apply`. It also trims.
   void stage_applied(Batch& batch, bool is_partial, std::uint64_t keep_bytes);
+  /// Erases some of the oldest applied entries beyond `keep_bytes`, but always leaves a few.
+  void stage_trim(Batch& batch, std::uint64_t keep_bytes);
+  bool can_trim(std::uint64_t keep_bytes) const;
   void committed();
 
  private:

@@ -16,6 +16,8 @@ using std::chrono::milliseconds;
 
 constexpr milliseconds kLongestWait{60'000};
 constexpr milliseconds kRetryDelay{250};
+/// A paused primary causes one or two. More are the fault of the query.
+constexpr int kMostTimeoutsInRow = 2;
 constexpr std::string_view kResultsHead = "{\"results\":[\n";
 
 milliseconds parse_wait(const std::string& text, const std::string& name) {
@@ -69,6 +71,7 @@ class LiveFeed final : public WaitingStream {
     rows_before_ = progress_.rows;
     request_.restart_clock();
     auto response = co_await run_round_(progress_, is_last());
+    timeouts_ = 0;
     rest_ = std::move(response.rest);
     out += response.body;
     co_return rest_ || end_round(out);
@@ -85,10 +88,18 @@ class LiveFeed final : public WaitingStream {
       Sleep sleep(*wakeup_);
       co_await sleep;
     }
-    if (hung_up_) co_return end_early(out);
-    const bool allowed = co_await access_.holds();
-    if (!allowed) co_return end_early(out);
-    if (Clock::now() < beat_at) co_return co_await run_later_round(out);
+    if (hung_up_ || has_lost_lease()) co_return end_early(out);
+    try {
+      const bool allowed = co_await access_.holds();
+      if (!allowed) co_return end_early(out);
+      if (Clock::now() < beat_at) co_return co_await run_round(out);
+    } catch (const Error& error) {
+      if (!can_outlast(error)) throw;
+      if (is_last()) co_return end_early(out);
+      wakeup_->changed = false;
+      retry_at_ = Clock::now() + kRetryDelay;
+      if (Clock::now() < beat_at) co_return true;
+    }
     out += options_.type == FeedType::eventsource ? "event: heartbeat\ndata: \n\n" : "\n";
     sent_at_ = Clock::now();
     co_return true;
@@ -104,22 +115,20 @@ class LiveFeed final : public WaitingStream {
  private:
   bool is_last() const { return options_.type == FeedType::normal || signal_.closed() || Clock::now() >= give_up_at(); }
 
-  /// In a cluster, a round can find its shards gone or between two primaries. It has written nothing then.
-  Task<bool> run_later_round(std::string& out) {
-    try {
-      co_return co_await run_round(out);
-    } catch (const Error& error) {
-      const bool is_deleted = request_.database && request_.database->is_deleted();
-      if (request_.node.cluster() == nullptr || (error.kind() != ErrorKind::unavailable && !is_deleted)) throw;
-    }
-    if (is_last() || !request_.node.cluster()->has_lease()) co_return end_early(out);
-    retry_at_ = Clock::now() + kRetryDelay;
-    co_return true;
+  /// Such a node no longer hears when someone loses a right.
+  bool has_lost_lease() const { return request_.node.cluster() != nullptr && !request_.node.cluster()->has_lease(); }
+
+  /// In a cluster, a shard can be gone or between two primaries. A round that finds it so has written nothing.
+  bool can_outlast(const Error& error) {
+    if (request_.node.cluster() == nullptr) return false;
+    if (request_.database && request_.database->is_deleted()) return true;
+    return error.kind() == ErrorKind::unavailable || (error.name() == "timeout" && ++timeouts_ <= kMostTimeoutsInRow);
   }
 
   Task<bool> continue_round(std::string& out) {
     // A client can keep a round open by reading slowly, and a round has no proper end before its last row.
     if (options_.type != FeedType::normal) {
+      if (has_lost_lease()) throw Error::unavailable("This node has lost its lease.");
       const bool allowed = co_await access_.holds();
       if (!allowed) throw Error::forbidden("The caller has lost the right to this feed.");
     }
@@ -154,6 +163,7 @@ class LiveFeed final : public WaitingStream {
   FeedProgress progress_;
   std::uint64_t rows_before_ = 0;
   bool hung_up_ = false;
+  int timeouts_ = 0;
   Deadline retry_at_ = Deadline::max();
   Clock::time_point sent_at_ = Clock::now();
   std::unique_ptr<BodyStream> rest_;

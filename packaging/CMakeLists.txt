@@ -7,7 +7,7 @@ install(FILES sysusers.conf DESTINATION lib/sysusers.d RENAME sectional.conf)
 install(FILES ../config/sectional.ini DESTINATION ${CMAKE_INSTALL_DATADIR}/sectional)
 install(FILES ../LICENSE TYPE DOC RENAME copyright)
 # The manual keeps its places, so that its links hold.
-install(FILES ../README.md ../LICENSE TYPE DOC)
+install(FILES ../README.md ../CONTRIBUTING.md ../LICENSE TYPE DOC)
 install(FILES ../config/sectional.ini DESTINATION ${CMAKE_INSTALL_DOCDIR}/config)
 install(DIRECTORY ../docs ../examples TYPE DOC)
 

@@ -96,7 +96,8 @@ Node::Node(Config& config, const std::filesystem::path& store, const std::string
   parts_ = std::make_unique<Parts>(config, store, executable, access, membership);
   auto& parts = *parts_;
   if (parts.cluster) {
-    parts.cluster->start([&parts](const SettingName& name, const auto& value) { parts.apply_setting(name, value); });
+    parts.cluster->start(
+        [&parts](const SettingName& name, const auto& value) { return parts.apply_setting(name, value); });
   }
   if (!parts.cluster || parts.cluster->has_lease()) ensure_system_databases(parts.catalog);
   parts.maintenance.emplace(parts.catalog, parts.catalog_store);
@@ -140,20 +141,11 @@ void Node::stop_background_work() {
 }
 
 std::optional<std::string> Node::change_setting(const SettingName& name, const std::optional<std::string>& value) {
-  std::optional<std::string> previous;
   try {
-    previous = parts_->apply_setting(name, value);
-    // An admin's password is passed on as its hash.
-    if (parts_->cluster && (value || previous))
-      parts_->cluster->share_setting(name, value ? config().value(name) : value);
+    return parts_->cluster ? parts_->cluster->change_setting(name, value) : parts_->apply_setting(name, value);
   } catch (const std::invalid_argument& error) {
     throw Error::bad_request(error.what());
-  } catch (const Error& error) {
-    // If etcd has the change after all, it comes back from there.
-    if (error.kind() == ErrorKind::unavailable) parts_->apply_setting(name, previous);
-    throw;
   }
-  return previous;
 }
 
 cluster::Cluster* Node::cluster() const {

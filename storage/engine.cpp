@@ -107,6 +107,10 @@ Engine::Engine(const std::filesystem::path& folder, std::uint64_t memory, const 
 
 Engine::~Engine() = default;
 
+bool Engine::takes_documents() const {
+  return state_->gate->takes_documents(db());
+}
+
 bool Engine::is_writable() const {
   return state_->gate->is_open();
 }

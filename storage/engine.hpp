@@ -78,6 +78,8 @@ class Engine {
 
   /// False while not even an index can be written, because the disk is full or has failed.
   bool is_writable() const;
+  /// False also while only the reserve is left. It may block.
+  bool takes_documents() const;
 
   /// RocksDB's estimate of the bytes that the keys with this prefix take in its files.
   std::uint64_t bytes_on_disk(Family family, std::string_view prefix) const;

@@ -77,6 +77,11 @@ void WriteGate::resume(rocksdb::DB& db) {
   next_resume_ = Clock::now() + kResumeInterval;
 }
 
+bool WriteGate::takes_documents(rocksdb::DB& db) {
+  if (!stopped_ && is_full()) resume(db);
+  return is_open() && had_room_lately();
+}
+
 void WriteGate::write(rocksdb::DB& db, const rocksdb::WriteOptions& options, rocksdb::WriteBatch& batch, Claim claim) {
   if (!stopped_ && is_full()) resume(db);
   const std::shared_lock lock(mutex_);

@@ -31,6 +31,8 @@ class WriteGate final : public rocksdb::EventListener {
   void write(rocksdb::DB& db, const rocksdb::WriteOptions& options, rocksdb::WriteBatch& batch, Claim claim);
   /// Whether the store can write at all, if only from its reserve.
   bool is_open() const { return !stopped_ && !is_full(); }
+  /// Whether it would take an ordinary write. It resumes the store as `write` does.
+  bool takes_documents(rocksdb::DB& db);
 
   void OnBackgroundError(rocksdb::BackgroundErrorReason reason, rocksdb::Status* error) override;
   void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason reason, rocksdb::Status error, bool* automatic) override;

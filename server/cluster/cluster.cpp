@@ -68,7 +68,8 @@ struct Cluster::Parts {
         catalog(context, services),
         pool(std::make_unique<ThreadPool>(32 + 4 * cores, 1 << 16)) {}
 
-  void observe(const Listing& changes, const ApplySetting& apply_setting);
+  void observe(const Listing& changes);
+  void adopt_settings(const Listing& listing, spdlog::level::level_enum level);
   std::optional<std::string> unfitness() const;
 
   const Options options;
@@ -90,10 +91,15 @@ struct Cluster::Parts {
   std::unique_ptr<ThreadPool> pool;
   Service service{context, catalog, forwarder, *pool};
   Steward steward{context, catalog, *pool};
+  ApplySetting apply_setting;
+  /// Held while a change of a setting is here and not yet in etcd.
+  std::mutex setting_mutex;
+  /// Held while etcd's settings are applied, so that an older value never follows a newer one.
+  std::mutex adopt_mutex;
   std::once_flag stopped;
 };
 
-void Cluster::Parts::observe(const Listing& changes, const ApplySetting& apply_setting) {
+void Cluster::Parts::observe(const Listing& changes) {
   const bool has_new_roster = std::ranges::any_of(changes, [](const auto& change) {
     return change.first.starts_with(key::kNodes) || change.first.starts_with(key::kMembers);
   });
@@ -103,12 +109,17 @@ void Cluster::Parts::observe(const Listing& changes, const ApplySetting& apply_s
     notices.follow(*roster);
   }
   catalog.follow(changes, has_new_roster);
-  for (const auto& [name, value] : settings_in(changes)) {
+  const std::lock_guard lock(adopt_mutex);
+  adopt_settings(changes, spdlog::level::err);
+}
+
+void Cluster::Parts::adopt_settings(const Listing& listing, spdlog::level::level_enum level) {
+  for (const auto& [name, value] : settings_in(listing)) {
     if (const auto saved = config.saved(); saved.contains(name) && saved.at(name) == value) continue;
     try {
       apply_setting(name, value);
     } catch (const std::exception& error) {
-      spdlog::error("cannot take the cluster's {}/{}: {}", excerpt(name.section), excerpt(name.key), error.what());
+      spdlog::log(level, "cannot take the cluster's {}/{}: {}", excerpt(name.section), excerpt(name.key), error.what());
     }
   }
 }
@@ -131,6 +142,7 @@ Cluster::~Cluster() {
 
 void Cluster::start(ApplySetting apply_setting) {
   auto& parts = *parts_;
+  parts.apply_setting = std::move(apply_setting);
   parts.messenger.start([&parts](const std::shared_ptr<Request>& request, OnReply on_reply) {
     parts.service.handle(request, std::move(on_reply));
   });
@@ -142,7 +154,7 @@ void Cluster::start(ApplySetting apply_setting) {
     }
     return found;
   });
-  parts.directory.start([&parts, apply_setting](const Listing& changes) { parts.observe(changes, apply_setting); });
+  parts.directory.start([&parts](const Listing& changes) { parts.observe(changes); });
   const auto& options = parts.options;
   const std::chrono::seconds life(parts.context.settings.lease_s());
   parts.lease.start({{parts.context.self, options.name, parts.folder, 0, cluster_setting(parts.config, "zone")},
@@ -152,6 +164,11 @@ void Cluster::start(ApplySetting apply_setting) {
   parts.steward.start([&parts] {
     parts.service.sweep(parts.directory.roster()->sessions);
     parts.catalog.retry();
+    // For a change that failed here, or that was taken back here although etcd has it.
+    if (const std::unique_lock lock(parts.setting_mutex, std::try_to_lock); lock) {
+      const std::lock_guard adopting(parts.adopt_mutex);
+      parts.adopt_settings(parts.directory.list(key::kSettings), spdlog::level::debug);
+    }
   });
   for (const auto give_up = Clock::now() + life + kLongestStart; !has_lease() && Clock::now() < give_up;) {
     if (options.is_interrupted()) throw std::runtime_error("Stopped before it had joined the cluster.");
@@ -246,10 +263,22 @@ void Cluster::forward(const std::string& node, ForwardedRequest request, std::fu
                          });
 }
 
-void Cluster::share_setting(const SettingName& name, const std::optional<std::string>& value) {
-  if (!is_shared(name)) return;
-  if (!parts_->directory.try_commit({setting_put(name, value)})) throw Error::overloaded();
-  parts_->messenger.barrier();
+std::optional<std::string> Cluster::change_setting(const SettingName& name, const std::optional<std::string>& value) {
+  auto& parts = *parts_;
+  std::unique_lock lock(parts.setting_mutex);
+  auto previous = parts.apply_setting(name, value);
+  if (!is_shared(name) || (!value && !previous)) return previous;
+  try {
+    // An admin's password is passed on as its hash.
+    if (!parts.directory.try_commit({setting_put(name, value ? parts.config.value(name) : value)}))
+      throw Error::overloaded();
+  } catch (const Error&) {
+    parts.apply_setting(name, previous);
+    throw;
+  }
+  lock.unlock();
+  parts.messenger.barrier();
+  return previous;
 }
 
 void Cluster::set_draining(const std::string& node, bool is_draining) {

@@ -23,7 +23,8 @@ namespace sectional::cluster {
 /// This node as a member of a cluster. Any thread may call it.
 class Cluster {
  public:
-  using ApplySetting = std::function<void(const SettingName&, const std::optional<std::string>&)>;
+  /// As `Config::change`, and the change takes effect.
+  using ApplySetting = std::function<std::optional<std::string>(const SettingName&, const std::optional<std::string>&)>;
   using Forwarded = std::variant<ForwardedResponse, Error>;
 
   /// As `join_cluster`.
@@ -64,8 +65,8 @@ class Cluster {
 
   /// With each copy's state.
   std::vector<ShardStatus> inspect(const Database& database, bool with_digests, Budget& budget) const;
-  /// Passes a change that this node has made on to all.
-  void share_setting(const SettingName& name, const std::optional<std::string>& value);
+  /// As `ApplySetting`, for all nodes unless the setting is about one machine.
+  std::optional<std::string> change_setting(const SettingName& name, const std::optional<std::string>& value);
   void set_draining(const std::string& node, bool is_draining);
   void move(Database& database, HashRange range, const std::string& from, const std::string& to);
 

@@ -105,16 +105,16 @@ void ClusterDatabase::end_hold() const {
 void ClusterDatabase::set_paused(bool is_paused) const {
   change([&](DatabaseEntry& entry) {
     if (entry.resharder != self() && is_paused) throw Error::unavailable("A node was lost during the resharding.");
-    return entry.resharder == self() && std::exchange(entry.is_paused, is_paused) != is_paused;
+    if (entry.resharder != self() || entry.is_paused == is_paused) return false;
+    // No node may still read an old shard once its successor takes writes.
+    if (entry.is_paused) context_.messenger.barrier();
+    entry.is_paused = is_paused;
+    return true;
   });
 }
 
 Guard ClusterDatabase::pause_writes() const {
-  auto pause = undo_with([this] {
-    // No node may still read an old shard once its successor takes writes.
-    context_.messenger.barrier();
-    set_paused(false);
-  });
+  auto pause = undo_with([this] { set_paused(false); });
   set_paused(true);
   Applying drains;
   for (const auto routes = shared_->routes(); const auto& shard : routes->entry.shards) {
@@ -136,9 +136,9 @@ void ClusterDatabase::free_stray_locks() {
   if (routes->entry.resharder != self()) return;
   const std::unique_lock lock(resharding_mutex_, std::try_to_lock);
   if (!lock) return;
-  if (routes->entry.is_paused) context_.messenger.barrier();
   change([&](DatabaseEntry& entry) {
     if (entry.resharder != self()) return false;
+    if (entry.is_paused) context_.messenger.barrier();
     entry.end_resharding();
     return true;
   });

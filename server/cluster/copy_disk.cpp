@@ -40,6 +40,12 @@ void CopyDisk::finish_what_is_done() {
 
 bool CopyDisk::stage(Pass pass, Batch& batch, CounterCache& counters) {
   finish_what_is_done();
+  needs_trim_ = needs_trim_ && log_->can_trim(keep_bytes_);
+  if (queue_.empty() && needs_trim_ && pass == Pass::apply) {
+    log_->stage_trim(batch, keep_bytes_);
+    on_commit_ = [this] { log_->committed(); };
+    return true;
+  }
   if (queue_.empty() || std::holds_alternative<Apply>(queue_.front()) != (pass == Pass::apply)) return false;
   if (pass == Pass::apply) {
     stage_entry(batch, counters);
@@ -105,6 +111,7 @@ void CopyDisk::committed() {
 }
 
 void CopyDisk::close(bool erases) {
+  needs_trim_ = false;
   for (const auto& work : std::exchange(queue_, {})) {
     if (const auto* install = std::get_if<Install>(&work); install != nullptr && erases) {
       context_.reclaimer.discard(*install->data);

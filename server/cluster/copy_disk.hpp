@@ -45,10 +45,13 @@ class CopyDisk {
   CopyDisk(const Context& context, CopyRecord record, std::shared_ptr<CopyData> data, bool is_new, Listener& listener);
 
   const StoredLog& log() const { return *log_; }
-  bool has_work() const { return !queue_.empty(); }
+  bool has_work() const { return !queue_.empty() || needs_trim_; }
   void push(Work work) { queue_.push_back(std::move(work)); }
   /// How much of the applied log is worth keeping.
-  void keep(std::uint64_t bytes) { keep_bytes_ = bytes; }
+  void keep(std::uint64_t bytes) {
+    keep_bytes_ = bytes;
+    needs_trim_ = log_->can_trim(bytes);
+  }
 
   /// Adds the next step to the batch, if it is of that pass. Unless `committed` follows, it is staged again later.
   bool stage(Pass pass, Batch& batch, CounterCache& counters);
@@ -69,6 +72,8 @@ class CopyDisk {
   Listener& listener_;
   std::deque<Work> queue_;
   std::uint64_t keep_bytes_ = UINT64_MAX;
+  /// So that the log of an idle shard shrinks too.
+  bool needs_trim_ = false;
   Action on_commit_;
 };
 

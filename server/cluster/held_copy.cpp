@@ -210,7 +210,7 @@ std::optional<Reply> HeldCopy::reason_not_to_write() const {
     return Reply{Refusal{"Only " + std::to_string(config.in_sync_count()) + " of its " +
                          std::to_string(config.replicas) + " copies can take a write, and that is no majority."}};
   }
-  if (!context_.engine.is_writable()) return Reply{Error::disk_full()};
+  if (!context_.engine.takes_documents()) return Reply{Error::disk_full()};
   return std::nullopt;
 }
 

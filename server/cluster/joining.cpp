@@ -96,8 +96,7 @@ class Joiner : Joining {
         cluster.generation = std::max(cluster.generation, found.generation);
       }
       ++cluster.generation;
-      cluster.restored_from =
-          mirror.contains(key::kChanged) ? parse_integer<std::int64_t>(mirror.at(key::kChanged)).value() : 0;
+      cluster.restored_from = knowledge_of(mirror);
       // Without its record, no node follows the cluster while it is half written.
       put_all({{key::kCluster}});
       for (const auto& [name, stored] : listing) {

@@ -1,7 +1,6 @@
 #include "server/cluster/messenger.hpp"
 
 #include "cluster/lease.hpp"
-#include "config/settings.hpp"
 #include "server/cluster/envelope.hpp"
 
 namespace sectional::cluster {
@@ -41,8 +40,10 @@ void Messenger::receive(const std::string& bytes, const Peers::Respond& respond)
   try {
     auto [envelope, body] = decode_request(bytes);
     if (envelope.to != context_.self) return on_reply({Refusal{"Its node has left its address."}});
-    context_.directory.when_reached(envelope.revision, [this, request = std::make_shared<Request>(std::move(body)),
-                                                        on_reply] { handler_(request, on_reply); });
+    const auto request = std::make_shared<Request>(std::move(body));
+    context_.directory.when_reached(envelope.revision, [this, request, on_reply](bool is_reached) {
+      is_reached ? handler_(request, on_reply) : on_reply({Refusal{"Its node is behind etcd."}});
+    });
   } catch (const Error& error) {
     on_reply({error});
   }
@@ -94,9 +95,13 @@ std::vector<Reply> Messenger::ask(std::vector<std::pair<NodeId, Request>> reques
 }
 
 void Messenger::barrier() {
+  context_.directory.await_observer();
   // After a lease's life, a node either has renewed it with this change in its directory, or no longer serves.
-  auto budget = Budget::until(Clock::now() + std::chrono::seconds(context_.settings.lease_s()));
-  auto unsure = context_.directory.roster()->sessions;
+  const auto members = context_.directory.roster();
+  std::uint64_t seconds = 0;
+  for (const auto& [node, member] : members->members) seconds = std::max(seconds, member.lease_seconds);
+  auto budget = Budget::until(Clock::now() + std::chrono::seconds(seconds));
+  auto unsure = members->sessions;
   unsure.erase(context_.self);
   try {
     for (bool is_first = true; !unsure.empty(); is_first = false) {
@@ -112,7 +117,7 @@ void Messenger::barrier() {
       });
     }
   } catch (const Error& error) {
-    if (error.name() != "timeout") throw;
+    if (error.name() != "timeout") throw Error::unavailable("The change may or may not take effect. " + error.reason());
   }
 }
 

@@ -98,7 +98,7 @@ using Any = std::variant<Document, Revisions, LocalDocument, Blob, Chunk, Counte
 
 /// A session is one `Moment` on the serving node, with the streams that read it.
 struct SessionUse {
-  NodeId owner{};
+  Member owner;
   /// 0 for a read that leaves nothing open.
   std::uint64_t id = 0;
   /// Whether an earlier reply said that the node holds it.
@@ -170,13 +170,14 @@ struct Poll {
 /// Like every request, it is answered only once the receiver knows all of etcd that the sender does.
 struct Sync {};
 
-// These three get no answer.
+struct EndSession {
+  std::uint64_t id = 0;
+};
+
+// These two get no answer.
 struct ToCopy {
   ShardNames shards;
   Message message;
-};
-struct EndSession {
-  std::uint64_t id = 0;
 };
 struct EndHold {
   ShardNames shards;

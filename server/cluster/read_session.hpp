@@ -39,7 +39,7 @@ class ReadSessions {
 
  private:
   struct Held {
-    NodeId owner;
+    Member owner;
     std::shared_ptr<ReadSession> session;
   };
 

@@ -38,6 +38,16 @@ std::uint64_t new_session_id() {
   return ++last;
 }
 
+/// A session keeps old data alive, so this is repeated until its node has heard it, or has left.
+void end_session(const Context& context, NodeId node, std::uint64_t id) {
+  context.messenger.send(node, std::make_shared<Request>(EndSession{id}), Clock::now() + kPatience,
+                         [&context, node, id](const Reply& reply) {
+                           if (std::holds_alternative<std::string>(reply.outcome)) return;
+                           if (!context.lease.is_valid() || !context.directory.roster()->members.contains(node)) return;
+                           context.messenger.after(kPatience, [&context, node, id] { end_session(context, node, id); });
+                         });
+}
+
 /// Nothing for a reply that has its answer. It throws what the node did.
 std::optional<std::string> reason_to_retry(const Reply& reply) {
   if (const auto* error = std::get_if<Error>(&reply.outcome)) throw *error;
@@ -105,8 +115,20 @@ RemoteMoment::RemoteMoment(std::shared_ptr<SharedDatabase> database, bool stays_
     : database_(std::move(database)), session_(stays_open ? new_session_id() : 0) {}
 
 RemoteMoment::~RemoteMoment() {
-  for (const auto& [session, is_sure] : held_)
-    database_->context.messenger.tell(session.first, EndSession{session.second});
+  for (const auto& [session, is_sure] : held_) end_session(database_->context, session.first, session.second);
+}
+
+void RemoteMoment::note(Visit visit) {
+  forget(visit.range);
+  visits_.emplace(visit.range.last, std::move(visit));
+}
+
+bool RemoteMoment::forget(HashRange range) {
+  const auto before = visits_.size();
+  for (auto at = visits_.lower_bound(range.first); at != visits_.end() && at->second.range.overlaps(range);) {
+    at = visits_.erase(at);
+  }
+  return visits_.size() < before;
 }
 
 const RemoteMoment::Visit* RemoteMoment::visit_of(const Selection& selection) const {
@@ -135,26 +157,26 @@ std::vector<Reply> RemoteMoment::send(const std::vector<Part>& parts, const std:
   const bool is_needed = session_ != 0 && budget.moment() != nullptr && budget.moment()->is_needed;
   std::vector<std::pair<NodeId, Request>> requests;
   for (const auto& part : parts) {
-    const SessionUse use{context.self, part.session, part.session != 0 && held_[{part.node, part.session}], is_needed};
+    const SessionUse use{{context.self, context.lease.session()},
+                         part.session,
+                         part.session != 0 && held_[{part.node, part.session}],
+                         is_needed};
     requests.emplace_back(part.node, Read{database_->names(part.numbers), use, milliseconds, what});
   }
   auto replies = context.messenger.ask(std::move(requests), budget);
   for (std::size_t i = 0; i < parts.size(); ++i) {
     if (!std::holds_alternative<std::string>(replies[i].outcome)) continue;
     if (replies[i].has_batches) database_->has_batches = true;
-    const auto& [node, numbers, ranges, session] = parts[i];
-    replies[i].holds_session ? void(held_[{node, session}] = true) : void(held_.erase({node, session}));
-    if (!replies[i].holds_session || !database_->partitioned) continue;
-    for (std::size_t n = 0; n < ranges.size(); ++n) note({ranges[n], Part{node, {numbers[n]}, {ranges[n]}, session}});
+    const std::pair session(parts[i].node, parts[i].session);
+    replies[i].holds_session ? void(held_[session] = true) : void(held_.erase(session));
   }
   return replies;
 }
 
 // A primary that has only just taken over cannot be read at an earlier moment.
 void RemoteMoment::start_anew(const Selection& selection, const Budget& budget) {
-  if (const auto* visit = visit_of(selection)) {
-    if (database_->has_batches) throw Error::unavailable("A node was lost while this read was under way.");
-    visits_.erase(visit->range.last);
+  if (forget(selection.range) && database_->has_batches) {
+    throw Error::unavailable("A shard changed its primary while this read was under way.");
   }
   const bool is_needed = budget.moment() != nullptr && budget.moment()->is_needed;
   if (session_ != 0 && !is_needed) session_ = new_session_id();
@@ -174,7 +196,14 @@ std::vector<Answer> RemoteMoment::ask(const Selection& selection, read::Any what
       }
       answers.push_back({std::move(parts[i]), std::get<std::string>(std::move(replies[i].outcome))});
     }
-    if (answers.size() == parts.size()) return answers;
+    if (answers.size() < parts.size()) continue;
+    for (const auto& [part, bytes] : answers) {
+      if (!database_->partitioned || part.session == 0) continue;
+      for (std::size_t n = 0; n < part.ranges.size(); ++n) {
+        note({part.ranges[n], Part{part.node, {part.numbers[n]}, {part.ranges[n]}, part.session}});
+      }
+    }
+    return answers;
   }
 }
 

@@ -73,10 +73,12 @@ class RemoteMoment {
   };
   /// Null unless the selection is a hash of such a shard.
   const Visit* visit_of(const Selection& selection) const;
-  void note(Visit visit) { visits_.try_emplace(visit.range.last, std::move(visit)); }
+  void note(Visit visit);
 
  private:
   std::vector<Part> parts_for(const Selection& selection) const;
+  /// Whether it had visited any of those hashes.
+  bool forget(HashRange range);
   void start_anew(const Selection& selection, const Budget& budget);
   std::vector<Reply> send(const std::vector<Part>& parts, const std::shared_ptr<const read::Any>& what, Budget& budget);
 

@@ -48,7 +48,10 @@ void Service::handle(const std::shared_ptr<Request>& request, OnReply on_reply) 
                           [&](const Sync& /*it*/) { on_reply({}); },
                           [&](const ForwardedRequest& it) { forwarder_.serve(it, on_reply); },
                           [&](ToCopy& it) { copy_of(it.shards)->receive(std::move(it.message)); },
-                          [&](const EndSession& it) { sessions_.end(it.id); },
+                          [&](const EndSession& it) {
+                            sessions_.end(it.id);
+                            on_reply({});
+                          },
                           [&](const EndHold& it) { catalog_.named(it.shards)->end_hold(); }},
                *request);
   });

@@ -79,6 +79,7 @@ void Steward::work(const std::stop_token& stop) {
       change_entries(databases, proposals);
       if (!is_round) continue;
       for (const auto& database : databases) database->free_stray_locks();
+      report_room();
       if (is_leader()) forget_drained_nodes();
     } catch (const std::exception& error) {
       if (std::exchange(last_error, error.what()) != error.what()) spdlog::warn("{}", error.what());
@@ -131,6 +132,15 @@ void Steward::change_entries(const Databases& databases, const Proposals& propos
     }
   }
   cluster::change_entries(context_.directory, names, change);
+}
+
+void Steward::report_room() const {
+  const auto enrolments = context_.directory.find(key::kEnrolments).revision;
+  auto node = context_.directory.roster()->nodes.at(context_.self);
+  const bool is_full = !context_.engine.takes_documents();
+  if (std::exchange(node.is_full, is_full) == is_full) return;
+  context_.directory.try_commit(
+      {{key::of(key::kNodes, node.id), encode_record(node)}, {key::kEnrolments, "", enrolments}});
 }
 
 void Steward::forget_drained_nodes() {

@@ -38,6 +38,7 @@ class Steward {
   void work(const std::stop_token& stop);
   void change_entries(const Databases& databases, const Proposals& proposals);
   void note_dead_nodes();
+  void report_room() const;
   void forget_drained_nodes();
   void read_designs(const std::shared_ptr<ClusterDatabase>& database);
 

@@ -17,60 +17,19 @@ void require_form(const Record& record, std::string_view hex) {
 
 TEST_CASE("the records in etcd have the bytes of format 1") {
   const Member member{NodeId{7}, Session{9}};
-  require_form(ClusterRecord{"u", "s", NodeId{7}, 2, 3},
-               "01"
-               "0175"
-               "0173"
-               "0107"
-               "02"
-               "03");
-  require_form(NodeRecord{NodeId{7}, "n", "f", 1, "z", true},
-               "01"
-               "07"
-               "016e"
-               "0166"
-               "01"
-               "017a"
-               "01");
-  require_form(MemberRecord{member, "u", "h", 5},
-               "01"
-               "0709"
-               "0175"
-               "0168"
-               "05");
-  require_form(SettingRecord{"s", "k", "v"},
-               "01"
-               "0173"
-               "016b"
-               "010176");
-  const ShardEntry shard{
-      ShardNumber{1}, {0, 15}, ShardConfig::of_new_shard({member.node}, member, 1), {{member.node}, member.node}};
-  require_form(
-      DatabaseEntry{
-          {"d", "u", 4, true, false, {5, 6}, {}, "{}"}, 3, {shard}, 1, {{member.node, "z"}}, {2, 8}, 10, member},
-      "01"
-      "0164"
-      "0175"
-      "04"
-      "0100"
-      "0506"
-      "00"
-      "027b7d"
-      "03"
-      "01"
-      "01"
-      "000f"
-      "010101"
-      "01070101"
-      "0709"
-      "00"
-      "010707"
-      "01"
-      "0107017a01"
-      "0208"
-      "0a"
-      "010709"
-      "000000");
+  // clang-format off
+  require_form(ClusterRecord{"u", "s", NodeId{7}, 2, {1, 3}}, "01" "0175" "0173" "0107" "02" "0103");
+  require_form(NodeRecord{NodeId{7}, "n", "f", 1, "z", true, false, 2}, "01" "07" "016e" "0166" "01" "017a" "0100" "02");
+  require_form(MemberRecord{member, "u", "h", 5, 6}, "01" "0709" "0175" "0168" "05" "06");
+  require_form(SettingRecord{"s", "k", "v"}, "01" "0173" "016b" "010176");
+  const auto config = ShardConfig::of_new_shard({member.node}, member, 1);
+  const ShardEntry shard{ShardNumber{1}, {0, 15}, config, {{member.node}, member.node}};
+  const DatabaseRecord database{"d", "u", 4, true, false, {5, 6}, {}, "{}"};
+  require_form(DatabaseEntry{database, 3, {shard}, 1, {{member.node, "z"}}, {2, 8}, 10, member},
+               "01" "0164" "0175" "04" "0100" "0506" "00" "027b7d" "03"
+               "01" "01" "000f" "010101" "01070101" "0709" "00" "010707"
+               "01" "0107017a01" "0208" "0a" "010709" "000000");
+  // clang-format on
   CHECK_THROWS_WITH(decode_record<SettingRecord>("\2"), Catch::Contains("newer format"));
 }
 

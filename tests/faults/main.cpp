@@ -1,12 +1,14 @@
 // The server on a `FaultyDisk`, and other tools for the tests of storage.
 //
 //     faulty_sectional serve DIR ORDER [section.key=value]...    takes further orders on standard input, one a line
+//                                                                --etcd=URL and --node=NAME may be among the settings
 //     faulty_sectional damage DIR KIND                           see `damage.hpp`
 //     faulty_sectional kinds DIR                                 see `record_kinds.hpp`
 
 #include <csignal>
 #include <cstdio>
 #include <iostream>
+#include <span>
 #include <sstream>
 #include <thread>
 
@@ -69,8 +71,14 @@ int serve_on_faulty_disk(const std::vector<std::string>& arguments) {
       std::cout << "obeyed" << std::endl;
     }
   }).detach();
-  const int status = serve(
-      {.data = arguments.at(1), .port = "0", .settings = {arguments.begin() + 3, arguments.end()}, .access = {disk}});
+  ServeOptions options{.data = arguments.at(1), .port = "0", .access = {disk}};
+  for (const auto& argument : std::span(arguments).subspan(3)) {
+    auto& into = argument.starts_with("--etcd=")   ? options.etcd
+                 : argument.starts_with("--node=") ? options.node
+                                                   : options.settings.emplace_back();
+    into = argument.starts_with("--") ? argument.substr(argument.find('=') + 1) : argument;
+  }
+  const int status = serve(options);
   // Exit handlers would wait for the thread that is reading.
   std::_Exit(status);
 }

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { clusterForTest } from './support/cluster.js';
+import { FaultyServer, recordKinds } from './support/faults.js';
 import { assertError, times } from './support/index.js';
 import { until } from './support/load.js';
 import { RecordedLoad } from './support/recorded-load.js';
@@ -174,4 +175,45 @@ test('a shard without a majority answers 503 to writes, still reads, and recover
     'it takes writes',
   );
   assertError(await b.request('GET', `${db}/refused`), 404);
+});
+
+test('a node whose disk is full hands its shards over, and catches up when it has room', async (t) => {
+  const cluster = await clusterForTest(t, 2);
+  const [a] = cluster.nodes;
+  const full = cluster.newNode();
+  full.launch = (settings) =>
+    FaultyServer.prototype.launch.call({ ...full, firstOrder: '' }, [
+      ...settings,
+      `--etcd=${cluster.etcd.url}`,
+      '--node=c',
+    ]);
+  const order = (...words) => FaultyServer.prototype.order.call(full, ...words);
+  await full.start();
+  const db = await a.createDatabase({ partitioned: true, q: 3 }, readings(100));
+  await order('report-free', 4096);
+  await until(
+    async () => (await cluster.placement(db)).every(([primary]) => primary !== 'c'),
+    'c leads nothing',
+  );
+  await full.save(
+    db,
+    times(30, (n) => ({ _id: `later${n}:doc`, n: 1 })),
+  );
+  assert.equal(await counted(full, db), 130);
+  await order('make-room');
+  await placed(cluster, db, (shards) => shards.some(([primary]) => primary === 'c'));
+  await cluster.assertIdenticalCopies(db, 3);
+});
+
+test('the log that was kept for an absent node is erased once it has caught up, even on an idle shard', async (t) => {
+  const cluster = await clusterForTest(t, 3);
+  const [a, , c] = cluster.nodes;
+  const db = await a.createDatabase({ q: 1 });
+  await c.stop();
+  for (let n = 0; n < 100; n++) await a.put(`${db}/doc${n}`, {});
+  await c.start();
+  await cluster.assertIdenticalCopies(db, 3);
+  await a.stop();
+  // Three shards, the two system databases' included, keep a few entries each.
+  assert.ok((await recordKinds(a.dataDir)).member_entry < 15);
 });

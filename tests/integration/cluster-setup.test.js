@@ -9,6 +9,7 @@ import { makeCertificate } from './support/certificate.js';
 import { clusterForTest } from './support/cluster.js';
 import { Etcd } from './support/etcd.js';
 import { assertSound } from './support/faults.js';
+import { Feed } from './support/feed.js';
 import { assertError, Run, Server, temporaryFolder, times } from './support/index.js';
 import { until } from './support/load.js';
 
@@ -135,9 +136,15 @@ test('without etcd every node answers 503, even one that starts meanwhile, and a
   const cluster = await clusterForTest(t, 3, { settings: { 'cluster/lease_s': 2 } });
   const [a, b] = cluster.nodes;
   const db = await a.createDatabase({}, [{ _id: 'kept' }]);
+  const feed = await Feed.open(t, a, `${db}/_changes`, {
+    feed: 'continuous',
+    since: 'now',
+    heartbeat: 100,
+  });
   await cluster.etcd.kill();
   assertError(await a.request('PUT', '/another'), 503, 'service_unavailable');
   await b.restart();
+  assert.ok((await feed.row()).last_seq, 'a feed ends where rights can no longer be known');
   for (const node of cluster.nodes) {
     const reply = await node.request('GET', `${db}/kept`);
     assertError(reply, 503, 'service_unavailable');
@@ -189,3 +196,35 @@ for (const loss of ['emptied', 'put back from an old backup']) {
     await cluster.assertIdenticalCopies(db, 3);
   });
 }
+
+test('a restored cluster waits for every node, so restoring from one that is behind loses nothing', async (t) => {
+  const cluster = await clusterForTest(t, 3, { settings: { 'cluster/lease_s': 2 } });
+  const {
+    etcd,
+    nodes: [a, b, c],
+  } = cluster;
+  const refusal = (node, reason) =>
+    until(
+      async () => reason.test((await node.request('GET', '/_all_dbs')).body.reason),
+      `${node.name} refuses`,
+    );
+  await a.stop();
+  const db = await b.createDatabase({}, [{ _id: 'unknown-to-a' }]);
+  await Promise.all([b.stop(), c.stop()]);
+  await etcd.kill();
+  rmSync(etcd.folder, { recursive: true });
+  await etcd.start();
+
+  a.args.push('--restore-etcd');
+  await a.start();
+  await refusal(a, /may know of a later state/);
+  await assert.rejects(b.start(), /older state/);
+  b.args.push('--restore-etcd');
+  await b.start();
+  await refusal(b, /c may know of a later state/);
+  await until(
+    async () => (await b.request('POST', '/_node/c/_drain')).status === 202,
+    'c is given up',
+  );
+  await serves(a, `${db}/unknown-to-a`);
+});

@@ -139,9 +139,25 @@ test('a feed on one node wakes for a write through another, on whichever node it
   }
 });
 
-test('a live feed goes on while the primaries change', async (t) => {
+test("a user's live feed goes on while primaries change, that of _users too", async (t) => {
   const db = await a.createDatabase({ q: 6 });
-  const feed = await Feed.open(t, a, `${db}/_changes`, { feed: 'continuous', heartbeat: 100 });
+  await a.put('/_users/org.couchdb.user:follower', {
+    name: 'follower',
+    type: 'user',
+    roles: [],
+    password: 'one',
+  });
+  await a.put(`${db}/_security`, { members: { names: ['follower'] } });
+  const victim = cluster.named((await cluster.placement('/_users'))[0][0]);
+  const [one, other] = nodes.filter((node) => node !== victim);
+  const login = { authorization: basicAuth('follower', 'one') };
+  const feed = await Feed.open(
+    t,
+    one,
+    `${db}/_changes`,
+    { feed: 'continuous', heartbeat: 100 },
+    login,
+  );
   const expect = async (node, id) => {
     await until(
       async () =>
@@ -150,11 +166,11 @@ test('a live feed goes on while the primaries change', async (t) => {
     );
     assert.equal((await feed.row()).id, id);
   };
-  await expect(b, 'before');
-  await c.kill();
-  await expect(b, 'without');
-  await c.start();
-  await expect(c, 'after');
+  await expect(other, 'before');
+  await victim.kill();
+  await expect(other, 'without');
+  await victim.start();
+  await expect(victim, 'after');
   await cluster.settled();
 });
 
