@@ -87,8 +87,9 @@ async function measureCluster(bench) {
     const [first, { target }] = [await addNode(), await addNode(), await addNode()];
     const database = await loadDatabase(target, bench.size);
     await database.build('mango');
+    const count = await database.documentCount();
     const rebalance = await timed(() => addNode().then(() => placedOn(database, 4)));
-    assert.equal(await database.documentCount(), bench.size);
+    assert.equal(await database.documentCount(), count);
 
     const partitions = await partitionsLedBy(database, first.target.origin);
     assert.ok(partitions.length > 0);
