@@ -1,8 +1,8 @@
 // package.test.js and scripts/check-install run the one test here that has README in its name.
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
@@ -134,6 +134,32 @@ test('the server takes every default as the example settings file writes it', as
   const { jwt_auth } = await configured.get('/_node/_local/_config');
   assert.deepEqual(jwt_auth, { roles_claim_name: '_couchdb.roles' });
   assert.doesNotMatch((await configured.stop()).output, /unknown setting/);
+});
+
+/** The anchors that GitHub gives to a page's headings. */
+function anchorsOf(page) {
+  const headings =
+    read(page)
+      .replace(FENCED, '')
+      .match(/(?<=^#+ ).*/gm) ?? [];
+  return headings.map((text) =>
+    text
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+}
+
+test('every link between pages leads to a file and a heading', () => {
+  const broken = PAGES.flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!https?:)([^)# ]*)#?([^) ]*)\)/g)]
+      .filter(([, path, anchor]) => {
+        const target = path ? join(dirname(page), path) : page;
+        return !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(target).includes(anchor));
+      })
+      .map(([link]) => `${page}: ${link}`),
+  );
+  assert.deepEqual(broken, []);
 });
 
 test('the front page lists every page', () => {
