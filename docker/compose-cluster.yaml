@@ -8,7 +8,6 @@ x-node: &node
   build:
     context: ..
     dockerfile: docker/Dockerfile
-  image: sectional
   environment:
     COUCHDB_USER: ${COUCHDB_USER:?Set COUCHDB_USER}
     COUCHDB_PASSWORD: ${COUCHDB_PASSWORD:?Set COUCHDB_PASSWORD}
