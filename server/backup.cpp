@@ -17,6 +17,8 @@ class BackupWriter final : public ResultWriter {
     source.budget().require_blocking();
     source.insist_on_moment();
     next_shard_ = layout().number_of(range.first);
+    // In a cluster, the first shard would fix the moment before a later one has a primary. This waits for them all.
+    if (next_shard_ < layout().number_of(range.last)) source.database().counters(Scope(), source.budget());
   }
 
   bool write_next(std::string& out) override {

@@ -124,6 +124,15 @@ test('views, Mango and search give the same fresh answer through every node', as
   }
 });
 
+test('a backup of a new database waits for the primaries of all its shards', async () => {
+  for (let round = 0; round < 10; round++) {
+    const db = await a.createDatabase({ q: 64 });
+    const backups = await Promise.all(nodes.map((node) => node.request('GET', `${db}/_backup`)));
+    assert.deepEqual(statuses(backups), [200, 200, 200]);
+    await a.delete(db);
+  }
+});
+
 test('a feed on one node wakes for a write through another, on whichever node it lands', async () => {
   const db = await a.createDatabase({ q: 3 });
   let since = (await c.get(db)).update_seq;

@@ -5,7 +5,7 @@ import { serverForFile, times } from './support/index.js';
 import { until } from './support/replication.js';
 import { rangesOf } from './support/reshard.js';
 
-const server = await serverForFile();
+const server = await serverForFile({ sticky: true });
 const open = await dashboardForFile(server);
 
 const documentsOf = (key, count) =>

@@ -5,9 +5,10 @@ import { test } from 'node:test';
 import { assertSound, checkFolder, copyOf, faultyServerForTest } from './support/faults.js';
 import { flipByte, storeFiles, tablesOf } from './support/faults.js';
 import { assertError, designDoc, idsOf, padded, Random, replicated } from './support/index.js';
-import { Server, serverForTest, times, TREES } from './support/index.js';
+import { alone, Server, serverForTest, times, TREES } from './support/index.js';
 import { attachment, until } from './support/replication.js';
 
+const ON_COPIES = alone('it starts servers on copies of one folder');
 const DESIGN = designDoc('d', { reduce: '_sum', partitioned: false });
 const sumOf = async (server, db) => (await server.get(`${db}/_design/d/_view/v`)).rows[0].value;
 const writing = (server, db, id, body = {}) => server.request('PUT', `${db}/${id}`, { body });
@@ -140,84 +141,93 @@ for (const file of ['.sst', 'MANIFEST']) {
   });
 }
 
-test('a log that has lost acknowledged writes is refused, and a torn end is not', async (t) => {
-  const server = await serverForTest(t);
-  const db = await server.createDatabase();
-  for (let n = 0; n < 50; n++) await server.put(`${db}/${n}`, { text: 'x'.repeat(1000) });
-  await server.kill();
-  const startOn = (change) => {
-    const dataDir = copyOf(server.dataDir);
-    change(storeFiles(dataDir, '.log')[0]);
-    return new Server({ dataDir });
-  };
+test(
+  'a log that has lost acknowledged writes is refused, and a torn end is not',
+  ON_COPIES,
+  async (t) => {
+    const server = await serverForTest(t);
+    const db = await server.createDatabase();
+    for (let n = 0; n < 50; n++) await server.put(`${db}/${n}`, { text: 'x'.repeat(1000) });
+    await server.kill();
+    const startOn = (change) => {
+      const dataDir = copyOf(server.dataDir);
+      change(storeFiles(dataDir, '.log')[0]);
+      return new Server({ dataDir });
+    };
 
-  const torn = await startOn((log) => appendFileSync(log, 'garbage '.repeat(9000))).start();
-  assert.equal((await torn.get(db)).doc_count, 50);
-  await torn.kill();
+    const torn = await startOn((log) => appendFileSync(log, 'garbage '.repeat(9000))).start();
+    assert.equal((await torn.get(db)).doc_count, 50);
+    await torn.kill();
 
-  await assert.rejects(startOn(rmSync).start(), /acknowledged writes are lost/);
-  const damaged = startOn((log) => flipByte(log, 0.2));
-  for (let i = 0; i < 2; i++) await assert.rejects(damaged.start(), /acknowledged writes are lost/);
-  rmSync(join(damaged.dataDir, 'store', 'SYNCED'));
-  await damaged.start();
-  assert.ok((await damaged.get(db)).doc_count < 50);
-  await damaged.kill();
-});
-
-test('a damaged block gives an error or the right answer, in the middle of a stream too', async (t) => {
-  const server = await serverForTest(t);
-  const random = new Random(1);
-  const docs = times(3000, (n) => ({ _id: `p:${padded(n)}`, k: random.string(200), n }));
-  const bytes = random.string(900_000);
-  const file = { _id: 'a:file', _attachments: { file: attachment(bytes) } };
-  const db = await server.createDatabase({ partitioned: true, q: 1 }, [DESIGN, file, ...docs]);
-  const paths = [
-    '_all_docs',
-    '_all_docs?include_docs=true&descending=true',
-    '_all_docs?start_key="p:001400"&limit=200',
-    '_partition/p/_all_docs?include_docs=true',
-    '_changes?include_docs=true',
-    '_changes?feed=continuous&timeout=0&include_docs=true',
-    '_design/d/_view/v?reduce=false',
-    '_design/d/_view/v?group=true',
-    '_design/d/_view/v?reduce=false&include_docs=true',
-    '_backup',
-    'a:file/file',
-  ];
-  const read = (client, path) => client.request('GET', `${db}/${path}`).catch(() => 'broke off');
-  await sumOf(server, db);
-  await server.restart();
-  const right = [];
-  for (const path of paths) right.push((await read(server, path)).text);
-  assert.equal(idsOf(JSON.parse(right[0])).length, 3002);
-  await server.stop();
-
-  const outcomes = new Set();
-  for (const [fileOf, share, part] of [
-    [(folder) => tablesOf(folder, 'documents')[0], 0.1, 'checksums'],
-    [(folder) => tablesOf(folder, 'documents')[0], 0.5, 'checksums'],
-    [(folder) => tablesOf(folder, 'indexes')[0], 0.7, 'checksums'],
-    [(folder) => tablesOf(folder, 'changes')[0], 0.7, 'checksums'],
-    [(folder) => storeFiles(folder, '.blob')[0], 0.6, 'documents'],
-  ]) {
-    const dataDir = copyOf(server.dataDir);
-    flipByte(fileOf(dataDir), share);
-    assert.equal((await checkFolder(dataDir)).problems[0].part, part);
-    const damaged = await serverForTest(t, { dataDir });
-    let errors = 0;
-    for (const [i, path] of paths.entries()) {
-      const reply = await read(damaged, path);
-      if (reply.text === right[i]) continue;
-      if (reply !== 'broke off')
-        assertError({ ...reply, text: reply.text.slice(0, 200) }, 500, 'data_corruption');
-      outcomes.add(reply.status ?? reply);
-      errors++;
-    }
-    assert.ok(errors > 0, `No query met the damage of ${fileOf} at ${share}.`);
+    await assert.rejects(startOn(rmSync).start(), /acknowledged writes are lost/);
+    const damaged = startOn((log) => flipByte(log, 0.2));
+    for (let i = 0; i < 2; i++)
+      await assert.rejects(damaged.start(), /acknowledged writes are lost/);
+    rmSync(join(damaged.dataDir, 'store', 'SYNCED'));
+    await damaged.start();
+    assert.ok((await damaged.get(db)).doc_count < 50);
     await damaged.kill();
-  }
-  assert.deepEqual([...outcomes].sort(), [500, 'broke off']);
-});
+  },
+);
+
+test(
+  'a damaged block gives an error or the right answer, in the middle of a stream too',
+  ON_COPIES,
+  async (t) => {
+    const server = await serverForTest(t);
+    const random = new Random(1);
+    const docs = times(3000, (n) => ({ _id: `p:${padded(n)}`, k: random.string(200), n }));
+    const bytes = random.string(900_000);
+    const file = { _id: 'a:file', _attachments: { file: attachment(bytes) } };
+    const db = await server.createDatabase({ partitioned: true, q: 1 }, [DESIGN, file, ...docs]);
+    const paths = [
+      '_all_docs',
+      '_all_docs?include_docs=true&descending=true',
+      '_all_docs?start_key="p:001400"&limit=200',
+      '_partition/p/_all_docs?include_docs=true',
+      '_changes?include_docs=true',
+      '_changes?feed=continuous&timeout=0&include_docs=true',
+      '_design/d/_view/v?reduce=false',
+      '_design/d/_view/v?group=true',
+      '_design/d/_view/v?reduce=false&include_docs=true',
+      '_backup',
+      'a:file/file',
+    ];
+    const read = (client, path) => client.request('GET', `${db}/${path}`).catch(() => 'broke off');
+    await sumOf(server, db);
+    await server.restart();
+    const right = [];
+    for (const path of paths) right.push((await read(server, path)).text);
+    assert.equal(idsOf(JSON.parse(right[0])).length, 3002);
+    await server.stop();
+
+    const outcomes = new Set();
+    for (const [fileOf, share, part] of [
+      [(folder) => tablesOf(folder, 'documents')[0], 0.1, 'checksums'],
+      [(folder) => tablesOf(folder, 'documents')[0], 0.5, 'checksums'],
+      [(folder) => tablesOf(folder, 'indexes')[0], 0.7, 'checksums'],
+      [(folder) => tablesOf(folder, 'changes')[0], 0.7, 'checksums'],
+      [(folder) => storeFiles(folder, '.blob')[0], 0.6, 'documents'],
+    ]) {
+      const dataDir = copyOf(server.dataDir);
+      flipByte(fileOf(dataDir), share);
+      assert.equal((await checkFolder(dataDir)).problems[0].part, part);
+      const damaged = await serverForTest(t, { dataDir });
+      let errors = 0;
+      for (const [i, path] of paths.entries()) {
+        const reply = await read(damaged, path);
+        if (reply.text === right[i]) continue;
+        if (reply !== 'broke off')
+          assertError({ ...reply, text: reply.text.slice(0, 200) }, 500, 'data_corruption');
+        outcomes.add(reply.status ?? reply);
+        errors++;
+      }
+      assert.ok(errors > 0, `No query met the damage of ${fileOf} at ${share}.`);
+      await damaged.kill();
+    }
+    assert.deepEqual([...outcomes].sort(), [500, 'broke off']);
+  },
+);
 
 test('a restore that is cut short leaves the attachments that were there', async (t) => {
   const server = await serverForTest(t);

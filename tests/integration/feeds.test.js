@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { assertError, serverForFile } from './support/index.js';
+import { alone, assertError, serverForFile } from './support/index.js';
+import { until } from './support/replication.js';
 
 const server = await serverForFile({ sticky: true });
 const ids = (results) => results.map((row) => row.id);
@@ -68,23 +69,31 @@ test('a function or a view filters the feed', async () => {
   assert.deepEqual(await filtered({ filter: '_view', view: 'd/odd' }), ['a']);
 });
 
-test('_db_updates lists each changed database once, in the order of their last changes', async () => {
-  const [a, b] = [await server.createDatabase(), await server.createDatabase()];
-  let since = (await server.get('/_db_updates')).last_seq;
-  for (const order of [[a, b, a], [a, b], [b]]) {
-    for (const db of order) await server.post(db, {});
-    const { results, last_seq } = await server.get('/_db_updates', { since });
-    assert.deepEqual(
-      results.map((event) => `/${event.db_name}`),
-      order.slice(-2),
-    );
-    since = last_seq;
-  }
-});
+test(
+  '_db_updates lists each changed database once, in the order of their last changes',
+  alone("a node hears of another's commits a moment later"),
+  async () => {
+    const [a, b] = [await server.createDatabase(), await server.createDatabase()];
+    let since = (await server.get('/_db_updates')).last_seq;
+    for (const order of [[a, b, a], [a, b], [b]]) {
+      for (const db of order) await server.post(db, {});
+      const { results, last_seq } = await server.get('/_db_updates', { since });
+      assert.deepEqual(
+        results.map((event) => `/${event.db_name}`),
+        order.slice(-2),
+      );
+      since = last_seq;
+    }
+  },
+);
 
 test("_db_updates tells of a database's life", async () => {
   const since = (await server.get('/_db_updates')).last_seq;
   const db = await server.createDatabase({}, [{ _id: 'a' }]);
+  // In a cluster, the node may hear of the write a moment later.
+  await until(async () =>
+    assert.equal((await server.get('/_db_updates', { since })).results.length, 2),
+  );
   await server.delete(db);
   const { results } = await server.get('/_db_updates', { since });
   assert.deepEqual(
