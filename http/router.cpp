@@ -15,9 +15,6 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return pieces;
 }
 
-/// No pattern has more segments, with those of its scope.
-constexpr std::size_t kMostParts = 10;
-
 enum class Scoping { database, partition };
 
 std::size_t scope_length(Scoping scoping) {
@@ -86,13 +83,14 @@ std::vector<Path> compile_routes() {
 }
 
 /// For each count of segments, the paths that can have it. The last list is for all higher counts.
-std::vector<std::vector<Path>> paths_by_length(Scoping scoping) {
-  std::vector<std::vector<Path>> lists(kMostParts + 2);
-  for (const auto& path : compile_routes()) {
+std::vector<std::vector<const Path*>> by_length(const std::vector<Path>& paths, Scoping scoping) {
+  const auto longest = std::ranges::max(paths, {}, [](const Path& path) { return path.parts.size(); }).parts.size();
+  std::vector<std::vector<const Path*>> lists(scope_length(scoping) + longest + 2);
+  for (const auto& path : paths) {
     if (!path.takes(scoping)) continue;
     for (std::size_t length = 0; length < lists.size(); ++length) {
       const auto own = path.is_scoped() ? length - scope_length(scoping) : length;
-      if (own <= length && path.fits(own)) lists[length].push_back(path);
+      if (own <= length && path.fits(own)) lists[length].push_back(&path);
     }
   }
   return lists;
@@ -101,11 +99,14 @@ std::vector<std::vector<Path>> paths_by_length(Scoping scoping) {
 }  // namespace
 
 RouteMatch match_route(std::string_view method, const std::vector<std::string>& segments) {
-  static const std::array paths{paths_by_length(Scoping::database), paths_by_length(Scoping::partition)};
+  static const auto paths = compile_routes();
+  static const std::array scopings{by_length(paths, Scoping::database), by_length(paths, Scoping::partition)};
   const bool in_partition = segments.size() >= 3 && segments[1] == "_partition";
   const auto scoping = in_partition ? Scoping::partition : Scoping::database;
   RouteMatch match;
-  for (const auto& path : paths[static_cast<std::size_t>(scoping)][std::min(segments.size(), kMostParts + 1)]) {
+  const auto& lists = scopings[static_cast<std::size_t>(scoping)];
+  for (const Path* candidate : lists[std::min(segments.size(), lists.size() - 1)]) {
+    const auto& path = *candidate;
     const bool scoped = path.is_scoped();
     if (!path.matches(std::span(segments).subspan(scoped ? scope_length(scoping) : 0), match.arguments)) continue;
     if (scoped) match.database = segments[0];
