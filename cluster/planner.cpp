@@ -82,8 +82,8 @@ bool steer_shards(DatabaseEntry& entry, const Planning& planning) {
   bool has_new_primary = false;
   for (auto& shard : entry.shards) {
     auto next = steer(shard.config, shard.target, planning.roster.sessions);
-    if (next && next->copies.size() > shard.config.copies.size() && moves++ >= planning.max_moves) next.reset();
-    if (!next) next = recount(shard);
+    const bool must_wait = next && next->copies.size() > shard.config.copies.size() && moves++ >= planning.max_moves;
+    if (!next || must_wait) next = recount(shard);
     if (!next) continue;
     has_changed = true;
     has_new_primary = has_new_primary || next->epoch != shard.config.epoch;
