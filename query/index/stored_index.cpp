@@ -122,6 +122,17 @@ std::uint64_t StoredIndex::count(const KeyRange& range) {
   return stored_rows_ && pending_.empty() && range == KeyRange::all() ? *stored_rows_ : summarise(range, false).count;
 }
 
+std::uint64_t StoredIndex::count_most(KeyRange& range) {
+  if (!pending_.empty() || !is_summarised(range)) return count(range);
+  Accumulator sum(nullptr, shard_.reader().budget());
+  const auto whole = range;
+  tree_->summarise(whole, sum, [&](const KeyRange& edge) {
+    if (edge.end != whole.end) return scan_stored(edge, sum);
+    range.end = edge.begin;
+  });
+  return sum.take().count;
+}
+
 Summary StoredIndex::summarise(const KeyRange& range, bool with_reduction) {
   if (range.empty()) return {};
   Accumulator sum(with_reduction ? definition_->reducer() : nullptr, shard_.reader().budget());
@@ -135,17 +146,15 @@ Summary StoredIndex::summarise(const KeyRange& range, bool with_reduction) {
   return sum.take();
 }
 
+void StoredIndex::scan_stored(const KeyRange& range, Accumulator& sum) {
+  Cursor rows(shard_.reader(), Family::indexes, rows_prefix_);
+  for (rows.seek(range); rows.next();) sum.add_row(rows.key(), sum.reduces() ? rows.value() : "");
+}
+
 void StoredIndex::summarise_stored(const KeyRange& range, Accumulator& sum) {
   if (!built_ || range.empty()) return;
-  const auto scan = [&](const KeyRange& part) {
-    Cursor edge(shard_.reader(), Family::indexes, rows_prefix_);
-    for (edge.seek(part); edge.next();) sum.add_row(edge.key(), sum.reduces() ? edge.value() : "");
-  };
-  if (tree_ && range.intersect(tree_->bounds()) == range) {
-    tree_->summarise(range, sum, scan);
-  } else {
-    scan(range);
-  }
+  if (!is_summarised(range)) return scan_stored(range, sum);
+  tree_->summarise(range, sum, [&](const KeyRange& edge) { scan_stored(edge, sum); });
 }
 
 }  // namespace sectional

@@ -33,11 +33,15 @@ class StoredIndex final : public IndexReader {
   auto some_documents(std::span<const std::string_view> ids) { return shard_.some_documents(ids); }
   /// The count of a range's rows, before any other read.
   std::uint64_t count(const KeyRange& range);
+  /// Counts a range but for the few rows at its end that only a scan can count, and moves its end down to them.
+  std::uint64_t count_most(KeyRange& range);
 
   /// If the rows lack some of the scope's changes, the sequence up to which they have all.
   std::optional<Sequence> stale_at() const { return stale_at_; }
 
  private:
+  bool is_summarised(const KeyRange& range) const { return tree_ && range.intersect(tree_->bounds()) == range; }
+  void scan_stored(const KeyRange& range, Accumulator& sum);
   void summarise_stored(const KeyRange& range, Accumulator& sum);
 
   std::shared_ptr<const ShardStore> store_;

@@ -25,6 +25,18 @@ class RangeWalk {
     return true;
   }
 
+  /// Starts an ascending scan at `key`, below its first range, and stops on that range's first row or ends the range.
+  /// Returns the count of the rows that it passed, and whether the cursor is on a row.
+  std::pair<std::uint64_t, bool> start_early(IndexCursor& cursor, std::string key) {
+    const auto& first = request_->scan.ranges[started_++];
+    cursor.seek({std::move(key), first.end}, Direction::ascending);
+    std::uint64_t passed = 0;
+    for (; cursor.next(); ++passed) {
+      if (cursor.key() >= first.begin) return {passed, true};
+    }
+    return {passed, false};
+  }
+
   std::size_t range() const { return started_ - 1; }
   const KeyRange& bounds() const { return bounds_; }
 
@@ -58,6 +70,7 @@ class DocumentRows final : public RowStream {
     if (!counters_) counters_ = shard_.counters(scope);
     return count_documents(shard_, scope, *counters_, range.intersect(walk_.bounds()));
   }
+  std::uint64_t offset(const RowsRequest& request, const KeyRange& lead_in) { return count(request.scope, lead_in); }
 
  private:
   std::shared_ptr<const ShardStore> store_;
@@ -100,7 +113,7 @@ class IndexRows final : public RowStream {
         walk_(request, KeyRange::all()) {}
 
   const Row* next() override {
-    if (!walk_.next(*cursor_)) return nullptr;
+    if (!std::exchange(is_on_next_row_, false) && !walk_.next(*cursor_)) return nullptr;
     const auto stored = ViewRow::decode(cursor_->value());
     row_ = {walk_.range(), cursor_->key(), stored.id, stored.key, stored.value};
     return &row_;
@@ -109,12 +122,25 @@ class IndexRows final : public RowStream {
   std::optional<Document> document() override { return index_.document(row_.id); }
 
   std::uint64_t count(const Scope& /*scope*/, const KeyRange& range) { return index_.count(range); }
+
+  /// The scan counts the last rows of its lead-in on its way, which spares each shard a seek.
+  std::uint64_t offset(const RowsRequest& request, KeyRange lead_in) {
+    const auto& first = request.scan.ranges.front();
+    const bool leads_up_to_rows = !first.empty() && !lead_in.empty() && lead_in.end == first.begin;
+    if (request.scan.direction != Direction::ascending || !leads_up_to_rows) return index_.count(lead_in);
+    const auto counted = index_.count_most(lead_in);
+    const auto [passed, is_on_row] = walk_.start_early(*cursor_, std::move(*lead_in.end));
+    is_on_next_row_ = is_on_row;
+    return counted + passed;
+  }
+
   StoredIndex& index() { return index_; }
 
  private:
   StoredIndex index_;
   std::unique_ptr<IndexCursor> cursor_;
   RangeWalk walk_;
+  bool is_on_next_row_ = false;
   Row row_;
 };
 
@@ -150,7 +176,7 @@ RowsReply counted(std::unique_ptr<Rows> rows, const RowsRequest& request) {
     const auto& scan = request.scan;
     reply.total = rows->count(request.scope, *within);
     if (!scan.ranges.empty() && reply.total > 0) {
-      reply.offset = rows->count(request.scope, within->intersect(scan.ranges.front().lead_in(scan.direction)));
+      reply.offset = rows->offset(request, within->intersect(scan.ranges.front().lead_in(scan.direction)));
     }
   }
   reply.rows = std::move(rows);
