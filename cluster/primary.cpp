@@ -42,7 +42,7 @@ bool Primary::is_awaited(const Copy& copy, const Follower& follower) const {
 }
 
 bool Primary::is_silent(const Copy& copy, const Follower& follower) const {
-  return !host_.is_member(copy.id.node) ||
+  return !host_.is_member(copy.id.node) || host_.is_full(copy.id.node) ||
          (follower.silent_since && host_.now() >= *follower.silent_since + kLongestSilence);
 }
 

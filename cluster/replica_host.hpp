@@ -19,6 +19,8 @@ class ReplicaHost {
   virtual Clock::time_point now() const = 0;
   /// Whether the node holds a lease, as far as is known here.
   virtual bool is_member(NodeId node) const = 0;
+  /// Whether the node has said that its disk is full.
+  virtual bool is_full(NodeId node) const = 0;
 
   virtual void send(Message message) = 0;
   /// Sends an `Append` with as many of the committed entries after its `after` as suit one message. If the log no

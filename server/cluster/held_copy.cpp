@@ -52,7 +52,7 @@ void HeldCopy::instruct(Orders orders) {
   post([this, orders = std::move(orders)] {
     if (is_closed_) return;
     orders_ = orders;
-    members_ = context_.directory.roster()->sessions;
+    roster_ = context_.directory.roster();
     const auto& config = orders.config;
     const bool are_all_in_sync = config.in_sync_count() == config.copies.size();
     disk_.keep(orders.keeps_whole_log ? UINT64_MAX : are_all_in_sync ? 0 : context_.settings.max_log_bytes());
@@ -132,6 +132,14 @@ void HeldCopy::on_installed(std::shared_ptr<CopyData> data) {
     data_ = data;
   }
   data->follow_definitions();
+}
+
+bool HeldCopy::is_member(NodeId node) const {
+  return roster_->sessions.contains(node);
+}
+
+bool HeldCopy::is_full(NodeId node) const {
+  return roster_->nodes.contains(node) && roster_->nodes.at(node).is_full;
 }
 
 // A replica repeats itself after half a second, which would bury a copy that is still taking in a large entry.

@@ -7,6 +7,7 @@
 namespace sectional::cluster {
 
 class CopyWorker;
+struct Roster;
 
 /// What etcd says to a copy.
 struct Orders {
@@ -70,7 +71,8 @@ class HeldCopy final : public std::enable_shared_from_this<HeldCopy>, ReplicaHos
   std::optional<Reply> reason_not_to_write() const;
 
   Clock::time_point now() const override { return Clock::now(); }
-  bool is_member(NodeId node) const override { return members_.contains(node); }
+  bool is_member(NodeId node) const override;
+  bool is_full(NodeId node) const override;
   void send(Message message) override;
   void send_from_log(Message message) override;
   void store(std::vector<Entry> entries) override { disk_.push(CopyDisk::Store{std::move(entries)}); }
@@ -98,7 +100,7 @@ class HeldCopy final : public std::enable_shared_from_this<HeldCopy>, ReplicaHos
   CopyDisk disk_;
   WriteQueue writes_{*database_};
   Orders orders_;
-  Members members_;
+  std::shared_ptr<const Roster> roster_;
   std::optional<Replica> replica_;
   /// 0 unless it serves.
   Epoch served_epoch_ = 0;

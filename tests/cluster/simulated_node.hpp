@@ -43,6 +43,7 @@ class SimulatedNode final : public ReplicaHost {
 
   Clock::time_point now() const override { return world_.now(); }
   bool is_member(NodeId node) const override { return members_.contains(node); }
+  bool is_full(NodeId /*node*/) const override { return false; }
   void send(Message message) override { world_.deliver(std::move(message)); }
   void send_from_log(Message message) override;
   void store(std::vector<Entry> entries) override;
