@@ -20,6 +20,14 @@ std::pair<SettingName, std::string> whole_line(const std::string& section, const
   return {{section, key + ":" + id}, value.substr(std::min(value.find_first_not_of(" \t", equals + 1), value.size()))};
 }
 
+template <class Typed>
+Typed* named(const std::vector<Typed*>& settings, const SettingName& name) {
+  const auto found = std::ranges::find_if(settings, [&](const Typed* setting) {
+    return setting->spec().section == name.section && setting->spec().key == name.key;
+  });
+  return found == settings.end() ? nullptr : *found;
+}
+
 }  // namespace
 
 SettingValues read_ini_file(const std::filesystem::path& file) {
@@ -64,13 +72,15 @@ Config::Config(SettingValues from_file, std::filesystem::path saved_file, const 
 }
 
 Setting* Config::find(const SettingName& name) const {
-  const auto found = std::ranges::find_if(settings_.all, [&](const Setting* setting) {
-    return setting->spec().section == name.section && setting->spec().key == name.key;
-  });
-  return found == settings_.all.end() ? nullptr : *found;
+  return named(settings_.all, name);
+}
+
+TextSetting* Config::find_text(const SettingName& name) const {
+  return named(settings_.texts, name);
 }
 
 void Config::apply(const SettingName& name, const std::optional<std::string>& value) {
+  if (auto* text = find_text(name)) text->assign(value ? *value : text->spec().default_text);
   if (auto* setting = find(name)) {
     const auto text = value.value_or(std::string(setting->spec().default_text));
     setting->assign(text);

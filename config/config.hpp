@@ -48,10 +48,11 @@ class Config {
   /// Replaces a value until the next start.
   void override_value(const SettingName& name, const std::string& value);
 
-  bool is_typed(const SettingName& name) const { return find(name) != nullptr; }
+  bool is_typed(const SettingName& name) const { return find(name) != nullptr || find_text(name) != nullptr; }
 
  private:
   Setting* find(const SettingName& name) const;
+  TextSetting* find_text(const SettingName& name) const;
   void apply(const SettingName& name, const std::optional<std::string>& value);
   void save(const Changes& changes) const;
 

@@ -30,4 +30,14 @@ std::uint64_t Setting::parse(std::string_view text) const {
                               expected + ", not \"" + std::string(text) + "\".");
 }
 
+TextSetting::TextSetting(std::vector<TextSetting*>& all, Spec spec) : spec_(spec) {
+  assign(spec_.default_text);
+  all.push_back(this);
+}
+
+void TextSetting::assign(std::string_view text) {
+  const auto known = std::ranges::find(history_, text);
+  value_.store(known != history_.end() ? &*known : &history_.emplace_front(text), std::memory_order_release);
+}
+
 }  // namespace sectional

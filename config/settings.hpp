@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <cstdint>
+#include <forward_list>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -38,12 +40,39 @@ class Setting {
   std::atomic<std::uint64_t> value_;
 };
 
+/// One setting whose value is text. Any thread may read it, without a lock, while `Config` changes it.
+class TextSetting {
+ public:
+  struct Spec {
+    std::string_view section;
+    std::string_view key;
+    std::string_view default_text;
+  };
+
+  /// Adds itself to `all`.
+  TextSetting(std::vector<TextSetting*>& all, Spec spec);
+
+  /// The text lives as long as the setting, even after a change.
+  const std::string& operator()() const { return *value_.load(std::memory_order_acquire); }
+
+  const Spec& spec() const { return spec_; }
+  /// For one thread at a time.
+  void assign(std::string_view text);
+
+ private:
+  Spec spec_;
+  /// Each distinct value that it has had, since a reader may still hold an earlier one.
+  std::forward_list<std::string> history_;
+  std::atomic<const std::string*> value_;
+};
+
 /// Every setting that the server acts on, with its default. `config/sectional.ini` describes them.
 struct Settings {
   static constexpr std::uint64_t kMaxMilliseconds = 365ULL * 24 * 3600 * 1000;
   static constexpr std::uint64_t kMaxBodyBytes = 1ULL << 30;
 
   std::vector<Setting*> all;
+  std::vector<TextSetting*> texts;
 
   Setting port{all, {"chttpd", "port", "5984", 0, 65535}};
   Setting request_timeout_ms{all, {"chttpd", "request_timeout_ms", "60000", 1, kMaxMilliseconds}};
@@ -58,10 +87,13 @@ struct Settings {
       all, {"chttpd", "require_valid_user_except_for_up", "false", 0, 0, {"false", "true"}}};
 
   Setting password_iterations{all, {"chttpd_auth", "iterations", "600000", 1, 100'000'000}};
+  Setting min_password_iterations{all, {"chttpd_auth", "min_iterations", "0", 0, 100'000'000}};
   Setting max_password_iterations{all, {"chttpd_auth", "max_iterations", "2000000", 1, 100'000'000}};
   Setting session_timeout_s{all, {"chttpd_auth", "timeout", "600", 1, 10 * kMaxMilliseconds / 1000}};
   Setting persistent_cookies{all, {"chttpd_auth", "allow_persistent_cookies", "true", 0, 0, {"false", "true"}}};
-  Setting proxy_use_secret{all, {"chttpd_auth", "proxy_use_secret", "false", 0, 0, {"false", "true"}}};
+  Setting proxy_use_secret{all, {"chttpd_auth", "proxy_use_secret", "true", 0, 0, {"false", "true"}}};
+  TextSetting users_database{texts, {"chttpd_auth", "authentication_db", "_users"}};
+  TextSetting password_regexp{texts, {"chttpd_auth", "password_regexp", ""}};
 
   Setting cors_credentials{all, {"cors", "credentials", "false", 0, 0, {"false", "true"}}};
   Setting cors_max_age_s{all, {"cors", "max_age", "600", 0}};
@@ -76,12 +108,14 @@ struct Settings {
   Setting move_bytes_per_second{all, {"cluster", "move_bytes_per_second", "50000000", 1000}};
   Setting max_log_bytes{all, {"cluster", "max_log_bytes", "1073741824", 0}};
 
+  Setting maintenance_mode{all, {"couchdb", "maintenance_mode", "false", 0, 0, {"false", "true", "nolb"}}};
   Setting max_attachment_size{all, {"couchdb", "max_attachment_size", "1073741824"}};
   Setting max_document_size{all, {"couchdb", "max_document_size", "8000000", 1, kMaxBodyBytes}};
   Setting max_json_depth{all, {"couchdb", "max_json_depth", "256", 8, 1000}};
   Setting max_partition_size{all, {"couchdb", "max_partition_size", "10737418240", 0}};
   Setting script_timeout_ms{all, {"couchdb", "os_process_timeout", "5000", 1, kMaxMilliseconds}};
   Setting users_security_editable{all, {"couchdb", "users_db_security_editable", "false", 0, 0, {"false", "true"}}};
+  TextSetting users_database_suffix{texts, {"couchdb", "users_db_suffix", "_users"}};
 
   Setting max_search_hits{all, {"dreyfus", "max_limit", "200"}};
   Setting max_partition_search_hits{all, {"dreyfus", "max_limit_partitions", "2000"}};
@@ -103,7 +137,11 @@ struct Settings {
 
   Setting enable_tls{all, {"ssl", "enable", "false", 0, 0, {"false", "true"}}};
   Setting tls_port{all, {"ssl", "port", "6984", 0, 65535}};
+  Setting allow_plain_http{all, {"ssl", "allow_plain_http", "false", 0, 0, {"false", "true"}}};
+  Setting verify_client_certificates{all, {"ssl", "verify_ssl_certificates", "false", 0, 0, {"false", "true"}}};
+  Setting require_client_certificate{all, {"ssl", "fail_if_no_peer_cert", "false", 0, 0, {"false", "true"}}};
 
+  TextSetting replication_allowed_hosts{texts, {"replicator", "allowed_hosts", ""}};
   Setting checkpoint_interval_ms{all, {"replicator", "checkpoint_interval", "30000", 1, kMaxMilliseconds}};
   Setting replication_timeout_ms{all, {"replicator", "connection_timeout", "30000", 100, kMaxMilliseconds}};
   Setting replication_turn_ms{all, {"replicator", "interval", "60000", 1, kMaxMilliseconds}};

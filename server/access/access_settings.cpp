@@ -9,13 +9,13 @@
 namespace sectional {
 namespace {
 
-struct TextSetting {
+struct TextDefault {
   std::string_view section;
   std::string_view key;
   std::string_view default_text;
 };
 
-constexpr auto kTextSettings = std::to_array<TextSetting>({
+constexpr auto kTextSettings = std::to_array<TextDefault>({
     {"chttpd", "authentication_handlers", "cookie, default"},
     {"chttpd_auth", "secret", ""},
     {"chttpd_auth", "cookie_domain", ""},
@@ -34,9 +34,9 @@ constexpr auto kTextSettings = std::to_array<TextSetting>({
      "x-couch-request-id, x-couch-update-newrev"},
 });
 
-const TextSetting* find_setting(const SettingName& name) {
+const TextDefault* find_setting(const SettingName& name) {
   const auto* found = std::ranges::find_if(
-      kTextSettings, [&](const TextSetting& known) { return known.section == name.section && known.key == name.key; });
+      kTextSettings, [&](const TextDefault& known) { return known.section == name.section && known.key == name.key; });
   return found == kTextSettings.end() ? nullptr : found;
 }
 

@@ -20,7 +20,7 @@ function filesUnder(folder, pattern) {
 
 const PAGES = ['README.md', 'CONTRIBUTING.md', ...filesUnder('docs', /\.md$/)];
 /** `{"section", "key", "default"` in a table of settings. The default may be several literals. */
-const TABLE_ROW = /(?:\ball,\s*|^ +)\{"(\w+)", "(\w+)",((?:\s*"[^"]*")+)/gm;
+const TABLE_ROW = /(?:\b(?:all|texts),\s*|^ +)\{"(\w+)", "(\w+)",((?:\s*"[^"]*")+)/gm;
 const FENCED = /^```(\w*)\n([^]*?)^```$/gm;
 
 /** Whether `actual` has all that `expected` shows. An example may leave members out. */
