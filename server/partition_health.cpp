@@ -77,7 +77,7 @@ PartitionList list_partitions(const Database& database, const PartitionsRequest&
   return {database.counters(Scope(), budget).partitions.known, first_partitions(*database.layout(), request, budget)};
 }
 
-PartitionHealth judge_partitions(const Database& database, Budget& budget) {
+PartitionHealth judge_partitions(const Database& database, RecentTraffic traffic, Budget& budget) {
   const auto layout = database.layout();
   PartitionHealth health;
   Counters sum;
@@ -89,7 +89,6 @@ PartitionHealth judge_partitions(const Database& database, Budget& budget) {
   if (bytes_in(most) > 0) {
     health.shard_imbalance = 1 - static_cast<double>(bytes_in(least)) / static_cast<double>(bytes_in(most));
   }
-  auto traffic = database.traffic().recent();
   health.hottest = std::move(traffic.hottest);
   health.hottest.resize(std::min(health.hottest.size(), kListed));
   health.largest = first_partitions(*layout, {PartitionOrder::bytes, kListed}, budget);

@@ -5,7 +5,7 @@
 #include "model/key_health.hpp"
 #include "server/database.hpp"
 
-// What a database's counters and its sketch of traffic tell of its partitions. No document is read.
+// What a database's counters and its recent traffic tell of its partitions. No document is read.
 
 namespace sectional {
 
@@ -43,6 +43,6 @@ struct PartitionHealth {
   std::vector<IndexCost> indexes;
 };
 
-PartitionHealth judge_partitions(const Database& database, Budget& budget);
+PartitionHealth judge_partitions(const Database& database, RecentTraffic traffic, Budget& budget);
 
 }  // namespace sectional

@@ -1,9 +1,12 @@
 #include "server/cluster/cluster.hpp"
 
+#include <map>
+
 #include "http/handlers/handlers.hpp"
 #include "http/json_response.hpp"
 #include "http/placement.hpp"
 #include "model/text.hpp"
+#include "server/catalog.hpp"
 
 namespace sectional::handlers {
 namespace {
@@ -19,6 +22,15 @@ void put_node(JsonWriter& json, const cluster::NodeStatus& node) {
   node.is_live ? json.value(node.url) : json.null();
   json.member("zone", node.zone).member("live", node.is_live).member("draining", node.is_draining);
   json.member("copies", node.copies).member("primaries", node.primaries).end_object();
+}
+
+/// How many databases keep each number of copies, which tells what a drain would cost.
+void put_databases_by_copies(JsonWriter& json, const Catalog& catalog) {
+  std::map<std::size_t, std::uint64_t> counts;
+  for (const auto& database : catalog.list()) ++counts[database->copies()];
+  json.key("databases_by_copies").begin_object();
+  for (const auto& [copies, databases] : counts) json.member(std::to_string(copies), databases);
+  json.end_object();
 }
 
 void put_copy(JsonWriter& json, const cluster::CopyStatus& copy) {
@@ -46,7 +58,7 @@ Task<Response> membership(Request& request) {
     if (member != nullptr) {
       json.member("leader", member->leader()).key("nodes").begin_object();
       for (const auto& one : nodes) put_node(json, one);
-      json.end_object();
+      put_databases_by_copies(json.end_object(), node.catalog());
     }
     json.end_object();
   });

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "http/cluster_traffic.hpp"
 #include "http/counters_json.hpp"
 #include "http/handlers/handlers.hpp"
 #include "http/json_response.hpp"
@@ -94,9 +95,12 @@ Task<Response> partitions(Request& request) {
 
 Task<Response> partition_health(Request& request) {
   require_partitioned(*request.database);
-  return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {
+  const bool is_from_another_node = request.exchange.peer().user.has_value();
+  if (is_from_another_node) co_return own_traffic(request);
+  const auto gathered = co_await gather_traffic(request);
+  const auto write = [&](JsonWriter& json, Budget& budget) {
     budget.require_blocking();
-    const auto health = judge_partitions(*request.database, budget);
+    const auto health = judge_partitions(*request.database, gathered.traffic, budget);
     json.begin_object().member("verdict", health.is_good ? "good" : "poor").key("findings").begin_array();
     for (const auto& [code, message] : health.findings) {
       json.begin_object().member("code", code).member("message", message).end_object();
@@ -104,10 +108,13 @@ Task<Response> partition_health(Request& request) {
     json.end_array().member("partitions", health.shape.partitions);
     put_partitions(json.key("largest"), health.largest);
     put_traffic(json, health);
+    json.member("nodes_not_counted", gathered.nodes_not_counted);
     json.member("shard_imbalance", rounded(health.shard_imbalance));
     put_index_costs(json.key("indexes"), health.indexes);
     json.end_object();
-  });
+  };
+  auto responding = respond_with_json(request, write);
+  co_return co_await responding;
 }
 
 }  // namespace sectional::handlers
