@@ -49,7 +49,8 @@ void check_index_counts(const DesignSet& before, const DesignSet& after, const S
     throw Error::invalid("too_many_indexes", "This would make " + std::to_string(count) +
                                                  (partitioned ? " partitioned" : " global") +
                                                  " indexes, and the limit is " + std::to_string(limit()) +
-                                                 " (partitions/" + std::string(limit.spec().key) + ").");
+                                                 " (partitions/" + std::string(limit.spec().key) +
+                                                 "). Delete an index that is no longer needed, or raise that setting.");
   }
 }
 

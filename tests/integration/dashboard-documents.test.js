@@ -17,19 +17,6 @@ import { until } from './support/replication.js';
 const server = await serverForFile();
 const open = await dashboardForFile(server);
 
-async function edit(tab, from, to) {
-  const box = tab.field('JSON');
-  await box.fill((await box.inputValue()).replace(from, to));
-}
-
-/** Saves the editor's text, and waits until it shows the revision that this makes. */
-async function saveAs(tab, generation, button = 'Save') {
-  await tab.press(button);
-  await until(async () =>
-    assert.match(await tab.field('JSON').inputValue(), RegExp(`"_rev": "${generation}-`)),
-  );
-}
-
 test('an admin logs in, makes a database and a document, deletes both and logs out', async (t) => {
   const tab = await open(t, '/', { login: null });
   const { keyboard } = tab.page;
@@ -51,8 +38,8 @@ test('an admin logs in, makes a database and a document, deletes both and logs o
   await tab.fill({ JSON: '{"_id": "ann:a/b?#%+ é", "n": 1,}' });
   await tab.press('Save');
   await tab.shows(tab.find('alert'), /not valid JSON/);
-  await edit(tab, '1,', '1');
-  await saveAs(tab, 1);
+  await tab.edit('JSON', '1,', '1');
+  await tab.saveAs(1);
   assert.equal((await server.get(`${db}/${encodeURIComponent('ann:a/b?#%+ é')}`)).n, 1);
 
   await tab.press('Delete');
@@ -76,15 +63,12 @@ test('an edit keeps big integers, spelling, order and attachments', async (t) =>
   const tab = await open(t, `/db${db}/documents`);
   await tab.column(2, ['12345678901234567891']);
   await tab.follow('a');
-  await tab.press('Attach a file');
-  await tab
-    .field('File')
-    .setInputFiles({ name: 'a b.txt', mimeType: 'text/plain', buffer: Buffer.from('hello') });
+  await tab.chooseFile('a b.txt', 'hello');
   await tab.answer('Attach');
   await tab.find('link', 'a b.txt').waitFor();
-  await edit(tab, 'old', 'new');
+  await tab.edit('JSON', 'old', 'new');
   await tab.press('Format');
-  await saveAs(tab, 3);
+  await tab.saveAs(3);
   const { text } = await server.request('GET', `${db}/a`);
   assert.ok(text.includes(members.replace('old', 'new')), text);
   assert.equal((await server.request('GET', `${db}/a/a%20b.txt`)).text, 'hello');
@@ -102,7 +86,7 @@ test('conflicts show side by side, and can be merged and resolved', async (t) =>
   await tab.follow('d');
   await tab.column(1, ['colour', 'size']);
   await tab.press(`Take colour from ${revOf('ab').slice(0, 10)}…`);
-  await saveAs(tab, 3);
+  await tab.saveAs(3);
   await tab.column(1, ['size']);
   await tab.press(/^Keep only .*current/);
   await tab.answer('Keep it');
@@ -113,7 +97,7 @@ test('conflicts show side by side, and can be merged and resolved', async (t) =>
 test('unsaved text outlives a link, the end of the session and a rival edit', async (t) => {
   const db = await server.createDatabase({}, [{ _id: 'd', by: 'nobody' }]);
   const tab = await open(t, `/db${db}/document?id=d`);
-  await edit(tab, 'nobody', 'me');
+  await tab.edit('JSON', 'nobody', 'me');
   await tab.follow('Query');
   await tab.answer('Cancel');
   await until(() => assert.match(tab.page.url(), /document\?id=d$/));
@@ -124,7 +108,7 @@ test('unsaved text outlives a link, the end of the session and a rival edit', as
   await tab.answer('Log in', { Password: ADMIN.password });
   await tab.shows(tab.find('region', 'Changed since you opened it'), /"me"\s+"rival"/);
   assert.equal((await server.get(`${db}/d`)).by, 'rival');
-  await saveAs(tab, 3, 'Save mine over it');
+  await tab.saveAs(3, 'Save mine over it');
   assert.equal((await server.get(`${db}/d`)).by, 'me');
 });
 
@@ -200,8 +184,8 @@ test('members get as far as their rights go', async (t) => {
   assert.deepEqual(await tabsOf(ann), ['Documents', 'Query']);
   await ann.column(1, ['ann:1']);
   await ann.follow('ann:1');
-  await edit(ann, '"n": 1', '"n": 5');
-  await saveAs(ann, 2);
+  await ann.edit('JSON', '"n": 1', '"n": 5');
+  await ann.saveAs(2);
   await ann.follow('Query');
   await ann.press('Run');
   await ann.column(2, ['5']);

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { dashboardForFile } from './support/browser.js';
-import { serverForFile, times } from './support/index.js';
+import { ADMIN, createUser, PASSWORD, serverForFile, times, urlAs } from './support/index.js';
 import { until } from './support/replication.js';
 import { rangesOf } from './support/reshard.js';
 
@@ -156,4 +156,57 @@ test('scripted answers show a cluster’s nodes, a move, and a resize in progres
   await tab.press('End the drain of a');
   await tab.column(2, ['Live', 'Down', 'Live'], cluster);
   await tab.shows(tab.find('region', 'Shard moves'), /2.5 kB copied/);
+});
+
+const REFUSES = {
+  _id: '_design/rules',
+  validate_doc_update: 'function () { throw { forbidden: "<b>No</b> trees here." }; }',
+};
+
+test('a replication whose documents are refused shows how many, and why', async (t) => {
+  const source = (await server.createDatabase({}, documentsOf('a', 3))).slice(1);
+  const target = (await server.createDatabase({}, [REFUSES])).slice(1);
+  const refusals = /refused 3 documents. The last was “a:\d”: <b>No<\/b> trees here/;
+  const tab = await open(t, '/replications');
+  await tab.press('New replication');
+  await tab.answer('Start', { Source: source, Target: target });
+  const state = tab.page.locator('tr', { hasText: target }).locator('td:nth-child(3)');
+  await tab.shows(state, /^Completed with failures/);
+  assert.match(await state.innerText(), refusals);
+  assert.equal(await state.locator('.good').count(), 0);
+
+  await createUser(server, 'ann');
+  for (const db of [source, target])
+    await server.put(`/${db}/_security`, { members: { names: ['ann'] } });
+  const ann = await open(t, '/replications', { login: { user: 'ann', password: PASSWORD } });
+  await ann.fill({ Source: source, Target: target });
+  await ann.press('Copy');
+  await ann.shows(ann.find('alert'), refusals);
+});
+
+test('the dialog that deletes a database names the replications that use it', async (t) => {
+  const source = (await server.createDatabase()).slice(1);
+  const options = { source, create_target: true, continuous: true };
+  await server.request('PUT', '/_replicator');
+  await server.save('/_replicator', [
+    { _id: 'by-name', target: 'made/here', ...options },
+    {
+      _id: 'by-url',
+      target: `${urlAs(server, ADMIN.user, ADMIN.password)}/made%2Fhere`,
+      ...options,
+    },
+    { _id: 'unrelated', target: 'made', ...options },
+  ]);
+  await until(() => server.get('/made%2Fhere'));
+  const tab = await open(t, '/db/made%2Fhere/settings');
+  await tab.press('Delete database');
+  await tab.shows(tab.dialog, /may create it again/);
+  assert.deepEqual((await tab.dialog.locator('strong').allTextContents()).sort(), [
+    'by-name: ',
+    'by-url: ',
+  ]);
+
+  await tab.visit(`/db/${source}/settings`);
+  await tab.press('Delete database');
+  await tab.shows(tab.dialog, /reads from this database[^]*unrelated/);
 });

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { dashboardForFile } from './support/browser.js';
-import { serverForFile } from './support/index.js';
+import { createUser, designDoc, PASSWORD, serverForFile } from './support/index.js';
 
 const server = await serverForFile({ settings: { 'partitions/max_indexes': 2 } });
 const open = await dashboardForFile(server);
@@ -38,7 +38,7 @@ test('indexes are created and deleted, and counted against the limit', async (t)
   await tab.press('New index');
   await tab.fill({ Name: 'third', Fields: 'item' });
   await tab.press('Create');
-  await tab.shows(tab.find('alert'), /\b2\b/);
+  await tab.shows(tab.find('alert'), /limit is 2.*Delete an index/);
   await tab.page.keyboard.press('Escape');
 
   for (const name of ['ids', 'totals']) {
@@ -104,4 +104,28 @@ test('views and searches run in the scope of their index', async (t) => {
   await run({ 'Search index': ['wide/items'], Limit: '2' }, ['ann:1', 'ann:2']);
   await tab.press('Next');
   await tab.column(1, ['bob:1']);
+});
+
+test('an error says what to do', async (t) => {
+  const db = await createShop();
+  await createUser(server, 'ann');
+  await server.put(`${db}/_security`, { partition_members: { own: true } });
+  await server.save(db, [designDoc('d')]);
+  const ann = await open(t, `/db${db}/query`, { login: { user: 'ann', password: PASSWORD } });
+  const fails = async (values, advice) => {
+    await ann.fill(values);
+    await ann.press('Run');
+    await ann.shows(ann.find('alert'), advice);
+  };
+  await fails({ Query: '{"selector": {"total": {"$in": 3}}}' }, /\$in: 3.*takes an array/);
+  await fails({ Query: '{"selector": {"total": {"$within": 3}}}' }, /Check its spelling.*\$in,/);
+  await ann.follow('View');
+  await fails({ View: 'd/w' }, /no index “d\/w”. Check its spelling/);
+  await fails({ View: 'e/v' }, /no index “e\/v”. Check its spelling/);
+
+  const admin = await open(t, '/');
+  await admin.press('New database');
+  await admin.fill({ Name: db.slice(1) });
+  await admin.press('Create');
+  await admin.shows(admin.find('alert'), /exists. Choose another name/);
 });

@@ -1,7 +1,7 @@
 // The masthead, and the page that the address names.
 import { databasePage } from './database/frame.js';
 import { address, currentAddress, remember } from './lib/address.js';
-import { hasStatus, onUnauthorized } from './lib/api.js';
+import { hasStatus, onUnauthorized, OVERDUE_MS } from './lib/api.js';
 import { byId, fill, h } from './lib/dom.js';
 import { messageOf } from './lib/format.js';
 import { databasesPage } from './pages/databases.js';
@@ -84,6 +84,24 @@ async function pageFor(visit) {
   }
 }
 
+/**
+ * While a page is slow to open, the last one stays in sight. This says so until the function that
+ * it returns is called, or another page is opened.
+ * @param {AbortSignal} signal
+ */
+function sayIfOverdue(signal) {
+  /** @type {HTMLElement | undefined} */
+  let message;
+  const say = () => (message = toast('Waiting for the server. This page is out of date.', 'warn'));
+  const timer = window.setTimeout(say, OVERDUE_MS);
+  const stop = () => {
+    window.clearTimeout(timer);
+    message?.remove();
+  };
+  signal.addEventListener('abort', stop);
+  return stop;
+}
+
 /** @returns {Promise<void>} */
 async function open() {
   leaving.abort();
@@ -92,6 +110,7 @@ async function open() {
   closeDialogs();
   main.setAttribute('aria-busy', 'true');
   main.inert = true;
+  const stopWaiting = sayIfOverdue(signal);
   const [session] = await Promise.allSettled([currentUser()]);
   if (signal.aborted) return;
   const user = session.status === 'fulfilled' ? session.value : { name: null, roles: [] };
@@ -102,12 +121,12 @@ async function open() {
     user,
     isAdmin,
     signal,
-    reload: open,
     hasUnsaved: () => false,
   };
   const page = session.status === 'fulfilled' ? await pageFor(visit) : failurePage(session.reason);
   if (signal.aborted) return;
 
+  stopWaiting();
   shown = visit;
   fill(byId('masthead'), masthead(visit));
   fill(main, page);

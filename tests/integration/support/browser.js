@@ -52,9 +52,50 @@ export class Dashboard {
     await this.page.locator('main:not([aria-busy]) h1').waitFor();
   }
 
-  /** An open dialog, or else the page unless it is being replaced. */
+  /** Another tab of the same browser, at the same address. Its faults count as this one's. */
+  async duplicate() {
+    const other = new Dashboard(await this.page.context().newPage(), this.origin);
+    other.faults = this.faults;
+    await other.visit(new URL(this.page.url()).hash.slice(1));
+    return other;
+  }
+
+  /**
+   * Holds back the tab's next request with this method and a path that ends so. `reached` resolves
+   * to its URL once it is held, and `release()` lets it go on.
+   */
+  async hold(method, ending) {
+    let arrive, release;
+    let isArmed = true;
+    const reached = new Promise((resolve) => (arrive = resolve));
+    const released = new Promise((resolve) => (release = resolve));
+    await this.page.route(
+      (url) => url.pathname.endsWith(ending),
+      async (route) => {
+        if (isArmed && route.request().method() === method) {
+          isArmed = false;
+          arrive(new URL(route.request().url()));
+          await released;
+        }
+        await route.fallback();
+      },
+    );
+    return { reached, release };
+  }
+
+  /** The message that says how the last action ended. */
+  get toast() {
+    return this.page.locator('#toasts');
+  }
+
+  /** The topmost dialog. */
+  get dialog() {
+    return this.page.locator('dialog[open]').last();
+  }
+
+  /** The topmost dialog, or else the page unless it is being replaced. */
   get #active() {
-    return this.page.locator('dialog[open], body:not(:has(dialog[open], main[aria-busy]))');
+    return this.page.locator('dialog[open], body:not(:has(dialog[open], main[aria-busy]))').last();
   }
 
   find(role, name) {
@@ -84,6 +125,28 @@ export class Dashboard {
     }
   }
 
+  /** Replaces a part of a box's text. */
+  async edit(label, from, to) {
+    const box = this.field(label);
+    await box.fill((await box.inputValue()).replace(from, to));
+  }
+
+  /** Saves the document, and waits until the box shows the revision that this makes. */
+  async saveAs(generation, button = 'Save') {
+    await this.press(button);
+    await this.holds('JSON', RegExp(`"_rev": "${generation}-`));
+  }
+
+  /** Opens the dialog that attaches a file, and chooses one with this name and text. */
+  async chooseFile(name, text) {
+    await this.press('Attach a file');
+    await this.field('File').setInputFiles({
+      name,
+      mimeType: 'text/plain',
+      buffer: Buffer.from(text),
+    });
+  }
+
   /** Fills the open dialog, presses its button, and waits until it has closed. */
   async answer(verb, values = {}) {
     const dialog = this.page.locator('dialog[open]');
@@ -98,6 +161,11 @@ export class Dashboard {
     return until(async () => assert.match(await locator.innerText(), pattern));
   }
 
+  /** Waits until a field's text matches. */
+  holds(label, pattern) {
+    return until(async () => assert.match(await this.field(label).inputValue(), pattern));
+  }
+
   /** Waits until a column of the table in `region` holds these texts. */
   column(number, expected, region = this.#active) {
     const cells = region.locator(`tbody td:nth-child(${number})`);
@@ -107,13 +175,14 @@ export class Dashboard {
 
 /**
  * Starts a browser that lasts until the file's tests end. Resolves to `open(t, address, options)`,
- * whose tab lasts until the test `t` ends, and fails it if the page had a fault.
+ * whose tab lasts until the test `t` ends, and fails it if the page had a fault. `options.server`
+ * takes the place of the file's.
  */
 export async function dashboardForFile(server) {
   const browser = await launchBrowser();
   after(() => browser.close());
-  return async (t, address, options) => {
-    const tab = await Dashboard.open(browser, server, options);
+  return async (t, address, { server: own = server, ...options } = {}) => {
+    const tab = await Dashboard.open(browser, own, options);
     t.after(async () => {
       await tab.page.context().close();
       assert.deepEqual(tab.faults, []);

@@ -1,107 +1,91 @@
 // Revisions of one document side by side, and the choice between them.
-import { post, send } from '../lib/api.js';
-import { h } from '../lib/dom.js';
-import { clipped, counted } from '../lib/format.js';
-import { compact, membersOf } from '../lib/json-text.js';
+import { post } from '../lib/api.js';
+import { clipped, counted, listed } from '../lib/format.js';
 import { button, toast } from '../widgets/actions.js';
-import { ask } from '../widgets/dialog.js';
-import { jsonCell } from '../widgets/json-view.js';
-import { card, muted, note, row, table } from '../widgets/parts.js';
+import { comparison, fileIdentity, filesOf } from '../widgets/comparison.js';
+import { card, note, notice, row } from '../widgets/parts.js';
+import { readStored, staleError, writeRevision } from './revisions.js';
 
 /** @import { Database } from './database.js' */
-/** @import { Editor, Stored } from './document.js' */
-/** @typedef {{title: string, members: Map<string, string>}} Version */
-
-const VALUE_LENGTH = 2000;
+/** @import { Editor } from './editor.js' */
+/** @import { Revision, Stored } from './revisions.js' */
 
 /**
- * The members in which the versions differ. The first is the one in the editor, and a value of any
- * other can be taken into it.
- * @param {Version[]} versions
- * @param {Editor} editor
- */
-export function comparison(versions, editor) {
-  /** @type {(version: Version, name: string) => string | undefined} */
-  const valueOf = ({ members }, name) => compact(members.get(name) ?? '') || undefined;
-  const names = [...new Set(versions.flatMap(({ members }) => [...members.keys()]))].filter(
-    (name) =>
-      name !== '_rev' && new Set(versions.map((version) => valueOf(version, name))).size > 1,
-  );
-  if (names.length === 0) return note('Their members have the same values.');
-
-  /** @type {(version: Version, name: string) => HTMLElement} */
-  const cell = (version, name) => {
-    const value = valueOf(version, name);
-    const label = `Take ${name} from ${version.title}`;
-    return row(
-      jsonCell(value, VALUE_LENGTH) ?? muted('Absent'),
-      // An attachment's stub is valid only on its own branch.
-      name !== '_attachments' &&
-        value !== valueOf(versions[0], name) &&
-        button('Take', () => editor.setMember(name, value), { class: 'small', label }),
-    );
-  };
-  return table(names, [
-    { title: 'Member', cell: (name) => h('code', {}, name) },
-    ...versions.map((version) => ({
-      title: version.title,
-      cell: (/** @type {string} */ name) => cell(version, name),
-    })),
-  ]);
-}
-
-/**
+ * Deletes the `losers`, and throws a conflict if the document's live revisions are not as given.
+ *
+ * The kept revision is first written again. That fails if a rival has deleted it, and once it has
+ * succeeded, the rival's deletion fails, since it names a revision that now has a child. So however
+ * two of these interleave, the server's own checks leave a revision.
  * @param {Database} db
- * @param {string} id
- * @param {string[]} revisions
+ * @param {Revision} kept
+ * @param {Revision[]} losers
  */
-async function deleteRevisions(db, id, revisions) {
-  const docs = revisions.map((rev) => ({ _id: id, _rev: rev, _deleted: true }));
+async function keepOnly(db, kept, losers) {
+  /** @param {Revision[]} revisions */
+  const names = (revisions) => String(revisions.map(({ rev }) => rev).sort());
+  const now = await readStored(db, kept.id);
+  if (!now || names([now, ...now.conflicts]) !== names([kept, ...losers])) throw staleError();
+
+  await writeRevision(db, kept.text);
+  const docs = losers.map(({ id, rev }) => ({ _id: id, _rev: rev, _deleted: true }));
   /** @type {{error?: string, reason?: string}[]} */
   const results = await post(`${db.scopePath(db.confinedTo)}/_bulk_docs`, { docs });
   const refusal = results.find(({ error }) => error);
+  if (refusal?.error === 'conflict') throw staleError();
   if (refusal)
     throw new Error(`Not every revision was deleted. ${refusal.reason ?? refusal.error}`);
 }
 
 /**
- * @param {Database} db
- * @param {Stored} stored
- * @param {Editor} editor
+ * The names of the attachments that only the losers have.
+ * @param {Revision} kept
+ * @param {Revision[]} losers
  */
-export async function conflictsCard(db, { id, rev: winner, text, conflicts }, editor) {
-  const revisions = [winner, ...conflicts];
-  const others = await Promise.all(
-    conflicts.map((rev) => send('GET', db.documentPath(id), { query: { rev } })),
-  );
-  const versions = [{ text }, ...others].map((answer, i) => ({
-    title: clipped(revisions[i], 10) + (i === 0 ? ' (current)' : ''),
-    members: membersOf(answer.text),
+function lostFiles(kept, losers) {
+  const staying = new Set([...filesOf(kept.text).values()].map(fileIdentity));
+  const lost = losers
+    .flatMap(({ text }) => [...filesOf(text)])
+    .filter(([, entry]) => !staying.has(fileIdentity(entry)));
+  return [...new Set(lost.map(([name]) => name))];
+}
+
+/**
+ * @param {Editor} editor
+ * @param {Stored} stored
+ */
+export function conflictsCard(editor, stored) {
+  const versions = [stored, ...stored.conflicts].map((revision, i) => ({
+    ...revision,
+    title: clipped(revision.rev, 10) + (i === 0 ? ' (current)' : ''),
   }));
 
-  /** @param {number} kept */
+  /** @param {typeof versions[number]} kept */
   const keep = async (kept) => {
     editor.requireSaved();
-    const losers = revisions.filter((_, i) => i !== kept);
-    const work = () => deleteRevisions(db, id, losers);
-    const question = {
-      title: `Keep only ${versions[kept].title}?`,
-      verb: 'Keep it',
-      danger: true,
-      work,
-    };
-    if (!(await ask(question, note(`This deletes ${counted(losers.length, 'other revision')}.`))))
-      return;
-    toast('The conflict is resolved.');
-    await editor.reload();
+    const losers = versions.filter((version) => version !== kept);
+    const lost = lostFiles(kept, losers);
+    const work = () => keepOnly(editor.db, kept, losers);
+    const isDone = await editor.ask(
+      { title: `Keep only ${kept.title}?`, verb: 'Keep it', danger: true, work },
+      note(`This deletes ${counted(losers.length, 'other revision')}.`),
+      lost.length > 0 &&
+        notice(
+          'warn',
+          `These attachments go too: ${listed(lost)}. To keep one, cancel, take it and save.`,
+        ),
+    );
+    await editor.refresh();
+    if (!isDone) return;
+    if (editor.stored?.conflicts.length === 0) toast('The conflict is resolved.');
+    else toast('Those revisions are deleted, but the document has changed again since.', 'warn');
   };
   return card(
-    { title: `${revisions.length} revisions are in conflict`, class: 'warn' },
+    { title: `${versions.length} revisions are in conflict`, class: 'warn' },
     note(
-      'Readers get the current one. To merge them, take values into the editor, save, ',
-      'and then keep only the current one.',
+      'Readers get the current one. To merge them, take values and attachments into the editor, ',
+      'save, and then keep only the current one.',
     ),
-    comparison(versions, editor),
-    row(versions.map(({ title }, i) => button(`Keep only ${title}`, () => keep(i)))),
+    comparison(versions, editor.box),
+    row(versions.map((version) => button(`Keep only ${version.title}`, () => keep(version)))),
   );
 }

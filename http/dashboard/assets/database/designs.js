@@ -1,6 +1,6 @@
 // The indexes that a database's design documents define.
-import { get, idSegments, segment, send, unless } from '../lib/api.js';
-import { membersOf, withMember } from '../lib/json-text.js';
+import { get, send, unless } from '../lib/api.js';
+import { membersOf, withValueAt } from '../lib/json-text.js';
 
 /** @import { Database } from './database.js' */
 /** @typedef {'json' | 'text' | 'view' | 'search'} IndexKind */
@@ -12,7 +12,10 @@ import { membersOf, withMember } from '../lib/json-text.js';
  * @property {IndexKind} kind
  * @property {boolean} partitioned
  * @property {string} summary its fields or its function
+ * @property {string} definition all of it, to tell whether it has changed
  */
+
+/** @typedef {Omit<Index, 'summary' | 'definition'>} NewIndex */
 
 /**
  * @typedef {object} Design
@@ -54,7 +57,10 @@ function indexesIn(
 ) {
   const partitioned = options?.partitioned ?? partitionedByDefault(db);
   /** @type {(name: string, kind: IndexKind, summary: string) => Index} */
-  const index = (name, kind, summary) => ({ design, name, kind, partitioned, summary });
+  const index = (name, kind, summary) => {
+    const definition = JSON.stringify((isView(kind) ? views : indexes)[name]);
+    return { design, name, kind, partitioned, summary, definition };
+  };
   const fromViews = Object.entries(views)
     .filter(([name]) => name !== 'lib')
     .map(([name, { map, reduce }]) =>
@@ -83,15 +89,31 @@ export async function listIndexes(db) {
 }
 
 /**
- * Adds a view or a search index to a design document, which is created if it is missing.
+ * A design document's text, and the index in it that has the place of this one.
  * @param {Database} db
- * @param {Omit<Index, 'summary'>} index
- * @param {object} definition
+ * @param {NewIndex} index
  */
-export async function addFunctionIndex(db, { design, name, kind, partitioned }, definition) {
-  const path = db.documentPath(design);
-  const fresh = JSON.stringify(db.partitioned ? { options: { partitioned } } : {});
-  const text = (await unless(send('GET', path), 404))?.text ?? fresh;
+export async function readDesign(db, { design, name, kind }) {
+  const text = (await unless(send('GET', db.documentPath(design)), 404))?.text;
+  const indexes = text ? indexesIn(db, JSON.parse(text)) : [];
+  const namesake = indexes.find((one) => one.name === name && isView(one.kind) === isView(kind));
+  return { text, namesake };
+}
+
+/**
+ * Puts a view or a search index into a design document, unless that has changed since it was read.
+ * @param {Database} db
+ * @param {NewIndex} index
+ * @param {object} definition
+ * @param {string} [stored] the design document's text, if it exists
+ */
+export async function putFunctionIndex(
+  db,
+  { design, name, kind, partitioned },
+  definition,
+  stored,
+) {
+  const text = stored ?? JSON.stringify(db.partitioned ? { options: { partitioned } } : {});
   /** @type {Design} */
   const { language = 'javascript', options } = JSON.parse(text);
   if (language !== 'javascript') throw new Error(`${design} is not for JavaScript. Name another.`);
@@ -100,30 +122,25 @@ export async function addFunctionIndex(db, { design, name, kind, partitioned }, 
       `The indexes of ${design} are ${partitioned ? 'global' : 'partitioned'}. Name another.`,
     );
   }
-  const section = membersOf(text).get(sectionOf(kind)) ?? '{}';
-  if (membersOf(section).has(name)) throw new Error(`${design} already has “${name}”.`);
-  const body = withMember(
-    text,
-    sectionOf(kind),
-    withMember(section, name, JSON.stringify(definition)),
-  );
-  await send('PUT', path, { body });
+  const body = withValueAt(text, [sectionOf(kind), name], JSON.stringify(definition));
+  await send('PUT', db.documentPath(design), { body });
 }
 
 /**
- * Its design document goes too, if nothing else is left in it.
+ * Deletes the index unless it has been redefined. Its design document goes too, if nothing else is
+ * left in it.
  * @param {Database} db
  * @param {Index} index
  */
-export async function deleteIndex(db, { design, name, kind }) {
-  if (kind === 'json' || kind === 'text') {
-    await send('DELETE', `${db.path}/_index/${idSegments(design)}/${kind}/${segment(name)}`);
-    return;
-  }
+export async function deleteIndex(db, index) {
+  const { design, name, kind } = index;
   const path = db.documentPath(design);
-  const { text } = await send('GET', path);
-  const section = withMember(membersOf(text).get(sectionOf(kind)) ?? '{}', name);
-  const body = withMember(text, sectionOf(kind), section === '{}' ? undefined : section);
+  const { text, namesake } = await readDesign(db, index);
+  if (!text || !namesake) return;
+  if (namesake.definition !== index.definition) {
+    throw new Error('Someone has redefined this index. Cancel, and look at it again.');
+  }
+  const body = withValueAt(text, [sectionOf(kind), name]);
   const isBare = [...membersOf(body).keys()].every((key) =>
     ['_id', '_rev', 'language', 'options'].includes(key),
   );

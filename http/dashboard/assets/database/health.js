@@ -1,6 +1,6 @@
 // The verdict on the partition key, and the partitions that it rests on.
 import { h } from '../lib/dom.js';
-import { bytes, percent, ratio } from '../lib/format.js';
+import { bytes, counted, percent, ratio } from '../lib/format.js';
 import { badge, bar, card, empty, link, note } from '../widgets/parts.js';
 import { heatOf } from './picture.js';
 
@@ -19,7 +19,7 @@ const FINDINGS = {
 };
 
 /** @param {Health} health */
-function verdictCard({ verdict, findings, partitions }) {
+function verdictCard({ verdict, findings, partitions, nodes_not_counted: silent }) {
   /** @type {(summary: string, tone: string, message: string) => HTMLElement} */
   const item = (summary, tone, message) =>
     h('li', { class: tone }, h('strong', {}, summary), note(message));
@@ -27,12 +27,16 @@ function verdictCard({ verdict, findings, partitions }) {
     const [summary, tone] = FINDINGS[code] ?? [code, 'warn'];
     return item(summary, tone, message);
   });
-  if (verdict === 'good') {
+  if (silent > 0) {
+    const gap = `The requests through ${counted(silent, 'node')} are not counted, as no answer came, so a hot partition may be missed. A server admin can look at the Nodes page.`;
+    items.push(item('Some traffic is missing', 'warn', gap));
+  } else if (verdict === 'good') {
     const praise = 'There are many partitions, and none is too large or too busy.';
     items.unshift(item('The key spreads well', 'good', praise));
   }
   const title = 'Partition key';
-  const mark = verdict === 'good' ? badge('Good', 'good') : badge('Poor', 'bad');
+  const unsure = silent > 0 && badge('Incomplete', 'warn');
+  const mark = verdict === 'good' ? unsure || badge('Good', 'good') : badge('Poor', 'bad');
   if (partitions === 0)
     return card({ title, class: 'verdict' }, note('It is judged once there are documents.'));
   return card({ title, class: 'verdict', actions: mark }, h('ul', { class: 'findings' }, items));

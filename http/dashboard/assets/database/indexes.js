@@ -51,7 +51,7 @@ function indexTable(db, indexes, refresh) {
   /** @param {Listed} index */
   const actions = (index) => {
     const { kind, design, name, partitioned } = index;
-    const work = () => deleteIndex(db, index).then(refresh);
+    const work = () => deleteIndex(db, index).finally(refresh);
     const remove = () =>
       ask(
         { title: `Delete the index ${name}?`, verb: 'Delete', danger: true, work },
@@ -127,7 +127,7 @@ export async function indexesTab({ signal, isAdmin }, db) {
   const { element } = await live(signal, {
     read: () => read(db, isAdmin),
     isBusy: ({ indexes }) => indexes.some(({ building }) => building > 0),
-    draw: ({ usage, indexes }, refresh) => {
+    draw: ({ usage, indexes }, { refresh }) => {
       const create = async () => (await newIndex(db)) && refresh();
       const add = db.rights.design && button('New index', create, { class: 'primary' });
       /** @param {boolean} partitioned */

@@ -1,20 +1,22 @@
 // The dialog that creates an index of any kind.
 import { send } from '../lib/api.js';
-import { fill } from '../lib/dom.js';
+import { fill, h } from '../lib/dom.js';
+import { clipped } from '../lib/format.js';
 import { parseTypedObject, withMember } from '../lib/json-text.js';
 import { ask } from '../widgets/dialog.js';
 import { codeBox, field, fieldRow, input, select } from '../widgets/forms.js';
-import { stack } from '../widgets/parts.js';
-import { addFunctionIndex, KIND_NAMES, partitionedByDefault } from './designs.js';
+import { note, stack } from '../widgets/parts.js';
+import { KIND_NAMES, partitionedByDefault, putFunctionIndex, readDesign } from './designs.js';
 
 /** @import { Database } from './database.js' */
-/** @import { Index, IndexKind } from './designs.js' */
+/** @import { Index, IndexKind, NewIndex } from './designs.js' */
 
 /**
  * The fields of one kind, and how to create an index from them.
  * @typedef {object} KindForm
  * @property {HTMLElement[]} fields
- * @property {(db: Database, index: Omit<Index, 'summary'>) => Promise<void>} create
+ * @property {(db: Database, index: NewIndex, design?: string) => Promise<void>} create
+ *   `design` is the text of its design document, if that exists
  */
 
 /** @param {string} text */
@@ -76,8 +78,13 @@ function viewForm() {
       field('Map function', map),
       field('Reduce (optional)', reduce, '_count, _sum, _stats, or a function'),
     ],
-    create: (db, index) =>
-      addFunctionIndex(db, index, { map: map.value, reduce: reduce.value.trim() || undefined }),
+    create: (db, index, design) =>
+      putFunctionIndex(
+        db,
+        index,
+        { map: map.value, reduce: reduce.value.trim() || undefined },
+        design,
+      ),
   };
 }
 
@@ -97,9 +104,22 @@ function searchForm() {
         'standard, keyword, simple, whitespace, email, or a language such as english',
       ),
     ],
-    create: (db, index) =>
-      addFunctionIndex(db, index, { analyzer: analyzer.value.trim(), index: source.value }),
+    create: (db, index, design) =>
+      putFunctionIndex(db, index, { analyzer: analyzer.value.trim(), index: source.value }, design),
   };
+}
+
+/**
+ * Throws unless the user wants to replace the index.
+ * @param {Index} index
+ */
+async function confirmReplacement({ name, design, summary }) {
+  const replaces = await ask(
+    { title: `Replace the index ${name}?`, verb: 'Replace', danger: true },
+    note(`${design} has an index of this name already: `, h('code', {}, clipped(summary, 300))),
+    note('Queries that need it will fail, or read more documents.'),
+  );
+  if (!replaces) throw new Error(`The name “${name}” is taken. Choose another.`);
 }
 
 /**
@@ -121,13 +141,17 @@ export function newIndex(db) {
   const chosen = () => /** @type {IndexKind} */ (kind.value);
   const details = stack(forms[chosen()].fields);
   kind.oninput = () => fill(details, forms[chosen()].fields);
-  const work = () =>
-    forms[chosen()].create(db, {
+  const work = async () => {
+    const index = {
       design: `_design/${(design.value || name.value).replace(/^_design\//, '')}`,
       name: name.value,
       kind: chosen(),
       partitioned: scope.value === 'partitioned',
-    });
+    };
+    const { text, namesake } = await readDesign(db, index);
+    if (namesake?.kind === index.kind) await confirmReplacement(namesake);
+    await forms[index.kind].create(db, index, text);
+  };
   return ask(
     { title: 'New index', verb: 'Create', work },
     fieldRow(field('Kind', kind), db.partitioned && field('Scope', scope)),

@@ -85,7 +85,7 @@ export async function overviewTab({ signal, isAdmin }, db) {
     read: () => survey(db, isAdmin),
     isBusy: ({ jobs, shards }) =>
       jobs.some(isUnderWay) || shards.some(({ moves }) => moves.length > 0),
-    draw: (data, refresh, redraw) => {
+    draw: (data, { refresh, redraw }) => {
       const chosen =
         data.shards.find(({ range }) => range === chosenRange) ??
         data.shards.reduce((largest, shard) => (shard.bytes > largest.bytes ? shard : largest));

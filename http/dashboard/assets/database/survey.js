@@ -1,5 +1,5 @@
 // Gathers what the overview shows, and places partitions on their shards.
-import { get, post } from '../lib/api.js';
+import { get, send } from '../lib/api.js';
 
 /** @import * as answers from '../lib/answers.js' */
 /** @import { Database } from './database.js' */
@@ -33,8 +33,10 @@ const MOST_PARTITIONS = 200;
  */
 export async function rangesOf(db, keys) {
   const suffix = ':x';
+  const body = JSON.stringify({ ids: keys.map((key) => key + suffix) });
+  const { text } = await send('POST', `${db.path}/_shards`, { body, isRead: true });
   /** @type {{groups: {range: string, ids: string[]}[]}} */
-  const { groups } = await post(`${db.path}/_shards`, { ids: keys.map((key) => key + suffix) });
+  const { groups } = JSON.parse(text);
   return new Map(
     groups.flatMap(({ range, ids }) => ids.map((id) => [id.slice(0, -suffix.length), range])),
   );

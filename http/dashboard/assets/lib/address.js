@@ -10,7 +10,6 @@
  * @property {string[]} path
  * @property {URLSearchParams} parameters
  * @property {AbortSignal} signal aborted when the page is left
- * @property {() => Promise<void>} reload builds the page anew, and drops unsaved text
  * @property {() => boolean} hasUnsaved for a page to replace, so that leaving it asks first
  * @property {() => void} [whenShown] for a page to set
  */

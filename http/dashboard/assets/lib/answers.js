@@ -32,6 +32,7 @@
  * @property {PartitionRow[]} largest
  * @property {{partition: string, requests: number, share: number}[]} hottest
  * @property {number} recent_requests
+ * @property {number} nodes_not_counted
  * @property {{design_document: string, name: string, type: string, rows: number, bytes: number}[]} indexes
  */
 
@@ -66,6 +67,7 @@
  * @property {string} [source]
  * @property {string} [target]
  * @property {number} [docs_written]
+ * @property {number} [doc_write_failures]
  */
 
 /**
@@ -74,13 +76,17 @@
  * @property {string} [zone]
  * @property {boolean} live
  * @property {boolean} [draining]
+ * @property {boolean} [full]
  * @property {number} [copies]
  * @property {number} [primaries]
  */
 
 /**
- * A single node gives no `nodes`.
- * @typedef {{all_nodes: string[], cluster_nodes: string[], nodes?: Record<string, ClusterNode>}} Membership
+ * @typedef {object} Membership
+ * @property {string[]} all_nodes
+ * @property {string[]} cluster_nodes
+ * @property {Record<string, ClusterNode>} [nodes] only in a cluster
+ * @property {Record<string, number>} [databases_by_copies] only in a cluster
  */
 
 export {};

@@ -1,4 +1,10 @@
 // Requests to the server that served the page.
+import { explain } from './advice.js';
+
+/** After this long without an answer, a page says that it is waiting. */
+export const OVERDUE_MS = 4000;
+/** After this long a read is given up, so that a dead connection does not stop a page for good. */
+const READ_LIMIT_MS = 65_000;
 
 /** The page is one folder below the API, also behind a proxy. A login in its URL is left out. */
 const ROOT = new URL('..', location.origin + location.pathname).href.slice(0, -1);
@@ -87,35 +93,82 @@ export function onUnauthorized(renew) {
 function errorOf(status, text) {
   try {
     const { error, reason } = JSON.parse(text);
-    return new ApiError(status, error, reason ?? error);
+    return new ApiError(status, error, explain(error, reason ?? error));
   } catch {
-    return new ApiError(status, 'bad_answer', `The server answered with status ${status}.`);
+    return new ApiError(
+      status,
+      'bad_answer',
+      `The server, or a proxy before it, answered with status ${status}. Try again, or see its log.`,
+    );
   }
 }
 
 /**
- * Resolves to the answer's text and the milliseconds that it took, or throws an `ApiError`.
+ * @typedef {object} Options
+ * @property {Query} [query]
+ * @property {string | Blob} [body] a string is JSON
+ * @property {Record<string, string>} [headers]
+ * @property {AbortSignal} [signal] breaks the request off
+ * @property {boolean} [isRead] whether it changes nothing, as any GET
+ */
+
+/**
  * @param {string} method
  * @param {string} path
- * @param {{query?: Query, body?: string | Blob}} [options] a string is JSON
- * @returns {Promise<{text: string, ms: number}>}
+ * @param {Options} options
+ * @returns {Promise<{content: Blob, etag: string | null, ms: number}>}
  */
-export async function send(method, path, { query, body } = {}) {
+async function exchange(method, path, options) {
+  const { query, body, signal, isRead = method === 'GET' } = options;
   const type = body instanceof Blob ? body.type || 'application/octet-stream' : 'application/json';
-  const headers = { Accept: 'application/json', 'Content-Type': type };
+  const headers = { Accept: 'application/json', 'Content-Type': type, ...options.headers };
+  const limit = new AbortController();
+  const timer = isRead ? window.setTimeout(() => limit.abort(), READ_LIMIT_MS) : undefined;
   const started = performance.now();
-  let response, text;
+  let response, content;
   try {
-    response = await fetch(urlOf(path, query), { method, headers, body, cache: 'no-store' });
-    text = await response.text();
+    response = await fetch(urlOf(path, query), {
+      method,
+      headers,
+      body,
+      cache: 'no-store',
+      signal: signal ? AbortSignal.any([signal, limit.signal]) : limit.signal,
+    }).finally(() => window.clearTimeout(timer));
+    content = await response.blob();
   } catch {
-    throw new ApiError(0, 'no_answer', 'The server did not answer.');
+    const advice = isRead
+      ? 'Check that it is running, and that you can reach it.'
+      : 'It may still have done what you asked, so check before you try again.';
+    throw new ApiError(0, 'no_answer', `The server did not answer. ${advice}`);
   }
-  if (response.ok) return { text, ms: performance.now() - started };
+  if (response.ok) {
+    return { content, etag: response.headers.get('ETag'), ms: performance.now() - started };
+  }
   if (response.status === 401 && path !== '/_session' && (await renewLogin())) {
-    return send(method, path, { query, body });
+    return exchange(method, path, options);
   }
-  throw errorOf(response.status, text);
+  throw errorOf(response.status, await content.text());
+}
+
+/**
+ * Resolves to the answer's text, its `ETag` and the milliseconds that it took, or throws an
+ * `ApiError`.
+ * @param {string} method
+ * @param {string} path
+ * @param {Options} [options]
+ */
+export async function send(method, path, options = {}) {
+  const { content, ...rest } = await exchange(method, path, options);
+  return { text: await content.text(), ...rest };
+}
+
+/**
+ * Resolves to the bytes of an attachment.
+ * @param {string} path
+ * @param {Query} query
+ */
+export async function download(path, query) {
+  return (await exchange('GET', path, { query })).content;
 }
 
 /**

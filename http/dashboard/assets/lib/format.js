@@ -14,6 +14,12 @@ export const counted = (number, noun, plural = `${noun}s`) =>
   `${count(number)} ${number === 1 ? noun : plural}`;
 
 /**
+ * As in “a, b, and c”.
+ * @param {string[]} items
+ */
+export const listed = (items) => new Intl.ListFormat('en').format(items);
+
+/**
  * In decimal units, to three figures.
  * @param {number} size
  */

@@ -79,6 +79,20 @@ export function withMember(text, name, value) {
 }
 
 /**
+ * As `withMember`, for a member of a member. An inner object that is left empty is removed.
+ * @param {string} text
+ * @param {string[]} path
+ * @param {string} [value]
+ * @returns {string}
+ */
+export function withValueAt(text, [name, ...rest], value) {
+  if (rest.length === 0) return withMember(text, name, value);
+  const old = membersOf(text).get(name);
+  const inner = withValueAt(old?.startsWith('{') ? old : '{}', rest, value);
+  return withMember(text, name, inner === '{}' ? undefined : inner);
+}
+
+/**
  * The text of each element of an object's array, such as an answer's rows.
  * @param {string} text
  * @param {string} name

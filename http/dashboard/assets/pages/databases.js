@@ -10,7 +10,8 @@ import { badge, bar, card, empty, heading, link, note, stack, table } from '../w
 
 /** @typedef {{key: string, info: import('../lib/answers.js').DatabaseInfo}} Listed */
 
-async function createDatabase() {
+/** @param {AbortSignal} leaving */
+async function createDatabase(leaving) {
   const name = input({ required: true });
   const partitioned = checkbox('Partitioned');
   const shards = input({ type: 'number', min: 1, placeholder: 'The server’s default' });
@@ -28,7 +29,7 @@ async function createDatabase() {
     ),
     field('Shards', shards, 'Keep a shard within 100 GB. The count can change later.'),
   );
-  if (created) go(address(['db', name.value]));
+  if (created && !leaving.aborted) go(address(['db', name.value]));
 }
 
 /** @param {Listed[]} databases */
@@ -79,7 +80,10 @@ export async function databasesPage(visit) {
   const start = input({ value: visit.parameters.get('start') ?? '' });
   const jump = () => go(address(['db'], { start: start.value }));
   return stack(
-    heading('Databases', button('New database', createDatabase, { class: 'primary' })),
+    heading(
+      'Databases',
+      button('New database', () => createDatabase(visit.signal), { class: 'primary' }),
+    ),
     h(
       'div',
       { class: 'card' },

@@ -3,57 +3,65 @@ import { get, idSegments, post, segment, send, unless } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { count, counted } from '../lib/format.js';
 import { live } from '../lib/live.js';
+import { listReplications } from '../lib/replications.js';
 import { button, toast } from '../widgets/actions.js';
 import { ask } from '../widgets/dialog.js';
 import { checkbox, field, form, input, submit } from '../widgets/forms.js';
 import { badge, card, empty, heading, link, note, row, stack, table } from '../widgets/parts.js';
 
-/**
- * A row of `_scheduler/docs` or `_scheduler/jobs`.
- * @typedef {object} Replication
- * @property {string | null} id
- * @property {string | null} database
- * @property {string | null} doc_id
- * @property {string | null} source
- * @property {string | null} target
- * @property {string} [state] of a document
- * @property {string | null} [pid] of a job that is running
- * @property {{error?: string, docs_written?: number, doc_write_failures?: number, changes_pending?: number | null} | null} info
- */
+/** @import { Progress, Replication } from '../lib/replications.js' */
 
 const MOST_LISTED = 500;
 
 /** @type {Record<string, import('../widgets/parts.js').Tone | undefined>} */
 const TONES = { running: 'accent', completed: 'good', crashing: 'bad', failed: 'bad' };
 
-/** The documents of `_replicator`, and then the jobs that come from elsewhere. */
-async function read() {
-  const query = { limit: MOST_LISTED };
-  const [saved, running] = await Promise.all([
-    unless(get('/_scheduler/docs', query), 404),
-    get('/_scheduler/jobs', query),
-  ]);
-  /** @type {Replication[]} */
-  const jobs = running.jobs;
-  /** @type {Replication[]} */
-  const rows = [...(saved?.docs ?? []), ...jobs.filter((job) => job.database !== '_replicator')];
-  return { rows, isPartial: Math.max(saved?.total_rows ?? 0, running.total_rows) > MOST_LISTED };
+/**
+ * How many documents the target refused, and why it refused the last. Empty if it refused none.
+ * @param {Progress | null} progress
+ */
+function refusalsOf(progress) {
+  const { doc_write_failures: refused, last_write_failure: last } = progress ?? {};
+  if (!refused) return '';
+  const why = last ? ` The last was “${last.id}”: ${last.reason || last.error}` : '';
+  return `The target refused ${counted(refused, 'document')}.${why}`;
 }
 
 /** @param {Replication} replication */
 function stateOf({ state, pid, info }) {
   const name = state ?? (pid ? 'running' : info?.error ? 'crashing' : 'pending');
+  const title = name[0].toUpperCase() + name.slice(1);
+  const refusals = refusalsOf(info);
   return [
-    badge(name[0].toUpperCase() + name.slice(1), TONES[name]),
+    refusals && TONES[name] !== 'bad'
+      ? badge(`${title} with failures`, 'bad')
+      : badge(title, TONES[name]),
     info?.error && note(info.error),
+    refusals && note(refusals),
   ];
 }
 
-/** @param {Replication} replication */
-async function remove({ id, database, doc_id }) {
-  if (!database || !doc_id) return post('/_replicate', { replication_id: id, cancel: true });
-  const path = `/${segment(database)}/${idSegments(doc_id)}`;
-  return send('DELETE', path, { query: { rev: (await get(path))._rev } });
+/**
+ * Asks, and removes the replication unless its document is edited meanwhile.
+ * @param {Replication} replication
+ */
+async function remove({ id, database, doc_id, source, target }) {
+  /** @type {() => Promise<unknown>} */
+  let work = () => post('/_replicate', { replication_id: id, cancel: true });
+  if (database && doc_id) {
+    const document = `${segment(database)}/${idSegments(doc_id)}`;
+    const { _rev: rev } = await get(`/${document}`);
+    // The row may be some seconds old, and the question must be about this revision.
+    ({ source, target } = (await unless(get(`/_scheduler/docs/${document}`), 404)) ?? {
+      source,
+      target,
+    });
+    work = () => send('DELETE', `/${document}`, { query: { rev } });
+  }
+  return ask(
+    { title: 'Remove this replication?', verb: 'Remove', danger: true, work },
+    note(`Nothing more is copied from ${source} to ${target}. What was copied stays.`),
+  );
 }
 
 /**
@@ -63,12 +71,7 @@ async function remove({ id, database, doc_id }) {
 function replicationTable(rows, refresh) {
   /** @param {Replication} one */
   const actions = (one) => {
-    const work = () => remove(one).then(refresh);
-    const confirm = () =>
-      ask(
-        { title: 'Remove this replication?', verb: 'Remove', danger: true, work },
-        note(`Nothing more is copied from ${one.source} to ${one.target}. What was copied stays.`),
-      );
+    const confirm = () => remove(one).finally(refresh);
     return row(
       one.database &&
         one.doc_id &&
@@ -93,10 +96,13 @@ function replicationTable(rows, refresh) {
   );
 }
 
-function endpointFields() {
+/** @param {boolean} isAdmin */
+function endpointFields(isAdmin) {
   const source = input({ required: true });
   const target = input({ required: true });
-  const hint = 'A database of this server, or a URL with its login. It may end in /_partition/KEY.';
+  const hint = isAdmin
+    ? 'A database of this server, or a URL with its login. It may end in /_partition/KEY.'
+    : 'A database of this server. It may end in /_partition/KEY. A URL needs a server admin, or a host that one has allowed.';
   return {
     fields: [field('Source', source, hint), field('Target', target)],
     endpoints: () => ({ source: source.value.trim(), target: target.value.trim() }),
@@ -105,7 +111,7 @@ function endpointFields() {
 
 /** @param {() => Promise<void>} refresh */
 function addReplication(refresh) {
-  const { fields, endpoints } = endpointFields();
+  const { fields, endpoints } = endpointFields(true);
   const continuous = checkbox('Keep following the source');
   const create = checkbox('Create the target if it is missing', true);
   const work = async () => {
@@ -124,15 +130,16 @@ function addReplication(refresh) {
 
 /** Any user may run a replication, but only a server admin sees the scheduler. */
 function copyOnce() {
-  const { fields, endpoints } = endpointFields();
+  const { fields, endpoints } = endpointFields(false);
   const work = async () => {
-    const { history, no_changes } = await post('/_replicate', endpoints());
-    if (no_changes) return toast('The target already had everything.');
-    const { docs_written: written, doc_write_failures: refused } = history[0];
-    const text = `Copied ${counted(written, 'document')}.`;
-    return refused > 0
-      ? toast(`${text} The target refused ${count(refused)}.`, 'bad')
-      : toast(text);
+    const answer = await post('/_replicate', endpoints());
+    const [run] = answer.no_changes ? [] : answer.history;
+    const text = run
+      ? `Copied ${counted(run.docs_written, 'document')}.`
+      : 'The source has not changed since the last copy.';
+    const refusals = refusalsOf(answer);
+    if (refusals) toast(`${text} ${refusals}`, 'bad');
+    else toast(text);
   };
   return card(
     { title: 'Copy once' },
@@ -145,9 +152,9 @@ function copyOnce() {
 export async function replicationsPage(visit) {
   if (!visit.isAdmin) return stack(heading('Replications'), copyOnce());
   const list = await live(visit.signal, {
-    read,
+    read: () => listReplications(MOST_LISTED),
     isBusy: ({ rows }) => rows.some(({ state }) => state !== 'completed' && state !== 'failed'),
-    draw: ({ rows, isPartial }, refresh) =>
+    draw: ({ rows, isPartial }, { refresh }) =>
       h(
         'div',
         { class: 'card' },

@@ -30,7 +30,10 @@ function subjectOf(task) {
 /** @param {Task} task */
 function workDone(task) {
   if (task.bytes_copied !== undefined) return `${bytes(task.bytes_copied)} copied`;
-  if (task.docs_written !== undefined) return `${counted(task.docs_written, 'document')} written`;
+  if (task.docs_written !== undefined) {
+    const refused = task.doc_write_failures ? `, ${count(task.doc_write_failures)} refused` : '';
+    return `${counted(task.docs_written, 'document')} written${refused}`;
+  }
   const noun = task.type === 'database_compaction' ? 'shard' : 'document';
   return `${count(task.changes_done ?? 0)} of ${counted(task.total_changes ?? 0, noun)}`;
 }
@@ -71,7 +74,7 @@ export async function tasksPage(visit) {
   const { element } = await live(visit.signal, {
     read,
     isBusy: ({ tasks }) => tasks.length > 0,
-    draw: ({ tasks, jobs }, refresh) => [
+    draw: ({ tasks, jobs }, { refresh }) => [
       card(
         { title: 'Running now' },
         tasks.length > 0

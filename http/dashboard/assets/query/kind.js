@@ -1,5 +1,5 @@
 // What the query tab needs of each kind of query, and what they share.
-import { segment } from '../lib/api.js';
+import { hasStatus, segment, send } from '../lib/api.js';
 import { designName } from '../database/designs.js';
 import { field, input, select } from '../widgets/forms.js';
 
@@ -28,7 +28,7 @@ import { field, input, select } from '../widgets/forms.js';
  * @typedef {object} QueryForm
  * @property {Child} fields
  * @property {() => Record<string, string>} state the parameters of an address that restores them
- * @property {(scopePath: string) => Promise<Outcome>} run
+ * @property {(scopePath: string, signal: AbortSignal) => Promise<Outcome>} run
  */
 
 /**
@@ -57,11 +57,14 @@ export class IndexChooser {
    */
   constructor(indexes, chosen) {
     this.indexes = indexes;
+    /** @type {[string, string][]} */
+    const options = indexes?.map((index) => [labelOf(index), labelOf(index)]) ?? [];
+    // An address may name one that is gone, and no other may be run in its place.
+    if (chosen && !options.some(([label]) => label === chosen)) {
+      options.unshift([chosen, `${chosen} (missing)`]);
+    }
     this.control = indexes
-      ? select(
-          indexes.map((index) => [labelOf(index), labelOf(index)]),
-          chosen,
-        )
+      ? select(options, chosen)
       : input({ value: chosen ?? '', placeholder: 'design/name', required: true });
   }
 
@@ -76,6 +79,24 @@ export class IndexChooser {
 
   get chosen() {
     return this.indexes?.find((index) => labelOf(index) === this.value);
+  }
+
+  /**
+   * Sends a query of the chosen index, and says what to do if there is no such index.
+   * @param {Request} request
+   * @param {AbortSignal} signal
+   */
+  async query({ path, body }, signal) {
+    const { value, indexes } = this;
+    try {
+      return await send('POST', path, { body, signal, isRead: true });
+    } catch (cause) {
+      if (!hasStatus(cause, 404)) throw cause;
+      const advice = indexes
+        ? 'It has been deleted or renamed. Choose another, or create it on the Indexes tab.'
+        : 'Check its spelling, or ask an admin of the database for its name.';
+      throw new Error(`There is no index “${value}”. ${advice}`, { cause });
+    }
   }
 
   /** @param {'_view' | '_search'} route */

@@ -76,14 +76,17 @@ function describe({ index, scans, covering, index_candidates: candidates }) {
  * @param {Database} db
  * @param {string} scopePath
  * @param {string} body
+ * @param {AbortSignal} signal
  * @returns {Promise<Outcome>}
  */
-async function find(db, scopePath, body) {
+async function find(db, scopePath, body, signal) {
   const request = { path: `${scopePath}/_find`, body };
   const answer = await send('POST', request.path, {
     body: withMember(body, 'execution_stats', 'true'),
+    signal,
+    isRead: true,
   });
-  const explanation = await send('POST', `${scopePath}/_explain`, { body });
+  const explanation = await send('POST', `${scopePath}/_explain`, { body, signal, isRead: true });
   /** @type {Plan} */
   const plan = JSON.parse(explanation.text);
   const { bookmark, warning, execution_stats: stats } = JSON.parse(answer.text);
@@ -104,7 +107,7 @@ async function find(db, scopePath, body) {
     remarks: folded('The plan as JSON', jsonBlock(explanation.text)),
     next:
       documents.length > 0 && documents.length === plan.limit
-        ? () => find(db, scopePath, following)
+        ? () => find(db, scopePath, following, signal)
         : undefined,
   };
 }
@@ -118,11 +121,11 @@ export function mangoForm({ db, parameters }) {
   return {
     fields: field('Query', box, 'The body of _find: selector, fields, sort, limit, use_index'),
     state: () => ({ query: box.value }),
-    run(scopePath) {
+    run(scopePath, signal) {
       const query = parseTypedObject(box.value, 'The query');
       if ('partition' in query)
         throw new Error('Choose the partition under “Scope”, not in the query.');
-      return find(db, scopePath, compact(box.value));
+      return find(db, scopePath, compact(box.value), signal);
     },
   };
 }

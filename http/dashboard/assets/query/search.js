@@ -1,4 +1,3 @@
-import { send } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { listIn, membersOf, withMember } from '../lib/json-text.js';
 import { checkbox, field, fieldRow, input } from '../widgets/forms.js';
@@ -9,18 +8,20 @@ import { rowTable } from './view.js';
 /** @import { Outcome, QueryForm, Request, Setting } from './kind.js' */
 
 /**
- * @param {import('../database/database.js').Database} db
+ * @param {Setting} setting
  * @param {Request} request
  * @param {Outcome['plan']} plan
- * @param {number} [seen] the hits of earlier pages
+ * @param {AbortSignal} signal
  * @returns {Promise<Outcome>}
  */
-async function search(db, request, plan, seen = 0) {
-  const answer = await send('POST', request.path, { body: request.body });
+async function search(setting, request, plan, signal) {
+  const { db, index } = setting;
+  const answer = await index.query(request, signal);
   const { total_rows: total, bookmark } = JSON.parse(answer.text);
   const rows = listIn(answer.text, 'rows').map(membersOf);
   const body = withMember(request.body, 'bookmark', JSON.stringify(bookmark));
-  const hasMore = rows.length > 0 && seen + rows.length < total;
+  // Earlier pages are not counted against the total, since their hits may have been deleted.
+  const hasMore = rows.length === JSON.parse(request.body).limit && rows.length < total;
   return {
     request,
     answer,
@@ -33,7 +34,7 @@ async function search(db, request, plan, seen = 0) {
       order: 'Order',
       doc: 'Document',
     }),
-    next: hasMore ? () => search(db, { ...request, body }, plan, seen + rows.length) : undefined,
+    next: hasMore ? () => search(setting, { ...request, body }, plan, signal) : undefined,
   };
 }
 
@@ -41,7 +42,8 @@ async function search(db, request, plan, seen = 0) {
  * @param {Setting} setting
  * @returns {QueryForm}
  */
-export function searchForm({ db, parameters, index }) {
+export function searchForm(setting) {
+  const { parameters, index } = setting;
   const query = input({ value: parameters.get('query') ?? '*:*', required: true });
   const sort = input({ value: parameters.get('sort') ?? '', placeholder: '-year, title' });
   const limit = limitInput(parameters);
@@ -60,7 +62,7 @@ export function searchForm({ db, parameters, index }) {
       limit: limit.value,
       include_docs: documents.box.checked ? 'true' : '',
     }),
-    run(scopePath) {
+    run(scopePath, signal) {
       // The commas of "<distance,…>" do not separate fields.
       const order = sort.value
         .match(/(?:<[^>]*>|[^,\s])(?:<[^>]*>|[^,])*/g)
@@ -75,7 +77,12 @@ export function searchForm({ db, parameters, index }) {
         ? `every match, sorted by ${order.join(', ')}`
         : 'every match, the best first';
       const request = { path: scopePath + index.path('_search'), body };
-      return search(db, request, [['Index', [h('code', {}, index.value), ' ', muted(how)]]]);
+      return search(
+        setting,
+        request,
+        [['Index', [h('code', {}, index.value), ' ', muted(how)]]],
+        signal,
+      );
     },
   };
 }

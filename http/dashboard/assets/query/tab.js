@@ -2,8 +2,8 @@
 import { listIndexes, partitionedByDefault } from '../database/designs.js';
 import { remember } from '../lib/address.js';
 import { fill, h } from '../lib/dom.js';
-import { field, fieldRow, form, input, select, submit } from '../widgets/forms.js';
-import { card, empty, link, muted, row, stack, tabs } from '../widgets/parts.js';
+import { field, fieldRow, input, queryForm, select, submit } from '../widgets/forms.js';
+import { card, empty, link, muted, notice, row, stack, tabs } from '../widgets/parts.js';
 import { IndexChooser } from './kind.js';
 import { mangoForm } from './mango.js';
 import { planCard, reachOf, resultsCard } from './outcome.js';
@@ -48,6 +48,22 @@ function scopeChooser(db, parameters, index) {
     fields: db.partitioned && fieldRow(field('Scope', scope), field('Partition', key)),
     state: () => ({ scope: scope.value, partition: key.disabled ? '' : key.value }),
   };
+}
+
+/**
+ * A notice, if a saved query is of one scope and its index has been made anew for the other.
+ * @param {URLSearchParams} parameters
+ * @param {IndexChooser} index
+ */
+function changeOfScope(parameters, { chosen, value }) {
+  const wasPartitioned = !!parameters.get('partition');
+  if (!parameters.has('run') || !chosen || chosen.partitioned === wasPartitioned) return undefined;
+  const scopes = ['one partition', 'the whole database'];
+  const [then, now] = wasPartitioned ? scopes : scopes.toReversed();
+  return notice(
+    'warn',
+    `This query was saved for ${then}, but “${value}” now serves ${now}. Check it, and press Run.`,
+  );
 }
 
 /**
@@ -113,7 +129,8 @@ export async function queryTab(visit, db) {
     })),
     'switch',
   );
-  if (indexes?.length === 0) {
+  const saved = parameters.get('index');
+  if (indexes?.length === 0 && !saved) {
     const missing = kind.name === 'view' ? 'views' : 'search indexes';
     const advice = empty(
       `This database has no ${missing}. See `,
@@ -123,25 +140,31 @@ export async function queryTab(visit, db) {
     return h('div', { class: 'card' }, kinds, advice);
   }
 
-  const index = new IndexChooser(indexes, parameters.get('index'));
+  const index = new IndexChooser(indexes, saved);
   const scope = scopeChooser(db, parameters, index);
   const query = kind.makeForm({ db, parameters, index });
   const output = display(visit);
-  const run = async () => {
+  const changed = changeOfScope(parameters, index);
+  /** @param {AbortSignal} signal */
+  const run = async (signal) => {
+    changed?.remove();
     const chosen = scope.state();
     remember(db.address('query', { kind: kind.name, ...chosen, ...query.state(), run: 'true' }));
     output.clear();
-    const outcome = await query.run(db.scopePath(chosen.partition));
-    output.show([outcome], await reachOf(db, chosen.partition));
+    const outcome = await query.run(db.scopePath(chosen.partition), signal);
+    const reach = await reachOf(db, chosen.partition);
+    if (!signal.aborted) output.show([outcome], reach);
   };
-  const editor = form(
+  const editor = queryForm(
+    visit.signal,
     run,
+    changed,
     scope.fields,
     query.fields,
     row(submit('Run'), muted('Ctrl+Enter runs')),
   );
   // Coming back from a document shows the results again. A form must be on the page to be submitted.
-  if (parameters.has('run')) visit.whenShown = () => editor.requestSubmit();
+  if (parameters.has('run') && !changed) visit.whenShown = () => editor.requestSubmit();
   return stack(
     h('div', { class: 'columns halves' }, h('div', { class: 'card' }, kinds, editor), output.plan),
     output.results,

@@ -1,4 +1,3 @@
-import { send } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { compact, listIn, membersOf, parseTyped, withMember } from '../lib/json-text.js';
 import { checkbox, field, fieldRow, input, select } from '../widgets/forms.js';
@@ -8,6 +7,9 @@ import { limitInput } from './kind.js';
 
 /** @import { Database } from '../database/database.js' */
 /** @import { Outcome, QueryForm, Request, Setting } from './kind.js' */
+
+/** Past this, a page asks for no extra rows, which could pass the limit on partition queries. */
+const SAFE_LIMIT = 1000;
 
 /** @type {[string, string][]} */
 const REDUCTIONS = [
@@ -52,16 +54,51 @@ export function rowTable(db, rows, titles) {
 }
 
 /**
- * @param {Database} db
- * @param {Request} request
- * @param {Outcome['plan']} plan
+ * Where a page ends. A document may emit one key several times, so `rows` counts the rows of this
+ * key and id that have been shown.
+ * @typedef {{key?: string, id?: string, rows: number}} Place
+ */
+
+/** @type {(members: Map<string, string>, place: Place) => boolean} */
+const isAt = (members, { key, id }) => members.get('key') === key && members.get('id') === id;
+
+/**
+ * A later page starts at the last row that was shown, by its key and id, and leaves that row out.
+ * So rows that come or go on earlier pages do not shift it.
+ * @param {Request} first
+ * @param {Place} [after]
+ * @returns {Request}
+ */
+function requestAfter(first, after) {
+  if (!after) return first;
+  const { limit } = JSON.parse(first.body);
+  const asked = Math.max(limit, after.rows + 1, Math.min(limit + after.rows, SAFE_LIMIT));
+  const members = { start_key: after.key, start_key_doc_id: after.id, limit: String(asked) };
+  let { body } = first;
+  for (const [name, value] of Object.entries(members)) body = withMember(body, name, value);
+  return { ...first, body };
+}
+
+/**
+ * @param {Setting} setting
+ * @param {{first: Request, plan: Outcome['plan'], signal: AbortSignal}} query
+ * @param {Place} [after]
  * @returns {Promise<Outcome>}
  */
-async function readView(db, request, plan) {
-  const answer = await send('POST', request.path, { body: request.body });
-  const rows = listIn(answer.text, 'rows').map(membersOf);
-  const { limit, skip = 0 } = JSON.parse(request.body);
-  const body = withMember(request.body, 'skip', String(skip + limit));
+async function readView(setting, query, after) {
+  const { db, index } = setting;
+  const { first, plan, signal } = query;
+  const request = requestAfter(first, after);
+  const answer = await index.query(request, signal);
+  const { limit, reduce, group, group_level: level } = JSON.parse(first.body);
+  const all = listIn(answer.text, 'rows').map(membersOf);
+  const repeated = after ? all.slice(0, after.rows).filter((one) => isAt(one, after)).length : 0;
+  const read = all.slice(0, repeated + limit);
+  const rows = read.slice(repeated);
+  const last = { key: rows.at(-1)?.get('key'), id: rows.at(-1)?.get('id'), rows: 0 };
+  last.rows = read.filter((one) => isAt(one, last)).length;
+  const isFull = all.length === JSON.parse(request.body).limit || all.length > read.length;
+  const hasMore = isFull && (!reduce || group || level);
   return {
     request,
     answer,
@@ -74,7 +111,7 @@ async function readView(db, request, plan) {
       id: 'Id',
       doc: 'Document',
     }),
-    next: rows.length === limit ? () => readView(db, { ...request, body }, plan) : undefined,
+    next: hasMore ? () => readView(setting, query, last) : undefined,
   };
 }
 
@@ -82,7 +119,8 @@ async function readView(db, request, plan) {
  * @param {Setting} setting
  * @returns {QueryForm}
  */
-export function viewForm({ db, parameters, index }) {
+export function viewForm(setting) {
+  const { parameters, index } = setting;
   const start = input({
     value: parameters.get('start_key') ?? '',
     placeholder: '"a" or [2024, 1]',
@@ -108,7 +146,7 @@ export function viewForm({ db, parameters, index }) {
       descending: descending.box.checked ? 'true' : '',
       include_docs: documents.box.checked ? 'true' : '',
     }),
-    run(scopePath) {
+    run(scopePath, signal) {
       let body = JSON.stringify({
         ...reduction(reduce.value),
         limit: Number(limit.value),
@@ -122,8 +160,11 @@ export function viewForm({ db, parameters, index }) {
       }
       const range = start.value || end.value ? 'one range of keys' : 'all keys';
       const how = reduce.value === 'none' ? `rows of ${range}` : `stored reductions of ${range}`;
-      const request = { path: scopePath + index.path('_view'), body };
-      return readView(db, request, [['Index', [h('code', {}, index.value), ' ', muted(how)]]]);
+      return readView(setting, {
+        first: { path: scopePath + index.path('_view'), body },
+        plan: [['Index', [h('code', {}, index.value), ' ', muted(how)]]],
+        signal,
+      });
     },
   };
 }

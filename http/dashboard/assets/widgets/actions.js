@@ -5,9 +5,9 @@ import { messageOf } from '../lib/format.js';
 const TOAST_MS = 5000;
 
 /**
- * Replaces the last message. News of a failure stays until it is closed.
+ * Replaces the last message. All but good news stays until it is closed.
  * @param {string} text
- * @param {'good' | 'bad'} [tone]
+ * @param {'good' | 'warn' | 'bad'} [tone]
  */
 export function toast(text, tone = 'good') {
   const close = { type: 'button', 'aria-label': 'Close', onclick: () => element.remove() };
@@ -20,6 +20,7 @@ export function toast(text, tone = 'good') {
   );
   byId('toasts').replaceChildren(element);
   if (tone === 'good') window.setTimeout(() => element.remove(), TOAST_MS);
+  return element;
 }
 
 /** @type {WeakSet<Element>} */

@@ -1,4 +1,5 @@
 import { fill, h } from '../lib/dom.js';
+import { messageOf } from '../lib/format.js';
 import { runFor } from './actions.js';
 
 /** @import { Child, Properties } from '../lib/dom.js' */
@@ -73,17 +74,17 @@ export const submit = (text, kind = 'primary') =>
 export const fieldRow = (...children) => h('div', { class: 'fields' }, ...children);
 
 /**
- * A form that shows what `work` throws. Ctrl+Enter submits it from any field.
- * @param {() => unknown} work
- * @param {...Child} children
+ * Ctrl+Enter submits it from any field.
+ * @param {(element: HTMLFormElement, report: (message: string) => void) => unknown} onSubmit
+ * @param {Child[]} children
  */
-export function form(work, ...children) {
+function formOf(onSubmit, children) {
   const failure = h('p', { class: 'notice bad', role: 'alert', hidden: true });
   const element = h('form', { class: 'stack' }, ...children, failure);
   element.onsubmit = (event) => {
     event.preventDefault();
     failure.hidden = true;
-    runFor(element, work, (message) => {
+    onSubmit(element, (message) => {
       fill(failure, message);
       failure.hidden = false;
       failure.scrollIntoView({ block: 'nearest' });
@@ -95,4 +96,40 @@ export function form(work, ...children) {
     element.requestSubmit();
   };
   return element;
+}
+
+/**
+ * Hides what a form's work last threw.
+ * @param {HTMLFormElement | null} element
+ */
+export function clearFailure(element) {
+  element?.querySelector(':scope > [role=alert]')?.setAttribute('hidden', '');
+}
+
+/**
+ * A form that shows what `work` throws. It cannot be submitted again while `work` runs.
+ * @param {() => unknown} work
+ * @param {...Child} children
+ */
+export const form = (work, ...children) =>
+  formOf((element, report) => runFor(element, work, report), children);
+
+/**
+ * A form whose work only reads. Submitting it again, or leaving the page, aborts the earlier work.
+ * @param {AbortSignal} leaving
+ * @param {(signal: AbortSignal) => Promise<void>} work
+ * @param {...Child} children
+ */
+export function queryForm(leaving, work, ...children) {
+  let latest = new AbortController();
+  return formOf(async (element, report) => {
+    latest.abort();
+    latest = new AbortController();
+    const signal = AbortSignal.any([leaving, latest.signal]);
+    element.setAttribute('aria-busy', 'true');
+    const [result] = await Promise.allSettled([work(signal)]);
+    if (signal.aborted) return;
+    element.removeAttribute('aria-busy');
+    if (result.status === 'rejected') report(messageOf(result.reason));
+  }, children);
 }

@@ -22,6 +22,12 @@ export const muted = (...children) => h('span', { class: 'muted' }, ...children)
 /** @param {...Child} children */
 export const note = (...children) => h('p', { class: 'note' }, ...children);
 
+/**
+ * @param {Tone} tone
+ * @param {...Child} children
+ */
+export const notice = (tone, ...children) => h('p', { class: `notice ${tone}` }, ...children);
+
 /** @param {...Child} children */
 export const empty = (...children) => h('p', { class: 'empty' }, ...children);
 
