@@ -76,7 +76,7 @@ Login by_proxy(const Request& request, const AccessSettings& settings) {
   }
   const auto roles = request.head.header(settings.proxy.roles);
   if (!is_utf8(name) || !is_utf8(roles)) throw Error::bad_request("A proxy's user name and roles must be valid UTF-8.");
-  return UserContext{std::string(name), split_setting_list(roles)};
+  return UserContext{std::string(name), split_setting_list(roles), true};
 }
 
 // Cloudant's SDK needs a `;` after the value, and after `Expires` or `Max-Age`.

@@ -12,6 +12,8 @@ namespace sectional {
 struct UserContext {
   std::optional<std::string> name;
   std::vector<std::string> roles;
+  /// A token or a proxy vouched for the name and the roles, so no account of this server has to exist.
+  bool external = false;
 };
 
 /// Who writes, and what they may write. A local document needs neither of the two rights.

@@ -54,8 +54,15 @@ void Catalog::set_limit(Database& database, std::uint64_t HistoryLimits::* which
   update(database, [&](DatabaseRecord& record) { record.limits.*which = limit; });
 }
 
-void Catalog::set_security(Database& database, const Security& security) {
-  update(database, [&](DatabaseRecord& record) { record.security = security.json(); });
+void Catalog::set_security(Database& database, const Security& security, std::string_view if_match) {
+  update(database, [&](DatabaseRecord& record) {
+    const auto stored = record.security.empty() ? Security::kAdminsOnly : std::string_view(record.security);
+    if (!if_match.empty() && if_match != "*" && if_match.find(security_etag(stored)) == std::string_view::npos) {
+      throw Error(ErrorKind::precondition_failed, "precondition_failed",
+                  "The security object has changed since you read it. Read it again.");
+    }
+    record.security = security.json();
+  });
 }
 
 void Catalog::add(const std::shared_ptr<Database>& database, DatabaseEvents::Kind event) {

@@ -54,7 +54,8 @@ class Catalog {
   /// These four throw `not_found` if the database has been deleted, even if another has its name now.
   virtual void drop(Database& database) = 0;
   void set_limit(Database& database, std::uint64_t HistoryLimits::* which, std::uint64_t limit);
-  void set_security(Database& database, const Security& security);
+  /// Unless `if_match` is empty, this also throws `precondition_failed` if that header does not name the stored object.
+  void set_security(Database& database, const Security& security, std::string_view if_match = {});
   virtual std::unique_ptr<NewShards> reserve_shards(Database& database, const std::vector<HashRange>& ranges) = 0;
   /// Where the jobs are saved that `NewShards::commit` completes.
   virtual JobStore& jobs() = 0;

@@ -9,7 +9,10 @@
 namespace sectional::handlers {
 
 Task<Response> get_security(Request& request) {
-  co_return Response::of_json(request.database->security()->json());
+  const auto security = request.database->security();
+  auto response = Response::of_json(security->json());
+  response.add_header("ETag", security_etag(security->json()));
+  co_return response;
 }
 
 Task<Response> put_security(Request& request) {
@@ -23,12 +26,15 @@ Task<Response> put_security(Request& request) {
   }
   co_await request.call.offload([&](Budget& /*budget*/) {
     auto security = std::make_shared<const Security>(body);
+    if (const auto& slip = security->slip()) throw Error::bad_request(*slip);
     if (security->has_partition_members() && !request.database->partitioned()) {
       throw Error::bad_request("`partition_members` needs a partitioned database.");
     }
-    request.node.catalog().set_security(*request.database, *security);
+    request.node.catalog().set_security(*request.database, *security, request.head.header("if-match"));
   });
-  co_return Response::ok();
+  auto response = Response::ok();
+  response.add_header("ETag", security_etag(body.text()));
+  co_return response;
 }
 
 Task<Response> create_api_key(Request& request) {

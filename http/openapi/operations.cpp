@@ -112,9 +112,9 @@ std::vector<Topic> topics() {
       {"POST", "/_session", "Log in, and get a session cookie", "200 LoggedIn, 302, 401, 429", "Login", "NextOption"},
       {"DELETE", "/_session", "Clear the session cookie", "200 Ok, 302", "", "NextOption"},
       {"GET", "/{db}/_security", "Get who may use a database", "200 Security"},
-      {"PUT", "/{db}/_security", "Set who may use a database", "200 Ok", "Security"},
+      {"PUT", "/{db}/_security", "Set who may use a database", "200 Ok, 412", "Security"},
       {"GET", "/_api/v2/db/{db}/_security", "Get who may use a database, by Cloudant's path", "200 Security"},
-      {"PUT", "/_api/v2/db/{db}/_security", "Set who may use a database, by Cloudant's path", "200 Ok", "Security"},
+      {"PUT", "/_api/v2/db/{db}/_security", "Set who may use a database, by Cloudant's path", "200 Ok, 412", "Security"},
       {"POST", "/_api/v2/api_keys", "Make an API key", "201 ApiKey"},
     }},
     {"Maintenance", {

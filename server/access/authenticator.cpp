@@ -56,6 +56,11 @@ Task<SharedAccount> Authenticator::find(Call& call, std::string_view name) {
   co_return co_await users_.find(call, name);
 }
 
+SharedAccount Authenticator::find_blocking(std::string_view name) {
+  if (auto admin = admins_.find(name)) return admin;
+  return users_.find_blocking(name);
+}
+
 Task<bool> Authenticator::verify_slowly(Call& call, const LoginThrottle::Source& source, const Account* account,
                                         std::string_view password) {
   if (account == nullptr) {

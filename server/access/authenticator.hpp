@@ -26,6 +26,9 @@ class Authenticator {
   /// As `Config::change`, and the change takes effect.
   std::optional<std::string> change_setting(const SettingName& name, const std::optional<std::string>& value);
 
+  /// As `find`, for a thread that may block.
+  SharedAccount find_blocking(std::string_view name);
+
   // The texts that these two are given must outlive their tasks.
 
   /// The admin of that name, or else the user; null if there is neither.

@@ -140,7 +140,7 @@ UserContext JwtVerifier::verify(std::string_view token, std::chrono::system_cloc
   check_times(claims, now);
   const auto subject = claims["sub"];
   if (!subject.is_string() || subject.equals("")) throw Error::unauthorized("Token missing sub claim.");
-  return {subject.as_string(), roles_of(claims)};
+  return {subject.as_string(), roles_of(claims), true};
 }
 
 }  // namespace sectional

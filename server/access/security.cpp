@@ -1,8 +1,11 @@
 #include "server/access/security.hpp"
 
 #include <algorithm>
+#include <array>
 
+#include "model/crypto.hpp"
 #include "model/json_writer.hpp"
+#include "model/near_miss.hpp"
 #include "model/text.hpp"
 
 namespace sectional {
@@ -35,6 +38,54 @@ unsigned rights_of_cloudant_role(std::string_view role) {
                            "` is not a role. Use _reader, _writer, _admin, _design, _replicator or _security.");
 }
 
+constexpr auto kTopNames =
+    std::to_array<std::string_view>({"admins", "members", "cloudant", "partition_members", "couchdb_auth_only"});
+constexpr auto kGroupNames = std::to_array<std::string_view>({"names", "roles"});
+/// Beside a `members` that names nobody, each of these was meant to name somebody.
+constexpr auto kStrayNames = std::to_array<std::string_view>({"names", "roles", "readers"});
+
+/// `readers` is the name that CouchDB had for members at first, and still obeys.
+std::string members_name(JsonView security) {
+  return !security["members"] && security["readers"] ? "readers" : "members";
+}
+
+std::string unknown_member(const std::string& path, std::string_view advice) {
+  return "In the security object, `" + excerpt(path) + "` is unknown. " + std::string(advice);
+}
+
+std::string misspelt_member(const std::string& prefix, const std::string& name, std::string_view meant) {
+  return unknown_member(prefix + name, "Did you mean `" + prefix + std::string(meant) + "`?");
+}
+
+/// Any unknown member of a group that names nobody is a slip. Otherwise it may be an application's own.
+std::optional<std::string> slip_in_group(JsonView group, const std::string& path) {
+  const bool names_nobody = group["names"].size() + group["roles"].size() == 0;
+  for (const auto& member : group.members()) {
+    const auto name = member.name.as_string();
+    if (const auto meant = near_miss(name, kGroupNames)) return misspelt_member(path + ".", name, *meant);
+    if (names_nobody && std::ranges::count(kGroupNames, name) == 0) {
+      return unknown_member(path + "." + name, "`" + path + "` lists `names` and `roles`.");
+    }
+  }
+  return std::nullopt;
+}
+
+/// `looks_public` is what the object would be without regard to slips.
+std::optional<std::string> slip_in(JsonView security, bool looks_public) {
+  const auto members = members_name(security);
+  for (const auto& member : security.members()) {
+    const auto name = member.name.as_string();
+    if (name == "admins" || name == members) {
+      if (auto slip = slip_in_group(member.value, name)) return slip;
+    } else if (const auto meant = near_miss(name, kTopNames)) {
+      return misspelt_member("", name, *meant);
+    } else if (looks_public && (std::ranges::count(kStrayNames, name) != 0 || near_miss(name, kStrayNames))) {
+      return unknown_member(name, "Name the members in `" + members + ".names` and `" + members + ".roles`.");
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool is_server_admin(const UserContext& user) {
@@ -53,6 +104,10 @@ std::string user_context_json(const UserContext& user, std::string_view database
   return out;
 }
 
+std::string security_etag(std::string_view json) {
+  return '"' + to_hex(sha256({json})).substr(0, 32) + '"';
+}
+
 Security::Group Security::Group::parse(JsonView json, const std::string& path) {
   if (json && !json.is_object()) throw malformed(path, "an object");
   return {strings_of(json["names"], path + ".names"), strings_of(json["roles"], path + ".roles")};
@@ -66,8 +121,7 @@ bool Security::Group::includes(const UserContext& user) const {
 Security::Security(JsonView json) : json_(json.text()) {
   if (!json.is_object()) throw Error::bad_request("The security object must be a JSON object.");
   admins_ = Group::parse(json["admins"], "admins");
-  // `readers` is the name that CouchDB had for members at first, and still obeys.
-  const std::string members = !json["members"] && json["readers"] ? "readers" : "members";
+  const auto members = members_name(json);
   members_ = Group::parse(json[members], members);
 
   const auto couchdb_only = json["couchdb_auth_only"];
@@ -76,7 +130,34 @@ Security::Security(JsonView json) : json_(json.text()) {
   parse_cloudant(cloudant);
   const auto partition_members = json["partition_members"];
   parse_partition_members(partition_members);
-  public_ = members_.names.empty() && members_.roles.empty() && !cloudant && !partition_members;
+  const bool says_public =
+      json.members().empty() || (json[members] && members_.names.empty() && members_.roles.empty());
+  const bool looks_public = says_public && !cloudant && !partition_members;
+  slip_ = slip_in(json, looks_public);
+  public_ = looks_public && !slip_;
+}
+
+std::string Security::corrected_json() const {
+  if (!slip_) return json_;
+  std::string out;
+  JsonWriter json(out);
+  const auto put_group = [&](std::string_view name, const Group& group) {
+    json.key(name).begin_object().key("names").begin_array();
+    for (const auto& user : group.names) json.value(user);
+    json.end_array().key("roles").begin_array();
+    for (const auto& role : group.roles) json.value(role);
+    json.end_array().end_object();
+  };
+  json.begin_object();
+  put_group("admins", admins_);
+  const bool names_nobody = members_.names.empty() && members_.roles.empty();
+  put_group("members", names_nobody ? Group{{}, {std::string(kAdminRole)}} : members_);
+  for (const auto& member : JsonView(json_).members()) {
+    const auto name = member.name.as_string();
+    if (name != "admins" && name != "members" && !near_miss(name, kTopNames)) json.raw(member.text());
+  }
+  json.end_object();
+  return out;
 }
 
 void Security::parse_cloudant(JsonView json) {

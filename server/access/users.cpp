@@ -56,22 +56,51 @@ std::shared_ptr<Users::Cache> Users::cache_of(Database& database) {
   return cache_;
 }
 
-Task<SharedAccount> Users::find(Call& call, std::string_view name) {
-  const auto database = catalog_.find(kUsersDatabase);
-  if (!database) co_return nullptr;
-  const auto cache = cache_of(*database);
-  const std::uint64_t commits = *cache->commits;
-  const auto known = cache->find(name);
-  if (known.account && known.read_at == commits && database->signals_at_once()) co_return known.account;
+class Users::Lookup {
+ public:
+  Lookup(Users& users, std::string_view name) : name_(name), database_(users.catalog_.find(kUsersDatabase)) {
+    if (!database_) return;
+    cache_ = users.cache_of(*database_);
+    commits_ = *cache_->commits;
+    auto known = cache_->find(name);
+    if (known.read_at == commits_ && database_->signals_at_once()) account_ = std::move(known.account);
+  }
 
-  const auto id = user_document_id(name);
-  if (document_id_error(id, false)) co_return nullptr;
-  const auto account = co_await call.attempt([&](Budget& budget) {
-    const auto document = database->shard_of(id)->document(id, budget);
-    return document ? account_of(*document) : nullptr;
+  bool needs_read() const { return database_ && !account_; }
+
+  void read(Budget& budget) {
+    const auto id = user_document_id(name_);
+    if (document_id_error(id, false)) return;
+    const auto document = database_->shard_of(id)->document(id, budget);
+    const auto account = document ? account_of(*document) : nullptr;
+    if (account) cache_->store(account, commits_);
+    account_ = account;
+  }
+
+  SharedAccount result() const { return account_; }
+
+ private:
+  const std::string_view name_;
+  const std::shared_ptr<Database> database_;
+  std::shared_ptr<Cache> cache_;
+  std::uint64_t commits_ = 0;
+  SharedAccount account_;
+};
+
+Task<SharedAccount> Users::find(Call& call, std::string_view name) {
+  Lookup lookup(*this, name);
+  if (!lookup.needs_read()) co_return lookup.result();
+  co_return co_await call.attempt([&](Budget& budget) {
+    lookup.read(budget);
+    return lookup.result();
   });
-  if (account) cache->store(account, commits);
-  co_return account;
+}
+
+SharedAccount Users::find_blocking(std::string_view name) {
+  Lookup lookup(*this, name);
+  auto budget = Budget::unlimited();
+  if (lookup.needs_read()) lookup.read(budget);
+  return lookup.result();
 }
 
 }  // namespace sectional

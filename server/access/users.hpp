@@ -21,10 +21,15 @@ class Users {
 
   /// Null if there is none. `name` must outlive the task.
   Task<SharedAccount> find(Call& call, std::string_view name);
+  /// The same for a thread that may block.
+  SharedAccount find_blocking(std::string_view name);
 
  private:
   /// The accounts of one database of that name.
   struct Cache;
+
+  /// The search for one account.
+  class Lookup;
 
   std::shared_ptr<Cache> cache_of(Database& database);
 
