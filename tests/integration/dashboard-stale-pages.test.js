@@ -91,7 +91,9 @@ test('the dashboard and the server agree on which security objects are public', 
     for (const members of groups) {
       for (const admins of groups) {
         const security = JSON.parse(JSON.stringify({ members, admins, ...other }));
-        await server.put(`${db}/_security`, security);
+        const saving = await server.request('PUT', `${db}/_security`, { body: security });
+        if (saving.status === 400 && security.readers) continue;
+        assert.equal(saving.status, 200, saving.text);
         const { status } = await anyone.request('GET', `${db}/_all_docs`);
         const expected = anonymousRoles(security).includes('_reader');
         assert.equal(status === 200, expected, JSON.stringify(security));
@@ -115,6 +117,11 @@ test('an index is replaced only on request, and a stale tab does not delete its 
   await tab.press('Cancel');
   await tab.shows(tab.find('alert'), /is taken. Choose another/);
   assert.deepEqual(await fields(), [{ a: 'asc' }]);
+  await tab.press('Create');
+  await tab.find('button', 'Replace').waitFor();
+  await server.post(`${db}/_index`, { index: { fields: ['c'] }, name: 'i', ddoc: 'i' });
+  await tab.press('Replace');
+  await tab.shows(tab.find('alert'), /changed that index meanwhile/);
   await tab.press('Create');
   await tab.press('Replace');
   await tab.dialog.waitFor({ state: 'detached' });

@@ -7,7 +7,7 @@ import { overtakenCard } from '../widgets/comparison.js';
 import { ask } from '../widgets/dialog.js';
 import { codeBox, field, form, submit } from '../widgets/forms.js';
 import { card, note, row } from '../widgets/parts.js';
-import { anonymousRoles } from './anonymous.js';
+import { anonymousRoles, mayHaveSlip } from './anonymous.js';
 
 /** @import { Database } from './database.js' */
 
@@ -18,7 +18,9 @@ import { anonymousRoles } from './anonymous.js';
  * @param {string} after
  */
 async function mayOpenUp(db, before, after) {
-  const [had, gets] = [before, after].map((text) => anonymousRoles(JSON.parse(text)));
+  const old = JSON.parse(before);
+  const had = mayHaveSlip(old) ? [] : anonymousRoles(old);
+  const gets = anonymousRoles(JSON.parse(after));
   if (gets.every((role) => had.includes(role))) return true;
   const can = gets.includes('_reader') && gets.includes('_writer');
   return ask(

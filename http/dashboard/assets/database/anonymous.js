@@ -24,6 +24,24 @@ export function anonymousRoles(security) {
   const cloudant = security.couchdb_auth_only ? undefined : security.cloudant;
   if (cloudant) return Array.isArray(cloudant.nobody) ? cloudant.nobody : [];
   const members = security.members ?? security.readers;
-  const isPublic = !security.partition_members && isEmpty(members ?? security.admins);
-  return isPublic ? ['_reader', '_writer'] : [];
+  const saysPublic = members ? isEmpty(members) : Object.keys(security).length === 0;
+  return saysPublic && !security.partition_members ? ['_reader', '_writer'] : [];
+}
+
+/**
+ * Whether it has a member that the server could take for a slip, which keeps a database closed.
+ * @param {Security} security
+ */
+export function mayHaveSlip(security) {
+  /** @type {(object: object | undefined, known: string[]) => boolean} */
+  const hasOther = (object, known) => Object.keys(object ?? {}).some((key) => !known.includes(key));
+  return (
+    hasOther(security, [
+      'admins',
+      'members',
+      'cloudant',
+      'couchdb_auth_only',
+      'partition_members',
+    ]) || [security.admins, security.members].some((group) => hasOther(group, ['names', 'roles']))
+  );
 }

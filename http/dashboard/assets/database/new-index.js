@@ -149,7 +149,13 @@ export function newIndex(db) {
       partitioned: scope.value === 'partitioned',
     };
     const { text, namesake } = await readDesign(db, index);
-    if (namesake?.kind === index.kind) await confirmReplacement(namesake);
+    if (namesake?.kind === index.kind) {
+      await confirmReplacement(namesake);
+      // `POST _index` names no revision, and the question may have been open for long.
+      if ((await readDesign(db, index)).namesake?.definition !== namesake.definition) {
+        throw new Error('Someone has changed that index meanwhile. Press Create to see it.');
+      }
+    }
     await forms[index.kind].create(db, index, text);
   };
   return ask(
