@@ -1,9 +1,31 @@
 #include "http/document_route.hpp"
 
+#include "http/preconditions.hpp"
 #include "model/json_writer.hpp"
 #include "server/writes.hpp"
 
 namespace sectional {
+namespace {
+
+/// The live revision of a document, or of a local document of the request's scope.
+std::optional<Revision> live_revision(const Request& request, const std::string& id, Budget& budget) {
+  if (is_local_id(id)) {
+    auto record = request.database->shard_of_local(request.scope, id)->local_document(request.scope, id, budget);
+    return record ? std::optional(std::move(*record).as_document(id).revision) : std::nullopt;
+  }
+  const auto document = request.database->shard_of(id)->document(id, budget);
+  return document && !document->deleted ? std::optional(document->revision) : std::nullopt;
+}
+
+/// For a `PUT` or a `DELETE` of a whole document. A write that slips in after this check makes the edit a conflict.
+Task<void> check_if_none_match(Request& request, const std::string& id) {
+  const auto& method = request.head.method;
+  if (request.arguments.size() != 1 || (method != "PUT" && method != "DELETE")) co_return;
+  const auto live = co_await request.call.attempt([&](Budget& budget) { return live_revision(request, id, budget); });
+  if (live && is_listed_in_if_none_match(request.head, live->text())) throw precondition_failed("If-None-Match");
+}
+
+}  // namespace
 
 std::string_view id_to_read(const Request& request) {
   const auto id = request.arguments.front();
@@ -25,8 +47,7 @@ std::string_view id_to_write(const Request& request) {
 }
 
 bool client_has(const Request& request, std::string_view etag) {
-  const auto known = request.head.header("if-none-match");
-  return known == "*" || known.find(etag) != std::string_view::npos;
+  return is_listed_in_if_none_match(request.head, etag.substr(1, etag.size() - 2));
 }
 
 void put_written(JsonWriter& json, std::string_view id, const Revision& revision) {
@@ -43,6 +64,7 @@ void take_named_revision(const Request& request, RevisionPath& revisions) {
     agree(*text, "Document rev from request body and query string have different values");
   }
   if (auto tag = request.head.header("if-match"); !tag.empty()) {
+    if (!revisions.empty() && is_listed_in_if_match(request.head, revisions.newest().text())) return;
     if (tag.size() > 1 && tag.starts_with('"') && tag.ends_with('"')) tag = tag.substr(1, tag.size() - 2);
     agree(tag, "Document rev and etag have different values");
   }
@@ -51,6 +73,7 @@ void take_named_revision(const Request& request, RevisionPath& revisions) {
 Task<Response> write_and_respond(Request& request, Edit edit, std::string_view attachment) {
   const auto id = edit.id;
   const bool deletes = request.head.method == "DELETE" || (edit.deleted && request.head.method != "POST");
+  if (!request.head.header("if-none-match").empty()) co_await check_if_none_match(request, id);
   auto writing = write_document(request.call, *request.database, request.author, std::move(edit));
   const auto revision = co_await writing;
 

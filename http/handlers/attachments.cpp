@@ -2,7 +2,9 @@
 
 #include "http/attachment_data.hpp"
 #include "http/document_route.hpp"
+#include "http/errors.hpp"
 #include "http/handlers/handlers.hpp"
+#include "http/preconditions.hpp"
 #include "http/uploads.hpp"
 #include "model/json_writer.hpp"
 #include "model/text.hpp"
@@ -28,12 +30,44 @@ std::optional<Document> read_revision(const Request& request, std::string_view i
   return reply.found.empty() ? std::nullopt : std::optional(std::move(reply.found.front().document));
 }
 
-/// Gives the edit the revision that the request names, and reads it, or without one the winner.
-Task<std::optional<Document>> read_parent(Request& request, Edit& edit) {
-  take_named_revision(request, edit.revisions);
+RevisionPath revision_in_query(const Request& request) {
+  const auto text = request.options().text({"rev"});
+  return text ? RevisionPath::of(Revision::parse(*text)) : RevisionPath();
+}
+
+/// An attachment's entity tag is its MD5 in Base64.
+std::string tag_of(const Attachment& attachment) {
+  return attachment.digest.substr(attachment.digest.find('-') + 1);
+}
+
+std::optional<std::string> tag_in(const std::optional<Document>& document, const std::string& name) {
+  if (!document || document->deleted) return std::nullopt;
+  for (const auto& attachment : stored_attachments(document->body)) {
+    if (attachment.name == name) return tag_of(attachment);
+  }
+  return std::nullopt;
+}
+
+/// Gives the edit the revision that the request names, and reads it, or without one the winner. `If-Match` may name the
+/// revision, as in CouchDB, or the attachment's own tag. The edit is then of the revision that was found to have it.
+Task<std::optional<Document>> read_parent(Request& request, Edit& edit, const std::string& name) {
+  const auto condition = request.head.header("if-match");
+  // Every revision has a dash, and no Base64 has.
+  const bool names_attachment = !condition.empty() && condition.find('-') == std::string_view::npos;
+  if (names_attachment) {
+    edit.revisions = revision_in_query(request);
+  } else {
+    take_named_revision(request, edit.revisions);
+  }
   auto parent = co_await request.call.attempt(
       [&](Budget& budget) { return read_revision(request, edit.id, edit.revisions, budget); });
   if (!edit.revisions.empty() && !parent) throw Error(ErrorKind::conflict, "not_found", "missing_rev");
+  const auto tag = tag_in(parent, name);
+  if (names_attachment) {
+    if (!tag || !is_listed_in_if_match(request.head, *tag)) throw precondition_failed("If-Match");
+    edit.revisions = RevisionPath::of(parent->revision);
+  }
+  if (tag && is_listed_in_if_none_match(request.head, *tag)) throw precondition_failed("If-None-Match");
   co_return parent;
 }
 
@@ -79,8 +113,14 @@ std::optional<ByteRange> parse_range(std::string_view header, std::uint64_t leng
   } else {
     return std::nullopt;
   }
-  if (range.begin < range.end) return range;
-  throw Error(ErrorKind::range_not_satisfiable, "requested_range_not_satisfiable", "Requested range not satisfiable");
+  return range;
+}
+
+Response range_not_satisfiable(std::uint64_t length) {
+  auto response = error_response(
+      {ErrorKind::range_not_satisfiable, "requested_range_not_satisfiable", "Requested range not satisfiable"});
+  response.add_header("Content-Range", "bytes */" + std::to_string(length));
+  return response;
 }
 
 class BlobStream final : public BodyStream {
@@ -113,16 +153,17 @@ Task<Response> get_attachment(Request& request) {
   const auto name = attachment_name(request);
   const auto id = id_to_read(request);
   std::shared_ptr<Shard> shard;
-  RevisionPath named;
-  if (const auto revision = request.options().text({"rev"})) named = RevisionPath::of(Revision::parse(*revision));
+  const auto named = revision_in_query(request);
   Attachment attachment;
   const auto blob = co_await request.call.attempt([&](Budget& budget) {
-    attachment = attachment_of(read_revision(request, id, named, budget), !named.empty(), name);
+    const auto document = read_revision(request, id, named, budget);
+    attachment = attachment_of(document, !named.empty(), name);
+    check_if_match(request.head, {tag_of(attachment), document->revision.text()});
     shard = request.database->shard_of(id);
     return find_blob(*shard, id, attachment.digest, budget);
   });
 
-  const auto md5 = attachment.digest.substr(attachment.digest.find('-') + 1);
+  const auto md5 = tag_of(attachment);
   Response response{200, "", attachment.content_type};
   response.add_header("ETag", '"' + md5 + '"');
   response.add_header("Accept-Ranges", "bytes");
@@ -133,7 +174,9 @@ Task<Response> get_attachment(Request& request) {
     response.status = 304;
     co_return response;
   }
-  const auto asked = parse_range(request.head.header("range"), blob.length);
+  const auto asked =
+      passes_if_range(request.head, md5) ? parse_range(request.head.header("range"), blob.length) : std::nullopt;
+  if (asked && asked->begin >= asked->end) co_return range_not_satisfiable(blob.length);
   const auto range = asked.value_or(ByteRange{0, blob.length});
   if (asked) {
     response.status = 206;
@@ -150,7 +193,7 @@ Task<Response> get_attachment(Request& request) {
 Task<Response> put_attachment(Request& request) {
   const auto name = attachment_name(request);
   Edit edit{std::string(id_to_write(request))};
-  const auto parent = co_await read_parent(request, edit);
+  const auto parent = co_await read_parent(request, edit, name);
   // The commit judges this again. Judging it here spares an upload that cannot succeed.
   if (edit.revisions.empty() && parent && !parent->deleted) throw Error::conflict();
 
@@ -171,7 +214,7 @@ Task<Response> put_attachment(Request& request) {
 Task<Response> delete_attachment(Request& request) {
   const auto name = attachment_name(request);
   Edit edit{std::string(id_to_write(request))};
-  const auto parent = co_await read_parent(request, edit);
+  const auto parent = co_await read_parent(request, edit, name);
   attachment_of(parent, !edit.revisions.empty(), name);
   edit.body = replace_attachment(parent->body, name, "");
   auto writing = write_and_respond(request, std::move(edit));

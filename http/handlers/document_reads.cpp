@@ -5,6 +5,7 @@
 #include "http/document_route.hpp"
 #include "http/errors.hpp"
 #include "http/handlers/handlers.hpp"
+#include "http/preconditions.hpp"
 #include "http/query_response.hpp"
 #include "http/revision_json.hpp"
 #include "model/crypto.hpp"
@@ -15,9 +16,11 @@ namespace {
 
 using Which = RevisionsRequest::Which;
 
-/// Answers 304 to a client that has this revision.
+/// Answers 304 to a client that has this revision, and 412 to one that insists on another.
 Response with_etag(const Request& request, const Revision& revision, std::string json) {
-  const auto etag = '"' + revision.text() + '"';
+  const auto tag = revision.text();
+  check_if_match(request.head, {tag});
+  const auto etag = '"' + tag + '"';
   auto response = client_has(request, etag) ? Response{304} : Response::of_json(std::move(json));
   response.add_header("ETag", etag);
   return response;
@@ -43,7 +46,14 @@ FoundRevision find_one(const Request& request, Shard& shard, const RevisionsRequ
     return std::pair(!one.document.deleted, one.document.revision);
   });
   if (wanted.which == Which::winner && found.document.deleted) throw Error::not_found("deleted");
+  check_if_match(request.head, {found.document.revision.text()});
   return std::move(found);
+}
+
+/// Whether the answer follows from its revision alone. The revision's tag cannot stand for what other revisions add.
+bool depends_on_revision_alone(const ReadOptions& options) {
+  const auto& extras = options.extras;
+  return !extras.conflicts && !extras.deleted_conflicts && !extras.local_seq && !options.revs_info;
 }
 
 bool accepts_multipart(const RequestHead& head) {
@@ -57,6 +67,7 @@ Task<Response> read_with_attachments(Request& request, const RevisionsRequest& w
   const OpenQuery open = [&](QuerySource& source) {
     auto found = find_one(request, source.shard_of(wanted.id), wanted, source.budget());
     etag = '"' + found.document.revision.text() + '"';
+    if (client_has(request, etag) && depends_on_revision_alone(options)) return text_result("");
     std::string text;
     JsonWriter json(text);
     if (accepts_multipart(request.head)) {
@@ -67,6 +78,7 @@ Task<Response> read_with_attachments(Request& request, const RevisionsRequest& w
     return with_attachment_data(source, text_result(std::move(text)));
   };
   response = co_await respond_with_query(request, open, "");
+  if (client_has(request, etag) && depends_on_revision_alone(options)) response.status = 304;
   response.content_type = content_type;
   response.add_header("ETag", etag);
   co_return response;
@@ -79,11 +91,7 @@ Response read_revision(const Request& request, Shard& shard, const RevisionsRequ
   std::string body;
   JsonWriter json(body);
   put_revision_json(json, std::move(found), options);
-  // The revision's tag cannot stand for what other revisions add to the answer.
-  const auto& extras = options.extras;
-  if (extras.conflicts || extras.deleted_conflicts || extras.local_seq || options.revs_info) {
-    return Response::of_json(std::move(body));
-  }
+  if (!depends_on_revision_alone(options)) return Response::of_json(std::move(body));
   return with_etag(request, revision, std::move(body));
 }
 
@@ -177,7 +185,9 @@ Task<Response> get_local_document(Request& request) {
     return request.database->shard_of_local(request.scope, id)->local_document(request.scope, id, budget);
   });
   if (!record) throw Error::not_found("missing");
-  co_return Response::of_json(document_json(std::move(*record).as_document(id)));
+  const auto document = std::move(*record).as_document(id);
+  check_if_match(request.head, {document.revision.text()});
+  co_return Response::of_json(document_json(document));
 }
 
 }  // namespace sectional::handlers
