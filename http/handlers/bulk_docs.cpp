@@ -3,6 +3,7 @@
 #include "http/document_route.hpp"
 #include "http/errors.hpp"
 #include "http/handlers/handlers.hpp"
+#include "http/known_options.hpp"
 #include "http/revision_json.hpp"
 #include "server/writes.hpp"
 
@@ -30,12 +31,21 @@ Bulk parse_bulk(Request& request, JsonView body, std::uint64_t claimed, Budget& 
   budget.spend(body.text().size() / 128);
   JsonView documents;
   Bulk bulk;
-  bulk.replicated = request.options().flag("new_edits") == false;
+  const auto options = request.options();
+  bulk.replicated = options.flag("new_edits") == false;
+  if (options.flag("all_or_nothing") == true) bulk.atomicity = Atomicity::all_or_nothing;
+  bool has_other_members = false;
   for (const auto& member : body.members()) {
-    if (member.name.equals("docs")) documents = member.value;
+    if (member.name.equals("docs")) {
+      documents = member.value;
+      continue;
+    }
+    has_other_members = has_other_members || !member.name.equals("new_edits");
     if (member.name.equals("new_edits")) bulk.replicated = !flag_of(member);
     if (member.name.equals("all_or_nothing") && flag_of(member)) bulk.atomicity = Atomicity::all_or_nothing;
   }
+  // The check passes over the documents again, which an ordinary batch is spared.
+  if (has_other_members) check_body_options(request, bulk_docs, body);
   if (!documents) throw Error::bad_request("POST body must include `docs` parameter.");
   if (!documents.is_array()) throw Error::bad_request("`docs` parameter must be an array.");
   for (const auto document : documents.elements()) {

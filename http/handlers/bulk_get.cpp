@@ -3,9 +3,11 @@
 #include "http/attachment_data.hpp"
 #include "http/errors.hpp"
 #include "http/handlers/handlers.hpp"
+#include "http/known_options.hpp"
 #include "http/query_response.hpp"
 #include "http/revision_json.hpp"
 #include "model/crypto.hpp"
+#include "model/misspelled_members.hpp"
 
 namespace sectional::handlers {
 namespace {
@@ -211,8 +213,14 @@ Task<Response> bulk_get(Request& request) {
   options.attachments = options.attachments || multipart;
   const OpenQuery open = [&](QuerySource& source) {
     source.budget().spend_bytes(body.text().size());
+    check_body_options(request, bulk_get, body);
     const auto entries = body["docs"];
     if (!entries.is_array()) throw Error::bad_request("Missing JSON list of 'docs'.");
+    for (const auto entry : entries.elements()) {
+      source.budget().spend_bytes(entry.text().size());
+      // An entry without `id` gets an error of its own.
+      if (entry["id"]) refuse_misspelled_members("member", entry, {"id", "rev", "atts_since"});
+    }
     return with_attachment_data(source, std::make_unique<BulkRevisions>(source, entries, options, boundary));
   };
   const std::string_view ending = multipart ? "" : "\n";

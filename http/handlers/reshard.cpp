@@ -2,6 +2,7 @@
 
 #include "http/handlers/handlers.hpp"
 #include "http/json_response.hpp"
+#include "http/known_options.hpp"
 #include "server/cluster/cluster.hpp"
 #include "server/replicator/timestamps.hpp"
 #include "server/reshard/resharder.hpp"
@@ -156,7 +157,9 @@ Task<Response> get_reshard_state(Request& request) {
 }
 
 Task<Response> put_reshard_state(Request& request) {
-  const auto position = parse_switch(co_await request.json_object_body());
+  const auto body = co_await request.json_object_body();
+  check_body_options(request, put_reshard_state, body);
+  const auto position = parse_switch(body);
   co_await request.call.offload([&](Budget& /*budget*/) {
     const auto resharder = request.node.resharder();
     if (request.arguments.empty()) return resharder->set_main_switch(position);
@@ -177,6 +180,7 @@ Task<Response> reshard_jobs(Request& request) {
 
 Task<Response> add_reshard_jobs(Request& request) {
   const auto body = co_await request.json_object_body();
+  check_body_options(request, add_reshard_jobs, body);
   const auto jobs = co_await request.call.offload([&](Budget& /*budget*/) { return add_jobs(body, request.node); });
   std::string answer;
   JsonWriter json(answer);

@@ -83,7 +83,8 @@ void read_member(FindRequest& request, std::string_view name, JsonView value, Bu
   } else if (name == "r") {
     request.quorum = read_quorum(value);
   } else if (name != "selector" && name != "partition") {
-    refuse_member(name);
+    refuse_member(name, {"selector", "limit", "skip", "sort", "fields", "bookmark", "use_index", "allow_fallback",
+                         "conflicts", "execution_stats", "update", "stable", "stale", "partition"});
   }
 }
 
@@ -110,6 +111,7 @@ FindRequest FindRequest::parse(JsonView body, const FindScope& where, Budget& bu
       throw Error::query_parse("Limit is too large, must not exceed " + std::to_string(where.max_partition_rows));
     }
     request.limit = where.max_partition_rows;
+    request.limit_is_cap = true;
   }
   return request;
 }

@@ -42,11 +42,15 @@ struct FindRequest {
   std::optional<Projection> projection;
   std::vector<std::string> field_names;
   std::uint64_t limit = 25;
+  /// Whether the server's cap has lowered the default `limit`. A query with more matches than that is then refused.
+  bool limit_is_cap = false;
   std::uint64_t skip = 0;
   std::optional<Bookmark> bookmark;
 
   std::optional<IndexChoice> use_index;
   bool allow_fallback = true;
+  /// The indexes that are known to be in their first build. The planner reads them only if nothing else will do.
+  std::vector<IndexId> unbuilt;
   bool conflicts = false;
   bool execution_stats = false;
   /// Whether indexes must first catch up with the documents.

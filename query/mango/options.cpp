@@ -1,6 +1,7 @@
 #include "query/mango/options.hpp"
 
 #include "model/ids.hpp"
+#include "model/near_miss.hpp"
 #include "model/text.hpp"
 
 namespace sectional::mango {
@@ -12,9 +13,11 @@ JsonView required_member(JsonView body, std::string_view name) {
   return value;
 }
 
-void refuse_member(std::string_view name) {
+void refuse_member(std::string_view name, std::initializer_list<std::string_view> known) {
   if (name == "w" || name == "r" || name == "n") return;
-  throw Error::invalid("invalid_key", "Invalid key " + excerpt(name) + " for this request.");
+  const auto meant = near_miss(name, {known.begin(), known.end()});
+  throw Error::invalid("invalid_key", "Invalid key " + excerpt(name) + " for this request." +
+                                          (meant ? " Did you mean `" + std::string(*meant) + "`?" : ""));
 }
 
 bool boolean_option(JsonView value) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,8 +16,9 @@ namespace sectional::mango {
 
 /// Throws unless `body` is an object that has the member `name`.
 JsonView required_member(JsonView body, std::string_view name);
-/// Throws `invalid_key`, except for the quorum options, which clients send anywhere.
-void refuse_member(std::string_view name);
+/// Throws `invalid_key`, except for the quorum options, which clients send anywhere. The reason suggests the one of the
+/// `known` names that was probably meant.
+void refuse_member(std::string_view name, std::initializer_list<std::string_view> known);
 
 bool boolean_option(JsonView value);
 std::uint64_t count_option(JsonView value);

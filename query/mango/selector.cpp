@@ -24,8 +24,9 @@ Error missing_field_name() {
   return invalid_selector("One or more conditions is missing a field name.");
 }
 
-Error bad_argument(std::string_view name, JsonView argument) {
-  return Error::invalid("bad_arg", "Bad argument for operator " + std::string(name) + ": " + excerpt(argument.text()));
+Error bad_argument(std::string_view name, JsonView argument, std::string_view expected) {
+  return Error::invalid("bad_arg", "Bad argument for operator " + std::string(name) + ": " + excerpt(argument.text()) +
+                                       ". It takes " + std::string(expected) + ".");
 }
 
 Operator operator_named(std::string_view name) {
@@ -40,7 +41,10 @@ Operator operator_named(std::string_view name) {
   throw Error::invalid("invalid_operator", "Invalid operator: " + excerpt(name));
 }
 
-bool accepts(Operator op, JsonView argument) {
+constexpr std::string_view kSelectorArgument = "a selector, which is an object";
+
+/// What the operator takes, if the argument is not that. Otherwise it is empty.
+std::string_view unmet_expectation(Operator op, JsonView argument) {
   switch (op) {
     case Operator::all_of:
     case Operator::any_of:
@@ -48,25 +52,28 @@ bool accepts(Operator op, JsonView argument) {
     case Operator::in:
     case Operator::nin:
     case Operator::all:
-      return argument.is_array();
+      return argument.is_array() ? "" : "an array";
     case Operator::exists:
-      return argument.is_bool();
+      return argument.is_bool() ? "" : "true or false";
     case Operator::type:
     case Operator::regex:
     case Operator::begins_with:
-      return argument.is_string();
+      return argument.is_string() ? "" : "a string";
     case Operator::size:
-      return argument.as_integer().value_or(-1) >= 0;
+      return argument.as_integer().value_or(-1) >= 0 ? "" : "a whole number, 0 or more";
     case Operator::mod:
-      return argument.size() == 2 && argument.at(0).as_integer().value_or(0) != 0 && argument.at(1).as_integer();
+      return argument.size() == 2 && argument.at(0).as_integer().value_or(0) != 0 && argument.at(1).as_integer()
+                 ? ""
+                 : "[divisor, remainder], both whole numbers, and a divisor other than 0";
     case Operator::elem_match:
     case Operator::all_match:
     case Operator::key_map_match:
-      return argument.is_object();
+      return argument.is_object() ? "" : kSelectorArgument;
     case Operator::text:
-      return argument.is_string() || argument.is_number() || argument.is_bool();
+      return argument.is_string() || argument.is_number() || argument.is_bool() ? ""
+                                                                                : "a string, a number or a boolean";
     default:
-      return true;
+      return "";
   }
 }
 
@@ -172,11 +179,13 @@ class Parser {
     if (!name.starts_with('$')) return parse(argument, fields_.add(parse_field_path(name), field), negated);
 
     if (name == "$not") {
-      if (!argument.is_object()) throw bad_argument(name, argument);
+      if (!argument.is_object()) throw bad_argument(name, argument, kSelectorArgument);
       return of_document_ ? parse(argument, field, !negated) : inverse(parse(argument, field, false));
     }
     const auto op = operator_named(name);
-    if (!accepts(op, argument)) throw bad_argument(name, argument);
+    if (const auto expected = unmet_expectation(op, argument); !expected.empty()) {
+      throw bad_argument(name, argument, expected);
+    }
     if (op == Operator::all_of || op == Operator::any_of) return combine(op, argument, field, negated);
     if (op != Operator::none_of) return test(op, argument, field, negated);
     if (of_document_ || argument.elements().empty()) return combine(Operator::any_of, argument, field, !negated);
