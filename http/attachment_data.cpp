@@ -26,6 +26,9 @@ class Splicer final : public ResultWriter {
     return more_ || !unread_.empty() || next_chunk_ < blob_.chunks();
   }
 
+  bool wants_flush() const override { return writer_->wants_flush(); }
+  void check_rest() override { writer_->check_rest(); }
+
  private:
   void copy_up_to_reference(std::string& out) {
     const auto plain = unread_.substr(0, unread_.find('\0'));

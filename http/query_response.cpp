@@ -10,17 +10,16 @@ using namespace std::chrono_literals;
 constexpr std::size_t kBriefBytes = 64 * 1024;
 /// An error within the first piece still gets its own status.
 constexpr std::size_t kPieceBytes = 256 * 1024;
-/// After this long, a stream that waits for its client lets go of its snapshots, and goes on with newer data.
+/// A stream that waits for its client closes its iterators this often, since they hold memtables and replaced files.
 constexpr auto kLongestPin = 10s;
-/// The same for a stream that then has to fail, because newer data could show part of an atomic batch.
-constexpr auto kLongestNeededPin = 10min;
 /// A query waits again only if its design document changed meanwhile.
 constexpr int kMostIndexWaits = 16;
 
 /// False once the writer has finished. A slow query that has rows to show hands them over at `flush_at`.
 bool fill(ResultWriter& writer, std::string& out, std::size_t size, Deadline flush_at = Deadline::max()) {
   while (writer.write_next(out)) {
-    if (out.size() >= size || (flush_at != Deadline::max() && !out.empty() && Clock::now() >= flush_at)) return true;
+    if (out.size() >= size || writer.wants_flush()) return true;
+    if (flush_at != Deadline::max() && !out.empty() && Clock::now() >= flush_at) return true;
   }
   return false;
 }
@@ -33,7 +32,9 @@ class QueryStream final : public BodyStream {
   Task<bool> start(const OpenQuery& open, std::string& out) {
     const bool more = co_await request_.call.offload([&](Budget& /*budget*/) {
       writer_ = open(source_);
-      return fill(*writer_, out, kPieceBytes, flush_time());
+      if (!fill(*writer_, out, kPieceBytes, flush_time())) return false;
+      writer_->check_rest();
+      return true;
     });
     co_return pause(more, out);
   }
@@ -45,9 +46,13 @@ class QueryStream final : public BodyStream {
     budget.set_deadline(request_.scope ? budget.deadline() + (Clock::now() - paused_at_)
                                        : Clock::now() + request_.time_limit());
     request_.call.budget().set_deadline(budget.deadline());
-    const bool more = co_await request_.call.offload(
-        [&](Budget& /*budget*/) { return fill(*writer_, out, kPieceBytes, flush_time()); });
-    source_.check_moment();
+    const bool more = co_await request_.call.offload([&](Budget& /*budget*/) {
+      try {
+        return fill(*writer_, out, kPieceBytes, flush_time());
+      } catch (const IndexBehind&) {
+        throw Error::unavailable("An index that the answer needs is no longer there.");
+      }
+    });
     co_return pause(more, out);
   }
 
@@ -61,10 +66,8 @@ class QueryStream final : public BodyStream {
       out += ending_;
       return false;
     }
-    if (source_.insists_on_moment()) return true;
-    const auto longest = source_.needs_moment() ? Clock::duration(kLongestNeededPin) : kLongestPin;
-    unpin_ = request_.call.home().at(pinned_at_ + longest, [this] {
-      source_.release_moment();
+    unpin_ = request_.call.home().at(pinned_at_ + kLongestPin, [this] {
+      source_.close_iterators();
       pinned_at_ = Clock::now();
     });
     return true;
@@ -106,22 +109,10 @@ class TextResult final : public ResultWriter {
 
 }  // namespace
 
-void take_partition_parameter(Request& request, const Options& options) {
-  const auto named = options.text({"partition"});
-  if (!named) return;
-  if (!request.database->partitioned()) throw Error::query_parse("`partition` parameter is not supported in this db");
-  if (request.scope && request.scope->text() != *named) {
-    throw Error::bad_request("Conflicting value for `partition` in query string");
-  }
-  if (request.scope) return;
-  request.scope = PartitionKey::parse(*named);
-  request.database->traffic().note(*named);
-  request.restart_clock();
-}
-
-Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::string_view ending) {
+Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::string_view ending,
+                                  const AvoidWait* avoid_wait) {
   auto arrival = request.database->arrival();
-  for (int waits = 0; waits < kMostIndexWaits; ++waits) {
+  for (int waits = 0; waits < kMostIndexWaits;) {
     IndexId behind{};
     try {
       if (auto body = answer_briefly(request, arrival, open)) co_return Response{200, std::move(body->append(ending))};
@@ -133,6 +124,10 @@ Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::
     } catch (const IndexBehind& thrown) {
       behind = thrown.index;
     }
+    if (avoid_wait != nullptr) {
+      const bool starts_again = co_await (*avoid_wait)(behind);
+      if (starts_again) continue;
+    }
     // Reaching `arrival` does not suffice for an index that is too far behind an atomic batch to be read whole.
     auto newest = waits == 0 ? arrival : request.database->arrival();
     // An index that is being written to may never be at its shard's latest change.
@@ -142,11 +137,13 @@ Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::
       arrival = std::min(arrival, newest);
     }
     try {
-      co_await await_index(request.call, *request.database, request.scope, behind, newest);
+      co_await await_index(request.call, *request.database, request.scope, behind, newest,
+                           request.call.budget().deadline());
     } catch (const Error& error) {
       // Now that the store knows that it cannot write, the query may do without the index's next step.
       if (waits > 0 || (error.kind() != ErrorKind::insufficient_storage && error.name() != "storage_error")) throw;
     }
+    ++waits;
   }
   throw Error::unavailable("The query's design document keeps changing.");
 }

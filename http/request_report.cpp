@@ -29,17 +29,18 @@ bool is_query(const Route* route) {
   return route != nullptr && std::ranges::count(kQueries, route->handler) > 0;
 }
 
-/// Adds up the time that a stream takes to produce its pieces.
-class TimedStream final : public BodyStream {
+/// Adds up the time that a stream takes to produce its pieces, and notes when it has produced the last.
+class WatchedStream final : public BodyStream {
  public:
-  TimedStream(std::unique_ptr<BodyStream> stream, Clock::duration& total) : stream_(std::move(stream)), total_(total) {}
+  WatchedStream(std::unique_ptr<BodyStream> stream, Clock::duration& total, bool& has_more)
+      : stream_(std::move(stream)), total_(total), has_more_(has_more) {}
 
   Task<bool> produce(std::string& out) override {
     const auto began = Clock::now();
     try {
-      const bool more = co_await stream_->produce(out);
+      has_more_ = co_await stream_->produce(out);
       total_ += Clock::now() - began;
-      co_return more;
+      co_return has_more_;
     } catch (...) {
       total_ += Clock::now() - began;
       throw;
@@ -49,6 +50,7 @@ class TimedStream final : public BodyStream {
  private:
   std::unique_ptr<BodyStream> stream_;
   Clock::duration& total_;
+  bool& has_more_;
 };
 
 }  // namespace
@@ -77,8 +79,9 @@ void RequestReport::answered(Response& response) {
   if (!response.rest) return;
   if (dynamic_cast<WaitingStream*>(response.rest.get()) != nullptr) {
     counted_.count_as_feed();
-  } else if (is_query(route_)) {
-    response.rest = std::make_unique<TimedStream>(std::move(response.rest), worked_);
+  } else if (request_.head.method != "HEAD") {
+    has_more_ = true;
+    response.rest = std::make_unique<WatchedStream>(std::move(response.rest), worked_, has_more_);
   }
 }
 
@@ -89,6 +92,7 @@ void RequestReport::broke_off(const std::exception& thrown) const {
 }
 
 void RequestReport::sent() const {
+  if (has_more_) spdlog::info("{} broke off: the client left, or stopped reading", describe());
   log_if_slow();
   if (!spdlog::should_log(spdlog::level::debug)) return;
   spdlog::debug("{} {} {:.2f} ms", describe(), status_, Milliseconds(Clock::now() - started_).count());

@@ -40,6 +40,8 @@ class RequestReport {
   int status_ = 0;
   /// For a query, the time spent on all of its answer, without the waits for its client.
   Clock::duration worked_{};
+  /// Whether a streamed answer, other than a feed, has pieces left to produce.
+  bool has_more_ = false;
 };
 
 }  // namespace sectional

@@ -22,10 +22,7 @@ class RowsResult : public ResultWriter {
       out += "\r\n]}";
       return false;
     }
-    if (at_limit) {
-      out += "\r\n],\"truncated\":true}";
-      return false;
-    }
+    if (at_limit) throw too_many_rows();
     out += written_++ == 0 ? "\r\n" : ",\r\n";
     JsonWriter json(out);
     write_row(json.begin_object());
@@ -33,13 +30,28 @@ class RowsResult : public ResultWriter {
     return true;
   }
 
+  /// Counts the rows in a second reading, without their documents.
+  void check_rest() final {
+    if (!query_.limit_is_cap) return;
+    const auto allowed = query_.skip + *query_.limit;
+    if (total_ && !query_.keys && *total_ <= allowed) return;
+    auto bare = query_;
+    bare.include_docs = bare.update_seq = false;
+    const auto again = reopen(std::move(bare));
+    for (std::uint64_t rows = 0; again->advance();) {
+      if (++rows > allowed) throw too_many_rows();
+    }
+  }
+
  protected:
   RowsResult(QuerySource& source, ViewQuery query) : source_(source), query_(std::move(query)) {
-    source_.wait_for_indexes(query_.fresh);
+    source_.require(query_.fresh ? QuerySource::Freshness::current : QuerySource::Freshness::any);
     // Before any row is read, so that the rows are at least this new.
     if (query_.update_seq) sequence_ = source_.update_sequence();
   }
 
+  /// Another query on the same rows.
+  virtual std::unique_ptr<RowsResult> reopen(ViewQuery query) const = 0;
   /// Moves to the next row; false at the end.
   virtual bool advance() = 0;
   /// Writes the members of the current row.
@@ -48,6 +60,7 @@ class RowsResult : public ResultWriter {
   /// Without a total there is no offset either.
   void set_head(std::optional<std::uint64_t> total, std::optional<std::uint64_t> offset,
                 std::optional<Sequence> stale_at) {
+    total_ = total;
     JsonWriter json(head_);
     json.begin_object();
     if (total) json.member("total_rows", *total).key("offset");
@@ -86,7 +99,14 @@ class RowsResult : public ResultWriter {
   const ViewQuery query_;
 
  private:
+  Error too_many_rows() const {
+    return Error::query_parse("The answer would have more than " + std::to_string(*query_.limit) +
+                              " rows, which is the most for a partition query. Pass `limit`, and page with " +
+                              (query_.keys ? "fewer `keys`." : "`start_key`."));
+  }
+
   std::string head_;
+  std::optional<std::uint64_t> total_;
   Sequence sequence_ = 0;
   std::uint64_t written_ = 0;
   bool ended_ = false;
@@ -94,16 +114,21 @@ class RowsResult : public ResultWriter {
 
 class DocumentRange final : public RowsResult {
  public:
-  DocumentRange(QuerySource& source, const KeyRange& within, ViewQuery query) : RowsResult(source, std::move(query)) {
+  DocumentRange(QuerySource& source, const KeyRange& within, ViewQuery query)
+      : RowsResult(source, std::move(query)), within_(within) {
     auto reply = source.rows({nullptr, {query_.id_range().intersect(within)}, query_.direction}, within);
     set_head(reply.total, reply.offset, std::nullopt);
     rows_ = std::move(reply.rows);
   }
 
  private:
+  std::unique_ptr<RowsResult> reopen(ViewQuery query) const override {
+    return std::make_unique<DocumentRange>(source_, within_, std::move(query));
+  }
   bool advance() override { return rows_->next() != nullptr; }
   void write_row(JsonWriter& json) override { put_all_docs_row(json, rows_->document().value()); }
 
+  KeyRange within_;
   std::unique_ptr<RowStream> rows_;
 };
 
@@ -120,6 +145,9 @@ class LocalDocuments final : public RowsResult {
   }
 
  private:
+  std::unique_ptr<RowsResult> reopen(ViewQuery query) const override {
+    return std::make_unique<LocalDocuments>(source_, std::move(query));
+  }
   bool advance() override { return rows_->next() != nullptr; }
   void write_row(JsonWriter& json) override { put_all_docs_row(json, rows_->document().value()); }
 
@@ -129,11 +157,14 @@ class LocalDocuments final : public RowsResult {
 class ListedDocuments final : public RowsResult {
  public:
   ListedDocuments(QuerySource& source, const KeyRange& within, ViewQuery query)
-      : RowsResult(source, std::move(query)), keys_(query_.listed_keys()) {
+      : RowsResult(source, std::move(query)), within_(within), keys_(query_.listed_keys()) {
     set_head(source.rows({}, within).total, std::nullopt, std::nullopt);
   }
 
  private:
+  std::unique_ptr<RowsResult> reopen(ViewQuery query) const override {
+    return std::make_unique<ListedDocuments>(source_, within_, std::move(query));
+  }
   bool advance() override { return taken_++ < keys_.size(); }
 
   void write_row(JsonWriter& json) override {
@@ -143,13 +174,24 @@ class ListedDocuments final : public RowsResult {
     json.member("key", key).member("error", "not_found");
   }
 
+  KeyRange within_;
   std::vector<JsonView> keys_;
   std::size_t taken_ = 0;
 };
 
+/// What a query needs of a view. It outlives the design document.
+struct View {
+  std::shared_ptr<const IndexDefinition> index;
+  Collation collation;
+
+  Scan scan_for(const ViewQuery& query) const { return {index, query.view_ranges(collation), query.direction}; }
+};
+
 class MapRows final : public RowsResult {
  public:
-  MapRows(QuerySource& source, Scan scan, ViewQuery query) : RowsResult(source, std::move(query)) {
+  MapRows(QuerySource& source, View view, ViewQuery query)
+      : RowsResult(source, std::move(query)), view_(std::move(view)) {
+    auto scan = view_.scan_for(query_);
     if (query_.include_docs) scan.documents_wanted = query_.limit.value_or(std::numeric_limits<std::uint64_t>::max());
     auto reply = source.rows(std::move(scan), KeyRange::all());
     set_head(reply.total, reply.offset, reply.stale_at);
@@ -157,6 +199,9 @@ class MapRows final : public RowsResult {
   }
 
  private:
+  std::unique_ptr<RowsResult> reopen(ViewQuery query) const override {
+    return std::make_unique<MapRows>(source_, view_, std::move(query));
+  }
   bool advance() override { return (row_ = rows_->next()) != nullptr; }
 
   void write_row(JsonWriter& json) override {
@@ -180,25 +225,29 @@ class MapRows final : public RowsResult {
     return document && !document->deleted ? std::move(document) : std::nullopt;
   }
 
+  View view_;
   std::unique_ptr<RowStream> rows_;
   const Row* row_ = nullptr;
 };
 
 class ReducedRows final : public RowsResult {
  public:
-  ReducedRows(QuerySource& source, Scan scan, Collation collation, ViewQuery query)
-      : RowsResult(source, std::move(query)), index_(scan.index) {
-    auto reply = source.groups(std::move(scan), query_.group_level, collation);
+  ReducedRows(QuerySource& source, View view, ViewQuery query)
+      : RowsResult(source, std::move(query)), view_(std::move(view)) {
+    auto reply = source.groups(view_.scan_for(query_), query_.group_level, view_.collation);
     set_head(std::nullopt, std::nullopt, reply.stale_at);
     groups_ = std::move(reply.groups);
   }
 
  private:
+  std::unique_ptr<RowsResult> reopen(ViewQuery query) const override {
+    return std::make_unique<ReducedRows>(source_, view_, std::move(query));
+  }
   bool advance() override { return (group_ = groups_->next()) != nullptr; }
 
   void write_row(JsonWriter& json) override {
     json.key("key").raw(group_->key);
-    const auto* reducer = index_->reducer();
+    const auto* reducer = view_.index->reducer();
     const auto value =
         reducer != nullptr ? reducer->finish(group_->summary.reduction) : std::to_string(group_->summary.count);
     if (is_reduce_overflow(value)) {
@@ -208,7 +257,7 @@ class ReducedRows final : public RowsResult {
     }
   }
 
-  std::shared_ptr<const IndexDefinition> index_;
+  View view_;
   std::unique_ptr<GroupStream> groups_;
   const Group* group_ = nullptr;
 };
@@ -233,9 +282,9 @@ std::unique_ptr<ResultWriter> open_view(QuerySource& source, const DesignDocumen
                                             : "`partition` parameter is mandatory for queries to this view.");
   }
   const bool reduces = query.check_and_choose_reduce(static_cast<bool>(JsonView(view.source)["reduce"]));
-  Scan scan{view.definition, query.view_ranges(view.collation), query.direction};
-  if (reduces) return std::make_unique<ReducedRows>(source, std::move(scan), view.collation, std::move(query));
-  return std::make_unique<MapRows>(source, std::move(scan), std::move(query));
+  View read{view.definition, view.collation};
+  if (reduces) return std::make_unique<ReducedRows>(source, std::move(read), std::move(query));
+  return std::make_unique<MapRows>(source, std::move(read), std::move(query));
 }
 
 }  // namespace sectional

@@ -35,20 +35,24 @@ Shard& QuerySource::shard_of(std::string_view id) {
   return *pinned_shards().layout().shard_of(database_->hash_of(id));
 }
 
-bool QuerySource::needs_moment() const {
-  return moment_.is_needed || (shards_ && std::ranges::any_of(*shards_, &Shard::has_batches));
-}
-
-void QuerySource::release_moment() {
-  for (auto* pin : budget_.pins()) pin->release();
-  moment_ = {};
-  released_ = true;
-}
-
-void QuerySource::check_moment() const {
-  if (released_ && needs_moment()) {
-    throw Error::unavailable("The answer was read too slowly to stay consistent. Ask for less at a time.");
+void QuerySource::move_to(Scope scope) {
+  if (scope == scope_) return;
+  if (!layout_) {
+    const auto holder = std::make_shared<const ShardSpan>(pinned_shards());
+    layout_ = {holder, &holder->layout()};
   }
+  scope_ = std::move(scope);
+  shards_ = scope_ ? ShardSpan(layout_, routing_hash(scope_->text())) : ShardSpan(layout_);
+}
+
+void QuerySource::close_iterators() {
+  for (auto* pin : budget_.pins()) pin->release();
+}
+
+Sequence QuerySource::fresh_to() const {
+  if (freshness_ == Freshness::current) return arrival_;
+  // An index has the first change of a shard only once its first build has ended.
+  return freshness_ == Freshness::built ? 1 : 0;
 }
 
 bool QuerySource::batches_moved_past(Sequence sequence) {
@@ -133,7 +137,8 @@ std::unique_ptr<RowStream> QuerySource::changes(Sequence after, Sequence through
   return merge_rows(std::move(streams), direction);
 }
 
-Task<void> await_index(Call& call, const Database& database, const Scope& scope, IndexId index, Sequence sequence) {
+Task<void> await_index(Call& call, const Database& database, const Scope& scope, IndexId index, Sequence sequence,
+                       Deadline deadline) {
   const auto shards = database.shards(scope);
   Pending<void> reached(call.home());
   const auto callback = after_all(shards.size(), [deliver = reached.deliver()](const std::optional<Error>& error) {
@@ -141,8 +146,8 @@ Task<void> await_index(Call& call, const Database& database, const Scope& scope,
       if (error) throw *error;
     });
   });
-  const auto timer = call.home().at(
-      call.budget().deadline(), [deliver = reached.deliver()] { deliver.result_of([] { throw Error::timeout(); }); });
+  const auto timer =
+      call.home().at(deadline, [deliver = reached.deliver()] { deliver.result_of([] { throw Error::timeout(); }); });
   for (const auto& shard : shards) shard->await_index(index, sequence, callback);
   co_await reached;
   if (database.is_deleted()) throw no_such_database();

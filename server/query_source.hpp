@@ -25,19 +25,25 @@ class QuerySource final : public RowSource, public search::SearchSource {
   const ShardSpan& shards();
   Shard& shard_of(std::string_view id);
 
-  /// For a read whose result would be wrong if it went on at a later moment.
-  void insist_on_moment() { moment_.is_needed = true; }
-  bool insists_on_moment() const { return moment_.is_needed; }
-  /// Whether it insists, or a later moment could show part of an atomic batch.
-  bool needs_moment() const;
-  /// Lets go of the old data that it holds. Later reads see a newer moment.
-  void release_moment();
-  /// Throws if it has let go of a moment that it turns out to need.
-  void check_moment() const;
+  /// Gives the reads that are opened from now on another scope, on the same layout and at the same moment.
+  void move_to(Scope scope);
 
-  /// With false, indexes are read as they stand.
-  void wait_for_indexes(bool wait) { waits_ = wait; }
-  Sequence fresh_to() const { return waits_ ? arrival_ : 0; }
+  /// In a cluster, makes the other nodes keep the moment between reads. If one loses it, reads fail rather than go on
+  /// at a later moment.
+  void insist_on_moment() { moment_.is_needed = true; }
+  /// Frees the memory and the files that its open reads hold. They go on from where they were, at the same moment.
+  void close_iterators();
+
+  enum class Freshness {
+    /// An index must have every write that was acknowledged before the query arrived.
+    current,
+    /// It may be behind, but its first build must have ended.
+    built,
+    /// It is read as it stands, which until its first build ends is without rows.
+    any,
+  };
+  void require(Freshness freshness) { freshness_ = freshness; }
+  Sequence fresh_to() const;
 
   std::unique_ptr<RowStream> scan(Scan scan) override;
   std::optional<Document> document(std::string_view id) override;
@@ -66,13 +72,15 @@ class QuerySource final : public RowSource, public search::SearchSource {
   Moment moment_;
   Budget budget_;
   std::optional<ShardSpan> shards_;
+  /// That of `shards_`, once the scope has moved.
+  std::shared_ptr<const Layout> layout_;
   std::optional<Sequence> update_sequence_;
-  bool waits_ = true;
-  bool released_ = false;
+  Freshness freshness_ = Freshness::current;
 };
 
 /// Returns when the scope's shards have indexed their changes up to `sequence`.
-/// Throws the index's error, or `timeout` at the call's deadline.
-Task<void> await_index(Call& call, const Database& database, const Scope& scope, IndexId index, Sequence sequence);
+/// Throws the index's error, or `timeout` at `deadline`.
+Task<void> await_index(Call& call, const Database& database, const Scope& scope, IndexId index, Sequence sequence,
+                       Deadline deadline);
 
 }  // namespace sectional

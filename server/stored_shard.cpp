@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "query/index/document_counts.hpp"
+#include "query/index/indexed_through.hpp"
 #include "query/index/stored_index.hpp"
 #include "query/search/shard_search.hpp"
 #include "server/shard_compaction.hpp"
@@ -94,7 +95,8 @@ IndexStatus StoredShard::index_status(IndexId index, Budget& budget) {
   const auto& state = status.state;
   if (state.has_reached(shard.last_sequence)) return status;
   const bool built = state.phase == IndexState::Phase::following;
-  status.stale_at = built ? state.checkpoint : 0;
+  // The first build includes the changes that were made during it.
+  status.stale_at = built && state.whole_at > 0 ? indexed_through(reader, state, Scope(), shard.last_sequence) : 0;
   status.backlog = built ? std::min(documents, shard.last_sequence - state.checkpoint)
                          : documents - std::min(documents, state.documents_read);
   return status;

@@ -28,6 +28,7 @@ Reader::~Reader() {
 
 void Reader::release() {
   for (auto* cursor : cursors_) cursor->release();
+  if (snapshot_) snapshot_->close_iterators();
   snapshot_.reset();
 }
 
@@ -37,9 +38,6 @@ void Reader::pick_snapshot() {
     snapshot_ = std::const_pointer_cast<Snapshot>(std::static_pointer_cast<const Snapshot>(moment->snapshot));
   } else {
     snapshot_ = engine_.snapshots().current();
-  }
-  if (dependency_ && !get(dependency_->first, dependency_->second)) {
-    throw Error::not_found("The index was deleted while it was being read.");
   }
 }
 

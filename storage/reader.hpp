@@ -24,7 +24,8 @@ struct BoundedIterator;
 enum class Isolation {
   /// Each read sees what has committed by then.
   latest,
-  /// All reads see one moment, until the pin is released; the next read then picks a new one.
+  /// All reads see one moment, until the pin is released; the next read then picks a new one, unless the budget
+  /// has a `Moment`.
   snapshot,
 };
 
@@ -42,9 +43,6 @@ class Reader final : Pin {
   Reader& operator=(const Reader&) = delete;
 
   std::optional<std::string> get(Family family, std::string_view key);
-  /// Makes reads fail, rather than come up short, if this key is gone when a new snapshot is picked.
-  void depend_on(Family family, std::string key) { dependency_.emplace(family, std::move(key)); }
-
   Engine& engine() const { return engine_; }
   Budget& budget() const { return budget_; }
 
@@ -60,7 +58,6 @@ class Reader final : Pin {
   Isolation isolation_;
   std::shared_ptr<Snapshot> snapshot_;
   std::optional<std::list<Pin*>::iterator> pin_;
-  std::optional<std::pair<Family, std::string>> dependency_;
   std::vector<Cursor*> cursors_;
 };
 

@@ -27,6 +27,11 @@ void Snapshot::keep_iterator(Family family, bool brief, std::unique_ptr<BoundedI
   if (spare.size() < kMostSpareIterators) spare.push_back(std::move(iterator));
 }
 
+void Snapshot::close_iterators() {
+  const std::lock_guard lock(mutex_);
+  spares_ = {};
+}
+
 std::shared_ptr<Snapshot> Snapshots::current() {
   auto& [mutex, snapshot] = slots_[thread_number() % slots_.size()];
   const std::lock_guard lock(mutex);

@@ -31,6 +31,8 @@ class Snapshot {
   /// Null if there is none. Those of brief reads have options of their own.
   std::unique_ptr<BoundedIterator> take_iterator(Family family, bool brief);
   void keep_iterator(Family family, bool brief, std::unique_ptr<BoundedIterator> iterator);
+  /// Frees the memtables and the files that the kept iterators hold.
+  void close_iterators();
 
  private:
   using Spares = std::vector<std::unique_ptr<BoundedIterator>>;

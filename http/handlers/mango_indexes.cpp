@@ -7,6 +7,7 @@
 #include "query/mango/index_edit.hpp"
 #include "query/mango/index_list.hpp"
 #include "query/mango/options.hpp"
+#include "server/first_builds.hpp"
 #include "server/writes.hpp"
 
 namespace sectional::handlers {
@@ -62,7 +63,16 @@ Task<Response> list_indexes(Request& request) {
   const auto options = request.options();
   const auto skip = paging_option(options, "skip", 0);
   const auto limit = paging_option(options, "limit", std::numeric_limits<std::uint64_t>::max());
-  co_return Response::of_json(mango::list_indexes(*request.database->designs(), skip, limit));
+  const auto designs = request.database->designs();
+  const auto indexes = mango::mango_indexes(*designs);
+  FirstBuilds builds(request.call, *request.database, request.scope);
+  try {
+    for (const auto* index : indexes) co_await builds.discover(index->definition->id());
+  } catch (const Error& error) {
+    // The definitions can be listed while a shard is down.
+    if (error.kind() != ErrorKind::unavailable) throw;
+  }
+  co_return Response::of_json(mango::list_indexes(*designs, skip, limit, builds.unbuilt()));
 }
 
 Task<Response> create_index(Request& request) {

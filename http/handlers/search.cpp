@@ -2,12 +2,15 @@
 
 #include "http/handlers/handlers.hpp"
 #include "http/json_response.hpp"
+#include "http/known_options.hpp"
+#include "http/partition_option.hpp"
 #include "http/query_response.hpp"
 #include "http/search_options.hpp"
 #include "http/view_options.hpp"
 #include "model/bytes.hpp"
 #include "model/crypto.hpp"
 #include "model/text.hpp"
+#include "query/search/analyzer_members.hpp"
 
 namespace sectional::handlers {
 namespace {
@@ -22,7 +25,7 @@ std::unique_ptr<ResultWriter> open_search(const Request& request, const Options&
                                            : "`partition` parameter is mandatory for queries to this index.");
   }
   auto parsed = parse_search_options(request, options, index->analyzers(), source.budget());
-  source.wait_for_indexes(parse_freshness(options));
+  source.require(parse_freshness(options) ? QuerySource::Freshness::current : QuerySource::Freshness::any);
   auto searcher = source.open(index);
   return search::answer_search(std::move(searcher), std::move(index), std::move(parsed), source.budget());
 }
@@ -33,9 +36,10 @@ Task<Response> search_index(Request& request) {
   JsonView body;
   if (request.head.method == "POST") body = co_await request.json_body();
   const auto options = request.options(body);
-  take_partition_parameter(request, options);
+  take_partition_option(request, body);
   const OpenQuery open = [&](QuerySource& source) {
     source.budget().spend(body.text().size() / 8);
+    check_body_options(request, search_index, body);
     return open_search(request, options, source);
   };
   co_return co_await respond_with_query(request, open);
@@ -76,6 +80,7 @@ Task<Response> search_analyze(Request& request) {
     if (text.size() > request.settings.max_document_size()) {
       throw Error::bad_request("`text` must be no larger than a document may be");
     }
+    search::refuse_misspelled_analyzer(body["analyzer"]);
     const search::Analyzers analyzers(body["analyzer"]);
     json.begin_object().key("tokens").begin_array();
     for (const auto& token : analyzers.of("default").analyze(text, budget)) json.value(token.term);

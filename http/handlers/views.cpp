@@ -1,50 +1,14 @@
-#include "http/attachment_data.hpp"
+#include <set>
+
 #include "http/handlers/handlers.hpp"
+#include "http/known_options.hpp"
+#include "http/partition_option.hpp"
 #include "http/query_response.hpp"
 #include "http/view_options.hpp"
-#include "http/view_results.hpp"
+#include "http/view_route.hpp"
 
 namespace sectional::handlers {
 namespace {
-
-/// Opens one query on what a route names.
-using Opener = std::unique_ptr<ResultWriter> (*)(const Request&, QuerySource&, ViewQuery);
-
-std::unique_ptr<ResultWriter> on_all_docs(const Request& /*request*/, QuerySource& source, ViewQuery query) {
-  return open_all_docs(source, KeyRange::all(), std::move(query));
-}
-
-std::unique_ptr<ResultWriter> on_design_docs(const Request& /*request*/, QuerySource& source, ViewQuery query) {
-  return open_all_docs(source, KeyRange::with_prefix(kDesignPrefix), std::move(query));
-}
-
-std::unique_ptr<ResultWriter> on_local_docs(const Request& /*request*/, QuerySource& source, ViewQuery query) {
-  return open_local_docs(source, std::move(query));
-}
-
-std::unique_ptr<ResultWriter> on_view(const Request& request, QuerySource& source, ViewQuery query) {
-  const auto designs = source.database().designs();
-  const auto& design = designs->at(request.arguments.at(0));
-  return open_view(source, design, design.view(request.arguments.at(1)), std::move(query));
-}
-
-ViewQuery parse_limited_query(const Request& request, const Options& options) {
-  auto query = parse_view_query(options);
-  if (!request.scope) return query;
-  const auto cap = request.settings.max_partition_rows();
-  if (query.limit > cap) throw Error::query_parse("Limit is too large, must not exceed " + std::to_string(cap));
-  query.limit_is_cap = !query.limit;
-  query.limit = query.limit.value_or(cap);
-  return query;
-}
-
-std::unique_ptr<ResultWriter> open_query(const Request& request, QuerySource& source, Opener opener,
-                                         const Options& options) {
-  auto query = parse_limited_query(request, options);
-  const bool attachments = query.attachments;
-  auto writer = opener(request, source, std::move(query));
-  return attachments ? with_attachment_data(source, std::move(writer)) : std::move(writer);
-}
 
 /// `update=lazy` does not wait for the index, but spares it the indexer's batching delay.
 void hurry_if_lazy(const Request& request, const Options& options) {
@@ -57,107 +21,86 @@ void hurry_if_lazy(const Request& request, const Options& options) {
   }
 }
 
-Task<Response> single_query(Request& request, Opener opener) {
+Task<Response> single_query(Request& request, Listing listing) {
   JsonView body;
   if (request.head.method == "POST") {
     request.require_json_content_type();
     body = co_await request.json_body();
   }
   const auto options = request.options(body);
-  take_partition_parameter(request, options);
+  if (body && options.text({"queries"})) {
+    throw Error::bad_request("The `queries` parameter is no longer supported at this endpoint");
+  }
+  take_partition_option(request, body);
   const OpenQuery open = [&](QuerySource& source) {
     source.budget().spend(body.text().size() / 8);
-    return open_query(request, source, opener, options);
+    if (body) check_body_options(request, view, body);
+    return ViewRoute(request, listing, source).open(parse_view_query(options));
   };
   auto response = co_await respond_with_query(request, open);
-  if (opener == on_view) hurry_if_lazy(request, options);
+  if (listing == Listing::view) hurry_if_lazy(request, options);
   co_return response;
 }
 
-/// The answers of `/queries`, each opened when the one before it has ended.
-class ManyResults final : public ResultWriter {
- public:
-  ManyResults(const Request& request, QuerySource& source, Opener opener, JsonView queries)
-      : request_(request), source_(source), opener_(opener), queries_(queries.elements()), next_(queries_.begin()) {
-    // Each is opened once beforehand, so that a bad option or an index that is behind shows before any output.
-    for (const auto query : queries_) open(query);
+/// Checks the names of each query's options, and gives the scopes that the queries have.
+std::set<Scope> scopes_of(const Request& request, JsonView queries, Budget& budget) {
+  std::set<Scope> scopes;
+  for (const auto query : queries.elements()) {
+    budget.spend(1 + query.text().size() / 8);
+    check_body_options(request, view, query);
+    scopes.insert(scope_named_by(request, query));
   }
+  return scopes;
+}
 
-  bool write_next(std::string& out) override {
-    if (!current_) {
-      const bool done = next_ == queries_.end();
-      out += !std::exchange(started_, true) ? R"({"results":[)" : done ? "" : ",";
-      if (done) {
-        out += "]}";
-        return false;
-      }
-      current_ = open(*next_);
-      ++next_;
-    }
-    if (!current_->write_next(out)) current_.reset();
-    return true;
-  }
-
- private:
-  std::unique_ptr<ResultWriter> open(JsonView query) {
-    source_.budget().spend(query.text().size() / 8);
-    auto options = request_.options();
-    options.add(query);
-    return open_query(request_, source_, opener_, options);
-  }
-
-  const Request& request_;
-  QuerySource& source_;
-  Opener opener_;
-  JsonItems<JsonView> queries_;
-  JsonItems<JsonView>::Iterator next_;
-  std::unique_ptr<ResultWriter> current_;
-  bool started_ = false;
-};
-
-Task<Response> many_queries(Request& request, Opener opener) {
+Task<Response> many_queries(Request& request, Listing listing) {
   const auto body = co_await request.json_object_body();
+  check_body_options(request, view_queries, body);
   const auto queries = body["queries"];
   if (!queries.is_array()) throw Error::bad_request("POST body must include `queries` parameter, an array.");
-  take_partition_parameter(request, request.options());
-  const OpenQuery open = [&](QuerySource& source) {
-    return std::make_unique<ManyResults>(request, source, opener, queries);
-  };
+  take_partition_option(request, body);
+  const auto scopes =
+      co_await request.call.attempt([&](Budget& budget) { return scopes_of(request, queries, budget); });
+  if (scopes.size() == 1) enter_scope(request, *scopes.begin());
+  for (const auto& scope : scopes) {
+    if (scope && !request.scope) request.database->traffic().note(scope->text());
+  }
+  const OpenQuery open = [&](QuerySource& source) { return open_many_queries(request, listing, source, queries); };
   co_return co_await respond_with_query(request, open);
 }
 
 }  // namespace
 
 Task<Response> all_docs(Request& request) {
-  return single_query(request, on_all_docs);
+  return single_query(request, Listing::all_docs);
 }
 
 Task<Response> all_docs_queries(Request& request) {
-  return many_queries(request, on_all_docs);
+  return many_queries(request, Listing::all_docs);
 }
 
 Task<Response> design_docs(Request& request) {
-  return single_query(request, on_design_docs);
+  return single_query(request, Listing::design_docs);
 }
 
 Task<Response> design_docs_queries(Request& request) {
-  return many_queries(request, on_design_docs);
+  return many_queries(request, Listing::design_docs);
 }
 
 Task<Response> local_docs(Request& request) {
-  return single_query(request, on_local_docs);
+  return single_query(request, Listing::local_docs);
 }
 
 Task<Response> local_docs_queries(Request& request) {
-  return many_queries(request, on_local_docs);
+  return many_queries(request, Listing::local_docs);
 }
 
 Task<Response> view(Request& request) {
-  return single_query(request, on_view);
+  return single_query(request, Listing::view);
 }
 
 Task<Response> view_queries(Request& request) {
-  return many_queries(request, on_view);
+  return many_queries(request, Listing::view);
 }
 
 }  // namespace sectional::handlers

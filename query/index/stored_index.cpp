@@ -1,5 +1,6 @@
 #include "query/index/stored_index.hpp"
 
+#include "query/index/indexed_through.hpp"
 #include "storage/keys.hpp"
 
 namespace sectional {
@@ -93,13 +94,11 @@ StoredIndex::StoredIndex(std::shared_ptr<const ShardStore> store, std::shared_pt
       if (!pending) throw IndexBehind{index};
       pending_ = std::move(*pending);
     } else {
-      stale_at_ = built_ ? state.checkpoint : 0;
+      stale_at_ = indexed_through(shard_, state, scope, counters.last_sequence);
     }
   }
   if (!built_) return;
   if (!scope) stored_rows_ = state.rows;
-  if (budget.may_block())
-    shard_.reader().depend_on(Family::indexes, keys::index(store_->id(), index, IndexPart::state));
   if (auto summarised = definition_->summarised_keys()) {
     tree_.emplace(shard_.reader(),
                   SummaryPlace{keys::index(store_->id(), index, IndexPart::summary) + keys::scope(scope),

@@ -18,12 +18,16 @@ class FindWriter final : public ResultWriter {
       : request_(std::move(request)),
         designs_(std::move(designs)),
         plan_(plan_query(request_, *designs_, budget)),
-        matches_(plan_.candidate_of(0).is_text() ? search_matches(request_, plan_, searches, budget)
-                                                 : scan_matches(request_, plan_, rows, budget)),
+        rows_(rows),
+        searches_(searches),
+        budget_(budget),
+        matches_(open_matches()),
         bookmark_(request_.bookmark.value_or(Bookmark{plan_.index_ids()})) {}
 
   bool write_next(std::string& out) override {
-    const bool found = returned_ < request_.limit && advance();
+    const bool at_limit = returned_ == request_.limit;
+    if (at_limit && request_.limit_is_cap && advance()) throw too_many_matches();
+    const bool found = !at_limit && advance();
     if (returned_ == 0) out += R"({"docs":[)";
     if (!found) {
       write_end(out);
@@ -35,7 +39,27 @@ class FindWriter final : public ResultWriter {
     return true;
   }
 
+  /// Counts the matches in a second reading.
+  void check_rest() override {
+    if (!request_.limit_is_cap) return;
+    const auto again = open_matches();
+    for (std::uint64_t count = 0; again->next();) {
+      if (++count > request_.skip + request_.limit) throw too_many_matches();
+    }
+  }
+
  private:
+  std::unique_ptr<MatchStream> open_matches() const {
+    return plan_.candidate_of(0).is_text() ? search_matches(request_, plan_, searches_, budget_)
+                                           : scan_matches(request_, plan_, rows_, budget_);
+  }
+
+  Error too_many_matches() const {
+    return Error::query_parse("More than " + std::to_string(request_.limit) +
+                              " documents match, which is the most for a partition query. Pass `limit`, and page with "
+                              "`bookmark`.");
+  }
+
   bool advance() {
     for (; skipped_ < request_.skip; ++skipped_) {
       if (!matches_->next()) return false;
@@ -80,6 +104,9 @@ class FindWriter final : public ResultWriter {
   FindRequest request_;
   std::shared_ptr<const DesignSet> designs_;
   Plan plan_;
+  RowSource& rows_;
+  search::SearchSource& searches_;
+  Budget& budget_;
   std::unique_ptr<MatchStream> matches_;
   Bookmark bookmark_;
   std::uint64_t skipped_ = 0;

@@ -32,6 +32,26 @@ void write_text_definition(JsonWriter& json, JsonView definition) {
   write_filter(json, definition);
 }
 
+void write_members(JsonWriter& json, const NamedIndex* index) {
+  if (index == nullptr) {
+    json.raw(R"("ddoc":null,"name":"_all_docs","type":"special","def":{"fields":[{"_id":"asc"}]})");
+    return;
+  }
+  const bool is_text = index->kind == IndexKind::text;
+  json.member("ddoc", index->design_id)
+      .member("name", index->name)
+      .member("type", is_text ? "text" : "json")
+      .member("partitioned", index->definition->partitioned())
+      .key("def")
+      .begin_object();
+  if (is_text) {
+    write_text_definition(json, JsonView(index->source)["index"]);
+  } else {
+    write_json_definition(json, JsonView(index->source)["map"]);
+  }
+  json.end_object();
+}
+
 }  // namespace
 
 std::vector<const NamedIndex*> mango_indexes(const DesignSet& designs) {
@@ -45,27 +65,12 @@ std::vector<const NamedIndex*> mango_indexes(const DesignSet& designs) {
 }
 
 void write_index(JsonWriter& json, const NamedIndex* index) {
-  if (index == nullptr) {
-    json.raw(R"({"ddoc":null,"name":"_all_docs","type":"special","def":{"fields":[{"_id":"asc"}]}})");
-    return;
-  }
-  const bool is_text = index->kind == IndexKind::text;
-  json.begin_object()
-      .member("ddoc", index->design_id)
-      .member("name", index->name)
-      .member("type", is_text ? "text" : "json")
-      .member("partitioned", index->definition->partitioned())
-      .key("def")
-      .begin_object();
-  if (is_text) {
-    write_text_definition(json, JsonView(index->source)["index"]);
-  } else {
-    write_json_definition(json, JsonView(index->source)["map"]);
-  }
-  json.end_object().end_object();
+  write_members(json.begin_object(), index);
+  json.end_object();
 }
 
-std::string list_indexes(const DesignSet& designs, std::uint64_t skip, std::uint64_t limit) {
+std::string list_indexes(const DesignSet& designs, std::uint64_t skip, std::uint64_t limit,
+                         const std::map<IndexId, std::uint64_t>& unbuilt) {
   auto listed = mango_indexes(designs);
   std::ranges::sort(listed, {}, [](const NamedIndex* index) { return std::tie(index->design_id, index->name); });
   listed.insert(listed.begin(), nullptr);
@@ -73,7 +78,12 @@ std::string list_indexes(const DesignSet& designs, std::uint64_t skip, std::uint
   std::string out;
   JsonWriter json(out);
   json.begin_object().member("total_rows", listed.size()).key("indexes").begin_array();
-  for (auto at = skip; at < listed.size() && at - skip < limit; ++at) write_index(json, listed[at]);
+  for (auto at = skip; at < listed.size() && at - skip < limit; ++at) {
+    write_members(json.begin_object(), listed[at]);
+    const auto build = listed[at] != nullptr ? unbuilt.find(listed[at]->definition->id()) : unbuilt.end();
+    if (build != unbuilt.end()) json.member("build_progress", build->second);
+    json.end_object();
+  }
   json.end_array().end_object();
   return out;
 }

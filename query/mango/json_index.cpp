@@ -6,6 +6,7 @@
 #include "model/collation.hpp"
 #include "model/error.hpp"
 #include "query/index/view_row.hpp"
+#include "query/mango/condition.hpp"
 #include "query/mango/value_ranges.hpp"
 
 namespace sectional::mango {
@@ -17,12 +18,18 @@ std::string identity_of(const std::vector<FieldPath>& columns) {
   return identity;
 }
 
+bool has_regex(const Condition& condition) {
+  return condition.regex || (condition.inner && has_regex(condition.inner->root)) ||
+         std::ranges::any_of(condition.children, has_regex);
+}
+
 }  // namespace
 
 PartialFilter::PartialFilter(JsonView definition) {
   for (const auto json : {definition["partial_filter_selector"], definition["selector"]}) {
     if (!selector_ && json && json.text() != "{}") selector_ = Selector::parse(json);
   }
+  has_regex_ = selector_ && has_regex(selector_->predicate().root);
 }
 
 bool PartialFilter::admits(JsonView document) const {
@@ -31,8 +38,16 @@ bool PartialFilter::admits(JsonView document) const {
   try {
     return selector_->matches(document, budget);
   } catch (const Error&) {
-    return false;
+    return true;
   }
+}
+
+bool PartialFilter::confirm(const Document& document, Budget& budget) const {
+  return !selector_ || selector_->matches(JsonView(document_json(document, {.conflicts = true})), budget);
+}
+
+std::string PartialFilter::identity() const {
+  return selector_ ? selector_->normalised() + std::string(revision_mark()) : "";
 }
 
 JsonIndex::JsonIndex(std::vector<FieldPath> columns, PartialFilter filter, bool partitioned)

@@ -18,13 +18,20 @@ class PartialFilter {
   explicit PartialFilter(JsonView definition);
 
   bool admits_all() const { return !selector_; }
-  /// A document on which a `$regex` gives up is left out, so that it cannot fail the whole index.
+  /// A document on which a `$regex` gives up is let in, so that it neither fails the whole index nor goes missing.
   bool admits(JsonView document) const;
+  /// Whether `admits` may have let in a document that does not match. A query must then `confirm` each of its results.
+  bool may_give_up() const { return has_regex_; }
+  /// Whether the document matches. Throws `regex_too_complex`, as a query without the index would.
+  bool confirm(const Document& document, Budget& budget) const;
   /// Its part of an index's identity.
-  std::string identity() const { return selector_ ? selector_->normalised() : ""; }
+  std::string identity() const;
+  /// The part of that which keeps apart the indexes of format 1, where a document was left out if a `$regex` gave up.
+  std::string_view revision_mark() const { return has_regex_ ? " admits undecided" : ""; }
 
  private:
   std::optional<Selector> selector_;
+  bool has_regex_ = false;
 };
 
 /// A Mango index of type `json`. A document that has all its columns gets one `ViewRow`, whose key is the array of
@@ -34,6 +41,7 @@ class JsonIndex final : public IndexDefinition {
   JsonIndex(std::vector<FieldPath> columns, PartialFilter filter, bool partitioned);
 
   const std::vector<FieldPath>& columns() const { return columns_; }
+  const PartialFilter& filter() const { return filter_; }
   bool is_partial() const { return !filter_.admits_all(); }
 
   std::vector<std::vector<IndexRow>> rows_of(std::span<const Document> documents) const override;

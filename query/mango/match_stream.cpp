@@ -10,12 +10,13 @@ MatchStream::MatchStream(const FindRequest& request, Budget& budget, TextJudge* 
       matcher_(request.selector.predicate(), budget, judge),
       projected_(request.projection ? request.projection->fields().size() : 0) {}
 
-bool MatchStream::examine(const std::optional<Document>& document) {
+bool MatchStream::examine(const std::optional<Document>& document, const PartialFilter* filter) {
   if (!document || document->deleted || is_design_id(document->id)) return false;
   ++documents_examined_;
   json_.clear();
   put_document_json(json_, *document, {.conflicts = request_.conflicts});
-  return matcher_.matches(JsonView(json_));
+  if (!matcher_.matches(JsonView(json_))) return false;
+  return filter == nullptr || !filter->may_give_up() || filter->confirm(*document, budget_);
 }
 
 void MatchStream::write(std::string& out) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/document.hpp"
+#include "query/mango/json_index.hpp"
 #include "query/mango/planner.hpp"
 
 namespace sectional {
@@ -37,8 +38,9 @@ class MatchStream {
  protected:
   MatchStream(const FindRequest& request, Budget& budget, TextJudge* judge = nullptr);
 
-  /// Whether the document is live and matches. It becomes the current one, and the one loaded in `matcher_`.
-  bool examine(const std::optional<Document>& document);
+  /// Whether the document is live and matches. It becomes the current one, and the one loaded in `matcher_`. `filter`
+  /// is that of the index which listed it, if any did.
+  bool examine(const std::optional<Document>& document, const PartialFilter* filter);
 
   const FindRequest& request_;
   Budget& budget_;

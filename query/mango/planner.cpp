@@ -33,7 +33,7 @@ bool reads_only(const Condition& condition, const std::vector<bool>& known) {
 
 /// A stale row may stand for a deleted document, so only an index that is up to date covers.
 bool covers(const FindRequest& request, const JsonIndex& index) {
-  if (!request.projection || !request.update) return false;
+  if (!request.projection || !request.update || index.filter().may_give_up()) return false;
   const auto known = fields_in_keys(request.projection->fields(), index);
   for (FieldId field = 1; field < known.size(); ++field) {
     if (request.projection->selects(field) && !known[field]) return false;
@@ -85,6 +85,7 @@ class Planner {
     candidates.push_back(assess(nullptr));
     for (const auto* index : mango_indexes(designs)) candidates.push_back(assess(index));
     const bool chosen_by_user = apply_use_index();
+    if (!chosen_by_user && !request_.bookmark) pass_over_unbuilt();
     std::ranges::sort(candidates, is_better);
     if (request_.bookmark) {
       follow_bookmark();
@@ -157,6 +158,24 @@ class Planner {
       if (candidate.usable && !named(candidate)) candidate.reasons.emplace_back("excluded_by_user");
     }
     return true;
+  }
+
+  bool is_unbuilt(const Candidate& candidate) const { return std::ranges::count(request_.unbuilt, candidate.id()) > 0; }
+
+  /// Sets aside the indexes that are in their first build, if the query can be answered without them.
+  void pass_over_unbuilt() {
+    const auto can_answer = [this](const Candidate& one) {
+      const bool is_fallback = one.index == nullptr && one.narrowing == Narrowing{};
+      return one.usable && !is_unbuilt(one) && (request_.allow_fallback || !is_fallback);
+    };
+    if (request_.unbuilt.empty() || std::ranges::none_of(plan_.candidates, can_answer)) return;
+    passes_over_unbuilt_ = true;
+    for (auto& candidate : plan_.candidates) {
+      if (!is_unbuilt(candidate)) continue;
+      candidate.reasons.emplace_back("building");
+      plan_.warnings.push_back(excerpt(candidate.index->design_id) + ", " + excerpt(candidate.index->name) +
+                               " was not used because it is still being built.");
+    }
   }
 
   void choose(bool chosen_by_user) {
@@ -235,6 +254,7 @@ class Planner {
   bool may_serve_branch(const Candidate& candidate) const {
     if (candidate.is_text() || !barred_because(candidate.index).empty()) return false;
     if (candidate.index != nullptr && candidate.json_index()->is_partial()) return false;
+    if (passes_over_unbuilt_ && is_unbuilt(candidate)) return false;
     return !request_.bookmark || std::ranges::count(request_.bookmark->indexes, candidate.id()) > 0;
   }
 
@@ -254,6 +274,7 @@ class Planner {
                      ? ", " + excerpt(*choice->name) + " was not used because it is not a valid index for this query."
                      : " was not used because it does not contain a valid index for this query."));
     }
+    if (passes_over_unbuilt_) return;
     const auto& first = plan_.candidate_of(0);
     if (plan_.steps.size() == 1 && first.index == nullptr && first.narrowing == Narrowing{} && !matches_nothing_) {
       fall_back("No matching index found, create an index to optimize query time.");
@@ -279,6 +300,7 @@ class Planner {
   const FindRequest& request_;
   const Predicate& predicate_;
   bool matches_nothing_;
+  bool passes_over_unbuilt_ = false;
   Budget& budget_;
   Plan plan_;
 };

@@ -103,6 +103,7 @@ class ScanMatches final : public MatchStream {
     bool covering = false;
     KeyFields in_selector;
     KeyFields in_projection;
+    const PartialFilter* filter = nullptr;
   };
 
   /// A step's ranges past the bookmark, in the order of reading.
@@ -129,8 +130,11 @@ class ScanMatches final : public MatchStream {
     const auto& predicate = request_.selector.predicate();
     const auto documents = candidate.covering ? 0 : request_.limit;
     return {source.scan({candidate.index->definition, std::move(ranges), request_.sort.direction, documents}),
-            conditions_on_keys(predicate, *index), candidate.covering, KeyFields(predicate.fields, *index),
-            candidate.covering ? KeyFields(request_.projection->fields(), *index) : KeyFields()};
+            conditions_on_keys(predicate, *index),
+            candidate.covering,
+            KeyFields(predicate.fields, *index),
+            candidate.covering ? KeyFields(request_.projection->fields(), *index) : KeyFields(),
+            &index->filter()};
   }
 
   bool accepts(Reader& reader) {
@@ -140,7 +144,7 @@ class ScanMatches final : public MatchStream {
       reader.in_selector.read(*row_, [this](FieldId field, JsonView value) { matcher_.load(field, value); });
       passes = std::ranges::all_of(reader.on_keys, [this](const Condition* one) { return matcher_.holds(*one); });
     }
-    if (passes && !reader.covering) return examine(reader.rows->document()) && belongs_to_step();
+    if (passes && !reader.covering) return examine(reader.rows->document(), reader.filter) && belongs_to_step();
     ++keys_examined_;
     return passes && belongs_to_step();
   }

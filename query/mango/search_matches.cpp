@@ -34,7 +34,7 @@ class SearchMatches final : private TextJudge, public MatchStream {
   bool next() override {
     while (taken_ < page_.hits.size() || turn_page()) {
       ++taken_;
-      if (examine(searcher_->document(hit())) && has_sort_fields()) return true;
+      if (examine(searcher_->document(hit()), &index_.filter()) && has_sort_fields()) return true;
     }
     return false;
   }

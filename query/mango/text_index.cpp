@@ -1,6 +1,7 @@
 #include "query/mango/text_index.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "model/collation.hpp"
@@ -15,7 +16,7 @@ constexpr std::size_t kMaxKeyBytes = 64;
 /// Deeper fields are left to the matcher. Each value repeats its path, so a document could otherwise cost its square.
 constexpr std::size_t kMaxPathBytes = 256;
 constexpr std::size_t kMaxPlaceDigits = 9;
-/// Past this many fields, a document's further values get no keys.
+/// Past this many fields, a document's further values get no keys, and only those that it sorts by are filed.
 constexpr std::size_t kMaxKeyedFields = 100'000;
 
 std::string analyzers_of(JsonView definition) {
@@ -86,6 +87,7 @@ class TextIndex::Collector {
     if (fields_.size() >= kMaxKeyedFields) {
       if (!std::exchange(overflowed_, true))
         fields_.push_back({.name = std::string(kOverflowField), .value = true, .sortable = false});
+      if (sorts_by(value, path)) keep_if_extreme(sort_field(value));
       return;
     }
     std::string key;
@@ -98,19 +100,55 @@ class TextIndex::Collector {
     if (value.is_array() && index_.array_lengths_) {
       fields_.push_back({.name = path.size_field(), .value = std::to_string(value.size()), .sortable = false});
     }
-    if (!index_.listed_.empty() && !index_.listed_.contains(path.text())) return;
-    if (value.is_string()) fields_.push_back({field_name(steps_), value.as_string()});
-    if (value.is_number()) fields_.push_back({field_name(steps_), value.as_double()});
+    if (sorts_by(value, path)) fields_.push_back(sort_field(value));
   }
+
+  bool sorts_by(JsonView value, const TextPath& path) const {
+    return (value.is_string() || value.is_number()) && (index_.listed_.empty() || index_.listed_.contains(path.text()));
+  }
+
+  search::Field sort_field(JsonView value) const {
+    if (value.is_string()) return {field_name(steps_), value.as_string()};
+    return {field_name(steps_), value.as_double()};
+  }
+
+  /// A document sorts by the lowest or the highest value of a field, so the others of a long array can go.
+  void keep_if_extreme(search::Field field) {
+    const auto kind = std::pair(field.name, field.value.index());
+    const auto known = extremes_.find(kind);
+    if (known == extremes_.end()) {
+      if (extremes_.size() == kMaxKeyedFields) return;
+      extremes_.emplace(kind, Extremes{fields_.size(), fields_.size()});
+      return fields_.push_back(std::move(field));
+    }
+    auto& [lowest, highest] = known->second;
+    const bool is_lower = field.value < fields_[lowest].value;
+    if (!is_lower && field.value <= fields_[highest].value) return;
+    auto& place = is_lower ? lowest : highest;
+    if (lowest == highest) {
+      place = fields_.size();
+      return fields_.push_back(std::move(field));
+    }
+    fields_[place] = std::move(field);
+  }
+
+  /// Places in `fields_`.
+  struct Extremes {
+    std::size_t lowest;
+    std::size_t highest;
+  };
 
   const TextIndex& index_;
   std::vector<search::Field>& fields_;
   FieldPath steps_;
   bool overflowed_ = false;
+  /// By the name of a field and the type of its values.
+  std::map<std::pair<std::string, std::size_t>, Extremes> extremes_;
 };
 
 TextIndex::TextIndex(JsonView definition, bool partitioned)
-    : FieldIndex(partitioned, JsonView(analyzers_of(definition)), "mango text", definition.text()),
+    : FieldIndex(partitioned, JsonView(analyzers_of(definition)), "mango text",
+                 std::string(definition.text()).append(PartialFilter(definition).revision_mark())),
       filter_(definition),
       default_field_(!definition["default_field"].is_false() && !definition["default_field"]["enabled"].is_false()),
       array_lengths_(!definition["index_array_lengths"].is_false()) {

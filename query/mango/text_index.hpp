@@ -45,6 +45,7 @@ class TextIndex final : public search::FieldIndex {
   /// `definition` is the `index` of a member of `indexes`.
   TextIndex(JsonView definition, bool partitioned);
 
+  const PartialFilter& filter() const { return filter_; }
   bool is_partial() const { return !filter_.admits_all(); }
   bool has_keys(const TextPath& path) const;
   bool has_sizes(const TextPath& path) const { return array_lengths_ && has_keys(path); }

@@ -28,7 +28,7 @@ struct ViewQuery {
 
   std::uint64_t skip = 0;
   std::optional<std::uint64_t> limit;
-  /// Whether `limit` is the server's cap and not the client's choice, so that cutting the rows off must be said.
+  /// Whether `limit` is the server's cap and not the client's choice, so that a longer answer is refused.
   bool limit_is_cap = false;
 
   std::optional<bool> reduce;

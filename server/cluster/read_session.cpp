@@ -38,10 +38,8 @@ void ReadSessions::sweep(const Members& members) {
     const auto patience = session.moment.is_needed ? Clock::duration(kLongestNeededIdle) : kLongestIdle;
     const auto owner = members.find(held.owner.node);
     if (owner == members.end() || owner->second != held.owner.session || now > session.used_at + patience) end(id);
-    if (session.moment.is_needed || session.has_batches || now < session.moment.since + kLongestPin) continue;
+    if (now < session.moment.since + kLongestPin) continue;
     for (auto* pin : session.budget.pins()) pin->release();
-    session.moment = {};
-    session.shards.clear();
   }
 }
 

@@ -20,6 +20,8 @@ struct ReadSession {
   bool has_batches = false;
   /// Those that it has read at its moment. It goes on reading them when they move or are resharded.
   std::map<ShardNumber, std::shared_ptr<CopyData>> shards;
+  /// The indexes that it has read. It goes on reading them when their design documents change.
+  std::map<IndexId, std::shared_ptr<const IndexDefinition>> indexes;
   std::uint64_t last_number = 0;
   std::map<std::uint64_t, ItemWriter> streams;
   std::map<std::uint64_t, std::unique_ptr<search::SearchShard>> searches;
@@ -34,7 +36,7 @@ class ReadSessions {
   /// A new one if there is none of that id. Throws if the sender relies on one that is gone.
   std::shared_ptr<ReadSession> open(const SessionUse& use);
   void end(std::uint64_t id);
-  /// Ends those that are abandoned, and lets long ones go on with newer data.
+  /// Ends those that are abandoned, and closes the iterators of long ones, which keep their snapshots.
   void sweep(const Members& members);
 
  private:

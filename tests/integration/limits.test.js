@@ -191,7 +191,8 @@ describe('index count', () => {
 });
 
 describe('rows of a partition query', () => {
-  const rowsOf = (key, count) => times(count, (n) => ({ _id: `${key}:${padded(n)}`, k: n }));
+  const rowsOf = (key, count) =>
+    times(count, (n) => ({ _id: `${key}:${padded(n)}`, k: n, ...filler(100) }));
   let created;
   const database = () =>
     (created ??= partitionedDatabase([
@@ -213,38 +214,50 @@ describe('rows of a partition query', () => {
       }
     });
 
-    test(`${route} without a limit gives the first 2000, and says when there are more`, async () => {
+    test(`${route} without a limit refuses to give only the first 2000`, async () => {
       const db = await database();
-      const over = await server.get(`${db}/_partition/over/${route}`);
-      assert.deepEqual(
-        [idsOf(over), over.total_rows, over.truncated],
-        [idsOf({ docs: rowsOf('over', 2000) }), 2001, true],
+      // With the documents, the answer would be long enough to be streamed.
+      for (const query of [{}, { include_docs: true }, { descending: true, include_docs: true }]) {
+        const reply = await server.request('GET', `${db}/_partition/over/${route}`, { query });
+        assertError(reply, 400, 'query_parse_error');
+        assert.match(reply.body.reason, /more than 2000 rows.*`limit`.*page/);
+      }
+      const queries = [{ limit: 2000, include_docs: true }, {}];
+      assertError(
+        await server.request('POST', `${db}/_partition/over/${route}/queries`, {
+          body: { queries },
+        }),
+        400,
+        'query_parse_error',
       );
       for (const [key, query] of [
         ['full', {}],
         ['over', { skip: 1 }],
+        ['over', { skip: 1, include_docs: true }],
         ['over', { limit: 2000 }],
       ]) {
         const answer = await server.get(`${db}/_partition/${key}/${route}`, query);
-        assert.deepEqual([answer.rows.length, answer.truncated], [2000, undefined]);
+        assert.equal(answer.rows.length, 2000);
       }
     });
   }
 
-  test('the limit follows its setting, and covers keys and groups', async () => {
+  test('the limit follows its setting, and covers keys, groups and local documents', async () => {
     const db = await partitionedDatabase([
       ...rowsOf('oak', 5),
       designDoc('d', { reduce: '_count' }),
     ]);
+    for (let n = 0; n < 4; n++) await server.put(`${db}/_partition/oak/_local/${n}`, {});
     await server.withSetting('query_server_config/partition_query_limit', 3, async () => {
       const view = `${db}/_partition/oak/_design/d/_view/v`;
       for (const [path, body] of [
         [view, { group: true }],
         [view, { reduce: false, keys: [0, 1, 2, 3] }],
         [`${db}/_partition/oak/_all_docs`, { keys: idsOf({ docs: rowsOf('oak', 5) }) }],
+        [`${db}/_partition/oak/_local_docs`, {}],
       ]) {
-        const answer = await server.post(path, body);
-        assert.deepEqual([answer.rows.length, answer.truncated], [3, true], JSON.stringify(body));
+        assertError(await server.request('POST', path, { body }), 400, 'query_parse_error');
+        assert.equal((await server.post(path, { ...body, limit: 3 })).rows.length, 3);
       }
       assert.match(
         (await server.request('GET', `${view}?limit=4`)).body.reason,
@@ -261,6 +274,22 @@ describe('rows of a partition query', () => {
     await server.withSetting('partitions/max_find_rows', 50, async () =>
       assertError(await find(51), 400),
     );
+  });
+
+  test('_find without a limit refuses a page that its setting has cut short', async () => {
+    const db = await partitionedDatabase(
+      times(4, (n) => ({ _id: `oak:${n}`, ...filler(200_000) })),
+    );
+    const find = (body) =>
+      server.request('POST', `${db}/_partition/oak/_find`, { body: { selector: {}, ...body } });
+    await server.withSetting('partitions/max_find_rows', 3, async () => {
+      for (const body of [{}, { fields: ['_id'] }]) {
+        assertError(await find(body), 400, 'query_parse_error');
+      }
+      for (const body of [{ limit: 3 }, { skip: 1 }]) {
+        assert.equal((await find(body)).body.docs.length, 3);
+      }
+    });
   });
 
   test('global queries have no such limit', async () => {
