@@ -52,6 +52,20 @@ test('indexes are created and deleted, and counted against the limit', async (t)
   );
 });
 
+// A real build does not stay half done for as long as a test needs.
+test('an index shows the progress of its build until that ends', async (t) => {
+  const db = await createShop();
+  await server.post(`${db}/_index`, { index: { fields: ['total'] }, name: 'totals' });
+  const json = await server.get(`${db}/_index`);
+  json.indexes[1].build_progress = 0;
+  const tab = await open(t, '/');
+  await tab.page.route(`**${db}/_index`, (route) => route.fulfill({ json }));
+  await tab.visit(`/db${db}/indexes`);
+  await tab.column(1, ['totalsBuilding: 0%']);
+  delete json.indexes[1].build_progress;
+  await tab.column(1, ['totals']);
+});
+
 test('a Mango query shows its rows, plan and time in either scope', async (t) => {
   const db = await createShop();
   await server.post(`${db}/_index`, { index: { fields: ['total'] }, name: 'totals' });

@@ -11,19 +11,21 @@ import { newIndex } from './new-index.js';
 /** @import { DatabaseInfo, Health, Task } from '../lib/answers.js' */
 /** @import { Database } from './database.js' */
 /** @import { Index } from './designs.js' */
-/** @typedef {Index & {cost?: {rows: number, bytes: number}, building: number}} Listed */
+/** @typedef {Index & {cost?: {rows: number, bytes: number}, building: number, built?: number}} Listed */
+/** @typedef {{ddoc: string | null, name: string, type: string, build_progress?: number}} MangoIndex */
 
 /**
  * @param {Database} db
  * @param {boolean} isAdmin
  */
 async function read(db, isAdmin) {
-  /** @type {[DatabaseInfo, Index[], Health | undefined, Task[]]} */
-  const [info, indexes, health, tasks] = await Promise.all([
+  /** @type {[DatabaseInfo, Index[], Health | undefined, Task[], {indexes: MangoIndex[]}]} */
+  const [info, indexes, health, tasks, mango] = await Promise.all([
     get(db.path),
     listIndexes(db),
     db.partitioned ? get(`${db.path}/_partition_health`) : undefined,
     isAdmin ? get('/_active_tasks') : [],
+    get(`${db.path}/_index`),
   ]);
   /** @type {Listed[]} */
   const listed = indexes.map((index) => {
@@ -37,7 +39,10 @@ async function read(db, isAdmin) {
     const builds = tasks.filter(
       (task) => task.database === db.name && task.design_document === design && task.index === name,
     );
-    return { ...index, cost, building: builds.length };
+    const own = mango.indexes.find(
+      (one) => one.ddoc === design && one.name === name && one.type === kind,
+    );
+    return { ...index, cost, building: builds.length, built: own?.build_progress };
   });
   return { usage: info.partitioned_indexes, indexes: listed };
 }
@@ -68,9 +73,11 @@ function indexTable(db, indexes, refresh) {
     );
   };
   /** @param {Listed} index */
-  const title = ({ name, building }) => [
+  const title = ({ name, building, built }) => [
     name,
-    building > 0 && badge(`Building on ${counted(building, 'shard')}`, 'accent'),
+    built === undefined
+      ? building > 0 && badge(`Building on ${counted(building, 'shard')}`, 'accent')
+      : badge(`Building: ${built}%`, 'accent'),
   ];
   return table(
     indexes,
@@ -126,7 +133,8 @@ function allowance({ count: used, limit }) {
 export async function indexesTab({ signal, isAdmin }, db) {
   const { element } = await live(signal, {
     read: () => read(db, isAdmin),
-    isBusy: ({ indexes }) => indexes.some(({ building }) => building > 0),
+    isBusy: ({ indexes }) =>
+      indexes.some(({ building, built }) => building > 0 || built !== undefined),
     draw: ({ usage, indexes }, { refresh }) => {
       const create = async () => (await newIndex(db)) && refresh();
       const add = db.rights.design && button('New index', create, { class: 'primary' });

@@ -27,6 +27,7 @@ const EXAMPLE = `{\n  "selector": {\n    "_id": { "$gt": null }\n  },\n  "limit"
 /** @type {Record<string, string | undefined>} */
 const REASONS = {
   scope_mismatch: 'it serves the other scope',
+  building: 'it is still being built',
   field_mismatch: 'the selector does not require all its fields',
   sort_order_mismatch: 'it does not give this order',
   needs_text_search: 'the selector needs a text index',
