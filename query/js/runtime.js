@@ -13,6 +13,7 @@
   const { now } = Date;
   const { apply } = Reflect;
   const evaluate = eval;
+  const FunctionFromText = Function;
 
   const MAX_LOGS_PER_REQUEST = 20;
   const MAX_MESSAGE_LENGTH = 1000;
@@ -28,7 +29,7 @@
     /(\.\s*[\w$]+|[\])}])\s*([-+*/%&|^?]{1,2}|<<|>>>?)?=(?![=>])/,
     /(\.\s*[\w$]+|[\])])\s*(\+\+|--)|(\+\+|--)[\s\w$(]+[.[]/,
     /\b(push|pop|shift|unshift|splice|sort|reverse|fill|copyWithin)\b/,
-    /\b(delete|with|eval|require|Function|Reflect)\b|\bObject\b(?!\.(keys|values|entries)\b)/,
+    /\b(delete|with|require|Reflect)\b|\bObject\b(?!\.(keys|values|entries)\b)/,
   ];
 
   /** @type {Function} */
@@ -88,7 +89,7 @@
     const module = { id, exports: {} };
     modules.set(id, module);
     try {
-      const body = new Function('module', 'exports', 'require', source);
+      const body = new FunctionFromText('module', 'exports', 'require', source);
       const require = (/** @type {string} */ inner) => load(inner, id);
       body.call(module.exports, module, module.exports, require);
     } catch (error) {
@@ -110,7 +111,7 @@
     for (const start of [-1, ...starts.slice(0, 1), ...starts.slice(1).reverse()]) {
       const program = start < 0 ? source : `${source.slice(0, start)} 0,${source.slice(start)}`;
       try {
-        new Function(program);
+        new FunctionFromText(program);
         return program;
       } catch (error) {
         if (!cause || /must have a name/.test(`${cause}`)) cause = error;
@@ -176,7 +177,28 @@
     update: (item) => verdict(() => apply(script, library, item)),
   };
 
-  Reflect.deleteProperty(globalThis, 'WebAssembly');
+  /**
+   * Takes away every way to turn text into code, so that a document's text cannot become any. Each
+   * kind of function has a constructor of its own that does.
+   */
+  function forbidEval() {
+    /** @param {string} name */
+    const refusal = (name) =>
+      function () {
+        throw new EvalError(`${name}() is not allowed in a design function`);
+      };
+    for (const sample of [() => {}, async () => {}, function* () {}, async function* () {}]) {
+      const prototype = Object.getPrototypeOf(sample);
+      const { name } = prototype.constructor;
+      const value = Object.defineProperty(refusal(name), 'name', { value: name });
+      value.prototype = prototype;
+      Object.defineProperty(prototype, 'constructor', { value });
+    }
+    Object.assign(globalThis, { eval: refusal('eval'), Function: refusal.constructor });
+    for (const name of ['ShadowRealm', 'WebAssembly']) Reflect.deleteProperty(globalThis, name);
+  }
+
+  forbidEval();
   Object.assign(globalThis, {
     isArray,
     toJSON: stringify,

@@ -20,7 +20,7 @@ async function evaluate(expression) {
 }
 
 test('a function has the language and the documented helpers, and nothing of a host', async () => {
-  const names = await evaluate('Object.getOwnPropertyNames(Function("return this")())');
+  const names = await evaluate('Object.getOwnPropertyNames(globalThis)');
   const helpers = ['emit', 'index', 'isArray', 'log', 'require', 'sum', 'toJSON'];
   const builtIns = ['console', 'decodeURI', 'decodeURIComponent', 'encodeURI', 'encodeURIComponent']
     .concat(['escape', 'eval', 'globalThis', 'isFinite', 'isNaN', 'parseFloat', 'parseInt'])
@@ -31,9 +31,34 @@ test('a function has the language and the documented helpers, and nothing of a h
     names.filter((name) => !/^[A-Z]/.test(name) && !isKnown(name)),
     [],
   );
-  for (const name of ['WebAssembly', 'XMLHttpRequest', 'WebSocket', 'Worker', 'Loader']) {
+  for (const name of [
+    'WebAssembly',
+    'ShadowRealm',
+    'XMLHttpRequest',
+    'WebSocket',
+    'Worker',
+    'Loader',
+  ]) {
     assert.ok(!names.includes(name), name);
   }
+});
+
+test('no text becomes code', async () => {
+  const makers = ['eval', 'Function', '(() => {}).constructor', '(async () => {}).constructor']
+    .concat(['(function* () {}).constructor', '(async function* () {}).constructor'])
+    .concat(['require.constructor', 'Object.constructor']);
+  const attempts = makers.map((maker) => `() => ${maker}("1 + 1")`);
+  const outcomes = await evaluate(
+    `[${attempts}].map((attempt) => { try { attempt(); return 'ran'; } catch (error) { return error.name; } })`,
+  );
+  assert.deepEqual(
+    outcomes,
+    makers.map(() => 'EvalError'),
+  );
+  assert.deepEqual(await evaluate('[emit instanceof Function, emit.constructor.name]'), [
+    true,
+    'Function',
+  ]);
 });
 
 test('require finds no file and no module of a host', async () => {
