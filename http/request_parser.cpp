@@ -3,6 +3,8 @@
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/status.hpp>
 
+#include <algorithm>
+
 #include "model/error.hpp"
 #include "model/text.hpp"
 
@@ -12,6 +14,45 @@ namespace {
 namespace http = boost::beast::http;
 using boost::beast::error_code;
 using Text = boost::beast::string_view;
+
+Error not_http(const std::string& why) {
+  return Error::bad_request("The request is not valid HTTP: " + why + ".");
+}
+
+/// The characters of `host[:port]` in RFC 3986.
+bool is_host(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char next) {
+    return std::isalnum(next) != 0 ||
+           std::string_view(".:-_[]~%!$&'()*+,;=").find(static_cast<char>(next)) != std::string_view::npos;
+  });
+}
+
+/// The rules of RFC 9112 that Beast leaves to its user. A proxy might read a request that breaks them otherwise than
+/// this server, and so pass on a body as a second request.
+void check_framing(const RequestHead& head, int version) {
+  int hosts = 0;
+  int codings = 0;
+  for (const auto& [name, value] : head.headers) {
+    if (name == "host") {
+      if (++hosts > 1 || !is_host(value)) throw not_http("Host must name one host");
+    } else if (name == "transfer-encoding") {
+      if (version < 11) throw not_http("HTTP/1.0 has no Transfer-Encoding");
+      if (++codings > 1 || lower_case(value) != "chunked") throw not_http("Transfer-Encoding can only be chunked");
+    }
+  }
+  if (hosts == 0 && version >= 11) throw not_http("it has no Host");
+}
+
+/// A target that is a whole URL overrides `Host`.
+void take_host_from_target(RequestHead& head) {
+  const std::string_view target = head.target;
+  if (!target.starts_with("http://") && !target.starts_with("https://")) return;
+  const auto rest = target.substr(target.find("//") + 2);
+  const auto host = rest.substr(0, rest.find_first_of("/?"));
+  if (host.empty() || !is_host(host)) throw not_http("its URL must name a host");
+  std::erase_if(head.headers, [](const auto& header) { return header.first == "host"; });
+  head.headers.emplace_back("host", host);
+}
 
 class Parser final : public http::basic_parser<true> {
  public:
@@ -35,12 +76,7 @@ class Parser final : public http::basic_parser<true> {
     // Trailers are dropped.
     if (!is_header_done()) head_.headers.emplace_back(lower_case(name), value);
   }
-  void on_header_impl(error_code& error) override {
-    // Any other coding leaves the body's end unknown.
-    if (!head_.header("transfer-encoding").empty() && lower_case(head_.header("transfer-encoding")) != "chunked") {
-      error = http::error::bad_transfer_encoding;
-    }
-  }
+  void on_header_impl(error_code& /*error*/) override {}
   std::size_t on_body_impl(Text part, error_code& /*error*/) override {
     body = part;
     return part.size();
@@ -83,10 +119,10 @@ std::size_t RequestParser::feed(std::string_view input) {
   if (error == http::error::header_limit || (stuck && !had_head)) {
     throw Error(ErrorKind::head_too_large, "too_large", "The request's line and headers are larger than 64 KiB.");
   }
-  if (stuck || (error && error != http::error::need_more)) {
-    throw Error::bad_request("The request is not valid HTTP: " + error.message() + ".");
-  }
+  if (stuck || (error && error != http::error::need_more)) throw not_http(error.message());
   if (!had_head && parser.is_header_done()) {
+    check_framing(state_->head, parser.version);
+    take_host_from_target(state_->head);
     state_->head.content_length = parser.chunked() ? std::nullopt : std::optional(parser.content_length().value_or(0));
   }
   return used;
