@@ -1,14 +1,15 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace sectional {
 
 /// The arguments of `sectional check`.
 struct CheckOptions {
   std::string data;
-  /// The server's file of settings, if any.
-  std::string config;
+  /// The server's files of settings.
+  std::vector<std::string> configs;
   bool repair = false;
   bool json = false;
 };

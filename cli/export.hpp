@@ -3,11 +3,13 @@
 #include <optional>
 #include <string>
 
+#include "cli/server_url.hpp"
+
 namespace sectional {
 
 /// The arguments of `sectional export`.
 struct ExportOptions {
-  std::string url;
+  ServerUrl url;
   std::string database;
   std::optional<std::string> partition;
 };

@@ -4,13 +4,14 @@
 #include <string>
 
 #include "cli/records/record_file.hpp"
+#include "cli/server_url.hpp"
 
 namespace sectional {
 
 /// The arguments of `sectional import`.
 struct ImportOptions {
   FileOptions file;
-  std::string url;
+  ServerUrl url;
   std::string database;
   /// `FIELD[,FIELD]`.
   std::optional<std::string> partition_by;

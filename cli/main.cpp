@@ -52,6 +52,15 @@ void add_count(CLI::App& command, const std::string& name, Count& count, std::ui
   command.add_option_function<std::string>(name, parse, help)->type_name("N");
 }
 
+/// An option that takes one value each time that it is given.
+void add_repeatable(CLI::App& command, const std::string& name, std::vector<std::string>& values,
+                    const std::string& type, const std::string& help) {
+  command.add_option(name, values, help)
+      ->type_name(type)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->allow_extra_args(false);
+}
+
 void add_file(CLI::App& command, FileOptions& options) {
   command.add_option("FILE", options.path, "JSON, JSON Lines or CSV. - is standard input.")->type_name("")->required();
   command.add_option("--delimiter", options.delimiter, "What separates CSV cells, if the file leaves that open.")
@@ -62,9 +71,15 @@ void add_file(CLI::App& command, FileOptions& options) {
 /// For options with a `url` and a `database`.
 template <class Options>
 void add_database(CLI::App& command, Options& options) {
-  command.add_option("--url", options.url, "The server, with a login: http://admin:secret@127.0.0.1:5984.")
-      ->type_name("URL")
-      ->required();
+  command
+      .add_option("--url", options.url.text,
+                  "The server, with a login: http://admin@127.0.0.1:5984. By default, $SECTIONAL_URL.")
+      ->type_name("URL");
+  command
+      .add_option("--password-file", options.url.password_file,
+                  "The login's password. By default, $SECTIONAL_PASSWORD.")
+      ->type_name("FILE");
+  command.add_option("--cacert", options.url.authorities_file, "The authorities to trust, in PEM.")->type_name("FILE");
   command.add_option("--db", options.database, "The database.")->type_name("NAME")->required();
 }
 
@@ -74,11 +89,16 @@ void add_serve(CLI::App& app, Command& chosen) {
   command.add_option("--data", options.data, "The data folder, created if need be.")->type_name("DIR")->required();
   command.add_option("--port", options.port, "The port, 5984 by default. 0 picks a free one.")->type_name("PORT");
   command.add_option("--bind", options.bind, "The address, 127.0.0.1 by default.")->type_name("ADDRESS");
-  command.add_option("--config", options.config, "A file of settings.")->type_name("FILE.ini");
-  command.add_option("--set", options.settings, "One setting. May be repeated.")
-      ->type_name("section.key=value")
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-      ->allow_extra_args(false);
+  add_repeatable(command, "--config", options.configs, "FILE.ini", "A file of settings. Of several, the last counts.");
+  add_repeatable(command, "--set", options.settings, "section.key=value", "One setting. May be repeated.");
+  add_repeatable(command, "--set-file", options.settings_from_files, "section.key=FILE",
+                 "The same, with a file's text.");
+  add_repeatable(command, "--set-env", options.settings_from_environment, "section.key=VARIABLE",
+                 "The same, from the environment.");
+  command
+      .add_option("--first-password-file", options.first_password_file,
+                  "Write a password that the first start makes here, and do not print it.")
+      ->type_name("FILE");
   auto* etcd = command.add_option("--etcd", options.etcd, "Join the cluster in this etcd.")->type_name("URL[,URL]");
   auto* node = command.add_option("--node", options.node, "This node's name there.")->type_name("NAME")->needs(etcd);
   etcd->needs(node);
@@ -92,7 +112,7 @@ void add_serve(CLI::App& app, Command& chosen) {
 void add_check(CLI::App& app, Command& chosen) {
   auto [command, options] = add_command(app, chosen, "check", "Verify the data folder of a stopped server.", check);
   command.add_option("--data", options.data, "The data folder.")->type_name("DIR")->required();
-  command.add_option("--config", options.config, "The server's file of settings.")->type_name("FILE.ini");
+  add_repeatable(command, "--config", options.configs, "FILE.ini", "The server's files of settings.");
   command.add_flag("--repair", options.repair, "Rebuild the counters and indexes that are wrong.");
   command.add_flag("--json", options.json, "Print JSON.");
 }

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <fstream>
 #include <thread>
 
+#include "config/secrets.hpp"
 #include "model/ids.hpp"
 #include "model/json_parse.hpp"
 #include "model/json_writer.hpp"
@@ -30,6 +32,29 @@ replicator::Endpoint parse_endpoint(std::string_view url, std::string_view datab
   return replicator::Endpoint::parse(JsonView(address), "--url");
 }
 
+/// With the URL and the password from wherever they are given.
+replicator::Endpoint endpoint_of(const ServerUrl& url, std::string_view database) {
+  const auto text = url.text.empty() ? secret_from_environment("SECTIONAL_URL") : url.text;
+  if (!text) throw Error::bad_request("--url is required, unless SECTIONAL_URL is set.");
+  auto endpoint = parse_endpoint(*text, database);
+  const bool lacks_password = endpoint.login && endpoint.login->password.empty();
+  if (!url.password_file.empty()) {
+    if (!lacks_password)
+      throw Error::bad_request("--password-file needs a URL with a name and no password: http://NAME@HOST.");
+    endpoint.login->password = secret_from_file(url.password_file);
+  } else if (lacks_password) {
+    endpoint.login->password = secret_from_environment("SECTIONAL_PASSWORD").value_or("");
+  }
+  return endpoint;
+}
+
+HttpClient::Options connection_to(const replicator::Endpoint& endpoint, const ServerUrl& url) {
+  if (!url.authorities_file.empty() && !std::ifstream(url.authorities_file)) {
+    throw Error::bad_request("Cannot read the file of --cacert, " + url.authorities_file + ".");
+  }
+  return {.origin = endpoint.origin, .silence_limit = kSilenceLimit, .authorities_file = url.authorities_file};
+}
+
 void add_default(Headers& headers, const std::string& name, std::string value) {
   if (std::ranges::count(headers, name, &Headers::value_type::first) == 0) {
     headers.emplace_back(name, std::move(value));
@@ -51,10 +76,10 @@ std::string text_of(JsonView value) {
 
 }  // namespace
 
-Remote::Remote(std::string_view url, std::string_view database)
-    : endpoint_(parse_endpoint(url, database)),
+Remote::Remote(const ServerUrl& url, std::string_view database)
+    : endpoint_(endpoint_of(url, database)),
       label_(endpoint_.origin + endpoint_.database_path),
-      client_({.origin = endpoint_.origin, .silence_limit = kSilenceLimit}, {}) {}
+      client_(connection_to(endpoint_, url), {}) {}
 
 HttpReply Remote::send(HttpRequest request) {
   request.target.insert(0, endpoint_.database_path);

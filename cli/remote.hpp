@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "cli/server_url.hpp"
 #include "model/error.hpp"
 #include "net/http_client.hpp"
 #include "server/replicator/endpoint.hpp"
@@ -15,7 +16,7 @@ namespace sectional {
 class Remote {
  public:
   /// Throws if either argument is malformed. Connects at the first request.
-  Remote(std::string_view url, std::string_view database);
+  Remote(const ServerUrl& url, std::string_view database);
 
   /// The database's URL, without the login.
   const std::string& label() const { return label_; }

@@ -4,10 +4,10 @@
 #include <sys/resource.h>
 
 #include <csignal>
-#include <cstdlib>
 
+#include "cli/given_settings.hpp"
 #include "cli/membership.hpp"
-#include "config/config.hpp"
+#include "config/durable_file.hpp"
 #include "http/listener.hpp"
 #include "http/log.hpp"
 #include "http/tls.hpp"
@@ -16,55 +16,16 @@
 #include "server/access/authenticator.hpp"
 #include "server/catalog.hpp"
 #include "server/cluster/cluster.hpp"
-#include "server/cluster/shared_settings.hpp"
-#include "server/limits/rate_limits.hpp"
 #include "server/node.hpp"
-#include "server/replicator/replicator.hpp"
 #include "storage/data_folder.hpp"
 
 namespace sectional {
 namespace {
 
-const SettingName kBindAddress{"chttpd", "bind_address"};
-
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
-SettingValues command_line_settings(const ServeOptions& options) {
-  SettingValues values;
-  for (const auto& text : options.settings) {
-    const auto equals = text.find('=');
-    const auto dot = text.find_first_of("./");
-    if (equals == std::string::npos || dot == 0 || dot == std::string::npos || dot + 1 >= equals) {
-      throw std::invalid_argument("--set takes section.key=value, not \"" + excerpt(text) + "\".");
-    }
-    values[{text.substr(0, dot), text.substr(dot + 1, equals - dot - 1)}] = text.substr(equals + 1);
-  }
-  if (!options.port.empty()) values[{"chttpd", "port"}] = options.port;
-  if (!options.bind.empty()) values[kBindAddress] = options.bind;
-
-  const auto user = environment("COUCHDB_USER");
-  const auto password = environment("COUCHDB_PASSWORD");
-  if (user.empty() != password.empty()) {
-    throw std::invalid_argument("Set both COUCHDB_USER and COUCHDB_PASSWORD, or neither.");
-  }
-  if (!user.empty()) values[{std::string(Admins::kSection), user}] = password;
-  return values;
-}
-
-/// CouchDB's files hold many settings that mean nothing here, so an unknown one is not an error.
-void warn_of_unknown(const Config& config, const SettingValues& values) {
-  for (const auto& [name, value] : values) {
-    if (config.is_typed(name) || Authenticator::owns(name) || name == kBindAddress) continue;
-    if (RateLimits::owns(name) || name == replicator::kAuthoritiesFile || cluster::is_own_setting(name)) continue;
-    spdlog::warn("unknown setting {}/{} has no effect", excerpt(name.section), excerpt(name.key));
-  }
-}
-
-void make_first_admin(Node& node) {
+/// `password_file` may be empty.
+void make_first_admin(Node& node, const std::string& password_file) {
   const auto password = to_hex(random_bytes(12));
+  if (!password_file.empty()) replace_file(password_file, password + "\n");
   // Only a cluster's first node speaks for all: a later one must not replace an admin that the others have.
   if (node.cluster() != nullptr && node.cluster()->is_leader()) {
     node.change_setting({std::string(Admins::kSection), "admin"}, password);
@@ -72,19 +33,31 @@ void make_first_admin(Node& node) {
     node.authenticator().admins().change("admin", password);
   }
   // Not through the log, which may be kept or turned off.
-  fmt::print("No admin was set, so this one was made. It is shown only once.\n  user: admin\n  password: {}\n",
-             password);
+  if (password_file.empty()) {
+    fmt::print("No admin was set, so this one was made. It is shown only once.\n  user: admin\n  password: {}\n",
+               password);
+  } else {
+    fmt::print("No admin was set, so the user admin was made. Its password is in {}.\n", password_file);
+  }
   std::fflush(stdout);
 }
 
-std::string listen_for_tls(Listener& listener, const std::string& address, const Config& config) {
+TlsOptions tls_options(const Config& config) {
   auto values = config.values();
-  const auto& certificate = values[{"ssl", "cert_file"}];
-  const auto& key = values[{"ssl", "key_file"}];
-  if (certificate.empty() || key.empty())
+  TlsOptions options{values[{"ssl", "cert_file"}], values[{"ssl", "key_file"}], values[{"ssl", "password"}]};
+  if (options.certificate_file.empty() || options.key_file.empty()) {
     throw std::invalid_argument("ssl/enable needs ssl/cert_file and ssl/key_file.");
-  return listener.add_tls(address, static_cast<std::uint16_t>(config.settings().tls_port()),
-                          TlsIdentity(certificate, key, values[{"ssl", "password"}]));
+  }
+  const bool verifies = config.settings().verify_client_certificates.is("true");
+  options.requires_client_certificate = config.settings().require_client_certificate.is("true");
+  if (options.requires_client_certificate && !verifies) {
+    throw std::invalid_argument("ssl/fail_if_no_peer_cert needs ssl/verify_ssl_certificates.");
+  }
+  if (verifies) options.client_authorities_file = values[{"ssl", "cacert_file"}];
+  if (verifies && options.client_authorities_file.empty()) {
+    throw std::invalid_argument("ssl/verify_ssl_certificates needs ssl/cacert_file.");
+  }
+  return options;
 }
 
 /// Blocks the signals that stop the server in this thread and all that it starts, so that one place waits for them.
@@ -104,23 +77,28 @@ sigset_t prepare_process() {
 
 void run(const ServeOptions& options) {
   const auto signals = prepare_process();
-  const auto from_file = options.config.empty() ? SettingValues() : read_ini_file(options.config);
-  const auto from_command_line = command_line_settings(options);
+  const auto from_files = read_ini_files(options.configs);
+  const auto given = given_settings(options);
   const DataFolder folder(options.data);
-  Config config(from_file, folder.saved_settings(), from_command_line);
+  Config config(from_files, folder.saved_settings(), given);
   if (config.settings().log_format.is("json")) start_log(LogFormat::json);
 
+  const auto& settings = config.settings();
   auto values = config.values();
   const auto address = values.try_emplace(kBindAddress, "127.0.0.1").first->second;
+  const bool has_tls = settings.enable_tls.is("true");
+  const bool confines_plain_http = has_tls && !settings.allow_plain_http.is("true") && !is_loopback(address);
   // Before the node, whose threads may post to the listener's until they end.
-  Listener listener(address, static_cast<std::uint16_t>(config.settings().port()));
-  const auto tls_url = config.settings().enable_tls.is("true") ? listen_for_tls(listener, address, config) : "";
+  Listener listener(confines_plain_http ? "127.0.0.1" : address, static_cast<std::uint16_t>(settings.port()));
+  const auto tls_url = has_tls ? listener.add_tls(address, static_cast<std::uint16_t>(settings.tls_port()),
+                                                  TlsIdentity(tls_options(config)))
+                               : "";
+  const auto public_url = confines_plain_http ? tls_url : listener.url();
   const auto membership =
-      options.etcd.empty() ? std::nullopt : std::optional(parse_membership(options, address, listener.url()));
+      options.etcd.empty() ? std::nullopt : std::optional(parse_membership(options, address, public_url));
   Node node(config, folder.store(), "/proc/self/exe", options.access, membership ? &*membership : nullptr);
-  warn_of_unknown(config, from_file);
-  warn_of_unknown(config, from_command_line);
-  if (node.authenticator().admins().empty()) make_first_admin(node);
+  log_setting_faults(config);
+  if (node.authenticator().admins().empty()) make_first_admin(node, options.first_password_file);
 
   listener.start(node);
   if (!tls_url.empty()) announce(spdlog::level::info, "Sectional serves TLS on " + tls_url);

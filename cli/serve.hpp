@@ -12,9 +12,13 @@ struct ServeOptions {
   std::string data;
   std::string port;
   std::string bind;
-  std::string config;
-  /// Each `section.key=value`.
+  std::vector<std::string> configs;
+  /// Each is `section.key=`, and then a value, the path of a file or the name of a variable.
   std::vector<std::string> settings;
+  std::vector<std::string> settings_from_files;
+  std::vector<std::string> settings_from_environment;
+  /// Where a password that the first start makes is written, in place of standard output.
+  std::string first_password_file;
   std::string etcd;
   std::string node;
   std::string advertise;

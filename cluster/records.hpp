@@ -23,6 +23,8 @@ inline const std::string kMembers = "members/";
 inline const std::string kDatabases = "databases/";
 /// Followed by the key of a `SavedJob`, whose JSON is the value.
 inline const std::string kJobs = "jobs/";
+/// Followed by the key of a record of `Logouts`.
+inline const std::string kLogouts = "logouts/";
 /// Followed by the section and the key, each in hexadecimal, with a slash between.
 inline const std::string kSettings = "settings/";
 

@@ -28,13 +28,10 @@ Typed* named(const std::vector<Typed*>& settings, const SettingName& name) {
   return found == settings.end() ? nullptr : *found;
 }
 
-}  // namespace
-
-SettingValues read_ini_file(const std::filesystem::path& file) {
+void read_ini_file(const std::filesystem::path& file, SettingValues& values) {
   // As in CouchDB's files, an indented line is a setting of its own, and a line may be long.
   ini_allow_multiline = false;
   ini_max_line = 64 * 1024;
-  SettingValues values;
   const auto add = [](void* into, const char* section, const char* key, const char* value) {
     auto [name, text] = whole_line(section, key, value);
     (*static_cast<SettingValues*>(into))[std::move(name)] = std::move(text);
@@ -46,6 +43,13 @@ SettingValues read_ini_file(const std::filesystem::path& file) {
     throw std::runtime_error(file.string() + ", line " + std::to_string(bad_line) +
                              ": expected [section], or key = value under a section.");
   }
+}
+
+}  // namespace
+
+SettingValues read_ini_files(const std::vector<std::string>& files) {
+  SettingValues values;
+  for (const auto& file : files) read_ini_file(file, values);
   return with_current_names(values);
 }
 

@@ -21,11 +21,11 @@ struct SettingName {
 
 using SettingValues = std::map<SettingName, std::string>;
 
-/// Throws `std::runtime_error` with the file and the line.
-SettingValues read_ini_file(const std::filesystem::path& file);
+/// Of two files that have the same setting, the later counts. Throws `std::runtime_error` with the file and the line.
+SettingValues read_ini_files(const std::vector<std::string>& files);
 
 /// Every setting as text, whether the server acts on it or not, and the typed `Settings` kept in step.
-/// From weakest to strongest at start: defaults, the INI file, saved live changes, the command line.
+/// From weakest to strongest at start: defaults, the INI files, saved live changes, the command line.
 /// Any thread may call it. A value that its setting refuses throws `std::invalid_argument` and changes nothing.
 class Config {
  public:
@@ -47,8 +47,6 @@ class Config {
   void adopt(const SettingName& name, const std::optional<std::string>& value);
   /// Replaces a value until the next start.
   void override_value(const SettingName& name, const std::string& value);
-
-  bool is_typed(const SettingName& name) const { return find(name) != nullptr || find_text(name) != nullptr; }
 
  private:
   Setting* find(const SettingName& name) const;

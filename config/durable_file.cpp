@@ -20,6 +20,14 @@ void write_and_sync(const std::filesystem::path& path, int flags, std::string_vi
   if (!ok) throw std::system_error(error, std::generic_category(), "Cannot write " + path.string());
 }
 
+void create_with_parents(const std::filesystem::path& folder) {
+  if (std::filesystem::exists(folder)) return;
+  const auto parent = std::filesystem::absolute(folder).parent_path();
+  create_with_parents(parent);
+  std::filesystem::create_directory(folder);
+  write_and_sync(parent, O_RDONLY | O_DIRECTORY, {});
+}
+
 }  // namespace
 
 void sync_file(const std::filesystem::path& file) {
@@ -28,10 +36,8 @@ void sync_file(const std::filesystem::path& file) {
 
 void create_durable_folder(const std::filesystem::path& folder) {
   if (std::filesystem::exists(folder)) return;
-  const auto parent = std::filesystem::absolute(folder).parent_path();
-  create_durable_folder(parent);
-  std::filesystem::create_directory(folder);
-  write_and_sync(parent, O_RDONLY | O_DIRECTORY, {});
+  create_with_parents(folder);
+  std::filesystem::permissions(folder, std::filesystem::perms::others_all, std::filesystem::perm_options::remove);
 }
 
 void replace_file(const std::filesystem::path& file, std::string_view text) {

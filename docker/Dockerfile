@@ -29,4 +29,4 @@ VOLUME /data
 EXPOSE 5984
 HEALTHCHECK --interval=10s --timeout=5s --start-period=30s CMD ["healthcheck"]
 ENTRYPOINT ["sectional"]
-CMD ["serve", "--data", "/data", "--bind", "0.0.0.0"]
+CMD ["serve", "--data", "/data", "--bind", "0.0.0.0", "--first-password-file", "/data/first-password"]

@@ -11,13 +11,13 @@ x-node: &node
   environment:
     COUCHDB_USER: ${COUCHDB_USER:?Set COUCHDB_USER}
     COUCHDB_PASSWORD: ${COUCHDB_PASSWORD:?Set COUCHDB_PASSWORD}
+    SECTIONAL_CLUSTER_SECRET: ${CLUSTER_SECRET:?Set CLUSTER_SECRET}
   entrypoint:
     - sectional
     - serve
     - --data=/data
     - --bind=0.0.0.0
     - --etcd=http://etcd:2379
-    - --set=cluster.secret=${CLUSTER_SECRET:?Set CLUSTER_SECRET}
   depends_on: [etcd]
   restart: unless-stopped
 

@@ -7,7 +7,7 @@ services:
       context: ..
       dockerfile: docker/Dockerfile
     image: sectional
-    # Passed through when set. Without them, the first start logs a password for `admin`.
+    # Passed through when set. Without them, the first start writes a password for `admin` to /data/first-password.
     environment:
       - COUCHDB_USER
       - COUCHDB_PASSWORD

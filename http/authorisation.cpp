@@ -137,7 +137,7 @@ void authorise_in_database(Request& request, const RouteMatch& match) {
   if (!allows(rights, match)) throw refusal(author.user, rights, match);
   if (match.route != nullptr && !rights.has(Rights::kAdmin)) {
     const auto& name = request.database->name();
-    if (name == kUsersDatabase) guard_users(author.user, match);
+    if (is_users_database(name, request.settings)) guard_users(author.user, match);
     if (replicator::is_replicator_database(name)) guard_replications(match);
   }
   author.may_write_documents = rights.has(Rights::write);

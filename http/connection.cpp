@@ -158,13 +158,18 @@ Task<void> Connection::send(Response response, MemoryClaim& memory) {
   closing_ = closing_ || !parser_.is_done() || !parser_.keeps_alive() || (unsized && !chunked);
   const auto text = head_of(response, chunked);
   const bool head_only = head().method == "HEAD";
+  // Only the connection's end marks the end of such a body, so one that breaks off must not end in the same way.
+  const bool ends_by_closing = unsized && !chunked && !head_only;
+  if (ends_by_closing) transport_.reset_on_close(true);
   const auto whole_body = head_only || response.rest ? std::string_view() : std::string_view(response.body);
   const bool sent = co_await transport_.write(text, whole_body);
   closing_ = closing_ || !sent;
-  if (sent && response.rest && !head_only) co_await send_pieces(response, chunked, memory);
+  if (!sent || !response.rest || head_only) co_return;
+  const bool is_whole = co_await send_pieces(response, chunked, memory);
+  if (ends_by_closing && is_whole) transport_.reset_on_close(false);
 }
 
-Task<void> Connection::send_pieces(Response& response, bool chunked, MemoryClaim& memory) {
+Task<bool> Connection::send_pieces(Response& response, bool chunked, MemoryClaim& memory) {
   std::shared_ptr<void> watch;
   if (auto* stream = dynamic_cast<WaitingStream*>(response.rest.get())) {
     watch = transport_.on_hangup([stream] { stream->stop_waiting(); });
@@ -176,7 +181,7 @@ Task<void> Connection::send_pieces(Response& response, bool chunked, MemoryClaim
     const auto after = std::string(framed ? "\r\n" : "") + (chunked && !more ? "0\r\n\r\n" : "");
     const bool sent = co_await transport_.write(before, piece, after);
     closing_ = closing_ || !sent;
-    if (!sent || !more) co_return;
+    if (!sent || !more) co_return sent;
     piece.clear();
     if (watch) memory.resize(0);
     more = co_await response.rest->produce(piece);

@@ -42,7 +42,8 @@ class Connection final : Exchange {
   bool parse_some();
   void skip_buffered_body();
   std::string head_of(const Response& response, bool chunked) const;
-  Task<void> send_pieces(Response& response, bool chunked, MemoryClaim& memory);
+  /// False if the connection ended first.
+  Task<bool> send_pieces(Response& response, bool chunked, MemoryClaim& memory);
   Task<void> give_way();
   Task<void> linger();
 

@@ -45,6 +45,7 @@ Task<Response> route(Request& request, RequestReport& report) {
   // The page on which one logs in must load whatever the settings, and whatever stale login the browser sends.
   if (match.route == nullptr || match.route->handler != handlers::dashboard) {
     co_await authenticate(request);
+    refuse_forged_request(request);
     authorise_on_server(request, match);
   }
 

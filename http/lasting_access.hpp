@@ -1,12 +1,15 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "http/request.hpp"
+#include "server/access/account.hpp"
+#include "server/change_signal.hpp"
 
 namespace sectional {
 
-struct Account;
+struct AccessSettings;
 
 /// The right to a request that stays open, which its caller may lose meanwhile.
 class LastingAccess {
@@ -14,19 +17,27 @@ class LastingAccess {
   /// For a request that has just been authorised. It must outlive the result.
   static Task<LastingAccess> of(Request& request);
 
-  /// Whether the caller may still make the request, by the present security object and the present roles of their
-  /// account. A deleted account or a changed password gives false. The roles from a token or a proxy stay as they were,
-  /// and the expiry of a session or a token does not count.
+  /// Whether the request would still be let in, with the login that it carries and by the present security object.
   Task<bool> holds();
+  /// When the cookie, the token or the API key expires, or `Deadline::max()`. Ask `holds` then.
+  Deadline ends_at() const;
+  /// `callback` runs, as for `ChangeSignal`, when the caller's session may have been logged out. Ask `holds` then.
+  [[nodiscard]] ChangeSignal::Subscription on_logout(std::function<void()> callback) const;
 
  private:
-  LastingAccess(Request& request, bool by_account, std::shared_ptr<const Account> account)
-      : request_(request), by_account_(by_account), account_(std::move(account)) {}
+  explicit LastingAccess(Request& request) : request_(request) {}
+
+  /// Brings the caller's roles and `expires_` up to date.
+  Task<void> check_login();
+  Task<std::optional<Authentication>> check_password();
 
   Request& request_;
-  bool by_account_;
-  /// As it was at the start.
-  std::shared_ptr<const Account> account_;
+  /// In the past once the login has ended.
+  WallTime expires_ = WallTime::max();
+  /// For a password, the hash that it matched.
+  std::shared_ptr<const Credential> credential_;
+  /// Those of the last check.
+  std::shared_ptr<const AccessSettings> settings_;
 };
 
 }  // namespace sectional

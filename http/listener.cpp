@@ -99,6 +99,7 @@ class SocketTransport final : public Transport {
   }
 
   void finish_writing() override { socket_.shutdown(Socket::shutdown_send, ignored_); }
+  void reset_on_close(bool on) override { socket_.set_option(Socket::linger(on, 0), ignored_); }
 
   std::shared_ptr<void> on_hangup(std::function<void()> action) override {
     watch_ = hangups_.watch(socket_.native_handle(), [this, action = std::move(action)] {
@@ -348,6 +349,13 @@ class Listener::State {
   std::atomic<std::size_t> next_thread_ = 0;
   std::jthread accepting_;
 };
+
+bool is_loopback(const std::string& address) {
+  asio::io_context context;
+  error_code error;
+  const auto found = tcp::resolver(context).resolve(address, "0", error);
+  return !error && found.begin()->endpoint().address().is_loopback();
+}
 
 Listener::Listener(const std::string& address, std::uint16_t port) : state_(std::make_unique<State>()) {
   state_->listen(address, port, std::nullopt);

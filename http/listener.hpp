@@ -9,6 +9,9 @@ namespace sectional {
 class Node;
 class TlsIdentity;
 
+/// Whether only this machine can reach a `Listener` at that address, which may be a name.
+bool is_loopback(const std::string& address);
+
 /// The listening sockets and the network threads: one `io_context` a thread, each with its own connections.
 class Listener {
  public:

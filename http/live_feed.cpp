@@ -54,14 +54,16 @@ class LiveFeed final : public WaitingStream {
         run_round_(std::move(run_round)),
         progress_{since} {
     if (options.type == FeedType::normal) return;
-    subscription_ = signal.subscribe(request.scope, [wakeup = wakeup_, &home = request.call.home()] {
+    const auto wake = [wakeup = wakeup_, &home = request.call.home()] {
       if (wakeup->posted.exchange(true)) return;
       home.post([wakeup] {
         wakeup->posted = false;
         wakeup->changed = true;
         wakeup->wake();
       });
-    });
+    };
+    subscription_ = signal.subscribe(request.scope, wake);
+    logout_subscription_ = access_.on_logout(wake);
   }
 
   /// False if the feed has ended.
@@ -83,8 +85,8 @@ class LiveFeed final : public WaitingStream {
     if (!wakeup_->changed && !hung_up_) {
       // An idle feed keeps no buffer from a long round.
       out.shrink_to_fit();
-      const auto timer =
-          request_.call.home().at(std::min({beat_at, give_up_at(), retry_at_}), [wakeup = wakeup_] { wakeup->wake(); });
+      const auto wake_at = std::min({beat_at, give_up_at(), retry_at_, access_.ends_at()});
+      const auto timer = request_.call.home().at(wake_at, [wakeup = wakeup_] { wakeup->wake(); });
       Sleep sleep(*wakeup_);
       co_await sleep;
     }
@@ -169,6 +171,7 @@ class LiveFeed final : public WaitingStream {
   std::unique_ptr<BodyStream> rest_;
   const std::shared_ptr<Wakeup> wakeup_ = std::make_shared<Wakeup>();
   ChangeSignal::Subscription subscription_;
+  ChangeSignal::Subscription logout_subscription_;
 };
 
 }  // namespace

@@ -29,7 +29,21 @@ std::runtime_error refused(const std::string& setting, const std::string& file) 
 
 using Context = std::shared_ptr<SSL_CTX>;
 
-Context load(const std::string& certificate_file, const std::string& key_file, std::string password) {
+void ask_for_client_certificates(SSL_CTX* context, const TlsOptions& options) {
+  const auto& file = options.client_authorities_file;
+  if (SSL_CTX_load_verify_file(context, file.c_str()) != 1) throw refused("cacert_file", file);
+  SSL_CTX_set_client_CA_list(context, SSL_load_client_CA_file(file.c_str()));
+  SSL_CTX_set_verify(
+      context, SSL_VERIFY_PEER | (options.requires_client_certificate ? SSL_VERIFY_FAIL_IF_NO_PEER_CERT : 0), nullptr);
+  // Without a name for its sessions, OpenSSL fails every client that resumes one.
+  constexpr std::array<unsigned char, 1> kSessionName{1};
+  SSL_CTX_set_session_id_context(context, kSessionName.data(), kSessionName.size());
+}
+
+Context load(const TlsOptions& options) {
+  const auto& certificate_file = options.certificate_file;
+  const auto& key_file = options.key_file;
+  auto password = options.password;
   ERR_clear_error();
   Context owner(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
   auto* context = owner.get();
@@ -47,6 +61,7 @@ Context load(const std::string& certificate_file, const std::string& key_file, s
     throw refused("key_file", key_file);
   }
   SSL_CTX_set_default_passwd_cb_userdata(context, nullptr);
+  if (!options.client_authorities_file.empty()) ask_for_client_certificates(context, options);
   return owner;
 }
 
@@ -59,29 +74,29 @@ auto version_of(const std::string& file) {
 }  // namespace
 
 struct TlsIdentity::State {
-  using Versions = std::array<decltype(version_of("")), 2>;
+  using Versions = std::array<decltype(version_of("")), 3>;
 
-  Versions versions() const { return {version_of(certificate_file), version_of(key_file)}; }
+  Versions versions() const {
+    return {version_of(options.certificate_file), version_of(options.key_file),
+            version_of(options.client_authorities_file)};
+  }
 
-  const std::string certificate_file;
-  const std::string key_file;
-  const std::string password;
+  const TlsOptions options;
   std::mutex mutex;
   /// Of the files that were last tried, whether they could be used or not.
   Versions tried = versions();
-  Context context = load(certificate_file, key_file, password);
+  Context context = load(options);
 };
 
-TlsIdentity::TlsIdentity(const std::string& certificate_file, const std::string& key_file, std::string password)
-    : state_(new State{certificate_file, key_file, std::move(password)}) {}
+TlsIdentity::TlsIdentity(TlsOptions options) : state_(new State{std::move(options)}) {}
 
-// Looking at two files costs little beside the handshake that follows.
+// Looking at the files costs little beside the handshake that follows.
 Context TlsIdentity::context() const {
   auto& state = *state_;
   const std::lock_guard lock(state.mutex);
   if (const auto versions = state.versions(); std::exchange(state.tried, versions) != versions) {
     try {
-      state.context = load(state.certificate_file, state.key_file, state.password);
+      state.context = load(state.options);
       spdlog::info("read a new TLS certificate");
     } catch (const std::runtime_error& error) {
       spdlog::warn("the old TLS certificate stays in use. {}", error.what());
@@ -141,6 +156,7 @@ Task<bool> TlsTransport::write(std::string_view first, std::string_view second, 
 }
 
 Task<void> TlsTransport::close() {
+  if (resets_) co_return;
   if (SSL_is_init_finished(session_.get()) == 1) SSL_shutdown(session_.get());
   ERR_clear_error();
   co_await flush();

@@ -24,6 +24,8 @@ class Transport {
   virtual Task<bool> write(std::string_view first, std::string_view second = {}, std::string_view third = {}) = 0;
   /// Tells the peer that nothing more will be written.
   virtual void finish_writing() = 0;
+  /// While this is on, the peer sees the connection's end as a failure, even if this process dies.
+  virtual void reset_on_close(bool on) = 0;
   /// Until the result is destroyed, `action` runs once if the peer closes its sending half or the connection breaks.
   /// It may run during a write. There is one such watch at a time.
   [[nodiscard]] virtual std::shared_ptr<void> on_hangup(std::function<void()> action) = 0;

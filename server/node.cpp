@@ -83,7 +83,7 @@ struct Node::Parts {
   std::optional<LocalCatalog> own_catalog;
   std::optional<cluster::Cluster> cluster;
   Catalog& catalog;
-  Authenticator authenticator{config, catalog, (cores + 1) / 2};
+  Authenticator authenticator{config, catalog, data_folder, (cores + 1) / 2};
   /// It looks for its jobs' databases, so it starts once the catalog has them.
   std::optional<Maintenance> maintenance;
   LoneJobs jobs{catalog};
@@ -96,8 +96,12 @@ Node::Node(Config& config, const std::filesystem::path& store, const std::string
   parts_ = std::make_unique<Parts>(config, store, executable, access, membership);
   auto& parts = *parts_;
   if (parts.cluster) {
+    auto& logouts = parts.authenticator.logouts();
+    logouts.share_through([&parts](const auto& changes) { parts.cluster->share_logouts(changes); });
+    parts.cluster->follow_logouts([&logouts](const auto& changes) { logouts.adopt(changes); });
     parts.cluster->start(
         [&parts](const SettingName& name, const auto& value) { return parts.apply_setting(name, value); });
+    if (parts.cluster->has_lease()) logouts.hand_over();
   }
   if (!parts.cluster || parts.cluster->has_lease()) ensure_system_databases(parts.catalog);
   parts.maintenance.emplace(parts.catalog, parts.catalog_store);

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <functional>
 
-#include "cli/advice/timestamp.hpp"
 #include "model/text.hpp"
+#include "model/timestamp.hpp"
 
 namespace sectional {
 namespace {

@@ -3,11 +3,13 @@
 #include <optional>
 #include <string>
 
+#include "cli/server_url.hpp"
+
 namespace sectional {
 
 /// The arguments of `sectional backup`.
 struct BackupOptions {
-  std::string url;
+  ServerUrl url;
   std::string database;
   std::string folder;
   std::optional<std::string> range;

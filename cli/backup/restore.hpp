@@ -4,11 +4,13 @@
 #include <optional>
 #include <string>
 
+#include "cli/server_url.hpp"
+
 namespace sectional {
 
 /// The arguments of `sectional restore`.
 struct RestoreOptions {
-  std::string url;
+  ServerUrl url;
   std::string database;
   std::string folder;
   std::optional<std::uint64_t> shards;

@@ -1,9 +1,11 @@
 #include "config/config.hpp"
 
 #include "config/former_names.hpp"
+#include "config/setting_fault.hpp"
 #include "http/handlers/handlers.hpp"
 #include "model/json_writer.hpp"
 #include "model/text.hpp"
+#include "server/access/authenticator.hpp"
 
 namespace sectional::handlers {
 namespace {
@@ -12,6 +14,12 @@ SettingName setting_name(const Request& request) {
   SettingName name{std::string(request.arguments.at(1)), std::string(request.arguments.at(2))};
   if (!is_utf8(name.section) || !is_utf8(name.key)) throw Error::bad_request("A setting's name must be valid UTF-8.");
   return current_name(std::move(name));
+}
+
+SettingName changeable_name(const Request& request) {
+  auto name = setting_name(request);
+  if (request.node.authenticator().settings()->may_change(name)) return name;
+  throw Error::invalid("modification_not_allowed", "This setting is not in chttpd/config_whitelist.");
 }
 
 Error unknown_setting() {
@@ -64,9 +72,11 @@ Task<Response> get_config(Request& request) {
 
 Task<Response> put_config(Request& request) {
   request.require_this_node();
-  const auto name = setting_name(request);
+  const auto name = changeable_name(request);
   const auto value = co_await request.json_body();
   if (!value.is_string()) throw Error::bad_request("A setting's value must be a JSON string, as in \"10\".");
+  const auto fault = setting_fault(request.settings, name, value.as_string());
+  if (fault && fault->kind != SettingFault::Kind::unknown) throw Error::bad_request(fault->message);
   const auto previous = co_await request.call.offload(
       [&](Budget& /*budget*/) { return request.node.change_setting(name, value.as_string()); });
   co_return Response::of_json(json_string(printable(previous.value_or(""))));
@@ -74,7 +84,7 @@ Task<Response> put_config(Request& request) {
 
 Task<Response> delete_config(Request& request) {
   request.require_this_node();
-  const auto name = setting_name(request);
+  const auto name = changeable_name(request);
   const auto previous = co_await request.call.offload(
       [&](Budget& /*budget*/) { return request.node.change_setting(name, std::nullopt); });
   if (!previous) throw unknown_setting();

@@ -1,10 +1,7 @@
 #include "server/access/security.hpp"
 
 #include "http/handlers/handlers.hpp"
-#include "model/json_writer.hpp"
-#include "server/access/user_documents.hpp"
 #include "server/catalog.hpp"
-#include "server/writes.hpp"
 
 namespace sectional::handlers {
 
@@ -16,9 +13,10 @@ Task<Response> get_security(Request& request) {
 }
 
 Task<Response> put_security(Request& request) {
-  if (request.database->name() == kUsersDatabase && !request.settings.users_security_editable.is("true")) {
-    throw Error::forbidden(
-        "The security object of _users cannot change unless couchdb/users_db_security_editable is true.");
+  const auto& name = request.database->name();
+  if (name == request.settings.users_database() && !request.settings.users_security_editable.is("true")) {
+    throw Error::forbidden("The security object of " + name +
+                           " cannot change unless couchdb/users_db_security_editable is true.");
   }
   const auto body = co_await request.json_body();
   if (body.text().size() > request.settings.max_document_size()) {
@@ -34,27 +32,6 @@ Task<Response> put_security(Request& request) {
   });
   auto response = Response::ok();
   response.add_header("ETag", security_etag(body.text()));
-  co_return response;
-}
-
-Task<Response> create_api_key(Request& request) {
-  const auto users = request.node.catalog().find(kUsersDatabase);
-  if (!users) throw Error::not_found("API keys are kept in the _users database, which does not exist.");
-  auto key = ApiKey::generate();
-  auto author = request.author;
-  author.may_write_documents = true;
-  auto writing = write_document(request.call, *users, author, std::move(key.edit));
-  co_await writing;
-
-  std::string body;
-  JsonWriter(body)
-      .begin_object()
-      .member("ok", true)
-      .member("key", key.name)
-      .member("password", key.password)
-      .end_object();
-  auto response = Response::of_json(std::move(body), 201);
-  response.add_header("Cache-Control", "no-store");
   co_return response;
 }
 

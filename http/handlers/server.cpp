@@ -17,7 +17,10 @@ Task<Response> welcome(Request& request) {
   co_return Response::of_json(std::move(body));
 }
 
-Task<Response> up(Request& /*request*/) {
+Task<Response> up(Request& request) {
+  if (const auto& mode = request.settings.maintenance_mode; !mode.is("false")) {
+    co_return Response::of_json(mode.is("nolb") ? R"({"status":"nolb"})" : R"({"status":"maintenance_mode"})", 404);
+  }
   co_return Response::of_json(R"({"status":"ok","seeds":{}})");
 }
 

@@ -1,6 +1,9 @@
+#include <array>
+
 #include "http/authentication.hpp"
 #include "http/handlers/handlers.hpp"
 #include "model/json_writer.hpp"
+#include "model/near_miss.hpp"
 #include "server/access/authenticator.hpp"
 #include "server/access/security.hpp"
 
@@ -14,8 +17,13 @@ struct Login {
   std::string password;
 };
 
-Login login_of(const Options& fields) {
+/// `names` are those of the fields. A form may have fields of its own, so they count only in place of a missing one.
+Login login_of(const Options& fields, const std::vector<std::string>& names) {
+  constexpr std::array<std::string_view, 3> kKnown{"name", "username", "password"};
   auto name = fields.text({"name", "username"});
+  if (!name || !fields.text({"password"})) {
+    for (const auto& field : names) refuse_near_miss("field", field, kKnown);
+  }
   if (!name) throw Error::bad_request("request body must contain a username");
   return {std::move(*name), fields.text({"password"}).value_or("")};
 }
@@ -23,10 +31,12 @@ Login login_of(const Options& fields) {
 Task<Login> read_login(Request& request) {
   request.body_limit = std::min(request.body_limit, kMostLoginBytes);
   Options fields(request.settings.max_json_depth());
+  std::vector<std::string> names;
   if (request.head.media_type() == "application/json") {
     const auto body = co_await request.json_object_body();
     fields.add(body);
-    co_return login_of(fields);
+    for (const auto& member : body.members()) names.push_back(member.name.as_string());
+    co_return login_of(fields, names);
   }
   if (request.head.media_type() != kFormType) {
     throw Error(ErrorKind::unsupported_media_type, "bad_content_type",
@@ -35,7 +45,8 @@ Task<Login> read_login(Request& request) {
   const auto body = co_await request.text_body();
   const auto form = Target::of_form(body);
   fields.add(form);
-  co_return login_of(fields);
+  for (const auto& [name, value] : form.parameters) names.push_back(name);
+  co_return login_of(fields, names);
 }
 
 /// Where `?next=` leads. It stays on this server, or a login link could send its user anywhere.
@@ -75,7 +86,7 @@ Task<Response> get_session(Request& request) {
 Task<Response> post_session(Request& request) {
   const auto next = next_url(request);
   const auto login = co_await read_login(request);
-  end_session(request);
+  clear_session_cookie(request);
   const auto account = co_await request.node.authenticator().log_in(request.call, request.exchange.peer().address,
                                                                     login.name, login.password);
   start_session(request, *account);
@@ -85,7 +96,8 @@ Task<Response> post_session(Request& request) {
 
 Task<Response> delete_session(Request& request) {
   const auto next = next_url(request);
-  end_session(request);
+  clear_session_cookie(request);
+  co_await log_out(request);
   co_return redirected(Response::ok(), next);
 }
 

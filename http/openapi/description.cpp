@@ -114,7 +114,10 @@ class Description {
     if (!operation.query.empty() && !(has_body && operation.body == operation.query)) {
       add_query_parameters(entry["parameters"], component("schemas", operation.query));
     }
-    if (has_body) entry["requestBody"] = {{"required", true}, {"content", content_of(operation.body)}};
+    if (has_body) {
+      const bool has_default = component("schemas", operation.body).contains("default");
+      entry["requestBody"] = {{"required", !has_default}, {"content", content_of(operation.body)}};
+    }
     entry["responses"] = responses_of(operation, match, has_body);
 
     auto& item = api_["paths"][path];

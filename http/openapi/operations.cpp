@@ -110,12 +110,12 @@ std::vector<Topic> topics() {
     {"Access", {
       {"GET", "/_session", "Show who the caller is", "200 Session"},
       {"POST", "/_session", "Log in, and get a session cookie", "200 LoggedIn, 302, 401, 429", "Login", "NextOption"},
-      {"DELETE", "/_session", "Clear the session cookie", "200 Ok, 302", "", "NextOption"},
+      {"DELETE", "/_session", "Log out: end the session, and clear its cookie", "200 Ok, 302", "", "NextOption"},
       {"GET", "/{db}/_security", "Get who may use a database", "200 Security"},
       {"PUT", "/{db}/_security", "Set who may use a database", "200 Ok, 412", "Security"},
       {"GET", "/_api/v2/db/{db}/_security", "Get who may use a database, by Cloudant's path", "200 Security"},
       {"PUT", "/_api/v2/db/{db}/_security", "Set who may use a database, by Cloudant's path", "200 Ok, 412", "Security"},
-      {"POST", "/_api/v2/api_keys", "Make an API key", "201 ApiKey"},
+      {"POST", "/_api/v2/api_keys", "Make an API key", "201 ApiKey", "NewApiKey"},
     }},
     {"Maintenance", {
       {"POST", "/{db}/_compact", "Compact one shard, or each in turn", "202 Ok", "Empty", "RangeOption"},
@@ -141,7 +141,7 @@ std::vector<Topic> topics() {
     }},
     {"Server", {
       {"GET", "/", "Get the server's versions and features", "200 Welcome"},
-      {"GET", "/_up", "Check that the server answers", "200 Up"},
+      {"GET", "/_up", "Check that the server answers", "200 Up, 404"},
       {"GET", "/_uuids", "Make random ids", "200 Uuids", "", "UuidsOptions"},
       {"GET", "/_utils", "Open the dashboard, which is at /_utils/", "301"},
       {"GET", "/_utils/{file}", "Get a file of the dashboard", "200 Bytes, 304, 404"},

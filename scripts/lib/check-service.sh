@@ -12,7 +12,8 @@ ask http://127.0.0.1:5984/_up
 [[ $(systemctl is-enabled sectional) == enabled ]]
 [[ $(stat --format=%U "/proc/$(systemctl show --value --property=MainPID sectional)") == sectional ]]
 journalctl --sync
-password=$(journalctl --unit sectional --output cat | sed -n 's/^ *password: //p')
+password=$(< /var/lib/sectional/first-password)
+[[ $(journalctl --unit sectional --output cat) != *"$password"* ]]
 url=http://admin:$password@127.0.0.1:5984
 
 # JavaScript's sandbox must start within the unit's own restrictions.

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "config/former_names.hpp"
 #include "model/text.hpp"
+#include "server/access/password_rules.hpp"
 #include "server/access/setting_list.hpp"
 
 namespace sectional {
@@ -17,7 +19,9 @@ struct TextDefault {
 
 constexpr auto kTextSettings = std::to_array<TextDefault>({
     {"chttpd", "authentication_handlers", "cookie, default"},
+    {"chttpd", "config_whitelist", ""},
     {"chttpd_auth", "secret", ""},
+    {"chttpd_auth", "hash_algorithms", "sha256, sha"},
     {"chttpd_auth", "cookie_domain", ""},
     {"chttpd_auth", "same_site", ""},
     {"chttpd_auth", "x_auth_username", "X-Auth-CouchDB-UserName"},
@@ -27,7 +31,8 @@ constexpr auto kTextSettings = std::to_array<TextDefault>({
     {"cors", "methods", "COPY, DELETE, GET, HEAD, OPTIONS, POST, PUT"},
     {"cors", "headers",
      "accept, accept-language, authorization, content-encoding, content-language, content-length, content-range, "
-     "content-type, destination, expires, if-match, if-none-match, last-event-id, last-modified, origin, pragma, "
+     "content-type, destination, expires, if-match, if-none-match, if-range, last-event-id, last-modified, origin, "
+     "pragma, "
      "range, x-couch-full-commit, x-couch-id, x-couch-persist, x-couchdb-www-authenticate, x-requested-with"},
     {"cors", "exposed_headers",
      "content-type, cache-control, accept-ranges, content-range, etag, location, server, x-couch-id, "
@@ -65,16 +70,66 @@ std::vector<AuthenticationHandler> parse_handlers(std::string_view list) {
   return handlers;
 }
 
-std::string cookie_attributes_of(const std::string& domain, const std::string& same_site) {
+std::string domain_attribute(const std::string& domain) {
   if (domain.find_first_of("; \t") != std::string::npos) {
     throw std::invalid_argument("Setting chttpd_auth/cookie_domain must be a domain name.");
   }
-  auto attributes = domain.empty() ? "" : "; Domain=" + domain;
-  if (same_site.empty()) return attributes;
-  for (const auto* mode : {"None", "Lax", "Strict"}) {
-    if (lower_case(mode) == lower_case(same_site)) return attributes + "; SameSite=" + mode;
+  return domain.empty() ? "" : "; Domain=" + domain;
+}
+
+std::string same_site_attribute(const std::string& same_site) {
+  if (same_site.empty()) return "";
+  for (const std::string mode : {"None", "Lax", "Strict"}) {
+    if (lower_case(mode) == lower_case(same_site)) return "; SameSite=" + mode;
   }
   throw std::invalid_argument("Setting chttpd_auth/same_site must be one of none, lax, strict.");
+}
+
+std::vector<Digest> parse_digests(std::string_view list) {
+  static const std::map<std::string, Digest> known{{"sha", Digest::sha1},
+                                                   {"sha224", Digest::sha224},
+                                                   {"sha256", Digest::sha256},
+                                                   {"sha384", Digest::sha384},
+                                                   {"sha512", Digest::sha512}};
+  const auto names = split_setting_list(list);
+  std::vector<Digest> digests;
+  for (const auto& name : names) {
+    if (known.contains(name)) digests.push_back(known.at(name));
+  }
+  if (digests.empty() || digests.size() < names.size()) {
+    throw std::invalid_argument(
+        "Setting chttpd_auth/hash_algorithms must list some of sha, sha224, sha256, sha384, sha512.");
+  }
+  return digests;
+}
+
+std::optional<std::vector<SettingName>> parse_whitelist(std::string_view list) {
+  const auto bad = [] {
+    return std::invalid_argument("Setting chttpd/config_whitelist must be a list such as [{log, level}, cors].");
+  };
+  list = trim(list);
+  if (list.empty()) return std::nullopt;
+  if (!list.starts_with('[') || !list.ends_with(']')) throw bad();
+  std::vector<SettingName> names;
+  for (const auto& item : split_setting_list(list.substr(1, list.size() - 2))) {
+    const auto parts = split_setting_tuple(item);
+    if (parts.empty() || parts.size() > 2 || parts[0].find_first_of("{}") != std::string::npos) throw bad();
+    names.push_back(current_name({parts[0], parts.size() == 2 ? parts[1] : ""}));
+  }
+  return names;
+}
+
+const SettingName kUsersDatabaseName{"chttpd_auth", "authentication_db"};
+const SettingName kPasswordRules{"chttpd_auth", "password_regexp"};
+
+/// Writes read these two from `Settings`, which takes any text.
+void check_user_settings(const SettingValues& values) {
+  if (const auto rules = values.find(kPasswordRules); rules != values.end()) std::ignore = PasswordRules(rules->second);
+  try {
+    if (const auto name = values.find(kUsersDatabaseName); name != values.end()) check_database_name(name->second);
+  } catch (const Error&) {
+    throw std::invalid_argument("Setting chttpd_auth/authentication_db must be the name of a database.");
+  }
 }
 
 }  // namespace
@@ -89,20 +144,25 @@ AccessSettings::AccessSettings(const SettingValues& values) : jwt(values) {
   handlers = parse_handlers(text("chttpd", "authentication_handlers"));
   secret = text("chttpd_auth", "secret");
   if (secret.empty()) throw std::invalid_argument("Setting chttpd_auth/secret must not be empty or removed.");
-  cookie_attributes = cookie_attributes_of(text("chttpd_auth", "cookie_domain"), text("chttpd_auth", "same_site"));
+  cookie_domain = domain_attribute(text("chttpd_auth", "cookie_domain"));
+  cookie_same_site = same_site_attribute(text("chttpd_auth", "same_site"));
+  changeable = parse_whitelist(text("chttpd", "config_whitelist"));
+  check_user_settings(values);
   proxy = {lower_case(text("chttpd_auth", "x_auth_username")), lower_case(text("chttpd_auth", "x_auth_roles")),
-           lower_case(text("chttpd_auth", "x_auth_token"))};
+           lower_case(text("chttpd_auth", "x_auth_token")), parse_digests(text("chttpd_auth", "hash_algorithms"))};
   cors = {split_setting_list(lower_case(text("cors", "origins"))), split_setting_list(text("cors", "methods")),
           split_setting_list(lower_case(text("cors", "headers"))), text("cors", "exposed_headers")};
 }
 
 bool AccessSettings::knows(const SettingName& name) {
-  const auto is = [&](std::string_view section, std::initializer_list<std::string_view> keys) {
-    return name.section == section && std::ranges::find(keys, name.key) != keys.end();
-  };
-  return find_setting(name) != nullptr || name.section == "jwt_keys" ||
-         is("jwt_auth", {"required_claims", "roles_claim_name", "roles_claim_path"}) ||
-         is("ssl", {"cert_file", "key_file", "password"});
+  return find_setting(name) != nullptr || name.section == "jwt_keys" || name.section == "jwt_auth" ||
+         name == kUsersDatabaseName || name == kPasswordRules;
+}
+
+bool AccessSettings::may_change(const SettingName& name) const {
+  return !changeable || std::ranges::any_of(*changeable, [&](const SettingName& listed) {
+    return listed == name || (listed.key.empty() && listed.section == name.section);
+  });
 }
 
 }  // namespace sectional

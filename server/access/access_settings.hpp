@@ -18,21 +18,29 @@ std::string_view name_of(AuthenticationHandler handler);
 struct AccessSettings {
   /// Throws `std::invalid_argument` with the name of the setting that is wrong.
   explicit AccessSettings(const SettingValues& values);
-  /// Whether it is read here or by the TLS listener.
+  /// Whether it is read or checked here.
   static bool knows(const SettingName& name);
+
+  /// Whether `chttpd/config_whitelist` lets a request change that setting.
+  bool may_change(const SettingName& name) const;
 
   /// In the order in which they are tried.
   std::vector<AuthenticationHandler> handlers;
   std::string secret;
-  /// Each with `; ` before it.
-  std::string cookie_attributes;
+  /// These two are attributes of the cookie, with `; ` before them, or empty if they are not set.
+  std::string cookie_domain;
+  std::string cookie_same_site;
+  /// The items of `chttpd/config_whitelist`, if it is set. One without a key stands for its whole section.
+  std::optional<std::vector<SettingName>> changeable;
   JwtVerifier jwt;
 
-  /// The names of headers, in lower case.
   struct Proxy {
+    /// These three are names of headers, in lower case.
     std::string user;
     std::string roles;
     std::string token;
+    /// Those that a token may be made with.
+    std::vector<Digest> digests;
   } proxy;
 
   /// All but the methods are in lower case.

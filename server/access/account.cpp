@@ -1,6 +1,18 @@
 #include "server/access/account.hpp"
 
+#include <algorithm>
+
 namespace sectional {
+
+WallTime wall_time() {
+  return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+}
+
+WallTime wall_time_of(double seconds_since_1970) {
+  constexpr double kYear10000 = 253'402'300'800;
+  const std::chrono::duration<double> since(std::clamp(seconds_since_1970, 0.0, kYear10000));
+  return WallTime(std::chrono::round<std::chrono::milliseconds>(since));
+}
 
 std::string Credential::quick_digest(std::string_view password) const {
   return sha256({hash_.salt, hash_.key, password});

@@ -1,14 +1,24 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "server/access/password_hash.hpp"
+#include "server/author.hpp"
 
 namespace sectional {
+
+/// A time that means the same on every node and after a restart.
+using WallTime = std::chrono::sys_time<std::chrono::milliseconds>;
+
+WallTime wall_time();
+/// Any time before 1970 or after the year 9999 becomes that bound.
+WallTime wall_time_of(double seconds_since_1970);
 
 /// A password's slow hash. Once the password has matched, it is also remembered as a fast salted digest, in memory
 /// only. Any thread may call it.
@@ -44,8 +54,16 @@ struct Account {
   std::shared_ptr<Credential> credential;
   /// The user's document has conflicts, so which password and roles count is undecided.
   bool conflicted = false;
+  bool is_api_key = false;
+  WallTime expires = WallTime::max();
 };
 
 using SharedAccount = std::shared_ptr<const Account>;
+
+/// Whom a password, a cookie or a token proves the caller to be, and until when.
+struct Authentication {
+  UserContext user;
+  WallTime expires = WallTime::max();
+};
 
 }  // namespace sectional

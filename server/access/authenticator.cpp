@@ -1,6 +1,7 @@
 #include "server/access/authenticator.hpp"
 
 #include "model/text.hpp"
+#include "server/access/security.hpp"
 
 namespace sectional {
 namespace {
@@ -19,13 +20,21 @@ Task<void> sleep_until(Executor& home, Deadline when) {
   co_await woken;
 }
 
+/// An API key's password is too long to guess, and an admin must be able to log in and change the setting.
+bool has_too_few_iterations(const Account& account, const Settings& settings) {
+  return static_cast<std::uint64_t>(account.credential->hash().iterations) < settings.min_password_iterations() &&
+         !account.is_api_key && !is_server_admin({account.name, account.roles});
+}
+
 }  // namespace
 
-Authenticator::Authenticator(Config& config, Catalog& catalog, unsigned hashing_threads)
+Authenticator::Authenticator(Config& config, Catalog& catalog, const std::filesystem::path& data_folder,
+                             unsigned hashing_threads)
     : config_(config),
       settings_(first_settings(config)),
       admins_(config, settings_->secret),
-      users_(catalog),
+      users_(catalog, config.settings()),
+      logouts_(data_folder / "logouts.json"),
       password_pool_(hashing_threads, kMostQueuedHashes) {}
 
 std::shared_ptr<const AccessSettings> Authenticator::settings() const {
@@ -100,6 +109,10 @@ Task<SharedAccount> Authenticator::log_in(Call& call, std::string_view address, 
   }
   throttle_.succeeded(source);
   if (account->conflicted) throw Error::unauthorized("This user's document has conflicts. An admin must resolve them.");
+  if (has_too_few_iterations(*account, config_.settings())) {
+    throw Error::forbidden(
+        "This user's password hash is weaker than chttpd_auth/min_iterations. An admin must set the password anew.");
+  }
   co_return account;
 }
 

@@ -8,6 +8,7 @@
 #include "server/access/access_settings.hpp"
 #include "server/access/admins.hpp"
 #include "server/access/login_throttle.hpp"
+#include "server/access/logouts.hpp"
 #include "server/access/users.hpp"
 
 namespace sectional {
@@ -16,9 +17,10 @@ namespace sectional {
 class Authenticator {
  public:
   /// Makes and saves `chttpd_auth/secret` if there is none. Throws `std::invalid_argument` for a bad setting.
-  Authenticator(Config& config, Catalog& catalog, unsigned hashing_threads);
+  Authenticator(Config& config, Catalog& catalog, const std::filesystem::path& data_folder, unsigned hashing_threads);
 
   Admins& admins() { return admins_; }
+  Logouts& logouts() { return logouts_; }
   std::shared_ptr<const AccessSettings> settings() const;
 
   /// Whether a change of this setting must go through `change_setting`.
@@ -31,7 +33,7 @@ class Authenticator {
 
   // The texts that these two are given must outlive their tasks.
 
-  /// The admin of that name, or else the user; null if there is neither.
+  /// The admin of that name, or else the user. Null if there is neither, and for an API key that has expired.
   Task<SharedAccount> find(Call& call, std::string_view name);
   /// Throws `unauthorized` unless the password is right, and `too_many_requests` as `LoginThrottle` does.
   Task<SharedAccount> log_in(Call& call, std::string_view address, std::string_view name, std::string_view password);
@@ -46,6 +48,7 @@ class Authenticator {
   std::shared_ptr<const AccessSettings> settings_;
   Admins admins_;
   Users users_;
+  Logouts logouts_;
   LoginThrottle throttle_;
   /// How long the last wrong password took to hash, at the usual cost.
   std::atomic<Clock::duration> refusal_time_{};

@@ -10,6 +10,7 @@ namespace sectional {
 namespace {
 
 constexpr std::size_t kMostDepth = 32;
+constexpr std::string_view kDefaultClaims = "exp";
 
 Error malformed() {
   return Error::bad_request("Malformed token");
@@ -38,15 +39,10 @@ std::vector<std::string> parse_path(std::string_view text) {
   return path;
 }
 
-void check_times(JsonView claims, std::chrono::system_clock::time_point now) {
-  const auto seconds = std::chrono::duration<double>(now.time_since_epoch()).count();
-  const auto time_of = [&](const std::string& name, double otherwise) {
-    const auto claim = claims[name];
-    if (claim && !claim.is_number()) throw Error::bad_request("Invalid " + name + " claim");
-    return claim ? claim.as_double() : otherwise;
-  };
-  if (time_of("exp", seconds + 1) <= seconds) throw Error::unauthorized("exp not in future");
-  if (time_of("nbf", seconds) > seconds) throw Error::unauthorized("nbf not in past");
+WallTime time_claim(JsonView claims, const std::string& name, WallTime otherwise) {
+  const auto claim = claims[name];
+  if (claim && !claim.is_number()) throw Error::bad_request("Invalid " + name + " claim");
+  return claim ? wall_time_of(claim.as_double()) : otherwise;
 }
 
 /// A claim such as `aud` may list several values.
@@ -74,9 +70,8 @@ JwtVerifier::JwtVerifier(const SettingValues& values) {
   if (const auto path = values.find({"jwt_auth", "roles_claim_path"}); path != values.end()) {
     roles_path_ = parse_path(path->second);
   }
-  if (const auto list = values.find({"jwt_auth", "required_claims"}); list != values.end()) {
-    parse_required_claims(list->second);
-  }
+  const auto list = values.find({"jwt_auth", "required_claims"});
+  parse_required_claims(list != values.end() ? std::string_view(list->second) : kDefaultClaims);
 }
 
 void JwtVerifier::parse_required_claims(std::string_view list) {
@@ -114,6 +109,11 @@ void JwtVerifier::check_required_claims(JsonView header, JsonView claims) const 
     if (!claim) throw Error::bad_request("Missing " + name + " claim");
     if (value && !has_value(claim, *value)) throw Error::bad_request("Invalid " + name + " claim");
   }
+  // RFC 7519, 4.1.3: an issuer signs the tokens of all its applications with the same key.
+  if (claims["aud"] && std::ranges::count(required_, "aud", &RequiredClaim::name) == 0) {
+    throw Error::bad_request(
+        R"(Invalid aud claim: jwt_auth/required_claims must name this server's audience, as in exp, {aud, "orders"}.)");
+  }
 }
 
 std::vector<std::string> JwtVerifier::roles_of(JsonView claims) const {
@@ -128,7 +128,7 @@ std::vector<std::string> JwtVerifier::roles_of(JsonView claims) const {
   return roles;
 }
 
-UserContext JwtVerifier::verify(std::string_view token, std::chrono::system_clock::time_point now) const {
+Authentication JwtVerifier::verify(std::string_view token, WallTime now) const {
   if (std::ranges::count(token, '.') != 2) throw malformed();
   const auto first = token.find('.');
   const auto last = token.rfind('.');
@@ -137,10 +137,12 @@ UserContext JwtVerifier::verify(std::string_view token, std::chrono::system_cloc
   const auto payload = decode_object(token.substr(first + 1, last - first - 1));
   const JsonView claims(payload);
   check_required_claims(JsonView(header), claims);
-  check_times(claims, now);
+  const auto expires = time_claim(claims, "exp", WallTime::max());
+  if (expires <= now) throw Error::unauthorized("exp not in future");
+  if (time_claim(claims, "nbf", now) > now) throw Error::unauthorized("nbf not in past");
   const auto subject = claims["sub"];
   if (!subject.is_string() || subject.equals("")) throw Error::unauthorized("Token missing sub claim.");
-  return {subject.as_string(), roles_of(claims), true};
+  return {{subject.as_string(), roles_of(claims), true}, expires};
 }
 
 }  // namespace sectional

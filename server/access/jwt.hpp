@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <map>
 #include <optional>
 #include <string>
@@ -8,8 +7,8 @@
 
 #include "config/config.hpp"
 #include "model/json_view.hpp"
+#include "server/access/account.hpp"
 #include "server/access/jwt_key.hpp"
-#include "server/author.hpp"
 
 namespace sectional {
 
@@ -19,9 +18,9 @@ class JwtVerifier {
   /// Throws `std::invalid_argument` with the name of the setting that is wrong.
   explicit JwtVerifier(const SettingValues& values);
 
-  /// Whom the token names. Throws `bad_request` for one that is malformed, badly signed or short of a required claim,
-  /// and `unauthorized` for one that is not valid now.
-  UserContext verify(std::string_view token, std::chrono::system_clock::time_point now) const;
+  /// Whom the token names. Throws `bad_request` for one that is malformed, badly signed, short of a required claim or
+  /// meant for another audience, and `unauthorized` for one that is not valid now.
+  Authentication verify(std::string_view token, WallTime now) const;
 
  private:
   struct RequiredClaim {

@@ -2,25 +2,37 @@
 
 #include <fmt/format.h>
 
+#include "model/bytes.hpp"
 #include "model/text.hpp"
 
 namespace sectional {
 namespace {
 
-std::string claim_of(const Account& account, SessionToken::Time issued) {
-  return fmt::format("{}:{:X}:", account.name, issued.time_since_epoch().count());
+constexpr std::size_t kMacBytes = 32;
+constexpr std::size_t kRandomBytes = 8;
+
+std::string claim_of(const Account& account, std::string_view session, WallTime issued) {
+  return fmt::format("{}:{:X}:", account.name, issued.time_since_epoch().count()).append(session);
 }
 
-std::string mac_of(const Account& account, SessionToken::Time issued, std::string_view secret) {
+std::string mac_of(const Account& account, std::string_view claim, std::string_view secret) {
   const auto& hash = account.credential->hash();
   // The proxy's tokens are MACs of a bare name under the same secret, so this key must not be that secret.
-  return hmac(Digest::sha256, sha256({secret, ":", hash.salt, ":", hash.key}), claim_of(account, issued));
+  return hmac(Digest::sha256, sha256({secret, ":", hash.salt, ":", hash.key}), claim);
 }
 
 }  // namespace
 
-std::string SessionToken::issue(const Account& account, std::string_view secret, Time now) {
-  return to_base64url(claim_of(account, now) + mac_of(account, now, secret));
+std::string SessionToken::new_session(WallTime now) {
+  std::string session;
+  put_fixed64(session, static_cast<std::uint64_t>(now.time_since_epoch().count()));
+  return session + random_bytes(kRandomBytes);
+}
+
+std::string SessionToken::issue(const Account& account, std::string_view session, std::string_view secret,
+                                WallTime now) {
+  const auto claim = claim_of(account, session, now);
+  return to_base64url(claim + mac_of(account, claim, secret));
 }
 
 std::optional<SessionToken> SessionToken::parse(std::string_view text) {
@@ -30,11 +42,19 @@ std::optional<SessionToken> SessionToken::parse(std::string_view text) {
   if (second == std::string::npos) return std::nullopt;
   const auto time = parse_integer<std::int64_t>(std::string_view(bytes).substr(first + 1, second - first - 1), 16);
   if (!time || *time < 0) return std::nullopt;
-  return SessionToken{bytes.substr(0, first), Time(std::chrono::milliseconds(*time)), bytes.substr(second + 1)};
+  const auto rest = bytes.substr(second + 1);
+  const auto session_bytes = rest.size() - std::min(rest.size(), kMacBytes);
+  return SessionToken{bytes.substr(0, first), WallTime(std::chrono::milliseconds(*time)), rest.substr(0, session_bytes),
+                      rest.substr(session_bytes)};
 }
 
 bool SessionToken::is_signed_for(const Account& account, std::string_view secret) const {
-  return secrets_equal(mac_of(account, issued, secret), mac);
+  return secrets_equal(mac_of(account, claim_of(account, session, issued), secret), mac);
+}
+
+WallTime SessionToken::started() const {
+  if (session.size() < sizeof(std::uint64_t)) return {};
+  return WallTime(std::chrono::milliseconds(ByteReader(session).fixed64()));
 }
 
 }  // namespace sectional

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,20 +8,24 @@
 
 namespace sectional {
 
-/// The value of an `AuthSession` cookie: `NAME:TIME:MAC` in Base64, with the time of issue as hexadecimal
-/// milliseconds. The MAC also covers the account's password hash, so a new password ends every session.
+/// The value of an `AuthSession` cookie: `NAME:TIME:`, the session's id and a MAC, all in Base64. The time of issue is
+/// in hexadecimal milliseconds. The MAC also covers the account's password hash, so a new password ends every session.
 struct SessionToken {
-  using Time = std::chrono::sys_time<std::chrono::milliseconds>;
-
   std::string name;
-  Time issued;
+  WallTime issued;
+  /// The same in every renewal of one login's token: the time of that login, and some random bytes.
+  std::string session;
   std::string mac;
 
-  static std::string issue(const Account& account, std::string_view secret, Time now);
+  /// The id of a session that starts now.
+  static std::string new_session(WallTime now);
+  static std::string issue(const Account& account, std::string_view session, std::string_view secret, WallTime now);
   /// Nothing if the text does not have a token's form.
   static std::optional<SessionToken> parse(std::string_view text);
 
   bool is_signed_for(const Account& account, std::string_view secret) const;
+  /// The time of the login.
+  WallTime started() const;
 };
 
 }  // namespace sectional

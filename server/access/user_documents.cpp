@@ -1,10 +1,13 @@
 #include "server/access/user_documents.hpp"
 
+#include <array>
 #include <set>
 
 #include "config/settings.hpp"
 #include "model/json_writer.hpp"
+#include "model/near_miss.hpp"
 #include "model/text.hpp"
+#include "model/timestamp.hpp"
 
 namespace sectional {
 namespace {
@@ -51,6 +54,30 @@ std::string password_fault(JsonView body, const Settings& settings) {
   return "A password hash may have at most " + std::to_string(most) + " iterations (chttpd_auth/max_iterations).";
 }
 
+/// A misspelt `password` would be stored in the clear. A member that the document has already is left alone.
+std::string misspelling_fault(JsonView body, JsonView before) {
+  constexpr std::array<std::string_view, 1> kPassword{"password"};
+  for (const auto& member : body.members()) {
+    const auto name = member.name.as_string();
+    if (near_miss(name, kPassword) && !before[name]) {
+      return "A user's `" + excerpt(name) + "` would be stored in the clear. Did you mean `password`?";
+    }
+  }
+  return "";
+}
+
+/// Missing unless the document is that of an API key with an end.
+JsonView expiry_of(JsonView body) {
+  const auto expires = body["api_key"].is_true() ? body["expires"] : JsonView();
+  return expires.is_null() ? JsonView() : expires;
+}
+
+std::string expiry_fault(JsonView body) {
+  const auto expires = expiry_of(body);
+  if (!expires || parse_expiry(expires)) return "";
+  return "An API key's `expires` must be a date such as \"2030-01-31T12:00:00Z\", or seconds since 1970.";
+}
+
 /// A revision that does not follow the winner would make a conflict, and could so take over the account.
 std::string self_service_fault(const Edit& edit, const Document* current) {
   if (edit.mode == EditMode::replicated) return "Only an admin may write users with `new_edits=false`.";
@@ -58,11 +85,21 @@ std::string self_service_fault(const Edit& edit, const Document* current) {
     return "Only an admin may edit a revision of a user that is not the current one.";
   }
   if (edit.deleted) return "";
-  const auto before = current != nullptr ? roles_of(JsonView(current->body)) : std::set<std::string>();
-  return roles_of(JsonView(edit.body)) == before ? "" : "Only an admin may set or change a user's roles.";
+  const JsonView body(edit.body);
+  const auto before = current != nullptr ? JsonView(current->body) : JsonView();
+  if (body["api_key"].is_true() != before["api_key"].is_true() || expiry_of(body).text() != expiry_of(before).text()) {
+    return "Only an admin may make an API key, or change when it expires.";
+  }
+  return roles_of(body) == roles_of(before) ? "" : "Only an admin may set or change a user's roles.";
 }
 
 }  // namespace
+
+bool is_users_database(std::string_view name, const Settings& settings) {
+  const auto last_part = name.substr(name.rfind('/') + 1);
+  return last_part == kUsersDatabase || last_part == settings.users_database_suffix() ||
+         name == settings.users_database();
+}
 
 std::string user_document_id(std::string_view name) {
   return std::string(kIdPrefix).append(name);
@@ -75,8 +112,11 @@ std::shared_ptr<Account> account_of(const Document& document) {
   auto account = std::make_shared<Account>();
   account->name = document.id.substr(kIdPrefix.size());
   for (const auto role : body["roles"].elements()) {
-    if (role.is_string()) account->roles.push_back(role.as_string());
+    // The document may be from before its database became that of users, when anyone could give themselves `_admin`.
+    if (role.is_string() && !role.as_string().starts_with('_')) account->roles.push_back(role.as_string());
   }
+  account->is_api_key = body["api_key"].is_true();
+  if (const auto expires = expiry_of(body)) account->expires = parse_expiry(expires).value_or(WallTime());
   account->credential = std::make_shared<Credential>(std::move(*hash));
   account->conflicted = !document.conflicts.empty();
   return account;
@@ -90,11 +130,17 @@ std::optional<Error> user_edit_error(const Edit& edit, const Document* current, 
   auto fault = edit.deleted ? "" : identity_fault(edit.id, body);
   if (fault.empty()) fault = password_fault(body, settings);
   if (fault.empty() && !is_admin) fault = self_service_fault(edit, current);
-  if (fault.empty()) return std::nullopt;
-  return Error::forbidden(fault);
+  if (!fault.empty()) return Error::forbidden(fault);
+  if (edit.mode == EditMode::replicated) return std::nullopt;
+  fault = misspelling_fault(body, current != nullptr ? JsonView(current->body) : JsonView());
+  if (fault.empty() && !edit.deleted) fault = expiry_fault(body);
+  if (!fault.empty()) return Error::bad_request(fault);
+  return std::nullopt;
 }
 
-std::string with_hashed_password(JsonView body, int iterations) {
+std::string with_hashed_password(JsonView body, const Settings& settings) {
+  const auto iterations =
+      static_cast<int>(std::max(settings.password_iterations(), settings.min_password_iterations()));
   std::string out;
   JsonWriter json(out);
   json.begin_object();
@@ -106,11 +152,21 @@ std::string with_hashed_password(JsonView body, int iterations) {
   return out;
 }
 
-ApiKey ApiKey::generate() {
+std::optional<WallTime> parse_expiry(JsonView expires) {
+  // A larger number is more likely milliseconds than a date after the year 5000.
+  constexpr double kMostSeconds = 1e11;
+  if (expires.is_number() && expires.as_double() < kMostSeconds) return wall_time_of(expires.as_double());
+  const auto seconds = expires.is_string() ? parse_timestamp(expires.as_string()) : std::nullopt;
+  return seconds ? std::optional(wall_time_of(*seconds)) : std::nullopt;
+}
+
+ApiKey ApiKey::generate(JsonView roles, JsonView expires) {
   ApiKey key{"apikey-" + random_uuid(), to_hex(random_bytes(24))};
   key.edit.id = user_document_id(key.name);
   JsonWriter json(key.edit.body);
-  json.begin_object().member("name", key.name).member("type", "user").key("roles").raw("[]").member("api_key", true);
+  json.begin_object().member("name", key.name).member("type", "user").member("api_key", true);
+  json.key("roles").raw(roles ? roles.text() : "[]");
+  if (expires) json.key("expires").raw(expires.text());
   PasswordHash::of(key.password, random_uuid(), kApiKeyIterations).put_members(json);
   json.end_object();
   return key;

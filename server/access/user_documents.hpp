@@ -9,13 +9,17 @@
 #include "server/author.hpp"
 #include "server/edit.hpp"
 
-// What the documents of the `_users` database mean, and who may change them.
+// What the documents of a database of users mean, and who may change them.
 
 namespace sectional {
 
 struct Settings;
 
 inline constexpr std::string_view kUsersDatabase = "_users";
+
+/// Whether a database holds users, and so has their passwords hashed and is guarded: the one that people log in by, and
+/// as in CouchDB any whose name's last part is `_users` or `couchdb/users_db_suffix`.
+bool is_users_database(std::string_view name, const Settings& settings);
 
 std::string user_document_id(std::string_view name);
 
@@ -27,16 +31,21 @@ std::shared_ptr<Account> account_of(const Document& document);
                                                    bool is_admin, const Settings& settings);
 
 /// The body with its plain `password`, which it must have, replaced by a hash. Slow on purpose.
-std::string with_hashed_password(JsonView body, int iterations);
+std::string with_hashed_password(JsonView body, const Settings& settings);
 
-/// A user with a random name and password, and no roles.
+/// The time that an API key's `expires` names, as a date in ISO 8601 or as seconds since 1970. Nothing if it is
+/// neither.
+std::optional<WallTime> parse_expiry(JsonView expires);
+
+/// A user with a random name and password.
 struct ApiKey {
   std::string name;
   std::string password;
   /// Creates the user.
   Edit edit;
 
-  static ApiKey generate();
+  /// The two become members of its document, unless they are missing. They are checked when that is written.
+  static ApiKey generate(JsonView roles, JsonView expires);
 };
 
 }  // namespace sectional

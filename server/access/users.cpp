@@ -1,5 +1,6 @@
 #include "server/access/users.hpp"
 
+#include "config/settings.hpp"
 #include "server/access/user_documents.hpp"
 #include "server/catalog.hpp"
 
@@ -58,7 +59,8 @@ std::shared_ptr<Users::Cache> Users::cache_of(Database& database) {
 
 class Users::Lookup {
  public:
-  Lookup(Users& users, std::string_view name) : name_(name), database_(users.catalog_.find(kUsersDatabase)) {
+  Lookup(Users& users, std::string_view name)
+      : name_(name), database_(users.catalog_.find(users.settings_.users_database())) {
     if (!database_) return;
     cache_ = users.cache_of(*database_);
     commits_ = *cache_->commits;
@@ -77,7 +79,7 @@ class Users::Lookup {
     account_ = account;
   }
 
-  SharedAccount result() const { return account_; }
+  SharedAccount result() const { return account_ && account_->expires > wall_time() ? account_ : nullptr; }
 
  private:
   const std::string_view name_;

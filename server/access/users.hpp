@@ -12,14 +12,15 @@ namespace sectional {
 
 class Catalog;
 class Database;
+struct Settings;
 
-/// The accounts of the `_users` database, cached. A write to it is seen by every login that starts after the write's
-/// acknowledgement. Any thread may call it.
+/// The accounts of the database that `chttpd_auth/authentication_db` names, cached. A write to it is seen by every
+/// login that starts after the write's acknowledgement. Any thread may call it.
 class Users {
  public:
-  explicit Users(Catalog& catalog) : catalog_(catalog) {}
+  Users(Catalog& catalog, const Settings& settings) : catalog_(catalog), settings_(settings) {}
 
-  /// Null if there is none. `name` must outlive the task.
+  /// Null if there is none, or it has expired. `name` must outlive the task.
   Task<SharedAccount> find(Call& call, std::string_view name);
   /// The same for a thread that may block.
   SharedAccount find_blocking(std::string_view name);
@@ -34,6 +35,7 @@ class Users {
   std::shared_ptr<Cache> cache_of(Database& database);
 
   Catalog& catalog_;
+  const Settings& settings_;
   ReadMostlyMutex mutex_;
   std::shared_ptr<Cache> cache_;
 };

@@ -5,6 +5,7 @@
 
 #include "config/settings.hpp"
 #include "model/json_writer.hpp"
+#include "server/access/password_rules.hpp"
 #include "server/access/security.hpp"
 #include "server/access/user_documents.hpp"
 #include "server/edited_document.hpp"
@@ -39,7 +40,12 @@ class Judge {
     for (const auto i : places_by_document(edits_)) {
       const auto& edit = edits_[i];
       if (refusals_[i] || is_design_id(edit.id) || is_local_id(edit.id) || edit.mode == EditMode::purge) continue;
-      refusals_[i] = prepare(i);
+      try {
+        refusals_[i] = prepare(i);
+      } catch (const Error& error) {
+        if (error.name() != "data_corruption") throw;
+        refusals_[i] = error;
+      }
       if (batch_bytes_ >= kBatchBytes) run_validators();
     }
     run_validators();
@@ -54,12 +60,18 @@ class Judge {
     edit.validated_against = ancestor;
     const auto resolved = resolve_edit(stored_.tree(), edit);
     if (const auto* conflict = std::get_if<Error>(&resolved)) return *conflict;
-    if (database_.name() == kUsersDatabase) {
+    if (holds_users_) {
       if (auto error = prepare_user(edit, live(stored_.winner()))) return error;
     }
     const bool is_stored = edit.mode == EditMode::replicated && ancestor == edit.revisions.newest();
     if (is_stored || !designs_->has_validators()) return std::nullopt;
-    enqueue(place, live(stored_.find(ancestor)));
+    const auto* old = live(stored_.find(ancestor));
+    enqueue(place, old);
+    // A revision without a live ancestor passes for a new document, yet it can win over the one that is there. So it
+    // must also pass as an edit of that one, except from an admin, whose replications must copy every branch.
+    if (const auto* winner = live(stored_.winner()); old == nullptr && winner != nullptr && !is_admin_) {
+      enqueue(place, winner);
+    }
     return std::nullopt;
   }
 
@@ -69,13 +81,13 @@ class Judge {
 
   std::optional<Error> prepare_user(Edit& edit, const FoundRevision* winner) {
     const auto& settings = database_.settings();
-    const bool is_admin = security_->rights_of(user_).has(Rights::kAdmin);
-    auto error = user_edit_error(edit, winner != nullptr ? &winner->document : nullptr, user_, is_admin, settings);
-    if (!error && JsonView(edit.body)["password"].is_string()) {
-      budget_.spend(settings.password_iterations());
-      edit.body = with_hashed_password(JsonView(edit.body), static_cast<int>(settings.password_iterations()));
-    }
-    return error;
+    auto error = user_edit_error(edit, winner != nullptr ? &winner->document : nullptr, user_, is_admin_, settings);
+    const auto password = JsonView(edit.body)["password"];
+    if (error || !password.is_string()) return error;
+    if (auto weak = PasswordRules(settings.password_regexp()).error_of(password.as_string(), budget_)) return weak;
+    budget_.spend(settings.password_iterations());
+    edit.body = with_hashed_password(JsonView(edit.body), settings);
+    return std::nullopt;
   }
 
   void enqueue(std::size_t place, const FoundRevision* old) {
@@ -117,6 +129,8 @@ class Judge {
   EditedDocument stored_{database_, budget_};
   const std::shared_ptr<const DesignSet> designs_ = database_.designs();
   const std::shared_ptr<const Security> security_ = database_.security();
+  const bool is_admin_ = security_->rights_of(user_).has(Rights::kAdmin);
+  const bool holds_users_ = is_users_database(database_.name(), database_.settings());
   /// The `[newDoc, oldDoc]` pairs that wait for the validators, and the places of their edits.
   std::vector<std::string> batch_;
   std::vector<std::size_t> places_;
@@ -141,7 +155,7 @@ bool is_conflict(const EditResult& result) {
 }  // namespace
 
 bool needs_validation(const Database& database) {
-  return database.name() == kUsersDatabase || database.designs()->has_validators();
+  return is_users_database(database.name(), database.settings()) || database.designs()->has_validators();
 }
 
 Task<std::vector<EditResult>> validate_and_commit(Call& call, const Database& database, const UserContext& user,

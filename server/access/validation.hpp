@@ -14,7 +14,7 @@ using EditErrors = std::vector<std::optional<Error>>;
 /// Writes the edits that have no error, and gives the results of all in the same order.
 using CommitEdits = std::function<Task<std::vector<EditResult>>(std::vector<Edit>, EditErrors)>;
 
-/// Whether the database is `_users` or has a `validate_doc_update`.
+/// Whether the database holds users or has a `validate_doc_update`.
 bool needs_validation(const Database& database);
 
 /// Judges the edits by the rules of `_users` and by every `validate_doc_update`, hashes users' passwords, and passes

@@ -41,6 +41,15 @@ std::string etcd_prefix(const Config& config) {
   return "/sectional/" + url_encode(cluster_setting(config, "name", "default")) + "/";
 }
 
+Cluster::LogoutChanges logouts_in(const Listing& changes) {
+  Cluster::LogoutChanges logouts;
+  for (const auto& [name, stored] : changes) {
+    if (!name.starts_with(key::kLogouts)) continue;
+    logouts[name.substr(key::kLogouts.size())] = stored.version > 0 ? std::optional(stored.value) : std::nullopt;
+  }
+  return logouts;
+}
+
 }  // namespace
 
 struct Cluster::Parts {
@@ -92,6 +101,7 @@ struct Cluster::Parts {
   Service service{context, catalog, forwarder, *pool};
   Steward steward{context, catalog, *pool};
   ApplySetting apply_setting;
+  std::function<void(const LogoutChanges&)> adopt_logouts;
   /// Held while a change of a setting is here and not yet in etcd.
   std::mutex setting_mutex;
   /// Held while etcd's settings are applied, so that an older value never follows a newer one.
@@ -108,6 +118,7 @@ void Cluster::Parts::observe(const Listing& changes) {
     messenger.follow(*roster);
     notices.follow(*roster);
   }
+  if (const auto logouts = logouts_in(changes); !logouts.empty()) adopt_logouts(logouts);
   catalog.follow(changes, has_new_roster);
   const std::lock_guard lock(adopt_mutex);
   adopt_settings(changes, spdlog::level::err);
@@ -138,6 +149,10 @@ Cluster::Cluster(const Options& options, Config& config, const Services& service
 Cluster::~Cluster() {
   stop();
   parts_->pool.reset();
+}
+
+void Cluster::follow_logouts(std::function<void(const LogoutChanges&)> adopt) {
+  parts_->adopt_logouts = std::move(adopt);
 }
 
 void Cluster::start(ApplySetting apply_setting) {
@@ -279,6 +294,14 @@ std::optional<std::string> Cluster::change_setting(const SettingName& name, cons
   lock.unlock();
   parts.messenger.barrier();
   return previous;
+}
+
+void Cluster::share_logouts(const LogoutChanges& changes) {
+  std::vector<Put> puts;
+  puts.reserve(changes.size());
+  for (const auto& [name, value] : changes) puts.push_back({key::kLogouts + name, value});
+  if (!parts_->directory.try_commit(std::move(puts))) throw Error::overloaded();
+  parts_->messenger.barrier();
 }
 
 void Cluster::set_draining(const std::string& node, bool is_draining) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <variant>
 
@@ -26,6 +27,8 @@ class Cluster {
   /// As `Config::change`, and the change takes effect.
   using ApplySetting = std::function<std::optional<std::string>(const SettingName&, const std::optional<std::string>&)>;
   using Forwarded = std::variant<ForwardedResponse, Error>;
+  /// As `Logouts::Changes`.
+  using LogoutChanges = std::map<std::string, std::optional<std::string>>;
 
   /// As `join_cluster`.
   Cluster(const Options& options, Config& config, const Services& services, CatalogStore& store, Reclaimer& reclaimer,
@@ -34,6 +37,8 @@ class Cluster {
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
 
+  /// `adopt` gets every record of a logout, and each later change. Call it before `start`.
+  void follow_logouts(std::function<void(const LogoutChanges&)> adopt);
   /// Takes part, and waits a while for its lease. `apply_setting` gets other nodes' changes. Throws
   /// `std::runtime_error` if waiting would not help.
   void start(ApplySetting apply_setting);
@@ -67,6 +72,8 @@ class Cluster {
   std::vector<ShardStatus> inspect(const Database& database, bool with_digests, Budget& budget) const;
   /// As `ApplySetting`, for all nodes unless the setting is about one machine.
   std::optional<std::string> change_setting(const SettingName& name, const std::optional<std::string>& value);
+  /// Returns once every node that serves has adopted the changes.
+  void share_logouts(const LogoutChanges& changes);
   void set_draining(const std::string& node, bool is_draining);
   void move(Database& database, HashRange range, const std::string& from, const std::string& to);
 

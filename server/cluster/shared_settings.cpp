@@ -9,9 +9,9 @@ namespace sectional::cluster {
 
 bool is_own_setting(const SettingName& name) {
   static const std::set<SettingName> own{
-      {"chttpd", "port"},  {"chttpd", "bind_address"},  {"cluster", "port"},           {"cluster", "secret"},
-      {"cluster", "name"}, {"cluster", "etcd_ca_file"}, {"cluster", "etcd_cert_file"}, {"cluster", "etcd_key_file"},
-      {"cluster", "zone"}};
+      {"chttpd", "port"},  {"chttpd", "bind_address"},     {"cluster", "port"},           {"cluster", "secret"},
+      {"cluster", "name"}, {"cluster", "etcd_ca_file"},    {"cluster", "etcd_cert_file"}, {"cluster", "etcd_key_file"},
+      {"cluster", "zone"}, {"couchdb", "maintenance_mode"}};
   return own.contains(name);
 }
 
@@ -29,7 +29,7 @@ Config::Changes settings_in(const Listing& listing) {
   for (const auto& [name, stored] : listing) {
     if (!name.starts_with(key::kSettings) || stored.version == 0) continue;
     const auto record = decode_record<SettingRecord>(stored.value);
-    settings[{record.section, record.key}] = record.value;
+    if (is_shared({record.section, record.key})) settings[{record.section, record.key}] = record.value;
   }
   return settings;
 }

@@ -7,7 +7,7 @@
 
 namespace sectional::cluster {
 
-/// Whether it says where one node listens, or how it joins.
+/// Whether it says where one node listens, how it joins, or that it is in maintenance.
 bool is_own_setting(const SettingName& name);
 bool is_shared(const SettingName& name);
 

@@ -56,6 +56,29 @@ test('validation judges every way to write, and ends with its design document', 
   await bob.delete(`${db}/a`, { rev });
 });
 
+test('a revision that poses as a new document cannot take over the one that is there', async () => {
+  const db = await databaseWith(OWNERS);
+  const replicate = async (client, ...docs) =>
+    (await client.post(`${db}/_bulk_docs`, { docs, new_edits: false })).map(({ reason }) => reason);
+  assert.deepEqual(await replicate(ada, replicated('a', 'ab', { owner: 'ada' })), []);
+  assert.deepEqual(
+    await replicate(ada, replicated('a', 'e', { owner: 'ada', _deleted: true })),
+    [],
+  );
+  // They share no history, an ancestor without a body, and a deleted one.
+  for (const path of ['cdf', 'acd', 'ecd']) {
+    assert.deepEqual(
+      await replicate(bob, replicated('a', path, { owner: 'bob' })),
+      ['not yours'],
+      path,
+    );
+  }
+  assert.equal((await bob.get(`${db}/a`)).owner, 'ada');
+
+  assert.deepEqual(await replicate(ada, replicated('a', 'c', { owner: 'ada' })), []);
+  assert.deepEqual(await replicate(server, replicated('a', 'd', { owner: 'admin' })), []);
+});
+
 test('in a batch each document gets its own verdict, from every design document', async () => {
   const db = await databaseWith(OWNERS);
   await server.put(`${db}/_design/more`, {

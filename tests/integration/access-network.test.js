@@ -88,6 +88,8 @@ test('a missing, locked or unrelated key stops the start, and the message names 
   for (const [change, message] of [
     [{ 'ssl/cert_file': undefined }, /needs ssl\/cert_file/],
     [{ 'ssl/cert_file': join(temporaryFolder(), 'none.pem') }, /ssl\/cert_file.*No such file/],
+    [{ 'ssl/verify_ssl_certificates': true }, /needs ssl\/cacert_file/],
+    [{ 'ssl/fail_if_no_peer_cert': true }, /needs ssl\/verify_ssl_certificates/],
     [{ 'ssl/password': undefined }, /Cannot use ssl\/key_file/],
     [{ 'ssl/key_file': tlsSettings()['ssl/key_file'] }, /Cannot use ssl\/key_file/],
   ]) {
@@ -111,6 +113,42 @@ test('a renewed certificate is served once its key is there too', async (t) => {
   await own.run.waitForOutput(/old TLS certificate stays in use/);
   copyFileSync(renewed['ssl/key_file'], settings['ssl/key_file']);
   assert.equal(await statusTrusting(newAuthority), 200);
+});
+
+async function startedWith(t, settings, args) {
+  const own = new Server({ settings: { ...TLS, ...settings }, args });
+  t.after(() => own.kill());
+  await own.start();
+  return [own.url, /TLS on (\S+)/.exec(own.run.output)[1]];
+}
+
+test('with TLS on, plain HTTP is served only on loopback unless it is asked for', async (t) => {
+  const hostsWith = async (settings) =>
+    (await startedWith(t, settings, ['--bind', '0.0.0.0'])).map((url) => new URL(url).hostname);
+  assert.deepEqual(await hostsWith({}), ['127.0.0.1', '0.0.0.0']);
+  assert.deepEqual(await hostsWith({ 'ssl/allow_plain_http': true }), ['0.0.0.0', '0.0.0.0']);
+});
+
+test('the server can insist on a client certificate from an authority that it trusts', async (t) => {
+  const trusted = makeCertificate();
+  const [, url] = await startedWith(t, {
+    'ssl/cacert_file': trusted.certFile,
+    'ssl/verify_ssl_certificates': true,
+    'ssl/fail_if_no_peer_cert': true,
+  });
+  const agent = new https.Agent({ ca: readFileSync(TLS['ssl/cert_file']) });
+  const statusShowing = async (tls) => {
+    const [response] = await once(https.get(`${url}/_up`, { agent, ...tls }), 'response');
+    await text(response);
+    return response.statusCode;
+  };
+  // The second resumes the TLS session of the first.
+  assert.deepEqual(
+    [await statusShowing(trusted.tls), await statusShowing(trusted.tls)],
+    [200, 200],
+  );
+  await assert.rejects(statusShowing({}));
+  await assert.rejects(statusShowing(makeCertificate().tls));
 });
 
 const preflight = (origin, method, headers) =>

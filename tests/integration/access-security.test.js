@@ -56,6 +56,58 @@ test('a new database is for admins, and an empty security object makes it public
   assert.equal(await abilities(anonymous, {}), MEMBER);
 });
 
+test('only an object that says so makes a database public', async () => {
+  const admins = { names: ['ada'] };
+  for (const members of [{}, { names: [], roles: [] }]) {
+    assert.equal(await abilities(anonymous, { admins, members }), MEMBER);
+  }
+  for (const security of [
+    { admins },
+    { admins: { names: [], roles: [] } },
+    { users: ['ada'] },
+    { cloudant: { ada: ['_reader'] }, couchdb_auth_only: true },
+  ]) {
+    assert.equal(await abilities(anonymous, security), '', JSON.stringify(security));
+  }
+  assert.equal(await abilities(oak, { admins }), '');
+  assert.equal(await abilities(ada, { admins }), DATABASE_ADMIN);
+});
+
+test("a slip is refused by name, and an application's own members are kept", async () => {
+  const db = await server.createDatabase();
+  for (const [body, named] of [
+    [{ member: { names: ['ada'] } }, /`member`.*`members`/],
+    [{ members: { name: ['ada'] } }, /`members.name`.*`members.names`/],
+    [{ members: { names: ['ada'], Roles: ['staff'] } }, /`members.Roles`/],
+    [{ members: { users: ['ada'] } }, /`members.users`/],
+    [{ members: {}, roles: ['staff'] }, /`roles`/],
+    [{ members: {}, partition_member: { own: true } }, /`partition_members`/],
+    [{ members: { names: ['x'] }, admins: { role: ['staff'] } }, /`admins.role`/],
+  ]) {
+    for (const path of [`${db}/_security`, `/_api/v2/db${db}/_security`]) {
+      const reply = await server.request('PUT', path, { body });
+      assertError(reply, 400, 'bad_request');
+      assert.match(reply.body.reason, named);
+    }
+  }
+  const own = { _id: '_security', members: { names: ['ada'], comment: 1 }, leaders: ['ada'] };
+  await server.put(`${db}/_security`, own);
+  assert.deepEqual(await ada.get(`${db}/_security`), own);
+});
+
+test('If-Match keeps a stale security object from replacing a newer one', async () => {
+  const path = `${await server.createDatabase()}/_security`;
+  const put = (name, etag) =>
+    server.request('PUT', path, {
+      body: { members: { names: [name] } },
+      headers: { 'if-match': etag },
+    });
+  const { etag } = (await server.request('GET', path)).headers;
+  const first = await put('ada', etag);
+  assertError(await put('oak', etag), 412, 'precondition_failed');
+  assert.equal((await put('oak', first.headers.etag)).status, 200);
+});
+
 test('members and admins are chosen by name or by role', async () => {
   for (const group of [{ names: ['ada'] }, { roles: ['staff'] }]) {
     assert.equal(await abilities(ada, { members: group }), MEMBER);

@@ -7,8 +7,11 @@ import {
   ADMIN,
   assertError,
   clientAs,
+  cookieOf,
   createUser,
   editUser,
+  logIn,
+  nameOf,
   PASSWORD,
   serverForFile,
   serverForTest,
@@ -19,19 +22,6 @@ const server = await serverForFile();
 await createUser(server, 'ada', ['staff']);
 const anonymous = clientAs(server);
 
-const cookieOf = (reply) => reply.headers['set-cookie']?.[0].split(';')[0];
-
-async function logIn(target, name, password = PASSWORD) {
-  return cookieOf(
-    await clientAs(target).request('POST', '/_session', { body: { name, password } }),
-  );
-}
-
-async function nameOf(target, cookie) {
-  const reply = await clientAs(target).request('GET', '/_session', { headers: { cookie } });
-  return reply.body.userCtx.name;
-}
-
 test('a login is JSON or a form, with name or username', async () => {
   const form = { 'content-type': 'application/x-www-form-urlencoded; charset=UTF-8' };
   for (const options of [
@@ -41,9 +31,22 @@ test('a login is JSON or a form, with name or username', async () => {
   ]) {
     const reply = await anonymous.request('POST', '/_session', options);
     assert.deepEqual(reply.body, { ok: true, name: 'ada', roles: ['staff'] });
-    assert.match(reply.headers['set-cookie'][0], /; Max-Age=600; Path=\/; HttpOnly$/);
+    assert.match(reply.headers['set-cookie'][0], /; Max-Age=600; Path=\/; HttpOnly; SameSite=Lax$/);
     assert.equal(await nameOf(server, `theme=dark; ${cookieOf(reply)}; other=1`), 'ada');
   }
+});
+
+test("a login's misspelt field is named, and a form's own fields are ignored", async () => {
+  const form = { 'content-type': 'application/x-www-form-urlencoded' };
+  for (const [options, meant] of [
+    [{ body: { name: 'ada', passwrd: PASSWORD } }, '`password`'],
+    [{ body: Buffer.from(`user_name=ada&password=${PASSWORD}`), headers: form }, '`username`'],
+  ]) {
+    const reply = await anonymous.request('POST', '/_session', options);
+    assertError(reply, 400, 'bad_request');
+    assert.ok(reply.body.reason.includes(meant), reply.text);
+  }
+  await anonymous.post('/_session', { name: 'ada', password: PASSWORD, password2: PASSWORD });
 });
 
 test('a failed login and a logout clear the cookie, even a damaged one', async () => {

@@ -35,7 +35,7 @@ const encode = (value) => Buffer.from(JSON.stringify(value)).toString('base64url
 
 function tokenOf(claims, alg = 'HS256', secret = SECRET) {
   const kid = alg.startsWith('ES') ? alg : undefined;
-  const message = `${encode({ alg, kid })}.${encode(claims)}`;
+  const message = `${encode({ alg, kid })}.${encode({ exp: Date.now() / 1000 + 3600, ...claims })}`;
   const digest = `sha${alg.slice(2)}`;
   const key = PAIRS[kid ? `ec:${kid}` : 'rsa:_default'].privateKey;
   const signature = alg.startsWith('HS')
@@ -85,6 +85,27 @@ test('a token needs a subject, and holds only between nbf and exp', async () => 
   }
 });
 
+test('a token without an end, or for another audience, needs required_claims to say so', async () => {
+  const statuses = () =>
+    Promise.all(
+      [{ exp: undefined }, { aud: 'other' }, { aud: 'db' }].map(
+        async (claims) => (await sessionOf(tokenOf({ sub: 'ada', ...claims }))).status,
+      ),
+    );
+  assert.deepEqual(await statuses(), [400, 400, 400]);
+  for (const [claims, expected] of [
+    ['sub', [200, 400, 400]],
+    ['exp, {aud, "db"}', [400, 400, 200]],
+    ['exp, aud', [400, 200, 200]],
+  ]) {
+    assert.deepEqual(
+      await server.withSetting('jwt_auth/required_claims', claims, statuses),
+      expected,
+      claims,
+    );
+  }
+});
+
 test('required claims must be present, with their values', async () => {
   await server.withSetting(
     'jwt_auth/required_claims',
@@ -126,20 +147,23 @@ test('a bad key or list is refused when it is set, without being quoted', async 
   }
 });
 
-test('a proxy names the user, and under proxy_use_secret must sign the name', async () => {
+test('a proxy must sign the name of its user, unless proxy_use_secret is false', async () => {
   const headers = { 'x-auth-couchdb-username': 'ada', 'x-auth-couchdb-roles': 'staff, night' };
   const userWith = async (token) =>
     (await sessionWith({ ...headers, 'x-auth-couchdb-token': token })).body.userCtx;
-  assert.deepEqual(await userWith(), { name: 'ada', roles: ['staff', 'night'] });
-
   const secret = await server.get('/_node/_local/_config/chttpd_auth/secret');
   const signed = (digest, name) => createHmac(digest, secret).update(name).digest('hex');
-  await server.withSetting('chttpd_auth/proxy_use_secret', true, async () => {
-    for (const digest of ['sha1', 'sha256'])
-      assert.equal((await userWith(signed(digest, 'ada'))).name, 'ada');
-    for (const token of [undefined, signed('sha256', 'bob')])
-      assert.equal((await userWith(token)).name, null);
+  const ada = { name: 'ada', roles: ['staff', 'night'] };
+  for (const digest of ['sha1', 'sha256'])
+    assert.deepEqual(await userWith(signed(digest, 'ada')), ada);
+  for (const token of [undefined, signed('sha256', 'bob')])
+    assert.equal((await userWith(token)).name, null);
+
+  await server.withSetting('chttpd_auth/hash_algorithms', 'sha512', async () => {
+    assert.deepEqual(await userWith(signed('sha512', 'ada')), ada);
+    assert.equal((await userWith(signed('sha1', 'ada'))).name, null);
   });
+  assert.deepEqual(await server.withSetting('chttpd_auth/proxy_use_secret', false, userWith), ada);
 });
 
 test('by default neither tokens nor proxy headers count', async () => {

@@ -1,8 +1,17 @@
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { assertError, serverForFile, serverForTest, temporaryFolder } from './support/index.js';
+import { clusterForTest } from './support/cluster.js';
+import {
+  assertError,
+  fileWith,
+  Server,
+  serverForFile,
+  serverForTest,
+  statusOf,
+  temporaryFolder,
+} from './support/index.js';
 
 const server = await serverForFile();
 const CONFIG = '/_node/_local/_config';
@@ -99,6 +108,111 @@ test('--config loads an INI file, and --set overrides it', async (t) => {
   });
   assert.equal(await statusOfWriting(own, 2000), 413);
   assert.equal(await own.get(`${CONFIG}/cluster/max_q`), '30');
+});
+
+test('every --config file counts, and of two values the later', async (t) => {
+  const first = fileWith('a.ini', '[cluster]\nmax_q = 20\nq = 2\n[chttpd_auth]\ntimeout = 7\n');
+  const second = fileWith('b.ini', '[cluster]\nq = 3\n[couch_httpd_auth]\ntimeout = 5\n');
+  const own = await serverForTest(t, { args: ['--config', first, '--config', second] });
+  const { cluster, chttpd_auth } = await own.get(CONFIG);
+  assert.deepEqual([cluster.max_q, cluster.q, chttpd_auth.timeout], ['20', '3', '7']);
+});
+
+test('a misnamed or unsupported setting is refused, and the answer says why', async () => {
+  const before = await server.get(CONFIG);
+  for (const [setting, body, reason] of [
+    ['partitions/max_index', '5', /partitions\/max_indexes\?/],
+    ['partition/max_indexes', '5', /partitions\/max_indexes\?/],
+    ['admin/root', 'secret', /admins\/root\?/],
+    ['couch_httpd_auth/time_out', '5', /chttpd_auth\/timeout\?/],
+    ['httpd/require_valid_user', 'true', /chttpd\/require_valid_user\?/],
+    ['couchdb/enable_database_recovery', 'true', /enable_database_recovery is not supported/],
+    ['ssl/tls_versions', "['tlsv1.3']", /tls_versions is not supported/],
+    ['vhosts/db.example', '/one', /not supported/],
+  ]) {
+    const reply = await server.request('PUT', `${CONFIG}/${setting}`, { body });
+    assertError(reply, 400, 'bad_request');
+    assert.match(reply.body.reason, reason);
+  }
+  assert.deepEqual(await server.get(CONFIG), before);
+});
+
+test('a slip of any setting in the example file is recognised', async () => {
+  const ini = readFileSync(new URL('../../config/sectional.ini', import.meta.url), 'utf8');
+  let section;
+  for (const [, heading, key] of ini.matchAll(/^(?:\[(\w+)\]|;([a-z]\w*) =)/gm)) {
+    section = heading ?? section;
+    if (!key) continue;
+    const reply = await server.request('PUT', `${CONFIG}/${section}/${key.toUpperCase()}`, {
+      body: '1',
+    });
+    assert.ok(
+      reply.body.reason?.endsWith(`${section}/${key}?`),
+      `${section}/${key}: ${reply.text}`,
+    );
+  }
+});
+
+test("CouchDB's harmless settings are taken, as are values that ask for nothing new", async () => {
+  for (const [setting, value] of Object.entries({
+    'httpd/WWW-Authenticate': 'Basic realm="couchdb"',
+    'httpd/bind_address': '127.0.0.1',
+    'couchdb/max_dbs_open': '500',
+    'couchdb/enable_database_recovery': 'false',
+    'replicator/valid_endpoint_protocols': 'http, https',
+    'my_app/max_indexes': '1',
+  })) {
+    assert.equal(
+      await server.withSetting(setting, value, () => server.get(`${CONFIG}/${setting}`)),
+      value,
+    );
+  }
+});
+
+test("a file's faulty settings are named in the log, and a flag's stop the start", async (t) => {
+  const file = fileWith('a.ini', '[partitions]\nmax_index = 5\n[couch_peruser]\nenable = true\n');
+  const own = await serverForTest(t, { args: ['--config', file] });
+  assert.match(
+    own.run.output,
+    /no setting partitions\/max_index\. Did you mean partitions\/max_indexes/,
+  );
+  assert.match(own.run.output, /couch_peruser\/enable is not supported/);
+  await assert.rejects(
+    new Server({ settings: { 'partitions/max_index': 5 } }).start(),
+    /Did you mean/,
+  );
+});
+
+test('config_whitelist limits what a request may change', async () => {
+  await server.withSetting(
+    'chttpd/config_whitelist',
+    '[{chttpd, config_whitelist}, cors]',
+    async () => {
+      await server.configure('cors/max_age', 5);
+      assertError(
+        await server.request('PUT', SIZE, { body: '1000' }),
+        400,
+        'modification_not_allowed',
+      );
+      assertError(await server.request('DELETE', SIZE), 400, 'modification_not_allowed');
+    },
+  );
+  assert.equal(await statusOf(server, 'PUT', `${CONFIG}/chttpd/config_whitelist`, 'cors'), 400);
+});
+
+test('maintenance_mode makes /_up a 404 on that node alone, which serves on', async (t) => {
+  const [a, b] = (await clusterForTest(t, 2)).nodes;
+  for (const [mode, status] of [
+    ['true', 'maintenance_mode'],
+    ['nolb', 'nolb'],
+  ]) {
+    await a.put('/_node/b/_config/couchdb/maintenance_mode', mode);
+    const reply = await b.request('GET', '/_up');
+    assert.deepEqual([reply.status, reply.body], [404, { status }]);
+    await Promise.all([a.get('/_up'), b.get('/_all_dbs')]);
+  }
+  await b.configure('couchdb/maintenance_mode', false);
+  await b.get('/_up');
 });
 
 test("a file may use CouchDB's former section names, and the current ones win", async (t) => {

@@ -1,7 +1,14 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
-import { assertError, idsOf, padded, serverForFile, times } from './support/index.js';
+import {
+  assertError,
+  idsOf,
+  padded,
+  serverForFile,
+  serverForTest,
+  times,
+} from './support/index.js';
 import { Connection } from './support/socket.js';
 
 const server = await serverForFile();
@@ -287,6 +294,64 @@ describe('malformed requests', () => {
       assert.equal((await server.get('/malformed')).doc_count, 0);
     });
   }
+});
+
+describe('framing', () => {
+  const CHUNKS = '2\r\n{}\r\n0\r\n\r\n';
+  const message = (version, headers, body = '') =>
+    [
+      `PUT /framing/a HTTP/${version}`,
+      `Authorization: ${server.authorization}`,
+      ...headers,
+      '',
+      body,
+    ].join('\r\n');
+  const sized = (...headers) => message('1.1', [...headers, 'Content-Length: 2'], '{}');
+  const coded = (version, codings, ...headers) =>
+    message(
+      version,
+      ['Host: a', ...headers, ...codings.map((coding) => `Transfer-Encoding: ${coding}`)],
+      CHUNKS,
+    );
+  for (const [name, bytes] of [
+    ['no Host', sized()],
+    ['two Hosts', sized('Host: a', 'Host: b')],
+    ['a Host that is no host', sized('Host: a/b')],
+    ['an empty coding before another', coded('1.1', ['', 'gzip'])],
+    ['an empty coding before chunked', coded('1.1', ['', 'chunked'])],
+    ['an empty coding beside a length', sized('Host: a', 'Transfer-Encoding:')],
+    ['chunks beside a length', coded('1.1', ['chunked'], 'Content-Length: 2')],
+    ['chunks in HTTP/1.0', coded('1.0', ['chunked'], 'Connection: keep-alive')],
+  ]) {
+    test(`${name} gets 400, and the connection's end`, async (t) => {
+      await server.request('PUT', '/framing');
+      const connection = await Connection.open(t, server);
+      await connection.write(bytes + connection.head('GET', '/'));
+      assertError(await connection.read(), 400, 'bad_request');
+      assert.equal((await connection.readToEnd()).length, 0);
+      assert.equal((await server.get('/framing')).doc_count, 0);
+    });
+  }
+
+  test('HTTP/1.0 needs no Host, and a whole URL overrides it', async (t) => {
+    const connection = await Connection.open(t, server);
+    await connection.write(connection.head('PUT', 'http://db.example/by_url'));
+    assert.equal((await connection.read()).headers.location, 'http://db.example/by_url');
+    await connection.write(
+      `GET /_active_tasks HTTP/1.0\r\nAuthorization: ${server.authorization}\r\n\r\n`,
+    );
+    assert.equal((await connection.read()).status, 200);
+  });
+
+  test('an HTTP/1.0 client cannot take an answer that breaks off for a whole one', async (t) => {
+    const own = await serverForTest(t);
+    const db = await own.createDatabase();
+    const connection = await Connection.open(t, own);
+    const head = connection.head('GET', `${db}/_changes?feed=continuous&heartbeat=60000`);
+    await connection.write(head.replace('HTTP/1.1', 'HTTP/1.0'));
+    await connection.readHead();
+    await Promise.all([assert.rejects(connection.readToEnd(), { code: 'ECONNRESET' }), own.kill()]);
+  });
 });
 
 describe('responses', () => {

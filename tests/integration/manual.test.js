@@ -112,10 +112,11 @@ function declaredSettings() {
   for (const [, section, key, text] of rows.matchAll(TABLE_ROW)) {
     declared[`${section}/${key}`] = text.trim().slice(1, -1).replace(/"\s*"/g, '');
   }
-  // These three have their defaults where they are read.
+  // These four have their defaults where they are read.
   declared['chttpd/bind_address'] = /kBindAddress, "([^"]+)"/.exec(code)?.[1];
   declared['cluster/name'] = /cluster_setting\(config, "name", "([^"]+)"/.exec(code)?.[1];
   declared['jwt_auth/roles_claim_name'] = /roles_path_\{"([^"]+)"/.exec(code)?.[1];
+  declared['jwt_auth/required_claims'] = /kDefaultClaims = "([^"]+)"/.exec(code)?.[1];
   return declared;
 }
 
@@ -132,8 +133,8 @@ test('the server takes every default as the example settings file writes it', as
   t.after(() => configured.kill());
   await configured.start();
   const { jwt_auth } = await configured.get('/_node/_local/_config');
-  assert.deepEqual(jwt_auth, { roles_claim_name: '_couchdb.roles' });
-  assert.doesNotMatch((await configured.stop()).output, /unknown setting/);
+  assert.deepEqual(jwt_auth, { required_claims: 'exp', roles_claim_name: '_couchdb.roles' });
+  assert.doesNotMatch((await configured.stop()).output, /unknown setting|no setting|not supported/);
 });
 
 /** The anchors that GitHub gives to a page's headings. */

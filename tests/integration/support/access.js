@@ -35,3 +35,19 @@ export async function editUser(client, name, members) {
 export async function statusOf(client, method, path, body, headers) {
   return (await client.request(method, path, { body, headers })).status;
 }
+
+/** The `name=value` of the cookie that a reply sets. */
+export const cookieOf = (reply) => reply.headers['set-cookie']?.[0].split(';')[0];
+
+/** Resolves to the cookie of a new session. */
+export async function logIn(server, name, password = PASSWORD) {
+  return cookieOf(
+    await clientAs(server).request('POST', '/_session', { body: { name, password } }),
+  );
+}
+
+/** Whom the server takes a cookie for. */
+export async function nameOf(server, cookie) {
+  const reply = await clientAs(server).request('GET', '/_session', { headers: { cookie } });
+  return reply.body.userCtx.name;
+}

@@ -1,4 +1,4 @@
-#include "cli/advice/timestamp.hpp"
+#include "model/timestamp.hpp"
 
 #include <algorithm>
 #include <chrono>

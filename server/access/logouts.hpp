@@ -1,0 +1,74 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <mutex>
+
+#include "model/read_mostly_mutex.hpp"
+#include "server/access/session_token.hpp"
+#include "server/change_signal.hpp"
+
+namespace sectional {
+
+/// How many sessions `Logouts` remembers one by one. Past either count, a logout ends all sessions of its account,
+/// which takes one record for the account.
+struct LogoutLimits {
+  std::size_t per_account = 2'000;
+  std::size_t total = 20'000;
+};
+
+/// The sessions that have been logged out, each kept until its tokens have expired anyway. Any thread may call it.
+///
+/// A record is a key and a time. Its key says what has ended:
+///
+///     ACCOUNT/SESSION   that session
+///     ACCOUNT@TIME      every session of the account that had started by then
+///     @TIME             every token that had been issued by then. It replaces expired records, so that a longer
+///                       `chttpd_auth/timeout` cannot bring their sessions back
+///
+/// A record is only ever added or removed, so nodes that do either at the same time cannot undo each other's logouts.
+class Logouts {
+ public:
+  /// Times by key, in decimal milliseconds. Nothing stands for a record that is removed.
+  using Changes = std::map<std::string, std::optional<std::string>>;
+  /// Makes changes durable, and has every node `adopt` them. It may block and throw.
+  using Share = std::function<void(const Changes&)>;
+
+  /// A node that runs alone keeps the records in `file`. Throws `std::runtime_error` if that is damaged.
+  explicit Logouts(std::filesystem::path file, LogoutLimits limits = {});
+
+  /// For a member of a cluster, before it serves: the records are kept by `share` from now on.
+  void share_through(Share share) { share_ = std::move(share); }
+  /// Makes the logouts from a member's time alone hold in its cluster, and removes their file. It blocks.
+  void hand_over();
+  void adopt(const Changes& changes);
+
+  bool has_ended(const SessionToken& token) const;
+  /// Ends the session of a token whose signature is right. `life` is that of a token. It blocks, and throws if the
+  /// logout could not be stored.
+  void end(const SessionToken& token, WallTime now, std::chrono::milliseconds life);
+  /// `callback` runs after each logout of that account, as for `ChangeSignal`.
+  [[nodiscard]] ChangeSignal::Subscription subscribe(std::string_view name, std::function<void()> callback);
+
+ private:
+  using Records = std::map<std::string, WallTime>;
+
+  static void apply(const Changes& changes, Records& records);
+  /// These three need the lock.
+  std::optional<WallTime> cut_off(const std::string& prefix) const;
+  void move_cut_off(const std::string& prefix, WallTime time, Changes& changes) const;
+  void sweep(WallTime expired_before, Changes& changes) const;
+  void save(const Changes& changes);
+
+  const std::filesystem::path file_;
+  const LogoutLimits limits_;
+  Share share_;
+  const std::shared_ptr<ChangeSignal> signal_ = std::make_shared<ChangeSignal>();
+  /// Held from reading the records for the file until they have been changed.
+  std::mutex file_mutex_;
+  mutable ReadMostlyMutex mutex_;
+  Records records_;
+};
+
+}  // namespace sectional

@@ -1,0 +1,27 @@
+#include "server/access/security.hpp"
+
+#include <catch2/catch.hpp>
+
+namespace sectional {
+namespace {
+
+TEST_CASE("a stored security object with a slip is not public, and neither is its correction") {
+  const std::string slip = GENERATE(as<std::string>(), R"("member":{"names":["ann"]})", R"("members":{"name":["ann"]})",
+                                    R"("members":{},"roles":["staff"])", R"("readers":{"users":["ann"]})");
+  CAPTURE(slip);
+  const auto json = R"({"admins":{"names":["ada"]},"note":1,)" + slip + "}";
+  const Security stored{JsonView(json)};
+  const auto corrected_json = stored.corrected_json();
+  const Security corrected{JsonView(corrected_json)};
+  CHECK(stored.slip());
+  CHECK_FALSE(corrected.slip());
+  CHECK(JsonView(corrected_json)["note"]);
+  for (const auto* security : {&stored, &corrected}) {
+    CHECK(security->rights_of({}).empty());
+    CHECK(security->rights_of({"ann"}).empty());
+    CHECK(security->rights_of({"ada"}).has(Rights::kAdmin));
+  }
+}
+
+}  // namespace
+}  // namespace sectional
