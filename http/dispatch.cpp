@@ -5,6 +5,7 @@
 #include "http/errors.hpp"
 #include "http/handlers/handlers.hpp"
 #include "http/in_cluster.hpp"
+#include "http/known_options.hpp"
 #include "http/request_report.hpp"
 #include "http/router.hpp"
 #include "server/catalog.hpp"
@@ -61,6 +62,7 @@ Task<Response> route(Request& request, RequestReport& report) {
     co_return response;
   }
   admit(request, *match.route);
+  check_query_options(request, match.route->handler);
   if (request.scope) request.restart_clock();
   request.arguments = std::move(match.arguments);
   if (request.scope) request.database->traffic().note(request.scope->text());

@@ -2,6 +2,7 @@
 
 #include "config/settings.hpp"
 #include "model/text.hpp"
+#include "query/design/misspellings.hpp"
 #include "server/writes.hpp"
 
 namespace sectional {
@@ -57,6 +58,7 @@ void check_index_counts(const DesignSet& before, const DesignSet& after, const S
 EditResult judge_and_commit(Database& database, Edit edit, Budget& budget) {
   const auto edited = edit.deleted || edit.mode == EditMode::purge ? nullptr : parse(database, edit.id, edit.body);
   if (edited && edit.mode == EditMode::interactive) {
+    refuse_misspellings(*edited);
     // One that is past a limit all by itself is not worth compiling.
     DesignSet alone;
     alone.set(edit.id, edited);
