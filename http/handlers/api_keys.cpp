@@ -55,7 +55,7 @@ Task<Response> create_api_key(Request& request) {
   const auto& name = request.settings.users_database();
   const auto users = request.node.catalog().find(name);
   if (!users) throw Error::not_found("API keys are kept in the " + name + " database, which does not exist.");
-  // No dispatch has opened this database, so nothing has brought its validators up to date.
+  // The route names no database, so a member of a cluster may not have this one's validators yet.
   if (users->has_stale_designs())
     co_await request.call.offload([&](Budget& budget) { users->refresh_designs(budget); });
   auto author = request.author;

@@ -141,7 +141,7 @@ std::vector<Topic> topics() {
     }},
     {"Server", {
       {"GET", "/", "Get the server's versions and features", "200 Welcome"},
-      {"GET", "/_up", "Check that the server answers", "200 Up, 404"},
+      {"GET", "/_up", "Check that the server answers", "200 Up, 404 Up"},
       {"GET", "/_uuids", "Make random ids", "200 Uuids", "", "UuidsOptions"},
       {"GET", "/_utils", "Open the dashboard, which is at /_utils/", "301"},
       {"GET", "/_utils/{file}", "Get a file of the dashboard", "200 Bytes, 304, 404"},
