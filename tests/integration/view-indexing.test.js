@@ -201,3 +201,23 @@ test('_info and _view_cleanup answer as in CouchDB', NEEDS_COUCHDB, async () => 
     ['POST', `${db}/_view_cleanup`, { body: {} }],
   ]);
 });
+
+test('the sequence of a view that is not updated never goes back', async () => {
+  const db = await server.createDatabase({ q: 4 }, [designDoc('d')]);
+  const sequenceOf = async (query) =>
+    parseInt(
+      (await server.get(`${db}/_design/d/_view/v`, { update_seq: true, ...query })).update_seq,
+    );
+  for (let n = 0; n < 12; n++) {
+    const fresh = await sequenceOf({});
+    await server.put(`${db}/${n}`, { k: n });
+    const stale = await sequenceOf({ update: false });
+    const { view_index: info } = await server.get(`${db}/_design/d/_info`);
+    assert.ok(stale >= fresh, `${fresh}, and then ${stale}`);
+    // A shard's first document starts its build.
+    assert.ok(
+      info.update_seq === 0 || info.update_seq >= fresh,
+      `${fresh}, and ${info.update_seq}`,
+    );
+  }
+});
