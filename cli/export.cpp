@@ -30,7 +30,9 @@ class Pages {
     for (bool more = true; more;) {
       more = false;
       const auto page = next_page();
-      for (const auto row : JsonView(page)["rows"].elements()) {
+      const auto rows = JsonView(page)["rows"];
+      if (!rows.is_array()) throw Error::internal("bad_answer", remote_.label() + " gave a list without rows.");
+      for (const auto row : rows.elements()) {
         if (!row["id"].is_string()) throw Error::internal("bad_answer", remote_.label() + " gave a row without an id.");
         const auto id = row["id"].as_string();
         use(id, row["doc"]);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ctime>
 #include <optional>
 
 #include "model/budget.hpp"
@@ -27,6 +28,7 @@ struct Transfer {
   std::uint64_t sent = 0;
   /// What a callback threw, which cannot pass through C.
   std::exception_ptr failure;
+  bool download_begun = false;
 
   int status() const {
     long code = 0;
@@ -42,8 +44,13 @@ struct Transfer {
     return bytes.size();
   }
 
+  void begin_download() {
+    if (request.begin_download && !std::exchange(download_begun, true)) request.begin_download(reply);
+  }
+
   std::size_t take_body(std::span<char> bytes) {
     if (request.download && status() == 200) {
+      begin_download();
       request.download({bytes.data(), bytes.size()});
       return bytes.size();
     }
@@ -109,6 +116,8 @@ class HttpClient::State {
 
     if (stop_.stop_requested()) throw Stopped{};
     if (transfer.failure) std::rethrow_exception(transfer.failure);
+    // An empty body calls nothing back.
+    if (result == CURLE_OK && transfer.reply.status == 200) transfer.begin_download();
     // A peer that refuses a large body may close the connection while it is still being sent.
     if (result == CURLE_OK || transfer.reply.too_large || transfer.reply.status / 100 == 4) {
       return std::move(transfer.reply);
@@ -214,6 +223,15 @@ HttpReply HttpClient::send(const HttpRequest& request) {
 std::string_view HttpReply::header(std::string_view name) const {
   const auto found = std::ranges::find(headers, name, &Headers::value_type::first);
   return found == headers.end() ? std::string_view() : found->second;
+}
+
+std::chrono::seconds HttpReply::retry_after() const {
+  const std::string asked(header("retry-after"));
+  if (const auto seconds = parse_integer<std::uint32_t>(asked)) return std::chrono::seconds(*seconds);
+  const auto until = curl_getdate(asked.c_str(), nullptr);
+  // The date is by the peer's clock, which may differ from ours.
+  const auto sent = curl_getdate(std::string(header("date")).c_str(), nullptr);
+  return std::chrono::seconds(std::max<std::time_t>(0, until - (sent < 0 ? std::time(nullptr) : sent)));
 }
 
 std::string url_encode(std::string_view text) {

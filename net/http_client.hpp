@@ -12,6 +12,7 @@
 namespace sectional {
 
 class Spool;
+struct HttpReply;
 
 /// Names are in lower case.
 using Headers = std::vector<std::pair<std::string, std::string>>;
@@ -28,6 +29,9 @@ struct HttpRequest {
   std::function<void(std::string_view)> download;
   /// How much of a reply's body may be held in memory.
   std::size_t max_reply_bytes = std::size_t{64} << 20;
+  /// If set, it gets the headers of a 200 before `download` gets its body. A request that is sent again needs it, to
+  /// drop what came before.
+  std::function<void(const HttpReply&)> begin_download;
 };
 
 struct HttpReply {
@@ -40,6 +44,8 @@ struct HttpReply {
   bool ok() const { return status / 100 == 2; }
   /// The first of that name, or empty.
   std::string_view header(std::string_view name) const;
+  /// The wait that `Retry-After` asks for, in seconds or as a date. Zero without one.
+  std::chrono::seconds retry_after() const;
 };
 
 /// Requests to one origin over a connection that is kept open. It follows no redirect, and takes nothing from the

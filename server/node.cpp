@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <array>
 
 #include "config/machine.hpp"
@@ -118,7 +119,15 @@ void Node::start_jobs(const std::function<void(int, const UserContext&)>& serve_
     member->serve_forwarded(serve_locally);
     is_turn = [member] { return member->is_leader(); };
   }
-  parts_->jobs.start({config(), uuid(), parts_->data_folder, serve_locally}, std::move(is_turn));
+  const auto find_account = [this](std::string_view name) { return authenticator().find_blocking(name); };
+  const auto accepts_external = [this] {
+    const auto access = authenticator().settings();
+    return std::ranges::any_of(access->handlers, [](AuthenticationHandler handler) {
+      return handler == AuthenticationHandler::jwt || handler == AuthenticationHandler::proxy;
+    });
+  };
+  parts_->jobs.start({config(), uuid(), parts_->data_folder, serve_locally, {find_account, accepts_external}},
+                     std::move(is_turn));
 }
 
 bool Node::runs_jobs() const {

@@ -12,6 +12,7 @@
 #include "config/durable_file.hpp"
 #include "model/crypto.hpp"
 #include "model/text.hpp"
+#include "server/backup_frames.hpp"
 
 namespace sectional {
 namespace {
@@ -83,6 +84,7 @@ BackupFile download(Remote& remote, BackupFile file, const fs::path& folder,
     if (!out) throw std::system_error(errno, std::generic_category(), "Cannot write " + path.string());
   };
   DigestStream digest(Digest::sha256);
+  FrameCutter frames;
   HttpRequest request{
       .method = "GET",
       .target = fmt::format("/_backup?range={}&part={}", file.range.text(), file.is_local ? "local" : "documents")};
@@ -90,10 +92,15 @@ BackupFile download(Remote& remote, BackupFile file, const fs::path& folder,
     out << bytes;
     check_written();
     digest.update(bytes);
+    frames.take(bytes);
     file.bytes += bytes.size();
     on_progress(bytes.size());
   };
   if (const auto reply = remote.send(std::move(request)); reply.status != 200) throw remote.failure(reply);
+  // A proxy may end a body that was cut as if it were whole.
+  if (!frames.ended_well()) {
+    throw Error::internal("bad_answer", remote.label() + " sent " + file.name() + " cut short or damaged. Try again.");
+  }
   out.close();
   check_written();
   sync_file(path);

@@ -65,7 +65,10 @@ void BulkWriter::send(std::span<const NewDocument> batch, std::vector<NewDocumen
 
   // One document that is too large or malformed fails its whole batch. Halving finds it.
   if (reply.status == 400 || reply.status == 413) {
-    if (batch.size() == 1) return refuse_(batch.front().line, remote_.failure(reply).reason());
+    const auto failure = remote_.failure(reply);
+    // A 400 that is not a database's says nothing about the records.
+    if (reply.status == 400 && failure.name() == "bad_answer") throw Error(failure);
+    if (batch.size() == 1) return refuse_(batch.front().line, failure.reason());
     send(batch.first(batch.size() / 2), conflicts);
     send(batch.subspan(batch.size() / 2), conflicts);
     return;

@@ -58,7 +58,12 @@ Task<Response> replicate(Request& request) {
     co_return job_response(id, 200);
   }
   auto spec = co_await parse_spec(request, body);
-  if (spec.continuous) co_return job_response(scheduler.add_request(std::move(spec), nullptr), 202);
+  if (const auto error = replicator::url_error(spec, request.author.user, request.settings)) throw Error(*error);
+  if (spec.continuous) {
+    // Nobody waits to hear what the job itself finds.
+    spec.check_partitions();
+    co_return job_response(scheduler.add_request(std::move(spec), nullptr), 202);
+  }
   auto running = run_to_end(request, std::move(spec));
   co_return Response::of_json(co_await running);
 }

@@ -1,7 +1,10 @@
 #include "server/replicator/checkpoints.hpp"
 
+#include <algorithm>
+
 #include "model/crypto.hpp"
 #include "model/json_writer.hpp"
+#include "model/text.hpp"
 #include "server/replicator/timestamps.hpp"
 
 namespace sectional::replicator {
@@ -20,6 +23,18 @@ JsonView find_session(JsonView log, JsonView session_id) {
   return {};
 }
 
+/// The write failures of the newest session and of all that it resumed.
+std::uint64_t total_failures(const std::vector<std::string>& history) {
+  std::uint64_t total = 0;
+  for (const auto& text : history) {
+    const JsonView entry(text);
+    const auto recorded = parse_integer<std::uint64_t>(entry["total_write_failures"].text());
+    if (recorded) return total + *recorded;
+    total += parse_integer<std::uint64_t>(entry["doc_write_failures"].text()).value_or(0);
+  }
+  return total;
+}
+
 }  // namespace
 
 Checkpoints::Checkpoints(const Spec& spec, std::string id, Peer& source, Peer& target)
@@ -33,6 +48,15 @@ Checkpoints::Checkpoints(const Spec& spec, std::string id, Peer& source, Peer& t
   const auto source_log = source.read_local(id_).value_or("");
   const auto target_log = target.read_local(id_).value_or("");
   resume(JsonView(source_log), JsonView(target_log));
+  earlier_failures_ = total_failures(history_);
+  if (earlier_failures_ > 0) last_earlier_failure_ = Refusal::parse(JsonView(target_log)["last_write_failure"]);
+}
+
+Progress Checkpoints::start() const {
+  return {.earlier_write_failures = earlier_failures_,
+          .last_write_failure = last_earlier_failure_,
+          .through_seq = start_seq_,
+          .checkpointed_seq = start_seq_};
 }
 
 void Checkpoints::resume(JsonView source_log, JsonView target_log) {
@@ -56,8 +80,9 @@ void Checkpoints::record(const Progress& progress) {
   history_.resize(std::min(history_.size(), kMostSessions));
   if (stored_) {
     target_.ensure_full_commit();
-    write(target_);
-    write(source_);
+    write(target_, progress.last_write_failure);
+    // The target's reasons are not for the readers of the source.
+    write(source_, std::nullopt);
   }
   has_recorded_ = true;
 }
@@ -71,11 +96,13 @@ std::string Checkpoints::session_entry(const Progress& progress) const {
   json.key("end_last_seq").raw(progress.through_seq).key("recorded_seq").raw(progress.through_seq);
   json.member("missing_checked", progress.revisions_checked).member("missing_found", progress.missing_revisions_found);
   progress.put_document_counts(json);
+  json.member("doc_write_failures", progress.doc_write_failures);
+  if (const auto total = progress.total_write_failures(); total > 0) json.member("total_write_failures", total);
   json.end_object();
   return entry;
 }
 
-void Checkpoints::write(Peer& peer) const {
+void Checkpoints::write(Peer& peer, const std::optional<Refusal>& last_failure) const {
   const auto stored = peer.read_local(id_);
   if (!stored && (has_recorded_ || history_.size() > 1)) {
     throw Error::internal("replication_failed", peer.endpoint().label + " has lost this replication's checkpoint");
@@ -85,6 +112,7 @@ void Checkpoints::write(Peer& peer) const {
   json.begin_object();
   if (const auto revision = stored ? JsonView(*stored)["_rev"] : JsonView()) json.member("_rev", revision);
   put_members(json);
+  if (last_failure) json.key("last_write_failure").raw(last_failure->json());
   json.end_object();
   peer.write_local(id_, document);
 }

@@ -18,6 +18,8 @@ class Checkpoints {
 
   /// Where this run starts.
   const std::string& start_seq() const { return start_seq_; }
+  /// The progress of a run that has yet to copy anything: where it starts, and what was refused before that.
+  Progress start() const;
   /// Records that the target has everything up to `progress.through_seq`.
   void record(const Progress& progress);
   /// The members of the log as it stands, for the answer to `_replicate`.
@@ -26,7 +28,7 @@ class Checkpoints {
  private:
   void resume(JsonView source_log, JsonView target_log);
   std::string session_entry(const Progress& progress) const;
-  void write(Peer& peer) const;
+  void write(Peer& peer, const std::optional<Refusal>& last_failure) const;
 
   const bool stored_;
   const std::string id_;
@@ -35,6 +37,8 @@ class Checkpoints {
   const std::string session_id_;
   const std::time_t started_ = std::time(nullptr);
   std::string start_seq_;
+  std::uint64_t earlier_failures_ = 0;
+  std::optional<Refusal> last_earlier_failure_;
   /// JSON objects, newest first.
   std::vector<std::string> history_;
   bool has_recorded_ = false;

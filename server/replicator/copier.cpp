@@ -2,11 +2,15 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+#include <limits>
 #include <map>
 
+#include "config/settings.hpp"
 #include "model/ids.hpp"
 #include "model/text.hpp"
-#include "net/spool.hpp"
+#include "server/replicator/revision_download.hpp"
+#include "server/replicator/revision_json.hpp"
 
 namespace sectional::replicator {
 namespace {
@@ -14,6 +18,9 @@ namespace {
 constexpr std::size_t kMostReadBytes = std::size_t{8} << 20;
 constexpr std::size_t kMostWriteBytes = std::size_t{2} << 20;
 constexpr std::size_t kMostReadCount = 10'000;
+constexpr std::size_t kMostShownIdBytes = 2000;
+/// One document may take this much memory even where this server would not store it, so that the target can judge it.
+constexpr std::size_t kLeastDocumentLimit = std::size_t{64} << 20;
 
 std::size_t count_revisions(std::span<const Leaves> documents) {
   std::size_t count = 0;
@@ -31,8 +38,10 @@ bool can_replicate(std::string_view id) {
 void Copier::copy(std::vector<Leaves> changes) {
   progress_.revisions_checked += count_revisions(changes);
   std::erase_if(changes, [this](const Leaves& leaves) {
-    if (!can_replicate(leaves.id)) count_failure(leaves.id, "the id is reserved", leaves.revisions.size());
-    return !can_replicate(leaves.id);
+    if (can_replicate(leaves.id)) return false;
+    count_failure({leaves.id, "illegal_docid", "No database can hold a document with this id."},
+                  leaves.revisions.size());
+    return true;
   });
   std::vector<Leaves> missing;
   if (!changes.empty()) find_missing(changes, missing);
@@ -46,12 +55,12 @@ void Copier::copy(std::vector<Leaves> changes) {
 }
 
 // CouchDB refuses a whole request for one id that it dislikes, so a refused request is halved until that id is alone.
+// Its revisions then count as missing, and the target has its say when they are written.
 void Copier::find_missing(std::span<const Leaves> offered, std::vector<Leaves>& missing) {
-  auto reply = target_.missing(offered);
-  if (reply.outcome == BatchOutcome::done) {
-    std::ranges::move(reply.items, std::back_inserter(missing));
+  if (auto lacking = target_.missing(offered)) {
+    std::ranges::move(*lacking, std::back_inserter(missing));
   } else if (offered.size() == 1) {
-    count_failure(offered.front().id, reply.reason, offered.front().revisions.size());
+    missing.push_back(offered.front());
   } else {
     find_missing(offered.first(offered.size() / 2), missing);
     find_missing(offered.subspan(offered.size() / 2), missing);
@@ -60,8 +69,8 @@ void Copier::find_missing(std::span<const Leaves> offered, std::vector<Leaves>& 
 
 /// False if it must be tried again with fewer documents.
 bool Copier::copy_batch(std::span<const Leaves> wanted) {
-  auto reply = source_.read_batch(wanted, kMostReadBytes);
-  if (reply.outcome == BatchOutcome::too_large && wanted.size() > 1) {
+  auto batch = source_.read_batch(wanted, kMostReadBytes);
+  if (!batch && wanted.size() > 1) {
     read_count_ = std::max<std::size_t>(1, wanted.size() / 4);
     return false;
   }
@@ -69,7 +78,7 @@ bool Copier::copy_batch(std::span<const Leaves> wanted) {
 
   std::map<std::string, std::vector<std::string>> found;
   std::size_t bytes = 0;
-  for (auto& document : reply.items) {
+  for (auto& document : std::move(batch).value_or(std::vector<std::string>())) {
     bytes += document.size();
     auto id = JsonView(document)["_id"].as_string();
     found[std::move(id)].push_back(std::move(document));
@@ -77,46 +86,71 @@ bool Copier::copy_batch(std::span<const Leaves> wanted) {
   if (bytes > 0) read_count_ = std::clamp<std::size_t>(wanted.size() * kMostReadBytes / 2 / bytes, 1, kMostReadCount);
 
   for (const auto& leaves : wanted) {
-    const auto documents = found.extract(leaves.id);
-    if (documents.empty()) {
-      copy_singly(leaves);
+    if (auto documents = std::move(found[leaves.id]); covers(documents, leaves.revisions)) {
+      progress_.bulk_get_docs += documents.size();
+      for (auto& document : documents) accept(std::move(document), leaves);
       continue;
     }
-    progress_.bulk_get_docs += documents.mapped().size();
-    for (auto& document : documents.mapped()) accept(std::move(document), leaves);
+    for (const auto& revision : leaves.revisions) {
+      for (auto& document : read_singly(leaves.id, revision)) accept(std::move(document), leaves);
+    }
   }
   return true;
 }
 
-void Copier::copy_singly(const Leaves& wanted) {
-  for (const auto& revision : wanted.revisions) {
-    auto reply = source_.read_one(wanted.id, revision);
-    if (reply.outcome != BatchOutcome::done) count_failure(wanted.id, reply.reason);
-    for (auto& document : reply.items) accept(std::move(document), wanted);
-  }
+std::vector<std::string> Copier::read_singly(const std::string& id, const std::string& revision) {
+  // The answer also holds the document's history and stubs.
+  const auto limit = std::max<std::size_t>(kLeastDocumentLimit, settings_.max_document_size() + kMostReadBytes);
+  if (auto documents = source_.read_one(id, revision, limit)) return std::move(*documents);
+  throw Error::internal("replication_failed",
+                        "Document `" + excerpt(id) + "` of " + source_.endpoint().label + " has more than " +
+                            std::to_string(limit) +
+                            " bytes. Raise couchdb/max_document_size on this server, or leave it out with a selector.");
+}
+
+/// It asks by `_bulk_get` first, since there the id is in the body, where no proxy rewrites it.
+bool Copier::is_still_leaf(const std::string& id, const std::string& revision) {
+  const Leaves wanted{id, {revision}};
+  auto leaves = source_.read_batch({&wanted, 1}, kMostReadBytes).value_or(std::vector<std::string>());
+  if (!covers(leaves, wanted.revisions)) leaves = read_singly(id, revision);
+  return std::ranges::any_of(leaves, [&](const std::string& leaf) { return JsonView(leaf)["_rev"].equals(revision); });
 }
 
 void Copier::accept(std::string document, const Leaves& wanted) {
   ++progress_.docs_read;
   const JsonView json(document);
-  if (!json["_attachments"].members().empty()) return copy_with_attachments(wanted, json["_rev"].as_string());
+  if (!json["_attachments"].members().empty()) return copy_with_attachments(json, wanted);
   if (unwritten_bytes_ + document.size() > kMostWriteBytes) flush();
   unwritten_bytes_ += document.size();
   unwritten_.push_back(std::move(document));
 }
 
-void Copier::copy_with_attachments(const Leaves& wanted, const std::string& revision) {
-  Spool spool(spool_folder_);
-  for (std::span<const std::string> ancestors = wanted.ancestors;; ancestors = {}) {
-    const auto media_type = source_.download(wanted.id, revision, ancestors, spool);
-    // It has been replaced or purged since it was read, and whatever replaced it is further on in the feed.
-    if (!media_type) return;
-    const auto refusal = target_.upload(wanted.id, *media_type, spool);
-    if (!refusal) break;
-    if (ancestors.empty()) return count_failure(wanted.id, *refusal);
-    // The target may have lost an attachment that was left out, so the next try leaves out none.
+void Copier::copy_with_attachments(JsonView document, const Leaves& wanted) {
+  // The limit guards this server's disk against what is new to it.
+  const bool is_push = source_.endpoint().is_local() && !target_.endpoint().is_local();
+  const auto limit = is_push ? std::numeric_limits<std::uint64_t>::max() : settings_.max_attachment_size();
+  RevisionDownload download(document, limit, spool_folder_);
+  try {
+    for (std::span<const std::string> ancestors = wanted.ancestors;; ancestors = {}) {
+      if (const auto not_found = source_.download(download, ancestors)) {
+        if (is_still_leaf(wanted.id, download.revision()))
+          throw Error::internal("replication_failed", not_found->reason());
+        // It has been replaced or purged since it was read, and whatever replaced it is further on in the feed.
+        return;
+      }
+      auto refusal = target_.upload(download);
+      if (!refusal) break;
+      if (ancestors.empty()) return count_failure(std::move(*refusal));
+      // The target may have lost an attachment that was left out, so the next try leaves out none.
+    }
+    ++progress_.docs_written;
+  } catch (const AttachmentTooLarge& attachment) {
+    const auto reason = "Attachment `" + excerpt(attachment.name) + "` of `" + excerpt(wanted.id) + "` has more than " +
+                        std::to_string(limit) + " bytes, which is this server's couchdb/max_attachment_size.";
+    // This server's limit is a refusal only where this server is the target.
+    if (!target_.endpoint().is_local()) throw Error::internal("replication_failed", reason);
+    count_failure({wanted.id, "attachment_too_large", reason});
   }
-  ++progress_.docs_written;
 }
 
 void Copier::flush() {
@@ -126,21 +160,21 @@ void Copier::flush() {
 }
 
 void Copier::write(std::span<const std::string> documents) {
-  const auto reply = target_.write_batch(documents);
-  if (reply.outcome == BatchOutcome::done) {
-    for (const auto& refusal : reply.items) count_failure(refusal.id, refusal.reason);
-    progress_.docs_written += documents.size() - std::min(documents.size(), reply.items.size());
-  } else if (documents.size() == 1) {
-    count_failure(JsonView(documents.front())["_id"].as_string(), reply.reason);
+  if (auto refusals = target_.write_batch(documents)) {
+    progress_.docs_written += documents.size() - std::min(documents.size(), refusals->size());
+    for (auto& refusal : *refusals) count_failure(std::move(refusal));
   } else {
     write(documents.first(documents.size() / 2));
     write(documents.subspan(documents.size() / 2));
   }
 }
 
-void Copier::count_failure(std::string_view id, const std::string& reason, std::size_t revisions) {
+void Copier::count_failure(Refusal refusal, std::size_t revisions) {
+  spdlog::warn("replication to {} skips {}: {}: {}", target_.endpoint().label, excerpt(refusal.id), refusal.error,
+               refusal.reason);
+  refusal.id = excerpt(refusal.id, kMostShownIdBytes);
   progress_.doc_write_failures += revisions;
-  spdlog::warn("replication to {} skips {}: {}", target_.endpoint().label, excerpt(id), reason);
+  progress_.last_write_failure = std::move(refusal);
 }
 
 }  // namespace sectional::replicator

@@ -36,11 +36,18 @@ void write_state(Database& database, const Document& document, std::string_view 
   }
 }
 
+std::string reason_json(const Error& error) {
+  return json_string(excerpt(error.reason(), 2000));
+}
+
 Scheduler::Completion completion_of(std::shared_ptr<Database> database, const Document& document) {
-  return [database = std::move(database), document, started = std::time(nullptr)](const Progress& progress) {
+  return [database = std::move(database), document, started = std::time(nullptr)](const Scheduler::Outcome& outcome) {
+    if (const auto* error = std::get_if<Error>(&outcome)) {
+      return write_state(*database, document, "failed", "_replication_state_reason", reason_json(*error));
+    }
     std::string stats;
     JsonWriter json(stats);
-    progress.put_members(json.begin_object());
+    std::get<Progress>(outcome).put_members(json.begin_object());
     json.member("start_time", iso_time(started)).end_object();
     write_state(*database, document, "completed", "_replication_stats", stats);
   };
@@ -167,16 +174,14 @@ void DocumentJobs::apply(Followed& followed, const Document& document) {
   const JsonView body(document.body);
   auto& status = followed.documents[document.id] = stored_status({followed.database->name(), document.id}, body);
   try {
-    auto spec = Spec::parse(body, user_of(body));
-    // Without an endpoint on this server the user has no use but to be shown.
-    if (const auto owner = body["owner"]; owner.is_string() && !spec.uses_rights()) spec.user.name = owner.as_string();
+    auto spec = spec_of(body);
     status.source = spec.source.label;
     status.target = spec.target.label;
     if (status.state != JobState::pending) return;
     status.id = scheduler_.add_document(std::move(spec), *status.document, completion_of(followed.database, document));
   } catch (const Error& error) {
     if (status.state != JobState::pending || error.kind() == ErrorKind::unavailable) return;
-    const auto reason = json_string(excerpt(error.reason(), 2000));
+    const auto reason = reason_json(error);
     mark_failed(status, JsonView(reason));
     write_state(*followed.database, document, "failed", "_replication_state_reason", reason);
   }
@@ -186,7 +191,7 @@ JobStatus DocumentJobs::current(const JobStatus& known) const {
   auto job = scheduler_.job(known.id);
   if (job && job->document == known.document) return std::move(*job);
   auto status = known;
-  // Its job has just completed, and the document that says so has yet to be read.
+  // Its job has just ended, and the document that says so has yet to be read.
   if (!status.id.empty()) status.state = JobState::running;
   return status;
 }

@@ -17,6 +17,8 @@ class Database;
 
 namespace sectional::replicator {
 
+struct Spec;
+
 inline constexpr std::string_view kReplicatorDatabase = "_replicator";
 
 /// `_replicator`, and any name that ends in `/_replicator`.
@@ -24,15 +26,15 @@ inline bool is_replicator_database(std::string_view name) {
   return name == kReplicatorDatabase || name.ends_with("/_replicator");
 }
 
-/// Why `user` may not make this edit in a replicator database, if they may not. Otherwise it adds `owner`, and for a
-/// replication that names a database of this server `user_ctx`, unless the edit has them or is replicated. It blocks.
+/// Why `user` may not make this edit in a replicator database, if they may not. Otherwise, unless the edit is
+/// replicated, it records whose replication this is, and drops a `_replication_state` that no longer holds. It blocks.
 [[nodiscard]] std::optional<Error> admit_document(const Database& database, const UserContext& user, Edit& edit,
                                                   Budget& budget);
 
 /// The body of a revision as someone who is not the database's admin sees it: without logins, unless they own it.
 std::string body_shown_to(const UserContext& user, JsonView body);
 
-/// Whose rights a stored document's replication has on this server: those of its `user_ctx`, or nobody's.
-UserContext user_of(JsonView document);
+/// A stored document's replication, with its `owner`, and with its `user_ctx` or nobody as the user. Throws a 400.
+Spec spec_of(JsonView document);
 
 }  // namespace sectional::replicator

@@ -3,14 +3,17 @@
 #include <curl/curl.h>
 
 #include <algorithm>
+#include <array>
 
 #include "model/ids.hpp"
+#include "model/near_miss.hpp"
 #include "model/text.hpp"
 
 namespace sectional::replicator {
 namespace {
 
 constexpr std::string_view kPartitionMark = "/_partition/";
+constexpr auto kMembers = std::to_array<std::string_view>({"url", "headers", "auth"});
 
 class Url {
  public:
@@ -27,10 +30,11 @@ class Url {
     return text;
   }
 
+  std::string host() const { return lower_case(part(CURLUPART_HOST).value_or("")); }
+
   std::string origin() const {
     const auto port = part(CURLUPART_PORT, CURLU_NO_DEFAULT_PORT);
-    return part(CURLUPART_SCHEME).value_or("") + "://" + lower_case(part(CURLUPART_HOST).value_or("")) +
-           (port ? ":" + *port : "");
+    return part(CURLUPART_SCHEME).value_or("") + "://" + host() + (port ? ":" + *port : "");
   }
 
  private:
@@ -120,10 +124,20 @@ bool is_given(JsonView json) {
   return json && !json.is_null() && json.text() != "{}";
 }
 
+/// A path as a server may read it, which takes `+` for a space.
+std::string decoded(const std::string& path) {
+  Url url;
+  auto text = url.set("http://localhost" + path) ? url.part(CURLUPART_PATH, CURLU_URLDECODE).value_or(path) : path;
+  std::ranges::replace(text, '+', ' ');
+  return text;
+}
+
 }  // namespace
 
 Endpoint Endpoint::parse(JsonView json, const std::string& role) {
   if (!json) throw invalid(role, "is missing");
+  for (const auto& member : json.members())
+    refuse_near_miss("`" + role + "` member", member.name.as_string(), kMembers);
   const auto address = json.is_object() ? json["url"] : json;
   if (!address.is_string()) throw invalid(role, "must be a URL, a database's name, or an object with a `url`");
   const auto text = address.as_string();
@@ -140,6 +154,21 @@ Endpoint Endpoint::parse(JsonView json, const std::string& role) {
     std::erase_if(endpoint.headers, [](const auto& header) { return header.first == "authorization"; });
   }
   return endpoint;
+}
+
+bool Endpoint::is_at(const std::string& address) const {
+  const bool has_scheme = address.find("://") != std::string::npos;
+  Url ours;
+  Url theirs;
+  if (!ours.set(origin) || !theirs.set(has_scheme ? address : "http://" + address)) return false;
+  if (has_scheme) return theirs.origin() == origin;
+  const auto port = theirs.part(CURLUPART_PORT);
+  return theirs.host() == ours.host() && (!port || port == ours.part(CURLUPART_PORT, CURLU_DEFAULT_PORT));
+}
+
+bool Endpoint::is_other_partition_than(const Endpoint& other) const {
+  if (partition_path.empty() || other.partition_path.empty()) return false;
+  return decoded(partition_path) != decoded(other.partition_path);
 }
 
 std::optional<std::string> Endpoint::redirect(const std::string& target, std::string_view location) const {

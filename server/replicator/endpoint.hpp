@@ -28,11 +28,15 @@ struct Endpoint {
   Headers headers;
 
   /// Reads a URL, a name, or an object with `url`, `headers` and `auth`. `role` is "source" or "target".
-  /// Throws `bad_request`, which never quotes the input.
+  /// Throws `bad_request`, which quotes no value of the input.
   static Endpoint parse(JsonView json, const std::string& role);
 
   bool is_local() const { return origin.empty(); }
   std::string path() const { return database_path + partition_path; }
+  /// Whether it is on `host` (at any port), `host:port` or `scheme://host[:port]`.
+  bool is_at(const std::string& address) const;
+  /// Whether both are partitions, and have different keys.
+  bool is_other_partition_than(const Endpoint& other) const;
   /// The path and query that a `Location` header leads to from `target`, unless it leaves the origin.
   std::optional<std::string> redirect(const std::string& target, std::string_view location) const;
 };

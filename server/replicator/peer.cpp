@@ -1,20 +1,20 @@
 #include "server/replicator/peer.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <set>
 
+#include "model/crypto.hpp"
 #include "model/ids.hpp"
 #include "model/json_parse.hpp"
 #include "model/json_writer.hpp"
-#include "net/spool.hpp"
+#include "model/text.hpp"
+#include "server/replicator/revision_download.hpp"
+#include "server/replicator/revision_json.hpp"
 
 namespace sectional::replicator {
 namespace {
 
-/// Deeper than any target takes, so that such a document is refused by itself and not with its batch.
-constexpr std::size_t kMaxDepth = 1020;
 /// More would make a URL that servers refuse.
 constexpr std::size_t kMostAncestors = 40;
 
@@ -45,20 +45,22 @@ std::vector<std::string> texts_of(JsonView array) {
   return texts;
 }
 
-bool is_document(JsonView json) {
-  return json["_id"].is_string() && json["_rev"].is_string();
-}
-
 bool is_among(int status, std::initializer_list<int> statuses) {
   return std::ranges::count(statuses, status) != 0;
 }
 
-/// Such an error says nothing against the document, so the checkpoint must not move past it.
-bool blames_server(std::string_view error) {
-  constexpr auto kErrors =
-      std::to_array<std::string_view>({"internal_server_error", "os_process_error", "service_unavailable",
-                                       "storage_error", "timeout", "too_many_requests", "unknown_error"});
-  return std::ranges::count(kErrors, error) != 0;
+/// A revision that no database has.
+std::string made_up_revision() {
+  return "1-" + random_uuid();
+}
+
+/// Empty if the body is not JSON.
+std::string json_body(const HttpReply& reply) {
+  try {
+    return parse_json(reply.body, kMaxDepth);
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 std::string bulk_docs_body(std::span<const std::string> documents) {
@@ -93,13 +95,6 @@ std::string Peer::json_of(const HttpRequest& request, HttpReply reply) const {
 Error Peer::malformed(std::string_view route) const {
   return Error::internal("replication_failed",
                          endpoint_.label + " gave an answer to " + std::string(route) + " that is not CouchDB's");
-}
-
-template <class Item>
-std::optional<BatchReply<Item>> Peer::batch_failure(const HttpRequest& request, const HttpReply& reply) const {
-  const bool too_large = reply.too_large || reply.status == 413;
-  if (!too_large && reply.status != 400) return std::nullopt;
-  return {{too_large ? BatchOutcome::too_large : BatchOutcome::refused, {}, session_.failure(request, reply).reason()}};
 }
 
 std::optional<PeerInfo> Peer::info() {
@@ -160,50 +155,65 @@ ChangesPage Peer::changes(const Parameters& parameters, std::string_view body) {
   const JsonView json(text);
   const auto results = json["results"];
   ChangesPage page{{}, std::string(json["last_seq"].text()), json["pending"].as_integer()};
-  if (!results.is_array() || page.last_seq.empty() || page.last_seq == "null") throw malformed("_changes");
+  const JsonView last(page.last_seq);
+  if (!results.is_array() || !(last.is_string() || last.is_number() || last.is_array())) throw malformed("_changes");
   // A document that changes while the feed is read may be listed twice.
   std::map<std::string, std::size_t> places;
   for (const auto row : results.elements()) {
     if (!row["id"].is_string()) throw malformed("_changes");
     Leaves leaves{row["id"].as_string()};
-    for (const auto change : row["changes"].elements()) leaves.revisions.push_back(text_of(change["rev"]));
+    for (const auto change : row["changes"].elements()) {
+      if (!change["rev"].is_string()) throw malformed("_changes");
+      leaves.revisions.push_back(change["rev"].as_string());
+    }
+    if (leaves.revisions.empty()) throw malformed("_changes");
     const auto [place, is_new] = places.try_emplace(leaves.id, page.changes.size());
     (is_new ? page.changes.emplace_back() : page.changes[place->second]) = std::move(leaves);
   }
   return page;
 }
 
-BatchReply<Leaves> Peer::missing(std::span<const Leaves> offered) {
+std::optional<std::vector<Leaves>> Peer::missing(std::span<const Leaves> offered) {
+  // `{}` would mean that nothing is missing, and anyone may answer that. Only the peer reports a made-up revision.
+  const auto made_up = made_up_revision();
   std::string body;
   JsonWriter json(body);
   json.begin_object();
-  for (const auto& leaves : offered) json.key(leaves.id).raw(json_array(leaves.revisions));
+  for (const auto& leaves : offered) {
+    json.key(leaves.id).begin_array();
+    for (const auto& revision : leaves.revisions) json.value(revision);
+    if (&leaves == offered.data()) json.value(made_up);
+    json.end_array();
+  }
   json.end_object();
   const HttpRequest request{"POST", endpoint_.path() + "/_revs_diff", body};
   auto reply = session_.send(request);
-  if (auto failed = batch_failure<Leaves>(request, reply)) return std::move(*failed);
+  if (reply.status == 413 || (reply.status == 400 && refusal_in(reply, {}))) return std::nullopt;
 
   const auto text = json_of(request, std::move(reply));
-  if (!JsonView(text).is_object()) throw malformed("_revs_diff");
   std::map<std::string, JsonView> answers;
-  for (const auto& [id, answer] : JsonView(text).members()) answers[id.as_string()] = answer;
-  BatchReply<Leaves> lacking;
+  for (const auto& [id, answer] : JsonView(text).members()) {
+    if (!answer["missing"].is_array()) throw malformed("_revs_diff");
+    answers[id.as_string()] = answer;
+  }
+  if (std::ranges::count(texts_of(answers[offered.front().id]["missing"]), made_up) == 0) throw malformed("_revs_diff");
+  std::vector<Leaves> lacking;
   // Only what was offered counts, or a target could ask for documents that the filter hides from it.
   for (const auto& leaves : offered) {
     const auto answer = answers.find(leaves.id);
     if (answer == answers.end()) continue;
     Leaves wanted{leaves.id, leaves.revisions, texts_of(answer->second["possible_ancestors"])};
-    if (const auto listed = answer->second["missing"]) {
-      const auto named = texts_of(listed);
-      const std::set<std::string_view> absent(named.begin(), named.end());
-      std::erase_if(wanted.revisions, [&](const std::string& revision) { return !absent.contains(revision); });
-    }
-    if (!wanted.revisions.empty()) lacking.items.push_back(std::move(wanted));
+    // CouchDB answers with a hash in lower case.
+    std::set<std::string> absent;
+    for (const auto revision : answer->second["missing"].elements()) absent.insert(lower_case(text_of(revision)));
+    std::erase_if(wanted.revisions,
+                  [&](const std::string& revision) { return !absent.contains(lower_case(revision)); });
+    if (!wanted.revisions.empty()) lacking.push_back(std::move(wanted));
   }
   return lacking;
 }
 
-BatchReply<std::string> Peer::read_batch(std::span<const Leaves> wanted, std::size_t max_bytes) {
+std::optional<std::vector<std::string>> Peer::read_batch(std::span<const Leaves> wanted, std::size_t max_bytes) {
   std::string body;
   JsonWriter json(body);
   json.begin_object().key("docs").begin_array();
@@ -216,105 +226,154 @@ BatchReply<std::string> Peer::read_batch(std::span<const Leaves> wanted, std::si
   HttpRequest request{"POST", endpoint_.path() + "/_bulk_get?revs=true&latest=true", body};
   request.max_reply_bytes = max_bytes;
   auto reply = session_.send(request);
-  if (auto failed = batch_failure<std::string>(request, reply)) return std::move(*failed);
-  if (!reply.ok()) return {BatchOutcome::refused, {}, session_.failure(request, reply).reason()};
+  if (reply.too_large || reply.status == 413) return std::nullopt;
+  std::vector<std::string> documents;
+  // A request for each document would only add to the load of a peer that is in trouble.
+  if (!reply.ok() && !is_among(reply.status, {408, 502, 503, 504})) return documents;
 
   const auto text = json_of(request, std::move(reply));
-  std::vector<JsonView> found;
-  std::set<std::string> failed;
   for (const auto result : JsonView(text)["results"].elements()) {
     for (const auto entry : result["docs"].elements()) {
-      if (const auto document = entry["ok"]; is_document(document)) {
-        found.push_back(document);
-      } else {
-        failed.insert(text_of(result["id"]));
-      }
+      if (const auto document = entry["ok"]; is_revision(document)) documents.emplace_back(document.text());
     }
-  }
-  BatchReply<std::string> documents;
-  for (const auto document : found) {
-    if (!failed.contains(document["_id"].as_string())) documents.items.emplace_back(document.text());
   }
   return documents;
 }
 
-BatchReply<std::string> Peer::read_one(const std::string& id, const std::string& revision) {
+std::optional<std::vector<std::string>> Peer::read_one(const std::string& id, const std::string& revision,
+                                                       std::size_t max_bytes) {
   const Parameters parameters{{"revs", "true"}, {"latest", "true"}, {"open_revs", json_array({&revision, 1})}};
-  const HttpRequest request{"GET", document_path(id) + query_string(parameters)};
+  HttpRequest request{"GET", document_path(id) + query_string(parameters)};
+  request.max_reply_bytes = max_bytes;
   auto reply = session_.send(request);
-  if (auto failed = batch_failure<std::string>(request, reply)) return std::move(*failed);
-  if (reply.status == 414) return {BatchOutcome::refused, {}, "its id is too long for a URL"};
+  if (reply.too_large) return std::nullopt;
   const auto text = json_of(request, std::move(reply));
-  if (!JsonView(text).is_array()) throw malformed("open_revs");
-  BatchReply<std::string> documents;
+  std::vector<std::string> documents;
+  bool is_gone = false;
   for (const auto entry : JsonView(text).elements()) {
-    if (const auto document = entry["ok"]; is_document(document) && document["_id"].equals(id)) {
-      documents.items.emplace_back(document.text());
-    } else if (!entry["missing"]) {
-      throw malformed("open_revs");
-    }
+    const auto document = entry["ok"];
+    if (is_revision(document) && document["_id"].equals(id)) documents.emplace_back(document.text());
+    is_gone = is_gone || entry["missing"].equals(revision);
   }
+  if (!is_gone && !covers(documents, {&revision, 1})) throw malformed("a request for document `" + excerpt(id) + "`");
   return documents;
 }
 
-void Peer::require_right_to_write() {
-  const auto body = bulk_docs_body({});
-  const HttpRequest request{"POST", endpoint_.path() + "/_bulk_docs", body};
-  const auto reply = session_.send(request);
-  if (is_among(reply.status, {401, 403})) throw session_.failure(request, reply);
+std::optional<Error> Peer::download(RevisionDownload& download, std::span<const std::string> ancestors) {
+  Parameters parameters{{"rev", download.revision()}, {"revs", "true"}, {"attachments", "true"}};
+  if (!ancestors.empty()) {
+    parameters["atts_since"] = json_array(ancestors.first(std::min(ancestors.size(), kMostAncestors)));
+  }
+  HttpRequest request{"GET", document_path(download.id()) + query_string(parameters)};
+  request.headers = {{"accept", "multipart/related"}};
+  request.begin_download = [&](const HttpReply& reply) {
+    download.begin(reply.header("content-type"), !ancestors.empty());
+  };
+  request.download = [&](std::string_view bytes) { download.append(bytes); };
+  const auto reply = session_.send(request, [&] { download.finish(); });
+  if (reply.status == 200) return std::nullopt;
+  if (reply.status != 404) throw session_.failure(request, reply);
+  return session_.failure(request, reply);
 }
 
-BatchReply<Refusal> Peer::write_batch(std::span<const std::string> documents) {
-  const auto body = bulk_docs_body(documents);
-  const HttpRequest request{"POST", endpoint_.path() + "/_bulk_docs", body};
-  auto reply = session_.send(request);
-  if (auto failed = batch_failure<Refusal>(request, reply)) return std::move(*failed);
-  // CouchDB answers for the whole batch when one document breaks a rule of a system database.
-  if (reply.status == 403) {
-    require_right_to_write();
-    return {BatchOutcome::refused, {}, session_.failure(request, reply).reason()};
-  }
+/// Nothing unless `answer` is CouchDB's error for a fault of a document.
+std::optional<Refusal> Peer::refusal_in(JsonView answer, const std::string& id) const {
+  const auto error = answer["error"];
+  if (!error.is_string() || !answer["reason"] || !blames_document(error.as_string())) return std::nullopt;
+  return Refusal{id, session_.quote(error.as_string()), session_.quote(text_of(answer["reason"]))};
+}
 
+std::optional<Refusal> Peer::refusal_in(const HttpReply& reply, const std::string& id) const {
+  if (!is_among(reply.status, {400, 401, 403, 412, 413})) return std::nullopt;
+  const auto body = json_body(reply);
+  return refusal_in(JsonView(body), id);
+}
+
+/// Reads the answer to a `_bulk_docs` request for `documents`.
+std::vector<Refusal> Peer::refusals_in(const HttpRequest& request, HttpReply reply,
+                                       std::span<const std::string> documents) const {
+  const bool is_stored = is_among(reply.status, {201, 202});
   const auto text = json_of(request, std::move(reply));
-  if (!JsonView(text).is_array()) throw malformed("_bulk_docs");
-  BatchReply<Refusal> refusals;
-  for (const auto result : JsonView(text).elements()) {
+  const JsonView results(text);
+  if (!is_stored || !results.is_array()) throw malformed("_bulk_docs");
+  std::vector<Refusal> refusals;
+  if (results.elements().empty()) return refusals;
+
+  std::set<std::string> ids;
+  for (const auto& document : documents) ids.insert(JsonView(document)["_id"].as_string());
+  for (const auto result : results.elements()) {
+    const auto id = text_of(result["id"]);
+    if (!ids.contains(id)) throw malformed("_bulk_docs");
     if (!result["error"]) continue;
-    const auto error = text_of(result["error"]);
-    const auto reason = session_.quote(error + ": " + text_of(result["reason"]));
-    if (blames_server(error)) {
-      throw Error::internal("replication_failed", endpoint_.label + " could not store a document: " + reason);
+    auto refusal = refusal_in(result, id);
+    if (!refusal) {
+      throw Error::internal("replication_failed",
+                            endpoint_.label + " could not store document `" + excerpt(id) +
+                                "`: " + session_.quote(text_of(result["error"]) + ": " + text_of(result["reason"])));
     }
-    refusals.items.push_back({text_of(result["id"]), reason});
+    refusals.push_back(std::move(*refusal));
   }
   return refusals;
 }
 
-std::optional<std::string> Peer::download(const std::string& id, const std::string& revision,
-                                          std::span<const std::string> ancestors, Spool& spool) {
-  Parameters parameters{{"rev", revision}, {"revs", "true"}, {"attachments", "true"}};
-  if (!ancestors.empty()) {
-    parameters["atts_since"] = json_array(ancestors.first(std::min(ancestors.size(), kMostAncestors)));
-  }
-  HttpRequest request{"GET", document_path(id) + query_string(parameters), {}, {{"accept", "multipart/related"}}};
-  spool.clear();
-  request.download = [&spool](std::string_view bytes) { spool.append(bytes); };
-  const auto reply = session_.send(request);
-  if (reply.status == 404) return std::nullopt;
-  if (reply.status != 200) throw session_.failure(request, reply);
-  return std::string(reply.header("content-type"));
+/// A request that was damaged on its way gets a 400 too, so that status is believed only when it comes twice.
+HttpReply Peer::send_one_document(const HttpRequest& request) {
+  auto reply = session_.send(request);
+  if (reply.status == 400 && refusal_in(reply, {})) reply = session_.send(request);
+  return reply;
 }
 
-std::optional<std::string> Peer::upload(const std::string& id, const std::string& media_type, const Spool& spool) {
-  const auto type = media_type.starts_with("multipart/related") ? media_type : "application/json";
-  HttpRequest request{"PUT", document_path(id) + "?new_edits=false", {}, {{"content-type", type}}};
-  request.upload = &spool;
+/// Throws if even a write of no documents is refused, which would otherwise pass for a refusal of each document.
+void Peer::require_working_writes() {
+  const auto body = bulk_docs_body({});
+  const HttpRequest request{"POST", endpoint_.path() + "/_bulk_docs", body};
+  std::ignore = refusals_in(request, session_.send(request), {});
+}
+
+/// Throws if something on the way decodes `%2F`, so that the URL of this document names another, or an attachment.
+void Peer::require_slashes_kept(const std::string& id) {
+  const auto revision = made_up_revision();
+  const HttpRequest request{"GET",
+                            document_path(id + "/-") + query_string({{"open_revs", json_array({&revision, 1})}})};
   const auto reply = session_.send(request);
-  if (reply.ok()) return std::nullopt;
-  const auto error = session_.failure(request, reply);
-  if (!is_among(reply.status, {400, 401, 403, 409, 412, 413, 414, 415})) throw Error(error);
-  if (is_among(reply.status, {401, 403})) require_right_to_write();
-  return error.reason();
+  // A login that may write need not be able to read.
+  if (!reply.ok() && !is_among(reply.status, {400, 401, 403})) throw session_.failure(request, reply);
+}
+
+std::optional<std::vector<Refusal>> Peer::write_batch(std::span<const std::string> documents) {
+  const auto body = bulk_docs_body(documents);
+  const HttpRequest request{"POST", endpoint_.path() + "/_bulk_docs", body};
+  const bool is_alone = documents.size() == 1;
+  auto reply = is_alone ? send_one_document(request) : session_.send(request);
+  if (reply.status == 413 && !is_alone) return std::nullopt;
+  // CouchDB refuses the whole batch when one document is malformed, or breaks a rule of a system database.
+  auto refusal = refusal_in(reply, JsonView(documents.front())["_id"].as_string());
+  if (!refusal) return refusals_in(request, std::move(reply), documents);
+  require_working_writes();
+  return is_alone ? std::optional(std::vector{std::move(*refusal)}) : std::nullopt;
+}
+
+std::optional<Refusal> Peer::upload(const RevisionDownload& download) {
+  const auto& id = download.id();
+  // If a proxy decodes `%2F`, the request for `a/b` stores an attachment of `a`. Naming the revision makes that fail,
+  // but nothing would keep `a/` from being stored as `a`.
+  if (id.starts_with('/') || id.ends_with('/')) require_slashes_kept(id);
+  HttpRequest request{"PUT", document_path(id) + query_string({{"new_edits", "false"}, {"rev", download.revision()}})};
+  request.headers = {{"content-type", download.content_type()}};
+  request.upload = &download.spool();
+  auto reply = send_one_document(request);
+  if (auto refusal = refusal_in(reply, id)) {
+    require_working_writes();
+    if (id.find('/') != std::string::npos) require_slashes_kept(id);
+    return refusal;
+  }
+  const auto text = json_of(request, std::move(reply));
+  const JsonView answer(text);
+  const bool is_that_revision = lower_case(text_of(answer["rev"])) == lower_case(download.revision());
+  if (answer["error"] || !answer["id"].equals(id) || !is_that_revision) {
+    throw malformed("a write of document `" + excerpt(id) + "`");
+  }
+  return std::nullopt;
 }
 
 }  // namespace sectional::replicator

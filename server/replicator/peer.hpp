@@ -6,9 +6,12 @@
 #include <vector>
 
 #include "server/replicator/peer_session.hpp"
+#include "server/replicator/refusal.hpp"
 #include "server/replicator/spec.hpp"
 
 namespace sectional::replicator {
+
+class RevisionDownload;
 
 /// Some revisions of one document.
 struct Leaves {
@@ -30,28 +33,13 @@ struct PeerInfo {
   std::string instance;
 };
 
-/// How one request for a batch went. After any outcome but `done`, smaller batches may fare better.
-enum class BatchOutcome { done, too_large, refused };
-
-struct Refusal {
-  std::string id;
-  std::string reason;
-};
-
-template <class Item>
-struct BatchReply {
-  BatchOutcome outcome = BatchOutcome::done;
-  std::vector<Item> items;
-  /// Why it is not `done`.
-  std::string reason;
-};
-
 /// The requests of CouchDB's replication protocol, to one endpoint. Documents are JSON with `_revisions`.
+/// A proxy may answer in the peer's place, so an answer counts only if it is CouchDB's answer to that very request.
 /// Every method blocks, and throws `Stopped`, or an `Error` that holds no credentials. One thread uses it.
 class Peer {
  public:
-  Peer(const Endpoint& endpoint, HttpClient::Options options, std::uint64_t retries, const std::stop_token& stop)
-      : endpoint_(endpoint), session_(endpoint, std::move(options), retries, stop) {}
+  Peer(const Endpoint& endpoint, PeerSession::Options options, const std::stop_token& stop)
+      : endpoint_(endpoint), session_(endpoint, std::move(options), stop) {}
 
   const Endpoint& endpoint() const { return endpoint_; }
 
@@ -67,31 +55,37 @@ class Peer {
 
   /// `parameters` are those of `_changes`.
   ChangesPage changes(const Parameters& parameters, std::string_view body);
-  /// Those of `offered` that it lacks.
-  BatchReply<Leaves> missing(std::span<const Leaves> offered);
+  /// Those of `offered` that it lacks. Nothing if it will not answer for these ids together.
+  std::optional<std::vector<Leaves>> missing(std::span<const Leaves> offered);
 
-  /// The documents, with stubs for their attachments. It leaves out all of an id's revisions if one of them fails.
-  BatchReply<std::string> read_batch(std::span<const Leaves> wanted, std::size_t max_bytes);
-  /// The same without `_bulk_get`: the leaves that descend from one revision.
-  BatchReply<std::string> read_one(const std::string& id, const std::string& revision);
-  BatchReply<Refusal> write_batch(std::span<const std::string> documents);
+  /// The leaves that descend from `wanted`, with stubs for their attachments. Any may be left out, and all are if the
+  /// peer has no `_bulk_get`. Nothing if they take more than `max_bytes`.
+  std::optional<std::vector<std::string>> read_batch(std::span<const Leaves> wanted, std::size_t max_bytes);
+  /// The same for one revision, without `_bulk_get`. It is empty only if the peer says that the revision is gone.
+  std::optional<std::vector<std::string>> read_one(const std::string& id, const std::string& revision,
+                                                   std::size_t max_bytes);
+  /// Stores all but those that it returns. Nothing if it refuses several documents as a whole.
+  std::optional<std::vector<Refusal>> write_batch(std::span<const std::string> documents);
 
-  /// Fills `spool` with a revision and the attachments that it has gained since `ancestors`, as the peer sends them.
-  /// Returns their media type, or nothing if the revision is gone.
-  std::optional<std::string> download(const std::string& id, const std::string& revision,
-                                      std::span<const std::string> ancestors, Spool& spool);
-  /// Stores what `download` gave. Returns why it was refused, if it was.
-  std::optional<std::string> upload(const std::string& id, const std::string& media_type, const Spool& spool);
+  /// Fetches a revision and the attachments that it has gained since `ancestors`. For a 404 it returns the error,
+  /// since only the caller can find out whether the revision is really gone. Throws `AttachmentTooLarge`.
+  [[nodiscard]] std::optional<Error> download(RevisionDownload& download, std::span<const std::string> ancestors);
+  /// Stores what `download` fetched, or returns why not.
+  [[nodiscard]] std::optional<Refusal> upload(const RevisionDownload& download);
 
  private:
   std::string document_path(std::string_view id) const;
   /// Throws unless the reply is a success that holds JSON.
   std::string json_of(const HttpRequest& request, HttpReply reply) const;
-  /// Throws if the login may write nothing at all, which would otherwise pass for a refusal of each document.
-  void require_right_to_write();
   Error malformed(std::string_view route) const;
-  template <class Item>
-  std::optional<BatchReply<Item>> batch_failure(const HttpRequest& request, const HttpReply& reply) const;
+
+  std::optional<Refusal> refusal_in(JsonView answer, const std::string& id) const;
+  std::optional<Refusal> refusal_in(const HttpReply& reply, const std::string& id) const;
+  std::vector<Refusal> refusals_in(const HttpRequest& request, HttpReply reply,
+                                   std::span<const std::string> documents) const;
+  HttpReply send_one_document(const HttpRequest& request);
+  void require_working_writes();
+  void require_slashes_kept(const std::string& id);
 
   const Endpoint& endpoint_;
   PeerSession session_;

@@ -15,10 +15,20 @@ using namespace std::chrono_literals;
 constexpr std::string_view kCookieStart = "AuthSession=";
 constexpr int kMostRedirects = 5;
 constexpr std::chrono::milliseconds kFirstRetryDelay = 250ms;
+constexpr std::chrono::milliseconds kFirstThrottledDelay = 100ms;
 constexpr std::chrono::milliseconds kLongestRetryDelay = 30s;
+constexpr std::chrono::seconds kLongestRetryAfter = 1h;
+/// A request that has met nothing but 429 for this long fails.
+constexpr auto kLongestThrottling = 10min;
+constexpr std::chrono::milliseconds kFirstSpacing = 20ms;
+constexpr std::chrono::milliseconds kLongestSpacing = 500ms;
+
+std::chrono::milliseconds take_and_double(std::chrono::milliseconds& delay) {
+  return std::exchange(delay, std::min(2 * delay, kLongestRetryDelay));
+}
 
 bool may_pass(int status) {
-  return status == 408 || status == 429 || (status >= 500 && status != 501);
+  return status == 408 || (status >= 500 && status != 501);
 }
 
 bool is_redirect(int status) {
@@ -55,39 +65,61 @@ void add_default(Headers& headers, const std::string& name, const std::string& v
 
 }  // namespace
 
-PeerSession::PeerSession(const Endpoint& endpoint, HttpClient::Options options, std::uint64_t retries,
-                         const std::stop_token& stop)
-    : endpoint_(endpoint), client_(std::move(options), stop), retries_(retries), stop_(stop) {}
+PeerSession::PeerSession(const Endpoint& endpoint, Options options, const std::stop_token& stop)
+    : endpoint_(endpoint),
+      client_(std::move(options.connection), stop),
+      retries_(options.retries),
+      before_try_(std::move(options.before_try)),
+      stop_(stop) {}
 
-HttpReply PeerSession::send(const HttpRequest& request) {
-  auto delay = kFirstRetryDelay;
-  for (auto tries_left = retries_;; --tries_left) {
-    try {
-      auto reply = send_logged_in(request);
-      if (tries_left == 0 || !may_pass(reply.status)) return reply;
-      const auto asked = std::chrono::seconds(parse_integer<std::uint32_t>(reply.header("retry-after")).value_or(0));
-      delay = std::max<std::chrono::milliseconds>(delay, asked);
-    } catch (const Error& error) {
-      if (tries_left == 0 || error.kind() != ErrorKind::unavailable) {
-        throw Error::internal("replication_failed", "Cannot use " + endpoint_.label + ": " + quote(error.reason()));
-      }
+HttpReply PeerSession::send(const HttpRequest& request, const std::function<void()>& check_body) {
+  const auto stop_waiting = Clock::now() + kLongestThrottling;
+  auto retry_delay = kFirstRetryDelay;
+  auto throttled_delay = kFirstThrottledDelay;
+  for (auto tries_left = retries_;;) {
+    auto reply = try_once(request, check_body, tries_left == 0);
+    const std::chrono::milliseconds asked = reply ? std::min(reply->retry_after(), kLongestRetryAfter) : 0s;
+    if (reply && reply->status == 429) {
+      if (Clock::now() >= stop_waiting) throw failure(request, *reply);
+      spacing_ = std::clamp(2 * spacing_, kFirstSpacing, kLongestSpacing);
+      pause(stop_, asked > 0ms ? asked : take_and_double(throttled_delay));
+    } else if (!reply || (tries_left > 0 && may_pass(reply->status))) {
+      --tries_left;
+      pause(stop_, std::max(asked, take_and_double(retry_delay)));
+    } else {
+      spacing_ = spacing_ * 3 / 4;
+      return std::move(*reply);
     }
-    delay = std::min(delay, kLongestRetryDelay);
-    pause(stop_, delay);
-    delay *= 2;
+  }
+}
+
+/// Nothing after a failure of the network, unless this is the last try, which throws.
+std::optional<HttpReply> PeerSession::try_once(const HttpRequest& request, const std::function<void()>& check_body,
+                                               bool is_last) {
+  if (spacing_ > 0ms) pause(stop_, spacing_);
+  before_try_();
+  try {
+    auto reply = send_logged_in(request);
+    if (check_body && reply.status == 200) check_body();
+    return reply;
+  } catch (const Error& error) {
+    if (!is_last && error.kind() == ErrorKind::unavailable) return std::nullopt;
+    throw Error::internal("replication_failed", "Cannot use " + endpoint_.label + ": " + quote(error.reason()));
   }
 }
 
 HttpReply PeerSession::send_logged_in(const HttpRequest& request) {
   const bool due = endpoint_.login && Clock::now() >= next_login_;
-  if (due) log_in();
+  if (due) {
+    if (auto reply = log_in(); reply.status == 429) return reply;
+  }
   auto reply = send_following_redirects(request);
   if (reply.status == 401 && !cookie_.empty()) {
     // A cookie that is refused although it is new will never work, as where a proxy in front wants the password.
     if (due) {
       cookie_.clear();
-    } else {
-      log_in();
+    } else if (auto login = log_in(); login.status == 429) {
+      return login;
     }
     reply = send_following_redirects(request);
   }
@@ -108,7 +140,7 @@ HttpReply PeerSession::send_following_redirects(HttpRequest request) {
   }
 }
 
-void PeerSession::log_in() {
+HttpReply PeerSession::log_in() {
   std::string body;
   JsonWriter json(body);
   json.begin_object().member("name", endpoint_.login->name).member("password", endpoint_.login->password).end_object();
@@ -117,9 +149,10 @@ void PeerSession::log_in() {
   next_login_ = Deadline::min();
   HttpRequest request{"POST", root + "/_session", body, endpoint_.headers};
   request.headers.emplace_back("content-type", "application/json");
-  const auto reply = client_.send(request);
-  next_login_ = Clock::now() + 1h;
+  auto reply = client_.send(request);
+  if (reply.status != 429) next_login_ = Clock::now() + 1h;
   if (reply.ok()) keep_cookie(reply);
+  return reply;
 }
 
 void PeerSession::keep_cookie(const HttpReply& reply) {
@@ -151,8 +184,13 @@ Headers PeerSession::credentials() const {
 Error PeerSession::failure(const HttpRequest& request, const HttpReply& reply) const {
   const auto stated = reply.too_large ? "the answer is too large" : stated_error(reply.body);
   const auto path = request.target.substr(0, request.target.find('?'));
-  const auto reason = request.method + " " + excerpt(endpoint_.origin + path, 500) + " answered " +
-                      std::to_string(reply.status) + (stated.empty() ? "" : ", " + quote(stated));
+  auto reason = request.method + " " + excerpt(endpoint_.origin + path, 500) + " answered " +
+                std::to_string(reply.status) + (stated.empty() ? ", but not in CouchDB's JSON" : ", " + quote(stated));
+  if (reply.status / 100 == 4 && path.find("%2F", endpoint_.path().size()) != std::string::npos) {
+    reason += " (see that no proxy turns %2F into /)";
+  }
+  // The status may be a proxy's, and then says nothing about what the caller asked for.
+  if (stated.empty() && reply.status != 401) return Error::internal("replication_failed", reason);
   if (reply.status == 400) return Error::bad_request(reason);
   if (reply.status == 401) return Error::unauthorized(reason);
   if (reply.status == 403) return Error::forbidden(reason);

@@ -22,16 +22,20 @@ milliseconds silence_limit(const Spec& spec, const Settings& settings) {
   return milliseconds(spec.connection_timeout_ms.value_or(settings.replication_timeout_ms()));
 }
 
-Peer open_peer(const Endpoint& endpoint, const Spec& spec, const Environment& environment,
+Peer open_peer(const Endpoint& endpoint, const Spec& spec, const UserContext& user, const Environment& environment,
                const std::stop_token& stop) {
   const auto& settings = environment.config.settings();
   HttpClient::Options options{endpoint.origin, silence_limit(spec, settings), settings.verify_certificates.is("true"),
                               environment.config.values()[kAuthoritiesFile]};
   if (endpoint.is_local()) {
     options.origin = "http://localhost";
-    options.serve_locally = [&environment, &spec](int socket) { environment.serve_locally(socket, spec.user); };
+    options.serve_locally = [&environment, &user](int socket) { environment.serve_locally(socket, user); };
   }
-  return {endpoint, std::move(options), spec.retries_per_request.value_or(settings.replication_retries()), stop};
+  const auto check_rights = [&] {
+    if (present_user(spec, environment.logins, settings).roles != user.roles) throw Stopped{};
+  };
+  const auto retries = spec.retries_per_request.value_or(settings.replication_retries());
+  return {endpoint, {std::move(options), retries, check_rights}, stop};
 }
 
 PeerInfo require(std::optional<PeerInfo> info, const Peer& peer) {
@@ -41,6 +45,8 @@ PeerInfo require(std::optional<PeerInfo> info, const Peer& peer) {
 
 PeerInfo open_target(Peer& target, const Spec& spec, const PeerInfo& source) {
   auto info = target.info();
+  // A caller who may not use one of the ends has been told that by now.
+  spec.check_partitions();
   if (!info && spec.create_target) {
     auto parameters = spec.create_target_params;
     if (source.partitioned || !spec.target.partition_path.empty()) parameters.try_emplace("partitioned", "true");
@@ -63,20 +69,24 @@ std::string checkpoint_id(const Spec& spec, const Environment& environment, Peer
   return to_hex(sha256({id, code.text()}).substr(0, 16));
 }
 
+/// Ends a run whose filter function is no longer the one that its checkpoints are for.
+struct FilterChanged {};
+
 class Replication {
  public:
-  Replication(const Spec& spec, const Environment& environment, const std::stop_token& stop)
+  Replication(const Spec& spec, const UserContext& user, const Environment& environment, const std::stop_token& stop)
       : spec_(spec),
+        environment_(environment),
         settings_(environment.config.settings()),
         stop_(stop),
-        source_(open_peer(spec.source, spec, environment, stop)),
-        target_(open_peer(spec.target, spec, environment, stop)),
+        source_(open_peer(spec.source, spec, user, environment, stop)),
+        target_(open_peer(spec.target, spec, user, environment, stop)),
         source_info_(require(source_.info(), source_)),
         target_info_(open_target(target_, spec, source_info_)),
-        checkpoints_(spec, checkpoint_id(spec, environment, source_), source_, target_),
-        copier_(source_, target_, environment.spool_folder, progress_) {
-    progress_.through_seq = progress_.checkpointed_seq = checkpoints_.start_seq();
-  }
+        checkpoint_id_(checkpoint_id(spec, environment, source_)),
+        checkpoints_(spec, checkpoint_id_, source_, target_),
+        progress_(checkpoints_.start()),
+        copier_(source_, target_, settings_, environment.spool_folder, progress_) {}
 
   std::string run(const std::function<void(const Progress&)>& report) {
     for (bool caught_up = false; !caught_up;) {
@@ -150,6 +160,7 @@ class Replication {
     if (!has_unrecorded_progress()) return;
     check_not_replaced(source_, source_info_);
     check_not_replaced(target_, target_info_);
+    if (checkpoint_id(spec_, environment_, source_) != checkpoint_id_) throw FilterChanged{};
     checkpoints_.record(progress_);
     progress_.checkpointed_seq = progress_.through_seq;
     next_checkpoint_ = Clock::now() + checkpoint_interval();
@@ -168,17 +179,20 @@ class Replication {
     checkpoints_.put_members(json);
     // CouchDB repeats the counts at the top for a list of ids.
     if (spec_.filter == "_doc_ids") progress_.put_document_counts(json);
+    progress_.put_failures(json);
     json.end_object();
     return text;
   }
 
   const Spec& spec_;
+  const Environment& environment_;
   const Settings& settings_;
   const std::stop_token stop_;
   Peer source_;
   Peer target_;
   const PeerInfo source_info_;
   const PeerInfo target_info_;
+  const std::string checkpoint_id_;
   Checkpoints checkpoints_;
   Progress progress_;
   Copier copier_;
@@ -187,9 +201,15 @@ class Replication {
 
 }  // namespace
 
-std::string replicate(const Spec& spec, const Environment& environment, const std::stop_token& stop,
-                      const std::function<void(const Progress&)>& report) {
-  return Replication(spec, environment, stop).run(report);
+std::string replicate(const Spec& spec, const UserContext& user, const Environment& environment,
+                      const std::stop_token& stop, const std::function<void(const Progress&)>& report) {
+  while (true) {
+    try {
+      return Replication(spec, user, environment, stop).run(report);
+    } catch (const FilterChanged&) {
+      pause(stop, kShortestPoll);
+    }
+  }
 }
 
 }  // namespace sectional::replicator

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "config/config.hpp"
+#include "server/replicator/job_rights.hpp"
 #include "server/replicator/progress.hpp"
 #include "server/replicator/spec.hpp"
 
@@ -24,12 +25,14 @@ struct Environment {
   std::string node_uuid;
   std::filesystem::path spool_folder;
   ServeLocally serve_locally;
+  Logins logins;
 };
 
 /// Runs a replication on this thread until the target has caught up, or for a continuous one until it fails or is
 /// stopped. It calls `report` after each page of the feed and each checkpoint.
-/// Returns the JSON that answers `_replicate`. Throws `Stopped`, or an error that holds no credentials.
-std::string replicate(const Spec& spec, const Environment& environment, const std::stop_token& stop,
-                      const std::function<void(const Progress&)>& report);
+/// `user` is what `present_user` gave. No request is sent once that has changed: it throws `Stopped`, to be run again.
+/// Returns the JSON that answers `_replicate`. Throws `Stopped`, `RightsLost`, or an error that holds no credentials.
+std::string replicate(const Spec& spec, const UserContext& user, const Environment& environment,
+                      const std::stop_token& stop, const std::function<void(const Progress&)>& report);
 
 }  // namespace sectional::replicator

@@ -21,6 +21,8 @@ constexpr std::size_t kMostJobs = 10'000;
 constexpr auto kHealthyAfter = 2min;
 /// While jobs wait for a place, how often to see whether a turn is over or the limit has changed.
 constexpr auto kLongestReview = 1s;
+/// How often to look for idle jobs whose rights have changed. One that is busy finds out before its next request.
+constexpr auto kRightsInterval = 1s;
 
 Error conflict(const std::string& reason) {
   return {ErrorKind::conflict, "conflict", reason};
@@ -37,6 +39,10 @@ bool may_control(const JobStatus& status, const UserContext& user) {
 
 Error cancelled() {
   return Error::internal("cancelled", "The replication was cancelled.");
+}
+
+std::string describe(const Error& error) {
+  return excerpt(error.name() + ": " + error.reason(), 2000);
 }
 
 std::string progress_json(const Progress& progress) {
@@ -59,6 +65,8 @@ struct Scheduler::Job {
   Deadline due = Clock::now();
   /// It will not run again.
   bool finished = false;
+  /// Those of its latest run.
+  std::optional<std::vector<std::string>> roles;
 
   void note(JobState state, std::string event, std::string reason = {}) {
     status.state = state;
@@ -83,6 +91,7 @@ Scheduler::~Scheduler() {
 }
 
 void Scheduler::stop() {
+  rights_watcher_ = {};
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
@@ -169,11 +178,15 @@ Scheduler::Job& Scheduler::insert(const std::string& id, Spec spec) {
 
 void Scheduler::remove(Job& job, const Result& result) {
   job.finish(result);
+  stop_runs_of(job);
+  const auto listed = jobs_.find(job.status.id);
+  if (listed != jobs_.end() && listed->second.get() == &job) jobs_.erase(listed);
+}
+
+void Scheduler::stop_runs_of(const Job& job) {
   for (auto& run : runs_) {
     if (run.job.get() == &job) run.stop.request_stop();
   }
-  const auto listed = jobs_.find(job.status.id);
-  if (listed != jobs_.end() && listed->second.get() == &job) jobs_.erase(listed);
 }
 
 void Scheduler::dispatch() {
@@ -217,7 +230,7 @@ void Scheduler::start(const SharedJob& job) {
     run.thread = std::jthread([this, &run] { work(run); });
   } catch (const std::system_error& error) {
     runs_.pop_back();
-    crash(*job, as_error(error));
+    crash(*job, as_error(error), std::nullopt);
   }
 }
 
@@ -243,46 +256,107 @@ void Scheduler::work(Run& run) {
     if (checkpointed || Clock::now() - run.started >= kHealthyAfter) job.status.error_count = 0;
   };
   spdlog::debug("replication {} starts, from {} to {}", job.status.id, job.spec.source.label, job.spec.target.label);
+  bool has_lost_roles = false;
   try {
-    const auto answer = replicate(job.spec, environment_, run.stop.get_token(), report);
-    complete(job, answer, latest.value());
+    const auto user = present_user(job.spec, environment_.logins, environment_.config.settings());
+    has_lost_roles = user.roles != job.spec.user.roles;
+    {
+      const std::lock_guard lock(mutex_);
+      job.roles = user.roles;
+    }
+    const auto answer = replicate(job.spec, user, environment_, run.stop.get_token(), report);
+    end(job, answer, latest.value());
   } catch (const Stopped&) {
     const std::lock_guard lock(mutex_);
     job.due = Clock::now();
     job.note(JobState::pending, "stopped");
   } catch (const std::exception& thrown) {
-    const std::lock_guard lock(mutex_);
-    crash(job, as_error(thrown));
+    const auto error = as_error(thrown);
+    spdlog::warn("replication {} from {} to {} failed: {}", job.status.id, job.spec.source.label, job.spec.target.label,
+                 describe(error));
+    const bool is_denied = error.kind() == ErrorKind::forbidden || error.kind() == ErrorKind::unauthorized;
+    if (dynamic_cast<const RightsLost*>(&thrown) != nullptr || (has_lost_roles && is_denied)) {
+      end(job, error, error);
+    } else {
+      const std::lock_guard lock(mutex_);
+      crash(job, error, latest);
+    }
   }
   const std::lock_guard lock(mutex_);
   run.over = true;
   changed_.notify_one();
 }
 
-void Scheduler::complete(Job& job, const std::string& answer, const Progress& progress) {
+void Scheduler::end(Job& job, const Result& result, const Outcome& outcome) {
   std::unique_lock lock(mutex_);
   if (job.finished) return;
-  job.finish(answer);
+  job.finish(result);
   if (job.completion) {
     lock.unlock();
-    job.completion(progress);
+    job.completion(outcome);
     lock.lock();
   }
-  remove(job, answer);
+  remove(job, result);
 }
 
-void Scheduler::crash(Job& job, const Error& error) {
+void Scheduler::watch_rights(const std::stop_token& stop) {
+  try {
+    while (true) {
+      pause(stop, kRightsInterval);
+      review_rights();
+    }
+  } catch (const Stopped&) {
+    return;
+  }
+}
+
+/// Has each job whose rights have changed start again at once. Its own thread then decides whether it goes on.
+void Scheduler::review_rights() {
+  std::vector<std::pair<SharedJob, std::vector<std::string>>> started;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [id, job] : jobs_) {
+      if (job->roles && job->status.state != JobState::pending) started.emplace_back(job, *job->roles);
+    }
+  }
+  std::map<std::string, std::shared_ptr<const Account>, std::less<>> accounts;
+  auto logins = environment_.logins;
+  logins.find_account = [&](std::string_view name) {
+    auto known = accounts.find(name);
+    if (known == accounts.end()) known = accounts.emplace(name, environment_.logins.find_account(name)).first;
+    return known->second;
+  };
+  for (const auto& [job, roles] : started) {
+    try {
+      if (present_user(job->spec, logins, environment_.config.settings()).roles == roles) continue;
+    } catch (const RightsLost& lost) {
+      spdlog::debug("replication {} is to end: {}", job->status.id, lost.reason());
+    } catch (const std::exception& error) {
+      spdlog::debug("cannot review the rights of replications: {}", error.what());
+      return;
+    }
+    const std::lock_guard lock(mutex_);
+    stop_runs_of(*job);
+    job->due = Clock::now();
+    changed_.notify_one();
+  }
+}
+
+void Scheduler::crash(Job& job, const Error& error, const std::optional<Progress>& progress) {
   if (job.finished) return;
   auto& status = job.status;
-  const auto reason = excerpt(error.name() + ": " + error.reason(), 2000);
-  spdlog::warn("replication {} from {} to {} failed: {}", status.id, status.source, status.target, reason);
   if (!status.document && !status.continuous) return remove(job, error);
 
   for (const auto& waiter : std::exchange(job.waiters, {})) waiter(error);
   const auto& settings = environment_.config.settings();
   const auto doubled = settings.min_replication_backoff_ms() << std::min<std::uint64_t>(status.error_count++, 24);
   job.due = Clock::now() + std::chrono::milliseconds(std::min(doubled, settings.max_replication_backoff_ms()));
-  status.info = R"({"error":)" + json_string(reason) + "}";
+  const auto reason = describe(error);
+  status.info.clear();
+  JsonWriter json(status.info);
+  json.begin_object().member("error", reason);
+  if (progress && progress->total_write_failures() > 0) progress->put_failures(json);
+  json.end_object();
   job.note(JobState::crashing, "crashed", reason);
 }
 

@@ -19,15 +19,17 @@ namespace sectional::replicator {
 
 /// Runs replications, each on a thread of its own, and at most `replicator/max_jobs` at once. While others wait,
 /// continuous ones take turns. A job that fails is tried again after a delay that doubles, unless it is a one-shot
-/// from `_replicate`. Any thread may call it, and only `stop` blocks.
+/// from `_replicate`, or has lost the rights that it needs. Any thread may call it, and only `stop` blocks.
 class Scheduler {
  public:
   /// The JSON that answers `_replicate`, or why there is none.
   using Result = std::variant<std::string, Error>;
   /// Called once, on any thread. It must be brief.
   using Waiter = std::function<void(const Result&)>;
-  /// Called on the job's thread when a one-shot has succeeded, while the job is still listed. It may block.
-  using Completion = std::function<void(const Progress&)>;
+  /// What a one-shot has done, or why a job will not be tried again.
+  using Outcome = std::variant<Progress, Error>;
+  /// Called on the job's thread when it has ended by itself, while it is still listed. It may block.
+  using Completion = std::function<void(const Outcome&)>;
 
   explicit Scheduler(const Environment& environment);
   ~Scheduler();
@@ -70,11 +72,14 @@ class Scheduler {
   Deadline start_due_jobs();
   void start(const SharedJob& job);
   void make_room(std::size_t waiting);
-  void crash(Job& job, const Error& error);
+  void crash(Job& job, const Error& error, const std::optional<Progress>& progress);
+  void stop_runs_of(const Job& job);
 
   void dispatch();
   void work(Run& run);
-  void complete(Job& job, const std::string& answer, const Progress& progress);
+  void end(Job& job, const Result& result, const Outcome& outcome);
+  void watch_rights(const std::stop_token& stop);
+  void review_rights();
 
   const Environment& environment_;
   mutable std::mutex mutex_;
@@ -83,6 +88,7 @@ class Scheduler {
   std::list<Run> runs_;
   bool stopping_ = false;
   std::jthread dispatcher_{[this] { dispatch(); }};
+  std::jthread rights_watcher_{[this](const std::stop_token& stop) { watch_rights(stop); }};
 };
 
 }  // namespace sectional::replicator

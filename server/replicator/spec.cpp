@@ -5,12 +5,34 @@
 #include "config/settings.hpp"
 #include "model/crypto.hpp"
 #include "model/json_writer.hpp"
+#include "model/near_miss.hpp"
 #include "model/text.hpp"
 #include "query/mango/selector.hpp"
 #include "server/access/security.hpp"
 
 namespace sectional::replicator {
 namespace {
+
+/// Members that are read elsewhere, and those of CouchDB that change nothing here.
+constexpr auto kOtherMembers = std::to_array<std::string_view>(
+    {"cancel", "replication_id", "_replication_id", "_local_id", "owner", "owner_roles", "user_ctx", "http_connections",
+     "socket_options", "use_bulk_get", "worker_processes"});
+constexpr auto kTargetParameters =
+    std::to_array<std::string_view>({"q", "n", "partitioned", "placement", "default_index_scope"});
+constexpr auto kUserMembers = std::to_array<std::string_view>({"name", "roles"});
+
+void refuse_near_misses(std::string_view noun, JsonView object, std::span<const std::string_view> known) {
+  for (const auto& member : object.members()) refuse_near_miss(noun, member.name.as_string(), known);
+}
+
+void refuse_misspelt_members(JsonView json) {
+  std::vector<std::string_view> known(kSpecMembers.begin(), kSpecMembers.end());
+  known.insert(known.end(), kProxyMembers.begin(), kProxyMembers.end());
+  known.insert(known.end(), kOtherMembers.begin(), kOtherMembers.end());
+  refuse_near_misses("member", json, known);
+  refuse_near_misses("`create_target_params` member", json["create_target_params"], kTargetParameters);
+  refuse_near_misses("`user_ctx` member", json["user_ctx"], kUserMembers);
+}
 
 Error invalid(std::string_view name, const std::string& expected) {
   return Error::bad_request("`" + std::string(name) + "` must be " + expected + ".");
@@ -84,7 +106,8 @@ void put_identity(JsonWriter& json, const Endpoint& endpoint, const UserContext&
 }  // namespace
 
 Spec Spec::parse(JsonView json, UserContext user) {
-  Spec spec{Endpoint::parse(option(json, "source"), "source"), Endpoint::parse(option(json, "target"), "target"),
+  refuse_misspelt_members(json);
+  Spec spec{Endpoint::parse(option(json, "source"), "source"), Endpoint::parse(option(json, "target"), "target"), user,
             std::move(user)};
   for (const auto name : kProxyMembers) {
     if (!option(json, name)) continue;
@@ -106,6 +129,12 @@ Spec Spec::parse(JsonView json, UserContext user) {
   spec.batch_size = count(json, "worker_batch_size", 1, 10'000);
   spec.terms = sha256({json.text(), user_context_json(spec.user)});
   return spec;
+}
+
+void Spec::check_partitions() const {
+  if (!source.is_other_partition_than(target)) return;
+  throw Error::bad_request(
+      "`source` and `target` are partitions with different keys. A document keeps its id, and so its partition.");
 }
 
 std::string Spec::base_id(std::string_view node_uuid) const {

@@ -13,7 +13,7 @@ import {
   uniqueName,
   urlAs,
 } from './support/index.js';
-import { proxyForTest, respond, until } from './support/replication.js';
+import { proxyForTest, respond, schedulerState, until } from './support/replication.js';
 
 const server = await serverForFile({ sticky: true, settings: { 'replicator/min_backoff_ms': 40 } });
 const [ann, bob] = [await createUser(server, 'ann'), await createUser(server, 'bob')];
@@ -31,12 +31,7 @@ async function newReplicatorDatabase() {
   return db;
 }
 
-const reaches = (state, path, on = server) =>
-  until(async () => {
-    const status = await on.get(`/_scheduler/docs${path}`);
-    assert.equal(status.state, state, JSON.stringify(status));
-    return status;
-  });
+const reaches = (state, path, on = server) => schedulerState(on, path, state);
 const jobIds = async () => (await server.get('/_scheduler/jobs')).jobs.map((job) => job.doc_id);
 
 test('a one-shot document is marked completed, and runs again when the mark is removed', async () => {
@@ -160,7 +155,9 @@ test("only its owner and admins see a document's logins", async () => {
     target: { url: `${urlAs(server, 'ann', 'hush')}/b`, auth, headers: { 'X-Key': 'hush' } },
     _replication_state: 'completed',
   };
-  const { rev } = await ann.put(`${db}/a`, job);
+  const { rev } = await server.withSetting('replicator/allowed_hosts', '127.0.0.1', () =>
+    ann.put(`${db}/a`, job),
+  );
   const stored = await server.get(`${db}/a`);
   assert.deepEqual([stored.source, stored.target], [job.source, job.target]);
   assert.deepEqual(await ann.get(`${db}/a`), stored);

@@ -23,6 +23,14 @@ export async function until(check, limit = PATIENCE_MS) {
   }
 }
 
+/** Waits until the replication document at `path` is in this state, and resolves to its status. */
+export const schedulerState = (client, path, state) =>
+  until(async () => {
+    const status = await client.get(`/_scheduler/docs${path}`);
+    assert.equal(status.state, state, JSON.stringify(status));
+    return status;
+  });
+
 export const documentPath = (db, id) =>
   `${db}/${encodeURIComponent(id).replace(/^_design%2F/, '_design/')}`;
 
