@@ -165,6 +165,7 @@ bool Lease::enrol() {
     return false;
   }
   auto puts = node_records(*roster);
+  stamp_.open();
   auto member = terms_.member;
   member.lease_seconds = static_cast<std::uint64_t>(terms_.life.count());
   confirmed_at_ = Clock::now();

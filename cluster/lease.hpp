@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/directory.hpp"
+#include "cluster/folder_stamp.hpp"
 
 namespace sectional::cluster {
 
@@ -18,7 +18,7 @@ class Lease {
     std::function<std::optional<std::string>()> unfitness;
   };
 
-  Lease(Etcd& etcd, Directory& directory) : etcd_(etcd), directory_(directory) {}
+  Lease(Etcd& etcd, Directory& directory, FolderStamp& stamp) : etcd_(etcd), directory_(directory), stamp_(stamp) {}
 
   void start(Terms terms);
   /// Stops counting on the lease. `revoke` then ends it, which lets others take over at once. Both block.
@@ -45,6 +45,7 @@ class Lease {
 
   Etcd& etcd_;
   Directory& directory_;
+  FolderStamp& stamp_;
   Terms terms_;
   /// These two are the thread's. The first says whether `session_` may be alive.
   bool is_enrolled_ = false;

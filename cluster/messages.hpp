@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <tuple>
 #include <variant>
 #include <vector>
 
@@ -49,6 +50,24 @@ struct Receipt {
   Position position = 0;
   /// Whether it cannot go on from what it was sent, or has waited a while to hear whether its last entry is committed.
   bool in_doubt = false;
+  /// Whether it has committed an entry that is not the primary's. It then confirms nothing.
+  bool has_diverged = false;
+};
+
+/// Asks a copy for its `LogTail`.
+struct Probe {};
+
+/// How far a copy's log goes.
+struct LogTail {
+  Position committed = 0;
+  Mark last;
+
+  /// Whether this log may hold an acknowledged entry that the other lacks. Of any copies, the one that no other is
+  /// ahead of has every entry that any of them has committed or that was acknowledged through them.
+  bool is_ahead_of(const LogTail& other) const {
+    return last != other.last && std::tie(committed, last.epoch, last.position) >
+                                     std::tie(other.committed, other.last.epoch, other.last.position);
+  }
 };
 
 struct Message {
@@ -56,7 +75,10 @@ struct Message {
   CopyId to;
   /// Of the primary that sends it, or that it answers.
   Epoch epoch = 0;
-  std::variant<Append, Snapshot, Receipt> body;
+  std::variant<Append, Snapshot, Receipt, Probe, LogTail> body;
+  /// Of the node that is not the primary. What one of its processes has confirmed says nothing of the next, which may
+  /// have started on an older folder.
+  Session session{};
 };
 
 }  // namespace sectional::cluster

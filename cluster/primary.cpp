@@ -4,16 +4,6 @@
 #include <utility>
 
 namespace sectional::cluster {
-namespace {
-
-using namespace std::chrono_literals;
-
-constexpr auto kRepeatAfter = 500ms;
-/// A copy that holds up a commit for this long is dropped, even if its node keeps its lease.
-constexpr auto kLongestSilence = 3s;
-
-}  // namespace
-
 template <class Use>
 void Primary::for_each_follower(Use use) {
   for (const auto& copy : config_.copies) {
@@ -33,7 +23,8 @@ bool Primary::needs_ticks() const {
   return !is_serving() || !is_idle() || std::ranges::any_of(config_.copies, [this](const Copy& copy) {
     if (copy.id == self_) return false;
     const auto& follower = followers_.at(copy.id);
-    return follower.joining_at == config_.version || (!copy.in_sync && host_.is_member(copy.id.node));
+    const bool is_current = copy.in_sync && follower.has(log_.end());
+    return follower.joining_at == config_.version || (!is_current && host_.is_member(copy.id.node));
   });
 }
 
@@ -63,9 +54,15 @@ void Primary::resign() {
 }
 
 void Primary::on_receipt(CopyId from, Receipt receipt) {
+  follow_copies();
   const auto found = followers_.find(from);
   if (found == followers_.end()) return;
   auto& follower = found->second;
+  if (follower.has_diverged || receipt.has_diverged || receipt.position > log_.end()) {
+    follower.has_diverged = true;
+    follower.matched.reset();
+    return advance();
+  }
   const bool is_news = !follower.has(receipt.position);
   if (is_news) {
     follower.matched = receipt.position;
@@ -73,7 +70,7 @@ void Primary::on_receipt(CopyId from, Receipt receipt) {
   }
   if (receipt.in_doubt && !is_news && follower.has(log_.end())) {
     if (log_.committed() < log_.end()) return;
-    return host_.send({self_, from, config_.epoch, Append{log_.last().mark, {}, log_.end()}});
+    return host_.send({self_, from, config_.epoch, Append{log_.last().mark, {}, log_.end()}, follower.session});
   }
   // Answering a repeated receipt would double the traffic for good.
   const bool moves = receipt.in_doubt ? receipt.position < follower.next_after : receipt.position > follower.next_after;
@@ -99,7 +96,7 @@ void Primary::try_to_commit() {
 void Primary::feed(const Copy& copy, Follower& follower) {
   const auto now = host_.now();
   const auto end = log_.end();
-  if (follower.has(end) || !host_.is_member(copy.id.node)) return;
+  if (follower.has(end) || follower.has_diverged || !host_.is_member(copy.id.node)) return;
   if (follower.asked_at && now < *follower.asked_at + kRepeatAfter) return;
   follower.asked_at = now;
   follower.asked_for = log_.committed();
@@ -107,9 +104,9 @@ void Primary::feed(const Copy& copy, Follower& follower) {
 
   const auto after = follower.matched ? follower.next_after : end - 1;
   Append append{after == before_last_.position ? before_last_ : Mark{after}, {}, log_.committed()};
-  if (after < log_.committed()) return host_.send_from_log({self_, copy.id, config_.epoch, append});
+  if (after < log_.committed()) return host_.send_from_log({self_, copy.id, config_.epoch, append, follower.session});
   append.entries.push_back(log_.last());
-  host_.send({self_, copy.id, config_.epoch, std::move(append)});
+  host_.send({self_, copy.id, config_.epoch, std::move(append), follower.session});
 }
 
 std::optional<ShardConfig> Primary::wanted_config() {
@@ -123,6 +120,14 @@ std::optional<ShardConfig> Primary::wanted_config() {
   for (auto& copy : wanted.copies) {
     if (copy.id == self_) continue;
     auto& follower = followers_[copy.id];
+    if (follower.has_diverged) {
+      // Until it has started, this copy has promised nothing, and it is the one that lacks entries.
+      if (copy.in_sync && !has_started()) return config_.distrusting(self_.node);
+      // Under a new id, the other starts empty.
+      copy = {{copy.id.node, wanted.version}};
+      differs = true;
+      continue;
+    }
     const bool silent = is_silent(copy, follower);
     // Until the start, the entry in doubt may be one that an earlier primary acknowledged.
     const bool has_caught_up = start_ && !silent && follower.has(log_.committed());
@@ -150,11 +155,20 @@ void Primary::reconfigure() {
   host_.propose(std::move(*wanted));
 }
 
-void Primary::advance() {
+/// Forgets the copies that are gone, and what a node confirmed before it took a new lease.
+void Primary::follow_copies() {
   std::erase_if(followers_, [this](const auto& entry) {
     const auto* copy = config_.copy_on(entry.first.node);
     return copy == nullptr || copy->id != entry.first;
   });
+  for_each_follower([this](const Copy& copy, Follower& follower) {
+    const auto session = host_.session_of(copy.id.node).value_or(follower.session);
+    if (session != follower.session) follower = {.session = session, .joining_at = follower.joining_at};
+  });
+}
+
+void Primary::advance() {
+  follow_copies();
   try_to_commit();
   if (!start_ && log_.committed() == log_.end() && !log_.is_storing()) {
     store(nullptr);

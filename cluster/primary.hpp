@@ -29,6 +29,8 @@ class Primary {
 
  private:
   struct Follower {
+    /// Of the process that all the rest is about.
+    Session session{};
     /// It has this epoch's log up to here, if it has said so.
     std::optional<Position> matched;
     /// Where to go on from.
@@ -42,6 +44,8 @@ class Primary {
     bool is_close = false;
     /// The version in whose place it was proposed as in sync. Until that is replaced, the proposal may succeed.
     std::uint64_t joining_at = 0;
+    /// It has committed entries that this log lacks.
+    bool has_diverged = false;
 
     bool has(Position position) const { return matched && *matched >= position; }
   };
@@ -51,6 +55,8 @@ class Primary {
   bool is_awaited(const Copy& copy, const Follower& follower) const;
   bool is_silent(const Copy& copy, const Follower& follower) const;
   bool is_idle() const { return log_.applied() == log_.end() && !log_.is_storing(); }
+  bool has_started() const { return start_ && log_.committed() >= *start_; }
+  void follow_copies();
   void store(Payload payload);
   void try_to_commit();
   void feed(const Copy& copy, Follower& follower);

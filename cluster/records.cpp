@@ -47,6 +47,8 @@ template std::string encode_record(const NodeRecord&);
 template std::string encode_record(const MemberRecord&);
 template std::string encode_record(const SettingRecord&);
 template std::string encode_record(const DatabaseEntry&);
+template std::string encode_record(const TimelineRecord&);
+template TimelineRecord decode_record(std::string_view);
 template ClusterRecord decode_record(std::string_view);
 template NodeRecord decode_record(std::string_view);
 template MemberRecord decode_record(std::string_view);

@@ -27,6 +27,10 @@ inline const std::string kJobs = "jobs/";
 inline const std::string kLogouts = "logouts/";
 /// Followed by the section and the key, each in hexadecimal, with a slash between.
 inline const std::string kSettings = "settings/";
+/// Followed by a node's id. The value is the count of its `FolderStamp`, in decimal.
+inline const std::string kStamps = "stamps/";
+/// Followed by a database's uuid. The value is a `TimelineRecord`; without one, the database has only run 0.
+inline const std::string kTimelines = "timelines/";
 
 inline std::string of(const std::string& kind, NodeId node) {
   return kind + std::to_string(static_cast<std::uint32_t>(node));
@@ -142,6 +146,11 @@ struct DatabaseEntry {
   const ShardEntry* find(ShardNumber number) const;
   ShardEntry* find(ShardNumber number);
   void end_resharding();
+};
+
+/// The runs of a database, as in `storage/timeline.hpp`.
+struct TimelineRecord {
+  Timeline runs;
 };
 
 /// For the records of this file.

@@ -11,26 +11,32 @@ constexpr std::chrono::milliseconds kLongestDoubt{200};
 
 }  // namespace
 
-Replica::Replica(ReplicaHost& host, Member self, ShardConfig config, Entry last, Position applied)
+Replica::Replica(ReplicaHost& host, Member self, ShardConfig config, Entry last, Position applied, bool is_verified)
     : host_(host),
       self_(self),
       config_(std::move(config)),
       id_(config_.copy_on(self.node)->id),
       log_(host, std::move(last), applied),
-      epoch_(config_.epoch) {
+      epoch_(config_.epoch),
+      is_verified_(is_verified) {
   take_role();
 }
 
 void Replica::take_role() {
   const bool leads = config_.primary == self_ && config_.epoch == epoch_;
   if (!leads) resign();
-  if (leads && !primary_) primary_.emplace(id_, config_, log_, host_);
+  if (leads && !primary_ && !comparison_) {
+    const bool has_every_entry = is_verified_ && config_.copy_on(self_.node)->in_sync;
+    has_every_entry ? void(primary_.emplace(id_, config_, log_, host_))
+                    : void(comparison_.emplace(id_, config_, log_, host_));
+  }
   tick();
 }
 
 void Replica::resign() {
   if (primary_) primary_->resign();
   primary_.reset();
+  comparison_.reset();
 }
 
 void Replica::ask_for_commit() {
@@ -41,6 +47,12 @@ void Replica::ask_for_commit() {
 }
 
 void Replica::tick() {
+  if (comparison_) {
+    if (!comparison_->advance()) return;
+    comparison_.reset();
+    is_verified_ = true;
+    primary_.emplace(id_, config_, log_, host_);
+  }
   primary_ ? primary_->advance() : ask_for_commit();
 }
 
@@ -61,20 +73,42 @@ void Replica::on_session(Session session) {
 void Replica::on_message(Message message) {
   if (message.to != id_ || message.epoch < epoch_) return;
   if (std::exchange(epoch_, message.epoch) != message.epoch) take_role();
-  if (const auto* receipt = std::get_if<Receipt>(&message.body)) {
-    if (primary_) primary_->on_receipt(message.from, *receipt);
-  } else if (log_.is_storing()) {
-    return;  // The primary asks again.
-  } else if (auto* append = std::get_if<Append>(&message.body)) {
-    take(message, *append);
-  } else {
-    take(message, std::get<Snapshot>(message.body));
+  if (std::holds_alternative<Receipt>(message.body) || std::holds_alternative<LogTail>(message.body)) {
+    return take_answer(message);
   }
+  // The primary asks again.
+  if (message.session != self_.session || log_.is_storing()) return;
+  if (auto* append = std::get_if<Append>(&message.body)) {
+    take(message, *append);
+  } else if (auto* snapshot = std::get_if<Snapshot>(&message.body)) {
+    take(message, *snapshot);
+  } else {
+    host_.send({id_, message.from, message.epoch, log_.tail(), self_.session});
+  }
+}
+
+void Replica::take_answer(const Message& message) {
+  if (host_.session_of(message.from.node) != message.session) return;
+  if (const auto* receipt = std::get_if<Receipt>(&message.body); receipt != nullptr && primary_) {
+    primary_->on_receipt(message.from, *receipt);
+  } else if (const auto* tail = std::get_if<LogTail>(&message.body); tail != nullptr && comparison_) {
+    comparison_->on_tail(message.from, *tail);
+    tick();
+  }
+}
+
+// Epochs never fall along a log, so no committed entry here is of a later epoch than the last one.
+bool Replica::contradicts(Mark mark) const {
+  return mark.position <= log_.committed() && mark.epoch > log_.last().mark.epoch;
 }
 
 void Replica::take(const Message& message, Append& append) {
   auto& entries = append.entries;
   const bool wants_receipt = !entries.empty();
+  const auto is_foreign = [this](const Entry& entry) { return contradicts(entry.mark); };
+  if (contradicts(append.after) || std::ranges::any_of(entries, is_foreign)) {
+    return answer(message, {.has_diverged = true});
+  }
   if (append.after.position > log_.committed() && append.after != log_.last().mark) {
     if (wants_receipt) answer(message, {log_.committed(), true});
     return;
@@ -85,6 +119,8 @@ void Replica::take(const Message& message, Append& append) {
   });
   if (!entries.empty()) log_.store(std::move(entries));
   log_.commit(std::min(append.committed, reached));
+  // An entry of this epoch follows all that earlier primaries acknowledged.
+  if (reached >= append.committed && log_.last().mark.epoch == message.epoch) is_verified_ = true;
   if (wants_receipt) answer(message, {std::max(reached, log_.committed())});
 }
 
@@ -96,7 +132,7 @@ void Replica::take(const Message& message, Snapshot& snapshot) {
 
 void Replica::answer(const Message& message, Receipt receipt) {
   answered_at_ = host_.now();
-  receipt_ = {id_, message.from, message.epoch, receipt};
+  receipt_ = {id_, message.from, message.epoch, receipt, self_.session};
   if (!log_.is_storing()) host_.send(*std::exchange(receipt_, std::nullopt));
 }
 

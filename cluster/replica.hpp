@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cluster/log_comparison.hpp"
 #include "cluster/primary.hpp"
 
 namespace sectional::cluster {
@@ -9,18 +10,22 @@ namespace sectional::cluster {
 class Replica {
  public:
   /// `config` has this copy, and was read from etcd after the node started: a copy stores no epoch of its own.
-  Replica(ReplicaHost& host, Member self, ShardConfig config, Entry last, Position applied);
+  /// Unless it `is_verified`, its log may be older than the one that it has confirmed to primaries.
+  Replica(ReplicaHost& host, Member self, ShardConfig config, Entry last, Position applied, bool is_verified);
   Replica(const Replica&) = delete;
   Replica& operator=(const Replica&) = delete;
 
   CopyId id() const { return id_; }
   const ShardConfig& config() const { return config_; }
+  /// Whether its log is known to hold all that it has ever confirmed: it has caught up with a primary, or has compared
+  /// its log with those of other copies.
+  bool is_verified() const { return is_verified_; }
   /// Whether what is applied here has every acknowledged write, provided that the node's lease holds.
   bool is_serving() const { return primary_ && primary_->is_serving(); }
   /// Whether it serves, has a majority in sync, and has no entry under way.
   bool is_ready_to_write() const { return primary_ && primary_->is_ready_to_write(); }
   /// While it is set, `tick` is due every 100 ms or so. An idle shard needs none, and sends nothing.
-  bool needs_ticks() const { return primary_ ? primary_->needs_ticks() : log_.committed() < log_.end(); }
+  bool needs_ticks() const { return primary_ ? primary_->needs_ticks() : comparison_ || log_.committed() < log_.end(); }
 
   /// It must be ready to write.
   void write(Payload payload) { primary_.value().write(std::move(payload)); }
@@ -39,6 +44,8 @@ class Replica {
   void take_role();
   void resign();
   void ask_for_commit();
+  void take_answer(const Message& message);
+  bool contradicts(Mark mark) const;
   void take(const Message& message, Append& append);
   void take(const Message& message, Snapshot& snapshot);
   void answer(const Message& message, Receipt receipt);
@@ -50,6 +57,9 @@ class Replica {
   ReplicaLog log_;
   /// The newest that it has heard of. A message may bring one before etcd's watch does.
   Epoch epoch_;
+  bool is_verified_;
+  /// While it is promoted, it has one of these two.
+  std::optional<LogComparison> comparison_;
   std::optional<Primary> primary_;
   /// What it sends once the log is on disk.
   std::optional<Message> receipt_;

@@ -5,6 +5,11 @@
 
 namespace sectional::cluster {
 
+/// A message that has had no answer for this long is sent again.
+inline constexpr std::chrono::milliseconds kRepeatAfter{500};
+/// A copy that stays silent for this long is not waited for, even if its node keeps its lease.
+inline constexpr std::chrono::seconds kLongestSilence{3};
+
 enum class WriteOutcome {
   /// It is applied here, and on disk on every copy that is in sync, which are a majority.
   acknowledged,
@@ -17,14 +22,17 @@ enum class WriteOutcome {
 class ReplicaHost {
  public:
   virtual Clock::time_point now() const = 0;
-  /// Whether the node holds a lease, as far as is known here.
-  virtual bool is_member(NodeId node) const = 0;
+  /// The node's lease, if it holds one as far as is known here.
+  virtual std::optional<Session> session_of(NodeId node) const = 0;
+  bool is_member(NodeId node) const { return session_of(node).has_value(); }
+  /// Whether the node is down, and an operator has drained it: nothing waits for its return.
+  virtual bool is_retired(NodeId node) const = 0;
   /// Whether the node has said that its disk is full.
   virtual bool is_full(NodeId node) const = 0;
 
   virtual void send(Message message) = 0;
-  /// Sends an `Append` with as many of the committed entries after its `after` as suit one message. If the log no
-  /// longer has them, it sends a `Snapshot` in its place.
+  /// Sends an `Append` with as many of the committed entries after its `after` as suit one message, and with that
+  /// entry's epoch if the log still has it. If the log no longer has the entries, it sends a `Snapshot` in its place.
   virtual void send_from_log(Message message) = 0;
 
   /// These two sync, and then call `Replica::on_stored`. The first entry may replace the last one of the log.

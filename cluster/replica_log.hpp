@@ -16,6 +16,7 @@ class ReplicaLog {
   Position end() const { return last_.mark.position; }
   Position committed() const { return committed_; }
   Position applied() const { return applied_; }
+  LogTail tail() const { return {committed_, last_.mark}; }
   bool is_storing() const { return is_storing_; }
 
   /// For these two, nothing else may be on its way to the disk.

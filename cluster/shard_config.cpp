@@ -25,6 +25,14 @@ ShardConfig ShardConfig::next() const {
   return config;
 }
 
+ShardConfig ShardConfig::distrusting(NodeId node) const {
+  auto config = next();
+  for (auto& copy : config.copies) copy.in_sync = copy.in_sync && copy.id.node != node;
+  // No live node has this session, so another primary is promoted.
+  if (primary.node == node) config.primary.session = Session{};
+  return config;
+}
+
 ShardConfig ShardConfig::led_by(Member member) const {
   auto config = next();
   ++config.epoch;

@@ -21,7 +21,8 @@ struct CopyId {
 
 struct Copy {
   CopyId id;
-  /// Whether it has every entry that was committed. Only the primary sets this, and only such a copy is promoted.
+  /// Whether it has every entry that was committed. Only the primary sets this. While any copy is in sync, only
+  /// such a copy is promoted.
   bool in_sync = false;
 
   bool operator==(const Copy&) const = default;
@@ -49,6 +50,8 @@ struct ShardConfig {
   ShardConfig next() const;
   /// The next version and epoch, under another primary or another session of it.
   ShardConfig led_by(Member member) const;
+  /// The next version, in which the node's copy is not in sync and does not lead.
+  ShardConfig distrusting(NodeId node) const;
 
   bool operator==(const ShardConfig&) const = default;
 };

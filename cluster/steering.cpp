@@ -12,6 +12,7 @@ class Steering {
 
   std::optional<ShardConfig> step() const {
     if (!is_alive(config_.primary)) return promote();
+    if (config_.in_sync_count() == 0) return std::nullopt;
     if (config_.successor) return may_take_over(*config_.successor) ? std::nullopt : std::optional(succeeded_by({}));
     if (auto changed = remove_copy()) return changed;
     if (auto changed = add_copy()) return changed;
@@ -32,7 +33,9 @@ class Steering {
   std::optional<ShardConfig> promote() const {
     if (can_lead(target_.primary)) return config_.led_by(member(target_.primary));
     for (const auto& copy : config_.copies) {
-      if (can_lead(copy.id.node)) return config_.led_by(member(copy.id.node));
+      // With no copy in sync, any live one can hold the election: see `LogComparison`.
+      const bool may_elect = config_.in_sync_count() == 0 && members_.contains(copy.id.node);
+      if (can_lead(copy.id.node) || may_elect) return config_.led_by(member(copy.id.node));
     }
     return std::nullopt;
   }
@@ -49,8 +52,8 @@ class Steering {
     const bool has_spare = working > std::max(target_.nodes.size(), config_.majority());
     for (const auto& copy : config_.copies) {
       const auto node = copy.id.node;
-      // A dead copy that is in sync may hold the only other instance of a write.
-      const bool is_needed = copy.in_sync && (can_lead(node) ? !has_spare : working < config_.majority());
+      // A copy that is dead or behind may hold the only other instance of a write.
+      const bool is_needed = can_lead(node) ? !has_spare : working < config_.majority();
       if (is_wanted(node) || is_needed) continue;
       if (node != config_.primary.node) {
         auto changed = config_.next();

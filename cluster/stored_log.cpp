@@ -61,6 +61,13 @@ StoredLog::StoredLog(Engine& engine, ShardId shard) : engine_(engine), shard_(sh
   });
 }
 
+Mark StoredLog::mark_at(Position position) const {
+  if (position == applied_.mark.position) return applied_.mark;
+  auto budget = Budget::unlimited();
+  const auto stored = Reader(engine_, budget).get(Family::changes, key_of(shard_, position));
+  return {position, stored ? ByteReader(*stored).varint() : 0};
+}
+
 std::optional<std::vector<Entry>> StoredLog::read(Position after, Position through) const {
   if (after + 1 < first_kept()) return std::nullopt;
   std::vector<Entry> entries;

@@ -37,6 +37,8 @@ class StoredLog {
   /// It must be stored.
   const Entry& next_to_apply() const { return pending_.front(); }
   Position first_kept() const { return applied_.mark.position + 1 - sizes_.size(); }
+  /// Of an applied entry. The epoch is 0 if the entry is no longer kept.
+  Mark mark_at(Position position) const;
   /// Some of the applied entries after a position; nothing if the first of them is no longer kept.
   std::optional<std::vector<Entry>> read(Position after, Position through) const;
 

@@ -20,6 +20,10 @@ constexpr std::uint64_t kSmallestBatch = 4;
 constexpr std::uint64_t kLargestBatch = 128;
 constexpr std::chrono::milliseconds kQuickBatch{50};
 constexpr std::size_t kBatchBytes = 1024 * 1024;
+/// A batch also ends after this many changes that a filter on ids has passed over.
+constexpr std::uint64_t kMostSkippedInBatch = 256;
+/// During a long scan, the status line and the rows found so far go out this often.
+constexpr std::chrono::seconds kFlushInterval{1};
 
 struct Change {
   Sequence sequence;
@@ -35,25 +39,48 @@ Sequence sequence_of(const Row& row) {
 class ChangesResult final : public ResultWriter {
  public:
   ChangesResult(QuerySource& source, const ChangesQuery& query, FeedProgress& progress, bool is_last)
-      : source_(source), query_(query), round_(query.feed, progress, is_last), through_(source.update_sequence()) {
+      : source_(source),
+        query_(query),
+        progress_(progress),
+        round_(query.feed.type, progress, is_last),
+        through_(source.update_sequence()) {
     const auto after = ascending() ? std::min(progress.since.value_or(through_), through_) : 0;
     reached_ = ascending() ? after : through_;
     rows_ = source.changes(after, through_, query_.direction);
   }
 
   bool write_next(std::string& out) override {
-    while (passed_.empty()) {
+    source_.budget().set_deadline(Clock::now() + query_.step_time_limit);
+    if (passed_.empty()) {
       if (exhausted_) return finish(out, ascending() ? through_ : reached_, 0, !ascending());
       if (round_.rows() == query_.limit) return finish(out, reached_, count_pending(), true);
       read_batch();
     }
-    write_change(out, passed_.front());
-    passed_.pop_front();
+    if (!passed_.empty()) {
+      write_change(out, passed_.front());
+      passed_.pop_front();
+    }
+    wants_flush_ = source_.budget().may_block() && Clock::now() >= flush_at_;
+    if (wants_flush_) keep_client_waiting(out);
     return true;
   }
 
+  bool wants_flush() const override { return wants_flush_; }
+
  private:
   bool ascending() const { return query_.direction == Direction::ascending; }
+
+  Deadline heartbeat_at() const {
+    return query_.feed.heartbeat ? progress_.sent_at + *query_.feed.heartbeat : Deadline::max();
+  }
+
+  Deadline next_flush() const { return std::min<Deadline>(Clock::now() + kFlushInterval, heartbeat_at()); }
+
+  void keep_client_waiting(std::string& out) {
+    if (std::exchange(rows_flushed_, round_.rows()) < round_.rows()) progress_.sent_at = Clock::now();
+    if (Clock::now() >= heartbeat_at()) round_.write_heartbeat(out);
+    flush_at_ = next_flush();
+  }
 
   bool passes_by_id(std::string_view id) const {
     if (const auto* ids = std::get_if<IdFilter>(&query_.filter)) return ids->contains(id);
@@ -87,11 +114,15 @@ class ChangesResult final : public ResultWriter {
     return passes;
   }
 
-  /// The next change whose id passes, with all the leaves that the style lists.
+  /// The next change whose id passes, with all the leaves that the style lists. Nothing at the end, or after many
+  /// that do not pass.
   std::optional<Change> next_change() {
-    while (const auto* row = rows_->next()) {
+    for (std::uint64_t skipped = 0; const auto* row = rows_->next();) {
       reached_ = sequence_of(*row);
-      if (!passes_by_id(row->id)) continue;
+      if (!passes_by_id(row->id)) {
+        if (++skipped == kMostSkippedInBatch) return std::nullopt;
+        continue;
+      }
       if (runs_script()) source_.budget().require_blocking();
       auto winner = rows_->document();
       if (!winner) continue;
@@ -145,7 +176,7 @@ class ChangesResult final : public ResultWriter {
   void write_change(std::string& out, Change& change) {
     auto& document = change.winner;
     round_.begin_row(out);
-    const auto token = source_.database().token(change.sequence);
+    const auto token = tokens_->token(change.sequence, query_.token_form);
     JsonWriter json(out);
     json.begin_object().key("seq");
     (round_.rows() - 1) % query_.seq_interval == 0 ? json.value(token) : json.null();
@@ -167,19 +198,26 @@ class ChangesResult final : public ResultWriter {
       const auto counters = source_.database().counters(source_.scope(), source_.budget());
       const auto sequences_left = ascending() ? through_ - sequence_of(*row) : sequence_of(*row) - 1;
       const auto documents = counters.documents + counters.deleted;
-      return count + std::min(sequences_left, documents - std::min(documents, count + round_.rows()));
+      const auto documents_left = documents - std::min(documents, count + round_.rows());
+      return count +
+             (query_.token_form == TokenForm::masked ? documents_left : std::min(sequences_left, documents_left));
     }
     return count;
   }
 
   bool finish(std::string& out, Sequence last, std::uint64_t pending, bool complete) {
-    round_.finish(out, last, source_.database().token(last), pending, complete);
+    round_.finish(out, last, tokens_->token(last, query_.token_form), pending, complete);
     return false;
   }
 
   QuerySource& source_;
   const ChangesQuery& query_;
+  const std::shared_ptr<const SequenceTokens> tokens_ = source_.database().tokens();
+  FeedProgress& progress_;
   FeedRound round_;
+  Deadline flush_at_ = next_flush();
+  bool wants_flush_ = false;
+  std::uint64_t rows_flushed_ = round_.rows();
   const Sequence through_;
   Sequence reached_ = 0;
   std::unique_ptr<RowStream> rows_;

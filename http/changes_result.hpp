@@ -25,7 +25,10 @@ struct ViewFilter {
 using ChangesFilter = std::variant<std::monostate, DesignFilter, IdFilter, mango::Selector, ScriptFilter, ViewFilter>;
 
 struct ChangesQuery {
-  FeedType feed = FeedType::normal;
+  FeedOptions feed;
+  /// For reading and judging one batch of changes. A feed as a whole has no limit.
+  Clock::duration step_time_limit{};
+  TokenForm token_form = TokenForm::plain;
   /// A descending feed starts from the newest change, whatever `since` is, and never waits.
   Direction direction = Direction::ascending;
   std::optional<std::uint64_t> limit;

@@ -1,5 +1,9 @@
 #include "http/in_cluster.hpp"
 
+#include <algorithm>
+#include <array>
+#include <set>
+
 #include "model/json_writer.hpp"
 #include "server/cluster/cluster.hpp"
 #include "server/database.hpp"
@@ -9,11 +13,12 @@ namespace {
 
 using cluster::Cluster;
 
-/// So that a document can be read while the shard of some design document is down.
+/// So that a document can be read while the shard of some design document is down. The write path reads the design
+/// documents itself, whatever the route.
 bool uses_designs(const Request& request, const Route& route) {
   if (!request.database || route.access == Access::server_admin) return false;
-  if (route.pattern.starts_with("/{scope}/{name}")) return route.access != Access::reader;
-  return !route.pattern.starts_with("/{db}/_shards") && !route.pattern.starts_with("/{scope}/{local}");
+  return std::ranges::none_of(std::array{"/{db}/_shards", "/{scope}/{local}", "/{scope}/{name}"},
+                              [&](const char* start) { return route.pattern.starts_with(start); });
 }
 
 Task<Response> forward(Request& request, const std::string& node, std::string body) {
@@ -35,8 +40,8 @@ JsonView without_line_break(const std::string& json) {
   return JsonView(std::string_view(json).substr(0, json.find_last_not_of('\n') + 1));
 }
 
-/// Answers that are arrays are joined. Otherwise this node's stands for all. A node that is down is left out.
-Task<Response> handle_everywhere(Request& request, const Route& route) {
+/// Joins the nodes' arrays. A node that is down is left out.
+Task<Response> list_from_every_node(Request& request, const Route& route) {
   auto own = co_await route.handler(request);
   std::string joined;
   JsonWriter json(joined);
@@ -54,7 +59,30 @@ Task<Response> handle_everywhere(Request& request, const Route& route) {
     }
   }
   json.end_array();
-  if (own.body.starts_with('[')) own.body = joined + '\n';
+  own.body = joined + '\n';
+  co_return own;
+}
+
+/// Has each node with a copy of the request's database do its part, and fails unless all have.
+Task<Response> act_on_every_copy(Request& request, const Route& route) {
+  auto own = co_await route.handler(request);
+  std::set<std::string> others;
+  for (const auto& shard : request.node.cluster()->shards(*request.database)) {
+    for (const auto& copy : shard.copies) others.insert(copy.node);
+  }
+  others.erase(request.node.name());
+  std::string failures;
+  for (const auto& node : others) {
+    try {
+      auto asking = forward(request, node, {});
+      const auto other = co_await asking;
+      const auto reason = without_line_break(other.body)["reason"];
+      if (other.status >= 400) throw Error::unavailable(reason.is_string() ? reason.as_string() : "");
+    } catch (const Error& error) {
+      failures += " Not on " + node + ": " + error.reason();
+    }
+  }
+  if (!failures.empty()) throw Error::unavailable("This was begun on some nodes only. Send it again." + failures);
   co_return own;
 }
 
@@ -71,7 +99,10 @@ Task<Response> handle_in_cluster(Request& request, const Route& route) {
     co_await request.call.offload([&](Budget& budget) { request.database->refresh_designs(budget); });
   }
   const bool is_forwarded = request.exchange.peer().user.has_value();
-  if (route.place == Place::every_node && !is_forwarded) co_return co_await handle_everywhere(request, route);
+  if (route.place == Place::every_node && !is_forwarded) {
+    auto asking = request.database ? act_on_every_copy(request, route) : list_from_every_node(request, route);
+    co_return co_await asking;
+  }
   auto node = request.node.name();
   if (route.place == Place::leader) node = request.node.cluster()->leader();
   if (route.place == Place::named_node && !request.names_this_node()) node = request.arguments.front();

@@ -70,7 +70,6 @@ class LiveFeed final : public WaitingStream {
   Task<bool> run_round(std::string& out) {
     wakeup_->changed = false;
     retry_at_ = Deadline::max();
-    rows_before_ = progress_.rows;
     request_.restart_clock();
     auto response = co_await run_round_(progress_, is_last());
     timeouts_ = 0;
@@ -81,7 +80,7 @@ class LiveFeed final : public WaitingStream {
 
   Task<bool> produce(std::string& out) override {
     if (rest_) co_return co_await continue_round(out);
-    const auto beat_at = options_.heartbeat ? sent_at_ + *options_.heartbeat : Deadline::max();
+    const auto beat_at = options_.heartbeat ? progress_.sent_at + *options_.heartbeat : Deadline::max();
     if (!wakeup_->changed && !hung_up_) {
       // An idle feed keeps no buffer from a long round.
       out.shrink_to_fit();
@@ -102,8 +101,7 @@ class LiveFeed final : public WaitingStream {
       retry_at_ = Clock::now() + kRetryDelay;
       if (Clock::now() < beat_at) co_return true;
     }
-    out += options_.type == FeedType::eventsource ? "event: heartbeat\ndata: \n\n" : "\n";
-    sent_at_ = Clock::now();
+    FeedRound(options_.type, progress_, false).write_heartbeat(out);
     co_return true;
   }
 
@@ -147,13 +145,12 @@ class LiveFeed final : public WaitingStream {
     return false;
   }
 
-  Deadline give_up_at() const { return options_.heartbeat ? Deadline::max() : sent_at_ + options_.timeout; }
+  Deadline give_up_at() const { return options_.heartbeat ? Deadline::max() : progress_.sent_at + options_.timeout; }
 
   bool end_round(std::string& out) {
     if (progress_.ended) return false;
     // The line break that ends an answer would be a heartbeat here.
     out.pop_back();
-    if (progress_.rows > rows_before_) sent_at_ = Clock::now();
     return true;
   }
 
@@ -163,11 +160,9 @@ class LiveFeed final : public WaitingStream {
   const FeedOptions options_;
   const RunRound run_round_;
   FeedProgress progress_;
-  std::uint64_t rows_before_ = 0;
   bool hung_up_ = false;
   int timeouts_ = 0;
   Deadline retry_at_ = Deadline::max();
-  Clock::time_point sent_at_ = Clock::now();
   std::unique_ptr<BodyStream> rest_;
   const std::shared_ptr<Wakeup> wakeup_ = std::make_shared<Wakeup>();
   ChangeSignal::Subscription subscription_;
@@ -196,6 +191,11 @@ FeedOptions FeedOptions::parse(const Options& options) {
   return feed;
 }
 
+void FeedRound::write_heartbeat(std::string& out) {
+  out += type_ == FeedType::eventsource ? "event: heartbeat\ndata: \n\n" : "\n";
+  progress_.sent_at = Clock::now();
+}
+
 void FeedRound::begin_row(std::string& out) {
   if (type_ == FeedType::eventsource) {
     out += "data: ";
@@ -214,7 +214,7 @@ void FeedRound::finish(std::string& out, Sequence reached, std::string_view toke
                        bool complete) {
   const bool in_results = type_ == FeedType::normal || type_ == FeedType::longpoll;
   const bool ends = is_last_ || complete || (in_results && written_ > 0);
-  progress_ = {reached, std::string(token), rows(), ends};
+  progress_ = {reached, std::string(token), rows(), ends, written_ > 0 ? Clock::now() : progress_.sent_at};
   if (!ends || type_ == FeedType::eventsource) return;
   if (in_results) out.append(written_ == 0 ? kResultsHead : "").append("\n],\n");
   if (!in_results) out += '{';

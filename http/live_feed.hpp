@@ -29,6 +29,8 @@ struct FeedProgress {
   std::string token;
   std::uint64_t rows = 0;
   bool ended = false;
+  /// Of the last row or heartbeat, or else of the feed's start.
+  Clock::time_point sent_at = Clock::now();
 };
 
 /// Writes one round of a feed in its type's form.
@@ -40,6 +42,8 @@ class FeedRound {
 
   /// The feed's rows so far, this round's too.
   std::uint64_t rows() const { return progress_.rows + written_; }
+  /// Between two rows.
+  void write_heartbeat(std::string& out);
   void begin_row(std::string& out);
   void end_row(std::string& out, std::string_view token) const;
   /// Ends the round at `reached`, and the feed too if it is `complete` or its type says so.

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "http/authentication.hpp"
+#include "http/token_form.hpp"
 #include "model/crypto.hpp"
 #include "model/json_writer.hpp"
 #include "model/text.hpp"
@@ -61,7 +62,8 @@ void put_info(JsonWriter& json, const Request& request, Budget& budget) {
   const auto counters = database.counters(request.scope, budget);
   json.key("info").begin_object().member("db_name", database.name());
   json.member("doc_count", counters.documents).member("doc_del_count", counters.deleted);
-  json.member("update_seq", database.token(database.update_sequence(request.scope, budget))).end_object();
+  json.member("update_seq", database.token(database.update_sequence(request.scope, budget), token_form_for(request)))
+      .end_object();
 }
 
 std::string request_json(const Request& request, const std::optional<std::string>& id, std::string_view body_json,

@@ -66,7 +66,9 @@ class RowsResult : public ResultWriter {
     if (total) json.member("total_rows", *total).key("offset");
     if (total) offset ? json.value(std::min(*offset + query_.skip, *total)) : json.null();
     if (query_.update_seq) {
-      json.member("update_seq", source_.database().token(std::min(sequence_, stale_at.value_or(sequence_))));
+      const auto sequence = std::min(sequence_, stale_at.value_or(sequence_));
+      const auto form = query_.masks_sequence ? TokenForm::masked : TokenForm::plain;
+      json.member("update_seq", source_.database().token(sequence, form));
     }
     json.key("rows").begin_array();
   }

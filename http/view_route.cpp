@@ -4,6 +4,7 @@
 
 #include "http/attachment_data.hpp"
 #include "http/partition_option.hpp"
+#include "http/token_form.hpp"
 #include "http/view_options.hpp"
 #include "http/view_results.hpp"
 #include "query/index/stored_index.hpp"
@@ -119,6 +120,7 @@ std::unique_ptr<ResultWriter> ViewRoute::open(ViewQuery query) const {
     query.limit_is_cap = !query.limit;
     query.limit = query.limit.value_or(cap);
   }
+  query.masks_sequence = token_form_for(request_) == TokenForm::masked;
   const bool attachments = query.attachments;
   auto writer = open_rows(std::move(query));
   return attachments ? with_attachment_data(source_, std::move(writer)) : std::move(writer);

@@ -6,7 +6,6 @@
 
 #include "model/text.hpp"
 #include "server/access/security.hpp"
-#include "server/sequence_token.hpp"
 
 namespace sectional {
 
@@ -83,8 +82,15 @@ Sequence Database::update_sequence(const Scope& scope, Budget& budget) const {
   return scope ? counters(scope, budget).last_sequence : settled(budget);
 }
 
-std::string Database::token(Sequence sequence) const {
-  return sequence_token(uuid(), sequence);
+std::shared_ptr<const SequenceTokens> Database::tokens() const {
+  const std::lock_guard lock(tokens_mutex_);
+  return tokens_;
+}
+
+void Database::set_timeline(Timeline timeline) {
+  std::shared_ptr<const SequenceTokens> tokens = std::make_shared<SequenceTokens>(uuid(), std::move(timeline));
+  const std::lock_guard lock(tokens_mutex_);
+  tokens_.swap(tokens);
 }
 
 std::shared_ptr<const DesignSet> Database::designs() const {

@@ -9,6 +9,7 @@
 #include "query/design/design_set.hpp"
 #include "server/change_signal.hpp"
 #include "server/limits/usage.hpp"
+#include "server/sequence_token.hpp"
 #include "server/shard_map.hpp"
 #include "server/traffic_sketch.hpp"
 
@@ -88,13 +89,18 @@ class Database {
   virtual Guard hold_commits(Budget& /*budget*/) const { return nullptr; }
   /// As `ShardMap::Pause`, for resharding.
   virtual Guard pause_writes() const = 0;
+  /// Whether new shards are being filled for it.
+  virtual bool is_resharding() const = 0;
   /// Every acknowledged change of the scope is at or below it, and nothing more will commit there.
   Sequence update_sequence(const Scope& scope, Budget& budget) const;
   ChangeSignal& signal() const { return *signal_; }
   /// Whether the signal is given before a commit is acknowledged, and not only soon after.
   virtual bool signals_at_once() const { return true; }
+  std::shared_ptr<const SequenceTokens> tokens() const;
   /// A sequence as clients see it.
-  std::string token(Sequence sequence) const;
+  std::string token(Sequence sequence, TokenForm form = TokenForm::plain) const {
+    return tokens()->token(sequence, form);
+  }
 
   const DesignContext& design_context() const { return design_context_; }
   std::shared_ptr<const DesignSet> designs() const;
@@ -112,6 +118,7 @@ class Database {
   Database(const DatabaseRecord& record, const Services& services);
 
   const std::shared_ptr<ChangeSignal>& shared_signal() const { return signal_; }
+  void set_timeline(Timeline timeline);
   DesignSet load_designs(Budget& budget) const;
   /// For the shards that this node holds.
   virtual void define_indexes(const IndexDefinitions& definitions) = 0;
@@ -125,6 +132,8 @@ class Database {
   std::atomic<std::uint64_t> purges_limit_;
   mutable std::mutex security_mutex_;
   std::shared_ptr<const Security> security_;
+  mutable std::mutex tokens_mutex_;
+  std::shared_ptr<const SequenceTokens> tokens_ = std::make_shared<SequenceTokens>(identity_.uuid);
   const std::shared_ptr<ChangeSignal> signal_ = std::make_shared<ChangeSignal>();
   mutable ShardMap map_;
   mutable TrafficSketch traffic_;

@@ -19,34 +19,15 @@ struct Build {
   bool is_running = false;
 };
 
-bool is_unbuilt(const IndexStatus& status) {
-  return status.stale_at == 0;
-}
-
-std::uint64_t documents_of(const IndexStatus& status) {
-  return status.state.documents_read + status.backlog;
-}
-
-/// Only the shards that are still building count. In a large database, an empty shard starts its build with its first
-/// document.
-bool has_few_unbuilt_documents(const Database& database, IndexId index, Budget& budget) {
-  std::uint64_t documents = 0;
-  for (const auto layout = database.layout(); const auto& shard : layout->shards) {
-    if (const auto status = shard->index_status(index, budget); is_unbuilt(status)) documents += documents_of(status);
-    if (documents > kMostAwaitedDocuments) return false;
-  }
-  return true;
-}
-
-/// Nothing once every shard of the scope has built the index.
+/// Nothing once every shard of the scope has built the index. Only the shards that are still building count towards
+/// its size: in a large database, an empty shard starts its build with its first document.
 std::optional<Build> build_of(const Database& database, const Scope& scope, IndexId index, Budget& budget) {
   IndexStatus total;
   for (const auto& shard : database.shards(scope)) total += shard->index_status(index, budget);
-  if (!is_unbuilt(total)) return std::nullopt;
-  const auto documents = std::max<std::uint64_t>(documents_of(total), 1);
+  if (!total.unbuilt_documents) return std::nullopt;
+  const auto documents = std::max<std::uint64_t>(total.state.documents_read + total.backlog, 1);
   return Build{std::min<std::uint64_t>(99, 100 * total.state.documents_read / documents),
-               documents <= kMostAwaitedDocuments || (!scope && has_few_unbuilt_documents(database, index, budget)),
-               total.activity.working};
+               *total.unbuilt_documents <= kMostAwaitedDocuments, total.activity.working};
 }
 
 }  // namespace

@@ -9,13 +9,16 @@ namespace sectional {
 
 class LocalCatalog::Reserved final : public NewShards {
  public:
-  Reserved(LocalCatalog& catalog, Database& database, Layout shards)
+  Reserved(LocalCatalog& catalog, LocalDatabase& database, Layout shards)
       : catalog_(catalog),
         database_(database),
         shards_(std::move(shards)),
-        replaced_(database.layout()->overlapping(shards_)) {}
+        replaced_(database.layout()->overlapping(shards_)) {
+    database_.set_resharding(true);
+  }
 
   ~Reserved() override {
+    database_.set_resharding(false);
     if (!is_committed_) catalog_.discard(shards_);
     try {
       for (const auto& shard : replaced_.shards) local(shard).end_log();
@@ -43,7 +46,7 @@ class LocalCatalog::Reserved final : public NewShards {
 
  private:
   LocalCatalog& catalog_;
-  Database& database_;
+  LocalDatabase& database_;
   const Layout shards_;
   const Layout replaced_;
   bool is_committed_ = false;
@@ -52,7 +55,8 @@ class LocalCatalog::Reserved final : public NewShards {
 LocalCatalog::LocalCatalog(CatalogStore& store, const Services& services, ShardWorkers& workers, Reclaimer& reclaimer)
     : Catalog(services), store_(store), workers_(workers), reclaimer_(reclaimer) {
   for (const auto& record : store.databases()) {
-    add(std::make_shared<LocalDatabase>(record, services, workers, false), DatabaseEvents::Kind::updated);
+    add(std::make_shared<LocalDatabase>(record, services, workers, store.timeline(record.uuid)),
+        DatabaseEvents::Kind::updated);
   }
 }
 
@@ -65,7 +69,7 @@ std::unique_lock<std::mutex> LocalCatalog::lock_existing(const Database& databas
 bool LocalCatalog::store_new(DatabaseRecord record, std::uint32_t shards, std::uint64_t /*copies*/) {
   const std::lock_guard change(change_mutex_);
   if (find(record.name)) return false;
-  add(std::make_shared<LocalDatabase>(store_.create(std::move(record), shards), services_, workers_, true),
+  add(std::make_shared<LocalDatabase>(store_.create(std::move(record), shards), services_, workers_, std::nullopt),
       DatabaseEvents::Kind::created);
   return true;
 }
@@ -89,10 +93,9 @@ void LocalCatalog::update(Database& database, const std::function<void(DatabaseR
 std::unique_ptr<NewShards> LocalCatalog::reserve_shards(Database& database, const std::vector<HashRange>& ranges) {
   const auto lock = lock_existing(database);
   Layout reserved{store_.reserve_shards(ranges)};
-  for (const auto& place : reserved.places) {
-    reserved.shards.push_back(static_cast<LocalDatabase&>(database).open_new_shard(place.id));
-  }
-  return std::make_unique<Reserved>(*this, database, std::move(reserved));
+  auto& owner = static_cast<LocalDatabase&>(database);
+  for (const auto& place : reserved.places) reserved.shards.push_back(owner.open_new_shard(place.id));
+  return std::make_unique<Reserved>(*this, owner, std::move(reserved));
 }
 
 void LocalCatalog::discard(const Layout& shards) {

@@ -6,15 +6,22 @@
 
 namespace sectional {
 
-LocalDatabase::LocalDatabase(const DatabaseRecord& record, const Services& services, ShardWorkers& workers, bool is_new)
+LocalDatabase::LocalDatabase(const DatabaseRecord& record, const Services& services, ShardWorkers& workers,
+                             std::optional<Timeline> stored)
     : Database(record, services), services_(services), workers_(workers) {
   auto opened = std::make_shared<Layout>(Layout{record.shards});
   Sequence newest = 0;
   for (const auto& place : record.shards) {
-    newest = std::max(newest, local(opened->shards.emplace_back(open_shard(place.id, is_new))).store().last_sequence());
+    newest =
+        std::max(newest, local(opened->shards.emplace_back(open_shard(place.id, !stored))).store().last_sequence());
   }
   sequencer_ = std::make_shared<Sequencer>(newest);
-  for (const auto& shard : opened->shards) local(shard).write_with(workers, sequencer_, shared_signal());
+  if (stored) {
+    new_run_ = std::make_shared<NewRun>(uuid(), Run::from(newest + 1));
+    start_run(*stored, new_run_->run);
+    set_timeline(std::move(*stored));
+  }
+  for (const auto& shard : opened->shards) local(shard).write_with(workers, sequencer_, shared_signal(), new_run_);
   map().replace(std::move(opened));
   auto budget = Budget::unlimited();
   if (newest > 0) publish(std::make_shared<DesignSet>(load_designs(budget)));
@@ -30,7 +37,7 @@ std::shared_ptr<LocalShard> LocalDatabase::open_shard(ShardId id, bool is_new) c
 
 std::shared_ptr<Shard> LocalDatabase::open_new_shard(ShardId id) const {
   auto shard = open_shard(id, true);
-  shard->write_with(workers_, sequencer_, shared_signal());
+  shard->write_with(workers_, sequencer_, shared_signal(), new_run_);
   return shard;
 }
 

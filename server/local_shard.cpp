@@ -6,9 +6,10 @@
 namespace sectional {
 
 void LocalShard::write_with(ShardWorkers& workers, std::shared_ptr<Sequencer> sequencer,
-                            std::shared_ptr<ChangeSignal> signal) {
+                            std::shared_ptr<ChangeSignal> signal, std::shared_ptr<NewRun> new_run) {
   workers_ = &workers;
-  target_ = std::make_shared<WriteTarget>(WriteTarget{store_, std::move(sequencer), std::move(signal), indexes_});
+  target_ = std::make_shared<WriteTarget>(
+      WriteTarget{store_, std::move(sequencer), std::move(signal), indexes_, std::move(new_run)});
 }
 
 void LocalShard::write(WriteRequest request, WriteCallback done) {

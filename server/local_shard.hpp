@@ -13,7 +13,8 @@ class LocalShard final : public Shard, public StoredShard {
   using StoredShard::StoredShard;
 
   /// Call it once, before any write.
-  void write_with(ShardWorkers& workers, std::shared_ptr<Sequencer> sequencer, std::shared_ptr<ChangeSignal> signal);
+  void write_with(ShardWorkers& workers, std::shared_ptr<Sequencer> sequencer, std::shared_ptr<ChangeSignal> signal,
+                  std::shared_ptr<NewRun> new_run);
 
   void write(WriteRequest request, WriteCallback done) override;
   void apply(std::vector<Mutation> mutations, ApplyCallback done) override;

@@ -11,6 +11,8 @@ namespace sectional {
 namespace {
 
 constexpr std::chrono::hours kSweepInterval{1};
+constexpr Clock::duration kFirstRetryDelay = std::chrono::milliseconds(200);
+constexpr Clock::duration kLongestRetryDelay = std::chrono::seconds(30);
 constexpr std::string_view kJobPrefix = "compact/";
 
 std::string key_of(const Maintenance::Job& job) {
@@ -25,8 +27,8 @@ SavedJob saved(const Maintenance::Job& job, std::uint32_t next) {
   return form;
 }
 
-std::deque<Maintenance::Job> load_jobs(const Catalog& catalog, CatalogStore& store) {
-  std::deque<Maintenance::Job> jobs;
+std::list<Maintenance::Job> load_jobs(const Catalog& catalog, CatalogStore& store) {
+  std::list<Maintenance::Job> jobs;
   for (const auto& form : store.jobs(std::string(kJobPrefix))) {
     const JsonView json(form.json);
     auto database = catalog.find(json["db"].as_string());
@@ -70,44 +72,64 @@ std::vector<Maintenance::Job> Maintenance::jobs() const {
   return {jobs_.begin(), jobs_.end()};
 }
 
-void Maintenance::compact_shard(const Database& database, Shard& shard, Compaction kind) {
-  try {
-    if (!stopping_ && !database.is_deleted()) shard.compact(kind, stopping_);
-  } catch (const std::exception& error) {
-    spdlog::error("cannot compact {}: {}", database.name(), error.what());
-  }
+std::optional<std::uint32_t> Maintenance::compact_next(const Job& job) {
+  const auto& database = *job.database;
+  const auto layout = database.layout();
+  // New shards start from a snapshot, which may be from before the compaction.
+  const auto is_disturbed = [&] { return database.is_resharding() || database.layout() != layout; };
+  if (is_disturbed()) return std::nullopt;
+  const auto number = layout->number_of(job.next);
+  layout->shards[number]->compact({database.limits().revisions}, stopping_);
+  return is_disturbed() || stopping_ ? std::nullopt : std::optional(layout->places[number].range.last);
 }
 
-void Maintenance::step(std::unique_lock<std::mutex>& lock) {
-  // Only this thread changes or removes a job, and adding one moves none.
-  auto& job = jobs_.front();
-  if (job.started == 0) job.started = std::time(nullptr);
+void Maintenance::step(std::list<Job>::iterator job, std::unique_lock<std::mutex>& lock) {
+  // Only this thread changes or removes a job.
+  if (job->started == 0 && !job->database->is_resharding()) job->started = std::time(nullptr);
   lock.unlock();
-  const auto layout = job.database->layout();
-  const auto number = layout->number_of(job.next);
-  const auto reached = layout->places[number].range.last;
-  const bool is_done = reached >= job.range.last;
-  compact_shard(*job.database, *layout->shards[number], Compaction::thorough);
+  std::optional<std::uint32_t> reached;
+  std::string error;
   try {
-    if (!stopping_) is_done ? store_.erase_job(key_of(job)) : store_.save_job(saved(job, reached + 1));
-  } catch (const Error& error) {
-    spdlog::error("cannot save the compaction of {}: {}", job.database->name(), error.what());
+    const auto done = job->database->is_deleted() ? job->range.last : compact_next(*job);
+    if (done) *done >= job->range.last ? store_.erase_job(key_of(*job)) : store_.save_job(saved(*job, *done + 1));
+    reached = done;
+  } catch (const std::exception& thrown) {
+    error = thrown.what();
+    if (error != job->error) spdlog::error("cannot compact {} yet: {}", job->database->name(), error);
   }
   lock.lock();
-  job.next = reached + 1;
-  if (is_done) jobs_.pop_front();
+  if (reached >= job->range.last) return void(jobs_.erase(job));
+  if (reached) job->next = *reached + 1;
+  job->retry_delay =
+      error.empty() ? kFirstRetryDelay : std::clamp(2 * job->retry_delay, kFirstRetryDelay, kLongestRetryDelay);
+  job->due = reached ? Deadline() : Clock::now() + job->retry_delay;
+  job->error = std::move(error);
+}
+
+void Maintenance::sweep_all() {
+  for (const auto& database : catalog_.list()) {
+    for (const auto& shard : database->shards()) {
+      try {
+        if (!stopping_ && !database->is_deleted()) shard->compact({}, stopping_);
+      } catch (const std::exception& error) {
+        spdlog::error("cannot compact {}: {}", database->name(), error.what());
+      }
+    }
+  }
 }
 
 void Maintenance::work() {
   std::unique_lock lock(mutex_);
   for (auto next_sweep = Clock::now() + kSweepInterval; !stopping_;) {
-    if (!jobs_.empty()) {
-      step(lock);
-    } else if (wake_.wait_until(lock, next_sweep) == std::cv_status::timeout) {
+    const auto next = std::ranges::min_element(jobs_, {}, &Job::due);
+    const auto due = next != jobs_.end() ? next->due : Deadline::max();
+    if (Clock::now() >= due) {
+      step(next, lock);
+    } else if (Clock::now() < next_sweep) {
+      wake_.wait_until(lock, std::min(due, next_sweep));
+    } else {
       lock.unlock();
-      for (const auto& database : catalog_.list()) {
-        for (const auto& shard : database->shards()) compact_shard(*database, *shard, Compaction::routine);
-      }
+      sweep_all();
       lock.lock();
       next_sweep = Clock::now() + kSweepInterval;
     }

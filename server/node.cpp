@@ -13,6 +13,7 @@
 #include "server/local_catalog.hpp"
 #include "server/lone_jobs.hpp"
 #include "server/maintenance.hpp"
+#include "server/migration.hpp"
 #include "server/shard_workers.hpp"
 #include "storage/member_store.hpp"
 
@@ -50,6 +51,7 @@ struct Node::Parts {
   }
 
   Catalog& open_catalog(const cluster::Options* membership) {
+    migrate(data_folder, engine, catalog_store);
     const Services services{settings, engine, sandbox, indexer};
     if (membership != nullptr)
       return cluster.emplace(*membership, config, services, catalog_store, reclaimer, cores).catalog();

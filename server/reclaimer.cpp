@@ -2,7 +2,16 @@
 
 #include <spdlog/spdlog.h>
 
+#include <thread>
+
+#include "model/error.hpp"
+
 namespace sectional {
+namespace {
+
+constexpr std::chrono::milliseconds kRetryDelay{200};
+
+}  // namespace
 
 Reclaimer::Reclaimer(CatalogStore& store) : store_(store) {
   for (const auto shard : store.dropped_shards()) erase(shard);
@@ -16,8 +25,13 @@ void Reclaimer::erase(ShardId shard) {
   std::ignore = thread_.try_post([this, shard] {
     try {
       store_.reclaim(shard);
-    } catch (const std::exception& error) {
-      spdlog::error("cannot erase a deleted shard: {}", error.what());
+    } catch (const std::exception& thrown) {
+      if (as_error(thrown).kind() != ErrorKind::insufficient_storage) {
+        return spdlog::error("cannot erase a deleted shard: {}", thrown.what());
+      }
+      // It goes to the back of the queue, since erasing another shard may make the room that this one needs.
+      std::this_thread::sleep_for(kRetryDelay);
+      erase(shard);
     }
   });
 }

@@ -6,8 +6,9 @@
 
 namespace sectional {
 
-/// Erases the data of shards that are marked as dropped, in the background. One that is not erased keeps its mark, and
-/// is erased after the next start. It must outlive every shard. Any thread may call it.
+/// Erases the data of shards that are marked as dropped, in the background. A full disk is waited out. A shard that
+/// is not erased keeps its mark, and is erased after the next start. It must outlive every shard. Any thread may call
+/// it.
 class Reclaimer {
  public:
   /// Starts on those that the store has now.

@@ -32,6 +32,7 @@ IndexStatus& IndexStatus::operator+=(const IndexStatus& other) {
   activity = {activity.working || other.activity.working, std::max(activity.started, other.activity.started),
               activity.waiters + other.activity.waiters};
   backlog += other.backlog;
+  if (other.unbuilt_documents) unbuilt_documents = unbuilt_documents.value_or(0) + *other.unbuilt_documents;
   keep_oldest(stale_at, other.stale_at);
   return *this;
 }

@@ -26,7 +26,8 @@ struct WriteRequest {
   std::uint64_t revs_limit = 0;
   /// 0 for none.
   std::uint64_t max_partition_size = 0;
-  bool limits_replicated_edits = false;
+  /// Whether a partition's member makes the edits. The size limit then leaves out none of what they store.
+  bool is_by_partition_member = false;
   /// The partition that the local documents among the edits are private to.
   Scope local_owner;
   Atomicity atomicity = Atomicity::each_edit;
@@ -48,11 +49,11 @@ struct OpenSearchRequest {
 /// As `WriteCallback`, with the error if nothing was written.
 using ApplyCallback = std::function<void(const std::optional<Error>&)>;
 
-enum class Compaction {
-  /// Erases the attachments that only old revisions have, and what every index has seen of purges.
-  routine,
-  /// Also erases all old revisions' bodies, and rewrites the shard's files.
-  thorough,
+/// Every compaction erases the attachments that only old revisions have, and what every index has seen of purges.
+struct Compaction {
+  /// If set, it is thorough: it also cuts revision histories to this length, erases all old revisions' bodies, and
+  /// rewrites the shard's files.
+  std::optional<std::uint64_t> revs_limit;
 };
 
 struct IndexStatus {
@@ -62,6 +63,9 @@ struct IndexStatus {
   std::uint64_t backlog = 0;
   /// As in `RowsReply`.
   std::optional<Sequence> stale_at;
+  /// The documents, deleted ones too, of the shards on which its first build has not ended. Nothing if there are no
+  /// such shards.
+  std::optional<std::uint64_t> unbuilt_documents;
 
   /// Adds another shard's counts and times.
   IndexStatus& operator+=(const IndexStatus& other);

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <span>
 #include <thread>
 
-#include "server/write_rules.hpp"
+#include "server/write_damage.hpp"
 
 namespace sectional {
 namespace {
@@ -21,25 +22,30 @@ struct Job {
   std::function<void(std::vector<EditResult>, const std::optional<Error>&)> done;
   std::size_t bytes = 0;
   std::vector<EditResult> results;
+  WriteDamage damage;
 
-  void finish(const std::optional<Error>& error) {
+  void finish(const std::optional<Error>& of_commit) {
+    const auto& error = damage.of_all ? damage.of_all : of_commit;
     if (error) results.assign(request.edits.size(), *error);
     done(std::move(results), error);
   }
+  bool only_erases() const { return is_erasure(request, mutations); }
 };
 
 /// One commit of a worker.
 class Commit {
  public:
   Commit(Engine& engine, Indexer& indexer, CounterCache& counters)
-      : indexer_(indexer), counters_(counters), batch_(engine) {}
+      : engine_(engine), indexer_(indexer), counters_(counters) {}
 
-  void run(std::vector<Job>& jobs) {
-    std::optional<Error> error;
+  void run(std::span<Job> jobs) {
+    auto error = prepare(jobs);
+    if (error) {
+      for (auto& job : jobs) job.damage = find_damage(*job.target->store, job.request, job.mutations);
+      error = prepare(jobs);
+    }
     try {
-      for (auto& job : jobs) judge(job);
-      for (auto& [target, part] : parts_) part.last_sequence = part.writer.finish();
-      batch_.commit(Durability::synced);
+      if (!error) batch_->commit(Durability::synced);
     } catch (const std::exception& thrown) {
       error = as_error(thrown);
       counters_.clear();
@@ -49,6 +55,7 @@ class Commit {
         target->store->set_last_sequence(part.last_sequence);
         indexer_.notify(target->indexes);
       }
+      if (!error && part.ticket.first != 0 && target->new_run) target->new_run->is_saved = true;
       target->sequencer->finish(part.ticket, !error);
     }
     // Only now, so that whoever wakes finds every sequence of this commit finished.
@@ -67,17 +74,41 @@ class Commit {
     Sequence last_sequence = 0;
   };
 
+  /// Fills the batch. If that fails, it leaves nothing behind, and can be called again.
+  std::optional<Error> prepare(std::span<Job> jobs) {
+    batch_.emplace(engine_);
+    if (std::ranges::all_of(jobs, &Job::only_erases)) batch_->allow(ReserveShare::all);
+    try {
+      for (auto& job : jobs) {
+        if (!job.damage.of_all) judge(job);
+      }
+      for (auto& [target, part] : parts_) {
+        part.last_sequence = part.writer.finish();
+        const auto& run = target->new_run;
+        if (part.ticket.first != 0 && run && !run->is_saved)
+          CatalogStore::add_run(*batch_, run->database_uuid, run->run);
+      }
+      return std::nullopt;
+    } catch (const std::exception& thrown) {
+      for (const auto& [target, part] : parts_) target->sequencer->finish(part.ticket, false);
+      parts_.clear();
+      counters_.clear();
+      return as_error(thrown);
+    }
+  }
+
   void judge(Job& job) {
     const auto& target = *job.target;
-    auto& part = parts_.try_emplace(&target, *target.store, batch_, counters_).first->second;
-    for (auto& mutation : job.mutations) part.writer.apply(std::move(mutation));
-    job.results = judge_request(part.writer, job.request,
+    auto& part = parts_.try_emplace(&target, *target.store, *batch_, counters_).first->second;
+    for (const auto& mutation : job.mutations) part.writer.apply(mutation);
+    job.results = judge_request(part.writer, job.request, job.damage.documents,
                                 [&](std::uint64_t count) { return target.sequencer->draw(part.ticket, count); });
   }
 
+  Engine& engine_;
   Indexer& indexer_;
   CounterCache& counters_;
-  Batch batch_;
+  std::optional<Batch> batch_;
   std::map<const WriteTarget*, ShardPart> parts_;
 };
 
@@ -129,7 +160,11 @@ class ShardWorkers::Worker {
     while (true) {
       auto jobs = take_jobs();
       if (jobs.empty()) return;
-      Commit(engine_, indexer_, counters_).run(jobs);
+      // On a full disk, deletions must not fail with the writes beside them.
+      const std::size_t together = engine_.takes_documents() ? jobs.size() : 1;
+      for (std::span rest = jobs; !rest.empty(); rest = rest.subspan(together)) {
+        Commit(engine_, indexer_, counters_).run(rest.first(together));
+      }
     }
   }
 

@@ -6,8 +6,17 @@
 #include "server/change_signal.hpp"
 #include "server/sequencer.hpp"
 #include "server/shard.hpp"
+#include "storage/catalog_store.hpp"
 
 namespace sectional {
+
+/// The run that a database began when it was opened. It is stored with its first write, so that a start alone adds
+/// nothing to the timeline.
+struct NewRun {
+  std::string database_uuid;
+  Run run;
+  std::atomic<bool> is_saved = false;
+};
 
 /// A shard as its writer needs it.
 struct WriteTarget {
@@ -15,6 +24,8 @@ struct WriteTarget {
   std::shared_ptr<Sequencer> sequencer;
   std::shared_ptr<ChangeSignal> signal;
   std::shared_ptr<Indexer::Shard> indexes;
+  /// Null for a database that was created since the start.
+  std::shared_ptr<NewRun> new_run;
 };
 
 /// The threads that write. Each shard belongs to one of them, so checking a revision needs no lock. A worker commits

@@ -51,7 +51,8 @@ std::string StoredShard::chunk(const Blob& blob, std::uint64_t number, Budget& b
 }
 
 Counters StoredShard::counters(const Scope& scope, Budget& budget) {
-  return store_->last_sequence() == 0 ? Counters{} : ShardReader(*store_, budget).counters(scope);
+  // A partition's counters cover its local documents, which take no sequence.
+  return !scope && store_->last_sequence() == 0 ? Counters{} : ShardReader(*store_, budget).counters(scope);
 }
 
 std::uint64_t StoredShard::bytes_on_disk(Budget& budget) {
@@ -99,6 +100,7 @@ IndexStatus StoredShard::index_status(IndexId index, Budget& budget) {
   status.stale_at = built && state.whole_at > 0 ? indexed_through(reader, state, Scope(), shard.last_sequence) : 0;
   status.backlog = built ? std::min(documents, shard.last_sequence - state.checkpoint)
                          : documents - std::min(documents, state.documents_read);
+  if (status.stale_at == 0) status.unbuilt_documents = state.documents_read + status.backlog;
   return status;
 }
 

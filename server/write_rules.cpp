@@ -1,11 +1,11 @@
 #include "server/write_rules.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <span>
 
 #include "model/attachment.hpp"
 #include "model/text.hpp"
+#include "server/partition_limit.hpp"
 
 namespace sectional {
 namespace {
@@ -19,13 +19,15 @@ struct Verdict {
 };
 
 /// Local documents never conflict: the last write wins, and its revision counts on from the one that it names.
-Verdict judge_local(const Scope& owner, Edit& edit) {
+Verdict judge_local(ShardWriter& shard, const WriteRequest& request, const Edit& edit) {
+  const auto& owner = request.local_owner;
   if (edit.deleted) return {Revision{0, "0"}, LocalMutation{owner, edit.id, std::nullopt}};
   const auto named = parse_integer<std::int64_t>(edit.revisions.empty() ? "0" : edit.revisions.hashes.front());
   if (!named || *named < 0) return {Error::bad_request("Invalid rev format")};
   const auto version = static_cast<std::uint64_t>(*named) + 1;
-  return {Revision{0, std::to_string(version)},
-          LocalMutation{owner, edit.id, LocalRecord{version, std::move(edit.body)}}};
+  LocalMutation mutation{owner, edit.id, LocalRecord{version, edit.body}};
+  if (PartitionLimit(shard, request).refuses(mutation)) return {PartitionLimit::overflow(edit)};
+  return {Revision{0, std::to_string(version)}, std::move(mutation)};
 }
 
 Verdict judge_purge(ShardWriter& shard, const Edit& edit) {
@@ -34,50 +36,28 @@ Verdict judge_purge(ShardWriter& shard, const Edit& edit) {
   return {revision, PurgeMutation{edit.id, revision}};
 }
 
-/// The partition whose size limit an edit obeys, if any.
-Scope limited_partition(const ShardWriter& shard, const WriteRequest& request, const Edit& edit) {
-  const bool is_exempt = edit.mode == EditMode::replicated && !request.limits_replicated_edits;
-  return is_exempt || request.max_partition_size == 0 ? Scope() : shard.store().partition_of(edit.id);
-}
-
-Error partition_overflow(const Edit& edit) {
-  return {ErrorKind::forbidden, "partition_overflow",
-          "Partition limit exceeded due to update on '" + excerpt(edit.id) + "'"};
-}
-
-bool overflows_partition(ShardWriter& shard, const WriteRequest& request, const Edit& edit,
-                         const RevisionMutation& mutation) {
-  const auto partition = limited_partition(shard, request, edit);
-  if (!partition || shard.external_bytes(*partition) < request.max_partition_size) return false;
-  const RevisionTree::Node* ancestor = nullptr;
-  for (std::size_t step = 1; ancestor == nullptr && step < mutation.path.hashes.size(); ++step) {
-    ancestor = shard.tree(edit.id).find(mutation.path.at(step));
-  }
-  return counted_size(mutation.deleted, mutation.body) > (ancestor != nullptr ? ancestor->size : 0);
-}
-
-/// Moves into the mutation the blobs that the document lacks. An error if the edit lacks one too.
-std::optional<Error> take_blobs(ShardWriter& shard, Edit& edit, RevisionMutation& mutation) {
+/// Adds to the mutation the blobs that the document lacks. An error if the edit lacks one too.
+std::optional<Error> add_blobs(ShardWriter& shard, const Edit& edit, RevisionMutation& mutation) {
   std::set<std::string> taken;
   for (const auto& attachment : stored_attachments(mutation.body)) {
     if (shard.has_blob(edit.id, attachment.digest) || !taken.insert(attachment.digest).second) continue;
     const auto blob = edit.blobs.find(attachment.name);
     if (blob == edit.blobs.end()) return missing_stub(edit.id, attachment.name);
-    mutation.blobs.push_back(std::move(blob->second));
+    mutation.blobs.push_back(blob->second);
   }
   return std::nullopt;
 }
 
 /// All rules but the size limit.
-Verdict judge_revision(ShardWriter& shard, const RevisionTree& tree, const WriteRequest& request, Edit& edit) {
+Verdict judge_revision(ShardWriter& shard, const RevisionTree& tree, const WriteRequest& request, const Edit& edit) {
   auto resolved = resolve_edit(tree, edit);
   if (auto* error = std::get_if<Error>(&resolved)) return {std::move(*error)};
   auto& path = std::get<RevisionPath>(resolved);
   auto revision = path.newest();
   if (tree.contains(path, request.revs_limit)) return {std::move(revision)};
   const bool is_new = tree.find(revision) == nullptr;
-  RevisionMutation mutation{edit.id, std::move(path), edit.deleted, std::move(edit.body), 0, request.revs_limit};
-  if (auto error = is_new ? take_blobs(shard, edit, mutation) : std::nullopt) return {std::move(*error)};
+  RevisionMutation mutation{edit.id, std::move(path), edit.deleted, edit.body, 0, request.revs_limit};
+  if (auto error = is_new ? add_blobs(shard, edit, mutation) : std::nullopt) return {std::move(*error)};
   return {std::move(revision), std::move(mutation)};
 }
 
@@ -94,21 +74,14 @@ std::int64_t merge_into(RevisionTree& tree, const RevisionMutation& mutation) {
   return growth;
 }
 
-/// A batch that grows its partition may cross the limit, as a single write may, but by no more than one document.
-bool batch_overflows(ShardWriter& shard, const WriteRequest& request, const std::vector<std::int64_t>& growths) {
-  const auto partition = limited_partition(shard, request, request.edits.front());
-  const auto net = std::reduce(growths.begin(), growths.end());
-  if (!partition || net <= 0) return false;
-  const auto before_largest = static_cast<std::uint64_t>(std::max<std::int64_t>(net - std::ranges::max(growths), 0));
-  return shard.external_bytes(*partition) + before_largest >= request.max_partition_size;
-}
-
-Verdict judge_edit(ShardWriter& shard, const WriteRequest& request, Edit& edit) {
-  if (is_local_id(edit.id)) return judge_local(request.local_owner, edit);
+Verdict judge_edit(ShardWriter& shard, const WriteRequest& request, const Edit& edit) {
+  if (is_local_id(edit.id)) return judge_local(shard, request, edit);
   if (edit.mode == EditMode::purge) return judge_purge(shard, edit);
   auto verdict = judge_revision(shard, shard.tree(edit.id), request, edit);
   const auto* mutation = revision_of(verdict);
-  if (mutation != nullptr && overflows_partition(shard, request, edit, *mutation)) return {partition_overflow(edit)};
+  if (mutation != nullptr && PartitionLimit(shard, request).refuses(edit, *mutation)) {
+    return {PartitionLimit::overflow(edit)};
+  }
   return verdict;
 }
 
@@ -127,18 +100,31 @@ std::vector<Verdict> judge_batch(ShardWriter& shard, WriteRequest& request) {
   }
   const auto is_refused = [](const Verdict& verdict) { return std::holds_alternative<Error>(verdict.result); };
   const bool is_sound = std::ranges::none_of(verdicts, is_refused);
-  if (is_sound && !batch_overflows(shard, request, growths)) return verdicts;
+  if (is_sound && !PartitionLimit(shard, request).refuses_batch(growths)) return verdicts;
+  const auto least_blamed = std::min<std::int64_t>(1, std::ranges::max(growths));
   for (std::size_t i = 0; i < verdicts.size(); ++i) {
     if (is_refused(verdicts[i])) continue;
-    verdicts[i] = {is_sound && growths[i] > 0 ? partition_overflow(request.edits[i]) : batch_aborted()};
+    verdicts[i] = {is_sound && growths[i] >= least_blamed ? PartitionLimit::overflow(request.edits[i])
+                                                          : batch_aborted()};
   }
   return verdicts;
 }
 
 }  // namespace
 
-std::vector<EditResult> judge_request(ShardWriter& shard, WriteRequest& request, const DrawSequences& draw,
-                                      const std::function<void(const Mutation&)>& record) {
+bool is_erasure(const WriteRequest& request, const std::vector<Mutation>& mutations) {
+  // Clients often delete a document by saving it with `_deleted`, and some of its members.
+  constexpr std::size_t kLargestTombstone = 4096;
+  const auto deletes = [](const Edit& edit) {
+    return edit.mode == EditMode::purge ||
+           (edit.deleted && edit.blobs.empty() && edit.body.size() <= kLargestTombstone);
+  };
+  return std::ranges::all_of(request.edits, deletes) &&
+         std::ranges::all_of(mutations, [](const Mutation& mutation) { return is_erasure(mutation); });
+}
+
+std::vector<EditResult> judge_request(ShardWriter& shard, WriteRequest& request, const DamagedDocuments& damaged,
+                                      const DrawSequences& draw, const std::function<void(const Mutation&)>& record) {
   std::vector<EditResult> results;
   results.reserve(request.edits.size());
   const auto carry_out = [&](std::span<Verdict> verdicts) {
@@ -161,8 +147,9 @@ std::vector<EditResult> judge_request(ShardWriter& shard, WriteRequest& request,
     carry_out(verdicts);
     return results;
   }
-  for (auto& edit : request.edits) {
-    auto verdict = judge_edit(shard, request, edit);
+  for (const auto& edit : request.edits) {
+    const auto damage = damaged.find(edit.id);
+    auto verdict = damage != damaged.end() ? Verdict{damage->second} : judge_edit(shard, request, edit);
     carry_out({&verdict, 1});
   }
   return results;

@@ -109,7 +109,7 @@ Task<std::vector<EditResult>> commit_judged(Call& call, Database& database, cons
   }
   if (places.empty()) co_return results;
   plain.max_partition_size = database.settings().max_partition_size();
-  plain.limits_replicated_edits = author.partition_member;
+  plain.is_by_partition_member = author.partition_member;
   plain.local_owner = author.scope;
   plain.atomicity = atomicity;
   Pending<std::vector<EditResult>> committed(call.home());
@@ -139,6 +139,10 @@ std::optional<Error> content_error(const Edit& edit, const Settings& settings) {
 Task<std::vector<EditResult>> write_documents(Call& call, Database& database, const Author& author,
                                               std::vector<Edit> edits, Atomicity atomicity) {
   if (atomicity == Atomicity::all_or_nothing) check_one_partition(database, edits);
+  // Whatever route a write comes by, it must meet the validation functions that the database has now.
+  if (database.has_stale_designs() && !std::ranges::all_of(edits, is_local_id, &Edit::id)) {
+    co_await call.offload([&](Budget& budget) { database.refresh_designs(budget); });
+  }
   std::vector<std::optional<Error>> errors;
   errors.reserve(edits.size());
   for (const auto& edit : edits) errors.push_back(edit_error(database, author, edit));

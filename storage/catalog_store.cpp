@@ -15,6 +15,7 @@ constexpr const char* kNextShard = "n";
 constexpr const char* kDatabases = "d";
 constexpr const char* kDropped = "x";
 constexpr const char* kJobs = "j";
+constexpr const char* kRuns = "r";
 
 std::string encode(const DatabaseRecord& record) {
   std::string out;
@@ -166,13 +167,31 @@ void CatalogStore::set_dropped(Batch& batch, ShardId shard, bool is_dropped) {
 
 void CatalogStore::forget(Batch& batch, const DatabaseRecord& record) {
   batch.erase(Family::catalog, kDatabases + record.name);
+  batch.erase_prefix(Family::catalog, kRuns + record.uuid);
+}
+
+Timeline CatalogStore::timeline(const std::string& database_uuid) const {
+  return read_all(engine_, kRuns + database_uuid, [](std::string_view first, std::string_view id) {
+    return Run{ByteReader(first).fixed64(), RunId{ByteReader(id).fixed64()}};
+  });
+}
+
+void CatalogStore::add_run(Batch& batch, const std::string& database_uuid, Run run) {
+  std::string id;
+  put_fixed64(id, static_cast<std::uint64_t>(run.id));
+  batch.put(Family::catalog, kRuns + database_uuid + keys::sequence(run.first), id);
 }
 
 void CatalogStore::reclaim(ShardId shard) {
-  Batch batch(engine_);
-  erase_shard(batch, shard);
-  set_dropped(batch, shard, false);
-  batch.commit(Durability::logged);
+  Batch erasure(engine_);
+  erase_shard(erasure, shard);
+  erasure.commit(Durability::logged);
+  // On a full disk no more writes come, so RocksDB would have no reason to compact the erased keys away.
+  std::atomic<bool> never_cancelled = false;
+  if (!engine_.takes_documents()) rewrite_shard_files(engine_, shard, never_cancelled);
+  Batch unmarking(engine_);
+  set_dropped(unmarking, shard, false);
+  unmarking.commit(Durability::logged);
 }
 
 }  // namespace sectional

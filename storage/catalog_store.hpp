@@ -7,6 +7,7 @@
 #include "model/ids.hpp"
 #include "model/routing.hpp"
 #include "storage/engine.hpp"
+#include "storage/timeline.hpp"
 
 namespace sectional {
 
@@ -63,6 +64,7 @@ struct DatabaseRecord {
 ///     'd' name            a `DatabaseRecord`, as a JSON object
 ///     'x' fixed64(shard)  a shard that no database has, and whose data is still to be erased
 ///     'j' key             a `SavedJob`
+///     'r' uuid fixed64    a `Run` of that database, by its first sequence: its id as a fixed64
 ///     'm' ...             see `MemberStore`
 class CatalogStore final : public JobStore {
  public:
@@ -87,6 +89,10 @@ class CatalogStore final : public JobStore {
   std::vector<SavedJob> jobs(const std::string& key_prefix) const override;
   void save_jobs(const std::vector<SavedJob>& jobs) override;
   void erase_job(const std::string& key) override;
+  Timeline timeline(const std::string& database_uuid) const;
+  /// For the batch with the run's first write.
+  static void add_run(Batch& batch, const std::string& database_uuid, Run run);
+
   /// Erases a dropped shard's data and its mark.
   void reclaim(ShardId shard);
 

@@ -9,6 +9,11 @@
 #include "config/durable_file.hpp"
 
 namespace sectional {
+namespace {
+
+constexpr const char* kFormatFile = "FORMAT";
+
+}  // namespace
 
 DataFolder::DataFolder(std::filesystem::path path) : path_(std::move(path)) {
   std::error_code error;
@@ -38,14 +43,21 @@ DataFolder::~DataFolder() {
   ::close(lock_);
 }
 
-void DataFolder::check_format() const {
-  const auto file = path_ / "FORMAT";
-  if (!std::filesystem::exists(file) && !std::filesystem::exists(store())) {
-    return replace_file(file, std::to_string(kFormatVersion) + "\n");
-  }
+unsigned read_format(const std::filesystem::path& folder) {
+  const auto file = folder / kFormatFile;
   unsigned version = 0;
   std::ifstream(file) >> version;
   if (version == 0) throw std::runtime_error("Cannot read the format version in " + file.string() + ".");
+  return version;
+}
+
+void write_format(const std::filesystem::path& folder) {
+  replace_file(folder / kFormatFile, std::to_string(kFormatVersion) + "\n");
+}
+
+void DataFolder::check_format() const {
+  if (!std::filesystem::exists(path_ / kFormatFile) && !std::filesystem::exists(store())) return write_format(path_);
+  const auto version = read_format(path_);
   if (version > kFormatVersion) {
     throw std::runtime_error("The data folder " + path_.string() + " has format " + std::to_string(version) +
                              ", which is newer than this build's format " + std::to_string(kFormatVersion) +

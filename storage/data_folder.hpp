@@ -5,7 +5,12 @@
 namespace sectional {
 
 /// The format that this build writes. `docs/storage-format.md` describes it.
-inline constexpr unsigned kFormatVersion = 1;
+inline constexpr unsigned kFormatVersion = 2;
+
+/// The format of a data folder. Throws `std::runtime_error` if it cannot be read.
+unsigned read_format(const std::filesystem::path& folder);
+/// Marks a folder as of this build's format, durably.
+void write_format(const std::filesystem::path& folder);
 
 /// A node's data folder, created if need be and locked for as long as this object lives.
 class DataFolder {

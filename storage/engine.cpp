@@ -82,6 +82,7 @@ Engine::Engine(const std::filesystem::path& folder, std::uint64_t memory, const 
   options.env = &state_->flushes;
   options.wal_filter = &state_->gaps;
   options.listeners.push_back(state_->gate);
+  if (!access.read_only && state_->gate->make_room_to_open()) options.avoid_flush_during_recovery = true;
   options.create_if_missing = !state_->synced.is_set();
   // A full disk can leave any log with an unfinished record, which this mode passes over. It rules out reusing logs.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
@@ -100,9 +101,11 @@ Engine::Engine(const std::filesystem::path& folder, std::uint64_t memory, const 
   auto& snapshots = state_->snapshots.emplace(db());
   state_->notes.emplace(tuning.cache);
   if (access.read_only) return;
+  state_->gate->restore_ballast();
+  state_->gate->set_families(state_->handles);
   state_->flushes.watch(&db());
   const std::vector often_read{handle(Family::documents), handle(Family::indexes), handle(Family::changes)};
-  state_->housekeeper.emplace(db(), often_read, snapshots);
+  state_->housekeeper.emplace(db(), often_read, snapshots, *state_->gate);
 }
 
 Engine::~Engine() = default;
@@ -112,7 +115,11 @@ bool Engine::takes_documents() const {
 }
 
 bool Engine::is_writable() const {
-  return state_->gate->is_open();
+  return state_->gate->takes_indexes();
+}
+
+bool Engine::has_failed() const {
+  return state_->gate->is_stopped();
 }
 
 const Notes& Engine::notes() const {
@@ -144,6 +151,7 @@ void Engine::compact(Family family, std::string_view prefix, std::atomic<bool>& 
   const rocksdb::Slice begin(prefix);
   const rocksdb::Slice end(limit);
   snapshots().clear();
+  state_->gate->require_room(db(), ReserveShare::all);
   // A log file stays for as long as any family has something of it in memory alone.
   for (const auto flushed : {family, Family::catalog}) check_status(db().Flush({}, handle(flushed)));
   rocksdb::CompactRangeOptions options;
@@ -159,15 +167,22 @@ void Engine::compact(Family family, std::string_view prefix, std::atomic<bool>& 
 struct Batch::Pending {
   rocksdb::WriteBatch writes;
   std::vector<std::pair<Family, KeyRange>> erased_ranges;
-  WriteGate::Claim claim = WriteGate::Claim::reserve;
+  ReserveShare share = ReserveShare::all;
+  ReserveShare allowed = ReserveShare::none;
 };
 
 Batch::Batch(Engine& engine) : engine_(engine), pending_(std::make_unique<Pending>()) {}
 
 Batch::~Batch() = default;
 
+void Batch::allow(ReserveShare share) {
+  pending_->allowed = share;
+}
+
 void Batch::put(Family family, std::string_view key, std::string_view value) {
-  if (family != Family::catalog && family != Family::indexes) pending_->claim = WriteGate::Claim::ordinary;
+  using enum ReserveShare;
+  const auto of_family = family == Family::catalog ? all : family == Family::indexes ? half : none;
+  pending_->share = std::max(pending_->share, std::min(of_family, pending_->allowed));
   check_status(pending_->writes.Put(engine_.handle(family), key, value));
 }
 
@@ -205,7 +220,7 @@ void Batch::commit(Durability durability) {
   options.sync = durability == Durability::synced;
   // `memtable_insert_hint_per_batch` must stay off: RocksDB 7.8 uses one hint for keys and for range deletions,
   // which are different lists.
-  state.gate->write(engine_.db(), options, pending_->writes, pending_->claim);
+  state.gate->write(engine_.db(), options, pending_->writes, pending_->share);
   if (options.sync) state.synced.set(least_sequence);
 
   for (const auto& [family, range] : pending_->erased_ranges) {

@@ -28,6 +28,16 @@ enum class Durability {
   logged,
 };
 
+/// How far a write may draw on the reserve, the last free space of the disk.
+enum class ReserveShare {
+  /// It erases, or changes the catalog, which is what makes room. It may also free the ballast.
+  all,
+  /// It follows from writes that were already accepted: an index's rows, or an entry of a shard's log.
+  half,
+  /// It stores documents.
+  none,
+};
+
 /// How an `Engine` reaches its files.
 struct StoreAccess {
   /// Null for the operating system's own.
@@ -47,6 +57,10 @@ class Batch {
   ~Batch();
   Batch(const Batch&) = delete;
   Batch& operator=(const Batch&) = delete;
+
+  /// Lets the puts that follow use this share, where their family alone would allow less. The batch gets the least
+  /// share of any of its puts.
+  void allow(ReserveShare share);
 
   void put(Family family, std::string_view key, std::string_view value);
   void erase(Family family, std::string_view key);
@@ -78,6 +92,8 @@ class Engine {
 
   /// False while not even an index can be written, because the disk is full or has failed.
   bool is_writable() const;
+  /// Whether a failure other than a full disk has stopped all writes until a restart.
+  bool has_failed() const;
   /// False also while only the reserve is left. It may block.
   bool takes_documents() const;
 

@@ -23,10 +23,12 @@ void note(const rocksdb::Status& status) {
 
 }  // namespace
 
-Housekeeper::Housekeeper(rocksdb::DB& db, std::vector<rocksdb::ColumnFamilyHandle*> families, Snapshots& snapshots)
+Housekeeper::Housekeeper(rocksdb::DB& db, std::vector<rocksdb::ColumnFamilyHandle*> families, Snapshots& snapshots,
+                         const WriteGate& gate)
     : db_(db),
       families_(std::move(families)),
       snapshots_(snapshots),
+      gate_(gate),
       thread_([this](const std::stop_token& stop) { work(stop); }) {}
 
 Housekeeper::~Housekeeper() {
@@ -42,7 +44,7 @@ void Housekeeper::work(const std::stop_token& stop) {
   for (auto tidied = seen; !sleep.wait_for(lock, stop, kTick, [&] { return stop.stop_requested(); });) {
     snapshots_.clear();
     const auto before = std::exchange(seen, db_.GetLatestSequenceNumber());
-    if (seen != before || seen == std::exchange(tidied, seen)) continue;
+    if (seen != before || !gate_.allows_background_compaction() || seen == std::exchange(tidied, seen)) continue;
     for (auto* family : families_) {
       if (db_.GetLatestSequenceNumber() == seen) flush(family);
       if (db_.GetLatestSequenceNumber() == seen) merge_level_zero(family);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "storage/snapshots.hpp"
+#include "storage/write_gate.hpp"
 
 namespace sectional {
 
@@ -13,7 +14,8 @@ namespace sectional {
 /// RocksDB merges those only when more writes come. It also clears the snapshots a few times a second.
 class Housekeeper {
  public:
-  Housekeeper(rocksdb::DB& db, std::vector<rocksdb::ColumnFamilyHandle*> families, Snapshots& snapshots);
+  Housekeeper(rocksdb::DB& db, std::vector<rocksdb::ColumnFamilyHandle*> families, Snapshots& snapshots,
+              const WriteGate& gate);
   /// Ends all of RocksDB's background work.
   ~Housekeeper();
 
@@ -25,6 +27,7 @@ class Housekeeper {
   rocksdb::DB& db_;
   const std::vector<rocksdb::ColumnFamilyHandle*> families_;
   Snapshots& snapshots_;
+  const WriteGate& gate_;
   std::jthread thread_;
 };
 

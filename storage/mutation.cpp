@@ -33,6 +33,11 @@ Sequence sequence_of(const Mutation& mutation) {
   return 0;
 }
 
+bool is_erasure(const Mutation& mutation) {
+  return std::holds_alternative<SweepDocument>(mutation) || std::holds_alternative<DiscardHistory>(mutation) ||
+         std::holds_alternative<StemDocument>(mutation) || std::holds_alternative<AbandonUpload>(mutation);
+}
+
 std::size_t bytes_of(const Mutation& mutation) {
   auto bytes = kOverhead;
   if (const auto* revision = std::get_if<RevisionMutation>(&mutation)) {

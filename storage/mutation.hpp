@@ -62,6 +62,12 @@ struct SweepDocument {
 /// Erases the old bodies of all documents.
 struct DiscardHistory {};
 
+/// Forgets a document's revisions that are not among the newest `revs_limit` of some leaf. It takes no sequence.
+struct StemDocument {
+  std::string id;
+  std::uint64_t revs_limit = 0;
+};
+
 // The next four stand in a shard's snapshot for what earlier mutations left behind.
 
 struct AddBlob {
@@ -90,12 +96,14 @@ struct CountPurges {
 
 /// The order is part of the stored format.
 using Mutation = std::variant<RevisionMutation, PurgeMutation, LocalMutation, UploadChunk, AbandonUpload, SweepDocument,
-                              DiscardHistory, AddBlob, AddOldBody, MarkForSweep, CountPurges>;
+                              DiscardHistory, AddBlob, AddOldBody, MarkForSweep, CountPurges, StemDocument>;
 
 /// The hash whose shard takes the mutation. `DiscardHistory` has none.
 std::uint32_t routing_hash_of(const Mutation& mutation, bool partitioned);
 /// 0 for a mutation that takes none.
 Sequence sequence_of(const Mutation& mutation);
+/// Whether it only takes stored data away.
+bool is_erasure(const Mutation& mutation);
 /// About what it takes in memory.
 std::size_t bytes_of(const Mutation& mutation);
 

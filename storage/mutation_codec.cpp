@@ -23,6 +23,8 @@ void with_fields(Struct& s, Use& use) {
     use(s.blob_name);
   } else if constexpr (std::is_same_v<Type, SweepDocument> || std::is_same_v<Type, MarkForSweep>) {
     use(s.id);
+  } else if constexpr (std::is_same_v<Type, StemDocument>) {
+    use(s.id, s.revs_limit);
   } else if constexpr (std::is_same_v<Type, AddBlob>) {
     use(s.id, s.blob);
   } else if constexpr (std::is_same_v<Type, AddOldBody>) {

@@ -1,6 +1,7 @@
 #include "storage/ordered_logs.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 namespace sectional {
 
@@ -13,6 +14,8 @@ namespace {
 
 /// Larger syncs gain less from zeros than it costs to write everything twice.
 constexpr std::uint64_t kLargestSmallSync = 64 * 1024;
+/// RocksDB sets tens of megabytes aside for a new file. On a disk that is nearly full, one file would take it all.
+constexpr std::uint64_t kLeastFreeToSetAside = 1024 * 1024 * 1024;
 constexpr std::uint64_t kZeroPiece = 64 * 1024;
 constexpr std::uint64_t kMostZerosAhead = 1024 * 1024;
 
@@ -88,8 +91,13 @@ class OrderedLogs::Log final : public rocksdb::FSWritableFileOwnerWrapper {
   std::atomic<bool> syncs_are_small_ = false;
 };
 
-IOStatus OrderedLogs::NewWritableFile(const std::string& name, const rocksdb::FileOptions& options,
+IOStatus OrderedLogs::NewWritableFile(const std::string& name, const rocksdb::FileOptions& wanted,
                                       std::unique_ptr<FSWritableFile>* file, IODebugContext* debug) {
+  auto options = wanted;
+  std::uint64_t free = 0;
+  if (GetFreeSpace(std::filesystem::path(name).parent_path(), {}, &free, nullptr).ok() && free < kLeastFreeToSetAside) {
+    options.allow_fallocate = false;
+  }
   if (!name.ends_with(".log")) return target()->NewWritableFile(name, options, file, debug);
   if (has_failed_sync_) return IOStatus::IOError("The last log could not be synced.");
   if (is_broken_ && !resuming_) return IOStatus::NoSpace("The last log could not be written.");

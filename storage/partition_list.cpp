@@ -137,6 +137,10 @@ std::vector<PartitionRow> PartitionLister::list(ShardReader& shard, const Partit
   }
   rows = leaders->in(request.order).rows;
   if (rows.size() > request.limit) rows.resize(request.limit);
+  // Compaction and local documents change a partition's other sizes, and leave no change to follow.
+  if (known) {
+    for (auto& row : rows) row.counters = shard.counters(PartitionKey::parse(row.key));
+  }
   if (leaders->by_bytes.limit <= kMostRemembered && totals.partitions.known >= 4 * leaders->by_bytes.limit) {
     lock.lock();
     leaders_ = std::move(leaders);

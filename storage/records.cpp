@@ -142,6 +142,7 @@ Counters Counters::decode(std::string_view stored) {
   Counters counters{reader.varint(), reader.varint(), reader.varint(), reader.varint(),
                     reader.varint(), reader.varint(), reader.varint()};
   if (!reader.done()) counters.partitions = {reader.varint(), reader.varint(), reader.varint()};
+  if (!reader.done()) counters.local_bytes = reader.varint();
   return counters;
 }
 
@@ -150,8 +151,9 @@ std::string Counters::encode() const {
   for (const auto field : {documents, deleted, external_bytes, active_bytes, last_sequence, purges, last_batch}) {
     put_varint(out, field);
   }
-  if (partitions.known == 0) return out;
+  if (partitions.known == 0 && local_bytes == 0) return out;
   for (const auto field : {partitions.known, partitions.live, partitions.singletons}) put_varint(out, field);
+  if (local_bytes > 0) put_varint(out, local_bytes);
   return out;
 }
 
@@ -166,6 +168,7 @@ Counters& Counters::operator+=(const Counters& other) {
   partitions.known += other.partitions.known;
   partitions.live += other.partitions.live;
   partitions.singletons += other.partitions.singletons;
+  local_bytes += other.local_bytes;
   return *this;
 }
 

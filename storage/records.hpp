@@ -49,6 +49,8 @@ struct LocalRecord {
   std::uint64_t version = 0;
   std::string body;
 
+  /// What it counts for in `Counters::local_bytes`.
+  std::uint64_t counted_size(std::string_view id) const { return id.size() + body.size(); }
   Document as_document(std::string_view id) &&;
   static LocalRecord decode(std::string_view stored);
   std::string encode() const;
@@ -63,7 +65,8 @@ struct Census {
   std::uint64_t singletons = 0;
 };
 
-/// Of a shard or a partition; each field is a varint, and an empty census is left out. Local documents are not counted.
+/// Of a shard or a partition. Each field is a varint. `local_bytes` is left out if it is 0, and then so is an empty
+/// census. No other field counts local documents.
 struct Counters {
   std::uint64_t documents = 0;
   std::uint64_t deleted = 0;
@@ -77,6 +80,8 @@ struct Counters {
   /// Where the newest atomic batch ended.
   Sequence last_batch = 0;
   Census partitions;
+  /// Of a partition only: the ids and bodies of the local documents that are private to it.
+  std::uint64_t local_bytes = 0;
 
   static Counters decode(std::string_view stored);
   std::string encode() const;

@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 
+#include "model/bytes.hpp"
 #include "storage/keys.hpp"
 
 namespace sectional {
@@ -83,6 +84,17 @@ std::optional<RevisionBody> ShardReader::losing_body(std::string_view id, const 
 std::optional<LocalRecord> ShardReader::local(const Scope& owner, std::string_view id) {
   const auto stored = reader_.get(Family::documents, keys::local_documents(shard_, owner).append(id));
   return stored ? std::optional(LocalRecord::decode(*stored)) : std::nullopt;
+}
+
+std::map<PartitionKey, std::uint64_t> ShardReader::local_bytes_by_partition() {
+  std::map<PartitionKey, std::uint64_t> bytes;
+  Cursor cursor(reader_, Family::documents, keys::local_documents(shard_));
+  for (cursor.seek(KeyRange::all()); cursor.next();) {
+    ByteReader key(cursor.key());
+    const auto owner = PartitionKey::of_document(key.sized());
+    if (owner) bytes[*owner] += LocalRecord::decode(cursor.value()).counted_size(key.rest());
+  }
+  return bytes;
 }
 
 Counters ShardReader::counters(const Scope& scope) {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -90,6 +91,8 @@ class ShardReader {
   /// `owner` is the partition that the local document is private to, if any.
   std::optional<LocalRecord> local(const Scope& owner, std::string_view id);
   Counters counters(const Scope& scope);
+  /// What each partition's `Counters::local_bytes` should be, from reading all local documents.
+  std::map<PartitionKey, std::uint64_t> local_bytes_by_partition();
 
  private:
   ShardId shard_;

@@ -59,6 +59,12 @@ ShardWriter::OpenDocument& ShardWriter::open(const std::string& id) {
   return document;
 }
 
+std::uint64_t& ShardWriter::open_local(const PartitionKey& owner, const std::string& id) {
+  const auto [place, added] = local_sizes_.try_emplace({owner, id});
+  if (const auto stored = added ? reader_.local(owner, id) : std::nullopt) place->second = stored->counted_size(id);
+  return place->second;
+}
+
 Counters& ShardWriter::counters(const Scope& scope) {
   const auto [place, added] = counters_.try_emplace(scope);
   if (!added) return place->second;
@@ -85,6 +91,10 @@ void ShardWriter::apply(const LocalMutation& mutation) {
   } else {
     batch_.erase(Family::documents, key);
   }
+  if (!mutation.owner) return;
+  const auto size = mutation.record ? mutation.record->counted_size(mutation.id) : 0;
+  counters(mutation.owner).local_bytes += size - std::exchange(open_local(*mutation.owner, mutation.id), size);
+  changed_locally_.insert(mutation.owner);
 }
 
 void ShardWriter::apply(RevisionMutation& mutation) {
@@ -94,7 +104,10 @@ void ShardWriter::apply(RevisionMutation& mutation) {
   std::uint64_t freed = 0;
   for (const auto& node : merge.superseded) {
     const RevisionBody old{node.deleted, take_body(mutation.id, document, node.revision)};
-    batch_.put(Family::history, keys::old_body(store_.id(), mutation.id, node.revision), old.encode());
+    // On a full disk, a deletion must not cost as much as the body that it deletes.
+    if (!mutation.deleted || store_.engine().takes_documents()) {
+      batch_.put(Family::history, keys::old_body(store_.id(), mutation.id, node.revision), old.encode());
+    }
     if (has_attachments(old.json)) blobs_.mark_for_sweep(batch_, mutation.id);
     freed += node.size;
   }
@@ -131,6 +144,12 @@ void ShardWriter::apply(const PurgeMutation& mutation) {
 
 void ShardWriter::apply(const DiscardHistory& /*discard*/) {
   batch_.erase_prefix(Family::history, keys::shard(store_.id()));
+}
+
+void ShardWriter::apply(const StemDocument& stem) {
+  auto& document = open(stem.id);
+  document.revs_limit = stem.revs_limit;
+  document.wants_stem = !document.tree().empty();
 }
 
 void ShardWriter::apply(const AddOldBody& old) {
@@ -203,23 +222,28 @@ void ShardWriter::write(const std::string& id, OpenDocument& document) {
   });
 }
 
+void ShardWriter::write_counters(const Scope& scope) {
+  const auto key = keys::counters(store_.id(), scope);
+  const auto& sums = counters(scope);
+  batch_.put(Family::changes, key, sums.encode());
+  if (cache_ != nullptr) cache_->keep(key, sums);
+}
+
 Sequence ShardWriter::finish() {
   for (auto& [id, document] : documents_) {
     document.tree();
     if (document.wants_sweep) sweep(id, document);
-    if (document.record.sequence != document.stored.last_sequence) write(id, document);
+    if (document.wants_stem || document.record.sequence != document.stored.last_sequence) write(id, document);
+  }
+  for (const auto& scope : changed_locally_) {
+    if (!changed_.contains(scope)) write_counters(scope);
   }
   if (changed_.empty()) return store_.last_sequence();
 
   for (const auto& [place, id] : changes_) {
     batch_.put(Family::changes, keys::changes(store_.id(), place.first) + keys::sequence(place.second), *id);
   }
-  for (const auto& scope : changed_) {
-    const auto key = keys::counters(store_.id(), scope);
-    const auto& sums = counters(scope);
-    batch_.put(Family::changes, key, sums.encode());
-    if (cache_ != nullptr) cache_->keep(key, sums);
-  }
+  for (const auto& scope : changed_) write_counters(scope);
   const auto last = counters(Scope()).last_sequence;
   if (!tallies_.empty()) {
     const auto key = keys::index(store_.id(), keys::kDocumentCounts, keys::IndexPart::tallies) + keys::sequence(last);

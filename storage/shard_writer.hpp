@@ -22,7 +22,10 @@ class ShardWriter {
   const RevisionTree& tree(const std::string& id) { return open(id).tree(); }
   /// Cheaper than `tree` between purges.
   bool has_leaf(const std::string& id, const Revision& revision) { return open(id).leaf(revision) != nullptr; }
-  std::uint64_t external_bytes(const PartitionKey& partition) { return counters(partition).external_bytes; }
+  /// Its `external_bytes` and `local_bytes` follow each mutation, and the rest only `finish`.
+  const Counters& counters_of(const PartitionKey& partition) { return counters(partition); }
+  /// What a partition's local document counts for in `local_bytes`, or 0 if there is none.
+  std::uint64_t local_size(const PartitionKey& owner, const std::string& id) { return open_local(owner, id); }
   bool has_blob(const std::string& id, const std::string& digest) { return blobs_.find(id, digest).has_value(); }
 
   /// The one way in which a shard changes.
@@ -42,6 +45,7 @@ class ShardWriter {
     std::uint64_t revs_limit = std::numeric_limits<std::uint64_t>::max();
     bool got_revision = false;
     bool wants_sweep = false;
+    bool wants_stem = false;
     /// Leaves that the record's tree still has. They go together, since each removal rebuilds it.
     std::set<Revision> purged;
 
@@ -50,6 +54,7 @@ class ShardWriter {
   };
 
   OpenDocument& open(const std::string& id);
+  std::uint64_t& open_local(const PartitionKey& owner, const std::string& id);
   Counters& counters(const Scope& scope);
   void apply(RevisionMutation& mutation);
   void apply(const LocalMutation& mutation);
@@ -58,6 +63,7 @@ class ShardWriter {
   void apply(const AbandonUpload& upload) { blobs_.abandon_upload(batch_, upload.blob_name); }
   void apply(const SweepDocument& sweep) { open(sweep.id).wants_sweep = true; }
   void apply(const DiscardHistory& discard);
+  void apply(const StemDocument& stem);
   void apply(const AddBlob& added) { blobs_.add(batch_, added.id, added.blob); }
   void apply(const AddOldBody& old);
   void apply(const MarkForSweep& mark) { blobs_.mark_for_sweep(batch_, mark.id); }
@@ -67,6 +73,7 @@ class ShardWriter {
   Counters write_record(const std::string& id, OpenDocument& document);
   std::string take_body(const std::string& id, OpenDocument& document, const Revision& revision);
   void write(const std::string& id, OpenDocument& document);
+  void write_counters(const Scope& scope);
 
   ShardStore& store_;
   Batch& batch_;
@@ -78,7 +85,10 @@ class ShardWriter {
   std::map<Scope, Counters> counters_;
   /// Scope, sequence and id of each entry that the changes index gains.
   std::map<std::pair<Scope, Sequence>, const std::string*> changes_;
+  std::map<std::pair<PartitionKey, std::string>, std::uint64_t> local_sizes_;
+  /// The scopes whose documents changed, and the partitions whose local documents did.
   std::set<Scope> changed_;
+  std::set<Scope> changed_locally_;
   std::string tallies_;
 };
 

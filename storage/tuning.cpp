@@ -6,9 +6,12 @@
 #include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
 #include <rocksdb/write_buffer_manager.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cstdio>
 
 #include "config/machine.hpp"
 
@@ -25,6 +28,20 @@ class DropEverything : public rocksdb::CompactionFilter {
     return true;
   }
   const char* Name() const override { return "DropEverything"; }
+};
+
+/// Passes RocksDB's warnings to the server's log, at its debug level, since the server reports failures itself.
+/// RocksDB 7.8's own `LOG` file aborts the process at the next line after one that met a full disk.
+class InfoLog final : public rocksdb::Logger {
+ public:
+  InfoLog() : Logger(rocksdb::WARN_LEVEL) {}
+  using Logger::Logv;
+  void Logv(const char* format, va_list arguments) override {
+    std::array<char, 1024> line{};
+    if (std::vsnprintf(line.data(), line.size(), format, arguments) > 0) spdlog::debug("RocksDB: {}", line.data());
+  }
+  /// The header is a dump of all options.
+  void LogHeader(const char* /*format*/, va_list /*arguments*/) override {}
 };
 
 /// Each part of the cache must have room for the largest files' indexes and filters, of a few MiB each.
@@ -106,8 +123,7 @@ Tuning::Tuning(std::uint64_t memory) : cache(rocksdb::NewLRUCache(memory, cache_
   database.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(std::max(memory / 3, 8 * kMiB), cache);
   database.max_total_wal_size = 256 * kMiB;
   database.max_background_jobs = static_cast<int>(std::max(2U, usable_cores()));
-  database.keep_log_file_num = 3;
-  database.info_log_level = rocksdb::WARN_LEVEL;
+  database.info_log = std::make_shared<InfoLog>();
   database.stats_dump_period_sec = 0;
   // A writer that waits for another's sync would otherwise spin, on a core that requests need.
   database.enable_write_thread_adaptive_yield = false;

@@ -10,6 +10,7 @@
 #include "cli/remote.hpp"
 #include "model/crypto.hpp"
 #include "model/text.hpp"
+#include "server/access/security.hpp"
 #include "server/backup_frames.hpp"
 
 namespace sectional {
@@ -89,8 +90,23 @@ void fill(Remote& remote, const Manifest& manifest, const fs::path& folder) {
   read_frames(folder, manifest, "Restoring", [&](std::string_view frames) {
     remote.json_of(remote.send({"POST", "/_restore", frames, {{"content-type", "application/octet-stream"}}}));
   });
-  // Last, so that a new database's members see it only once it is whole.
-  remote.json("PUT", "/_security", manifest.security);
+}
+
+/// A server may refuse the object for good: that of `_users` is not editable by default. The data is whole all the
+/// same, and keeps the rights that the database has.
+void restore_security(Remote& remote, const Manifest& manifest) {
+  // The first release stored misspelt members, which are now refused.
+  const auto security = Security(JsonView(manifest.security)).corrected_json();
+  if (remote.json("GET", "/_security") == security) return;
+  const auto reply = remote.send({"PUT", "/_security", security});
+  try {
+    remote.json_of(reply);
+  } catch (const Error& refusal) {
+    if (reply.status != 403) throw;
+    print_message(
+        fmt::format("{} keeps its own _security, since the backup's was refused. {} The backup's is in manifest.json.",
+                    remote.label(), refusal.reason()));
+  }
 }
 
 }  // namespace
@@ -109,6 +125,8 @@ int restore(const RestoreOptions& options) {
   }
   try {
     fill(remote, manifest, options.folder);
+    // Last, so that a new database's members see it only once it is whole.
+    restore_security(remote, manifest);
   } catch (const std::exception&) {
     print_message(remote.label() + " holds only a part of the backup. Delete it before you try again.");
     throw;

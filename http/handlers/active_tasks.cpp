@@ -72,6 +72,7 @@ void put_compactions(JsonWriter& json, Node& node) {
                           layout->number_of(job.range.last) + 1 - first,
                           job.started};
     begin_task(json, node, task, task.percent());
+    if (!job.error.empty()) json.member("error", job.error);
     json.member("phase", job.started == 0 ? "waiting" : "document_copy").end_object();
   }
 }

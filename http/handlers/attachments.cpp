@@ -2,7 +2,6 @@
 
 #include "http/attachment_data.hpp"
 #include "http/document_route.hpp"
-#include "http/errors.hpp"
 #include "http/handlers/handlers.hpp"
 #include "http/preconditions.hpp"
 #include "http/uploads.hpp"
@@ -116,13 +115,6 @@ std::optional<ByteRange> parse_range(std::string_view header, std::uint64_t leng
   return range;
 }
 
-Response range_not_satisfiable(std::uint64_t length) {
-  auto response = error_response(
-      {ErrorKind::range_not_satisfiable, "requested_range_not_satisfiable", "Requested range not satisfiable"});
-  response.add_header("Content-Range", "bytes */" + std::to_string(length));
-  return response;
-}
-
 class BlobStream final : public BodyStream {
  public:
   BlobStream(Request& request, std::shared_ptr<Shard> shard, Blob blob, ByteRange range)
@@ -176,7 +168,8 @@ Task<Response> get_attachment(Request& request) {
   }
   const auto asked =
       passes_if_range(request.head, md5) ? parse_range(request.head.header("range"), blob.length) : std::nullopt;
-  if (asked && asked->begin >= asked->end) co_return range_not_satisfiable(blob.length);
+  if (asked && asked->begin >= asked->end)
+    throw Error(ErrorKind::range_not_satisfiable, "requested_range_not_satisfiable", "Requested range not satisfiable");
   const auto range = asked.value_or(ByteRange{0, blob.length});
   if (asked) {
     response.status = 206;

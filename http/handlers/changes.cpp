@@ -4,22 +4,23 @@
 
 #include "http/changes_result.hpp"
 #include "http/handlers/handlers.hpp"
+#include "http/known_options.hpp"
 #include "http/query_response.hpp"
 #include "http/script_request.hpp"
+#include "http/token_form.hpp"
 #include "model/json_writer.hpp"
 #include "model/text.hpp"
 #include "server/catalog.hpp"
-#include "server/sequence_token.hpp"
 
 namespace sectional::handlers {
 namespace {
 
-std::optional<Sequence> parse_since(const Request& request, const Options& options, std::string_view uuid) {
+std::optional<Sequence> parse_since(const Request& request, const Options& options, const SequenceTokens& tokens) {
   const auto resumed = request.head.header("last-event-id");
   auto text = resumed.empty() ? options.text({"since", "last-event-id"}).value_or("0") : std::string(resumed);
   if (text.size() > 1 && text.starts_with('"') && text.ends_with('"')) text = text.substr(1, text.size() - 2);
   if (text == "now") return std::nullopt;
-  return parse_sequence_token(uuid, text);
+  return tokens.parse(text);
 }
 
 /// The function that `designname/name` names under `filters`, or with `is_view` the map function under `views`.
@@ -63,8 +64,8 @@ ChangesFilter parse_filter(const Request& request, const Options& options, JsonV
   return ScriptFilter{find_function(*request.database, name, false), filter_request_json(request, body, budget)};
 }
 
-ChangesQuery parse_changes_query(const Options& options, FeedType feed) {
-  ChangesQuery query{feed};
+ChangesQuery parse_changes_query(const Request& request, const Options& options, const FeedOptions& feed) {
+  ChangesQuery query{feed, request.time_limit(), token_form_for(request)};
   query.direction = options.flag("descending") == true ? Direction::descending : Direction::ascending;
   query.limit = options.count("limit");
   query.seq_interval = std::max<std::uint64_t>(1, options.count("seq_interval").value_or(1));
@@ -91,10 +92,11 @@ Task<Response> events_round(const DatabaseEvents& events, FeedRound round, std::
   auto listed = descending ? events.after(0, SIZE_MAX) : events.after(reached, room);
   if (descending) std::ranges::reverse(listed);
   const auto count = std::min<std::size_t>(listed.size(), room);
+  const SequenceTokens tokens(events.uuid());
   std::string out;
   for (const auto& event : std::span(listed).first(count)) {
     reached = event.sequence;
-    const auto token = sequence_token(events.uuid(), reached);
+    const auto token = tokens.token(reached);
     round.begin_row(out);
     JsonWriter json(out);
     json.begin_object()
@@ -104,7 +106,7 @@ Task<Response> events_round(const DatabaseEvents& events, FeedRound round, std::
     round.end_row(out, token);
   }
   const auto pending = descending ? listed.size() - count : newest - std::min(newest, reached);
-  round.finish(out, reached, sequence_token(events.uuid(), reached), pending, descending || round.rows() == limit);
+  round.finish(out, reached, tokens.token(reached), pending, descending || round.rows() == limit);
   co_return Response::of_json(std::move(out));
 }
 
@@ -116,12 +118,13 @@ Task<Response> changes(Request& request) {
     request.require_json_content_type();
     body = co_await request.json_body();
   }
+  check_body_options(request, changes, body);
   const auto options = request.options(body);
   const auto feed = FeedOptions::parse(options);
-  const auto since = parse_since(request, options, request.database->uuid());
+  const auto since = parse_since(request, options, *request.database->tokens());
   const auto query = co_await request.call.attempt([&](Budget& budget) {
     budget.spend(body.text().size() / 8);
-    auto parsed = std::make_shared<ChangesQuery>(parse_changes_query(options, feed.type));
+    auto parsed = std::make_shared<ChangesQuery>(parse_changes_query(request, options, feed));
     parsed->filter = parse_filter(request, options, body, budget);
     return parsed;
   });
@@ -135,7 +138,7 @@ Task<Response> database_updates(Request& request) {
   const auto& events = request.node.catalog().events();
   const auto options = request.options();
   const auto feed = FeedOptions::parse(options);
-  const auto since = parse_since(request, options, events.uuid());
+  const auto since = parse_since(request, options, SequenceTokens(events.uuid()));
   const auto limit = options.count("limit");
   const bool descending = options.flag("descending") == true;
   co_await request.call.attempt([&](Budget& budget) { request.node.catalog().complete_events(budget); });

@@ -21,7 +21,7 @@ void put_node(JsonWriter& json, const cluster::NodeStatus& node) {
   json.key(node.name).begin_object().key("url");
   node.is_live ? json.value(node.url) : json.null();
   json.member("zone", node.zone).member("live", node.is_live).member("draining", node.is_draining);
-  json.member("copies", node.copies).member("primaries", node.primaries).end_object();
+  json.member("full", node.is_full).member("copies", node.copies).member("primaries", node.primaries).end_object();
 }
 
 /// How many databases keep each number of copies, which tells what a drain would cost.

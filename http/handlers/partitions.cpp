@@ -4,6 +4,7 @@
 #include "http/counters_json.hpp"
 #include "http/handlers/handlers.hpp"
 #include "http/json_response.hpp"
+#include "http/token_form.hpp"
 #include "model/json_parse.hpp"
 #include "server/partition_health.hpp"
 
@@ -77,7 +78,7 @@ Task<Response> partition_info(Request& request) {
     json.begin_object().member("db_name", request.database->name()).member("partition", request.scope->text());
     const auto counters = request.database->counters(request.scope, budget);
     put_counters(json, counters);
-    json.member("update_seq", request.database->token(counters.last_sequence));
+    json.member("update_seq", request.database->token(counters.last_sequence, token_form_for(request)));
     json.member("instance_start_time", std::to_string(request.database->created()));
     json.end_object();
   });

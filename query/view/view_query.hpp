@@ -37,6 +37,8 @@ struct ViewQuery {
   bool attachments = false;
   bool conflicts = false;
   bool update_seq = false;
+  /// Whether `update_seq` is shown in the form for members of a partition, which hides its number.
+  bool masks_sequence = false;
   /// Whether to wait for the index.
   bool fresh = true;
 

@@ -107,7 +107,9 @@ export class Bench {
 function bytesIn(path) {
   const status = statSync(path, { throwIfNoEntry: false });
   if (!status?.isDirectory()) return status?.size ?? 0;
-  return readdirSync(path).reduce((bytes, name) => bytes + bytesIn(join(path, name)), 0);
+  // The ballast is a fixed reserve of free space, whatever is stored.
+  const names = readdirSync(path).filter((name) => name !== 'BALLAST');
+  return names.reduce((bytes, name) => bytes + bytesIn(join(path, name)), 0);
 }
 
 /**

@@ -11,6 +11,7 @@
 #include "server/check/documents.hpp"
 #include "server/check/indexes.hpp"
 #include "storage/catalog_store.hpp"
+#include "storage/data_folder.hpp"
 #include "storage/integrity.hpp"
 #include "storage/keys.hpp"
 #include "storage/member_store.hpp"
@@ -20,9 +21,9 @@ namespace {
 
 constexpr std::size_t kCorrectionsPerCommit = 4096;
 
-using Compare = void (*)(const ShardStore&, const Correct&);
+using Compare = std::function<void(const ShardStore&, const Correct&)>;
 
-void apply_corrections(const ShardStore& store, Compare compare) {
+void apply_corrections(const ShardStore& store, const Compare& compare) {
   auto batch = std::make_unique<Batch>(store.engine());
   std::size_t count = 0;
   compare(store, [&](const Correction& right) {
@@ -47,6 +48,7 @@ class Pass {
  public:
   Pass(const std::filesystem::path& store, CheckMode mode, const Settings& settings, Sandbox& sandbox)
       : repairs_(mode == CheckMode::repair),
+        format_(read_format(store.parent_path())),
         settings_(settings),
         sandbox_(sandbox),
         engine_(store, settings.cache_size(), {.read_only = !repairs_}) {}
@@ -118,11 +120,13 @@ class Pass {
     }
   }
 
-  void check_database(const DatabaseRecord& database) {
+  /// `remembered` are a member's design documents, of which some may be stored on other nodes alone.
+  void check_database(const DatabaseRecord& database, const MemberStore::Designs& remembered = {}) {
     ++report_.databases;
     const DesignContext context{database.name, database.uuid, database.partitioned, database.partitioned_by_default,
                                 sandbox_,      settings_};
     DesignSet designs;
+    for (const auto& [id, body] : remembered) add_design_document(id, body, context, designs);
     for (const auto& shard : database.shards) {
       const ShardStore store(engine_, shard.id, database.partitioned, 0);
       examine(StorePart::documents, database.name + ' ' + shard.range.text(), [&](const Complain& complain) {
@@ -135,34 +139,29 @@ class Pass {
     }
   }
 
-  /// Their indexes are left out, since the design documents may be on other nodes.
   void check_copies(const MemberStore& member) {
-    std::map<std::string, cluster::DatabaseEntry> entries;
+    std::map<std::string, std::vector<CopyRecord>> copies;
+    for (const auto& copy : member.copies()) copies[copy.database].push_back(copy);
     for (const auto& [key, value] : member.mirror()) {
       if (!key.starts_with(cluster::key::kDatabases)) continue;
       const auto entry = cluster::decode_record<cluster::DatabaseEntry>(value);
-      entries[entry.record.uuid] = entry;
-      ++report_.databases;
-    }
-    for (const auto& copy : member.copies()) {
-      const auto& entry = entries[copy.database];
-      const auto shard =
-          std::ranges::find(entry.shards, static_cast<cluster::ShardNumber>(copy.number), &cluster::ShardEntry::number);
-      if (shard == entry.shards.end()) {
-        ++report_.leftovers;
-        continue;
+      auto database = entry.record;
+      for (const auto& copy : std::exchange(copies[database.uuid], {})) {
+        const auto number = static_cast<cluster::ShardNumber>(copy.number);
+        const auto shard = std::ranges::find(entry.shards, number, &cluster::ShardEntry::number);
+        shard != entry.shards.end() ? database.shards.push_back({copy.id, shard->range}) : void(++report_.leftovers);
       }
-      const ShardStore store(engine_, copy.id, entry.record.partitioned, 0);
-      const auto place = entry.record.name + ' ' + shard->range.text();
-      examine(StorePart::documents, place,
-              [&](const Complain& complain) { report_.documents += check_documents(store, shard->range, complain); });
-      check_shard(store, place, {});
+      check_database(database, member.designs(database.uuid));
     }
+    for (const auto& [uuid, of_deleted_database] : copies) report_.leftovers += of_deleted_database.size();
   }
 
   void check_shard(const ShardStore& store, const std::string& place, const DesignSet& designs) {
     ++report_.shards;
-    for (const auto& [part, compare] : {std::pair<StorePart, Compare>{StorePart::counters, compare_counters},
+    const auto recount = [this](const ShardStore& of, const Correct& correct) {
+      compare_counters(of, format_, correct);
+    };
+    for (const auto& [part, compare] : {std::pair<StorePart, Compare>{StorePart::counters, recount},
                                         std::pair<StorePart, Compare>{StorePart::changes, compare_changes}}) {
       const auto look = [&](const Complain& complain) {
         compare(store, [&](const Correction& correction) { complain(correction.message); });
@@ -194,6 +193,7 @@ class Pass {
   }
 
   const bool repairs_;
+  const unsigned format_;
   const Settings& settings_;
   Sandbox& sandbox_;
   Engine engine_;

@@ -33,7 +33,8 @@ std::string describe(const Counters& counters) {
                                     {"batch", counters.last_batch},
                                     {"partitions", census.known},
                                     {"live_partitions", census.live},
-                                    {"singletons", census.singletons}}) {
+                                    {"singletons", census.singletons},
+                                    {"local", counters.local_bytes}}) {
     if (value != 0) text += (text.empty() ? "" : " ") + (name + ('=' + std::to_string(value)));
   }
   return '[' + text + ']';
@@ -41,11 +42,15 @@ std::string describe(const Counters& counters) {
 
 class Recount {
  public:
-  Recount(const ShardStore& store, const Correct& correct) : store_(store), correct_(correct) {}
+  Recount(const ShardStore& store, unsigned format, const Correct& correct) : store_(store), correct_(correct) {
+    // Format 1 does not count local documents.
+    if (format > 1) local_bytes_ = shard_.local_bytes_by_partition();
+  }
 
   void run() {
     count_documents();
     count_emptied_partitions();
+    while (!local_bytes_.empty()) finish_partition(local_bytes_.begin()->first, {});
     Cursor purges(shard_.reader(), Family::changes, keys::purges(store_.id()));
     purges.seek(KeyRange::all(), Direction::descending);
     if (purges.next()) total_ += {.last_sequence = ByteReader(purges.key()).fixed64()};
@@ -79,7 +84,9 @@ class Recount {
       const auto stored = stored_counters(partition).value_or(Counters{});
       if (stored.purges > 0) sum += {.last_sequence = stored.last_sequence, .purges = stored.purges};
       sum.last_batch = std::min(stored.last_batch, sum.last_sequence);
-      compare(partition, sum);
+      auto with_locals = sum;
+      if (const auto local = local_bytes_.extract(*partition)) with_locals.local_bytes = local.mapped();
+      compare(partition, with_locals);
       sum.partitions = {sum.documents + sum.deleted > 0 ? 1U : 0U, sum.documents > 0 ? 1U : 0U,
                         sum.documents == 1 ? 1U : 0U};
     }
@@ -113,6 +120,8 @@ class Recount {
   ShardReader shard_{store_, budget_, Isolation::snapshot};
   Cursor documents_{shard_.reader(), Family::documents, keys::documents(store_.id())};
   Counters total_;
+  /// Of the partitions that are still to be compared.
+  std::map<PartitionKey, std::uint64_t> local_bytes_;
 };
 
 /// Where the changes index lists a document.
@@ -126,8 +135,8 @@ std::vector<std::string> change_keys(const ShardStore& store, const Document& do
 
 }  // namespace
 
-void compare_counters(const ShardStore& store, const Correct& correct) {
-  Recount(store, correct).run();
+void compare_counters(const ShardStore& store, unsigned format, const Correct& correct) {
+  Recount(store, format, correct).run();
 }
 
 void compare_changes(const ShardStore& store, const Correct& correct) {

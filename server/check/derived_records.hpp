@@ -21,7 +21,8 @@ struct Correction {
 using Correct = std::function<void(const Correction&)>;
 
 /// Documents do not show past purges or atomic batches, so those counters are only held to one another.
-void compare_counters(const ShardStore& store, const Correct& correct);
+/// `format` is the data folder's.
+void compare_counters(const ShardStore& store, unsigned format, const Correct& correct);
 void compare_changes(const ShardStore& store, const Correct& correct);
 
 }  // namespace sectional

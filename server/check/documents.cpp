@@ -140,18 +140,20 @@ std::uint64_t check_documents(const ShardStore& store, HashRange range, const Co
   return DocumentCheck(store, range, complain).run();
 }
 
+void add_design_document(const std::string& id, std::string body, const DesignContext& context, DesignSet& designs) {
+  try {
+    designs.set(id, std::make_shared<DesignDocument>(DesignDocument::parse(id, std::move(body), context)));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has no indexes.
+  }
+}
+
 void add_design_documents(const ShardStore& store, const DesignContext& context, DesignSet& designs) {
   auto budget = Budget::unlimited();
   Reader reader(store.engine(), budget);
   Cursor cursor(reader, Family::documents, keys::documents(store.id()));
   for (cursor.seek(KeyRange::with_prefix(kDesignPrefix)); cursor.next();) {
     auto document = decode_winner(cursor.key(), cursor.value());
-    if (document.deleted) continue;
-    try {
-      designs.set(document.id, std::make_shared<DesignDocument>(
-                                   DesignDocument::parse(document.id, std::move(document.body), context)));
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has no indexes.
-    }
+    if (!document.deleted) add_design_document(document.id, std::move(document.body), context, designs);
   }
 }
 

@@ -15,7 +15,9 @@ using Complain = std::function<void(const std::string& message)>;
 /// and the bytes of every attachment, and that no body or chunk is without an owner. Returns how many there are.
 std::uint64_t check_documents(const ShardStore& store, HashRange range, const Complain& complain);
 
-/// Adds the shard's live design documents, but for those that a server would ignore as malformed.
+/// Adds a design document, unless a server would ignore it as malformed.
+void add_design_document(const std::string& id, std::string body, const DesignContext& context, DesignSet& designs);
+/// The same for each of the shard's live design documents.
 void add_design_documents(const ShardStore& store, const DesignContext& context, DesignSet& designs);
 
 }  // namespace sectional

@@ -48,7 +48,7 @@ std::vector<NodeStatus> node_statuses(const Roster& roster,
                                       const std::vector<std::shared_ptr<ClusterDatabase>>& databases) {
   std::map<NodeId, NodeStatus> by_id;
   for (const auto& [id, node] : roster.nodes) {
-    by_id[id] = {node.name, node.zone, url_of(roster, id), roster.members.contains(id), node.is_draining};
+    by_id[id] = {node.name, node.zone, url_of(roster, id), roster.members.contains(id), node.is_draining, node.is_full};
   }
   for (const auto& database : databases) {
     for (const auto routes = database->shared()->routes(); const auto& shard : routes->entry.shards) {

@@ -67,6 +67,7 @@ struct Cluster::Parts {
                 reclaimer,
                 store,
                 directory,
+                stamp,
                 lease,
                 messenger,
                 notices,
@@ -89,7 +90,8 @@ struct Cluster::Parts {
   const Identity identity;
   const Context context;
   Directory directory{etcd, store};
-  Lease lease{etcd, directory};
+  FolderStamp stamp{context.self, directory, store};
+  Lease lease{etcd, directory, stamp};
   Messenger messenger{
       context, {options.bind, static_cast<std::uint16_t>(context.settings.cluster_port())}, identity.key};
   Notices notices{context};
@@ -212,9 +214,15 @@ void Cluster::stop() {
     parts.directory.stop();
     parts.notices.stop();
     parts.transfers.stop();
+    const bool is_verified = parts.catalog.is_verified();
     parts.catalog.close();
     parts.workers.stop();
     parts.messenger.stop();
+    try {
+      if (is_verified) parts.stamp.close();
+    } catch (const Error& error) {
+      spdlog::warn("cannot record the clean stop, so the next start counts as one after a crash: {}", error.what());
+    }
   });
 }
 

@@ -1,7 +1,12 @@
 #include "server/cluster/cluster_catalog.hpp"
 
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
 #include "cluster/planner.hpp"
 #include "model/missing.hpp"
+#include "server/cluster/held_copy.hpp"
 #include "server/cluster/messenger.hpp"
 #include "server/cluster/notices.hpp"
 #include "server/cluster/reserved_shards.hpp"
@@ -45,6 +50,7 @@ void ClusterCatalog::follow(const std::string& name, const Stored& stored) {
     database->shared()->is_deleted = true;
     remove(*database);
     CopyKeeper::close(*database->shared(), true);
+    forget_designs(database->uuid());
   }
   if (!entry) return;
   database = std::make_shared<ClusterDatabase>(context_, entry->record, services_);
@@ -70,7 +76,28 @@ void ClusterCatalog::retry() {
     const auto database = named(name);
     if (database && !keeper_.follow(*database, database->shared()->routes()->entry, true)) incomplete_.insert(name);
   }
-  if (has_listed_ && incomplete_.empty()) keeper_.erase_unclaimed();
+  if (has_tidied_ || !has_listed_ || !incomplete_.empty()) return;
+  keeper_.erase_unclaimed();
+  auto deleted = context_.store.databases_with_designs();
+  for (const auto& database : all()) deleted.erase(database->uuid());
+  for (const auto& uuid : deleted) forget_designs(uuid);
+  has_tidied_ = true;
+}
+
+void ClusterCatalog::forget_designs(const std::string& uuid) const {
+  try {
+    context_.store.set_designs(uuid, {});
+  } catch (const Error& error) {
+    spdlog::error("a deleted database's design documents stay on the disk until the next start: {}", error.what());
+  }
+}
+
+bool ClusterCatalog::is_verified() {
+  const std::lock_guard lock(follow_mutex_);
+  return has_listed_ && incomplete_.empty() && std::ranges::all_of(all(), [](const auto& database) {
+           const auto routes = database->shared()->routes();
+           return std::ranges::all_of(routes->copies, [](const auto& copy) { return copy.second->is_verified(); });
+         });
 }
 
 void ClusterCatalog::close() {
@@ -97,6 +124,9 @@ void ClusterCatalog::drop(Database& database) {
     value.reset();
     return true;
   });
+  if (const auto timeline = key::kTimelines + database.uuid(); context_.directory.find(timeline).version > 0) {
+    context_.directory.try_commit({{timeline}});
+  }
   context_.messenger.barrier();
 }
 

@@ -17,6 +17,8 @@ class ClusterCatalog final : public Catalog, JobStore {
   void follow(const Listing& changes, bool has_new_roster);
   /// Opens the copies that could not be opened before.
   void retry();
+  /// Whether every copy of this node is open, and as in `Replica::is_verified`.
+  bool is_verified();
   /// Closes every copy.
   void close();
 
@@ -39,6 +41,7 @@ class ClusterCatalog final : public Catalog, JobStore {
   void erase_job(const std::string& key) override;
 
   void follow(const std::string& name, const Stored& stored);
+  void forget_designs(const std::string& uuid) const;
   void follow(ClusterDatabase& database, DatabaseEntry entry, bool instructs_all);
 
   const Context& context_;
@@ -47,6 +50,8 @@ class ClusterCatalog final : public Catalog, JobStore {
   /// The databases that lack a copy.
   std::set<std::string> incomplete_;
   bool has_listed_ = false;
+  /// Whether what the folder held of deleted databases and moved shards is erased.
+  bool has_tidied_ = false;
 };
 
 }  // namespace sectional::cluster

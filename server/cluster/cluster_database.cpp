@@ -43,6 +43,10 @@ ClusterDatabase::ClusterDatabase(const Context& context, const DatabaseRecord& r
 void ClusterDatabase::follow(std::shared_ptr<const Routes> routes) {
   const auto& entry = routes->entry;
   const auto before = layout();
+  if (const auto stored = context_.directory.find(key::kTimelines + uuid());
+      stored.version > 0 && std::exchange(timeline_revision_, stored.revision) != stored.revision) {
+    set_timeline(decode_record<TimelineRecord>(stored.value).runs);
+  }
   shared_->set_routes(routes);
   adopt(entry.record);
   design_turns_ = entry.design_turns;
@@ -149,6 +153,17 @@ void ClusterDatabase::define_indexes(const IndexDefinitions& definitions) {
   for (const auto routes = shared_->routes(); const auto& [number, copy] : routes->copies) {
     copy->data()->follow_definitions();
   }
+}
+
+void ClusterDatabase::publish(std::shared_ptr<const DesignSet> designs) {
+  MemberStore::Designs bodies;
+  for (const auto& [id, design] : designs->documents()) bodies.emplace(id, design->body);
+  try {
+    context_.store.set_designs(uuid(), bodies);
+  } catch (const Error& error) {
+    spdlog::warn("cannot store the design documents of {} for `sectional check`: {}", name(), error.what());
+  }
+  Database::publish(std::move(designs));
 }
 
 void ClusterDatabase::read_designs(Budget& budget) {

@@ -35,10 +35,12 @@ class ClusterDatabase final : public Database {
   Sequence settled(Budget& budget) const override;
   Guard hold_commits(Budget& budget) const override;
   Guard pause_writes() const override;
+  bool is_resharding() const override { return shared_->routes()->entry.resharder.has_value(); }
   bool signals_at_once() const override { return false; }
   bool has_stale_designs() const override { return read_at_turn_ != design_turns_; }
   void refresh_designs(Budget& budget) override;
   Guard lock_designs(Budget& budget) override;
+  void publish(std::shared_ptr<const DesignSet> designs) override;
 
  private:
   static constexpr std::uint64_t kNever = UINT64_MAX;
@@ -51,6 +53,8 @@ class ClusterDatabase final : public Database {
 
   const std::shared_ptr<SharedDatabase> shared_;
   const Context& context_ = shared_->context;
+  /// Of the timeline in etcd that it has taken. Only `follow` uses it.
+  EtcdRevision timeline_revision_ = 0;
   std::atomic<std::uint64_t> design_turns_ = 0;
   std::atomic<std::uint64_t> read_at_turn_ = kNever;
   mutable std::atomic<Sequence> settled_ = 0;

@@ -14,6 +14,7 @@ namespace sectional::cluster {
 
 class CopyWorkers;
 class Directory;
+class FolderStamp;
 class Lease;
 class Messenger;
 class Notices;
@@ -29,6 +30,7 @@ struct Context {
   Reclaimer& reclaimer;
   MemberStore& store;
   Directory& directory;
+  FolderStamp& stamp;
   Lease& lease;
   Messenger& messenger;
   Notices& notices;

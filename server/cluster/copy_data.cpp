@@ -65,16 +65,16 @@ class EntryLog final : public LogStream {
 
 }  // namespace
 
-std::string begin_payload(bool is_partial) {
-  return {is_partial ? '\1' : '\0'};
+std::string begin_payload(PayloadKind kind) {
+  return {static_cast<char>(kind)};
 }
 
 void add_to_payload(std::string& payload, const Mutation& mutation) {
   put_sized(payload, encode_mutation(mutation));
 }
 
-bool is_partial(const std::string& payload) {
-  return payload.starts_with('\1');
+PayloadKind kind_of(const std::string& payload) {
+  return PayloadKind{payload.front()};
 }
 
 void for_each_mutation(const std::string& payload, const std::function<void(Mutation)>& use) {

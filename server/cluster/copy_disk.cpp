@@ -2,12 +2,20 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+
 #include "query/index/document_counts.hpp"
 #include "server/reclaimer.hpp"
 #include "storage/shard_writer.hpp"
 
 namespace sectional::cluster {
 namespace {
+
+/// A primary accepts documents only while most copies have room. One that has just run short still takes them, since
+/// an entry that it could not store would hold up the deletions behind it.
+ReserveShare share_of(const Entry& entry) {
+  return !entry.payload || kind_of(*entry.payload) == PayloadKind::erasure ? ReserveShare::all : ReserveShare::half;
+}
 
 bool changes_design(const Mutation& mutation) {
   return std::visit(
@@ -48,8 +56,10 @@ bool CopyDisk::stage(Pass pass, Batch& batch, CounterCache& counters) {
   }
   if (queue_.empty() || std::holds_alternative<Apply>(queue_.front()) != (pass == Pass::apply)) return false;
   if (pass == Pass::apply) {
+    batch.allow(share_of(log_->next_to_apply()));
     stage_entry(batch, counters);
   } else if (const auto* store = std::get_if<Store>(&queue_.front())) {
+    batch.allow(share_of(std::ranges::max(store->entries, {}, share_of)));
     log_->stage_entries(batch, store->entries);
     on_commit_ = [this] {
       log_->committed();
@@ -57,6 +67,7 @@ bool CopyDisk::stage(Pass pass, Batch& batch, CounterCache& counters) {
       listener_.on_stored();
     };
   } else {
+    batch.allow(ReserveShare::half);
     stage_install(batch, std::get<Install>(queue_.front()));
   }
   return true;
@@ -65,7 +76,7 @@ bool CopyDisk::stage(Pass pass, Batch& batch, CounterCache& counters) {
 void CopyDisk::stage_entry(Batch& batch, CounterCache& counters) {
   const auto& payload = log_->next_to_apply().payload;
   const bool was_partial = log_->applied().is_partial;
-  const bool stays_partial = payload ? is_partial(*payload) : was_partial;
+  const bool stays_partial = payload ? kind_of(*payload) == PayloadKind::partial : was_partial;
   // A tally is stored under the last sequence, which the next part of a snapshot need not raise.
   if (was_partial) fold_document_counts(data_->store());
   if (stays_partial) data_->set_partial(true);

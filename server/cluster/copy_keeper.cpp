@@ -23,6 +23,13 @@ CopyKeeper::CopyKeeper(const Context& context) : context_(context) {
   for (const auto& record : context.store.copies()) unclaimed_[{record.database, record.number, record.since}] = record;
 }
 
+bool CopyKeeper::is_verified(const ShardEntry& shard) const {
+  const auto session = context_.lease.session();
+  const bool was_made_since =
+      session != Session{} && shard.config.epoch == 1 && shard.config.primary == Member{context_.self, session};
+  return !is_starting_ || context_.stamp.was_closed() || was_made_since;
+}
+
 void CopyKeeper::open_copies(const std::shared_ptr<SharedDatabase>& database,
                              const std::vector<const ShardEntry*>& shards, Routes& routes) {
   std::vector<std::pair<const ShardEntry*, CopyRecord>> added;
@@ -34,7 +41,8 @@ void CopyKeeper::open_copies(const std::shared_ptr<SharedDatabase>& database,
       added.emplace_back(shard, wanted);
       continue;
     }
-    routes.copies[shard->number] = std::make_shared<HeldCopy>(database, stored->second, shard->range, false);
+    routes.copies[shard->number] =
+        std::make_shared<HeldCopy>(database, stored->second, shard->range, false, is_verified(*shard));
     unclaimed_.erase(stored);
   }
   if (added.empty()) return;
@@ -46,7 +54,8 @@ void CopyKeeper::open_copies(const std::shared_ptr<SharedDatabase>& database,
   }
   batch.commit(Durability::logged);
   for (const auto& [shard, record] : added) {
-    routes.copies[shard->number] = std::make_shared<HeldCopy>(database, record, shard->range, true);
+    routes.copies[shard->number] =
+        std::make_shared<HeldCopy>(database, record, shard->range, true, is_verified(*shard));
   }
 }
 
@@ -108,7 +117,7 @@ void CopyKeeper::close(SharedDatabase& database, bool erases) {
 }
 
 void CopyKeeper::erase_unclaimed() {
-  if (unclaimed_.empty()) return;
+  is_starting_ = false;
   Batch batch(context_.engine);
   for (const auto& [name, record] : unclaimed_) MemberStore::remove_copy(batch, record);
   batch.commit(Durability::logged);

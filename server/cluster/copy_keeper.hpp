@@ -23,7 +23,11 @@ class CopyKeeper {
   void open_copies(const std::shared_ptr<SharedDatabase>& database, const std::vector<const ShardEntry*>& shards,
                    Routes& routes);
 
+  bool is_verified(const ShardEntry& shard) const;
+
   const Context& context_;
+  /// Until `erase_unclaimed`, the copies that it opens are those that the node had before it started.
+  bool is_starting_ = true;
   /// Those that were there at the start, by database, shard and stay.
   std::map<std::tuple<std::string, std::uint64_t, std::uint64_t>, CopyRecord> unclaimed_;
 };

@@ -113,7 +113,7 @@ void CopyWorkers::stop() {
 }
 
 void CopyWorkers::note_failure(const Error& error) {
-  if (error.kind() != ErrorKind::insufficient_storage && !engine_.is_writable()) has_failed_disk_ = true;
+  if (engine_.has_failed()) has_failed_disk_ = true;
   if (Clock::now() < logged_at_.load() + kLogInterval) return;
   logged_at_ = Clock::now();
   spdlog::error("a copy cannot write, and keeps trying: {}", error.what());

@@ -27,7 +27,7 @@ struct ForwardedResponse {
 struct CopyState {
   /// Of the last entry that it has applied.
   std::uint64_t position = 0;
-  /// Of every leaf, attachment and local document, if it was asked for.
+  /// Of every leaf, attachment, local document and index row, if it was asked for.
   std::string digest;
 };
 

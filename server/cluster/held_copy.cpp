@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+
 #include "cluster/lease.hpp"
 #include "config/settings.hpp"
 #include "server/cluster/copy_workers.hpp"
@@ -13,12 +15,14 @@
 
 namespace sectional::cluster {
 
-HeldCopy::HeldCopy(std::shared_ptr<SharedDatabase> database, const CopyRecord& record, HashRange range, bool is_new)
+HeldCopy::HeldCopy(std::shared_ptr<SharedDatabase> database, const CopyRecord& record, HashRange range, bool is_new,
+                   bool is_verified)
     : database_(std::move(database)),
       number_(static_cast<ShardNumber>(record.number)),
       since_(record.since),
       worker_(context_.workers.worker_of(record.id)),
       data_(std::make_shared<CopyData>(database_, record.id, range, is_new)),
+      is_verified_(is_verified),
       disk_(context_, record, data_, is_new, *this) {
   if (data_->has_batches()) database_->has_batches = true;
 }
@@ -39,6 +43,7 @@ bool HeldCopy::serves(Clock::time_point from) const {
 }
 
 void HeldCopy::publish() {
+  if (replica_) is_verified_ = replica_->is_verified();
   const auto epoch = replica_ && replica_->is_serving() ? replica_->config().epoch : 0;
   if (std::exchange(served_epoch_, epoch) == epoch) return;
   serving_since_ = epoch == 0 ? Clock::time_point::max() : Clock::now();
@@ -59,7 +64,7 @@ void HeldCopy::instruct(Orders orders) {
     if (!replica_) {
       const auto& log = disk_.log();
       replica_.emplace(static_cast<ReplicaHost&>(*this), Member{context_.self, orders.session}, config, log.last(),
-                       log.applied().mark.position);
+                       log.applied().mark.position, is_verified_);
     }
     replica_->on_config(config);
     replica_->on_session(orders.session);
@@ -134,8 +139,13 @@ void HeldCopy::on_installed(std::shared_ptr<CopyData> data) {
   data->follow_definitions();
 }
 
-bool HeldCopy::is_member(NodeId node) const {
-  return roster_->sessions.contains(node);
+std::optional<Session> HeldCopy::session_of(NodeId node) const {
+  const auto found = roster_->sessions.find(node);
+  return found == roster_->sessions.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool HeldCopy::is_retired(NodeId node) const {
+  return !is_member(node) && roster_->nodes.contains(node) && roster_->nodes.at(node).is_draining;
 }
 
 bool HeldCopy::is_full(NodeId node) const {
@@ -169,6 +179,7 @@ void HeldCopy::send_from_log(Message message) {
     auto& append = std::get<Append>(message.body);
     try {
       if (auto entries = disk_.log().read(append.after.position, append.committed)) {
+        append.after = disk_.log().mark_at(append.after.position);
         append.entries = std::move(*entries);
       } else {
         message.body = Snapshot{{disk_.log().first_kept() - 1}};
@@ -183,6 +194,11 @@ void HeldCopy::send_from_log(Message message) {
 void HeldCopy::propose(ShardConfig config) {
   // A successor must not start while this copy still seems to serve.
   publish();
+  for (const auto& copy : config.copies) {
+    if (copy.id.since != config.version) continue;
+    spdlog::error("{} holds writes to {} {} that the other copies have lost. Its copy is built anew from theirs.",
+                  roster_->name_of(copy.id.node), database_->name, data_->range().text());
+  }
   context_.steward.propose(*database_, number_, std::move(config));
 }
 
@@ -218,14 +234,22 @@ std::optional<Reply> HeldCopy::reason_not_to_write() const {
     return Reply{Refusal{"Only " + std::to_string(config.in_sync_count()) + " of its " +
                          std::to_string(config.replicas) + " copies can take a write, and that is no majority."}};
   }
-  if (!context_.engine.takes_documents()) return Reply{Error::disk_full()};
   return std::nullopt;
+}
+
+bool HeldCopy::has_room_for_documents() const {
+  const auto& config = replica_->config();
+  const auto with_room = std::ranges::count_if(config.copies, [this](const Copy& copy) {
+    return copy.in_sync && (copy.id.node == context_.self || !is_full(copy.id.node));
+  });
+  return context_.engine.takes_documents() && static_cast<std::size_t>(with_room) >= config.majority();
 }
 
 void HeldCopy::start_write() {
   publish();
   while (writes_.has_waiting()) {
     if (const auto reason = reason_not_to_write()) return writes_.turn_away(*reason);
+    if (!has_room_for_documents()) writes_.refuse_all_but_erasures(Error::disk_full());
     if (!replica_->is_ready_to_write()) return;
     writes_.answer_drains();
     if (!writes_.has_writes() || orders_.is_paused || Clock::now() < database_->held_until.load()) return;

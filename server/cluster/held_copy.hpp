@@ -23,8 +23,9 @@ struct Orders {
 /// This node's copy of a shard: a `Replica` with its disk, its network and its waiting writes.
 class HeldCopy final : public std::enable_shared_from_this<HeldCopy>, ReplicaHost, CopyDisk::Listener {
  public:
-  /// It blocks, unless the copy `is_new`. It starts with its first orders.
-  HeldCopy(std::shared_ptr<SharedDatabase> database, const CopyRecord& record, HashRange range, bool is_new);
+  /// It blocks, unless the copy `is_new`. It starts with its first orders. `is_verified` is as in `Replica`.
+  HeldCopy(std::shared_ptr<SharedDatabase> database, const CopyRecord& record, HashRange range, bool is_new,
+           bool is_verified);
 
   // Any thread may call these.
 
@@ -32,6 +33,7 @@ class HeldCopy final : public std::enable_shared_from_this<HeldCopy>, ReplicaHos
   ShardNumber number() const { return number_; }
   std::uint64_t since() const { return since_; }
   std::shared_ptr<CopyData> data() const;
+  bool is_verified() const { return is_verified_; }
   bool is_closed() const { return is_closed_; }
   /// Whether it has had every acknowledged write from then until now.
   bool serves(Clock::time_point from = Clock::time_point::max() - std::chrono::seconds(1)) const;
@@ -69,9 +71,11 @@ class HeldCopy final : public std::enable_shared_from_this<HeldCopy>, ReplicaHos
   void discard_snapshot();
   bool is_repeated_too_soon(const Message& message);
   std::optional<Reply> reason_not_to_write() const;
+  bool has_room_for_documents() const;
 
   Clock::time_point now() const override { return Clock::now(); }
-  bool is_member(NodeId node) const override;
+  std::optional<Session> session_of(NodeId node) const override;
+  bool is_retired(NodeId node) const override;
   bool is_full(NodeId node) const override;
   void send(Message message) override;
   void send_from_log(Message message) override;
@@ -93,6 +97,7 @@ class HeldCopy final : public std::enable_shared_from_this<HeldCopy>, ReplicaHos
   CopyWorker& worker_;
   mutable std::mutex data_mutex_;
   std::shared_ptr<CopyData> data_;
+  std::atomic<bool> is_verified_;
   std::atomic<bool> is_closed_ = false;
   std::atomic<Session> serving_session_{};
   std::atomic<Clock::time_point> serving_since_ = Clock::time_point::max();

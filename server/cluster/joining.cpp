@@ -21,6 +21,20 @@ constexpr int kKeyRounds = 50'000;
 constexpr std::size_t kMostPuts = 64;
 constexpr std::size_t kMostBytes = 512 * 1024;
 
+/// If every folder has been rolled back, the sequences above a database's window were drawn before, and are again.
+MemberStore::Mirror with_new_runs(const MemberStore::Mirror& mirror) {
+  auto changed = mirror;
+  for (const auto& [name, value] : mirror) {
+    if (!name.starts_with(key::kDatabases)) continue;
+    const auto entry = decode_record<DatabaseEntry>(value);
+    auto& stored = changed[key::kTimelines + entry.record.uuid];
+    auto timeline = stored.empty() ? TimelineRecord{} : decode_record<TimelineRecord>(stored);
+    start_run(timeline.runs, Run::from(entry.ticks.ceiling << kTickShift));
+    stored = encode_record(timeline);
+  }
+  return changed;
+}
+
 class Joiner : Joining {
  public:
   explicit Joiner(const Joining& joining) : Joining(joining) {
@@ -99,10 +113,11 @@ class Joiner : Joining {
       cluster.restored_from = knowledge_of(mirror);
       // Without its record, no node follows the cluster while it is half written.
       put_all({{key::kCluster}});
+      const auto restored = with_new_runs(mirror);
       for (const auto& [name, stored] : listing) {
-        if (!mirror.contains(name)) puts.push_back({name});
+        if (!restored.contains(name)) puts.push_back({name});
       }
-      for (const auto& [name, value] : mirror) {
+      for (const auto& [name, value] : restored) {
         if (name != key::kCluster) puts.push_back({name, value});
       }
     }
@@ -181,8 +196,13 @@ class Joiner : Joining {
     }
     for (const auto& job : catalog.jobs("reshard/")) puts.push_back({key::kJobs + job.key, job.json});
     const auto databases = catalog.databases();
-    for (const auto& database : databases)
-      puts.push_back({key::kDatabases + database.name, encode_record(entry_of(database))});
+    for (const auto& database : databases) {
+      const auto entry = entry_of(database);
+      TimelineRecord timeline{catalog.timeline(database.uuid)};
+      start_run(timeline.runs, Run::from(counters_of(database).last_sequence + 1));
+      puts.push_back({key::kTimelines + database.uuid, encode_record(timeline)});
+      puts.push_back({key::kDatabases + database.name, encode_record(entry)});
+    }
     put_all(puts);
 
     Batch batch(engine);

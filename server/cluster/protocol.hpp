@@ -13,7 +13,7 @@
 namespace sectional::cluster {
 
 /// It is mixed into the nodes' key, so nodes that differ in it cannot connect.
-inline constexpr std::string_view kProtocol = "sectional cluster 1";
+inline constexpr std::string_view kProtocol = "sectional cluster 2";
 
 struct ShardNames {
   std::string database;

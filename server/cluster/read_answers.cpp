@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "model/crypto.hpp"
-#include "model/text.hpp"
+#include "server/cluster/copy_digest.hpp"
 #include "server/cluster/held_copy.hpp"
 #include "server/cluster/merged_search.hpp"
 #include "server/cluster/protocol_wire.hpp"
@@ -106,14 +105,12 @@ class Answers {
 
   CopyState operator()(const read::Inspect& it) {
     const auto shard = named_copies(shared_, names_, false).at(0)->data();
-    CopyState state{shard->applied(budget_).mark.position};
-    if (!it.with_digest) return state;
-    DigestStream digest(Digest::sha256);
-    for (const auto stream = shard->snapshot(shard->range(), SnapshotKind::backup, budget_);
-         const auto mutation = stream->next();) {
-      digest.update(wire::encode(*mutation));
+    CopyState state;
+    if (it.with_digest) {
+      database_.refresh_designs(budget_);
+      state.digest = digest_of(*shard, *shared_.definitions(), budget_);
     }
-    state.digest = to_hex(digest.finish());
+    state.position = shard->applied(budget_).mark.position;
     return state;
   }
 
@@ -177,12 +174,13 @@ class Answers {
   }
 
   std::shared_ptr<const IndexDefinition> definition(IndexId index) {
+    if (const auto known = session_->indexes.find(index); known != session_->indexes.end()) return known->second;
     database_.refresh_designs(budget_);
     const auto definitions = shared_.definitions();
     const auto found = std::ranges::find(*definitions, index, &IndexDefinition::id);
     // Its design document has changed, so the query starts again.
     if (found == definitions->end()) throw IndexBehind{index};
-    return *found;
+    return session_->indexes[index] = *found;
   }
 
   Scan scan_of(const NamedScan& scan) {

@@ -18,6 +18,8 @@ struct NodeStatus {
   std::string url;
   bool is_live = false;
   bool is_draining = false;
+  /// Whether its disk is too full to take documents.
+  bool is_full = false;
   std::size_t copies = 0;
   std::size_t primaries = 0;
 };

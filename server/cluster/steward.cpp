@@ -103,6 +103,12 @@ void Steward::note_dead_nodes() {
 }
 
 void Steward::change_entries(const Databases& databases, const Proposals& proposals) {
+  // From then on, no other copy could show that a folder from before is old.
+  const auto leaves_one_in_sync = [](const auto& proposal) { return proposal.second.in_sync_count() == 1; };
+  if (std::ranges::any_of(proposals,
+                          [&](const auto& of) { return std::ranges::any_of(of.second, leaves_one_in_sync); })) {
+    context_.stamp.advance();
+  }
   const bool leads = is_leader();
   const ChangeEntry change = [&](DatabaseEntry& entry) {
     bool has_changed = false;
@@ -154,7 +160,8 @@ void Steward::forget_drained_nodes() {
     if (std::ranges::any_of(catalog_.all(), holds_some)) continue;
     const auto enrolments = context_.directory.find(key::kEnrolments).revision;
     if (context_.directory.find(key::kChanged).revision != changed) return;
-    context_.directory.try_commit({{key::of(key::kNodes, id)}, {key::kEnrolments, "", enrolments}});
+    context_.directory.try_commit(
+        {{key::of(key::kNodes, id)}, {key::of(key::kStamps, id)}, {key::kEnrolments, "", enrolments}});
     return;
   }
 }

@@ -2,11 +2,12 @@
 
 #include <spdlog/spdlog.h>
 
-#include <future>
+#include <thread>
 
 #include "config/settings.hpp"
 #include "server/cluster/held_copy.hpp"
 #include "server/cluster/routed_shard.hpp"
+#include "server/index_wait.hpp"
 #include "server/reclaimer.hpp"
 #include "server/snapshot_steps.hpp"
 
@@ -85,11 +86,7 @@ class Transfers::Run {
     const auto definitions = database_->definitions();
     if (!definitions) return;
     for (const auto& definition : *definitions) {
-      const auto reached = std::make_shared<std::promise<void>>();
-      const auto future = reached->get_future();
-      const auto callback = after_all(1, [reached](const std::optional<Error>& /*error*/) { reached->set_value(); });
-      data_->await_index(definition->id(), data_->store().last_sequence(), callback);
-      while (future.wait_for(kCheckInterval) == std::future_status::timeout) check();
+      wait_for_index({data_.get()}, definition->id(), data_->store().last_sequence(), [this] { check(); });
     }
   }
 

@@ -4,7 +4,6 @@
 
 #include "server/cluster/copy_workers.hpp"
 #include "server/cluster/protocol_wire.hpp"
-#include "server/write_rules.hpp"
 
 namespace sectional::cluster {
 namespace {
@@ -60,7 +59,7 @@ Payload WriteQueue::start(CopyData& data) {
   }
   if (started_.empty()) return nullptr;
   try {
-    auto payload = judge(data);
+    auto payload = judge_around_damage(data);
     is_under_way_ = payload != nullptr;
     if (!payload) finish(std::nullopt);
     return payload;
@@ -70,27 +69,38 @@ Payload WriteQueue::start(CopyData& data) {
   }
 }
 
+Payload WriteQueue::judge_around_damage(CopyData& data) {
+  try {
+    return judge(data);
+  } catch (const std::exception&) {
+    for (auto& job : started_) job.damage = find_damage(data.store(), job.write->request, job.write->mutations);
+    return judge(data);
+  }
+}
+
 Payload WriteQueue::judge(CopyData& data) {
   const bool fills = started_.front().write->kind == WriteKind::fill;
-  auto payload = begin_payload(fills);
+  const bool erases = std::ranges::all_of(started_, &Job::only_erases);
+  auto payload = begin_payload(fills ? PayloadKind::partial : erases ? PayloadKind::erasure : PayloadKind::ordinary);
   const auto record = [&](const Mutation& mutation) { add_to_payload(payload, mutation); };
   // The batch is thrown away. What cannot be applied fails here, before any copy has it in its log.
   Batch scratch(database_.context.engine);
   ShardWriter writer(data.store(), scratch);
   bool has_mutations = false;
   for (auto& job : started_) {
+    if (job.damage.of_all) continue;
     auto& write = *job.write;
     has_mutations = has_mutations || write.kind != WriteKind::edits;
-    for (auto& mutation : write.mutations) {
+    for (const auto& mutation : write.mutations) {
       record(mutation);
-      if (!fills) writer.apply(std::move(mutation));
+      if (!fills) writer.apply(mutation);
     }
     const auto draw = [&](std::uint64_t count) {
       const auto first = database_.sequencer.draw(first_drawn_, count, write.after);
       job.answer.last = first + count - 1;
       return first;
     };
-    job.answer.results = judge_request(writer, write.request, draw, record);
+    job.answer.results = judge_request(writer, write.request, job.damage.documents, draw, record);
   }
   writer.finish();
   if (data.has_batches()) database_.has_batches = true;
@@ -100,7 +110,10 @@ Payload WriteQueue::judge(CopyData& data) {
 void WriteQueue::finish(const std::optional<Error>& error) {
   database_.sequencer.finish(std::exchange(first_drawn_, 0));
   is_under_way_ = false;
-  for (auto& job : std::exchange(started_, {})) job.reply(error ? Reply{*error} : Reply{wire::encode(job.answer)});
+  for (auto& job : std::exchange(started_, {})) {
+    const auto& failure = job.damage.of_all ? job.damage.of_all : error;
+    job.reply(failure ? Reply{*failure} : Reply{wire::encode(job.answer)});
+  }
 }
 
 void WriteQueue::answer_drains() {
@@ -110,6 +123,17 @@ void WriteQueue::answer_drains() {
 void WriteQueue::turn_away(const Reply& reply) {
   while (!waiting_.empty()) take_first().reply(reply);
   for (auto& job : std::exchange(drains_, {})) job.reply(reply);
+}
+
+void WriteQueue::refuse_all_but_erasures(const Error& error) {
+  for (auto left = waiting_.size(); left > 0; --left) {
+    if (waiting_.front().only_erases()) {
+      waiting_.push_back(std::move(waiting_.front()));
+      waiting_.pop_front();
+    } else {
+      take_first().reply({error});
+    }
+  }
 }
 
 void WriteQueue::expire() {

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "server/cluster/copy_data.hpp"
+#include "server/write_damage.hpp"
 
 namespace sectional::cluster {
 
@@ -24,6 +25,8 @@ class WriteQueue {
   void answer_drains();
   /// Answers all that wait.
   void turn_away(const Reply& reply);
+  /// For a full disk: answers the waiting writes that would store more than they take away.
+  void refuse_all_but_erasures(const Error& error);
   /// Answers those that have waited too long.
   void expire();
 
@@ -37,6 +40,9 @@ class WriteQueue {
     std::size_t bytes = 0;
     Clock::time_point since = Clock::now();
     Write::Answer answer;
+    WriteDamage damage;
+
+    bool only_erases() const { return is_erasure(write->request, write->mutations); }
 
     void reply(Reply outcome) {
       if (on_reply) std::exchange(on_reply, nullptr)(std::move(outcome));
@@ -44,6 +50,7 @@ class WriteQueue {
   };
 
   Job take_first();
+  Payload judge_around_damage(CopyData& data);
   Payload judge(CopyData& data);
 
   SharedDatabase& database_;

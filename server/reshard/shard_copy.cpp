@@ -50,6 +50,10 @@ ShardCopy::ShardCopy(const Database& database, Layout targets)
   snapshot_budget_.read_at(&moment_);
   const auto from = database.layout()->overlapping(targets_);
   const auto pause = database.pause_writes();
+  // The nodes of a cluster draw sequences apart. This moves them all past the highest that the snapshot will have, or
+  // a slower node's next writes would land below what the new shards' indexes have already followed.
+  auto budget = Budget::unlimited();
+  copied_through_ = database.settled(budget);
   // Opening a snapshot picks the moment.
   snapshot_.emplace(from.shards.front()->snapshot(from.places.front().range, SnapshotKind::replica, snapshot_budget_));
   for (const auto& shard : from.shards) {
@@ -113,6 +117,9 @@ bool ShardCopy::catch_up(Deadline deadline) {
   while (order.top()->sequence() <= through) {
     auto* head = order.top();
     order.pop();
+    if (const auto sequence = head->sequence(); sequence != 0 && std::exchange(copied_through_, sequence) >= sequence) {
+      throw Error::unavailable("A write came out of order, and the new shards' indexes would miss it.");
+    }
     route(head->take());
     order.push(head);
     if (routed_bytes_ < kLogStepBytes) continue;

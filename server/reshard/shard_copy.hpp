@@ -47,6 +47,8 @@ class ShardCopy {
   std::size_t routed_bytes_ = 0;
   std::uint64_t documents_ = 0;
   std::uint64_t copied_ = 0;
+  /// The highest sequence that has gone to the targets, or that the snapshot may hold.
+  Sequence copied_through_ = 0;
 };
 
 }  // namespace sectional

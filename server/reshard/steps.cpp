@@ -1,7 +1,6 @@
 #include "server/reshard/steps.hpp"
 
-#include <future>
-
+#include "server/index_wait.hpp"
 #include "server/reshard/shard_copy.hpp"
 
 namespace sectional {
@@ -64,14 +63,10 @@ class Resharding {
   /// An index that fails would fail on the old shards too, so it counts as ready.
   void await_indexes() {
     const auto newest = database_.arrival();
-    const auto& shards = targets_.layout().shards;
+    std::vector<ShardReads*> shards;
+    for (const auto& shard : targets_.layout().shards) shards.push_back(shard.get());
     for (const auto& definition : indexed_->definitions()) {
-      const auto reached = std::make_shared<std::promise<void>>();
-      const auto all = reached->get_future();
-      const auto callback =
-          after_all(shards.size(), [reached](const std::optional<Error>& /*error*/) { reached->set_value(); });
-      for (const auto& shard : shards) shard->await_index(definition->id(), newest, callback);
-      while (all.wait_for(kPollInterval) == std::future_status::timeout) check();
+      wait_for_index(shards, definition->id(), newest, [this] { check(); });
     }
   }
 

@@ -10,13 +10,15 @@ namespace {
 constexpr NodeId kSelf{1};
 constexpr NodeId kSecond{2};
 constexpr NodeId kThird{3};
+constexpr Session kSession{1};
 
 /// Its clock stands still and no other copy answers, so nothing here comes from a timeout.
 struct StillHost final : ReplicaHost {
   Clock::time_point now() const override { return {}; }
-  bool is_member(NodeId /*node*/) const override { return true; }
+  std::optional<Session> session_of(NodeId /*node*/) const override { return kSession; }
+  bool is_retired(NodeId /*node*/) const override { return false; }
   bool is_full(NodeId node) const override { return full.contains(node); }
-  void send(Message /*message*/) override {}
+  void send(Message message) override { sent.push_back(std::move(message)); }
   void send_from_log(Message /*message*/) override {}
   void store(std::vector<Entry> /*entries*/) override {}
   void install(Snapshot /*snapshot*/) override {}
@@ -25,6 +27,7 @@ struct StillHost final : ReplicaHost {
   void finish_write(WriteOutcome /*outcome*/) override {}
 
   std::set<NodeId> full;
+  std::vector<Message> sent;
   std::optional<ShardConfig> proposed;
 };
 
@@ -32,9 +35,9 @@ struct StillHost final : ReplicaHost {
 std::optional<ShardConfig> first_proposal(std::set<NodeId> full) {
   StillHost host;
   host.full = std::move(full);
-  const Member self{kSelf, Session{1}};
+  const Member self{kSelf, kSession};
   const auto config = ShardConfig::of_new_shard({kSelf, kSecond, kThird}, self, 3).led_by(self);
-  Replica replica(host, self, config, {}, 0);
+  Replica replica(host, self, config, {}, 0, true);
   replica.on_config(config);
   replica.tick();
   return host.proposed;
@@ -46,6 +49,41 @@ TEST_CASE("a primary does not wait for a copy whose disk is known to be full") {
   REQUIRE(proposed.has_value());
   CHECK(proposed->copy_on(kSecond)->in_sync);
   CHECK_FALSE(proposed->copy_on(kThird)->in_sync);
+}
+
+TEST_CASE("a copy confirms no entry in the place of one that it has committed") {
+  StillHost host;
+  const Member primary{kSecond, kSession};
+  const auto config = ShardConfig::of_new_shard({kSelf, kSecond, kThird}, primary, 3).led_by(primary);
+  Replica replica(host, {kSelf, kSession}, config, {{10, 1}}, 10, true);
+  const auto receipt_for = [&](Append append) {
+    replica.on_message({config.copy_on(kSecond)->id, replica.id(), 2, std::move(append), kSession});
+    return std::get<Receipt>(host.sent.back().body);
+  };
+  CHECK_FALSE(receipt_for({{5, 1}, {{{6, 1}}}, 6}).has_diverged);
+  CHECK(receipt_for({{5, 1}, {{{6, 2}}}, 5}).has_diverged);
+  CHECK(receipt_for({{10, 2}, {{{11, 2}}}, 11}).has_diverged);
+}
+
+TEST_CASE("a primary makes way for a copy that is ahead, and once it has served, has such a copy built anew") {
+  StillHost host;
+  const Member self{kSelf, kSession};
+  const auto config = ShardConfig::of_new_shard({kSelf, kSecond}, self, 2).led_by(self);
+  Replica replica(host, self, config, {{5, 1}}, 5, true);
+  replica.on_stored();
+  const auto hear = [&](Receipt receipt) {
+    replica.on_message({config.copy_on(kSecond)->id, replica.id(), 2, receipt, kSession});
+  };
+  SECTION("before it has served") {
+    hear({10});
+    CHECK(host.proposed == config.distrusting(kSelf));
+  }
+  SECTION("after") {
+    hear({6});
+    hear({.has_diverged = true});
+    REQUIRE(host.proposed.has_value());
+    CHECK(*host.proposed->copy_on(kSecond) == Copy{{kSecond, config.version + 1}, false});
+  }
 }
 
 TEST_CASE("full disks do not make a primary give up its majority") {

@@ -15,21 +15,22 @@ Totals simulate_seeds(std::uint64_t first, std::uint64_t count) {
   return totals;
 }
 
-TEST_CASE("a shard loses no write, serves no stale read and heals, through faults and moves") {
+TEST_CASE("a shard loses no write, serves no stale read and heals, through faults, old folders and moves") {
   const auto totals = simulate_seeds(0, 300);
   REQUIRE(totals.reads > 0);
   REQUIRE(totals.epochs > 1000);
   REQUIRE(totals.snapshots > 100);
+  REQUIRE(totals.rollbacks > 300);
 }
 
 TEST_CASE("the same for 10,000 more seeds", "[.soak]") {
   const auto totals = simulate_seeds(300, 10'000);
   WARN(totals.acknowledged << " writes, " << totals.reads << " reads, " << totals.epochs << " epochs, "
-                           << totals.snapshots << " snapshots");
+                           << totals.snapshots << " snapshots, " << totals.rollbacks << " old folders");
 }
 
 TEST_CASE("the simulation notices a safeguard that is taken away") {
-  const auto flaw = GENERATE(Flaw::no_epoch_check, Flaw::promotes_any_copy);
+  const auto flaw = GENERATE(Flaw::no_epoch_check, Flaw::promotes_any_copy, Flaw::believes_old_folders);
   const auto loses_a_write = [&](std::uint64_t seed) {
     try {
       Totals totals;

@@ -15,6 +15,7 @@ void SimulatedNode::later(Duration delay, std::function<void()> action) {
 void SimulatedNode::start() {
   if (std::exchange(is_up_, true)) return;
   session_ = {};
+  is_starting_ = true;
   talk_to_etcd();
   keep_ticking();
 }
@@ -32,6 +33,22 @@ void SimulatedNode::crash() {
   ++stay_;
 }
 
+void SimulatedNode::roll_back() {
+  disk_ = backup_;
+  const auto* copy = world_.config.copy_on(id_);
+  const bool is_alone = copy != nullptr && copy->in_sync && world_.config.in_sync_count() == 1;
+  if (!is_alone || disk_.stamp < world_.stamps[id_]) return;
+  // The only copy in sync takes no writes. Its folder may lack the empty entries that began its epochs, and no other.
+  auto& history = world_.history;
+  while (history.size() > disk_.end() && !history.back().payload) history.pop_back();
+}
+
+bool SimulatedNode::has_history(CopyId copy) const {
+  if (disk_.copy != copy || disk_.end() < world_.history.size()) return false;
+  const auto last = world_.history.size();
+  return last <= disk_.base.position || disk_.at(last).mark == world_.history.back().mark;
+}
+
 void SimulatedNode::keep_ticking() {
   if (replica_ && replica_->needs_ticks()) replica_->tick();
   later(Duration(100), [this] { keep_ticking(); });
@@ -46,6 +63,10 @@ void SimulatedNode::talk_to_etcd() {
   // An earlier process's lease has to run out first.
   if (held != members.end() && held->second != session_) return;
   if (held == members.end()) {
+    if (doubts_its_folder_ && disk_.stamp < world_.stamps[id_] && world_.config.copy_on(id_) != nullptr) {
+      world_.config = world_.config.distrusting(id_);
+    }
+    advance_stamp();
     session_ = Session{++world_.sessions};
     if (replica_) replica_->on_session(session_);
   }
@@ -65,13 +86,14 @@ void SimulatedNode::learn(const ShardConfig& config, Members members) {
     replica_.reset();
     writing_.reset();
     disk_queue_.clear();
-    disk_ = {wanted};
+    disk_ = {.copy = wanted, .stamp = disk_.stamp};
     ++stay_;
   }
+  const bool is_verified = !std::exchange(is_starting_, false) || !doubts_its_folder_;
   if (copy == nullptr) return;
   if (!replica_) {
     const auto last = disk_.log.empty() ? Entry{disk_.base} : disk_.log.back();
-    replica_.emplace(*this, Member{id_, session_}, config, last, disk_.applied);
+    replica_.emplace(*this, Member{id_, session_}, config, last, disk_.applied, is_verified);
   }
   replica_->on_config(config);
   if (have_changed) replica_->tick();
@@ -111,6 +133,7 @@ void SimulatedNode::finish_write(WriteOutcome outcome) {
 
 void SimulatedNode::propose(ShardConfig config) {
   if (now() < cut_until_) return;
+  if (config.in_sync_count() == 1) advance_stamp();
   world_.after(world_.delay(), [this, config = std::move(config)] { world_.compare_and_swap(config); });
 }
 
@@ -122,6 +145,7 @@ void SimulatedNode::send_from_log(Message message) {
             if (append.after.position < disk_.base.position) {
               message.body = Snapshot{world_.history.at(disk_.applied - 1).mark};
             } else {
+              if (append.after.position > disk_.base.position) append.after = disk_.at(append.after.position).mark;
               const auto last = std::min(append.committed, append.after.position + 1 + world_.below(40));
               for (auto at = append.after.position + 1; at <= last; ++at) append.entries.push_back(disk_.at(at));
             }
@@ -164,7 +188,7 @@ void SimulatedNode::store(std::vector<Entry> entries) {
 void SimulatedNode::install(Snapshot snapshot) {
   const auto write = [this, mark = snapshot.through] {
     require(mark.position >= disk_.end(), "A snapshot takes no entry away.");
-    disk_ = {disk_.copy, mark, {}, mark.position, mark.position};
+    disk_ = {disk_.copy, mark, {}, mark.position, mark.position, disk_.stamp};
     world_.synced[world_.history.at(mark.position - 1).payload].insert(id_);
     ++world_.snapshots;
   };

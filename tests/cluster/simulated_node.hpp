@@ -11,11 +11,18 @@ namespace sectional::cluster::simulation {
 /// record.
 class SimulatedNode final : public ReplicaHost {
  public:
-  SimulatedNode(World& world, NodeId id) : world_(world), id_(id) {}
+  SimulatedNode(World& world, NodeId id, bool doubts_its_folder)
+      : world_(world), id_(id), doubts_its_folder_(doubts_its_folder) {}
 
   void start();
   /// What is not synced may be lost.
   void crash();
+  /// Copies its folder while it runs.
+  void back_up() { backup_ = disk_; }
+  /// Puts that copy back, while it is down.
+  void roll_back();
+  /// Whether its copy is this one, and has every entry that any copy has applied.
+  bool has_history(CopyId copy) const;
   void pause(Duration time) { paused_until_ = std::max(paused_until_, world_.now() + time); }
   void cut_off_etcd(Duration time) { cut_until_ = world_.now() + time; }
   bool is_up() const { return is_up_; }
@@ -36,13 +43,17 @@ class SimulatedNode final : public ReplicaHost {
     std::deque<Entry> log;
     Position applied = 0;
     Position synced_applied = 0;
+    std::uint64_t stamp = 0;
 
     Position end() const { return base.position + log.size(); }
     const Entry& at(Position position) const { return log.at(position - base.position - 1); }
   };
 
   Clock::time_point now() const override { return world_.now(); }
-  bool is_member(NodeId node) const override { return members_.contains(node); }
+  std::optional<Session> session_of(NodeId node) const override {
+    return members_.contains(node) ? std::optional(members_.at(node)) : std::nullopt;
+  }
+  bool is_retired(NodeId /*node*/) const override { return false; }
   bool is_full(NodeId /*node*/) const override { return false; }
   void send(Message message) override { world_.deliver(std::move(message)); }
   void send_from_log(Message message) override;
@@ -57,12 +68,17 @@ class SimulatedNode final : public ReplicaHost {
   void on_disk(std::function<void()> work, std::function<void()> done);
   void work_on_disk();
   void talk_to_etcd();
+  void advance_stamp() { world_.stamps[id_] = disk_.stamp = world_.stamps[id_] + 1; }
   void learn(const ShardConfig& config, Members members);
   void keep_ticking();
 
   World& world_;
   const NodeId id_;
+  const bool doubts_its_folder_;
   Disk disk_;
+  Disk backup_;
+  /// Until it has heard from etcd once.
+  bool is_starting_ = true;
   bool is_up_ = false;
   /// These two go up with each crash, and the second also with each copy.
   std::uint64_t life_ = 0;

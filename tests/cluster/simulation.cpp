@@ -17,7 +17,7 @@ class Simulation {
     constexpr std::array<std::size_t, 6> kReplicas{1, 2, 3, 3, 3, 5};
     target_.nodes.resize(kReplicas[world_.below(kReplicas.size())]);
     for (auto count = target_.nodes.size() + world_.below(3); nodes_.size() < count;) {
-      nodes_.emplace_back(world_, static_cast<NodeId>(nodes_.size()));
+      nodes_.emplace_back(world_, static_cast<NodeId>(nodes_.size()), flaw != Flaw::believes_old_folders);
     }
     choose_target();
     world_.config = ShardConfig::of_new_shard(target_.nodes, {target_.primary}, target_.nodes.size());
@@ -29,6 +29,7 @@ class Simulation {
     every(200ms, [this] { control(); });
     every(60ms, [this] { use(); });
     every(2500ms, [this] { make_fault(); });
+    every(3s, [this] { node(any_id()).back_up(); });
     world_.run_for(60s);
     world_.has_faults = false;
     world_.is_busy = world_.chance(15);
@@ -44,6 +45,7 @@ class Simulation {
     totals.reads += world_.reads;
     totals.epochs += world_.config.epoch;
     totals.snapshots += world_.snapshots;
+    totals.rollbacks += rollbacks_;
   }
 
  private:
@@ -91,6 +93,27 @@ class Simulation {
     for (auto& one : nodes_) world_.chance(50) ? one.try_to_write() : one.try_to_read();
   }
 
+  /// One old folder at a time, and never that of the only copy that has some entry.
+  bool survives_rollback_of(NodeId id) {
+    // The second copy that such a shard has while it moves may be removed at any moment.
+    if (world_.config.replicas == 1) return false;
+    if (rolled_back_) {
+      const auto* copy = world_.config.copy_on(*rolled_back_);
+      const auto& one = node(*rolled_back_);
+      if (copy != nullptr && !(one.replica() && one.replica()->is_verified() && one.has_history(copy->id)))
+        return false;
+    }
+    return std::ranges::any_of(world_.config.copies, [&](const Copy& copy) {
+      return copy.id.node != id && node(copy.id.node).has_history(copy.id);
+    });
+  }
+
+  void roll_back(NodeId id) {
+    node(id).roll_back();
+    rolled_back_ = id;
+    ++rollbacks_;
+  }
+
   void make_fault() {
     if (!world_.has_faults) return;
     const auto id = world_.chance(50) ? world_.config.primary.node : any_id();
@@ -99,6 +122,7 @@ class Simulation {
     switch (world_.below(7)) {
       case 0:
         if (node(id).is_up()) node(id).crash();
+        if (world_.chance(50) && survives_rollback_of(id)) roll_back(id);
         return world_.after(time, [this, id] { node(id).start(); });
       case 1:
         return node(id).pause(time);
@@ -139,6 +163,8 @@ class Simulation {
   ShardPlacement target_;
   std::map<std::pair<NodeId, NodeId>, Clock::time_point> cut_until_;
   bool has_clients_ = true;
+  std::optional<NodeId> rolled_back_;
+  std::uint64_t rollbacks_ = 0;
 };
 
 }  // namespace

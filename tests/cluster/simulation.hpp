@@ -11,6 +11,8 @@ enum class Flaw {
   no_epoch_check,
   /// A copy that is not in sync can be promoted.
   promotes_any_copy,
+  /// A node believes whatever folder it starts on.
+  believes_old_folders,
 };
 
 struct Totals {
@@ -18,6 +20,7 @@ struct Totals {
   std::uint64_t reads = 0;
   std::uint64_t epochs = 0;
   std::uint64_t snapshots = 0;
+  std::uint64_t rollbacks = 0;
 };
 
 /// A minute of one shard's life with faults and moves, and then without, in which it must heal and fall silent.

@@ -60,6 +60,8 @@ class World {
   ShardConfig config;
   std::map<NodeId, std::pair<Session, Clock::time_point>> leases;
   std::int64_t sessions = 0;
+  /// As in `FolderStamp`.
+  std::map<NodeId, std::uint64_t> stamps;
   std::function<void(Message)> deliver;
 
   /// Every entry that any copy has applied, in order.

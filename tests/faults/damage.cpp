@@ -8,6 +8,7 @@
 #include "storage/blobs.hpp"
 #include "storage/catalog_store.hpp"
 #include "storage/keys.hpp"
+#include "storage/member_store.hpp"
 
 namespace sectional {
 namespace {
@@ -142,14 +143,16 @@ class Vandal {
   }
 
   void shorten_first_range() {
-    --database_.shards.front().range.last;
-    catalog_.update(database_);
+    --databases_.back().shards.front().range.last;
+    catalog_.update(databases_.back());
   }
 
   Engine& engine_;
   CatalogStore catalog_{engine_};
-  DatabaseRecord database_ = catalog_.databases().back();
-  const ShardId id_ = database_.shards.front().id;
+  /// Those of a node that runs alone. Of a cluster's member, the copy that it got last is damaged.
+  std::vector<DatabaseRecord> databases_ = catalog_.databases();
+  const ShardId id_ =
+      databases_.empty() ? MemberStore(engine_, catalog_).copies().back().id : databases_.back().shards.front().id;
   Budget budget_ = Budget::unlimited();
   ShardReader shard_{engine_, id_, budget_};
   BlobStore blobs_{shard_.reader(), id_};

@@ -37,7 +37,6 @@ std::string content_of(const std::string& name) {
 std::string kind_of(const std::string& name) {
   const fs::path path(name);
   const auto text = path.filename().string();
-  if (text.starts_with("LOG")) return "LOG";
   return path.has_extension() ? path.extension().string().substr(1) : text.substr(0, text.find('-'));
 }
 

@@ -32,6 +32,9 @@ std::map<std::string, std::uint64_t> count_record_kinds(Engine& engine) {
                                               {"member_mirror", member.mirror().size()},
                                               {"compaction_job", catalog.jobs("compact/").size()},
                                               {"resharding_job", catalog.jobs("reshard/").size()}};
+  counts["run"] = count_keys(engine, Family::catalog, "r");
+  counts["member_design"] = count_keys(engine, Family::catalog, "md");
+  counts["member_stamp"] = count_keys(engine, Family::catalog, "ms");
   // The node's uuid and the next shard id.
   std::uint64_t known = 2;
   for (const auto& [kind, count] : counts) known += count;

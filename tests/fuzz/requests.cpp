@@ -91,8 +91,13 @@ void revisions(std::string_view input) {
 }
 
 void sequence_tokens(std::string_view input) {
-  const auto sequence = parse_sequence_token(kUuid, input);
-  require(sequence == 0 || sequence_token(kUuid, sequence) == input);
+  const SequenceTokens tokens(kUuid);
+  const auto sequence = tokens.parse(input);
+  const auto masked = tokens.token(sequence, TokenForm::masked);
+  // A masked token counts by its bytes alone, however they and its number are spelt.
+  const auto bytes_of = [](std::string_view token) { return from_base64(token.substr(token.find('-') + 1)); };
+  require(sequence == 0 || tokens.token(sequence) == input || bytes_of(masked) == bytes_of(input));
+  require(tokens.parse(masked) == sequence);
 }
 
 /// What the parser reports when it is fed pieces of one size.
@@ -143,7 +148,10 @@ FuzzTargets request_targets() {
         R"({"_revisions":{"start":2,"ids":["x","a"]},"_deleted":true})"
         "\n"
         R"({"_revisions":{"start":4,"ids":["d","c"]},"_deleted":true})"}},
-      {"tokens", sequence_tokens, {"0", sequence_token(kUuid, 300), "12-g1AAAABXeJzL"}},
+      {"tokens",
+       sequence_tokens,
+       {"0", SequenceTokens(kUuid).token(300), SequenceTokens(kUuid).token(300, TokenForm::masked),
+        SequenceTokens(kUuid, {{7, RunId{9}}}).token(300), "12-g1AAAABXeJzL"}},
       {"multipart",
        multipart,
        {"multipart/related; a=b; boundary=\"xy\"\nskipped\r\n--xy\r\nContent-Type: "

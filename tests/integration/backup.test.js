@@ -7,10 +7,13 @@ import { audit, createBank, transfer } from './support/accounts.js';
 import { onTerminal, refuses, succeeds } from './support/command.js';
 import {
   assertError,
+  clientAs,
+  createUser,
   designDoc,
   idsOf,
   Random,
   serverForFile,
+  serverForTest,
   temporaryFolder,
   times,
   uniqueName,
@@ -253,4 +256,28 @@ test('_restore refuses what is not whole frames that fit the database, and store
   }
   assertError(await server.request('POST', `${db}/_restore`, { body: frames }), 415);
   assert.equal((await server.get(db)).doc_count, 0);
+});
+
+test('a backup of _users restores on a new server, also with a security object that it would refuse', async (t) => {
+  const old = await serverForTest(t, { settings: { 'couchdb/users_db_security_editable': true } });
+  await createUser(old, 'ann');
+  for (const security of [undefined, { members: { names: ['ann'] } }]) {
+    if (security) await old.put('/_users/_security', security);
+    const folder = temporaryFolder();
+    await succeeds(['backup', '--url', old.adminUrl, '--db', '_users', '--to', folder]);
+    const fresh = await serverForTest(t);
+    const before = await fresh.get('/_users/_security');
+    const { stderr } = await succeeds([
+      'restore',
+      '--from',
+      folder,
+      '--url',
+      fresh.adminUrl,
+      '--db',
+      '_users',
+    ]);
+    assert.equal(/keeps its own _security/.test(stderr), security !== undefined, stderr);
+    assert.equal((await clientAs(fresh, 'ann').get('/_session')).userCtx.name, 'ann');
+    assert.deepEqual(await fresh.get('/_users/_security'), before);
+  }
 });

@@ -10,11 +10,11 @@ const ROUNDS = Number(process.env.TEST_ROUNDS ?? 1);
 const options = { skip: !canIsolate() && 'this kernel lets no user make a network namespace' };
 
 for (const faults of [
-  ['kill', 'pause', 'stop', 'kill-all', 'reshard'],
+  ['kill', 'pause', 'stop', 'kill-all', 'old-folder', 'reshard', 'reshard-under-writes'],
   ['isolate', 'cut-from-nodes', 'cut-from-etcd', 'cut-one-link', 'kill-etcd'],
 ]) {
   test(
-    `histories are linearizable, nothing is lost and the copies end identical through ${faults.join(', ')}`,
+    `histories are linearizable, nothing is lost and the copies and their indexes end identical through ${faults.join(', ')}`,
     options,
     async (t) => {
       const { code, output } = await runIsolated(SCRIPT, ...Array(ROUNDS).fill(faults).flat());

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { clusterForTest } from './support/cluster.js';
-import { FaultyServer, recordKinds } from './support/faults.js';
+import { newFaultyNode, recordKinds } from './support/faults.js';
 import { assertError, times } from './support/index.js';
 import { until } from './support/load.js';
 import { RecordedLoad } from './support/recorded-load.js';
@@ -180,17 +180,10 @@ test('a shard without a majority answers 503 to writes, still reads, and recover
 test('a node whose disk is full hands its shards over, and catches up when it has room', async (t) => {
   const cluster = await clusterForTest(t, 2);
   const [a] = cluster.nodes;
-  const full = cluster.newNode();
-  full.launch = (settings) =>
-    FaultyServer.prototype.launch.call({ ...full, firstOrder: '' }, [
-      ...settings,
-      `--etcd=${cluster.etcd.url}`,
-      '--node=c',
-    ]);
-  const order = (...words) => FaultyServer.prototype.order.call(full, ...words);
+  const full = newFaultyNode(cluster);
   await full.start();
   const db = await a.createDatabase({ partitioned: true, q: 3 }, readings(100));
-  await order('report-free', 4096);
+  await full.order('report-free', 4096);
   await until(
     async () => (await cluster.placement(db)).every(([primary]) => primary !== 'c'),
     'c leads nothing',
@@ -200,7 +193,7 @@ test('a node whose disk is full hands its shards over, and catches up when it ha
     times(30, (n) => ({ _id: `later${n}:doc`, n: 1 })),
   );
   assert.equal(await counted(full, db), 130);
-  await order('make-room');
+  await full.order('make-room');
   await placed(cluster, db, (shards) => shards.some(([primary]) => primary === 'c'));
   await cluster.assertIdenticalCopies(db, 3);
 });

@@ -228,3 +228,30 @@ test('a restored cluster waits for every node, so restoring from one that is beh
   );
   await serves(a, `${db}/unknown-to-a`);
 });
+
+test('a member that cannot yet read the validation functions takes no write by any route', async (t) => {
+  const cluster = await clusterForTest(t, 2);
+  const [a] = cluster.nodes;
+  const guard = {
+    _id: '_design/guard',
+    validate_doc_update: '() => { throw { forbidden: "No." }; }',
+  };
+  const db = await a.createDatabase({ q: 2, n: 1 }, [guard]);
+  const { groups } = await a.post(`${db}/_shards`, {
+    ids: [guard._id, ...times(20, (n) => `doc${n}`)],
+  });
+  const free = groups.find(({ ids }) => !ids.includes(guard._id));
+  const node = cluster.nodes.find(({ url }) => url === free.primary);
+  const other = cluster.nodes.find((one) => one !== node);
+  const locals = times(20, (n) => `_local/${n}`);
+  for (const id of locals) await a.put(`${db}/${id}`, {});
+  await other.stop();
+  await node.restart();
+  const readable = await Promise.any(locals.map((id) => node.get(`${db}/${id}`)));
+  const copying = () =>
+    node.request('COPY', `${db}/${readable._id}`, { headers: { destination: free.ids[0] } });
+  assertError(await copying(), 503);
+  await other.start();
+  await cluster.settled();
+  assertError(await copying(), 403, 'forbidden');
+});

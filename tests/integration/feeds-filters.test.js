@@ -21,7 +21,13 @@ const DESIGN = {
   filters: {
     seventh: '(doc) => doc.n % 7 === 0',
     broken: '(doc) => doc.absent.member',
-    reveal: '(doc, req) => { throw new Error(JSON.stringify(eval(req.query.show))); }',
+    reveal: `(doc, req) => {
+      const views = {
+        basics: [req.method, req.body, req.userCtx.name, req.info.doc_count],
+        headers: [req.headers['X-Device'], req.cookie, 'Authorization' in req.headers],
+      };
+      throw new Error(JSON.stringify(views[req.query.show]));
+    }`,
   },
   views: { seventh: { map: '(doc) => doc.n % 7 === 0 && emit(1)' } },
 };
@@ -93,14 +99,36 @@ test("a filter sees the request, without the caller's login or another partition
     });
     return JSON.parse(/\[.*\]/.exec(reply.body.reason)[0]);
   };
-  assert.deepEqual(await revealed('[req.method, req.body, req.userCtx.name, req.info.doc_count]'), [
-    'POST',
-    { colour: 'green' },
-    'admin',
-    4,
-  ]);
-  assert.deepEqual(
-    await revealed('[req.headers["X-Device"], req.cookie, "Authorization" in req.headers]'),
-    ['phone', { theme: 'dark' }, false],
-  );
+  assert.deepEqual(await revealed('basics'), ['POST', { colour: 'green' }, 'admin', 4]);
+  assert.deepEqual(await revealed('headers'), ['phone', { theme: 'dark' }, false]);
+});
+
+test('a filter that rejects nearly all is never cut, and its heartbeats go on meanwhile', async (t) => {
+  const slow =
+    '(doc) => { for (const end = Date.now() + 5; Date.now() < end; ); return doc.last; }';
+  const design = { _id: '_design/d', options: { partitioned: false }, filters: { slow } };
+  const docs = times(300, (n) => ({ _id: `p:${padded(n)}`, last: n === 299 }));
+  const db = await server.createDatabase({ partitioned: true, q: 1 }, [design, ...docs]);
+  const { update_seq } = await server.get(db);
+  // The filter takes longer than either limit.
+  const limited = (action) =>
+    server.withSetting('chttpd/request_timeout_ms', 1200, () =>
+      server.withSetting('partitions/query_timeout_ms', 1200, action),
+    );
+  await limited(async () => {
+    for (const scope of [db, `${db}/_partition/p`]) {
+      const answer = await server.get(`${scope}/_changes`, { filter: 'd/slow' });
+      assert.deepEqual([idsOf(answer), answer.last_seq], [['p:000299'], update_seq]);
+    }
+    for (const type of ['normal', 'longpoll', 'continuous']) {
+      const feed = await Feed.open(t, server, `${db}/_changes`, {
+        filter: 'd/slow',
+        feed: type,
+        heartbeat: 20,
+        limit: 1,
+      });
+      for (let beats = 0; beats < 3; beats++) assert.equal(await feed.line(), '');
+      assert.match((await feed.rest()).join(''), /"id":"p:000299".*"last_seq":/);
+    }
+  });
 });

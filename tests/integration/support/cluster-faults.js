@@ -3,11 +3,15 @@
 //   cluster-faults.js FAULT...
 import assert from 'node:assert/strict';
 import { Cluster } from './cluster.js';
+import { designDoc } from './data.js';
 import { Etcd } from './etcd.js';
+import { assertSoundMembers, snapshotOf } from './faults.js';
 import { until } from './load.js';
 import { HUB, Network } from './network.js';
 import { Random } from './random.js';
 import { RecordedLoad } from './recorded-load.js';
+import { resize } from './reshard.js';
+import { underUnevenLoad } from './uneven-load.js';
 
 const network = new Network();
 const cluster = await new Cluster({
@@ -16,7 +20,13 @@ const cluster = await new Cluster({
 }).start(0);
 for (let n = 0; n < 3; n++) await network.add(cluster.newNode()).start();
 await cluster.settled();
-const db = await cluster.nodes[0].createDatabase({ partitioned: true, q: 6 });
+const db = await cluster.nodes[0].createDatabase({ partitioned: true, q: 6 }, [
+  designDoc('d', {
+    map: '(doc) => emit(doc._id, doc.value ?? 0)',
+    reduce: '_sum',
+    partitioned: false,
+  }),
+]);
 const load = new RecordedLoad(cluster, db);
 const others = (node) => cluster.nodes.filter((other) => other !== node);
 
@@ -77,6 +87,21 @@ const FAULTS = {
   async 'kill-all'() {
     await Promise.all(cluster.nodes.map((node) => node.restart('SIGKILL')));
   },
+  async 'old-folder'(node) {
+    const old = await snapshotOf(node);
+    await load.progress();
+    await Promise.all(cluster.nodes.map((one) => one.kill()));
+    node.dataDir = old;
+    await node.start();
+    await Promise.all(others(node).map((one) => one.start()));
+  },
+  // The recorded feed keeps the nodes' sequences close, so this database is a second one.
+  async 'reshard-under-writes'(node) {
+    const other = await node.createDatabase({ partitioned: true, q: 3 }, [designDoc('d')]);
+    await cluster.settled([other]);
+    await underUnevenLoad(cluster, other, () => resize(node, other, 2));
+    await cluster.assertIdenticalCopies(other, 3);
+  },
   async reshard(node) {
     const q = (await cluster.placement(db)).length === 6 ? 9 : 6;
     const [{ id }] = await node.post('/_reshard/jobs', { type: 'resize', db: db.slice(1), q });
@@ -100,6 +125,7 @@ try {
   await load.progress();
   const counts = await load.check();
   await cluster.assertIdenticalCopies(db, 3);
+  await assertSoundMembers(cluster);
   console.log(JSON.stringify(counts));
 } catch (error) {
   for (const node of cluster.nodes) console.log(`== ${node.name}\n${node.run.output.slice(-3000)}`);

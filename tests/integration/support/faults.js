@@ -2,8 +2,9 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { cpSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { sectional } from './command.js';
+import { until } from './load.js';
 import { BINARY, Run, Server, temporaryFolder } from './server.js';
 
 const FAULTY_BINARY = join(dirname(BINARY), 'faulty_sectional');
@@ -61,14 +62,45 @@ export async function assertSound(folder) {
 
 export function copyOf(folder) {
   const copy = temporaryFolder();
-  cpSync(folder, copy, { recursive: true });
+  cpSync(folder, copy, { recursive: true, filter: (path) => basename(path) !== 'BALLAST' });
   return copy;
+}
+
+/** A copy of a running server's folder at one moment, as a snapshot of its disk would be. */
+export async function snapshotOf(server) {
+  const { pid } = server.run.child;
+  const tasks = `/proc/${pid}/task`;
+  const isStopped = (task) => /\) T /.test(readFileSync(join(tasks, task, 'stat'), 'utf8'));
+  process.kill(pid, 'SIGSTOP');
+  await until(() => readdirSync(tasks).every(isStopped), 'every thread has stopped');
+  const copy = copyOf(server.dataDir);
+  process.kill(pid, 'SIGCONT');
+  return copy;
+}
+
+/** A member of the cluster whose disk takes orders, as that of a `FaultyServer`. */
+export function newFaultyNode(cluster) {
+  const node = cluster.newNode();
+  node.launch = (settings) =>
+    FaultyServer.prototype.launch.call({ ...node, firstOrder: '' }, [
+      ...settings,
+      `--etcd=${cluster.etcd.url}`,
+      `--node=${node.name}`,
+    ]);
+  node.order = FaultyServer.prototype.order;
+  return node;
 }
 
 async function runTool(args) {
   const { code, output } = await new Run(args, {}, { binary: FAULTY_BINARY }).exited;
   assert.equal(code, 0, output);
   return output;
+}
+
+/** Stops a cluster's nodes, and has `sectional check` compare each copy's indexes with its documents. */
+export async function assertSoundMembers(cluster) {
+  await Promise.all(cluster.nodes.map((node) => node.kill()));
+  for (const node of cluster.nodes) assert.ok((await assertSound(node.dataDir)).indexes > 0);
 }
 
 /** Makes one record wrong. `tests/faults/damage.cpp` lists the kinds. */

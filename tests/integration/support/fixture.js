@@ -15,8 +15,9 @@ export const formatOf = (dataDir) => readFileSync(join(dataDir, 'FORMAT'), 'utf8
 
 /** Archives a folder named `data`, and what its server had answered. */
 export function packFixture(name, dataDir, expected) {
-  // RocksDB's notes for people, which name this machine's paths.
-  for (const file of storeFiles(dataDir, '')) if (/\/(LOG|OPTIONS)[^/]*$/.test(file)) rmSync(file);
+  // RocksDB's notes for people name this machine's paths, and the ballast is only zeros.
+  for (const file of storeFiles(dataDir, ''))
+    if (/\/(OPTIONS|BALLAST)[^/]*$/.test(file)) rmSync(file);
   writeFileSync(join(dirname(dataDir), 'expected.json'), JSON.stringify(expected));
   const options = '--create --gzip --sort=name --owner=0 --group=0 --numeric-owner'.split(' ');
   execFileSync('tar', [...options, '--file', archiveOf(name), 'data', 'expected.json'], {
@@ -36,11 +37,16 @@ export function unpackFixture(name) {
   };
 }
 
+/** The kinds of record that format 1 does not have. */
+const SINCE_FORMAT_2 = ['run', 'member_design', 'member_stamp'];
+
 /** The kinds of record that `recordKinds` found none of, among those of a member or those of a node that runs alone. */
-export const missingKinds = (kinds, { member }) =>
-  Object.keys(kinds).filter(
-    (kind) => kind !== 'unknown' && kind.startsWith('member_') === member && kinds[kind] === 0,
-  );
+export const missingKinds = (kinds, { member, format }) =>
+  Object.keys(kinds)
+    .filter((kind) => format > 1 || !SINCE_FORMAT_2.includes(kind))
+    .filter(
+      (kind) => kind !== 'unknown' && kind.startsWith('member_') === member && kinds[kind] === 0,
+    );
 
 async function describeDatabase(client, db) {
   const { doc_count, doc_del_count, update_seq, purge_seq, props, sizes } = await client.get(db);

@@ -1,0 +1,75 @@
+#include "server/migration.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "cluster/records.hpp"
+#include "query/index/index_step.hpp"
+#include "server/check/indexes.hpp"
+#include "storage/data_folder.hpp"
+#include "storage/integrity.hpp"
+#include "storage/keys.hpp"
+#include "storage/member_store.hpp"
+
+namespace sectional {
+namespace {
+
+/// Format 1 did not count a partition's local documents.
+void count_local_documents(const ShardStore& store) {
+  auto budget = Budget::unlimited();
+  ShardReader shard(store, budget);
+  Batch batch(store.engine());
+  batch.allow(ReserveShare::all);
+  for (const auto& [partition, bytes] : shard.local_bytes_by_partition()) {
+    auto counters = shard.counters(partition);
+    counters.local_bytes = bytes;
+    batch.put(Family::changes, keys::counters(store.id(), partition), counters.encode());
+  }
+  batch.commit(Durability::logged);
+}
+
+/// The indexer builds the defined indexes again once the shard is open.
+void discard_indexes(const ShardStore& store) {
+  auto budget = Budget::unlimited();
+  ShardReader shard(store, budget);
+  for (const auto index : stored_indexes(shard)) erase_index(store, index);
+  rebuild_document_counts(store);
+}
+
+/// The uuids of the cluster's databases that still have the shards with which they were created or joined.
+std::set<std::string> never_resharded(const MemberStore& member) {
+  std::set<std::string> uuids;
+  for (const auto& [key, value] : member.mirror()) {
+    if (!key.starts_with(cluster::key::kDatabases)) continue;
+    const auto entry = cluster::decode_record<cluster::DatabaseEntry>(value);
+    if (entry.last_shard == entry.shards.size()) uuids.insert(entry.record.uuid);
+  }
+  return uuids;
+}
+
+void migrate_from_format_1(Engine& engine, CatalogStore& catalog) {
+  for (const auto& database : catalog.databases()) {
+    for (const auto& shard : database.shards) count_local_documents({engine, shard.id, database.partitioned, 0});
+  }
+  const MemberStore member(engine, catalog);
+  const auto sound = never_resharded(member);
+  for (const auto& copy : member.copies()) {
+    // Neither step needs to know whether the database is partitioned.
+    const ShardStore store(engine, copy.id, false, 0);
+    count_local_documents(store);
+    // Resharding a cluster under writes could leave a copy's indexes without some of those writes.
+    if (!sound.contains(copy.database)) discard_indexes(store);
+  }
+}
+
+}  // namespace
+
+void migrate(const std::filesystem::path& folder, Engine& engine, CatalogStore& catalog) {
+  const auto format = read_format(folder);
+  if (format == kFormatVersion) return;
+  spdlog::info("bringing the data folder from format {} to format {}", format, kFormatVersion);
+  migrate_from_format_1(engine, catalog);
+  sync_store(engine);
+  write_format(folder);
+}
+
+}  // namespace sectional
