@@ -23,6 +23,7 @@ find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
 
 # Each folder is one library, and depends only on those above it.
+add_subdirectory(base)
 add_subdirectory(model)
 add_subdirectory(config)
 add_subdirectory(net)

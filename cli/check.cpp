@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <csignal>
 
-#include "cli/console.hpp"
+#include "base/json/json_writer.hpp"
+#include "cli/common/console.hpp"
 #include "config/config.hpp"
-#include "model/json_writer.hpp"
 #include "server/check/check.hpp"
-#include "storage/data_folder.hpp"
+#include "storage/engine/data_folder.hpp"
 
 namespace sectional {
 namespace {

@@ -2,17 +2,17 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#include "cli/advise.hpp"
+#include "base/text.hpp"
+#include "cli/advice/advise.hpp"
+#include "cli/advice/plan.hpp"
+#include "cli/advice/sizing.hpp"
 #include "cli/backup/backup.hpp"
 #include "cli/backup/restore.hpp"
 #include "cli/check.hpp"
-#include "cli/console.hpp"
-#include "cli/export.hpp"
-#include "cli/import.hpp"
-#include "cli/plan.hpp"
-#include "cli/serve.hpp"
-#include "cli/sizing.hpp"
-#include "model/text.hpp"
+#include "cli/common/console.hpp"
+#include "cli/import/export.hpp"
+#include "cli/import/import.hpp"
+#include "cli/serve/serve.hpp"
 #include "query/js/sandbox.hpp"
 
 // jemalloc's settings. One thread frees the cache blocks that another has read, so threads share a few arenas: with a

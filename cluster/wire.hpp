@@ -10,8 +10,8 @@
 #include <variant>
 #include <vector>
 
-#include "model/bytes.hpp"
-#include "model/error.hpp"
+#include "base/bytes.hpp"
+#include "base/error.hpp"
 
 /// The binary form of what nodes say to each other and keep in etcd. A struct is its members in order. A number is a
 /// varint, text is sized, a list starts with its length, an optional value with a flag, and a variant with its index.

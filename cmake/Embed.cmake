@@ -1,5 +1,5 @@
 # sectional_embed(TARGET FUNCTION FOLDER) compiles every file in FOLDER and below, other than hidden ones, into TARGET.
-# `http/embedded_files.hpp` declares FUNCTION, which lists them. This file is also the script that writes the source.
+# `http/openapi/embedded_files.hpp` declares FUNCTION, which lists them. This file is also the script that writes the source.
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   function(sectional_embed target function folder)
@@ -31,7 +31,7 @@ list(LENGTH NAMES count)
 
 file(WRITE ${OUTPUT} "#include <array>
 
-#include \"http/embedded_files.hpp\"
+#include \"http/openapi/embedded_files.hpp\"
 
 std::span<const sectional::EmbeddedFile> sectional::${FUNCTION}() {
   static constexpr std::array<EmbeddedFile, ${count}> kFiles{{

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "model/near_miss.hpp"
-#include "model/text.hpp"
+#include "base/near_miss.hpp"
+#include "base/text.hpp"
 
 namespace sectional {
 namespace {

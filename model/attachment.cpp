@@ -1,7 +1,7 @@
 #include "model/attachment.hpp"
 
-#include "model/error.hpp"
-#include "model/json_writer.hpp"
+#include "base/error.hpp"
+#include "base/json/json_writer.hpp"
 
 namespace sectional {
 

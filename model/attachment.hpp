@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/json_view.hpp"
+#include "base/json/json_view.hpp"
 
 // A body with attachments has `_attachments` as its first member. In a stored body every entry is a stub, so whatever
 // shows a body shows them, and the bytes are found by the document's id and the digest.

@@ -7,8 +7,8 @@
 #include <cmath>
 #include <memory>
 
-#include "model/bytes.hpp"
-#include "model/error.hpp"
+#include "base/bytes.hpp"
+#include "base/error.hpp"
 
 namespace sectional {
 namespace {

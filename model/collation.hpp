@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/json_view.hpp"
+#include "base/json/json_view.hpp"
 
 // CouchDB's order of JSON values, as a comparison and as byte-comparable keys.
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "base/json/json_writer.hpp"
+#include "base/text.hpp"
 #include "model/attachment.hpp"
-#include "model/json_writer.hpp"
 #include "model/revision_tree.hpp"
-#include "model/text.hpp"
 
 namespace sectional {
 namespace {

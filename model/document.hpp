@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json/json_view.hpp"
 #include "model/ids.hpp"
-#include "model/json_view.hpp"
 #include "model/revision.hpp"
 
 namespace sectional {

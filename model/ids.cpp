@@ -1,6 +1,6 @@
 #include "model/ids.hpp"
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace sectional {
 namespace {

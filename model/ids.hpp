@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/error.hpp"
+#include "base/error.hpp"
 
 namespace sectional {
 
@@ -53,6 +53,13 @@ inline bool is_local_id(std::string_view id) {
 
 /// Why no document of such a database can have this id, if none can.
 [[nodiscard]] std::optional<Error> document_id_error(std::string_view id, bool partitioned);
+
+inline constexpr std::string_view kReplicatorDatabase = "_replicator";
+
+/// `_replicator`, and any name that ends in `/_replicator`.
+inline bool is_replicator_database(std::string_view name) {
+  return name == kReplicatorDatabase || name.ends_with("/_replicator");
+}
 
 /// Throws `illegal_database_name`.
 void check_database_name(std::string_view name);

@@ -1,6 +1,6 @@
 #include "model/key_health.hpp"
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace sectional {
 namespace {

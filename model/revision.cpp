@@ -3,10 +3,10 @@
 #include <array>
 #include <charconv>
 
-#include "model/crypto.hpp"
-#include "model/error.hpp"
-#include "model/json_writer.hpp"
-#include "model/text.hpp"
+#include "base/crypto/crypto.hpp"
+#include "base/error.hpp"
+#include "base/json/json_writer.hpp"
+#include "base/text.hpp"
 
 namespace sectional {
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <cstdio>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace sectional {
 

@@ -7,12 +7,12 @@
 #include <ctime>
 #include <optional>
 
-#include "model/budget.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
+#include "base/async/stop.hpp"
+#include "base/budget.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "net/local_socket.hpp"
 #include "net/spool.hpp"
-#include "net/stop.hpp"
 
 namespace sectional {
 namespace {

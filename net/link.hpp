@@ -11,7 +11,7 @@
 #include <functional>
 #include <memory>
 
-#include "model/bytes.hpp"
+#include "base/bytes.hpp"
 
 namespace sectional {
 

@@ -6,8 +6,8 @@
 
 #include <system_error>
 
-#include "model/crypto.hpp"
-#include "model/error.hpp"
+#include "base/crypto/crypto.hpp"
+#include "base/error.hpp"
 
 namespace sectional {
 namespace {

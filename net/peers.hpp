@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "model/budget.hpp"
+#include "base/budget.hpp"
 
 namespace sectional {
 

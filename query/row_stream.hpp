@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json/json_view.hpp"
+#include "base/key_range.hpp"
 #include "model/document.hpp"
-#include "model/json_view.hpp"
-#include "model/key_range.hpp"
 
 namespace sectional {
 

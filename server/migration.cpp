@@ -2,13 +2,13 @@
 
 #include <spdlog/spdlog.h>
 
-#include "cluster/records.hpp"
+#include "cluster/directory/records.hpp"
 #include "query/index/index_step.hpp"
 #include "server/check/indexes.hpp"
-#include "storage/data_folder.hpp"
-#include "storage/integrity.hpp"
-#include "storage/keys.hpp"
-#include "storage/member_store.hpp"
+#include "storage/catalog/member_store.hpp"
+#include "storage/engine/data_folder.hpp"
+#include "storage/engine/integrity.hpp"
+#include "storage/shard/keys.hpp"
 
 namespace sectional {
 namespace {

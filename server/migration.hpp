@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "storage/catalog_store.hpp"
+#include "storage/catalog/catalog_store.hpp"
 
 namespace sectional {
 

@@ -8,14 +8,14 @@
 #include "config/machine.hpp"
 #include "server/access/authenticator.hpp"
 #include "server/cluster/cluster.hpp"
+#include "server/jobs/compactor.hpp"
+#include "server/jobs/singleton_jobs.hpp"
 #include "server/limits/memory_allowance.hpp"
 #include "server/limits/rate_limits.hpp"
-#include "server/local_catalog.hpp"
-#include "server/lone_jobs.hpp"
-#include "server/maintenance.hpp"
 #include "server/migration.hpp"
-#include "server/shard_workers.hpp"
-#include "storage/member_store.hpp"
+#include "server/standalone/local_catalog.hpp"
+#include "server/standalone/shard_workers.hpp"
+#include "storage/catalog/member_store.hpp"
 
 namespace sectional {
 namespace {

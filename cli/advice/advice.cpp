@@ -4,7 +4,7 @@
 
 #include <tuple>
 
-#include "cli/console.hpp"
+#include "cli/common/console.hpp"
 
 namespace sectional {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "cli/console.hpp"
-#include "model/json_writer.hpp"
-#include "model/text.hpp"
+#include "base/json/json_writer.hpp"
+#include "base/text.hpp"
+#include "cli/common/console.hpp"
 
 namespace sectional {
 namespace {

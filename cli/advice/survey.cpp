@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <functional>
 
-#include "model/text.hpp"
-#include "model/timestamp.hpp"
+#include "base/text.hpp"
+#include "base/timestamp.hpp"
 
 namespace sectional {
 namespace {

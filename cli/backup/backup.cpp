@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <fstream>
 
+#include "base/crypto/crypto.hpp"
+#include "base/text.hpp"
 #include "cli/backup/manifest.hpp"
-#include "cli/console.hpp"
-#include "cli/progress_bar.hpp"
-#include "cli/remote.hpp"
+#include "cli/common/console.hpp"
+#include "cli/common/progress_bar.hpp"
+#include "cli/common/remote.hpp"
 #include "config/durable_file.hpp"
-#include "model/crypto.hpp"
-#include "model/text.hpp"
-#include "server/backup_frames.hpp"
+#include "server/backup/backup_frames.hpp"
 
 namespace sectional {
 namespace {

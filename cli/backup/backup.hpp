@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "cli/server_url.hpp"
+#include "cli/common/server_url.hpp"
 
 namespace sectional {
 

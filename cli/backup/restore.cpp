@@ -4,14 +4,14 @@
 
 #include <fstream>
 
+#include "base/crypto/crypto.hpp"
+#include "base/text.hpp"
 #include "cli/backup/manifest.hpp"
-#include "cli/console.hpp"
-#include "cli/progress_bar.hpp"
-#include "cli/remote.hpp"
-#include "model/crypto.hpp"
-#include "model/text.hpp"
-#include "server/access/security.hpp"
-#include "server/backup_frames.hpp"
+#include "cli/common/console.hpp"
+#include "cli/common/progress_bar.hpp"
+#include "cli/common/remote.hpp"
+#include "server/backup/backup_frames.hpp"
+#include "server/rights/security.hpp"
 
 namespace sectional {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "cli/server_url.hpp"
+#include "cli/common/server_url.hpp"
 
 namespace sectional {
 

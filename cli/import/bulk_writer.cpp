@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/console.hpp"
-#include "model/json_writer.hpp"
+#include "base/json/json_writer.hpp"
+#include "cli/common/console.hpp"
 
 namespace sectional {
 namespace {

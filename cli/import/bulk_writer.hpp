@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "cli/common/remote.hpp"
 #include "cli/import/document_maker.hpp"
-#include "cli/remote.hpp"
 
 namespace sectional {
 

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "cli/console.hpp"
-#include "model/crypto.hpp"
+#include "base/crypto/crypto.hpp"
+#include "base/json/json_writer.hpp"
+#include "cli/common/console.hpp"
 #include "model/document.hpp"
 #include "model/ids.hpp"
-#include "model/json_writer.hpp"
 
 namespace sectional {
 namespace {

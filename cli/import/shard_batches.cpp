@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "model/ids.hpp"
 #include "model/routing.hpp"
-#include "model/text.hpp"
 
 namespace sectional {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "cli/console.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "cli/common/console.hpp"
 
 namespace sectional {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/json/json_writer.hpp"
 #include "cli/records/input_file.hpp"
-#include "model/json_writer.hpp"
 
 namespace sectional {
 

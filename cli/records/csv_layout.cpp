@@ -7,10 +7,10 @@
 #include <set>
 #include <tuple>
 
-#include "cli/console.hpp"
+#include "base/text.hpp"
+#include "cli/common/console.hpp"
 #include "cli/records/csv_column.hpp"
 #include "cli/records/csv_rows.hpp"
-#include "model/text.hpp"
 
 namespace sectional {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "cli/console.hpp"
-#include "cli/progress_bar.hpp"
+#include "base/text.hpp"
+#include "cli/common/console.hpp"
+#include "cli/common/progress_bar.hpp"
 #include "cli/records/csv_column.hpp"
 #include "cli/records/csv_rows.hpp"
-#include "model/text.hpp"
 
 namespace sectional {
 namespace {

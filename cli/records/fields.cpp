@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "cli/console.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "cli/common/console.hpp"
 
 namespace sectional {
 namespace {

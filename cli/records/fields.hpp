@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/json_view.hpp"
+#include "base/json/json_view.hpp"
 
 // The fields of records as the command line names them, and the partition keys that their values make.
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/console.hpp"
-#include "model/json_parse.hpp"
-#include "model/text.hpp"
+#include "base/json/json_parse.hpp"
+#include "base/text.hpp"
+#include "cli/common/console.hpp"
 
 namespace sectional {
 namespace {

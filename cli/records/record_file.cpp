@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
-#include "cli/console.hpp"
-#include "cli/progress_bar.hpp"
+#include "base/text.hpp"
+#include "cli/common/console.hpp"
+#include "cli/common/progress_bar.hpp"
 #include "cli/records/csv_reader.hpp"
 #include "cli/records/json_reader.hpp"
-#include "model/text.hpp"
 
 namespace sectional {
 namespace {

@@ -3,8 +3,8 @@
 #include <functional>
 #include <string_view>
 
+#include "base/json/json_view.hpp"
 #include "cli/records/input_file.hpp"
-#include "model/json_view.hpp"
 
 namespace sectional {
 

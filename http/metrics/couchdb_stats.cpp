@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "http/handlers/handlers.hpp"
+#include "base/json/json_writer.hpp"
+#include "http/message/refusals.hpp"
 #include "http/metrics/process.hpp"
-#include "http/metrics/refusals.hpp"
 #include "http/metrics/request_counts.hpp"
-#include "http/routes.hpp"
-#include "model/json_writer.hpp"
-#include "server/catalog.hpp"
+#include "http/routing/handlers.hpp"
+#include "http/routing/routes.hpp"
+#include "server/catalog/catalog.hpp"
 #include "server/replicator/replicator.hpp"
-#include "storage/store_readings.hpp"
+#include "storage/engine/store_stats.hpp"
 
 namespace sectional::metrics {
 namespace {

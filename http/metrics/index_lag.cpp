@@ -4,7 +4,7 @@
 #include <ctime>
 #include <set>
 
-#include "server/catalog.hpp"
+#include "server/catalog/catalog.hpp"
 #include "server/node.hpp"
 
 namespace sectional::metrics {

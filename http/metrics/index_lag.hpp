@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/budget.hpp"
+#include "base/budget.hpp"
 
 namespace sectional {
 

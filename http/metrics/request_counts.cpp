@@ -6,8 +6,8 @@
 #include <mutex>
 #include <numeric>
 
-#include "http/routes.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "http/routing/routes.hpp"
 
 namespace sectional::metrics {
 namespace {

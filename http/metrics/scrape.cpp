@@ -2,17 +2,17 @@
 
 #include <algorithm>
 
+#include "http/message/refusals.hpp"
 #include "http/metrics/exposition.hpp"
 #include "http/metrics/index_lag.hpp"
 #include "http/metrics/process.hpp"
-#include "http/metrics/refusals.hpp"
-#include "http/routes.hpp"
-#include "server/catalog.hpp"
+#include "http/routing/routes.hpp"
+#include "server/catalog/catalog.hpp"
 #include "server/cluster/cluster.hpp"
-#include "server/maintenance.hpp"
+#include "server/jobs/compactor.hpp"
 #include "server/replicator/replicator.hpp"
 #include "server/reshard/resharder.hpp"
-#include "storage/store_readings.hpp"
+#include "storage/engine/store_stats.hpp"
 
 namespace sectional::metrics {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/budget.hpp"
+#include "base/budget.hpp"
 
 namespace sectional {
 

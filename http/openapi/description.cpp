@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <map>
 
-#include "http/embedded_files.hpp"
+#include "base/text.hpp"
+#include "http/openapi/embedded_files.hpp"
 #include "http/openapi/operations.hpp"
-#include "http/router.hpp"
-#include "model/text.hpp"
+#include "http/routing/router.hpp"
 
 namespace sectional::openapi {
 namespace {

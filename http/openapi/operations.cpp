@@ -2,7 +2,7 @@
 
 namespace sectional::openapi {
 
-// `tests/integration/openapi.test.js` fails for a route that no line here leads to.
+// `tests/integration/server/openapi.test.js` fails for a route that no line here leads to.
 std::vector<Topic> topics() {
   // clang-format off
   return {

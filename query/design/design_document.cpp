@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "model/json_writer.hpp"
-#include "model/text.hpp"
-#include "query/mango/json_index.hpp"
-#include "query/mango/text_index.hpp"
+#include "base/json/json_writer.hpp"
+#include "base/text.hpp"
+#include "query/mango/index/json_index.hpp"
+#include "query/mango/index/text_index.hpp"
 #include "query/reduce/reducers.hpp"
-#include "query/search/search_index.hpp"
+#include "query/search/index/search_index.hpp"
 
 namespace sectional {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "model/error.hpp"
-#include "model/misspelled_members.hpp"
-#include "model/near_miss.hpp"
-#include "query/search/analyzer_members.hpp"
+#include "base/error.hpp"
+#include "base/json/misspelled_members.hpp"
+#include "base/near_miss.hpp"
+#include "query/search/analysis/analyzer_members.hpp"
 
 namespace sectional {
 namespace {

@@ -1,8 +1,8 @@
 #include "query/index/definition.hpp"
 
-#include "model/bytes.hpp"
+#include "base/bytes.hpp"
+#include "base/crypto/crypto.hpp"
 #include "model/collation.hpp"
-#include "model/crypto.hpp"
 
 namespace sectional {
 namespace {

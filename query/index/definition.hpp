@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/key_range.hpp"
 #include "model/document.hpp"
 #include "model/ids.hpp"
-#include "model/key_range.hpp"
 
 namespace sectional {
 

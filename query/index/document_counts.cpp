@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "model/bytes.hpp"
+#include "base/bytes.hpp"
 #include "query/index/summary_tree.hpp"
-#include "storage/keys.hpp"
-#include "storage/notes.hpp"
+#include "storage/engine/derived_cache.hpp"
+#include "storage/shard/keys.hpp"
 
 namespace sectional {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/key_range.hpp"
 #include "model/document.hpp"
-#include "model/key_range.hpp"
 
 namespace sectional {
 

@@ -1,7 +1,7 @@
 #include "query/index/index_state.hpp"
 
-#include "model/bytes.hpp"
-#include "storage/keys.hpp"
+#include "base/bytes.hpp"
+#include "storage/shard/keys.hpp"
 
 namespace sectional {
 

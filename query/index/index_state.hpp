@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "storage/shard_store.hpp"
+#include "storage/shard/shard_store.hpp"
 
 namespace sectional {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "model/bytes.hpp"
+#include "base/bytes.hpp"
 #include "query/index/summary_tree.hpp"
-#include "storage/erase.hpp"
-#include "storage/keys.hpp"
+#include "storage/engine/erase.hpp"
+#include "storage/shard/keys.hpp"
 
 namespace sectional {
 namespace {

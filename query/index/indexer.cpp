@@ -13,7 +13,7 @@
 
 #include "query/index/document_counts.hpp"
 #include "query/index/index_step.hpp"
-#include "storage/keys.hpp"
+#include "storage/shard/keys.hpp"
 
 namespace sectional {
 namespace {

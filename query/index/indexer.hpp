@@ -6,9 +6,9 @@
 #include <optional>
 #include <vector>
 
-#include "model/tenant.hpp"
+#include "base/tenant.hpp"
 #include "query/index/definition.hpp"
-#include "storage/shard_store.hpp"
+#include "storage/shard/shard_store.hpp"
 
 namespace sectional {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "query/index/definition.hpp"
-#include "storage/shard_store.hpp"
+#include "storage/shard/shard_store.hpp"
 
 namespace sectional {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/budget.hpp"
+#include "base/budget.hpp"
 #include "query/index/definition.hpp"
 
 namespace sectional {

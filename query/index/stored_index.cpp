@@ -1,7 +1,7 @@
 #include "query/index/stored_index.hpp"
 
 #include "query/index/indexed_through.hpp"
-#include "storage/keys.hpp"
+#include "storage/shard/keys.hpp"
 
 namespace sectional {
 namespace {

@@ -1,6 +1,6 @@
 #include "query/index/summary_node.hpp"
 
-#include "model/bytes.hpp"
+#include "base/bytes.hpp"
 
 namespace sectional {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/key_range.hpp"
+#include "base/key_range.hpp"
 
 namespace sectional {
 

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "query/index/accumulator.hpp"
-#include "storage/reader.hpp"
+#include "storage/engine/reader.hpp"
 
 namespace sectional {
 

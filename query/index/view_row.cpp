@@ -1,6 +1,6 @@
 #include "query/index/view_row.hpp"
 
-#include "model/bytes.hpp"
+#include "base/bytes.hpp"
 
 namespace sectional {
 

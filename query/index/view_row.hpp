@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/json_view.hpp"
+#include "base/json/json_view.hpp"
 #include "query/index/definition.hpp"
 
 namespace sectional {

@@ -7,8 +7,8 @@
 #include <string>
 #include <system_error>
 
-#include "model/bytes.hpp"
-#include "model/json_writer.hpp"
+#include "base/bytes.hpp"
+#include "base/json/json_writer.hpp"
 #include "query/js/confinement.hpp"
 #include "query/js/engine.hpp"
 #include "query/js/protocol.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "model/error.hpp"
+#include "base/error.hpp"
 
 // Starting and killing a process take milliseconds, so both happen outside the lock.
 

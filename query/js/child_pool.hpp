@@ -8,8 +8,8 @@
 #include <string>
 #include <thread>
 
-#include "model/budget.hpp"
-#include "model/tenant.hpp"
+#include "base/budget.hpp"
+#include "base/tenant.hpp"
 #include "query/js/child_process.hpp"
 
 namespace sectional {

@@ -17,7 +17,7 @@
 #include <utility>
 #include <vector>
 
-#include "model/error.hpp"
+#include "base/error.hpp"
 #include "query/js/protocol.hpp"
 #include "query/js/sandbox.hpp"
 

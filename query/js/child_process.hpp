@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/budget.hpp"
+#include "base/budget.hpp"
 
 namespace sectional {
 

@@ -4,14 +4,14 @@
 #include <functional>
 #include <utility>
 
+#include "base/bytes.hpp"
+#include "base/error.hpp"
+#include "base/json/json_parse.hpp"
+#include "base/json/json_view.hpp"
+#include "base/json/json_writer.hpp"
+#include "base/text.hpp"
 #include "config/machine.hpp"
 #include "config/settings.hpp"
-#include "model/bytes.hpp"
-#include "model/error.hpp"
-#include "model/json_parse.hpp"
-#include "model/json_view.hpp"
-#include "model/json_writer.hpp"
-#include "model/text.hpp"
 #include "query/js/child_pool.hpp"
 #include "query/js/protocol.hpp"
 #include "query/js/script_log.hpp"

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "model/budget.hpp"
-#include "model/error.hpp"
+#include "base/budget.hpp"
+#include "base/error.hpp"
 
 namespace sectional {
 

@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace sectional {
 namespace {

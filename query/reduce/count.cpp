@@ -1,4 +1,4 @@
-#include "model/bytes.hpp"
+#include "base/bytes.hpp"
 #include "query/reduce/builtin.hpp"
 
 namespace sectional {

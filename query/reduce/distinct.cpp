@@ -7,7 +7,7 @@
 #include <numbers>
 #include <vector>
 
-#include "model/bytes.hpp"
+#include "base/bytes.hpp"
 #include "query/index/view_row.hpp"
 #include "query/reduce/builtin.hpp"
 #include "query/reduce/work.hpp"

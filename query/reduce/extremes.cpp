@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "model/bytes.hpp"
+#include "base/bytes.hpp"
+#include "base/json/json_writer.hpp"
 #include "model/collation.hpp"
-#include "model/json_writer.hpp"
 #include "query/index/view_row.hpp"
 #include "query/reduce/builtin.hpp"
 #include "query/reduce/work.hpp"

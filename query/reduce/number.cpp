@@ -4,7 +4,7 @@
 
 #include <bit>
 
-#include "model/error.hpp"
+#include "base/error.hpp"
 
 namespace sectional {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "model/bytes.hpp"
-#include "model/json_view.hpp"
-#include "model/json_writer.hpp"
+#include "base/bytes.hpp"
+#include "base/json/json_view.hpp"
+#include "base/json/json_writer.hpp"
 
 namespace sectional {
 

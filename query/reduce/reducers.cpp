@@ -3,10 +3,10 @@
 #include <charconv>
 #include <utility>
 
+#include "base/error.hpp"
+#include "base/json/json_writer.hpp"
+#include "base/text.hpp"
 #include "config/settings.hpp"
-#include "model/error.hpp"
-#include "model/json_writer.hpp"
-#include "model/text.hpp"
 #include "query/index/view_row.hpp"
 #include "query/reduce/builtin.hpp"
 #include "query/reduce/failure.hpp"

@@ -1,7 +1,7 @@
 #include <vector>
 
-#include "model/error.hpp"
-#include "model/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "query/index/view_row.hpp"
 #include "query/reduce/builtin.hpp"
 #include "query/reduce/failure.hpp"

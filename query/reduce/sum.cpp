@@ -1,8 +1,8 @@
 #include <map>
 #include <vector>
 
+#include "base/text.hpp"
 #include "config/settings.hpp"
-#include "model/text.hpp"
 #include "query/index/view_row.hpp"
 #include "query/reduce/builtin.hpp"
 #include "query/reduce/failure.hpp"

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "model/budget.hpp"
+#include "base/budget.hpp"
 #include "query/index/definition.hpp"
 
 // Adding a number takes a small part of a budget's unit, so reducers pay for their whole input at once, by its size.

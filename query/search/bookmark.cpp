@@ -1,10 +1,10 @@
 #include "query/search/bookmark.hpp"
 
-#include "model/bytes.hpp"
-#include "model/crypto.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
-#include "query/search/rows.hpp"
+#include "base/bytes.hpp"
+#include "base/crypto/crypto.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "query/search/index/rows.hpp"
 
 namespace sectional::search {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "query/search/scoring.hpp"
-#include "query/search/sort_order.hpp"
+#include "query/search/match/scoring.hpp"
+#include "query/search/parse/sort_order.hpp"
 
 namespace sectional::search {
 

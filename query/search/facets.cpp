@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "model/error.hpp"
-#include "query/search/rows.hpp"
+#include "base/error.hpp"
+#include "query/search/index/rows.hpp"
 
 namespace sectional::search {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "model/budget.hpp"
-#include "query/search/query.hpp"
+#include "base/budget.hpp"
+#include "query/search/parse/query.hpp"
 
 namespace sectional::search {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <span>
 
-#include "query/search/phrase.hpp"
-#include "query/search/unicode.hpp"
+#include "query/search/analysis/unicode.hpp"
+#include "query/search/match/phrase.hpp"
 
 namespace sectional::search {
 namespace {

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "model/json_view.hpp"
-#include "query/search/analyzer.hpp"
-#include "query/search/query.hpp"
-#include "query/search/term_pattern.hpp"
+#include "base/json/json_view.hpp"
+#include "query/search/analysis/analyzer.hpp"
+#include "query/search/parse/query.hpp"
+#include "query/search/parse/term_pattern.hpp"
 
 namespace sectional::search {
 

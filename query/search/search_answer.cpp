@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "model/json_writer.hpp"
+#include "base/json/json_writer.hpp"
 
 namespace sectional::search {
 namespace {

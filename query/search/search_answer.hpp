@@ -6,8 +6,8 @@
 #include <string>
 
 #include "query/result_writer.hpp"
-#include "query/search/field_index.hpp"
 #include "query/search/highlighter.hpp"
+#include "query/search/index/field_index.hpp"
 #include "query/search/searcher.hpp"
 
 namespace sectional::search {

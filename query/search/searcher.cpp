@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/error.hpp"
+#include "base/error.hpp"
 #include "query/search/top_groups.hpp"
 
 namespace sectional::search {

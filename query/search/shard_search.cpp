@@ -4,9 +4,9 @@
 #include <map>
 
 #include "query/index/index_reader.hpp"
-#include "query/search/list_cursor.hpp"
-#include "query/search/matcher.hpp"
-#include "query/search/rows.hpp"
+#include "query/search/index/rows.hpp"
+#include "query/search/match/list_cursor.hpp"
+#include "query/search/match/matcher.hpp"
 #include "query/search/top_groups.hpp"
 
 namespace sectional::search {

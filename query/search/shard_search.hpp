@@ -6,12 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "model/budget.hpp"
+#include "base/budget.hpp"
 #include "model/document.hpp"
 #include "query/search/facets.hpp"
-#include "query/search/query.hpp"
-#include "query/search/scoring.hpp"
-#include "query/search/sort_order.hpp"
+#include "query/search/match/matching.hpp"
+#include "query/search/match/scoring.hpp"
+#include "query/search/parse/query.hpp"
+#include "query/search/parse/sort_order.hpp"
 
 // One shard's part of a search, as plain requests and replies. Answering changes nothing.
 
@@ -20,15 +21,6 @@ class IndexReader;
 }
 
 namespace sectional::search {
-
-/// Which documents match, and how they score.
-struct Matching {
-  Query query;
-  Statistics statistics;
-  /// The memory that the query's wildcards, fuzzy terms and ranges share. With more matches than fit, they read their
-  /// postings more than once.
-  std::size_t expansion_bytes = 64 << 20;
-};
 
 /// Asks for the `limit` groups whose first documents come first in `order`.
 struct GroupRequest {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/json_writer.hpp"
+#include "base/json/json_writer.hpp"
 #include "query/index/stored_index.hpp"
 #include "query/index/view_row.hpp"
 

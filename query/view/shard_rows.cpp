@@ -4,7 +4,7 @@
 #include "query/index/stored_index.hpp"
 #include "query/index/view_row.hpp"
 #include "query/view/read_ahead.hpp"
-#include "storage/keys.hpp"
+#include "storage/shard/keys.hpp"
 
 namespace sectional {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "query/row_stream.hpp"
-#include "storage/shard_store.hpp"
+#include "storage/shard/shard_store.hpp"
 
 // Scans of one shard: its documents, an index of `ViewRow`s, or its changes.
 

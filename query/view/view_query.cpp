@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "model/bytes.hpp"
-#include "model/error.hpp"
+#include "base/bytes.hpp"
+#include "base/error.hpp"
 
 namespace sectional {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/key_range.hpp"
 #include "model/collation.hpp"
-#include "model/key_range.hpp"
 
 namespace sectional {
 

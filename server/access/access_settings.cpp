@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "config/former_names.hpp"
-#include "model/text.hpp"
 #include "server/access/password_rules.hpp"
 #include "server/access/setting_list.hpp"
 

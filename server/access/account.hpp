@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "server/access/password_hash.hpp"
-#include "server/author.hpp"
+#include "server/rights/author.hpp"
 
 namespace sectional {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/read_mostly_mutex.hpp"
 #include "config/config.hpp"
-#include "model/read_mostly_mutex.hpp"
 #include "server/access/account.hpp"
 
 namespace sectional {

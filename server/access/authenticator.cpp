@@ -1,7 +1,7 @@
 #include "server/access/authenticator.hpp"
 
-#include "model/text.hpp"
-#include "server/access/security.hpp"
+#include "base/text.hpp"
+#include "server/rights/security.hpp"
 
 namespace sectional {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-#include "model/read_mostly_mutex.hpp"
+#include "base/read_mostly_mutex.hpp"
 #include "server/access/access_settings.hpp"
 #include "server/access/admins.hpp"
 #include "server/access/login_throttle.hpp"

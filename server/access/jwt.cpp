@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "model/json_parse.hpp"
-#include "model/text.hpp"
+#include "base/json/json_parse.hpp"
+#include "base/text.hpp"
 #include "server/access/setting_list.hpp"
 
 namespace sectional {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/json/json_view.hpp"
 #include "config/config.hpp"
-#include "model/json_view.hpp"
 #include "server/access/account.hpp"
 #include "server/access/jwt_key.hpp"
 

@@ -7,7 +7,7 @@
 
 #include <stdexcept>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace sectional {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/crypto.hpp"
+#include "base/crypto/crypto.hpp"
 
 struct evp_pkey_st;
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "model/crypto.hpp"
-#include "model/error.hpp"
+#include "base/crypto/crypto.hpp"
+#include "base/error.hpp"
 
 namespace sectional {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "model/budget.hpp"
+#include "base/budget.hpp"
 
 namespace sectional {
 

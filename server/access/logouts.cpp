@@ -5,12 +5,12 @@
 #include <ranges>
 #include <sstream>
 
+#include "base/error.hpp"
+#include "base/json/json_parse.hpp"
+#include "base/json/json_view.hpp"
+#include "base/json/json_writer.hpp"
+#include "base/text.hpp"
 #include "config/durable_file.hpp"
-#include "model/error.hpp"
-#include "model/json_parse.hpp"
-#include "model/json_view.hpp"
-#include "model/json_writer.hpp"
-#include "model/text.hpp"
 
 namespace sectional {
 namespace {

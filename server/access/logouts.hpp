@@ -5,9 +5,9 @@
 #include <map>
 #include <mutex>
 
-#include "model/read_mostly_mutex.hpp"
+#include "base/read_mostly_mutex.hpp"
 #include "server/access/session_token.hpp"
-#include "server/change_signal.hpp"
+#include "server/catalog/change_signal.hpp"
 
 namespace sectional {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "model/json_writer.hpp"
-#include "model/text.hpp"
+#include "base/json/json_writer.hpp"
+#include "base/text.hpp"
 
 namespace sectional {
 namespace {

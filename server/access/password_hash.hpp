@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "model/crypto.hpp"
-#include "model/json_view.hpp"
+#include "base/crypto/crypto.hpp"
+#include "base/json/json_view.hpp"
 
 namespace sectional {
 

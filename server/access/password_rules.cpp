@@ -1,8 +1,8 @@
 #include "server/access/password_rules.hpp"
 
-#include "model/json_parse.hpp"
-#include "model/json_view.hpp"
-#include "model/text.hpp"
+#include "base/json/json_parse.hpp"
+#include "base/json/json_view.hpp"
+#include "base/text.hpp"
 
 namespace sectional {
 namespace {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "model/error.hpp"
-#include "query/mango/regex.hpp"
+#include "base/error.hpp"
+#include "query/mango/selector/regex.hpp"
 
 namespace sectional {
 

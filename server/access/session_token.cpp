@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "model/bytes.hpp"
-#include "model/text.hpp"
+#include "base/bytes.hpp"
+#include "base/text.hpp"
 
 namespace sectional {
 namespace {

@@ -1,6 +1,6 @@
 #include "server/access/setting_list.hpp"
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace sectional {
 namespace {

@@ -3,11 +3,11 @@
 #include <array>
 #include <set>
 
+#include "base/json/json_writer.hpp"
+#include "base/near_miss.hpp"
+#include "base/text.hpp"
+#include "base/timestamp.hpp"
 #include "config/settings.hpp"
-#include "model/json_writer.hpp"
-#include "model/near_miss.hpp"
-#include "model/text.hpp"
-#include "model/timestamp.hpp"
 
 namespace sectional {
 namespace {

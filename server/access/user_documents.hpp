@@ -6,8 +6,8 @@
 
 #include "model/document.hpp"
 #include "server/access/account.hpp"
-#include "server/author.hpp"
-#include "server/edit.hpp"
+#include "server/rights/author.hpp"
+#include "server/shard/edit.hpp"
 
 // What the documents of a database of users mean, and who may change them.
 

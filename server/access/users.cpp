@@ -2,7 +2,7 @@
 
 #include "config/settings.hpp"
 #include "server/access/user_documents.hpp"
-#include "server/catalog.hpp"
+#include "server/catalog/catalog.hpp"
 
 namespace sectional {
 namespace {

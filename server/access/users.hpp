@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
-#include "model/read_mostly_mutex.hpp"
+#include "base/async/call.hpp"
+#include "base/read_mostly_mutex.hpp"
 #include "server/access/account.hpp"
-#include "server/async/call.hpp"
 
 namespace sectional {
 

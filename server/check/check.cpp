@@ -4,17 +4,17 @@
 #include <array>
 #include <set>
 
-#include "cluster/records.hpp"
+#include "cluster/directory/records.hpp"
 #include "config/settings.hpp"
 #include "query/design/design_set.hpp"
 #include "server/check/derived_records.hpp"
 #include "server/check/documents.hpp"
 #include "server/check/indexes.hpp"
-#include "storage/catalog_store.hpp"
-#include "storage/data_folder.hpp"
-#include "storage/integrity.hpp"
-#include "storage/keys.hpp"
-#include "storage/member_store.hpp"
+#include "storage/catalog/catalog_store.hpp"
+#include "storage/catalog/member_store.hpp"
+#include "storage/engine/data_folder.hpp"
+#include "storage/engine/integrity.hpp"
+#include "storage/shard/keys.hpp"
 
 namespace sectional {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "model/bytes.hpp"
-#include "model/text.hpp"
-#include "storage/keys.hpp"
+#include "base/bytes.hpp"
+#include "base/text.hpp"
+#include "storage/shard/keys.hpp"
 
 namespace sectional {
 namespace {

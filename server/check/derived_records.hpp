@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "storage/shard_store.hpp"
+#include "storage/shard/shard_store.hpp"
 
 // Works out the records of the changes family from a shard's documents, apart from the code that writes them.
 

@@ -1,11 +1,11 @@
 #include "server/check/documents.hpp"
 
+#include "base/bytes.hpp"
+#include "base/crypto/crypto.hpp"
+#include "base/text.hpp"
 #include "model/attachment.hpp"
-#include "model/bytes.hpp"
-#include "model/crypto.hpp"
-#include "model/text.hpp"
-#include "storage/blobs.hpp"
-#include "storage/keys.hpp"
+#include "storage/shard/blobs.hpp"
+#include "storage/shard/keys.hpp"
 
 namespace sectional {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "model/routing.hpp"
 #include "query/design/design_set.hpp"
-#include "storage/shard_store.hpp"
+#include "storage/shard/shard_store.hpp"
 
 namespace sectional {
 

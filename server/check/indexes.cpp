@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <set>
 
-#include "model/bytes.hpp"
-#include "model/text.hpp"
+#include "base/bytes.hpp"
+#include "base/text.hpp"
 #include "query/index/document_counts.hpp"
 #include "query/index/index_step.hpp"
 #include "server/check/summaries.hpp"
-#include "storage/keys.hpp"
+#include "storage/shard/keys.hpp"
 
 namespace sectional {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "query/index/definition.hpp"
-#include "storage/shard_store.hpp"
+#include "storage/shard/shard_store.hpp"
 
 // Each check throws `data_corruption` at the first fault that it finds. All of it blocks.
 

@@ -1,6 +1,6 @@
 #include "server/check/summaries.hpp"
 
-#include "model/error.hpp"
+#include "base/error.hpp"
 #include "query/index/summary_node.hpp"
 
 namespace sectional {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "cluster/wire.hpp"
-#include "model/missing.hpp"
-#include "server/cluster/messenger.hpp"
-#include "server/cluster/routing.hpp"
+#include "model/not_found.hpp"
+#include "server/peers/messenger.hpp"
+#include "server/routing/routing.hpp"
 
 namespace sectional::cluster {
 namespace {

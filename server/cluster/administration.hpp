@@ -1,7 +1,7 @@
 #pragma once
 
-#include "server/cluster/cluster_catalog.hpp"
-#include "server/cluster/status.hpp"
+#include "server/cluster/catalog/cluster_catalog.hpp"
+#include "server/peers/status.hpp"
 
 // What an operator sees of placement, and how they change it: see `Cluster`.
 

@@ -4,20 +4,20 @@
 
 #include <algorithm>
 
-#include "cluster/lease.hpp"
+#include "base/text.hpp"
+#include "cluster/directory/lease.hpp"
 #include "cluster/wire.hpp"
-#include "model/missing.hpp"
-#include "model/text.hpp"
+#include "model/not_found.hpp"
 #include "server/cluster/administration.hpp"
-#include "server/cluster/copy_workers.hpp"
-#include "server/cluster/forwarder.hpp"
+#include "server/cluster/controller.hpp"
 #include "server/cluster/joining.hpp"
-#include "server/cluster/messenger.hpp"
-#include "server/cluster/notices.hpp"
-#include "server/cluster/service.hpp"
+#include "server/cluster/service/forwarder.hpp"
+#include "server/cluster/service/service.hpp"
 #include "server/cluster/shared_settings.hpp"
-#include "server/cluster/steward.hpp"
-#include "server/cluster/transfers.hpp"
+#include "server/cluster/snapshot_transfers.hpp"
+#include "server/peers/commit_notifier.hpp"
+#include "server/peers/messenger.hpp"
+#include "server/replica/replica_workers.hpp"
 
 namespace sectional::cluster {
 namespace {
@@ -72,8 +72,8 @@ struct Cluster::Parts {
                 messenger,
                 notices,
                 workers,
-                transfers,
-                steward},
+                inbox,
+                [this](std::shared_ptr<HeldCopy> copy) { transfers.start(std::move(copy)); }},
         workers(cores, services.engine),
         catalog(context, services),
         pool(std::make_unique<ThreadPool>(32 + 4 * cores, 1 << 16)) {}
@@ -94,6 +94,7 @@ struct Cluster::Parts {
   Lease lease{etcd, directory, stamp};
   Messenger messenger{
       context, {options.bind, static_cast<std::uint16_t>(context.settings.cluster_port())}, identity.key};
+  ControllerInbox inbox;
   Notices notices{context};
   CopyWorkers workers;
   Transfers transfers{context};

@@ -4,10 +4,10 @@
 #include <memory>
 #include <variant>
 
-#include "model/budget.hpp"
-#include "model/error.hpp"
+#include "base/budget.hpp"
+#include "base/error.hpp"
 #include "server/cluster/options.hpp"
-#include "server/cluster/status.hpp"
+#include "server/peers/status.hpp"
 
 namespace sectional {
 class Catalog;

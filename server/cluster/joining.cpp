@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "cluster/directory.hpp"
-#include "model/crypto.hpp"
-#include "model/text.hpp"
-#include "server/cluster/protocol.hpp"
+#include "base/crypto/crypto.hpp"
+#include "base/text.hpp"
+#include "cluster/directory/directory.hpp"
 #include "server/cluster/shared_settings.hpp"
-#include "server/shard_compaction.hpp"
+#include "server/peers/protocol.hpp"
+#include "server/shard/shard_compaction.hpp"
 
 namespace sectional::cluster {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "cluster/etcd.hpp"
+#include "cluster/directory/etcd.hpp"
 #include "server/cluster/options.hpp"
-#include "storage/member_store.hpp"
+#include "storage/catalog/member_store.hpp"
 
 namespace sectional {
 class Config;

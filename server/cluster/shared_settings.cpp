@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "cluster/records.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "cluster/directory/records.hpp"
 
 namespace sectional::cluster {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/etcd.hpp"
+#include "cluster/directory/etcd.hpp"
 #include "config/config.hpp"
 
 // A live change of a setting holds for the whole cluster, unless the setting is about one machine.

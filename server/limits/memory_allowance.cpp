@@ -1,7 +1,7 @@
 #include "server/limits/memory_allowance.hpp"
 
+#include "base/error.hpp"
 #include "config/settings.hpp"
-#include "model/error.hpp"
 
 namespace sectional {
 namespace {

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "model/budget.hpp"
+#include "base/budget.hpp"
 
 namespace sectional {
 

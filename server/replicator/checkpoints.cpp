@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "model/crypto.hpp"
-#include "model/json_writer.hpp"
-#include "model/text.hpp"
+#include "base/crypto/crypto.hpp"
+#include "base/json/json_writer.hpp"
+#include "base/text.hpp"
 #include "server/replicator/timestamps.hpp"
 
 namespace sectional::replicator {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "server/replicator/peer.hpp"
+#include "server/replicator/peer/peer.hpp"
 #include "server/replicator/progress.hpp"
 
 namespace sectional::replicator {

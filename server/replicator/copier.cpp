@@ -6,11 +6,11 @@
 #include <limits>
 #include <map>
 
+#include "base/text.hpp"
 #include "config/settings.hpp"
 #include "model/ids.hpp"
-#include "model/text.hpp"
-#include "server/replicator/revision_download.hpp"
-#include "server/replicator/revision_json.hpp"
+#include "server/replicator/peer/revision_download.hpp"
+#include "server/replicator/peer/revision_json.hpp"
 
 namespace sectional::replicator {
 namespace {

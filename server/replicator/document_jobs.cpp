@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <limits>
 
-#include "model/json_writer.hpp"
-#include "model/text.hpp"
-#include "server/catalog.hpp"
-#include "server/replicator/document_rules.hpp"
+#include "base/json/json_writer.hpp"
+#include "base/text.hpp"
+#include "server/catalog/catalog.hpp"
+#include "server/replication_spec/document_rules.hpp"
 #include "server/replicator/scheduler.hpp"
 #include "server/replicator/timestamps.hpp"
-#include "server/writes.hpp"
+#include "server/write/writes.hpp"
 
 namespace sectional::replicator {
 namespace {

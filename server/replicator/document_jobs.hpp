@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "model/document.hpp"
-#include "server/change_signal.hpp"
+#include "server/catalog/change_signal.hpp"
 #include "server/replicator/job_status.hpp"
 
 namespace sectional {

@@ -1,6 +1,6 @@
 #include "server/replicator/progress.hpp"
 
-#include "model/json_writer.hpp"
+#include "base/json/json_writer.hpp"
 
 namespace sectional::replicator {
 

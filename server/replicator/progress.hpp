@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "server/replicator/refusal.hpp"
+#include "server/replicator/peer/refusal.hpp"
 
 namespace sectional {
 class JsonWriter;

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/async/stop.hpp"
+#include "base/crypto/crypto.hpp"
+#include "base/json/json_writer.hpp"
+#include "base/text.hpp"
 #include "config/config.hpp"
-#include "model/crypto.hpp"
-#include "model/json_writer.hpp"
-#include "model/text.hpp"
-#include "net/stop.hpp"
 #include "server/replicator/checkpoints.hpp"
 #include "server/replicator/copier.hpp"
 

@@ -6,9 +6,9 @@
 #include <string>
 
 #include "config/config.hpp"
-#include "server/replicator/job_rights.hpp"
+#include "server/replication_spec/job_rights.hpp"
+#include "server/replication_spec/spec.hpp"
 #include "server/replicator/progress.hpp"
-#include "server/replicator/spec.hpp"
 
 namespace sectional::replicator {
 

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "base/async/stop.hpp"
+#include "base/json/json_writer.hpp"
+#include "base/text.hpp"
 #include "config/config.hpp"
-#include "model/json_writer.hpp"
-#include "model/text.hpp"
-#include "net/stop.hpp"
-#include "server/access/security.hpp"
+#include "server/rights/security.hpp"
 
 namespace sectional::replicator {
 namespace {

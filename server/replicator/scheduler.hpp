@@ -10,8 +10,8 @@
 #include <variant>
 #include <vector>
 
-#include "model/budget.hpp"
-#include "model/error.hpp"
+#include "base/budget.hpp"
+#include "base/error.hpp"
 #include "server/replicator/job_status.hpp"
 #include "server/replicator/replication.hpp"
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <ctime>
 
-#include "model/error.hpp"
-#include "model/json_writer.hpp"
+#include "base/error.hpp"
+#include "base/json/json_writer.hpp"
 
 namespace sectional {
 namespace {

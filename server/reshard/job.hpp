@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "storage/catalog_store.hpp"
+#include "storage/catalog/catalog_store.hpp"
 
 namespace sectional {
 

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "base/bytes.hpp"
+#include "base/crypto/crypto.hpp"
+#include "base/json/json_writer.hpp"
+#include "base/text.hpp"
 #include "config/settings.hpp"
-#include "model/bytes.hpp"
-#include "model/crypto.hpp"
-#include "model/json_writer.hpp"
-#include "model/text.hpp"
 #include "server/reshard/steps.hpp"
 
 namespace sectional {

@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "server/catalog.hpp"
+#include "server/catalog/catalog.hpp"
 #include "server/reshard/job.hpp"
 
 namespace sectional {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <queue>
 
-#include "server/applying.hpp"
+#include "server/shard/pending_applies.hpp"
 
 namespace sectional {
 namespace {

@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "server/database.hpp"
-#include "server/snapshot_steps.hpp"
+#include "server/catalog/database.hpp"
+#include "server/shard/snapshot_steps.hpp"
 
 namespace sectional {
 

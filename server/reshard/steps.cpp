@@ -1,7 +1,7 @@
 #include "server/reshard/steps.hpp"
 
-#include "server/index_wait.hpp"
 #include "server/reshard/shard_copy.hpp"
+#include "server/shard/index_wait.hpp"
 
 namespace sectional {
 namespace {

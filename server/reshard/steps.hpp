@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "server/catalog.hpp"
+#include "server/catalog/catalog.hpp"
 #include "server/reshard/job.hpp"
 
 namespace sectional {

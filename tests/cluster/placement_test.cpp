@@ -1,4 +1,4 @@
-#include "cluster/placement.hpp"
+#include "cluster/placement/placement.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "cluster/replica.hpp"
+#include "cluster/replica/replica.hpp"
 
 namespace sectional::cluster {
 namespace {

@@ -1,9 +1,9 @@
-#include "cluster/records.hpp"
+#include "cluster/directory/records.hpp"
 
 #include <catch2/catch.hpp>
 
-#include "cluster/planner.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "cluster/directory/planner.hpp"
 
 namespace sectional::cluster {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "cluster/replica.hpp"
+#include "cluster/replica/replica.hpp"
 #include "tests/cluster/world.hpp"
 
 namespace sectional::cluster::simulation {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "cluster/steering.hpp"
+#include "cluster/placement/steering.hpp"
 #include "tests/cluster/simulated_node.hpp"
 
 namespace sectional::cluster::simulation {

@@ -6,8 +6,8 @@
 #include <set>
 #include <stdexcept>
 
-#include "cluster/messages.hpp"
-#include "model/budget.hpp"
+#include "base/budget.hpp"
+#include "cluster/replica/messages.hpp"
 
 namespace sectional::cluster::simulation {
 

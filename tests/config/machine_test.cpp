@@ -6,7 +6,7 @@
 #include <map>
 #include <thread>
 
-#include "model/crypto.hpp"
+#include "base/crypto/crypto.hpp"
 
 namespace sectional {
 namespace {

@@ -5,10 +5,10 @@
 
 #include "query/index/index_state.hpp"
 #include "query/index/summary_node.hpp"
-#include "storage/blobs.hpp"
-#include "storage/catalog_store.hpp"
-#include "storage/keys.hpp"
-#include "storage/member_store.hpp"
+#include "storage/catalog/catalog_store.hpp"
+#include "storage/catalog/member_store.hpp"
+#include "storage/shard/blobs.hpp"
+#include "storage/shard/keys.hpp"
 
 namespace sectional {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "storage/engine.hpp"
+#include "storage/engine/engine.hpp"
 
 namespace sectional {
 

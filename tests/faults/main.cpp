@@ -12,9 +12,9 @@
 #include <sstream>
 #include <thread>
 
-#include "cli/serve.hpp"
+#include "cli/serve/serve.hpp"
 #include "query/js/sandbox.hpp"
-#include "storage/data_folder.hpp"
+#include "storage/engine/data_folder.hpp"
 #include "tests/faults/damage.hpp"
 #include "tests/faults/faulty_disk.hpp"
 #include "tests/faults/record_kinds.hpp"

@@ -3,11 +3,11 @@
 #include <rocksdb/db.h>
 
 #include "query/index/index_state.hpp"
-#include "storage/blobs.hpp"
-#include "storage/catalog_store.hpp"
-#include "storage/integrity.hpp"
-#include "storage/keys.hpp"
-#include "storage/member_store.hpp"
+#include "storage/catalog/catalog_store.hpp"
+#include "storage/catalog/member_store.hpp"
+#include "storage/engine/integrity.hpp"
+#include "storage/shard/blobs.hpp"
+#include "storage/shard/keys.hpp"
 
 namespace sectional {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "storage/engine.hpp"
+#include "storage/engine/engine.hpp"
 
 namespace sectional {
 

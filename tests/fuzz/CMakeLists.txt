@@ -8,18 +8,18 @@ endif()
 
 # The parsers alone build in a fraction of the server's time.
 set(parsers
-  cli/backup/manifest cli/console cli/progress_bar
+  cli/backup/manifest cli/common/console cli/common/progress_bar
   cli/records/csv_column cli/records/csv_layout cli/records/csv_reader cli/records/csv_rows cli/records/fields
   cli/records/input_file cli/records/json_reader
-  http/options http/target http/view_options
+  http/request/options http/message/target http/api/common/view_options
   query/index/summary_node query/index/view_row
-  query/mango/bookmark query/mango/condition query/mango/field_set query/mango/find_request
-  query/mango/options query/mango/projection query/mango/regex query/mango/selector
-  query/search/analyzer query/search/bookmark query/search/query_parser query/search/query_scanner
-  query/search/recipes query/search/rows query/search/scoring query/search/sort_order
-  query/search/term_pattern query/search/tokenizers query/search/unicode
+  query/mango/parse/bookmark query/mango/selector/condition query/mango/selector/field_set query/mango/parse/find_request
+  query/mango/parse/options query/mango/parse/projection query/mango/selector/regex query/mango/selector/selector
+  query/search/analysis/analyzer query/search/bookmark query/search/parse/query_parser query/search/parse/query_scanner
+  query/search/analysis/recipes query/search/index/rows query/search/match/scoring query/search/parse/sort_order
+  query/search/parse/term_pattern query/search/analysis/tokenizers query/search/analysis/unicode
   query/view/view_query
-  server/backup_frames server/restoration server/sequence_token)
+  server/backup/backup_frames server/backup/restoration server/catalog/sequence_token)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/)
 list(TRANSFORM parsers APPEND .cpp)
 

@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/json/json_parse.hpp"
 #include "cli/records/csv_reader.hpp"
 #include "cli/records/json_reader.hpp"
-#include "model/json_parse.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace sectional::fuzz {

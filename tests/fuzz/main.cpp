@@ -8,7 +8,7 @@
 #include <iostream>
 #include <span>
 
-#include "model/error.hpp"
+#include "base/error.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace sectional::fuzz {

@@ -1,12 +1,12 @@
 // The query languages, and their bookmarks.
 
-#include "model/crypto.hpp"
-#include "model/json_writer.hpp"
-#include "model/text.hpp"
-#include "query/mango/find_request.hpp"
+#include "base/crypto/crypto.hpp"
+#include "base/json/json_writer.hpp"
+#include "base/text.hpp"
+#include "query/mango/parse/find_request.hpp"
 #include "query/search/bookmark.hpp"
-#include "query/search/query_parser.hpp"
-#include "query/search/term_pattern.hpp"
+#include "query/search/parse/query_parser.hpp"
+#include "query/search/parse/term_pattern.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace sectional::fuzz {

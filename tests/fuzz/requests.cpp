@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "http/view_options.hpp"
+#include "base/json/json_writer.hpp"
+#include "base/text.hpp"
+#include "http/api/common/view_options.hpp"
 #include "model/document.hpp"
-#include "model/json_writer.hpp"
-#include "model/multipart.hpp"
 #include "model/revision_tree.hpp"
 #include "model/routing.hpp"
-#include "model/text.hpp"
-#include "server/sequence_token.hpp"
+#include "net/multipart.hpp"
+#include "server/catalog/sequence_token.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace sectional::fuzz {

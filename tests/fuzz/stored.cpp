@@ -1,16 +1,16 @@
 // What comes from the disk: records, mutations, and a backup's frames and manifest.
 
+#include "base/bytes.hpp"
+#include "base/crypto/crypto.hpp"
+#include "base/text.hpp"
 #include "cli/backup/manifest.hpp"
-#include "model/bytes.hpp"
-#include "model/crypto.hpp"
 #include "model/routing.hpp"
-#include "model/text.hpp"
 #include "query/index/summary_node.hpp"
 #include "query/index/view_row.hpp"
-#include "query/search/rows.hpp"
-#include "server/backup_frames.hpp"
-#include "server/restoration.hpp"
-#include "storage/mutation_codec.hpp"
+#include "query/search/index/rows.hpp"
+#include "server/backup/backup_frames.hpp"
+#include "server/backup/restoration.hpp"
+#include "storage/shard/mutation_codec.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace sectional::fuzz {

@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "model/json_parse.hpp"
+#include "base/json/json_parse.hpp"
 
 namespace sectional::fuzz {
 

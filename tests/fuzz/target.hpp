@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/budget.hpp"
+#include "base/budget.hpp"
 
 namespace sectional::fuzz {
 

@@ -5,12 +5,12 @@
 #include <random>
 #include <set>
 
+#include "base/error.hpp"
+#include "base/json/json_parse.hpp"
+#include "base/json/json_writer.hpp"
 #include "model/collation.hpp"
-#include "model/error.hpp"
-#include "model/json_parse.hpp"
-#include "model/json_writer.hpp"
-#include "model/multipart.hpp"
 #include "model/revision_tree.hpp"
+#include "net/multipart.hpp"
 
 namespace sectional {
 namespace {

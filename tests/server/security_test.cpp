@@ -1,4 +1,4 @@
-#include "server/access/security.hpp"
+#include "server/rights/security.hpp"
 
 #include <catch2/catch.hpp>
 

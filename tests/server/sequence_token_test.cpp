@@ -1,4 +1,4 @@
-#include "server/sequence_token.hpp"
+#include "server/catalog/sequence_token.hpp"
 
 #include <catch2/catch.hpp>
 

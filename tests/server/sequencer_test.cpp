@@ -1,4 +1,4 @@
-#include "server/sequencer.hpp"
+#include "server/standalone/sequencer.hpp"
 
 #include <catch2/catch.hpp>
 

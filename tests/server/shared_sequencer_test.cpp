@@ -1,4 +1,4 @@
-#include "server/cluster/shared_sequencer.hpp"
+#include "server/peers/shared_sequencer.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -1,4 +1,4 @@
-#include "server/traffic_sketch.hpp"
+#include "server/limits/traffic_sketch.hpp"
 
 #include <catch2/catch.hpp>
 

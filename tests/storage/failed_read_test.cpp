@@ -3,10 +3,10 @@
 #include <fstream>
 #include <set>
 
-#include "model/crypto.hpp"
-#include "model/error.hpp"
-#include "storage/erase.hpp"
-#include "storage/reader.hpp"
+#include "base/crypto/crypto.hpp"
+#include "base/error.hpp"
+#include "storage/engine/erase.hpp"
+#include "storage/engine/reader.hpp"
 #include "tests/support/temporary_folder.hpp"
 
 namespace sectional {

@@ -5,8 +5,8 @@
 #include <future>
 #include <thread>
 
-#include "model/error.hpp"
-#include "storage/reader.hpp"
+#include "base/error.hpp"
+#include "storage/engine/reader.hpp"
 #include "tests/support/temporary_folder.hpp"
 
 namespace sectional {

@@ -3,10 +3,10 @@
 #include <fstream>
 #include <thread>
 
-#include "model/error.hpp"
-#include "storage/data_folder.hpp"
-#include "storage/reader.hpp"
-#include "storage/records.hpp"
+#include "base/error.hpp"
+#include "storage/engine/data_folder.hpp"
+#include "storage/engine/reader.hpp"
+#include "storage/shard/records.hpp"
 #include "tests/support/temporary_folder.hpp"
 
 namespace sectional {

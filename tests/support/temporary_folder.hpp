@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "model/crypto.hpp"
+#include "base/crypto/crypto.hpp"
 
 namespace sectional {
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
 #include "config/settings.hpp"
-#include "model/error.hpp"
 #include "query/js/sandbox.hpp"
 
 namespace sectional {

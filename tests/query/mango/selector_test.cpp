@@ -1,14 +1,14 @@
-#include "query/mango/selector.hpp"
+#include "query/mango/selector/selector.hpp"
 
 #include <catch2/catch.hpp>
 
 #include <algorithm>
 
-#include "model/error.hpp"
-#include "model/json_writer.hpp"
+#include "base/error.hpp"
+#include "base/json/json_writer.hpp"
 #include "query/index/view_row.hpp"
-#include "query/mango/json_index.hpp"
-#include "query/mango/value_ranges.hpp"
+#include "query/mango/index/json_index.hpp"
+#include "query/mango/selector/value_ranges.hpp"
 
 namespace sectional::mango {
 namespace {

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <random>
 
-#include "model/error.hpp"
-#include "model/json_writer.hpp"
-#include "query/search/document_rows.hpp"
-#include "query/search/query_parser.hpp"
-#include "query/search/rows.hpp"
+#include "base/error.hpp"
+#include "base/json/json_writer.hpp"
+#include "query/search/index/document_rows.hpp"
+#include "query/search/index/rows.hpp"
+#include "query/search/parse/query_parser.hpp"
 #include "tests/query/search/memory_shard.hpp"
 
 namespace sectional::search {

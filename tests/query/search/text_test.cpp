@@ -2,11 +2,11 @@
 
 #include <random>
 
-#include "model/error.hpp"
-#include "model/json_writer.hpp"
+#include "base/error.hpp"
+#include "base/json/json_writer.hpp"
 #include "query/search/highlighter.hpp"
-#include "query/search/phrase.hpp"
-#include "query/search/query_parser.hpp"
+#include "query/search/match/phrase.hpp"
+#include "query/search/parse/query_parser.hpp"
 
 namespace sectional::search {
 namespace {

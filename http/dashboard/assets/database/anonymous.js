@@ -1,4 +1,4 @@
-// Who needs no login, by the rule of server/access/security.cpp. A test holds the two together.
+// Who needs no login, by the rule of server/rights/security.cpp. A test holds the two together.
 
 /** @typedef {{names?: string[], roles?: string[]}} Group */
 

@@ -1,0 +1,3 @@
+sectional_library(base)
+target_link_libraries(sectional_base PRIVATE
+  ICU::uc OpenSSL::Crypto simdjson::simdjson nlohmann_json::nlohmann_json Threads::Threads)

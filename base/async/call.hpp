@@ -1,0 +1,73 @@
+#pragma once
+
+#include <atomic>
+#include <type_traits>
+
+#include "base/async/executor.hpp"
+#include "base/async/thread_pool.hpp"
+#include "base/budget.hpp"
+#include "base/error.hpp"
+
+namespace sectional {
+
+/// Where and for how long one request's work runs. Its coroutines stay on their network thread, and hand whatever
+/// blocks to a pool.
+class Call {
+ public:
+  template <class Work>
+  using ResultOf = std::invoke_result_t<Work, Budget&>;
+
+  Call(Executor& home, ThreadPool& pool, const std::atomic<bool>& cancelled) : home_(home), pool_(pool) {
+    budget_.cancel_on(cancelled);
+  }
+
+  Executor& home() const { return home_; }
+  /// The budget of all its blocking work.
+  Budget& budget() { return budget_; }
+
+  /// Whose turn its work waits for in the node's pool.
+  void set_tenant(Tenant tenant) { tenant_ = tenant; }
+
+  /// Runs `work(budget)` on `pool`. Throws `service_unavailable` if too much is queued there.
+  template <class Work>
+  Task<ResultOf<Work>> offload_to(ThreadPool& pool, Tenant tenant, ThreadPool::Stage stage, Work work) {
+    Pending<ResultOf<Work>> pending(home_);
+    const bool queued = pool.try_post(
+        [this, &work, deliver = pending.deliver()] {
+          deliver.result_of([&] {
+            budget_.check();
+            return work(budget_);
+          });
+        },
+        tenant, stage);
+    if (!queued) throw Error::overloaded();
+    co_return co_await pending;
+  }
+
+  template <class Work>
+  Task<ResultOf<Work>> offload(Work work) {
+    return offload_to(pool_, tenant_, std::exchange(stage_, ThreadPool::Stage::later), std::move(work));
+  }
+
+  /// Runs `work(budget)` here with a brief budget, and if that does not suffice runs it again on the pool.
+  /// So `work` must have no effect before it is sure to finish.
+  template <class Work>
+  Task<ResultOf<Work>> attempt(Work work) {
+    try {
+      auto brief = Budget::brief(budget_.deadline());
+      co_return work(brief);
+    } catch (const WouldBlock&) {  // NOLINT(bugprone-empty-catch): a handler cannot await.
+    }
+    auto again = offload(std::move(work));
+    co_return co_await again;
+  }
+
+ private:
+  Executor& home_;
+  ThreadPool& pool_;
+  Tenant tenant_ = Tenant::server;
+  ThreadPool::Stage stage_ = ThreadPool::Stage::first;
+  Budget budget_ = Budget::unlimited();
+};
+
+}  // namespace sectional

@@ -1,0 +1,16 @@
+#include "base/budget.hpp"
+
+#include "base/error.hpp"
+
+namespace sectional {
+
+void Budget::check() {
+  if (!may_block_ && spent_ >= kBriefUnits) throw WouldBlock{};
+  if (Clock::now() >= deadline_) throw Error::timeout();
+  if (cancelled_ != nullptr && *cancelled_) {
+    throw Error::unavailable("The work was stopped, because its client has left or the server is stopping.");
+  }
+  next_check_ = spent_ + kUnitsBetweenChecks;
+}
+
+}  // namespace sectional

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace sectional {
+
+/// What went wrong, as far as a caller's reaction goes. `http/message/errors.cpp` maps each kind to a status.
+enum class ErrorKind {
+  invalid,
+  unauthorized,
+  forbidden,
+  not_found,
+  method_not_allowed,
+  conflict,
+  precondition_failed,
+  too_large,
+  unsupported_media_type,
+  range_not_satisfiable,
+  expectation_failed,
+  too_many_requests,
+  head_too_large,
+  internal,
+  not_implemented,
+  unavailable,
+  insufficient_storage,
+};
+
+/// The one error type. `name()` and `reason()` become the `error` and `reason` members of an answer.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, std::string name, const std::string& reason)
+      : std::runtime_error(reason), kind_(kind), name_(std::move(name)) {}
+
+  static Error invalid(std::string name, const std::string& reason) {
+    return {ErrorKind::invalid, std::move(name), reason};
+  }
+  static Error internal(std::string name, const std::string& reason) {
+    return {ErrorKind::internal, std::move(name), reason};
+  }
+  static Error bad_request(const std::string& reason) { return invalid("bad_request", reason); }
+  static Error query_parse(const std::string& reason) { return invalid("query_parse_error", reason); }
+  static Error invalid_design(const std::string& reason) { return invalid("invalid_design_doc", reason); }
+  static Error not_found(const std::string& reason) { return {ErrorKind::not_found, "not_found", reason}; }
+  static Error unauthorized(const std::string& reason) { return {ErrorKind::unauthorized, "unauthorized", reason}; }
+  static Error forbidden(const std::string& reason) { return {ErrorKind::forbidden, "forbidden", reason}; }
+  static Error conflict() { return {ErrorKind::conflict, "conflict", "Document update conflict."}; }
+  static Error corrupt(const std::string& reason) { return internal("data_corruption", reason); }
+  static Error too_many_requests(const std::string& reason) {
+    return {ErrorKind::too_many_requests, "too_many_requests", reason};
+  }
+  static Error not_implemented(const std::string& reason) {
+    return {ErrorKind::not_implemented, "not_implemented", reason};
+  }
+  static Error unavailable(const std::string& reason) {
+    return {ErrorKind::unavailable, "service_unavailable", reason};
+  }
+  static Error overloaded() { return unavailable("The server has too much work queued. Try again shortly."); }
+  static Error stopping() { return unavailable("The server is stopping."); }
+  static Error disk_full() {
+    return {ErrorKind::insufficient_storage, "insufficient_storage",
+            "The server's disk is full. Writes resume when it has room."};
+  }
+  static Error timeout() {
+    return internal("timeout", "The request could not be processed in a reasonable amount of time.");
+  }
+
+  ErrorKind kind() const { return kind_; }
+  const std::string& name() const { return name_; }
+  std::string reason() const { return what(); }
+
+ private:
+  ErrorKind kind_;
+  std::string name_;
+};
+
+/// The exception itself if it is an `Error`, and otherwise an internal error with its message.
+inline Error as_error(const std::exception& thrown) {
+  const auto* error = dynamic_cast<const Error*>(&thrown);
+  return error != nullptr ? *error : Error::internal("unknown_error", thrown.what());
+}
+
+}  // namespace sectional

@@ -1,0 +1,129 @@
+#include "cli/common/remote.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <fstream>
+#include <thread>
+
+#include "base/json/json_parse.hpp"
+#include "base/json/json_writer.hpp"
+#include "base/text.hpp"
+#include "config/secrets.hpp"
+#include "model/ids.hpp"
+
+namespace sectional {
+namespace {
+
+/// Longer than the server's own time limit for a request.
+constexpr std::chrono::seconds kSilenceLimit{120};
+constexpr std::chrono::milliseconds kFirstPause{250};
+constexpr int kRetries = 6;
+constexpr std::size_t kMaxReplyDepth = 1000;
+
+replicator::Endpoint parse_endpoint(std::string_view url, std::string_view database) {
+  const auto scheme = lower_case(url.substr(0, url.find("://")));
+  if ((scheme != "http" && scheme != "https") || url.find_first_not_of(":/", scheme.size()) == url.npos) {
+    throw Error::bad_request("--url takes a server's address, such as http://admin:secret@127.0.0.1:5984.");
+  }
+  check_database_name(database);
+  url = url.substr(0, url.find_last_not_of('/') + 1);
+  const auto address = json_string(std::string(url) + "/" + url_encode(database));
+  return replicator::Endpoint::parse(JsonView(address), "--url");
+}
+
+/// With the URL and the password from wherever they are given.
+replicator::Endpoint endpoint_of(const ServerUrl& url, std::string_view database) {
+  const auto text = url.text.empty() ? secret_from_environment("SECTIONAL_URL") : url.text;
+  if (!text) throw Error::bad_request("--url is required, unless SECTIONAL_URL is set.");
+  auto endpoint = parse_endpoint(*text, database);
+  const bool lacks_password = endpoint.login && endpoint.login->password.empty();
+  if (!url.password_file.empty()) {
+    if (!lacks_password)
+      throw Error::bad_request("--password-file needs a URL with a name and no password: http://NAME@HOST.");
+    endpoint.login->password = secret_from_file(url.password_file);
+  } else if (lacks_password) {
+    endpoint.login->password = secret_from_environment("SECTIONAL_PASSWORD").value_or("");
+  }
+  return endpoint;
+}
+
+HttpClient::Options connection_to(const replicator::Endpoint& endpoint, const ServerUrl& url) {
+  if (!url.authorities_file.empty() && !std::ifstream(url.authorities_file)) {
+    throw Error::bad_request("Cannot read the file of --cacert, " + url.authorities_file + ".");
+  }
+  return {.origin = endpoint.origin, .silence_limit = kSilenceLimit, .authorities_file = url.authorities_file};
+}
+
+void add_default(Headers& headers, const std::string& name, std::string value) {
+  if (std::ranges::count(headers, name, &Headers::value_type::first) == 0) {
+    headers.emplace_back(name, std::move(value));
+  }
+}
+
+/// Empty if the body is not JSON.
+std::string json_body(const HttpReply& reply) {
+  try {
+    return parse_json(reply.body, kMaxReplyDepth);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+std::string text_of(JsonView value) {
+  return excerpt(value.is_string() ? value.as_string() : std::string(value.text()), 500);
+}
+
+}  // namespace
+
+Remote::Remote(const ServerUrl& url, std::string_view database)
+    : endpoint_(endpoint_of(url, database)),
+      label_(endpoint_.origin + endpoint_.database_path),
+      client_(connection_to(endpoint_, url), {}) {}
+
+HttpReply Remote::send(HttpRequest request) {
+  request.target.insert(0, endpoint_.database_path);
+  add_default(request.headers, "accept", "application/json");
+  if (request.method != "GET") add_default(request.headers, "content-type", "application/json");
+  if (const auto& login = endpoint_.login) {
+    add_default(request.headers, "authorization", "Basic " + to_base64(login->name + ":" + login->password));
+  }
+  try {
+    for (int retry = 0;; ++retry) {
+      auto reply = client_.send(request);
+      if ((reply.status != 503 && reply.status != 429) || retry == kRetries) return reply;
+      std::this_thread::sleep_for(kFirstPause * (1 << retry));
+    }
+  } catch (const Error& error) {
+    throw Error(error.kind(), error.name(), fmt::format("No answer from {}: {}", endpoint_.origin, error.reason()));
+  }
+}
+
+std::string Remote::json_of(const HttpReply& reply) const {
+  auto body = reply.ok() && !reply.too_large ? json_body(reply) : "";
+  if (body.empty()) throw failure(reply);
+  return body;
+}
+
+std::string Remote::json(std::string method, std::string target, std::string_view body) {
+  return json_of(send({.method = std::move(method), .target = std::move(target), .body = body}));
+}
+
+Error Remote::failure(const HttpReply& reply) const {
+  if (reply.too_large) return Error::internal("too_large", label_ + " gave an answer too large to hold in memory.");
+  const auto body = json_body(reply);
+  const JsonView refusal(body);
+  if (!refusal["error"].is_string()) {
+    return Error::internal(
+        "bad_answer", fmt::format("{} answered {}, but not as a database does. Check --url.", label_, reply.status));
+  }
+  const auto* hint = reply.status == 401 && !endpoint_.login ? " Put a login in --url: http://NAME:PASSWORD@HOST." : "";
+  return Error::internal(refusal["error"].as_string(),
+                         fmt::format("{} answered {} {}{}", label_, reply.status, describe_refusal(refusal), hint));
+}
+
+std::string describe_refusal(JsonView refusal) {
+  return text_of(refusal["error"]) + ": " + text_of(refusal["reason"]);
+}
+
+}  // namespace sectional

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/error.hpp"
+#include "cli/common/server_url.hpp"
+#include "net/http_client.hpp"
+#include "server/replication_spec/endpoint.hpp"
+
+namespace sectional {
+
+/// One database on a server, as `--url` and `--db` name it. It need not exist. For one thread.
+///
+/// A target is relative to the database: `""`, `"?partitioned=true"`, `"/_bulk_docs"`. Errors never show the login.
+class Remote {
+ public:
+  /// Throws if either argument is malformed. Connects at the first request.
+  Remote(const ServerUrl& url, std::string_view database);
+
+  /// The database's URL, without the login.
+  const std::string& label() const { return label_; }
+
+  /// Adds the login, and JSON as the `accept` and `content-type` where the request names none. Waits and tries again a
+  /// few times while the server is busy. Returns a reply of any status, and throws if there is none.
+  HttpReply send(HttpRequest request);
+
+  /// The body of a successful reply, ready for `JsonView`. Throws `failure(reply)` for any other reply.
+  std::string json_of(const HttpReply& reply) const;
+  /// `send`, then `json_of`.
+  std::string json(std::string method, std::string target, std::string_view body = {});
+
+  /// What a reply that is no success says, as a sentence for the user. Its `name()` is the reply's `error`.
+  Error failure(const HttpReply& reply) const;
+
+ private:
+  replicator::Endpoint endpoint_;
+  std::string label_;
+  HttpClient client_;
+};
+
+/// `error: reason`, from an object that has them.
+std::string describe_refusal(JsonView refusal);
+
+}  // namespace sectional

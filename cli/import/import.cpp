@@ -1,0 +1,134 @@
+#include "cli/import/import.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/advice/key_tally.hpp"
+#include "cli/common/console.hpp"
+#include "cli/import/shard_batches.hpp"
+#include "model/ids.hpp"
+
+namespace sectional {
+namespace {
+
+/// What a first reading shows, before anything is written.
+struct Preview {
+  std::uint64_t documents = 0;
+  std::uint64_t design_documents = 0;
+  /// Of the documents whose ids have the form `partition:id`.
+  KeyTally keys;
+};
+
+/// Calls `use` with each record's document. A record that makes none goes to `bad_row`.
+template <class Use>
+RecordSink document_sink(const DocumentMaker& maker, Use use, const BulkWriter::Refuse& bad_row) {
+  const auto record = [&maker, use, bad_row](Line line, JsonView json) {
+    std::optional<NewDocument> document;
+    try {
+      document = maker.make(line, json);
+    } catch (const Error& error) {
+      return bad_row(line, error.reason());
+    }
+    use(std::move(*document));
+  };
+  return {record, bad_row};
+}
+
+/// Throws if the file's structure is broken or none of its rows can go in.
+Preview preview_file(RecordFile& file, const DocumentMaker& maker) {
+  Preview preview;
+  std::string first_fault;
+  auto sink = document_sink(
+      maker,
+      [&](const NewDocument& document) {
+        ++(is_design_id(document.id) ? preview.design_documents : preview.documents);
+        const auto key = PartitionKey::of_document(document.id);
+        if (key && !document_id_error(document.id, true)) {
+          preview.keys.add(hash_key(key->text()), key->text(), document.json.size());
+        }
+      },
+      [&](Line line, std::string_view reason) {
+        if (first_fault.empty()) first_fault = file.input().message(line, reason);
+      });
+  std::string fields;
+  auto unseen = maker.named_fields();
+  const auto record = [&](Line line, JsonView json) {
+    if (fields.empty()) fields = describe_fields(json);
+    std::erase_if(unseen, [&](const FieldName& field) { return static_cast<bool>(field.in(json)); });
+    sink.record(line, json);
+  };
+  file.read("Checking", {record, sink.bad_row});
+
+  if (!fields.empty() && !unseen.empty()) {
+    throw Error::bad_request(fmt::format("No record has the field {}. {}", in_quotes(unseen.front().text()), fields));
+  }
+  if (preview.documents + preview.design_documents > 0) return preview;
+  if (first_fault.empty()) throw Error::bad_request(file.input().name() + " has no records.");
+  throw Error::bad_request("No row can be imported. The first is " + first_fault);
+}
+
+/// Whether the database is partitioned. Nothing if it does not exist.
+std::optional<bool> find_database(Remote& remote) {
+  const auto reply = remote.send({.method = "GET"});
+  if (reply.status == 404 && remote.failure(reply).name() == "not_found") return std::nullopt;
+  const auto info = remote.json_of(reply);
+  return JsonView(info)["props"]["partitioned"].is_true();
+}
+
+/// Returns whether it is partitioned.
+bool create_database(Remote& remote, const Preview& preview, const ImportOptions& options) {
+  const bool ids_have_keys = preview.documents > 0 && preview.keys.documents() == preview.documents;
+  const bool partitioned = options.partition_by || ids_have_keys;
+  remote.json("PUT", partitioned ? "?partitioned=true" : "");
+  print_message(fmt::format("Created {} as a {}partitioned database{}.", remote.label(), partitioned ? "" : "non-",
+                            partitioned && !options.partition_by ? ", since every id has the form partition:id" : ""));
+  return partitioned;
+}
+
+void warn_of_a_poor_key(const KeyTally& keys) {
+  const auto findings = judge_key(keys.shape());
+  if (keys.documents() == 0 || findings.empty()) return;
+  print_message("Warning: in this file, the partition key looks poor. `sectional advise` compares others.");
+  for (const auto& finding : findings) print_message("  " + finding.code + ": " + finding.message);
+}
+
+std::string summary(const BulkWriter::Totals& totals, const RecordFile& file, const Remote& remote) {
+  auto text = fmt::format("Imported {} into {}.", count_text(totals.written, "document"), remote.label());
+  if (totals.already_there > 0) text += fmt::format(" Found {} already there.", count_text(totals.already_there));
+  if (file.bad_rows() > 0) text += fmt::format(" Left out {}.", count_text(file.bad_rows(), "bad row"));
+  return text;
+}
+
+}  // namespace
+
+int import_file(const ImportOptions& options) {
+  const DocumentMaker maker(options.partition_by, options.id);
+  Remote remote(options.url, options.database);
+  RecordFile file(options.file);
+  const auto existing = find_database(remote);
+  if (existing == false && options.partition_by) {
+    throw Error::bad_request(remote.label() +
+                             " is not partitioned, and a database's type never changes. Leave out "
+                             "--partition-by, or name a new database.");
+  }
+  const auto preview = preview_file(file, maker);
+  if (existing == true && preview.documents > 0 && preview.keys.documents() == 0) {
+    throw Error::bad_request(remote.label() + " is partitioned. Name the key's field with --partition-by.");
+  }
+  const bool partitioned = existing ? *existing : create_database(remote, preview, options);
+  if (partitioned) warn_of_a_poor_key(preview.keys);
+
+  const BulkWriter::Refuse bad_row = std::bind_front(&RecordFile::report_bad_row, &file);
+  BulkWriter writer(remote, options.overwrite ? IfDifferent::overwrite : IfDifferent::refuse, bad_row);
+  ShardBatches batches(remote, partitioned, writer);
+  try {
+    file.read("Importing", document_sink(maker, std::bind_front(&ShardBatches::add, &batches), bad_row));
+    batches.finish();
+  } catch (const std::exception&) {
+    print_message("Stopped before the end. " + summary(writer.totals(), file, remote));
+    throw;
+  }
+  print_line(summary(writer.totals(), file, remote));
+  return file.bad_rows() == 0 ? 0 : 1;
+}
+
+}  // namespace sectional

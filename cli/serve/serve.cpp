@@ -1,0 +1,129 @@
+#include "cli/serve/serve.hpp"
+
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "base/crypto/crypto.hpp"
+#include "base/text.hpp"
+#include "cli/serve/given_settings.hpp"
+#include "cli/serve/membership.hpp"
+#include "config/durable_file.hpp"
+#include "http/middleware/log.hpp"
+#include "http/transport/listener.hpp"
+#include "http/transport/tls.hpp"
+#include "server/access/authenticator.hpp"
+#include "server/catalog/catalog.hpp"
+#include "server/cluster/cluster.hpp"
+#include "server/node.hpp"
+#include "storage/engine/data_folder.hpp"
+
+namespace sectional {
+namespace {
+
+/// `password_file` may be empty.
+void make_first_admin(Node& node, const std::string& password_file) {
+  const auto password = to_hex(random_bytes(12));
+  if (!password_file.empty()) replace_file(password_file, password + "\n");
+  // Only a cluster's first node speaks for all: a later one must not replace an admin that the others have.
+  if (node.cluster() != nullptr && node.cluster()->is_leader()) {
+    node.change_setting({std::string(Admins::kSection), "admin"}, password);
+  } else {
+    node.authenticator().admins().change("admin", password);
+  }
+  // Not through the log, which may be kept or turned off.
+  if (password_file.empty()) {
+    fmt::print("No admin was set, so this one was made. It is shown only once.\n  user: admin\n  password: {}\n",
+               password);
+  } else {
+    fmt::print("No admin was set, so the user admin was made. Its password is in {}.\n", password_file);
+  }
+  std::fflush(stdout);
+}
+
+TlsOptions tls_options(const Config& config) {
+  auto values = config.values();
+  TlsOptions options{values[{"ssl", "cert_file"}], values[{"ssl", "key_file"}], values[{"ssl", "password"}]};
+  if (options.certificate_file.empty() || options.key_file.empty()) {
+    throw std::invalid_argument("ssl/enable needs ssl/cert_file and ssl/key_file.");
+  }
+  const bool verifies = config.settings().verify_client_certificates.is("true");
+  options.requires_client_certificate = config.settings().require_client_certificate.is("true");
+  if (options.requires_client_certificate && !verifies) {
+    throw std::invalid_argument("ssl/fail_if_no_peer_cert needs ssl/verify_ssl_certificates.");
+  }
+  if (verifies) options.client_authorities_file = values[{"ssl", "cacert_file"}];
+  if (verifies && options.client_authorities_file.empty()) {
+    throw std::invalid_argument("ssl/verify_ssl_certificates needs ssl/cacert_file.");
+  }
+  return options;
+}
+
+/// Blocks the signals that stop the server in this thread and all that it starts, so that one place waits for them.
+sigset_t prepare_process() {
+  std::signal(SIGPIPE, SIG_IGN);
+  if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &files);
+  }
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+void run(const ServeOptions& options) {
+  const auto signals = prepare_process();
+  const auto from_files = read_ini_files(options.configs);
+  const auto given = given_settings(options);
+  const DataFolder folder(options.data);
+  Config config(from_files, folder.saved_settings(), given);
+  if (config.settings().log_format.is("json")) start_log(LogFormat::json);
+
+  const auto& settings = config.settings();
+  auto values = config.values();
+  const auto address = values.try_emplace(kBindAddress, "127.0.0.1").first->second;
+  const bool has_tls = settings.enable_tls.is("true");
+  const bool confines_plain_http = has_tls && !settings.allow_plain_http.is("true") && !is_loopback(address);
+  // Before the node, whose threads may post to the listener's until they end.
+  Listener listener(confines_plain_http ? "127.0.0.1" : address, static_cast<std::uint16_t>(settings.port()));
+  const auto tls_url = has_tls ? listener.add_tls(address, static_cast<std::uint16_t>(settings.tls_port()),
+                                                  TlsIdentity(tls_options(config)))
+                               : "";
+  const auto public_url = confines_plain_http ? tls_url : listener.url();
+  const auto membership =
+      options.etcd.empty() ? std::nullopt : std::optional(parse_membership(options, address, public_url));
+  Node node(config, folder.store(), "/proc/self/exe", options.access, membership ? &*membership : nullptr);
+  log_setting_faults(config);
+  if (node.authenticator().admins().empty()) make_first_admin(node, options.first_password_file);
+
+  listener.start(node);
+  if (!tls_url.empty()) announce(spdlog::level::info, "Sectional serves TLS on " + tls_url);
+  // Scripts wait for this line.
+  announce(spdlog::level::info, "Sectional is listening on " + listener.url());
+  int signal = 0;
+  sigwait(&signals, &signal);
+  spdlog::info("stopping");
+  node.stop_jobs();
+  node.catalog().end_feeds();
+  listener.stop();
+}
+
+}  // namespace
+
+int serve(const ServeOptions& options) {
+  start_log(LogFormat::text);
+  try {
+    run(options);
+  } catch (const std::exception& error) {
+    announce(spdlog::level::err, fmt::format("sectional: {}", error.what()));
+    return 1;
+  }
+  spdlog::info("stopped");
+  return 0;
+}
+
+}  // namespace sectional

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <condition_variable>
+#include <thread>
+
+#include "base/budget.hpp"
+#include "cluster/directory/etcd.hpp"
+#include "cluster/directory/roster.hpp"
+#include "storage/catalog/member_store.hpp"
+
+namespace sectional::cluster {
+
+Knowledge knowledge_of(const MemberStore::Mirror& mirror);
+
+/// Why a node with this stored mirror must not follow an etcd that holds this listing: it is empty, another cluster's,
+/// or older than what the node has acted on.
+std::optional<std::string> mismatch(const MemberStore::Mirror& mirror, const Listing& listing);
+
+/// This node's mirror of the cluster's keys, and the way to change them. The mirror is also stored, so that a lost etcd
+/// can be filled again. Any thread may call it.
+class Directory {
+ public:
+  /// Gets the keys that have changed, a deleted one with version 0. It runs on the directory's thread, after the roster
+  /// has changed and before `revision` does.
+  using Observer = std::function<void(const Listing& changes)>;
+
+  Directory(Etcd& etcd, MemberStore& store) : etcd_(etcd), store_(store), stored_(store.mirror()) {}
+  ~Directory() { stop(); }
+
+  void start(Observer observer);
+  void stop();
+
+  std::shared_ptr<const Roster> roster() const;
+  Stored find(const std::string& key) const;
+  Listing list(const std::string& prefix) const;
+  /// Of the last transaction that the observer has been told of.
+  EtcdRevision revision() const { return revision_; }
+  /// Calls `action` with true once the revision is reached, or with false after a while, on any thread.
+  void when_reached(EtcdRevision revision, std::function<void(bool)> action);
+  /// Why it refuses to follow etcd, if it does.
+  std::optional<std::string> refusal() const;
+
+  // The rest block, throw `service_unavailable`, and must not be called by the observer.
+
+  /// Returns once the mirror has all that etcd had when it was called.
+  void confirm();
+  /// Returns once `revision` covers all that `find` shows now.
+  void await_observer();
+  /// False if a key had changed. Either way, the mirror has caught up when it returns.
+  bool try_commit(std::vector<Put> puts);
+  /// Tries until it succeeds. `change` gets the key's value, or nothing, and returns false to leave it as it is.
+  void update(const std::string& key, const std::function<bool(std::optional<std::string>&)>& change);
+
+ private:
+  struct Waiter {
+    EtcdRevision revision;
+    Deadline deadline;
+    std::function<void(bool)> action;
+  };
+
+  void follow(const std::stop_token& stop);
+  void list_and_watch(const std::stop_token& stop);
+  void answer_waiters();
+  void take(Listing changes);
+  void save(const Listing& changes);
+  void await(Clock::duration patience, const std::function<bool()>& has_caught_up);
+
+  Etcd& etcd_;
+  MemberStore& store_;
+  /// These four are the thread's. What could not be stored, or made the observer throw, goes with the next change.
+  MemberStore::Mirror stored_;
+  std::map<std::string, std::optional<std::string>> unsaved_;
+  Listing unobserved_;
+  Observer observer_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  Listing mirror_;
+  std::shared_ptr<const Roster> roster_ = std::make_shared<Roster>();
+  std::atomic<EtcdRevision> revision_ = 0;
+  std::vector<Waiter> waiters_;
+  std::optional<std::string> refusal_;
+  /// Makes the thread list the keys again.
+  std::stop_source watch_;
+  std::jthread thread_;
+};
+
+}  // namespace sectional::cluster

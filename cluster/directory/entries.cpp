@@ -1,0 +1,48 @@
+#include "cluster/directory/entries.hpp"
+
+#include "model/not_found.hpp"
+
+namespace sectional::cluster {
+namespace {
+
+/// By default, etcd takes 128 operations and 1.5 MB in a transaction.
+constexpr std::size_t kMostPuts = 64;
+constexpr std::size_t kMostBytes = 512 * 1024;
+
+bool change_value(std::optional<std::string>& value, const ChangeEntry& change) {
+  if (!value) return false;
+  auto entry = decode_record<DatabaseEntry>(*value);
+  if (!change(entry)) return false;
+  value = encode_record(entry);
+  return true;
+}
+
+}  // namespace
+
+void change_entry(Directory& directory, const std::string& name, const std::string& uuid, const ChangeEntry& change) {
+  directory.update(key::kDatabases + name, [&](std::optional<std::string>& value) {
+    if (!value) throw no_such_database();
+    return change_value(value, [&](DatabaseEntry& entry) {
+      if (entry.record.uuid != uuid) throw no_such_database();
+      return change(entry);
+    });
+  });
+}
+
+void change_entries(Directory& directory, const std::vector<std::string>& names, const ChangeEntry& change) {
+  for (auto name = names.begin(); name != names.end();) {
+    std::vector<Put> puts;
+    for (std::size_t bytes = 0; name != names.end() && puts.size() < kMostPuts && bytes < kMostBytes; ++name) {
+      auto stored = directory.find(key::kDatabases + *name);
+      Put put{key::kDatabases + *name, std::move(stored.value), stored.revision};
+      if (stored.version > 0 && change_value(put.value, change))
+        bytes += puts.emplace_back(std::move(put)).value->size();
+    }
+    if (puts.empty() || directory.try_commit(puts)) continue;
+    for (const auto& put : puts) {
+      directory.update(put.key, [&](std::optional<std::string>& value) { return change_value(value, change); });
+    }
+  }
+}
+
+}  // namespace sectional::cluster

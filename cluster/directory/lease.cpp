@@ -1,0 +1,182 @@
+#include "cluster/directory/lease.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <set>
+
+#include "base/async/stop.hpp"
+#include "base/text.hpp"
+
+namespace sectional::cluster {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kRetryDelay = 50ms;
+constexpr auto kFailureDelay = 250ms;
+constexpr int kRenewalsPerLife = 5;
+/// For clocks that run at different speeds.
+constexpr int kMarginsPerLife = 10;
+
+std::uint8_t free_lane(const Roster& roster) {
+  std::set<unsigned> taken;
+  for (const auto& [id, node] : roster.nodes) taken.insert(node.lane);
+  for (unsigned lane = 1; lane <= UINT8_MAX; ++lane) {
+    if (!taken.contains(lane)) return static_cast<std::uint8_t>(lane);
+  }
+  throw std::invalid_argument("A cluster has at most 255 nodes.");
+}
+
+}  // namespace
+
+void Lease::start(Terms terms) {
+  terms_ = std::move(terms);
+  thread_ = std::jthread([this](const std::stop_token& stop) { keep(stop); });
+}
+
+void Lease::stop() {
+  thread_ = {};
+  valid_until_ = Deadline::min();
+  const std::lock_guard lock(mutex_);
+  reason_ = "It is stopping.";
+}
+
+void Lease::revoke() {
+  valid_until_ = Deadline::min();
+  try {
+    if (std::exchange(is_enrolled_, false)) etcd_.revoke(session_);
+  } catch (const Error& error) {
+    spdlog::warn("cannot end the lease, so it runs out: {}", error.what());
+  }
+}
+
+void Lease::explain(std::string reason) {
+  const std::lock_guard lock(mutex_);
+  if (reason != reason_ && !reason.empty()) spdlog::warn("no lease: {}", reason);
+  if (reason != reason_ && reason.empty()) spdlog::info("holding a lease as {}", terms_.node.name);
+  reason_ = std::move(reason);
+}
+
+void Lease::require() const {
+  if (is_valid()) return;
+  const std::lock_guard lock(mutex_);
+  throw Error::unavailable("This node cannot serve, because it has no lease from etcd. " + reason_);
+}
+
+std::optional<std::string> Lease::conflict() const {
+  if (auto refusal = directory_.refusal()) return refusal;
+  const std::lock_guard lock(mutex_);
+  return conflict_;
+}
+
+void Lease::keep(const std::stop_token& stop) {
+  const std::chrono::milliseconds life = terms_.life;
+  try {
+    while (true) {
+      auto delay = kFailureDelay;
+      try {
+        delay = renew() ? life / kRenewalsPerLife : kRetryDelay;
+      } catch (const std::invalid_argument& error) {
+        explain(error.what());
+        const std::lock_guard lock(mutex_);
+        conflict_ = error.what();
+      } catch (const Error& error) {
+        explain(error.reason());
+      }
+      pause(stop, delay);
+    }
+  } catch (const Stopped&) {
+    return;
+  }
+}
+
+bool Lease::renew() {
+  if (const auto unfitness = terms_.unfitness()) {
+    explain(*unfitness);
+    revoke();
+    return false;
+  }
+  if (!is_enrolled_ && !enrol()) return false;
+  const auto asked = Clock::now();
+  if (!etcd_.keep_alive(session_)) {
+    valid_until_ = Deadline::min();
+    is_enrolled_ = false;
+    explain("Its lease ran out.");
+    return false;
+  }
+  const Clock::duration life = terms_.life;
+  try {
+    directory_.confirm();
+    confirmed_at_ = asked;
+  } catch (const Error&) {
+    // A node that cannot serve must not keep its shards.
+    if (asked > confirmed_at_ + life) revoke();
+    throw;
+  }
+  const auto roster = directory_.roster();
+  if (!roster->has({terms_.node.id, session_})) {
+    revoke();
+    return false;
+  }
+  for (const auto cluster = cluster_record(); const auto& [id, node] : roster->nodes) {
+    if (!node.holds_back(cluster)) continue;
+    explain("etcd has been restored, and " + node.name + " may know of a later state. Start it, or drain it.");
+    return false;
+  }
+  explain("");
+  valid_until_ = asked + life - life / kMarginsPerLife;
+  return true;
+}
+
+ClusterRecord Lease::cluster_record() const {
+  return decode_record<ClusterRecord>(directory_.find(key::kCluster).value);
+}
+
+std::vector<Put> Lease::node_records(const Roster& roster) {
+  auto node = terms_.node;
+  const auto known = roster.nodes.find(node.id);
+  if (known != roster.nodes.end() && known->second.folder != node.folder) {
+    throw std::invalid_argument("This data folder's id is also that of " + known->second.name + ". Use a new folder.");
+  }
+  node.lane = known == roster.nodes.end() ? free_lane(roster) : known->second.lane;
+  node.is_draining = known != roster.nodes.end() && known->second.is_draining;
+  node.is_full = known != roster.nodes.end() && known->second.is_full;
+  node.generation = cluster_record().generation;
+  std::vector<Put> puts{{key::of(key::kNodes, node.id), encode_record(node)}};
+  const auto* namesake = roster.named(node.name);
+  if (namesake == nullptr || namesake->id == node.id) return puts;
+  if (roster.members.contains(namesake->id)) {
+    throw std::invalid_argument("A node named " + excerpt(node.name) + " is running with another data folder.");
+  }
+  // This node has lost its disk, and starts anew.
+  auto replaced = *namesake;
+  replaced.name = key::of(replaced.name + "-lost-", replaced.id);
+  replaced.is_draining = true;
+  puts.push_back({key::of(key::kNodes, replaced.id), encode_record(replaced)});
+  return puts;
+}
+
+bool Lease::enrol() {
+  directory_.confirm();
+  const auto enrolments = directory_.find(key::kEnrolments).revision;
+  const auto roster = directory_.roster();
+  if (roster->members.contains(terms_.node.id)) {
+    explain("It waits for the lease of its last run to end.");
+    return false;
+  }
+  auto puts = node_records(*roster);
+  stamp_.open();
+  auto member = terms_.member;
+  member.lease_seconds = static_cast<std::uint64_t>(terms_.life.count());
+  confirmed_at_ = Clock::now();
+  member.member = {terms_.node.id, etcd_.grant(terms_.life)};
+  puts.push_back({key::kEnrolments, "", enrolments});
+  puts.push_back({key::of(key::kMembers, terms_.node.id), encode_record(member), 0, member.member.session});
+  // Before the directory's observer hears of it.
+  session_ = member.member.session;
+  is_enrolled_ = true;
+  if (!directory_.try_commit(std::move(puts))) revoke();
+  return is_enrolled_;
+}
+
+}  // namespace sectional::cluster

@@ -1,0 +1,128 @@
+#include "cluster/directory/planner.hpp"
+
+#include <algorithm>
+
+#include "cluster/placement/steering.hpp"
+#include "model/routing.hpp"
+
+namespace sectional::cluster {
+namespace {
+
+/// Live nodes, and those that are down if `keeps` them or a shard would have too few copies without them.
+template <class Keeps>
+std::vector<Site> choose_sites(const DatabaseEntry& entry, const Roster& roster, Keeps keeps) {
+  std::vector<Site> sites;
+  std::vector<Site> spare;
+  const bool any_has_room = std::ranges::any_of(roster.nodes, [&](const auto& node) {
+    return roster.members.contains(node.first) && !node.second.is_draining && !node.second.is_full;
+  });
+  for (const auto& [id, node] : roster.nodes) {
+    const bool is_live = roster.members.contains(id);
+    if (!node.is_draining)
+      (is_live || keeps(id) ? sites : spare).push_back({id, node.zone, is_live && !(node.is_full && any_has_room)});
+  }
+  std::ranges::stable_partition(
+      spare, [&](const Site& site) { return std::ranges::count(entry.sites, site.node, &Site::node) > 0; });
+  for (const auto& site : spare) {
+    if (sites.size() < entry.copies) sites.push_back(site);
+  }
+  // Earlier sites get what does not divide evenly, so each database has its own order.
+  std::ranges::sort(sites, {}, [&](const Site& site) {
+    return std::pair(routing_hash(key::of(entry.record.uuid, site.node)), site.node);
+  });
+  return sites;
+}
+
+bool replan(DatabaseEntry& entry, const Planning& planning) {
+  auto sites = choose_sites(entry, planning.roster, [&](NodeId node) {
+    return !planning.overdue.contains(node) && std::ranges::count(entry.sites, node, &Site::node) > 0;
+  });
+  if (sites == entry.sites || std::ranges::none_of(sites, &Site::is_live)) return false;
+  std::vector<ShardPlacement> current;
+  for (const auto& shard : entry.shards) current.push_back({shard.target.nodes, shard.config.primary.node});
+  const auto placed = place(current, entry.copies, sites);
+  for (std::size_t i = 0; i < placed.size(); ++i) entry.shards[i].target = placed[i];
+  entry.sites = std::move(sites);
+  return true;
+}
+
+bool free_locks(DatabaseEntry& entry, const Roster& roster) {
+  const auto is_leaderless = [&](const ShardEntry& shard) { return !roster.has(shard.config.primary); };
+  // A new primary has neither the snapshot nor the pause that resharding relies on.
+  const bool ends_resharding =
+      entry.resharder && (!roster.has(*entry.resharder) || std::ranges::any_of(entry.shards, is_leaderless) ||
+                          std::ranges::any_of(entry.new_shards, is_leaderless));
+  if (ends_resharding) entry.end_resharding();
+  if (!entry.design_writer || roster.has(*entry.design_writer)) return ends_resharding;
+  entry.design_writer.reset();
+  ++entry.design_turns;
+  return true;
+}
+
+/// A majority is counted of more copies only once they are in sync, so that growing never stops writes.
+std::optional<ShardConfig> recount(const ShardEntry& shard) {
+  const auto& config = shard.config;
+  auto changed = config.next();
+  changed.replicas = std::min(shard.target.nodes.size(), std::max(config.replicas, config.in_sync_count()));
+  return changed.replicas == config.replicas ? std::nullopt : std::optional(changed);
+}
+
+std::size_t count_moves(const DatabaseEntry& entry, const Roster& roster) {
+  std::size_t moves = 0;
+  for (const auto& shard : entry.shards) {
+    for (const auto& copy : shard.config.copies)
+      moves += !copy.in_sync && roster.members.contains(copy.id.node) ? 1 : 0;
+  }
+  return moves;
+}
+
+bool steer_shards(DatabaseEntry& entry, const Planning& planning) {
+  auto moves = count_moves(entry, planning.roster);
+  bool has_changed = false;
+  bool has_new_primary = false;
+  for (auto& shard : entry.shards) {
+    auto next = steer(shard.config, shard.target, planning.roster.sessions);
+    const bool must_wait = next && next->copies.size() > shard.config.copies.size() && moves++ >= planning.max_moves;
+    if (!next || must_wait) next = recount(shard);
+    if (!next) continue;
+    has_changed = true;
+    has_new_primary = has_new_primary || next->epoch != shard.config.epoch;
+    shard.config = std::move(*next);
+  }
+  if (has_new_primary) entry.ticks.move_up();
+  return has_changed;
+}
+
+}  // namespace
+
+std::vector<ShardEntry> new_shards(DatabaseEntry& entry, const std::vector<HashRange>& ranges, const Roster& roster) {
+  auto sites = choose_sites(entry, roster, [](NodeId /*node*/) { return false; });
+  if (std::ranges::none_of(sites, &Site::is_live)) throw Error::unavailable("Every node that is up is being drained.");
+  const auto placed = place(std::vector<ShardPlacement>(ranges.size()), entry.copies, sites);
+  std::vector<ShardEntry> shards;
+  for (std::size_t i = 0; i < ranges.size(); ++i) {
+    const auto& [nodes, primary] = placed[i];
+    const auto session = roster.members.contains(primary) ? roster.sessions.at(primary) : Session{};
+    shards.push_back({ShardNumber{++entry.last_shard}, ranges[i],
+                      ShardConfig::of_new_shard(nodes, {primary, session}, nodes.size()), placed[i]});
+  }
+  if (entry.shards.empty()) entry.sites = std::move(sites);
+  return shards;
+}
+
+bool advance(DatabaseEntry& entry, const Planning& planning) {
+  const bool has_freed = free_locks(entry, planning.roster);
+  if (entry.resharder) return has_freed;
+  const bool has_replanned = replan(entry, planning);
+  return steer_shards(entry, planning) || has_replanned || has_freed;
+}
+
+bool accept(DatabaseEntry& entry, ShardNumber number, const ShardConfig& proposed) {
+  auto* shard = entry.find(number);
+  if (shard == nullptr || shard->config.version + 1 != proposed.version) return false;
+  if (proposed.epoch != shard->config.epoch) entry.ticks.move_up();
+  shard->config = proposed;
+  return true;
+}
+
+}  // namespace sectional::cluster

@@ -1,0 +1,86 @@
+#include "cluster/placement/placement.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "cluster/placement/balancer.hpp"
+
+namespace sectional::cluster {
+namespace {
+
+using Holders = Balancer::Holders;
+
+/// Sites by their places in the list, and zones by the place of their first site.
+class Zones {
+ public:
+  Zones(const std::vector<Site>& sites, std::size_t copies) : sizes_(sites.size()) {
+    for (const auto& site : sites) {
+      const auto* first = site.zone.empty() ? &site : &*std::ranges::find(sites, site.zone, &Site::zone);
+      ++sizes_[zone_of_.emplace_back(static_cast<std::size_t>(first - sites.data()))];
+    }
+    while (room(most_) < copies) ++most_;
+    spare_ = copies - room(most_ - 1);
+  }
+
+  /// A zone takes `most_` copies of a shard only as far as the others have no room below that.
+  bool allow(std::span<const std::size_t> others, std::size_t site) const {
+    const auto beside = [&](std::size_t one) {
+      const auto is_near = [&](std::size_t other) { return zone_of_[other] == zone_of_[one]; };
+      return static_cast<std::size_t>(std::ranges::count_if(others, is_near));
+    };
+    if (beside(site) + 1 != most_) return beside(site) < most_;
+    const auto in_full_zones = std::ranges::count_if(others, [&](std::size_t one) { return beside(one) == most_; });
+    return static_cast<std::size_t>(in_full_zones) / most_ < spare_;
+  }
+
+ private:
+  /// How many copies fit with this many in a zone.
+  std::size_t room(std::size_t each) const {
+    return std::transform_reduce(sizes_.begin(), sizes_.end(), std::size_t{0}, std::plus(),
+                                 [&](std::size_t size) { return std::min(size, each); });
+  }
+
+  std::vector<std::size_t> zone_of_;
+  std::vector<std::size_t> sizes_;
+  std::size_t most_ = 1;
+  /// How many zones hold `most_` copies.
+  std::size_t spare_ = 0;
+};
+
+}  // namespace
+
+std::vector<ShardPlacement> place(const std::vector<ShardPlacement>& current, std::size_t replicas,
+                                  const std::vector<Site>& sites) {
+  std::map<NodeId, std::size_t> places;
+  for (const auto& site : sites) places.emplace(site.node, places.size());
+  std::vector<Holders> copies_before(current.size());
+  std::vector<Holders> primaries_before(current.size());
+  for (std::size_t shard = 0; shard < current.size(); ++shard) {
+    for (const auto node : current[shard].nodes) {
+      if (!places.contains(node)) continue;
+      copies_before[shard].push_back(places[node]);
+      if (node == current[shard].primary) primaries_before[shard].push_back(places[node]);
+    }
+  }
+
+  const auto each = std::min(replicas, sites.size());
+  const Zones zones(sites, each);
+  const auto copies = Balancer::balance(copies_before, each, sites.size(), [&](auto /*shard*/, auto others, auto site) {
+    return zones.allow(others, site);
+  });
+  const auto is_live = [&](std::size_t site) { return sites[site].is_live; };
+  const auto primaries =
+      Balancer::balance(primaries_before, 1, sites.size(), [&](auto shard, auto /*others*/, auto site) {
+        return std::ranges::count(copies[shard], site) > 0 &&
+               (is_live(site) || std::ranges::none_of(copies[shard], is_live));
+      });
+
+  std::vector<ShardPlacement> placed(current.size());
+  for (std::size_t shard = 0; shard < placed.size(); ++shard) {
+    for (const auto site : copies[shard]) placed[shard].nodes.push_back(sites[site].node);
+    placed[shard].primary = sites[primaries[shard].front()].node;
+  }
+  return placed;
+}
+
+}  // namespace sectional::cluster

@@ -1,0 +1,150 @@
+#include "cluster/replica/replica.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace sectional::cluster {
+namespace {
+
+/// On a busy shard, the next entry tells of a commit before this has passed.
+constexpr std::chrono::milliseconds kLongestDoubt{200};
+
+}  // namespace
+
+Replica::Replica(ReplicaHost& host, Member self, ShardConfig config, Entry last, Position applied, bool is_verified)
+    : host_(host),
+      self_(self),
+      config_(std::move(config)),
+      id_(config_.copy_on(self.node)->id),
+      log_(host, std::move(last), applied),
+      epoch_(config_.epoch),
+      is_verified_(is_verified) {
+  take_role();
+}
+
+void Replica::take_role() {
+  const bool leads = config_.primary == self_ && config_.epoch == epoch_;
+  if (!leads) resign();
+  if (leads && !primary_ && !comparison_) {
+    const bool has_every_entry = is_verified_ && config_.copy_on(self_.node)->in_sync;
+    has_every_entry ? void(primary_.emplace(id_, config_, log_, host_))
+                    : void(comparison_.emplace(id_, config_, log_, host_));
+  }
+  tick();
+}
+
+void Replica::resign() {
+  if (primary_) primary_->resign();
+  primary_.reset();
+  comparison_.reset();
+}
+
+void Replica::ask_for_commit() {
+  const auto primary = config_.copy_on(config_.primary.node)->id;
+  if (log_.committed() == log_.end() || log_.is_storing() || host_.now() < answered_at_ + kLongestDoubt) return;
+  if (primary == id_ || !host_.is_member(primary.node)) return;
+  answer({primary, id_, config_.epoch}, {log_.committed(), true});
+}
+
+void Replica::tick() {
+  if (comparison_) {
+    if (!comparison_->advance()) return;
+    comparison_.reset();
+    is_verified_ = true;
+    primary_.emplace(id_, config_, log_, host_);
+  }
+  primary_ ? primary_->advance() : ask_for_commit();
+}
+
+void Replica::on_config(ShardConfig config) {
+  if (config.version <= config_.version) return;
+  // It may have missed epochs that others led.
+  if (config.epoch != config_.epoch) resign();
+  config_ = std::move(config);
+  epoch_ = std::max(epoch_, config_.epoch);
+  take_role();
+}
+
+void Replica::on_session(Session session) {
+  self_.session = session;
+  take_role();
+}
+
+void Replica::on_message(Message message) {
+  if (message.to != id_ || message.epoch < epoch_) return;
+  if (std::exchange(epoch_, message.epoch) != message.epoch) take_role();
+  if (std::holds_alternative<Receipt>(message.body) || std::holds_alternative<LogTail>(message.body)) {
+    return take_answer(message);
+  }
+  // The primary asks again.
+  if (message.session != self_.session || log_.is_storing()) return;
+  if (auto* append = std::get_if<Append>(&message.body)) {
+    take(message, *append);
+  } else if (auto* snapshot = std::get_if<Snapshot>(&message.body)) {
+    take(message, *snapshot);
+  } else {
+    host_.send({id_, message.from, message.epoch, log_.tail(), self_.session});
+  }
+}
+
+void Replica::take_answer(const Message& message) {
+  if (host_.session_of(message.from.node) != message.session) return;
+  if (const auto* receipt = std::get_if<Receipt>(&message.body); receipt != nullptr && primary_) {
+    primary_->on_receipt(message.from, *receipt);
+  } else if (const auto* tail = std::get_if<LogTail>(&message.body); tail != nullptr && comparison_) {
+    comparison_->on_tail(message.from, *tail);
+    tick();
+  }
+}
+
+// Epochs never fall along a log, so no committed entry here is of a later epoch than the last one.
+bool Replica::contradicts(Mark mark) const {
+  return mark.position <= log_.committed() && mark.epoch > log_.last().mark.epoch;
+}
+
+void Replica::take(const Message& message, Append& append) {
+  auto& entries = append.entries;
+  const bool wants_receipt = !entries.empty();
+  const auto is_foreign = [this](const Entry& entry) { return contradicts(entry.mark); };
+  if (contradicts(append.after) || std::ranges::any_of(entries, is_foreign)) {
+    return answer(message, {.has_diverged = true});
+  }
+  if (append.after.position > log_.committed() && append.after != log_.last().mark) {
+    if (wants_receipt) answer(message, {log_.committed(), true});
+    return;
+  }
+  const auto reached = append.after.position + entries.size();
+  std::erase_if(entries, [this](const Entry& entry) {
+    return entry.mark.position <= log_.committed() || entry.mark == log_.last().mark;
+  });
+  if (!entries.empty()) log_.store(std::move(entries));
+  log_.commit(std::min(append.committed, reached));
+  // An entry of this epoch follows all that earlier primaries acknowledged.
+  if (reached >= append.committed && log_.last().mark.epoch == message.epoch) is_verified_ = true;
+  if (wants_receipt) answer(message, {std::max(reached, log_.committed())});
+}
+
+void Replica::take(const Message& message, Snapshot& snapshot) {
+  const auto through = snapshot.through.position;
+  if (through > log_.committed()) log_.install(std::move(snapshot));
+  answer(message, {log_.committed()});
+}
+
+void Replica::answer(const Message& message, Receipt receipt) {
+  answered_at_ = host_.now();
+  receipt_ = {id_, message.from, message.epoch, receipt, self_.session};
+  if (!log_.is_storing()) host_.send(*std::exchange(receipt_, std::nullopt));
+}
+
+void Replica::on_stored() {
+  log_.on_stored();
+  if (receipt_) host_.send(*std::exchange(receipt_, std::nullopt));
+  tick();
+}
+
+void Replica::on_applied(Position through) {
+  log_.on_applied(through);
+  tick();
+}
+
+}  // namespace sectional::cluster

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "base/budget.hpp"
+#include "cluster/replica/messages.hpp"
+
+namespace sectional::cluster {
+
+/// A message that has had no answer for this long is sent again.
+inline constexpr std::chrono::milliseconds kRepeatAfter{500};
+/// A copy that stays silent for this long is not waited for, even if its node keeps its lease.
+inline constexpr std::chrono::seconds kLongestSilence{3};
+
+enum class WriteOutcome {
+  /// It is applied here, and on disk on every copy that is in sync, which are a majority.
+  acknowledged,
+  /// It may have taken effect, or may yet.
+  unknown,
+};
+
+/// The disk, the network, etcd and the clock, as a `Replica` sees them. No method may call the replica before it
+/// returns. Work on the disk is done in the order in which it was asked for.
+class ReplicaHost {
+ public:
+  virtual Clock::time_point now() const = 0;
+  /// The node's lease, if it holds one as far as is known here.
+  virtual std::optional<Session> session_of(NodeId node) const = 0;
+  bool is_member(NodeId node) const { return session_of(node).has_value(); }
+  /// Whether the node is down, and an operator has drained it: nothing waits for its return.
+  virtual bool is_retired(NodeId node) const = 0;
+  /// Whether the node has said that its disk is full.
+  virtual bool is_full(NodeId node) const = 0;
+
+  virtual void send(Message message) = 0;
+  /// Sends an `Append` with as many of the committed entries after its `after` as suit one message, and with that
+  /// entry's epoch if the log still has it. If the log no longer has the entries, it sends a `Snapshot` in its place.
+  virtual void send_from_log(Message message) = 0;
+
+  /// These two sync, and then call `Replica::on_stored`. The first entry may replace the last one of the log.
+  virtual void store(std::vector<Entry> entries) = 0;
+  virtual void install(Snapshot snapshot) = 0;
+  /// Applies the log up to here, which needs no sync, and then calls `Replica::on_applied`.
+  virtual void apply(Position through) = 0;
+
+  /// Tries to put this in the place of the version before it. Success shows only in `Replica::on_config`.
+  virtual void propose(ShardConfig config) = 0;
+  /// Once for each `Replica::write`.
+  virtual void finish_write(WriteOutcome outcome) = 0;
+
+ protected:
+  ~ReplicaHost() = default;
+};
+
+}  // namespace sectional::cluster

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "cluster/replica/replica_host.hpp"
+
+namespace sectional::cluster {
+
+/// How far one copy's log is stored, committed and applied. A primary makes an entry only when the one before has
+/// committed, so on every copy only the last entry can be in doubt.
+class ReplicaLog {
+ public:
+  /// `last` needs no payload if it is applied.
+  ReplicaLog(ReplicaHost& host, Entry last, Position applied);
+
+  /// It is on disk unless `is_storing`.
+  const Entry& last() const { return last_; }
+  Position end() const { return last_.mark.position; }
+  Position committed() const { return committed_; }
+  Position applied() const { return applied_; }
+  LogTail tail() const { return {committed_, last_.mark}; }
+  bool is_storing() const { return is_storing_; }
+
+  /// For these two, nothing else may be on its way to the disk.
+  void store(std::vector<Entry> entries);
+  void install(Snapshot snapshot);
+  void commit(Position through);
+
+  void on_stored() { is_storing_ = false; }
+  void on_applied(Position through);
+
+ private:
+  ReplicaHost& host_;
+  Entry last_;
+  Position committed_;
+  Position applied_;
+  bool is_storing_ = false;
+};
+
+}  // namespace sectional::cluster

@@ -1,0 +1,132 @@
+#include "cluster/replica/stored_log.hpp"
+
+#include <utility>
+
+#include "base/bytes.hpp"
+#include "storage/shard/keys.hpp"
+
+namespace sectional::cluster {
+namespace {
+
+/// A copy that is in sync is at most two behind.
+constexpr std::size_t kLeastKept = 2;
+constexpr std::size_t kMostErasedAtOnce = 1024;
+constexpr std::size_t kMostBytesRead = 4 << 20;
+constexpr std::size_t kMostEntriesRead = 1024;
+
+std::string key_of(ShardId shard, Position position) {
+  return keys::entries(shard) + keys::sequence(position);
+}
+
+std::size_t size_of(const Entry& entry) {
+  constexpr std::size_t kKeyBytes = 17;
+  return kKeyBytes + (entry.payload ? entry.payload->size() : 0);
+}
+
+}  // namespace
+
+Applied Applied::read(Reader& reader, ShardId shard) {
+  const auto stored = reader.get(Family::changes, keys::applied_entry(shard));
+  if (!stored) return {};
+  ByteReader in(*stored);
+  return {{in.varint(), in.varint()}, in.varint() != 0};
+}
+
+void Applied::write(Batch& batch, ShardId shard) const {
+  std::string value;
+  for (const auto number : {mark.position, mark.epoch, std::uint64_t{is_partial}}) put_varint(value, number);
+  batch.put(Family::changes, keys::applied_entry(shard), value);
+}
+
+void read_entries(Reader& reader, ShardId shard, Position first, const std::function<bool(Entry)>& use) {
+  Cursor cursor(reader, Family::changes, keys::entries(shard));
+  for (cursor.seek({keys::sequence(first), {}}); cursor.next();) {
+    ByteReader value(cursor.value());
+    const Mark mark{ByteReader(cursor.key()).fixed64(), value.varint()};
+    if (!use({mark, value.done() ? nullptr : std::make_shared<const std::string>(value.rest())})) return;
+  }
+}
+
+StoredLog::StoredLog(Engine& engine, ShardId shard) : engine_(engine), shard_(shard) {
+  auto budget = Budget::unlimited();
+  Reader reader(engine, budget);
+  applied_ = Applied::read(reader, shard);
+  read_entries(reader, shard, 0, [this](Entry entry) {
+    if (entry.mark.position <= applied_.mark.position) {
+      bytes_ += sizes_.emplace_back(size_of(entry));
+    } else {
+      pending_.push_back(std::move(entry));
+    }
+    return true;
+  });
+}
+
+Mark StoredLog::mark_at(Position position) const {
+  if (position == applied_.mark.position) return applied_.mark;
+  auto budget = Budget::unlimited();
+  const auto stored = Reader(engine_, budget).get(Family::changes, key_of(shard_, position));
+  return {position, stored ? ByteReader(*stored).varint() : 0};
+}
+
+std::optional<std::vector<Entry>> StoredLog::read(Position after, Position through) const {
+  if (after + 1 < first_kept()) return std::nullopt;
+  std::vector<Entry> entries;
+  std::size_t bytes = 0;
+  auto budget = Budget::unlimited();
+  Reader reader(engine_, budget);
+  read_entries(reader, shard_, after + 1, [&](Entry entry) {
+    if (entry.mark.position > std::min(through, applied_.mark.position)) return false;
+    bytes += size_of(entries.emplace_back(std::move(entry)));
+    return bytes < kMostBytesRead && entries.size() < kMostEntriesRead;
+  });
+  return entries;
+}
+
+void StoredLog::stage_entries(Batch& batch, std::vector<Entry> entries) {
+  std::string value;
+  for (const auto& entry : entries) {
+    value.clear();
+    put_varint(value, entry.mark.epoch);
+    if (entry.payload) value += *entry.payload;
+    batch.put(Family::changes, key_of(shard_, entry.mark.position), value);
+  }
+  on_commit_ = [this, entries = std::move(entries)] {
+    if (!pending_.empty() && pending_.back().mark.position == entries.front().mark.position) pending_.pop_back();
+    pending_.insert(pending_.end(), entries.begin(), entries.end());
+  };
+}
+
+bool StoredLog::can_trim(std::uint64_t keep_bytes) const {
+  return bytes_ > keep_bytes && sizes_.size() > kLeastKept;
+}
+
+void StoredLog::stage_trim(Batch& batch, std::uint64_t keep_bytes) {
+  std::size_t erased = 0;
+  auto bytes = bytes_;
+  for (; bytes > keep_bytes && sizes_.size() - erased > kLeastKept && erased < kMostErasedAtOnce; ++erased) {
+    batch.erase(Family::changes, key_of(shard_, first_kept() + erased));
+    bytes -= sizes_[erased];
+  }
+  on_commit_ = [this, erased, bytes] {
+    sizes_.erase(sizes_.begin(), sizes_.begin() + static_cast<std::ptrdiff_t>(erased));
+    bytes_ = bytes;
+  };
+}
+
+void StoredLog::stage_applied(Batch& batch, bool is_partial, std::uint64_t keep_bytes) {
+  const Applied next{next_to_apply().mark, is_partial};
+  next.write(batch, shard_);
+  stage_trim(batch, keep_bytes);
+  on_commit_ = [this, next, trim = std::move(on_commit_)] {
+    trim();
+    bytes_ += sizes_.emplace_back(size_of(next_to_apply()));
+    pending_.pop_front();
+    applied_ = next;
+  };
+}
+
+void StoredLog::committed() {
+  std::exchange(on_commit_, nullptr)();
+}
+
+}  // namespace sectional::cluster

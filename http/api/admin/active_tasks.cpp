@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <set>
+
+#include "http/api/admin/replication_status.hpp"
+#include "http/request/json_response.hpp"
+#include "http/routing/handlers.hpp"
+#include "server/cluster/cluster.hpp"
+#include "server/jobs/compactor.hpp"
+#include "server/reshard/resharder.hpp"
+
+namespace sectional::handlers {
+namespace {
+
+/// What every task shows.
+struct TaskStatus {
+  std::string_view type;
+  std::string pid;
+  std::string_view database;
+  HashRange range;
+  std::uint64_t done;
+  std::uint64_t total;
+  std::int64_t started;
+
+  std::uint64_t percent() const { return std::min<std::uint64_t>(99, 100 * done / std::max<std::uint64_t>(total, 1)); }
+};
+
+/// The caller adds its own members, and ends the object.
+void begin_task(JsonWriter& json, const Node& node, const TaskStatus& task, std::uint64_t percent) {
+  json.begin_object().member("type", task.type).member("node", node.name()).member("pid", task.pid);
+  json.member("database", task.database).member("range", task.range.text());
+  json.member("changes_done", task.done).member("total_changes", task.total).member("progress", percent);
+  json.member("started_on", task.started).member("updated_on", std::time(nullptr));
+}
+
+void put_index_tasks(JsonWriter& json, const Node& node, const Database& database, const NamedIndex& index,
+                     Budget& budget) {
+  for (const auto& [place, data] : database.held_shards()) {
+    const auto status = data->index_status(index.definition->id(), budget);
+    if (!status.activity.working) continue;
+    const TaskStatus task{is_view(index.kind) ? "indexer" : "search_indexer",
+                          std::to_string(static_cast<std::uint64_t>(place.id)) + "/" + index.name,
+                          database.name(),
+                          place.range,
+                          status.state.documents_read,
+                          status.state.documents_read + status.backlog,
+                          status.activity.started};
+    begin_task(json, node, task, task.percent());
+    json.member("design_document", index.design_id).member("index", index.name).end_object();
+  }
+}
+
+void put_indexing(JsonWriter& json, const Node& node, const Database& database, Budget& budget) {
+  const auto designs = database.designs();
+  std::set<IndexId> seen;
+  for (const auto& [id, design] : designs->documents()) {
+    for (const auto& index : design->indexes) {
+      if (seen.insert(index.definition->id()).second) put_index_tasks(json, node, database, index, budget);
+    }
+  }
+}
+
+/// A compaction counts shards.
+void put_compactions(JsonWriter& json, Node& node) {
+  for (const auto& job : node.maintenance().jobs()) {
+    const auto layout = job.database->layout();
+    const auto first = layout->number_of(job.range.first);
+    const TaskStatus task{"database_compaction",
+                          job.id,
+                          job.database->name(),
+                          job.range,
+                          layout->number_of(job.next) - first,
+                          layout->number_of(job.range.last) + 1 - first,
+                          job.started};
+    begin_task(json, node, task, task.percent());
+    if (!job.error.empty()) json.member("error", job.error);
+    json.member("phase", job.started == 0 ? "waiting" : "document_copy").end_object();
+  }
+}
+
+void put_moves(JsonWriter& json, const Node& node) {
+  for (const auto& move : node.cluster()->transfers()) {
+    const TaskStatus task{"shard_move",          move.database + "/" + move.range.text(),
+                          move.database,         move.range,
+                          move.documents_copied, move.documents,
+                          move.started};
+    begin_task(json, node, task, task.percent());
+    json.member("bytes_copied", move.bytes_copied).end_object();
+  }
+}
+
+void put_resharding(JsonWriter& json, Node& node) {
+  for (const auto& job : node.resharder()->jobs()) {
+    if (job.state != JobState::running) continue;
+    begin_task(
+        json, node,
+        {"reshard", job.id, job.database, job.source, job.documents_copied, job.documents, job.history.front().time},
+        job.percent_done());
+    json.member("job_id", job.id).member("phase", step_name(job.step)).end_object();
+  }
+}
+
+}  // namespace
+
+Task<Response> active_tasks(Request& request) {
+  return respond_with_json(request, [&node = request.node](JsonWriter& json, Budget& budget) {
+    budget.require_blocking();
+    json.begin_array();
+    for (const auto& database : node.catalog().list()) put_indexing(json, node, *database, budget);
+    put_compactions(json, node);
+    if (node.cluster() != nullptr) put_moves(json, node);
+    if (node.runs_jobs()) {
+      put_resharding(json, node);
+      put_replication_tasks(json, node);
+    }
+    json.end_array();
+  });
+}
+
+}  // namespace sectional::handlers

@@ -1,0 +1,105 @@
+#include "server/cluster/cluster.hpp"
+
+#include <map>
+
+#include "base/text.hpp"
+#include "http/api/databases/placement.hpp"
+#include "http/request/json_response.hpp"
+#include "http/routing/handlers.hpp"
+#include "server/catalog/catalog.hpp"
+
+namespace sectional::handlers {
+namespace {
+
+cluster::Cluster& cluster_of(const Request& request) {
+  auto* member = request.node.cluster();
+  if (member == nullptr) throw Error::bad_request("This node runs alone. Start it with --etcd to form a cluster.");
+  return *member;
+}
+
+void put_node(JsonWriter& json, const cluster::NodeStatus& node) {
+  json.key(node.name).begin_object().key("url");
+  node.is_live ? json.value(node.url) : json.null();
+  json.member("zone", node.zone).member("live", node.is_live).member("draining", node.is_draining);
+  json.member("full", node.is_full).member("copies", node.copies).member("primaries", node.primaries).end_object();
+}
+
+/// How many databases keep each number of copies, which tells what a drain would cost.
+void put_databases_by_copies(JsonWriter& json, const Catalog& catalog) {
+  std::map<std::size_t, std::uint64_t> counts;
+  for (const auto& database : catalog.list()) ++counts[database->copies()];
+  json.key("databases_by_copies").begin_object();
+  for (const auto& [copies, databases] : counts) json.member(std::to_string(copies), databases);
+  json.end_object();
+}
+
+void put_copy(JsonWriter& json, const cluster::CopyStatus& copy) {
+  json.begin_object().member("node", copy.node).member("live", !copy.url.empty()).member("in_sync", copy.is_in_sync);
+  if (copy.state) json.member("position", copy.state->position);
+  if (copy.state && !copy.state->digest.empty()) json.member("digest", copy.state->digest);
+  json.end_object();
+}
+
+}  // namespace
+
+Task<Response> membership(Request& request) {
+  return respond_with_json(request, [&node = request.node](JsonWriter& json, Budget& budget) {
+    const auto* member = node.cluster();
+    if (member != nullptr) budget.require_blocking();
+    const auto nodes = member != nullptr ? member->nodes(true)
+                                         : std::vector<cluster::NodeStatus>{{.name = node.name(), .is_live = true}};
+    json.begin_object().key("all_nodes").begin_array();
+    for (const auto& one : nodes) {
+      if (one.is_live) json.value(one.name);
+    }
+    json.end_array().key("cluster_nodes").begin_array();
+    for (const auto& one : nodes) json.value(one.name);
+    json.end_array();
+    if (member != nullptr) {
+      json.member("leader", member->leader()).key("nodes").begin_object();
+      for (const auto& one : nodes) put_node(json, one);
+      put_databases_by_copies(json.end_object(), node.catalog());
+    }
+    json.end_object();
+  });
+}
+
+Task<Response> copies(Request& request) {
+  return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {
+    budget.require_blocking();
+    const auto* member = request.node.cluster();
+    const bool with_digests = request.options().flag("digest") == true;
+    const auto shards =
+        member != nullptr ? member->inspect(*request.database, with_digests, budget) : placement_of(request);
+    json.begin_object().key("shards").begin_object();
+    for (const auto& shard : shards) {
+      json.key(shard.range.text()).begin_object().member("settled", shard.is_settled);
+      json.member("writable", shard.takes_writes).key("copies").begin_array();
+      for (const auto& copy : shard.copies) put_copy(json, copy);
+      json.end_array().end_object();
+    }
+    json.end_object().end_object();
+  });
+}
+
+Task<Response> move_shard(Request& request) {
+  const auto body = co_await request.json_object_body();
+  const auto range = HashRange::parse(request.arguments.front());
+  if (!range)
+    throw Error::bad_request("A range reads like 00000000-1fffffff, not " + excerpt(request.arguments.front()) + ".");
+  if (!body["from"].is_string() || !body["to"].is_string())
+    throw Error::bad_request("`from` and `to` must name nodes.");
+  co_await request.call.offload([&](Budget& /*budget*/) {
+    cluster_of(request).move(*request.database, *range, body["from"].as_string(), body["to"].as_string());
+  });
+  co_return Response::ok(202);
+}
+
+Task<Response> drain_node(Request& request) {
+  const bool drains = request.head.method == "POST";
+  const auto name = request.names_this_node() ? request.node.name() : std::string(request.arguments.front());
+  co_await request.call.offload([&](Budget& /*budget*/) { cluster_of(request).set_draining(name, drains); });
+  co_return Response::ok(drains ? 202 : 200);
+}
+
+}  // namespace sectional::handlers

@@ -1,0 +1,71 @@
+#include "base/json/json_writer.hpp"
+#include "http/routing/handlers.hpp"
+#include "server/replicator/replicator.hpp"
+
+namespace sectional::handlers {
+namespace {
+
+using replicator::Scheduler;
+using replicator::Spec;
+
+Response job_response(const std::string& id, int status) {
+  return Response::of_json(R"({"ok":true,"_local_id":)" + json_string(id) + "}", status);
+}
+
+Task<Spec> parse_spec(Request& request, JsonView body) {
+  co_return co_await request.call.attempt([&](Budget& budget) {
+    budget.spend(body.text().size() / 8);
+    return Spec::parse(body, request.author.user);
+  });
+}
+
+/// By its id, or by the request that started it.
+Task<std::string> id_to_cancel(Request& request, JsonView body) {
+  for (const auto* name : {"replication_id", "_local_id", "id"}) {
+    const auto id = body[name];
+    if (id.is_string()) co_return id.as_string();
+    if (id) throw Error::bad_request("`" + std::string(name) + "` must be a string.");
+  }
+  const auto spec = co_await parse_spec(request, body);
+  co_return spec.job_id(request.node.uuid());
+}
+
+/// It takes as long as the replication does, and holds no thread meanwhile.
+Task<std::string> run_to_end(Request& request, Spec spec) {
+  Pending<std::string> answer(request.call.home());
+  request.node.replicator()->scheduler().add_request(std::move(spec),
+                                                     [deliver = answer.deliver()](const Scheduler::Result& result) {
+                                                       deliver.result_of([&] {
+                                                         if (const auto* error = std::get_if<Error>(&result))
+                                                           throw *error;
+                                                         return std::get<std::string>(result);
+                                                       });
+                                                     });
+  co_return co_await answer;
+}
+
+}  // namespace
+
+Task<Response> replicate(Request& request) {
+  const auto body = co_await request.json_object_body();
+  const auto running_here = request.node.replicator();
+  auto& scheduler = running_here->scheduler();
+  const auto cancel = body["cancel"];
+  if (cancel && !cancel.is_bool() && !cancel.is_null()) throw Error::bad_request("`cancel` must be true or false.");
+  if (cancel.is_true()) {
+    const auto id = co_await id_to_cancel(request, body);
+    scheduler.cancel_request(id, request.author.user);
+    co_return job_response(id, 200);
+  }
+  auto spec = co_await parse_spec(request, body);
+  if (const auto error = replicator::url_error(spec, request.author.user, request.settings)) throw Error(*error);
+  if (spec.continuous) {
+    // Nobody waits to hear what the job itself finds.
+    spec.check_partitions();
+    co_return job_response(scheduler.add_request(std::move(spec), nullptr), 202);
+  }
+  auto running = run_to_end(request, std::move(spec));
+  co_return Response::of_json(co_await running);
+}
+
+}  // namespace sectional::handlers

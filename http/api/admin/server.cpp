@@ -1,0 +1,42 @@
+#include "base/crypto/crypto.hpp"
+#include "base/json/json_writer.hpp"
+#include "base/text.hpp"
+#include "http/routing/handlers.hpp"
+
+namespace sectional::handlers {
+
+Task<Response> welcome(Request& request) {
+  std::string body;
+  JsonWriter json(body);
+  // Clients choose what to send by `version`, so it names the CouchDB whose API this is.
+  json.begin_object().member("couchdb", "Welcome").member("version", "3.3.1").member("uuid", request.node.uuid());
+  json.key("features").begin_array().value("partitioned").value("scheduler").value("search").end_array();
+  json.key("features_flags").begin_array().value("partitioned").end_array();
+  json.key("vendor").begin_object().member("name", "Sectional").member("version", SECTIONAL_VERSION);
+  json.member("variant", "server").end_object().end_object();
+  co_return Response::of_json(std::move(body));
+}
+
+Task<Response> up(Request& request) {
+  if (const auto& mode = request.settings.maintenance_mode; !mode.is("false")) {
+    co_return Response::of_json(mode.is("nolb") ? R"({"status":"nolb"})" : R"({"status":"maintenance_mode"})", 404);
+  }
+  co_return Response::of_json(R"({"status":"ok","seeds":{}})");
+}
+
+Task<Response> uuids(Request& request) {
+  const auto count = parse_integer<std::uint64_t>(request.options().text({"count"}).value_or("1"));
+  if (!count) throw Error::bad_request("count must be a positive integer");
+  if (*count > request.settings.max_uuids()) throw Error::bad_request("count parameter too large");
+  std::string body;
+  JsonWriter json(body);
+  json.begin_object().key("uuids").begin_array();
+  for (std::uint64_t i = 0; i < *count; ++i) json.value(random_uuid());
+  json.end_array().end_object();
+  auto response = Response::of_json(std::move(body));
+  response.add_header("Cache-Control", "no-cache");
+  response.add_header("Pragma", "no-cache");
+  co_return response;
+}
+
+}  // namespace sectional::handlers

@@ -1,0 +1,155 @@
+#include "http/api/common/query_response.hpp"
+
+#include "query/index/stored_index.hpp"
+
+namespace sectional {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kBriefBytes = 64 * 1024;
+/// An error within the first piece still gets its own status.
+constexpr std::size_t kPieceBytes = 256 * 1024;
+/// A stream that waits for its client closes its iterators this often, since they hold memtables and replaced files.
+constexpr auto kLongestPin = 10s;
+/// A query waits again only if its design document changed meanwhile.
+constexpr int kMostIndexWaits = 16;
+
+/// False once the writer has finished. A slow query that has rows to show hands them over at `flush_at`.
+bool fill(ResultWriter& writer, std::string& out, std::size_t size, Deadline flush_at = Deadline::max()) {
+  while (writer.write_next(out)) {
+    if (out.size() >= size || writer.wants_flush()) return true;
+    if (flush_at != Deadline::max() && !out.empty() && Clock::now() >= flush_at) return true;
+  }
+  return false;
+}
+
+class QueryStream final : public BodyStream {
+ public:
+  QueryStream(Request& request, Sequence arrival, std::string_view ending)
+      : request_(request), ending_(ending), source_(request.database, request.scope, arrival, request.call.budget()) {}
+
+  Task<bool> start(const OpenQuery& open, std::string& out) {
+    const bool more = co_await request_.call.offload([&](Budget& /*budget*/) {
+      writer_ = open(source_);
+      if (!fill(*writer_, out, kPieceBytes, flush_time())) return false;
+      writer_->check_rest();
+      return true;
+    });
+    co_return pause(more, out);
+  }
+
+  Task<bool> produce(std::string& out) override {
+    unpin_.reset();
+    // A partition's limit is on the total work. Any other stream lives as long as it sends rows.
+    auto& budget = source_.budget();
+    budget.set_deadline(request_.scope ? budget.deadline() + (Clock::now() - paused_at_)
+                                       : Clock::now() + request_.time_limit());
+    request_.call.budget().set_deadline(budget.deadline());
+    const bool more = co_await request_.call.offload([&](Budget& /*budget*/) {
+      try {
+        return fill(*writer_, out, kPieceBytes, flush_time());
+      } catch (const IndexBehind&) {
+        throw Error::unavailable("An index that the answer needs is no longer there.");
+      }
+    });
+    co_return pause(more, out);
+  }
+
+ private:
+  Deadline flush_time() const { return request_.scope ? Deadline::max() : Clock::now() + request_.time_limit() / 2; }
+
+  bool pause(bool more, std::string& out) {
+    paused_at_ = Clock::now();
+    if (!more) {
+      writer_.reset();
+      out += ending_;
+      return false;
+    }
+    unpin_ = request_.call.home().at(pinned_at_ + kLongestPin, [this] {
+      source_.close_iterators();
+      pinned_at_ = Clock::now();
+    });
+    return true;
+  }
+
+  Request& request_;
+  std::string ending_;
+  QuerySource source_;
+  std::unique_ptr<ResultWriter> writer_;
+  Clock::time_point pinned_at_ = Clock::now();
+  Clock::time_point paused_at_;
+  Executor::Timer unpin_;
+};
+
+/// The whole answer, or nothing if it needs the pool.
+std::optional<std::string> answer_briefly(Request& request, Sequence arrival, const OpenQuery& open) {
+  try {
+    QuerySource source(request.database, request.scope, arrival, Budget::brief(request.call.budget().deadline()));
+    std::string body;
+    body.reserve(16 * 1024);
+    if (fill(*open(source), body, kBriefBytes)) return std::nullopt;
+    return body;
+  } catch (const WouldBlock&) {
+    return std::nullopt;
+  }
+}
+
+class TextResult final : public ResultWriter {
+ public:
+  explicit TextResult(std::string text) : text_(std::move(text)) {}
+  bool write_next(std::string& out) override {
+    out += text_;
+    return false;
+  }
+
+ private:
+  std::string text_;
+};
+
+}  // namespace
+
+Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::string_view ending,
+                                  const AvoidWait* avoid_wait) {
+  auto arrival = request.database->arrival();
+  for (int waits = 0; waits < kMostIndexWaits;) {
+    IndexId behind{};
+    try {
+      if (auto body = answer_briefly(request, arrival, open)) co_return Response{200, std::move(body->append(ending))};
+      Response response;
+      auto stream = std::make_unique<QueryStream>(request, arrival, ending);
+      const bool more = co_await stream->start(open, response.body);
+      if (more) response.rest = std::move(stream);
+      co_return response;
+    } catch (const IndexBehind& thrown) {
+      behind = thrown.index;
+    }
+    if (avoid_wait != nullptr) {
+      const bool starts_again = co_await (*avoid_wait)(behind);
+      if (starts_again) continue;
+    }
+    // Reaching `arrival` does not suffice for an index that is too far behind an atomic batch to be read whole.
+    auto newest = waits == 0 ? arrival : request.database->arrival();
+    // An index that is being written to may never be at its shard's latest change.
+    if (newest == Database::kLatest) {
+      newest = co_await request.call.attempt(
+          [&](Budget& budget) { return request.database->update_sequence(request.scope, budget); });
+      arrival = std::min(arrival, newest);
+    }
+    try {
+      co_await await_index(request.call, *request.database, request.scope, behind, newest,
+                           request.call.budget().deadline());
+    } catch (const Error& error) {
+      // Now that the store knows that it cannot write, the query may do without the index's next step.
+      if (waits > 0 || (error.kind() != ErrorKind::insufficient_storage && error.name() != "storage_error")) throw;
+    }
+    ++waits;
+  }
+  throw Error::unavailable("The query's design document keeps changing.");
+}
+
+std::unique_ptr<ResultWriter> text_result(std::string text) {
+  return std::make_unique<TextResult>(std::move(text));
+}
+
+}  // namespace sectional

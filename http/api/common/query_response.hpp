@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "http/request/request.hpp"
+#include "query/result_writer.hpp"
+#include "server/read/query_source.hpp"
+
+namespace sectional {
+
+/// Starts a query. It may be called several times, on any thread, so it has no effects and looks its design document
+/// up anew each time. The source outlives the writer. The function itself need only live until the handler returns,
+/// so a writer must own what it needs, or point into the request.
+using OpenQuery = std::function<std::unique_ptr<ResultWriter>(QuerySource&)>;
+
+/// Asked before a query waits for an index. True starts the query again at once, and must be the answer only a bounded
+/// number of times.
+using AvoidWait = std::function<Task<bool>(IndexId)>;
+
+/// Answers with what a query on the request's database and scope writes.
+///
+/// A short query on cached data runs on the network thread. Any other starts again on the pool, after waiting for its
+/// index if that is behind, and a long answer is streamed from there a piece at a time. All its pieces are of one
+/// snapshot, however long the client takes.
+/// `ending` follows the writer's text: JSON ends with a line break, and a multipart body with nothing.
+Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::string_view ending = "\n",
+                                  const AvoidWait* avoid_wait = nullptr);
+
+/// Writes one text, for a query whose answer is small.
+std::unique_ptr<ResultWriter> text_result(std::string text);
+
+}  // namespace sectional

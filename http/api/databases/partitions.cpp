@@ -1,0 +1,121 @@
+#include <cmath>
+
+#include "base/json/json_parse.hpp"
+#include "http/api/common/counters_json.hpp"
+#include "http/api/databases/cluster_traffic.hpp"
+#include "http/request/json_response.hpp"
+#include "http/request/token_form.hpp"
+#include "http/routing/handlers.hpp"
+#include "server/read/partition_health.hpp"
+
+namespace sectional::handlers {
+namespace {
+
+constexpr std::uint64_t kDefaultRows = 2000;
+constexpr std::uint64_t kMostRows = 10000;
+
+void require_partitioned(const Database& database) {
+  if (!database.partitioned()) throw Error::bad_request("database is not partitioned");
+}
+
+/// In quotes it is JSON, as in a view's options. Otherwise it is the key itself.
+std::string key_in(const std::string& text) {
+  return text.starts_with('"') ? JsonView(parse_json(text, 1)).as_string() : text;
+}
+
+PartitionsRequest parse_listing(const Options& options) {
+  PartitionsRequest wanted{PartitionOrder::key, options.count("limit").value_or(kDefaultRows)};
+  if (wanted.limit > kMostRows) throw Error::query_parse("`limit` may be at most " + std::to_string(kMostRows) + ".");
+  const auto sort = options.text({"sort"}).value_or("key");
+  if (sort != "key" && sort != "size") throw Error::query_parse("`sort` must be `key` or `size`.");
+  if (sort == "size") wanted.order = PartitionOrder::bytes;
+  if (const auto start = options.text({"start_key", "startkey"})) {
+    if (sort == "size") throw Error::query_parse("`start_key` cannot be used with `sort=size`.");
+    wanted.keys.begin = key_in(*start);
+  }
+  return wanted;
+}
+
+void put_partitions(JsonWriter& json, const std::vector<PartitionRow>& rows) {
+  json.begin_array();
+  for (const auto& row : rows) {
+    put_counters(json.begin_object().member("partition", row.key), row.counters);
+    json.end_object();
+  }
+  json.end_array();
+}
+
+double rounded(double fraction) {
+  return std::round(fraction * 1000) / 1000;
+}
+
+void put_traffic(JsonWriter& json, const PartitionHealth& health) {
+  const auto all = health.shape.recent_requests;
+  json.member("recent_requests", all).key("hottest").begin_array();
+  for (const auto& [key, requests] : health.hottest) {
+    json.begin_object().member("partition", key).member("requests", requests);
+    json.member("share", rounded(static_cast<double>(requests) / static_cast<double>(std::max(all, requests))));
+    json.end_object();
+  }
+  json.end_array();
+}
+
+void put_index_costs(JsonWriter& json, const std::vector<IndexCost>& costs) {
+  json.begin_array();
+  for (const auto& cost : costs) {
+    json.begin_object().member("design_document", cost.index.design_id).member("name", cost.index.name);
+    json.member("type", is_view(cost.index.kind) ? "view" : "search").member("partitioned", cost.partitioned);
+    json.member("rows", cost.rows).member("bytes", cost.bytes);
+    json.member("indexing_ms", static_cast<double>(cost.microseconds) / 1000).end_object();
+  }
+  json.end_array();
+}
+
+}  // namespace
+
+Task<Response> partition_info(Request& request) {
+  return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {
+    json.begin_object().member("db_name", request.database->name()).member("partition", request.scope->text());
+    const auto counters = request.database->counters(request.scope, budget);
+    put_counters(json, counters);
+    json.member("update_seq", request.database->token(counters.last_sequence, token_form_for(request)));
+    json.member("instance_start_time", std::to_string(request.database->created()));
+    json.end_object();
+  });
+}
+
+Task<Response> partitions(Request& request) {
+  require_partitioned(*request.database);
+  return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {
+    budget.require_blocking();
+    const auto list = list_partitions(*request.database, parse_listing(request.options()), budget);
+    put_partitions(json.begin_object().member("total_rows", list.total).key("rows"), list.rows);
+    json.end_object();
+  });
+}
+
+Task<Response> partition_health(Request& request) {
+  require_partitioned(*request.database);
+  const bool is_from_another_node = request.exchange.peer().user.has_value();
+  if (is_from_another_node) co_return own_traffic(request);
+  const auto gathered = co_await gather_traffic(request);
+  const auto write = [&](JsonWriter& json, Budget& budget) {
+    budget.require_blocking();
+    const auto health = judge_partitions(*request.database, gathered.traffic, budget);
+    json.begin_object().member("verdict", health.is_good ? "good" : "poor").key("findings").begin_array();
+    for (const auto& [code, message] : health.findings) {
+      json.begin_object().member("code", code).member("message", message).end_object();
+    }
+    json.end_array().member("partitions", health.shape.partitions);
+    put_partitions(json.key("largest"), health.largest);
+    put_traffic(json, health);
+    json.member("nodes_not_counted", gathered.nodes_not_counted);
+    json.member("shard_imbalance", rounded(health.shard_imbalance));
+    put_index_costs(json.key("indexes"), health.indexes);
+    json.end_object();
+  };
+  auto responding = respond_with_json(request, write);
+  co_return co_await responding;
+}
+
+}  // namespace sectional::handlers

@@ -1,0 +1,217 @@
+#include <algorithm>
+
+#include "base/json/json_writer.hpp"
+#include "base/text.hpp"
+#include "http/api/common/attachment_data.hpp"
+#include "http/api/documents/document_route.hpp"
+#include "http/api/documents/uploads.hpp"
+#include "http/message/preconditions.hpp"
+#include "http/routing/handlers.hpp"
+
+namespace sectional::handlers {
+namespace {
+
+/// A name's slashes may come raw. Throws `bad_request` for a document that can have no attachments.
+std::string attachment_name(const Request& request) {
+  if (is_local_id(request.arguments.front())) throw Error::bad_request("_local documents do not accept attachments.");
+  std::string name;
+  for (std::size_t i = 1; i < request.arguments.size(); ++i)
+    name.append(i == 1 ? "" : "/").append(request.arguments[i]);
+  return name;
+}
+
+/// The named revision, or without one the winner. Nothing if the shard lacks it.
+std::optional<Document> read_revision(const Request& request, std::string_view id, const RevisionPath& named,
+                                      Budget& budget) {
+  const auto shard = request.database->shard_of(id);
+  if (named.empty()) return shard->document(id, budget);
+  auto reply = shard->revisions({std::string(id), RevisionsRequest::Which::listed, {named.newest()}}, budget);
+  return reply.found.empty() ? std::nullopt : std::optional(std::move(reply.found.front().document));
+}
+
+RevisionPath revision_in_query(const Request& request) {
+  const auto text = request.options().text({"rev"});
+  return text ? RevisionPath::of(Revision::parse(*text)) : RevisionPath();
+}
+
+/// An attachment's entity tag is its MD5 in Base64.
+std::string tag_of(const Attachment& attachment) {
+  return attachment.digest.substr(attachment.digest.find('-') + 1);
+}
+
+std::optional<std::string> tag_in(const std::optional<Document>& document, const std::string& name) {
+  if (!document || document->deleted) return std::nullopt;
+  for (const auto& attachment : stored_attachments(document->body)) {
+    if (attachment.name == name) return tag_of(attachment);
+  }
+  return std::nullopt;
+}
+
+/// Gives the edit the revision that the request names, and reads it, or without one the winner. `If-Match` may name the
+/// revision, as in CouchDB, or the attachment's own tag. The edit is then of the revision that was found to have it.
+Task<std::optional<Document>> read_parent(Request& request, Edit& edit, const std::string& name) {
+  const auto condition = request.head.header("if-match");
+  // Every revision has a dash, and no Base64 has.
+  const bool names_attachment = !condition.empty() && condition.find('-') == std::string_view::npos;
+  if (names_attachment) {
+    edit.revisions = revision_in_query(request);
+  } else {
+    take_named_revision(request, edit.revisions);
+  }
+  auto parent = co_await request.call.attempt(
+      [&](Budget& budget) { return read_revision(request, edit.id, edit.revisions, budget); });
+  if (!edit.revisions.empty() && !parent) throw Error(ErrorKind::conflict, "not_found", "missing_rev");
+  const auto tag = tag_in(parent, name);
+  if (names_attachment) {
+    if (!tag || !is_listed_in_if_match(request.head, *tag)) throw precondition_failed("If-Match");
+    edit.revisions = RevisionPath::of(parent->revision);
+  }
+  if (tag && is_listed_in_if_none_match(request.head, *tag)) throw precondition_failed("If-None-Match");
+  co_return parent;
+}
+
+Attachment attachment_of(const std::optional<Document>& document, bool named, const std::string& name) {
+  if (!document || (document->deleted && !named)) throw Error::not_found(document ? "deleted" : "missing");
+  for (auto& attachment : stored_attachments(document->body)) {
+    if (attachment.name == name) return std::move(attachment);
+  }
+  throw Error::not_found("Document is missing attachment");
+}
+
+/// The body without that attachment, and with `entry` in its place if there is one.
+std::string replace_attachment(std::string_view body, const std::string& name, std::string_view entry) {
+  std::string entries;
+  JsonWriter json(entries);
+  json.begin_object();
+  if (!entry.empty()) json.key(name).raw(entry);
+  for (const auto& member : attachments_member(body).members()) {
+    if (!member.name.equals(name)) json.raw(member.text());
+  }
+  json.end_object();
+  return with_attachments_member(body, entries);
+}
+
+struct ByteRange {
+  std::uint64_t begin;
+  std::uint64_t end;
+};
+
+/// Nothing for a header that is absent, malformed or names several ranges: then the whole is sent.
+std::optional<ByteRange> parse_range(std::string_view header, std::uint64_t length) {
+  constexpr std::string_view kUnit = "bytes=";
+  const auto dash = header.find('-');
+  if (!header.starts_with(kUnit) || dash == std::string_view::npos) return std::nullopt;
+  const auto first_text = header.substr(kUnit.size(), dash - kUnit.size());
+  const auto first = parse_integer<std::uint64_t>(first_text);
+  const auto last = parse_integer<std::uint64_t>(header.substr(dash + 1));
+  ByteRange range{0, length};
+  if (first && (last || dash + 1 == header.size())) {
+    range = {*first, last && *last < length ? *last + 1 : length};
+  } else if (first_text.empty() && last) {
+    range.begin = length - std::min(length, *last);
+  } else {
+    return std::nullopt;
+  }
+  return range;
+}
+
+class BlobStream final : public BodyStream {
+ public:
+  BlobStream(Request& request, std::shared_ptr<Shard> shard, Blob blob, ByteRange range)
+      : request_(request), shard_(std::move(shard)), blob_(std::move(blob)), range_(range) {}
+
+  Task<bool> produce(std::string& out) override {
+    if (range_.begin == range_.end) co_return false;
+    request_.restart_clock();
+    const auto chunk = co_await request_.call.offload(
+        [this](Budget& budget) { return shard_->chunk(blob_, range_.begin / kChunkBytes, budget); });
+    const auto wanted = std::string_view(chunk).substr(range_.begin % kChunkBytes, range_.end - range_.begin);
+    if (wanted.empty()) throw Error::corrupt("An attachment is shorter than its stored length.");
+    out += wanted;
+    range_.begin += wanted.size();
+    co_return range_.begin < range_.end;
+  }
+
+ private:
+  Request& request_;
+  std::shared_ptr<Shard> shard_;
+  Blob blob_;
+  ByteRange range_;
+};
+
+}  // namespace
+
+Task<Response> get_attachment(Request& request) {
+  const auto name = attachment_name(request);
+  const auto id = id_to_read(request);
+  std::shared_ptr<Shard> shard;
+  const auto named = revision_in_query(request);
+  Attachment attachment;
+  const auto blob = co_await request.call.attempt([&](Budget& budget) {
+    const auto document = read_revision(request, id, named, budget);
+    attachment = attachment_of(document, !named.empty(), name);
+    check_if_match(request.head, {tag_of(attachment), document->revision.text()});
+    shard = request.database->shard_of(id);
+    return find_blob(*shard, id, attachment.digest, budget);
+  });
+
+  const auto md5 = tag_of(attachment);
+  Response response{200, "", attachment.content_type};
+  response.add_header("ETag", '"' + md5 + '"');
+  response.add_header("Accept-Ranges", "bytes");
+  // A stored page gets an origin of its own and runs no scripts, so it cannot use a visitor's login.
+  response.add_header("Content-Security-Policy", "sandbox");
+  response.add_header("X-Content-Type-Options", "nosniff");
+  if (client_has(request, '"' + md5 + '"')) {
+    response.status = 304;
+    co_return response;
+  }
+  const auto asked =
+      passes_if_range(request.head, md5) ? parse_range(request.head.header("range"), blob.length) : std::nullopt;
+  if (asked && asked->begin >= asked->end)
+    throw Error(ErrorKind::range_not_satisfiable, "requested_range_not_satisfiable", "Requested range not satisfiable");
+  const auto range = asked.value_or(ByteRange{0, blob.length});
+  if (asked) {
+    response.status = 206;
+    response.add_header("Content-Range", "bytes " + std::to_string(range.begin) + '-' + std::to_string(range.end - 1) +
+                                             '/' + std::to_string(blob.length));
+  } else {
+    response.add_header("Content-MD5", md5);
+  }
+  response.length = range.end - range.begin;
+  response.rest = std::make_unique<BlobStream>(request, shard, blob, range);
+  co_return response;
+}
+
+Task<Response> put_attachment(Request& request) {
+  const auto name = attachment_name(request);
+  Edit edit{std::string(id_to_write(request))};
+  const auto parent = co_await read_parent(request, edit, name);
+  // The commit judges this again. Judging it here spares an upload that cannot succeed.
+  if (edit.revisions.empty() && parent && !parent->deleted) throw Error::conflict();
+
+  const auto type = request.head.header("content-type");
+  const auto entry = R"({"follows":true,"content_type":)" +
+                     json_string(type.empty() ? "application/octet-stream" : excerpt(type, 1000)) + "}";
+  Uploads uploads;
+  co_await upload_body(request, name, edit, uploads);
+  const auto claimed = request.head.header("content-md5");
+  if (!claimed.empty() && !edit.blobs.at(name).digest.ends_with(claimed)) {
+    throw Error::invalid("content_md5_mismatch", "Possible message corruption.");
+  }
+  edit.body = replace_attachment(edit.revisions.empty() ? std::string_view("{}") : parent->body, name, entry);
+  auto writing = write_and_respond(request, std::move(edit), name);
+  co_return co_await writing;
+}
+
+Task<Response> delete_attachment(Request& request) {
+  const auto name = attachment_name(request);
+  Edit edit{std::string(id_to_write(request))};
+  const auto parent = co_await read_parent(request, edit, name);
+  attachment_of(parent, !edit.revisions.empty(), name);
+  edit.body = replace_attachment(parent->body, name, "");
+  auto writing = write_and_respond(request, std::move(edit));
+  co_return co_await writing;
+}
+
+}  // namespace sectional::handlers

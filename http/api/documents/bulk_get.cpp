@@ -1,0 +1,232 @@
+#include <map>
+
+#include "base/crypto/crypto.hpp"
+#include "base/json/misspelled_members.hpp"
+#include "http/api/common/attachment_data.hpp"
+#include "http/api/common/query_response.hpp"
+#include "http/api/documents/revision_json.hpp"
+#include "http/message/errors.hpp"
+#include "http/routing/handlers.hpp"
+#include "http/routing/known_options.hpp"
+
+namespace sectional::handlers {
+namespace {
+
+/// What one element of `docs` asked for, and what was found: some revisions, or an error.
+struct Entry {
+  JsonView id;
+  JsonView revision;
+  ReadOptions options;
+  std::vector<FoundRevision> found;
+  std::optional<Error> error;
+
+  void put_error(JsonWriter& json) const {
+    json.begin_object().member("id", id).key("rev");
+    revision || error->kind() != ErrorKind::not_found ? json.value(revision) : json.value("undefined");
+    put_error_members(json, *error);
+    json.end_object();
+  }
+};
+
+using Place = JsonItems<JsonView>::Iterator;
+
+std::optional<Revision> revision_in(JsonView text) {
+  return text.is_string() ? Revision::try_parse(text.as_string()) : std::nullopt;
+}
+
+/// Reads together the leaves that a run of entries names in one document, as a replicator's do. One at a time, each of
+/// n conflicts would decode a tree of n.
+class LeavesAhead {
+ public:
+  explicit LeavesAhead(Place first) : place_(first) {}
+
+  /// Call for every entry, in order.
+  void move_to(Place place) {
+    place_ = place;
+    if (entries_covered_ > 0 && --entries_covered_ == 0) leaves_.clear();
+  }
+
+  /// The leaf that the current entry names, if it is part of a run.
+  std::optional<FoundRevision> take(QuerySource& source, const RevisionsRequest& wanted) {
+    if (entries_covered_ == 0) read(source, wanted);
+    auto leaf = leaves_.extract(wanted.listed.front());
+    return leaf ? std::optional(std::move(leaf.mapped())) : std::nullopt;
+  }
+
+ private:
+  static constexpr std::uint64_t kMostBytes = 4 << 20;
+  static constexpr std::uint64_t kAncestorBytes = 80;
+
+  void read(QuerySource& source, const RevisionsRequest& wanted) {
+    const auto is_in_run = [&](Place place) {
+      return place != JsonItems<JsonView>::End() && (*place)["id"].equals(wanted.id);
+    };
+    if (auto second = place_; !is_in_run(++second)) return;
+    auto& shard = source.shard_of(wanted.id);
+    RevisionsRequest run{wanted.id, RevisionsRequest::Which::listed, {}, false, true, wanted.with_availability};
+    const auto tree = shard.revisions(run, source.budget()).tree;
+    std::uint64_t bytes = 0;
+    for (auto place = place_; bytes < kMostBytes && is_in_run(place); ++place, ++entries_covered_) {
+      source.budget().spend();
+      const auto revision = revision_in((*place)["rev"]);
+      const auto* node = revision ? tree.find(*revision) : nullptr;
+      if (node == nullptr || !node->leaf) continue;
+      bytes += node->size + kAncestorBytes * std::min<std::uint64_t>(revision->generation, tree.nodes().size());
+      run.listed.push_back(*revision);
+    }
+    for (auto& found : shard.revisions(run, source.budget()).found) {
+      auto revision = found.document.revision;
+      leaves_.emplace(std::move(revision), std::move(found));
+    }
+  }
+
+  Place place_;
+  /// The current one and those after it.
+  std::size_t entries_covered_ = 0;
+  std::map<Revision, FoundRevision> leaves_;
+};
+
+std::optional<Error> find_revisions(QuerySource& source, Entry& entry, LeavesAhead& ahead) {
+  if (!entry.id) return Error::bad_request("document id missed");
+  if (!entry.id.is_string()) return Error::invalid("illegal_docid", "Document id must be a string");
+  auto wanted = entry.options.request_for(entry.id.as_string());
+  if (source.scope() && !source.scope()->contains(wanted.id)) return Error::not_found("missing");
+  if (auto error = document_id_error(wanted.id, source.database().partitioned())) return error;
+  wanted.which = entry.revision ? RevisionsRequest::Which::listed : RevisionsRequest::Which::leaves;
+  if (entry.revision) {
+    auto parsed = revision_in(entry.revision);
+    if (!parsed) return Error::bad_request("Invalid rev format");
+    wanted.listed.push_back(std::move(*parsed));
+    if (auto leaf = ahead.take(source, wanted)) {
+      entry.found.push_back(std::move(*leaf));
+      return std::nullopt;
+    }
+  }
+  entry.found = source.shard_of(wanted.id).revisions(wanted, source.budget()).found;
+  if (entry.found.empty()) return Error::not_found("missing");
+  return std::nullopt;
+}
+
+Entry read_entry(QuerySource& source, JsonView asked, const ReadOptions& options, LeavesAhead& ahead) {
+  source.budget().spend();
+  Entry entry{asked["id"], asked["rev"], options};
+  for (const auto known : asked["atts_since"].elements()) {
+    auto parsed = revision_in(known);
+    if (parsed) entry.options.atts_since.push_back(std::move(*parsed));
+    entry.options.attachments = true;
+  }
+  entry.error = find_revisions(source, entry, ahead);
+  return entry;
+}
+
+void put_json_entry(std::string& out, Entry entry) {
+  JsonWriter json(out);
+  json.begin_object().member("id", entry.id).key("docs").begin_array();
+  if (entry.error) {
+    entry.put_error(json.begin_object().key("error"));
+    json.end_object();
+  }
+  for (auto& found : entry.found) {
+    put_revision_json(json.begin_object().key("ok"), std::move(found), entry.options);
+    json.end_object();
+  }
+  json.end_array().end_object();
+}
+
+void put_parts(std::string& out, Entry entry, const std::string& boundary) {
+  std::string body;
+  if (entry.error) {
+    JsonWriter json(body);
+    entry.put_error(json);
+    out += "\r\n--" + boundary + "\r\nContent-Type: application/json; error=\"true\"\r\n\r\n" + body;
+  }
+  for (auto& found : entry.found) {
+    out += "\r\n--" + boundary + "\r\n";
+    if (has_attachments(found.document.body)) {
+      put_header(out, "X-Doc-Id", found.document.id);
+      put_header(out, "X-Rev-Id", found.document.revision.text());
+    }
+    body.clear();
+    put_header(out, "Content-Type", put_revision_body(body, std::move(found), entry.options, random_uuid()));
+    out.append("\r\n").append(body);
+  }
+}
+
+/// The answer: JSON, or with a boundary a part for each revision. What is wrong with one entry is that entry's error.
+class BulkRevisions final : public ResultWriter {
+ public:
+  BulkRevisions(QuerySource& source, JsonView entries, ReadOptions options, std::string boundary)
+      : source_(source),
+        entries_(entries.elements()),
+        next_(entries_.begin()),
+        options_(std::move(options)),
+        boundary_(std::move(boundary)) {}
+
+  bool write_next(std::string& out) override {
+    const bool first = !std::exchange(started_, true);
+    const bool done = next_ == entries_.end();
+    if (boundary_.empty()) {
+      if (first) out += R"({"results":[)";
+      out += done ? "]}" : first ? "" : ",";
+      if (!done) put_json_entry(out, read_next());
+    } else if (!done) {
+      put_parts(out, read_next(), boundary_);
+    } else if (!first) {
+      out += "\r\n--" + boundary_ + "--\r\n";
+    }
+    return !done;
+  }
+
+ private:
+  Entry read_next() {
+    ahead_.move_to(next_);
+    const auto asked = *next_;
+    ++next_;
+    return read_entry(source_, asked, options_, ahead_);
+  }
+
+  QuerySource& source_;
+  JsonItems<JsonView> entries_;
+  Place next_;
+  LeavesAhead ahead_{next_};
+  ReadOptions options_;
+  std::string boundary_;
+  bool started_ = false;
+};
+
+/// Nothing if the answer is to be JSON, which it is for any client that takes JSON.
+std::optional<std::string> multipart_type(const RequestHead& head) {
+  const auto accepts = [&](std::string_view type) { return head.header_has("accept", type); };
+  if (accepts("application/json") || accepts("application/*") || accepts("*/*")) return std::nullopt;
+  if (accepts("multipart/mixed") || accepts("multipart/*")) return "multipart/mixed";
+  if (accepts("multipart/related")) return "multipart/related";
+  return std::nullopt;
+}
+
+}  // namespace
+
+Task<Response> bulk_get(Request& request) {
+  const auto body = co_await request.json_object_body();
+  const auto multipart = multipart_type(request.head);
+  const auto boundary = multipart ? random_uuid() : "";
+  auto options = ReadOptions::parse(request.options());
+  options.attachments = options.attachments || multipart;
+  const OpenQuery open = [&](QuerySource& source) {
+    source.budget().spend_bytes(body.text().size());
+    check_body_options(request, bulk_get, body);
+    const auto entries = body["docs"];
+    if (!entries.is_array()) throw Error::bad_request("Missing JSON list of 'docs'.");
+    for (const auto entry : entries.elements()) {
+      source.budget().spend_bytes(entry.text().size());
+      // An entry without `id` gets an error of its own.
+      if (entry["id"]) refuse_misspelled_members("member", entry, {"id", "rev", "atts_since"});
+    }
+    return with_attachment_data(source, std::make_unique<BulkRevisions>(source, entries, options, boundary));
+  };
+  const std::string_view ending = multipart ? "" : "\n";
+  auto response = co_await respond_with_query(request, open, ending);
+  if (multipart) response.content_type = *multipart + "; boundary=\"" + boundary + '"';
+  co_return response;
+}
+
+}  // namespace sectional::handlers

@@ -1,0 +1,193 @@
+#include <algorithm>
+
+#include "base/crypto/crypto.hpp"
+#include "base/json/json_parse.hpp"
+#include "http/api/common/attachment_data.hpp"
+#include "http/api/common/query_response.hpp"
+#include "http/api/documents/document_route.hpp"
+#include "http/api/documents/revision_json.hpp"
+#include "http/message/errors.hpp"
+#include "http/message/preconditions.hpp"
+#include "http/middleware/authorisation.hpp"
+#include "http/routing/handlers.hpp"
+
+namespace sectional::handlers {
+namespace {
+
+using Which = RevisionsRequest::Which;
+
+/// Answers 304 to a client that has this revision, and 412 to one that insists on another.
+Response with_etag(const Request& request, const Revision& revision, std::string json) {
+  const auto tag = revision.text();
+  check_if_match(request.head, {tag});
+  const auto etag = '"' + tag + '"';
+  auto response = client_has(request, etag) ? Response{304} : Response::of_json(std::move(json));
+  response.add_header("ETag", etag);
+  return response;
+}
+
+Response read_winner(const Request& request, Shard& shard, std::string_view id, Budget& budget) {
+  auto document = shard.document(id, budget);
+  if (!document || document->deleted) return error_response(Error::not_found(document ? "deleted" : "missing"));
+  hide_secrets(request, *document);
+  return with_etag(request, document->revision, document_json(*document));
+}
+
+RevisionsReply find_all(const Request& request, Shard& shard, const RevisionsRequest& wanted, Budget& budget) {
+  auto reply = shard.revisions(wanted, budget);
+  for (auto& found : reply.found) hide_secrets(request, found.document);
+  return reply;
+}
+
+FoundRevision find_one(const Request& request, Shard& shard, const RevisionsRequest& wanted, Budget& budget) {
+  auto reply = find_all(request, shard, wanted, budget);
+  if (reply.found.empty()) throw Error::not_found("missing");
+  auto& found = *std::ranges::max_element(reply.found, {}, [](const FoundRevision& one) {
+    return std::pair(!one.document.deleted, one.document.revision);
+  });
+  if (wanted.which == Which::winner && found.document.deleted) throw Error::not_found("deleted");
+  check_if_match(request.head, {found.document.revision.text()});
+  return std::move(found);
+}
+
+/// Whether the answer follows from its revision alone. The revision's tag cannot stand for what other revisions add.
+bool depends_on_revision_alone(const ReadOptions& options) {
+  const auto& extras = options.extras;
+  return !extras.conflicts && !extras.deleted_conflicts && !extras.local_seq && !options.revs_info;
+}
+
+bool accepts_multipart(const RequestHead& head) {
+  return head.header("accept").empty() || head.header_has("accept", "multipart/") || head.header_has("accept", "*/*");
+}
+
+Task<Response> read_with_attachments(Request& request, const RevisionsRequest& wanted, const ReadOptions& options) {
+  Response response;
+  std::string etag;
+  std::string content_type = response.content_type;
+  const OpenQuery open = [&](QuerySource& source) {
+    auto found = find_one(request, source.shard_of(wanted.id), wanted, source.budget());
+    etag = '"' + found.document.revision.text() + '"';
+    if (client_has(request, etag) && depends_on_revision_alone(options)) return text_result("");
+    std::string text;
+    JsonWriter json(text);
+    if (accepts_multipart(request.head)) {
+      content_type = put_revision_body(text, std::move(found), options, random_uuid());
+    } else {
+      put_revision_json(json, std::move(found), options);
+    }
+    return with_attachment_data(source, text_result(std::move(text)));
+  };
+  response = co_await respond_with_query(request, open, "");
+  if (client_has(request, etag) && depends_on_revision_alone(options)) response.status = 304;
+  response.content_type = content_type;
+  response.add_header("ETag", etag);
+  co_return response;
+}
+
+Response read_revision(const Request& request, Shard& shard, const RevisionsRequest& wanted, const ReadOptions& options,
+                       Budget& budget) {
+  auto found = find_one(request, shard, wanted, budget);
+  const auto revision = found.document.revision;
+  std::string body;
+  JsonWriter json(body);
+  put_revision_json(json, std::move(found), options);
+  if (!depends_on_revision_alone(options)) return Response::of_json(std::move(body));
+  return with_etag(request, revision, std::move(body));
+}
+
+void parse_open_revs(const std::string& text, RevisionsRequest& wanted) {
+  wanted.which = text == "all" ? Which::leaves : Which::listed;
+  if (text == "all") return;
+  wanted.listed = parse_revision_list(JsonView(parse_json(text, 1)));
+}
+
+/// The answer to `open_revs`: a JSON array, or with a boundary `multipart/mixed`.
+class OpenRevisions final : public ResultWriter {
+ public:
+  OpenRevisions(RevisionsReply reply, ReadOptions options, std::string boundary)
+      : reply_(std::move(reply)), options_(std::move(options)), boundary_(std::move(boundary)) {}
+
+  bool write_next(std::string& out) override {
+    const bool multipart = !boundary_.empty();
+    const bool found = next_ < reply_.found.size();
+    if (next_ == 0) out += multipart ? "--" + boundary_ : "[";
+    if (!found && next_ == reply_.found.size() + reply_.missing.size()) {
+      out += multipart ? "--" : "]";
+      return false;
+    }
+    std::string part;
+    JsonWriter json(part);
+    std::string type = R"(application/json; error="true")";
+    if (!found) {
+      json.begin_object().member("missing", reply_.missing[next_ - reply_.found.size()].text()).end_object();
+    } else if (multipart) {
+      type = put_revision_body(part, std::move(reply_.found[next_]), options_, random_uuid());
+    } else {
+      put_revision_json(json.begin_object().key("ok"), std::move(reply_.found[next_]), options_);
+      json.end_object();
+    }
+    out += multipart ? "\r\nContent-Type: " + type + "\r\n\r\n" + part + "\r\n--" + boundary_
+                     : (next_ > 0 ? "," : "") + part;
+    ++next_;
+    return true;
+  }
+
+ private:
+  RevisionsReply reply_;
+  ReadOptions options_;
+  std::string boundary_;
+  std::size_t next_ = 0;
+};
+
+Task<Response> read_open_revisions(Request& request, const RevisionsRequest& wanted, ReadOptions& options) {
+  const bool multipart = accepts_multipart(request.head);
+  options.attachments = options.attachments || multipart;
+  const auto boundary = multipart ? random_uuid() : "";
+  const OpenQuery open = [&](QuerySource& source) {
+    auto reply = find_all(request, source.shard_of(wanted.id), wanted, source.budget());
+    if (wanted.which == Which::leaves && reply.found.empty()) throw Error::not_found("missing");
+    return with_attachment_data(source, std::make_unique<OpenRevisions>(std::move(reply), options, boundary));
+  };
+  const std::string_view ending = multipart ? "" : "\n";
+  auto response = co_await respond_with_query(request, open, ending);
+  if (multipart) response.content_type = "multipart/mixed; boundary=\"" + boundary + '"';
+  co_return response;
+}
+
+}  // namespace
+
+Task<Response> get_document(Request& request) {
+  const auto id = id_to_read(request);
+  if (request.target.parameters.empty()) {
+    co_return co_await request.call.attempt(
+        [&](Budget& budget) { return read_winner(request, *request.database->shard_of(id), id, budget); });
+  }
+
+  const auto parameters = request.options();
+  auto options = ReadOptions::parse(parameters);
+  auto wanted = options.request_for(std::string(id));
+  if (const auto open_revs = parameters.text({"open_revs"})) {
+    parse_open_revs(*open_revs, wanted);
+    co_return co_await read_open_revisions(request, wanted, options);
+  }
+  if (const auto revision = parameters.text({"rev"})) {
+    wanted.which = Which::listed;
+    wanted.listed.push_back(Revision::parse(*revision));
+  }
+  if (options.attachments) co_return co_await read_with_attachments(request, wanted, options);
+  co_return co_await request.call.attempt(
+      [&](Budget& budget) { return read_revision(request, *request.database->shard_of(id), wanted, options, budget); });
+}
+
+Task<Response> get_local_document(Request& request) {
+  const auto id = request.arguments.front();
+  auto record = co_await request.call.attempt([&](Budget& budget) {
+    return request.database->shard_of_local(request.scope, id)->local_document(request.scope, id, budget);
+  });
+  if (!record) throw Error::not_found("missing");
+  const auto document = std::move(*record).as_document(id);
+  check_if_match(request.head, {document.revision.text()});
+  co_return Response::of_json(document_json(document));
+}
+
+}  // namespace sectional::handlers

@@ -1,0 +1,100 @@
+#include "http/api/documents/document_route.hpp"
+
+#include "base/json/json_writer.hpp"
+#include "http/message/preconditions.hpp"
+#include "server/write/writes.hpp"
+
+namespace sectional {
+namespace {
+
+/// The live revision of a document, or of a local document of the request's scope.
+std::optional<Revision> live_revision(const Request& request, const std::string& id, Budget& budget) {
+  if (is_local_id(id)) {
+    auto record = request.database->shard_of_local(request.scope, id)->local_document(request.scope, id, budget);
+    return record ? std::optional(std::move(*record).as_document(id).revision) : std::nullopt;
+  }
+  const auto document = request.database->shard_of(id)->document(id, budget);
+  return document && !document->deleted ? std::optional(document->revision) : std::nullopt;
+}
+
+/// For a `PUT` or a `DELETE` of a whole document. A write that slips in after this check makes the edit a conflict.
+Task<void> check_if_none_match(Request& request, const std::string& id) {
+  const auto& method = request.head.method;
+  if (request.arguments.size() != 1 || (method != "PUT" && method != "DELETE")) co_return;
+  const auto live = co_await request.call.attempt([&](Budget& budget) { return live_revision(request, id, budget); });
+  if (live && is_listed_in_if_none_match(request.head, live->text())) throw precondition_failed("If-None-Match");
+}
+
+}  // namespace
+
+std::string_view id_to_read(const Request& request) {
+  const auto id = request.arguments.front();
+  if (request.scope && !request.scope->contains(id)) throw Error::not_found("missing");
+  const auto error = document_id_error(id, request.database->partitioned());
+  if (!error) return id;
+  // An unknown name that starts with an underscore is more likely meant as a route.
+  const bool lacks_partition = !id.starts_with('_') && id.find(':') == std::string_view::npos;
+  throw lacks_partition && request.database->partitioned() ? *error : Error::not_found("missing");
+}
+
+std::string_view id_to_write(const Request& request) {
+  const auto id = request.arguments.front();
+  if (request.scope && !is_local_id(id) && !request.scope->contains(id)) {
+    throw Error(ErrorKind::forbidden, "forbidden", "The document is not in this partition.");
+  }
+  if (auto error = document_id_error(id, request.database->partitioned())) throw *error;
+  return id;
+}
+
+bool client_has(const Request& request, std::string_view etag) {
+  return is_listed_in_if_none_match(request.head, etag.substr(1, etag.size() - 2));
+}
+
+void put_written(JsonWriter& json, std::string_view id, const Revision& revision) {
+  json.begin_object().member("ok", true).member("id", id).member("rev", revision.text()).end_object();
+}
+
+void take_named_revision(const Request& request, RevisionPath& revisions) {
+  const auto agree = [&](std::string_view text, const char* complaint) {
+    auto named = Revision::parse(text);
+    if (revisions.empty()) revisions = RevisionPath::of(named);
+    if (revisions.newest() != named) throw Error::bad_request(complaint);
+  };
+  if (const auto text = request.options().text({"rev"})) {
+    agree(*text, "Document rev from request body and query string have different values");
+  }
+  if (auto tag = request.head.header("if-match"); !tag.empty()) {
+    if (!revisions.empty() && is_listed_in_if_match(request.head, revisions.newest().text())) return;
+    if (tag.size() > 1 && tag.starts_with('"') && tag.ends_with('"')) tag = tag.substr(1, tag.size() - 2);
+    agree(tag, "Document rev and etag have different values");
+  }
+}
+
+Task<Response> write_and_respond(Request& request, Edit edit, std::string_view attachment) {
+  const auto id = edit.id;
+  const bool deletes = request.head.method == "DELETE" || (edit.deleted && request.head.method != "POST");
+  if (!request.head.header("if-none-match").empty()) co_await check_if_none_match(request, id);
+  auto writing = write_document(request.call, *request.database, request.author, std::move(edit));
+  const auto revision = co_await writing;
+
+  std::string body;
+  JsonWriter json(body);
+  // The write is on disk all the same; `batch=ok` only changes the answer.
+  if (request.options().text({"batch"}) == "ok") {
+    json.begin_object().member("ok", true).member("id", id).end_object();
+    co_return Response::of_json(std::move(body), 202);
+  }
+  put_written(json, id, revision);
+  auto response = Response::of_json(std::move(body), deletes ? 200 : 201);
+  response.add_header("ETag", '"' + revision.text() + '"');
+  if (!deletes) {
+    const auto reserved = is_design_id(id) ? kDesignPrefix.size() : 0;
+    const auto partition = request.scope ? "/_partition/" + percent_encode(request.scope->text()) : "";
+    response.add_header("Location", request.url("/" + percent_encode(request.database->name()) + partition + "/" +
+                                                id.substr(0, reserved) + percent_encode(id.substr(reserved)) +
+                                                (attachment.empty() ? "" : "/" + percent_encode(attachment))));
+  }
+  co_return response;
+}
+
+}  // namespace sectional

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "http/request/request.hpp"
+#include "server/shard/edit.hpp"
+
+// What the routes of one document and of its attachments share.
+
+namespace sectional {
+
+class JsonWriter;
+
+/// The route's document id. Throws if no document of the route's scope can have it.
+std::string_view id_to_read(const Request& request);
+std::string_view id_to_write(const Request& request);
+
+/// A revision may be named in the body, the query string and `If-Match`, and they must agree.
+void take_named_revision(const Request& request, RevisionPath& revisions);
+
+/// Writes the edit as the request's author. `attachment` is added to the answer's `Location`.
+Task<Response> write_and_respond(Request& request, Edit edit, std::string_view attachment = {});
+
+void put_written(JsonWriter& json, std::string_view id, const Revision& revision);
+
+/// Whether the client's `If-None-Match` has this quoted tag.
+bool client_has(const Request& request, std::string_view etag);
+
+}  // namespace sectional

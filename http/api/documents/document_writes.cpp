@@ -1,0 +1,115 @@
+#include <algorithm>
+
+#include "http/api/documents/document_route.hpp"
+#include "http/api/documents/revision_json.hpp"
+#include "http/api/documents/uploads.hpp"
+#include "http/routing/handlers.hpp"
+#include "server/write/writes.hpp"
+
+namespace sectional::handlers {
+namespace {
+
+Task<DocumentInput> read_document_body(Request& request) {
+  const auto body = co_await request.json_body(Request::Content::documents);
+  if (!body) throw Error::bad_request("The request needs a JSON body.");
+  co_return co_await request.call.attempt([&](Budget& budget) {
+    budget.spend_bytes(body.text().size());
+    return DocumentInput::parse(body);
+  });
+}
+
+Task<Response> write_deletion(Request& request) {
+  Edit edit{std::string(request.arguments.front()), {}, true, "{}"};
+  take_named_revision(request, edit.revisions);
+  return write_and_respond(request, std::move(edit));
+}
+
+/// The live or local document that the request names. Throws `not_found`.
+Document read_existing(const Request& request, Budget& budget) {
+  const auto id = request.arguments.front();
+  if (is_local_id(id)) {
+    auto record = request.database->shard_of_local(request.scope, id)->local_document(request.scope, id, budget);
+    if (!record) throw Error::not_found("missing");
+    return std::move(*record).as_document(id);
+  }
+  if (request.scope && !request.scope->contains(id)) throw Error::not_found("missing");
+  if (auto error = document_id_error(id, request.database->partitioned())) throw *error;
+  RevisionPath named;
+  take_named_revision(request, named);
+  RevisionsRequest wanted{std::string(id)};
+  if (!named.empty()) wanted = {std::string(id), RevisionsRequest::Which::listed, {named.newest()}};
+  auto reply = request.database->shard_of(id)->revisions(wanted, budget);
+  if (reply.found.empty()) throw Error::not_found("missing");
+  if (reply.found.front().document.deleted) throw Error::not_found("deleted");
+  return std::move(reply.found.front().document);
+}
+
+/// `Destination` is an id, and to overwrite a document `?rev=` and its revision.
+Edit copy_destination(const Request& request) {
+  const auto text = request.head.header("destination");
+  if (text.empty()) throw Error::bad_request("Destination header is mandatory for COPY.");
+  if (text.starts_with("http://") || text.starts_with("https://")) {
+    throw Error::bad_request("Destination URL must be relative.");
+  }
+  const auto question = std::min(text.find('?'), text.size());
+  Edit edit{percent_decode(text.substr(0, question), request.settings.plus_is_space.is("true"))};
+  for (const auto& [name, value] : Target::parse(text.substr(question), false).parameters) {
+    if (name == "rev") edit.revisions = RevisionPath::of(Revision::parse(value));
+  }
+  return edit;
+}
+
+}  // namespace
+
+Task<Response> put_document(Request& request) {
+  const auto id = id_to_write(request);
+  const auto mode = request.options().flag("new_edits") == false ? EditMode::replicated : EditMode::interactive;
+  Edit edit{std::string(id), {}, false, {}, mode};
+  Uploads uploads;
+  if (request.head.media_type() == "multipart/related") {
+    co_await upload_multipart(request, edit, uploads);
+  } else {
+    auto input = co_await read_document_body(request);
+    input.id = id;
+    edit = edit_of(std::move(input), mode);
+    request.memory.resize(request.memory.size() + overhead_of(edit));
+  }
+  take_named_revision(request, edit.revisions);
+  auto writing = write_and_respond(request, std::move(edit));
+  co_return co_await writing;
+}
+
+Task<Response> post_document(Request& request) {
+  request.require_json_content_type();
+  auto input = co_await read_document_body(request);
+  if (input.id) request.note_traffic(*input.id);
+  auto edit = edit_of(std::move(input), EditMode::interactive);
+  request.memory.resize(request.memory.size() + overhead_of(edit));
+  auto writing = write_and_respond(request, std::move(edit));
+  co_return co_await writing;
+}
+
+Task<Response> delete_document(Request& request) {
+  const auto id = id_to_write(request);
+  const auto document = co_await request.call.attempt(
+      [&](Budget& budget) { return request.database->shard_of(id)->document(id, budget); });
+  if (!document || document->deleted) throw Error::not_found(document ? "deleted" : "missing");
+  co_return co_await write_deletion(request);
+}
+
+Task<Response> delete_local_document(Request& request) {
+  co_await request.call.attempt([&](Budget& budget) { return read_existing(request, budget); });
+  co_return co_await write_deletion(request);
+}
+
+Task<Response> copy_document(Request& request) {
+  auto edit = copy_destination(request);
+  auto source = co_await request.call.attempt([&](Budget& budget) { return read_existing(request, budget); });
+  edit.body = std::move(source.body);
+  Uploads uploads;
+  co_await upload_copies(request, source.id, edit, uploads);
+  auto writing = write_and_respond(request, std::move(edit));
+  co_return co_await writing;
+}
+
+}  // namespace sectional::handlers

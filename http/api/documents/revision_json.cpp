@@ -1,0 +1,94 @@
+#include "http/api/documents/revision_json.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "http/api/common/attachment_data.hpp"
+#include "http/message/message.hpp"
+
+namespace sectional {
+
+ReadOptions ReadOptions::parse(const Options& options) {
+  const auto on = [&](std::string_view name) { return options.text({name}) == "true"; };
+  const bool meta = on("meta");
+  const auto since = options.json({"atts_since"});
+  return {{meta || on("conflicts"), on("local_seq"), meta || on("deleted_conflicts")},
+          on("revs"),
+          meta || on("revs_info"),
+          on("latest"),
+          on("attachments") || since,
+          since ? parse_revision_list(JsonView(*since)) : std::vector<Revision>()};
+}
+
+RevisionsRequest ReadOptions::request_for(std::string id) const {
+  return {std::move(id), RevisionsRequest::Which::winner, {}, latest, revs || !atts_since.empty(), revs_info};
+}
+
+std::vector<Revision> parse_revision_list(JsonView list) {
+  if (!list.is_array()) throw Error::bad_request("Expected an array of revisions.");
+  std::vector<Revision> revisions;
+  for (const auto text : list.elements())
+    revisions.push_back(Revision::parse(text.is_string() ? text.as_string() : ""));
+  return revisions;
+}
+
+namespace {
+
+/// The generation of the newest ancestor that the client has.
+std::uint64_t known_generation(const RevisionPath& path, const ReadOptions& options) {
+  std::uint64_t known = 0;
+  for (const auto& revision : options.atts_since) {
+    const auto steps = path.generation - revision.generation;
+    if (steps < path.hashes.size() && path.hashes[steps] == revision.hash) known = std::max(known, revision.generation);
+  }
+  return known;
+}
+
+void put_members(JsonWriter& json, const FoundRevision& found, const ReadOptions& options) {
+  begin_document_json(json, found.document, options.extras);
+  if (options.revs) {
+    json.key("_revisions").begin_object().member("start", found.path.generation).key("ids").begin_array();
+    for (const auto& hash : found.path.hashes) json.value(hash);
+    json.end_array().end_object();
+  }
+  if (options.revs_info) {
+    constexpr std::array kWords{"available", "deleted", "missing"};
+    json.key("_revs_info").begin_array();
+    for (std::size_t i = 0; i < found.availability.size(); ++i) {
+      json.begin_object().member("rev", found.path.at(i).text());
+      json.member("status", kWords.at(static_cast<std::size_t>(found.availability[i]))).end_object();
+    }
+    json.end_array();
+  }
+  json.end_object();
+}
+
+}  // namespace
+
+void put_revision_json(JsonWriter& json, FoundRevision found, const ReadOptions& options) {
+  if (options.attachments) expand_stubs(found.document, known_generation(found.path, options), AttachmentForm::base64);
+  put_members(json, found, options);
+}
+
+std::string put_revision_body(std::string& out, FoundRevision found, const ReadOptions& options,
+                              std::string_view boundary) {
+  JsonWriter json(out);
+  if (!options.attachments || !has_attachments(found.document.body)) {
+    put_members(json, found, options);
+    return "application/json";
+  }
+  const auto following = expand_stubs(found.document, known_generation(found.path, options), AttachmentForm::bytes);
+  out.append("--").append(boundary).append("\r\nContent-Type: application/json\r\n\r\n");
+  put_members(json, found, options);
+  for (const auto& attachment : following) {
+    out.append("\r\n--").append(boundary).append("\r\n");
+    put_header(out, "Content-Disposition", "attachment; filename=" + json_string(attachment.name));
+    put_header(out, "Content-Type", attachment.content_type);
+    put_header(out, "Content-Length", std::to_string(attachment.length));
+    put_attachment_reference(out += "\r\n", found.document.id, attachment, AttachmentForm::bytes);
+  }
+  out.append("\r\n--").append(boundary).append("--");
+  return "multipart/related; boundary=\"" + std::string(boundary) + '"';
+}
+
+}  // namespace sectional

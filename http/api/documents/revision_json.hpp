@@ -1,0 +1,34 @@
+#pragma once
+
+#include "base/json/json_writer.hpp"
+#include "http/request/options.hpp"
+#include "server/shard/revision_lookup.hpp"
+
+namespace sectional {
+
+/// What a read of a document asks to see beside its body.
+struct ReadOptions {
+  DocumentExtras extras;
+  bool revs = false;
+  bool revs_info = false;
+  bool latest = false;
+  bool attachments = false;
+  /// Revisions whose attachments the client has.
+  std::vector<Revision> atts_since;
+
+  static ReadOptions parse(const Options& options);
+  /// For the winner.
+  RevisionsRequest request_for(std::string id) const;
+};
+
+/// A JSON array of revisions. Throws `bad_request`.
+std::vector<Revision> parse_revision_list(JsonView list);
+
+// Where the options ask for attachments, these two need `with_attachment_data`.
+
+void put_revision_json(JsonWriter& json, FoundRevision found, const ReadOptions& options);
+/// Appends the JSON, or if attachments follow it a `multipart/related` body. Returns the content type.
+std::string put_revision_body(std::string& out, FoundRevision found, const ReadOptions& options,
+                              std::string_view boundary);
+
+}  // namespace sectional

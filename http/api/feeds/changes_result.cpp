@@ -1,0 +1,239 @@
+#include "http/api/feeds/changes_result.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "base/bytes.hpp"
+#include "base/json/json_writer.hpp"
+#include "http/api/common/attachment_data.hpp"
+
+namespace sectional {
+namespace {
+
+/// `pending` is counted up to here, and estimated beyond.
+constexpr std::uint64_t kMostCountedPending = 1000;
+
+constexpr std::uint64_t kScriptCost = 32;
+/// Changes go to the sandbox in batches, which grow only while they are quick: a map function's batch cannot be stopped
+/// at the request's deadline.
+constexpr std::uint64_t kSmallestBatch = 4;
+constexpr std::uint64_t kLargestBatch = 128;
+constexpr std::chrono::milliseconds kQuickBatch{50};
+constexpr std::size_t kBatchBytes = 1024 * 1024;
+/// A batch also ends after this many changes that a filter on ids has passed over.
+constexpr std::uint64_t kMostSkippedInBatch = 256;
+/// During a long scan, the status line and the rows found so far go out this often.
+constexpr std::chrono::seconds kFlushInterval{1};
+
+struct Change {
+  Sequence sequence;
+  Document winner;
+  /// Those to list.
+  std::vector<Revision> leaves;
+};
+
+Sequence sequence_of(const Row& row) {
+  return ByteReader(row.position).fixed64();
+}
+
+class ChangesResult final : public ResultWriter {
+ public:
+  ChangesResult(QuerySource& source, const ChangesQuery& query, FeedProgress& progress, bool is_last)
+      : source_(source),
+        query_(query),
+        progress_(progress),
+        round_(query.feed.type, progress, is_last),
+        through_(source.update_sequence()) {
+    const auto after = ascending() ? std::min(progress.since.value_or(through_), through_) : 0;
+    reached_ = ascending() ? after : through_;
+    rows_ = source.changes(after, through_, query_.direction);
+  }
+
+  bool write_next(std::string& out) override {
+    source_.budget().set_deadline(Clock::now() + query_.step_time_limit);
+    if (passed_.empty()) {
+      if (exhausted_) return finish(out, ascending() ? through_ : reached_, 0, !ascending());
+      if (round_.rows() == query_.limit) return finish(out, reached_, count_pending(), true);
+      read_batch();
+    }
+    if (!passed_.empty()) {
+      write_change(out, passed_.front());
+      passed_.pop_front();
+    }
+    wants_flush_ = source_.budget().may_block() && Clock::now() >= flush_at_;
+    if (wants_flush_) keep_client_waiting(out);
+    return true;
+  }
+
+  bool wants_flush() const override { return wants_flush_; }
+
+ private:
+  bool ascending() const { return query_.direction == Direction::ascending; }
+
+  Deadline heartbeat_at() const {
+    return query_.feed.heartbeat ? progress_.sent_at + *query_.feed.heartbeat : Deadline::max();
+  }
+
+  Deadline next_flush() const { return std::min<Deadline>(Clock::now() + kFlushInterval, heartbeat_at()); }
+
+  void keep_client_waiting(std::string& out) {
+    if (std::exchange(rows_flushed_, round_.rows()) < round_.rows()) progress_.sent_at = Clock::now();
+    if (Clock::now() >= heartbeat_at()) round_.write_heartbeat(out);
+    flush_at_ = next_flush();
+  }
+
+  bool passes_by_id(std::string_view id) const {
+    if (const auto* ids = std::get_if<IdFilter>(&query_.filter)) return ids->contains(id);
+    return !std::holds_alternative<DesignFilter>(query_.filter) || is_design_id(id);
+  }
+
+  bool runs_script() const {
+    return std::holds_alternative<ScriptFilter>(query_.filter) || std::holds_alternative<ViewFilter>(query_.filter);
+  }
+
+  bool judges_bodies() const { return runs_script() || std::holds_alternative<mango::Selector>(query_.filter); }
+
+  std::vector<bool> judge(std::span<const std::string> bodies) {
+    auto& budget = source_.budget();
+    std::vector<bool> passes;
+    if (const auto* selector = std::get_if<mango::Selector>(&query_.filter)) {
+      for (const auto& body : bodies) passes.push_back(selector->matches(JsonView(body), budget));
+      return passes;
+    }
+    budget.spend(kScriptCost * bodies.size());
+    auto& sandbox = source_.database().design_context().sandbox;
+    const auto started = Clock::now();
+    if (const auto* filter = std::get_if<ScriptFilter>(&query_.filter)) {
+      passes = sandbox.filter(filter->script, bodies, filter->request, budget);
+    } else {
+      for (const auto& rows : sandbox.map(std::get<ViewFilter>(query_.filter).map, bodies)) {
+        passes.push_back(rows != "[]");
+      }
+    }
+    batch_size_ = Clock::now() - started < kQuickBatch ? std::min(2 * batch_size_, kLargestBatch) : kSmallestBatch;
+    return passes;
+  }
+
+  /// The next change whose id passes, with all the leaves that the style lists. Nothing at the end, or after many
+  /// that do not pass.
+  std::optional<Change> next_change() {
+    for (std::uint64_t skipped = 0; const auto* row = rows_->next();) {
+      reached_ = sequence_of(*row);
+      if (!passes_by_id(row->id)) {
+        if (++skipped == kMostSkippedInBatch) return std::nullopt;
+        continue;
+      }
+      if (runs_script()) source_.budget().require_blocking();
+      auto winner = rows_->document();
+      if (!winner) continue;
+      std::vector<Revision> leaves{winner->revision};
+      if (query_.all_leaves) {
+        leaves.insert(leaves.end(), winner->conflicts.begin(), winner->conflicts.end());
+        leaves.insert(leaves.end(), winner->deleted_conflicts.begin(), winner->deleted_conflicts.end());
+      }
+      return Change{reached_, std::move(*winner), std::move(leaves)};
+    }
+    exhausted_ = true;
+    return std::nullopt;
+  }
+
+  /// Appends the JSON of each leaf, and drops the leaves that have none. Returns the bytes that it appended.
+  std::size_t add_bodies(Change& change, std::vector<std::string>& bodies) const {
+    std::size_t bytes = 0;
+    for (auto& leaf : std::exchange(change.leaves, {})) {
+      const bool wins = leaf == change.winner.revision;
+      const auto other = wins ? std::nullopt : source_.document_at(change.winner.id, leaf.text());
+      if (!wins && !other) continue;
+      bytes += bodies.emplace_back(document_json(wins ? change.winner : *other, {.conflicts = true})).size();
+      change.leaves.push_back(std::move(leaf));
+    }
+    return bytes;
+  }
+
+  /// Reads some changes, and keeps in `passed_` the leaves that the filter passes. It reads no more than the limit has
+  /// room for, so that a full feed has reached exactly its last row.
+  void read_batch() {
+    const auto room = query_.limit.value_or(UINT64_MAX) - round_.rows();
+    const auto size = runs_script() ? std::min(room, batch_size_) : 1;
+    std::vector<std::string> bodies;
+    for (std::size_t bytes = 0; passed_.size() < size && bytes < kBatchBytes;) {
+      auto change = next_change();
+      if (!change) break;
+      if (judges_bodies()) bytes += add_bodies(*change, bodies);
+      passed_.push_back(std::move(*change));
+    }
+    if (bodies.empty()) return;
+    const auto verdicts = judge(bodies);
+    std::size_t next = 0;
+    for (auto& change : passed_) {
+      for (auto& leaf : std::exchange(change.leaves, {})) {
+        if (verdicts.at(next++)) change.leaves.push_back(std::move(leaf));
+      }
+    }
+    std::erase_if(passed_, [](const Change& change) { return change.leaves.empty(); });
+  }
+
+  void write_change(std::string& out, Change& change) {
+    auto& document = change.winner;
+    round_.begin_row(out);
+    const auto token = tokens_->token(change.sequence, query_.token_form);
+    JsonWriter json(out);
+    json.begin_object().key("seq");
+    (round_.rows() - 1) % query_.seq_interval == 0 ? json.value(token) : json.null();
+    json.member("id", document.id).key("changes").begin_array();
+    for (const auto& leaf : change.leaves) json.begin_object().member("rev", leaf.text()).end_object();
+    json.end_array();
+    if (document.deleted) json.member("deleted", true);
+    if (query_.attachments) expand_stubs(document, 0, AttachmentForm::base64);
+    if (query_.include_docs) put_document_json(json.key("doc").next_value(), document, {.conflicts = query_.conflicts});
+    json.end_object();
+    round_.end_row(out, token);
+  }
+
+  std::uint64_t count_pending() {
+    std::uint64_t count = 0;
+    while (const auto* row = rows_->next()) {
+      if (++count < kMostCountedPending) continue;
+      // Neither more documents nor more sequences can be left than these.
+      const auto counters = source_.database().counters(source_.scope(), source_.budget());
+      const auto sequences_left = ascending() ? through_ - sequence_of(*row) : sequence_of(*row) - 1;
+      const auto documents = counters.documents + counters.deleted;
+      const auto documents_left = documents - std::min(documents, count + round_.rows());
+      return count +
+             (query_.token_form == TokenForm::masked ? documents_left : std::min(sequences_left, documents_left));
+    }
+    return count;
+  }
+
+  bool finish(std::string& out, Sequence last, std::uint64_t pending, bool complete) {
+    round_.finish(out, last, tokens_->token(last, query_.token_form), pending, complete);
+    return false;
+  }
+
+  QuerySource& source_;
+  const ChangesQuery& query_;
+  const std::shared_ptr<const SequenceTokens> tokens_ = source_.database().tokens();
+  FeedProgress& progress_;
+  FeedRound round_;
+  Deadline flush_at_ = next_flush();
+  bool wants_flush_ = false;
+  std::uint64_t rows_flushed_ = round_.rows();
+  const Sequence through_;
+  Sequence reached_ = 0;
+  std::unique_ptr<RowStream> rows_;
+  bool exhausted_ = false;
+  std::uint64_t batch_size_ = kSmallestBatch;
+  /// Read, and not yet written.
+  std::deque<Change> passed_;
+};
+
+}  // namespace
+
+std::unique_ptr<ResultWriter> open_changes(QuerySource& source, const ChangesQuery& query, FeedProgress& progress,
+                                           bool is_last) {
+  auto changes = std::make_unique<ChangesResult>(source, query, progress, is_last);
+  if (query.attachments) return with_attachment_data(source, std::move(changes));
+  return changes;
+}
+
+}  // namespace sectional

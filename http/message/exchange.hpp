@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+#include <string_view>
+
+#include "base/async/executor.hpp"
+#include "http/message/message.hpp"
+
+namespace sectional {
+
+class MemoryClaim;
+
+/// One request and its response on a connection. Only the connection's own thread uses it.
+class Exchange {
+ public:
+  virtual ~Exchange() = default;
+
+  virtual Executor& executor() = 0;
+  virtual const Peer& peer() const = 0;
+  /// Set when the work for this connection should stop.
+  virtual const std::atomic<bool>& cancelled() const = 0;
+  /// Declares that the request changes nothing, so that its work may be cancelled if its client leaves.
+  virtual void mark_as_read() = 0;
+  virtual bool is_read() const = 0;
+
+  virtual const RequestHead& head() const = 0;
+  /// The next part of the body, which holds until the next call; empty at the end. The first call answers `Expect`.
+  /// Throws `bad_request` if the body is malformed or breaks off.
+  virtual Task<std::string_view> read_body() = 0;
+  /// Sends the response, streamed or not, or for `HEAD` its head. Call it once. It passes on what a stream throws.
+  /// `memory` is the claim for the answer, which grows with a stream's pieces.
+  virtual Task<void> send(Response response, MemoryClaim& memory) = 0;
+};
+
+class Node;
+
+/// Answers the exchange's request.
+Task<void> serve_exchange(Node& node, Exchange& exchange);
+
+}  // namespace sectional

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/async/task.hpp"
+#include "server/rights/author.hpp"
+
+namespace sectional {
+
+/// The other end of a connection.
+struct Peer {
+  std::string address;
+  /// Whether the connection is TLS.
+  bool secure = false;
+  /// For a connection that was made inside this process, whose rights it has.
+  std::optional<UserContext> user;
+};
+
+inline constexpr std::string_view kFormType = "application/x-www-form-urlencoded";
+
+/// A request's line and headers.
+struct RequestHead {
+  std::string method;
+  std::string target;
+  /// Names are in lower case.
+  std::vector<std::pair<std::string, std::string>> headers;
+  /// Nothing for a chunked body.
+  std::optional<std::uint64_t> content_length;
+
+  /// The first of that name, or empty.
+  std::string_view header(std::string_view lower_case_name) const;
+  /// `Content-Type` in lower case, without its parameters.
+  std::string media_type() const;
+  /// Whether a header holds a word, in any letter case.
+  bool header_has(std::string_view lower_case_name, std::string_view lower_case_word) const;
+};
+
+/// Appends a header line. Bytes that cannot stand in one are percent-encoded, so users' text stays a value.
+void put_header(std::string& out, std::string_view name, std::string_view value);
+
+/// The rest of a response's body, produced as the client takes it.
+class BodyStream {
+ public:
+  virtual ~BodyStream() = default;
+  /// Appends the next piece. False once that was the last. If it throws, the connection is cut short of the body's
+  /// end, so that the client cannot mistake a part for the whole.
+  virtual Task<bool> produce(std::string& out) = 0;
+};
+
+struct Response {
+  int status = 200;
+  std::string body;
+  std::string content_type = "application/json";
+  /// Whole lines, each ending in CRLF.
+  std::string headers;
+  /// If there is one, `body` is only the first piece.
+  std::unique_ptr<BodyStream> rest;
+  /// Of a streamed body, if it is known beforehand.
+  std::optional<std::uint64_t> length;
+
+  /// `json` gets the final line break that CouchDB sends.
+  static Response of_json(std::string json, int status = 200);
+  /// `{"ok":true}`.
+  static Response ok(int status = 200);
+
+  void add_header(std::string_view name, std::string_view value) { put_header(headers, name, value); }
+};
+
+}  // namespace sectional

@@ -1,0 +1,39 @@
+#include "http/middleware/admission.hpp"
+
+#include <algorithm>
+
+#include "server/catalog/database.hpp"
+#include "server/limits/rate_limits.hpp"
+
+namespace sectional {
+namespace {
+
+constexpr std::uint64_t kLongAnswerBytes = 256 << 10;
+/// Beside its piece, a stream holds the next row of each shard, and the blocks that they lie in.
+constexpr std::uint64_t kPiecesOfStream = 4;
+
+bool only_reads(const RequestHead& head, const Route& route) {
+  return route.access == Access::reader || route.access == Access::reader_or_writer || head.method == "GET";
+}
+
+}  // namespace
+
+void admit(Request& request, const Route& route) {
+  if (only_reads(request.head, route)) request.exchange.mark_as_read();
+  if (!request.database) return;
+  auto& database = *request.database;
+  request.node.rate_limits().admit(database.name(), database.usage());
+  request.call.set_tenant(database.tenant());
+  request.memory.assign_to(database.usage());
+}
+
+void claim_for_answer(const Request& request, const Response& response, MemoryClaim& claim) {
+  if (request.database) claim.assign_to(request.database->usage());
+  if (!request.exchange.is_read()) return;
+  // A feed that has little to say holds next to nothing.
+  const bool is_long = response.rest && response.length.value_or(response.body.size()) >= kLongAnswerBytes;
+  const std::uint64_t piece = response.body.size();
+  claim.resize(std::min(is_long ? kPiecesOfStream * std::max(piece, kLongAnswerBytes) : piece, claim.most()));
+}
+
+}  // namespace sectional

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "http/request/request.hpp"
+#include "server/access/account.hpp"
+
+namespace sectional {
+
+enum class AuthenticationHandler;
+struct AccessSettings;
+
+/// Sets the request's user by the first of `chttpd/authentication_handlers` that finds a login in it. A wrong password
+/// or token throws. A session that has ended, or a header that no handler reads, leaves the request anonymous.
+Task<void> authenticate(Request& request);
+
+/// What that handler makes of the request now, without renewing its session. It throws as `authenticate` does.
+Task<std::optional<Authentication>> authenticate_again(Request& request, const AccessSettings& settings,
+                                                       AuthenticationHandler handler);
+
+/// Makes the answer start a session, whatever its status.
+void start_session(Request& request, const Account& account);
+/// Makes the answer clear the session's cookie.
+void clear_session_cookie(Request& request);
+/// Ends the session of the request's cookie on every node, if it has one.
+Task<void> log_out(Request& request);
+
+/// The name and the value of each cookie.
+std::vector<std::pair<std::string_view, std::string_view>> cookies_of(const RequestHead& head);
+
+inline constexpr std::string_view kSessionCookie = "AuthSession";
+
+}  // namespace sectional

@@ -1,0 +1,115 @@
+#include "http/middleware/in_cluster.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/json/json_writer.hpp"
+#include "server/catalog/database.hpp"
+#include "server/cluster/cluster.hpp"
+
+namespace sectional {
+namespace {
+
+using cluster::Cluster;
+
+/// So that a document can be read while the shard of some design document is down. The write path reads the design
+/// documents itself, whatever the route.
+bool uses_designs(const Request& request, const Route& route) {
+  if (!request.database || route.access == Access::server_admin) return false;
+  return std::ranges::none_of(std::array{"/{db}/_shards", "/{scope}/{local}", "/{scope}/{name}"},
+                              [&](const char* start) { return route.pattern.starts_with(start); });
+}
+
+Task<Response> forward(Request& request, const std::string& node, std::string body) {
+  Pending<Cluster::Forwarded> answer(request.call.home());
+  const auto& head = request.head;
+  cluster::ForwardedRequest forwarded{
+      head.method == "HEAD" ? "GET" : head.method, head.target,     std::string(head.header("host")),
+      std::string(head.header("content-type")),    std::move(body), request.author.user};
+  request.node.cluster()->forward(node, std::move(forwarded), [deliver = answer.deliver()](Cluster::Forwarded outcome) {
+    deliver.result_of([&] { return std::move(outcome); });
+  });
+  auto outcome = co_await answer;
+  if (const auto* error = std::get_if<Error>(&outcome)) throw *error;
+  auto& response = std::get<cluster::ForwardedResponse>(outcome);
+  co_return Response{response.status, std::move(response.body), std::move(response.content_type)};
+}
+
+JsonView without_line_break(const std::string& json) {
+  return JsonView(std::string_view(json).substr(0, json.find_last_not_of('\n') + 1));
+}
+
+/// Joins the nodes' arrays. A node that is down is left out.
+Task<Response> list_from_every_node(Request& request, const Route& route) {
+  auto own = co_await route.handler(request);
+  std::string joined;
+  JsonWriter json(joined);
+  json.begin_array();
+  for (const auto element : without_line_break(own.body).elements()) json.value(element);
+  const auto nodes = request.node.cluster()->nodes();
+  for (const auto& node : nodes) {
+    if (!node.is_live || node.name == request.node.name()) continue;
+    try {
+      auto asking = forward(request, node.name, {});
+      const auto other = co_await asking;
+      for (const auto element : without_line_break(other.body).elements()) json.value(element);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::unavailable) throw;
+    }
+  }
+  json.end_array();
+  own.body = joined + '\n';
+  co_return own;
+}
+
+/// Has each node with a copy of the request's database do its part, and fails unless all have.
+Task<Response> act_on_every_copy(Request& request, const Route& route) {
+  auto own = co_await route.handler(request);
+  std::set<std::string> others;
+  for (const auto& shard : request.node.cluster()->shards(*request.database)) {
+    for (const auto& copy : shard.copies) others.insert(copy.node);
+  }
+  others.erase(request.node.name());
+  std::string failures;
+  for (const auto& node : others) {
+    try {
+      auto asking = forward(request, node, {});
+      const auto other = co_await asking;
+      const auto reason = without_line_break(other.body)["reason"];
+      if (other.status >= 400) throw Error::unavailable(reason.is_string() ? reason.as_string() : "");
+    } catch (const Error& error) {
+      failures += " Not on " + node + ": " + error.reason();
+    }
+  }
+  if (!failures.empty()) throw Error::unavailable("This was begun on some nodes only. Send it again." + failures);
+  co_return own;
+}
+
+}  // namespace
+
+void require_lease_for(const Request& request, const Route* route) {
+  const bool is_own = route != nullptr && (route->place == Place::any_state ||
+                                           (route->place == Place::named_node && request.names_this_node()));
+  if (!is_own) request.node.cluster()->require_lease();
+}
+
+Task<Response> handle_in_cluster(Request& request, const Route& route) {
+  if (uses_designs(request, route) && request.database->has_stale_designs()) {
+    co_await request.call.offload([&](Budget& budget) { request.database->refresh_designs(budget); });
+  }
+  const bool is_forwarded = request.exchange.peer().user.has_value();
+  if (route.place == Place::every_node && !is_forwarded) {
+    auto asking = request.database ? act_on_every_copy(request, route) : list_from_every_node(request, route);
+    co_return co_await asking;
+  }
+  auto node = request.node.name();
+  if (route.place == Place::leader) node = request.node.cluster()->leader();
+  if (route.place == Place::named_node && !request.names_this_node()) node = request.arguments.front();
+  if (is_forwarded || node == request.node.name()) co_return co_await route.handler(request);
+  auto body = co_await request.text_body();
+  auto asking = forward(request, node, std::move(body));
+  co_return co_await asking;
+}
+
+}  // namespace sectional

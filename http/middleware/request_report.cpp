@@ -1,0 +1,124 @@
+#include "http/middleware/request_report.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/bytes.hpp"
+#include "base/crypto/crypto.hpp"
+#include "base/json/json_writer.hpp"
+#include "base/text.hpp"
+#include "http/message/refusals.hpp"
+#include "http/message/waiting_stream.hpp"
+#include "http/middleware/log.hpp"
+#include "http/middleware/query_shape.hpp"
+#include "http/routing/handlers.hpp"
+#include "server/catalog/database.hpp"
+
+namespace sectional {
+namespace {
+
+using Milliseconds = std::chrono::duration<double, std::milli>;
+
+bool is_query(const Route* route) {
+  using namespace handlers;
+  constexpr std::array kQueries{
+      all_docs,     all_docs_queries, design_docs, design_docs_queries, local_docs, local_docs_queries, view,
+      view_queries, search_index,     find};
+  return route != nullptr && std::ranges::count(kQueries, route->handler) > 0;
+}
+
+/// Adds up the time that a stream takes to produce its pieces, and notes when it has produced the last.
+class WatchedStream final : public BodyStream {
+ public:
+  WatchedStream(std::unique_ptr<BodyStream> stream, Clock::duration& total, bool& has_more)
+      : stream_(std::move(stream)), total_(total), has_more_(has_more) {}
+
+  Task<bool> produce(std::string& out) override {
+    const auto began = Clock::now();
+    try {
+      has_more_ = co_await stream_->produce(out);
+      total_ += Clock::now() - began;
+      co_return has_more_;
+    } catch (...) {
+      total_ += Clock::now() - began;
+      throw;
+    }
+  }
+
+ private:
+  std::unique_ptr<BodyStream> stream_;
+  Clock::duration& total_;
+  bool& has_more_;
+};
+
+}  // namespace
+
+std::string RequestReport::next_id() {
+  thread_local std::uint64_t next = ByteReader(random_bytes(8)).fixed64();
+  std::string bytes;
+  put_fixed64(bytes, next++);
+  return to_hex(std::string_view(bytes).substr(3));
+}
+
+void RequestReport::routed(const RouteMatch& match) {
+  route_ = match.route;
+  names_partition_ = match.partition.has_value();
+}
+
+void RequestReport::failed(const Error& error) const {
+  if (error.kind() != ErrorKind::internal) return;
+  spdlog::error("{} failed: {}: {}", describe(), error.name(), excerpt(error.reason(), 1000));
+}
+
+void RequestReport::answered(Response& response) {
+  status_ = response.status;
+  worked_ = Clock::now() - started_;
+  counted_.count_answer(route_, request_.head.method, names_partition_ || request_.scope, status_, worked_);
+  if (!response.rest) return;
+  if (dynamic_cast<WaitingStream*>(response.rest.get()) != nullptr) {
+    counted_.count_as_feed();
+  } else if (request_.head.method != "HEAD") {
+    has_more_ = true;
+    response.rest = std::make_unique<WatchedStream>(std::move(response.rest), worked_, has_more_);
+  }
+}
+
+void RequestReport::broke_off(const std::exception& thrown) const {
+  metrics::count_if_refusal(as_error(thrown));
+  spdlog::warn("{} broke off: {}", describe(), excerpt(thrown.what(), 1000));
+  log_if_slow();
+}
+
+void RequestReport::sent() const {
+  if (has_more_) spdlog::info("{} broke off: the client left, or stopped reading", describe());
+  log_if_slow();
+  if (!spdlog::should_log(spdlog::level::debug)) return;
+  spdlog::debug("{} {} {:.2f} ms", describe(), status_, Milliseconds(Clock::now() - started_).count());
+}
+
+std::string RequestReport::path() const {
+  const std::string_view target = request_.head.target;
+  return excerpt(target.substr(0, target.find('?')), 500);
+}
+
+std::string RequestReport::describe() const {
+  return fmt::format("{} {} {}", id_, excerpt(request_.head.method), path());
+}
+
+void RequestReport::log_if_slow() const {
+  const std::chrono::milliseconds limit(request_.settings.slow_query_ms());
+  if (limit.count() == 0 || worked_ <= limit || !is_query(route_) || !request_.database) return;
+  std::string fields;
+  JsonWriter json(fields);
+  json.begin_object().member("request_id", id_).member("ms", std::round(Milliseconds(worked_).count() * 10) / 10);
+  json.member("method", request_.head.method).member("path", path()).member("status", status_);
+  json.member("database", request_.database->name());
+  if (request_.scope) json.member("partition", excerpt(request_.scope->text()));
+  if (const auto& user = request_.author.user.name) json.member("user", excerpt(*user));
+  json.key("query").raw(query_shape(request_.target, request_.checked_body())).end_object();
+  log_with_fields(spdlog::level::warn, "slow query", fields);
+}
+
+}  // namespace sectional

@@ -1,0 +1,162 @@
+#include "http/request/request.hpp"
+
+#include <random>
+
+#include "base/json/json_parse.hpp"
+#include "base/text.hpp"
+#include "http/message/gzip.hpp"
+#include "model/not_found.hpp"
+#include "server/catalog/database.hpp"
+
+namespace sectional {
+namespace {
+
+/// A batch wraps each document in an object and an array.
+constexpr std::size_t kEnvelopeDepth = 2;
+
+/// A body is held as it came, as checked JSON, and as what is made of that.
+constexpr std::size_t kCopiesOfBody = 3;
+/// What a value costs while it is checked, and as a part of a query.
+constexpr std::size_t kCheckedValueBytes = 24;
+constexpr std::size_t kQueryValueBytes = 256;
+/// The values of smaller bodies are not worth counting.
+constexpr std::size_t kLargeQueryBytes = 4 << 10;
+constexpr std::size_t kLargeDocumentsBytes = 1 << 20;
+
+}  // namespace
+
+Request::Request(Node& on, Exchange& through)
+    : node(on),
+      exchange(through),
+      head(through.head()),
+      settings(on.settings()),
+      call(through.executor(), on.pool(), through.cancelled()),
+      memory(on.memory(), nullptr),
+      body_limit(settings.max_request_size()) {}
+
+bool Request::is_zipped() const {
+  return head.header_has("content-encoding", "gzip");
+}
+
+void Request::claim_for_body(std::uint64_t bytes) {
+  if (bytes > body_limit) throw request_too_large();
+  memory.resize(std::max(memory.size(), kCopiesOfBody * bytes));
+}
+
+Task<std::string> Request::raw_body() {
+  if (!is_zipped() && !head.header("content-encoding").empty() && !head.header_has("content-encoding", "identity")) {
+    throw Error(ErrorKind::unsupported_media_type, "bad_content_type",
+                "Only gzip and identity content encodings are supported.");
+  }
+  if (head.content_length > body_limit) throw request_too_large();
+  std::string raw;
+  while (true) {
+    const auto part = co_await exchange.read_body();
+    if (part.empty()) break;
+    claim_for_body(raw.size() + part.size());
+    raw += part;
+  }
+  // The time that a client takes to send is not the server's.
+  restart_clock();
+  co_return raw;
+}
+
+std::string Request::unzip(std::string_view raw, Budget& budget) {
+  return gunzip(raw, [&](std::uint64_t size) { claim_for_body(size); }, budget);
+}
+
+std::string Request::parse_body(std::string_view text, Content content) {
+  const auto for_text = memory.size();
+  if (content == Content::query && text.size() > kLargeQueryBytes) {
+    memory.resize(for_text + kQueryValueBytes * count_json_values(text));
+  } else if (text.size() > kLargeDocumentsBytes) {
+    memory.resize(std::min(for_text + kCheckedValueBytes * count_json_values(text), memory.most()));
+  }
+  const bool is_batch = target.segments.back() == "_bulk_docs";
+  auto checked = parse_json(text, settings.max_json_depth(), is_batch ? kEnvelopeDepth : 0);
+  if (content == Content::documents) memory.resize(for_text);
+  return checked;
+}
+
+Task<std::string> Request::text_body() {
+  auto raw = co_await raw_body();
+  if (raw.empty() || !is_zipped()) co_return raw;
+  co_return co_await call.attempt([&](Budget& budget) { return unzip(raw, budget); });
+}
+
+Task<JsonView> Request::json_body(Content content) {
+  const auto raw = co_await raw_body();
+  if (raw.empty()) co_return JsonView();
+
+  const bool zipped = is_zipped();
+  body_ = co_await call.attempt([&](Budget& budget) {
+    const auto unzipped = zipped ? unzip(raw, budget) : std::string();
+    const std::string_view text = zipped ? unzipped : raw;
+    budget.spend(text.size() / 128);
+    return text.empty() ? std::string() : parse_body(text, content);
+  });
+  co_return JsonView(body_);
+}
+
+Task<JsonView> Request::json_object_body(Content content) {
+  require_json_content_type();
+  const auto body = co_await json_body(content);
+  if (!body) throw Error::bad_request("The request needs a JSON body.");
+  if (!body.is_object()) throw Error::bad_request("Request body must be a JSON object");
+  co_return body;
+}
+
+Options Request::options() const {
+  return options(JsonView());
+}
+
+Options Request::options(JsonView body) const {
+  Options all(settings.max_json_depth());
+  all.add(body);
+  all.add(target);
+  return all;
+}
+
+Clock::duration Request::time_limit() const {
+  return std::chrono::milliseconds(scope ? settings.partition_timeout_ms() : settings.request_timeout_ms());
+}
+
+void Request::note_traffic(std::string_view id) const {
+  if (scope || !database->partitioned()) return;
+  if (const auto partition = PartitionKey::of_document(id)) database->traffic().note(partition->text());
+}
+
+void Request::note_traffic_among(std::span<const std::string> ids) const {
+  thread_local std::minstd_rand random(std::random_device{}());
+  if (!ids.empty()) note_traffic(ids[random() % ids.size()]);
+}
+
+void Request::restart_clock() {
+  call.budget().set_deadline(Clock::now() + time_limit());
+}
+
+void Request::require_json_content_type() const {
+  // A form in a browser cannot send this type, so another site cannot use a visitor's login.
+  if (head.media_type() == "application/json") return;
+  throw Error(ErrorKind::unsupported_media_type, "bad_content_type", "Content-Type must be application/json");
+}
+
+bool Request::names_this_node() const {
+  const auto& name = target.segments.at(1);
+  return name == "_local" || name == node.name();
+}
+
+void Request::require_this_node() const {
+  if (!names_this_node()) throw no_such_node(target.segments.at(1));
+}
+
+bool Request::is_secure() const {
+  return exchange.peer().secure || head.header("x-forwarded-proto") == "https";
+}
+
+std::string Request::url(std::string_view path) const {
+  const auto host = head.header("host");
+  return (host.empty() ? "" : (is_secure() ? "https://" : "http://") + std::string(host)).append(path);
+}
+
+}  // namespace sectional

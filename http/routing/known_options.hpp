@@ -1,0 +1,17 @@
+#pragma once
+
+#include "http/routing/routes.hpp"
+
+// Refuses options that would otherwise be ignored although the caller plainly meant them: a near miss of a name that
+// the route takes, and `partition` where the route would act on the whole database. Any other unknown name is some
+// client's own, and passes. Both functions throw `bad_request`.
+
+namespace sectional {
+
+/// Checks the query string. Every request goes through it before its handler runs.
+void check_query_options(const Request& request, Handler handler);
+
+/// Checks the members of a JSON object, for a handler that takes options in its body.
+void check_body_options(const Request& request, Handler handler, JsonView body);
+
+}  // namespace sectional

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "http/request/request.hpp"
+
+namespace sectional {
+
+/// Who may use a route. All but the first three are rights in the route's database or partition: see `Rights`.
+enum class Access {
+  anyone,
+  logged_in,
+  server_admin,
+  /// Someone with any right there.
+  member,
+  reader,
+  writer,
+  reader_or_writer,
+  /// Someone who may both read and write.
+  editor,
+  /// Someone who may read documents, or at least design documents.
+  design_reader,
+  designer,
+  security_view,
+  security_edit,
+  database_admin,
+};
+
+/// Which node of a cluster answers a route.
+enum class Place {
+  /// The one that is asked, while it holds its lease.
+  here,
+  /// The same with or without a lease.
+  any_state,
+  /// The one in the path.
+  named_node,
+  leader,
+  every_node,
+};
+
+using Handler = Task<Response> (*)(Request&);
+
+/// A pattern's segments are literal, or one of these:
+///
+///     {db}         a database that exists
+///     {partition}  `{db}/_partition/{key}`, at the start
+///     {scope}      either of those two
+///     {ddoc}       a design document's id
+///     {local}      a local document's id
+///     {name}       anything
+///     {...}        the remaining segments, at least one
+///
+/// The first pattern that matches a path is the only one tried. `GET` includes `HEAD`.
+struct Route {
+  std::string_view methods;
+  std::string_view pattern;
+  Access access;
+  Handler handler;
+  Place place = Place::here;
+};
+
+/// The whole API. `http/openapi/operations.cpp` says in one line what each route does.
+std::span<const Route> routes();
+
+}  // namespace sectional

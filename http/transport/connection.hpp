@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string>
+
+#include "http/message/exchange.hpp"
+#include "http/transport/request_parser.hpp"
+#include "http/transport/transport.hpp"
+
+namespace sectional {
+
+/// HTTP/1.1 on one transport: keep-alive, pipelining, chunked bodies both ways, `Expect` and `HEAD`.
+class Connection final : Exchange {
+ public:
+  Connection(Node& node, Transport& transport) : node_(node), transport_(transport) {}
+
+  /// Serves requests until the connection ends. It does not throw.
+  Task<void> serve();
+
+  /// Whether it is between requests.
+  bool is_idle() const { return !busy_; }
+  /// Makes the request in progress the last.
+  void finish_up() { closing_ = true; }
+  /// Stops the work of the request in progress, and makes it the last.
+  void cancel() { cancelled_ = closing_ = true; }
+  /// Makes it answer its first request with 503, and end.
+  void turn_away() { turned_away_ = true; }
+
+  bool awaits_head() const { return !parser_.has_head(); }
+  bool is_read() const override { return is_read_; }
+
+ private:
+  Executor& executor() override { return transport_.executor(); }
+  const Peer& peer() const override { return transport_.peer(); }
+  const std::atomic<bool>& cancelled() const override { return cancelled_; }
+  void mark_as_read() override { is_read_ = true; }
+  const RequestHead& head() const override { return parser_.head(); }
+  Task<std::string_view> read_body() override;
+  Task<void> send(Response response, MemoryClaim& memory) override;
+
+  Task<bool> read_head();
+  Task<bool> read_more();
+  bool parse_some();
+  void skip_buffered_body();
+  std::string head_of(const Response& response, bool chunked) const;
+  /// False if the connection ended first.
+  Task<bool> send_pieces(Response& response, bool chunked, MemoryClaim& memory);
+  Task<void> give_way();
+  Task<void> linger();
+
+  Node& node_;
+  Transport& transport_;
+  RequestParser parser_;
+  std::string input_;
+  /// What has been read and not parsed.
+  std::size_t begin_ = 0;
+  std::size_t end_ = 0;
+  bool owes_continue_ = false;
+  bool malformed_ = false;
+  bool busy_ = false;
+  bool is_read_ = false;
+  bool turned_away_ = false;
+  bool closing_ = false;
+  std::atomic<bool> cancelled_ = false;
+};
+
+}  // namespace sectional

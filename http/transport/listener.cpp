@@ -1,0 +1,382 @@
+#include "http/transport/listener.hpp"
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <poll.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <future>
+#include <list>
+#include <thread>
+
+#include "config/settings.hpp"
+#include "http/transport/connection.hpp"
+#include "http/transport/connection_limit.hpp"
+#include "http/transport/hangup_watcher.hpp"
+#include "http/transport/tls.hpp"
+#include "server/node.hpp"
+
+namespace sectional {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+using namespace std::chrono_literals;
+
+// A concrete executor spares every operation a type-erased one.
+using Socket = asio::basic_stream_socket<tcp, asio::io_context::executor_type>;
+
+constexpr auto kGracePeriod = 3s;
+constexpr auto kSweepInterval = 1s;
+/// The idle timeouts of all connections while seats are scarce, and of one that has no seat.
+constexpr Clock::duration kCrowdedPatience = 5s;
+constexpr Clock::duration kTurnedAwayPatience = 1s;
+
+/// Awaits an Asio operation that completes with an error code and a size. Gives 0 for an error.
+template <class Start>
+struct Transfer : std::suspend_always {
+  explicit Transfer(Start operation) : start(operation) {}
+
+  void await_suspend(std::coroutine_handle<> awaiter) {
+    start([this, awaiter](error_code error, std::size_t transferred) {
+      size = error ? 0 : transferred;
+      awaiter.resume();
+    });
+  }
+  std::size_t await_resume() const { return size; }
+
+  Start start;
+  std::size_t size = 0;
+};
+
+class SocketTransport final : public Transport {
+ public:
+  SocketTransport(Executor& executor, HangupWatcher& hangups, Socket socket)
+      : executor_(executor), hangups_(hangups), socket_(std::move(socket)) {
+    socket_.set_option(tcp::no_delay(true), ignored_);
+    socket_.non_blocking(true, ignored_);
+    peer_.address = socket_.remote_endpoint(ignored_).address().to_string();
+  }
+
+  Executor& executor() override { return executor_; }
+  const Peer& peer() const override { return peer_; }
+
+  Task<std::size_t> read(std::span<char> into) override {
+    Transfer transfer([&](auto done) { socket_.async_read_some(asio::buffer(into.data(), into.size()), done); });
+    waiting_since_ = Clock::now();
+    const auto size = co_await transfer;
+    waiting_since_.reset();
+    progress_.read = true;
+    co_return size;
+  }
+
+  Task<bool> write(std::string_view first, std::string_view second, std::string_view third) override {
+    std::array<asio::const_buffer, 3> parts{asio::buffer(first), asio::buffer(second), asio::buffer(third)};
+    while (asio::buffer_size(parts) > 0) {
+      // The socket nearly always has room, and then no turn through the event loop is needed.
+      error_code error;
+      auto size = socket_.write_some(parts, error);
+      if (error == asio::error::would_block) {
+        Transfer transfer([&](auto done) { socket_.async_write_some(parts, done); });
+        waiting_since_ = Clock::now();
+        size = co_await transfer;
+        waiting_since_.reset();
+      }
+      if (size == 0) co_return false;
+      progress_.wrote = true;
+      for (auto& part : parts) {
+        const auto taken = std::min(size, part.size());
+        part += taken;
+        size -= taken;
+      }
+    }
+    co_return true;
+  }
+
+  void finish_writing() override { socket_.shutdown(Socket::shutdown_send, ignored_); }
+  void reset_on_close(bool on) override { socket_.set_option(Socket::linger(on, 0), ignored_); }
+
+  std::shared_ptr<void> on_hangup(std::function<void()> action) override {
+    watch_ = hangups_.watch(socket_.native_handle(), [this, action = std::move(action)] {
+      hung_up_ = true;
+      action();
+    });
+    return {this, [this](void* /*transport*/) { watch_.reset(); }};
+  }
+
+  void set_user(std::optional<UserContext> user) { peer_.user = std::move(user); }
+  void close() {
+    watch_.reset();
+    socket_.close(ignored_);
+  }
+  bool has_waited_since(Clock::time_point when) const { return waiting_since_ && *waiting_since_ < when; }
+
+  struct Progress {
+    bool read = false;
+    bool wrote = false;
+  };
+  /// What has happened since the last call.
+  Progress take_progress() { return std::exchange(progress_, {}); }
+
+  /// Whether the peer has closed at least its sending half, and no operation is there to notice.
+  bool is_deserted() {
+    if (waiting_since_) return false;
+    if (watch_) return hung_up_;
+    pollfd socket{socket_.native_handle(), POLLRDHUP, 0};
+    return ::poll(&socket, 1, 0) == 1;
+  }
+
+ private:
+  Executor& executor_;
+  HangupWatcher& hangups_;
+  Socket socket_;
+  HangupWatcher::Watch watch_;
+  Peer peer_;
+  error_code ignored_;
+  std::optional<Clock::time_point> waiting_since_;
+  Progress progress_;
+  bool hung_up_ = false;
+};
+
+class NetworkThread final : public Executor {
+ public:
+  NetworkThread(Node& node, const ConnectionLimit& limit) : node_(node), limit_(limit) {
+    sweep();
+    await_hangups();
+    finished_ = std::async(std::launch::async, [this] { context_.run(); });
+  }
+
+  ~NetworkThread() override {
+    if (finished_.valid()) finished_.wait();
+    hangups_ready_.release();
+  }
+
+  asio::io_context& context() { return context_; }
+
+  void post(std::function<void()> action) override { asio::post(context_, std::move(action)); }
+
+  Timer at(Deadline when, std::function<void()> action) override {
+    auto timer = std::make_shared<asio::steady_timer>(context_, when);
+    // A timer that has already fired cannot be cancelled, so its handler checks that it still exists.
+    timer->async_wait([alive = std::weak_ptr(timer), action = std::move(action)](error_code error) {
+      if (!error && !alive.expired()) action();
+    });
+    return timer;
+  }
+
+  /// `identity` is null for plain HTTP.
+  void adopt(Socket socket, const TlsIdentity* identity, ConnectionLimit::Seat seat,
+             std::optional<UserContext> user = {}) {
+    asio::post(context_,
+               [this, identity, seat = std::move(seat), user = std::move(user), socket = std::move(socket)]() mutable {
+                 if (!stopping_) serve(std::move(socket), identity, std::move(seat), std::move(user));
+               });
+  }
+
+  /// Ends the connections that are idle, or with `by_force` all.
+  void stop(bool by_force) {
+    post([this, by_force] {
+      stopping_ = true;
+      for (auto& session : sessions_) {
+        session.connection.finish_up();
+        if (by_force) session.connection.cancel();
+        if (by_force || session.connection.is_idle()) session.transport.close();
+      }
+      if (sessions_.empty()) context_.stop();
+    });
+  }
+
+  std::future<void>& finished() { return finished_; }
+
+ private:
+  struct Session {
+    Session(NetworkThread& thread, Socket socket, const TlsIdentity* identity)
+        : transport(thread, thread.hangups_, std::move(socket)),
+          tls(identity != nullptr ? std::make_unique<TlsTransport>(*identity, transport) : nullptr),
+          connection(thread.node_, tls ? static_cast<Transport&>(*tls) : transport) {}
+    SocketTransport transport;
+    std::unique_ptr<TlsTransport> tls;
+    Connection connection;
+    bool turned_away = false;
+    Clock::time_point answered_at = Clock::now();
+  };
+
+  Detached serve(Socket socket, const TlsIdentity* identity, ConnectionLimit::Seat seat,
+                 std::optional<UserContext> user) {
+    const auto session = sessions_.emplace(sessions_.end(), *this, std::move(socket), identity);
+    session->transport.set_user(std::move(user));
+    session->turned_away = seat.turned_away;
+    if (seat.turned_away) session->connection.turn_away();
+    co_await session->connection.serve();
+    if (session->tls) co_await session->tls->close();
+    sessions_.erase(session);
+    if (stopping_ && sessions_.empty()) context_.stop();
+  }
+
+  /// One timer for all connections costs far less than one for each operation.
+  void sweep() {
+    const auto now = Clock::now();
+    Clock::duration patience = std::chrono::milliseconds(node_.settings().idle_timeout_ms());
+    if (limit_.is_crowded()) patience = std::min(patience, kCrowdedPatience);
+    for (auto& session : sessions_) inspect(session, now, session.turned_away ? kTurnedAwayPatience : patience);
+    next_sweep_ = at(Clock::now() + kSweepInterval, [this] { sweep(); });
+  }
+
+  static void inspect(Session& session, Clock::time_point now, Clock::duration patience) {
+    auto& connection = session.connection;
+    const auto progress = session.transport.take_progress();
+    if (progress.wrote) session.answered_at = now;
+    // A head has one time limit however it trickles in.
+    const bool overdue = (connection.awaits_head() || session.turned_away) && session.answered_at < now - patience;
+    if (overdue || session.transport.has_waited_since(now - patience)) return session.transport.close();
+    // A client that has left looks like one that has only closed its sending half, so a quick read gets to answer.
+    if (!progress.read && !progress.wrote && connection.is_read() && session.transport.is_deserted())
+      connection.cancel();
+  }
+
+  void await_hangups() {
+    hangups_ready_.async_wait(asio::posix::stream_descriptor::wait_read, [this](error_code error) {
+      if (error) return;
+      hangups_.dispatch();
+      await_hangups();
+    });
+  }
+
+  Node& node_;
+  const ConnectionLimit& limit_;
+  asio::io_context context_{1};
+  HangupWatcher hangups_;
+  /// It only borrows the descriptor.
+  asio::posix::stream_descriptor hangups_ready_{context_, hangups_.descriptor()};
+  std::list<Session> sessions_;
+  Timer next_sweep_;
+  bool stopping_ = false;
+  std::future<void> finished_;
+};
+
+}  // namespace
+
+class Listener::State {
+ public:
+  /// Returns the port's URL.
+  std::string listen(const std::string& address, std::uint16_t number, std::optional<TlsIdentity> identity) {
+    try {
+      const auto endpoint = tcp::resolver(context_).resolve(address, std::to_string(number)).begin()->endpoint();
+      return ports_.emplace_back(Port{tcp::acceptor(context_, endpoint), identity}).url();
+    } catch (const boost::system::system_error& error) {
+      const auto taken = fmt::format("the port is already in use. Stop what uses it, or {}",
+                                     identity ? "set another ssl/port" : "pass another --port");
+      throw std::runtime_error(
+          fmt::format("Cannot listen on {} port {}: {}.", address, number,
+                      error.code() == asio::error::address_in_use ? taken : error.code().message()));
+    }
+  }
+
+  std::string url() const { return ports_.front().url(); }
+
+  void start(Node& node) {
+    node_ = &node;
+    limit_.emplace(node.settings());
+    for (unsigned i = 0; i < node.cores(); ++i) threads_.push_back(std::make_unique<NetworkThread>(node, *limit_));
+    node.start_jobs([this](int socket, const UserContext& user) { serve_as(socket, user); });
+    for (auto& port : ports_) accept(port);
+    accepting_ = std::jthread([this] { context_.run(); });
+  }
+
+  void stop() {
+    context_.stop();
+    accepting_.join();
+    for (auto& port : ports_) port.acceptor.close();
+    for (const auto& thread : threads_) thread->stop(false);
+    const auto grace = Clock::now() + kGracePeriod;
+    for (const auto& thread : threads_) thread->finished().wait_until(grace);
+    for (const auto& thread : threads_) thread->stop(true);
+    node_->stop_background_work();
+    for (const auto& thread : threads_) thread->finished().get();
+  }
+
+ private:
+  struct Port {
+    tcp::acceptor acceptor;
+    std::optional<TlsIdentity> identity;
+
+    std::string url() const {
+      const auto endpoint = acceptor.local_endpoint();
+      const auto address = endpoint.address().to_string();
+      return fmt::format("{}://{}:{}", identity ? "https" : "http",
+                         endpoint.address().is_v6() ? "[" + address + "]" : address, endpoint.port());
+    }
+  };
+
+  /// For the connections of the replicator and of forwarded requests. They are Unix sockets, which read and write as
+  /// TCP's do.
+  void serve_as(int descriptor, const UserContext& user) {
+    auto& thread = *threads_[next_thread_++ % threads_.size()];
+    Socket socket(thread.context());
+    if (error_code error; socket.assign(tcp::v4(), descriptor, error)) {
+      ::close(descriptor);
+    } else {
+      thread.adopt(std::move(socket), nullptr, {}, user);
+    }
+  }
+
+  void accept(Port& port) {
+    // Meanwhile newcomers wait in the kernel's queue.
+    while (!limit_->can_accept() && !context_.stopped()) std::this_thread::sleep_for(1ms);
+    auto& thread = *threads_[next_thread_++ % threads_.size()];
+    port.acceptor.async_accept(thread.context(), [this, &thread, &port](error_code error, Socket socket) {
+      if (error) {
+        // Most likely there are no free file descriptors, and trying again at once would spin.
+        spdlog::warn("cannot accept a connection: {}", error.message());
+        std::this_thread::sleep_for(100ms);
+      } else {
+        thread.adopt(std::move(socket), port.identity ? &*port.identity : nullptr, limit_->admit());
+      }
+      accept(port);
+    });
+  }
+
+  Node* node_ = nullptr;
+  std::optional<ConnectionLimit> limit_;
+  std::vector<std::unique_ptr<NetworkThread>> threads_;
+  asio::io_context context_{1};
+  std::list<Port> ports_;
+  std::atomic<std::size_t> next_thread_ = 0;
+  std::jthread accepting_;
+};
+
+bool is_loopback(const std::string& address) {
+  asio::io_context context;
+  error_code error;
+  const auto found = tcp::resolver(context).resolve(address, "0", error);
+  return !error && found.begin()->endpoint().address().is_loopback();
+}
+
+Listener::Listener(const std::string& address, std::uint16_t port) : state_(std::make_unique<State>()) {
+  state_->listen(address, port, std::nullopt);
+}
+
+Listener::~Listener() = default;
+
+std::string Listener::url() const {
+  return state_->url();
+}
+
+std::string Listener::add_tls(const std::string& address, std::uint16_t port, const TlsIdentity& identity) {
+  return state_->listen(address, port, identity);
+}
+
+void Listener::start(Node& node) {
+  state_->start(node);
+}
+
+void Listener::stop() {
+  state_->stop();
+}
+
+}  // namespace sectional

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/json/json_view.hpp"
+#include "query/index/definition.hpp"
+#include "query/mango/selector/field_set.hpp"
+#include "query/mango/selector/selector.hpp"
+
+namespace sectional::mango {
+
+/// The `partial_filter_selector` of an index, which admits documents to it.
+class PartialFilter {
+ public:
+  /// Reads it, or the older `selector`, from an index's definition. Throws if it is malformed.
+  explicit PartialFilter(JsonView definition);
+
+  bool admits_all() const { return !selector_; }
+  /// A document on which a `$regex` gives up is let in, so that it neither fails the whole index nor goes missing.
+  bool admits(JsonView document) const;
+  /// Whether `admits` may have let in a document that does not match. A query must then `confirm` each of its results.
+  bool may_give_up() const { return has_regex_; }
+  /// Whether the document matches. Throws `regex_too_complex`, as a query without the index would.
+  bool confirm(const Document& document, Budget& budget) const;
+  /// Its part of an index's identity.
+  std::string identity() const;
+  /// The part of that which keeps apart the indexes of format 1, where a document was left out if a `$regex` gave up.
+  std::string_view revision_mark() const { return has_regex_ ? " admits undecided" : ""; }
+
+ private:
+  std::optional<Selector> selector_;
+  bool has_regex_ = false;
+};
+
+/// A Mango index of type `json`. A document that has all its columns gets one `ViewRow`, whose key is the array of
+/// their values and whose value is null. An `_id` column is in the order of its bytes, as in `_all_docs`.
+class JsonIndex final : public IndexDefinition {
+ public:
+  JsonIndex(std::vector<FieldPath> columns, PartialFilter filter, bool partitioned);
+
+  const std::vector<FieldPath>& columns() const { return columns_; }
+  const PartialFilter& filter() const { return filter_; }
+  bool is_partial() const { return !filter_.admits_all(); }
+
+  std::vector<std::vector<IndexRow>> rows_of(std::span<const Document> documents) const override;
+
+ private:
+  std::vector<FieldPath> columns_;
+  PartialFilter filter_;
+  FieldSet fields_;
+  std::vector<FieldId> column_fields_;
+  /// Whether anything may name a special member, such as `_id`, which a stored body lacks.
+  bool needs_whole_document_;
+};
+
+/// The `JsonIndex` of one member of `views` in a design document whose language is `query`.
+/// Throws `invalid_design_doc`, or a selector's error.
+std::shared_ptr<const IndexDefinition> parse_json_index(JsonView view_member, bool partitioned);
+
+}  // namespace sectional::mango

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "base/json/json_view.hpp"
+#include "model/ids.hpp"
+
+namespace sectional::mango {
+
+/// Stands for `_all_docs` in a bookmark.
+inline constexpr IndexId kAllDocsId{0};
+
+/// Where a `_find` continues. It holds a key, not a count, so writes between pages move no other row; and it names
+/// its indexes, so a new index cannot change the order between pages.
+///
+/// Clients get it as Base64 of: a version byte, a varint count and each index's id as a fixed64, `scan` as a varint,
+/// the sized position, and four bytes of the MD5 of all that.
+struct Bookmark {
+  /// What the plan reads, in order.
+  std::vector<IndexId> indexes;
+  /// Which of them gave the last row.
+  std::size_t scan = 0;
+  /// That row's key, or a search's own bookmark.
+  std::string position;
+
+  /// Throws `invalid_bookmark`.
+  static Bookmark decode(JsonView json);
+  std::string encode() const;
+};
+
+}  // namespace sectional::mango

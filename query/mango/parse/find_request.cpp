@@ -1,0 +1,119 @@
+#include "query/mango/parse/find_request.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace sectional::mango {
+namespace {
+
+constexpr std::size_t kMaxProjectedFields = 250'000;
+
+void read_fields(FindRequest& request, JsonView list, Budget& budget) {
+  if (!list.is_array()) {
+    throw Error::invalid("invalid_fields", "Fields must be an array of strings, not: " + excerpt(list.text()));
+  }
+  for (const auto item : list.elements()) {
+    budget.spend_bytes(item.text().size());
+    if (!item.is_string())
+      throw Error::invalid("invalid_field", "Invalid JSON for field spec: " + excerpt(item.text()));
+    if (!request.projection) request.projection.emplace();
+    request.projection->add(parse_field_path(request.field_names.emplace_back(item.as_string())));
+    if (std::max(request.field_names.size(), request.projection->fields().size()) > kMaxProjectedFields) {
+      throw Error::invalid("invalid_fields", "`fields` names too many fields.");
+    }
+  }
+}
+
+/// Reads `"ddoc"`, `"ddoc/name"`, `["ddoc"]` or `["ddoc", "name"]`.
+std::optional<IndexChoice> read_index_choice(JsonView json) {
+  if (json.is_null() || json.text() == "[]") return std::nullopt;
+  if (json.is_string()) {
+    const auto path = design_id_of(json.as_string());
+    const auto slash = path.find('/', kDesignPrefix.size());
+    if (slash == std::string::npos) return IndexChoice{path};
+    return IndexChoice{path.substr(0, slash), path.substr(slash + 1)};
+  }
+  const auto name = json.at(1);
+  if (!json.at(0).is_string() || (name && !name.is_string()) || json.at(2)) {
+    throw Error::invalid("invalid_index_name", "Invalid index name: " + excerpt(json.text()));
+  }
+  return IndexChoice{design_id_of(json.at(0).as_string()), name ? std::optional(name.as_string()) : std::nullopt};
+}
+
+std::uint64_t read_quorum(JsonView json) {
+  if (json.as_integer().value_or(0) > 0) return count_option(json);
+  throw Error::invalid("invalid_pos_integer", excerpt(json.text()) + " is not an integer greater than zero");
+}
+
+bool read_stale(JsonView json) {
+  if (json.is_false() || json.equals("ok")) return !json.is_false();
+  throw Error::invalid("invalid_ok_or_false_value", R"(`stale` must be "ok" or false, not: )" + excerpt(json.text()));
+}
+
+void read_member(FindRequest& request, std::string_view name, JsonView value, Budget& budget) {
+  if (name == "limit") {
+    request.limit = count_option(value);
+  } else if (name == "skip") {
+    request.skip = count_option(value);
+  } else if (name == "sort") {
+    request.sort = SortSpec::parse(value);
+  } else if (name == "fields") {
+    read_fields(request, value, budget);
+  } else if (name == "bookmark") {
+    // An answer without documents says "nil".
+    if (!value.is_null() && !value.equals("") && !value.equals("nil")) request.bookmark = Bookmark::decode(value);
+  } else if (name == "use_index") {
+    request.use_index = read_index_choice(value);
+  } else if (name == "allow_fallback") {
+    request.allow_fallback = boolean_option(value);
+  } else if (name == "conflicts") {
+    request.conflicts = boolean_option(value);
+  } else if (name == "execution_stats") {
+    request.execution_stats = boolean_option(value);
+  } else if (name == "update") {
+    request.update &=
+        value.equals("true") || (!value.equals("false") && !value.equals("lazy") && boolean_option(value));
+  } else if (name == "stable") {
+    request.stable |= boolean_option(value);
+  } else if (name == "stale") {
+    const bool stale = read_stale(value);
+    request.update &= !stale;
+    request.stable |= stale;
+  } else if (name == "r") {
+    request.quorum = read_quorum(value);
+  } else if (name != "selector" && name != "partition") {
+    refuse_member(name, {"selector", "limit", "skip", "sort", "fields", "bookmark", "use_index", "allow_fallback",
+                         "conflicts", "execution_stats", "update", "stable", "stale", "partition"});
+  }
+}
+
+}  // namespace
+
+Scope scope_of(JsonView body, const Scope& in_url, bool partitioned_database) {
+  const auto named = body["partition"];
+  if (!named || named.equals("")) return in_url;
+  if (!partitioned_database) throw Error::bad_request("partition specified on non-partitioned db");
+  auto key = PartitionKey::parse(string_option(named));
+  if (in_url && in_url != key) throw Error::bad_request("The `partition` in the body differs from the one in the URL.");
+  return key;
+}
+
+FindRequest FindRequest::parse(JsonView body, const FindScope& where, Budget& budget) {
+  FindRequest request{Selector::parse_query(required_member(body, "selector"), budget), where.partition,
+                      where.partitioned_database};
+  std::string scratch;
+  for (const auto& member : body.members()) read_member(request, member.name.as_string(scratch), member.value, budget);
+  for (const auto& name : request.sort.names) request.sort_fields.push_back(parse_field_path(name));
+
+  if (request.scope && request.limit > where.max_partition_rows) {
+    if (body["limit"]) {
+      throw Error::query_parse("Limit is too large, must not exceed " + std::to_string(where.max_partition_rows));
+    }
+    request.limit = where.max_partition_rows;
+    request.limit_is_cap = true;
+  }
+  return request;
+}
+
+}  // namespace sectional::mango

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/ids.hpp"
+#include "query/mango/parse/bookmark.hpp"
+#include "query/mango/parse/options.hpp"
+#include "query/mango/parse/projection.hpp"
+#include "query/mango/selector/selector.hpp"
+
+namespace sectional::mango {
+
+/// A query's `use_index`.
+struct IndexChoice {
+  std::string design_id;
+  /// Without one, any index of that design document will do.
+  std::optional<std::string> name;
+};
+
+/// Where a query runs.
+struct FindScope {
+  bool partitioned_database = false;
+  Scope partition;
+  std::uint64_t max_partition_rows = 0;
+};
+
+/// The partition that the URL or the body's `partition` names. Throws `bad_request` if they disagree.
+Scope scope_of(JsonView body, const Scope& in_url, bool partitioned_database);
+
+/// The body of a `_find` or an `_explain`. It owns its data.
+struct FindRequest {
+  Selector selector;
+  Scope scope;
+  bool partitioned_database = false;
+
+  SortSpec sort;
+  std::vector<FieldPath> sort_fields;
+  /// Nothing for whole documents.
+  std::optional<Projection> projection;
+  std::vector<std::string> field_names;
+  std::uint64_t limit = 25;
+  /// Whether the server's cap has lowered the default `limit`. A query with more matches than that is then refused.
+  bool limit_is_cap = false;
+  std::uint64_t skip = 0;
+  std::optional<Bookmark> bookmark;
+
+  std::optional<IndexChoice> use_index;
+  bool allow_fallback = true;
+  /// The indexes that are known to be in their first build. The planner reads them only if nothing else will do.
+  std::vector<IndexId> unbuilt;
+  bool conflicts = false;
+  bool execution_stats = false;
+  /// Whether indexes must first catch up with the documents.
+  bool update = true;
+  /// These change no answer: a shard's primary serves every read.
+  bool stable = false;
+  std::uint64_t quorum = 1;
+
+  /// Throws a 400 that names the fault.
+  static FindRequest parse(JsonView body, const FindScope& where, Budget& budget);
+};
+
+}  // namespace sectional::mango

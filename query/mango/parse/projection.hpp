@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "query/mango/selector/field_set.hpp"
+
+namespace sectional::mango {
+
+/// The `fields` of a query: which parts of a document come back, in the order that they were first named.
+class Projection {
+ public:
+  void add(const FieldPath& path);
+
+  const FieldSet& fields() const { return fields_; }
+  bool selects(FieldId field) const { return parts_[field].selected; }
+
+  /// Appends the object of the selected fields that have a value. An array's element becomes a member named by its
+  /// place, as in CouchDB.
+  void write(std::string& out, std::span<const JsonView> values) const;
+
+ private:
+  struct Part {
+    /// Its name as JSON, and a colon.
+    std::string label;
+    bool selected = false;
+    std::vector<FieldId> children;
+  };
+
+  bool write_members(std::string& out, FieldId parent, std::span<const JsonView> values) const;
+
+  FieldSet fields_;
+  std::vector<Part> parts_{1};
+};
+
+}  // namespace sectional::mango

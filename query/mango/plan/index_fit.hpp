@@ -1,0 +1,57 @@
+#pragma once
+
+#include <compare>
+#include <span>
+#include <vector>
+
+#include "base/key_range.hpp"
+#include "query/mango/selector/value_ranges.hpp"
+
+namespace sectional::mango {
+
+/// How far a selector narrows the scan of an index. Greater is better.
+struct Narrowing {
+  /// Whether it lists the documents' ids.
+  bool by_ids = false;
+  /// The leading columns that it holds to one value.
+  std::size_t fixed = 0;
+  /// The leading columns that it restricts in any way.
+  std::size_t restricted = 0;
+  /// Whether the first column after the fixed ones has a list of values.
+  bool listed = false;
+
+  auto operator<=>(const Narrowing&) const = default;
+};
+
+/// How the columns of one JSON index, or the `_id` of `_all_docs`, meet some conditions.
+class IndexFit {
+ public:
+  /// Null `columns` stands for `_all_docs`. They, the fields and the conditions must outlive the fit.
+  IndexFit(const std::vector<FieldPath>* columns, const FieldSet& fields, ConjunctionView conjuncts, Budget& budget);
+
+  /// Whether every match that has the sort's fields has a row. An index omits documents that lack a column.
+  bool has_every_match(std::span<const FieldPath> sort, Budget& budget) const;
+  bool gives_order(std::span<const FieldPath> sort) const;
+  Narrowing narrowing() const;
+
+  /// The keys that hold every match, in order and disjoint.
+  std::vector<KeyRange> key_ranges(Budget& budget) const;
+  /// What the conditions allow in each column.
+  const std::vector<AllowedValues>& allowed() const { return allowed_; }
+
+ private:
+  bool is_fixed(std::size_t column) const;
+  std::vector<AllowedValues> allowed_by(ConjunctionView conjuncts, Budget& budget) const;
+  const Condition* branching_conjunct(Budget& budget) const;
+
+  bool is_all_docs_;
+  const std::vector<FieldPath>* columns_;
+  const FieldSet* fields_;
+  ConjunctionView conjuncts_;
+  std::vector<AllowedValues> allowed_;
+};
+
+/// Sorts ranges and joins those that overlap.
+std::vector<KeyRange> merged(std::vector<KeyRange> ranges, Budget& budget);
+
+}  // namespace sectional::mango

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+
+#include "query/design/design_set.hpp"
+#include "query/mango/parse/find_request.hpp"
+#include "query/result_writer.hpp"
+
+namespace sectional {
+class RowSource;
+}
+namespace sectional::search {
+class SearchSource;
+}
+
+namespace sectional::mango {
+
+/// Plans a `_find` and opens its indexes. Both sources are of the request's scope. They and the budget
+/// must outlive the result. Nothing has side effects, so a run may be abandoned and started again.
+std::unique_ptr<ResultWriter> find(FindRequest request, std::shared_ptr<const DesignSet> designs, RowSource& rows,
+                                   search::SearchSource& searches, Budget& budget);
+
+}  // namespace sectional::mango

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/document.hpp"
+#include "query/mango/index/json_index.hpp"
+#include "query/mango/plan/planner.hpp"
+
+namespace sectional {
+class RowSource;
+}
+namespace sectional::search {
+class SearchSource;
+}
+
+namespace sectional::mango {
+
+/// The documents that match a request, in its order, from its bookmark on. The request, the plan, the source and the
+/// budget must outlive it.
+class MatchStream {
+ public:
+  virtual ~MatchStream() = default;
+
+  /// Moves to the next match; false at the end.
+  virtual bool next() = 0;
+  /// Appends the current match, or the fields of it that the request names.
+  virtual void write(std::string& out);
+  /// Makes `bookmark` continue after the current match.
+  virtual void mark(Bookmark& bookmark) const = 0;
+
+  /// The index rows that were settled without reading their documents.
+  std::uint64_t keys_examined() const { return keys_examined_; }
+  std::uint64_t documents_examined() const { return documents_examined_; }
+
+ protected:
+  MatchStream(const FindRequest& request, Budget& budget, TextJudge* judge = nullptr);
+
+  /// Whether the document is live and matches. It becomes the current one, and the one loaded in `matcher_`. `filter`
+  /// is that of the index which listed it, if any did.
+  bool examine(const std::optional<Document>& document, const PartialFilter* filter);
+
+  const FindRequest& request_;
+  Budget& budget_;
+  Matcher matcher_;
+  /// The current document.
+  std::string json_;
+  /// Room for the values of the projection's fields.
+  std::vector<JsonView> projected_;
+  std::uint64_t keys_examined_ = 0;
+
+ private:
+  std::uint64_t documents_examined_ = 0;
+};
+
+/// For a plan that reads JSON indexes or `_all_docs`.
+std::unique_ptr<MatchStream> scan_matches(const FindRequest& request, const Plan& plan, RowSource& source,
+                                          Budget& budget);
+/// For a plan that reads a text index.
+std::unique_ptr<MatchStream> search_matches(const FindRequest& request, const Plan& plan, search::SearchSource& source,
+                                            Budget& budget);
+
+}  // namespace sectional::mango

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string_view>
+
+#include "query/search/analysis/tokenizers.hpp"
+
+namespace sectional::search {
+
+enum class Casing {
+  keep,
+  lower,
+  /// Lower case, where the small form of I has no dot.
+  turkish,
+  /// Unicode's compatibility case folding, which also unifies half-width and full-width forms.
+  fold,
+};
+
+/// What a named analyzer does, in the order of the members. Lists are words separated by spaces.
+/// Changing a recipe changes stored rows: raise `kRowFormat` with it.
+struct Recipe {
+  std::string_view name;
+  Tokenizer tokenizer = unicode_words;
+  Casing casing = Casing::lower;
+  /// Dropped, with the apostrophe, from the start of a word, as in `l'eau`.
+  std::string_view elisions;
+  /// Whether a final `'s` is dropped.
+  bool possessives = false;
+  /// Whether `u.s.a` becomes `usa`.
+  bool acronyms = false;
+  std::string_view stop_words;
+  /// An algorithm of libstemmer, if there is one for the language.
+  const char* stemmer = nullptr;
+};
+
+/// Null for an unknown name.
+const Recipe* find_recipe(std::string_view name);
+
+}  // namespace sectional::search

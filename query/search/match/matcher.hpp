@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/budget.hpp"
+#include "query/index/index_reader.hpp"
+
+namespace sectional::search {
+
+struct Matching;
+
+/// Walks the documents that match a query, in id order. The ids passed to it must never decrease, and must not point
+/// into a matcher.
+class Matcher {
+ public:
+  virtual ~Matcher() = default;
+
+  /// Moves to the first match whose id is not below `target`, unless it is there already. False if there is none.
+  virtual bool seek(std::string_view target) = 0;
+  /// Holds until the matcher moves.
+  virtual std::string_view id() const = 0;
+  /// Of the match that `seek` or `probe` found last.
+  virtual double score() = 0;
+
+  /// Whether judging one document may cost much less than finding the next match.
+  virtual bool likes_probing() const { return false; }
+  /// Whether that document of the index matches, or nothing if `seek` is the better way to find out.
+  virtual std::optional<bool> probe(std::string_view /*id*/) { return std::nullopt; }
+};
+
+/// The arguments must outlive the result.
+std::unique_ptr<Matcher> make_matcher(const Matching& matching, IndexReader& reader, Budget& budget);
+
+}  // namespace sectional::search

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "query/search/parse/query.hpp"
+
+namespace sectional::search {
+
+/// What BM25 knows of a term. Summed over the shards of a scope, so that scores don't depend on the shard count.
+struct TermStatistics {
+  TermQuery term;
+  /// The documents that have the term.
+  std::uint64_t documents = 0;
+  /// The documents that have any term in its field, and how many they have in all.
+  std::uint64_t field_documents = 0;
+  std::uint64_t field_length = 0;
+};
+
+/// In the order of the terms, each once.
+using Statistics = std::vector<TermStatistics>;
+
+/// The terms whose statistics the query's scores depend on, with nothing counted yet.
+Statistics scored_terms(const Query& query);
+
+/// Okapi BM25 for a term, or for a phrase as if it were one term as rare as its words together.
+class Bm25 {
+ public:
+  /// A term that `statistics` lacks adds nothing to the score.
+  Bm25(const PhraseQuery& phrase, const Statistics& statistics);
+
+  double score(double frequency, std::uint64_t field_length) const;
+
+ private:
+  double rarity_ = 0;
+  double average_length_ = 1;
+};
+
+}  // namespace sectional::search

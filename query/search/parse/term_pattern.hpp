@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/budget.hpp"
+#include "query/search/parse/query.hpp"
+
+namespace sectional::search {
+
+/// Picks terms out of a field's dictionary.
+class TermPattern {
+ public:
+  struct Verdict {
+    /// Above 0 for a match, and 1 for a perfect one.
+    double score = 0;
+    /// If not 0, nothing that starts with so many bytes of the term can match.
+    std::size_t dead_prefix = 0;
+  };
+
+  virtual ~TermPattern() = default;
+
+  /// What every match starts with.
+  virtual std::string_view prefix() const = 0;
+  virtual Verdict judge(std::string_view term, Budget& budget) const = 0;
+};
+
+std::unique_ptr<TermPattern> pattern_of(const WildcardQuery& query);
+/// A match needs fewer edits than the shorter of the two terms has characters, and scores 1 less their ratio.
+std::unique_ptr<TermPattern> pattern_of(const FuzzyQuery& query);
+
+}  // namespace sectional::search

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <set>
+
+#include "server/catalog/catalog.hpp"
+#include "server/cluster/catalog/replica_manager.hpp"
+
+namespace sectional::cluster {
+
+/// The databases that etcd lists. A change is acknowledged once every node that can serve knows of it.
+class ClusterCatalog final : public Catalog, JobStore {
+ public:
+  ClusterCatalog(const Context& context, const Services& services)
+      : Catalog(services), context_(context), keeper_(context) {}
+
+  /// For the directory's observer.
+  void follow(const Listing& changes, bool has_new_roster);
+  /// Opens the copies that could not be opened before.
+  void retry();
+  /// Whether every copy of this node is open, and as in `Replica::is_verified`.
+  bool is_verified();
+  /// Closes every copy.
+  void close();
+
+  /// Throws `not_found`.
+  std::shared_ptr<ClusterDatabase> named(const ShardNames& names) const;
+  /// Null if there is none.
+  std::shared_ptr<ClusterDatabase> named(const std::string& name) const;
+  std::vector<std::shared_ptr<ClusterDatabase>> all() const;
+
+  void drop(Database& database) override;
+  std::unique_ptr<NewShards> reserve_shards(Database& database, const std::vector<HashRange>& ranges) override;
+  JobStore& jobs() override { return *this; }
+  void complete_events(Budget& budget) const override;
+
+ private:
+  bool store_new(DatabaseRecord record, std::uint32_t shards, std::uint64_t copies) override;
+  void update(Database& database, const std::function<void(DatabaseRecord&)>& change) override;
+  std::vector<SavedJob> jobs(const std::string& key_prefix) const override;
+  void save_jobs(const std::vector<SavedJob>& jobs) override;
+  void erase_job(const std::string& key) override;
+
+  void follow(const std::string& name, const Stored& stored);
+  void forget_designs(const std::string& uuid) const;
+  void follow(ClusterDatabase& database, DatabaseEntry entry, bool instructs_all);
+
+  const Context& context_;
+  std::mutex follow_mutex_;
+  CopyKeeper keeper_;
+  /// The databases that lack a copy.
+  std::set<std::string> incomplete_;
+  bool has_listed_ = false;
+  /// Whether what the folder held of deleted databases and moved shards is erased.
+  bool has_tidied_ = false;
+};
+
+}  // namespace sectional::cluster

@@ -1,0 +1,172 @@
+#include "server/cluster/controller.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "cluster/directory/lease.hpp"
+#include "cluster/directory/planner.hpp"
+#include "config/settings.hpp"
+#include "server/cluster/catalog/cluster_catalog.hpp"
+#include "server/peers/messenger.hpp"
+
+namespace sectional::cluster {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kRoundInterval = 1s;
+constexpr auto kFailureDelay = 100ms;
+constexpr auto kLongestDesignRead = 30s;
+
+bool mentions(const DatabaseEntry& entry, NodeId node) {
+  const auto has = [&](const ShardEntry& shard) {
+    return shard.config.copy_on(node) != nullptr || std::ranges::count(shard.target.nodes, node) > 0;
+  };
+  return std::ranges::any_of(entry.shards, has) || std::ranges::any_of(entry.new_shards, has);
+}
+
+}  // namespace
+
+void Steward::start(std::function<void()> chores) {
+  chores_ = std::move(chores);
+  thread_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
+}
+
+bool Steward::is_leader() const {
+  const auto leader = context_.directory.roster()->leader;
+  return leader && leader->node == context_.self && context_.lease.holds(leader->session);
+}
+
+void Steward::work(const std::stop_token& stop) {
+  std::string last_error;
+  for (Clock::time_point next_round; !stop.stop_requested();) {
+    const auto [woken, proposals] = context_.controller.take(stop, next_round);
+    const bool is_round = Clock::now() >= next_round;
+    auto databases = is_round ? catalog_.all() : Databases();
+    for (const auto& name : woken) {
+      if (auto database = is_round ? nullptr : catalog_.named(name)) databases.push_back(std::move(database));
+    }
+    try {
+      if (is_round) {
+        // While it waits for a lease, it must not take a second to notice one.
+        next_round = Clock::now() + (context_.lease.is_valid() ? Clock::duration(kRoundInterval) : kFailureDelay);
+        chores_();
+      }
+      note_dead_nodes();
+      if (!context_.lease.is_valid()) {
+        next_round = std::min(next_round, Clock::now() + kFailureDelay);
+        continue;
+      }
+      for (const auto& database : databases) read_designs(database);
+      change_entries(databases, proposals);
+      if (!is_round) continue;
+      for (const auto& database : databases) database->free_stray_locks();
+      report_room();
+      if (is_leader()) forget_drained_nodes();
+    } catch (const std::exception& error) {
+      if (std::exchange(last_error, error.what()) != error.what()) spdlog::warn("{}", error.what());
+      next_round = std::min(next_round, Clock::now() + kFailureDelay);
+    }
+  }
+}
+
+void Steward::note_dead_nodes() {
+  const auto roster = context_.directory.roster();
+  const auto now = Clock::now();
+  const std::chrono::milliseconds patience(context_.settings.rebuild_after_ms());
+  std::map<NodeId, Clock::time_point> dead;
+  overdue_.clear();
+  for (const auto& [id, node] : roster->nodes) {
+    if (roster->members.contains(id)) continue;
+    dead[id] = dead_since_.try_emplace(id, now).first->second;
+    if (now >= dead[id] + patience) overdue_.insert(id);
+  }
+  dead_since_ = std::move(dead);
+}
+
+void Steward::change_entries(const Databases& databases, const Proposals& proposals) {
+  // From then on, no other copy could show that a folder from before is old.
+  const auto leaves_one_in_sync = [](const auto& proposal) { return proposal.second.in_sync_count() == 1; };
+  if (std::ranges::any_of(proposals,
+                          [&](const auto& of) { return std::ranges::any_of(of.second, leaves_one_in_sync); })) {
+    context_.stamp.advance();
+  }
+  const bool leads = is_leader();
+  const ChangeEntry change = [&](DatabaseEntry& entry) {
+    bool has_changed = false;
+    if (const auto proposed = proposals.find(entry.record.name); proposed != proposals.end()) {
+      for (const auto& [shard, config] : proposed->second) {
+        has_changed = (shard.first == entry.record.uuid && accept(entry, shard.second, config)) || has_changed;
+      }
+    }
+    const auto database = catalog_.named(entry.record.name);
+    if (database && database->shared()->sequencer.is_running_out(entry.ticks)) {
+      entry.ticks.ceiling += TickWindow::kSize;
+      has_changed = true;
+    }
+    if (!leads) return has_changed;
+    const bool was_paused = entry.is_paused;
+    has_changed =
+        advance(entry, {*context_.directory.roster(), overdue_, context_.settings.max_moves()}) || has_changed;
+    // The resharder may have switched the shards before it was lost.
+    if (was_paused && !entry.is_paused) context_.messenger.barrier();
+    return has_changed;
+  };
+  std::vector<std::string> names;
+  for (const auto& database : databases) {
+    const auto& shared = *database->shared();
+    if (leads || proposals.contains(shared.name) || shared.sequencer.is_running_out(shared.routes()->entry.ticks)) {
+      names.push_back(shared.name);
+    }
+  }
+  cluster::change_entries(context_.directory, names, change);
+}
+
+void Steward::report_room() const {
+  const auto enrolments = context_.directory.find(key::kEnrolments).revision;
+  auto node = context_.directory.roster()->nodes.at(context_.self);
+  const bool is_full = !context_.engine.takes_documents();
+  if (std::exchange(node.is_full, is_full) == is_full) return;
+  context_.directory.try_commit(
+      {{key::of(key::kNodes, node.id), encode_record(node)}, {key::kEnrolments, "", enrolments}});
+}
+
+void Steward::forget_drained_nodes() {
+  const auto changed = context_.directory.find(key::kChanged).revision;
+  if (changed != context_.directory.revision()) return;
+  for (const auto roster = context_.directory.roster(); const auto& [id, node] : roster->nodes) {
+    if (!node.is_draining || !overdue_.contains(id) || roster->members.contains(id)) continue;
+    const auto holds_some = [&](const auto& database) {
+      return mentions(database->shared()->routes()->entry, node.id);
+    };
+    if (std::ranges::any_of(catalog_.all(), holds_some)) continue;
+    const auto enrolments = context_.directory.find(key::kEnrolments).revision;
+    if (context_.directory.find(key::kChanged).revision != changed) return;
+    context_.directory.try_commit(
+        {{key::of(key::kNodes, id)}, {key::of(key::kStamps, id)}, {key::kEnrolments, "", enrolments}});
+    return;
+  }
+}
+
+void Steward::read_designs(const std::shared_ptr<ClusterDatabase>& database) {
+  if (!database->wants_designs()) return;
+  const std::lock_guard lock(mutex_);
+  if (!reading_.insert(database->uuid()).second) return;
+  const auto read = [this, database] {
+    bool has_read = true;
+    try {
+      auto budget = Budget::until(Clock::now() + kLongestDesignRead);
+      database->check_designs(budget);
+    } catch (const std::exception& error) {
+      spdlog::debug("cannot read the design documents of {} yet: {}", database->name(), error.what());
+      has_read = false;
+    }
+    const std::lock_guard again(mutex_);
+    reading_.erase(database->uuid());
+    if (has_read && database->wants_designs()) context_.controller.wake(database->name());
+  };
+  if (!pool_.try_post(read)) reading_.erase(database->uuid());
+}
+
+}  // namespace sectional::cluster

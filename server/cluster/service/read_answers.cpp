@@ -1,0 +1,241 @@
+#include "server/cluster/service/read_answers.hpp"
+
+#include <algorithm>
+
+#include "server/peers/protocol_wire.hpp"
+#include "server/replica/hosted_replica.hpp"
+#include "server/replica/replica_digest.hpp"
+#include "server/routing/merged_search.hpp"
+#include "server/shard/merge.hpp"
+
+namespace sectional::cluster {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kMostPageBytes = 512 * 1024;
+/// The reader may want no more than what a slow page has by then.
+constexpr auto kLongestPage = 100ms;
+constexpr auto kLongestHold = 250ms;
+
+class Answers {
+ public:
+  Answers(ClusterDatabase& database, const ShardNames& names, ReadSession* session, Budget& budget)
+      : database_(database), shared_(*database.shared()), names_(names), session_(session), budget_(budget) {}
+
+  auto operator()(const read::Document& it) { return only()->document(it.id, budget_); }
+  auto operator()(const read::Revisions& it) { return only()->revisions(it.request, budget_); }
+  auto operator()(const read::LocalDocument& it) { return only()->local_document(it.owner, it.id, budget_); }
+  auto operator()(const read::Blob& it) { return only()->blob(it.id, it.digest, budget_); }
+  auto operator()(const read::Chunk& it) { return only()->chunk(it.blob, it.number, budget_); }
+  auto operator()(const read::LogEnd& /*it*/) { return only()->log_end(budget_); }
+
+  auto operator()(const read::Counters& it) {
+    return sum([&](CopyData& shard) { return shard.counters(it.scope, budget_); });
+  }
+  auto operator()(const read::BytesOnDisk& /*it*/) {
+    return sum([&](CopyData& shard) { return shard.bytes_on_disk(budget_); });
+  }
+  auto operator()(const read::IndexStatus& it) {
+    return sum([&](CopyData& shard) { return shard.index_status(it.index, budget_); });
+  }
+
+  auto operator()(const read::Partitions& it) {
+    std::vector<PartitionRow> rows;
+    for (const auto& shard : shards()) {
+      std::ranges::move(shard->partitions(it.request, budget_), std::back_inserter(rows));
+      keep_first(rows, it.request.order, it.request.limit);
+    }
+    return rows;
+  }
+
+  Opened operator()(const read::Rows& it) {
+    auto scan = scan_of(it.scan);
+    scan.documents_wanted /= names_.numbers.size();
+    const auto request = std::make_shared<const RowsRequest>(
+        RowsRequest{it.scope, std::move(scan), it.fresh_to, it.count_within, it.local});
+    auto reply = merge_replies(each([&](CopyData& shard) { return shard.rows(request, budget_); }), it.scan.direction);
+    return {open(item_writer(std::move(reply.rows)), it.size), reply.total, reply.offset, reply.stale_at};
+  }
+
+  Opened operator()(const read::Groups& it) {
+    const auto request = std::make_shared<const GroupsRequest>(
+        GroupsRequest{it.scope, scan_of(it.scan), it.fresh_to, it.level, it.collation});
+    auto reply =
+        merge_replies(each([&](CopyData& shard) { return shard.groups(request, budget_); }), request->scan, budget_);
+    return {.first = open(item_writer(std::move(reply.groups)), it.size), .stale_at = reply.stale_at};
+  }
+
+  Opened operator()(const read::Changes& it) {
+    auto streams = each([&](CopyData& shard) { return shard.changes(it.request, budget_); });
+    return {open(item_writer(merge_rows(std::move(streams), it.request.direction)), it.size)};
+  }
+
+  Opened operator()(const read::Snapshot& it) {
+    const auto shard = only();
+    return {.first = open(item_writer(shard->snapshot(shard->range(), it.kind, budget_)), it.size),
+            .applied = shard->applied(budget_)};
+  }
+
+  Opened operator()(const read::Log& it) { return {open(item_writer(only()->log(it.after, budget_)), it.size)}; }
+
+  std::uint64_t operator()(const read::Search& it) {
+    const OpenSearchRequest request{it.scope, definition(it.index), it.fresh_to};
+    auto parts =
+        each([&](CopyData& shard) { return SearchPart{shard.open_search(request, budget_), {shard.range()}}; });
+    session_->searches[++session_->last_number] = merge_searches(std::move(parts), shared_.partitioned, budget_);
+    return session_->last_number;
+  }
+
+  Sequence operator()(const read::Settle& it) {
+    Sequence newest = 0;
+    for (const auto& copy : named_copies(shared_, names_))
+      newest = std::max(newest, copy->data()->store().last_sequence());
+    shared_.sequencer.settle(it.through == Database::kLatest ? newest : it.through, budget_);
+    // A commit that ended because its primary gave up may yet be completed by the next.
+    named_copies(shared_, names_);
+    return newest;
+  }
+
+  bool operator()(const read::Hold& /*it*/) {
+    shared_.held_until = Clock::now() + kLongestHold;
+    shared_.sequencer.drain(budget_);
+    return true;
+  }
+
+  CopyState operator()(const read::Inspect& it) {
+    const auto shard = named_copies(shared_, names_, false).at(0)->data();
+    CopyState state;
+    if (it.with_digest) {
+      database_.refresh_designs(budget_);
+      state.digest = digest_of(*shard, *shared_.definitions(), budget_);
+    }
+    state.position = shard->applied(budget_).mark.position;
+    return state;
+  }
+
+  Page operator()(const read::NextPage& it) {
+    const auto stream = session_->streams.find(it.stream);
+    if (stream == session_->streams.end()) throw ReadSession::expired();
+    Page page{.stream = it.stream};
+    const auto until = Clock::now() + kLongestPage;
+    for (auto left = it.size.items; left > 0 && page.items.size() < kMostPageBytes; --left) {
+      if (!stream->second(page.items, it.size.with_documents)) {
+        session_->streams.erase(stream);
+        return {std::move(page.items)};
+      }
+      if (Clock::now() >= until) break;
+    }
+    return page;
+  }
+
+  auto operator()(const read::Statistics& it) { return search(it.search).add_statistics(it.terms); }
+  auto operator()(const read::FindGroups& it) { return search(it.search).find_groups(it.matching, it.request); }
+  auto operator()(const read::FindHits& it) { return search(it.search).find_hits(it.matching, it.request); }
+  auto operator()(const read::Content& it) { return search(it.search).content(it.request); }
+
+ private:
+  std::vector<std::shared_ptr<CopyData>> shards() {
+    std::vector<std::shared_ptr<CopyData>> data;
+    if (session_ == nullptr) {
+      for (const auto& copy : named_copies(shared_, names_)) data.push_back(copy->data());
+      return data;
+    }
+    auto unread = shared_.names(names_.numbers);
+    std::erase_if(unread.numbers, [this](ShardNumber number) { return session_->shards.contains(number); });
+    const auto copies = named_copies(shared_, unread);
+    auto& moment = session_->moment;
+    pick_moment(shared_.context.engine, moment);
+    const auto since = shared_.routes()->since;
+    for (const auto& copy : copies) {
+      const bool was_current = since <= moment.since && copy->serves(moment.since);
+      if (!was_current && moment.is_needed) throw ReadSession::expired();
+      if (!was_current) throw HeldCopy::not_serving();
+      session_->shards[copy->number()] = copy->data();
+    }
+    for (const auto number : names_.numbers) data.push_back(session_->shards.at(number));
+    return data;
+  }
+
+  std::shared_ptr<CopyData> only() { return shards().at(0); }
+
+  template <class Ask>
+  std::vector<std::invoke_result_t<Ask, CopyData&>> each(Ask ask) {
+    std::vector<std::invoke_result_t<Ask, CopyData&>> answers;
+    for (const auto& shard : shards()) answers.push_back(ask(*shard));
+    return answers;
+  }
+
+  template <class Ask>
+  std::invoke_result_t<Ask, CopyData&> sum(Ask ask) {
+    std::invoke_result_t<Ask, CopyData&> total{};
+    for (const auto& answer : each(ask)) total += answer;
+    return total;
+  }
+
+  std::shared_ptr<const IndexDefinition> definition(IndexId index) {
+    if (const auto known = session_->indexes.find(index); known != session_->indexes.end()) return known->second;
+    database_.refresh_designs(budget_);
+    const auto definitions = shared_.definitions();
+    const auto found = std::ranges::find(*definitions, index, &IndexDefinition::id);
+    // Its design document has changed, so the query starts again.
+    if (found == definitions->end()) throw IndexBehind{index};
+    return session_->indexes[index] = *found;
+  }
+
+  Scan scan_of(const NamedScan& scan) {
+    return {scan.index ? definition(*scan.index) : nullptr, scan.ranges, scan.direction, scan.documents_wanted};
+  }
+
+  Page open(ItemWriter writer, PageSize size) {
+    session_->streams[++session_->last_number] = std::move(writer);
+    return (*this)(read::NextPage{session_->last_number, size});
+  }
+
+  search::SearchShard& search(std::uint64_t number) {
+    if (!session_->searches.contains(number)) throw ReadSession::expired();
+    return *session_->searches[number];
+  }
+
+  ClusterDatabase& database_;
+  SharedDatabase& shared_;
+  const ShardNames& names_;
+  ReadSession* session_;
+  Budget& budget_;
+};
+
+template <class... Kinds>
+bool is_any_of(const read::Any& what) {
+  return (std::holds_alternative<Kinds>(what) || ...);
+}
+
+}  // namespace
+
+std::vector<std::shared_ptr<HeldCopy>> named_copies(const SharedDatabase& database, const ShardNames& names,
+                                                    bool must_serve) {
+  const auto routes = database.routes();
+  std::vector<std::shared_ptr<HeldCopy>> copies;
+  for (const auto number : names.numbers) {
+    const auto found = routes->copies.find(number);
+    if (found == routes->copies.end() || (must_serve && !found->second->serves())) throw HeldCopy::not_serving();
+    copies.push_back(found->second);
+  }
+  return copies;
+}
+
+bool is_simple(const read::Any& what) {
+  return is_any_of<read::Document, read::Revisions, read::LocalDocument, read::Counters, read::Settle>(what);
+}
+
+bool names_index(const read::Any& what) {
+  const auto* rows = std::get_if<read::Rows>(&what);
+  return rows != nullptr ? rows->scan.index.has_value() : is_any_of<read::Groups, read::Search>(what);
+}
+
+std::string answer_read(ClusterDatabase& database, const Read& read, ReadSession* session, Budget& budget) {
+  Answers answers(database, read.shards, session, budget);
+  return std::visit([&]<class What>(const What& what) { return wire::encode<typename What::Answer>(answers(what)); },
+                    *read.what);
+}
+
+}  // namespace sectional::cluster

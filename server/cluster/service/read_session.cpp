@@ -1,0 +1,46 @@
+#include "server/cluster/service/read_session.hpp"
+
+namespace sectional::cluster {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kLongestPin = 10s;
+constexpr auto kLongestIdle = 10min;
+/// Resharding reads one node's shards while the others' wait.
+constexpr auto kLongestNeededIdle = 24h;
+
+}  // namespace
+
+std::shared_ptr<ReadSession> ReadSessions::open(const SessionUse& use) {
+  const std::lock_guard lock(mutex_);
+  if (use.is_open && use.is_needed && !sessions_.contains(use.id)) throw ReadSession::expired();
+  auto& held = sessions_[use.id];
+  if (!held.session) held = {use.owner, std::make_shared<ReadSession>()};
+  return held.session;
+}
+
+void ReadSessions::end(std::uint64_t id) {
+  std::unique_lock lock(mutex_);
+  const auto ended = sessions_.extract(id);
+  lock.unlock();
+}
+
+void ReadSessions::sweep(const Members& members) {
+  std::unique_lock all(mutex_);
+  const auto sessions = sessions_;
+  all.unlock();
+  const auto now = Clock::now();
+  for (const auto& [id, held] : sessions) {
+    auto& session = *held.session;
+    const std::unique_lock lock(session.mutex, std::try_to_lock);
+    if (!lock) continue;
+    const auto patience = session.moment.is_needed ? Clock::duration(kLongestNeededIdle) : kLongestIdle;
+    const auto owner = members.find(held.owner.node);
+    if (owner == members.end() || owner->second != held.owner.session || now > session.used_at + patience) end(id);
+    if (now < session.moment.since + kLongestPin) continue;
+    for (auto* pin : session.budget.pins()) pin->release();
+  }
+}
+
+}  // namespace sectional::cluster

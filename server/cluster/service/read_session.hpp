@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "server/peers/pages.hpp"
+#include "server/replica/replica_data.hpp"
+
+namespace sectional::cluster {
+
+/// One moment of this node's store, and what another node has open on it. Whoever uses it holds the mutex.
+struct ReadSession {
+  ReadSession() { budget.read_at(&moment); }
+
+  std::mutex mutex;
+  Moment moment;
+  Budget budget = Budget::unlimited();
+  Clock::time_point used_at = Clock::now();
+  /// Whether a later moment could show part of an atomic batch.
+  bool has_batches = false;
+  /// Those that it has read at its moment. It goes on reading them when they move or are resharded.
+  std::map<ShardNumber, std::shared_ptr<CopyData>> shards;
+  /// The indexes that it has read. It goes on reading them when their design documents change.
+  std::map<IndexId, std::shared_ptr<const IndexDefinition>> indexes;
+  std::uint64_t last_number = 0;
+  std::map<std::uint64_t, ItemWriter> streams;
+  std::map<std::uint64_t, std::unique_ptr<search::SearchShard>> searches;
+
+  bool has_open_reads() const { return !streams.empty() || !searches.empty(); }
+  static Error expired() { return Error::unavailable("A node no longer has the data that this read began on."); }
+};
+
+/// The sessions that this node holds. Any thread may call it.
+class ReadSessions {
+ public:
+  /// A new one if there is none of that id. Throws if the sender relies on one that is gone.
+  std::shared_ptr<ReadSession> open(const SessionUse& use);
+  void end(std::uint64_t id);
+  /// Ends those that are abandoned, and closes the iterators of long ones, which keep their snapshots.
+  void sweep(const Members& members);
+
+ private:
+  struct Held {
+    Member owner;
+    std::shared_ptr<ReadSession> session;
+  };
+
+  std::mutex mutex_;
+  std::map<std::uint64_t, Held> sessions_;
+};
+
+}  // namespace sectional::cluster

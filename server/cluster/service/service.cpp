@@ -1,0 +1,122 @@
+#include "server/cluster/service/service.hpp"
+
+#include "cluster/wire.hpp"
+#include "server/cluster/catalog/cluster_catalog.hpp"
+#include "server/cluster/service/forwarder.hpp"
+#include "server/cluster/service/read_answers.hpp"
+#include "server/peers/commit_notifier.hpp"
+#include "server/peers/messenger.hpp"
+#include "server/replica/hosted_replica.hpp"
+
+namespace sectional::cluster {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kLongestIndexWait = 2s;
+
+/// Makes a reply of whatever the work throws.
+template <class Work>
+void guarded(const OnReply& on_reply, Work work) {
+  try {
+    work();
+  } catch (const Refusal& refusal) {
+    on_reply({refusal});
+  } catch (const IndexBehind& behind) {
+    on_reply({behind});
+  } catch (const std::exception& thrown) {
+    on_reply({as_error(thrown)});
+  }
+}
+
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+
+}  // namespace
+
+void Service::handle(const std::shared_ptr<Request>& request, OnReply on_reply) {
+  const auto copy_of = [this](const ShardNames& names) {
+    return named_copies(*catalog_.named(names)->shared(), names, false).at(0);
+  };
+  guarded(on_reply, [&] {
+    std::visit(Overloaded{[&](const Read& it) { read({request, &it}, on_reply); },
+                          [&](Write& it) { copy_of(it.shards)->submit({request, &it}, on_reply); },
+                          [&](const AwaitIndex& it) { await_index(it, on_reply); },
+                          [&](const Poll& it) { context_.notices.answer(it, on_reply); },
+                          [&](const Sync& /*it*/) { on_reply({}); },
+                          [&](const ForwardedRequest& it) { forwarder_.serve(it, on_reply); },
+                          [&](ToCopy& it) { copy_of(it.shards)->receive(std::move(it.message)); },
+                          [&](const EndSession& it) {
+                            sessions_.end(it.id);
+                            on_reply({});
+                          },
+                          [&](const EndHold& it) { catalog_.named(it.shards)->end_hold(); }},
+               *request);
+  });
+}
+
+void Service::post(Tenant tenant, std::function<void()> job) {
+  if (!pool_.try_post(std::move(job), tenant)) throw Error::overloaded();
+}
+
+void Service::read(std::shared_ptr<const Read> read, OnReply on_reply) {
+  const auto database = catalog_.named(read->shards);
+  const auto deadline =
+      read->milliseconds ? Clock::now() + std::chrono::milliseconds(*read->milliseconds) : Deadline::max();
+  const auto& use = read->session;
+  // In a partitioned database, the next read must not see an atomic batch that this one misses.
+  if (is_simple(*read->what) && !use.is_open && !use.is_needed && (!database->partitioned() || use.id == 0)) {
+    try {
+      auto budget = Budget::brief(deadline);
+      auto answer = answer_read(*database, *read, nullptr, budget);
+      return on_reply({std::move(answer), false, database->shared()->has_batches});
+    } catch (const WouldBlock&) {  // NOLINT(bugprone-empty-catch): it goes to the pool.
+    }
+  }
+  // Reads that wait for the design documents must leave threads for the reads that fetch those.
+  const auto tenant = Tenant{static_cast<std::size_t>(database->tenant()) + (names_index(*read->what) ? 1 : 0)};
+  post(tenant, [this, database, read = std::move(read), deadline, on_reply = std::move(on_reply)] {
+    guarded(on_reply, [&] { on_reply(read_in_session(*database, *read, deadline)); });
+  });
+}
+
+Reply Service::read_in_session(ClusterDatabase& database, const Read& read, Deadline deadline) {
+  const auto& use = read.session;
+  const auto session = use.id == 0 ? std::make_shared<ReadSession>() : sessions_.open(use);
+  const std::lock_guard lock(session->mutex);
+  session->moment.is_needed = use.is_needed;
+  session->budget.set_deadline(deadline);
+  session->budget.cancel_on(is_stopping_);
+  session->budget.check();
+  auto answer = answer_read(database, read, session.get(), session->budget);
+  session->used_at = Clock::now();
+  session->has_batches = database.shared()->has_batches;
+  const bool is_kept = use.id != 0 && (use.is_needed || database.partitioned() || session->has_open_reads());
+  if (!is_kept) sessions_.end(use.id);
+  return {std::move(answer), is_kept, session->has_batches};
+}
+
+void Service::await_index(const AwaitIndex& wait, OnReply on_reply) {
+  const auto database = catalog_.named(wait.shards);
+  post(Tenant{static_cast<std::size_t>(database->tenant()) + 1},
+       [this, database, wait, on_reply = std::move(on_reply)] {
+         guarded(on_reply, [&] {
+           auto budget = Budget::unlimited();
+           database->refresh_designs(budget);
+           const auto copies = named_copies(*database->shared(), wait.shards);
+           const auto is_answered = std::make_shared<std::atomic<bool>>();
+           const auto callback = after_all(copies.size(), [is_answered, on_reply](const std::optional<Error>& error) {
+             if (!is_answered->exchange(true)) on_reply(error ? Reply{*error} : Reply{wire::encode(true)});
+           });
+           for (const auto& copy : copies) copy->data()->await_index(wait.index, wait.sequence, callback);
+           // The indexer forgets a callback that nobody holds.
+           context_.messenger.after(kLongestIndexWait, [callback, is_answered, on_reply] {
+             if (!is_answered->exchange(true)) on_reply({wire::encode(false)});
+           });
+         });
+       });
+}
+
+}  // namespace sectional::cluster

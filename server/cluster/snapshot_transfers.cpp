@@ -1,0 +1,126 @@
+#include "server/cluster/snapshot_transfers.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <thread>
+
+#include "config/settings.hpp"
+#include "server/replica/hosted_replica.hpp"
+#include "server/routing/routed_shard.hpp"
+#include "server/shard/index_wait.hpp"
+#include "server/shard/reclaimer.hpp"
+#include "server/shard/snapshot_steps.hpp"
+
+namespace sectional::cluster {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kMostStepBytes = 4 << 20;
+constexpr auto kCheckInterval = 100ms;
+/// Unused time counts for this long, so that the time which a step takes is not waited for again.
+constexpr auto kBurst = 250ms;
+
+}  // namespace
+
+class Transfers::Run {
+ public:
+  Run(Transfers& owner, std::shared_ptr<HeldCopy> copy) : owner_(owner), copy_(std::move(copy)) {
+    const std::lock_guard lock(owner_.mutex_);
+    status_ = owner_.running_.insert(owner_.running_.end(), {database_->name, range_, std::time(nullptr)});
+  }
+
+  ~Run() {
+    const std::lock_guard lock(owner_.mutex_);
+    owner_.running_.erase(status_);
+  }
+
+  std::optional<CopyDisk::Install> run() {
+    try {
+      check();
+      data_ = std::make_shared<CopyData>(database_, context_.store.reserve_shards(1).front(), range_, true);
+      const auto applied = fetch();
+      data_->set_partial(applied.is_partial);
+      if (!applied.is_partial) await_indexes();
+      return CopyDisk::Install{data_, applied};
+    } catch (const std::exception& error) {
+      if (!is_cancelled()) spdlog::warn("cannot copy {} {} yet: {}", database_->name, range_.text(), error.what());
+      if (data_) context_.reclaimer.discard(*data_);
+      return std::nullopt;
+    }
+  }
+
+ private:
+  bool is_cancelled() const { return owner_.is_stopping_ || copy_->is_closed(); }
+  void check() const {
+    if (is_cancelled()) throw Error::stopping();
+  }
+
+  Applied fetch() {
+    Moment moment{.is_needed = true};
+    auto budget = Budget::unlimited();
+    budget.read_at(&moment);
+    budget.cancel_on(owner_.is_stopping_);
+    RoutedShard source(database_, range_, copy_->number(), true);
+    auto [stream, applied] = source.primary_snapshot(SnapshotKind::replica, budget);
+    const auto counters = source.counters(Scope(), budget);
+    const auto step_bytes = std::min(kMostStepBytes, context_.settings.move_bytes_per_second() / 4);
+    for (SnapshotSteps steps(std::move(stream)); !steps.is_done();) {
+      auto step = steps.next(step_bytes);
+      data_->store_unindexed(std::move(step.mutations));
+      {
+        const std::lock_guard lock(owner_.mutex_);
+        status_->documents = counters.documents + counters.deleted;
+        status_->documents_copied += step.documents;
+        status_->bytes_copied += step.bytes;
+      }
+      for (const auto turn = owner_.take_turn(step.bytes); check(), Clock::now() < turn;) {
+        std::this_thread::sleep_until(std::min(turn, Clock::now() + kCheckInterval));
+      }
+    }
+    return applied;
+  }
+
+  /// So that it can lead as soon as it is in sync. An index that fails would fail on the primary too.
+  void await_indexes() const {
+    const auto definitions = database_->definitions();
+    if (!definitions) return;
+    for (const auto& definition : *definitions) {
+      wait_for_index({data_.get()}, definition->id(), data_->store().last_sequence(), [this] { check(); });
+    }
+  }
+
+  Transfers& owner_;
+  const Context& context_ = owner_.context_;
+  const std::shared_ptr<HeldCopy> copy_;
+  const std::shared_ptr<SharedDatabase> database_ = copy_->database();
+  const HashRange range_ = copy_->data()->range();
+  std::list<TransferStatus>::iterator status_;
+  std::shared_ptr<CopyData> data_;
+};
+
+void Transfers::start(std::shared_ptr<HeldCopy> copy) {
+  const auto job = [this, copy] { copy->end_transfer(Run(*this, copy).run()); };
+  const std::lock_guard lock(mutex_);
+  if (!pool_ || !pool_->try_post(job, copy->database()->tenant())) copy->end_transfer(std::nullopt);
+}
+
+Deadline Transfers::take_turn(std::size_t bytes) {
+  const std::chrono::microseconds time(bytes * 1'000'000 / context_.settings.move_bytes_per_second());
+  const std::lock_guard lock(mutex_);
+  return paced_until_ = std::max(paced_until_, Clock::now() - kBurst) + time;
+}
+
+std::vector<TransferStatus> Transfers::running() const {
+  const std::lock_guard lock(mutex_);
+  return {running_.begin(), running_.end()};
+}
+
+void Transfers::stop() {
+  is_stopping_ = true;
+  std::unique_lock lock(mutex_);
+  const auto pool = std::move(pool_);
+  lock.unlock();
+}
+
+}  // namespace sectional::cluster

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <list>
+#include <mutex>
+
+#include "base/async/thread_pool.hpp"
+#include "server/peers/status.hpp"
+#include "server/replica/replica_disk.hpp"
+
+namespace sectional::cluster {
+
+class HeldCopy;
+
+/// Builds copies from their primaries' snapshots, with their indexes, and no faster than the settings allow.
+/// Any thread may call it.
+class Transfers {
+ public:
+  explicit Transfers(const Context& context) : context_(context) {}
+
+  /// It ends in `HeldCopy::end_transfer`.
+  void start(std::shared_ptr<HeldCopy> copy);
+  std::vector<TransferStatus> running() const;
+  /// Cancels them all, and waits.
+  void stop();
+
+ private:
+  class Run;
+
+  /// The time at which that many more bytes may have been taken in.
+  Deadline take_turn(std::size_t bytes);
+
+  const Context& context_;
+  std::atomic<bool> is_stopping_ = false;
+  mutable std::mutex mutex_;
+  std::list<TransferStatus> running_;
+  Deadline paced_until_;
+  std::unique_ptr<ThreadPool> pool_ = std::make_unique<ThreadPool>(8, 1 << 20);
+};
+
+}  // namespace sectional::cluster

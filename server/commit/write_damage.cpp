@@ -1,0 +1,38 @@
+#include "server/commit/write_damage.hpp"
+
+#include <utility>
+
+namespace sectional {
+namespace {
+
+std::optional<Error> failure_of(ShardStore& store, WriteRequest& request, const std::vector<Mutation>& mutations) {
+  try {
+    Batch scratch(store.engine());
+    ShardWriter writer(store, scratch);
+    for (const auto& mutation : mutations) writer.apply(mutation);
+    auto next = store.last_sequence() + 1;
+    judge_request(writer, request, {}, [&](std::uint64_t count) { return std::exchange(next, next + count); });
+    writer.finish();
+    return std::nullopt;
+  } catch (const std::exception& thrown) {
+    return as_error(thrown);
+  }
+}
+
+}  // namespace
+
+WriteDamage find_damage(ShardStore& store, const WriteRequest& request, const std::vector<Mutation>& mutations) {
+  auto trial = request;
+  auto failure = failure_of(store, trial, mutations);
+  if (!failure || !mutations.empty() || request.atomicity == Atomicity::all_or_nothing) return {std::move(failure)};
+  std::map<std::string, std::vector<Edit>> by_document;
+  for (auto& edit : trial.edits) by_document[edit.id].push_back(std::move(edit));
+  WriteDamage damage;
+  for (auto& [id, edits] : by_document) {
+    trial.edits = std::move(edits);
+    if (auto error = failure_of(store, trial, {})) damage.documents.emplace(id, std::move(*error));
+  }
+  return damage;
+}
+
+}  // namespace sectional

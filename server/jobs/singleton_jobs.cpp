@@ -1,0 +1,91 @@
+#include "server/jobs/singleton_jobs.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "server/access/user_documents.hpp"
+#include "server/replication_spec/document_rules.hpp"
+
+namespace sectional {
+namespace {
+
+constexpr std::chrono::milliseconds kWatchInterval{50};
+
+}  // namespace
+
+struct LoneJobs::Running {
+  Running(Catalog& catalog, const replicator::Environment& environment)
+      : resharder(catalog), replicator(catalog, environment) {}
+
+  void stop() {
+    replicator.stop();
+    resharder.stop();
+  }
+
+  Resharder resharder;
+  replicator::Replicator replicator;
+};
+
+void ensure_system_databases(Catalog& catalog) {
+  for (const auto name : {kUsersDatabase, kReplicatorDatabase}) {
+    try {
+      if (!catalog.find(name)) catalog.create({std::string(name)});
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::precondition_failed) throw;
+    }
+  }
+}
+
+void LoneJobs::start(replicator::Environment environment, std::function<bool()> is_turn) {
+  environment_.emplace(std::move(environment));
+  if (!is_turn) return take_turn(true);
+  const auto look = [this, is_turn] {
+    try {
+      take_turn(is_turn());
+    } catch (const Error& error) {
+      spdlog::warn("cannot take over replications and resharding yet: {}", error.what());
+    }
+  };
+  look();
+  watcher_ = std::jthread([look](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(kWatchInterval)) look();
+  });
+}
+
+void LoneJobs::take_turn(bool is_turn) {
+  if (is_turn == is_running()) return;
+  if (is_turn) ensure_system_databases(catalog_);
+  auto other = is_turn ? std::make_shared<Running>(catalog_, *environment_) : nullptr;
+  {
+    const std::lock_guard lock(mutex_);
+    running_.swap(other);
+  }
+  if (other) other->stop();
+}
+
+void LoneJobs::stop() {
+  watcher_ = {};
+  if (is_running()) running()->stop();
+}
+
+bool LoneJobs::is_running() const {
+  const std::lock_guard lock(mutex_);
+  return running_ != nullptr;
+}
+
+std::shared_ptr<LoneJobs::Running> LoneJobs::running() const {
+  const std::lock_guard lock(mutex_);
+  if (!running_) throw Error::unavailable("Replications and resharding are passing to another node.");
+  return running_;
+}
+
+std::shared_ptr<Resharder> LoneJobs::resharder() const {
+  const auto both = running();
+  return {both, &both->resharder};
+}
+
+std::shared_ptr<replicator::Replicator> LoneJobs::replicator() const {
+  const auto both = running();
+  return {both, &both->replicator};
+}
+
+}  // namespace sectional

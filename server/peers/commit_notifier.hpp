@@ -1,0 +1,64 @@
+#pragma once
+
+#include <deque>
+
+#include "cluster/directory/roster.hpp"
+#include "server/peers/shared_database.hpp"
+
+namespace sectional::cluster {
+
+/// Tells every node of every commit, soon after, so that feeds wake wherever they wait. Each node keeps one poll open
+/// at each other, which is answered when there is news or after a second, and so is the heartbeat too.
+/// Any thread may call it.
+class Notices {
+ public:
+  /// Finds the database of a name, or with none gives them all.
+  using Databases = std::function<std::vector<std::shared_ptr<SharedDatabase>>(const std::string* name)>;
+
+  explicit Notices(const Context& context);
+
+  void start(Databases databases);
+  void stop() { is_stopped_ = true; }
+  /// Starts to poll new members.
+  void follow(const Roster& roster);
+
+  /// Without scopes, any may have changed.
+  void publish(SharedDatabase& database, std::vector<Scope> scopes, bool has_designs);
+  void answer(const Poll& poll, OnReply on_reply);
+  /// Hears at once what the nodes that answer have committed. It blocks.
+  void catch_up(Budget& budget);
+
+  /// Whether it has lately heard from at least half of the members, counting itself.
+  bool hears_half() const;
+
+ private:
+  struct Peer {
+    Session session{};
+    std::uint64_t run = 0;
+    std::uint64_t heard_through = 0;
+    Clock::time_point heard_at = Clock::now();
+  };
+
+  void poll(Member member);
+  void hear(NodeId node, const Reply& reply);
+  void signal(SharedDatabase& database, const Notice& notice) const;
+  Poll::Answer news_for(const Poll& poll) const;
+  void flush();
+  void beat();
+
+  const Context& context_;
+  const std::uint64_t run_;
+  Databases databases_;
+  std::atomic<bool> is_stopped_ = false;
+
+  std::mutex own_mutex_;
+  std::deque<Notice> recent_;
+  std::uint64_t last_ = 0;
+  std::vector<std::pair<Poll, OnReply>> polls_;
+  bool is_flush_due_ = false;
+
+  mutable std::mutex peers_mutex_;
+  std::map<NodeId, Peer> peers_;
+};
+
+}  // namespace sectional::cluster

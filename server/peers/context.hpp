@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "cluster/membership.hpp"
+
+namespace sectional {
+class Engine;
+class Indexer;
+class MemberStore;
+class Reclaimer;
+struct Settings;
+}  // namespace sectional
+
+namespace sectional::cluster {
+
+class ControllerInbox;
+class CopyWorkers;
+class Directory;
+class FolderStamp;
+class HeldCopy;
+class Lease;
+class Messenger;
+class Notices;
+
+/// The parts of a member that the others use. `Cluster` owns them, and stops all their threads before it destroys any.
+struct Context {
+  NodeId self;
+  const Settings& settings;
+  Engine& engine;
+  Indexer& indexer;
+  Reclaimer& reclaimer;
+  MemberStore& store;
+  Directory& directory;
+  FolderStamp& stamp;
+  Lease& lease;
+  Messenger& messenger;
+  Notices& notices;
+  CopyWorkers& workers;
+  ControllerInbox& controller;
+  /// Starts to fill a replica from a snapshot of its primary.
+  std::function<void(std::shared_ptr<HeldCopy>)> start_transfer;
+};
+
+}  // namespace sectional::cluster

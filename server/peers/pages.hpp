@@ -1,0 +1,35 @@
+#pragma once
+
+#include "server/peers/protocol.hpp"
+
+// A stream crosses the network as pages of items. Each kind of item is written and read here.
+
+namespace sectional::cluster {
+
+/// Appends the stream's next item; false at the end.
+using ItemWriter = std::function<bool(std::string& items, bool with_document)>;
+
+ItemWriter item_writer(std::unique_ptr<RowStream> rows);
+ItemWriter item_writer(std::unique_ptr<GroupStream> groups);
+ItemWriter item_writer(std::unique_ptr<MutationStream> mutations);
+ItemWriter item_writer(std::unique_ptr<LogStream> log);
+
+/// Fetches the page that follows.
+using NextPage = std::function<Page(const read::NextPage&)>;
+
+struct PageSource {
+  Page first;
+  /// That it was asked with. Later pages are larger.
+  PageSize size;
+  NextPage next;
+  Budget& budget;
+};
+
+/// `document` is for a row that came without its own.
+std::unique_ptr<RowStream> paged_rows(PageSource source,
+                                      std::function<std::optional<Document>(std::string_view id)> document);
+std::unique_ptr<GroupStream> paged_groups(PageSource source);
+std::unique_ptr<MutationStream> paged_mutations(PageSource source);
+std::unique_ptr<LogStream> paged_log(PageSource source);
+
+}  // namespace sectional::cluster

@@ -1,0 +1,204 @@
+#pragma once
+
+#include "cluster/directory/records.hpp"
+#include "cluster/replica/messages.hpp"
+#include "cluster/replica/stored_log.hpp"
+#include "query/index/stored_index.hpp"
+#include "query/search/shard_search.hpp"
+#include "server/peers/forwarded.hpp"
+#include "server/shard/shard.hpp"
+
+// What nodes ask of each other. A request's `Answer` comes back in the form of `wire`.
+
+namespace sectional::cluster {
+
+/// It is mixed into the nodes' key, so nodes that differ in it cannot connect.
+inline constexpr std::string_view kProtocol = "sectional cluster 2";
+
+struct ShardNames {
+  std::string database;
+  std::string uuid;
+  std::vector<ShardNumber> numbers;
+};
+
+/// Items of a stream, one after another.
+struct Page {
+  std::string items;
+  /// What to ask for the rest, or 0 at the end.
+  std::uint64_t stream = 0;
+};
+
+struct PageSize {
+  std::uint64_t items = 0;
+  bool with_documents = false;
+};
+
+/// The members that a kind of stream does not have are left empty.
+struct Opened {
+  Page first;
+  std::uint64_t total = 0;
+  std::uint64_t offset = 0;
+  std::optional<Sequence> stale_at;
+  Applied applied;
+};
+
+/// A `Scan` that names its index.
+struct NamedScan {
+  std::optional<IndexId> index;
+  std::vector<KeyRange> ranges;
+  Direction direction = Direction::ascending;
+  std::uint64_t documents_wanted = 0;
+};
+
+/// The methods of `ShardReads`, for all the named shards together.
+namespace read {
+// clang-format off
+struct Document      { using Answer = std::optional<sectional::Document>; std::string id; };
+struct Revisions     { using Answer = RevisionsReply; RevisionsRequest request; };
+struct LocalDocument { using Answer = std::optional<LocalRecord>; std::string id; Scope owner; };
+struct Blob          { using Answer = std::optional<sectional::Blob>; std::string id; std::string digest; };
+struct Chunk         { using Answer = std::string; sectional::Blob blob; std::uint64_t number = 0; };
+struct Counters      { using Answer = sectional::Counters; Scope scope; };
+struct BytesOnDisk   { using Answer = std::uint64_t; };
+struct Partitions    { using Answer = std::vector<PartitionRow>; PartitionsRequest request; };
+struct IndexStatus   { using Answer = sectional::IndexStatus; IndexId index{}; };
+struct Rows          { using Answer = Opened; PageSize size; Scope scope; NamedScan scan; Sequence fresh_to = 0;
+                       std::optional<KeyRange> count_within; bool local = false; };
+struct Groups        { using Answer = Opened; PageSize size; Scope scope; NamedScan scan; Sequence fresh_to = 0;
+                       GroupLevel level = 0; Collation collation = Collation::unicode; };
+struct Changes       { using Answer = Opened; PageSize size; ChangesRequest request; };
+struct Snapshot      { using Answer = Opened; PageSize size; SnapshotKind kind = SnapshotKind::replica; };
+struct Log           { using Answer = Opened; PageSize size; std::uint64_t after = 0; };
+struct LogEnd        { using Answer = std::uint64_t; };
+/// It gives the number by which the last four name the search.
+struct Search        { using Answer = std::uint64_t; IndexId index{}; Scope scope; Sequence fresh_to = 0; };
+
+/// Gives the shards' newest sequence, once nothing more will commit at or below `through`. `Database::kLatest` stands
+/// for that sequence itself.
+struct Settle        { using Answer = Sequence; Sequence through = 0; };
+/// Keeps the node's commits back until `EndHold`, or for a moment.
+struct Hold          { using Answer = bool; };
+/// The one read that is of any copy, and not of the primary.
+struct Inspect       { using Answer = CopyState; bool with_digest = false; };
+
+// These go on with what the session has open.
+struct NextPage      { using Answer = Page; std::uint64_t stream = 0; PageSize size; };
+struct Statistics    { using Answer = search::Statistics; std::uint64_t search = 0; search::Statistics terms; };
+struct FindGroups    { using Answer = std::vector<search::GroupHead>; std::uint64_t search = 0;
+                       search::Matching matching; search::GroupRequest request; };
+struct FindHits      { using Answer = search::HitReply; std::uint64_t search = 0; search::Matching matching;
+                       search::HitRequest request; };
+struct Content       { using Answer = search::Content; std::uint64_t search = 0; search::ContentRequest request; };
+// clang-format on
+
+using Any = std::variant<Document, Revisions, LocalDocument, Blob, Chunk, Counters, BytesOnDisk, Partitions,
+                         IndexStatus, Rows, Groups, Changes, Snapshot, Log, LogEnd, Search, Settle, Hold, Inspect,
+                         NextPage, Statistics, FindGroups, FindHits, Content>;
+}  // namespace read
+
+/// A session is one `Moment` on the serving node, with the streams that read it.
+struct SessionUse {
+  Member owner;
+  /// 0 for a read that leaves nothing open.
+  std::uint64_t id = 0;
+  /// Whether an earlier reply said that the node holds it.
+  bool is_open = false;
+  /// As in `Moment`.
+  bool is_needed = false;
+};
+
+struct Read {
+  ShardNames shards;
+  SessionUse session;
+  std::optional<std::uint64_t> milliseconds;
+  std::shared_ptr<const read::Any> what;
+};
+
+enum class WriteKind {
+  edits,
+  mutations,
+  /// As `Shard::fill`.
+  fill,
+  /// Writes nothing, and is answered once no entry is under way.
+  drain,
+};
+
+struct Write {
+  struct Answer {
+    std::vector<EditResult> results;
+    Sequence last = 0;
+  };
+
+  ShardNames shards;
+  WriteKind kind = WriteKind::edits;
+  WriteRequest request;
+  std::vector<Mutation> mutations;
+  /// The sender's last write. This one's sequences come later, so one client's writes keep their order in a feed.
+  Sequence after = 0;
+};
+
+/// The answer is false if the node has grown tired of waiting.
+struct AwaitIndex {
+  ShardNames shards;
+  IndexId index{};
+  Sequence sequence = 0;
+};
+
+struct Notice {
+  std::uint64_t number = 0;
+  std::string database;
+  /// Empty if any may have changed.
+  std::vector<Scope> scopes;
+  bool has_designs = false;
+};
+
+/// Asks what a node has committed. It is also the heartbeat.
+struct Poll {
+  struct Answer {
+    /// Tells one process of the node from another.
+    std::uint64_t run = 0;
+    std::uint64_t through = 0;
+    std::vector<Notice> notices;
+    bool has_gap = false;
+  };
+
+  std::uint64_t run = 0;
+  std::uint64_t after = 0;
+  bool waits = false;
+};
+
+/// Like every request, it is answered only once the receiver knows all of etcd that the sender does.
+struct Sync {};
+
+struct EndSession {
+  std::uint64_t id = 0;
+};
+
+// These two get no answer.
+struct ToCopy {
+  ShardNames shards;
+  Message message;
+};
+struct EndHold {
+  ShardNames shards;
+};
+
+using Request = std::variant<Read, Write, AwaitIndex, Poll, Sync, ForwardedRequest, ToCopy, EndSession, EndHold>;
+
+/// Nothing was done, and another try may succeed.
+struct Refusal {
+  std::string reason;
+};
+/// No reply came. The request may have been carried out.
+struct Lost {};
+
+struct Reply {
+  std::variant<std::string, Error, IndexBehind, Refusal, Lost> outcome;
+  bool holds_session = false;
+  bool has_batches = false;
+};
+
+/// It may be called on any thread, and must not block.
+using OnReply = std::function<void(Reply)>;
+
+}  // namespace sectional::cluster

@@ -1,0 +1,156 @@
+#include "server/read/query_source.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "model/not_found.hpp"
+#include "query/search/searcher.hpp"
+#include "server/shard/merge.hpp"
+
+namespace sectional {
+namespace {
+
+constexpr std::size_t kMostShardsInBrief = 12;
+constexpr std::uint64_t kRetryCost = 256;
+
+}  // namespace
+
+QuerySource::QuerySource(std::shared_ptr<Database> database, Scope scope, Sequence arrival, Budget budget)
+    : database_(std::move(database)), scope_(std::move(scope)), arrival_(arrival), budget_(std::move(budget)) {
+  budget_.read_at(&moment_);
+}
+
+const ShardSpan& QuerySource::pinned_shards() {
+  if (!shards_) shards_ = database_->shards(scope_);
+  return *shards_;
+}
+
+const ShardSpan& QuerySource::shards() {
+  const auto& all = pinned_shards();
+  if (all.size() > kMostShardsInBrief) budget_.require_blocking();
+  return all;
+}
+
+Shard& QuerySource::shard_of(std::string_view id) {
+  return *pinned_shards().layout().shard_of(database_->hash_of(id));
+}
+
+void QuerySource::move_to(Scope scope) {
+  if (scope == scope_) return;
+  if (!layout_) {
+    const auto holder = std::make_shared<const ShardSpan>(pinned_shards());
+    layout_ = {holder, &holder->layout()};
+  }
+  scope_ = std::move(scope);
+  shards_ = scope_ ? ShardSpan(layout_, routing_hash(scope_->text())) : ShardSpan(layout_);
+}
+
+void QuerySource::close_iterators() {
+  for (auto* pin : budget_.pins()) pin->release();
+}
+
+Sequence QuerySource::fresh_to() const {
+  if (freshness_ == Freshness::current) return arrival_;
+  // An index has the first change of a shard only once its first build has ended.
+  return freshness_ == Freshness::built ? 1 : 0;
+}
+
+bool QuerySource::batches_moved_past(Sequence sequence) {
+  // A shard notes a batch before it commits, so one that has noted none has none up to a settled sequence.
+  return std::ranges::any_of(pinned_shards(), [&](const auto& shard) {
+    return shard->has_batches() && shard->counters(scope_, budget_).last_sequence > sequence;
+  });
+}
+
+Sequence QuerySource::update_sequence() {
+  // A partition has one writer, so its changes commit in order.
+  if (scope_) return (*pinned_shards().begin())->counters(scope_, budget_).last_sequence;
+  // A document that has changed again since the sequence is missing from the changes up to it.
+  for (bool is_first = true; !update_sequence_; is_first = false) {
+    const auto hold = is_first ? nullptr : database_->hold_commits(budget_);
+    const auto settled = database_->settled(budget_);
+    if (shards_ || !batches_moved_past(settled)) return update_sequence_.emplace(settled);
+    shards_.reset();
+    moment_ = {};
+    budget_.spend(kRetryCost);
+    std::this_thread::yield();
+  }
+  return *update_sequence_;
+}
+
+std::unique_ptr<RowStream> QuerySource::scan(Scan scan) {
+  return rows(std::move(scan), std::nullopt).rows;
+}
+
+std::optional<Document> QuerySource::document(std::string_view id) {
+  auto found = any_document(id);
+  return found && !found->deleted ? std::move(found) : std::nullopt;
+}
+
+std::optional<Document> QuerySource::any_document(std::string_view id) {
+  budget_.spend();
+  if (scope_ && !scope_->contains(id)) return std::nullopt;
+  return shard_of(id).document(id, budget_);
+}
+
+std::optional<Document> QuerySource::document_at(std::string_view id, std::string_view revision) {
+  const auto parsed = Revision::try_parse(revision);
+  if (!parsed || (scope_ && !scope_->contains(id))) return std::nullopt;
+  auto reply = shard_of(id).revisions({std::string(id), RevisionsRequest::Which::listed, {*parsed}}, budget_);
+  return reply.found.empty() ? std::nullopt : std::optional(std::move(reply.found.front().document));
+}
+
+std::unique_ptr<search::Searcher> QuerySource::open(std::shared_ptr<const IndexDefinition> index) {
+  const OpenSearchRequest request{scope_, std::move(index), fresh_to()};
+  std::vector<std::unique_ptr<search::SearchShard>> opened;
+  for (const auto& shard : shards()) opened.push_back(shard->open_search(request, budget_));
+  return std::make_unique<search::Searcher>(std::move(opened), budget_);
+}
+
+RowsReply QuerySource::rows(Scan scan, std::optional<KeyRange> count_within) {
+  scan.documents_wanted /= pinned_shards().size();
+  return gather(
+      std::make_shared<const RowsRequest>(RowsRequest{scope_, std::move(scan), fresh_to(), std::move(count_within)}));
+}
+
+RowsReply QuerySource::local_rows(Scan scan) {
+  return gather(std::make_shared<const RowsRequest>(RowsRequest{scope_, std::move(scan), 0, std::nullopt, true}));
+}
+
+RowsReply QuerySource::gather(const std::shared_ptr<const RowsRequest>& request) {
+  std::vector<RowsReply> replies;
+  for (const auto& shard : shards()) replies.push_back(shard->rows(request, budget_));
+  return merge_replies(std::move(replies), request->scan.direction);
+}
+
+GroupsReply QuerySource::groups(Scan scan, GroupLevel level, Collation collation) {
+  const auto request =
+      std::make_shared<const GroupsRequest>(GroupsRequest{scope_, std::move(scan), fresh_to(), level, collation});
+  std::vector<GroupsReply> replies;
+  for (const auto& shard : shards()) replies.push_back(shard->groups(request, budget_));
+  return merge_replies(std::move(replies), request->scan, budget_);
+}
+
+std::unique_ptr<RowStream> QuerySource::changes(Sequence after, Sequence through, Direction direction) {
+  std::vector<std::unique_ptr<RowStream>> streams;
+  for (const auto& shard : shards()) streams.push_back(shard->changes({scope_, after, through, direction}, budget_));
+  return merge_rows(std::move(streams), direction);
+}
+
+Task<void> await_index(Call& call, const Database& database, const Scope& scope, IndexId index, Sequence sequence,
+                       Deadline deadline) {
+  const auto shards = database.shards(scope);
+  Pending<void> reached(call.home());
+  const auto callback = after_all(shards.size(), [deliver = reached.deliver()](const std::optional<Error>& error) {
+    deliver.result_of([&] {
+      if (error) throw *error;
+    });
+  });
+  const auto timer =
+      call.home().at(deadline, [deliver = reached.deliver()] { deliver.result_of([] { throw Error::timeout(); }); });
+  for (const auto& shard : shards) shard->await_index(index, sequence, callback);
+  co_await reached;
+  if (database.is_deleted()) throw no_such_database();
+}
+
+}  // namespace sectional

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <memory>
+
+#include "base/async/call.hpp"
+#include "server/catalog/database.hpp"
+
+namespace sectional {
+
+/// A scope of a database as one query reads it: requests go to the scope's shards, and their replies come back merged.
+/// Nothing outside the scope shows through it. All its reads see one layout and one moment, so no query sees part of an
+/// atomic batch. Reads of an index throw `IndexBehind` until it has every write that was acknowledged before the query
+/// arrived.
+class QuerySource final : public RowSource, public search::SearchSource {
+ public:
+  /// `arrival` is as from `Database::arrival`. It works on a copy of the budget.
+  QuerySource(std::shared_ptr<Database> database, Scope scope, Sequence arrival, Budget budget);
+  QuerySource(const QuerySource&) = delete;
+  QuerySource& operator=(const QuerySource&) = delete;
+
+  Database& database() const { return *database_; }
+  const Scope& scope() const { return scope_; }
+  Budget& budget() { return budget_; }
+  /// The scope's shards, for a request to each. Throws `WouldBlock` if they are too many for a brief budget.
+  const ShardSpan& shards();
+  Shard& shard_of(std::string_view id);
+
+  /// Gives the reads that are opened from now on another scope, on the same layout and at the same moment.
+  void move_to(Scope scope);
+
+  /// In a cluster, makes the other nodes keep the moment between reads. If one loses it, reads fail rather than go on
+  /// at a later moment.
+  void insist_on_moment() { moment_.is_needed = true; }
+  /// Frees the memory and the files that its open reads hold. They go on from where they were, at the same moment.
+  void close_iterators();
+
+  enum class Freshness {
+    /// An index must have every write that was acknowledged before the query arrived.
+    current,
+    /// It may be behind, but its first build must have ended.
+    built,
+    /// It is read as it stands, which until its first build ends is without rows.
+    any,
+  };
+  void require(Freshness freshness) { freshness_ = freshness; }
+  Sequence fresh_to() const;
+
+  std::unique_ptr<RowStream> scan(Scan scan) override;
+  std::optional<Document> document(std::string_view id) override;
+  /// Deleted ones too.
+  std::optional<Document> any_document(std::string_view id);
+  /// Nothing if the revision is malformed, unknown or compacted away.
+  std::optional<Document> document_at(std::string_view id, std::string_view revision);
+
+  std::unique_ptr<search::Searcher> open(std::shared_ptr<const IndexDefinition> index) override;
+
+  RowsReply local_rows(Scan scan);
+  /// The moment has every change up to it, and no part of an atomic batch is hidden behind it. Ask before any read.
+  Sequence update_sequence();
+  RowsReply rows(Scan scan, std::optional<KeyRange> count_within);
+  GroupsReply groups(Scan scan, GroupLevel level, Collation collation);
+  std::unique_ptr<RowStream> changes(Sequence after, Sequence through, Direction direction);
+
+ private:
+  const ShardSpan& pinned_shards();
+  bool batches_moved_past(Sequence sequence);
+  RowsReply gather(const std::shared_ptr<const RowsRequest>& request);
+
+  std::shared_ptr<Database> database_;
+  Scope scope_;
+  Sequence arrival_;
+  Moment moment_;
+  Budget budget_;
+  std::optional<ShardSpan> shards_;
+  /// That of `shards_`, once the scope has moved.
+  std::shared_ptr<const Layout> layout_;
+  std::optional<Sequence> update_sequence_;
+  Freshness freshness_ = Freshness::current;
+};
+
+/// Returns when the scope's shards have indexed their changes up to `sequence`.
+/// Throws the index's error, or `timeout` at `deadline`.
+Task<void> await_index(Call& call, const Database& database, const Scope& scope, IndexId index, Sequence sequence,
+                       Deadline deadline);
+
+}  // namespace sectional

@@ -1,0 +1,126 @@
+#include "server/replica/replica_data.hpp"
+
+#include <deque>
+
+#include "base/bytes.hpp"
+#include "storage/shard/mutation_codec.hpp"
+
+namespace sectional::cluster {
+namespace {
+
+constexpr unsigned kPlaceBits = 24;
+constexpr std::size_t kBytesReadAtOnce = 1 << 20;
+
+class EntryLog final : public LogStream {
+ public:
+  EntryLog(std::shared_ptr<const ShardStore> store, std::uint64_t after, Budget& budget)
+      : store_(std::move(store)),
+        reader_(store_->engine(), budget),
+        position_(after),
+        next_entry_((after + 1) >> kPlaceBits),
+        last_entry_(Applied::read(reader_, store_->id()).mark.position) {}
+
+  std::optional<Mutation> next() override {
+    while (ready_.empty() && next_entry_ <= last_entry_) read_some();
+    if (ready_.empty()) return std::nullopt;
+    auto [position, mutation] = std::move(ready_.front());
+    ready_.pop_front();
+    position_ = position;
+    return std::move(mutation);
+  }
+
+  std::uint64_t position() const override { return position_; }
+
+ private:
+  void read_some() {
+    const auto first = next_entry_;
+    std::size_t bytes = 0;
+    read_entries(reader_, store_->id(), first, [&](const Entry& entry) {
+      if (entry.mark.position != next_entry_) return false;
+      if (entry.payload) bytes += take(entry);
+      return ++next_entry_ <= last_entry_ && bytes < kBytesReadAtOnce;
+    });
+    if (next_entry_ == first) throw Error::unavailable("A shard no longer has the log that resharding needs.");
+  }
+
+  std::size_t take(const Entry& entry) {
+    auto position = entry.mark.position << kPlaceBits;
+    for_each_mutation(*entry.payload, [&](Mutation mutation) {
+      // What a sweep erases depends on the batch that it is in, so a new shard sweeps for itself.
+      const bool sweeps =
+          std::holds_alternative<SweepDocument>(mutation) || std::holds_alternative<DiscardHistory>(mutation);
+      if (position > position_ && !sweeps) ready_.emplace_back(position, std::move(mutation));
+      ++position;
+    });
+    return entry.payload->size();
+  }
+
+  const std::shared_ptr<const ShardStore> store_;
+  Reader reader_;
+  std::uint64_t position_;
+  Position next_entry_;
+  const Position last_entry_;
+  std::deque<std::pair<std::uint64_t, Mutation>> ready_;
+};
+
+}  // namespace
+
+std::string begin_payload(PayloadKind kind) {
+  return {static_cast<char>(kind)};
+}
+
+void add_to_payload(std::string& payload, const Mutation& mutation) {
+  put_sized(payload, encode_mutation(mutation));
+}
+
+PayloadKind kind_of(const std::string& payload) {
+  return PayloadKind{payload.front()};
+}
+
+void for_each_mutation(const std::string& payload, const std::function<void(Mutation)>& use) {
+  for (ByteReader in(std::string_view(payload).substr(1)); !in.done();) use(decode_mutation(in.sized()));
+}
+
+CopyData::CopyData(std::shared_ptr<const SharedDatabase> database, ShardId id, HashRange range, bool is_new)
+    : StoredShard(database->context.engine, id, database->partitioned, database->context.indexer, database->tenant(),
+                  is_new),
+      database_(std::move(database)),
+      range_(range) {}
+
+void CopyData::set_partial(bool is_partial) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (std::exchange(is_partial_, is_partial) == is_partial) return;
+    is_indexed_ = false;
+  }
+  follow_definitions();
+}
+
+void CopyData::follow_definitions() {
+  const std::lock_guard lock(mutex_);
+  const auto definitions = database_->definitions();
+  if (is_partial_ || !definitions) return;
+  define_indexes(*definitions);
+  is_indexed_ = true;
+  // For a commit that came in between.
+  if (store_->last_sequence() > 0) notify_indexer();
+}
+
+void CopyData::notify_indexer() {
+  if (is_indexed_) indexer_.notify(indexes_);
+}
+
+Applied CopyData::applied(Budget& budget) const {
+  Reader reader(store_->engine(), budget);
+  return Applied::read(reader, store_->id());
+}
+
+std::unique_ptr<LogStream> CopyData::log(std::uint64_t after, Budget& budget) const {
+  return std::make_unique<EntryLog>(store_, after, budget);
+}
+
+std::uint64_t CopyData::log_end(Budget& budget) const {
+  return ((applied(budget).mark.position + 1) << kPlaceBits) - 1;
+}
+
+}  // namespace sectional::cluster

@@ -1,0 +1,122 @@
+#include "server/replica/replica_workers.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "server/replica/hosted_replica.hpp"
+
+namespace sectional::cluster {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kTickInterval = 100ms;
+/// A copy that is catching up applies many entries in the time that a busy one takes for one.
+constexpr int kMostAppliesInRow = 64;
+constexpr auto kLongestFinish = 1s;
+constexpr auto kLogInterval = 10s;
+
+}  // namespace
+
+void CopyWorker::post(std::shared_ptr<HeldCopy> copy, std::function<void()> action) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (is_stopping_) return;
+    actions_.emplace_back(std::move(copy), std::move(action));
+  }
+  wake_.notify_one();
+}
+
+void CopyWorker::stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    is_stopping_ = true;
+  }
+  wake_.notify_one();
+  if (thread_.joinable()) thread_.join();
+  active_.clear();
+  ticking_.clear();
+}
+
+bool CopyWorker::take_actions() {
+  std::unique_lock lock(mutex_);
+  const auto has_news = [this] { return is_stopping_ || !actions_.empty() || !active_.empty(); };
+  ticking_.empty() ? wake_.wait(lock, has_news) : void(wake_.wait_until(lock, next_tick_, has_news));
+  const auto actions = std::exchange(actions_, {});
+  const bool goes_on = !is_stopping_;
+  lock.unlock();
+  for (const auto& [copy, action] : actions) {
+    action();
+    copy->publish();
+    active_.insert(copy);
+  }
+  return goes_on;
+}
+
+bool CopyWorker::commit(Pass pass, const Copies& copies) {
+  if (std::ranges::none_of(copies, &HeldCopy::has_work)) return false;
+  std::vector<HeldCopy*> staged;
+  try {
+    Batch batch(engine_);
+    for (const auto& copy : copies) {
+      if (copy->stage(pass, batch, counters_)) staged.push_back(copy.get());
+    }
+    if (!staged.empty()) batch.commit(pass == Pass::store ? Durability::synced : Durability::logged);
+  } catch (const std::exception& thrown) {
+    counters_.clear();
+    if (copies.size() == 1) {
+      (*copies.begin())->failed(as_error(thrown));
+    } else {
+      // So that one copy's fault does not stop the others.
+      for (const auto& copy : copies) commit(pass, {copy});
+    }
+    return false;
+  }
+  for (auto* copy : staged) copy->committed();
+  return !staged.empty();
+}
+
+void CopyWorker::work() {
+  for (bool goes_on = true; goes_on;) {
+    goes_on = take_actions();
+    if (Clock::now() >= next_tick_) {
+      next_tick_ = Clock::now() + kTickInterval;
+      for (const auto& copy : ticking_) copy->tick();
+      active_.insert(ticking_.begin(), ticking_.end());
+    }
+    for (int applies = 0; applies < kMostAppliesInRow && commit(Pass::apply, active_);) ++applies;
+    for (const auto& copy : active_) copy->start_write();
+    commit(Pass::store, active_);
+    std::erase_if(active_, [this](const auto& copy) {
+      copy->publish();
+      copy->needs_ticks() ? void(ticking_.insert(copy)) : void(ticking_.erase(copy));
+      return !copy->has_work();
+    });
+    is_writing_ = std::ranges::any_of(ticking_, &HeldCopy::is_writing);
+  }
+}
+
+CopyWorkers::CopyWorkers(unsigned count, Engine& engine) : engine_(engine) {
+  for (unsigned i = 0; i < count; ++i) workers_.push_back(std::make_unique<CopyWorker>(engine));
+}
+
+void CopyWorkers::finish_writes() const {
+  const auto give_up = Clock::now() + kLongestFinish;
+  while (std::ranges::any_of(workers_, &CopyWorker::is_writing) && Clock::now() < give_up) {
+    std::this_thread::sleep_for(1ms);
+  }
+}
+
+void CopyWorkers::stop() {
+  for (const auto& worker : workers_) worker->stop();
+}
+
+void CopyWorkers::note_failure(const Error& error) {
+  if (engine_.has_failed()) has_failed_disk_ = true;
+  if (Clock::now() < logged_at_.load() + kLogInterval) return;
+  logged_at_ = Clock::now();
+  spdlog::error("a copy cannot write, and keeps trying: {}", error.what());
+}
+
+}  // namespace sectional::cluster

@@ -1,0 +1,150 @@
+#include "server/replica/write_queue.hpp"
+
+#include <algorithm>
+
+#include "server/peers/protocol_wire.hpp"
+#include "server/replica/replica_workers.hpp"
+
+namespace sectional::cluster {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// For one shard, and for the node.
+constexpr std::size_t kMostQueuedBytes = 128 << 20;
+constexpr std::size_t kMostQueuedBytesInAll = 512 << 20;
+constexpr std::size_t kMostEntryBytes = 4 << 20;
+constexpr auto kLongestWait = 10s;
+/// A large entry gets longer, at about 2 MB a second.
+constexpr auto kWaitForByte = 500ns;
+
+}  // namespace
+
+Error WriteQueue::unknown_outcome() {
+  return Error::unavailable("The write was not confirmed by the shard's copies. It may or may not take effect.");
+}
+
+void WriteQueue::add(std::shared_ptr<Write> write, OnReply on_reply) {
+  Job job{std::move(write), std::move(on_reply)};
+  const auto& request = job.write->request;
+  if (job.write->kind == WriteKind::drain) return drains_.push_back(std::move(job));
+  auto& in_all = database_.context.workers.queued_bytes();
+  if ((waiting_bytes_ >= kMostQueuedBytes || in_all >= kMostQueuedBytesInAll) && !request.edits.empty())
+    return job.reply({Error::overloaded()});
+  if (request.atomicity == Atomicity::all_or_nothing && request.edits.size() > SharedSequencer::kLongestRun) {
+    return job.reply({Error(
+        ErrorKind::too_large, "too_large",
+        "In a cluster, an atomic batch has at most " + std::to_string(SharedSequencer::kLongestRun) + " documents.")});
+  }
+  job.bytes = bytes_of(request);
+  for (const auto& mutation : job.write->mutations) job.bytes += bytes_of(mutation);
+  waiting_bytes_ += job.bytes;
+  in_all += job.bytes;
+  waiting_.push_back(std::move(job));
+}
+
+WriteQueue::Job WriteQueue::take_first() {
+  auto job = std::move(waiting_.front());
+  waiting_.pop_front();
+  waiting_bytes_ -= job.bytes;
+  database_.context.workers.queued_bytes() -= job.bytes;
+  return job;
+}
+
+Payload WriteQueue::start(CopyData& data) {
+  const auto fills = [](const Job& job) { return job.write->kind == WriteKind::fill; };
+  for (std::size_t bytes = 0; !waiting_.empty() && bytes < kMostEntryBytes;) {
+    if (!started_.empty() && fills(started_.front()) != fills(waiting_.front())) break;
+    bytes += started_.emplace_back(take_first()).bytes;
+  }
+  if (started_.empty()) return nullptr;
+  try {
+    auto payload = judge_around_damage(data);
+    is_under_way_ = payload != nullptr;
+    if (!payload) finish(std::nullopt);
+    return payload;
+  } catch (const std::exception& thrown) {
+    finish(as_error(thrown));
+    return nullptr;
+  }
+}
+
+Payload WriteQueue::judge_around_damage(CopyData& data) {
+  try {
+    return judge(data);
+  } catch (const std::exception&) {
+    for (auto& job : started_) job.damage = find_damage(data.store(), job.write->request, job.write->mutations);
+    return judge(data);
+  }
+}
+
+Payload WriteQueue::judge(CopyData& data) {
+  const bool fills = started_.front().write->kind == WriteKind::fill;
+  const bool erases = std::ranges::all_of(started_, &Job::only_erases);
+  auto payload = begin_payload(fills ? PayloadKind::partial : erases ? PayloadKind::erasure : PayloadKind::ordinary);
+  const auto record = [&](const Mutation& mutation) { add_to_payload(payload, mutation); };
+  // The batch is thrown away. What cannot be applied fails here, before any copy has it in its log.
+  Batch scratch(database_.context.engine);
+  ShardWriter writer(data.store(), scratch);
+  bool has_mutations = false;
+  for (auto& job : started_) {
+    if (job.damage.of_all) continue;
+    auto& write = *job.write;
+    has_mutations = has_mutations || write.kind != WriteKind::edits;
+    for (const auto& mutation : write.mutations) {
+      record(mutation);
+      if (!fills) writer.apply(mutation);
+    }
+    const auto draw = [&](std::uint64_t count) {
+      const auto first = database_.sequencer.draw(first_drawn_, count, write.after);
+      job.answer.last = first + count - 1;
+      return first;
+    };
+    job.answer.results = judge_request(writer, write.request, job.damage.documents, draw, record);
+  }
+  writer.finish();
+  if (data.has_batches()) database_.has_batches = true;
+  return has_mutations || payload.size() > 1 ? std::make_shared<const std::string>(std::move(payload)) : nullptr;
+}
+
+void WriteQueue::finish(const std::optional<Error>& error) {
+  database_.sequencer.finish(std::exchange(first_drawn_, 0));
+  is_under_way_ = false;
+  for (auto& job : std::exchange(started_, {})) {
+    const auto& failure = job.damage.of_all ? job.damage.of_all : error;
+    job.reply(failure ? Reply{*failure} : Reply{wire::encode(job.answer)});
+  }
+}
+
+void WriteQueue::answer_drains() {
+  for (auto& job : std::exchange(drains_, {})) job.reply({wire::encode(job.answer)});
+}
+
+void WriteQueue::turn_away(const Reply& reply) {
+  while (!waiting_.empty()) take_first().reply(reply);
+  for (auto& job : std::exchange(drains_, {})) job.reply(reply);
+}
+
+void WriteQueue::refuse_all_but_erasures(const Error& error) {
+  for (auto left = waiting_.size(); left > 0; --left) {
+    if (waiting_.front().only_erases()) {
+      waiting_.push_back(std::move(waiting_.front()));
+      waiting_.pop_front();
+    } else {
+      take_first().reply({error});
+    }
+  }
+}
+
+void WriteQueue::expire() {
+  std::size_t bytes = 0;
+  for (const auto& job : started_) bytes += job.bytes;
+  const auto is_overdue = [since = Clock::now() - kLongestWait - kWaitForByte * static_cast<Clock::rep>(bytes)](
+                              const Job& job) { return job.since < since; };
+  for (auto& job : started_) {
+    if (is_overdue(job)) job.reply({unknown_outcome()});
+  }
+  while (!waiting_.empty() && is_overdue(waiting_.front())) take_first().reply({Error::overloaded()});
+}
+
+}  // namespace sectional::cluster

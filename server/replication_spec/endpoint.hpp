@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/json/json_view.hpp"
+#include "net/http_client.hpp"
+
+namespace sectional::replicator {
+
+struct Login {
+  std::string name;
+  std::string password;
+};
+
+/// One end of a replication: a database or one partition of it, on this server or another.
+struct Endpoint {
+  /// `scheme://host[:port]`, or empty for this server.
+  std::string origin;
+  /// The database's path, encoded.
+  std::string database_path;
+  /// `/_partition/{key}`, encoded, or empty.
+  std::string partition_path;
+  /// For logs and status: it holds no credentials.
+  std::string label;
+  /// From `auth`, or else the URL, or else a basic `Authorization` header.
+  std::optional<Login> login;
+  Headers headers;
+
+  /// Reads a URL, a name, or an object with `url`, `headers` and `auth`. `role` is "source" or "target".
+  /// Throws `bad_request`, which quotes no value of the input.
+  static Endpoint parse(JsonView json, const std::string& role);
+
+  bool is_local() const { return origin.empty(); }
+  std::string path() const { return database_path + partition_path; }
+  /// Whether it is on `host` (at any port), `host:port` or `scheme://host[:port]`.
+  bool is_at(const std::string& address) const;
+  /// Whether both are partitions, and have different keys.
+  bool is_other_partition_than(const Endpoint& other) const;
+  /// The path and query that a `Location` header leads to from `target`, unless it leaves the origin.
+  std::optional<std::string> redirect(const std::string& target, std::string_view location) const;
+};
+
+}  // namespace sectional::replicator

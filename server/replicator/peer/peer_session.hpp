@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "base/budget.hpp"
+#include "base/error.hpp"
+#include "server/replication_spec/endpoint.hpp"
+
+namespace sectional::replicator {
+
+/// Requests to one endpoint's server, with its login, redirects within the origin, and further tries after a failure
+/// that may pass. A login becomes a cookie where the server gives one, and otherwise goes with every request.
+/// One thread uses it, and the endpoint must outlive it.
+class PeerSession {
+ public:
+  struct Options {
+    HttpClient::Options connection;
+    /// Further tries of a request. A 429 uses up none: the session waits, and spaces out its later requests.
+    std::uint64_t retries = 0;
+    /// Called before each try. What it throws ends the request.
+    std::function<void()> before_try;
+  };
+
+  PeerSession(const Endpoint& endpoint, Options options, const std::stop_token& stop);
+
+  /// JSON is sent and asked for unless the request's headers say otherwise. Once the tries are used up it returns the
+  /// last reply, or throws if there was none. Throws `Stopped`.
+  /// `check_body` is called after a 200. If it throws `unavailable`, that counts as a failure of the network.
+  HttpReply send(const HttpRequest& request, const std::function<void()>& check_body = {});
+
+  /// The error for a reply that the caller cannot use.
+  Error failure(const HttpRequest& request, const HttpReply& reply) const;
+  /// What a peer said, made fit for a log, and without any credentials that it echoed.
+  std::string quote(std::string text) const;
+
+ private:
+  std::optional<HttpReply> try_once(const HttpRequest& request, const std::function<void()>& check_body, bool is_last);
+  HttpReply send_logged_in(const HttpRequest& request);
+  HttpReply send_following_redirects(HttpRequest request);
+  HttpReply log_in();
+  void keep_cookie(const HttpReply& reply);
+  Headers credentials() const;
+
+  const Endpoint& endpoint_;
+  HttpClient client_;
+  const std::uint64_t retries_;
+  const std::function<void()> before_try_;
+  const std::stop_token stop_;
+  /// The pause before each request. A 429 lengthens it, and every other reply shortens it.
+  std::chrono::milliseconds spacing_{};
+  /// `AuthSession=…`, or empty.
+  std::string cookie_;
+  Deadline next_login_ = Deadline::min();
+};
+
+}  // namespace sectional::replicator

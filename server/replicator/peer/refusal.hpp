@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/json/json_view.hpp"
+
+namespace sectional::replicator {
+
+/// A target's reason for not storing a revision. It is the only thing that lets a checkpoint pass over one.
+struct Refusal {
+  std::string id;
+  std::string error;
+  std::string reason;
+
+  /// Reads what `json` wrote. Nothing for any other value.
+  static std::optional<Refusal> parse(JsonView json);
+  std::string json() const;
+};
+
+/// Whether CouchDB, Cloudant or Sectional gives this `error` for a fault of the document that was written. Any other,
+/// such as a full disk, a timeout or a name that is not known here, may pass, so the document must be sent again.
+bool blames_document(std::string_view error);
+
+}  // namespace sectional::replicator

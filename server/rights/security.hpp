@@ -1,0 +1,97 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "base/json/json_view.hpp"
+#include "server/rights/author.hpp"
+
+namespace sectional {
+
+inline constexpr std::string_view kAdminRole = "_admin";
+
+bool is_server_admin(const UserContext& user);
+/// The `userCtx` that design functions get, or without a database the one of `/_session`.
+std::string user_context_json(const UserContext& user, std::string_view database = {});
+/// An HTTP entity tag, with its quotes, for the security object that has this text.
+std::string security_etag(std::string_view json);
+
+/// What someone may do in a database, or in one partition of it.
+class Rights {
+ public:
+  enum Right : unsigned {
+    /// Documents of every kind, queries and feeds.
+    read = 1,
+    /// Ordinary documents.
+    write = 2,
+    /// Reading and writing design documents.
+    design = 4,
+    /// Reading and writing local documents.
+    checkpoint = 8,
+    read_security = 16,
+    write_security = 32,
+    /// Compaction, purging and limits.
+    maintain = 64,
+  };
+  static constexpr unsigned kMember = read | write | checkpoint | read_security;
+  static constexpr unsigned kAdmin = kMember | design | write_security | maintain;
+
+  void grant(unsigned rights) { bits_ |= rights; }
+  bool has(unsigned rights) const { return (bits_ & rights) == rights; }
+  bool empty() const { return bits_ == 0; }
+
+ private:
+  unsigned bits_ = 0;
+};
+
+/// A database's `_security` object, parsed. It is immutable.
+///
+/// It is public only if it says so in one of CouchDB's two ways: it is `{}`, or its `members` names nobody.
+class Security {
+ public:
+  static constexpr std::string_view kAdminsOnly = R"({"members":{"roles":["_admin"]},"admins":{"roles":["_admin"]}})";
+
+  /// Throws `bad_request`, and names the member that is wrong. It takes slips, since stored objects may have them.
+  explicit Security(JsonView json);
+
+  /// As it was given, with the members that mean nothing here.
+  const std::string& json() const { return json_; }
+  /// What is wrong, if a member is misspelt or misplaced. Such an object is never public, and must not be saved.
+  const std::optional<std::string>& slip() const { return slip_; }
+  /// An object that grants the same, and has no slip.
+  std::string corrected_json() const;
+  /// In the whole database.
+  Rights rights_of(const UserContext& user) const;
+  bool has_partition_members() const { return own_partition_ || partition_role_prefix_; }
+  bool is_partition_member(const UserContext& user, const PartitionKey& partition) const;
+
+ private:
+  using Names = std::set<std::string, std::less<>>;
+
+  struct Group {
+    Names names;
+    Names roles;
+
+    static Group parse(JsonView json, const std::string& path);
+    bool includes(const UserContext& user) const;
+  };
+
+  void parse_cloudant(JsonView json);
+  void parse_partition_members(JsonView json);
+
+  std::string json_;
+  Group admins_;
+  Group members_;
+  bool public_ = false;
+  std::optional<std::string> slip_;
+  /// The grants of `cloudant`, by name, and those of its `nobody`.
+  std::map<std::string, unsigned, std::less<>> grants_;
+  unsigned anonymous_grants_ = 0;
+  bool own_partition_ = false;
+  std::optional<std::string> partition_role_prefix_;
+};
+
+}  // namespace sectional

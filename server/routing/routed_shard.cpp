@@ -1,0 +1,274 @@
+#include "server/routing/routed_shard.hpp"
+
+#include <algorithm>
+
+#include "server/peers/pages.hpp"
+#include "server/peers/protocol_wire.hpp"
+#include "server/replica/hosted_replica.hpp"
+#include "server/routing/merged_search.hpp"
+#include "server/routing/routed_writes.hpp"
+#include "server/shard/merge.hpp"
+#include "server/shard/pending_applies.hpp"
+
+namespace sectional::cluster {
+namespace {
+
+constexpr std::uint64_t kFirstRows = 32;
+constexpr std::uint64_t kMostFirstRows = 2000;
+constexpr std::uint64_t kFirstGroups = 16;
+constexpr std::uint64_t kFirstMutations = 256;
+
+NamedScan named(const Scan& scan) {
+  return {scan.index ? std::optional(scan.index->id()) : std::nullopt, scan.ranges, scan.direction,
+          scan.documents_wanted};
+}
+
+class RemoteSearch final : public search::SearchShard {
+ public:
+  RemoteSearch(std::shared_ptr<RemoteMoment> moment, const Part& part, std::uint64_t number, Budget& budget)
+      : moment_(std::move(moment)),
+        part_{.node = part.node, .session = part.session},
+        number_(number),
+        budget_(budget) {}
+
+  search::Statistics add_statistics(search::Statistics terms) override {
+    return terms.empty() ? terms : ask(read::Statistics{number_, std::move(terms)});
+  }
+  std::vector<search::GroupHead> find_groups(const search::Matching& matching,
+                                             const search::GroupRequest& request) override {
+    return ask(read::FindGroups{number_, matching, request});
+  }
+  search::HitReply find_hits(const search::Matching& matching, const search::HitRequest& request) override {
+    return ask(read::FindHits{number_, matching, request});
+  }
+  search::Content content(const search::ContentRequest& request) override {
+    return ask(read::Content{number_, request});
+  }
+
+ private:
+  template <class What>
+  typename What::Answer ask(What what) {
+    return wire::decode<typename What::Answer>(moment_->ask(part_, std::move(what), budget_));
+  }
+
+  const std::shared_ptr<RemoteMoment> moment_;
+  const Part part_;
+  const std::uint64_t number_;
+  Budget& budget_;
+};
+
+}  // namespace
+
+Selection RoutedShard::of_id(std::string_view id) const {
+  return Selection::of(routing_hash(routing_key(id, database_->partitioned)));
+}
+
+template <class What>
+std::vector<typename What::Answer> RoutedShard::ask(const Selection& selection, What what, Budget& budget) const {
+  budget.require_blocking();
+  const bool is_at_moment = budget.moment() != nullptr && !std::is_same_v<What, read::Settle>;
+  const auto moment =
+      is_at_moment ? RemoteMoment::of(database_, budget) : std::make_shared<RemoteMoment>(database_, false);
+  std::vector<typename What::Answer> answers;
+  for (const auto& answer : moment->ask(selection, std::move(what), budget)) {
+    answers.push_back(wire::decode<typename What::Answer>(answer.bytes));
+  }
+  return answers;
+}
+
+template <class What>
+typename What::Answer RoutedShard::sum(const Selection& selection, What what, Budget& budget) const {
+  typename What::Answer total{};
+  for (const auto& answer : ask(selection, std::move(what), budget)) total += answer;
+  return total;
+}
+
+/// Calls `use` with what each node opened, and the source of its pages.
+template <class What, class Use>
+void RoutedShard::open(const Selection& selection, What what, Budget& budget, Use use) const {
+  budget.require_blocking();
+  const auto moment = RemoteMoment::of(database_, budget);
+  const auto size = what.size;
+  for (const auto& answer : moment->ask(selection, std::move(what), budget)) {
+    auto opened = wire::decode<Opened>(answer.bytes);
+    const NextPage next = [moment, part = Part{.node = answer.part.node, .session = answer.part.session},
+                           &budget](const read::NextPage& wanted) {
+      return wire::decode<Page>(moment->ask(part, wanted, budget));
+    };
+    use(opened, PageSource{std::move(opened.first), size, next, budget});
+  }
+}
+
+std::optional<Document> RoutedShard::document(std::string_view id, Budget& budget) {
+  const auto selection = of_id(id);
+  if (const auto data = local_data(database_, selection, budget)) return data->document(id, budget);
+  return std::move(ask(selection, read::Document{std::string(id)}, budget).front());
+}
+
+RevisionsReply RoutedShard::revisions(const RevisionsRequest& request, Budget& budget) {
+  const auto selection = of_id(request.id);
+  if (const auto data = local_data(database_, selection, budget)) return data->revisions(request, budget);
+  return std::move(ask(selection, read::Revisions{request}, budget).front());
+}
+
+std::optional<LocalRecord> RoutedShard::local_document(const Scope& owner, std::string_view id, Budget& budget) {
+  const auto selection = of_id(owner ? owner->text() : id);
+  if (const auto data = local_data(database_, selection, budget)) return data->local_document(owner, id, budget);
+  return std::move(ask(selection, read::LocalDocument{std::string(id), owner}, budget).front());
+}
+
+std::optional<Blob> RoutedShard::blob(std::string_view id, std::string_view digest, Budget& budget) {
+  const auto selection = of_id(id);
+  if (const auto data = local_data(database_, selection, budget)) return data->blob(id, digest, budget);
+  return std::move(ask(selection, read::Blob{std::string(id), std::string(digest)}, budget).front());
+}
+
+std::string RoutedShard::chunk(const Blob& blob, std::uint64_t number, Budget& budget) {
+  const auto selection = Selection::of(hash_in_blob_name(blob.name));
+  if (const auto data = local_data(database_, selection, budget)) return data->chunk(blob, number, budget);
+  return std::move(ask(selection, read::Chunk{blob, number}, budget).front());
+}
+
+Counters RoutedShard::counters(const Scope& scope, Budget& budget) {
+  const auto selection = of_scope(scope);
+  if (const auto data = local_data(database_, selection, budget)) return data->counters(scope, budget);
+  return sum(selection, read::Counters{scope}, budget);
+}
+
+std::uint64_t RoutedShard::bytes_on_disk(Budget& budget) {
+  return sum(all_, read::BytesOnDisk{}, budget);
+}
+
+IndexStatus RoutedShard::index_status(IndexId index, Budget& budget) {
+  return sum(all_, read::IndexStatus{index}, budget);
+}
+
+std::vector<PartitionRow> RoutedShard::partitions(const PartitionsRequest& request, Budget& budget) {
+  std::vector<PartitionRow> rows;
+  for (auto& some : ask(all_, read::Partitions{request}, budget)) std::ranges::move(some, std::back_inserter(rows));
+  keep_first(rows, request.order, request.limit);
+  return rows;
+}
+
+Sequence RoutedShard::settle(Sequence through, Budget& budget) {
+  return std::ranges::max(ask(all_, read::Settle{through}, budget));
+}
+
+std::shared_ptr<CopyData> RoutedShard::local_with(const std::shared_ptr<const IndexDefinition>& index,
+                                                  const Scope& scope, Budget& budget) const {
+  return index && !database_->definitions() ? nullptr : local_data(database_, of_scope(scope), budget);
+}
+
+std::function<std::optional<Document>(std::string_view)> RoutedShard::document_reader(Budget& budget) const {
+  return [database = database_, &budget](std::string_view id) {
+    return RoutedShard(database, HashRange::all(), std::nullopt, false).document(id, budget);
+  };
+}
+
+RowsReply RoutedShard::rows(const std::shared_ptr<const RowsRequest>& request, Budget& budget) {
+  const auto& [scope, scan, fresh_to, count_within, is_local] = *request;
+  if (const auto data = local_with(scan.index, scope, budget)) return data->rows(request, budget);
+  // One more than is wanted often finds the end, which spares the node a session.
+  const PageSize size{scan.documents_wanted > 0 ? std::min(scan.documents_wanted, kMostFirstRows) + 1 : kFirstRows,
+                      !scan.index || scan.documents_wanted > 0};
+  std::vector<RowsReply> replies;
+  open(of_scope(scope), read::Rows{size, scope, named(scan), fresh_to, count_within, is_local}, budget,
+       [&](const Opened& opened, PageSource source) {
+         replies.push_back(
+             {paged_rows(std::move(source), document_reader(budget)), opened.total, opened.offset, opened.stale_at});
+       });
+  return merge_replies(std::move(replies), scan.direction);
+}
+
+GroupsReply RoutedShard::groups(const std::shared_ptr<const GroupsRequest>& request, Budget& budget) {
+  const auto& [scope, scan, fresh_to, level, collation] = *request;
+  if (const auto data = local_with(scan.index, scope, budget)) return data->groups(request, budget);
+  std::vector<GroupsReply> replies;
+  open(of_scope(scope), read::Groups{{kFirstGroups}, scope, named(scan), fresh_to, level, collation}, budget,
+       [&](const Opened& opened, PageSource source) {
+         replies.push_back({paged_groups(std::move(source)), opened.stale_at});
+       });
+  return merge_replies(std::move(replies), scan, budget);
+}
+
+std::unique_ptr<RowStream> RoutedShard::changes(const ChangesRequest& request, Budget& budget) {
+  const auto selection = of_scope(request.scope);
+  if (const auto data = local_data(database_, selection, budget)) return data->changes(request, budget);
+  std::vector<std::unique_ptr<RowStream>> streams;
+  open(selection, read::Changes{{kFirstRows, true}, request}, budget, [&](const Opened& /*opened*/, PageSource source) {
+    streams.push_back(paged_rows(std::move(source), document_reader(budget)));
+  });
+  return merge_rows(std::move(streams), request.direction);
+}
+
+std::unique_ptr<search::SearchShard> RoutedShard::open_search(const OpenSearchRequest& request, Budget& budget) {
+  if (const auto data = local_with(request.index, request.scope, budget)) return data->open_search(request, budget);
+  budget.require_blocking();
+  const auto moment = RemoteMoment::of(database_, budget);
+  std::vector<SearchPart> parts;
+  for (auto& [part, bytes] : moment->ask(of_scope(request.scope),
+                                         read::Search{request.index->id(), request.scope, request.fresh_to}, budget)) {
+    parts.push_back({std::make_unique<RemoteSearch>(moment, part, wire::decode<std::uint64_t>(bytes), budget),
+                     std::move(part.ranges)});
+  }
+  return merge_searches(std::move(parts), database_->partitioned, budget);
+}
+
+void RoutedShard::await_index(IndexId index, Sequence sequence, const std::shared_ptr<IndexCallback>& callback) {
+  send_index_wait(database_, all_, index, sequence, callback);
+}
+
+std::pair<std::unique_ptr<MutationStream>, Applied> RoutedShard::primary_snapshot(SnapshotKind kind, Budget& budget) {
+  std::pair<std::unique_ptr<MutationStream>, Applied> snapshot;
+  open(one_, read::Snapshot{{kFirstMutations}, kind}, budget, [&](const Opened& opened, PageSource source) {
+    snapshot = {paged_mutations(std::move(source)), opened.applied};
+  });
+  return snapshot;
+}
+
+std::unique_ptr<MutationStream> RoutedShard::snapshot(HashRange range, SnapshotKind kind, Budget& budget) {
+  if (const auto data = local_data(database_, one_, budget)) return data->snapshot(range, kind, budget);
+  return primary_snapshot(kind, budget).first;
+}
+
+std::unique_ptr<LogStream> RoutedShard::log(std::uint64_t after, Budget& budget) {
+  std::unique_ptr<LogStream> log;
+  open(one_, read::Log{{kFirstMutations}, after}, budget,
+       [&](const Opened& /*opened*/, PageSource source) { log = paged_log(std::move(source)); });
+  return log;
+}
+
+// Copies keep their whole logs while the database is being resharded.
+std::uint64_t RoutedShard::start_log() {
+  auto budget = Budget::unlimited();
+  return ask(one_, read::LogEnd{}, budget).front();
+}
+
+void RoutedShard::write(WriteRequest request, WriteCallback done) {
+  send_edits(database_, std::move(request), std::move(done));
+}
+
+void RoutedShard::apply(std::vector<Mutation> mutations, ApplyCallback done) {
+  // One mutation can follow its hash through a resharding.
+  const bool follows_hash =
+      !all_.number && mutations.size() == 1 && !std::holds_alternative<DiscardHistory>(mutations[0]);
+  const auto selection = follows_hash ? Selection::of(routing_hash_of(mutations[0], database_->partitioned)) : one_;
+  send_mutations(database_, selection, WriteKind::mutations, std::move(mutations), std::move(done));
+}
+
+void RoutedShard::fill(std::vector<Mutation> mutations) {
+  Applying applying;
+  send_mutations(database_, one_, WriteKind::fill, std::move(mutations), applying.callback());
+  applying.wait();
+}
+
+void RoutedShard::compact(Compaction kind, std::atomic<bool>& cancelled) {
+  for (const auto routes = database_->routes(); const auto& shard : routes->entry.shards) {
+    const auto copy = routes->copies.find(shard.number);
+    if (copy == routes->copies.end() || !shard.range.overlaps(all_.range)) continue;
+    RoutedShard writer(database_, shard.range, shard.number, false);
+    copy->second->data()->compact_through(writer, kind, cancelled);
+  }
+}
+
+}  // namespace sectional::cluster

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "server/routing/routing.hpp"
+
+namespace sectional::cluster {
+
+/// A range of a cluster's database as one shard. Each call goes to the primaries that own the hashes then, once for
+/// each node, or straight to this node's copy where that is the one.
+class RoutedShard final : public Shard {
+ public:
+  /// With a `number`, the range is that shard's. One that `is_new` is not in the database's layout yet.
+  RoutedShard(std::shared_ptr<SharedDatabase> database, HashRange range, std::optional<ShardNumber> number, bool is_new)
+      : database_(std::move(database)), one_{range, number}, all_(is_new ? one_ : Selection{range}) {}
+
+  std::optional<Document> document(std::string_view id, Budget& budget) override;
+  RevisionsReply revisions(const RevisionsRequest& request, Budget& budget) override;
+  std::optional<LocalRecord> local_document(const Scope& owner, std::string_view id, Budget& budget) override;
+  std::optional<Blob> blob(std::string_view id, std::string_view digest, Budget& budget) override;
+  std::string chunk(const Blob& blob, std::uint64_t number, Budget& budget) override;
+  Counters counters(const Scope& scope, Budget& budget) override;
+  std::uint64_t bytes_on_disk(Budget& budget) override;
+  std::vector<PartitionRow> partitions(const PartitionsRequest& request, Budget& budget) override;
+  bool has_batches() const override { return database_->has_batches; }
+  RowsReply rows(const std::shared_ptr<const RowsRequest>& request, Budget& budget) override;
+  GroupsReply groups(const std::shared_ptr<const GroupsRequest>& request, Budget& budget) override;
+  std::unique_ptr<search::SearchShard> open_search(const OpenSearchRequest& request, Budget& budget) override;
+  std::unique_ptr<RowStream> changes(const ChangesRequest& request, Budget& budget) override;
+  void await_index(IndexId index, Sequence sequence, const std::shared_ptr<IndexCallback>& callback) override;
+  IndexStatus index_status(IndexId index, Budget& budget) override;
+  std::unique_ptr<MutationStream> snapshot(HashRange range, SnapshotKind kind, Budget& budget) override;
+
+  void write(WriteRequest request, WriteCallback done) override;
+  void apply(std::vector<Mutation> mutations, ApplyCallback done) override;
+  void compact(Compaction kind, std::atomic<bool>& cancelled) override;
+  std::unique_ptr<LogStream> log(std::uint64_t after, Budget& budget) override;
+  std::uint64_t start_log() override;
+  void fill(std::vector<Mutation> mutations) override;
+
+  /// A snapshot from the primary, with the entry that it ends at. It blocks.
+  std::pair<std::unique_ptr<MutationStream>, Applied> primary_snapshot(SnapshotKind kind, Budget& budget);
+  /// As `read::Settle`, over all its shards.
+  Sequence settle(Sequence through, Budget& budget);
+
+ private:
+  Selection of_id(std::string_view id) const;
+  Selection of_scope(const Scope& scope) const { return scope ? of_id(scope->text()) : all_; }
+  /// The data, if this node serves it and can read the index.
+  std::shared_ptr<CopyData> local_with(const std::shared_ptr<const IndexDefinition>& index, const Scope& scope,
+                                       Budget& budget) const;
+  template <class What>
+  std::vector<typename What::Answer> ask(const Selection& selection, What what, Budget& budget) const;
+  template <class What>
+  typename What::Answer sum(const Selection& selection, What what, Budget& budget) const;
+  template <class What, class Use>
+  void open(const Selection& selection, What what, Budget& budget, Use use) const;
+  std::function<std::optional<Document>(std::string_view)> document_reader(Budget& budget) const;
+
+  const std::shared_ptr<SharedDatabase> database_;
+  const Selection one_;
+  const Selection all_;
+};
+
+}  // namespace sectional::cluster

@@ -1,0 +1,141 @@
+#include "server/routing/routed_writes.hpp"
+
+#include <algorithm>
+
+#include "model/not_found.hpp"
+#include "server/peers/messenger.hpp"
+#include "server/peers/protocol_wire.hpp"
+#include "server/replica/write_queue.hpp"
+#include "server/shard/split_write.hpp"
+
+namespace sectional::cluster {
+namespace {
+
+using namespace std::chrono_literals;
+using Shared = std::shared_ptr<SharedDatabase>;
+
+/// A primary that is running answers sooner.
+constexpr auto kLongestWrite = 60s;
+
+using Outcome = std::variant<std::vector<EditResult>, Error>;
+
+/// Calls `done`, or `again` with the write as it was.
+void send_write(const Shared& database, NodeId node, HashRange range, Write write, Patience patience,
+                std::function<void(Outcome)> done, std::function<void(Write, Patience)> again) {
+  write.after = database->last_written;
+  const auto request = std::make_shared<Request>(std::move(write));
+  auto on_reply = [database, request, range, patience, done = std::move(done),
+                   again = std::move(again)](Reply reply) mutable {
+    if (const auto* bytes = std::get_if<std::string>(&reply.outcome)) {
+      auto answer = wire::decode<Write::Answer>(*bytes);
+      auto& last = database->last_written;
+      for (auto known = last.load(); known < answer.last && !last.compare_exchange_weak(known, answer.last);) {
+      }
+      return done(std::move(answer.results));
+    }
+    if (auto* error = std::get_if<Error>(&reply.outcome)) return done(std::move(*error));
+    const auto* refusal = std::get_if<Refusal>(&reply.outcome);
+    if (refusal == nullptr) return done(WriteQueue::unknown_outcome());
+    Clock::duration delay{};
+    try {
+      delay = patience.next_delay(*database, range, refusal->reason);
+    } catch (const Error& error) {
+      return done(error);
+    }
+    database->context.messenger.after(delay, [request, patience, again = std::move(again)] {
+      again(std::get<Write>(std::move(*request)), patience);
+    });
+  };
+  database->context.messenger.send(node, request, Clock::now() + kLongestWrite, std::move(on_reply));
+}
+
+void route_edits(const Shared& database, WriteRequest request, const Patience& patience, WriteCallback done) {
+  const auto routes = database->routes();
+  const auto& shards = routes->entry.shards;
+  if (shards.empty()) {
+    const auto error = database->is_deleted ? no_such_database() : Error::stopping();
+    return done(std::vector<EditResult>(request.edits.size(), error));
+  }
+  const auto shard_of = [&](std::uint32_t hash) {
+    const auto found = std::ranges::lower_bound(shards, hash, {}, [](const auto& shard) { return shard.range.last; });
+    return static_cast<std::size_t>(found - shards.begin());
+  };
+  const auto send = [&](std::size_t place, WriteRequest part, const WriteCallback& part_done) {
+    const auto& shard = shards[place];
+    const auto count = part.edits.size();
+    send_write(
+        database, shard.config.primary.node, shard.range,
+        {database->names({shard.number}), WriteKind::edits, std::move(part)}, patience,
+        [part_done, count](Outcome outcome) {
+          const auto* error = std::get_if<Error>(&outcome);
+          part_done(error != nullptr ? std::vector<EditResult>(count, *error) : std::get<0>(std::move(outcome)));
+        },
+        [database, part_done](Write write, Patience left) {
+          route_edits(database, std::move(write.request), left, part_done);
+        });
+  };
+  split_write(std::move(request), database->partitioned, shard_of, send, std::move(done));
+}
+
+void route_mutations(const Shared& database, const Selection& selection, Write write, Patience patience,
+                     const ApplyCallback& done) {
+  Part part;
+  try {
+    part = parts_of(*database, selection).front();
+  } catch (const Error& error) {
+    return done(error);
+  }
+  write.shards = database->names(part.numbers);
+  send_write(
+      database, part.node, part.ranges.front(), std::move(write), patience,
+      [done](const Outcome& outcome) {
+        const auto* error = std::get_if<Error>(&outcome);
+        done(error != nullptr ? std::optional(*error) : std::nullopt);
+      },
+      [database, selection, done](Write same, Patience left) {
+        route_mutations(database, selection, std::move(same), left, done);
+      });
+}
+
+void wait_at(const Shared& database, NodeId node, const std::shared_ptr<Request>& request,
+             const std::weak_ptr<IndexCallback>& waiter, const std::shared_ptr<IndexCallback>& all) {
+  database->context.messenger.send(node, request, Deadline::max(), [=](const Reply& reply) {
+    const auto* bytes = std::get_if<std::string>(&reply.outcome);
+    const auto* error = std::get_if<Error>(&reply.outcome);
+    if (bytes == nullptr || wire::decode<bool>(*bytes))
+      return (*all)(error != nullptr ? std::optional(*error) : std::nullopt);
+    if (!waiter.expired()) wait_at(database, node, request, waiter, all);
+  });
+}
+
+}  // namespace
+
+void send_edits(const Shared& database, WriteRequest request, WriteCallback done) {
+  route_edits(database, std::move(request), {}, std::move(done));
+}
+
+void send_mutations(const Shared& database, const Selection& selection, WriteKind kind, std::vector<Mutation> mutations,
+                    ApplyCallback done) {
+  route_mutations(database, selection, {.kind = kind, .mutations = std::move(mutations)}, {}, done);
+}
+
+void send_index_wait(const Shared& database, const Selection& selection, IndexId index, Sequence sequence,
+                     const std::shared_ptr<IndexCallback>& callback) {
+  std::vector<Part> parts;
+  try {
+    parts = parts_of(*database, selection);
+  } catch (const Error&) {
+    return (*callback)(std::nullopt);
+  }
+  const std::weak_ptr waiter = callback;
+  const auto all = after_all(parts.size(), [waiter](const std::optional<Error>& error) {
+    if (const auto still = waiter.lock()) (*still)(error);
+  });
+  for (auto& part : parts) {
+    const auto request =
+        std::make_shared<Request>(AwaitIndex{database->names(std::move(part.numbers)), index, sequence});
+    wait_at(database, part.node, request, waiter, all);
+  }
+}
+
+}  // namespace sectional::cluster

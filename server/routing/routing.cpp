@@ -1,0 +1,219 @@
+#include "server/routing/routing.hpp"
+
+#include <algorithm>
+
+#include "base/bytes.hpp"
+#include "base/crypto/crypto.hpp"
+#include "cluster/directory/lease.hpp"
+#include "model/not_found.hpp"
+#include "server/peers/messenger.hpp"
+#include "server/replica/hosted_replica.hpp"
+
+namespace sectional::cluster {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kPatience = 3s;
+constexpr auto kLongestDelay = 100ms;
+
+std::span<const ShardEntry> selected(const DatabaseEntry& entry, const Selection& selection) {
+  if (selection.number) {
+    const auto* shard = entry.find(*selection.number);
+    return {shard, shard != nullptr ? 1U : 0U};
+  }
+  const auto last_hash = [](const ShardEntry& shard) { return shard.range.last; };
+  const auto [first, last] = selection.range;
+  const auto begin = std::ranges::lower_bound(entry.shards, first, {}, last_hash);
+  const auto end = std::ranges::lower_bound(entry.shards, last, {}, last_hash);
+  if (end == entry.shards.end() ||
+      (first != last && HashRange{begin->range.first, end->range.last} != selection.range)) {
+    return {};
+  }
+  return {begin, end + 1};
+}
+
+std::uint64_t new_session_id() {
+  static std::atomic<std::uint64_t> last = ByteReader(random_bytes(8)).fixed64() >> 1;
+  return ++last;
+}
+
+/// A session keeps old data alive, so this is repeated until its node has heard it, or has left.
+void end_session(const Context& context, NodeId node, std::uint64_t id) {
+  context.messenger.send(node, std::make_shared<Request>(EndSession{id}), Clock::now() + kPatience,
+                         [&context, node, id](const Reply& reply) {
+                           if (std::holds_alternative<std::string>(reply.outcome)) return;
+                           if (!context.lease.is_valid() || !context.directory.roster()->members.contains(node)) return;
+                           context.messenger.after(kPatience, [&context, node, id] { end_session(context, node, id); });
+                         });
+}
+
+/// Nothing for a reply that has its answer. It throws what the node did.
+std::optional<std::string> reason_to_retry(const Reply& reply) {
+  if (const auto* error = std::get_if<Error>(&reply.outcome)) throw *error;
+  if (const auto* behind = std::get_if<IndexBehind>(&reply.outcome)) throw *behind;
+  if (const auto* refusal = std::get_if<Refusal>(&reply.outcome)) return refusal->reason;
+  if (std::holds_alternative<Lost>(reply.outcome)) return "Its node does not answer.";
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Part> parts_of(const SharedDatabase& database, const Selection& selection) {
+  const auto routes = database.routes();
+  if (database.is_deleted) throw no_such_database();
+  const auto shards = selected(routes->entry, selection);
+  if (shards.empty()) throw Error::unavailable("The shards of " + database.name + " have changed. Try again.");
+  std::vector<Part> parts;
+  for (const auto& shard : shards) {
+    auto part = std::ranges::find(parts, shard.config.primary.node, &Part::node);
+    if (part == parts.end()) part = parts.insert(part, {shard.config.primary.node});
+    part->numbers.push_back(shard.number);
+    part->ranges.push_back(shard.range);
+  }
+  return parts;
+}
+
+std::shared_ptr<CopyData> local_data(const std::shared_ptr<SharedDatabase>& database, const Selection& selection,
+                                     Budget& budget) {
+  auto* moment = budget.moment();
+  const auto visits = moment != nullptr && database->partitioned ? RemoteMoment::of(database, budget) : nullptr;
+  if (const auto* visit = visits ? visits->visit_of(selection) : nullptr) {
+    const auto* data = std::get_if<std::shared_ptr<CopyData>>(&visit->place);
+    return data != nullptr ? *data : nullptr;
+  }
+  const auto routes = database->routes();
+  const auto shards = selected(routes->entry, selection);
+  const auto copy = shards.size() == 1 ? routes->copies.find(shards.front().number) : routes->copies.end();
+  if (copy == routes->copies.end() || !copy->second->serves()) return nullptr;
+  if (moment != nullptr) {
+    pick_moment(database->context.engine, *moment);
+    if (moment->since < routes->since || !copy->second->serves(moment->since)) return nullptr;
+  }
+  auto data = copy->second->data();
+  if (visits) visits->note({data->range(), data});
+  return data;
+}
+
+Clock::duration Patience::next_delay(const SharedDatabase& database, HashRange range, const std::string& reason) {
+  database.context.lease.require();
+  if (!give_up_) give_up_ = Clock::now() + kPatience;
+  if (Clock::now() >= *give_up_) {
+    throw Error::unavailable("The shard " + range.text() + " of " + database.name + " is not available. " + reason);
+  }
+  return std::exchange(delay_, std::min<Clock::duration>(2 * delay_, kLongestDelay));
+}
+
+std::shared_ptr<RemoteMoment> RemoteMoment::of(const std::shared_ptr<SharedDatabase>& database, Budget& budget) {
+  auto* moment = budget.moment();
+  if (moment == nullptr) return std::make_shared<RemoteMoment>(database, true);
+  if (!moment->remote) moment->remote = std::make_shared<RemoteMoment>(database, true);
+  return std::static_pointer_cast<RemoteMoment>(moment->remote);
+}
+
+RemoteMoment::RemoteMoment(std::shared_ptr<SharedDatabase> database, bool stays_open)
+    : database_(std::move(database)), session_(stays_open ? new_session_id() : 0) {}
+
+RemoteMoment::~RemoteMoment() {
+  for (const auto& [session, is_sure] : held_) end_session(database_->context, session.first, session.second);
+}
+
+void RemoteMoment::note(Visit visit) {
+  forget(visit.range);
+  visits_.emplace(visit.range.last, std::move(visit));
+}
+
+bool RemoteMoment::forget(HashRange range) {
+  const auto before = visits_.size();
+  for (auto at = visits_.lower_bound(range.first); at != visits_.end() && at->second.range.overlaps(range);) {
+    at = visits_.erase(at);
+  }
+  return visits_.size() < before;
+}
+
+const RemoteMoment::Visit* RemoteMoment::visit_of(const Selection& selection) const {
+  const auto hash = selection.range.first;
+  if (selection.number || hash != selection.range.last) return nullptr;
+  const auto found = visits_.lower_bound(hash);
+  return found != visits_.end() && found->second.range.contains(hash) ? &found->second : nullptr;
+}
+
+std::vector<Part> RemoteMoment::parts_for(const Selection& selection) const {
+  const auto* visit = visit_of(selection);
+  if (const auto* part = visit != nullptr ? std::get_if<Part>(&visit->place) : nullptr) return {*part};
+  auto parts = parts_of(*database_, selection);
+  for (auto& part : parts) part.session = session_;
+  return parts;
+}
+
+std::vector<Reply> RemoteMoment::send(const std::vector<Part>& parts, const std::shared_ptr<const read::Any>& what,
+                                      Budget& budget) {
+  budget.require_blocking();
+  budget.check();
+  const auto& context = database_->context;
+  std::optional<std::uint64_t> milliseconds;
+  if (budget.deadline() != Deadline::max())
+    milliseconds = std::max<Clock::rep>((budget.deadline() - Clock::now()) / 1ms, 0);
+  const bool is_needed = session_ != 0 && budget.moment() != nullptr && budget.moment()->is_needed;
+  std::vector<std::pair<NodeId, Request>> requests;
+  for (const auto& part : parts) {
+    const SessionUse use{{context.self, context.lease.session()},
+                         part.session,
+                         part.session != 0 && held_[{part.node, part.session}],
+                         is_needed};
+    requests.emplace_back(part.node, Read{database_->names(part.numbers), use, milliseconds, what});
+  }
+  auto replies = context.messenger.ask(std::move(requests), budget);
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (!std::holds_alternative<std::string>(replies[i].outcome)) continue;
+    if (replies[i].has_batches) database_->has_batches = true;
+    const std::pair session(parts[i].node, parts[i].session);
+    replies[i].holds_session ? void(held_[session] = true) : void(held_.erase(session));
+  }
+  return replies;
+}
+
+// A primary that has only just taken over cannot be read at an earlier moment.
+void RemoteMoment::start_anew(const Selection& selection, const Budget& budget) {
+  if (forget(selection.range) && database_->has_batches) {
+    throw Error::unavailable("A shard changed its primary while this read was under way.");
+  }
+  const bool is_needed = budget.moment() != nullptr && budget.moment()->is_needed;
+  if (session_ != 0 && !is_needed) session_ = new_session_id();
+}
+
+std::vector<Answer> RemoteMoment::ask(const Selection& selection, read::Any what, Budget& budget) {
+  const auto shared = std::make_shared<const read::Any>(std::move(what));
+  for (Patience patience;;) {
+    auto parts = parts_for(selection);
+    auto replies = send(parts, shared, budget);
+    std::vector<Answer> answers;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      if (const auto reason = reason_to_retry(replies[i])) {
+        std::this_thread::sleep_for(patience.next_delay(*database_, parts[i].ranges.front(), *reason));
+        start_anew(selection, budget);
+        break;
+      }
+      answers.push_back({std::move(parts[i]), std::get<std::string>(std::move(replies[i].outcome))});
+    }
+    if (answers.size() < parts.size()) continue;
+    for (const auto& [part, bytes] : answers) {
+      if (!database_->partitioned || part.session == 0) continue;
+      for (std::size_t n = 0; n < part.ranges.size(); ++n) {
+        note({part.ranges[n], Part{part.node, {part.numbers[n]}, {part.ranges[n]}, part.session}});
+      }
+    }
+    return answers;
+  }
+}
+
+std::string RemoteMoment::ask(const Part& part, read::Any what, Budget& budget) {
+  auto replies = send({part}, std::make_shared<const read::Any>(std::move(what)), budget);
+  if (const auto reason = reason_to_retry(replies.front())) {
+    budget.check();
+    throw Error::unavailable("A shard of " + database_->name + " could not be read to its end. " + *reason);
+  }
+  return std::get<std::string>(std::move(replies.front().outcome));
+}
+
+}  // namespace sectional::cluster

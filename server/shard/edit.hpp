@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/error.hpp"
+#include "model/document.hpp"
+#include "model/revision_tree.hpp"
+#include "storage/shard/blobs.hpp"
+
+namespace sectional {
+
+enum class EditMode {
+  /// Makes a child of the named leaf, or without one starts or revives the document.
+  interactive,
+  /// Stores the named revision as it is: `new_edits=false`.
+  replicated,
+  /// Purges the named leaf.
+  purge,
+};
+
+/// A write that a client asks for, with a legal id. It may still be refused.
+struct Edit {
+  std::string id;
+  RevisionPath revisions;
+  bool deleted = false;
+  std::string body;
+  EditMode mode = EditMode::interactive;
+  /// The bytes of new attachments, by the attachment's name.
+  std::map<std::string, NewBlob> blobs;
+  /// What `known_ancestor` gave when the edit was validated, if it was. Any other answer at commit is a conflict.
+  std::optional<Revision> validated_against;
+};
+
+/// A document that has no id gets a new one.
+Edit edit_of(DocumentInput input, EditMode mode);
+
+/// The revision that was written, or why none was.
+using EditResult = std::variant<Revision, Error>;
+
+/// The newest of the revisions that an edit names which the tree has, or `Revision{}`.
+Revision known_ancestor(const RevisionTree& tree, const Edit& edit);
+
+/// The path that an edit adds to a document's tree or purges from it, or why it cannot.
+std::variant<RevisionPath, Error> resolve_edit(const RevisionTree& tree, const Edit& edit);
+
+Error missing_stub(std::string_view id, std::string_view attachment);
+/// For a sound edit of an atomic batch that failed.
+Error batch_aborted();
+
+/// About the memory that an edit takes on its way to the disk and back, beside its body.
+std::uint64_t overhead_of(const Edit& edit);
+
+}  // namespace sectional

@@ -1,0 +1,47 @@
+#include "server/shard/shard.hpp"
+
+#include <algorithm>
+
+namespace sectional {
+namespace {
+
+/// What an edit costs in memory beside its text.
+constexpr std::size_t kEditOverhead = 256;
+
+}  // namespace
+
+std::size_t bytes_of(const WriteRequest& request) {
+  std::size_t bytes = 0;
+  for (const auto& edit : request.edits) {
+    bytes += kEditOverhead + edit.id.size() + edit.body.size() + 64 * edit.revisions.hashes.size();
+    for (const auto& [name, blob] : edit.blobs) bytes += kEditOverhead + blob.tail.size();
+  }
+  return bytes;
+}
+
+void keep_oldest(std::optional<Sequence>& oldest, std::optional<Sequence> other) {
+  if (other && (!oldest || *other < *oldest)) oldest = other;
+}
+
+IndexStatus& IndexStatus::operator+=(const IndexStatus& other) {
+  state.documents_read += other.state.documents_read;
+  state.rows += other.state.rows;
+  state.bytes += other.state.bytes;
+  state.documents += other.state.documents;
+  state.microseconds += other.state.microseconds;
+  activity = {activity.working || other.activity.working, std::max(activity.started, other.activity.started),
+              activity.waiters + other.activity.waiters};
+  backlog += other.backlog;
+  if (other.unbuilt_documents) unbuilt_documents = unbuilt_documents.value_or(0) + *other.unbuilt_documents;
+  keep_oldest(stale_at, other.stale_at);
+  return *this;
+}
+
+std::shared_ptr<IndexCallback> after_all(std::size_t count, IndexCallback done) {
+  const auto left = std::make_shared<std::atomic<std::int64_t>>(count);
+  return std::make_shared<IndexCallback>([left, done = std::move(done)](std::optional<Error> error) {
+    if (error ? left->exchange(0) > 0 : --*left == 0) done(std::move(error));
+  });
+}
+
+}  // namespace sectional

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "query/index/index_state.hpp"
+#include "query/index/indexer.hpp"
+#include "query/search/search_source.hpp"
+#include "query/view/shard_groups.hpp"
+#include "query/view/shard_rows.hpp"
+#include "server/shard/edit.hpp"
+#include "server/shard/revision_lookup.hpp"
+#include "storage/shard/partition_list.hpp"
+#include "storage/shard/shard_snapshot.hpp"
+
+namespace sectional {
+
+enum class Atomicity {
+  each_edit,
+  /// The edits are of one partition. If any fails, the others fail with `aborted`.
+  all_or_nothing,
+};
+
+struct WriteRequest {
+  std::vector<Edit> edits;
+  std::uint64_t revs_limit = 0;
+  /// 0 for none.
+  std::uint64_t max_partition_size = 0;
+  /// Whether a partition's member makes the edits. The size limit then leaves out none of what they store.
+  bool is_by_partition_member = false;
+  /// The partition that the local documents among the edits are private to.
+  Scope local_owner;
+  Atomicity atomicity = Atomicity::each_edit;
+};
+
+/// About what it takes in memory.
+std::size_t bytes_of(const WriteRequest& request);
+
+/// Gets one result for each edit, once what was accepted is on disk. It runs on any thread, and must be brief.
+using WriteCallback = std::function<void(std::vector<EditResult>)>;
+
+struct OpenSearchRequest {
+  Scope scope;
+  std::shared_ptr<const IndexDefinition> index;
+  /// As for `StoredIndex`.
+  Sequence fresh_to = 0;
+};
+
+/// As `WriteCallback`, with the error if nothing was written.
+using ApplyCallback = std::function<void(const std::optional<Error>&)>;
+
+/// Every compaction erases the attachments that only old revisions have, and what every index has seen of purges.
+struct Compaction {
+  /// If set, it is thorough: it also cuts revision histories to this length, erases all old revisions' bodies, and
+  /// rewrites the shard's files.
+  std::optional<std::uint64_t> revs_limit;
+};
+
+struct IndexStatus {
+  IndexState state;
+  IndexActivity activity;
+  /// About how many documents it has yet to read.
+  std::uint64_t backlog = 0;
+  /// As in `RowsReply`.
+  std::optional<Sequence> stale_at;
+  /// The documents, deleted ones too, of the shards on which its first build has not ended. Nothing if there are no
+  /// such shards.
+  std::optional<std::uint64_t> unbuilt_documents;
+
+  /// Adds another shard's counts and times.
+  IndexStatus& operator+=(const IndexStatus& other);
+};
+
+/// For the `stale_at` of several shards.
+void keep_oldest(std::optional<Sequence>& oldest, std::optional<Sequence> other);
+
+/// What the server reads of a shard, in plain requests and replies, so that a shard need not be on this node.
+/// Any thread may call it. A method blocks only as far as a budget that it takes allows.
+class ShardReads {
+ public:
+  virtual ~ShardReads() = default;
+
+  /// At its winning revision, deleted or not.
+  virtual std::optional<Document> document(std::string_view id, Budget& budget) = 0;
+  virtual RevisionsReply revisions(const RevisionsRequest& request, Budget& budget) = 0;
+  virtual std::optional<LocalRecord> local_document(const Scope& owner, std::string_view id, Budget& budget) = 0;
+  /// These two are as in `BlobStore`.
+  virtual std::optional<Blob> blob(std::string_view id, std::string_view digest, Budget& budget) = 0;
+  virtual std::string chunk(const Blob& blob, std::uint64_t number, Budget& budget) = 0;
+  virtual Counters counters(const Scope& scope, Budget& budget) = 0;
+  virtual std::uint64_t bytes_on_disk(Budget& budget) = 0;
+  virtual std::vector<PartitionRow> partitions(const PartitionsRequest& request, Budget& budget) = 0;
+  /// Whether it has ever taken an atomic batch.
+  virtual bool has_batches() const = 0;
+
+  /// These three throw `IndexBehind`.
+  virtual RowsReply rows(const std::shared_ptr<const RowsRequest>& request, Budget& budget) = 0;
+  virtual GroupsReply groups(const std::shared_ptr<const GroupsRequest>& request, Budget& budget) = 0;
+  virtual std::unique_ptr<search::SearchShard> open_search(const OpenSearchRequest& request, Budget& budget) = 0;
+  virtual std::unique_ptr<RowStream> changes(const ChangesRequest& request, Budget& budget) = 0;
+
+  /// As `Indexer::wait`.
+  virtual void await_index(IndexId index, Sequence sequence, const std::shared_ptr<IndexCallback>& callback) = 0;
+  virtual IndexStatus index_status(IndexId index, Budget& budget) = 0;
+
+  /// As `read_snapshot`.
+  virtual std::unique_ptr<MutationStream> snapshot(HashRange range, SnapshotKind kind, Budget& budget) = 0;
+};
+
+/// All that the server asks of a shard. Unless it says so, a method does not block.
+class Shard : public virtual ShardReads {
+ public:
+  /// The edits are judged in order and commit together.
+  virtual void write(WriteRequest request, WriteCallback done) = 0;
+  /// For mutations that need no judging, and have their sequences if they take any. It is never refused for load.
+  virtual void apply(std::vector<Mutation> mutations, ApplyCallback done) = 0;
+  /// Compacts what this node holds of it. It blocks.
+  virtual void compact(Compaction kind, std::atomic<bool>& cancelled) = 0;
+
+  /// As `read_log`.
+  virtual std::unique_ptr<LogStream> log(std::uint64_t after, Budget& budget) = 0;
+  /// Logs every mutation from now on, after the position that it returns. No write may be in progress. It blocks.
+  virtual std::uint64_t start_log() = 0;
+  /// Stores part of a snapshot in a new shard that has no indexes, readers or other writers. It blocks.
+  virtual void fill(std::vector<Mutation> mutations) = 0;
+};
+
+/// For `count` waits of `Shard::await_index`. `done` is called once: with the first error, or when all have ended.
+std::shared_ptr<IndexCallback> after_all(std::size_t count, IndexCallback done);
+
+}  // namespace sectional

@@ -1,0 +1,85 @@
+#include "server/shard/shard_compaction.hpp"
+
+#include "server/shard/pending_applies.hpp"
+#include "storage/engine/erase.hpp"
+#include "storage/shard/keys.hpp"
+
+namespace sectional {
+namespace {
+
+constexpr std::size_t kDocumentsPerSweep = 256;
+/// A cursor keeps old files alive, so it is opened anew after this many.
+constexpr std::size_t kDocumentsPerScan = 65536;
+/// A smaller shard shares its files with many others, and is left to RocksDB's own compactions.
+constexpr std::uint64_t kLeastBytesToRewrite = 256 * 1024;
+
+void sweep_documents(Shard& shard, BlobStore blobs, const std::atomic<bool>& cancelled) {
+  for (std::string from; !cancelled;) {
+    const auto ids = blobs.marked_for_sweep(from, kDocumentsPerSweep);
+    if (ids.empty()) return;
+    std::vector<Mutation> sweeps;
+    sweeps.reserve(ids.size());
+    for (const auto& id : ids) sweeps.emplace_back(SweepDocument{id});
+    apply_and_wait(shard, std::move(sweeps));
+    from = key_after(ids.back());
+  }
+}
+
+void stem_documents(Shard& shard, ShardReader& reader, std::uint64_t revs_limit, const std::atomic<bool>& cancelled) {
+  for (std::optional<std::string> from = ""; from && !cancelled;) {
+    std::vector<Mutation> stems;
+    {
+      Cursor documents(reader.reader(), Family::documents, keys::documents(reader.shard()));
+      documents.seek({*std::exchange(from, std::nullopt), {}});
+      for (std::size_t read = 0; !from && documents.next();) {
+        auto tree = DocumentRecord::decode(documents.value()).tree;
+        const auto known = tree.nodes().size();
+        tree.stem(revs_limit);
+        if (tree.nodes().size() < known) stems.emplace_back(StemDocument{std::string(documents.key()), revs_limit});
+        if (stems.size() == kDocumentsPerSweep || ++read == kDocumentsPerScan) from = key_after(documents.key());
+      }
+    }
+    if (!stems.empty()) apply_and_wait(shard, std::move(stems));
+  }
+}
+
+void forget_purges(Reader& reader, const ShardStore& store, Sequence through) {
+  const auto prefix = keys::purges(store.id());
+  Batch batch(store.engine());
+  Cursor purges(reader, Family::changes, prefix);
+  for (purges.seek({"", keys::sequence(through + 1)}); purges.next();) {
+    batch.erase(Family::changes, prefix + std::string(purges.key()));
+  }
+  batch.commit(Durability::logged);
+}
+
+}  // namespace
+
+void compact_shard(Shard& shard, const ShardStore& store, Sequence indexed_to, Compaction kind,
+                   std::atomic<bool>& cancelled) {
+  if (store.last_sequence() == 0) return;
+  auto budget = Budget::unlimited();
+  ShardReader reader(store, budget);
+  sweep_documents(shard, BlobStore(reader.reader(), store.id()), cancelled);
+  forget_purges(reader.reader(), store, indexed_to);
+  if (!kind.revs_limit) return;
+  stem_documents(shard, reader, *kind.revs_limit, cancelled);
+  apply_and_wait(shard, {DiscardHistory{}});
+  const auto bytes = reader.counters(Scope()).active_bytes + shard_bytes_on_disk(store.engine(), store.id());
+  if (bytes >= kLeastBytesToRewrite || !store.engine().takes_documents())
+    rewrite_shard_files(store.engine(), store.id(), cancelled);
+}
+
+void erase_log(const ShardStore& store) {
+  erase_keys(store.engine(), Family::changes, keys::log(store.id()));
+}
+
+void erase_unfinished_uploads(const ShardStore& store) {
+  auto budget = Budget::unlimited();
+  Reader reader(store.engine(), budget);
+  Batch batch(store.engine());
+  BlobStore(reader, store.id()).abandon_all_uploads(batch);
+  batch.commit(Durability::logged);
+}
+
+}  // namespace sectional

@@ -1,0 +1,96 @@
+#include "server/write/design_writes.hpp"
+
+#include "base/text.hpp"
+#include "config/settings.hpp"
+#include "query/design/misspellings.hpp"
+#include "server/write/writes.hpp"
+
+namespace sectional {
+namespace {
+
+using Design = std::shared_ptr<const DesignDocument>;
+
+Design parse(const Database& database, const std::string& id, const std::string& body) {
+  return std::make_shared<DesignDocument>(DesignDocument::parse(id, body, database.design_context()));
+}
+
+/// What the design document will be once `path` is merged: the edit's, another leaf's, or null if it is deleted.
+Design winner_after(const Database& database, RevisionsReply stored, const RevisionPath& path, const Edit& edit,
+                    const Design& edited) {
+  if (edit.mode == EditMode::purge) {
+    stored.tree.purge({path.newest()});
+  } else {
+    stored.tree.merge(path, edit.deleted, 0);
+  }
+  if (stored.tree.empty()) return nullptr;
+  const auto& winner = stored.tree.winner();
+  if (winner.deleted) return nullptr;
+  for (const auto& leaf : stored.found) {
+    if (leaf.document.revision == winner.revision) return parse(database, edit.id, leaf.document.body);
+  }
+  return edited;
+}
+
+/// Only a direct child counts, since a replicated history may hold a deletion between the two scopes.
+void check_scope_stays(const DesignDocument* live, const RevisionTree& tree, const RevisionPath& path,
+                       const Design& edited) {
+  if (live == nullptr || !edited || live->options.partitioned == edited->options.partitioned) return;
+  if (path.hashes.size() < 2 || path.at(1) != tree.winner().revision) return;
+  throw Error::invalid_design("The indexes of " + excerpt(live->id) + " are " +
+                              (live->options.partitioned ? "partitioned" : "global") +
+                              ", and `options.partitioned` cannot change that. Create a new design document instead.");
+}
+
+/// A database that is past a lowered limit may still edit and remove indexes.
+void check_index_counts(const DesignSet& before, const DesignSet& after, const Settings& settings) {
+  for (const bool partitioned : {true, false}) {
+    const auto& limit = partitioned ? settings.max_partitioned_indexes : settings.max_global_indexes;
+    const auto count = after.count_indexes(partitioned).total();
+    if (count <= limit() || count <= before.count_indexes(partitioned).total()) continue;
+    throw Error::invalid("too_many_indexes", "This would make " + std::to_string(count) +
+                                                 (partitioned ? " partitioned" : " global") +
+                                                 " indexes, and the limit is " + std::to_string(limit()) +
+                                                 " (partitions/" + std::string(limit.spec().key) +
+                                                 "). Delete an index that is no longer needed, or raise that setting.");
+  }
+}
+
+EditResult judge_and_commit(Database& database, Edit edit, Budget& budget) {
+  const auto edited = edit.deleted || edit.mode == EditMode::purge ? nullptr : parse(database, edit.id, edit.body);
+  if (edited && edit.mode == EditMode::interactive) {
+    refuse_misspellings(*edited);
+    // One that is past a limit all by itself is not worth compiling.
+    DesignSet alone;
+    alone.set(edit.id, edited);
+    check_index_counts(*database.designs(), alone, database.settings());
+  }
+  if (edited) edited->check_scripts(database.design_context().sandbox, budget);
+
+  const auto lock = database.lock_designs(budget);
+  auto stored = database.shard_of(edit.id)->revisions({edit.id, RevisionsRequest::Which::leaves}, budget);
+  const auto resolved = resolve_edit(stored.tree, edit);
+  if (const auto* error = std::get_if<Error>(&resolved)) return *error;
+  const auto& path = std::get<RevisionPath>(resolved);
+
+  const auto before = database.designs();
+  if (stored.tree.find(path.newest()) == nullptr) check_scope_stays(before->find(edit.id), stored.tree, path, edited);
+  auto after = std::make_shared<DesignSet>(*before);
+  after->set(edit.id, winner_after(database, std::move(stored), path, edit, edited));
+  check_index_counts(*before, *after, database.settings());
+
+  auto result = commit_edit(database, std::move(edit));
+  if (std::holds_alternative<Revision>(result)) database.publish(std::move(after));
+  return result;
+}
+
+}  // namespace
+
+EditResult write_design_document(Database& database, Edit edit, Budget& budget) {
+  try {
+    return judge_and_commit(database, std::move(edit), budget);
+  } catch (const Error& error) {
+    return error;
+  }
+}
+
+}  // namespace sectional

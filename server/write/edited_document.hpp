@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+
+#include "server/catalog/database.hpp"
+
+namespace sectional {
+
+/// The places of the edits, with those of one document together and in their order.
+std::vector<std::size_t> places_by_document(std::span<const Edit> edits);
+
+/// What is stored of the document that an edit is for. It is read once for all edits of one document in a row, so that
+/// n edits of n conflicts do not cost n². The database and the budget must outlive it.
+class EditedDocument {
+ public:
+  EditedDocument(const Database& database, Budget& budget) : database_(database), budget_(budget) {}
+
+  void turn_to(const Edit& edit);
+
+  /// Empty for a document that was never written.
+  const RevisionTree& tree() { return stored().tree; }
+  /// These two come with their paths. Null if there is no body. The second holds until the next call.
+  const FoundRevision* winner() { return stored().found.empty() ? nullptr : &stored().found.front(); }
+  const FoundRevision* find(const Revision& revision);
+
+ private:
+  const RevisionsReply& stored();
+
+  const Database& database_;
+  Budget& budget_;
+  std::string id_;
+  std::optional<RevisionsReply> stored_;
+  std::vector<FoundRevision> other_;
+};
+
+}  // namespace sectional

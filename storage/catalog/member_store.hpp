@@ -1,0 +1,72 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+
+#include "storage/catalog/catalog_store.hpp"
+
+namespace sectional {
+
+/// Which stored shard is this node's copy of a cluster's shard.
+struct CopyRecord {
+  /// The database's uuid, and the shard's number in it.
+  std::string database;
+  std::uint64_t number = 0;
+  /// Tells it from the node's earlier copies of that shard.
+  std::uint64_t since = 0;
+  ShardId id{};
+};
+
+/// The folder's side of a `cluster::FolderStamp`.
+struct StampRecord {
+  std::uint64_t count = 0;
+  /// Whether the node has stopped cleanly since.
+  bool is_closed = false;
+};
+
+/// What a member of a cluster keeps in the catalog family. Any thread may call it, and the calls block.
+///
+///     'm' 'c' fixed64(shard)  the rest of a `CopyRecord`: a sized text and two varints
+///     'm' 'd' uuid id         the body of a design document of that database, as the node last read it
+///     'm' 'k' key             what etcd was last known to hold under that key
+///     'm' 's'                 a `StampRecord`: two varints
+class MemberStore {
+ public:
+  using Mirror = std::map<std::string, std::string>;
+
+  MemberStore(Engine& engine, CatalogStore& catalog) : engine_(engine), catalog_(catalog) {}
+
+  /// Whether the folder has joined a cluster, or has begun to.
+  bool is_member() const { return !mirror().empty() || !copies().empty(); }
+
+  Mirror mirror() const;
+  /// Null erases a key. It is on disk before anything that is written later.
+  void change_mirror(const std::map<std::string, std::optional<std::string>>& changes, Durability durability);
+
+  StampRecord stamp() const;
+  /// It is synced.
+  void set_stamp(StampRecord stamp);
+
+  /// Bodies by id. They let a check of the stopped node verify indexes whose design documents are on other nodes.
+  using Designs = std::map<std::string, std::string>;
+  Designs designs(const std::string& database_uuid) const;
+  void set_designs(const std::string& database_uuid, const Designs& designs);
+  /// The uuids of the databases that have any.
+  std::set<std::string> databases_with_designs() const;
+
+  std::vector<CopyRecord> copies() const;
+  /// New shards, which count as dropped until a copy has them.
+  std::vector<ShardId> reserve_shards(std::size_t count);
+  static void add_copy(Batch& batch, const CopyRecord& copy);
+  /// Marks its shard as dropped.
+  static void remove_copy(Batch& batch, const CopyRecord& copy);
+
+ private:
+  Engine& engine_;
+  CatalogStore& catalog_;
+  std::mutex reserve_mutex_;
+};
+
+}  // namespace sectional

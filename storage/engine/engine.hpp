@@ -1,0 +1,122 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+#include "base/key_range.hpp"
+
+namespace rocksdb {
+class ColumnFamilyHandle;
+class DB;
+class FileSystem;
+class Status;
+class WriteBatch;
+}  // namespace rocksdb
+
+namespace sectional {
+
+/// RocksDB's column families, by kind of data. `storage/shard/keys.hpp` lists the keys of each.
+enum class Family { catalog, documents, changes, indexes, history, attachments };
+
+enum class Durability {
+  /// On disk before the write returns and before any reader sees it.
+  synced,
+  /// For derived data. A crash may lose it, but only with everything written after it.
+  logged,
+};
+
+/// How far a write may draw on the reserve, the last free space of the disk.
+enum class ReserveShare {
+  /// It erases, or changes the catalog, which is what makes room. It may also free the ballast.
+  all,
+  /// It follows from writes that were already accepted: an index's rows, or an entry of a shard's log.
+  half,
+  /// It stores documents.
+  none,
+};
+
+/// How an `Engine` reaches its files.
+struct StoreAccess {
+  /// Null for the operating system's own.
+  std::shared_ptr<rocksdb::FileSystem> file_system;
+  /// Changes no file. Nothing may be committed.
+  bool read_only = false;
+};
+
+class Engine;
+class Notes;
+class Snapshots;
+
+/// Writes that commit together or not at all.
+class Batch {
+ public:
+  explicit Batch(Engine& engine);
+  ~Batch();
+  Batch(const Batch&) = delete;
+  Batch& operator=(const Batch&) = delete;
+
+  /// Lets the puts that follow use this share, where their family alone would allow less. The batch gets the least
+  /// share of any of its puts.
+  void allow(ReserveShare share);
+
+  void put(Family family, std::string_view key, std::string_view value);
+  void erase(Family family, std::string_view key);
+  /// Erases every key with this prefix that is stored now. Nothing may write there until the batch commits.
+  /// Many keys go as by `erase_range`.
+  void erase_prefix(Family family, std::string_view prefix);
+  /// The same by one range deletion, which slows reads until the compaction that it asks for. The range has an end.
+  /// Outside the history family, cursors go on seeing the keys until then: see `erase_keys` for a range that is reused.
+  void erase_range(Family family, KeyRange range);
+
+  /// Batches that commit at the same time, from any threads, share one log write and one sync.
+  /// A full disk throws `insufficient_storage`. After a failure to sync, every later commit fails too.
+  void commit(Durability durability);
+
+ private:
+  struct Pending;
+  Engine& engine_;
+  std::unique_ptr<Pending> pending_;
+};
+
+/// The node's one RocksDB. Any thread may call it.
+class Engine {
+ public:
+  /// `memory` is shared by the block cache and the memtables. Throws `Error`.
+  Engine(const std::filesystem::path& folder, std::uint64_t memory, const StoreAccess& access = {});
+  ~Engine();
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+
+  /// False while not even an index can be written, because the disk is full or has failed.
+  bool is_writable() const;
+  /// Whether a failure other than a full disk has stopped all writes until a restart.
+  bool has_failed() const;
+  /// False also while only the reserve is left. It may block.
+  bool takes_documents() const;
+
+  /// RocksDB's estimate of the bytes that the keys with this prefix take in its files.
+  std::uint64_t bytes_on_disk(Family family, std::string_view prefix) const;
+
+  /// Rewrites the files that hold keys with this prefix, unless `cancelled` is set meanwhile. It blocks.
+  void compact(Family family, std::string_view prefix, std::atomic<bool>& cancelled) const;
+
+  const Notes& notes() const;
+
+  /// For the other classes of this folder.
+  rocksdb::DB& db() const;
+  rocksdb::ColumnFamilyHandle* handle(Family family) const;
+  Snapshots& snapshots() const;
+
+ private:
+  friend class Batch;
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Throws `WouldBlock` for a read that was refused the disk, and an `Error` for any other failure.
+void check_status(const rocksdb::Status& status);
+
+}  // namespace sectional

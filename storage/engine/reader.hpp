@@ -1,0 +1,106 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/budget.hpp"
+#include "base/key_range.hpp"
+#include "storage/engine/engine.hpp"
+
+namespace rocksdb {
+struct ReadOptions;
+}  // namespace rocksdb
+
+namespace sectional {
+
+class Cursor;
+class Snapshot;
+struct BoundedIterator;
+
+enum class Isolation {
+  /// Each read sees what has committed by then.
+  latest,
+  /// All reads see one moment, until the pin is released; the next read then picks a new one, unless the budget
+  /// has a `Moment`.
+  snapshot,
+};
+
+/// Does nothing to a moment that has been picked.
+void pick_moment(Engine& engine, Moment& moment);
+
+/// Reads the store on behalf of a budget, which must outlive it. With a budget that may not block it reads only what
+/// is in its own or the kernel's memory, and throws `WouldBlock` for anything else. A budget that has a `Moment`
+/// overrules the isolation. One thread uses a reader at a time.
+class Reader final : Pin {
+ public:
+  Reader(Engine& engine, Budget& budget, Isolation isolation = Isolation::latest);
+  ~Reader();
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+
+  std::optional<std::string> get(Family family, std::string_view key);
+  Engine& engine() const { return engine_; }
+  Budget& budget() const { return budget_; }
+
+ private:
+  friend class Cursor;
+
+  void release() override;
+  void pick_snapshot();
+  rocksdb::ReadOptions options(Family family);
+
+  Engine& engine_;
+  Budget& budget_;
+  Isolation isolation_;
+  std::shared_ptr<Snapshot> snapshot_;
+  std::optional<std::list<Pin*>::iterator> pin_;
+  std::vector<Cursor*> cursors_;
+};
+
+/// Walks ranges of the keys that share a prefix. Ranges and keys are given without the prefix.
+/// It must not outlive its reader, and has no rows before the first `seek`.
+class Cursor {
+ public:
+  Cursor(Reader& reader, Family family, std::string prefix);
+  ~Cursor();
+  Cursor(const Cursor&) = delete;
+  Cursor& operator=(const Cursor&) = delete;
+
+  /// Starts over, before the first row of `range`.
+  void seek(const KeyRange& range, Direction direction = Direction::ascending);
+  /// Moves to the next row; false at the end.
+  bool next();
+  /// These two hold until the cursor moves.
+  std::string_view key() const { return key_; }
+  std::string_view value() const;
+
+ private:
+  friend class Reader;
+  enum class Place { before, on_row, done };
+
+  void release();
+  void open();
+  void position();
+  void close();
+
+  Reader& reader_;
+  Family family_;
+  std::string prefix_;
+  std::string lower_;
+  std::string upper_;
+  Direction direction_ = Direction::ascending;
+  Place place_ = Place::done;
+  std::unique_ptr<BoundedIterator> open_;
+  std::string_view key_;
+  std::string_view stored_value_;
+  // A reader whose snapshot may be released hands out these copies.
+  std::string kept_key_;
+  mutable std::string kept_value_;
+  mutable bool has_value_ = false;
+};
+
+}  // namespace sectional

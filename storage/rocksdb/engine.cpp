@@ -1,0 +1,233 @@
+#include "storage/engine/engine.hpp"
+
+#include <rocksdb/experimental.h>
+#include <rocksdb/write_batch.h>
+#include <spdlog/spdlog.h>
+
+#include <atomic>
+#include <utility>
+
+#include "base/error.hpp"
+#include "config/durable_file.hpp"
+#include "storage/engine/derived_cache.hpp"
+#include "storage/engine/reader.hpp"
+#include "storage/rocksdb/idle_compactor.hpp"
+#include "storage/rocksdb/log_gaps.hpp"
+#include "storage/rocksdb/ordered_logs.hpp"
+#include "storage/rocksdb/synced_mark.hpp"
+#include "storage/rocksdb/table_files.hpp"
+#include "storage/rocksdb/tuning.hpp"
+#include "storage/rocksdb/write_gate.hpp"
+#include "storage/rocksdb/write_pacer.hpp"
+
+namespace sectional {
+
+void check_status(const rocksdb::Status& status) {
+  if (status.ok()) return;
+  if (status.IsIncomplete() || status.IsBusy()) throw WouldBlock{};
+  if (status.IsNoSpace()) throw Error::disk_full();
+  if (status.IsCorruption()) throw Error::corrupt(status.ToString());
+  throw Error::internal("storage_error", status.ToString());
+}
+
+struct Engine::State {
+  State(const std::filesystem::path& folder, const StoreAccess& access)
+      : files(std::make_shared<OrderedLogs>(access.file_system ? access.file_system : rocksdb::FileSystem::Default())),
+        env(rocksdb::NewCompositeEnv(std::make_shared<TableFiles>(files))),
+        flushes(env.get()),
+        gate(std::make_shared<WriteGate>(folder, files, flushes)),
+        synced(folder, access.read_only) {}
+  ~State() { close(); }
+
+  /// Throws if the store opens, but without writes that were acknowledged.
+  rocksdb::Status open(const std::filesystem::path& folder, const Tuning& tuning, bool read_only) {
+    close();
+    rocksdb::DB* opened = nullptr;
+    auto status = read_only ? rocksdb::DB::OpenForReadOnly(tuning.database, folder, tuning.families, &handles, &opened)
+                            : rocksdb::DB::Open(tuning.database, folder, tuning.families, &handles, &opened);
+    db.reset(opened);
+    if (status.ok()) synced.require_reached(db->GetLatestSequenceNumber());
+    return status;
+  }
+
+  void close() {
+    if (!db) return;
+    flushes.watch(nullptr);
+    housekeeper.reset();
+    snapshots.reset();
+    for (auto* handle : std::exchange(handles, {})) db->DestroyColumnFamilyHandle(handle);
+    if (const auto status = db->Close(); !status.ok()) spdlog::error("closing the store: {}", status.ToString());
+    db.reset();
+  }
+
+  const std::shared_ptr<OrderedLogs> files;
+  const std::unique_ptr<rocksdb::Env> env;
+  FlushJobs flushes;
+  const std::shared_ptr<WriteGate> gate;
+  const SyncedMark synced;
+  LogGaps gaps;
+  std::unique_ptr<rocksdb::DB> db;
+  std::vector<rocksdb::ColumnFamilyHandle*> handles;
+  std::optional<Snapshots> snapshots;
+  std::optional<Notes> notes;
+  std::optional<Housekeeper> housekeeper;
+  WritePacer pacer;
+};
+
+Engine::Engine(const std::filesystem::path& folder, std::uint64_t memory, const StoreAccess& access) {
+  if (!access.read_only) create_durable_folder(folder);
+  state_ = std::make_unique<State>(folder, access);
+  Tuning tuning(memory);
+  auto& options = tuning.database;
+  options.env = &state_->flushes;
+  options.wal_filter = &state_->gaps;
+  options.listeners.push_back(state_->gate);
+  if (!access.read_only && state_->gate->make_room_to_open()) options.avoid_flush_during_recovery = true;
+  options.create_if_missing = !state_->synced.is_set();
+  // A full disk can leave any log with an unfinished record, which this mode passes over. It rules out reusing logs.
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  auto status = state_->open(folder, tuning, access.read_only);
+  if (status.IsCorruption()) {
+    // A power cut can also leave garbage. Opening discards what follows it, so first see that none of that was synced.
+    options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
+    const auto cause = status.ToString();
+    status = state_->open(folder, tuning, true);
+    if (status.ok() && !access.read_only) {
+      spdlog::warn("the torn end of the store's log is dropped: {}", cause);
+      status = state_->open(folder, tuning, false);
+    }
+  }
+  check_status(status);
+  auto& snapshots = state_->snapshots.emplace(db());
+  state_->notes.emplace(tuning.cache);
+  if (access.read_only) return;
+  state_->gate->restore_ballast();
+  state_->gate->set_families(state_->handles);
+  state_->flushes.watch(&db());
+  const std::vector often_read{handle(Family::documents), handle(Family::indexes), handle(Family::changes)};
+  state_->housekeeper.emplace(db(), often_read, snapshots, *state_->gate);
+}
+
+Engine::~Engine() = default;
+
+bool Engine::takes_documents() const {
+  return state_->gate->takes_documents(db());
+}
+
+bool Engine::is_writable() const {
+  return state_->gate->takes_indexes();
+}
+
+bool Engine::has_failed() const {
+  return state_->gate->is_stopped();
+}
+
+const Notes& Engine::notes() const {
+  return *state_->notes;
+}
+
+rocksdb::DB& Engine::db() const {
+  return *state_->db;
+}
+
+rocksdb::ColumnFamilyHandle* Engine::handle(Family family) const {
+  return state_->handles[static_cast<std::size_t>(family)];
+}
+
+Snapshots& Engine::snapshots() const {
+  return *state_->snapshots;
+}
+
+std::uint64_t Engine::bytes_on_disk(Family family, std::string_view prefix) const {
+  const auto end = key_after_prefix(prefix).value();
+  const rocksdb::Range range(prefix, end);
+  std::uint64_t bytes = 0;
+  check_status(db().GetApproximateSizes(handle(family), &range, 1, &bytes));
+  return bytes;
+}
+
+void Engine::compact(Family family, std::string_view prefix, std::atomic<bool>& cancelled) const {
+  const auto limit = key_after_prefix(prefix).value();
+  const rocksdb::Slice begin(prefix);
+  const rocksdb::Slice end(limit);
+  snapshots().clear();
+  state_->gate->require_room(db(), ReserveShare::all);
+  // A log file stays for as long as any family has something of it in memory alone.
+  for (const auto flushed : {family, Family::catalog}) check_status(db().Flush({}, handle(flushed)));
+  rocksdb::CompactRangeOptions options;
+  options.exclusive_manual_compaction = false;
+  options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+  options.blob_garbage_collection_policy = rocksdb::BlobGarbageCollectionPolicy::kForce;
+  options.blob_garbage_collection_age_cutoff = 1;
+  options.canceled = &cancelled;
+  const auto status = db().CompactRange(options, handle(family), &begin, &end);
+  if (!cancelled) check_status(status);
+}
+
+struct Batch::Pending {
+  rocksdb::WriteBatch writes;
+  std::vector<std::pair<Family, KeyRange>> erased_ranges;
+  ReserveShare share = ReserveShare::all;
+  ReserveShare allowed = ReserveShare::none;
+};
+
+Batch::Batch(Engine& engine) : engine_(engine), pending_(std::make_unique<Pending>()) {}
+
+Batch::~Batch() = default;
+
+void Batch::allow(ReserveShare share) {
+  pending_->allowed = share;
+}
+
+void Batch::put(Family family, std::string_view key, std::string_view value) {
+  using enum ReserveShare;
+  const auto of_family = family == Family::catalog ? all : family == Family::indexes ? half : none;
+  pending_->share = std::max(pending_->share, std::min(of_family, pending_->allowed));
+  check_status(pending_->writes.Put(engine_.handle(family), key, value));
+}
+
+void Batch::erase(Family family, std::string_view key) {
+  check_status(pending_->writes.Delete(engine_.handle(family), key));
+}
+
+void Batch::erase_prefix(Family family, std::string_view prefix) {
+  // Every range deletion slows all reads until it is compacted away, so a few keys go one by one.
+  constexpr int kMostSingleDeletions = 500;
+  auto budget = Budget::unlimited();
+  Reader reader(engine_, budget);
+  Cursor cursor(reader, family, std::string(prefix));
+  cursor.seek(KeyRange::all());
+  for (int count = 0; count < kMostSingleDeletions; ++count) {
+    if (!cursor.next()) return;
+    erase(family, std::string(prefix).append(cursor.key()));
+  }
+  erase_range(family, KeyRange::with_prefix(prefix));
+}
+
+void Batch::erase_range(Family family, KeyRange range) {
+  if (takes_insert_hint(family, range.begin)) throw std::logic_error("A range deletion starts at too long a key.");
+  check_status(pending_->writes.DeleteRange(engine_.handle(family), range.begin, range.end.value()));
+  pending_->erased_ranges.emplace_back(family, std::move(range));
+}
+
+void Batch::commit(Durability durability) {
+  if (pending_->writes.Count() == 0) return;
+  auto& state = *engine_.state_;
+  if (state.gate->is_open()) state.pacer.wait_for_turn(engine_.db(), state.handles, pending_->writes.GetDataSize());
+  const auto least_sequence = engine_.db().GetLatestSequenceNumber() + 1;
+
+  rocksdb::WriteOptions options;
+  options.sync = durability == Durability::synced;
+  // `memtable_insert_hint_per_batch` must stay off: RocksDB 7.8 uses one hint for keys and for range deletions,
+  // which are different lists.
+  state.gate->write(engine_.db(), options, pending_->writes, pending_->share);
+  if (options.sync) state.synced.set(least_sequence);
+
+  for (const auto& [family, range] : pending_->erased_ranges) {
+    const rocksdb::Slice begin(range.begin);
+    const rocksdb::Slice end(*range.end);
+    check_status(rocksdb::experimental::SuggestCompactRange(&engine_.db(), engine_.handle(family), &begin, &end));
+  }
+}
+
+}  // namespace sectional

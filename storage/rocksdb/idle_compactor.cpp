@@ -1,0 +1,80 @@
+#include "storage/rocksdb/idle_compactor.hpp"
+
+#include <rocksdb/convenience.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <utility>
+
+namespace sectional {
+namespace {
+
+constexpr std::chrono::milliseconds kTick{200};
+/// A smaller memtable is quick to search, and would make a small file.
+constexpr std::uint64_t kLeastBytesToFlush = 4 << 20;
+/// Level 0 is merged only into a level that is at most this many times its size, which bounds the extra writing.
+constexpr std::uint64_t kMostRewriteFactor = 8;
+
+/// Nothing depends on this work, and a failing disk is reported by the writes that meet it.
+void note(const rocksdb::Status& status) {
+  if (!status.ok()) spdlog::debug("tidying the store: {}", status.ToString());
+}
+
+}  // namespace
+
+Housekeeper::Housekeeper(rocksdb::DB& db, std::vector<rocksdb::ColumnFamilyHandle*> families, Snapshots& snapshots,
+                         const WriteGate& gate)
+    : db_(db),
+      families_(std::move(families)),
+      snapshots_(snapshots),
+      gate_(gate),
+      thread_([this](const std::stop_token& stop) { work(stop); }) {}
+
+Housekeeper::~Housekeeper() {
+  thread_.request_stop();
+  rocksdb::CancelAllBackgroundWork(&db_);
+}
+
+void Housekeeper::work(const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any sleep;
+  auto seen = db_.GetLatestSequenceNumber();
+  for (auto tidied = seen; !sleep.wait_for(lock, stop, kTick, [&] { return stop.stop_requested(); });) {
+    snapshots_.clear();
+    const auto before = std::exchange(seen, db_.GetLatestSequenceNumber());
+    if (seen != before || !gate_.allows_background_compaction() || seen == std::exchange(tidied, seen)) continue;
+    for (auto* family : families_) {
+      if (db_.GetLatestSequenceNumber() == seen) flush(family);
+      if (db_.GetLatestSequenceNumber() == seen) merge_level_zero(family);
+    }
+  }
+}
+
+void Housekeeper::flush(rocksdb::ColumnFamilyHandle* family) {
+  std::uint64_t bytes = 0;
+  db_.GetIntProperty(family, rocksdb::DB::Properties::kCurSizeAllMemTables, &bytes);
+  if (bytes >= kLeastBytesToFlush) note(db_.Flush({}, family));
+}
+
+void Housekeeper::merge_level_zero(rocksdb::ColumnFamilyHandle* family) {
+  rocksdb::ColumnFamilyMetaData tree;
+  db_.GetColumnFamilyMetaData(family, &tree);
+  const auto& top = tree.levels.front();
+  const auto next =
+      std::find_if(tree.levels.begin() + 1, tree.levels.end() - 1, [](const auto& level) { return level.size > 0; });
+  if (top.files.size() + (next->size > 0 ? 1 : 0) < 2 || next->size > kMostRewriteFactor * top.size) return;
+  std::vector<std::string> files;
+  for (const auto& file : top.files) files.push_back(file.name);
+  rocksdb::CompactionOptions options;
+  options.compression = rocksdb::kDisableCompressionOption;
+  options.output_file_size_limit = db_.GetOptions(family).target_file_size_base;
+  // After a failed write to the manifest, which may or may not last, both the old files and the new must stay.
+  // RocksDB 7.8 sees to that for its own compactions but not for this call. Resuming allows deletions again.
+  note(db_.DisableFileDeletions());
+  const auto status = db_.CompactFiles(options, family, files, next->level);
+  note(status.IsIOError() ? status : db_.EnableFileDeletions(false));
+}
+
+}  // namespace sectional

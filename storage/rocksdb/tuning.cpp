@@ -1,0 +1,162 @@
+#include "storage/rocksdb/tuning.hpp"
+
+#include <rocksdb/cache.h>
+#include <rocksdb/compaction_filter.h>
+#include <rocksdb/filter_policy.h>
+#include <rocksdb/slice_transform.h>
+#include <rocksdb/table.h>
+#include <rocksdb/write_buffer_manager.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdio>
+
+#include "config/machine.hpp"
+
+namespace sectional {
+namespace {
+
+constexpr std::uint64_t kMiB = 1 << 20;
+
+/// The bodies of old revisions last until a compaction meets them.
+class DropEverything : public rocksdb::CompactionFilter {
+ public:
+  bool Filter(int /*level*/, const rocksdb::Slice& /*key*/, const rocksdb::Slice& /*value*/, std::string* /*new_value*/,
+              bool* /*changed*/) const override {
+    return true;
+  }
+  const char* Name() const override { return "DropEverything"; }
+};
+
+/// Passes RocksDB's warnings to the server's log, at its debug level, since the server reports failures itself.
+/// RocksDB 7.8's own `LOG` file aborts the process at the next line after one that met a full disk.
+class InfoLog final : public rocksdb::Logger {
+ public:
+  InfoLog() : Logger(rocksdb::WARN_LEVEL) {}
+  using Logger::Logv;
+  void Logv(const char* format, va_list arguments) override {
+    std::array<char, 1024> line{};
+    if (std::vsnprintf(line.data(), line.size(), format, arguments) > 0) spdlog::debug("RocksDB: {}", line.data());
+  }
+  /// The header is a dump of all options.
+  void LogHeader(const char* /*format*/, va_list /*arguments*/) override {}
+};
+
+/// Each part of the cache must have room for the largest files' indexes and filters, of a few MiB each.
+int cache_shard_bits(std::uint64_t memory) {
+  return std::bit_width(std::clamp<std::uint64_t>(memory / (8 * kMiB), 1, 64)) - 1;
+}
+
+/// The shard and the kind of key, and in `indexes` the index between them.
+std::size_t run_prefix_bytes(Family family) {
+  return family == Family::indexes ? 17 : 9;
+}
+
+bool is_counters(Family family, std::string_view key) {
+  return family == Family::changes && key.size() >= run_prefix_bytes(family) && key[8] == 'n';
+}
+
+/// A partition's documents and changes are runs of their own, and so is each record of counters.
+std::string_view run_of(Family family, std::string_view key) {
+  const auto start = run_prefix_bytes(family);
+  if (is_counters(family, key)) return key;
+  const bool is_by_partition = family == Family::documents ? key[8] == 'd' : family == Family::changes && key[8] == 'p';
+  const auto colon = is_by_partition ? key.find(':', start) : std::string_view::npos;
+  return key.substr(0, colon == std::string_view::npos ? start : colon + 1);
+}
+
+/// A key mostly belongs close to the last one of its run, so the memtable searches for its place from there.
+class Runs : public rocksdb::SliceTransform {
+ public:
+  explicit Runs(Family family) : family_(family) {}
+  const char* Name() const override { return "Runs"; }
+  bool InDomain(const rocksdb::Slice& key) const override { return takes_insert_hint(family_, key.ToStringView()); }
+  rocksdb::Slice Transform(const rocksdb::Slice& key) const override { return run_of(family_, key.ToStringView()); }
+
+ private:
+  Family family_;
+};
+
+rocksdb::ColumnFamilyOptions with_runs(rocksdb::ColumnFamilyOptions options, Family family) {
+  options.memtable_insert_with_hint_prefix_extractor = std::make_shared<Runs>(family);
+  return options;
+}
+
+rocksdb::ColumnFamilyOptions family_options(std::uint64_t memory, const std::shared_ptr<rocksdb::Cache>& cache) {
+  rocksdb::BlockBasedTableOptions table;
+  table.block_cache = cache;
+  table.block_size = 8 * 1024;
+  table.block_restart_interval = 8;
+  table.data_block_index_type = rocksdb::BlockBasedTableOptions::kDataBlockBinaryAndHash;
+  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+  // Indexes and filters count against the cache, so that memory does not grow with the data.
+  table.cache_index_and_filter_blocks = true;
+  table.pin_l0_filter_and_index_blocks_in_cache = true;
+
+  rocksdb::ColumnFamilyOptions options;
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  options.write_buffer_size = std::clamp(memory / 16, kMiB, 32 * kMiB);
+  options.max_write_buffer_number = 4;
+  // RocksDB brakes abruptly, so its limits lie beyond those of `WritePacer`.
+  options.level0_slowdown_writes_trigger = 40;
+  options.level0_stop_writes_trigger = 56;
+  options.level_compaction_dynamic_level_bytes = true;
+  options.compression = rocksdb::kLZ4Compression;
+  options.bottommost_compression = rocksdb::kZSTD;
+  options.bottommost_compression_opts.enabled = true;
+  options.bottommost_compression_opts.level = 1;
+  return options;
+}
+
+}  // namespace
+
+bool takes_insert_hint(Family family, std::string_view key) {
+  const bool has_runs = family == Family::documents || family == Family::changes || family == Family::indexes;
+  return (has_runs && key.size() > run_prefix_bytes(family)) || is_counters(family, key);
+}
+
+Tuning::Tuning(std::uint64_t memory) : cache(rocksdb::NewLRUCache(memory, cache_shard_bits(memory))) {
+  database.create_if_missing = true;
+  database.create_missing_column_families = true;
+  database.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(std::max(memory / 3, 8 * kMiB), cache);
+  database.max_total_wal_size = 256 * kMiB;
+  database.max_background_jobs = static_cast<int>(std::max(2U, usable_cores()));
+  database.info_log = std::make_shared<InfoLog>();
+  database.stats_dump_period_sec = 0;
+  // A writer that waits for another's sync would otherwise spin, on a core that requests need.
+  database.enable_write_thread_adaptive_yield = false;
+  // One group of commits enters the memtable while the next is synced.
+  database.enable_pipelined_write = true;
+  // Writers that insert side by side get no hints, which pays only with many cores.
+  database.allow_concurrent_memtable_write = usable_cores() > 8;
+
+  const auto plain = family_options(memory, cache);
+  // Most writes look up a key that does not exist yet, which this filter answers without searching the memtable.
+  auto looked_up = plain;
+  looked_up.memtable_whole_key_filtering = true;
+  looked_up.memtable_prefix_bloom_size_ratio = 0.02;
+
+  static const DropEverything drop_everything;
+  auto history = plain;
+  history.compaction_filter = &drop_everything;
+  history.periodic_compaction_seconds = 24 * 3600;
+
+  // Chunks go to blob files, which compactions need not rewrite, and pass through small memtables and no cache.
+  auto attachments = plain;
+  attachments.write_buffer_size = std::min<std::uint64_t>(plain.write_buffer_size, 8 * kMiB);
+  attachments.enable_blob_files = true;
+  attachments.min_blob_size = 16 * 1024;
+  attachments.blob_compression_type = rocksdb::kLZ4Compression;
+  attachments.enable_blob_garbage_collection = true;
+
+  families = {{rocksdb::kDefaultColumnFamilyName, plain},
+              {"documents", with_runs(looked_up, Family::documents)},
+              {"changes", with_runs(looked_up, Family::changes)},
+              {"indexes", with_runs(looked_up, Family::indexes)},
+              {"history", history},
+              {"attachments", attachments}};
+}
+
+}  // namespace sectional

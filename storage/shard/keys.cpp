@@ -1,0 +1,107 @@
+#include "storage/shard/keys.hpp"
+
+#include "base/bytes.hpp"
+
+namespace sectional::keys {
+namespace {
+
+std::string with_revision(std::string key, std::string_view id, const Revision& revision) {
+  put_sized(key, id);
+  put_varint(key, revision.generation);
+  key += revision.hash;
+  return key;
+}
+
+}  // namespace
+
+std::string shard(ShardId shard) {
+  std::string key;
+  put_fixed64(key, static_cast<std::uint64_t>(shard));
+  return key;
+}
+
+std::string scope(const Scope& scope) {
+  return scope ? scope->id_prefix() : std::string();
+}
+
+std::string documents(ShardId shard) {
+  return keys::shard(shard) + 'd';
+}
+
+std::string conflict_bodies(ShardId shard) {
+  return keys::shard(shard) + 'c';
+}
+
+std::string conflict_body(ShardId shard, std::string_view id, const Revision& revision) {
+  return with_revision(conflict_bodies(shard), id, revision);
+}
+
+std::string old_body(ShardId shard, std::string_view id, const Revision& revision) {
+  return with_revision(keys::shard(shard), id, revision);
+}
+
+std::string old_bodies(ShardId shard, std::string_view id) {
+  auto key = keys::shard(shard);
+  put_sized(key, id);
+  return key;
+}
+
+std::string local_documents(ShardId shard) {
+  return keys::shard(shard) + 'l';
+}
+
+std::string local_documents(ShardId shard, const Scope& scope) {
+  auto key = local_documents(shard);
+  put_sized(key, keys::scope(scope));
+  return key;
+}
+
+std::string counters(ShardId shard, const Scope& scope) {
+  auto key = keys::shard(shard) + 'n';
+  if (scope) key += scope->text();
+  return key;
+}
+
+std::string changes(ShardId shard, const Scope& scope) {
+  return scope ? partition_changes(shard) + keys::scope(scope) : keys::shard(shard) + 's';
+}
+
+std::string partition_changes(ShardId shard) {
+  return keys::shard(shard) + 'p';
+}
+
+std::string purges(ShardId shard) {
+  return keys::shard(shard) + 'x';
+}
+
+std::string entries(ShardId shard) {
+  return keys::shard(shard) + 'e';
+}
+
+std::string applied_entry(ShardId shard) {
+  return keys::shard(shard) + 'a';
+}
+
+std::string log(ShardId shard) {
+  return keys::shard(shard) + 'm';
+}
+
+std::string sequence(Sequence sequence) {
+  std::string key;
+  put_fixed64(key, sequence);
+  return key;
+}
+
+std::string index(ShardId shard, IndexId index) {
+  std::string key;
+  key.reserve(64);
+  put_fixed64(key, static_cast<std::uint64_t>(shard));
+  put_fixed64(key, static_cast<std::uint64_t>(index));
+  return key;
+}
+
+std::string index(ShardId shard, IndexId index, IndexPart part) {
+  return keys::index(shard, index) + static_cast<char>(part);
+}
+
+}  // namespace sectional::keys

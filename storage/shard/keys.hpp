@@ -1,0 +1,68 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "model/ids.hpp"
+#include "model/revision.hpp"
+
+/// Every stored key of a shard. Each starts with the shard's id as a fixed64; `scope` stands for nothing, or for a
+/// partition key and a colon.
+///
+///     documents  shard 'd' id                       the winning revision, its body and the revision tree
+///                shard 'c' sized(id) revision       the body of another leaf
+///                shard 'l' sized(scope) id          a local document
+///     history    shard sized(id) revision           the body of a revision that is no longer a leaf
+///     changes    shard 'n' partition key, if any    counters
+///                shard 'm' fixed64(position)        a mutation, while the shard keeps a log
+///                shard 'e' fixed64(position)        an entry of a cluster's shard: see `cluster::StoredLog`
+///                shard 'a'                          the last of those that is applied
+///                shard 's' fixed64(sequence)        the id of the document that last changed there
+///                shard 'p' scope fixed64(sequence)  the same, by partition
+///                shard 'x' fixed64(sequence)        the id of a document that was purged there, for the indexes
+///     indexes    shard fixed64(index) part ...      see `IndexPart`
+///
+/// `storage/shard/blobs.hpp` has those of the attachments family.
+namespace sectional::keys {
+
+std::string shard(ShardId shard);
+/// How a scope is written in a key.
+std::string scope(const Scope& scope);
+
+std::string documents(ShardId shard);
+std::string conflict_bodies(ShardId shard);
+std::string conflict_body(ShardId shard, std::string_view id, const Revision& revision);
+std::string old_body(ShardId shard, std::string_view id, const Revision& revision);
+std::string old_bodies(ShardId shard, std::string_view id);
+std::string local_documents(ShardId shard);
+std::string local_documents(ShardId shard, const Scope& scope);
+std::string counters(ShardId shard, const Scope& scope);
+std::string changes(ShardId shard, const Scope& scope);
+/// Those of every partition.
+std::string partition_changes(ShardId shard);
+std::string purges(ShardId shard);
+std::string log(ShardId shard);
+std::string entries(ShardId shard);
+std::string applied_entry(ShardId shard);
+std::string sequence(Sequence sequence);
+
+enum class IndexPart : char {
+  /// How far the index has got. The key ends here.
+  state = 's',
+  /// Then the scope and the row's key.
+  rows = 'r',
+  /// Then a document's id; the value lists the keys of its rows.
+  keys_of_document = 'k',
+  /// Then the scope and a node's number.
+  summary = 't',
+  /// Then a sequence. For `kDocumentCounts` only.
+  tallies = 'y',
+};
+
+/// The built-in index that counts live documents by range of id.
+inline constexpr IndexId kDocumentCounts{1};
+
+std::string index(ShardId shard, IndexId index);
+std::string index(ShardId shard, IndexId index, IndexPart part);
+
+}  // namespace sectional::keys

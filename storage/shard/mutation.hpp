@@ -1,0 +1,118 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "model/ids.hpp"
+#include "model/revision.hpp"
+#include "storage/shard/blobs.hpp"
+#include "storage/shard/records.hpp"
+
+// A mutation is a change that has been judged and will happen. It is plain data, and applying the same mutations in
+// the same order to two copies of a shard leaves them the same.
+
+namespace sectional {
+
+/// Merges a revision into a document's tree.
+struct RevisionMutation {
+  std::string id;
+  RevisionPath path;
+  bool deleted = false;
+  std::string body;
+  Sequence sequence = 0;
+  std::uint64_t revs_limit = 0;
+  /// Those of the body's attachments that the document does not have yet.
+  std::vector<NewBlob> blobs;
+  /// Whether it is part of an atomic batch.
+  bool in_batch = false;
+};
+
+/// Removes a leaf without a trace, and the document with its last leaf.
+struct PurgeMutation {
+  std::string id;
+  Revision leaf;
+  Sequence sequence = 0;
+  /// Whether the leaf's attachments are left for a later sweep.
+  bool sweeps_later = false;
+};
+
+/// Writes a local document, or without a record deletes it.
+struct LocalMutation {
+  Scope owner;
+  std::string id;
+  std::optional<LocalRecord> record;
+};
+
+struct UploadChunk {
+  std::string blob_name;
+  std::uint64_t number = 0;
+  std::string bytes;
+};
+
+struct AbandonUpload {
+  std::string blob_name;
+};
+
+/// Erases a document's old bodies, and the attachments that none of its leaves has.
+struct SweepDocument {
+  std::string id;
+};
+
+/// Erases the old bodies of all documents.
+struct DiscardHistory {};
+
+/// Forgets a document's revisions that are not among the newest `revs_limit` of some leaf. It takes no sequence.
+struct StemDocument {
+  std::string id;
+  std::uint64_t revs_limit = 0;
+};
+
+// The next four stand in a shard's snapshot for what earlier mutations left behind.
+
+struct AddBlob {
+  std::string id;
+  NewBlob blob;
+};
+
+struct AddOldBody {
+  std::string id;
+  Revision revision;
+  RevisionBody body;
+};
+
+struct MarkForSweep {
+  std::string id;
+};
+
+/// Counts past purges. They may have taken a sequence that no document has any more.
+struct CountPurges {
+  Scope partition;
+  /// Without a partition, any hash of the shard that counted them.
+  std::uint32_t hash = 0;
+  std::uint64_t purges = 0;
+  Sequence last_sequence = 0;
+};
+
+/// The order is part of the stored format.
+using Mutation = std::variant<RevisionMutation, PurgeMutation, LocalMutation, UploadChunk, AbandonUpload, SweepDocument,
+                              DiscardHistory, AddBlob, AddOldBody, MarkForSweep, CountPurges, StemDocument>;
+
+/// The hash whose shard takes the mutation. `DiscardHistory` has none.
+std::uint32_t routing_hash_of(const Mutation& mutation, bool partitioned);
+/// 0 for a mutation that takes none.
+Sequence sequence_of(const Mutation& mutation);
+/// Whether it only takes stored data away.
+bool is_erasure(const Mutation& mutation);
+/// About what it takes in memory.
+std::size_t bytes_of(const Mutation& mutation);
+
+/// Mutations that are read lazily, on a budget that must outlive the stream. One thread uses it at a time.
+class MutationStream {
+ public:
+  virtual ~MutationStream() = default;
+  /// Nothing at the end.
+  virtual std::optional<Mutation> next() = 0;
+};
+
+}  // namespace sectional

@@ -1,0 +1,187 @@
+#include "storage/shard/records.hpp"
+
+#include <algorithm>
+
+#include "base/bytes.hpp"
+#include "base/text.hpp"
+#include "model/attachment.hpp"
+
+namespace sectional {
+namespace {
+
+using Node = RevisionTree::Node;
+
+constexpr std::uint8_t kDeleted = 1;
+constexpr std::uint8_t kOtherLeaves = 2;
+constexpr std::uint8_t kLeaf = 2;
+
+void put_revision(std::string& out, const Revision& revision) {
+  put_varint(out, revision.generation);
+  const auto packed = from_hex(revision.hash);
+  const auto& bytes = packed ? *packed : revision.hash;
+  put_varint(out, bytes.size() * 2 + (packed ? 1 : 0));
+  out += bytes;
+}
+
+Revision read_revision(ByteReader& reader) {
+  const auto generation = reader.varint();
+  const auto header = reader.varint();
+  const auto bytes = reader.bytes(header / 2);
+  return {generation, header % 2 == 1 ? to_hex(bytes) : std::string(bytes)};
+}
+
+RevisionTree read_tree(ByteReader& reader) {
+  std::vector<Node> nodes;
+  while (!reader.done()) {
+    auto& node = nodes.emplace_back();
+    const auto flags = reader.byte();
+    node.deleted = (flags & kDeleted) != 0;
+    node.leaf = (flags & kLeaf) != 0;
+    node.parent = static_cast<std::uint32_t>(reader.varint() - 1);
+    node.revision = read_revision(reader);
+    if (node.leaf) node.size = reader.varint();
+  }
+  const auto well_placed = [&](const Node& node) {
+    return node.parent == RevisionTree::kNoParent ||
+           (node.parent < nodes.size() && nodes[node.parent].revision.generation + 1 == node.revision.generation);
+  };
+  if (!std::ranges::all_of(nodes, well_placed) || !std::ranges::any_of(nodes, &Node::leaf)) {
+    throw Error::corrupt("A stored revision tree is malformed.");
+  }
+  return RevisionTree(std::move(nodes));
+}
+
+}  // namespace
+
+DocumentRecord DocumentRecord::decode(std::string_view stored) {
+  ByteReader reader(stored);
+  const bool deleted = (reader.byte() & kDeleted) != 0;
+  DocumentRecord record;
+  record.sequence = reader.varint();
+  auto revision = read_revision(reader);
+  record.body = reader.sized();
+  if (reader.done()) {
+    record.tree.merge(RevisionPath::of(std::move(revision)), deleted, counted_size(deleted, record.body));
+  } else {
+    record.tree = read_tree(reader);
+  }
+  return record;
+}
+
+std::string DocumentRecord::encode() const {
+  const auto& winner = tree.winner();
+  const auto& nodes = tree.nodes();
+  const bool other_leaves = std::ranges::count_if(nodes, &Node::leaf) > 1;
+  std::string out;
+  out.reserve(body.size() + 24 * (nodes.size() + 1));
+  out += static_cast<char>((winner.deleted ? kDeleted : 0) | (other_leaves ? kOtherLeaves : 0));
+  put_varint(out, sequence);
+  put_revision(out, winner.revision);
+  put_sized(out, body);
+  if (nodes.size() == 1) return out;
+  for (const auto& node : nodes) {
+    out += static_cast<char>((node.deleted ? kDeleted : 0) | (node.leaf ? kLeaf : 0));
+    put_varint(out, static_cast<std::uint32_t>(node.parent + 1));
+    put_revision(out, node.revision);
+    if (node.leaf) put_varint(out, node.size);
+  }
+  return out;
+}
+
+Document decode_winner(std::string_view id, std::string_view stored) {
+  ByteReader reader(stored);
+  const auto flags = reader.byte();
+  Document document;
+  document.id = id;
+  document.deleted = (flags & kDeleted) != 0;
+  document.sequence = reader.varint();
+  document.revision = read_revision(reader);
+  document.body = reader.sized();
+  if ((flags & kOtherLeaves) != 0) list_conflicts(read_tree(reader), document);
+  return document;
+}
+
+bool is_deleted_record(std::string_view stored) {
+  return (ByteReader(stored).byte() & kDeleted) != 0;
+}
+
+std::uint64_t counted_size(bool deleted, std::string_view body) {
+  std::uint64_t size = deleted && body == "{}" ? 0 : body.size();
+  for (const auto& attachment : stored_attachments(body)) size += attachment.length;
+  return size;
+}
+
+RevisionBody RevisionBody::decode(std::string_view stored) {
+  ByteReader reader(stored);
+  const bool deleted = reader.byte() == kDeleted;
+  return {deleted, std::string(reader.rest())};
+}
+
+std::string RevisionBody::encode() const {
+  return static_cast<char>(deleted ? kDeleted : 0) + json;
+}
+
+Document LocalRecord::as_document(std::string_view id) && {
+  return {std::string(id), {0, std::to_string(version)}, false, std::move(body)};
+}
+
+LocalRecord LocalRecord::decode(std::string_view stored) {
+  ByteReader reader(stored);
+  const auto version = reader.varint();
+  return {version, std::string(reader.rest())};
+}
+
+std::string LocalRecord::encode() const {
+  std::string out;
+  put_varint(out, version);
+  return out += body;
+}
+
+Counters Counters::decode(std::string_view stored) {
+  ByteReader reader(stored);
+  Counters counters{reader.varint(), reader.varint(), reader.varint(), reader.varint(),
+                    reader.varint(), reader.varint(), reader.varint()};
+  if (!reader.done()) counters.partitions = {reader.varint(), reader.varint(), reader.varint()};
+  if (!reader.done()) counters.local_bytes = reader.varint();
+  return counters;
+}
+
+std::string Counters::encode() const {
+  std::string out;
+  for (const auto field : {documents, deleted, external_bytes, active_bytes, last_sequence, purges, last_batch}) {
+    put_varint(out, field);
+  }
+  if (partitions.known == 0 && local_bytes == 0) return out;
+  for (const auto field : {partitions.known, partitions.live, partitions.singletons}) put_varint(out, field);
+  if (local_bytes > 0) put_varint(out, local_bytes);
+  return out;
+}
+
+Counters& Counters::operator+=(const Counters& other) {
+  documents += other.documents;
+  deleted += other.deleted;
+  external_bytes += other.external_bytes;
+  active_bytes += other.active_bytes;
+  last_sequence = std::max(last_sequence, other.last_sequence);
+  purges += other.purges;
+  last_batch = std::max(last_batch, other.last_batch);
+  partitions.known += other.partitions.known;
+  partitions.live += other.partitions.live;
+  partitions.singletons += other.partitions.singletons;
+  local_bytes += other.local_bytes;
+  return *this;
+}
+
+void Tally::append_to(std::string& record) const {
+  put_sized(record, id);
+  record += static_cast<char>(alive);
+}
+
+Tally Tally::take(std::string_view& record) {
+  ByteReader reader(record);
+  const Tally tally{reader.sized(), reader.byte() == 1};
+  record = reader.rest();
+  return tally;
+}
+
+}  // namespace sectional

@@ -1,0 +1,164 @@
+#include "storage/shard/shard_snapshot.hpp"
+
+#include <deque>
+
+#include "base/bytes.hpp"
+#include "storage/shard/keys.hpp"
+#include "storage/shard/mutation_codec.hpp"
+
+namespace sectional {
+namespace {
+
+class SnapshotStream final : public MutationStream {
+ public:
+  SnapshotStream(std::shared_ptr<const ShardStore> store, HashRange range, SnapshotKind kind, Budget& budget)
+      : store_(std::move(store)), shard_(*store_, budget), blobs_(shard_.reader(), store_->id()) {
+    const auto id = store_->id();
+    const auto totals = shard_.counters(Scope());
+    other_purges_ = {Scope(), range.first, totals.purges, totals.last_sequence};
+    parts_ = {{Family::attachments, blobs_.key(BlobStore::kBlobs), &SnapshotStream::take_blob},
+              {Family::documents, keys::documents(id), &SnapshotStream::take_document},
+              {Family::documents, keys::local_documents(id), &SnapshotStream::take_local},
+              {Family::attachments, blobs_.key(BlobStore::kMarks), &SnapshotStream::take_mark}};
+    const auto is_local = [](const Part& part) { return part.take == &SnapshotStream::take_local; };
+    if (kind == SnapshotKind::documents) std::erase_if(parts_, is_local);
+    if (kind == SnapshotKind::local_documents) std::erase_if(parts_, std::not_fn(is_local));
+    if (kind != SnapshotKind::replica) return;
+    parts_.push_back({Family::attachments, blobs_.key(BlobStore::kUploads), &SnapshotStream::take_upload});
+    parts_.push_back({Family::history, keys::shard(id), &SnapshotStream::take_old_body});
+    if (totals.purges > 0)
+      parts_.push_back({Family::changes, keys::counters(id, Scope()), &SnapshotStream::take_purges});
+  }
+
+  std::optional<Mutation> next() override {
+    while (true) {
+      if (chunks_ && chunks_->next()) {
+        return UploadChunk{blob_name_, ByteReader(chunks_->key()).fixed64(), std::string(chunks_->value())};
+      }
+      chunks_.reset();
+      if (!ready_.empty()) break;
+      if (!take_row()) return std::nullopt;
+    }
+    auto mutation = std::move(ready_.front());
+    ready_.pop_front();
+    return mutation;
+  }
+
+ private:
+  /// The keys with a prefix, and what turns each into mutations.
+  struct Part {
+    Family family;
+    std::string prefix;
+    void (SnapshotStream::*take)(std::string_view key, std::string_view value);
+  };
+
+  bool take_row() {
+    for (; !parts_.empty(); parts_.pop_front(), rows_.reset()) {
+      const auto& part = parts_.front();
+      if (!rows_) rows_.emplace(shard_.reader(), part.family, part.prefix).seek(KeyRange::all());
+      if (!rows_->next()) continue;
+      (this->*part.take)(rows_->key(), rows_->value());
+      return true;
+    }
+    if (!counts_purges_) return false;
+    counts_purges_ = false;
+    ready_.emplace_back(other_purges_);
+    return true;
+  }
+
+  void start_chunks(std::string_view name, const KeyRange& numbers) {
+    blob_name_ = name;
+    chunks_.emplace(shard_.reader(), Family::attachments, blobs_.key(BlobStore::kChunks, name)).seek(numbers);
+  }
+
+  void take_blob(std::string_view key, std::string_view value) {
+    ByteReader parts(key);
+    AddBlob added{std::string(parts.sized()), {std::string(parts.rest()), Blob::decode(value)}};
+    const auto& blob = added.blob.blob;
+    const auto whole_chunks = blob.length / kChunkBytes;
+    if (whole_chunks < blob.chunks()) added.blob.tail = blobs_.chunk(blob, whole_chunks);
+    if (whole_chunks > 0) start_chunks(blob.name, {"", keys::sequence(whole_chunks)});
+    ready_.emplace_back(std::move(added));
+  }
+
+  void take_upload(std::string_view name, std::string_view /*value*/) { start_chunks(name, KeyRange::all()); }
+  void take_mark(std::string_view id, std::string_view /*value*/) {
+    ready_.emplace_back(MarkForSweep{std::string(id)});
+  }
+
+  void take_document(std::string_view id, std::string_view value) {
+    auto record = DocumentRecord::decode(value);
+    const auto leaves = record.tree.leaves();
+    for (const auto* leaf : leaves) {
+      auto body = leaf == leaves.front() ? std::move(record.body) : shard_.conflict_body(id, leaf->revision).json;
+      ready_.emplace_back(RevisionMutation{std::string(id), record.tree.path_to(*leaf), leaf->deleted, std::move(body),
+                                           record.sequence, std::numeric_limits<std::uint64_t>::max()});
+    }
+  }
+
+  void take_local(std::string_view key, std::string_view value) {
+    ByteReader parts(key);
+    ready_.emplace_back(
+        LocalMutation{PartitionKey::of_document(parts.sized()), std::string(parts.rest()), LocalRecord::decode(value)});
+  }
+
+  void take_old_body(std::string_view key, std::string_view value) {
+    ByteReader parts(key);
+    ready_.emplace_back(AddOldBody{
+        std::string(parts.sized()), {parts.varint(), std::string(parts.rest())}, RevisionBody::decode(value)});
+  }
+
+  /// The shard's own counters come first, and what its partitions leave of them is counted at the end.
+  void take_purges(std::string_view partition, std::string_view value) {
+    counts_purges_ = true;
+    const auto counters = Counters::decode(value);
+    if (partition.empty() || counters.purges == 0) return;
+    other_purges_.purges -= counters.purges;
+    ready_.emplace_back(CountPurges{PartitionKey::parse(partition), 0, counters.purges, counters.last_sequence});
+  }
+
+  std::shared_ptr<const ShardStore> store_;
+  ShardReader shard_;
+  BlobStore blobs_;
+  std::deque<Part> parts_;
+  std::optional<Cursor> rows_;
+  /// These go out before `ready_`.
+  std::optional<Cursor> chunks_;
+  std::string blob_name_;
+  std::deque<Mutation> ready_;
+  CountPurges other_purges_;
+  bool counts_purges_ = false;
+};
+
+class Log final : public LogStream {
+ public:
+  Log(std::shared_ptr<const ShardStore> store, std::uint64_t after, Budget& budget)
+      : store_(std::move(store)),
+        reader_(store_->engine(), budget),
+        cursor_(reader_, Family::changes, keys::log(store_->id())) {
+    if (after < store_->log_end()) cursor_.seek({keys::sequence(after + 1), {}});
+  }
+
+  std::optional<Mutation> next() override {
+    return cursor_.next() ? std::optional(decode_mutation(cursor_.value())) : std::nullopt;
+  }
+  std::uint64_t position() const override { return ByteReader(cursor_.key()).fixed64(); }
+
+ private:
+  std::shared_ptr<const ShardStore> store_;
+  Reader reader_;
+  Cursor cursor_;
+};
+
+}  // namespace
+
+std::unique_ptr<MutationStream> read_snapshot(std::shared_ptr<const ShardStore> store, HashRange range,
+                                              SnapshotKind kind, Budget& budget) {
+  return std::make_unique<SnapshotStream>(std::move(store), range, kind, budget);
+}
+
+std::unique_ptr<LogStream> read_log(std::shared_ptr<const ShardStore> store, std::uint64_t after, Budget& budget) {
+  return std::make_unique<Log>(std::move(store), after, budget);
+}
+
+}  // namespace sectional

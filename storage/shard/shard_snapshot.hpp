@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+
+#include "model/routing.hpp"
+#include "storage/shard/mutation.hpp"
+#include "storage/shard/shard_store.hpp"
+
+// A shard is copied as a snapshot, and then kept up to date from its log. Both are mutations.
+
+namespace sectional {
+
+enum class SnapshotKind {
+  /// Every leaf, attachment and local document.
+  backup,
+  /// These two are the halves of a backup.
+  documents,
+  local_documents,
+  /// Also what the mutations of the log may rely on or a client may miss: unfinished uploads, old revisions' bodies
+  /// and the counts of purges.
+  replica,
+};
+
+/// The mutations that rebuild a shard as it is now. A document's attachments come before it, and its leaves together.
+/// `range` is the shard's own. The budget must have a `Moment`.
+std::unique_ptr<MutationStream> read_snapshot(std::shared_ptr<const ShardStore> store, HashRange range,
+                                              SnapshotKind kind, Budget& budget);
+
+class LogStream : public MutationStream {
+ public:
+  /// Of the mutation that was read last.
+  virtual std::uint64_t position() const = 0;
+};
+
+/// The committed mutations of the shard's log that follow a position.
+std::unique_ptr<LogStream> read_log(std::shared_ptr<const ShardStore> store, std::uint64_t after, Budget& budget);
+
+}  // namespace sectional

@@ -1,0 +1,105 @@
+#include "storage/shard/shard_store.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "base/bytes.hpp"
+#include "storage/shard/keys.hpp"
+
+namespace sectional {
+
+namespace {
+
+constexpr std::size_t kMostBytesAhead = 1 << 20;
+constexpr std::array kShardFamilies{Family::documents, Family::changes, Family::indexes, Family::history,
+                                    Family::attachments};
+
+}  // namespace
+
+ShardStore::~ShardStore() {
+  if (reclaim_) reclaim_();
+}
+
+std::uint64_t shard_bytes_on_disk(const Engine& engine, ShardId shard) {
+  std::uint64_t bytes = 0;
+  for (const auto family : {Family::documents, Family::changes, Family::history, Family::attachments}) {
+    bytes += engine.bytes_on_disk(family, keys::shard(shard));
+  }
+  return bytes;
+}
+
+void erase_shard(Batch& batch, ShardId shard) {
+  for (const auto family : kShardFamilies) batch.erase_prefix(family, keys::shard(shard));
+}
+
+void rewrite_shard_files(const Engine& engine, ShardId shard, std::atomic<bool>& cancelled) {
+  for (const auto family : kShardFamilies) engine.compact(family, keys::shard(shard), cancelled);
+}
+
+std::optional<Document> ShardReader::document(std::string_view id) {
+  const auto stored = reader_.get(Family::documents, keys::documents(shard_).append(id));
+  return stored ? std::optional(decode_winner(id, *stored)) : std::nullopt;
+}
+
+std::vector<std::optional<Document>> ShardReader::some_documents(std::span<const std::string_view> ids) {
+  // Not by `MultiGet`, which unpacks every value before it looks at its limit on their size.
+  std::vector<std::size_t> order(ids.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t i) { return ids[i]; });
+  std::vector<std::optional<Document>> documents(ids.size());
+  Cursor cursor(reader_, Family::documents, keys::documents(shard_));
+  KeyRange only{"", ""};
+  for (std::size_t bytes = 0; const auto i : order) {
+    only.end->assign(only.begin.assign(ids[i])) += '\0';
+    cursor.seek(only);
+    if (!cursor.next()) continue;
+    documents[i] = decode_winner(ids[i], cursor.value());
+    if ((bytes += documents[i]->body.size()) >= kMostBytesAhead) break;
+  }
+  return documents;
+}
+
+std::optional<DocumentRecord> ShardReader::record(std::string_view id) {
+  const auto stored = reader_.get(Family::documents, keys::documents(shard_).append(id));
+  return stored ? std::optional(DocumentRecord::decode(*stored)) : std::nullopt;
+}
+
+std::optional<RevisionBody> ShardReader::old_body(std::string_view id, const Revision& revision) {
+  const auto stored = reader_.get(Family::history, keys::old_body(shard_, id, revision));
+  return stored ? std::optional(RevisionBody::decode(*stored)) : std::nullopt;
+}
+
+RevisionBody ShardReader::conflict_body(std::string_view id, const Revision& revision) {
+  const auto stored = reader_.get(Family::documents, keys::conflict_body(shard_, id, revision));
+  if (!stored) throw Error::corrupt("The body of a leaf revision is missing.");
+  return RevisionBody::decode(*stored);
+}
+
+std::optional<RevisionBody> ShardReader::losing_body(std::string_view id, const Revision& revision) {
+  const auto stored = reader_.get(Family::documents, keys::conflict_body(shard_, id, revision));
+  return stored ? RevisionBody::decode(*stored) : old_body(id, revision);
+}
+
+std::optional<LocalRecord> ShardReader::local(const Scope& owner, std::string_view id) {
+  const auto stored = reader_.get(Family::documents, keys::local_documents(shard_, owner).append(id));
+  return stored ? std::optional(LocalRecord::decode(*stored)) : std::nullopt;
+}
+
+std::map<PartitionKey, std::uint64_t> ShardReader::local_bytes_by_partition() {
+  std::map<PartitionKey, std::uint64_t> bytes;
+  Cursor cursor(reader_, Family::documents, keys::local_documents(shard_));
+  for (cursor.seek(KeyRange::all()); cursor.next();) {
+    ByteReader key(cursor.key());
+    const auto owner = PartitionKey::of_document(key.sized());
+    if (owner) bytes[*owner] += LocalRecord::decode(cursor.value()).counted_size(key.rest());
+  }
+  return bytes;
+}
+
+Counters ShardReader::counters(const Scope& scope) {
+  const auto stored = reader_.get(Family::changes, keys::counters(shard_, scope));
+  return stored ? Counters::decode(*stored) : Counters{};
+}
+
+}  // namespace sectional

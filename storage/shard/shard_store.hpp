@@ -1,0 +1,102 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "model/document.hpp"
+#include "storage/engine/reader.hpp"
+#include "storage/shard/records.hpp"
+
+namespace sectional {
+
+/// One shard's part of the store. Whoever reads or writes the shard holds a `shared_ptr` to this, so that the data of
+/// a dropped shard is erased only after its last user has finished.
+class ShardStore {
+ public:
+  ShardStore(Engine& engine, ShardId id, bool partitioned, Sequence last_sequence)
+      : engine_(engine), id_(id), partitioned_(partitioned), last_sequence_(last_sequence) {}
+  ~ShardStore();
+  ShardStore(const ShardStore&) = delete;
+  ShardStore& operator=(const ShardStore&) = delete;
+
+  Engine& engine() const { return engine_; }
+  ShardId id() const { return id_; }
+  /// The partition of a document of this shard, if it has one.
+  Scope partition_of(std::string_view id) const { return partitioned_ ? PartitionKey::of_document(id) : std::nullopt; }
+
+  /// Of the newest change that has committed.
+  Sequence last_sequence() const { return last_sequence_; }
+  void set_last_sequence(Sequence sequence) { last_sequence_ = sequence; }
+
+  /// Whether it has ever taken an atomic batch. It is set before the first one commits.
+  bool has_batches() const { return has_batches_; }
+  void note_batch() { has_batches_ = true; }
+
+  /// While it is set, every mutation that a copy of the shard needs is also stored under the next position.
+  bool keeps_log() const { return keeps_log_; }
+  void keep_log(bool keep) { keeps_log_ = keep; }
+  /// The last position that was taken. Its mutation may not have committed.
+  std::uint64_t log_end() const { return log_end_; }
+  std::uint64_t take_log_position() { return ++log_end_; }
+
+  /// `reclaim` is called by whichever thread lets go of the shard last.
+  void on_release(std::function<void()> reclaim) { reclaim_ = std::move(reclaim); }
+
+ private:
+  Engine& engine_;
+  const ShardId id_;
+  const bool partitioned_;
+  std::atomic<Sequence> last_sequence_;
+  std::atomic<bool> has_batches_ = false;
+  std::atomic<bool> keeps_log_ = false;
+  std::atomic<std::uint64_t> log_end_ = 0;
+  std::function<void()> reclaim_;
+};
+
+/// RocksDB's estimate of the bytes that a shard's documents and changes take in its files.
+std::uint64_t shard_bytes_on_disk(const Engine& engine, ShardId shard);
+
+/// Erases everything that a shard has stored.
+void erase_shard(Batch& batch, ShardId shard);
+
+/// Has RocksDB compact the shard's keys. It blocks.
+void rewrite_shard_files(const Engine& engine, ShardId shard, std::atomic<bool>& cancelled);
+
+/// Reads a shard's documents and counters.
+class ShardReader {
+ public:
+  ShardReader(Engine& engine, ShardId shard, Budget& budget, Isolation isolation = Isolation::latest)
+      : shard_(shard), reader_(engine, budget, isolation) {}
+  ShardReader(const ShardStore& store, Budget& budget, Isolation isolation = Isolation::latest)
+      : ShardReader(store.engine(), store.id(), budget, isolation) {}
+
+  ShardId shard() const { return shard_; }
+  Reader& reader() { return reader_; }
+
+  /// Deleted or not.
+  std::optional<Document> document(std::string_view id);
+  /// One entry for each id, at less cost than a look-up for each. It leaves out the rest once it holds a megabyte.
+  std::vector<std::optional<Document>> some_documents(std::span<const std::string_view> ids);
+  std::optional<DocumentRecord> record(std::string_view id);
+  /// The body of a revision that is no longer a leaf, until compaction discards it.
+  std::optional<RevisionBody> old_body(std::string_view id, const Revision& revision);
+  /// The body of a leaf that is not the winner.
+  RevisionBody conflict_body(std::string_view id, const Revision& revision);
+  /// Either of those.
+  std::optional<RevisionBody> losing_body(std::string_view id, const Revision& revision);
+  /// `owner` is the partition that the local document is private to, if any.
+  std::optional<LocalRecord> local(const Scope& owner, std::string_view id);
+  Counters counters(const Scope& scope);
+  /// What each partition's `Counters::local_bytes` should be, from reading all local documents.
+  std::map<PartitionKey, std::uint64_t> local_bytes_by_partition();
+
+ private:
+  ShardId shard_;
+  Reader reader_;
+};
+
+}  // namespace sectional

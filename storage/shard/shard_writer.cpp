@@ -1,0 +1,259 @@
+#include "storage/shard/shard_writer.hpp"
+
+#include <utility>
+
+#include "model/attachment.hpp"
+#include "storage/shard/keys.hpp"
+#include "storage/shard/mutation_codec.hpp"
+
+namespace sectional {
+namespace {
+
+/// A document's share of every counter but `external_bytes`, which follows each mutation.
+Counters contribution(std::string_view id, const DocumentRecord& record, std::size_t record_bytes) {
+  const auto& winner = record.tree.winner();
+  Counters share{winner.deleted ? 0U : 1U, winner.deleted ? 1U : 0U, 0, id.size() + record_bytes, record.sequence};
+  for (const auto& node : record.tree.nodes()) {
+    if (node.leaf && &node != &winner) share.active_bytes += node.size;
+  }
+  return share;
+}
+
+/// What a partition adds to its shard's census.
+Census census_of(const Counters& partition) {
+  return {partition.documents + partition.deleted > 0 ? 1U : 0U, partition.documents > 0 ? 1U : 0U,
+          partition.documents == 1 ? 1U : 0U};
+}
+
+/// Calls `use` for the whole shard, and for the partition if there is one.
+template <class Use>
+void for_each_scope(const Scope& partition, Use use) {
+  use(Scope());
+  if (partition) use(partition);
+}
+
+}  // namespace
+
+RevisionTree& ShardWriter::OpenDocument::tree() {
+  if (!purged.empty()) record.tree.purge(std::exchange(purged, {}));
+  return record.tree;
+}
+
+const RevisionTree::Node* ShardWriter::OpenDocument::leaf(const Revision& revision) const {
+  const auto* node = record.tree.find(revision);
+  return node != nullptr && node->leaf && !purged.contains(revision) ? node : nullptr;
+}
+
+ShardWriter::ShardWriter(ShardStore& store, Batch& batch, CounterCache* cache)
+    : store_(store), batch_(batch), cache_(cache), reader_(store, budget_) {}
+
+ShardWriter::OpenDocument& ShardWriter::open(const std::string& id) {
+  const auto [place, added] = documents_.try_emplace(id);
+  auto& document = place->second;
+  if (!added) return document;
+  if (const auto stored = reader_.reader().get(Family::documents, keys::documents(store_.id()) + id)) {
+    document.record = DocumentRecord::decode(*stored);
+    document.stored = contribution(id, document.record, stored->size());
+    document.bodies[document.record.tree.winner().revision] = std::move(document.record.body);
+  }
+  return document;
+}
+
+std::uint64_t& ShardWriter::open_local(const PartitionKey& owner, const std::string& id) {
+  const auto [place, added] = local_sizes_.try_emplace({owner, id});
+  if (const auto stored = added ? reader_.local(owner, id) : std::nullopt) place->second = stored->counted_size(id);
+  return place->second;
+}
+
+Counters& ShardWriter::counters(const Scope& scope) {
+  const auto [place, added] = counters_.try_emplace(scope);
+  if (!added) return place->second;
+  const auto* cached = cache_ != nullptr ? cache_->find(keys::counters(store_.id(), scope)) : nullptr;
+  return place->second = cached != nullptr ? *cached : reader_.counters(scope);
+}
+
+void ShardWriter::log(const Mutation& mutation) {
+  // What a sweep erases depends on the batch that it is in, so each copy sweeps for itself.
+  if (std::holds_alternative<SweepDocument>(mutation) || std::holds_alternative<DiscardHistory>(mutation)) return;
+  batch_.put(Family::changes, keys::log(store_.id()) + keys::sequence(store_.take_log_position()),
+             encode_mutation(mutation));
+}
+
+void ShardWriter::apply(Mutation mutation) {
+  if (store_.keeps_log()) log(mutation);
+  std::visit([this](auto& which) { apply(which); }, mutation);
+}
+
+void ShardWriter::apply(const LocalMutation& mutation) {
+  const auto key = keys::local_documents(store_.id(), mutation.owner) + mutation.id;
+  if (mutation.record) {
+    batch_.put(Family::documents, key, mutation.record->encode());
+  } else {
+    batch_.erase(Family::documents, key);
+  }
+  if (!mutation.owner) return;
+  const auto size = mutation.record ? mutation.record->counted_size(mutation.id) : 0;
+  counters(mutation.owner).local_bytes += size - std::exchange(open_local(*mutation.owner, mutation.id), size);
+  changed_locally_.insert(mutation.owner);
+}
+
+void ShardWriter::apply(RevisionMutation& mutation) {
+  auto& document = open(mutation.id);
+  const auto size = counted_size(mutation.deleted, mutation.body);
+  const auto merge = document.tree().merge(mutation.path, mutation.deleted, size);
+  std::uint64_t freed = 0;
+  for (const auto& node : merge.superseded) {
+    const RevisionBody old{node.deleted, take_body(mutation.id, document, node.revision)};
+    // On a full disk, a deletion must not cost as much as the body that it deletes.
+    if (!mutation.deleted || store_.engine().takes_documents()) {
+      batch_.put(Family::history, keys::old_body(store_.id(), mutation.id, node.revision), old.encode());
+    }
+    if (has_attachments(old.json)) blobs_.mark_for_sweep(batch_, mutation.id);
+    freed += node.size;
+  }
+  for (const auto& blob : mutation.blobs) blobs_.add(batch_, mutation.id, blob);
+  if (mutation.in_batch) store_.note_batch();
+  document.got_revision = true;
+  if (merge.added_leaf) document.bodies[mutation.path.newest()] = std::move(mutation.body);
+  document.record.sequence = mutation.sequence;
+  document.revs_limit = mutation.revs_limit;
+  for_each_scope(store_.partition_of(mutation.id), [&](const Scope& scope) {
+    auto& sums = counters(scope);
+    sums.external_bytes += (merge.added_leaf ? size : 0) - freed;
+    if (mutation.in_batch) sums.last_batch = mutation.sequence;
+  });
+}
+
+void ShardWriter::apply(const PurgeMutation& mutation) {
+  auto& document = open(mutation.id);
+  std::uint64_t freed = 0;
+  // A copy that commits in other batches stems at other times, and may know the revision as an ancestor.
+  if (const auto* leaf = document.leaf(mutation.leaf)) {
+    freed = leaf->size;
+    take_body(mutation.id, document, mutation.leaf);
+    document.purged.insert(mutation.leaf);
+  }
+  document.record.sequence = mutation.sequence;
+  if (mutation.sweeps_later) blobs_.mark_for_sweep(batch_, mutation.id);
+  document.wants_sweep = !mutation.sweeps_later;
+  for_each_scope(store_.partition_of(mutation.id), [&](const Scope& scope) {
+    counters(scope).external_bytes -= freed;
+    ++counters(scope).purges;
+  });
+}
+
+void ShardWriter::apply(const DiscardHistory& /*discard*/) {
+  batch_.erase_prefix(Family::history, keys::shard(store_.id()));
+}
+
+void ShardWriter::apply(const StemDocument& stem) {
+  auto& document = open(stem.id);
+  document.revs_limit = stem.revs_limit;
+  document.wants_stem = !document.tree().empty();
+}
+
+void ShardWriter::apply(const AddOldBody& old) {
+  batch_.put(Family::history, keys::old_body(store_.id(), old.id, old.revision), old.body.encode());
+}
+
+void ShardWriter::apply(const CountPurges& past) {
+  for_each_scope(past.partition, [&](const Scope& scope) {
+    counters(scope) += {.last_sequence = past.last_sequence, .purges = past.purges};
+    changed_.insert(scope);
+  });
+}
+
+void ShardWriter::sweep(const std::string& id, const OpenDocument& document) {
+  // What this batch adds cannot be seen yet, so it is left for the next sweep.
+  if (document.got_revision) return blobs_.mark_for_sweep(batch_, id);
+  std::set<std::string, std::less<>> in_use;
+  for (const auto* leaf : document.record.tree.leaves()) {
+    const auto in_hand = document.bodies.find(leaf->revision);
+    const auto body =
+        in_hand != document.bodies.end() ? in_hand->second : reader_.conflict_body(id, leaf->revision).json;
+    for (auto& attachment : stored_attachments(body)) in_use.insert(std::move(attachment.digest));
+  }
+  blobs_.sweep(batch_, id, [&](std::string_view digest) { return in_use.contains(digest); });
+  batch_.erase_prefix(Family::history, keys::old_bodies(store_.id(), id));
+}
+
+std::string ShardWriter::take_body(const std::string& id, OpenDocument& document, const Revision& revision) {
+  if (auto in_hand = document.bodies.extract(revision)) return std::move(in_hand.mapped());
+  batch_.erase(Family::documents, keys::conflict_body(store_.id(), id, revision));
+  return reader_.conflict_body(id, revision).json;
+}
+
+Counters ShardWriter::write_record(const std::string& id, OpenDocument& document) {
+  auto& record = document.record;
+  if (record.tree.empty()) {
+    batch_.erase(Family::documents, keys::documents(store_.id()) + id);
+    batch_.put(Family::changes, keys::purges(store_.id()) + keys::sequence(record.sequence), id);
+    return {.last_sequence = record.sequence};
+  }
+  record.tree.stem(document.revs_limit);
+  record.body = take_body(id, document, record.tree.winner().revision);
+  for (auto& [revision, body] : document.bodies) {
+    const RevisionBody conflict{record.tree.find(revision)->deleted, std::move(body)};
+    batch_.put(Family::documents, keys::conflict_body(store_.id(), id, revision), conflict.encode());
+  }
+  const auto encoded = record.encode();
+  batch_.put(Family::documents, keys::documents(store_.id()) + id, encoded);
+  return contribution(id, record, encoded.size());
+}
+
+void ShardWriter::write(const std::string& id, OpenDocument& document) {
+  const auto& before = document.stored;
+  const auto after = write_record(id, document);
+  if (after.documents != before.documents) Tally{id, after.documents == 1}.append_to(tallies_);
+  for_each_scope(store_.partition_of(id), [&](const Scope& scope) {
+    auto& sums = counters(scope);
+    const auto was = census_of(sums);
+    // Unsigned differences wrap, and the sums come out right.
+    sums += {after.documents - before.documents, after.deleted - before.deleted, 0,
+             after.active_bytes - before.active_bytes, after.last_sequence};
+    if (const auto is = census_of(sums); scope) {
+      counters(Scope()) += {.partitions = {is.known - was.known, is.live - was.live, is.singletons - was.singletons}};
+    }
+    if (before.last_sequence != 0) {
+      batch_.erase(Family::changes, keys::changes(store_.id(), scope) + keys::sequence(before.last_sequence));
+    }
+    if (!document.record.tree.empty()) changes_[{scope, after.last_sequence}] = &id;
+    changed_.insert(scope);
+  });
+}
+
+void ShardWriter::write_counters(const Scope& scope) {
+  const auto key = keys::counters(store_.id(), scope);
+  const auto& sums = counters(scope);
+  batch_.put(Family::changes, key, sums.encode());
+  if (cache_ != nullptr) cache_->keep(key, sums);
+}
+
+Sequence ShardWriter::finish() {
+  for (auto& [id, document] : documents_) {
+    document.tree();
+    if (document.wants_sweep) sweep(id, document);
+    if (document.wants_stem || document.record.sequence != document.stored.last_sequence) write(id, document);
+  }
+  for (const auto& scope : changed_locally_) {
+    if (!changed_.contains(scope)) write_counters(scope);
+  }
+  if (changed_.empty()) return store_.last_sequence();
+
+  for (const auto& [place, id] : changes_) {
+    batch_.put(Family::changes, keys::changes(store_.id(), place.first) + keys::sequence(place.second), *id);
+  }
+  for (const auto& scope : changed_) write_counters(scope);
+  const auto last = counters(Scope()).last_sequence;
+  if (!tallies_.empty()) {
+    const auto key = keys::index(store_.id(), keys::kDocumentCounts, keys::IndexPart::tallies) + keys::sequence(last);
+    batch_.put(Family::indexes, key, tallies_);
+  }
+  return last;
+}
+
+std::vector<Scope> ShardWriter::changed_scopes() const {
+  return {changed_.begin(), changed_.end()};
+}
+
+}  // namespace sectional

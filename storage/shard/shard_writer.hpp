@@ -1,0 +1,95 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "storage/shard/counter_cache.hpp"
+#include "storage/shard/mutation.hpp"
+#include "storage/shard/shard_store.hpp"
+
+namespace sectional {
+
+/// Applies mutations to one shard, into a batch. It shows the shard as the mutations so far leave it, and writes each
+/// document and counter once however often it changed. Only the shard's one writer may use it.
+class ShardWriter {
+ public:
+  /// Once a shard has been written with a cache, all its writes must use that one.
+  ShardWriter(ShardStore& store, Batch& batch, CounterCache* cache = nullptr);
+
+  const ShardStore& store() const { return store_; }
+  /// Empty for a document that was never written.
+  const RevisionTree& tree(const std::string& id) { return open(id).tree(); }
+  /// Cheaper than `tree` between purges.
+  bool has_leaf(const std::string& id, const Revision& revision) { return open(id).leaf(revision) != nullptr; }
+  /// Its `external_bytes` and `local_bytes` follow each mutation, and the rest only `finish`.
+  const Counters& counters_of(const PartitionKey& partition) { return counters(partition); }
+  /// What a partition's local document counts for in `local_bytes`, or 0 if there is none.
+  std::uint64_t local_size(const PartitionKey& owner, const std::string& id) { return open_local(owner, id); }
+  bool has_blob(const std::string& id, const std::string& digest) { return blobs_.find(id, digest).has_value(); }
+
+  /// The one way in which a shard changes.
+  void apply(Mutation mutation);
+  /// Completes the batch. Returns the shard's last sequence once it commits.
+  Sequence finish();
+  /// After `finish`: the shard, and each partition whose documents changed.
+  std::vector<Scope> changed_scopes() const;
+
+ private:
+  struct OpenDocument {
+    DocumentRecord record;
+    /// What is stored now, as a contribution to the counters.
+    Counters stored;
+    /// The bodies of leaves that are not stored under a conflict key.
+    std::map<Revision, std::string> bodies;
+    std::uint64_t revs_limit = std::numeric_limits<std::uint64_t>::max();
+    bool got_revision = false;
+    bool wants_sweep = false;
+    bool wants_stem = false;
+    /// Leaves that the record's tree still has. They go together, since each removal rebuilds it.
+    std::set<Revision> purged;
+
+    RevisionTree& tree();
+    const RevisionTree::Node* leaf(const Revision& revision) const;
+  };
+
+  OpenDocument& open(const std::string& id);
+  std::uint64_t& open_local(const PartitionKey& owner, const std::string& id);
+  Counters& counters(const Scope& scope);
+  void apply(RevisionMutation& mutation);
+  void apply(const LocalMutation& mutation);
+  void apply(const PurgeMutation& mutation);
+  void apply(const UploadChunk& chunk) { blobs_.upload_chunk(batch_, chunk.blob_name, chunk.number, chunk.bytes); }
+  void apply(const AbandonUpload& upload) { blobs_.abandon_upload(batch_, upload.blob_name); }
+  void apply(const SweepDocument& sweep) { open(sweep.id).wants_sweep = true; }
+  void apply(const DiscardHistory& discard);
+  void apply(const StemDocument& stem);
+  void apply(const AddBlob& added) { blobs_.add(batch_, added.id, added.blob); }
+  void apply(const AddOldBody& old);
+  void apply(const MarkForSweep& mark) { blobs_.mark_for_sweep(batch_, mark.id); }
+  void apply(const CountPurges& past);
+  void log(const Mutation& mutation);
+  void sweep(const std::string& id, const OpenDocument& document);
+  Counters write_record(const std::string& id, OpenDocument& document);
+  std::string take_body(const std::string& id, OpenDocument& document, const Revision& revision);
+  void write(const std::string& id, OpenDocument& document);
+  void write_counters(const Scope& scope);
+
+  ShardStore& store_;
+  Batch& batch_;
+  CounterCache* cache_;
+  Budget budget_ = Budget::unlimited();
+  ShardReader reader_;
+  BlobStore blobs_{reader_.reader(), store_.id()};
+  std::map<std::string, OpenDocument> documents_;
+  std::map<Scope, Counters> counters_;
+  /// Scope, sequence and id of each entry that the changes index gains.
+  std::map<std::pair<Scope, Sequence>, const std::string*> changes_;
+  std::map<std::pair<PartitionKey, std::string>, std::uint64_t> local_sizes_;
+  /// The scopes whose documents changed, and the partitions whose local documents did.
+  std::set<Scope> changed_;
+  std::set<Scope> changed_locally_;
+  std::string tallies_;
+};
+
+}  // namespace sectional

@@ -1,0 +1,102 @@
+import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { Cluster, clusterForTest } from '../support/cluster.js';
+import { assertSound, assertSoundMembers, checkFolder, recordKinds } from '../support/faults.js';
+import { describeFixture, formatOf, missingKinds, unpackFixture } from '../support/fixture.js';
+import { alone, serverForTest } from '../support/index.js';
+import { until } from '../support/replication.js';
+import { completionOf } from '../support/reshard.js';
+
+// `scripts/make-fixture` made them: data folders as a crash left them, and what their servers had answered.
+
+for (const member of [false, true]) {
+  const name = member ? 'format-1-member' : 'format-1';
+  test(`the fixture ${name} has every kind of record, and passes the check`, async () => {
+    const { dataDir } = unpackFixture(name);
+    assert.equal(formatOf(dataDir), '1');
+    const kinds = await recordKinds(dataDir);
+    assert.equal(kinds.unknown, 0);
+    assert.deepEqual(missingKinds(kinds, { member, format: 1 }), []);
+    assert.ok((await assertSound(dataDir)).documents > 80);
+  });
+}
+
+for (const [name, args] of [
+  ['format-1', []],
+  ['format-1-member', ['--restore-etcd']],
+]) {
+  test(`a cluster that grows from the fixture ${name} answers as its maker did`, async (t) => {
+    const { dataDir, expected } = unpackFixture(name);
+    const cluster = await clusterForTest(t, 1, { optionsOf: () => ({ dataDir, args }) });
+    const other = await cluster.newNode().start();
+    await until(async () => assert.equal((await other.get('/parts')).cluster.n, 2));
+    await cluster.settled();
+    assert.deepEqual(await describeFixture(other), expected.answers);
+    await cluster.assertIdenticalCopies('/parts', 2);
+  });
+}
+
+test(
+  'a server on the fixture of format 1 answers as its maker did, and ends its jobs',
+  alone('it looks into the folder'),
+  async (t) => {
+    const { dataDir, expected } = unpackFixture('format-1');
+    const server = await serverForTest(t, { dataDir });
+    assert.deepEqual(await describeFixture(server), expected.answers);
+
+    await completionOf(server, expected.job);
+    assert.equal((await server.get('/moving')).cluster.q, 2);
+    await until(async () => assert.equal((await server.get('/compacting')).compact_running, false));
+    await server.put('/parts/oak:new', { n: 1 });
+    const since = expected.answers.parts.info.update_seq;
+    assert.equal((await server.get('/parts/_changes', { since })).results.length, 1);
+
+    assert.equal((await server.stop()).code, 0);
+    assert.equal(formatOf(dataDir), '2');
+    await assertSound(dataDir);
+    const kinds = await recordKinds(dataDir);
+    assert.deepEqual([kinds.upload_mark, kinds.compaction_job], [0, 0]);
+  },
+);
+
+// The three members of a cluster of the first release, killed after it had resized a database under writes.
+test('indexes that resharding left incomplete in format 1 fail the check, and are rebuilt', async (t) => {
+  const { dataDir, expected } = unpackFixture('format-1-resharded');
+  const folders = ['a', 'b', 'c'].map((name) => join(dataDir, name));
+  const reports = await Promise.all(folders.map((folder) => checkFolder(folder)));
+  assert.ok(reports.some(({ problems }) => problems.some(({ part }) => part === 'index')));
+
+  const cluster = new Cluster();
+  t.after(() => cluster.kill());
+  await cluster.etcd.start();
+  const nodes = folders.map((folder, n) =>
+    cluster.newNode({ dataDir: folder, args: n === 0 ? ['--restore-etcd'] : [] }),
+  );
+  const first = nodes[0].start();
+  await nodes[0].run.waitForOutput(/etcd was restored/);
+  await Promise.all([first, ...nodes.slice(1).map((node) => node.start())]);
+  await cluster.assertIdenticalCopies('/resized', 3);
+  assert.equal(
+    (await nodes[0].get('/resized/_design/d/_view/v')).rows[0].value,
+    expected.documents,
+  );
+  await assertSoundMembers(cluster);
+});
+
+test(
+  'a migration that was cut short before it raised the format is repeated',
+  alone('it looks into the folder'),
+  async (t) => {
+    const { dataDir, expected } = unpackFixture('format-1');
+    const server = await serverForTest(t, { dataDir });
+    const { sizes } = await server.get('/parts/_partition/oak');
+    assert.equal(sizes.local, '_local/private{"n":2}'.length);
+    await server.kill();
+    writeFileSync(join(dataDir, 'FORMAT'), '1\n');
+    await server.start();
+    assert.equal((await server.get('/parts/_partition/oak')).sizes.local, sizes.local);
+    assert.deepEqual(await describeFixture(server), expected.answers);
+  },
+);
