@@ -9,6 +9,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 option(BUILD_TESTING "Build the unit tests" ON)
 option(SECTIONAL_FUZZ "Link the fuzzer, which needs Clang" OFF)
+option(SECTIONAL_UNITY "Compile the sources of each folder together" ON)
 set(SECTIONAL_SANITIZERS "" CACHE STRING "What to pass to -fsanitize")
 
 include(cmake/Toolchain.cmake)

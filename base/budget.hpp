@@ -26,8 +26,8 @@ class Pin {
 };
 
 /// One state of the store that several reads share. The first of them picks it.
-struct Moment {
-  std::shared_ptr<const void> snapshot;
+struct ReadSnapshot {
+  std::shared_ptr<const void> local;
   /// Shortly before the snapshot was picked.
   Clock::time_point since;
   /// What other nodes hold for it.
@@ -71,8 +71,8 @@ class Budget {
   /// The snapshots that this work holds. They enter and leave the list by themselves.
   std::list<Pin*>& pins() { return pins_; }
   /// Makes all reads on this budget see one moment, or with null each its own.
-  void read_at(Moment* moment) { moment_ = moment; }
-  Moment* moment() const { return moment_; }
+  void read_at(ReadSnapshot* snapshot) { snapshot_ = snapshot; }
+  ReadSnapshot* snapshot() const { return snapshot_; }
 
  private:
   Budget(Deadline deadline, bool may_block) : deadline_(deadline), may_block_(may_block) {}
@@ -84,7 +84,7 @@ class Budget {
   bool may_block_;
   const std::atomic<bool>* cancelled_ = nullptr;
   std::list<Pin*> pins_;
-  Moment* moment_ = nullptr;
+  ReadSnapshot* snapshot_ = nullptr;
   std::uint64_t spent_ = 0;
   std::uint64_t next_check_ = kUnitsBetweenChecks;
 };

@@ -4,6 +4,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werr
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports overlaps inside std::string's own operators (GCC bug 105329).
   add_compile_options(-Wno-restrict)
+  # It takes every source of a unity build for a header, which should use no anonymous namespace.
+  add_compile_options(-Wno-subobject-linkage)
 endif()
 
 if(SECTIONAL_SANITIZERS)
@@ -25,10 +27,24 @@ if(MOLD)
   add_link_options(-fuse-ld=mold)
 endif()
 
+# Compiles a target's sources a folder at a time, since most of a file's time goes to the headers that it shares with
+# its neighbours. So private names must differ within a folder. `-DSECTIONAL_UNITY=OFF` compiles each file alone.
+function(sectional_unity target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${SECTIONAL_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # Makes the library `sectional_NAME` from every source in the current folder and below.
 function(sectional_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(sectional_${name} STATIC ${sources})
   target_include_directories(sectional_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  sectional_unity(sectional_${name})
 endfunction()

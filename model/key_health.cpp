@@ -19,7 +19,7 @@ std::string describe(const KeyShare& share, std::uint64_t whole, const std::stri
 
 }  // namespace
 
-std::vector<Finding> judge_key(const KeyShape& shape) {
+std::vector<Finding> assess_key(const KeyShape& shape) {
   std::vector<Finding> findings;
   if (shape.partitions < kFewestPartitions) {
     findings.push_back({"few_partitions", "The number of keys is " + std::to_string(shape.partitions) +

@@ -35,7 +35,7 @@ struct Finding {
 
 /// Those of `few_partitions`, `singleton_partitions`, `size_skew` and `hot_partition` that hold, in that order.
 /// Any of them makes the key poor.
-std::vector<Finding> judge_key(const KeyShape& shape);
+std::vector<Finding> assess_key(const KeyShape& shape);
 
 /// A part of a whole as people read it: `12%`.
 std::string percent_text(std::uint64_t part, std::uint64_t whole);

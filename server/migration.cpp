@@ -52,12 +52,12 @@ void migrate_from_format_1(Engine& engine, CatalogStore& catalog) {
   }
   const MemberStore member(engine, catalog);
   const auto sound = never_resharded(member);
-  for (const auto& copy : member.copies()) {
+  for (const auto& replica : member.replicas()) {
     // Neither step needs to know whether the database is partitioned.
-    const ShardStore store(engine, copy.id, false, 0);
+    const ShardStore store(engine, replica.id, false, 0);
     count_local_documents(store);
     // Resharding a cluster under writes could leave a copy's indexes without some of those writes.
-    if (!sound.contains(copy.database)) discard_indexes(store);
+    if (!sound.contains(replica.database)) discard_indexes(store);
   }
 }
 

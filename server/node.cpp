@@ -88,8 +88,8 @@ struct Node::Parts {
   Catalog& catalog;
   Authenticator authenticator{config, catalog, data_folder, (cores + 1) / 2};
   /// It looks for its jobs' databases, so it starts once the catalog has them.
-  std::optional<Maintenance> maintenance;
-  LoneJobs jobs{catalog};
+  std::optional<Compactor> compactor;
+  SingletonJobs jobs{catalog};
   ThreadPool pool{16 + 4 * cores, 4096};
 };
 
@@ -107,7 +107,7 @@ Node::Node(Config& config, const std::filesystem::path& store, const std::string
     if (parts.cluster->has_lease()) logouts.hand_over();
   }
   if (!parts.cluster || parts.cluster->has_lease()) ensure_system_databases(parts.catalog);
-  parts.maintenance.emplace(parts.catalog, parts.catalog_store);
+  parts.compactor.emplace(parts.catalog, parts.catalog_store);
 }
 
 Node::~Node() {
@@ -195,8 +195,8 @@ Catalog& Node::catalog() {
   return parts_->catalog;
 }
 
-Maintenance& Node::maintenance() {
-  return *parts_->maintenance;
+Compactor& Node::compactor() {
+  return *parts_->compactor;
 }
 
 MemoryAllowance& Node::memory() {

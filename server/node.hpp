@@ -12,7 +12,7 @@ class Authenticator;
 class Catalog;
 class Config;
 class Engine;
-class Maintenance;
+class Compactor;
 class MemoryAllowance;
 class RateLimits;
 class Resharder;
@@ -52,7 +52,7 @@ class Node {
 
   Authenticator& authenticator();
   Catalog& catalog();
-  Maintenance& maintenance();
+  Compactor& compactor();
   /// Null if it runs alone.
   cluster::Cluster* cluster() const;
   MemoryAllowance& memory();
@@ -65,7 +65,7 @@ class Node {
 
   /// Call it once, before any request is served. `serve_locally` is as in `replicator::Environment`.
   void start_jobs(const std::function<void(int, const UserContext&)>& serve_locally);
-  /// These three are as in `LoneJobs`.
+  /// These three are as in `SingletonJobs`.
   bool runs_jobs() const;
   std::shared_ptr<Resharder> resharder() const;
   std::shared_ptr<replicator::Replicator> replicator() const;

@@ -6,6 +6,7 @@ add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE sectional_server sectional_cluster Catch2::Catch2 ICU::uc ICU::i18n ${ROCKSDB})
 # Catch2's macros are slow to optimise, and the code under test is in the libraries.
 target_compile_options(unit_tests PRIVATE -O0)
+sectional_unity(unit_tests)
 set_source_files_properties(cluster/simulation.cpp cluster/simulated_node.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 # The server on a disk that fails on request. It is for the integration tests, and is never installed.
@@ -13,6 +14,7 @@ file(GLOB fault_sources CONFIGURE_DEPENDS faults/*.cpp)
 add_executable(faulty_sectional ${fault_sources})
 target_link_libraries(faulty_sectional PRIVATE sectional_cli ${ROCKSDB})
 target_compile_options(faulty_sectional PRIVATE -O1)
+sectional_unity(faulty_sectional)
 
 include(Catch)
 catch_discover_tests(unit_tests)

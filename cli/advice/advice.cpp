@@ -10,12 +10,12 @@ namespace sectional {
 namespace {
 
 bool is_most(std::uint64_t values, const Candidate& candidate) {
-  return values * 2 > candidate.tally.documents();
+  return values * 2 > candidate.counts.documents();
 }
 
 /// Prices and temperatures are whole now and then, and ids never have a fraction.
 bool is_measurement(const Candidate& candidate) {
-  return candidate.fractions * 10 > candidate.tally.documents();
+  return candidate.fractions * 10 > candidate.counts.documents();
 }
 
 void add_cautions(std::vector<Finding>& findings, const Candidate& candidate) {
@@ -39,9 +39,9 @@ KeyVerdict judge(const Survey& survey, std::size_t index) {
   const auto& candidate = survey.candidates()[index];
   KeyVerdict verdict{.field = candidate.name,
                      .shape = survey.shape(index),
-                     .histogram = candidate.tally.histogram(),
-                     .is_estimate = candidate.tally.is_estimate()};
-  if (verdict.shape.documents > 0) verdict.findings = judge_key(verdict.shape);
+                     .histogram = candidate.counts.histogram(),
+                     .is_estimate = candidate.counts.is_estimate()};
+  if (verdict.shape.documents > 0) verdict.findings = assess_key(verdict.shape);
   const auto missing = survey.records() - verdict.shape.documents;
   verdict.good = verdict.findings.empty() && missing * 10 < survey.records();
   if (missing > 0) {

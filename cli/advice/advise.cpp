@@ -10,7 +10,7 @@ namespace {
 
 void check_keys(const Survey& survey, const std::string& fields) {
   for (const auto& candidate : survey.candidates()) {
-    if (candidate.tally.documents() > 0) continue;
+    if (candidate.counts.documents() > 0) continue;
     throw Error::bad_request(fmt::format("No record has a value for --key {}. {}", in_quotes(candidate.name), fields));
   }
 }

@@ -40,11 +40,11 @@ KeyShare HeaviestKey::share() const {
   return most;
 }
 
-bool KeyTally::is_sampled(KeyHash hash) const {
+bool KeyCounts::is_sampled(KeyHash hash) const {
   return static_cast<std::uint64_t>(hash) <= UINT64_MAX >> halvings_;
 }
 
-void KeyTally::add(KeyHash hash, std::string_view key, std::uint64_t bytes) {
+void KeyCounts::add(KeyHash hash, std::string_view key, std::uint64_t bytes) {
   ++documents_;
   bytes_ += bytes;
   by_documents_.add(hash, key, 1);
@@ -56,7 +56,7 @@ void KeyTally::add(KeyHash hash, std::string_view key, std::uint64_t bytes) {
   erase_if(sample_, [&](const auto& item) { return !is_sampled(item.first); });
 }
 
-SizeHistogram KeyTally::histogram() const {
+SizeHistogram KeyCounts::histogram() const {
   const auto size_class = [](std::uint64_t documents) {
     std::size_t index = documents == 1 ? 0 : 1;
     for (; documents >= 10; documents /= 10) ++index;
@@ -72,7 +72,7 @@ SizeHistogram KeyTally::histogram() const {
   return histogram;
 }
 
-KeyShape KeyTally::shape() const {
+KeyShape KeyCounts::shape() const {
   const auto sizes = histogram();
   return {.partitions = std::min(documents_, std::reduce(sizes.begin(), sizes.end())),
           .singletons = sizes.front(),

@@ -43,7 +43,7 @@ using SizeHistogram = std::array<std::uint64_t, 7>;
 
 /// The shape of the partitions that a stream of keys makes, in constant memory. It counts the documents of every key
 /// until there are too many keys, and from then on those of a random share of the keys.
-class KeyTally {
+class KeyCounts {
  public:
   /// One document.
   void add(KeyHash hash, std::string_view key, std::uint64_t bytes);

@@ -78,7 +78,7 @@ std::optional<std::size_t> Survey::candidate_named(const std::string& name) {
 void Survey::count(std::size_t index, const std::string& key, JsonView value, JsonView record) {
   auto& candidate = candidates_[index];
   const auto hash = hash_key(key);
-  candidate.tally.add(hash, key, record.text().size());
+  candidate.counts.add(hash, key, record.text().size());
   if (value.is_number()) ++candidate.numbers;
   if (value.is_number() && key.find('.') != std::string::npos) ++candidate.fractions;
   if ((value && value.text().data() == time_value_.text().data()) || parse_timestamp(key)) ++candidate.times;
@@ -106,7 +106,7 @@ void Survey::remember_if_recent(Line line, JsonView time) {
 }
 
 KeyShape Survey::shape(std::size_t candidate) const {
-  auto shape = candidates_[candidate].tally.shape();
+  auto shape = candidates_[candidate].counts.shape();
   HeaviestKey hottest;
   for (const auto& record : recent_) {
     const auto key = std::ranges::find(record.keys, candidate, &Key::candidate);

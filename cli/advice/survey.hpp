@@ -15,7 +15,7 @@ namespace sectional {
 /// What a file shows of one possible partition key.
 struct Candidate {
   std::string name;
-  KeyTally tally;
+  KeyCounts counts;
   /// Of its values, how many are numbers, numbers with a fraction, points in time, and illegal as a partition key.
   std::uint64_t numbers = 0;
   std::uint64_t fractions = 0;

@@ -15,7 +15,7 @@ struct Preview {
   std::uint64_t documents = 0;
   std::uint64_t design_documents = 0;
   /// Of the documents whose ids have the form `partition:id`.
-  KeyTally keys;
+  KeyCounts keys;
 };
 
 /// Calls `use` with each record's document. A record that makes none goes to `bad_row`.
@@ -84,8 +84,8 @@ bool create_database(Remote& remote, const Preview& preview, const ImportOptions
   return partitioned;
 }
 
-void warn_of_a_poor_key(const KeyTally& keys) {
-  const auto findings = judge_key(keys.shape());
+void warn_of_a_poor_key(const KeyCounts& keys) {
+  const auto findings = assess_key(keys.shape());
   if (keys.documents() == 0 || findings.empty()) return;
   print_message("Warning: in this file, the partition key looks poor. `sectional advise` compares others.");
   for (const auto& finding : findings) print_message("  " + finding.code + ": " + finding.message);

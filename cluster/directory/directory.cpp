@@ -43,13 +43,13 @@ std::int64_t transactions_in(const MemberStore::Mirror& mirror) {
 
 }  // namespace
 
-Knowledge knowledge_of(const MemberStore::Mirror& mirror) {
+DirectoryVersion version_of(const MemberStore::Mirror& mirror) {
   const auto cluster = decode_record<ClusterRecord>(mirror.at(key::kCluster));
   // Nothing happens in a restored cluster until every node has enrolled.
   const bool has_resumed = std::ranges::none_of(mirror, [&](const auto& stored) {
     return stored.first.starts_with(key::kNodes) && decode_record<NodeRecord>(stored.second).holds_back(cluster);
   });
-  return has_resumed ? Knowledge{cluster.generation, transactions_in(mirror)} : cluster.restored_from;
+  return has_resumed ? DirectoryVersion{cluster.generation, transactions_in(mirror)} : cluster.restored_from;
 }
 
 std::optional<std::string> mismatch(const MemberStore::Mirror& mirror, const Listing& listing) {
@@ -60,9 +60,10 @@ std::optional<std::string> mismatch(const MemberStore::Mirror& mirror, const Lis
   if (found.uuid != own.uuid)
     return "etcd holds another cluster of this name than the one that this folder belongs to.";
   const auto held = listing.contains(key::kChanged) ? listing.at(key::kChanged).version : 0;
-  const bool is_older = found.generation > own.generation
-                            ? found.restored_from < knowledge_of(mirror)
-                            : Knowledge{found.generation, held} < Knowledge{own.generation, transactions_in(mirror)};
+  const bool is_older =
+      found.generation > own.generation
+          ? found.restored_from < version_of(mirror)
+          : DirectoryVersion{found.generation, held} < DirectoryVersion{own.generation, transactions_in(mirror)};
   if (is_older) {
     return "etcd holds an older state of the cluster than this node has seen." + remedy;
   }
@@ -176,10 +177,10 @@ std::shared_ptr<const Roster> Directory::roster() const {
   return roster_;
 }
 
-Stored Directory::find(const std::string& key) const {
+EtcdValue Directory::find(const std::string& key) const {
   const std::lock_guard lock(mutex_);
   const auto found = mirror_.find(key);
-  return found == mirror_.end() ? Stored{} : found->second;
+  return found == mirror_.end() ? EtcdValue{} : found->second;
 }
 
 Listing Directory::list(const std::string& prefix) const {
@@ -200,9 +201,9 @@ void Directory::when_reached(EtcdRevision revision, std::function<void(bool)> ac
   action(true);
 }
 
-void Directory::await(Clock::duration patience, const std::function<bool()>& has_caught_up) {
+void Directory::await(Clock::duration timeout, const std::function<bool()>& has_caught_up) {
   std::unique_lock lock(mutex_);
-  if (!refusal_ && changed_.wait_for(lock, patience, has_caught_up)) return;
+  if (!refusal_ && changed_.wait_for(lock, timeout, has_caught_up)) return;
   watch_.request_stop();
   throw Error::unavailable(refusal_.value_or("This node is behind etcd."));
 }

@@ -10,7 +10,7 @@
 
 namespace sectional::cluster {
 
-Knowledge knowledge_of(const MemberStore::Mirror& mirror);
+DirectoryVersion version_of(const MemberStore::Mirror& mirror);
 
 /// Why a node with this stored mirror must not follow an etcd that holds this listing: it is empty, another cluster's,
 /// or older than what the node has acted on.
@@ -31,7 +31,7 @@ class Directory {
   void stop();
 
   std::shared_ptr<const Roster> roster() const;
-  Stored find(const std::string& key) const;
+  EtcdValue find(const std::string& key) const;
   Listing list(const std::string& prefix) const;
   /// Of the last transaction that the observer has been told of.
   EtcdRevision revision() const { return revision_; }
@@ -63,7 +63,7 @@ class Directory {
   void answer_waiters();
   void take(Listing changes);
   void save(const Listing& changes);
-  void await(Clock::duration patience, const std::function<bool()>& has_caught_up);
+  void await(Clock::duration timeout, const std::function<bool()>& has_caught_up);
 
   Etcd& etcd_;
   MemberStore& store_;

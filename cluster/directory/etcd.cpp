@@ -25,7 +25,7 @@ std::string bytes(JsonView json) {
   return json.is_string() ? from_base64(json.as_string()).value_or("") : "";
 }
 
-Stored stored_of(JsonView pair) {
+EtcdValue stored_of(JsonView pair) {
   return {bytes(pair["value"]), number(pair["mod_revision"]), number(pair["version"])};
 }
 

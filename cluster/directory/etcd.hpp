@@ -14,7 +14,7 @@ namespace sectional::cluster {
 /// Counts etcd's changes.
 using EtcdRevision = std::int64_t;
 
-struct Stored {
+struct EtcdValue {
   std::string value;
   /// Of its last change, or 0 if it does not exist.
   EtcdRevision revision = 0;
@@ -23,7 +23,7 @@ struct Stored {
 };
 
 /// By key.
-using Listing = std::map<std::string, Stored>;
+using Listing = std::map<std::string, EtcdValue>;
 
 struct Put {
   std::string key;
@@ -50,7 +50,7 @@ class Etcd {
 
   struct Outcome {
     bool succeeded = false;
-    Stored read;
+    EtcdValue read;
     std::size_t count = 0;
   };
 
@@ -61,7 +61,7 @@ class Etcd {
   Listing list(EtcdRevision& revision);
   /// If it throws, the transaction may have happened.
   Outcome commit(const Transaction& transaction);
-  /// Passes on the changes after a revision, a deletion as a `Stored` of version 0, until that fails or is stopped.
+  /// Passes on the changes after a revision, a deletion as a `EtcdValue` of version 0, until that fails or is stopped.
   void watch(EtcdRevision after, const std::stop_token& stop, const std::function<void(Listing)>& on_changes);
 
   Session grant(std::chrono::seconds life);

@@ -11,22 +11,22 @@ std::uint64_t FolderStamp::count_in_etcd() const {
   return parse_integer<std::uint64_t>(directory_.find(key::of(key::kStamps, self_)).value).value_or(0);
 }
 
-void FolderStamp::distrust_copies() const {
+void FolderStamp::distrust_replicas() const {
   std::vector<std::string> names;
   for (const auto& [name, stored] : directory_.list(key::kDatabases)) {
     names.push_back(name.substr(key::kDatabases.size()));
   }
   change_entries(directory_, names, [this](DatabaseEntry& entry) {
-    bool has_copies = false;
+    bool has_replicas = false;
     for (auto* shards : {&entry.shards, &entry.new_shards}) {
       for (auto& shard : *shards) {
-        if (shard.config.copy_on(self_) == nullptr) continue;
+        if (shard.config.replica_on(self_) == nullptr) continue;
         // Also a copy that is out of sync gets a new version, which fails any proposal to take it back.
         shard.config = shard.config.distrusting(self_);
-        has_copies = true;
+        has_replicas = true;
       }
     }
-    return has_copies;
+    return has_replicas;
   });
 }
 
@@ -43,7 +43,7 @@ void FolderStamp::open() {
     spdlog::warn(
         "This data folder is older than the one that this node last ran on. Its copies catch up from other nodes "
         "before they serve. A shard that has no other copy goes on without its later writes.");
-    distrust_copies();
+    distrust_replicas();
   }
   advance_locked();
   is_open_ = true;

@@ -31,7 +31,7 @@ class FolderStamp {
 
  private:
   std::uint64_t count_in_etcd() const;
-  void distrust_copies() const;
+  void distrust_replicas() const;
   void advance_locked();
 
   const NodeId self_;

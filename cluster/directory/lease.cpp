@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kRetryDelay = 50ms;
+constexpr auto kRenewalRetryDelay = 50ms;
 constexpr auto kFailureDelay = 250ms;
 constexpr int kRenewalsPerLife = 5;
 /// For clocks that run at different speeds.
@@ -29,7 +29,7 @@ std::uint8_t free_lane(const Roster& roster) {
 
 }  // namespace
 
-void Lease::start(Terms terms) {
+void Lease::start(Options terms) {
   terms_ = std::move(terms);
   thread_ = std::jthread([this](const std::stop_token& stop) { keep(stop); });
 }
@@ -75,7 +75,7 @@ void Lease::keep(const std::stop_token& stop) {
     while (true) {
       auto delay = kFailureDelay;
       try {
-        delay = renew() ? life / kRenewalsPerLife : kRetryDelay;
+        delay = renew() ? life / kRenewalsPerLife : kRenewalRetryDelay;
       } catch (const std::invalid_argument& error) {
         explain(error.what());
         const std::lock_guard lock(mutex_);

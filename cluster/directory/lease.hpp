@@ -8,7 +8,7 @@ namespace sectional::cluster {
 /// was up to date less than a lease ago. Any thread may call it.
 class Lease {
  public:
-  struct Terms {
+  struct Options {
     /// Without a lane.
     NodeRecord node;
     /// Without a session.
@@ -20,7 +20,7 @@ class Lease {
 
   Lease(Etcd& etcd, Directory& directory, FolderStamp& stamp) : etcd_(etcd), directory_(directory), stamp_(stamp) {}
 
-  void start(Terms terms);
+  void start(Options terms);
   /// Stops counting on the lease. `revoke` then ends it, which lets others take over at once. Both block.
   void stop();
   void revoke();
@@ -46,7 +46,7 @@ class Lease {
   Etcd& etcd_;
   Directory& directory_;
   FolderStamp& stamp_;
-  Terms terms_;
+  Options terms_;
   /// These two are the thread's. The first says whether `session_` may be alive.
   bool is_enrolled_ = false;
   Clock::time_point confirmed_at_;

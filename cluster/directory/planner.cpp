@@ -24,7 +24,7 @@ std::vector<Site> choose_sites(const DatabaseEntry& entry, const Roster& roster,
   std::ranges::stable_partition(
       spare, [&](const Site& site) { return std::ranges::count(entry.sites, site.node, &Site::node) > 0; });
   for (const auto& site : spare) {
-    if (sites.size() < entry.copies) sites.push_back(site);
+    if (sites.size() < entry.replicas) sites.push_back(site);
   }
   // Earlier sites get what does not divide evenly, so each database has its own order.
   std::ranges::sort(sites, {}, [&](const Site& site) {
@@ -40,7 +40,7 @@ bool replan(DatabaseEntry& entry, const Planning& planning) {
   if (sites == entry.sites || std::ranges::none_of(sites, &Site::is_live)) return false;
   std::vector<ShardPlacement> current;
   for (const auto& shard : entry.shards) current.push_back({shard.target.nodes, shard.config.primary.node});
-  const auto placed = place(current, entry.copies, sites);
+  const auto placed = place(current, entry.replicas, sites);
   for (std::size_t i = 0; i < placed.size(); ++i) entry.shards[i].target = placed[i];
   entry.sites = std::move(sites);
   return true;
@@ -63,15 +63,16 @@ bool free_locks(DatabaseEntry& entry, const Roster& roster) {
 std::optional<ShardConfig> recount(const ShardEntry& shard) {
   const auto& config = shard.config;
   auto changed = config.next();
-  changed.replicas = std::min(shard.target.nodes.size(), std::max(config.replicas, config.in_sync_count()));
-  return changed.replicas == config.replicas ? std::nullopt : std::optional(changed);
+  changed.replication_factor =
+      std::min(shard.target.nodes.size(), std::max(config.replication_factor, config.in_sync_count()));
+  return changed.replication_factor == config.replication_factor ? std::nullopt : std::optional(changed);
 }
 
 std::size_t count_moves(const DatabaseEntry& entry, const Roster& roster) {
   std::size_t moves = 0;
   for (const auto& shard : entry.shards) {
-    for (const auto& copy : shard.config.copies)
-      moves += !copy.in_sync && roster.members.contains(copy.id.node) ? 1 : 0;
+    for (const auto& replica : shard.config.replicas)
+      moves += !replica.in_sync && roster.members.contains(replica.id.node) ? 1 : 0;
   }
   return moves;
 }
@@ -82,7 +83,8 @@ bool steer_shards(DatabaseEntry& entry, const Planning& planning) {
   bool has_new_primary = false;
   for (auto& shard : entry.shards) {
     auto next = steer(shard.config, shard.target, planning.roster.sessions);
-    const bool must_wait = next && next->copies.size() > shard.config.copies.size() && moves++ >= planning.max_moves;
+    const bool must_wait =
+        next && next->replicas.size() > shard.config.replicas.size() && moves++ >= planning.max_moves;
     if (!next || must_wait) next = recount(shard);
     if (!next) continue;
     has_changed = true;
@@ -98,7 +100,7 @@ bool steer_shards(DatabaseEntry& entry, const Planning& planning) {
 std::vector<ShardEntry> new_shards(DatabaseEntry& entry, const std::vector<HashRange>& ranges, const Roster& roster) {
   auto sites = choose_sites(entry, roster, [](NodeId /*node*/) { return false; });
   if (std::ranges::none_of(sites, &Site::is_live)) throw Error::unavailable("Every node that is up is being drained.");
-  const auto placed = place(std::vector<ShardPlacement>(ranges.size()), entry.copies, sites);
+  const auto placed = place(std::vector<ShardPlacement>(ranges.size()), entry.replicas, sites);
   std::vector<ShardEntry> shards;
   for (std::size_t i = 0; i < ranges.size(); ++i) {
     const auto& [nodes, primary] = placed[i];

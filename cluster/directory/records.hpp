@@ -38,12 +38,12 @@ inline std::string of(const std::string& kind, NodeId node) {
 }  // namespace key
 
 /// How much of the cluster's history a mirror has.
-struct Knowledge {
+struct DirectoryVersion {
   std::uint64_t generation = 0;
   /// Within that generation.
   std::int64_t transactions = 0;
 
-  auto operator<=>(const Knowledge&) const = default;
+  auto operator<=>(const DirectoryVersion&) const = default;
 };
 
 struct ClusterRecord {
@@ -55,7 +55,7 @@ struct ClusterRecord {
   /// Counts the times that etcd was filled from a node's mirror.
   std::uint64_t generation = 0;
   /// Of that mirror.
-  Knowledge restored_from;
+  DirectoryVersion restored_from;
 };
 
 /// A node that has joined, whether it runs or not.
@@ -124,7 +124,7 @@ struct DatabaseEntry {
   /// Without shards.
   DatabaseRecord record;
   /// How many copies a shard gets where there are enough nodes.
-  std::uint64_t copies = 1;
+  std::uint64_t replicas = 1;
   /// In the order of their ranges.
   std::vector<ShardEntry> shards;
   std::uint32_t last_shard = 0;

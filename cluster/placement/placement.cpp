@@ -13,13 +13,13 @@ using Holders = Balancer::Holders;
 /// Sites by their places in the list, and zones by the place of their first site.
 class Zones {
  public:
-  Zones(const std::vector<Site>& sites, std::size_t copies) : sizes_(sites.size()) {
+  Zones(const std::vector<Site>& sites, std::size_t replicas) : sizes_(sites.size()) {
     for (const auto& site : sites) {
       const auto* first = site.zone.empty() ? &site : &*std::ranges::find(sites, site.zone, &Site::zone);
       ++sizes_[zone_of_.emplace_back(static_cast<std::size_t>(first - sites.data()))];
     }
-    while (room(most_) < copies) ++most_;
-    spare_ = copies - room(most_ - 1);
+    while (room(most_) < replicas) ++most_;
+    spare_ = replicas - room(most_ - 1);
   }
 
   /// A zone takes `most_` copies of a shard only as far as the others have no room below that.
@@ -49,35 +49,35 @@ class Zones {
 
 }  // namespace
 
-std::vector<ShardPlacement> place(const std::vector<ShardPlacement>& current, std::size_t replicas,
+std::vector<ShardPlacement> place(const std::vector<ShardPlacement>& current, std::size_t replication_factor,
                                   const std::vector<Site>& sites) {
   std::map<NodeId, std::size_t> places;
   for (const auto& site : sites) places.emplace(site.node, places.size());
-  std::vector<Holders> copies_before(current.size());
+  std::vector<Holders> replicas_before(current.size());
   std::vector<Holders> primaries_before(current.size());
   for (std::size_t shard = 0; shard < current.size(); ++shard) {
     for (const auto node : current[shard].nodes) {
       if (!places.contains(node)) continue;
-      copies_before[shard].push_back(places[node]);
+      replicas_before[shard].push_back(places[node]);
       if (node == current[shard].primary) primaries_before[shard].push_back(places[node]);
     }
   }
 
-  const auto each = std::min(replicas, sites.size());
+  const auto each = std::min(replication_factor, sites.size());
   const Zones zones(sites, each);
-  const auto copies = Balancer::balance(copies_before, each, sites.size(), [&](auto /*shard*/, auto others, auto site) {
-    return zones.allow(others, site);
-  });
+  const auto replicas =
+      Balancer::balance(replicas_before, each, sites.size(),
+                        [&](auto /*shard*/, auto others, auto site) { return zones.allow(others, site); });
   const auto is_live = [&](std::size_t site) { return sites[site].is_live; };
   const auto primaries =
       Balancer::balance(primaries_before, 1, sites.size(), [&](auto shard, auto /*others*/, auto site) {
-        return std::ranges::count(copies[shard], site) > 0 &&
-               (is_live(site) || std::ranges::none_of(copies[shard], is_live));
+        return std::ranges::count(replicas[shard], site) > 0 &&
+               (is_live(site) || std::ranges::none_of(replicas[shard], is_live));
       });
 
   std::vector<ShardPlacement> placed(current.size());
   for (std::size_t shard = 0; shard < placed.size(); ++shard) {
-    for (const auto site : copies[shard]) placed[shard].nodes.push_back(sites[site].node);
+    for (const auto site : replicas[shard]) placed[shard].nodes.push_back(sites[site].node);
     placed[shard].primary = sites[primaries[shard].front()].node;
   }
   return placed;

@@ -31,7 +31,7 @@ struct ShardPlacement {
 /// A shard's copies are on different nodes, and spread over the zones as evenly as their sizes allow. Within that rule,
 /// the counts of copies on any two nodes differ by at most one, and so do those of primaries. Earlier sites get what
 /// does not divide evenly. There must be at least one.
-std::vector<ShardPlacement> place(const std::vector<ShardPlacement>& current, std::size_t replicas,
+std::vector<ShardPlacement> place(const std::vector<ShardPlacement>& current, std::size_t replication_factor,
                                   const std::vector<Site>& sites);
 
 }  // namespace sectional::cluster

@@ -18,19 +18,19 @@ namespace sectional::cluster {
 class LogComparison {
  public:
   /// `config` is kept up to date by the owner.
-  LogComparison(CopyId self, const ShardConfig& config, const ReplicaLog& log, ReplicaHost& host)
+  LogComparison(ReplicaId self, const ShardConfig& config, const ReplicaLog& log, ReplicaHost& host)
       : self_(self), config_(config), log_(log), host_(host), started_at_(host.now()) {}
 
-  void on_tail(CopyId from, LogTail tail) { tails_[from] = tail; }
+  void on_tail(ReplicaId from, LogTail tail) { tails_[from] = tail; }
   /// Asks and proposes what is due. True once this copy may lead.
   bool advance();
 
  private:
   struct Standing {
     /// The copy that is furthest ahead, of those that have answered and this one.
-    CopyId best;
+    ReplicaId best;
     /// The copies that have yet to answer.
-    std::vector<CopyId> unheard;
+    std::vector<ReplicaId> unheard;
     bool has_answers = false;
   };
 
@@ -38,15 +38,15 @@ class LogComparison {
   bool must_wait(const Standing& standing) const;
   /// Whether the last probe or proposal is old enough to be repeated.
   bool is_due(std::optional<Clock::time_point>& last) const;
-  ShardConfig electing(CopyId winner) const;
+  ShardConfig electing(ReplicaId winner) const;
 
-  const CopyId self_;
+  const ReplicaId self_;
   const ShardConfig& config_;
   const ReplicaLog& log_;
   ReplicaHost& host_;
   const Clock::time_point started_at_;
-  std::map<CopyId, LogTail> tails_;
-  std::map<CopyId, std::optional<Clock::time_point>> probed_at_;
+  std::map<ReplicaId, LogTail> tails_;
+  std::map<ReplicaId, std::optional<Clock::time_point>> probed_at_;
   std::optional<Clock::time_point> proposed_at_;
 };
 

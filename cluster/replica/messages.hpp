@@ -16,36 +16,36 @@ namespace sectional::cluster {
 using Position = std::uint64_t;
 
 /// Two entries with the same mark are the same, and follow the same entries.
-struct Mark {
+struct EntryId {
   Position position = 0;
   /// Of the primary that made it, or 0 where the sender does not know.
   Epoch epoch = 0;
 
-  bool operator==(const Mark&) const = default;
+  bool operator==(const EntryId&) const = default;
 };
 
 /// One commit's mutations. Null for the entry with which a primary starts.
 using Payload = std::shared_ptr<const std::string>;
 
 struct Entry {
-  Mark mark;
+  EntryId mark;
   Payload payload;
 };
 
 /// Without entries, it only tells of a commit, and gets no answer.
 struct Append {
-  Mark after;
+  EntryId after;
   std::vector<Entry> entries;
   Position committed = 0;
 };
 
 /// The shard as its committed entries up to `through` leave it. The receiver has the data at hand, under this name.
 struct Snapshot {
-  Mark through;
+  EntryId through;
   Payload name;
 };
 
-struct Receipt {
+struct Ack {
   /// The copy has the primary's entries up to here on disk.
   Position position = 0;
   /// Whether it cannot go on from what it was sent, or has waited a while to hear whether its last entry is committed.
@@ -60,7 +60,7 @@ struct Probe {};
 /// How far a copy's log goes.
 struct LogTail {
   Position committed = 0;
-  Mark last;
+  EntryId last;
 
   /// Whether this log may hold an acknowledged entry that the other lacks. Of any copies, the one that no other is
   /// ahead of has every entry that any of them has committed or that was acknowledged through them.
@@ -71,11 +71,11 @@ struct LogTail {
 };
 
 struct Message {
-  CopyId from;
-  CopyId to;
+  ReplicaId from;
+  ReplicaId to;
   /// Of the primary that sends it, or that it answers.
   Epoch epoch = 0;
-  std::variant<Append, Snapshot, Receipt, Probe, LogTail> body;
+  std::variant<Append, Snapshot, Ack, Probe, LogTail> body;
   /// Of the node that is not the primary. What one of its processes has confirmed says nothing of the next, which may
   /// have started on an older folder.
   Session session{};

@@ -6,8 +6,8 @@
 namespace sectional::cluster {
 template <class Use>
 void Primary::for_each_follower(Use use) {
-  for (const auto& copy : config_.copies) {
-    if (copy.id != self_) use(copy, followers_[copy.id]);
+  for (const auto& replica : config_.replicas) {
+    if (replica.id != self_) use(replica, followers_[replica.id]);
   }
 }
 
@@ -20,20 +20,20 @@ bool Primary::is_ready_to_write() const {
 }
 
 bool Primary::needs_ticks() const {
-  return !is_serving() || !is_idle() || std::ranges::any_of(config_.copies, [this](const Copy& copy) {
-    if (copy.id == self_) return false;
-    const auto& follower = followers_.at(copy.id);
-    const bool is_current = copy.in_sync && follower.has(log_.end());
-    return follower.joining_at == config_.version || (!is_current && host_.is_member(copy.id.node));
+  return !is_serving() || !is_idle() || std::ranges::any_of(config_.replicas, [this](const ReplicaInfo& replica) {
+    if (replica.id == self_) return false;
+    const auto& follower = followers_.at(replica.id);
+    const bool is_current = replica.in_sync && follower.has(log_.end());
+    return follower.joining_at == config_.version || (!is_current && host_.is_member(replica.id.node));
   });
 }
 
-bool Primary::is_awaited(const Copy& copy, const Follower& follower) const {
-  return copy.in_sync || follower.joining_at == config_.version;
+bool Primary::is_awaited(const ReplicaInfo& replica, const Follower& follower) const {
+  return replica.in_sync || follower.joining_at == config_.version;
 }
 
-bool Primary::is_silent(const Copy& copy, const Follower& follower) const {
-  return !host_.is_member(copy.id.node) || host_.is_full(copy.id.node) ||
+bool Primary::is_silent(const ReplicaInfo& replica, const Follower& follower) const {
+  return !host_.is_member(replica.id.node) || host_.is_full(replica.id.node) ||
          (follower.silent_since && host_.now() >= *follower.silent_since + kLongestSilence);
 }
 
@@ -53,30 +53,30 @@ void Primary::resign() {
   if (std::exchange(outcome_, std::nullopt)) host_.finish_write(WriteOutcome::unknown);
 }
 
-void Primary::on_receipt(CopyId from, Receipt receipt) {
-  follow_copies();
+void Primary::on_ack(ReplicaId from, Ack ack) {
+  follow_replicas();
   const auto found = followers_.find(from);
   if (found == followers_.end()) return;
   auto& follower = found->second;
-  if (follower.has_diverged || receipt.has_diverged || receipt.position > log_.end()) {
+  if (follower.has_diverged || ack.has_diverged || ack.position > log_.end()) {
     follower.has_diverged = true;
     follower.matched.reset();
     return advance();
   }
-  const bool is_news = !follower.has(receipt.position);
+  const bool is_news = !follower.has(ack.position);
   if (is_news) {
-    follower.matched = receipt.position;
+    follower.matched = ack.position;
     follower.silent_since.reset();
   }
-  if (receipt.in_doubt && !is_news && follower.has(log_.end())) {
+  if (ack.in_doubt && !is_news && follower.has(log_.end())) {
     if (log_.committed() < log_.end()) return;
     return host_.send({self_, from, config_.epoch, Append{log_.last().mark, {}, log_.end()}, follower.session});
   }
   // Answering a repeated receipt would double the traffic for good.
-  const bool moves = receipt.in_doubt ? receipt.position < follower.next_after : receipt.position > follower.next_after;
+  const bool moves = ack.in_doubt ? ack.position < follower.next_after : ack.position > follower.next_after;
   if (!is_news && !moves) return;
-  follower.is_close = follower.asked_at && receipt.position >= follower.asked_for;
-  follower.next_after = receipt.position;
+  follower.is_close = follower.asked_at && ack.position >= follower.asked_for;
+  follower.next_after = ack.position;
   follower.asked_at.reset();
   advance();
 }
@@ -84,8 +84,8 @@ void Primary::on_receipt(CopyId from, Receipt receipt) {
 void Primary::try_to_commit() {
   if (log_.committed() == log_.end() || log_.is_storing()) return;
   bool is_everywhere = true;
-  for_each_follower([&](const Copy& copy, const Follower& follower) {
-    const bool counts = is_awaited(copy, follower) || (follower.is_close && !is_silent(copy, follower));
+  for_each_follower([&](const ReplicaInfo& replica, const Follower& follower) {
+    const bool counts = is_awaited(replica, follower) || (follower.is_close && !is_silent(replica, follower));
     if (counts && !follower.has(log_.end())) is_everywhere = false;
   });
   if (!is_everywhere) return;
@@ -93,52 +93,53 @@ void Primary::try_to_commit() {
   log_.commit(log_.end());
 }
 
-void Primary::feed(const Copy& copy, Follower& follower) {
+void Primary::feed(const ReplicaInfo& replica, Follower& follower) {
   const auto now = host_.now();
   const auto end = log_.end();
-  if (follower.has(end) || follower.has_diverged || !host_.is_member(copy.id.node)) return;
+  if (follower.has(end) || follower.has_diverged || !host_.is_member(replica.id.node)) return;
   if (follower.asked_at && now < *follower.asked_at + kRepeatAfter) return;
   follower.asked_at = now;
   follower.asked_for = log_.committed();
   if (!follower.silent_since) follower.silent_since = now;
 
   const auto after = follower.matched ? follower.next_after : end - 1;
-  Append append{after == before_last_.position ? before_last_ : Mark{after}, {}, log_.committed()};
-  if (after < log_.committed()) return host_.send_from_log({self_, copy.id, config_.epoch, append, follower.session});
+  Append append{after == before_last_.position ? before_last_ : EntryId{after}, {}, log_.committed()};
+  if (after < log_.committed())
+    return host_.send_from_log({self_, replica.id, config_.epoch, append, follower.session});
   append.entries.push_back(log_.last());
-  host_.send({self_, copy.id, config_.epoch, std::move(append), follower.session});
+  host_.send({self_, replica.id, config_.epoch, std::move(append), follower.session});
 }
 
 std::optional<ShardConfig> Primary::wanted_config() {
   if (config_.successor && (!outcome_ || host_.now() >= written_at_ + kLongestSilence)) {
-    const auto* heir = config_.copy_on(config_.successor->node);
+    const auto* heir = config_.replica_on(config_.successor->node);
     if (heir != nullptr && heir->in_sync) return config_.led_by(*config_.successor);
   }
   auto wanted = config_.next();
   bool differs = false;
   bool drops_member = false;
-  for (auto& copy : wanted.copies) {
-    if (copy.id == self_) continue;
-    auto& follower = followers_[copy.id];
+  for (auto& replica : wanted.replicas) {
+    if (replica.id == self_) continue;
+    auto& follower = followers_[replica.id];
     if (follower.has_diverged) {
       // Until it has started, this copy has promised nothing, and it is the one that lacks entries.
-      if (copy.in_sync && !has_started()) return config_.distrusting(self_.node);
+      if (replica.in_sync && !has_started()) return config_.distrusting(self_.node);
       // Under a new id, the other starts empty.
-      copy = {{copy.id.node, wanted.version}};
+      replica = {{replica.id.node, wanted.version}};
       differs = true;
       continue;
     }
-    const bool silent = is_silent(copy, follower);
+    const bool silent = is_silent(replica, follower);
     // Until the start, the entry in doubt may be one that an earlier primary acknowledged.
     const bool has_caught_up = start_ && !silent && follower.has(log_.committed());
-    if (is_awaited(copy, follower) && silent && log_.committed() < log_.end() && !follower.has(log_.end())) {
+    if (is_awaited(replica, follower) && silent && log_.committed() < log_.end() && !follower.has(log_.end())) {
       // For a copy that was only proposed, the new version makes that proposal fail.
-      drops_member = drops_member || (copy.in_sync && host_.is_member(copy.id.node));
-      copy.in_sync = false;
+      drops_member = drops_member || (replica.in_sync && host_.is_member(replica.id.node));
+      replica.in_sync = false;
       differs = true;
-    } else if (!copy.in_sync && (is_awaited(copy, follower) || has_caught_up)) {
+    } else if (!replica.in_sync && (is_awaited(replica, follower) || has_caught_up)) {
       follower.joining_at = config_.version;
-      differs = copy.in_sync = true;
+      differs = replica.in_sync = true;
     }
   }
   // If most live copies are silent, this node is likely the one that is cut off, and they should stay fit to lead.
@@ -156,25 +157,25 @@ void Primary::reconfigure() {
 }
 
 /// Forgets the copies that are gone, and what a node confirmed before it took a new lease.
-void Primary::follow_copies() {
+void Primary::follow_replicas() {
   std::erase_if(followers_, [this](const auto& entry) {
-    const auto* copy = config_.copy_on(entry.first.node);
-    return copy == nullptr || copy->id != entry.first;
+    const auto* replica = config_.replica_on(entry.first.node);
+    return replica == nullptr || replica->id != entry.first;
   });
-  for_each_follower([this](const Copy& copy, Follower& follower) {
-    const auto session = host_.session_of(copy.id.node).value_or(follower.session);
+  for_each_follower([this](const ReplicaInfo& replica, Follower& follower) {
+    const auto session = host_.session_of(replica.id.node).value_or(follower.session);
     if (session != follower.session) follower = {.session = session, .joining_at = follower.joining_at};
   });
 }
 
 void Primary::advance() {
-  follow_copies();
+  follow_replicas();
   try_to_commit();
   if (!start_ && log_.committed() == log_.end() && !log_.is_storing()) {
     store(nullptr);
     start_ = log_.end();
   }
-  for_each_follower([this](const Copy& copy, Follower& follower) { feed(copy, follower); });
+  for_each_follower([this](const ReplicaInfo& replica, Follower& follower) { feed(replica, follower); });
   if (outcome_ && is_idle()) host_.finish_write(*std::exchange(outcome_, std::nullopt));
   reconfigure();
 }

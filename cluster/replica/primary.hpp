@@ -13,7 +13,7 @@ namespace sectional::cluster {
 class Primary {
  public:
   /// `config` is kept up to date by the owner, who calls `advance` after each change of it or of the log.
-  Primary(CopyId self, const ShardConfig& config, ReplicaLog& log, ReplicaHost& host)
+  Primary(ReplicaId self, const ShardConfig& config, ReplicaLog& log, ReplicaHost& host)
       : self_(self), config_(config), log_(log), host_(host) {}
 
   /// These four are as in `Replica`.
@@ -22,7 +22,7 @@ class Primary {
   bool needs_ticks() const;
   void write(Payload payload);
 
-  void on_receipt(CopyId from, Receipt receipt);
+  void on_ack(ReplicaId from, Ack ack);
   void advance();
   /// Its epoch is over.
   void resign();
@@ -52,26 +52,26 @@ class Primary {
 
   template <class Use>
   void for_each_follower(Use use);
-  bool is_awaited(const Copy& copy, const Follower& follower) const;
-  bool is_silent(const Copy& copy, const Follower& follower) const;
+  bool is_awaited(const ReplicaInfo& replica, const Follower& follower) const;
+  bool is_silent(const ReplicaInfo& replica, const Follower& follower) const;
   bool is_idle() const { return log_.applied() == log_.end() && !log_.is_storing(); }
   bool has_started() const { return start_ && log_.committed() >= *start_; }
-  void follow_copies();
+  void follow_replicas();
   void store(Payload payload);
   void try_to_commit();
-  void feed(const Copy& copy, Follower& follower);
+  void feed(const ReplicaInfo& replica, Follower& follower);
   std::optional<ShardConfig> wanted_config();
   void reconfigure();
 
-  const CopyId self_;
+  const ReplicaId self_;
   const ShardConfig& config_;
   ReplicaLog& log_;
   ReplicaHost& host_;
-  std::map<CopyId, Follower> followers_;
+  std::map<ReplicaId, Follower> followers_;
   /// Of the empty entry, once there is one.
   std::optional<Position> start_;
   /// Of the entry before the last, if this primary made the last.
-  Mark before_last_;
+  EntryId before_last_;
   /// What the write under way would be answered with now.
   std::optional<WriteOutcome> outcome_;
   Clock::time_point written_at_;

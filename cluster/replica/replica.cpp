@@ -15,7 +15,7 @@ Replica::Replica(ReplicaHost& host, Member self, ShardConfig config, Entry last,
     : host_(host),
       self_(self),
       config_(std::move(config)),
-      id_(config_.copy_on(self.node)->id),
+      id_(config_.replica_on(self.node)->id),
       log_(host, std::move(last), applied),
       epoch_(config_.epoch),
       is_verified_(is_verified) {
@@ -26,7 +26,7 @@ void Replica::take_role() {
   const bool leads = config_.primary == self_ && config_.epoch == epoch_;
   if (!leads) resign();
   if (leads && !primary_ && !comparison_) {
-    const bool has_every_entry = is_verified_ && config_.copy_on(self_.node)->in_sync;
+    const bool has_every_entry = is_verified_ && config_.replica_on(self_.node)->in_sync;
     has_every_entry ? void(primary_.emplace(id_, config_, log_, host_))
                     : void(comparison_.emplace(id_, config_, log_, host_));
   }
@@ -40,7 +40,7 @@ void Replica::resign() {
 }
 
 void Replica::ask_for_commit() {
-  const auto primary = config_.copy_on(config_.primary.node)->id;
+  const auto primary = config_.replica_on(config_.primary.node)->id;
   if (log_.committed() == log_.end() || log_.is_storing() || host_.now() < answered_at_ + kLongestDoubt) return;
   if (primary == id_ || !host_.is_member(primary.node)) return;
   answer({primary, id_, config_.epoch}, {log_.committed(), true});
@@ -73,7 +73,7 @@ void Replica::on_session(Session session) {
 void Replica::on_message(Message message) {
   if (message.to != id_ || message.epoch < epoch_) return;
   if (std::exchange(epoch_, message.epoch) != message.epoch) take_role();
-  if (std::holds_alternative<Receipt>(message.body) || std::holds_alternative<LogTail>(message.body)) {
+  if (std::holds_alternative<Ack>(message.body) || std::holds_alternative<LogTail>(message.body)) {
     return take_answer(message);
   }
   // The primary asks again.
@@ -89,8 +89,8 @@ void Replica::on_message(Message message) {
 
 void Replica::take_answer(const Message& message) {
   if (host_.session_of(message.from.node) != message.session) return;
-  if (const auto* receipt = std::get_if<Receipt>(&message.body); receipt != nullptr && primary_) {
-    primary_->on_receipt(message.from, *receipt);
+  if (const auto* ack = std::get_if<Ack>(&message.body); ack != nullptr && primary_) {
+    primary_->on_ack(message.from, *ack);
   } else if (const auto* tail = std::get_if<LogTail>(&message.body); tail != nullptr && comparison_) {
     comparison_->on_tail(message.from, *tail);
     tick();
@@ -98,19 +98,19 @@ void Replica::take_answer(const Message& message) {
 }
 
 // Epochs never fall along a log, so no committed entry here is of a later epoch than the last one.
-bool Replica::contradicts(Mark mark) const {
+bool Replica::contradicts(EntryId mark) const {
   return mark.position <= log_.committed() && mark.epoch > log_.last().mark.epoch;
 }
 
 void Replica::take(const Message& message, Append& append) {
   auto& entries = append.entries;
-  const bool wants_receipt = !entries.empty();
+  const bool wants_ack = !entries.empty();
   const auto is_foreign = [this](const Entry& entry) { return contradicts(entry.mark); };
   if (contradicts(append.after) || std::ranges::any_of(entries, is_foreign)) {
     return answer(message, {.has_diverged = true});
   }
   if (append.after.position > log_.committed() && append.after != log_.last().mark) {
-    if (wants_receipt) answer(message, {log_.committed(), true});
+    if (wants_ack) answer(message, {log_.committed(), true});
     return;
   }
   const auto reached = append.after.position + entries.size();
@@ -121,7 +121,7 @@ void Replica::take(const Message& message, Append& append) {
   log_.commit(std::min(append.committed, reached));
   // An entry of this epoch follows all that earlier primaries acknowledged.
   if (reached >= append.committed && log_.last().mark.epoch == message.epoch) is_verified_ = true;
-  if (wants_receipt) answer(message, {std::max(reached, log_.committed())});
+  if (wants_ack) answer(message, {std::max(reached, log_.committed())});
 }
 
 void Replica::take(const Message& message, Snapshot& snapshot) {
@@ -130,15 +130,15 @@ void Replica::take(const Message& message, Snapshot& snapshot) {
   answer(message, {log_.committed()});
 }
 
-void Replica::answer(const Message& message, Receipt receipt) {
+void Replica::answer(const Message& message, Ack ack) {
   answered_at_ = host_.now();
-  receipt_ = {id_, message.from, message.epoch, receipt, self_.session};
-  if (!log_.is_storing()) host_.send(*std::exchange(receipt_, std::nullopt));
+  ack_ = {id_, message.from, message.epoch, ack, self_.session};
+  if (!log_.is_storing()) host_.send(*std::exchange(ack_, std::nullopt));
 }
 
 void Replica::on_stored() {
   log_.on_stored();
-  if (receipt_) host_.send(*std::exchange(receipt_, std::nullopt));
+  if (ack_) host_.send(*std::exchange(ack_, std::nullopt));
   tick();
 }
 

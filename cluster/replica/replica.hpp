@@ -15,7 +15,7 @@ class Replica {
   Replica(const Replica&) = delete;
   Replica& operator=(const Replica&) = delete;
 
-  CopyId id() const { return id_; }
+  ReplicaId id() const { return id_; }
   const ShardConfig& config() const { return config_; }
   /// Whether its log is known to hold all that it has ever confirmed: it has caught up with a primary, or has compared
   /// its log with those of other copies.
@@ -45,15 +45,15 @@ class Replica {
   void resign();
   void ask_for_commit();
   void take_answer(const Message& message);
-  bool contradicts(Mark mark) const;
+  bool contradicts(EntryId mark) const;
   void take(const Message& message, Append& append);
   void take(const Message& message, Snapshot& snapshot);
-  void answer(const Message& message, Receipt receipt);
+  void answer(const Message& message, Ack ack);
 
   ReplicaHost& host_;
   Member self_;
   ShardConfig config_;
-  const CopyId id_;
+  const ReplicaId id_;
   ReplicaLog log_;
   /// The newest that it has heard of. A message may bring one before etcd's watch does.
   Epoch epoch_;
@@ -62,7 +62,7 @@ class Replica {
   std::optional<LogComparison> comparison_;
   std::optional<Primary> primary_;
   /// What it sends once the log is on disk.
-  std::optional<Message> receipt_;
+  std::optional<Message> ack_;
   Clock::time_point answered_at_;
 };
 

@@ -4,19 +4,20 @@
 
 namespace sectional::cluster {
 
-ShardConfig ShardConfig::of_new_shard(const std::vector<NodeId>& nodes, Member primary, std::size_t replicas) {
-  ShardConfig config{.replicas = replicas, .primary = primary};
-  for (const auto node : nodes) config.copies.push_back({{node, config.version}, true});
+ShardConfig ShardConfig::of_new_shard(const std::vector<NodeId>& nodes, Member primary,
+                                      std::size_t replication_factor) {
+  ShardConfig config{.replication_factor = replication_factor, .primary = primary};
+  for (const auto node : nodes) config.replicas.push_back({{node, config.version}, true});
   return config;
 }
 
-const Copy* ShardConfig::copy_on(NodeId node) const {
-  const auto found = std::ranges::find(copies, node, [](const Copy& copy) { return copy.id.node; });
-  return found == copies.end() ? nullptr : &*found;
+const ReplicaInfo* ShardConfig::replica_on(NodeId node) const {
+  const auto found = std::ranges::find(replicas, node, [](const ReplicaInfo& replica) { return replica.id.node; });
+  return found == replicas.end() ? nullptr : &*found;
 }
 
 std::size_t ShardConfig::in_sync_count() const {
-  return static_cast<std::size_t>(std::ranges::count_if(copies, &Copy::in_sync));
+  return static_cast<std::size_t>(std::ranges::count_if(replicas, &ReplicaInfo::in_sync));
 }
 
 ShardConfig ShardConfig::next() const {
@@ -27,7 +28,7 @@ ShardConfig ShardConfig::next() const {
 
 ShardConfig ShardConfig::distrusting(NodeId node) const {
   auto config = next();
-  for (auto& copy : config.copies) copy.in_sync = copy.in_sync && copy.id.node != node;
+  for (auto& replica : config.replicas) replica.in_sync = replica.in_sync && replica.id.node != node;
   // No live node has this session, so another primary is promoted.
   if (primary.node == node) config.primary.session = Session{};
   return config;

@@ -42,7 +42,7 @@ void read_entries(Reader& reader, ShardId shard, Position first, const std::func
   Cursor cursor(reader, Family::changes, keys::entries(shard));
   for (cursor.seek({keys::sequence(first), {}}); cursor.next();) {
     ByteReader value(cursor.value());
-    const Mark mark{ByteReader(cursor.key()).fixed64(), value.varint()};
+    const EntryId mark{ByteReader(cursor.key()).fixed64(), value.varint()};
     if (!use({mark, value.done() ? nullptr : std::make_shared<const std::string>(value.rest())})) return;
   }
 }
@@ -61,7 +61,7 @@ StoredLog::StoredLog(Engine& engine, ShardId shard) : engine_(engine), shard_(sh
   });
 }
 
-Mark StoredLog::mark_at(Position position) const {
+EntryId StoredLog::mark_at(Position position) const {
   if (position == applied_.mark.position) return applied_.mark;
   auto budget = Budget::unlimited();
   const auto stored = Reader(engine_, budget).get(Family::changes, key_of(shard_, position));

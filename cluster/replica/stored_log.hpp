@@ -11,7 +11,7 @@ namespace sectional::cluster {
 
 /// How far a copy's data has got. It commits with the data.
 struct Applied {
-  Mark mark;
+  EntryId mark;
   /// Whether the data is part of a snapshot, whose sequences are in no order.
   bool is_partial = false;
 
@@ -38,7 +38,7 @@ class StoredLog {
   const Entry& next_to_apply() const { return pending_.front(); }
   Position first_kept() const { return applied_.mark.position + 1 - sizes_.size(); }
   /// Of an applied entry. The epoch is 0 if the entry is no longer kept.
-  Mark mark_at(Position position) const;
+  EntryId mark_at(Position position) const;
   /// Some of the applied entries after a position; nothing if the first of them is no longer kept.
   std::optional<std::vector<Entry>> read(Position after, Position through) const;
 

@@ -146,7 +146,7 @@ std::string couchdb_system(Node& node) {
   JsonWriter json(text);
   json.begin_object().member("uptime", uptime.count()).key("memory").begin_object();
   json.member("resident", process.resident_bytes).member("peak_resident", process.peak_resident_bytes);
-  json.member("cache", read_store(node.engine()).cache_bytes).end_object();
+  json.member("cache", read_store_stats(node.engine()).cache_bytes).end_object();
   json.member("run_queue", node.pool().load().queued).member("context_switches", process.context_switches);
   json.member("process_count", process.threads).member("cpu_seconds", process.cpu_time.count());
   json.member("cores", node.cores()).member("queued_write_bytes", node.queued_write_bytes()).end_object();

@@ -12,7 +12,7 @@ namespace {
 
 IndexLag lag_of(const Database& database, const NamedIndex& index, Budget& budget) {
   IndexLag lag{database.name(), index.design_id, index.name};
-  for (const auto& shard : database.held_shards()) {
+  for (const auto& shard : database.hosted_shards()) {
     budget.spend();
     const auto status = shard.data->index_status(index.definition->id(), budget);
     lag.documents += status.backlog;

@@ -78,7 +78,7 @@ const Series& series() {
 
 }  // namespace
 
-struct alignas(64) CountedRequest::Tally {
+struct alignas(64) CountedRequest::ThreadCounts {
   std::vector<Histogram> histograms = std::vector<Histogram>(series().all().size());
   Cell in_progress;
   Cell open_feeds;
@@ -91,25 +91,25 @@ struct alignas(64) CountedRequest::Tally {
 
 namespace {
 
-using Tally = CountedRequest::Tally;
+using ThreadCounts = CountedRequest::ThreadCounts;
 
-struct Tallies {
+struct AllThreadCounts {
   std::mutex mutex;
-  std::list<Tally> of_threads;
+  std::list<ThreadCounts> of_threads;
 };
 
-Tallies& tallies() {
-  static Tallies all;
+AllThreadCounts& all_thread_counts() {
+  static AllThreadCounts all;
   return all;
 }
 
-Tally& add_tally() {
-  const std::lock_guard lock(tallies().mutex);
-  return tallies().of_threads.emplace_back();
+ThreadCounts& add_delta() {
+  const std::lock_guard lock(all_thread_counts().mutex);
+  return all_thread_counts().of_threads.emplace_back();
 }
 
-Tally& own_tally() {
-  thread_local Tally& own = add_tally();
+ThreadCounts& own_counts() {
+  thread_local ThreadCounts& own = add_delta();
   return own;
 }
 
@@ -129,34 +129,34 @@ Latencies& Latencies::operator+=(const Latencies& other) {
   return *this;
 }
 
-CountedRequest::CountedRequest() : tally_(own_tally()) {
-  tally_.in_progress.add();
+CountedRequest::CountedRequest() : counts_(own_counts()) {
+  counts_.in_progress.add();
 }
 
 CountedRequest::~CountedRequest() {
-  tally_.in_progress.set(tally_.in_progress.get() - 1);
-  if (is_feed_) tally_.open_feeds.set(tally_.open_feeds.get() - 1);
+  counts_.in_progress.set(counts_.in_progress.get() - 1);
+  if (is_feed_) counts_.open_feeds.set(counts_.open_feeds.get() - 1);
 }
 
 void CountedRequest::count_as_feed() {
   is_feed_ = true;
-  tally_.open_feeds.add();
+  counts_.open_feeds.add();
 }
 
 void CountedRequest::count_answer(const Route* route, std::string_view method, bool in_partition, int status,
                                   std::chrono::nanoseconds latency) {
   const auto nanoseconds = static_cast<std::uint64_t>(latency.count());
-  auto& histogram = tally_.histograms[series().number_of(route, method, in_partition)];
+  auto& histogram = counts_.histograms[series().number_of(route, method, in_partition)];
   std::size_t bucket = 0;
   while (bucket < kLatencyBounds.size() && nanoseconds > 1000 * kLatencyBounds[bucket]) ++bucket;
   histogram.buckets[bucket].add();
   histogram.nanoseconds.add(nanoseconds);
 
-  tally_.shortest.set(least_of_known(tally_.shortest.get(), nanoseconds));
-  tally_.longest.set(std::max(tally_.longest.get(), nanoseconds));
+  counts_.shortest.set(least_of_known(counts_.shortest.get(), nanoseconds));
+  counts_.longest.set(std::max(counts_.longest.get(), nanoseconds));
   const auto* known = std::find(kMethods.begin(), kMethods.end() - 1, method);
-  tally_.methods[static_cast<std::size_t>(known - kMethods.begin())].add();
-  tally_.statuses[static_cast<std::size_t>(std::clamp(status, 0, kStatusLimit - 1))].add();
+  counts_.methods[static_cast<std::size_t>(known - kMethods.begin())].add();
+  counts_.statuses[static_cast<std::size_t>(std::clamp(status, 0, kStatusLimit - 1))].add();
 }
 
 RequestCounts read_request_counts() {
@@ -166,17 +166,17 @@ RequestCounts read_request_counts() {
   std::uint64_t shortest = 0;
   std::uint64_t longest = 0;
 
-  const std::lock_guard lock(tallies().mutex);
-  for (const auto& tally : tallies().of_threads) {
-    for (std::size_t i = 0; i < counts.routes.size(); ++i) counts.routes[i].latencies += tally.histograms[i].read();
-    for (std::size_t i = 0; i < kMethods.size(); ++i) counts.methods[kMethods[i]] += tally.methods[i].get();
-    for (std::size_t status = 0; status < tally.statuses.size(); ++status) {
-      if (const auto count = tally.statuses[status].get()) counts.statuses[static_cast<int>(status)] += count;
+  const std::lock_guard lock(all_thread_counts().mutex);
+  for (const auto& thread : all_thread_counts().of_threads) {
+    for (std::size_t i = 0; i < counts.routes.size(); ++i) counts.routes[i].latencies += thread.histograms[i].read();
+    for (std::size_t i = 0; i < kMethods.size(); ++i) counts.methods[kMethods[i]] += thread.methods[i].get();
+    for (std::size_t status = 0; status < thread.statuses.size(); ++status) {
+      if (const auto count = thread.statuses[status].get()) counts.statuses[static_cast<int>(status)] += count;
     }
-    counts.in_progress += tally.in_progress.get();
-    counts.open_feeds += tally.open_feeds.get();
-    shortest = least_of_known(shortest, tally.shortest.get());
-    longest = std::max(longest, tally.longest.get());
+    counts.in_progress += thread.in_progress.get();
+    counts.open_feeds += thread.open_feeds.get();
+    shortest = least_of_known(shortest, thread.shortest.get());
+    longest = std::max(longest, thread.longest.get());
   }
   std::erase_if(counts.routes, [](const RouteCounts& route) { return route.latencies.count() == 0; });
   counts.shortest = std::chrono::nanoseconds(shortest);

@@ -69,10 +69,10 @@ class CountedRequest {
   void count_as_feed();
 
   /// One thread's counters.
-  struct Tally;
+  struct ThreadCounts;
 
  private:
-  Tally& tally_;
+  ThreadCounts& counts_;
   bool is_feed_ = false;
 };
 

@@ -79,16 +79,16 @@ void add_jobs(Exposition& out, Node& node) {
   const auto add = [&](std::string_view type, std::string_view state, auto count) {
     out.gauge("sectional_jobs", "Background jobs.", count, {{"type", type}, {"state", state}});
   };
-  const auto compactions = node.maintenance().jobs();
+  const auto compactions = node.compactor().jobs();
   const auto waiting = std::ranges::count_if(compactions, [](const auto& job) { return job.started == 0; });
   add("compaction", "waiting", waiting);
   add("compaction", "running", std::ssize(compactions) - waiting);
 
   if (!node.runs_jobs()) return;
   const auto reshardings = node.resharder()->jobs();
-  add("reshard", "waiting", std::ranges::count(reshardings, JobState::waiting, &ReshardJob::state));
-  add("reshard", "running", std::ranges::count(reshardings, JobState::running, &ReshardJob::state));
-  add("reshard", "failed", std::ranges::count(reshardings, JobState::failed, &ReshardJob::state));
+  add("reshard", "waiting", std::ranges::count(reshardings, ReshardState::waiting, &ReshardJob::state));
+  add("reshard", "running", std::ranges::count(reshardings, ReshardState::running, &ReshardJob::state));
+  add("reshard", "failed", std::ranges::count(reshardings, ReshardState::failed, &ReshardJob::state));
 
   using State = replicator::JobState;
   const auto replications = node.replicator()->scheduler().jobs();
@@ -119,7 +119,7 @@ void add_cluster(Exposition& out, Node& node) {
 }
 
 void add_store(Exposition& out, Node& node) {
-  const auto store = read_store(node.engine());
+  const auto store = read_store_stats(node.engine());
   out.gauge("sectional_store_writable", "0 while the disk is full or has failed.", store.writable);
   out.gauge("sectional_disk_free_bytes", "Room on the data folder's file system.", store.free_disk_bytes);
   for (const auto& family : store.families) {

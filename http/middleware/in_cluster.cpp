@@ -64,11 +64,11 @@ Task<Response> list_from_every_node(Request& request, const Route& route) {
 }
 
 /// Has each node with a copy of the request's database do its part, and fails unless all have.
-Task<Response> act_on_every_copy(Request& request, const Route& route) {
+Task<Response> act_on_every_replica(Request& request, const Route& route) {
   auto own = co_await route.handler(request);
   std::set<std::string> others;
   for (const auto& shard : request.node.cluster()->shards(*request.database)) {
-    for (const auto& copy : shard.copies) others.insert(copy.node);
+    for (const auto& replica : shard.replicas) others.insert(replica.node);
   }
   others.erase(request.node.name());
   std::string failures;
@@ -100,7 +100,7 @@ Task<Response> handle_in_cluster(Request& request, const Route& route) {
   }
   const bool is_forwarded = request.exchange.peer().user.has_value();
   if (route.place == Place::every_node && !is_forwarded) {
-    auto asking = request.database ? act_on_every_copy(request, route) : list_from_every_node(request, route);
+    auto asking = request.database ? act_on_every_replica(request, route) : list_from_every_node(request, route);
     co_return co_await asking;
   }
   auto node = request.node.name();

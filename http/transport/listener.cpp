@@ -34,8 +34,8 @@ using Socket = asio::basic_stream_socket<tcp, asio::io_context::executor_type>;
 constexpr auto kGracePeriod = 3s;
 constexpr auto kSweepInterval = 1s;
 /// The idle timeouts of all connections while seats are scarce, and of one that has no seat.
-constexpr Clock::duration kCrowdedPatience = 5s;
-constexpr Clock::duration kTurnedAwayPatience = 1s;
+constexpr Clock::duration kCrowdedTimeout = 5s;
+constexpr Clock::duration kTurnedAwayTimeout = 1s;
 
 /// Awaits an Asio operation that completes with an error code and a size. Gives 0 for an error.
 template <class Start>
@@ -221,19 +221,19 @@ class NetworkThread final : public Executor {
   /// One timer for all connections costs far less than one for each operation.
   void sweep() {
     const auto now = Clock::now();
-    Clock::duration patience = std::chrono::milliseconds(node_.settings().idle_timeout_ms());
-    if (limit_.is_crowded()) patience = std::min(patience, kCrowdedPatience);
-    for (auto& session : sessions_) inspect(session, now, session.turned_away ? kTurnedAwayPatience : patience);
+    Clock::duration timeout = std::chrono::milliseconds(node_.settings().idle_timeout_ms());
+    if (limit_.is_crowded()) timeout = std::min(timeout, kCrowdedTimeout);
+    for (auto& session : sessions_) inspect(session, now, session.turned_away ? kTurnedAwayTimeout : timeout);
     next_sweep_ = at(Clock::now() + kSweepInterval, [this] { sweep(); });
   }
 
-  static void inspect(Session& session, Clock::time_point now, Clock::duration patience) {
+  static void inspect(Session& session, Clock::time_point now, Clock::duration timeout) {
     auto& connection = session.connection;
     const auto progress = session.transport.take_progress();
     if (progress.wrote) session.answered_at = now;
     // A head has one time limit however it trickles in.
-    const bool overdue = (connection.awaits_head() || session.turned_away) && session.answered_at < now - patience;
-    if (overdue || session.transport.has_waited_since(now - patience)) return session.transport.close();
+    const bool overdue = (connection.awaits_head() || session.turned_away) && session.answered_at < now - timeout;
+    if (overdue || session.transport.has_waited_since(now - timeout)) return session.transport.close();
     // A client that has left looks like one that has only closed its sending half, so a quick read gets to answer.
     if (!progress.read && !progress.wrote && connection.is_read() && session.transport.is_deserted())
       connection.cancel();

@@ -23,15 +23,15 @@ SummaryPlace tree_place(ShardId shard) {
 /// The tally records from a checkpoint on. A shard that is filled from a snapshot adds some at the checkpoint itself.
 struct Unfolded {
   Unfolded(ShardReader& shard, Sequence checkpoint)
-      : prefix(keys::index(shard.shard(), kDocumentCounts, IndexPart::tallies)) {
+      : prefix(keys::index(shard.shard(), kDocumentCounts, IndexPart::deltas)) {
     Cursor cursor(shard.reader(), Family::indexes, prefix);
     for (cursor.seek({keys::sequence(checkpoint), {}}); cursor.next();) {
       record_keys.emplace_back(cursor.key());
       records += cursor.value();
     }
     for (std::string_view rest = records; !rest.empty();) {
-      const auto tally = Tally::take(rest);
-      deltas.push_back({tally.id, tally.alive ? 1 : -1});
+      const auto delta = CountDelta::take(rest);
+      deltas.push_back({delta.id, delta.alive ? 1 : -1});
     }
   }
   Unfolded(const Unfolded&) = delete;
@@ -64,8 +64,8 @@ std::uint64_t count_before(ShardReader& shard, std::string_view id_prefix, const
   std::string version;
   for (const auto number : {counters.last_sequence, counters.purges}) put_fixed64(version, number);
   auto subject = keys::documents(shard.shard()).append(id_prefix);
-  const auto& notes = shard.reader().engine().notes();
-  const auto note = notes.find(subject);
+  const auto& derived_cache = shard.reader().engine().derived_cache();
+  const auto note = derived_cache.find(subject);
   const std::string_view known = note && note->starts_with(version) ? *note : version;
 
   std::uint64_t count = 0;
@@ -83,7 +83,7 @@ std::uint64_t count_before(ShardReader& shard, std::string_view id_prefix, const
     if (documents.key() >= limit) break;
     ++count;
   }
-  notes.keep(subject, std::move(longer));
+  derived_cache.keep(subject, std::move(longer));
   return count;
 }
 

@@ -6,7 +6,7 @@
 namespace sectional {
 namespace {
 
-constexpr std::size_t kMostBytes = 16 << 20;
+constexpr std::size_t kMostPendingBytes = 16 << 20;
 /// What a document counts for beside its body.
 constexpr std::size_t kDocumentOverhead = 1024;
 
@@ -28,7 +28,7 @@ std::optional<PendingRows> compute_pending_rows(ShardReader& shard, const IndexD
       for (ByteReader old_keys(list); !old_keys.done();) pending.emplace(old_keys.sized(), std::nullopt);
       auto document = shard.document(id);
       bytes += kDocumentOverhead + list.size() + (document ? document->body.size() : 0);
-      if (bytes > kMostBytes) return std::nullopt;
+      if (bytes > kMostPendingBytes) return std::nullopt;
       if (document && !document->deleted) live.push_back(std::move(*document));
     }
   }

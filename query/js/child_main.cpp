@@ -31,7 +31,7 @@ std::string receive(std::size_t size) {
   return bytes;
 }
 
-void send(std::string_view bytes) {
+void send_to_parent(std::string_view bytes) {
   while (!bytes.empty()) {
     const auto count = write(kChannelDescriptor, bytes.data(), bytes.size());
     if (count < 0 && errno != EINTR) std::_Exit(EXIT_SUCCESS);
@@ -39,8 +39,8 @@ void send(std::string_view bytes) {
   }
 }
 
-void send(Reply reply, const std::string& json = {}) {
-  send(static_cast<char>(reply) + json + '\n');
+void send_to_parent(Reply reply, const std::string& json = {}) {
+  send_to_parent(static_cast<char>(reply) + json + '\n');
 }
 
 /// `JSON.stringify` escapes a surrogate only if it has lost its partner, as when `slice` cuts an emoji. That is no
@@ -76,7 +76,7 @@ class Interpreter {
     context->call("begin", {command, items, reader.sized()});
     for (auto lines = context->call("step"); !lines.empty(); lines = context->call("step")) {
       replace_lone_surrogates(lines);
-      send(lines);
+      send_to_parent(lines);
     }
   }
 
@@ -101,7 +101,7 @@ class Interpreter {
     if (auto refusal = fresh.context.call("compile", {json_string(source), modules}); !refusal.empty()) {
       recent_.pop_front();
       replace_lone_surrogates(refusal);
-      send(refusal);
+      send_to_parent(refusal);
       return nullptr;
     }
     fresh.script = {.owner = std::string(owner), .source = std::string(source), .modules = std::string(modules)};
@@ -119,7 +119,7 @@ class Interpreter {
   Interpreter interpreter;
   limit_memory_growth(kScriptMemoryBytes);
   restrict_system_calls(kChannelDescriptor);
-  send(Reply::ready);
+  send_to_parent(Reply::ready);
   for (;;) {
     const auto size = ByteReader(receive(sizeof(std::uint64_t))).fixed64();
     interpreter.answer(receive(size));
@@ -132,9 +132,9 @@ int run_sandbox_child() {
   try {
     serve();
   } catch (const std::system_error& error) {
-    send(Reply::not_confined, json_string(error.what()));
+    send_to_parent(Reply::not_confined, json_string(error.what()));
   } catch (const std::bad_alloc&) {
-    send(Reply::out_of_memory);
+    send_to_parent(Reply::out_of_memory);
   }
   // Exit handlers would need system calls that are no longer allowed.
   std::_Exit(EXIT_FAILURE);

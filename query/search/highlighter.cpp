@@ -170,7 +170,7 @@ bool Highlighter::wants(const std::string& term, Budget& budget) const {
   budget.spend(patterns_.size() + ranges_.size() / 32);
   return terms_.contains(term) ||
          std::ranges::any_of(ranges_, [&](const auto* range) { return contains(*range, term); }) ||
-         std::ranges::any_of(patterns_, [&](const auto& pattern) { return pattern->judge(term, budget).score > 0; });
+         std::ranges::any_of(patterns_, [&](const auto& pattern) { return pattern->match(term, budget).score > 0; });
 }
 
 std::vector<bool> Highlighter::mark(const std::vector<Token>& tokens, Budget& budget) const {

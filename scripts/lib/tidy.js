@@ -26,16 +26,19 @@ const OPTIONS = [
 ];
 
 /**
- * The build's commands, without g++'s precompiled headers, which clang cannot read.
+ * The build's commands, with one for each source of a unity file. A source that is linted alone
+ * fails if it lacks an include, which the unity build hides.
  * @returns {CompileCommand[]}
  */
 function readCompileCommands() {
   /** @type {CompileCommand[]} */
   const entries = JSON.parse(readFileSync('build/compile_commands.json', 'utf8'));
-  return entries.map((entry) => ({
-    ...entry,
-    command: entry.command.replace(/ -include ("[^"]*cmake_pch\.hxx"|\S*cmake_pch\.hxx)/g, ''),
-  }));
+  return entries.flatMap((entry) => {
+    if (!entry.file.endsWith('_cxx.cxx')) return entry;
+    const flags = entry.command.slice(0, entry.command.lastIndexOf(' -o '));
+    const sources = readFileSync(entry.file, 'utf8').matchAll(/^#include "(.+)"/gm);
+    return [...sources].map(([, file]) => ({ ...entry, file, command: `${flags} -c "${file}"` }));
+  });
 }
 
 /**

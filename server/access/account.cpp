@@ -18,13 +18,13 @@ std::string Credential::quick_digest(std::string_view password) const {
   return sha256({hash_.salt, hash_.key, password});
 }
 
-Credential::Recall Credential::recall(std::string_view password) const {
-  if (!remembers_) return Recall::unknown;
-  return secrets_equal(remembered_, quick_digest(password)) ? Recall::right : Recall::wrong;
+Credential::CacheResult Credential::check_cached(std::string_view password) const {
+  if (!remembers_) return CacheResult::unknown;
+  return secrets_equal(remembered_, quick_digest(password)) ? CacheResult::right : CacheResult::wrong;
 }
 
 bool Credential::verify(std::string_view password) {
-  if (recall(password) == Recall::right) return true;
+  if (check_cached(password) == CacheResult::right) return true;
   if (!hash_.matches(password)) return false;
   remember(password);
   return true;

@@ -24,14 +24,14 @@ WallTime wall_time_of(double seconds_since_1970);
 /// only. Any thread may call it.
 class Credential {
  public:
-  enum class Recall { right, wrong, unknown };
+  enum class CacheResult { right, wrong, unknown };
 
   explicit Credential(PasswordHash hash) : hash_(std::move(hash)) {}
 
   const PasswordHash& hash() const { return hash_; }
 
   /// The quick check.
-  Recall recall(std::string_view password) const;
+  CacheResult check_cached(std::string_view password) const;
   /// Unless the password is remembered, it blocks for as long as the hash takes.
   bool verify(std::string_view password);
   /// Requires the right password.

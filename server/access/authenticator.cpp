@@ -90,7 +90,7 @@ Task<bool> Authenticator::verify_slowly(Call& call, const LoginThrottle::Source&
 
 Task<SharedAccount> Authenticator::log_in(Call& call, std::string_view address, std::string_view name,
                                           std::string_view password) {
-  using enum Credential::Recall;
+  using enum Credential::CacheResult;
   const LoginThrottle::Source source{address, name};
   auto account = co_await find(call, name);
   // The right password waits its turn too, or a quick answer would tell it from the wrong ones.
@@ -98,13 +98,13 @@ Task<SharedAccount> Authenticator::log_in(Call& call, std::string_view address, 
     co_await sleep_until(call.home(), *turn);
     account = co_await find(call, name);
   }
-  const auto recalled = account ? account->credential->recall(password) : wrong;
+  const auto cached = account ? account->credential->check_cached(password) : wrong;
   // A failure that is known already counts before the hash, so that guesses sent all at once are spaced out too.
-  if (recalled == wrong) throttle_.failed(source, Clock::now());
-  bool accepted = recalled == right;
+  if (cached == wrong) throttle_.failed(source, Clock::now());
+  bool accepted = cached == right;
   if (!accepted) accepted = co_await verify_slowly(call, source, account.get(), password);
   if (!accepted) {
-    if (recalled == unknown) throttle_.failed(source, Clock::now());
+    if (cached == unknown) throttle_.failed(source, Clock::now());
     throw Error::unauthorized("Name or password is incorrect.");
   }
   throttle_.succeeded(source);

@@ -15,7 +15,7 @@ class BackupWriter final : public ResultWriter {
  public:
   BackupWriter(QuerySource& source, HashRange range, SnapshotKind kind) : source_(source), range_(range), kind_(kind) {
     source.budget().require_blocking();
-    source.insist_on_moment();
+    source.require_one_snapshot();
     next_shard_ = layout().number_of(range.first);
     // In a cluster, the first shard would fix the moment before a later one has a primary. This waits for them all.
     if (next_shard_ < layout().number_of(range.last)) source.database().counters(Scope(), source.budget());
@@ -51,7 +51,7 @@ void throw_if_refused(const EditResult& result) {
 }
 
 void apply_all(const Database& database, std::vector<Mutation> mutations) {
-  Applying applying;
+  PendingApplies applying;
   for (auto& mutation : mutations) apply_mutation(database, std::move(mutation), applying.callback());
   applying.wait();
 }

@@ -53,7 +53,7 @@ class Catalog {
   void create(const NewDatabase& wanted);
   /// These four throw `not_found` if the database has been deleted, even if another has its name now.
   virtual void drop(Database& database) = 0;
-  void set_limit(Database& database, std::uint64_t HistoryLimits::* which, std::uint64_t limit);
+  void set_limit(Database& database, std::uint64_t HistoryLimits::* select, std::uint64_t limit);
   /// Unless `if_match` is empty, this also throws `precondition_failed` if that header does not name the stored object.
   void set_security(Database& database, const Security& security, std::string_view if_match = {});
   virtual std::unique_ptr<NewShards> reserve_shards(Database& database, const std::vector<HashRange>& ranges) = 0;

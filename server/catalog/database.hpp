@@ -25,7 +25,7 @@ struct Services {
   Indexer& indexer;
 };
 
-struct HeldShard {
+struct HostedShard {
   ShardPlace place;
   std::shared_ptr<ShardReads> data;
 };
@@ -73,7 +73,7 @@ class Database {
   /// The shards that a scope touches: for a partition, one.
   ShardSpan shards(const Scope& scope = {}) const;
   /// The shards of which this node has a copy. Their statuses are those of the copies.
-  virtual std::vector<HeldShard> held_shards() const = 0;
+  virtual std::vector<HostedShard> hosted_shards() const = 0;
   /// How many copies each shard is meant to have now.
   virtual std::size_t copies() const { return 1; }
   TrafficSketch& traffic() const { return traffic_; }

@@ -58,7 +58,8 @@ class Pass {
       damaged_ = find_damaged_files(engine_);
       for (const auto& file : damaged_) report_.problems.push_back({StorePart::checksums, file.name, file.reason});
     }
-    examine(StorePart::catalog, "catalog", [this](const Complain& complain) { check_catalog(complain); });
+    examine(StorePart::catalog, "catalog",
+            [this](const ReportProblem& report_problem) { check_catalog(report_problem); });
     if (repairs_) sync_store(engine_);
     return std::move(report_);
   }
@@ -67,16 +68,16 @@ class Pass {
 
  private:
   /// Records what `look` complains of or throws.
-  void examine(StorePart part, const std::string& place, const std::function<void(const Complain&)>& look,
+  void examine(StorePart part, const std::string& place, const std::function<void(const ReportProblem&)>& look,
                const std::function<void()>& rebuild = {}) {
     Problem problem{part, place, {}, 0};
-    const Complain complain = [&](const std::string& message) {
+    const ReportProblem report_problem = [&](const std::string& message) {
       if (problem.faults++ == 0) problem.message = message;
     };
     try {
-      look(complain);
+      look(report_problem);
     } catch (const Error& error) {
-      complain(error.reason());
+      report_problem(error.reason());
     }
     if (problem.faults == 0) return;
     report_.problems.push_back(std::move(problem));
@@ -89,7 +90,7 @@ class Pass {
     }
   }
 
-  void check_catalog(const Complain& complain) {
+  void check_catalog(const ReportProblem& report_problem) {
     CatalogStore catalog(engine_);
     const auto dropped = catalog.dropped_shards();
     report_.leftovers += dropped.size();
@@ -99,20 +100,20 @@ class Pass {
       const auto is_new = [&](const ShardPlace& shard) { return known.insert(shard.id).second; };
       if (std::ranges::count_if(database.shards, is_new) != std::ssize(database.shards)) {
         is_sound = false;
-        complain("A shard of " + database.name + " is marked as dropped, or is in use twice.");
+        report_problem("A shard of " + database.name + " is marked as dropped, or is in use twice.");
       }
       if (!covers_every_hash(database.shards)) {
         is_sound = false;
-        complain("The shards of " + database.name + " do not cover each hash once.");
+        report_problem("The shards of " + database.name + " do not cover each hash once.");
       }
       check_database(database);
     }
     const MemberStore member(engine_, catalog);
-    for (const auto& copy : member.copies()) known.insert(copy.id);
-    check_copies(member);
+    for (const auto& replica : member.replicas()) known.insert(replica.id);
+    check_replicas(member);
     for (const auto shard : shards_with_keys(engine_)) {
       if (known.contains(shard)) continue;
-      const auto look = [](const Complain& stray) { stray("It has keys, and the catalog does not know it."); };
+      const auto look = [](const ReportProblem& stray) { stray("It has keys, and the catalog does not know it."); };
       // A catalog that is wrong itself is no reason to erase anything.
       examine(StorePart::stray, "shard " + std::to_string(static_cast<std::uint64_t>(shard)), look, [&] {
         if (is_sound) catalog.reclaim(shard);
@@ -129,9 +130,9 @@ class Pass {
     for (const auto& [id, body] : remembered) add_design_document(id, body, context, designs);
     for (const auto& shard : database.shards) {
       const ShardStore store(engine_, shard.id, database.partitioned, 0);
-      examine(StorePart::documents, database.name + ' ' + shard.range.text(), [&](const Complain& complain) {
+      examine(StorePart::documents, database.name + ' ' + shard.range.text(), [&](const ReportProblem& report_problem) {
         add_design_documents(store, context, designs);
-        report_.documents += check_documents(store, shard.range, complain);
+        report_.documents += check_documents(store, shard.range, report_problem);
       });
     }
     for (const auto& shard : database.shards) {
@@ -139,21 +140,21 @@ class Pass {
     }
   }
 
-  void check_copies(const MemberStore& member) {
-    std::map<std::string, std::vector<CopyRecord>> copies;
-    for (const auto& copy : member.copies()) copies[copy.database].push_back(copy);
+  void check_replicas(const MemberStore& member) {
+    std::map<std::string, std::vector<ReplicaRecord>> replicas;
+    for (const auto& replica : member.replicas()) replicas[replica.database].push_back(replica);
     for (const auto& [key, value] : member.mirror()) {
       if (!key.starts_with(cluster::key::kDatabases)) continue;
       const auto entry = cluster::decode_record<cluster::DatabaseEntry>(value);
       auto database = entry.record;
-      for (const auto& copy : std::exchange(copies[database.uuid], {})) {
-        const auto number = static_cast<cluster::ShardNumber>(copy.number);
+      for (const auto& replica : std::exchange(replicas[database.uuid], {})) {
+        const auto number = static_cast<cluster::ShardNumber>(replica.number);
         const auto shard = std::ranges::find(entry.shards, number, &cluster::ShardEntry::number);
-        shard != entry.shards.end() ? database.shards.push_back({copy.id, shard->range}) : void(++report_.leftovers);
+        shard != entry.shards.end() ? database.shards.push_back({replica.id, shard->range}) : void(++report_.leftovers);
       }
       check_database(database, member.designs(database.uuid));
     }
-    for (const auto& [uuid, of_deleted_database] : copies) report_.leftovers += of_deleted_database.size();
+    for (const auto& [uuid, of_deleted_database] : replicas) report_.leftovers += of_deleted_database.size();
   }
 
   void check_shard(const ShardStore& store, const std::string& place, const DesignSet& designs) {
@@ -163,14 +164,14 @@ class Pass {
     };
     for (const auto& [part, compare] : {std::pair<StorePart, Compare>{StorePart::counters, recount},
                                         std::pair<StorePart, Compare>{StorePart::changes, compare_changes}}) {
-      const auto look = [&](const Complain& complain) {
-        compare(store, [&](const Correction& correction) { complain(correction.message); });
+      const auto look = [&](const ReportProblem& report_problem) {
+        compare(store, [&](const Correction& correction) { report_problem(correction.message); });
         if (part == StorePart::changes && has_log(store)) ++report_.leftovers;
       };
       examine(part, place, look, [&] { apply_corrections(store, compare); });
     }
     examine(
-        StorePart::document_counts, place, [&](const Complain&) { check_document_counts(store); },
+        StorePart::document_counts, place, [&](const ReportProblem&) { check_document_counts(store); },
         [&] { rebuild_document_counts(store); });
     std::set<IndexId> seen;
     for (const auto& [id, design] : designs.documents()) {
@@ -178,7 +179,7 @@ class Pass {
         if (!seen.insert(index.definition->id()).second) continue;
         examine(
             StorePart::index, place + ' ' + id + '/' + index.name,
-            [&](const Complain&) { report_.indexes += check_index(store, *index.definition) ? 1 : 0; },
+            [&](const ReportProblem&) { report_.indexes += check_index(store, *index.definition) ? 1 : 0; },
             [&] { rebuild_index(store, *index.definition); });
       }
     }

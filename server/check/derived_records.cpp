@@ -23,7 +23,7 @@ Counters share_of(std::string_view id, std::string_view stored) {
 
 std::string describe(const Counters& counters) {
   std::string text;
-  const auto& census = counters.partitions;
+  const auto& partition_counts = counters.partitions;
   for (const auto& [name, value] : {std::pair{"live", counters.documents},
                                     {"deleted", counters.deleted},
                                     {"external", counters.external_bytes},
@@ -31,9 +31,9 @@ std::string describe(const Counters& counters) {
                                     {"sequence", counters.last_sequence},
                                     {"purges", counters.purges},
                                     {"batch", counters.last_batch},
-                                    {"partitions", census.known},
-                                    {"live_partitions", census.live},
-                                    {"singletons", census.singletons},
+                                    {"partitions", partition_counts.known},
+                                    {"live_partitions", partition_counts.live},
+                                    {"singletons", partition_counts.singletons},
                                     {"local", counters.local_bytes}}) {
     if (value != 0) text += (text.empty() ? "" : " ") + (name + ('=' + std::to_string(value)));
   }

@@ -4,20 +4,17 @@
 #include "base/crypto/crypto.hpp"
 #include "base/text.hpp"
 #include "model/attachment.hpp"
+#include "server/check/expect.hpp"
 #include "storage/shard/blobs.hpp"
 #include "storage/shard/keys.hpp"
 
 namespace sectional {
 namespace {
 
-void expect(bool holds, const char* otherwise) {
-  if (!holds) throw Error::corrupt(otherwise);
-}
-
 class DocumentCheck {
  public:
-  DocumentCheck(const ShardStore& store, HashRange range, const Complain& complain)
-      : store_(store), range_(range), complain_(complain) {}
+  DocumentCheck(const ShardStore& store, HashRange range, const ReportProblem& report_problem)
+      : store_(store), range_(range), complain_(report_problem) {}
 
   std::uint64_t run() {
     const auto id = store_.id();
@@ -120,7 +117,7 @@ class DocumentCheck {
 
   const ShardStore& store_;
   const HashRange range_;
-  const Complain& complain_;
+  const ReportProblem& complain_;
   Budget budget_ = Budget::unlimited();
   ShardReader shard_{store_, budget_};
   BlobStore blobs_{shard_.reader(), store_.id()};
@@ -136,8 +133,8 @@ class DocumentCheck {
 
 }  // namespace
 
-std::uint64_t check_documents(const ShardStore& store, HashRange range, const Complain& complain) {
-  return DocumentCheck(store, range, complain).run();
+std::uint64_t check_documents(const ShardStore& store, HashRange range, const ReportProblem& report_problem) {
+  return DocumentCheck(store, range, report_problem).run();
 }
 
 void add_design_document(const std::string& id, std::string body, const DesignContext& context, DesignSet& designs) {

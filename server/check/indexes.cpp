@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "query/index/document_counts.hpp"
 #include "query/index/index_step.hpp"
+#include "server/check/expect.hpp"
 #include "server/check/summaries.hpp"
 #include "storage/shard/keys.hpp"
 
@@ -19,10 +20,6 @@ using Phase = IndexState::Phase;
 
 constexpr std::size_t kStepDocuments = 1024;
 constexpr std::size_t kStepBytes = 4 << 20;
-
-void expect(bool holds, const char* otherwise) {
-  if (!holds) throw Error::corrupt(otherwise);
-}
 
 std::uint64_t count_keys(Reader& reader, std::string prefix) {
   std::uint64_t count = 0;

@@ -2,16 +2,13 @@
 
 #include "base/error.hpp"
 #include "query/index/summary_node.hpp"
+#include "server/check/expect.hpp"
 
 namespace sectional {
 namespace {
 
 /// Far above any real tree's, so that a damaged one cannot exhaust the stack.
 constexpr std::uint64_t kMostLevels = 32;
-
-void expect(bool holds, const char* otherwise) {
-  if (!holds) throw Error::corrupt(otherwise);
-}
 
 struct Walk {
   Reader& reader;

@@ -14,10 +14,11 @@ std::string url_of(const Roster& roster, NodeId node) {
   return roster.members.contains(node) ? roster.members.at(node).url : "";
 }
 
-std::vector<Copy> primary_first(const ShardConfig& config) {
-  auto copies = config.copies;
-  std::ranges::stable_partition(copies, [&](const Copy& copy) { return copy.id.node == config.primary.node; });
-  return copies;
+std::vector<ReplicaInfo> primary_first(const ShardConfig& config) {
+  auto replicas = config.replicas;
+  std::ranges::stable_partition(replicas,
+                                [&](const ReplicaInfo& replica) { return replica.id.node == config.primary.node; });
+  return replicas;
 }
 
 ShardStatus status_of(const ShardEntry& shard, const Roster& roster) {
@@ -25,14 +26,14 @@ ShardStatus status_of(const ShardEntry& shard, const Roster& roster) {
   ShardStatus status{range};
   std::size_t working = 0;
   for (const auto& [id, in_sync] : primary_first(config)) {
-    status.copies.push_back({roster.name_of(id.node), url_of(roster, id.node), in_sync});
+    status.replicas.push_back({roster.name_of(id.node), url_of(roster, id.node), in_sync});
     const bool works = in_sync && roster.members.contains(id.node);
     working += works ? 1 : 0;
     status.is_settled = status.is_settled && works && std::ranges::count(target.nodes, id.node) > 0;
   }
   status.takes_writes = roster.has(config.primary) && working >= config.majority();
   status.is_settled = status.is_settled && status.takes_writes && config.primary.node == target.primary &&
-                      working == target.nodes.size() && working == config.replicas;
+                      working == target.nodes.size() && working == config.replication_factor;
   return status;
 }
 
@@ -52,7 +53,7 @@ std::vector<NodeStatus> node_statuses(const Roster& roster,
   }
   for (const auto& database : databases) {
     for (const auto routes = database->shared()->routes(); const auto& shard : routes->entry.shards) {
-      for (const auto& copy : shard.config.copies) ++by_id[copy.id.node].copies;
+      for (const auto& replica : shard.config.replicas) ++by_id[replica.id.node].replicas;
       ++by_id[shard.config.primary.node].primaries;
     }
   }
@@ -70,17 +71,18 @@ std::vector<ShardStatus> shard_statuses(const ClusterDatabase& database) {
   return shards;
 }
 
-std::vector<ShardStatus> inspect_copies(const ClusterDatabase& database, bool with_digests, Budget& budget) {
+std::vector<ShardStatus> inspect_replicas(const ClusterDatabase& database, bool with_digests, Budget& budget) {
   const auto routes = database.shared()->routes();
   const auto roster = database.shared()->context.directory.roster();
-  RemoteMoment remote(database.shared(), false);
+  RemoteSnapshot remote(database.shared(), false);
   std::vector<ShardStatus> shards;
   for (const auto& shard : routes->entry.shards) {
-    auto copy = shards.emplace_back(status_of(shard, *roster)).copies.begin();
+    auto replica = shards.emplace_back(status_of(shard, *roster)).replicas.begin();
     for (const auto& [id, in_sync] : primary_first(shard.config)) {
-      auto& state = (copy++)->state;
+      auto& state = (replica++)->state;
       try {
-        state = wire::decode<CopyState>(remote.ask(Part{id.node, {shard.number}}, read::Inspect{with_digests}, budget));
+        state = wire::decode<ReplicaState>(
+            remote.ask(NodeShards{id.node, {shard.number}}, read::Inspect{with_digests}, budget));
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::unavailable) throw;
       }
@@ -107,7 +109,7 @@ void set_draining(const Context& context, const std::string& name, bool is_drain
   context.messenger.barrier();
 }
 
-void move_copy(ClusterDatabase& database, HashRange range, const std::string& from, const std::string& to) {
+void move_replica(ClusterDatabase& database, HashRange range, const std::string& from, const std::string& to) {
   const auto& context = database.shared()->context;
   database.change([&](DatabaseEntry& entry) {
     const auto roster = context.directory.roster();

@@ -11,9 +11,9 @@ namespace sectional::cluster {
 std::vector<NodeStatus> node_statuses(const Roster& roster,
                                       const std::vector<std::shared_ptr<ClusterDatabase>>& databases);
 std::vector<ShardStatus> shard_statuses(const ClusterDatabase& database);
-std::vector<ShardStatus> inspect_copies(const ClusterDatabase& database, bool with_digests, Budget& budget);
+std::vector<ShardStatus> inspect_replicas(const ClusterDatabase& database, bool with_digests, Budget& budget);
 
 void set_draining(const Context& context, const std::string& name, bool is_draining);
-void move_copy(ClusterDatabase& database, HashRange range, const std::string& from, const std::string& to);
+void move_replica(ClusterDatabase& database, HashRange range, const std::string& from, const std::string& to);
 
 }  // namespace sectional::cluster

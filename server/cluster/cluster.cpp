@@ -70,10 +70,10 @@ struct Cluster::Parts {
                 stamp,
                 lease,
                 messenger,
-                notices,
+                notifier,
                 workers,
                 inbox,
-                [this](std::shared_ptr<HeldCopy> copy) { transfers.start(std::move(copy)); }},
+                [this](std::shared_ptr<HostedReplica> replica) { transfers.start(std::move(replica)); }},
         workers(cores, services.engine),
         catalog(context, services),
         pool(std::make_unique<ThreadPool>(32 + 4 * cores, 1 << 16)) {}
@@ -95,14 +95,14 @@ struct Cluster::Parts {
   Messenger messenger{
       context, {options.bind, static_cast<std::uint16_t>(context.settings.cluster_port())}, identity.key};
   ControllerInbox inbox;
-  Notices notices{context};
-  CopyWorkers workers;
-  Transfers transfers{context};
+  CommitNotifier notifier{context};
+  ReplicaWorkers workers;
+  SnapshotTransfers transfers{context};
   ClusterCatalog catalog;
   Forwarder forwarder;
   std::unique_ptr<ThreadPool> pool;
   Service service{context, catalog, forwarder, *pool};
-  Steward steward{context, catalog, *pool};
+  Controller controller{context, catalog, *pool};
   ApplySetting apply_setting;
   std::function<void(const LogoutChanges&)> adopt_logouts;
   /// Held while a change of a setting is here and not yet in etcd.
@@ -119,7 +119,7 @@ void Cluster::Parts::observe(const Listing& changes) {
   if (has_new_roster) {
     const auto roster = directory.roster();
     messenger.follow(*roster);
-    notices.follow(*roster);
+    notifier.follow(*roster);
   }
   if (const auto logouts = logouts_in(changes); !logouts.empty()) adopt_logouts(logouts);
   catalog.follow(changes, has_new_roster);
@@ -141,7 +141,7 @@ void Cluster::Parts::adopt_settings(const Listing& listing, spdlog::level::level
 std::optional<std::string> Cluster::Parts::unfitness() const {
   if (workers.has_failed_disk()) return "Its disk has failed.";
   // While it held its lease, its shards would wait for a primary that their other copies cannot reach.
-  if (!notices.hears_half()) return "It cannot reach most of the other nodes.";
+  if (!notifier.hears_half()) return "It cannot reach most of the other nodes.";
   return std::nullopt;
 }
 
@@ -165,7 +165,7 @@ void Cluster::start(ApplySetting apply_setting) {
     parts.service.handle(request, std::move(on_reply));
   });
   spdlog::info("{} listens for other nodes on port {}", parts.options.name, parts.messenger.port());
-  parts.notices.start([&parts](const std::string* name) {
+  parts.notifier.start([&parts](const std::string* name) {
     std::vector<std::shared_ptr<SharedDatabase>> found;
     for (const auto& database : name != nullptr ? std::vector{parts.catalog.named(*name)} : parts.catalog.all()) {
       if (database) found.push_back(database->shared());
@@ -179,7 +179,7 @@ void Cluster::start(ApplySetting apply_setting) {
                      {{}, options.url, options.host, parts.messenger.port()},
                      life,
                      [&parts] { return parts.unfitness(); }});
-  parts.steward.start([&parts] {
+  parts.controller.start([&parts] {
     parts.service.sweep(parts.directory.roster()->sessions);
     parts.catalog.retry();
     // For a change that failed here, or that was taken back here although etcd has it.
@@ -211,9 +211,9 @@ void Cluster::stop() {
     parts.workers.finish_writes();
     parts.lease.revoke();
     parts.service.stop();
-    parts.steward.stop();
+    parts.controller.stop();
     parts.directory.stop();
-    parts.notices.stop();
+    parts.notifier.stop();
     parts.transfers.stop();
     const bool is_verified = parts.catalog.is_verified();
     parts.catalog.close();
@@ -244,7 +244,7 @@ void Cluster::require_lease() const {
 }
 
 bool Cluster::is_leader() const {
-  return parts_->steward.is_leader();
+  return parts_->controller.is_leader();
 }
 
 std::string Cluster::leader() const {
@@ -263,7 +263,7 @@ std::vector<ShardStatus> Cluster::shards(const Database& database) const {
 }
 
 std::vector<ShardStatus> Cluster::inspect(const Database& database, bool with_digests, Budget& budget) const {
-  return inspect_copies(static_cast<const ClusterDatabase&>(database), with_digests, budget);
+  return inspect_replicas(static_cast<const ClusterDatabase&>(database), with_digests, budget);
 }
 
 std::vector<TransferStatus> Cluster::transfers() const {
@@ -318,7 +318,7 @@ void Cluster::set_draining(const std::string& node, bool is_draining) {
 }
 
 void Cluster::move(Database& database, HashRange range, const std::string& from, const std::string& to) {
-  move_copy(static_cast<ClusterDatabase&>(database), range, from, to);
+  move_replica(static_cast<ClusterDatabase&>(database), range, from, to);
 }
 
 }  // namespace sectional::cluster

@@ -21,24 +21,24 @@ constexpr auto kLongestDesignRead = 30s;
 
 bool mentions(const DatabaseEntry& entry, NodeId node) {
   const auto has = [&](const ShardEntry& shard) {
-    return shard.config.copy_on(node) != nullptr || std::ranges::count(shard.target.nodes, node) > 0;
+    return shard.config.replica_on(node) != nullptr || std::ranges::count(shard.target.nodes, node) > 0;
   };
   return std::ranges::any_of(entry.shards, has) || std::ranges::any_of(entry.new_shards, has);
 }
 
 }  // namespace
 
-void Steward::start(std::function<void()> chores) {
+void Controller::start(std::function<void()> chores) {
   chores_ = std::move(chores);
   thread_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
 }
 
-bool Steward::is_leader() const {
+bool Controller::is_leader() const {
   const auto leader = context_.directory.roster()->leader;
   return leader && leader->node == context_.self && context_.lease.holds(leader->session);
 }
 
-void Steward::work(const std::stop_token& stop) {
+void Controller::work(const std::stop_token& stop) {
   std::string last_error;
   for (Clock::time_point next_round; !stop.stop_requested();) {
     const auto [woken, proposals] = context_.controller.take(stop, next_round);
@@ -71,21 +71,21 @@ void Steward::work(const std::stop_token& stop) {
   }
 }
 
-void Steward::note_dead_nodes() {
+void Controller::note_dead_nodes() {
   const auto roster = context_.directory.roster();
   const auto now = Clock::now();
-  const std::chrono::milliseconds patience(context_.settings.rebuild_after_ms());
+  const std::chrono::milliseconds timeout(context_.settings.rebuild_after_ms());
   std::map<NodeId, Clock::time_point> dead;
   overdue_.clear();
   for (const auto& [id, node] : roster->nodes) {
     if (roster->members.contains(id)) continue;
     dead[id] = dead_since_.try_emplace(id, now).first->second;
-    if (now >= dead[id] + patience) overdue_.insert(id);
+    if (now >= dead[id] + timeout) overdue_.insert(id);
   }
   dead_since_ = std::move(dead);
 }
 
-void Steward::change_entries(const Databases& databases, const Proposals& proposals) {
+void Controller::change_entries(const Databases& databases, const Proposals& proposals) {
   // From then on, no other copy could show that a folder from before is old.
   const auto leaves_one_in_sync = [](const auto& proposal) { return proposal.second.in_sync_count() == 1; };
   if (std::ranges::any_of(proposals,
@@ -123,7 +123,7 @@ void Steward::change_entries(const Databases& databases, const Proposals& propos
   cluster::change_entries(context_.directory, names, change);
 }
 
-void Steward::report_room() const {
+void Controller::report_room() const {
   const auto enrolments = context_.directory.find(key::kEnrolments).revision;
   auto node = context_.directory.roster()->nodes.at(context_.self);
   const bool is_full = !context_.engine.takes_documents();
@@ -132,7 +132,7 @@ void Steward::report_room() const {
       {{key::of(key::kNodes, node.id), encode_record(node)}, {key::kEnrolments, "", enrolments}});
 }
 
-void Steward::forget_drained_nodes() {
+void Controller::forget_drained_nodes() {
   const auto changed = context_.directory.find(key::kChanged).revision;
   if (changed != context_.directory.revision()) return;
   for (const auto roster = context_.directory.roster(); const auto& [id, node] : roster->nodes) {
@@ -149,7 +149,7 @@ void Steward::forget_drained_nodes() {
   }
 }
 
-void Steward::read_designs(const std::shared_ptr<ClusterDatabase>& database) {
+void Controller::read_designs(const std::shared_ptr<ClusterDatabase>& database) {
   if (!database->wants_designs()) return;
   const std::lock_guard lock(mutex_);
   if (!reading_.insert(database->uuid()).second) return;

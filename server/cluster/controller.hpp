@@ -16,9 +16,9 @@ class ClusterDatabase;
 /// The thread that changes etcd on a node's own account. On every node it passes on what primaries propose, and keeps
 /// tick windows open and design documents read. On the leader it also promotes and moves copies. Every change is a
 /// compare-and-swap, so two nodes that both think that they lead do no harm. Any thread may call it.
-class Steward {
+class Controller {
  public:
-  Steward(const Context& context, ClusterCatalog& catalog, ThreadPool& pool)
+  Controller(const Context& context, ClusterCatalog& catalog, ThreadPool& pool)
       : context_(context), catalog_(catalog), pool_(pool) {}
 
   /// `chores` is called about once a second.

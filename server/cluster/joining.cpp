@@ -35,9 +35,9 @@ MemberStore::Mirror with_new_runs(const MemberStore::Mirror& mirror) {
   return changed;
 }
 
-class Joiner : Joining {
+class Joiner : JoinContext {
  public:
-  explicit Joiner(const Joining& joining) : Joining(joining) {
+  explicit Joiner(const JoinContext& joining) : JoinContext(joining) {
     if (secret_.empty()) throw std::runtime_error("--etcd needs the setting cluster/secret, the same on every node.");
   }
 
@@ -110,7 +110,7 @@ class Joiner : Joining {
         cluster.generation = std::max(cluster.generation, found.generation);
       }
       ++cluster.generation;
-      cluster.restored_from = knowledge_of(mirror);
+      cluster.restored_from = version_of(mirror);
       // Without its record, no node follows the cluster while it is half written.
       put_all({{key::kCluster}});
       const auto restored = with_new_runs(mirror);
@@ -212,7 +212,7 @@ class Joiner : Joining {
         const ShardStore stored(engine, shard.id, database.partitioned, 0);
         erase_unfinished_uploads(stored);
         erase_log(stored);
-        MemberStore::add_copy(batch, {database.uuid, ++number, 1, shard.id});
+        MemberStore::add_replica(batch, {database.uuid, ++number, 1, shard.id});
         // Its data stands for a first entry that no log has, so further copies start from a snapshot.
         Applied{{1, 1}}.write(batch, shard.id);
       }
@@ -230,7 +230,7 @@ NodeId node_id_of(const std::string& folder_uuid) {
   return NodeId{routing_hash(folder_uuid)};
 }
 
-Identity join_cluster(const Joining& joining) {
+Identity join_cluster(const JoinContext& joining) {
   return Joiner(joining).join();
 }
 

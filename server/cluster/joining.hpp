@@ -19,7 +19,7 @@ struct Identity {
 
 NodeId node_id_of(const std::string& folder_uuid);
 
-struct Joining {
+struct JoinContext {
   const Options& options;
   Config& config;
   Etcd& etcd;
@@ -30,6 +30,6 @@ struct Joining {
 
 /// Makes the data folder a member's, unless it is one. The first node founds the cluster, with the databases that it
 /// has. Only a folder that has yet to join waits for etcd. Throws `std::runtime_error` with a message for the operator.
-Identity join_cluster(const Joining& joining);
+Identity join_cluster(const JoinContext& joining);
 
 }  // namespace sectional::cluster

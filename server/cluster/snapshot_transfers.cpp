@@ -23,9 +23,9 @@ constexpr auto kBurst = 250ms;
 
 }  // namespace
 
-class Transfers::Run {
+class SnapshotTransfers::Run {
  public:
-  Run(Transfers& owner, std::shared_ptr<HeldCopy> copy) : owner_(owner), copy_(std::move(copy)) {
+  Run(SnapshotTransfers& owner, std::shared_ptr<HostedReplica> replica) : owner_(owner), replica_(std::move(replica)) {
     const std::lock_guard lock(owner_.mutex_);
     status_ = owner_.running_.insert(owner_.running_.end(), {database_->name, range_, std::time(nullptr)});
   }
@@ -35,14 +35,14 @@ class Transfers::Run {
     owner_.running_.erase(status_);
   }
 
-  std::optional<CopyDisk::Install> run() {
+  std::optional<ReplicaDisk::Install> run() {
     try {
       check();
-      data_ = std::make_shared<CopyData>(database_, context_.store.reserve_shards(1).front(), range_, true);
+      data_ = std::make_shared<ReplicaData>(database_, context_.store.reserve_shards(1).front(), range_, true);
       const auto applied = fetch();
       data_->set_partial(applied.is_partial);
       if (!applied.is_partial) await_indexes();
-      return CopyDisk::Install{data_, applied};
+      return ReplicaDisk::Install{data_, applied};
     } catch (const std::exception& error) {
       if (!is_cancelled()) spdlog::warn("cannot copy {} {} yet: {}", database_->name, range_.text(), error.what());
       if (data_) context_.reclaimer.discard(*data_);
@@ -51,17 +51,17 @@ class Transfers::Run {
   }
 
  private:
-  bool is_cancelled() const { return owner_.is_stopping_ || copy_->is_closed(); }
+  bool is_cancelled() const { return owner_.is_stopping_ || replica_->is_closed(); }
   void check() const {
     if (is_cancelled()) throw Error::stopping();
   }
 
   Applied fetch() {
-    Moment moment{.is_needed = true};
+    ReadSnapshot snapshot{.is_needed = true};
     auto budget = Budget::unlimited();
-    budget.read_at(&moment);
+    budget.read_at(&snapshot);
     budget.cancel_on(owner_.is_stopping_);
-    RoutedShard source(database_, range_, copy_->number(), true);
+    RoutedShard source(database_, range_, replica_->number(), true);
     auto [stream, applied] = source.primary_snapshot(SnapshotKind::replica, budget);
     const auto counters = source.counters(Scope(), budget);
     const auto step_bytes = std::min(kMostStepBytes, context_.settings.move_bytes_per_second() / 4);
@@ -90,33 +90,33 @@ class Transfers::Run {
     }
   }
 
-  Transfers& owner_;
+  SnapshotTransfers& owner_;
   const Context& context_ = owner_.context_;
-  const std::shared_ptr<HeldCopy> copy_;
-  const std::shared_ptr<SharedDatabase> database_ = copy_->database();
-  const HashRange range_ = copy_->data()->range();
+  const std::shared_ptr<HostedReplica> replica_;
+  const std::shared_ptr<SharedDatabase> database_ = replica_->database();
+  const HashRange range_ = replica_->data()->range();
   std::list<TransferStatus>::iterator status_;
-  std::shared_ptr<CopyData> data_;
+  std::shared_ptr<ReplicaData> data_;
 };
 
-void Transfers::start(std::shared_ptr<HeldCopy> copy) {
-  const auto job = [this, copy] { copy->end_transfer(Run(*this, copy).run()); };
+void SnapshotTransfers::start(std::shared_ptr<HostedReplica> replica) {
+  const auto job = [this, replica] { replica->end_transfer(Run(*this, replica).run()); };
   const std::lock_guard lock(mutex_);
-  if (!pool_ || !pool_->try_post(job, copy->database()->tenant())) copy->end_transfer(std::nullopt);
+  if (!pool_ || !pool_->try_post(job, replica->database()->tenant())) replica->end_transfer(std::nullopt);
 }
 
-Deadline Transfers::take_turn(std::size_t bytes) {
+Deadline SnapshotTransfers::take_turn(std::size_t bytes) {
   const std::chrono::microseconds time(bytes * 1'000'000 / context_.settings.move_bytes_per_second());
   const std::lock_guard lock(mutex_);
   return paced_until_ = std::max(paced_until_, Clock::now() - kBurst) + time;
 }
 
-std::vector<TransferStatus> Transfers::running() const {
+std::vector<TransferStatus> SnapshotTransfers::running() const {
   const std::lock_guard lock(mutex_);
   return {running_.begin(), running_.end()};
 }
 
-void Transfers::stop() {
+void SnapshotTransfers::stop() {
   is_stopping_ = true;
   std::unique_lock lock(mutex_);
   const auto pool = std::move(pool_);

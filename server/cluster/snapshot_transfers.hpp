@@ -9,16 +9,16 @@
 
 namespace sectional::cluster {
 
-class HeldCopy;
+class HostedReplica;
 
 /// Builds copies from their primaries' snapshots, with their indexes, and no faster than the settings allow.
 /// Any thread may call it.
-class Transfers {
+class SnapshotTransfers {
  public:
-  explicit Transfers(const Context& context) : context_(context) {}
+  explicit SnapshotTransfers(const Context& context) : context_(context) {}
 
-  /// It ends in `HeldCopy::end_transfer`.
-  void start(std::shared_ptr<HeldCopy> copy);
+  /// It ends in `HostedReplica::end_transfer`.
+  void start(std::shared_ptr<HostedReplica> replica);
   std::vector<TransferStatus> running() const;
   /// Cancels them all, and waits.
   void stop();

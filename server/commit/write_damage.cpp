@@ -11,7 +11,7 @@ std::optional<Error> failure_of(ShardStore& store, WriteRequest& request, const 
     ShardWriter writer(store, scratch);
     for (const auto& mutation : mutations) writer.apply(mutation);
     auto next = store.last_sequence() + 1;
-    judge_request(writer, request, {}, [&](std::uint64_t count) { return std::exchange(next, next + count); });
+    check_request(writer, request, {}, [&](std::uint64_t count) { return std::exchange(next, next + count); });
     writer.finish();
     return std::nullopt;
   } catch (const std::exception& thrown) {

@@ -19,7 +19,7 @@ struct Verdict {
 };
 
 /// Local documents never conflict: the last write wins, and its revision counts on from the one that it names.
-Verdict judge_local(ShardWriter& shard, const WriteRequest& request, const Edit& edit) {
+Verdict check_local(ShardWriter& shard, const WriteRequest& request, const Edit& edit) {
   const auto& owner = request.local_owner;
   if (edit.deleted) return {Revision{0, "0"}, LocalMutation{owner, edit.id, std::nullopt}};
   const auto named = parse_integer<std::int64_t>(edit.revisions.empty() ? "0" : edit.revisions.hashes.front());
@@ -30,7 +30,7 @@ Verdict judge_local(ShardWriter& shard, const WriteRequest& request, const Edit&
   return {Revision{0, std::to_string(version)}, std::move(mutation)};
 }
 
-Verdict judge_purge(ShardWriter& shard, const Edit& edit) {
+Verdict check_purge(ShardWriter& shard, const Edit& edit) {
   const auto revision = edit.revisions.newest();
   if (!shard.has_leaf(edit.id, revision)) return {Error::not_found("missing")};
   return {revision, PurgeMutation{edit.id, revision}};
@@ -49,7 +49,7 @@ std::optional<Error> add_blobs(ShardWriter& shard, const Edit& edit, RevisionMut
 }
 
 /// All rules but the size limit.
-Verdict judge_revision(ShardWriter& shard, const RevisionTree& tree, const WriteRequest& request, const Edit& edit) {
+Verdict check_revision(ShardWriter& shard, const RevisionTree& tree, const WriteRequest& request, const Edit& edit) {
   auto resolved = resolve_edit(tree, edit);
   if (auto* error = std::get_if<Error>(&resolved)) return {std::move(*error)};
   auto& path = std::get<RevisionPath>(resolved);
@@ -74,10 +74,10 @@ std::int64_t merge_into(RevisionTree& tree, const RevisionMutation& mutation) {
   return growth;
 }
 
-Verdict judge_edit(ShardWriter& shard, const WriteRequest& request, const Edit& edit) {
-  if (is_local_id(edit.id)) return judge_local(shard, request, edit);
-  if (edit.mode == EditMode::purge) return judge_purge(shard, edit);
-  auto verdict = judge_revision(shard, shard.tree(edit.id), request, edit);
+Verdict check_edit(ShardWriter& shard, const WriteRequest& request, const Edit& edit) {
+  if (is_local_id(edit.id)) return check_local(shard, request, edit);
+  if (edit.mode == EditMode::purge) return check_purge(shard, edit);
+  auto verdict = check_revision(shard, shard.tree(edit.id), request, edit);
   const auto* mutation = revision_of(verdict);
   if (mutation != nullptr && PartitionLimit(shard, request).refuses(edit, *mutation)) {
     return {PartitionLimit::overflow(edit)};
@@ -86,7 +86,7 @@ Verdict judge_edit(ShardWriter& shard, const WriteRequest& request, const Edit& 
 }
 
 /// If any edit is refused, no verdict has a mutation.
-std::vector<Verdict> judge_batch(ShardWriter& shard, WriteRequest& request) {
+std::vector<Verdict> check_batch(ShardWriter& shard, WriteRequest& request) {
   std::map<std::string_view, RevisionTree> trees;
   std::vector<Verdict> verdicts;
   std::vector<std::int64_t> growths;
@@ -94,7 +94,7 @@ std::vector<Verdict> judge_batch(ShardWriter& shard, WriteRequest& request) {
     // It was validated against what is stored, and not against the edits before it.
     if (edit.validated_against == known_ancestor(shard.tree(edit.id), edit)) edit.validated_against.reset();
     auto& tree = trees.try_emplace(edit.id, shard.tree(edit.id)).first->second;
-    auto* mutation = revision_of(verdicts.emplace_back(judge_revision(shard, tree, request, edit)));
+    auto* mutation = revision_of(verdicts.emplace_back(check_revision(shard, tree, request, edit)));
     growths.push_back(mutation != nullptr ? merge_into(tree, *mutation) : 0);
     if (mutation != nullptr) mutation->in_batch = true;
   }
@@ -123,7 +123,7 @@ bool is_erasure(const WriteRequest& request, const std::vector<Mutation>& mutati
          std::ranges::all_of(mutations, [](const Mutation& mutation) { return is_erasure(mutation); });
 }
 
-std::vector<EditResult> judge_request(ShardWriter& shard, WriteRequest& request, const DamagedDocuments& damaged,
+std::vector<EditResult> check_request(ShardWriter& shard, WriteRequest& request, const DamagedDocuments& damaged,
                                       const DrawSequences& draw, const std::function<void(const Mutation&)>& record) {
   std::vector<EditResult> results;
   results.reserve(request.edits.size());
@@ -143,13 +143,13 @@ std::vector<EditResult> judge_request(ShardWriter& shard, WriteRequest& request,
     }
   };
   if (request.atomicity == Atomicity::all_or_nothing) {
-    auto verdicts = judge_batch(shard, request);
+    auto verdicts = check_batch(shard, request);
     carry_out(verdicts);
     return results;
   }
   for (const auto& edit : request.edits) {
     const auto damage = damaged.find(edit.id);
-    auto verdict = damage != damaged.end() ? Verdict{damage->second} : judge_edit(shard, request, edit);
+    auto verdict = damage != damaged.end() ? Verdict{damage->second} : check_edit(shard, request, edit);
     carry_out({&verdict, 1});
   }
   return results;

@@ -16,7 +16,7 @@ using DamagedDocuments = std::map<std::string, Error>;
 /// Judges each edit against the shard as the edits before it leave it, and applies what is accepted. An edit of a
 /// damaged document gets that error. `record` sees each mutation before it is applied. If it throws, the writer is
 /// spoilt, but the request can be judged again with another.
-std::vector<EditResult> judge_request(ShardWriter& shard, WriteRequest& request, const DamagedDocuments& damaged,
+std::vector<EditResult> check_request(ShardWriter& shard, WriteRequest& request, const DamagedDocuments& damaged,
                                       const DrawSequences& draw,
                                       const std::function<void(const Mutation&)>& record = {});
 

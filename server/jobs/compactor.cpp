@@ -15,11 +15,11 @@ constexpr Clock::duration kFirstRetryDelay = std::chrono::milliseconds(200);
 constexpr Clock::duration kLongestRetryDelay = std::chrono::seconds(30);
 constexpr std::string_view kJobPrefix = "compact/";
 
-std::string key_of(const Maintenance::Job& job) {
+std::string key_of(const Compactor::Job& job) {
   return std::string(kJobPrefix) + job.id;
 }
 
-SavedJob saved(const Maintenance::Job& job, std::uint32_t next) {
+SavedJob saved(const Compactor::Job& job, std::uint32_t next) {
   SavedJob form{key_of(job)};
   JsonWriter json(form.json);
   json.begin_object().member("db", job.database->name()).member("uuid", job.database->uuid());
@@ -27,8 +27,8 @@ SavedJob saved(const Maintenance::Job& job, std::uint32_t next) {
   return form;
 }
 
-std::list<Maintenance::Job> load_jobs(const Catalog& catalog, CatalogStore& store) {
-  std::list<Maintenance::Job> jobs;
+std::list<Compactor::Job> load_jobs(const Catalog& catalog, CatalogStore& store) {
+  std::list<Compactor::Job> jobs;
   for (const auto& form : store.jobs(std::string(kJobPrefix))) {
     const JsonView json(form.json);
     auto database = catalog.find(json["db"].as_string());
@@ -45,16 +45,16 @@ std::list<Maintenance::Job> load_jobs(const Catalog& catalog, CatalogStore& stor
 
 }  // namespace
 
-Maintenance::Maintenance(const Catalog& catalog, CatalogStore& store)
+Compactor::Compactor(const Catalog& catalog, CatalogStore& store)
     : catalog_(catalog), store_(store), jobs_(load_jobs(catalog, store)), thread_([this] { work(); }) {}
 
-Maintenance::~Maintenance() {
+Compactor::~Compactor() {
   const std::lock_guard lock(mutex_);
   stopping_ = true;
   wake_.notify_one();
 }
 
-void Maintenance::compact(std::shared_ptr<Database> database, HashRange range) {
+void Compactor::compact(std::shared_ptr<Database> database, HashRange range) {
   const std::lock_guard adding(adding_mutex_);
   const auto covers = [&](const Job& job) {
     return job.database == database && job.started == 0 && job.next <= range.first && job.range.last >= range.last;
@@ -67,12 +67,12 @@ void Maintenance::compact(std::shared_ptr<Database> database, HashRange range) {
   wake_.notify_one();
 }
 
-std::vector<Maintenance::Job> Maintenance::jobs() const {
+std::vector<Compactor::Job> Compactor::jobs() const {
   const std::lock_guard lock(mutex_);
   return {jobs_.begin(), jobs_.end()};
 }
 
-std::optional<std::uint32_t> Maintenance::compact_next(const Job& job) {
+std::optional<std::uint32_t> Compactor::compact_next(const Job& job) {
   const auto& database = *job.database;
   const auto layout = database.layout();
   // New shards start from a snapshot, which may be from before the compaction.
@@ -83,7 +83,7 @@ std::optional<std::uint32_t> Maintenance::compact_next(const Job& job) {
   return is_disturbed() || stopping_ ? std::nullopt : std::optional(layout->places[number].range.last);
 }
 
-void Maintenance::step(std::list<Job>::iterator job, std::unique_lock<std::mutex>& lock) {
+void Compactor::step(std::list<Job>::iterator job, std::unique_lock<std::mutex>& lock) {
   // Only this thread changes or removes a job.
   if (job->started == 0 && !job->database->is_resharding()) job->started = std::time(nullptr);
   lock.unlock();
@@ -106,7 +106,7 @@ void Maintenance::step(std::list<Job>::iterator job, std::unique_lock<std::mutex
   job->error = std::move(error);
 }
 
-void Maintenance::sweep_all() {
+void Compactor::sweep_all() {
   for (const auto& database : catalog_.list()) {
     for (const auto& shard : database->shards()) {
       try {
@@ -118,7 +118,7 @@ void Maintenance::sweep_all() {
   }
 }
 
-void Maintenance::work() {
+void Compactor::work() {
   std::unique_lock lock(mutex_);
   for (auto next_sweep = Clock::now() + kSweepInterval; !stopping_;) {
     const auto next = std::ranges::min_element(jobs_, {}, &Job::due);

@@ -14,7 +14,7 @@ namespace sectional {
 /// Compacts shards on one background thread: those that were asked for, and from time to time all of them.
 /// A job is saved after each shard, and goes on after a restart. It ends only when every shard is done: one that fails
 /// is tried again, and a database that is being resharded is waited for. Any thread may call it.
-class Maintenance {
+class Compactor {
  public:
   /// It names hashes and not shards, so it holds whatever resharding does meanwhile.
   struct Job {
@@ -32,9 +32,9 @@ class Maintenance {
     Clock::duration retry_delay{};
   };
 
-  Maintenance(const Catalog& catalog, CatalogStore& store);
+  Compactor(const Catalog& catalog, CatalogStore& store);
   /// Cuts the compaction in progress short.
-  ~Maintenance();
+  ~Compactor();
 
   /// Asking again for what is waiting adds nothing. It blocks.
   void compact(std::shared_ptr<Database> database, HashRange range);

@@ -12,7 +12,7 @@ constexpr std::chrono::milliseconds kWatchInterval{50};
 
 }  // namespace
 
-struct LoneJobs::Running {
+struct SingletonJobs::Running {
   Running(Catalog& catalog, const replicator::Environment& environment)
       : resharder(catalog), replicator(catalog, environment) {}
 
@@ -35,7 +35,7 @@ void ensure_system_databases(Catalog& catalog) {
   }
 }
 
-void LoneJobs::start(replicator::Environment environment, std::function<bool()> is_turn) {
+void SingletonJobs::start(replicator::Environment environment, std::function<bool()> is_turn) {
   environment_.emplace(std::move(environment));
   if (!is_turn) return take_turn(true);
   const auto look = [this, is_turn] {
@@ -51,7 +51,7 @@ void LoneJobs::start(replicator::Environment environment, std::function<bool()> 
   });
 }
 
-void LoneJobs::take_turn(bool is_turn) {
+void SingletonJobs::take_turn(bool is_turn) {
   if (is_turn == is_running()) return;
   if (is_turn) ensure_system_databases(catalog_);
   auto other = is_turn ? std::make_shared<Running>(catalog_, *environment_) : nullptr;
@@ -62,28 +62,28 @@ void LoneJobs::take_turn(bool is_turn) {
   if (other) other->stop();
 }
 
-void LoneJobs::stop() {
+void SingletonJobs::stop() {
   watcher_ = {};
   if (is_running()) running()->stop();
 }
 
-bool LoneJobs::is_running() const {
+bool SingletonJobs::is_running() const {
   const std::lock_guard lock(mutex_);
   return running_ != nullptr;
 }
 
-std::shared_ptr<LoneJobs::Running> LoneJobs::running() const {
+std::shared_ptr<SingletonJobs::Running> SingletonJobs::running() const {
   const std::lock_guard lock(mutex_);
   if (!running_) throw Error::unavailable("Replications and resharding are passing to another node.");
   return running_;
 }
 
-std::shared_ptr<Resharder> LoneJobs::resharder() const {
+std::shared_ptr<Resharder> SingletonJobs::resharder() const {
   const auto both = running();
   return {both, &both->resharder};
 }
 
-std::shared_ptr<replicator::Replicator> LoneJobs::replicator() const {
+std::shared_ptr<replicator::Replicator> SingletonJobs::replicator() const {
   const auto both = running();
   return {both, &both->replicator};
 }

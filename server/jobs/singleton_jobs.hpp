@@ -11,10 +11,10 @@
 namespace sectional {
 
 /// The work that one node does for all: replications and resharding. Any thread may call it.
-class LoneJobs {
+class SingletonJobs {
  public:
-  explicit LoneJobs(Catalog& catalog) : catalog_(catalog) {}
-  ~LoneJobs() { stop(); }
+  explicit SingletonJobs(Catalog& catalog) : catalog_(catalog) {}
+  ~SingletonJobs() { stop(); }
 
   /// Runs them for as long as `is_turn` says so, or without it for good.
   void start(replicator::Environment environment, std::function<bool()> is_turn);

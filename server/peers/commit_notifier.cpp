@@ -23,26 +23,27 @@ constexpr auto kLongestSilence = 3s;
 
 }  // namespace
 
-Notices::Notices(const Context& context) : context_(context), run_(ByteReader(random_bytes(8)).fixed64()) {}
+CommitNotifier::CommitNotifier(const Context& context)
+    : context_(context), run_(ByteReader(random_bytes(8)).fixed64()) {}
 
-void Notices::start(Databases databases) {
+void CommitNotifier::start(Databases databases) {
   databases_ = std::move(databases);
   beat();
 }
 
-void Notices::beat() {
+void CommitNotifier::beat() {
   flush();
   if (!is_stopped_) context_.messenger.after(kHeartbeat, [this] { beat(); });
 }
 
-void Notices::signal(SharedDatabase& database, const Notice& notice) const {
+void CommitNotifier::signal(SharedDatabase& database, const Notice& notice) const {
   notice.scopes.empty() ? database.signal->notify_all() : database.signal->notify(notice.scopes);
   if (!notice.has_designs) return;
   database.doubts_designs = true;
   context_.controller.wake(database.name);
 }
 
-void Notices::publish(SharedDatabase& database, std::vector<Scope> scopes, bool has_designs) {
+void CommitNotifier::publish(SharedDatabase& database, std::vector<Scope> scopes, bool has_designs) {
   Notice notice{0, database.name, std::move(scopes), has_designs};
   signal(database, notice);
   if (notice.scopes.size() > kMostScopes) notice.scopes = {};
@@ -56,13 +57,13 @@ void Notices::publish(SharedDatabase& database, std::vector<Scope> scopes, bool 
   context_.messenger.after(kGatheringTime, [this] { flush(); });
 }
 
-Poll::Answer Notices::news_for(const Poll& poll) const {
+Poll::Answer CommitNotifier::news_for(const Poll& poll) const {
   const auto count = last_ - (poll.run == run_ ? poll.after : 0);
   if (count > recent_.size()) return {run_, last_, {}, true};
   return {run_, last_, {recent_.end() - static_cast<std::ptrdiff_t>(count), recent_.end()}};
 }
 
-void Notices::answer(const Poll& poll, OnReply on_reply) {
+void CommitNotifier::answer(const Poll& poll, OnReply on_reply) {
   std::unique_lock lock(own_mutex_);
   if (!poll.waits || poll.run != run_) {
     const auto news = wire::encode(news_for(poll));
@@ -75,13 +76,13 @@ void Notices::answer(const Poll& poll, OnReply on_reply) {
   context_.messenger.after(kGatheringTime, [this] { flush(); });
 }
 
-void Notices::flush() {
+void CommitNotifier::flush() {
   const std::lock_guard lock(own_mutex_);
   is_flush_due_ = false;
   for (const auto& [poll, on_reply] : std::exchange(polls_, {})) on_reply({wire::encode(news_for(poll))});
 }
 
-void Notices::follow(const Roster& roster) {
+void CommitNotifier::follow(const Roster& roster) {
   std::vector<Member> added;
   {
     const std::lock_guard lock(peers_mutex_);
@@ -93,7 +94,7 @@ void Notices::follow(const Roster& roster) {
   for (const auto member : added) poll(member);
 }
 
-void Notices::poll(Member member) {
+void CommitNotifier::poll(Member member) {
   std::unique_lock lock(peers_mutex_);
   const auto peer = peers_.find(member.node);
   if (is_stopped_ || peer == peers_.end() || peer->second.session != member.session) return;
@@ -106,7 +107,7 @@ void Notices::poll(Member member) {
   });
 }
 
-void Notices::hear(NodeId node, const Reply& reply) {
+void CommitNotifier::hear(NodeId node, const Reply& reply) {
   const auto* bytes = std::get_if<std::string>(&reply.outcome);
   if (bytes == nullptr) return;
   const auto news = wire::decode<Poll::Answer>(*bytes);
@@ -120,13 +121,13 @@ void Notices::hear(NodeId node, const Reply& reply) {
   if (news.has_gap) {
     for (const auto& database : databases_(nullptr)) signal(*database, {.has_designs = true});
   }
-  for (const auto& notice : news.notices) {
+  for (const auto& notice : news.notifier) {
     if (notice.number <= known) continue;
     for (const auto& database : databases_(&notice.database)) signal(*database, notice);
   }
 }
 
-void Notices::catch_up(Budget& budget) {
+void CommitNotifier::catch_up(Budget& budget) {
   budget.require_blocking();
   std::vector<std::pair<NodeId, Request>> requests;
   std::vector<NodeId> nodes;
@@ -139,7 +140,7 @@ void Notices::catch_up(Budget& budget) {
   for (std::size_t i = 0; i < nodes.size(); ++i) hear(nodes[i], replies[i]);
 }
 
-bool Notices::hears_half() const {
+bool CommitNotifier::hears_half() const {
   const std::lock_guard lock(peers_mutex_);
   const auto heard = std::ranges::count_if(
       peers_, [since = Clock::now() - kLongestSilence](const auto& peer) { return peer.second.heard_at > since; });

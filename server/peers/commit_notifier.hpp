@@ -10,12 +10,12 @@ namespace sectional::cluster {
 /// Tells every node of every commit, soon after, so that feeds wake wherever they wait. Each node keeps one poll open
 /// at each other, which is answered when there is news or after a second, and so is the heartbeat too.
 /// Any thread may call it.
-class Notices {
+class CommitNotifier {
  public:
   /// Finds the database of a name, or with none gives them all.
   using Databases = std::function<std::vector<std::shared_ptr<SharedDatabase>>(const std::string* name)>;
 
-  explicit Notices(const Context& context);
+  explicit CommitNotifier(const Context& context);
 
   void start(Databases databases);
   void stop() { is_stopped_ = true; }

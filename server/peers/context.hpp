@@ -16,13 +16,13 @@ struct Settings;
 namespace sectional::cluster {
 
 class ControllerInbox;
-class CopyWorkers;
+class ReplicaWorkers;
 class Directory;
 class FolderStamp;
-class HeldCopy;
+class HostedReplica;
 class Lease;
 class Messenger;
-class Notices;
+class CommitNotifier;
 
 /// The parts of a member that the others use. `Cluster` owns them, and stops all their threads before it destroys any.
 struct Context {
@@ -36,11 +36,11 @@ struct Context {
   FolderStamp& stamp;
   Lease& lease;
   Messenger& messenger;
-  Notices& notices;
-  CopyWorkers& workers;
+  CommitNotifier& notifier;
+  ReplicaWorkers& workers;
   ControllerInbox& controller;
   /// Starts to fill a replica from a snapshot of its primary.
-  std::function<void(std::shared_ptr<HeldCopy>)> start_transfer;
+  std::function<void(std::shared_ptr<HostedReplica>)> start_transfer;
 };
 
 }  // namespace sectional::cluster

@@ -24,7 +24,7 @@ struct ForwardedResponse {
 };
 
 /// What one copy of a shard holds.
-struct CopyState {
+struct ReplicaState {
   /// Of the last entry that it has applied.
   std::uint64_t position = 0;
   /// Of every leaf, attachment, local document and index row, if it was asked for.

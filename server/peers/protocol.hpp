@@ -34,7 +34,7 @@ struct PageSize {
 };
 
 /// The members that a kind of stream does not have are left empty.
-struct Opened {
+struct OpenedStream {
   Page first;
   std::uint64_t total = 0;
   std::uint64_t offset = 0;
@@ -62,13 +62,13 @@ struct Counters      { using Answer = sectional::Counters; Scope scope; };
 struct BytesOnDisk   { using Answer = std::uint64_t; };
 struct Partitions    { using Answer = std::vector<PartitionRow>; PartitionsRequest request; };
 struct IndexStatus   { using Answer = sectional::IndexStatus; IndexId index{}; };
-struct Rows          { using Answer = Opened; PageSize size; Scope scope; NamedScan scan; Sequence fresh_to = 0;
+struct Rows          { using Answer = OpenedStream; PageSize size; Scope scope; NamedScan scan; Sequence fresh_to = 0;
                        std::optional<KeyRange> count_within; bool local = false; };
-struct Groups        { using Answer = Opened; PageSize size; Scope scope; NamedScan scan; Sequence fresh_to = 0;
+struct Groups        { using Answer = OpenedStream; PageSize size; Scope scope; NamedScan scan; Sequence fresh_to = 0;
                        GroupLevel level = 0; Collation collation = Collation::unicode; };
-struct Changes       { using Answer = Opened; PageSize size; ChangesRequest request; };
-struct Snapshot      { using Answer = Opened; PageSize size; SnapshotKind kind = SnapshotKind::replica; };
-struct Log           { using Answer = Opened; PageSize size; std::uint64_t after = 0; };
+struct Changes       { using Answer = OpenedStream; PageSize size; ChangesRequest request; };
+struct Snapshot      { using Answer = OpenedStream; PageSize size; SnapshotKind kind = SnapshotKind::replica; };
+struct Log           { using Answer = OpenedStream; PageSize size; std::uint64_t after = 0; };
 struct LogEnd        { using Answer = std::uint64_t; };
 /// It gives the number by which the last four name the search.
 struct Search        { using Answer = std::uint64_t; IndexId index{}; Scope scope; Sequence fresh_to = 0; };
@@ -79,7 +79,7 @@ struct Settle        { using Answer = Sequence; Sequence through = 0; };
 /// Keeps the node's commits back until `EndHold`, or for a moment.
 struct Hold          { using Answer = bool; };
 /// The one read that is of any copy, and not of the primary.
-struct Inspect       { using Answer = CopyState; bool with_digest = false; };
+struct Inspect       { using Answer = ReplicaState; bool with_digest = false; };
 
 // These go on with what the session has open.
 struct NextPage      { using Answer = Page; std::uint64_t stream = 0; PageSize size; };
@@ -96,14 +96,14 @@ using Any = std::variant<Document, Revisions, LocalDocument, Blob, Chunk, Counte
                          NextPage, Statistics, FindGroups, FindHits, Content>;
 }  // namespace read
 
-/// A session is one `Moment` on the serving node, with the streams that read it.
+/// A session is one `ReadSnapshot` on the serving node, with the streams that read it.
 struct SessionUse {
   Member owner;
   /// 0 for a read that leaves nothing open.
   std::uint64_t id = 0;
   /// Whether an earlier reply said that the node holds it.
   bool is_open = false;
-  /// As in `Moment`.
+  /// As in `ReadSnapshot`.
   bool is_needed = false;
 };
 
@@ -111,7 +111,7 @@ struct Read {
   ShardNames shards;
   SessionUse session;
   std::optional<std::uint64_t> milliseconds;
-  std::shared_ptr<const read::Any> what;
+  std::shared_ptr<const read::Any> operation;
 };
 
 enum class WriteKind {
@@ -158,7 +158,7 @@ struct Poll {
     /// Tells one process of the node from another.
     std::uint64_t run = 0;
     std::uint64_t through = 0;
-    std::vector<Notice> notices;
+    std::vector<Notice> notifier;
     bool has_gap = false;
   };
 
@@ -175,7 +175,7 @@ struct EndSession {
 };
 
 // These two get no answer.
-struct ToCopy {
+struct ToReplica {
   ShardNames shards;
   Message message;
 };
@@ -183,7 +183,7 @@ struct EndHold {
   ShardNames shards;
 };
 
-using Request = std::variant<Read, Write, AwaitIndex, Poll, Sync, ForwardedRequest, ToCopy, EndSession, EndHold>;
+using Request = std::variant<Read, Write, AwaitIndex, Poll, Sync, ForwardedRequest, ToReplica, EndSession, EndHold>;
 
 /// Nothing was done, and another try may succeed.
 struct Refusal {

@@ -8,13 +8,13 @@
 
 namespace sectional::cluster {
 
-class HeldCopy;
+class HostedReplica;
 
 /// Where a database's shards are at one moment.
 struct Routes {
   DatabaseEntry entry;
   /// Those on this node.
-  std::map<ShardNumber, std::shared_ptr<HeldCopy>> copies;
+  std::map<ShardNumber, std::shared_ptr<HostedReplica>> replicas;
   /// When these shards became the database's here. An earlier moment may show them half filled.
   Clock::time_point since;
 };

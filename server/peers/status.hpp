@@ -20,23 +20,23 @@ struct NodeStatus {
   bool is_draining = false;
   /// Whether its disk is too full to take documents.
   bool is_full = false;
-  std::size_t copies = 0;
+  std::size_t replicas = 0;
   std::size_t primaries = 0;
 };
 
-struct CopyStatus {
+struct ReplicaStatus {
   std::string node;
   /// As in `NodeStatus`.
   std::string url;
   bool is_in_sync = false;
   /// Only if it was asked for, and the node answered.
-  std::optional<CopyState> state;
+  std::optional<ReplicaState> state;
 };
 
 struct ShardStatus {
   HashRange range;
   /// The primary first.
-  std::vector<CopyStatus> copies;
+  std::vector<ReplicaStatus> replicas;
   /// Whether its copies and its primary are where they are meant to be, live and in sync.
   bool is_settled = true;
   /// Whether it has a live primary and a majority.

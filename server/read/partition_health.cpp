@@ -77,7 +77,7 @@ PartitionList list_partitions(const Database& database, const PartitionsRequest&
   return {database.counters(Scope(), budget).partitions.known, first_partitions(*database.layout(), request, budget)};
 }
 
-PartitionHealth judge_partitions(const Database& database, RecentTraffic traffic, Budget& budget) {
+PartitionHealth assess_partitions(const Database& database, RecentTraffic traffic, Budget& budget) {
   const auto layout = database.layout();
   PartitionHealth health;
   Counters sum;
@@ -103,7 +103,7 @@ PartitionHealth judge_partitions(const Database& database, RecentTraffic traffic
     shape.most_bytes = {health.largest.front().key, health.largest.front().counters.external_bytes};
   }
   if (!health.hottest.empty()) shape.most_requests = health.hottest.front();
-  health.findings = judge_key(shape);
+  health.findings = assess_key(shape);
   health.is_good = health.findings.empty();
   add_warnings(health, database.settings().max_partition_size());
   return health;

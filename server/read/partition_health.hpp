@@ -43,6 +43,6 @@ struct PartitionHealth {
   std::vector<IndexCost> indexes;
 };
 
-PartitionHealth judge_partitions(const Database& database, RecentTraffic traffic, Budget& budget);
+PartitionHealth assess_partitions(const Database& database, RecentTraffic traffic, Budget& budget);
 
 }  // namespace sectional

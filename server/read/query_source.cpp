@@ -17,7 +17,7 @@ constexpr std::uint64_t kRetryCost = 256;
 
 QuerySource::QuerySource(std::shared_ptr<Database> database, Scope scope, Sequence arrival, Budget budget)
     : database_(std::move(database)), scope_(std::move(scope)), arrival_(arrival), budget_(std::move(budget)) {
-  budget_.read_at(&moment_);
+  budget_.read_at(&snapshot_);
 }
 
 const ShardSpan& QuerySource::pinned_shards() {
@@ -71,7 +71,7 @@ Sequence QuerySource::update_sequence() {
     const auto settled = database_->settled(budget_);
     if (shards_ || !batches_moved_past(settled)) return update_sequence_.emplace(settled);
     shards_.reset();
-    moment_ = {};
+    snapshot_ = {};
     budget_.spend(kRetryCost);
     std::this_thread::yield();
   }
@@ -96,7 +96,7 @@ std::optional<Document> QuerySource::any_document(std::string_view id) {
 std::optional<Document> QuerySource::document_at(std::string_view id, std::string_view revision) {
   const auto parsed = Revision::try_parse(revision);
   if (!parsed || (scope_ && !scope_->contains(id))) return std::nullopt;
-  auto reply = shard_of(id).revisions({std::string(id), RevisionsRequest::Which::listed, {*parsed}}, budget_);
+  auto reply = shard_of(id).revisions({std::string(id), RevisionsRequest::Select::listed, {*parsed}}, budget_);
   return reply.found.empty() ? std::nullopt : std::optional(std::move(reply.found.front().document));
 }
 

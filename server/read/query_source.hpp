@@ -30,7 +30,7 @@ class QuerySource final : public RowSource, public search::SearchSource {
 
   /// In a cluster, makes the other nodes keep the moment between reads. If one loses it, reads fail rather than go on
   /// at a later moment.
-  void insist_on_moment() { moment_.is_needed = true; }
+  void require_one_snapshot() { snapshot_.is_needed = true; }
   /// Frees the memory and the files that its open reads hold. They go on from where they were, at the same moment.
   void close_iterators();
 
@@ -69,7 +69,7 @@ class QuerySource final : public RowSource, public search::SearchSource {
   std::shared_ptr<Database> database_;
   Scope scope_;
   Sequence arrival_;
-  Moment moment_;
+  ReadSnapshot snapshot_;
   Budget budget_;
   std::optional<ShardSpan> shards_;
   /// That of `shards_`, once the scope has moved.

@@ -14,34 +14,34 @@
 
 namespace sectional::cluster {
 
-HeldCopy::HeldCopy(std::shared_ptr<SharedDatabase> database, const CopyRecord& record, HashRange range, bool is_new,
-                   bool is_verified)
+HostedReplica::HostedReplica(std::shared_ptr<SharedDatabase> database, const ReplicaRecord& record, HashRange range,
+                             bool is_new, bool is_verified)
     : database_(std::move(database)),
       number_(static_cast<ShardNumber>(record.number)),
       since_(record.since),
       worker_(context_.workers.worker_of(record.id)),
-      data_(std::make_shared<CopyData>(database_, record.id, range, is_new)),
+      data_(std::make_shared<ReplicaData>(database_, record.id, range, is_new)),
       is_verified_(is_verified),
       disk_(context_, record, data_, is_new, *this) {
   if (data_->has_batches()) database_->has_batches = true;
 }
 
 template <class Action>
-void HeldCopy::post(Action action) {
+void HostedReplica::post(Action action) {
   worker_.post(shared_from_this(), std::move(action));
 }
 
-std::shared_ptr<CopyData> HeldCopy::data() const {
+std::shared_ptr<ReplicaData> HostedReplica::data() const {
   const std::lock_guard lock(data_mutex_);
   return data_;
 }
 
-bool HeldCopy::serves(Clock::time_point from) const {
+bool HostedReplica::serves(Clock::time_point from) const {
   const auto session = serving_session_.load();
   return serving_since_.load() <= from && context_.lease.holds(session);
 }
 
-void HeldCopy::publish() {
+void HostedReplica::publish() {
   if (replica_) is_verified_ = replica_->is_verified();
   const auto epoch = replica_ && replica_->is_serving() ? replica_->config().epoch : 0;
   if (std::exchange(served_epoch_, epoch) == epoch) return;
@@ -49,35 +49,35 @@ void HeldCopy::publish() {
   if (epoch == 0) return;
   serving_session_ = replica_->config().primary.session;
   // The last primary may have gone before it told anyone of its last commits.
-  if (epoch > 1) context_.notices.publish(*database_, {}, true);
+  if (epoch > 1) context_.notifier.publish(*database_, {}, true);
 }
 
-void HeldCopy::instruct(Orders orders) {
-  post([this, orders = std::move(orders)] {
+void HostedReplica::assign(Assignment assignment) {
+  post([this, assignment = std::move(assignment)] {
     if (is_closed_) return;
-    orders_ = orders;
+    assignment_ = assignment;
     roster_ = context_.directory.roster();
-    const auto& config = orders.config;
-    const bool are_all_in_sync = config.in_sync_count() == config.copies.size();
-    disk_.keep(orders.keeps_whole_log ? UINT64_MAX : are_all_in_sync ? 0 : context_.settings.max_log_bytes());
+    const auto& config = assignment.config;
+    const bool are_all_in_sync = config.in_sync_count() == config.replicas.size();
+    disk_.keep(assignment.keeps_whole_log ? UINT64_MAX : are_all_in_sync ? 0 : context_.settings.max_log_bytes());
     if (!replica_) {
       const auto& log = disk_.log();
-      replica_.emplace(static_cast<ReplicaHost&>(*this), Member{context_.self, orders.session}, config, log.last(),
+      replica_.emplace(static_cast<ReplicaHost&>(*this), Member{context_.self, assignment.session}, config, log.last(),
                        log.applied().mark.position, is_verified_);
     }
     replica_->on_config(config);
-    replica_->on_session(orders.session);
+    replica_->on_session(assignment.session);
   });
 }
 
-void HeldCopy::submit(std::shared_ptr<Write> write, OnReply on_reply) {
+void HostedReplica::submit(std::shared_ptr<Write> write, OnReply on_reply) {
   if (is_closed_) return on_reply({not_serving()});
   post([this, write = std::move(write), on_reply = std::move(on_reply)]() mutable {
     writes_.add(std::move(write), std::move(on_reply));
   });
 }
 
-void HeldCopy::receive(Message message) {
+void HostedReplica::receive(Message message) {
   post([this, message = std::move(message)]() mutable {
     if (!replica_ || message.to != replica_->id()) return;
     std::holds_alternative<Snapshot>(message.body) ? take_offer(std::move(message))
@@ -85,11 +85,11 @@ void HeldCopy::receive(Message message) {
   });
 }
 
-void HeldCopy::wake() {
+void HostedReplica::wake() {
   post([] {});
 }
 
-void HeldCopy::close(bool erases) {
+void HostedReplica::close(bool erases) {
   is_closed_ = true;
   serving_session_ = Session{};
   post([this, erases] {
@@ -102,7 +102,7 @@ void HeldCopy::close(bool erases) {
 
 // An offer names the last entry that the primary's log lacks. The copy fetches the data, and only then shows the
 // replica a snapshot.
-void HeldCopy::take_offer(Message offer) {
+void HostedReplica::take_offer(Message offer) {
   offer_ = offer;
   auto& through = std::get<Snapshot>(offer.body).through;
   const auto applied = disk_.log().applied().mark.position;
@@ -112,7 +112,7 @@ void HeldCopy::take_offer(Message offer) {
   if (!std::exchange(is_transferring_, true)) context_.start_transfer(shared_from_this());
 }
 
-void HeldCopy::end_transfer(std::optional<CopyDisk::Install> snapshot) {
+void HostedReplica::end_transfer(std::optional<ReplicaDisk::Install> snapshot) {
   post([this, snapshot = std::move(snapshot)] {
     is_transferring_ = false;
     snapshot_ = snapshot;
@@ -120,16 +120,16 @@ void HeldCopy::end_transfer(std::optional<CopyDisk::Install> snapshot) {
   });
 }
 
-void HeldCopy::discard_snapshot() {
+void HostedReplica::discard_snapshot() {
   if (snapshot_) context_.reclaimer.discard(*std::exchange(snapshot_, std::nullopt)->data);
 }
 
-void HeldCopy::install(Snapshot /*snapshot*/) {
+void HostedReplica::install(Snapshot /*snapshot*/) {
   is_transferring_ = true;
   disk_.push(std::exchange(snapshot_, std::nullopt).value());
 }
 
-void HeldCopy::on_installed(std::shared_ptr<CopyData> data) {
+void HostedReplica::on_installed(std::shared_ptr<ReplicaData> data) {
   is_transferring_ = false;
   {
     const std::lock_guard lock(data_mutex_);
@@ -138,21 +138,21 @@ void HeldCopy::on_installed(std::shared_ptr<CopyData> data) {
   data->follow_definitions();
 }
 
-std::optional<Session> HeldCopy::session_of(NodeId node) const {
+std::optional<Session> HostedReplica::session_of(NodeId node) const {
   const auto found = roster_->sessions.find(node);
   return found == roster_->sessions.end() ? std::nullopt : std::optional(found->second);
 }
 
-bool HeldCopy::is_retired(NodeId node) const {
+bool HostedReplica::is_retired(NodeId node) const {
   return !is_member(node) && roster_->nodes.contains(node) && roster_->nodes.at(node).is_draining;
 }
 
-bool HeldCopy::is_full(NodeId node) const {
+bool HostedReplica::is_full(NodeId node) const {
   return roster_->nodes.contains(node) && roster_->nodes.at(node).is_full;
 }
 
 // A replica repeats itself after half a second, which would bury a copy that is still taking in a large entry.
-bool HeldCopy::is_repeated_too_soon(const Message& message) {
+bool HostedReplica::is_repeated_too_soon(const Message& message) {
   constexpr std::size_t kLargeBytes = 1 << 20;
   constexpr std::chrono::nanoseconds kTimeForByte{200};
   const auto* append = std::get_if<Append>(&message.body);
@@ -167,13 +167,13 @@ bool HeldCopy::is_repeated_too_soon(const Message& message) {
   return false;
 }
 
-void HeldCopy::send(Message message) {
+void HostedReplica::send(Message message) {
   const auto to = message.to.node;
   if (is_repeated_too_soon(message)) return;
-  context_.messenger.tell(to, ToCopy{database_->names({number_}), std::move(message)});
+  context_.messenger.tell(to, ToReplica{database_->names({number_}), std::move(message)});
 }
 
-void HeldCopy::send_from_log(Message message) {
+void HostedReplica::send_from_log(Message message) {
   disk_.push([this, message = std::move(message)]() mutable {
     auto& append = std::get<Append>(message.body);
     try {
@@ -190,68 +190,69 @@ void HeldCopy::send_from_log(Message message) {
   });
 }
 
-void HeldCopy::propose(ShardConfig config) {
+void HostedReplica::propose(ShardConfig config) {
   // A successor must not start while this copy still seems to serve.
   publish();
-  for (const auto& copy : config.copies) {
-    if (copy.id.since != config.version) continue;
+  for (const auto& replica : config.replicas) {
+    if (replica.id.since != config.version) continue;
     spdlog::error("{} holds writes to {} {} that the other copies have lost. Its copy is built anew from theirs.",
-                  roster_->name_of(copy.id.node), database_->name, data_->range().text());
+                  roster_->name_of(replica.id.node), database_->name, data_->range().text());
   }
   context_.controller.propose(database_->name, database_->uuid, number_, std::move(config));
 }
 
-void HeldCopy::finish_write(WriteOutcome outcome) {
+void HostedReplica::finish_write(WriteOutcome outcome) {
   publish();
   writes_.finish(outcome == WriteOutcome::acknowledged ? std::nullopt : std::optional(WriteQueue::unknown_outcome()));
 }
 
-void HeldCopy::on_changes(std::vector<Scope> scopes, bool has_designs) {
+void HostedReplica::on_changes(std::vector<Scope> scopes, bool has_designs) {
   if (data_->has_batches()) database_->has_batches = true;
-  if (orders_.config.primary.node == context_.self && !orders_.is_new)
-    context_.notices.publish(*database_, std::move(scopes), has_designs);
+  if (assignment_.config.primary.node == context_.self && !assignment_.is_new)
+    context_.notifier.publish(*database_, std::move(scopes), has_designs);
 }
 
-void HeldCopy::failed(const Error& error) {
+void HostedReplica::failed(const Error& error) {
   has_failed_ = true;
   context_.workers.note_failure(error);
 }
 
-bool HeldCopy::needs_ticks() const {
+bool HostedReplica::needs_ticks() const {
   return replica_ && (replica_->needs_ticks() || has_failed_ || writes_.has_waiting() || writes_.is_under_way());
 }
 
-void HeldCopy::tick() {
+void HostedReplica::tick() {
   has_failed_ = false;
   writes_.expire();
   if (replica_) replica_->tick();
 }
 
-std::optional<Reply> HeldCopy::reason_not_to_write() const {
+std::optional<Reply> HostedReplica::reason_not_to_write() const {
   if (!replica_ || !serves()) return Reply{not_serving()};
   if (const auto& config = replica_->config(); config.in_sync_count() < config.majority()) {
     return Reply{Refusal{"Only " + std::to_string(config.in_sync_count()) + " of its " +
-                         std::to_string(config.replicas) + " copies can take a write, and that is no majority."}};
+                         std::to_string(config.replication_factor) +
+                         " copies can take a write, and that is no majority."}};
   }
   return std::nullopt;
 }
 
-bool HeldCopy::has_room_for_documents() const {
+bool HostedReplica::has_room_for_documents() const {
   const auto& config = replica_->config();
-  const auto with_room = std::ranges::count_if(config.copies, [this](const Copy& copy) {
-    return copy.in_sync && (copy.id.node == context_.self || !is_full(copy.id.node));
+  const auto with_room = std::ranges::count_if(config.replicas, [this](const ReplicaInfo& replica) {
+    return replica.in_sync && (replica.id.node == context_.self || !is_full(replica.id.node));
   });
   return context_.engine.takes_documents() && static_cast<std::size_t>(with_room) >= config.majority();
 }
 
-void HeldCopy::start_write() {
+void HostedReplica::start_write() {
   publish();
   while (writes_.has_waiting()) {
     if (const auto reason = reason_not_to_write()) return writes_.turn_away(*reason);
     if (!has_room_for_documents()) writes_.refuse_all_but_erasures(Error::disk_full());
     if (!replica_->is_ready_to_write()) return;
     writes_.answer_drains();
-    if (!writes_.has_writes() || orders_.is_paused || Clock::now() < database_->held_until.load()) return;
+    if (!writes_.has_writes() || assignment_.is_paused || Clock::now() < database_->held_until.load()) return;
     if (!database_->sequencer.has_room()) return context_.controller.wake(database_->name);
     if (auto payload = writes_.start(*data_)) return replica_->write(std::move(payload));
   }

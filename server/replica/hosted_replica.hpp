@@ -6,11 +6,11 @@
 
 namespace sectional::cluster {
 
-class CopyWorker;
+class ReplicaWorker;
 struct Roster;
 
 /// What etcd says to a copy.
-struct Orders {
+struct Assignment {
   ShardConfig config;
   /// This node's.
   Session session{};
@@ -21,31 +21,31 @@ struct Orders {
 };
 
 /// This node's copy of a shard: a `Replica` with its disk, its network and its waiting writes.
-class HeldCopy final : public std::enable_shared_from_this<HeldCopy>, ReplicaHost, CopyDisk::Listener {
+class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, ReplicaHost, ReplicaDisk::Listener {
  public:
   /// It blocks, unless the copy `is_new`. It starts with its first orders. `is_verified` is as in `Replica`.
-  HeldCopy(std::shared_ptr<SharedDatabase> database, const CopyRecord& record, HashRange range, bool is_new,
-           bool is_verified);
+  HostedReplica(std::shared_ptr<SharedDatabase> database, const ReplicaRecord& record, HashRange range, bool is_new,
+                bool is_verified);
 
   // Any thread may call these.
 
   const std::shared_ptr<SharedDatabase>& database() const { return database_; }
   ShardNumber number() const { return number_; }
   std::uint64_t since() const { return since_; }
-  std::shared_ptr<CopyData> data() const;
+  std::shared_ptr<ReplicaData> data() const;
   bool is_verified() const { return is_verified_; }
   bool is_closed() const { return is_closed_; }
   /// Whether it has had every acknowledged write from then until now.
   bool serves(Clock::time_point from = Clock::time_point::max() - std::chrono::seconds(1)) const;
   static Refusal not_serving() { return {"It has no primary that is ready."}; }
 
-  void instruct(Orders orders);
+  void assign(Assignment assignment);
   void submit(std::shared_ptr<Write> write, OnReply on_reply);
   void receive(Message message);
   /// Makes it look again at whether it may write.
   void wake();
-  /// Ends what `Transfers::start` began, with nothing if that failed.
-  void end_transfer(std::optional<CopyDisk::Install> snapshot);
+  /// Ends what `SnapshotTransfers::start` began, with nothing if that failed.
+  void end_transfer(std::optional<ReplicaDisk::Install> snapshot);
   void close(bool erases);
 
   // These are for its worker.
@@ -79,14 +79,14 @@ class HeldCopy final : public std::enable_shared_from_this<HeldCopy>, ReplicaHos
   bool is_full(NodeId node) const override;
   void send(Message message) override;
   void send_from_log(Message message) override;
-  void store(std::vector<Entry> entries) override { disk_.push(CopyDisk::Store{std::move(entries)}); }
+  void store(std::vector<Entry> entries) override { disk_.push(ReplicaDisk::Store{std::move(entries)}); }
   void install(Snapshot snapshot) override;
-  void apply(Position through) override { disk_.push(CopyDisk::Apply{through}); }
+  void apply(Position through) override { disk_.push(ReplicaDisk::Apply{through}); }
   void propose(ShardConfig config) override;
   void finish_write(WriteOutcome outcome) override;
 
   void on_stored() override { replica_->on_stored(); }
-  void on_installed(std::shared_ptr<CopyData> data) override;
+  void on_installed(std::shared_ptr<ReplicaData> data) override;
   void on_applied(Position through) override { replica_->on_applied(through); }
   void on_changes(std::vector<Scope> scopes, bool has_designs) override;
 
@@ -94,27 +94,27 @@ class HeldCopy final : public std::enable_shared_from_this<HeldCopy>, ReplicaHos
   const Context& context_ = database_->context;
   const ShardNumber number_;
   const std::uint64_t since_;
-  CopyWorker& worker_;
+  ReplicaWorker& worker_;
   mutable std::mutex data_mutex_;
-  std::shared_ptr<CopyData> data_;
+  std::shared_ptr<ReplicaData> data_;
   std::atomic<bool> is_verified_;
   std::atomic<bool> is_closed_ = false;
   std::atomic<Session> serving_session_{};
   std::atomic<Clock::time_point> serving_since_ = Clock::time_point::max();
 
-  CopyDisk disk_;
+  ReplicaDisk disk_;
   WriteQueue writes_{*database_};
-  Orders orders_;
+  Assignment assignment_;
   std::shared_ptr<const Roster> roster_;
   std::optional<Replica> replica_;
   /// 0 unless it serves.
   Epoch served_epoch_ = 0;
   bool has_failed_ = false;
   /// The last large entry that each node was sent, and when it may be sent again.
-  std::map<NodeId, std::pair<Mark, Deadline>> large_sends_;
+  std::map<NodeId, std::pair<EntryId, Deadline>> large_sends_;
   /// The primary's latest word that its log cannot help, and the snapshot that was fetched for it.
   std::optional<Message> offer_;
-  std::optional<CopyDisk::Install> snapshot_;
+  std::optional<ReplicaDisk::Install> snapshot_;
   bool is_transferring_ = false;
 };
 

@@ -81,13 +81,13 @@ void for_each_mutation(const std::string& payload, const std::function<void(Muta
   for (ByteReader in(std::string_view(payload).substr(1)); !in.done();) use(decode_mutation(in.sized()));
 }
 
-CopyData::CopyData(std::shared_ptr<const SharedDatabase> database, ShardId id, HashRange range, bool is_new)
+ReplicaData::ReplicaData(std::shared_ptr<const SharedDatabase> database, ShardId id, HashRange range, bool is_new)
     : StoredShard(database->context.engine, id, database->partitioned, database->context.indexer, database->tenant(),
                   is_new),
       database_(std::move(database)),
       range_(range) {}
 
-void CopyData::set_partial(bool is_partial) {
+void ReplicaData::set_partial(bool is_partial) {
   {
     const std::lock_guard lock(mutex_);
     if (std::exchange(is_partial_, is_partial) == is_partial) return;
@@ -96,7 +96,7 @@ void CopyData::set_partial(bool is_partial) {
   follow_definitions();
 }
 
-void CopyData::follow_definitions() {
+void ReplicaData::follow_definitions() {
   const std::lock_guard lock(mutex_);
   const auto definitions = database_->definitions();
   if (is_partial_ || !definitions) return;
@@ -106,20 +106,20 @@ void CopyData::follow_definitions() {
   if (store_->last_sequence() > 0) notify_indexer();
 }
 
-void CopyData::notify_indexer() {
+void ReplicaData::notify_indexer() {
   if (is_indexed_) indexer_.notify(indexes_);
 }
 
-Applied CopyData::applied(Budget& budget) const {
+Applied ReplicaData::applied(Budget& budget) const {
   Reader reader(store_->engine(), budget);
   return Applied::read(reader, store_->id());
 }
 
-std::unique_ptr<LogStream> CopyData::log(std::uint64_t after, Budget& budget) const {
+std::unique_ptr<LogStream> ReplicaData::log(std::uint64_t after, Budget& budget) const {
   return std::make_unique<EntryLog>(store_, after, budget);
 }
 
-std::uint64_t CopyData::log_end(Budget& budget) const {
+std::uint64_t ReplicaData::log_end(Budget& budget) const {
   return ((applied(budget).mark.position + 1) << kPlaceBits) - 1;
 }
 

@@ -21,10 +21,10 @@ void for_each_mutation(const std::string& payload, const std::function<void(Muta
 
 /// The data of a copy. It is indexed only once it is whole and the database's definitions are known, since the indexer
 /// erases what is not defined. Any thread may call it.
-class CopyData final : public StoredShard {
+class ReplicaData final : public StoredShard {
  public:
   /// It blocks, unless the shard `is_new`.
-  CopyData(std::shared_ptr<const SharedDatabase> database, ShardId id, HashRange range, bool is_new);
+  ReplicaData(std::shared_ptr<const SharedDatabase> database, ShardId id, HashRange range, bool is_new);
 
   HashRange range() const { return range_; }
 

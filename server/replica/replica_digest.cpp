@@ -37,21 +37,22 @@ std::uint64_t sum_of_rows(ShardReader& shard, const IndexDefinition& index) {
 
 }  // namespace
 
-std::string digest_of(CopyData& copy, const IndexDefinitions& indexes, Budget& budget) {
+std::string digest_of(ReplicaData& replica, const IndexDefinitions& indexes, Budget& budget) {
   std::map<IndexId, const IndexDefinition*> working;
   for (const auto& index : indexes) {
     // An index whose function fails stops at a different place on each copy.
-    const auto failure = wait_for_index({&copy}, index->id(), copy.store().last_sequence(), [&] { budget.check(); });
+    const auto failure =
+        wait_for_index({&replica}, index->id(), replica.store().last_sequence(), [&] { budget.check(); });
     if (!failure) working.emplace(index->id(), index.get());
   }
   DigestStream digest(Digest::sha256);
-  for (const auto stream = copy.snapshot(copy.range(), SnapshotKind::backup, budget);
+  for (const auto stream = replica.snapshot(replica.range(), SnapshotKind::backup, budget);
        const auto mutation = stream->next();) {
     const auto bytes = encode_mutation(*mutation);
     digest.update(keys::sequence(bytes.size()));
     digest.update(bytes);
   }
-  ShardReader shard(copy.store(), budget, Isolation::snapshot);
+  ShardReader shard(replica.store(), budget, Isolation::snapshot);
   for (const auto& [id, index] : working) digest.update(keys::sequence(sum_of_rows(shard, *index)));
   return to_hex(digest.finish());
 }

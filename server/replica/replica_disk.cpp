@@ -19,8 +19,8 @@ ReserveShare share_of(const Entry& entry) {
 
 bool changes_design(const Mutation& mutation) {
   return std::visit(
-      [](const auto& which) {
-        if constexpr (requires { which.sequence; }) return is_design_id(which.id);
+      [](const auto& select) {
+        if constexpr (requires { select.sequence; }) return is_design_id(select.id);
         return false;
       },
       mutation);
@@ -28,14 +28,14 @@ bool changes_design(const Mutation& mutation) {
 
 }  // namespace
 
-CopyDisk::CopyDisk(const Context& context, CopyRecord record, std::shared_ptr<CopyData> data, bool is_new,
-                   Listener& listener)
+ReplicaDisk::ReplicaDisk(const Context& context, ReplicaRecord record, std::shared_ptr<ReplicaData> data, bool is_new,
+                         Listener& listener)
     : context_(context), record_(std::move(record)), data_(std::move(data)), listener_(listener) {
   is_new ? log_.emplace(context.engine, record_.id, Applied{}) : log_.emplace(context.engine, record_.id);
   data_->set_partial(log_->applied().is_partial);
 }
 
-void CopyDisk::finish_what_is_done() {
+void ReplicaDisk::finish_what_is_done() {
   while (!queue_.empty()) {
     const auto* apply = std::get_if<Apply>(&queue_.front());
     const bool is_applied = apply != nullptr && apply->through <= log_->applied().mark.position;
@@ -46,7 +46,7 @@ void CopyDisk::finish_what_is_done() {
   }
 }
 
-bool CopyDisk::stage(Pass pass, Batch& batch, CounterCache& counters) {
+bool ReplicaDisk::stage(Pass pass, Batch& batch, CounterCache& counters) {
   finish_what_is_done();
   needs_trim_ = needs_trim_ && log_->can_trim(keep_bytes_);
   if (queue_.empty() && needs_trim_ && pass == Pass::apply) {
@@ -73,7 +73,7 @@ bool CopyDisk::stage(Pass pass, Batch& batch, CounterCache& counters) {
   return true;
 }
 
-void CopyDisk::stage_entry(Batch& batch, CounterCache& counters) {
+void ReplicaDisk::stage_entry(Batch& batch, CounterCache& counters) {
   const auto& payload = log_->next_to_apply().payload;
   const bool was_partial = log_->applied().is_partial;
   const bool stays_partial = payload ? kind_of(*payload) == PayloadKind::partial : was_partial;
@@ -100,11 +100,11 @@ void CopyDisk::stage_entry(Batch& batch, CounterCache& counters) {
   };
 }
 
-void CopyDisk::stage_install(Batch& batch, const Install& install) {
+void ReplicaDisk::stage_install(Batch& batch, const Install& install) {
   auto record = record_;
   record.id = install.data->store().id();
-  MemberStore::remove_copy(batch, record_);
-  MemberStore::add_copy(batch, record);
+  MemberStore::remove_replica(batch, record_);
+  MemberStore::add_replica(batch, record);
   install.applied.write(batch, record.id);
   on_commit_ = [this, record, install] {
     record_ = record;
@@ -116,12 +116,12 @@ void CopyDisk::stage_install(Batch& batch, const Install& install) {
   };
 }
 
-void CopyDisk::committed() {
+void ReplicaDisk::committed() {
   std::exchange(on_commit_, nullptr)();
   finish_what_is_done();
 }
 
-void CopyDisk::close(bool erases) {
+void ReplicaDisk::close(bool erases) {
   needs_trim_ = false;
   for (const auto& work : std::exchange(queue_, {})) {
     if (const auto* install = std::get_if<Install>(&work); install != nullptr && erases) {
@@ -131,7 +131,7 @@ void CopyDisk::close(bool erases) {
   if (!erases) return;
   try {
     Batch batch(context_.engine);
-    MemberStore::remove_copy(batch, record_);
+    MemberStore::remove_replica(batch, record_);
     batch.commit(Durability::logged);
     context_.reclaimer.discard(*data_);
   } catch (const Error& error) {

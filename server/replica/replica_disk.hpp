@@ -13,12 +13,12 @@ enum class Pass { apply, store };
 
 /// What a copy has to do on its disk, in order. Each entry is applied in a batch of its own, so that all copies end up
 /// the same. Only the copy's worker uses it.
-class CopyDisk {
+class ReplicaDisk {
  public:
   class Listener {
    public:
     virtual void on_stored() = 0;
-    virtual void on_installed(std::shared_ptr<CopyData> data) = 0;
+    virtual void on_installed(std::shared_ptr<ReplicaData> data) = 0;
     virtual void on_applied(Position through) = 0;
     /// For each entry that changes documents, before `on_applied`.
     virtual void on_changes(std::vector<Scope> scopes, bool has_designs) = 0;
@@ -32,7 +32,7 @@ class CopyDisk {
   };
   /// Puts a snapshot in the place of the copy's data.
   struct Install {
-    std::shared_ptr<CopyData> data;
+    std::shared_ptr<ReplicaData> data;
     Applied applied;
   };
   struct Apply {
@@ -42,7 +42,8 @@ class CopyDisk {
   using Work = std::variant<Store, Install, Apply, Action>;
 
   /// It blocks, unless the copy `is_new`.
-  CopyDisk(const Context& context, CopyRecord record, std::shared_ptr<CopyData> data, bool is_new, Listener& listener);
+  ReplicaDisk(const Context& context, ReplicaRecord record, std::shared_ptr<ReplicaData> data, bool is_new,
+              Listener& listener);
 
   const StoredLog& log() const { return *log_; }
   bool has_work() const { return !queue_.empty() || needs_trim_; }
@@ -66,8 +67,8 @@ class CopyDisk {
   void stage_install(Batch& batch, const Install& install);
 
   const Context& context_;
-  CopyRecord record_;
-  std::shared_ptr<CopyData> data_;
+  ReplicaRecord record_;
+  std::shared_ptr<ReplicaData> data_;
   std::optional<StoredLog> log_;
   Listener& listener_;
   std::deque<Work> queue_;

@@ -19,16 +19,16 @@ constexpr auto kLogInterval = 10s;
 
 }  // namespace
 
-void CopyWorker::post(std::shared_ptr<HeldCopy> copy, std::function<void()> action) {
+void ReplicaWorker::post(std::shared_ptr<HostedReplica> replica, std::function<void()> action) {
   {
     const std::lock_guard lock(mutex_);
     if (is_stopping_) return;
-    actions_.emplace_back(std::move(copy), std::move(action));
+    actions_.emplace_back(std::move(replica), std::move(action));
   }
   wake_.notify_one();
 }
 
-void CopyWorker::stop() {
+void ReplicaWorker::stop() {
   {
     const std::lock_guard lock(mutex_);
     is_stopping_ = true;
@@ -39,80 +39,80 @@ void CopyWorker::stop() {
   ticking_.clear();
 }
 
-bool CopyWorker::take_actions() {
+bool ReplicaWorker::take_actions() {
   std::unique_lock lock(mutex_);
   const auto has_news = [this] { return is_stopping_ || !actions_.empty() || !active_.empty(); };
   ticking_.empty() ? wake_.wait(lock, has_news) : void(wake_.wait_until(lock, next_tick_, has_news));
   const auto actions = std::exchange(actions_, {});
   const bool goes_on = !is_stopping_;
   lock.unlock();
-  for (const auto& [copy, action] : actions) {
+  for (const auto& [replica, action] : actions) {
     action();
-    copy->publish();
-    active_.insert(copy);
+    replica->publish();
+    active_.insert(replica);
   }
   return goes_on;
 }
 
-bool CopyWorker::commit(Pass pass, const Copies& copies) {
-  if (std::ranges::none_of(copies, &HeldCopy::has_work)) return false;
-  std::vector<HeldCopy*> staged;
+bool ReplicaWorker::commit(Pass pass, const Replicas& replicas) {
+  if (std::ranges::none_of(replicas, &HostedReplica::has_work)) return false;
+  std::vector<HostedReplica*> staged;
   try {
     Batch batch(engine_);
-    for (const auto& copy : copies) {
-      if (copy->stage(pass, batch, counters_)) staged.push_back(copy.get());
+    for (const auto& replica : replicas) {
+      if (replica->stage(pass, batch, counters_)) staged.push_back(replica.get());
     }
     if (!staged.empty()) batch.commit(pass == Pass::store ? Durability::synced : Durability::logged);
   } catch (const std::exception& thrown) {
     counters_.clear();
-    if (copies.size() == 1) {
-      (*copies.begin())->failed(as_error(thrown));
+    if (replicas.size() == 1) {
+      (*replicas.begin())->failed(as_error(thrown));
     } else {
       // So that one copy's fault does not stop the others.
-      for (const auto& copy : copies) commit(pass, {copy});
+      for (const auto& replica : replicas) commit(pass, {replica});
     }
     return false;
   }
-  for (auto* copy : staged) copy->committed();
+  for (auto* replica : staged) replica->committed();
   return !staged.empty();
 }
 
-void CopyWorker::work() {
+void ReplicaWorker::work() {
   for (bool goes_on = true; goes_on;) {
     goes_on = take_actions();
     if (Clock::now() >= next_tick_) {
       next_tick_ = Clock::now() + kTickInterval;
-      for (const auto& copy : ticking_) copy->tick();
+      for (const auto& replica : ticking_) replica->tick();
       active_.insert(ticking_.begin(), ticking_.end());
     }
     for (int applies = 0; applies < kMostAppliesInRow && commit(Pass::apply, active_);) ++applies;
-    for (const auto& copy : active_) copy->start_write();
+    for (const auto& replica : active_) replica->start_write();
     commit(Pass::store, active_);
-    std::erase_if(active_, [this](const auto& copy) {
-      copy->publish();
-      copy->needs_ticks() ? void(ticking_.insert(copy)) : void(ticking_.erase(copy));
-      return !copy->has_work();
+    std::erase_if(active_, [this](const auto& replica) {
+      replica->publish();
+      replica->needs_ticks() ? void(ticking_.insert(replica)) : void(ticking_.erase(replica));
+      return !replica->has_work();
     });
-    is_writing_ = std::ranges::any_of(ticking_, &HeldCopy::is_writing);
+    is_writing_ = std::ranges::any_of(ticking_, &HostedReplica::is_writing);
   }
 }
 
-CopyWorkers::CopyWorkers(unsigned count, Engine& engine) : engine_(engine) {
-  for (unsigned i = 0; i < count; ++i) workers_.push_back(std::make_unique<CopyWorker>(engine));
+ReplicaWorkers::ReplicaWorkers(unsigned count, Engine& engine) : engine_(engine) {
+  for (unsigned i = 0; i < count; ++i) workers_.push_back(std::make_unique<ReplicaWorker>(engine));
 }
 
-void CopyWorkers::finish_writes() const {
+void ReplicaWorkers::finish_writes() const {
   const auto give_up = Clock::now() + kLongestFinish;
-  while (std::ranges::any_of(workers_, &CopyWorker::is_writing) && Clock::now() < give_up) {
+  while (std::ranges::any_of(workers_, &ReplicaWorker::is_writing) && Clock::now() < give_up) {
     std::this_thread::sleep_for(1ms);
   }
 }
 
-void CopyWorkers::stop() {
+void ReplicaWorkers::stop() {
   for (const auto& worker : workers_) worker->stop();
 }
 
-void CopyWorkers::note_failure(const Error& error) {
+void ReplicaWorkers::note_failure(const Error& error) {
   if (engine_.has_failed()) has_failed_disk_ = true;
   if (Clock::now() < logged_at_.load() + kLogInterval) return;
   logged_at_ = Clock::now();

@@ -51,7 +51,7 @@ WriteQueue::Job WriteQueue::take_first() {
   return job;
 }
 
-Payload WriteQueue::start(CopyData& data) {
+Payload WriteQueue::start(ReplicaData& data) {
   const auto fills = [](const Job& job) { return job.write->kind == WriteKind::fill; };
   for (std::size_t bytes = 0; !waiting_.empty() && bytes < kMostEntryBytes;) {
     if (!started_.empty() && fills(started_.front()) != fills(waiting_.front())) break;
@@ -59,7 +59,7 @@ Payload WriteQueue::start(CopyData& data) {
   }
   if (started_.empty()) return nullptr;
   try {
-    auto payload = judge_around_damage(data);
+    auto payload = check_around_damage(data);
     is_under_way_ = payload != nullptr;
     if (!payload) finish(std::nullopt);
     return payload;
@@ -69,16 +69,16 @@ Payload WriteQueue::start(CopyData& data) {
   }
 }
 
-Payload WriteQueue::judge_around_damage(CopyData& data) {
+Payload WriteQueue::check_around_damage(ReplicaData& data) {
   try {
-    return judge(data);
+    return make_payload(data);
   } catch (const std::exception&) {
     for (auto& job : started_) job.damage = find_damage(data.store(), job.write->request, job.write->mutations);
-    return judge(data);
+    return make_payload(data);
   }
 }
 
-Payload WriteQueue::judge(CopyData& data) {
+Payload WriteQueue::make_payload(ReplicaData& data) {
   const bool fills = started_.front().write->kind == WriteKind::fill;
   const bool erases = std::ranges::all_of(started_, &Job::only_erases);
   auto payload = begin_payload(fills ? PayloadKind::partial : erases ? PayloadKind::erasure : PayloadKind::ordinary);
@@ -100,7 +100,7 @@ Payload WriteQueue::judge(CopyData& data) {
       job.answer.last = first + count - 1;
       return first;
     };
-    job.answer.results = judge_request(writer, write.request, job.damage.documents, draw, record);
+    job.answer.results = check_request(writer, write.request, job.damage.documents, draw, record);
   }
   writer.finish();
   if (data.has_batches()) database_.has_batches = true;

@@ -19,7 +19,7 @@ class WriteQueue {
 
   /// Judges some waiting writes against the data, and gives the entry that they make. Without one, they are answered.
   /// No entry may be under way.
-  Payload start(CopyData& data);
+  Payload start(ReplicaData& data);
   /// Answers the writes of that entry, with the error if there is one.
   void finish(const std::optional<Error>& error);
   void answer_drains();
@@ -50,8 +50,8 @@ class WriteQueue {
   };
 
   Job take_first();
-  Payload judge_around_damage(CopyData& data);
-  Payload judge(CopyData& data);
+  Payload check_around_damage(ReplicaData& data);
+  Payload make_payload(ReplicaData& data);
 
   SharedDatabase& database_;
   std::deque<Job> waiting_;

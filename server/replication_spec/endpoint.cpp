@@ -23,9 +23,9 @@ class Url {
            curl_url_set(url_.get(), CURLUPART_URL, text.c_str(), 0) == CURLUE_OK;
   }
 
-  std::optional<std::string> part(CURLUPart which, unsigned flags = 0) const {
+  std::optional<std::string> part(CURLUPart select, unsigned flags = 0) const {
     char* text = nullptr;
-    if (curl_url_get(url_.get(), which, &text, flags) != CURLUE_OK) return std::nullopt;
+    if (curl_url_get(url_.get(), select, &text, flags) != CURLUE_OK) return std::nullopt;
     const std::unique_ptr<char, decltype(&curl_free)> owner(text, curl_free);
     return text;
   }
@@ -41,7 +41,7 @@ class Url {
   std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url_{curl_url(), curl_url_cleanup};
 };
 
-Error invalid(const std::string& role, const std::string& fault) {
+Error invalid_endpoint(const std::string& role, const std::string& fault) {
   return Error::bad_request("`" + role + "` " + fault + ".");
 }
 
@@ -51,7 +51,7 @@ Endpoint parse_name(const std::string& text, const std::string& role) {
     check_database_name(text.substr(0, mark));
   } catch (const Error&) {
     // That error quotes the name, which may be a mistyped URL with a password in it.
-    throw invalid(role, "is neither an http or https URL nor a legal database name");
+    throw invalid_endpoint(role, "is neither an http or https URL nor a legal database name");
   }
   Endpoint endpoint{.database_path = "/" + url_encode(text.substr(0, mark)), .label = excerpt(text, 500)};
   if (mark < text.size()) {
@@ -63,19 +63,20 @@ Endpoint parse_name(const std::string& text, const std::string& role) {
 
 Endpoint parse_url(const std::string& text, const std::string& role) {
   Url url;
-  if (!url.set(text)) throw invalid(role, "is not a valid URL. Percent-encode any special characters in its login");
+  if (!url.set(text))
+    throw invalid_endpoint(role, "is not a valid URL. Percent-encode any special characters in its login");
   if (url.part(CURLUPART_QUERY) || url.part(CURLUPART_FRAGMENT)) {
-    throw invalid(role, "must be a URL without a query or a fragment");
+    throw invalid_endpoint(role, "must be a URL without a query or a fragment");
   }
   auto path = url.part(CURLUPART_PATH).value_or("");
   path.erase(path.find_last_not_of('/') + 1);
   const auto mark = std::min(path.find(kPartitionMark), path.size());
-  if (mark == 0) throw invalid(role, "names no database");
+  if (mark == 0) throw invalid_endpoint(role, "names no database");
 
   Endpoint endpoint{url.origin(), path.substr(0, mark), path.substr(mark), excerpt(url.origin() + path, 500) + "/"};
   // A raw slash in a password moves the rest of it into the path, which is shown.
   if (endpoint.database_path.find('@') != std::string::npos) {
-    throw invalid(role, "has `@` in its path. Percent-encode any special characters in its login");
+    throw invalid_endpoint(role, "has `@` in its path. Percent-encode any special characters in its login");
   }
   if (const auto name = url.part(CURLUPART_USER, CURLU_URLDECODE)) {
     endpoint.login = {*name, url.part(CURLUPART_PASSWORD, CURLU_URLDECODE).value_or("")};
@@ -84,15 +85,15 @@ Endpoint parse_url(const std::string& text, const std::string& role) {
 }
 
 Headers parse_headers(JsonView json, const std::string& role) {
-  if (!json.is_object()) throw invalid(role + ".headers", "must be an object");
+  if (!json.is_object()) throw invalid_endpoint(role + ".headers", "must be an object");
   Headers headers;
   for (const auto& member : json.members()) {
-    if (!member.value.is_string()) throw invalid(role + ".headers", "must have strings for values");
+    if (!member.value.is_string()) throw invalid_endpoint(role + ".headers", "must have strings for values");
     auto name = lower_case(member.name.as_string());
     auto value = member.value.as_string();
     if (name.empty() || name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~") != name.npos ||
         std::ranges::any_of(value, [](unsigned char c) { return (c < 0x20 && c != '\t') || c == 0x7f; })) {
-      throw invalid(role + ".headers", "has a character that cannot stand in a header");
+      throw invalid_endpoint(role + ".headers", "has a character that cannot stand in a header");
     }
     // These describe each request's own body and answer.
     const bool ours =
@@ -105,7 +106,8 @@ Headers parse_headers(JsonView json, const std::string& role) {
 Login parse_auth(JsonView json, const std::string& role) {
   const auto basic = json["basic"];
   if (!basic["username"].is_string() || !basic["password"].is_string()) {
-    throw invalid(role + ".auth", "must hold `basic`, with a `username` and a `password`. No other kind is supported");
+    throw invalid_endpoint(role + ".auth",
+                           "must hold `basic`, with a `username` and a `password`. No other kind is supported");
   }
   return {basic["username"].as_string(), basic["password"].as_string()};
 }
@@ -135,11 +137,11 @@ std::string decoded(const std::string& path) {
 }  // namespace
 
 Endpoint Endpoint::parse(JsonView json, const std::string& role) {
-  if (!json) throw invalid(role, "is missing");
+  if (!json) throw invalid_endpoint(role, "is missing");
   for (const auto& member : json.members())
     refuse_near_miss("`" + role + "` member", member.name.as_string(), kMembers);
   const auto address = json.is_object() ? json["url"] : json;
-  if (!address.is_string()) throw invalid(role, "must be a URL, a database's name, or an object with a `url`");
+  if (!address.is_string()) throw invalid_endpoint(role, "must be a URL, a database's name, or an object with a `url`");
   const auto text = address.as_string();
   const auto start = lower_case(text.substr(0, 8));
   auto endpoint = start.starts_with("http://") || start == "https://" ? parse_url(text, role) : parse_name(text, role);
@@ -147,7 +149,8 @@ Endpoint Endpoint::parse(JsonView json, const std::string& role) {
   if (is_given(json["headers"])) endpoint.headers = parse_headers(json["headers"], role);
   if (is_given(json["auth"])) endpoint.login = parse_auth(json["auth"], role);
   if (endpoint.is_local() && (endpoint.login || !endpoint.headers.empty())) {
-    throw invalid(role, "is a name, which is used with the caller's own rights. Give a URL to use `auth` or `headers`");
+    throw invalid_endpoint(
+        role, "is a name, which is used with the caller's own rights. Give a URL to use `auth` or `headers`");
   }
   if (!endpoint.login) endpoint.login = basic_login(endpoint.headers);
   if (endpoint.login) {

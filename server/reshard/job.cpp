@@ -31,7 +31,7 @@ void record(std::vector<JobEvent>& history, std::string_view type, std::string d
 
 }  // namespace
 
-std::string_view state_name(JobState state) {
+std::string_view state_name(ReshardState state) {
   return kStateNames.at(static_cast<std::size_t>(state));
 }
 
@@ -51,11 +51,12 @@ std::uint64_t ReshardJob::percent_done() const {
   return kAtStart.at(static_cast<std::size_t>(step));
 }
 
-void ReshardJob::enter(JobState next, std::string why) {
+void ReshardJob::enter(ReshardState next, std::string why) {
   state = next;
-  if (next != JobState::failed) step = next == JobState::completed ? ReshardStep::completed : ReshardStep::waiting;
+  if (next != ReshardState::failed)
+    step = next == ReshardState::completed ? ReshardStep::completed : ReshardStep::waiting;
   reason = why;
-  if (next == JobState::running) documents_copied = 0;
+  if (next == ReshardState::running) documents_copied = 0;
   record(history, state_name(next), std::move(why));
 }
 
@@ -85,7 +86,7 @@ ReshardJob ReshardJob::load(const SavedJob& saved) {
                  json["created"].as_integer().value(),
                  HashRange::parse(json["source"].as_string()).value(),
                  static_cast<std::uint32_t>(json["count"].as_integer().value()),
-                 named<JobState>(kStateNames, json["state"]),
+                 named<ReshardState>(kStateNames, json["state"]),
                  named<ReshardStep>(kStepNames, json["step"]),
                  json["reason"].as_string()};
   for (const auto event : json["history"].elements()) {

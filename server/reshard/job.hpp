@@ -9,12 +9,12 @@
 
 namespace sectional {
 
-enum class JobState { waiting, running, stopped, completed, failed };
+enum class ReshardState { waiting, running, stopped, completed, failed };
 /// How far a running job has got.
 enum class ReshardStep { waiting, copying, indexing, catching_up, completed };
 
 /// As CouchDB names them.
-std::string_view state_name(JobState state);
+std::string_view state_name(ReshardState state);
 std::string_view step_name(ReshardStep step);
 
 struct JobEvent {
@@ -36,7 +36,7 @@ struct ReshardJob {
   /// How many equal shards a resize makes, or 0 for a split.
   std::uint32_t count = 0;
 
-  JobState state = JobState::waiting;
+  ReshardState state = ReshardState::waiting;
   ReshardStep step = ReshardStep::waiting;
   /// Why it stopped or failed.
   std::string reason;
@@ -49,8 +49,8 @@ struct ReshardJob {
   std::vector<HashRange> targets() const;
   /// The copy counts for up to 80.
   std::uint64_t percent_done() const;
-  bool has_ended() const { return state == JobState::completed || state == JobState::failed; }
-  void enter(JobState next, std::string why = {});
+  bool has_ended() const { return state == ReshardState::completed || state == ReshardState::failed; }
+  void enter(ReshardState next, std::string why = {});
   void enter(ReshardStep next);
 
   static constexpr std::string_view kKeyPrefix = "reshard/job/";

@@ -95,7 +95,7 @@ class Resharder::Run final : ReshardWatcher {
   void complete(const std::function<void(const SavedJob&)>& commit) override {
     update([&](ReshardJob& job) {
       auto completed = job;
-      completed.enter(JobState::completed);
+      completed.enter(ReshardState::completed);
       commit(completed.saved());
       job = std::move(completed);
     });
@@ -104,7 +104,7 @@ class Resharder::Run final : ReshardWatcher {
   void try_again(const std::string& reason) {
     std::unique_lock lock(owner_.mutex_);
     if (owner_.current_ != job_.id) return;
-    owner_.at(job_.id).enter(JobState::waiting, reason);
+    owner_.at(job_.id).enter(ReshardState::waiting, reason);
     owner_.wake_.wait_for(lock, kRetryDelay, [this] { return owner_.stopping_; });
   }
 
@@ -112,7 +112,7 @@ class Resharder::Run final : ReshardWatcher {
     const std::lock_guard lock(owner_.mutex_);
     if (owner_.current_ != job_.id) return;
     auto& job = owner_.at(job_.id);
-    job.enter(JobState::failed, reason);
+    job.enter(ReshardState::failed, reason);
     try {
       owner_.store_.save_job(job.saved());
     } catch (const Error& error) {
@@ -156,7 +156,7 @@ std::vector<ReshardJob> Resharder::add(const Database& database, const std::vect
   std::vector<SavedJob> saved;
   for (const auto source : sources) {
     added.push_back({new_job_id(), database.name(), database.uuid(), database.created(), source, count});
-    added.back().enter(JobState::waiting);
+    added.back().enter(ReshardState::waiting);
     saved.push_back(added.back().saved());
   }
   store_.save_jobs(saved);
@@ -194,8 +194,8 @@ void Resharder::interrupt(const ReshardJob& job) {
 void Resharder::set_running(std::string_view id, bool running, std::string reason) {
   const std::lock_guard lock(mutex_);
   auto job = at(id);
-  if (job.has_ended() || running == (job.state != JobState::stopped)) return;
-  running ? job.enter(JobState::waiting) : job.enter(JobState::stopped, std::move(reason));
+  if (job.has_ended() || running == (job.state != ReshardState::stopped)) return;
+  running ? job.enter(ReshardState::waiting) : job.enter(ReshardState::stopped, std::move(reason));
   store_.save_job(job.saved());
   interrupt(job);
   at(id) = std::move(job);
@@ -220,8 +220,8 @@ void Resharder::set_main_switch(Switch position) {
   position.running ? store_.erase_job(kStoppedKey) : store_.save_job({kStoppedKey, json_string(position.reason)});
   switch_ = std::move(position);
   for (auto& job : jobs_) {
-    if (switch_.running || job.state != JobState::running) continue;
-    job.enter(JobState::waiting, switch_.reason);
+    if (switch_.running || job.state != ReshardState::running) continue;
+    job.enter(ReshardState::waiting, switch_.reason);
     interrupt(job);
   }
   wake_.notify_one();
@@ -241,12 +241,12 @@ void Resharder::stop() {
 void Resharder::work() {
   std::unique_lock lock(mutex_);
   while (!stopping_) {
-    const auto next = std::ranges::find(jobs_, JobState::waiting, &ReshardJob::state);
+    const auto next = std::ranges::find(jobs_, ReshardState::waiting, &ReshardJob::state);
     if (!switch_.running || next == jobs_.end()) {
       wake_.wait(lock);
       continue;
     }
-    next->enter(JobState::running);
+    next->enter(ReshardState::running);
     current_ = next->id;
     Run run(*this, *next);
     lock.unlock();

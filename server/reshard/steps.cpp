@@ -1,6 +1,6 @@
 #include "server/reshard/steps.hpp"
 
-#include "server/reshard/shard_copy.hpp"
+#include "server/reshard/shard_copier.hpp"
 #include "server/shard/index_wait.hpp"
 
 namespace sectional {
@@ -95,7 +95,7 @@ class Resharding {
   Database& database_;
   NewShards& targets_;
   ReshardWatcher& watcher_;
-  ShardCopy copy_;
+  ShardCopier copy_;
   /// Whose indexes the targets have.
   std::shared_ptr<const DesignSet> indexed_;
 };

@@ -25,8 +25,8 @@ NamedScan named(const Scan& scan) {
 
 class RemoteSearch final : public search::SearchShard {
  public:
-  RemoteSearch(std::shared_ptr<RemoteMoment> moment, const Part& part, std::uint64_t number, Budget& budget)
-      : moment_(std::move(moment)),
+  RemoteSearch(std::shared_ptr<RemoteSnapshot> snapshot, const NodeShards& part, std::uint64_t number, Budget& budget)
+      : snapshot_(std::move(snapshot)),
         part_{.node = part.node, .session = part.session},
         number_(number),
         budget_(budget) {}
@@ -46,54 +46,56 @@ class RemoteSearch final : public search::SearchShard {
   }
 
  private:
-  template <class What>
-  typename What::Answer ask(What what) {
-    return wire::decode<typename What::Answer>(moment_->ask(part_, std::move(what), budget_));
+  template <class Operation>
+  typename Operation::Answer ask(Operation operation) {
+    return wire::decode<typename Operation::Answer>(snapshot_->ask(part_, std::move(operation), budget_));
   }
 
-  const std::shared_ptr<RemoteMoment> moment_;
-  const Part part_;
+  const std::shared_ptr<RemoteSnapshot> snapshot_;
+  const NodeShards part_;
   const std::uint64_t number_;
   Budget& budget_;
 };
 
 }  // namespace
 
-Selection RoutedShard::of_id(std::string_view id) const {
-  return Selection::of(routing_hash(routing_key(id, database_->partitioned)));
+ShardSelection RoutedShard::of_id(std::string_view id) const {
+  return ShardSelection::of(routing_hash(routing_key(id, database_->partitioned)));
 }
 
-template <class What>
-std::vector<typename What::Answer> RoutedShard::ask(const Selection& selection, What what, Budget& budget) const {
+template <class Operation>
+std::vector<typename Operation::Answer> RoutedShard::ask(const ShardSelection& selection, Operation operation,
+                                                         Budget& budget) const {
   budget.require_blocking();
-  const bool is_at_moment = budget.moment() != nullptr && !std::is_same_v<What, read::Settle>;
-  const auto moment =
-      is_at_moment ? RemoteMoment::of(database_, budget) : std::make_shared<RemoteMoment>(database_, false);
-  std::vector<typename What::Answer> answers;
-  for (const auto& answer : moment->ask(selection, std::move(what), budget)) {
-    answers.push_back(wire::decode<typename What::Answer>(answer.bytes));
+  const bool is_on_snapshot = budget.snapshot() != nullptr && !std::is_same_v<Operation, read::Settle>;
+  const auto snapshot =
+      is_on_snapshot ? RemoteSnapshot::of(database_, budget) : std::make_shared<RemoteSnapshot>(database_, false);
+  std::vector<typename Operation::Answer> answers;
+  for (const auto& answer : snapshot->ask(selection, std::move(operation), budget)) {
+    answers.push_back(wire::decode<typename Operation::Answer>(answer.bytes));
   }
   return answers;
 }
 
-template <class What>
-typename What::Answer RoutedShard::sum(const Selection& selection, What what, Budget& budget) const {
-  typename What::Answer total{};
-  for (const auto& answer : ask(selection, std::move(what), budget)) total += answer;
+template <class Operation>
+typename Operation::Answer RoutedShard::sum(const ShardSelection& selection, Operation operation,
+                                            Budget& budget) const {
+  typename Operation::Answer total{};
+  for (const auto& answer : ask(selection, std::move(operation), budget)) total += answer;
   return total;
 }
 
 /// Calls `use` with what each node opened, and the source of its pages.
-template <class What, class Use>
-void RoutedShard::open(const Selection& selection, What what, Budget& budget, Use use) const {
+template <class Operation, class Use>
+void RoutedShard::open(const ShardSelection& selection, Operation operation, Budget& budget, Use use) const {
   budget.require_blocking();
-  const auto moment = RemoteMoment::of(database_, budget);
-  const auto size = what.size;
-  for (const auto& answer : moment->ask(selection, std::move(what), budget)) {
-    auto opened = wire::decode<Opened>(answer.bytes);
-    const NextPage next = [moment, part = Part{.node = answer.part.node, .session = answer.part.session},
+  const auto snapshot = RemoteSnapshot::of(database_, budget);
+  const auto size = operation.size;
+  for (const auto& answer : snapshot->ask(selection, std::move(operation), budget)) {
+    auto opened = wire::decode<OpenedStream>(answer.bytes);
+    const NextPage next = [snapshot, part = NodeShards{.node = answer.part.node, .session = answer.part.session},
                            &budget](const read::NextPage& wanted) {
-      return wire::decode<Page>(moment->ask(part, wanted, budget));
+      return wire::decode<Page>(snapshot->ask(part, wanted, budget));
     };
     use(opened, PageSource{std::move(opened.first), size, next, budget});
   }
@@ -124,7 +126,7 @@ std::optional<Blob> RoutedShard::blob(std::string_view id, std::string_view dige
 }
 
 std::string RoutedShard::chunk(const Blob& blob, std::uint64_t number, Budget& budget) {
-  const auto selection = Selection::of(hash_in_blob_name(blob.name));
+  const auto selection = ShardSelection::of(hash_in_blob_name(blob.name));
   if (const auto data = local_data(database_, selection, budget)) return data->chunk(blob, number, budget);
   return std::move(ask(selection, read::Chunk{blob, number}, budget).front());
 }
@@ -154,8 +156,8 @@ Sequence RoutedShard::settle(Sequence through, Budget& budget) {
   return std::ranges::max(ask(all_, read::Settle{through}, budget));
 }
 
-std::shared_ptr<CopyData> RoutedShard::local_with(const std::shared_ptr<const IndexDefinition>& index,
-                                                  const Scope& scope, Budget& budget) const {
+std::shared_ptr<ReplicaData> RoutedShard::local_with(const std::shared_ptr<const IndexDefinition>& index,
+                                                     const Scope& scope, Budget& budget) const {
   return index && !database_->definitions() ? nullptr : local_data(database_, of_scope(scope), budget);
 }
 
@@ -173,7 +175,7 @@ RowsReply RoutedShard::rows(const std::shared_ptr<const RowsRequest>& request, B
                       !scan.index || scan.documents_wanted > 0};
   std::vector<RowsReply> replies;
   open(of_scope(scope), read::Rows{size, scope, named(scan), fresh_to, count_within, is_local}, budget,
-       [&](const Opened& opened, PageSource source) {
+       [&](const OpenedStream& opened, PageSource source) {
          replies.push_back(
              {paged_rows(std::move(source), document_reader(budget)), opened.total, opened.offset, opened.stale_at});
        });
@@ -185,7 +187,7 @@ GroupsReply RoutedShard::groups(const std::shared_ptr<const GroupsRequest>& requ
   if (const auto data = local_with(scan.index, scope, budget)) return data->groups(request, budget);
   std::vector<GroupsReply> replies;
   open(of_scope(scope), read::Groups{{kFirstGroups}, scope, named(scan), fresh_to, level, collation}, budget,
-       [&](const Opened& opened, PageSource source) {
+       [&](const OpenedStream& opened, PageSource source) {
          replies.push_back({paged_groups(std::move(source)), opened.stale_at});
        });
   return merge_replies(std::move(replies), scan, budget);
@@ -195,20 +197,21 @@ std::unique_ptr<RowStream> RoutedShard::changes(const ChangesRequest& request, B
   const auto selection = of_scope(request.scope);
   if (const auto data = local_data(database_, selection, budget)) return data->changes(request, budget);
   std::vector<std::unique_ptr<RowStream>> streams;
-  open(selection, read::Changes{{kFirstRows, true}, request}, budget, [&](const Opened& /*opened*/, PageSource source) {
-    streams.push_back(paged_rows(std::move(source), document_reader(budget)));
-  });
+  open(selection, read::Changes{{kFirstRows, true}, request}, budget,
+       [&](const OpenedStream& /*opened*/, PageSource source) {
+         streams.push_back(paged_rows(std::move(source), document_reader(budget)));
+       });
   return merge_rows(std::move(streams), request.direction);
 }
 
 std::unique_ptr<search::SearchShard> RoutedShard::open_search(const OpenSearchRequest& request, Budget& budget) {
   if (const auto data = local_with(request.index, request.scope, budget)) return data->open_search(request, budget);
   budget.require_blocking();
-  const auto moment = RemoteMoment::of(database_, budget);
+  const auto snapshot = RemoteSnapshot::of(database_, budget);
   std::vector<SearchPart> parts;
-  for (auto& [part, bytes] : moment->ask(of_scope(request.scope),
-                                         read::Search{request.index->id(), request.scope, request.fresh_to}, budget)) {
-    parts.push_back({std::make_unique<RemoteSearch>(moment, part, wire::decode<std::uint64_t>(bytes), budget),
+  for (auto& [part, bytes] : snapshot->ask(
+           of_scope(request.scope), read::Search{request.index->id(), request.scope, request.fresh_to}, budget)) {
+    parts.push_back({std::make_unique<RemoteSearch>(snapshot, part, wire::decode<std::uint64_t>(bytes), budget),
                      std::move(part.ranges)});
   }
   return merge_searches(std::move(parts), database_->partitioned, budget);
@@ -220,7 +223,7 @@ void RoutedShard::await_index(IndexId index, Sequence sequence, const std::share
 
 std::pair<std::unique_ptr<MutationStream>, Applied> RoutedShard::primary_snapshot(SnapshotKind kind, Budget& budget) {
   std::pair<std::unique_ptr<MutationStream>, Applied> snapshot;
-  open(one_, read::Snapshot{{kFirstMutations}, kind}, budget, [&](const Opened& opened, PageSource source) {
+  open(one_, read::Snapshot{{kFirstMutations}, kind}, budget, [&](const OpenedStream& opened, PageSource source) {
     snapshot = {paged_mutations(std::move(source)), opened.applied};
   });
   return snapshot;
@@ -234,7 +237,7 @@ std::unique_ptr<MutationStream> RoutedShard::snapshot(HashRange range, SnapshotK
 std::unique_ptr<LogStream> RoutedShard::log(std::uint64_t after, Budget& budget) {
   std::unique_ptr<LogStream> log;
   open(one_, read::Log{{kFirstMutations}, after}, budget,
-       [&](const Opened& /*opened*/, PageSource source) { log = paged_log(std::move(source)); });
+       [&](const OpenedStream& /*opened*/, PageSource source) { log = paged_log(std::move(source)); });
   return log;
 }
 
@@ -252,22 +255,23 @@ void RoutedShard::apply(std::vector<Mutation> mutations, ApplyCallback done) {
   // One mutation can follow its hash through a resharding.
   const bool follows_hash =
       !all_.number && mutations.size() == 1 && !std::holds_alternative<DiscardHistory>(mutations[0]);
-  const auto selection = follows_hash ? Selection::of(routing_hash_of(mutations[0], database_->partitioned)) : one_;
+  const auto selection =
+      follows_hash ? ShardSelection::of(routing_hash_of(mutations[0], database_->partitioned)) : one_;
   send_mutations(database_, selection, WriteKind::mutations, std::move(mutations), std::move(done));
 }
 
 void RoutedShard::fill(std::vector<Mutation> mutations) {
-  Applying applying;
+  PendingApplies applying;
   send_mutations(database_, one_, WriteKind::fill, std::move(mutations), applying.callback());
   applying.wait();
 }
 
 void RoutedShard::compact(Compaction kind, std::atomic<bool>& cancelled) {
   for (const auto routes = database_->routes(); const auto& shard : routes->entry.shards) {
-    const auto copy = routes->copies.find(shard.number);
-    if (copy == routes->copies.end() || !shard.range.overlaps(all_.range)) continue;
+    const auto replica = routes->replicas.find(shard.number);
+    if (replica == routes->replicas.end() || !shard.range.overlaps(all_.range)) continue;
     RoutedShard writer(database_, shard.range, shard.number, false);
-    copy->second->data()->compact_through(writer, kind, cancelled);
+    replica->second->data()->compact_through(writer, kind, cancelled);
   }
 }
 

@@ -10,7 +10,7 @@ class RoutedShard final : public Shard {
  public:
   /// With a `number`, the range is that shard's. One that `is_new` is not in the database's layout yet.
   RoutedShard(std::shared_ptr<SharedDatabase> database, HashRange range, std::optional<ShardNumber> number, bool is_new)
-      : database_(std::move(database)), one_{range, number}, all_(is_new ? one_ : Selection{range}) {}
+      : database_(std::move(database)), one_{range, number}, all_(is_new ? one_ : ShardSelection{range}) {}
 
   std::optional<Document> document(std::string_view id, Budget& budget) override;
   RevisionsReply revisions(const RevisionsRequest& request, Budget& budget) override;
@@ -42,22 +42,23 @@ class RoutedShard final : public Shard {
   Sequence settle(Sequence through, Budget& budget);
 
  private:
-  Selection of_id(std::string_view id) const;
-  Selection of_scope(const Scope& scope) const { return scope ? of_id(scope->text()) : all_; }
+  ShardSelection of_id(std::string_view id) const;
+  ShardSelection of_scope(const Scope& scope) const { return scope ? of_id(scope->text()) : all_; }
   /// The data, if this node serves it and can read the index.
-  std::shared_ptr<CopyData> local_with(const std::shared_ptr<const IndexDefinition>& index, const Scope& scope,
-                                       Budget& budget) const;
-  template <class What>
-  std::vector<typename What::Answer> ask(const Selection& selection, What what, Budget& budget) const;
-  template <class What>
-  typename What::Answer sum(const Selection& selection, What what, Budget& budget) const;
-  template <class What, class Use>
-  void open(const Selection& selection, What what, Budget& budget, Use use) const;
+  std::shared_ptr<ReplicaData> local_with(const std::shared_ptr<const IndexDefinition>& index, const Scope& scope,
+                                          Budget& budget) const;
+  template <class Operation>
+  std::vector<typename Operation::Answer> ask(const ShardSelection& selection, Operation operation,
+                                              Budget& budget) const;
+  template <class Operation>
+  typename Operation::Answer sum(const ShardSelection& selection, Operation operation, Budget& budget) const;
+  template <class Operation, class Use>
+  void open(const ShardSelection& selection, Operation operation, Budget& budget, Use use) const;
   std::function<std::optional<Document>(std::string_view)> document_reader(Budget& budget) const;
 
   const std::shared_ptr<SharedDatabase> database_;
-  const Selection one_;
-  const Selection all_;
+  const ShardSelection one_;
+  const ShardSelection all_;
 };
 
 }  // namespace sectional::cluster

@@ -20,11 +20,11 @@ constexpr auto kLongestWrite = 60s;
 using Outcome = std::variant<std::vector<EditResult>, Error>;
 
 /// Calls `done`, or `again` with the write as it was.
-void send_write(const Shared& database, NodeId node, HashRange range, Write write, Patience patience,
-                std::function<void(Outcome)> done, std::function<void(Write, Patience)> again) {
+void send_write(const Shared& database, NodeId node, HashRange range, Write write, RetryPolicy retry,
+                std::function<void(Outcome)> done, std::function<void(Write, RetryPolicy)> again) {
   write.after = database->last_written;
   const auto request = std::make_shared<Request>(std::move(write));
-  auto on_reply = [database, request, range, patience, done = std::move(done),
+  auto on_reply = [database, request, range, retry, done = std::move(done),
                    again = std::move(again)](Reply reply) mutable {
     if (const auto* bytes = std::get_if<std::string>(&reply.outcome)) {
       auto answer = wire::decode<Write::Answer>(*bytes);
@@ -38,18 +38,17 @@ void send_write(const Shared& database, NodeId node, HashRange range, Write writ
     if (refusal == nullptr) return done(WriteQueue::unknown_outcome());
     Clock::duration delay{};
     try {
-      delay = patience.next_delay(*database, range, refusal->reason);
+      delay = retry.next_delay(*database, range, refusal->reason);
     } catch (const Error& error) {
       return done(error);
     }
-    database->context.messenger.after(delay, [request, patience, again = std::move(again)] {
-      again(std::get<Write>(std::move(*request)), patience);
-    });
+    database->context.messenger.after(
+        delay, [request, retry, again = std::move(again)] { again(std::get<Write>(std::move(*request)), retry); });
   };
   database->context.messenger.send(node, request, Clock::now() + kLongestWrite, std::move(on_reply));
 }
 
-void route_edits(const Shared& database, WriteRequest request, const Patience& patience, WriteCallback done) {
+void route_edits(const Shared& database, WriteRequest request, const RetryPolicy& retry, WriteCallback done) {
   const auto routes = database->routes();
   const auto& shards = routes->entry.shards;
   if (shards.empty()) {
@@ -65,21 +64,21 @@ void route_edits(const Shared& database, WriteRequest request, const Patience& p
     const auto count = part.edits.size();
     send_write(
         database, shard.config.primary.node, shard.range,
-        {database->names({shard.number}), WriteKind::edits, std::move(part)}, patience,
+        {database->names({shard.number}), WriteKind::edits, std::move(part)}, retry,
         [part_done, count](Outcome outcome) {
           const auto* error = std::get_if<Error>(&outcome);
           part_done(error != nullptr ? std::vector<EditResult>(count, *error) : std::get<0>(std::move(outcome)));
         },
-        [database, part_done](Write write, Patience left) {
+        [database, part_done](Write write, RetryPolicy left) {
           route_edits(database, std::move(write.request), left, part_done);
         });
   };
   split_write(std::move(request), database->partitioned, shard_of, send, std::move(done));
 }
 
-void route_mutations(const Shared& database, const Selection& selection, Write write, Patience patience,
+void route_mutations(const Shared& database, const ShardSelection& selection, Write write, RetryPolicy retry,
                      const ApplyCallback& done) {
-  Part part;
+  NodeShards part;
   try {
     part = parts_of(*database, selection).front();
   } catch (const Error& error) {
@@ -87,12 +86,12 @@ void route_mutations(const Shared& database, const Selection& selection, Write w
   }
   write.shards = database->names(part.numbers);
   send_write(
-      database, part.node, part.ranges.front(), std::move(write), patience,
+      database, part.node, part.ranges.front(), std::move(write), retry,
       [done](const Outcome& outcome) {
         const auto* error = std::get_if<Error>(&outcome);
         done(error != nullptr ? std::optional(*error) : std::nullopt);
       },
-      [database, selection, done](Write same, Patience left) {
+      [database, selection, done](Write same, RetryPolicy left) {
         route_mutations(database, selection, std::move(same), left, done);
       });
 }
@@ -114,14 +113,14 @@ void send_edits(const Shared& database, WriteRequest request, WriteCallback done
   route_edits(database, std::move(request), {}, std::move(done));
 }
 
-void send_mutations(const Shared& database, const Selection& selection, WriteKind kind, std::vector<Mutation> mutations,
-                    ApplyCallback done) {
+void send_mutations(const Shared& database, const ShardSelection& selection, WriteKind kind,
+                    std::vector<Mutation> mutations, ApplyCallback done) {
   route_mutations(database, selection, {.kind = kind, .mutations = std::move(mutations)}, {}, done);
 }
 
-void send_index_wait(const Shared& database, const Selection& selection, IndexId index, Sequence sequence,
+void send_index_wait(const Shared& database, const ShardSelection& selection, IndexId index, Sequence sequence,
                      const std::shared_ptr<IndexCallback>& callback) {
-  std::vector<Part> parts;
+  std::vector<NodeShards> parts;
   try {
     parts = parts_of(*database, selection);
   } catch (const Error&) {

@@ -11,11 +11,11 @@ namespace sectional::cluster {
 void send_edits(const std::shared_ptr<SharedDatabase>& database, WriteRequest request, WriteCallback done);
 
 /// The selection is one shard.
-void send_mutations(const std::shared_ptr<SharedDatabase>& database, const Selection& selection, WriteKind kind,
+void send_mutations(const std::shared_ptr<SharedDatabase>& database, const ShardSelection& selection, WriteKind kind,
                     std::vector<Mutation> mutations, ApplyCallback done);
 
 /// As `ShardReads::await_index`. It also ends when a primary changes.
-void send_index_wait(const std::shared_ptr<SharedDatabase>& database, const Selection& selection, IndexId index,
+void send_index_wait(const std::shared_ptr<SharedDatabase>& database, const ShardSelection& selection, IndexId index,
                      Sequence sequence, const std::shared_ptr<IndexCallback>& callback);
 
 }  // namespace sectional::cluster

@@ -14,10 +14,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kPatience = 3s;
+constexpr auto kRetryTimeout = 3s;
 constexpr auto kLongestDelay = 100ms;
 
-std::span<const ShardEntry> selected(const DatabaseEntry& entry, const Selection& selection) {
+std::span<const ShardEntry> selected(const DatabaseEntry& entry, const ShardSelection& selection) {
   if (selection.number) {
     const auto* shard = entry.find(*selection.number);
     return {shard, shard != nullptr ? 1U : 0U};
@@ -40,11 +40,12 @@ std::uint64_t new_session_id() {
 
 /// A session keeps old data alive, so this is repeated until its node has heard it, or has left.
 void end_session(const Context& context, NodeId node, std::uint64_t id) {
-  context.messenger.send(node, std::make_shared<Request>(EndSession{id}), Clock::now() + kPatience,
+  context.messenger.send(node, std::make_shared<Request>(EndSession{id}), Clock::now() + kRetryTimeout,
                          [&context, node, id](const Reply& reply) {
                            if (std::holds_alternative<std::string>(reply.outcome)) return;
                            if (!context.lease.is_valid() || !context.directory.roster()->members.contains(node)) return;
-                           context.messenger.after(kPatience, [&context, node, id] { end_session(context, node, id); });
+                           context.messenger.after(kRetryTimeout,
+                                                   [&context, node, id] { end_session(context, node, id); });
                          });
 }
 
@@ -59,14 +60,14 @@ std::optional<std::string> reason_to_retry(const Reply& reply) {
 
 }  // namespace
 
-std::vector<Part> parts_of(const SharedDatabase& database, const Selection& selection) {
+std::vector<NodeShards> parts_of(const SharedDatabase& database, const ShardSelection& selection) {
   const auto routes = database.routes();
   if (database.is_deleted) throw no_such_database();
   const auto shards = selected(routes->entry, selection);
   if (shards.empty()) throw Error::unavailable("The shards of " + database.name + " have changed. Try again.");
-  std::vector<Part> parts;
+  std::vector<NodeShards> parts;
   for (const auto& shard : shards) {
-    auto part = std::ranges::find(parts, shard.config.primary.node, &Part::node);
+    auto part = std::ranges::find(parts, shard.config.primary.node, &NodeShards::node);
     if (part == parts.end()) part = parts.insert(part, {shard.config.primary.node});
     part->numbers.push_back(shard.number);
     part->ranges.push_back(shard.range);
@@ -74,56 +75,56 @@ std::vector<Part> parts_of(const SharedDatabase& database, const Selection& sele
   return parts;
 }
 
-std::shared_ptr<CopyData> local_data(const std::shared_ptr<SharedDatabase>& database, const Selection& selection,
-                                     Budget& budget) {
-  auto* moment = budget.moment();
-  const auto visits = moment != nullptr && database->partitioned ? RemoteMoment::of(database, budget) : nullptr;
+std::shared_ptr<ReplicaData> local_data(const std::shared_ptr<SharedDatabase>& database,
+                                        const ShardSelection& selection, Budget& budget) {
+  auto* snapshot = budget.snapshot();
+  const auto visits = snapshot != nullptr && database->partitioned ? RemoteSnapshot::of(database, budget) : nullptr;
   if (const auto* visit = visits ? visits->visit_of(selection) : nullptr) {
-    const auto* data = std::get_if<std::shared_ptr<CopyData>>(&visit->place);
+    const auto* data = std::get_if<std::shared_ptr<ReplicaData>>(&visit->place);
     return data != nullptr ? *data : nullptr;
   }
   const auto routes = database->routes();
   const auto shards = selected(routes->entry, selection);
-  const auto copy = shards.size() == 1 ? routes->copies.find(shards.front().number) : routes->copies.end();
-  if (copy == routes->copies.end() || !copy->second->serves()) return nullptr;
-  if (moment != nullptr) {
-    pick_moment(database->context.engine, *moment);
-    if (moment->since < routes->since || !copy->second->serves(moment->since)) return nullptr;
+  const auto replica = shards.size() == 1 ? routes->replicas.find(shards.front().number) : routes->replicas.end();
+  if (replica == routes->replicas.end() || !replica->second->serves()) return nullptr;
+  if (snapshot != nullptr) {
+    take_snapshot(database->context.engine, *snapshot);
+    if (snapshot->since < routes->since || !replica->second->serves(snapshot->since)) return nullptr;
   }
-  auto data = copy->second->data();
+  auto data = replica->second->data();
   if (visits) visits->note({data->range(), data});
   return data;
 }
 
-Clock::duration Patience::next_delay(const SharedDatabase& database, HashRange range, const std::string& reason) {
+Clock::duration RetryPolicy::next_delay(const SharedDatabase& database, HashRange range, const std::string& reason) {
   database.context.lease.require();
-  if (!give_up_) give_up_ = Clock::now() + kPatience;
+  if (!give_up_) give_up_ = Clock::now() + kRetryTimeout;
   if (Clock::now() >= *give_up_) {
     throw Error::unavailable("The shard " + range.text() + " of " + database.name + " is not available. " + reason);
   }
   return std::exchange(delay_, std::min<Clock::duration>(2 * delay_, kLongestDelay));
 }
 
-std::shared_ptr<RemoteMoment> RemoteMoment::of(const std::shared_ptr<SharedDatabase>& database, Budget& budget) {
-  auto* moment = budget.moment();
-  if (moment == nullptr) return std::make_shared<RemoteMoment>(database, true);
-  if (!moment->remote) moment->remote = std::make_shared<RemoteMoment>(database, true);
-  return std::static_pointer_cast<RemoteMoment>(moment->remote);
+std::shared_ptr<RemoteSnapshot> RemoteSnapshot::of(const std::shared_ptr<SharedDatabase>& database, Budget& budget) {
+  auto* snapshot = budget.snapshot();
+  if (snapshot == nullptr) return std::make_shared<RemoteSnapshot>(database, true);
+  if (!snapshot->remote) snapshot->remote = std::make_shared<RemoteSnapshot>(database, true);
+  return std::static_pointer_cast<RemoteSnapshot>(snapshot->remote);
 }
 
-RemoteMoment::RemoteMoment(std::shared_ptr<SharedDatabase> database, bool stays_open)
+RemoteSnapshot::RemoteSnapshot(std::shared_ptr<SharedDatabase> database, bool stays_open)
     : database_(std::move(database)), session_(stays_open ? new_session_id() : 0) {}
 
-RemoteMoment::~RemoteMoment() {
+RemoteSnapshot::~RemoteSnapshot() {
   for (const auto& [session, is_sure] : held_) end_session(database_->context, session.first, session.second);
 }
 
-void RemoteMoment::note(Visit visit) {
+void RemoteSnapshot::note(Visit visit) {
   forget(visit.range);
   visits_.emplace(visit.range.last, std::move(visit));
 }
 
-bool RemoteMoment::forget(HashRange range) {
+bool RemoteSnapshot::forget(HashRange range) {
   const auto before = visits_.size();
   for (auto at = visits_.lower_bound(range.first); at != visits_.end() && at->second.range.overlaps(range);) {
     at = visits_.erase(at);
@@ -131,37 +132,37 @@ bool RemoteMoment::forget(HashRange range) {
   return visits_.size() < before;
 }
 
-const RemoteMoment::Visit* RemoteMoment::visit_of(const Selection& selection) const {
+const RemoteSnapshot::Visit* RemoteSnapshot::visit_of(const ShardSelection& selection) const {
   const auto hash = selection.range.first;
   if (selection.number || hash != selection.range.last) return nullptr;
   const auto found = visits_.lower_bound(hash);
   return found != visits_.end() && found->second.range.contains(hash) ? &found->second : nullptr;
 }
 
-std::vector<Part> RemoteMoment::parts_for(const Selection& selection) const {
+std::vector<NodeShards> RemoteSnapshot::parts_for(const ShardSelection& selection) const {
   const auto* visit = visit_of(selection);
-  if (const auto* part = visit != nullptr ? std::get_if<Part>(&visit->place) : nullptr) return {*part};
+  if (const auto* part = visit != nullptr ? std::get_if<NodeShards>(&visit->place) : nullptr) return {*part};
   auto parts = parts_of(*database_, selection);
   for (auto& part : parts) part.session = session_;
   return parts;
 }
 
-std::vector<Reply> RemoteMoment::send(const std::vector<Part>& parts, const std::shared_ptr<const read::Any>& what,
-                                      Budget& budget) {
+std::vector<Reply> RemoteSnapshot::send(const std::vector<NodeShards>& parts,
+                                        const std::shared_ptr<const read::Any>& operation, Budget& budget) {
   budget.require_blocking();
   budget.check();
   const auto& context = database_->context;
   std::optional<std::uint64_t> milliseconds;
   if (budget.deadline() != Deadline::max())
     milliseconds = std::max<Clock::rep>((budget.deadline() - Clock::now()) / 1ms, 0);
-  const bool is_needed = session_ != 0 && budget.moment() != nullptr && budget.moment()->is_needed;
+  const bool is_needed = session_ != 0 && budget.snapshot() != nullptr && budget.snapshot()->is_needed;
   std::vector<std::pair<NodeId, Request>> requests;
   for (const auto& part : parts) {
     const SessionUse use{{context.self, context.lease.session()},
                          part.session,
                          part.session != 0 && held_[{part.node, part.session}],
                          is_needed};
-    requests.emplace_back(part.node, Read{database_->names(part.numbers), use, milliseconds, what});
+    requests.emplace_back(part.node, Read{database_->names(part.numbers), use, milliseconds, operation});
   }
   auto replies = context.messenger.ask(std::move(requests), budget);
   for (std::size_t i = 0; i < parts.size(); ++i) {
@@ -174,23 +175,23 @@ std::vector<Reply> RemoteMoment::send(const std::vector<Part>& parts, const std:
 }
 
 // A primary that has only just taken over cannot be read at an earlier moment.
-void RemoteMoment::start_anew(const Selection& selection, const Budget& budget) {
+void RemoteSnapshot::start_anew(const ShardSelection& selection, const Budget& budget) {
   if (forget(selection.range) && database_->has_batches) {
     throw Error::unavailable("A shard changed its primary while this read was under way.");
   }
-  const bool is_needed = budget.moment() != nullptr && budget.moment()->is_needed;
+  const bool is_needed = budget.snapshot() != nullptr && budget.snapshot()->is_needed;
   if (session_ != 0 && !is_needed) session_ = new_session_id();
 }
 
-std::vector<Answer> RemoteMoment::ask(const Selection& selection, read::Any what, Budget& budget) {
-  const auto shared = std::make_shared<const read::Any>(std::move(what));
-  for (Patience patience;;) {
+std::vector<Answer> RemoteSnapshot::ask(const ShardSelection& selection, read::Any operation, Budget& budget) {
+  const auto shared = std::make_shared<const read::Any>(std::move(operation));
+  for (RetryPolicy retry;;) {
     auto parts = parts_for(selection);
     auto replies = send(parts, shared, budget);
     std::vector<Answer> answers;
     for (std::size_t i = 0; i < parts.size(); ++i) {
       if (const auto reason = reason_to_retry(replies[i])) {
-        std::this_thread::sleep_for(patience.next_delay(*database_, parts[i].ranges.front(), *reason));
+        std::this_thread::sleep_for(retry.next_delay(*database_, parts[i].ranges.front(), *reason));
         start_anew(selection, budget);
         break;
       }
@@ -200,15 +201,15 @@ std::vector<Answer> RemoteMoment::ask(const Selection& selection, read::Any what
     for (const auto& [part, bytes] : answers) {
       if (!database_->partitioned || part.session == 0) continue;
       for (std::size_t n = 0; n < part.ranges.size(); ++n) {
-        note({part.ranges[n], Part{part.node, {part.numbers[n]}, {part.ranges[n]}, part.session}});
+        note({part.ranges[n], NodeShards{part.node, {part.numbers[n]}, {part.ranges[n]}, part.session}});
       }
     }
     return answers;
   }
 }
 
-std::string RemoteMoment::ask(const Part& part, read::Any what, Budget& budget) {
-  auto replies = send({part}, std::make_shared<const read::Any>(std::move(what)), budget);
+std::string RemoteSnapshot::ask(const NodeShards& part, read::Any operation, Budget& budget) {
+  auto replies = send({part}, std::make_shared<const read::Any>(std::move(operation)), budget);
   if (const auto reason = reason_to_retry(replies.front())) {
     budget.check();
     throw Error::unavailable("A shard of " + database_->name + " could not be read to its end. " + *reason);

@@ -8,16 +8,16 @@
 namespace sectional::cluster {
 
 /// The shards that a request is for.
-struct Selection {
+struct ShardSelection {
   HashRange range = HashRange::all();
   /// If set, it is this shard whatever its range.
   std::optional<ShardNumber> number;
 
-  static Selection of(std::uint32_t hash) { return {{hash, hash}}; }
+  static ShardSelection of(std::uint32_t hash) { return {{hash, hash}}; }
 };
 
 /// Those of them that one node leads.
-struct Part {
+struct NodeShards {
   NodeId node{};
   std::vector<ShardNumber> numbers;
   std::vector<HashRange> ranges;
@@ -26,14 +26,14 @@ struct Part {
 };
 
 /// Throws if the database is gone, or has been resharded so that no shards make up the selection.
-std::vector<Part> parts_of(const SharedDatabase& database, const Selection& selection);
+std::vector<NodeShards> parts_of(const SharedDatabase& database, const ShardSelection& selection);
 
 /// The data, if the selection is one shard and this node can serve it on that budget.
-std::shared_ptr<CopyData> local_data(const std::shared_ptr<SharedDatabase>& database, const Selection& selection,
-                                     Budget& budget);
+std::shared_ptr<ReplicaData> local_data(const std::shared_ptr<SharedDatabase>& database,
+                                        const ShardSelection& selection, Budget& budget);
 
 /// How long a request looks for a primary, and how often.
-class Patience {
+class RetryPolicy {
  public:
   /// The time until the next try. Throws once it has run out, or this node has no lease.
   Clock::duration next_delay(const SharedDatabase& database, HashRange range, const std::string& reason);
@@ -44,43 +44,44 @@ class Patience {
 };
 
 struct Answer {
-  Part part;
+  NodeShards part;
   std::string bytes;
 };
 
-/// What nodes hold for one `Moment`, or for one stream that has none. A shard that it has read is read in the same
-/// place again, so that no atomic batch shows in part. One thread uses it at a time.
-class RemoteMoment {
+/// What nodes hold for one `ReadSnapshot`, or for one stream that has none. A shard that it has read is read in the
+/// same place again, so that no atomic batch shows in part. One thread uses it at a time.
+class RemoteSnapshot {
  public:
   /// The one of the budget's moment, or else a new one.
-  static std::shared_ptr<RemoteMoment> of(const std::shared_ptr<SharedDatabase>& database, Budget& budget);
+  static std::shared_ptr<RemoteSnapshot> of(const std::shared_ptr<SharedDatabase>& database, Budget& budget);
 
   /// Unless it `stays_open`, nodes hold nothing for it.
-  RemoteMoment(std::shared_ptr<SharedDatabase> database, bool stays_open);
-  ~RemoteMoment();
-  RemoteMoment(const RemoteMoment&) = delete;
-  RemoteMoment& operator=(const RemoteMoment&) = delete;
+  RemoteSnapshot(std::shared_ptr<SharedDatabase> database, bool stays_open);
+  ~RemoteSnapshot();
+  RemoteSnapshot(const RemoteSnapshot&) = delete;
+  RemoteSnapshot& operator=(const RemoteSnapshot&) = delete;
 
   /// These two block. The first asks each node once, all at the same time.
-  std::vector<Answer> ask(const Selection& selection, read::Any what, Budget& budget);
+  std::vector<Answer> ask(const ShardSelection& selection, read::Any operation, Budget& budget);
   /// For what goes on with an earlier answer, or is of one node whoever leads.
-  std::string ask(const Part& part, read::Any what, Budget& budget);
+  std::string ask(const NodeShards& part, read::Any operation, Budget& budget);
 
   /// Where a shard was read: in a node's session, or straight from this node's data.
   struct Visit {
     HashRange range;
-    std::variant<Part, std::shared_ptr<CopyData>> place;
+    std::variant<NodeShards, std::shared_ptr<ReplicaData>> place;
   };
   /// Null unless the selection is a hash of such a shard.
-  const Visit* visit_of(const Selection& selection) const;
+  const Visit* visit_of(const ShardSelection& selection) const;
   void note(Visit visit);
 
  private:
-  std::vector<Part> parts_for(const Selection& selection) const;
+  std::vector<NodeShards> parts_for(const ShardSelection& selection) const;
   /// Whether it had visited any of those hashes.
   bool forget(HashRange range);
-  void start_anew(const Selection& selection, const Budget& budget);
-  std::vector<Reply> send(const std::vector<Part>& parts, const std::shared_ptr<const read::Any>& what, Budget& budget);
+  void start_anew(const ShardSelection& selection, const Budget& budget);
+  std::vector<Reply> send(const std::vector<NodeShards>& parts, const std::shared_ptr<const read::Any>& operation,
+                          Budget& budget);
 
   const std::shared_ptr<SharedDatabase> database_;
   /// For the shards that it has yet to read.

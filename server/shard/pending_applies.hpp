@@ -8,7 +8,7 @@
 namespace sectional {
 
 /// Lets a thread that may block wait for calls of `Shard::apply`.
-class Applying {
+class PendingApplies {
  public:
   /// For one call.
   ApplyCallback callback() {
@@ -36,7 +36,7 @@ class Applying {
 };
 
 inline void apply_and_wait(Shard& shard, std::vector<Mutation> mutations) {
-  Applying applying;
+  PendingApplies applying;
   shard.apply(std::move(mutations), applying.callback());
   applying.wait();
 }

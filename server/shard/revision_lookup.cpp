@@ -14,8 +14,8 @@ class Lookup {
       : shard_(shard), request_(request), record_(record), winner_(record.tree.winner()), reply_(reply) {}
 
   void run() {
-    if (request_.which == RevisionsRequest::Which::winner) add(winner_);
-    if (request_.which == RevisionsRequest::Which::leaves) add_all(record_.tree.leaves());
+    if (request_.select == RevisionsRequest::Select::winner) add(winner_);
+    if (request_.select == RevisionsRequest::Select::leaves) add_all(record_.tree.leaves());
     for (const auto& revision : request_.listed) {
       const auto* node = record_.tree.find(revision);
       if (node != nullptr && request_.latest) {
@@ -84,7 +84,7 @@ RevisionsReply look_up_losers(ShardReader& shard, const RevisionsRequest& reques
 }  // namespace
 
 RevisionsReply look_up_revisions(ShardReader& shard, const RevisionsRequest& request) {
-  if (request.which == RevisionsRequest::Which::losers) return look_up_losers(shard, request);
+  if (request.select == RevisionsRequest::Select::losers) return look_up_losers(shard, request);
   RevisionsReply reply;
   auto record = shard.record(request.id);
   if (!record) {

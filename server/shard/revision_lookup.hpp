@@ -11,10 +11,10 @@ namespace sectional {
 /// Asks for revisions of one document.
 struct RevisionsRequest {
   /// `losers` is `listed` at a cost that does not grow with the tree. It finds no winner, and gives only bodies.
-  enum class Which { winner, leaves, listed, losers };
+  enum class Select { winner, leaves, listed, losers };
 
   std::string id;
-  Which which = Which::winner;
+  Select select = Select::winner;
   std::vector<Revision> listed;
   /// Whether a listed revision stands for the leaves that descend from it.
   bool latest = false;

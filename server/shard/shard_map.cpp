@@ -78,7 +78,7 @@ ShardMap::Pause::Pause(ShardMap& map) : map_(map) {
     map.paused_ = true;
   }
   // A shard does its work in order, so whatever came before an empty list is done when that is.
-  Applying drains;
+  PendingApplies drains;
   for (const auto& shard : ShardSpan(map.layout())) shard->apply({}, drains.callback());
   std::ignore = drains.outcome();
 }

@@ -41,9 +41,9 @@ std::shared_ptr<Shard> LocalDatabase::open_new_shard(ShardId id) const {
   return shard;
 }
 
-std::vector<HeldShard> LocalDatabase::held_shards() const {
+std::vector<HostedShard> LocalDatabase::hosted_shards() const {
   const auto current = layout();
-  std::vector<HeldShard> held;
+  std::vector<HostedShard> held;
   for (std::size_t i = 0; i < current->shards.size(); ++i) held.push_back({current->places[i], current->shards[i]});
   return held;
 }

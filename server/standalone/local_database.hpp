@@ -12,7 +12,7 @@ class LocalDatabase final : public Database {
   LocalDatabase(const DatabaseRecord& record, const Services& services, ShardWorkers& workers,
                 std::optional<Timeline> stored);
 
-  std::vector<HeldShard> held_shards() const override;
+  std::vector<HostedShard> hosted_shards() const override;
   Sequence arrival() const override { return sequencer_->newest(); }
   Sequence settled(Budget& budget) const override { return sequencer_->settled(budget); }
   Guard pause_writes() const override { return std::make_shared<ShardMap::Pause>(map()); }

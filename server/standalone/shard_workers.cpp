@@ -101,7 +101,7 @@ class Commit {
     const auto& target = *job.target;
     auto& part = parts_.try_emplace(&target, *target.store, *batch_, counters_).first->second;
     for (const auto& mutation : job.mutations) part.writer.apply(mutation);
-    job.results = judge_request(part.writer, job.request, job.damage.documents,
+    job.results = check_request(part.writer, job.request, job.damage.documents,
                                 [&](std::uint64_t count) { return target.sequencer->draw(part.ticket, count); });
   }
 

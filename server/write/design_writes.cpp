@@ -55,7 +55,7 @@ void check_index_counts(const DesignSet& before, const DesignSet& after, const S
   }
 }
 
-EditResult judge_and_commit(Database& database, Edit edit, Budget& budget) {
+EditResult check_and_commit(Database& database, Edit edit, Budget& budget) {
   const auto edited = edit.deleted || edit.mode == EditMode::purge ? nullptr : parse(database, edit.id, edit.body);
   if (edited && edit.mode == EditMode::interactive) {
     refuse_misspellings(*edited);
@@ -67,7 +67,7 @@ EditResult judge_and_commit(Database& database, Edit edit, Budget& budget) {
   if (edited) edited->check_scripts(database.design_context().sandbox, budget);
 
   const auto lock = database.lock_designs(budget);
-  auto stored = database.shard_of(edit.id)->revisions({edit.id, RevisionsRequest::Which::leaves}, budget);
+  auto stored = database.shard_of(edit.id)->revisions({edit.id, RevisionsRequest::Select::leaves}, budget);
   const auto resolved = resolve_edit(stored.tree, edit);
   if (const auto* error = std::get_if<Error>(&resolved)) return *error;
   const auto& path = std::get<RevisionPath>(resolved);
@@ -87,7 +87,7 @@ EditResult judge_and_commit(Database& database, Edit edit, Budget& budget) {
 
 EditResult write_design_document(Database& database, Edit edit, Budget& budget) {
   try {
-    return judge_and_commit(database, std::move(edit), budget);
+    return check_and_commit(database, std::move(edit), budget);
   } catch (const Error& error) {
     return error;
   }

@@ -24,14 +24,14 @@ const RevisionsReply& EditedDocument::stored() {
 }
 
 const FoundRevision* EditedDocument::find(const Revision& revision) {
-  using Which = RevisionsRequest::Which;
+  using Select = RevisionsRequest::Select;
   const auto* node = tree().find(revision);
   if (node == nullptr) return nullptr;
   if (node == &tree().winner()) return winner();
   const auto shard = database_.shard_of(id_);
-  other_ = shard->revisions({id_, Which::losers, {revision}}, budget_).found;
+  other_ = shard->revisions({id_, Select::losers, {revision}}, budget_).found;
   // It may have become the winner since the tree was read.
-  if (other_.empty() && node->leaf) other_ = shard->revisions({id_, Which::listed, {revision}}, budget_).found;
+  if (other_.empty() && node->leaf) other_ = shard->revisions({id_, Select::listed, {revision}}, budget_).found;
   if (other_.empty()) return nullptr;
   other_.front().path = tree().path_to(*node);
   return &other_.front();

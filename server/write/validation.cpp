@@ -31,9 +31,10 @@ void put_version(JsonWriter& json, std::string_view id, const RevisionPath& path
 }
 
 /// Judges edits against the database as it is now. It blocks.
-class Judge {
+class EditValidator {
  public:
-  Judge(const Database& database, const UserContext& user, std::span<Edit> edits, EditErrors& refusals, Budget& budget)
+  EditValidator(const Database& database, const UserContext& user, std::span<Edit> edits, EditErrors& refusals,
+                Budget& budget)
       : database_(database), user_(user), edits_(edits), refusals_(refusals), budget_(budget) {}
 
   void run() {
@@ -138,10 +139,10 @@ class Judge {
 };
 
 /// A failure of the judging itself refuses every edit.
-Task<void> judge(Call& call, const Database& database, const UserContext& user, std::span<Edit> edits,
-                 EditErrors& errors) {
+Task<void> validate(Call& call, const Database& database, const UserContext& user, std::span<Edit> edits,
+                    EditErrors& errors) {
   try {
-    co_await call.offload([&](Budget& budget) { Judge(database, user, edits, errors, budget).run(); });
+    co_await call.offload([&](Budget& budget) { EditValidator(database, user, edits, errors, budget).run(); });
   } catch (const Error& failure) {
     for (auto& error : errors) error = error.value_or(failure);
   }
@@ -165,7 +166,7 @@ Task<std::vector<EditResult>> validate_and_commit(Call& call, const Database& da
   std::vector<std::size_t> places(edits.size());
   std::iota(places.begin(), places.end(), 0);
   while (!edits.empty()) {
-    co_await judge(call, database, user, edits, errors);
+    co_await validate(call, database, user, edits, errors);
     // The shards take the edits, so those that may have to be judged again are copied.
     std::map<std::size_t, Edit> copies;
     for (std::size_t i = 0; i < edits.size(); ++i) {

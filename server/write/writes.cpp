@@ -83,8 +83,8 @@ void check_one_partition(const Database& database, const std::vector<Edit>& edit
   }
 }
 
-Task<std::vector<EditResult>> commit_judged(Call& call, Database& database, const Author& author, Atomicity atomicity,
-                                            std::vector<Edit> edits, EditErrors errors) {
+Task<std::vector<EditResult>> commit_checked(Call& call, Database& database, const Author& author, Atomicity atomicity,
+                                             std::vector<Edit> edits, EditErrors errors) {
   std::vector<EditResult> results(edits.size());
   const bool aborts = atomicity == Atomicity::all_or_nothing &&
                       std::ranges::any_of(errors, [](const auto& error) { return error.has_value(); });
@@ -164,7 +164,7 @@ Task<std::vector<EditResult>> write_documents(Call& call, Database& database, co
   }
 
   const CommitEdits commit = [&](std::vector<Edit> judged, EditErrors refusals) {
-    return commit_judged(call, database, author, atomicity, std::move(judged), std::move(refusals));
+    return commit_checked(call, database, author, atomicity, std::move(judged), std::move(refusals));
   };
   auto writing = needs_validation(database) ? validate_and_commit(call, database, author.user, atomicity,
                                                                   std::move(edits), std::move(errors), commit)

@@ -12,8 +12,8 @@ constexpr const char* kDesigns = "md";
 constexpr const char* kMirror = "mk";
 constexpr const char* kStamp = "ms";
 
-std::string key_of(const CopyRecord& copy) {
-  return kCopies + keys::shard(copy.id);
+std::string key_of(const ReplicaRecord& replica) {
+  return kCopies + keys::shard(replica.id);
 }
 
 template <class Use>
@@ -85,13 +85,14 @@ std::set<std::string> MemberStore::databases_with_designs() const {
   return uuids;
 }
 
-std::vector<CopyRecord> MemberStore::copies() const {
-  std::vector<CopyRecord> copies;
+std::vector<ReplicaRecord> MemberStore::replicas() const {
+  std::vector<ReplicaRecord> replicas;
   for_each_key(engine_, kCopies, [&](std::string_view key, std::string_view stored) {
     ByteReader value(stored);
-    copies.push_back({std::string(value.sized()), value.varint(), value.varint(), ShardId{ByteReader(key).fixed64()}});
+    replicas.push_back(
+        {std::string(value.sized()), value.varint(), value.varint(), ShardId{ByteReader(key).fixed64()}});
   });
-  return copies;
+  return replicas;
 }
 
 std::vector<ShardId> MemberStore::reserve_shards(std::size_t count) {
@@ -101,18 +102,18 @@ std::vector<ShardId> MemberStore::reserve_shards(std::size_t count) {
   return ids;
 }
 
-void MemberStore::add_copy(Batch& batch, const CopyRecord& copy) {
+void MemberStore::add_replica(Batch& batch, const ReplicaRecord& replica) {
   std::string value;
-  put_sized(value, copy.database);
-  put_varint(value, copy.number);
-  put_varint(value, copy.since);
-  batch.put(Family::catalog, key_of(copy), value);
-  CatalogStore::set_dropped(batch, copy.id, false);
+  put_sized(value, replica.database);
+  put_varint(value, replica.number);
+  put_varint(value, replica.since);
+  batch.put(Family::catalog, key_of(replica), value);
+  CatalogStore::set_dropped(batch, replica.id, false);
 }
 
-void MemberStore::remove_copy(Batch& batch, const CopyRecord& copy) {
-  batch.erase(Family::catalog, key_of(copy));
-  CatalogStore::set_dropped(batch, copy.id, true);
+void MemberStore::remove_replica(Batch& batch, const ReplicaRecord& replica) {
+  batch.erase(Family::catalog, key_of(replica));
+  CatalogStore::set_dropped(batch, replica.id, true);
 }
 
 }  // namespace sectional

@@ -10,7 +10,7 @@
 namespace sectional {
 
 /// Which stored shard is this node's copy of a cluster's shard.
-struct CopyRecord {
+struct ReplicaRecord {
   /// The database's uuid, and the shard's number in it.
   std::string database;
   std::uint64_t number = 0;
@@ -28,7 +28,7 @@ struct StampRecord {
 
 /// What a member of a cluster keeps in the catalog family. Any thread may call it, and the calls block.
 ///
-///     'm' 'c' fixed64(shard)  the rest of a `CopyRecord`: a sized text and two varints
+///     'm' 'c' fixed64(shard)  the rest of a `ReplicaRecord`: a sized text and two varints
 ///     'm' 'd' uuid id         the body of a design document of that database, as the node last read it
 ///     'm' 'k' key             what etcd was last known to hold under that key
 ///     'm' 's'                 a `StampRecord`: two varints
@@ -39,7 +39,7 @@ class MemberStore {
   MemberStore(Engine& engine, CatalogStore& catalog) : engine_(engine), catalog_(catalog) {}
 
   /// Whether the folder has joined a cluster, or has begun to.
-  bool is_member() const { return !mirror().empty() || !copies().empty(); }
+  bool is_member() const { return !mirror().empty() || !replicas().empty(); }
 
   Mirror mirror() const;
   /// Null erases a key. It is on disk before anything that is written later.
@@ -56,12 +56,12 @@ class MemberStore {
   /// The uuids of the databases that have any.
   std::set<std::string> databases_with_designs() const;
 
-  std::vector<CopyRecord> copies() const;
+  std::vector<ReplicaRecord> replicas() const;
   /// New shards, which count as dropped until a copy has them.
   std::vector<ShardId> reserve_shards(std::size_t count);
-  static void add_copy(Batch& batch, const CopyRecord& copy);
+  static void add_replica(Batch& batch, const ReplicaRecord& replica);
   /// Marks its shard as dropped.
-  static void remove_copy(Batch& batch, const CopyRecord& copy);
+  static void remove_replica(Batch& batch, const ReplicaRecord& replica);
 
  private:
   Engine& engine_;

@@ -12,9 +12,9 @@ namespace sectional {
 
 /// What readers have worked out from stored data, kept in the block cache under its budget. A note can vanish at any
 /// time, and its reader must tell whether it still holds. Any thread may call it.
-class Notes {
+class DerivedCache {
  public:
-  explicit Notes(std::shared_ptr<rocksdb::Cache> cache) : cache_(std::move(cache)) {}
+  explicit DerivedCache(std::shared_ptr<rocksdb::Cache> cache) : cache_(std::move(cache)) {}
 
   /// Null if there is none. It must not outlive the engine.
   std::shared_ptr<const std::string> find(std::string_view subject) const;

@@ -47,7 +47,7 @@ struct StoreAccess {
 };
 
 class Engine;
-class Notes;
+class DerivedCache;
 class Snapshots;
 
 /// Writes that commit together or not at all.
@@ -103,7 +103,7 @@ class Engine {
   /// Rewrites the files that hold keys with this prefix, unless `cancelled` is set meanwhile. It blocks.
   void compact(Family family, std::string_view prefix, std::atomic<bool>& cancelled) const;
 
-  const Notes& notes() const;
+  const DerivedCache& derived_cache() const;
 
   /// For the other classes of this folder.
   rocksdb::DB& db() const;

@@ -25,15 +25,15 @@ enum class Isolation {
   /// Each read sees what has committed by then.
   latest,
   /// All reads see one moment, until the pin is released; the next read then picks a new one, unless the budget
-  /// has a `Moment`.
+  /// has a `ReadSnapshot`.
   snapshot,
 };
 
 /// Does nothing to a moment that has been picked.
-void pick_moment(Engine& engine, Moment& moment);
+void take_snapshot(Engine& engine, ReadSnapshot& snapshot);
 
 /// Reads the store on behalf of a budget, which must outlive it. With a budget that may not block it reads only what
-/// is in its own or the kernel's memory, and throws `WouldBlock` for anything else. A budget that has a `Moment`
+/// is in its own or the kernel's memory, and throws `WouldBlock` for anything else. A budget that has a `ReadSnapshot`
 /// overrules the isolation. One thread uses a reader at a time.
 class Reader final : Pin {
  public:

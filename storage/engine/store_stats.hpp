@@ -8,7 +8,7 @@ namespace sectional {
 
 class Engine;
 
-struct FamilyReadings {
+struct FamilyStats {
   std::string name;
   /// Of table files and blob files.
   std::uint64_t file_bytes = 0;
@@ -18,8 +18,8 @@ struct FamilyReadings {
 };
 
 /// What RocksDB keeps count of anyway. Its `Statistics` stay off, since every read would pay for them.
-struct StoreReadings {
-  std::vector<FamilyReadings> families;
+struct StoreStats {
+  std::vector<FamilyStats> families;
   std::uint64_t cache_bytes = 0;
   std::uint64_t cache_capacity = 0;
   std::uint64_t running_compactions = 0;
@@ -37,6 +37,6 @@ struct StoreReadings {
 };
 
 /// It blocks.
-StoreReadings read_store(const Engine& engine);
+StoreStats read_store_stats(const Engine& engine);
 
 }  // namespace sectional

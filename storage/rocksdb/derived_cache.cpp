@@ -16,14 +16,14 @@ void delete_note(const rocksdb::Slice& /*key*/, void* note) {
 
 }  // namespace
 
-std::shared_ptr<const std::string> Notes::find(std::string_view subject) const {
+std::shared_ptr<const std::string> DerivedCache::find(std::string_view subject) const {
   auto* entry = cache_->Lookup(key_of(subject));
   if (entry == nullptr) return nullptr;
   return {static_cast<const std::string*>(cache_->Value(entry)),
           [&cache = *cache_, entry](const std::string* /*note*/) { cache.Release(entry); }};
 }
 
-void Notes::keep(std::string_view subject, std::string note) const {
+void DerivedCache::keep(std::string_view subject, std::string note) const {
   note.shrink_to_fit();
   const auto bytes = sizeof note + note.size();
   cache_->Insert(key_of(subject), new std::string(std::move(note)), bytes, delete_note).PermitUncheckedError();

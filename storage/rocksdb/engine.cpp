@@ -1,6 +1,7 @@
 #include "storage/engine/engine.hpp"
 
 #include <rocksdb/experimental.h>
+#include <rocksdb/version.h>
 #include <rocksdb/write_batch.h>
 #include <spdlog/spdlog.h>
 
@@ -19,6 +20,12 @@
 #include "storage/rocksdb/tuning.hpp"
 #include "storage/rocksdb/write_gate.hpp"
 #include "storage/rocksdb/write_pacer.hpp"
+
+// This folder relies on how RocksDB 7.8 behaves inside, where its manual promises nothing or where it has a fault.
+// docs/architecture.md lists each such place, with the test that shows whether another version behaves the same.
+static_assert(ROCKSDB_MAJOR == 7 && ROCKSDB_MINOR == 8,
+              "Sectional has been checked only against RocksDB 7.8, which is Debian 12's. Before you allow another "
+              "version here, go through the table under RocksDB in docs/architecture.md.");
 
 namespace sectional {
 
@@ -53,7 +60,7 @@ struct Engine::State {
   void close() {
     if (!db) return;
     flushes.watch(nullptr);
-    housekeeper.reset();
+    idle_compactor.reset();
     snapshots.reset();
     for (auto* handle : std::exchange(handles, {})) db->DestroyColumnFamilyHandle(handle);
     if (const auto status = db->Close(); !status.ok()) spdlog::error("closing the store: {}", status.ToString());
@@ -69,8 +76,8 @@ struct Engine::State {
   std::unique_ptr<rocksdb::DB> db;
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
   std::optional<Snapshots> snapshots;
-  std::optional<Notes> notes;
-  std::optional<Housekeeper> housekeeper;
+  std::optional<DerivedCache> derived_cache;
+  std::optional<IdleCompactor> idle_compactor;
   WritePacer pacer;
 };
 
@@ -99,13 +106,13 @@ Engine::Engine(const std::filesystem::path& folder, std::uint64_t memory, const 
   }
   check_status(status);
   auto& snapshots = state_->snapshots.emplace(db());
-  state_->notes.emplace(tuning.cache);
+  state_->derived_cache.emplace(tuning.cache);
   if (access.read_only) return;
   state_->gate->restore_ballast();
   state_->gate->set_families(state_->handles);
   state_->flushes.watch(&db());
   const std::vector often_read{handle(Family::documents), handle(Family::indexes), handle(Family::changes)};
-  state_->housekeeper.emplace(db(), often_read, snapshots, *state_->gate);
+  state_->idle_compactor.emplace(db(), often_read, snapshots, *state_->gate);
 }
 
 Engine::~Engine() = default;
@@ -122,8 +129,8 @@ bool Engine::has_failed() const {
   return state_->gate->is_stopped();
 }
 
-const Notes& Engine::notes() const {
-  return *state_->notes;
+const DerivedCache& Engine::derived_cache() const {
+  return *state_->derived_cache;
 }
 
 rocksdb::DB& Engine::db() const {

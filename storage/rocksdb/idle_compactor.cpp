@@ -23,20 +23,20 @@ void note(const rocksdb::Status& status) {
 
 }  // namespace
 
-Housekeeper::Housekeeper(rocksdb::DB& db, std::vector<rocksdb::ColumnFamilyHandle*> families, Snapshots& snapshots,
-                         const WriteGate& gate)
+IdleCompactor::IdleCompactor(rocksdb::DB& db, std::vector<rocksdb::ColumnFamilyHandle*> families, Snapshots& snapshots,
+                             const WriteGate& gate)
     : db_(db),
       families_(std::move(families)),
       snapshots_(snapshots),
       gate_(gate),
       thread_([this](const std::stop_token& stop) { work(stop); }) {}
 
-Housekeeper::~Housekeeper() {
+IdleCompactor::~IdleCompactor() {
   thread_.request_stop();
   rocksdb::CancelAllBackgroundWork(&db_);
 }
 
-void Housekeeper::work(const std::stop_token& stop) {
+void IdleCompactor::work(const std::stop_token& stop) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any sleep;
@@ -52,13 +52,13 @@ void Housekeeper::work(const std::stop_token& stop) {
   }
 }
 
-void Housekeeper::flush(rocksdb::ColumnFamilyHandle* family) {
+void IdleCompactor::flush(rocksdb::ColumnFamilyHandle* family) {
   std::uint64_t bytes = 0;
   db_.GetIntProperty(family, rocksdb::DB::Properties::kCurSizeAllMemTables, &bytes);
   if (bytes >= kLeastBytesToFlush) note(db_.Flush({}, family));
 }
 
-void Housekeeper::merge_level_zero(rocksdb::ColumnFamilyHandle* family) {
+void IdleCompactor::merge_level_zero(rocksdb::ColumnFamilyHandle* family) {
   rocksdb::ColumnFamilyMetaData tree;
   db_.GetColumnFamilyMetaData(family, &tree);
   const auto& top = tree.levels.front();

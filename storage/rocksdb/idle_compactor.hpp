@@ -12,12 +12,12 @@ namespace sectional {
 
 /// Uses pauses between writes to make reads cheaper. A read searches every memtable and every file of level 0, and
 /// RocksDB merges those only when more writes come. It also clears the snapshots a few times a second.
-class Housekeeper {
+class IdleCompactor {
  public:
-  Housekeeper(rocksdb::DB& db, std::vector<rocksdb::ColumnFamilyHandle*> families, Snapshots& snapshots,
-              const WriteGate& gate);
+  IdleCompactor(rocksdb::DB& db, std::vector<rocksdb::ColumnFamilyHandle*> families, Snapshots& snapshots,
+                const WriteGate& gate);
   /// Ends all of RocksDB's background work.
-  ~Housekeeper();
+  ~IdleCompactor();
 
  private:
   void work(const std::stop_token& stop);

@@ -11,14 +11,14 @@ constexpr std::uint64_t kLookupCost = 4;
 
 }  // namespace
 
-void pick_moment(Engine& engine, Moment& moment) {
-  if (moment.snapshot) return;
-  moment.since = Clock::now();
-  moment.snapshot = engine.snapshots().current();
+void take_snapshot(Engine& engine, ReadSnapshot& snapshot) {
+  if (snapshot.local) return;
+  snapshot.since = Clock::now();
+  snapshot.local = engine.snapshots().current();
 }
 
 Reader::Reader(Engine& engine, Budget& budget, Isolation isolation)
-    : engine_(engine), budget_(budget), isolation_(budget.moment() != nullptr ? Isolation::snapshot : isolation) {
+    : engine_(engine), budget_(budget), isolation_(budget.snapshot() != nullptr ? Isolation::snapshot : isolation) {
   if (isolation_ == Isolation::snapshot && budget.may_block()) pin_ = budget.pins().insert(budget.pins().end(), this);
 }
 
@@ -33,9 +33,9 @@ void Reader::release() {
 }
 
 void Reader::pick_snapshot() {
-  if (auto* moment = budget_.moment()) {
-    pick_moment(engine_, *moment);
-    snapshot_ = std::const_pointer_cast<Snapshot>(std::static_pointer_cast<const Snapshot>(moment->snapshot));
+  if (auto* snapshot = budget_.snapshot()) {
+    take_snapshot(engine_, *snapshot);
+    snapshot_ = std::const_pointer_cast<Snapshot>(std::static_pointer_cast<const Snapshot>(snapshot->local));
   } else {
     snapshot_ = engine_.snapshots().current();
   }

@@ -20,7 +20,7 @@ std::uint64_t property(const Engine& engine, const std::string& name, Family fam
   return number_in(text);
 }
 
-FamilyReadings read_family(const Engine& engine, Family family) {
+FamilyStats read_family(const Engine& engine, Family family) {
   const auto read = [&](const std::string& name) { return property(engine, name, family); };
   return {.name = family == Family::catalog ? "catalog" : engine.handle(family)->GetName(),
           .file_bytes = read(Properties::kTotalSstFilesSize) + read(Properties::kTotalBlobFileSize),
@@ -31,10 +31,10 @@ FamilyReadings read_family(const Engine& engine, Family family) {
 
 }  // namespace
 
-StoreReadings read_store(const Engine& engine) {
+StoreStats read_store_stats(const Engine& engine) {
   std::map<std::string, std::string> totals;
   engine.db().GetMapProperty(Properties::kDBStats, &totals);
-  StoreReadings readings{
+  StoreStats readings{
       .cache_bytes = property(engine, Properties::kBlockCacheUsage),
       .cache_capacity = property(engine, Properties::kBlockCacheCapacity),
       .running_compactions = property(engine, Properties::kNumRunningCompactions),

@@ -14,7 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::uint64_t kLargestReserve = 256 << 20;
-constexpr auto kLookInterval = 20ms;
+constexpr auto kSpaceCheckInterval = 20ms;
 constexpr auto kResumeInterval = 200ms;
 constexpr int kMostResumeWaits = 5;
 /// In the catalog family. It is only ever erased.
@@ -42,7 +42,7 @@ std::uint64_t WriteGate::free_bytes() const {
 bool WriteGate::has_free(std::uint64_t bytes) {
   if (free_ >= bytes && Clock::now() < next_look_.load()) return true;
   const auto free = free_bytes();
-  next_look_ = Clock::now() + kLookInterval;
+  next_look_ = Clock::now() + kSpaceCheckInterval;
   if (const bool room = free >= reserve_; (free_.exchange(free) >= reserve_) != room) {
     room ? spdlog::info("the disk has room again")
          : spdlog::error("documents can only be deleted until the disk has {} bytes free", reserve_);

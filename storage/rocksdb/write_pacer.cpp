@@ -10,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 using Seconds = std::chrono::duration<double>;
 
-constexpr auto kLookInterval = 100ms;
+constexpr auto kBacklogCheckInterval = 100ms;
 constexpr Seconds kAveragedOver = 8s;
 /// About what a worker takes to write a byte, so that a pressure of one half halves its rate.
 constexpr Seconds kDelayAByte = 50ns;
@@ -42,7 +42,8 @@ double backlog(rocksdb::DB& db, std::span<rocksdb::ColumnFamilyHandle* const> fa
 void WritePacer::wait_for_turn(rocksdb::DB& db, std::span<rocksdb::ColumnFamilyHandle* const> families,
                                std::size_t bytes) {
   const auto now = Clock::now();
-  if (auto last = last_look_.load(); now - last >= kLookInterval && last_look_.compare_exchange_strong(last, now)) {
+  if (auto last = last_look_.load();
+      now - last >= kBacklogCheckInterval && last_look_.compare_exchange_strong(last, now)) {
     pressure_ = std::lerp(backlog(db, families), pressure_.load(), std::exp((last - now) / kAveragedOver));
   }
   const auto pressure = std::min(pressure_.load(), kMostPressure);

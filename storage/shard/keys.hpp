@@ -56,7 +56,7 @@ enum class IndexPart : char {
   /// Then the scope and a node's number.
   summary = 't',
   /// Then a sequence. For `kDocumentCounts` only.
-  tallies = 'y',
+  deltas = 'y',
 };
 
 /// The built-in index that counts live documents by range of id.

@@ -172,16 +172,16 @@ Counters& Counters::operator+=(const Counters& other) {
   return *this;
 }
 
-void Tally::append_to(std::string& record) const {
+void CountDelta::append_to(std::string& record) const {
   put_sized(record, id);
   record += static_cast<char>(alive);
 }
 
-Tally Tally::take(std::string_view& record) {
+CountDelta CountDelta::take(std::string_view& record) {
   ByteReader reader(record);
-  const Tally tally{reader.sized(), reader.byte() == 1};
+  const CountDelta delta{reader.sized(), reader.byte() == 1};
   record = reader.rest();
-  return tally;
+  return delta;
 }
 
 }  // namespace sectional

@@ -57,7 +57,7 @@ struct LocalRecord {
 };
 
 /// How many partitions a shard has.
-struct Census {
+struct PartitionCounts {
   /// Those with a document, deleted or not.
   std::uint64_t known = 0;
   std::uint64_t live = 0;
@@ -79,7 +79,7 @@ struct Counters {
   std::uint64_t purges = 0;
   /// Where the newest atomic batch ended.
   Sequence last_batch = 0;
-  Census partitions;
+  PartitionCounts partitions;
   /// Of a partition only: the ids and bodies of the local documents that are private to it.
   std::uint64_t local_bytes = 0;
 
@@ -90,13 +90,13 @@ struct Counters {
 
 /// A document that came to life or died. A tally record is a run of these, each a sized id and a byte that is 1 for
 /// life. Writers leave them for the indexer, which folds them into the counts behind `_all_docs`' offsets.
-struct Tally {
+struct CountDelta {
   std::string_view id;
   bool alive;
 
   void append_to(std::string& record) const;
   /// Removes the first from `record`.
-  static Tally take(std::string_view& record);
+  static CountDelta take(std::string_view& record);
 };
 
 }  // namespace sectional

@@ -22,7 +22,7 @@ enum class SnapshotKind {
 };
 
 /// The mutations that rebuild a shard as it is now. A document's attachments come before it, and its leaves together.
-/// `range` is the shard's own. The budget must have a `Moment`.
+/// `range` is the shard's own. The budget must have a `ReadSnapshot`.
 std::unique_ptr<MutationStream> read_snapshot(std::shared_ptr<const ShardStore> store, HashRange range,
                                               SnapshotKind kind, Budget& budget);
 

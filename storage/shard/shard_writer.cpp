@@ -20,7 +20,7 @@ Counters contribution(std::string_view id, const DocumentRecord& record, std::si
 }
 
 /// What a partition adds to its shard's census.
-Census census_of(const Counters& partition) {
+PartitionCounts partition_counts_of(const Counters& partition) {
   return {partition.documents + partition.deleted > 0 ? 1U : 0U, partition.documents > 0 ? 1U : 0U,
           partition.documents == 1 ? 1U : 0U};
 }
@@ -204,14 +204,14 @@ Counters ShardWriter::write_record(const std::string& id, OpenDocument& document
 void ShardWriter::write(const std::string& id, OpenDocument& document) {
   const auto& before = document.stored;
   const auto after = write_record(id, document);
-  if (after.documents != before.documents) Tally{id, after.documents == 1}.append_to(tallies_);
+  if (after.documents != before.documents) CountDelta{id, after.documents == 1}.append_to(deltas_);
   for_each_scope(store_.partition_of(id), [&](const Scope& scope) {
     auto& sums = counters(scope);
-    const auto was = census_of(sums);
+    const auto was = partition_counts_of(sums);
     // Unsigned differences wrap, and the sums come out right.
     sums += {after.documents - before.documents, after.deleted - before.deleted, 0,
              after.active_bytes - before.active_bytes, after.last_sequence};
-    if (const auto is = census_of(sums); scope) {
+    if (const auto is = partition_counts_of(sums); scope) {
       counters(Scope()) += {.partitions = {is.known - was.known, is.live - was.live, is.singletons - was.singletons}};
     }
     if (before.last_sequence != 0) {
@@ -245,9 +245,9 @@ Sequence ShardWriter::finish() {
   }
   for (const auto& scope : changed_) write_counters(scope);
   const auto last = counters(Scope()).last_sequence;
-  if (!tallies_.empty()) {
-    const auto key = keys::index(store_.id(), keys::kDocumentCounts, keys::IndexPart::tallies) + keys::sequence(last);
-    batch_.put(Family::indexes, key, tallies_);
+  if (!deltas_.empty()) {
+    const auto key = keys::index(store_.id(), keys::kDocumentCounts, keys::IndexPart::deltas) + keys::sequence(last);
+    batch_.put(Family::indexes, key, deltas_);
   }
   return last;
 }

@@ -89,7 +89,7 @@ class ShardWriter {
   /// The scopes whose documents changed, and the partitions whose local documents did.
   std::set<Scope> changed_;
   std::set<Scope> changed_locally_;
-  std::string tallies_;
+  std::string deltas_;
 };
 
 }  // namespace sectional

@@ -19,7 +19,7 @@ std::vector<Site> sites(std::size_t count, std::string_view zones = {}) {
   return all;
 }
 
-Counts copies(const Placements& shards, std::size_t nodes) {
+Counts replicas(const Placements& shards, std::size_t nodes) {
   Counts counts(nodes);
   for (const auto& shard : shards) {
     for (const auto node : shard.nodes) ++counts.at(static_cast<std::size_t>(node));
@@ -39,15 +39,15 @@ std::size_t moves(const Placements& before, const Placements& after) {
   return count;
 }
 
-void require_even(const Placements& shards, std::size_t nodes, std::size_t replicas) {
+void require_even(const Placements& shards, std::size_t nodes, std::size_t replication_factor) {
   Counts primaries(nodes);
   for (const auto& shard : shards) ++primaries.at(static_cast<std::size_t>(shard.primary));
   REQUIRE(std::ranges::all_of(shards, [&](const ShardPlacement& shard) {
     const std::set distinct(shard.nodes.begin(), shard.nodes.end());
-    return distinct.size() == std::min(replicas, nodes) && distinct.size() == shard.nodes.size() &&
+    return distinct.size() == std::min(replication_factor, nodes) && distinct.size() == shard.nodes.size() &&
            distinct.contains(shard.primary);
   }));
-  REQUIRE(spread(copies(shards, nodes)) <= 1);
+  REQUIRE(spread(replicas(shards, nodes)) <= 1);
   REQUIRE(spread(primaries) <= 1);
 }
 
@@ -62,28 +62,28 @@ Counts by_zone(const ShardPlacement& shard, std::string_view zones) {
 }
 
 TEST_CASE("seven shards with one copy lie on three nodes as 3, 2 and 2") {
-  REQUIRE(copies(place(Placements(7), 1, sites(3)), 3) == Counts{3, 2, 2});
+  REQUIRE(replicas(place(Placements(7), 1, sites(3)), 3) == Counts{3, 2, 2});
 }
 
 TEST_CASE("nodes join and leave with the fewest moves, and copies and primaries stay even") {
   const std::size_t shards = GENERATE(1, 2, 7, 8, 23, 59);
-  const std::size_t replicas = GENERATE(1, 2, 3);
-  auto placed = place(Placements(shards), replicas, sites(replicas));
-  std::size_t nodes = replicas;
-  CAPTURE(shards, replicas);
+  const std::size_t replication_factor = GENERATE(1, 2, 3);
+  auto placed = place(Placements(shards), replication_factor, sites(replication_factor));
+  std::size_t nodes = replication_factor;
+  CAPTURE(shards, replication_factor);
   while (nodes < 9) {
-    const auto grown = place(placed, replicas, sites(++nodes));
+    const auto grown = place(placed, replication_factor, sites(++nodes));
     CAPTURE(nodes);
-    require_even(grown, nodes, replicas);
-    REQUIRE(moves(placed, grown) == shards * replicas / nodes);
-    REQUIRE(place(grown, replicas, sites(nodes)) == grown);
+    require_even(grown, nodes, replication_factor);
+    REQUIRE(moves(placed, grown) == shards * replication_factor / nodes);
+    REQUIRE(place(grown, replication_factor, sites(nodes)) == grown);
     placed = grown;
   }
   while (nodes > 1) {
-    const auto lost = copies(placed, nodes).back();
-    const auto shrunk = place(placed, replicas, sites(--nodes));
+    const auto lost = replicas(placed, nodes).back();
+    const auto shrunk = place(placed, replication_factor, sites(--nodes));
     CAPTURE(nodes);
-    require_even(shrunk, nodes, replicas);
+    require_even(shrunk, nodes, replication_factor);
     // Where the nodes with room already have the lost node's shards, one more copy has to make way.
     REQUIRE(moves(placed, shrunk) <= lost + lost / 2 + 1);
     placed = shrunk;
@@ -111,7 +111,7 @@ TEST_CASE("a shard's copies are spread over the zones, even where that makes nod
   for (const auto& before : {Placements(12), place(Placements(12), 3, sites(nodes))}) {
     const auto placed = place(before, 3, sites(nodes, zones));
     for (const auto& shard : placed) REQUIRE(by_zone(shard, zones) == expected);
-    REQUIRE(copies(placed, nodes) == counts);
+    REQUIRE(replicas(placed, nodes) == counts);
   }
 }
 

@@ -47,8 +47,8 @@ TEST_CASE("a primary does not wait for a copy whose disk is known to be full") {
   CHECK_FALSE(first_proposal({}).has_value());
   const auto proposed = first_proposal({kThird});
   REQUIRE(proposed.has_value());
-  CHECK(proposed->copy_on(kSecond)->in_sync);
-  CHECK_FALSE(proposed->copy_on(kThird)->in_sync);
+  CHECK(proposed->replica_on(kSecond)->in_sync);
+  CHECK_FALSE(proposed->replica_on(kThird)->in_sync);
 }
 
 TEST_CASE("a copy confirms no entry in the place of one that it has committed") {
@@ -57,8 +57,8 @@ TEST_CASE("a copy confirms no entry in the place of one that it has committed") 
   const auto config = ShardConfig::of_new_shard({kSelf, kSecond, kThird}, primary, 3).led_by(primary);
   Replica replica(host, {kSelf, kSession}, config, {{10, 1}}, 10, true);
   const auto receipt_for = [&](Append append) {
-    replica.on_message({config.copy_on(kSecond)->id, replica.id(), 2, std::move(append), kSession});
-    return std::get<Receipt>(host.sent.back().body);
+    replica.on_message({config.replica_on(kSecond)->id, replica.id(), 2, std::move(append), kSession});
+    return std::get<Ack>(host.sent.back().body);
   };
   CHECK_FALSE(receipt_for({{5, 1}, {{{6, 1}}}, 6}).has_diverged);
   CHECK(receipt_for({{5, 1}, {{{6, 2}}}, 5}).has_diverged);
@@ -71,8 +71,8 @@ TEST_CASE("a primary makes way for a copy that is ahead, and once it has served,
   const auto config = ShardConfig::of_new_shard({kSelf, kSecond}, self, 2).led_by(self);
   Replica replica(host, self, config, {{5, 1}}, 5, true);
   replica.on_stored();
-  const auto hear = [&](Receipt receipt) {
-    replica.on_message({config.copy_on(kSecond)->id, replica.id(), 2, receipt, kSession});
+  const auto hear = [&](Ack ack) {
+    replica.on_message({config.replica_on(kSecond)->id, replica.id(), 2, ack, kSession});
   };
   SECTION("before it has served") {
     hear({10});
@@ -82,7 +82,7 @@ TEST_CASE("a primary makes way for a copy that is ahead, and once it has served,
     hear({6});
     hear({.has_diverged = true});
     REQUIRE(host.proposed.has_value());
-    CHECK(*host.proposed->copy_on(kSecond) == Copy{{kSecond, config.version + 1}, false});
+    CHECK(*host.proposed->replica_on(kSecond) == ReplicaInfo{{kSecond, config.version + 1}, false});
   }
 }
 

@@ -52,7 +52,7 @@ TEST_CASE("a dead node's primaries pass evenly to the others, above every sequen
   for (std::size_t i = 0; i < entry.shards.size(); ++i) {
     ++led[entry.shards[i].target.primary];
     CHECK(roster.has(entry.shards[i].config.primary));
-    CHECK(entry.shards[i].config.copies == before.shards[i].config.copies);
+    CHECK(entry.shards[i].config.replicas == before.shards[i].config.replicas);
   }
   CHECK(led == std::map<NodeId, int>{{NodeId{2}, 8}, {NodeId{3}, 8}, {NodeId{4}, 8}});
   CHECK(entry.ticks.floor >= before.ticks.ceiling);

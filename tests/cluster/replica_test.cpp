@@ -30,7 +30,7 @@ TEST_CASE("the same for 10,000 more seeds", "[.soak]") {
 }
 
 TEST_CASE("the simulation notices a safeguard that is taken away") {
-  const auto flaw = GENERATE(Flaw::no_epoch_check, Flaw::promotes_any_copy, Flaw::believes_old_folders);
+  const auto flaw = GENERATE(Flaw::no_epoch_check, Flaw::promotes_any_replica, Flaw::believes_old_folders);
   const auto loses_a_write = [&](std::uint64_t seed) {
     try {
       Totals totals;

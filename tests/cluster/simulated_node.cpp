@@ -35,16 +35,16 @@ void SimulatedNode::crash() {
 
 void SimulatedNode::roll_back() {
   disk_ = backup_;
-  const auto* copy = world_.config.copy_on(id_);
-  const bool is_alone = copy != nullptr && copy->in_sync && world_.config.in_sync_count() == 1;
+  const auto* replica = world_.config.replica_on(id_);
+  const bool is_alone = replica != nullptr && replica->in_sync && world_.config.in_sync_count() == 1;
   if (!is_alone || disk_.stamp < world_.stamps[id_]) return;
   // The only copy in sync takes no writes. Its folder may lack the empty entries that began its epochs, and no other.
   auto& history = world_.history;
   while (history.size() > disk_.end() && !history.back().payload) history.pop_back();
 }
 
-bool SimulatedNode::has_history(CopyId copy) const {
-  if (disk_.copy != copy || disk_.end() < world_.history.size()) return false;
+bool SimulatedNode::has_history(ReplicaId replica) const {
+  if (disk_.replica != replica || disk_.end() < world_.history.size()) return false;
   const auto last = world_.history.size();
   return last <= disk_.base.position || disk_.at(last).mark == world_.history.back().mark;
 }
@@ -63,7 +63,7 @@ void SimulatedNode::talk_to_etcd() {
   // An earlier process's lease has to run out first.
   if (held != members.end() && held->second != session_) return;
   if (held == members.end()) {
-    if (doubts_its_folder_ && disk_.stamp < world_.stamps[id_] && world_.config.copy_on(id_) != nullptr) {
+    if (doubts_its_folder_ && disk_.stamp < world_.stamps[id_] && world_.config.replica_on(id_) != nullptr) {
       world_.config = world_.config.distrusting(id_);
     }
     advance_stamp();
@@ -81,16 +81,16 @@ void SimulatedNode::talk_to_etcd() {
 
 void SimulatedNode::learn(const ShardConfig& config, Members members) {
   const bool have_changed = std::exchange(members_, std::move(members)) != members_;
-  const auto* copy = config.copy_on(id_);
-  if (const auto wanted = copy != nullptr ? copy->id : CopyId{}; wanted != disk_.copy) {
+  const auto* replica = config.replica_on(id_);
+  if (const auto wanted = replica != nullptr ? replica->id : ReplicaId{}; wanted != disk_.replica) {
     replica_.reset();
     writing_.reset();
     disk_queue_.clear();
-    disk_ = {.copy = wanted, .stamp = disk_.stamp};
+    disk_ = {.replica = wanted, .stamp = disk_.stamp};
     ++stay_;
   }
   const bool is_verified = !std::exchange(is_starting_, false) || !doubts_its_folder_;
-  if (copy == nullptr) return;
+  if (replica == nullptr) return;
   if (!replica_) {
     const auto last = disk_.log.empty() ? Entry{disk_.base} : disk_.log.back();
     replica_.emplace(*this, Member{id_, session_}, config, last, disk_.applied, is_verified);
@@ -188,7 +188,7 @@ void SimulatedNode::store(std::vector<Entry> entries) {
 void SimulatedNode::install(Snapshot snapshot) {
   const auto write = [this, mark = snapshot.through] {
     require(mark.position >= disk_.end(), "A snapshot takes no entry away.");
-    disk_ = {disk_.copy, mark, {}, mark.position, mark.position, disk_.stamp};
+    disk_ = {disk_.replica, mark, {}, mark.position, mark.position, disk_.stamp};
     world_.synced[world_.history.at(mark.position - 1).payload].insert(id_);
     ++world_.snapshots;
   };

@@ -22,7 +22,7 @@ class SimulatedNode final : public ReplicaHost {
   /// Puts that copy back, while it is down.
   void roll_back();
   /// Whether its copy is this one, and has every entry that any copy has applied.
-  bool has_history(CopyId copy) const;
+  bool has_history(ReplicaId replica) const;
   void pause(Duration time) { paused_until_ = std::max(paused_until_, world_.now() + time); }
   void cut_off_etcd(Duration time) { cut_until_ = world_.now() + time; }
   bool is_up() const { return is_up_; }
@@ -37,9 +37,9 @@ class SimulatedNode final : public ReplicaHost {
 
  private:
   struct Disk {
-    CopyId copy;
+    ReplicaId replica;
     /// Of the entry before the log's first.
-    Mark base;
+    EntryId base;
     std::deque<Entry> log;
     Position applied = 0;
     Position synced_applied = 0;

@@ -82,7 +82,7 @@ class Simulation {
 
   void control() {
     auto seen = world_.config;
-    for (auto& copy : seen.copies) copy.in_sync = copy.in_sync || flaw_ == Flaw::promotes_any_copy;
+    for (auto& replica : seen.replicas) replica.in_sync = replica.in_sync || flaw_ == Flaw::promotes_any_replica;
     if (auto next = steer(seen, target_, world_.members())) {
       world_.after(world_.delay(), [this, next = std::move(*next)] { world_.compare_and_swap(next); });
     }
@@ -96,15 +96,15 @@ class Simulation {
   /// One old folder at a time, and never that of the only copy that has some entry.
   bool survives_rollback_of(NodeId id) {
     // The second copy that such a shard has while it moves may be removed at any moment.
-    if (world_.config.replicas == 1) return false;
+    if (world_.config.replication_factor == 1) return false;
     if (rolled_back_) {
-      const auto* copy = world_.config.copy_on(*rolled_back_);
+      const auto* replica = world_.config.replica_on(*rolled_back_);
       const auto& one = node(*rolled_back_);
-      if (copy != nullptr && !(one.replica() && one.replica()->is_verified() && one.has_history(copy->id)))
+      if (replica != nullptr && !(one.replica() && one.replica()->is_verified() && one.has_history(replica->id)))
         return false;
     }
-    return std::ranges::any_of(world_.config.copies, [&](const Copy& copy) {
-      return copy.id.node != id && node(copy.id.node).has_history(copy.id);
+    return std::ranges::any_of(world_.config.replicas, [&](const ReplicaInfo& replica) {
+      return replica.id.node != id && node(replica.id.node).has_history(replica.id);
     });
   }
 
@@ -145,10 +145,10 @@ class Simulation {
 
   void check_rest() {
     const auto& config = world_.config;
-    require(config.primary.node == target_.primary && config.copies.size() == target_.nodes.size(),
+    require(config.primary.node == target_.primary && config.replicas.size() == target_.nodes.size(),
             "The shard ends where it should be.");
     for (const auto id : target_.nodes) {
-      require(config.copy_on(id) != nullptr && config.copy_on(id)->in_sync, "Every copy ends in sync.");
+      require(config.replica_on(id) != nullptr && config.replica_on(id)->in_sync, "Every copy ends in sync.");
       require(node(id).applied() == world_.history.size(), "The copies end identical.");
       require(!node(id).replica()->needs_ticks(), "An idle shard needs no ticks.");
     }

@@ -10,7 +10,7 @@ enum class Flaw {
   /// Every message seems to be of its receiver's epoch.
   no_epoch_check,
   /// A copy that is not in sync can be promoted.
-  promotes_any_copy,
+  promotes_any_replica,
   /// A node believes whatever folder it starts on.
   believes_old_folders,
 };

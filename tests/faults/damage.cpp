@@ -78,8 +78,8 @@ class Vandal {
         {"counts-tally",
          [this, counts] {
            std::string record;
-           Tally{"a:b", true}.append_to(record);
-           batch_.put(Family::indexes, counts(IndexPart::tallies) + keys::sequence(kFarAhead), record);
+           CountDelta{"a:b", true}.append_to(record);
+           batch_.put(Family::indexes, counts(IndexPart::deltas) + keys::sequence(kFarAhead), record);
          }},
         {"row-missing", [this] { erase_last(Family::indexes, index(IndexPart::rows)); }},
         {"row-changed", [this] { set_last(Family::indexes, index(IndexPart::rows), "other"); }},
@@ -152,7 +152,7 @@ class Vandal {
   /// Those of a node that runs alone. Of a cluster's member, the copy that it got last is damaged.
   std::vector<DatabaseRecord> databases_ = catalog_.databases();
   const ShardId id_ =
-      databases_.empty() ? MemberStore(engine_, catalog_).copies().back().id : databases_.back().shards.front().id;
+      databases_.empty() ? MemberStore(engine_, catalog_).replicas().back().id : databases_.back().shards.front().id;
   Budget budget_ = Budget::unlimited();
   ShardReader shard_{engine_, id_, budget_};
   BlobStore blobs_{shard_.reader(), id_};

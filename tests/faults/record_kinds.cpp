@@ -28,7 +28,7 @@ std::map<std::string, std::uint64_t> count_record_kinds(Engine& engine) {
   const MemberStore member(engine, catalog);
   std::map<std::string, std::uint64_t> counts{{"database", catalog.databases().size()},
                                               {"dropped_shard", catalog.dropped_shards().size()},
-                                              {"member_copy", member.copies().size()},
+                                              {"member_copy", member.replicas().size()},
                                               {"member_mirror", member.mirror().size()},
                                               {"compaction_job", catalog.jobs("compact/").size()},
                                               {"resharding_job", catalog.jobs("reshard/").size()}};
@@ -65,7 +65,7 @@ std::map<std::string, std::uint64_t> count_record_kinds(Engine& engine) {
     add("sweep_mark", Family::attachments, blobs.key(BlobStore::kMarks));
     add("counts_state", Family::indexes, keys::index(id, keys::kDocumentCounts, state));
     add("counts_summary", Family::indexes, keys::index(id, keys::kDocumentCounts, summary));
-    add("tally", Family::indexes, keys::index(id, keys::kDocumentCounts, tallies));
+    add("tally", Family::indexes, keys::index(id, keys::kDocumentCounts, deltas));
     for (const auto index : stored_indexes(shard)) {
       add("index_state", Family::indexes, keys::index(id, index, state));
       add("index_row", Family::indexes, keys::index(id, index, rows));

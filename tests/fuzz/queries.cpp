@@ -38,10 +38,10 @@ void selectors(std::string_view input) {
   reread([&] { return checked_json(projected); });
 }
 
-void judge_terms(const search::TermPattern& pattern, const std::vector<search::Token>& tokens, Budget& budget) {
+void match_terms(const search::TermPattern& pattern, const std::vector<search::Token>& tokens, Budget& budget) {
   for (const auto& token : tokens) {
     if (!token.term.starts_with(pattern.prefix())) continue;
-    const auto verdict = pattern.judge(token.term, budget);
+    const auto verdict = pattern.match(token.term, budget);
     require(verdict.score >= 0 && verdict.score <= 1 && verdict.dead_prefix <= token.term.size());
   }
 }
@@ -59,9 +59,9 @@ void search_queries(std::string_view input) {
   for_each_leaf(query, [&](const search::Query& leaf, std::optional<double> /*boost*/) {
     require(++leaves <= search::kMaxQueryTerms);
     if (const auto* wild = std::get_if<search::WildcardQuery>(&leaf.node))
-      judge_terms(*pattern_of(*wild), tokens, budget);
+      match_terms(*pattern_of(*wild), tokens, budget);
     if (const auto* fuzzy = std::get_if<search::FuzzyQuery>(&leaf.node))
-      judge_terms(*pattern_of(*fuzzy), tokens, budget);
+      match_terms(*pattern_of(*fuzzy), tokens, budget);
   });
 }
 

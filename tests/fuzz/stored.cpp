@@ -52,7 +52,7 @@ void other_records(std::string_view input) {
   if (kind == 'p') search::Posting::decode(stored).read_positions(positions);
   if (kind == 'd') search::DocumentValue::decode_all(stored, values);
   if (kind == 'v') ViewRow::decode(stored);
-  while (kind == 't' && !stored.empty()) Tally::take(stored);
+  while (kind == 't' && !stored.empty()) CountDelta::take(stored);
 }
 
 void mutations(std::string_view input) {
@@ -102,8 +102,8 @@ std::vector<std::string> document_seeds() {
 }
 
 std::vector<std::string> record_seeds() {
-  std::string tallies = "t";
-  Tally{"id", true}.append_to(tallies);
+  std::string deltas = "t";
+  CountDelta{"id", true}.append_to(deltas);
   std::string values = "d";
   search::DocumentValue{search::DocumentValue::Kind::text, "field", "text"}.append_to(values);
   const std::vector<std::uint32_t> positions{1, 5};
@@ -115,7 +115,7 @@ std::vector<std::string> record_seeds() {
           "p" + search::Posting::encode(7, 2, positions),
           "v" + ViewRow{"id", JsonView("[1]"), JsonView("2")}.encode("key").value,
           values,
-          tallies};
+          deltas};
 }
 
 std::vector<std::string> mutation_seeds() {

@@ -34,7 +34,7 @@ void begin_task(JsonWriter& json, const Node& node, const TaskStatus& task, std:
 
 void put_index_tasks(JsonWriter& json, const Node& node, const Database& database, const NamedIndex& index,
                      Budget& budget) {
-  for (const auto& [place, data] : database.held_shards()) {
+  for (const auto& [place, data] : database.hosted_shards()) {
     const auto status = data->index_status(index.definition->id(), budget);
     if (!status.activity.working) continue;
     const TaskStatus task{is_view(index.kind) ? "indexer" : "search_indexer",
@@ -61,7 +61,7 @@ void put_indexing(JsonWriter& json, const Node& node, const Database& database, 
 
 /// A compaction counts shards.
 void put_compactions(JsonWriter& json, Node& node) {
-  for (const auto& job : node.maintenance().jobs()) {
+  for (const auto& job : node.compactor().jobs()) {
     const auto layout = job.database->layout();
     const auto first = layout->number_of(job.range.first);
     const TaskStatus task{"database_compaction",
@@ -90,7 +90,7 @@ void put_moves(JsonWriter& json, const Node& node) {
 
 void put_resharding(JsonWriter& json, Node& node) {
   for (const auto& job : node.resharder()->jobs()) {
-    if (job.state != JobState::running) continue;
+    if (job.state != ReshardState::running) continue;
     begin_task(
         json, node,
         {"reshard", job.id, job.database, job.source, job.documents_copied, job.documents, job.history.front().time},

@@ -21,7 +21,7 @@ void put_node(JsonWriter& json, const cluster::NodeStatus& node) {
   json.key(node.name).begin_object().key("url");
   node.is_live ? json.value(node.url) : json.null();
   json.member("zone", node.zone).member("live", node.is_live).member("draining", node.is_draining);
-  json.member("full", node.is_full).member("copies", node.copies).member("primaries", node.primaries).end_object();
+  json.member("full", node.is_full).member("copies", node.replicas).member("primaries", node.primaries).end_object();
 }
 
 /// How many databases keep each number of copies, which tells what a drain would cost.
@@ -33,10 +33,13 @@ void put_databases_by_copies(JsonWriter& json, const Catalog& catalog) {
   json.end_object();
 }
 
-void put_copy(JsonWriter& json, const cluster::CopyStatus& copy) {
-  json.begin_object().member("node", copy.node).member("live", !copy.url.empty()).member("in_sync", copy.is_in_sync);
-  if (copy.state) json.member("position", copy.state->position);
-  if (copy.state && !copy.state->digest.empty()) json.member("digest", copy.state->digest);
+void put_replica(JsonWriter& json, const cluster::ReplicaStatus& replica) {
+  json.begin_object()
+      .member("node", replica.node)
+      .member("live", !replica.url.empty())
+      .member("in_sync", replica.is_in_sync);
+  if (replica.state) json.member("position", replica.state->position);
+  if (replica.state && !replica.state->digest.empty()) json.member("digest", replica.state->digest);
   json.end_object();
 }
 
@@ -75,7 +78,7 @@ Task<Response> copies(Request& request) {
     for (const auto& shard : shards) {
       json.key(shard.range.text()).begin_object().member("settled", shard.is_settled);
       json.member("writable", shard.takes_writes).key("copies").begin_array();
-      for (const auto& copy : shard.copies) put_copy(json, copy);
+      for (const auto& replica : shard.replicas) put_replica(json, replica);
       json.end_array().end_object();
     }
     json.end_object().end_object();

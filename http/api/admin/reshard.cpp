@@ -22,8 +22,8 @@ void put_reason(JsonWriter& json, std::string_view name, const std::string& reas
   reason.empty() ? json.null() : json.value(reason);
 }
 
-JobState shown_state(const ReshardJob& job, const Resharder::Switch& all) {
-  return job.state == JobState::waiting && !all.running ? JobState::stopped : job.state;
+ReshardState shown_state(const ReshardJob& job, const Resharder::Switch& all) {
+  return job.state == ReshardState::waiting && !all.running ? ReshardState::stopped : job.state;
 }
 
 void put_job(JsonWriter& json, const ReshardJob& job, Node& node) {
@@ -133,13 +133,13 @@ Task<Response> reshard_summary(Request& request) {
   return respond_with_resharder(request, [](JsonWriter& json, const Resharder& resharder) {
     const auto all = resharder.main_switch();
     const auto jobs = resharder.jobs();
-    const auto count = [&](JobState state) {
+    const auto count = [&](ReshardState state) {
       return std::ranges::count(jobs, state, [&](const ReshardJob& job) { return shown_state(job, all); });
     };
     put_reason(json.begin_object().member("state", all.running ? "running" : "stopped"), "state_reason", all.reason);
-    json.member("completed", count(JobState::completed)).member("failed", count(JobState::failed));
-    json.member("running", count(JobState::running) + count(JobState::waiting));
-    json.member("stopped", count(JobState::stopped)).member("total", jobs.size()).end_object();
+    json.member("completed", count(ReshardState::completed)).member("failed", count(ReshardState::failed));
+    json.member("running", count(ReshardState::running) + count(ReshardState::waiting));
+    json.member("stopped", count(ReshardState::stopped)).member("total", jobs.size()).end_object();
   });
 }
 

@@ -22,7 +22,7 @@ void put_partitioned_indexes(JsonWriter& json, const Database& database) {
 }
 
 void put_database_info(JsonWriter& json, const Database& database, Node& node, Budget& budget) {
-  const auto jobs = node.maintenance().jobs();
+  const auto jobs = node.compactor().jobs();
   const bool compacting = std::ranges::any_of(jobs, [&](const auto& job) { return job.database.get() == &database; });
   const auto sequence = database.settled(budget);
   const auto counters = database.counters(Scope(), budget);

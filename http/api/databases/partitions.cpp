@@ -101,7 +101,7 @@ Task<Response> partition_health(Request& request) {
   const auto gathered = co_await gather_traffic(request);
   const auto write = [&](JsonWriter& json, Budget& budget) {
     budget.require_blocking();
-    const auto health = judge_partitions(*request.database, gathered.traffic, budget);
+    const auto health = assess_partitions(*request.database, gathered.traffic, budget);
     json.begin_object().member("verdict", health.is_good ? "good" : "poor").key("findings").begin_array();
     for (const auto& [code, message] : health.findings) {
       json.begin_object().member("code", code).member("message", message).end_object();

@@ -13,7 +13,7 @@ std::vector<cluster::ShardStatus> placement_of(const Request& request) {
     if (shards.empty()) throw no_such_database();
     return shards;
   }
-  const cluster::CopyStatus own{request.node.name(), excerpt(request.url(""), 1000), true};
+  const cluster::ReplicaStatus own{request.node.name(), excerpt(request.url(""), 1000), true};
   std::vector<cluster::ShardStatus> shards;
   for (const auto layout = request.database->layout(); const auto& place : layout->places)
     shards.push_back({place.range, {own}});

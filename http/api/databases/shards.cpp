@@ -22,7 +22,7 @@ std::size_t shard_number(const Database& database, const std::vector<cluster::Sh
 
 void put_nodes(JsonWriter& json, const cluster::ShardStatus& shard) {
   json.begin_array();
-  for (const auto& copy : shard.copies) json.value(copy.node);
+  for (const auto& replica : shard.replicas) json.value(replica.node);
   json.end_array();
 }
 
@@ -63,7 +63,7 @@ Task<Response> group_by_shard(Request& request) {
     for (const auto& [shard, members] : groups) {
       json.begin_object().member("range", shards[shard].range.text());
       // While the primary is down, any node will pass a request on once there is another.
-      const auto& url = shards[shard].copies.front().url;
+      const auto& url = shards[shard].replicas.front().url;
       json.member("primary", url.empty() ? excerpt(request.url(""), 1000) : url).key("ids").begin_array();
       for (const auto id : members) json.value(id);
       json.end_array().end_object();

@@ -25,7 +25,7 @@ std::optional<Document> read_revision(const Request& request, std::string_view i
                                       Budget& budget) {
   const auto shard = request.database->shard_of(id);
   if (named.empty()) return shard->document(id, budget);
-  auto reply = shard->revisions({std::string(id), RevisionsRequest::Which::listed, {named.newest()}}, budget);
+  auto reply = shard->revisions({std::string(id), RevisionsRequest::Select::listed, {named.newest()}}, budget);
   return reply.found.empty() ? std::nullopt : std::optional(std::move(reply.found.front().document));
 }
 

@@ -63,7 +63,7 @@ class LeavesAhead {
     };
     if (auto second = place_; !is_in_run(++second)) return;
     auto& shard = source.shard_of(wanted.id);
-    RevisionsRequest run{wanted.id, RevisionsRequest::Which::listed, {}, false, true, wanted.with_availability};
+    RevisionsRequest run{wanted.id, RevisionsRequest::Select::listed, {}, false, true, wanted.with_availability};
     const auto tree = shard.revisions(run, source.budget()).tree;
     std::uint64_t bytes = 0;
     for (auto place = place_; bytes < kMostBytes && is_in_run(place); ++place, ++entries_covered_) {
@@ -92,7 +92,7 @@ std::optional<Error> find_revisions(QuerySource& source, Entry& entry, LeavesAhe
   auto wanted = entry.options.request_for(entry.id.as_string());
   if (source.scope() && !source.scope()->contains(wanted.id)) return Error::not_found("missing");
   if (auto error = document_id_error(wanted.id, source.database().partitioned())) return error;
-  wanted.which = entry.revision ? RevisionsRequest::Which::listed : RevisionsRequest::Which::leaves;
+  wanted.select = entry.revision ? RevisionsRequest::Select::listed : RevisionsRequest::Select::leaves;
   if (entry.revision) {
     auto parsed = revision_in(entry.revision);
     if (!parsed) return Error::bad_request("Invalid rev format");

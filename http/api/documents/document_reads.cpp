@@ -14,7 +14,7 @@
 namespace sectional::handlers {
 namespace {
 
-using Which = RevisionsRequest::Which;
+using Select = RevisionsRequest::Select;
 
 /// Answers 304 to a client that has this revision, and 412 to one that insists on another.
 Response with_etag(const Request& request, const Revision& revision, std::string json) {
@@ -45,7 +45,7 @@ FoundRevision find_one(const Request& request, Shard& shard, const RevisionsRequ
   auto& found = *std::ranges::max_element(reply.found, {}, [](const FoundRevision& one) {
     return std::pair(!one.document.deleted, one.document.revision);
   });
-  if (wanted.which == Which::winner && found.document.deleted) throw Error::not_found("deleted");
+  if (wanted.select == Select::winner && found.document.deleted) throw Error::not_found("deleted");
   check_if_match(request.head, {found.document.revision.text()});
   return std::move(found);
 }
@@ -96,7 +96,7 @@ Response read_revision(const Request& request, Shard& shard, const RevisionsRequ
 }
 
 void parse_open_revs(const std::string& text, RevisionsRequest& wanted) {
-  wanted.which = text == "all" ? Which::leaves : Which::listed;
+  wanted.select = text == "all" ? Select::leaves : Select::listed;
   if (text == "all") return;
   wanted.listed = parse_revision_list(JsonView(parse_json(text, 1)));
 }
@@ -145,7 +145,7 @@ Task<Response> read_open_revisions(Request& request, const RevisionsRequest& wan
   const auto boundary = multipart ? random_uuid() : "";
   const OpenQuery open = [&](QuerySource& source) {
     auto reply = find_all(request, source.shard_of(wanted.id), wanted, source.budget());
-    if (wanted.which == Which::leaves && reply.found.empty()) throw Error::not_found("missing");
+    if (wanted.select == Select::leaves && reply.found.empty()) throw Error::not_found("missing");
     return with_attachment_data(source, std::make_unique<OpenRevisions>(std::move(reply), options, boundary));
   };
   const std::string_view ending = multipart ? "" : "\n";
@@ -171,7 +171,7 @@ Task<Response> get_document(Request& request) {
     co_return co_await read_open_revisions(request, wanted, options);
   }
   if (const auto revision = parameters.text({"rev"})) {
-    wanted.which = Which::listed;
+    wanted.select = Select::listed;
     wanted.listed.push_back(Revision::parse(*revision));
   }
   if (options.attachments) co_return co_await read_with_attachments(request, wanted, options);

@@ -37,7 +37,7 @@ Document read_existing(const Request& request, Budget& budget) {
   RevisionPath named;
   take_named_revision(request, named);
   RevisionsRequest wanted{std::string(id)};
-  if (!named.empty()) wanted = {std::string(id), RevisionsRequest::Which::listed, {named.newest()}};
+  if (!named.empty()) wanted = {std::string(id), RevisionsRequest::Select::listed, {named.newest()}};
   auto reply = request.database->shard_of(id)->revisions(wanted, budget);
   if (reply.found.empty()) throw Error::not_found("missing");
   if (reply.found.front().document.deleted) throw Error::not_found("deleted");

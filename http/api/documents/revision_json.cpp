@@ -21,7 +21,7 @@ ReadOptions ReadOptions::parse(const Options& options) {
 }
 
 RevisionsRequest ReadOptions::request_for(std::string id) const {
-  return {std::move(id), RevisionsRequest::Which::winner, {}, latest, revs || !atts_since.empty(), revs_info};
+  return {std::move(id), RevisionsRequest::Select::winner, {}, latest, revs || !atts_since.empty(), revs_info};
 }
 
 std::vector<Revision> parse_revision_list(JsonView list) {

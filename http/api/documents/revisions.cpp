@@ -21,7 +21,7 @@ void for_each_lacking(const Request& request, JsonView body, Budget& budget, Wri
     budget.spend(1 + missing.size());
     RevisionTree tree;
     if (!request.scope || request.scope->contains(id)) {
-      tree = request.database->shard_of(id)->revisions({id, RevisionsRequest::Which::listed}, budget).tree;
+      tree = request.database->shard_of(id)->revisions({id, RevisionsRequest::Select::listed}, budget).tree;
     }
     std::erase_if(missing, [&](const Revision& revision) { return tree.find(revision) != nullptr; });
     std::ranges::sort(missing);

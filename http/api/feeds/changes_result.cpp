@@ -91,7 +91,7 @@ class ChangesResult final : public ResultWriter {
     return std::holds_alternative<ScriptFilter>(query_.filter) || std::holds_alternative<ViewFilter>(query_.filter);
   }
 
-  bool judges_bodies() const { return runs_script() || std::holds_alternative<mango::Selector>(query_.filter); }
+  bool reads_bodies() const { return runs_script() || std::holds_alternative<mango::Selector>(query_.filter); }
 
   std::vector<bool> judge(std::span<const std::string> bodies) {
     auto& budget = source_.budget();
@@ -159,7 +159,7 @@ class ChangesResult final : public ResultWriter {
     for (std::size_t bytes = 0; passed_.size() < size && bytes < kBatchBytes;) {
       auto change = next_change();
       if (!change) break;
-      if (judges_bodies()) bytes += add_bodies(*change, bodies);
+      if (reads_bodies()) bytes += add_bodies(*change, bodies);
       passed_.push_back(std::move(*change));
     }
     if (bodies.empty()) return;

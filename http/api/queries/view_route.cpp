@@ -50,7 +50,7 @@ class ManyResults final : public ResultWriter {
   /// Opens each later query once. From then on, every node holds the index as it is now.
   void check_rest() override {
     if (current_) current_->check_rest();
-    if (reads_index_ && next_ != queries_.end()) source_.insist_on_moment();
+    if (reads_index_ && next_ != queries_.end()) source_.require_one_snapshot();
     const auto scope = source_.scope();
     for (auto later = next_; later != queries_.end(); ++later) {
       source_.move_to(scope_named_by(request_, *later));

@@ -4,10 +4,10 @@
 
 namespace sectional::mango {
 
-MatchStream::MatchStream(const FindRequest& request, Budget& budget, TextJudge* judge)
+MatchStream::MatchStream(const FindRequest& request, Budget& budget, TextMatcher* text_matcher)
     : request_(request),
       budget_(budget),
-      matcher_(request.selector.predicate(), budget, judge),
+      matcher_(request.selector.predicate(), budget, text_matcher),
       projected_(request.projection ? request.projection->fields().size() : 0) {}
 
 bool MatchStream::examine(const std::optional<Document>& document, const PartialFilter* filter) {

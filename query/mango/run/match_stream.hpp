@@ -36,7 +36,7 @@ class MatchStream {
   std::uint64_t documents_examined() const { return documents_examined_; }
 
  protected:
-  MatchStream(const FindRequest& request, Budget& budget, TextJudge* judge = nullptr);
+  MatchStream(const FindRequest& request, Budget& budget, TextMatcher* text_matcher = nullptr);
 
   /// Whether the document is live and matches. It becomes the current one, and the one loaded in `matcher_`. `filter`
   /// is that of the index which listed it, if any did.

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kMaxPage = 16'384;
 
 /// Pages through a search that finds at least the matches, and checks each hit's document against the selector.
-class SearchMatches final : private TextJudge, public MatchStream {
+class SearchMatches final : private TextMatcher, public MatchStream {
  public:
   SearchMatches(const FindRequest& request, const NamedIndex& index, search::SearchSource& source, Budget& budget)
       : MatchStream(request, budget, this),

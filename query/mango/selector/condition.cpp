@@ -104,7 +104,7 @@ bool Matcher::holds(const Condition& condition) {
     case Operator::none_of:
       return std::ranges::none_of(condition.children, child_holds);
     case Operator::text:
-      return judge_->holds(condition) != condition.negated;
+      return text_matcher_->holds(condition) != condition.negated;
     default:
       break;
   }

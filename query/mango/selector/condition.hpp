@@ -83,9 +83,9 @@ struct Predicate {
 };
 
 /// Decides `$text` conditions for the document that is being matched.
-class TextJudge {
+class TextMatcher {
  public:
-  virtual ~TextJudge() = default;
+  virtual ~TextMatcher() = default;
   virtual bool holds(const Condition& text) = 0;
 };
 
@@ -93,8 +93,8 @@ class TextJudge {
 class Matcher {
  public:
   /// `judge` is needed if there are `$text` conditions. All three must outlive the matcher.
-  Matcher(const Predicate& predicate, Budget& budget, TextJudge* judge = nullptr)
-      : predicate_(predicate), budget_(budget), judge_(judge), values_(predicate.fields.size()) {}
+  Matcher(const Predicate& predicate, Budget& budget, TextMatcher* text_matcher = nullptr)
+      : predicate_(predicate), budget_(budget), text_matcher_(text_matcher), values_(predicate.fields.size()) {}
 
   /// Loads `value` and evaluates the whole predicate.
   bool matches(JsonView value);
@@ -113,7 +113,7 @@ class Matcher {
 
   const Predicate& predicate_;
   Budget& budget_;
-  TextJudge* judge_;
+  TextMatcher* text_matcher_;
   std::vector<JsonView> values_;
 };
 

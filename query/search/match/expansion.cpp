@@ -102,7 +102,7 @@ class ExpansionMatcher final : public Matcher {
     window_.emplace(first, memory_bytes_);
     complete_ = false;
     at_ = 0;
-    judged_.clear();
+    matched_list_.clear();
     cursor_->seek(expansion_.rows, Direction::ascending);
   }
 
@@ -114,27 +114,27 @@ class ExpansionMatcher final : public Matcher {
         return;
       }
       const auto key = cursor_->key();
-      if (judged_.empty() || !key.starts_with(judged_)) judge_list(key);
-      if (judged_score_ > 0) {
-        window_->add(key.substr(judged_.size()), judged_score_, budget_);
+      if (matched_list_.empty() || !key.starts_with(matched_list_)) match_list(key);
+      if (matched_score_ > 0) {
+        window_->add(key.substr(matched_list_.size()), matched_score_, budget_);
       } else if (++rows_skipped_ == kStepsPerSeek) {
-        cursor_->seek(expansion_.rows.intersect({*key_after_prefix(judged_)}), Direction::ascending);
+        cursor_->seek(expansion_.rows.intersect({*key_after_prefix(matched_list_)}), Direction::ascending);
       }
     }
   }
 
-  void judge_list(std::string_view key) {
+  void match_list(std::string_view key) {
     const auto rest = key.substr(expansion_.head.size());
     const auto part = rest.substr(0, key_part_size(rest));
-    judged_ = key.substr(0, expansion_.head.size() + part.size());
-    judged_score_ = 1;
+    matched_list_ = key.substr(0, expansion_.head.size() + part.size());
+    matched_score_ = 1;
     rows_skipped_ = 0;
     if (!expansion_.pattern) return;
     const auto term = read_key_part(part);
-    const auto verdict = expansion_.pattern->judge(term, budget_);
-    judged_score_ = verdict.score;
+    const auto verdict = expansion_.pattern->match(term, budget_);
+    matched_score_ = verdict.score;
     if (verdict.dead_prefix > 0 && verdict.dead_prefix <= kMaxKeyPart) {
-      judged_ = partial_prefix(expansion_.head, term.substr(0, verdict.dead_prefix));
+      matched_list_ = partial_prefix(expansion_.head, term.substr(0, verdict.dead_prefix));
     }
   }
 
@@ -149,8 +149,8 @@ class ExpansionMatcher final : public Matcher {
   std::size_t at_ = 0;
 
   /// The keys that start with this have that score. If it is above 0, they are one list.
-  std::string judged_;
-  double judged_score_ = 0;
+  std::string matched_list_;
+  double matched_score_ = 0;
   int rows_skipped_ = 0;
 };
 

@@ -39,7 +39,7 @@ class Wildcard final : public TermPattern {
   std::string_view prefix() const override { return prefix_; }
 
   /// On a mismatch only the latest run takes one more character: an earlier one could not help.
-  Verdict judge(std::string_view term, Budget& budget) const override {
+  Verdict match(std::string_view term, Budget& budget) const override {
     const auto text = characters_of(term);
     std::size_t in_pattern = 0;
     std::size_t in_text = 0;
@@ -77,7 +77,7 @@ class Fuzzy final : public TermPattern {
   std::string_view prefix() const override { return {}; }
 
   /// Fills the edit-distance table a row for each character of the term, and stops once a whole row is out of reach.
-  Verdict judge(std::string_view term, Budget& budget) const override {
+  Verdict match(std::string_view term, Budget& budget) const override {
     std::vector<std::size_t> row(wanted_.size() + 1);
     std::iota(row.begin(), row.end(), 0);
     auto above = row;

@@ -23,7 +23,7 @@ class TermPattern {
 
   /// What every match starts with.
   virtual std::string_view prefix() const = 0;
-  virtual Verdict judge(std::string_view term, Budget& budget) const = 0;
+  virtual Verdict match(std::string_view term, Budget& budget) const = 0;
 };
 
 std::unique_ptr<TermPattern> pattern_of(const WildcardQuery& query);

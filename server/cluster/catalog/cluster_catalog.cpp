@@ -42,14 +42,14 @@ void ClusterCatalog::follow(ClusterDatabase& database, DatabaseEntry entry, bool
   context_.controller.wake(database.name());
 }
 
-void ClusterCatalog::follow(const std::string& name, const Stored& stored) {
+void ClusterCatalog::follow(const std::string& name, const EtcdValue& stored) {
   auto entry = stored.version > 0 ? std::optional(decode_record<DatabaseEntry>(stored.value)) : std::nullopt;
   auto database = named(name);
   if (database && entry && database->uuid() == entry->record.uuid) return follow(*database, std::move(*entry), false);
   if (database) {
     database->shared()->is_deleted = true;
     remove(*database);
-    CopyKeeper::close(*database->shared(), true);
+    ReplicaManager::close(*database->shared(), true);
     forget_designs(database->uuid());
   }
   if (!entry) return;
@@ -96,20 +96,21 @@ bool ClusterCatalog::is_verified() {
   const std::lock_guard lock(follow_mutex_);
   return has_listed_ && incomplete_.empty() && std::ranges::all_of(all(), [](const auto& database) {
            const auto routes = database->shared()->routes();
-           return std::ranges::all_of(routes->copies, [](const auto& copy) { return copy.second->is_verified(); });
+           return std::ranges::all_of(routes->replicas,
+                                      [](const auto& replica) { return replica.second->is_verified(); });
          });
 }
 
 void ClusterCatalog::close() {
   const std::lock_guard lock(follow_mutex_);
-  for (const auto& database : all()) CopyKeeper::close(*database->shared(), false);
+  for (const auto& database : all()) ReplicaManager::close(*database->shared(), false);
 }
 
-bool ClusterCatalog::store_new(DatabaseRecord record, std::uint32_t shards, std::uint64_t copies) {
+bool ClusterCatalog::store_new(DatabaseRecord record, std::uint32_t shards, std::uint64_t replicas) {
   bool is_free = false;
   context_.directory.update(key::kDatabases + record.name, [&](std::optional<std::string>& value) {
     if (is_free = !value; !is_free) return false;
-    DatabaseEntry entry{record, copies};
+    DatabaseEntry entry{record, replicas};
     entry.shards = new_shards(entry, even_ranges(shards), *context_.directory.roster());
     value = encode_record(entry);
     return true;
@@ -144,7 +145,7 @@ std::unique_ptr<NewShards> ClusterCatalog::reserve_shards(Database& database, co
 }
 
 void ClusterCatalog::complete_events(Budget& budget) const {
-  context_.notices.catch_up(budget);
+  context_.notifier.catch_up(budget);
 }
 
 std::vector<SavedJob> ClusterCatalog::jobs(const std::string& key_prefix) const {

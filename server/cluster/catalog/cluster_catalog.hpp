@@ -34,19 +34,19 @@ class ClusterCatalog final : public Catalog, JobStore {
   void complete_events(Budget& budget) const override;
 
  private:
-  bool store_new(DatabaseRecord record, std::uint32_t shards, std::uint64_t copies) override;
+  bool store_new(DatabaseRecord record, std::uint32_t shards, std::uint64_t replicas) override;
   void update(Database& database, const std::function<void(DatabaseRecord&)>& change) override;
   std::vector<SavedJob> jobs(const std::string& key_prefix) const override;
   void save_jobs(const std::vector<SavedJob>& jobs) override;
   void erase_job(const std::string& key) override;
 
-  void follow(const std::string& name, const Stored& stored);
+  void follow(const std::string& name, const EtcdValue& stored);
   void forget_designs(const std::string& uuid) const;
   void follow(ClusterDatabase& database, DatabaseEntry entry, bool instructs_all);
 
   const Context& context_;
   std::mutex follow_mutex_;
-  CopyKeeper keeper_;
+  ReplicaManager keeper_;
   /// The databases that lack a copy.
   std::set<std::string> incomplete_;
   bool has_listed_ = false;

@@ -72,11 +72,11 @@ Member ClusterDatabase::self() const {
   return {context_.self, context_.lease.session()};
 }
 
-std::vector<HeldShard> ClusterDatabase::held_shards() const {
-  std::vector<HeldShard> held;
+std::vector<HostedShard> ClusterDatabase::hosted_shards() const {
+  std::vector<HostedShard> held;
   for (const auto routes = shared_->routes(); const auto& shard : routes->entry.shards) {
-    const auto copy = routes->copies.find(shard.number);
-    if (copy != routes->copies.end()) held.push_back({{id_of(shard), shard.range}, copy->second->data()});
+    const auto replica = routes->replicas.find(shard.number);
+    if (replica != routes->replicas.end()) held.push_back({{id_of(shard), shard.range}, replica->second->data()});
   }
   return held;
 }
@@ -95,7 +95,7 @@ Sequence ClusterDatabase::settled(Budget& budget) const {
 }
 
 Guard ClusterDatabase::hold_commits(Budget& budget) const {
-  const auto holders = RemoteMoment(shared_, false).ask(Selection(), read::Hold{}, budget);
+  const auto holders = RemoteSnapshot(shared_, false).ask(ShardSelection(), read::Hold{}, budget);
   return undo_with([shared = shared_, holders] {
     for (const auto& holder : holders) shared->context.messenger.tell(holder.part.node, EndHold{shared->names({})});
   });
@@ -103,7 +103,7 @@ Guard ClusterDatabase::hold_commits(Budget& budget) const {
 
 void ClusterDatabase::end_hold() const {
   shared_->held_until = Deadline::min();
-  for (const auto routes = shared_->routes(); const auto& [number, copy] : routes->copies) copy->wake();
+  for (const auto routes = shared_->routes(); const auto& [number, replica] : routes->replicas) replica->wake();
 }
 
 void ClusterDatabase::set_paused(bool is_paused) const {
@@ -120,7 +120,7 @@ void ClusterDatabase::set_paused(bool is_paused) const {
 Guard ClusterDatabase::pause_writes() const {
   auto pause = undo_with([this] { set_paused(false); });
   set_paused(true);
-  Applying drains;
+  PendingApplies drains;
   for (const auto routes = shared_->routes(); const auto& shard : routes->entry.shards) {
     send_mutations(shared_, {shard.range, shard.number}, WriteKind::drain, {}, drains.callback());
   }
@@ -150,8 +150,8 @@ void ClusterDatabase::free_stray_locks() {
 
 void ClusterDatabase::define_indexes(const IndexDefinitions& definitions) {
   shared_->set_definitions(std::make_shared<const IndexDefinitions>(definitions));
-  for (const auto routes = shared_->routes(); const auto& [number, copy] : routes->copies) {
-    copy->data()->follow_definitions();
+  for (const auto routes = shared_->routes(); const auto& [number, replica] : routes->replicas) {
+    replica->data()->follow_definitions();
   }
 }
 

@@ -29,7 +29,7 @@ class ClusterDatabase final : public Database {
   /// Reads them even if they are only in doubt. It blocks.
   void check_designs(Budget& budget);
 
-  std::vector<HeldShard> held_shards() const override;
+  std::vector<HostedShard> hosted_shards() const override;
   std::size_t copies() const override;
   Sequence arrival() const override { return kLatest; }
   Sequence settled(Budget& budget) const override;

@@ -19,30 +19,31 @@ void for_each_shard(const DatabaseEntry& entry, Use use) {
 
 }  // namespace
 
-CopyKeeper::CopyKeeper(const Context& context) : context_(context) {
-  for (const auto& record : context.store.copies()) unclaimed_[{record.database, record.number, record.since}] = record;
+ReplicaManager::ReplicaManager(const Context& context) : context_(context) {
+  for (const auto& record : context.store.replicas())
+    unclaimed_[{record.database, record.number, record.since}] = record;
 }
 
-bool CopyKeeper::is_verified(const ShardEntry& shard) const {
+bool ReplicaManager::is_verified(const ShardEntry& shard) const {
   const auto session = context_.lease.session();
   const bool was_made_since =
       session != Session{} && shard.config.epoch == 1 && shard.config.primary == Member{context_.self, session};
   return !is_starting_ || context_.stamp.was_closed() || was_made_since;
 }
 
-void CopyKeeper::open_copies(const std::shared_ptr<SharedDatabase>& database,
-                             const std::vector<const ShardEntry*>& shards, Routes& routes) {
-  std::vector<std::pair<const ShardEntry*, CopyRecord>> added;
+void ReplicaManager::open_replicas(const std::shared_ptr<SharedDatabase>& database,
+                                   const std::vector<const ShardEntry*>& shards, Routes& routes) {
+  std::vector<std::pair<const ShardEntry*, ReplicaRecord>> added;
   for (const auto* shard : shards) {
-    const CopyRecord wanted{database->uuid, static_cast<std::uint64_t>(shard->number),
-                            shard->config.copy_on(context_.self)->id.since};
+    const ReplicaRecord wanted{database->uuid, static_cast<std::uint64_t>(shard->number),
+                               shard->config.replica_on(context_.self)->id.since};
     const auto stored = unclaimed_.find({wanted.database, wanted.number, wanted.since});
     if (stored == unclaimed_.end()) {
       added.emplace_back(shard, wanted);
       continue;
     }
-    routes.copies[shard->number] =
-        std::make_shared<HeldCopy>(database, stored->second, shard->range, false, is_verified(*shard));
+    routes.replicas[shard->number] =
+        std::make_shared<HostedReplica>(database, stored->second, shard->range, false, is_verified(*shard));
     unclaimed_.erase(stored);
   }
   if (added.empty()) return;
@@ -50,16 +51,16 @@ void CopyKeeper::open_copies(const std::shared_ptr<SharedDatabase>& database,
   Batch batch(context_.engine);
   for (std::size_t i = 0; i < added.size(); ++i) {
     added[i].second.id = ids[i];
-    MemberStore::add_copy(batch, added[i].second);
+    MemberStore::add_replica(batch, added[i].second);
   }
   batch.commit(Durability::logged);
   for (const auto& [shard, record] : added) {
-    routes.copies[shard->number] =
-        std::make_shared<HeldCopy>(database, record, shard->range, true, is_verified(*shard));
+    routes.replicas[shard->number] =
+        std::make_shared<HostedReplica>(database, record, shard->range, true, is_verified(*shard));
   }
 }
 
-bool CopyKeeper::follow(ClusterDatabase& database, DatabaseEntry next, bool instructs_all) {
+bool ReplicaManager::follow(ClusterDatabase& database, DatabaseEntry next, bool instructs_all) {
   const auto& shared = database.shared();
   const auto before = shared->routes();
   const auto routes = std::make_shared<Routes>(Routes{std::move(next)});
@@ -69,15 +70,15 @@ bool CopyKeeper::follow(ClusterDatabase& database, DatabaseEntry next, bool inst
   routes->since = has_same_shards ? before->since : Clock::now();
   std::vector<const ShardEntry*> missing;
   for_each_shard(entry, [&](const ShardEntry& shard, bool /*is_new*/) {
-    const auto* own = shard.config.copy_on(context_.self);
+    const auto* own = shard.config.replica_on(context_.self);
     if (own == nullptr) return;
-    const auto held = before->copies.find(shard.number);
-    const bool is_held = held != before->copies.end() && held->second->since() == own->id.since;
-    is_held ? void(routes->copies.insert(*held)) : missing.push_back(&shard);
+    const auto held = before->replicas.find(shard.number);
+    const bool is_held = held != before->replicas.end() && held->second->since() == own->id.since;
+    is_held ? void(routes->replicas.insert(*held)) : missing.push_back(&shard);
   });
   bool is_complete = true;
   try {
-    open_copies(shared, missing, *routes);
+    open_replicas(shared, missing, *routes);
   } catch (const std::exception& error) {
     spdlog::error("cannot open a copy of {}: {}", shared->name, error.what());
     is_complete = false;
@@ -94,32 +95,32 @@ bool CopyKeeper::follow(ClusterDatabase& database, DatabaseEntry next, bool inst
   }
   // Before anyone can find a new copy, so that its orders are the first thing that it gets.
   for_each_shard(entry, [&](const ShardEntry& shard, bool is_new) {
-    const auto copy = routes->copies.find(shard.number);
-    if (copy == routes->copies.end() || versions[shard.number] == shard.config.version) return;
-    copy->second->instruct(
+    const auto replica = routes->replicas.find(shard.number);
+    if (replica == routes->replicas.end() || versions[shard.number] == shard.config.version) return;
+    replica->second->assign(
         {shard.config, context_.lease.session(), is_new, entry.is_paused && !is_new, entry.resharder.has_value()});
   });
   database.follow(routes);
   // The definitions may have changed since a copy was opened.
   for (const auto* shard : missing) {
-    if (routes->copies.contains(shard->number)) routes->copies[shard->number]->data()->follow_definitions();
+    if (routes->replicas.contains(shard->number)) routes->replicas[shard->number]->data()->follow_definitions();
   }
-  for (const auto& [number, copy] : before->copies) {
-    if (!routes->copies.contains(number) || routes->copies[number] != copy) copy->close(true);
+  for (const auto& [number, replica] : before->replicas) {
+    if (!routes->replicas.contains(number) || routes->replicas[number] != replica) replica->close(true);
   }
   return is_complete;
 }
 
-void CopyKeeper::close(SharedDatabase& database, bool erases) {
+void ReplicaManager::close(SharedDatabase& database, bool erases) {
   const auto routes = database.routes();
   database.set_routes(std::make_shared<Routes>());
-  for (const auto& [number, copy] : routes->copies) copy->close(erases);
+  for (const auto& [number, replica] : routes->replicas) replica->close(erases);
 }
 
-void CopyKeeper::erase_unclaimed() {
+void ReplicaManager::erase_unclaimed() {
   is_starting_ = false;
   Batch batch(context_.engine);
-  for (const auto& [name, record] : unclaimed_) MemberStore::remove_copy(batch, record);
+  for (const auto& [name, record] : unclaimed_) MemberStore::remove_replica(batch, record);
   batch.commit(Durability::logged);
   for (const auto& [name, record] : std::exchange(unclaimed_, {})) context_.reclaimer.erase(record.id);
 }

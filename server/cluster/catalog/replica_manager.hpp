@@ -6,10 +6,10 @@
 namespace sectional::cluster {
 
 /// Opens, instructs and erases this node's copies as the databases' entries say. One thread calls it at a time.
-class CopyKeeper {
+class ReplicaManager {
  public:
   /// It blocks.
-  explicit CopyKeeper(const Context& context);
+  explicit ReplicaManager(const Context& context);
 
   /// Makes the entry the database's. False if some copy could not be opened, which a later call tries again.
   /// With `instructs_all`, copies whose orders are the same get them too.
@@ -20,8 +20,8 @@ class CopyKeeper {
   void erase_unclaimed();
 
  private:
-  void open_copies(const std::shared_ptr<SharedDatabase>& database, const std::vector<const ShardEntry*>& shards,
-                   Routes& routes);
+  void open_replicas(const std::shared_ptr<SharedDatabase>& database, const std::vector<const ShardEntry*>& shards,
+                     Routes& routes);
 
   bool is_verified(const ShardEntry& shard) const;
 
@@ -29,7 +29,7 @@ class CopyKeeper {
   /// Until `erase_unclaimed`, the copies that it opens are those that the node had before it started.
   bool is_starting_ = true;
   /// Those that were there at the start, by database, shard and stay.
-  std::map<std::tuple<std::string, std::uint64_t, std::uint64_t>, CopyRecord> unclaimed_;
+  std::map<std::tuple<std::string, std::uint64_t, std::uint64_t>, ReplicaRecord> unclaimed_;
 };
 
 }  // namespace sectional::cluster

@@ -48,7 +48,7 @@ class ReservedShards final : public NewShards {
   // A copy has its database's indexes from its first entry that is not part of a snapshot.
   void define_indexes(const IndexDefinitions& /*definitions*/) override {
     if (std::exchange(is_filled_, true)) return;
-    Applying applying;
+    PendingApplies applying;
     for (const auto& shard : layout_.shards) shard->apply({}, applying.callback());
     applying.wait();
   }

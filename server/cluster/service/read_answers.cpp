@@ -31,13 +31,13 @@ class Answers {
   auto operator()(const read::LogEnd& /*it*/) { return only()->log_end(budget_); }
 
   auto operator()(const read::Counters& it) {
-    return sum([&](CopyData& shard) { return shard.counters(it.scope, budget_); });
+    return sum([&](ReplicaData& shard) { return shard.counters(it.scope, budget_); });
   }
   auto operator()(const read::BytesOnDisk& /*it*/) {
-    return sum([&](CopyData& shard) { return shard.bytes_on_disk(budget_); });
+    return sum([&](ReplicaData& shard) { return shard.bytes_on_disk(budget_); });
   }
   auto operator()(const read::IndexStatus& it) {
-    return sum([&](CopyData& shard) { return shard.index_status(it.index, budget_); });
+    return sum([&](ReplicaData& shard) { return shard.index_status(it.index, budget_); });
   }
 
   auto operator()(const read::Partitions& it) {
@@ -49,51 +49,52 @@ class Answers {
     return rows;
   }
 
-  Opened operator()(const read::Rows& it) {
+  OpenedStream operator()(const read::Rows& it) {
     auto scan = scan_of(it.scan);
     scan.documents_wanted /= names_.numbers.size();
     const auto request = std::make_shared<const RowsRequest>(
         RowsRequest{it.scope, std::move(scan), it.fresh_to, it.count_within, it.local});
-    auto reply = merge_replies(each([&](CopyData& shard) { return shard.rows(request, budget_); }), it.scan.direction);
+    auto reply =
+        merge_replies(each([&](ReplicaData& shard) { return shard.rows(request, budget_); }), it.scan.direction);
     return {open(item_writer(std::move(reply.rows)), it.size), reply.total, reply.offset, reply.stale_at};
   }
 
-  Opened operator()(const read::Groups& it) {
+  OpenedStream operator()(const read::Groups& it) {
     const auto request = std::make_shared<const GroupsRequest>(
         GroupsRequest{it.scope, scan_of(it.scan), it.fresh_to, it.level, it.collation});
     auto reply =
-        merge_replies(each([&](CopyData& shard) { return shard.groups(request, budget_); }), request->scan, budget_);
+        merge_replies(each([&](ReplicaData& shard) { return shard.groups(request, budget_); }), request->scan, budget_);
     return {.first = open(item_writer(std::move(reply.groups)), it.size), .stale_at = reply.stale_at};
   }
 
-  Opened operator()(const read::Changes& it) {
-    auto streams = each([&](CopyData& shard) { return shard.changes(it.request, budget_); });
+  OpenedStream operator()(const read::Changes& it) {
+    auto streams = each([&](ReplicaData& shard) { return shard.changes(it.request, budget_); });
     return {open(item_writer(merge_rows(std::move(streams), it.request.direction)), it.size)};
   }
 
-  Opened operator()(const read::Snapshot& it) {
+  OpenedStream operator()(const read::Snapshot& it) {
     const auto shard = only();
     return {.first = open(item_writer(shard->snapshot(shard->range(), it.kind, budget_)), it.size),
             .applied = shard->applied(budget_)};
   }
 
-  Opened operator()(const read::Log& it) { return {open(item_writer(only()->log(it.after, budget_)), it.size)}; }
+  OpenedStream operator()(const read::Log& it) { return {open(item_writer(only()->log(it.after, budget_)), it.size)}; }
 
   std::uint64_t operator()(const read::Search& it) {
     const OpenSearchRequest request{it.scope, definition(it.index), it.fresh_to};
     auto parts =
-        each([&](CopyData& shard) { return SearchPart{shard.open_search(request, budget_), {shard.range()}}; });
+        each([&](ReplicaData& shard) { return SearchPart{shard.open_search(request, budget_), {shard.range()}}; });
     session_->searches[++session_->last_number] = merge_searches(std::move(parts), shared_.partitioned, budget_);
     return session_->last_number;
   }
 
   Sequence operator()(const read::Settle& it) {
     Sequence newest = 0;
-    for (const auto& copy : named_copies(shared_, names_))
-      newest = std::max(newest, copy->data()->store().last_sequence());
+    for (const auto& replica : named_replicas(shared_, names_))
+      newest = std::max(newest, replica->data()->store().last_sequence());
     shared_.sequencer.settle(it.through == Database::kLatest ? newest : it.through, budget_);
     // A commit that ended because its primary gave up may yet be completed by the next.
-    named_copies(shared_, names_);
+    named_replicas(shared_, names_);
     return newest;
   }
 
@@ -103,9 +104,9 @@ class Answers {
     return true;
   }
 
-  CopyState operator()(const read::Inspect& it) {
-    const auto shard = named_copies(shared_, names_, false).at(0)->data();
-    CopyState state;
+  ReplicaState operator()(const read::Inspect& it) {
+    const auto shard = named_replicas(shared_, names_, false).at(0)->data();
+    ReplicaState state;
     if (it.with_digest) {
       database_.refresh_designs(budget_);
       state.digest = digest_of(*shard, *shared_.definitions(), budget_);
@@ -135,40 +136,40 @@ class Answers {
   auto operator()(const read::Content& it) { return search(it.search).content(it.request); }
 
  private:
-  std::vector<std::shared_ptr<CopyData>> shards() {
-    std::vector<std::shared_ptr<CopyData>> data;
+  std::vector<std::shared_ptr<ReplicaData>> shards() {
+    std::vector<std::shared_ptr<ReplicaData>> data;
     if (session_ == nullptr) {
-      for (const auto& copy : named_copies(shared_, names_)) data.push_back(copy->data());
+      for (const auto& replica : named_replicas(shared_, names_)) data.push_back(replica->data());
       return data;
     }
     auto unread = shared_.names(names_.numbers);
     std::erase_if(unread.numbers, [this](ShardNumber number) { return session_->shards.contains(number); });
-    const auto copies = named_copies(shared_, unread);
-    auto& moment = session_->moment;
-    pick_moment(shared_.context.engine, moment);
+    const auto replicas = named_replicas(shared_, unread);
+    auto& snapshot = session_->snapshot;
+    take_snapshot(shared_.context.engine, snapshot);
     const auto since = shared_.routes()->since;
-    for (const auto& copy : copies) {
-      const bool was_current = since <= moment.since && copy->serves(moment.since);
-      if (!was_current && moment.is_needed) throw ReadSession::expired();
-      if (!was_current) throw HeldCopy::not_serving();
-      session_->shards[copy->number()] = copy->data();
+    for (const auto& replica : replicas) {
+      const bool was_current = since <= snapshot.since && replica->serves(snapshot.since);
+      if (!was_current && snapshot.is_needed) throw ReadSession::expired();
+      if (!was_current) throw HostedReplica::not_serving();
+      session_->shards[replica->number()] = replica->data();
     }
     for (const auto number : names_.numbers) data.push_back(session_->shards.at(number));
     return data;
   }
 
-  std::shared_ptr<CopyData> only() { return shards().at(0); }
+  std::shared_ptr<ReplicaData> only() { return shards().at(0); }
 
   template <class Ask>
-  std::vector<std::invoke_result_t<Ask, CopyData&>> each(Ask ask) {
-    std::vector<std::invoke_result_t<Ask, CopyData&>> answers;
+  std::vector<std::invoke_result_t<Ask, ReplicaData&>> each(Ask ask) {
+    std::vector<std::invoke_result_t<Ask, ReplicaData&>> answers;
     for (const auto& shard : shards()) answers.push_back(ask(*shard));
     return answers;
   }
 
   template <class Ask>
-  std::invoke_result_t<Ask, CopyData&> sum(Ask ask) {
-    std::invoke_result_t<Ask, CopyData&> total{};
+  std::invoke_result_t<Ask, ReplicaData&> sum(Ask ask) {
+    std::invoke_result_t<Ask, ReplicaData&> total{};
     for (const auto& answer : each(ask)) total += answer;
     return total;
   }
@@ -205,37 +206,40 @@ class Answers {
 };
 
 template <class... Kinds>
-bool is_any_of(const read::Any& what) {
-  return (std::holds_alternative<Kinds>(what) || ...);
+bool is_any_of(const read::Any& operation) {
+  return (std::holds_alternative<Kinds>(operation) || ...);
 }
 
 }  // namespace
 
-std::vector<std::shared_ptr<HeldCopy>> named_copies(const SharedDatabase& database, const ShardNames& names,
-                                                    bool must_serve) {
+std::vector<std::shared_ptr<HostedReplica>> named_replicas(const SharedDatabase& database, const ShardNames& names,
+                                                           bool must_serve) {
   const auto routes = database.routes();
-  std::vector<std::shared_ptr<HeldCopy>> copies;
+  std::vector<std::shared_ptr<HostedReplica>> replicas;
   for (const auto number : names.numbers) {
-    const auto found = routes->copies.find(number);
-    if (found == routes->copies.end() || (must_serve && !found->second->serves())) throw HeldCopy::not_serving();
-    copies.push_back(found->second);
+    const auto found = routes->replicas.find(number);
+    if (found == routes->replicas.end() || (must_serve && !found->second->serves())) throw HostedReplica::not_serving();
+    replicas.push_back(found->second);
   }
-  return copies;
+  return replicas;
 }
 
-bool is_simple(const read::Any& what) {
-  return is_any_of<read::Document, read::Revisions, read::LocalDocument, read::Counters, read::Settle>(what);
+bool is_simple(const read::Any& operation) {
+  return is_any_of<read::Document, read::Revisions, read::LocalDocument, read::Counters, read::Settle>(operation);
 }
 
-bool names_index(const read::Any& what) {
-  const auto* rows = std::get_if<read::Rows>(&what);
-  return rows != nullptr ? rows->scan.index.has_value() : is_any_of<read::Groups, read::Search>(what);
+bool names_index(const read::Any& operation) {
+  const auto* rows = std::get_if<read::Rows>(&operation);
+  return rows != nullptr ? rows->scan.index.has_value() : is_any_of<read::Groups, read::Search>(operation);
 }
 
 std::string answer_read(ClusterDatabase& database, const Read& read, ReadSession* session, Budget& budget) {
   Answers answers(database, read.shards, session, budget);
-  return std::visit([&]<class What>(const What& what) { return wire::encode<typename What::Answer>(answers(what)); },
-                    *read.what);
+  return std::visit(
+      [&]<class Operation>(const Operation& operation) {
+        return wire::encode<typename Operation::Answer>(answers(operation));
+      },
+      *read.operation);
 }
 
 }  // namespace sectional::cluster

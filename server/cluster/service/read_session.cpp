@@ -35,10 +35,10 @@ void ReadSessions::sweep(const Members& members) {
     auto& session = *held.session;
     const std::unique_lock lock(session.mutex, std::try_to_lock);
     if (!lock) continue;
-    const auto patience = session.moment.is_needed ? Clock::duration(kLongestNeededIdle) : kLongestIdle;
+    const auto timeout = session.snapshot.is_needed ? Clock::duration(kLongestNeededIdle) : kLongestIdle;
     const auto owner = members.find(held.owner.node);
-    if (owner == members.end() || owner->second != held.owner.session || now > session.used_at + patience) end(id);
-    if (now < session.moment.since + kLongestPin) continue;
+    if (owner == members.end() || owner->second != held.owner.session || now > session.used_at + timeout) end(id);
+    if (now < session.snapshot.since + kLongestPin) continue;
     for (auto* pin : session.budget.pins()) pin->release();
   }
 }

@@ -10,16 +10,16 @@ namespace sectional::cluster {
 
 /// One moment of this node's store, and what another node has open on it. Whoever uses it holds the mutex.
 struct ReadSession {
-  ReadSession() { budget.read_at(&moment); }
+  ReadSession() { budget.read_at(&snapshot); }
 
   std::mutex mutex;
-  Moment moment;
+  ReadSnapshot snapshot;
   Budget budget = Budget::unlimited();
   Clock::time_point used_at = Clock::now();
   /// Whether a later moment could show part of an atomic batch.
   bool has_batches = false;
   /// Those that it has read at its moment. It goes on reading them when they move or are resharded.
-  std::map<ShardNumber, std::shared_ptr<CopyData>> shards;
+  std::map<ShardNumber, std::shared_ptr<ReplicaData>> shards;
   /// The indexes that it has read. It goes on reading them when their design documents change.
   std::map<IndexId, std::shared_ptr<const IndexDefinition>> indexes;
   std::uint64_t last_number = 0;

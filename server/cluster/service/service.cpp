@@ -37,17 +37,17 @@ struct Overloaded : Cases... {
 }  // namespace
 
 void Service::handle(const std::shared_ptr<Request>& request, OnReply on_reply) {
-  const auto copy_of = [this](const ShardNames& names) {
-    return named_copies(*catalog_.named(names)->shared(), names, false).at(0);
+  const auto replica_of = [this](const ShardNames& names) {
+    return named_replicas(*catalog_.named(names)->shared(), names, false).at(0);
   };
   guarded(on_reply, [&] {
     std::visit(Overloaded{[&](const Read& it) { read({request, &it}, on_reply); },
-                          [&](Write& it) { copy_of(it.shards)->submit({request, &it}, on_reply); },
+                          [&](Write& it) { replica_of(it.shards)->submit({request, &it}, on_reply); },
                           [&](const AwaitIndex& it) { await_index(it, on_reply); },
-                          [&](const Poll& it) { context_.notices.answer(it, on_reply); },
+                          [&](const Poll& it) { context_.notifier.answer(it, on_reply); },
                           [&](const Sync& /*it*/) { on_reply({}); },
                           [&](const ForwardedRequest& it) { forwarder_.serve(it, on_reply); },
-                          [&](ToCopy& it) { copy_of(it.shards)->receive(std::move(it.message)); },
+                          [&](ToReplica& it) { replica_of(it.shards)->receive(std::move(it.message)); },
                           [&](const EndSession& it) {
                             sessions_.end(it.id);
                             on_reply({});
@@ -67,7 +67,7 @@ void Service::read(std::shared_ptr<const Read> read, OnReply on_reply) {
       read->milliseconds ? Clock::now() + std::chrono::milliseconds(*read->milliseconds) : Deadline::max();
   const auto& use = read->session;
   // In a partitioned database, the next read must not see an atomic batch that this one misses.
-  if (is_simple(*read->what) && !use.is_open && !use.is_needed && (!database->partitioned() || use.id == 0)) {
+  if (is_simple(*read->operation) && !use.is_open && !use.is_needed && (!database->partitioned() || use.id == 0)) {
     try {
       auto budget = Budget::brief(deadline);
       auto answer = answer_read(*database, *read, nullptr, budget);
@@ -76,7 +76,7 @@ void Service::read(std::shared_ptr<const Read> read, OnReply on_reply) {
     }
   }
   // Reads that wait for the design documents must leave threads for the reads that fetch those.
-  const auto tenant = Tenant{static_cast<std::size_t>(database->tenant()) + (names_index(*read->what) ? 1 : 0)};
+  const auto tenant = Tenant{static_cast<std::size_t>(database->tenant()) + (names_index(*read->operation) ? 1 : 0)};
   post(tenant, [this, database, read = std::move(read), deadline, on_reply = std::move(on_reply)] {
     guarded(on_reply, [&] { on_reply(read_in_session(*database, *read, deadline)); });
   });
@@ -86,7 +86,7 @@ Reply Service::read_in_session(ClusterDatabase& database, const Read& read, Dead
   const auto& use = read.session;
   const auto session = use.id == 0 ? std::make_shared<ReadSession>() : sessions_.open(use);
   const std::lock_guard lock(session->mutex);
-  session->moment.is_needed = use.is_needed;
+  session->snapshot.is_needed = use.is_needed;
   session->budget.set_deadline(deadline);
   session->budget.cancel_on(is_stopping_);
   session->budget.check();
@@ -105,12 +105,12 @@ void Service::await_index(const AwaitIndex& wait, OnReply on_reply) {
          guarded(on_reply, [&] {
            auto budget = Budget::unlimited();
            database->refresh_designs(budget);
-           const auto copies = named_copies(*database->shared(), wait.shards);
+           const auto replicas = named_replicas(*database->shared(), wait.shards);
            const auto is_answered = std::make_shared<std::atomic<bool>>();
-           const auto callback = after_all(copies.size(), [is_answered, on_reply](const std::optional<Error>& error) {
+           const auto callback = after_all(replicas.size(), [is_answered, on_reply](const std::optional<Error>& error) {
              if (!is_answered->exchange(true)) on_reply(error ? Reply{*error} : Reply{wire::encode(true)});
            });
-           for (const auto& copy : copies) copy->data()->await_index(wait.index, wait.sequence, callback);
+           for (const auto& replica : replicas) replica->data()->await_index(wait.index, wait.sequence, callback);
            // The indexer forgets a callback that nobody holds.
            context_.messenger.after(kLongestIndexWait, [callback, is_answered, on_reply] {
              if (!is_answered->exchange(true)) on_reply({wire::encode(false)});

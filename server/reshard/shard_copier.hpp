@@ -10,13 +10,13 @@ namespace sectional {
 
 /// Copies live shards into new ones that own the same hashes, cut another way: first a snapshot, then the log of what
 /// was written since. Mutations keep their sequences, so feed tokens mean the same in the copy. Every method blocks.
-class ShardCopy {
+class ShardCopier {
  public:
   /// Pauses writes for a moment, so that all sources' snapshots end, and their logs start, at one sequence.
-  ShardCopy(const Database& database, Layout targets);
-  ~ShardCopy();
-  ShardCopy(const ShardCopy&) = delete;
-  ShardCopy& operator=(const ShardCopy&) = delete;
+  ShardCopier(const Database& database, Layout targets);
+  ~ShardCopier();
+  ShardCopier(const ShardCopier&) = delete;
+  ShardCopier& operator=(const ShardCopier&) = delete;
 
   /// Copies a few megabytes of the snapshot. False once all of it is copied.
   bool copy_some();
@@ -37,11 +37,11 @@ class ShardCopy {
 
   const Database& database_;
   const Layout targets_;
-  Moment moment_;
+  ReadSnapshot snapshot_;
   Budget snapshot_budget_ = Budget::unlimited();
   std::vector<Source> sources_;
   std::size_t next_source_ = 0;
-  std::optional<SnapshotSteps> snapshot_;
+  std::optional<SnapshotSteps> steps_;
   /// For each target.
   std::vector<std::vector<Mutation>> routed_;
   std::size_t routed_bytes_ = 0;

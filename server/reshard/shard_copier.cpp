@@ -1,4 +1,4 @@
-#include "server/reshard/shard_copy.hpp"
+#include "server/reshard/shard_copier.hpp"
 
 #include <algorithm>
 #include <queue>
@@ -14,7 +14,7 @@ constexpr std::size_t kLogStepBytes = 4 << 20;
 
 }  // namespace
 
-struct ShardCopy::Source {
+struct ShardCopier::Source {
   std::shared_ptr<Shard> shard;
   HashRange range;
   /// Of the last mutation of its log that has been copied.
@@ -22,7 +22,7 @@ struct ShardCopy::Source {
 };
 
 /// The next mutation of a source's log.
-class ShardCopy::LogHead {
+class ShardCopier::LogHead {
  public:
   LogHead(Source& source, Budget& budget)
       : source_(&source), log_(source.shard->log(source.position, budget)), next_(log_->next()) {}
@@ -44,10 +44,10 @@ class ShardCopy::LogHead {
   std::optional<Mutation> next_;
 };
 
-ShardCopy::ShardCopy(const Database& database, Layout targets)
+ShardCopier::ShardCopier(const Database& database, Layout targets)
     : database_(database), targets_(std::move(targets)), routed_(targets_.shards.size()) {
-  moment_.is_needed = true;
-  snapshot_budget_.read_at(&moment_);
+  snapshot_.is_needed = true;
+  snapshot_budget_.read_at(&snapshot_);
   const auto from = database.layout()->overlapping(targets_);
   const auto pause = database.pause_writes();
   // The nodes of a cluster draw sequences apart. This moves them all past the highest that the snapshot will have, or
@@ -55,7 +55,7 @@ ShardCopy::ShardCopy(const Database& database, Layout targets)
   auto budget = Budget::unlimited();
   copied_through_ = database.settled(budget);
   // Opening a snapshot picks the moment.
-  snapshot_.emplace(from.shards.front()->snapshot(from.places.front().range, SnapshotKind::replica, snapshot_budget_));
+  steps_.emplace(from.shards.front()->snapshot(from.places.front().range, SnapshotKind::replica, snapshot_budget_));
   for (const auto& shard : from.shards) {
     const auto counters = shard->counters(Scope(), snapshot_budget_);
     documents_ += counters.documents + counters.deleted;
@@ -65,22 +65,22 @@ ShardCopy::ShardCopy(const Database& database, Layout targets)
   }
 }
 
-ShardCopy::~ShardCopy() = default;
+ShardCopier::~ShardCopier() = default;
 
-void ShardCopy::route(Mutation mutation) {
+void ShardCopier::route(Mutation mutation) {
   routed_bytes_ += bytes_of(mutation);
   routed_[targets_.number_of(routing_hash_of(mutation, database_.partitioned()))].push_back(std::move(mutation));
 }
 
-void ShardCopy::flush_snapshot() {
+void ShardCopier::flush_snapshot() {
   for (std::size_t i = 0; i < routed_.size(); ++i) {
     if (!routed_[i].empty()) targets_.shards[i]->fill(std::exchange(routed_[i], {}));
   }
   routed_bytes_ = 0;
 }
 
-void ShardCopy::flush_log() {
-  Applying applying;
+void ShardCopier::flush_log() {
+  PendingApplies applying;
   for (std::size_t i = 0; i < routed_.size(); ++i) {
     if (!routed_[i].empty()) targets_.shards[i]->apply(std::exchange(routed_[i], {}), applying.callback());
   }
@@ -88,24 +88,24 @@ void ShardCopy::flush_log() {
   applying.wait();
 }
 
-bool ShardCopy::copy_some() {
-  auto step = snapshot_->next(kSnapshotStepBytes);
+bool ShardCopier::copy_some() {
+  auto step = steps_->next(kSnapshotStepBytes);
   for (auto& mutation : step.mutations) route(std::move(mutation));
   flush_snapshot();
   copied_ += step.documents;
-  if (!snapshot_->is_done()) return true;
-  snapshot_.reset();
+  if (!steps_->is_done()) return true;
+  steps_.reset();
   if (++next_source_ == sources_.size()) {
-    moment_ = {};
+    snapshot_ = {};
     return false;
   }
   const auto& source = sources_[next_source_];
-  snapshot_.emplace(source.shard->snapshot(source.range, SnapshotKind::replica, snapshot_budget_));
+  steps_.emplace(source.shard->snapshot(source.range, SnapshotKind::replica, snapshot_budget_));
   return true;
 }
 
 // An index follows its shard's sequences upward, so the sources' logs are merged into one order.
-bool ShardCopy::catch_up(Deadline deadline) {
+bool ShardCopier::catch_up(Deadline deadline) {
   auto budget = Budget::unlimited();
   const auto through = database_.settled(budget);
   std::vector<LogHead> heads;
