@@ -11,12 +11,13 @@ namespace sectional {
 using Clock = std::chrono::steady_clock;
 using Deadline = Clock::time_point;
 
-/// Thrown by work that was tried on a network thread and turned out to need the disk, a child process or more than
-/// a moment of CPU. The caller starts the same work again on a thread that may block. It is not a `std::exception`,
-/// so that no error handler swallows it.
+/// Thrown by work that was tried on a network thread and turned out to need the disk, a child process or too much CPU
+/// time. The caller starts the same work again on a thread that may block. It is not a `std::exception`, so that no
+/// error handler swallows it.
 struct WouldBlock {};
 
-/// Something that keeps old data alive for a read, and can let go of it and carry on with newer data.
+/// A read's hold on old data: its iterators and its snapshot. After `release`, the read carries on from where it was,
+/// with newer data unless its budget has a `ReadSnapshot`.
 class Pin {
  public:
   virtual void release() = 0;
@@ -25,14 +26,15 @@ class Pin {
   ~Pin() = default;
 };
 
-/// One state of the store that several reads share. The first of them picks it.
+/// One state of the store that several reads share. The first of those reads takes the snapshot.
 struct ReadSnapshot {
+  /// The snapshot of this node's store. Null until it is taken.
   std::shared_ptr<const void> local;
-  /// Shortly before the snapshot was picked.
+  /// A time shortly before the local snapshot was taken.
   Clock::time_point since;
-  /// What other nodes hold for it.
+  /// The read sessions that hold this snapshot on other nodes.
   std::shared_ptr<void> remote;
-  /// Whether its reads would be wrong if they went on at a later moment.
+  /// Whether the reads must all see this very snapshot, so that continuing on a newer one would be wrong.
   bool is_needed = false;
 };
 
@@ -40,9 +42,9 @@ struct ReadSnapshot {
 /// how a timeout stops the work. One thread uses a budget at a time.
 class Budget {
  public:
-  /// For a thread that may block.
+  /// A budget for a thread that may block.
   static Budget until(Deadline deadline) { return {deadline, true}; }
-  /// For a network thread: cached data only, and a fraction of a millisecond.
+  /// A budget for a network thread: cached data only, and a fraction of a millisecond of work.
   static Budget brief(Deadline deadline) { return {deadline, false}; }
   static Budget unlimited() { return until(Deadline::max()); }
 
@@ -54,7 +56,7 @@ class Budget {
   /// Accounts for copying or scanning text.
   void spend_bytes(std::uint64_t bytes) { spend(1 + bytes / 512); }
 
-  /// Throws now what `spend` would throw soon.
+  /// Checks the limits at once. `spend` checks them only every so many units.
   void check();
 
   /// Call before anything that waits. Throws `WouldBlock` on a network thread.
@@ -68,9 +70,9 @@ class Budget {
   /// Makes `spend` throw once the flag is set. The flag must outlive the budget.
   void cancel_on(const std::atomic<bool>& flag) { cancelled_ = &flag; }
 
-  /// The snapshots that this work holds. They enter and leave the list by themselves.
+  /// The pins that this work's readers hold. Each pin adds and removes itself.
   std::list<Pin*>& pins() { return pins_; }
-  /// Makes all reads on this budget see one moment, or with null each its own.
+  /// Makes all reads on this budget share `snapshot`. With null, each reader chooses its own isolation.
   void read_at(ReadSnapshot* snapshot) { snapshot_ = snapshot; }
   ReadSnapshot* snapshot() const { return snapshot_; }
 

@@ -8,13 +8,13 @@
 
 namespace sectional {
 
-/// Seven bits a byte, low bits first.
+/// Appends seven bits a byte, low bits first (LEB128).
 void put_varint(std::string& out, std::uint64_t value);
-/// Eight bytes, big-endian, so that byte order is numeric order.
+/// Appends eight bytes, big-endian, so that byte order is numeric order.
 void put_fixed64(std::string& out, std::uint64_t value);
-/// A varint length and the bytes.
+/// Appends a varint length and then the bytes.
 void put_sized(std::string& out, std::string_view bytes);
-/// The bytes with each 00 written as 00 FF, then 00 01. The result sorts as the bytes do, whatever follows it.
+/// Appends the bytes with each 00 written as 00 FF, then 00 01. The result sorts as the bytes do, whatever follows it.
 void put_ordered(std::string& out, std::string_view bytes);
 
 /// Reads what the `put_` functions wrote. Throws a `data_corruption` error where the bytes don't fit.

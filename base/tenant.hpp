@@ -6,14 +6,15 @@
 
 namespace sectional {
 
-/// Whose work something is, when threads and processes are shared out. It is a database, or for logins their source.
+/// The unit among which threads and processes are shared fairly: a database, or for a login its address and user name.
 enum class Tenant : std::size_t { server = 0 };
 
 inline Tenant tenant_named(std::string_view name) {
   return Tenant{std::hash<std::string_view>()(name)};
 }
 
-/// Whether a tenant that has `held` of a few places may take one more. The last two are for those that have none.
+/// Whether a tenant that holds `held` slots of a small pool may take another. The last two free slots are kept for
+/// tenants that hold none.
 constexpr bool may_take_place(std::size_t held, std::size_t free) {
   return free > (held == 0 ? 0 : 2);
 }

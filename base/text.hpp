@@ -29,7 +29,7 @@ void for_each_piece(std::string_view text, char separator, Use use) {
 /// Changes only ASCII letters.
 std::string lower_case(std::string_view text);
 
-/// Without the spaces, tabs and line breaks at its ends.
+/// Strips spaces, tabs and line breaks from both ends.
 std::string_view trim(std::string_view text);
 
 bool is_utf8(std::string_view bytes);
@@ -40,7 +40,7 @@ std::string excerpt(std::string_view text, std::size_t max_bytes = 120);
 /// Lower-case hexadecimal.
 void put_hex(std::string& out, std::string_view bytes);
 std::string to_hex(std::string_view bytes);
-/// The bytes of lower-case hexadecimal, or nothing for any other text.
+/// Decodes lower-case hexadecimal. Returns nothing for any other text.
 std::optional<std::string> from_hex(std::string_view text);
 
 std::string to_base64(std::string_view bytes);

@@ -5,7 +5,7 @@
 
 namespace sectional {
 
-/// Counts from 0 in the order in which threads first ask. It spreads them over copies of something.
+/// The calling thread's number, from 0 in the order of first calls. It picks a thread's stripe of a striped structure.
 inline std::size_t thread_number() {
   static std::atomic<std::size_t> threads = 0;
   thread_local const auto number = threads++;

@@ -8,7 +8,7 @@
 namespace sectional {
 namespace {
 
-/// Takes the parts of a timestamp from the front of its text, and remembers if one was not there.
+/// Takes the parts of a timestamp from the front of its text, and remembers if any was missing or out of range.
 class Parts {
  public:
   explicit Parts(std::string_view text) : rest_(text) {}

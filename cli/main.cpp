@@ -68,7 +68,7 @@ void add_file(CLI::App& command, FileOptions& options) {
   add_count(command, "--header-line", options.header_line, UINT32_MAX, "The CSV header's line, likewise.");
 }
 
-/// For options with a `url` and a `database`.
+/// Adds the options that name a server and a database. `Options` must have the members `url` and `database`.
 template <class Options>
 void add_database(CLI::App& command, Options& options) {
   command

@@ -11,7 +11,7 @@
 namespace sectional {
 namespace {
 
-/// The parser also ends a key at a colon, but the keys of `[jwt_keys]` hold one, as in `hmac:_default = ...`.
+/// Rejoins a `[jwt_keys]` key such as `hmac:_default = ...`, which the INI parser splits at the colon.
 std::pair<SettingName, std::string> whole_line(const std::string& section, const std::string& key,
                                                const std::string& value) {
   const auto equals = value.find('=');

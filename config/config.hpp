@@ -21,7 +21,7 @@ struct SettingName {
 
 using SettingValues = std::map<SettingName, std::string>;
 
-/// Of two files that have the same setting, the later counts. Throws `std::runtime_error` with the file and the line.
+/// Reads the files in order, so a later one overrides an earlier. Throws `std::runtime_error` with the file and line.
 SettingValues read_ini_files(const std::vector<std::string>& files);
 
 /// Every setting as text, whether the server acts on it or not, and the typed `Settings` kept in step.
@@ -36,16 +36,16 @@ class Config {
 
   const Settings& settings() const { return settings_; }
 
-  /// With the defaults of the typed settings.
+  /// Every setting's current value, including the defaults of the typed settings.
   SettingValues values() const;
   std::optional<std::string> value(const SettingName& name) const;
-  /// Saves and applies a value, or with none returns to the default. Returns what `values()` held before. It blocks.
+  /// Saves and applies a value, or without one restores the default. Returns the previous value. It blocks.
   std::optional<std::string> change(const SettingName& name, const std::optional<std::string>& value);
-  /// The live changes. One without a value is a return to the default.
+  /// The saved live changes. An entry without a value is a reset to the default.
   Changes saved() const;
-  /// As if the change had been saved before the start: the command line stays stronger. It blocks.
+  /// Saves and applies a change as if it had been saved before the start, so the command line still wins. It blocks.
   void adopt(const SettingName& name, const std::optional<std::string>& value);
-  /// Replaces a value until the next start.
+  /// Replaces a value without saving it, so it lasts until the next start.
   void override_value(const SettingName& name, const std::string& value);
 
  private:

@@ -4,10 +4,10 @@
 
 namespace sectional {
 
-/// The name that a setting has now, if CouchDB has moved it and still obeys the old one. Otherwise `name` itself.
+/// The current name of a setting that CouchDB has renamed but still accepts under `name`. Otherwise `name` itself.
 SettingName current_name(SettingName name);
 
-/// The same for each of them. Of two names for one setting, the current one counts.
+/// Gives every setting its current name. If a setting appears under both names, the value under the current one wins.
 SettingValues with_current_names(const SettingValues& values);
 
 }  // namespace sectional

@@ -26,7 +26,7 @@ std::vector<fs::path> control_groups(const fs::path& root) {
 
 }  // namespace
 
-// Where there is no limit, a file is missing, or has `max` or -1.
+// In a control group without a limit, the limit's file is missing, or holds `max` or -1.
 
 std::uint64_t usable_memory(const fs::path& root) {
   auto bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);

@@ -3,7 +3,8 @@
 #include <cstdint>
 #include <filesystem>
 
-// What this process may use of its machine: all of it, or less in a container or a service with limits.
+// What this process may use of its machine: all of it, or less in a container or a service with limits. `/proc` and
+// `/sys` are looked for under `root`.
 
 namespace sectional {
 

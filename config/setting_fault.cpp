@@ -46,7 +46,7 @@ constexpr auto kReadByName = std::to_array<std::string_view>({
     "ssl/password",
 });
 
-/// CouchDB's harmless settings that would be taken for a slip of one of this server's.
+/// Harmless settings of CouchDB's that would otherwise be reported as misspellings of this server's.
 constexpr auto kLookalikes = std::to_array<std::string_view>({
     "httpd/authentication_handlers",
     "httpd/bind_address",
@@ -57,9 +57,9 @@ constexpr auto kLookalikes = std::to_array<std::string_view>({
 });
 
 struct Unsupported {
-  /// `section/key`. One that ends in `*` stands for all that start so.
+  /// `section/key`, or a prefix followed by `*`.
   std::string_view name;
-  /// The value that asks for what the server does anyway, without spaces and in lower case. So does an empty one.
+  /// The value that matches what the server does anyway, in lower case without spaces. It is no fault, nor is "".
   std::string_view in_effect;
   std::string_view advice;
 };

@@ -7,11 +7,11 @@ namespace sectional {
 /// Why a setting would not do what its author meant.
 struct SettingFault {
   enum class Kind {
-    /// The server does not act on it, and that does no harm. Tools made for CouchDB set many such.
+    /// The server ignores the setting, which does no harm. Tools made for CouchDB set many of these.
     unknown,
-    /// Its name is a near miss of a known one, or is in the wrong section.
+    /// The name is a near miss of a known one, or is in the wrong section.
     misnamed,
-    /// CouchDB acts on it and this server cannot, so to ignore it could leak or lose data, or let someone in.
+    /// CouchDB obeys the setting and this server cannot, so ignoring it could leak or lose data, or let someone in.
     unsupported,
   };
 
@@ -20,7 +20,7 @@ struct SettingFault {
   std::string message;
 };
 
-/// Nothing if the server does as the setting says. `name` is a current name. The value's syntax is not checked here.
+/// Returns nothing if the server obeys the setting. `name` must be a `current_name`. The value's syntax is not checked.
 std::optional<SettingFault> setting_fault(const Settings& settings, const SettingName& name, std::string_view value);
 
 }  // namespace sectional

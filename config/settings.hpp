@@ -20,7 +20,7 @@ class Setting {
     std::string_view default_text;
     std::uint64_t min = 1;
     std::uint64_t max = std::uint64_t{1} << 62;
-    /// If not empty, the words that it accepts instead of numbers.
+    /// If not empty, the words that the setting accepts instead of numbers.
     std::vector<std::string_view> choices;
   };
 
@@ -56,12 +56,12 @@ class TextSetting {
   const std::string& operator()() const { return *value_.load(std::memory_order_acquire); }
 
   const Spec& spec() const { return spec_; }
-  /// For one thread at a time.
+  /// Only one thread may assign at a time.
   void assign(std::string_view text);
 
  private:
   Spec spec_;
-  /// Each distinct value that it has had, since a reader may still hold an earlier one.
+  /// Every distinct value that the setting has had, since a reader may still hold an earlier one.
   std::forward_list<std::string> history_;
   std::atomic<const std::string*> value_;
 };

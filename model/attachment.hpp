@@ -7,8 +7,8 @@
 
 #include "base/json/json_view.hpp"
 
-// A body with attachments has `_attachments` as its first member. In a stored body every entry is a stub, so whatever
-// shows a body shows them, and the bytes are found by the document's id and the digest.
+// A body with attachments has `_attachments` as its first member. In a stored body every entry is a stub, so any answer
+// that includes the body includes the stubs. The bytes are stored apart, under the document's id and the digest.
 
 namespace sectional {
 
@@ -17,7 +17,7 @@ class JsonWriter;
 struct Attachment {
   std::string name;
   std::string content_type;
-  /// The generation of the revision that gave it these bytes.
+  /// The generation of the revision that last set the attachment's bytes.
   std::uint64_t revpos = 0;
   /// `md5-` and the Base64 of the bytes' MD5.
   std::string digest;
@@ -33,10 +33,10 @@ inline bool has_attachments(std::string_view body) {
 
 /// The `_attachments` member of a body, or the missing value.
 JsonView attachments_member(std::string_view body);
-/// Of a stored body.
+/// Parses the stubs of a stored body. Throws `data_corruption` if one is malformed.
 std::vector<Attachment> stored_attachments(std::string_view body);
 
-/// The body with another `_attachments` object, or with none if that is empty.
+/// The body with its `_attachments` replaced by the JSON object `attachments`, or removed if that object is empty.
 std::string with_attachments_member(std::string_view body, std::string_view attachments);
 std::string with_attachment_stubs(std::string_view body, const std::vector<Attachment>& attachments);
 

@@ -16,7 +16,7 @@ enum class Collation {
   raw,
 };
 
-/// Negative, zero or positive, in `Collation::unicode`. It agrees with the order of the keys below.
+/// Compares in `Collation::unicode`, and returns negative, zero or positive. It agrees with the keys below.
 int collate(JsonView a, JsonView b);
 
 /// Appends the key of a value. Keys compare bytewise as their values collate, and none is a prefix of another.
@@ -24,7 +24,7 @@ int collate(JsonView a, JsonView b);
 void put_collation_key(std::string& out, JsonView value, Collation collation = Collation::unicode);
 std::string collation_key(JsonView value, Collation collation = Collation::unicode);
 
-/// An array's key is this prefix, the keys of its elements, and an end mark below any element's key.
+/// Appends the start of an array's key. The rest is its elements' keys, and an end mark that sorts below any of them.
 void put_array_key_prefix(std::string& out, Collation collation = Collation::unicode);
 
 /// A prefix that the `Collation::unicode` keys of exactly the values of `type` share.

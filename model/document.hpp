@@ -23,7 +23,7 @@ struct DocumentInput {
   /// A JSON object.
   std::string body;
 
-  /// Throws where `json` is not a document. The id's form is not judged here, since that depends on the database.
+  /// Throws if `json` is not a document. The id's form is not validated here, since that depends on the database.
   static DocumentInput parse(JsonView json);
 };
 

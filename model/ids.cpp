@@ -6,7 +6,7 @@ namespace sectional {
 namespace {
 
 constexpr std::size_t kMaxDatabaseName = 238;
-/// Ids are parts of storage keys, several times over.
+/// Ids are limited because each is repeated in several storage keys.
 constexpr std::size_t kMaxIdBytes = 7168;
 
 Error illegal_id(const std::string& reason) {

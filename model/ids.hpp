@@ -51,7 +51,7 @@ inline bool is_local_id(std::string_view id) {
   return id.starts_with(kLocalPrefix);
 }
 
-/// Why no document of such a database can have this id, if none can.
+/// The reason why `id` is illegal in a partitioned or non-partitioned database, or nothing if it is legal.
 [[nodiscard]] std::optional<Error> document_id_error(std::string_view id, bool partitioned);
 
 inline constexpr std::string_view kReplicatorDatabase = "_replicator";

@@ -6,7 +6,7 @@ namespace sectional {
 namespace {
 
 constexpr std::uint64_t kFewestPartitions = 500;
-/// Fewer requests than this say nothing about heat.
+/// Fewer requests than this are too few to show a hot partition.
 constexpr std::uint64_t kFewestRequests = 100;
 
 bool has_a_tenth(const KeyShare& share, std::uint64_t whole) {

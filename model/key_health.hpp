@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-// Judges a partition key by the shape of its data. A running database and a sample file are judged alike.
+// Assesses a partition key by the shape of its data. The same rules serve a running database and a sample file.
 
 namespace sectional {
 
-/// How much of something one key has.
+/// A partition key with its amount of documents, bytes or requests.
 struct KeyShare {
   std::string key;
   std::uint64_t amount = 0;
@@ -17,7 +17,7 @@ struct KeyShare {
 /// What is known of the partitions that a key makes. Only live documents count.
 struct KeyShape {
   std::uint64_t partitions = 0;
-  /// Those with exactly one document.
+  /// The partitions with exactly one document.
   std::uint64_t singletons = 0;
   std::uint64_t documents = 0;
   std::uint64_t bytes = 0;
@@ -33,8 +33,8 @@ struct Finding {
   std::string message;
 };
 
-/// Those of `few_partitions`, `singleton_partitions`, `size_skew` and `hot_partition` that hold, in that order.
-/// Any of them makes the key poor.
+/// Returns the findings that apply, in this order: `few_partitions`, `singleton_partitions`, `size_skew` and
+/// `hot_partition`. Any finding makes the key poor.
 std::vector<Finding> assess_key(const KeyShape& shape);
 
 /// A part of a whole as people read it: `12%`.

@@ -16,7 +16,8 @@ struct Revision {
   /// Throws `bad_request`.
   static Revision parse(std::string_view text);
   static std::optional<Revision> try_parse(std::string_view text);
-  /// The revision that an edit gives. It depends on nothing else, so the same edit on two copies makes no conflict.
+  /// The revision that an edit creates. It depends only on the arguments, so the same edit in two databases that
+  /// replicate makes no conflict.
   static Revision of_edit(const Revision* parent, bool deleted, std::string_view body);
 
   std::string text() const;

@@ -50,7 +50,7 @@ RevisionTree::Merge RevisionTree::merge(const RevisionPath& path, bool deleted, 
 
   for (std::size_t step = 1; step < path.hashes.size(); ++step) {
     if (const auto parent = nodes_[child].parent; parent != kNoParent) {
-      // A revision has one parent. A path that claims another is believed no further.
+      // A revision has one parent. If the path names a different one, the rest of the path is ignored.
       if (nodes_[parent].revision.hash != path.hashes[step]) break;
       child = parent;
       continue;

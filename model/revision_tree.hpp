@@ -23,7 +23,7 @@ class RevisionTree {
     /// An index into `nodes()`.
     std::uint32_t parent = kNoParent;
     bool leaf = false;
-    /// This and `size` are known for leaves only.
+    /// `deleted` and `size` are known for leaves only.
     bool deleted = false;
     /// The bytes that the body counts for in size counters.
     std::uint64_t size = 0;
@@ -34,14 +34,14 @@ class RevisionTree {
     bool changed = false;
     /// Whether the path's newest revision is new to the tree, and so a leaf.
     bool added_leaf = false;
-    /// The nodes that were leaves until now, as they were.
+    /// The nodes that the merge turned from leaves into ancestors, as they were before it.
     std::vector<Node> superseded;
   };
 
   RevisionTree() = default;
   explicit RevisionTree(std::vector<Node> nodes) : nodes_(std::move(nodes)) {}
 
-  /// Adds a revision with its ancestry. Pointers to nodes do not survive it.
+  /// Adds a revision with its ancestry. It invalidates pointers to nodes.
   Merge merge(const RevisionPath& path, bool deleted, std::uint64_t size);
   /// Forgets every revision that is not among the newest `limit` of some leaf's path.
   void stem(std::uint64_t limit);
@@ -52,11 +52,12 @@ class RevisionTree {
   bool empty() const { return nodes_.empty(); }
   const std::vector<Node>& nodes() const { return nodes_; }
   const Node* find(const Revision& revision) const;
-  /// Whether the newest `depth` revisions of the path are in the tree already, as ancestors of one another.
+  /// Whether the newest `depth` revisions of the path are in the tree already, as ancestors of one another. Where the
+  /// path names another parent than the tree does, the rest of the path is ignored, as `merge` would ignore it.
   bool contains(const RevisionPath& path, std::uint64_t depth) const;
   /// The greatest live leaf, or the greatest deleted one if none lives. Requires a tree that is not empty.
   const Node& winner() const;
-  /// From the winner down: live before deleted, and then greatest first.
+  /// The leaves, winner first: live before deleted, and then greatest first.
   std::vector<const Node*> leaves() const;
   /// The leaves that are `ancestor` or descend from it, in the order of `leaves()`.
   std::vector<const Node*> leaves_under(const Node& ancestor) const;
@@ -70,10 +71,10 @@ class RevisionTree {
   std::vector<std::uint32_t> oldest_first() const;
 
   std::vector<Node> nodes_;
-  /// Built once a few look-ups show that more will come, so that a batch of n conflicts costs n log n.
+  /// Node indexes by revision. Built only after several look-ups, so that a batch of n conflicts costs n log n.
   mutable std::map<Revision, std::uint32_t> index_;
   mutable unsigned lookups_ = 0;
-  /// Kept once it is known, for the same reason.
+  /// The winner's index, cached so that a batch of conflicts does not scan the tree for each edit.
   mutable std::optional<std::uint32_t> winner_;
 };
 

@@ -21,7 +21,7 @@ struct HashRange {
 
   static HashRange all() { return {0, UINT32_MAX}; }
   static std::optional<HashRange> parse(std::string_view text);
-  /// As in `00000000-1fffffff`.
+  /// The range in hexadecimal, such as `00000000-1fffffff`.
   std::string text() const;
 
   bool contains(std::uint32_t hash) const { return first <= hash && hash <= last; }
@@ -29,7 +29,7 @@ struct HashRange {
   bool operator==(const HashRange&) const = default;
 };
 
-/// `count` ranges in which hash `h` falls in number `floor(h * count / 2^32)`.
+/// Splits all hashes into `count` even ranges. Hash `h` falls in range number `floor(h * count / 2^32)`.
 std::vector<HashRange> even_ranges(std::uint32_t count);
 
 }  // namespace sectional

@@ -20,13 +20,13 @@ namespace {
 constexpr long kBufferBytes = 256 * 1024;
 constexpr std::size_t kMostHeaders = 200;
 
-/// One request on its way, as libcurl's callbacks see it.
+/// One request in flight, as libcurl's callbacks see it.
 struct Transfer {
   CURL* easy;
   const HttpRequest& request;
   HttpReply reply;
   std::uint64_t sent = 0;
-  /// What a callback threw, which cannot pass through C.
+  /// What a callback threw. An exception cannot unwind through libcurl, so `send` rethrows it.
   std::exception_ptr failure;
   bool download_begun = false;
 
@@ -78,7 +78,7 @@ struct Transfer {
     }
   }
 
-  /// libcurl starts over when a kept connection turns out to be closed.
+  /// Rewinds the upload. libcurl sends the request again when a reused connection turns out to be closed.
   static int seek(void* self, curl_off_t offset, int /*from_start*/) {
     static_cast<Transfer*>(self)->sent = static_cast<std::uint64_t>(offset);
     return CURL_SEEKFUNC_OK;
@@ -116,7 +116,7 @@ class HttpClient::State {
 
     if (stop_.stop_requested()) throw Stopped{};
     if (transfer.failure) std::rethrow_exception(transfer.failure);
-    // An empty body calls nothing back.
+    // libcurl calls no write callback for an empty body, so the download may not have begun yet.
     if (result == CURLE_OK && transfer.reply.status == 200) transfer.begin_download();
     // A peer that refuses a large body may close the connection while it is still being sent.
     if (result == CURLE_OK || transfer.reply.too_large || transfer.reply.status / 100 == 4) {
@@ -171,7 +171,8 @@ class HttpClient::State {
     set(CURLOPT_READDATA, &transfer);
     set(CURLOPT_SEEKFUNCTION, &Transfer::seek);
     set(CURLOPT_SEEKDATA, &transfer);
-    // Asking lets a peer refuse a large body before it is sent, but CouchDB never answers for a multipart one.
+    // `Expect: 100-continue` lets a peer refuse a large body before it is sent. CouchDB never answers it for a
+    // multipart body, so the wait is short.
     set(CURLOPT_EXPECT_100_TIMEOUT_MS, 100L);
   }
 

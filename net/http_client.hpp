@@ -23,14 +23,14 @@ struct HttpRequest {
   std::string target;
   std::string_view body;
   Headers headers;
-  /// If set, it is sent in place of `body`.
+  /// If set, the spool's contents are sent in place of `body`.
   const Spool* upload = nullptr;
-  /// If set, the body of a 200 goes there, whatever its size.
+  /// If set, it receives the body of a 200 piece by piece, with no limit on the size.
   std::function<void(std::string_view)> download;
   /// How much of a reply's body may be held in memory.
   std::size_t max_reply_bytes = std::size_t{64} << 20;
-  /// If set, it gets the headers of a 200 before `download` gets its body. A request that is sent again needs it, to
-  /// drop what came before.
+  /// If set, it receives the headers of a 200 before `download` receives the body. A caller that retries the request
+  /// uses it to discard what an earlier try downloaded.
   std::function<void(const HttpReply&)> begin_download;
 };
 
@@ -42,27 +42,28 @@ struct HttpReply {
   bool too_large = false;
 
   bool ok() const { return status / 100 == 2; }
-  /// The first of that name, or empty.
+  /// The value of the first header with this lower-case name, or empty if there is none.
   std::string_view header(std::string_view name) const;
-  /// The wait that `Retry-After` asks for, in seconds or as a date. Zero without one.
+  /// The wait that `Retry-After` asks for, in seconds or as a date. Zero without that header.
   std::chrono::seconds retry_after() const;
 };
 
-/// Requests to one origin over a connection that is kept open. It follows no redirect, and takes nothing from the
-/// environment. One thread uses it.
+/// Sends requests to one origin over a connection that is kept open. It follows no redirect, and takes no settings,
+/// such as a proxy, from the environment. One thread uses it.
 class HttpClient {
  public:
   struct Options {
     /// `scheme://host[:port]`.
     std::string origin;
-    /// How long the peer may neither send nor take anything.
+    /// A request times out once no bytes have moved in either direction for this long.
     std::chrono::milliseconds silence_limit{};
     bool verify_certificates = true;
-    /// Empty for the system's authorities.
+    /// The file of the certificate authorities to trust. Empty for the system's.
     std::string authorities_file;
-    /// If set, connections stay in this process, and it is given their other ends. The origin is then only a name.
+    /// If set, the client connects to this process, and the function is given the server's end of each connection.
+    /// `origin` is then only a name.
     std::function<void(int socket)> serve_locally;
-    /// For a peer that asks who is calling.
+    /// The client certificate and its key, for a peer that requires one.
     std::string certificate_file;
     std::string key_file;
   };
@@ -72,8 +73,8 @@ class HttpClient {
   HttpClient(const HttpClient&) = delete;
   HttpClient& operator=(const HttpClient&) = delete;
 
-  /// Blocks until the whole reply is in. Throws `Stopped`, or an `Error` of the kind `unavailable` where another try
-  /// may help and `internal` where none will.
+  /// Blocks until the whole reply is in. Throws `Stopped`, or an `Error` of the kind `unavailable` if a retry may help
+  /// and `internal` if it will not.
   HttpReply send(const HttpRequest& request);
 
  private:
@@ -81,7 +82,7 @@ class HttpClient {
   std::unique_ptr<State> state_;
 };
 
-/// As one segment of a path, or one name or value of a query.
+/// Percent-encodes text for use as one segment of a path, or as one name or value of a query.
 std::string url_encode(std::string_view text);
 
 }  // namespace sectional

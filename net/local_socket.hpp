@@ -15,9 +15,9 @@ class LocalSocket {
   LocalSocket(const LocalSocket&) = delete;
   LocalSocket& operator=(const LocalSocket&) = delete;
 
-  /// In Linux's abstract namespace.
+  /// The socket's name in Linux's abstract namespace.
   const std::string& name() const { return name_; }
-  /// Hands over each waiting connection that this process made, and closes those of any other. It does not block.
+  /// Passes `take` each waiting connection that this process made, and closes any others. It does not block.
   void accept_own(const std::function<void(int socket)>& take) const;
 
  private:

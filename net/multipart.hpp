@@ -15,9 +15,9 @@ std::optional<std::string> header_parameter(std::string_view value, std::string_
 class MultipartParser {
  public:
   enum class Event {
-    /// Feed it more. If there is no more, the body was cut short.
+    /// Call `feed`. If there is no more input, the body was cut short.
     needs_input,
-    /// `header` now answers for the new part.
+    /// A part has begun, and `header` returns its headers.
     part_begins,
     /// `data()` is the part's next bytes.
     data,
@@ -32,9 +32,9 @@ class MultipartParser {
   void feed(std::string_view bytes);
   Event next();
 
-  /// Holds until the next call of `feed`.
+  /// The bytes of the last `data` event. The view is valid until the next call of `feed`.
   std::string_view data() const { return data_; }
-  /// Empty if the part has none.
+  /// A header of the current part, or empty if the part lacks it.
   std::string_view header(const std::string& lower_case_name) const;
 
  private:

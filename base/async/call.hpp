@@ -22,10 +22,10 @@ class Call {
   }
 
   Executor& home() const { return home_; }
-  /// The budget of all its blocking work.
+  /// The budget that all of this request's blocking work shares.
   Budget& budget() { return budget_; }
 
-  /// Whose turn its work waits for in the node's pool.
+  /// Sets the tenant under which `offload` queues this request's work.
   void set_tenant(Tenant tenant) { tenant_ = tenant; }
 
   /// Runs `work(budget)` on `pool`. Throws `service_unavailable` if too much is queued there.

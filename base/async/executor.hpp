@@ -12,12 +12,12 @@ namespace sectional {
 /// A network thread, as the coroutines that live on it see it.
 class Executor {
  public:
-  /// Destroying it cancels its action.
+  /// A handle to a scheduled action. Destroying the handle cancels the action.
   using Timer = std::shared_ptr<void>;
 
   virtual ~Executor() = default;
 
-  /// Any thread may call it.
+  /// Queues `action` to run on the executor's thread. Any thread may call it.
   virtual void post(std::function<void()> action) = 0;
   /// Only the executor's own thread may start or destroy a timer.
   [[nodiscard]] virtual Timer at(Deadline when, std::function<void()> action) = 0;

@@ -10,7 +10,7 @@ namespace sectional {
 /// Unwinds a job that was asked to stop. It is not a `std::exception`, so that no error handler swallows it.
 struct Stopped {};
 
-/// Sleeps. Throws `Stopped` as soon as that is asked for.
+/// Sleeps for `time`. Throws `Stopped` as soon as a stop is requested.
 inline void pause(const std::stop_token& stop, std::chrono::milliseconds time) {
   std::mutex mutex;
   std::unique_lock lock(mutex);

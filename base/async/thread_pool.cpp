@@ -39,7 +39,7 @@ struct ThreadPool::State {
   std::size_t max_queued;
   std::mutex mutex;
   std::condition_variable wake;
-  /// Of the tenants that have any work.
+  /// A lane for each tenant that has a job waiting or running.
   std::map<Tenant, Lane> lanes;
   /// The lanes that have jobs waiting, in the order of their turns.
   std::list<Lane*> line;

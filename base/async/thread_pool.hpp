@@ -8,11 +8,11 @@
 
 namespace sectional {
 
-/// Threads for work that blocks, started as they are needed. Tenants take turns, and one starts a job only while it has
-/// fewer running than there are threads left, so its slow jobs never hold them all. Any thread may call it.
+/// Threads for work that blocks, started as they are needed. Tenants take turns. A tenant starts a job only while it
+/// runs fewer jobs than there are free threads, so its slow jobs never hold them all. Any thread may call it.
 class ThreadPool {
  public:
-  /// New work is turned away first, so that what has begun can end.
+  /// Whether a job is its request's first. Under load, first jobs are refused so that requests in progress can finish.
   enum class Stage { first, later };
 
   ThreadPool(std::size_t max_threads, std::size_t max_queued);
@@ -21,7 +21,8 @@ class ThreadPool {
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
 
-  /// False if the queue is full, or for a first job if its tenant's are long or slow to start. A job must not throw.
+  /// Queues a job, which must not throw. Returns false if the pool is full or stopping, or for a `first` job if its
+  /// tenant's queue is long or slow.
   [[nodiscard]] bool try_post(std::function<void()> job, Tenant tenant = Tenant::server, Stage stage = Stage::later);
 
   struct Load {

@@ -46,7 +46,7 @@ class Digester {
   std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context_{EVP_MD_CTX_new(), EVP_MD_CTX_free};
 };
 
-/// As `Digester`, for HMAC.
+/// An HMAC context for one digest, kept for a thread so that the algorithm is looked up only once.
 class Signer {
  public:
   explicit Signer(Digest digest) {
@@ -59,7 +59,7 @@ class Signer {
   }
 
   std::string sign(std::string_view key, std::string_view message) {
-    // A null key would mean the one before.
+    // Given a null key, OpenSSL would reuse the previous key.
     const auto* key_bytes = reinterpret_cast<const unsigned char*>(key.empty() ? "" : key.data());
     expect(EVP_MAC_init(context_.get(), key_bytes, key.size(), nullptr) == 1);
     expect(EVP_MAC_update(context_.get(), reinterpret_cast<const unsigned char*>(message.data()), message.size()) == 1);

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-// Each digest is of its parts run together, and comes back as raw bytes.
+// Each function hashes the concatenation of its parts, and returns the digest as raw bytes.
 
 namespace sectional {
 
@@ -16,10 +16,10 @@ std::string sha1(std::initializer_list<std::string_view> parts);
 
 enum class Digest { md5, sha1, sha224, sha256, sha384, sha512 };
 
-/// As OpenSSL names it.
+/// OpenSSL's name for the algorithm.
 const char* digest_name(Digest digest);
 std::string hmac(Digest digest, std::string_view key, std::string_view message);
-/// A key as long as the digest.
+/// Derives a key as long as the digest.
 std::string pbkdf2(Digest digest, std::string_view password, std::string_view salt, int iterations);
 
 /// The digest of bytes that come a part at a time.
@@ -36,7 +36,7 @@ class DigestStream {
   std::unique_ptr<State> state_;
 };
 
-/// From the system's secure generator.
+/// Bytes from a cryptographically secure generator.
 std::string random_bytes(std::size_t count);
 /// 32 random hexadecimal digits.
 std::string random_uuid();
@@ -44,7 +44,7 @@ std::string random_uuid();
 /// of a batch keep their order and land side by side in storage.
 std::string sequential_uuid();
 
-/// Takes the same time wherever two secrets of one length differ.
+/// Compares in constant time, which reveals only whether the lengths differ.
 bool secrets_equal(std::string_view a, std::string_view b);
 
 }  // namespace sectional

@@ -62,7 +62,7 @@ class StructureScan {
     std::ranges::sort(replaced_, {}, &Span::begin);
   }
 
-  /// In order of their start, each with the comma that follows it. One may lie inside another.
+  /// The replaced members in order of their start, each with the comma that follows it. Spans may nest.
   const std::vector<Span>& replaced() const { return replaced_; }
 
  private:

@@ -7,7 +7,7 @@
 
 namespace sectional {
 
-/// In collation order, after `missing`.
+/// The types are in collation order, after `missing`.
 enum class JsonType { missing, null, boolean, number, string, array, object };
 
 struct JsonMember;
@@ -44,7 +44,7 @@ class JsonView {
   std::optional<std::int64_t> as_integer() const;
   /// Requires a string.
   std::string as_string() const;
-  /// The same without a copy, unless the string has escapes: then the result points into `scratch`.
+  /// Returns the string without copying it, unless it has escapes: then the result points into `scratch`.
   std::string_view as_string(std::string& scratch) const;
   /// Whether this is the string `other`.
   bool equals(std::string_view other) const;

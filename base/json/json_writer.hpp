@@ -29,7 +29,7 @@ class JsonWriter {
   JsonWriter& value(std::string_view text);
   /// A missing value is written as `null`.
   JsonWriter& value(JsonView json) { return json ? raw(json.text()) : null(); }
-  /// The shortest spelling that reads back the same; `null` if it is not finite.
+  /// Writes the shortest spelling that reads back as the same number, or `null` if the number is not finite.
   JsonWriter& value(double number);
   template <std::integral T>
   JsonWriter& value(T number) {
@@ -39,7 +39,7 @@ class JsonWriter {
       return raw(std::to_string(number));
     }
   }
-  /// Text that is JSON already: a value, or in an object a run of members.
+  /// Writes text that is JSON already: a value, or inside an object a run of members.
   JsonWriter& raw(std::string_view json) {
     next_value() += json;
     return *this;
@@ -50,7 +50,7 @@ class JsonWriter {
     return key(name).value(item);
   }
 
-  /// The output, placed where the next value goes. The caller appends exactly one.
+  /// Writes a comma if one is due, and returns the output. The caller must append exactly one value to it.
   std::string& next_value() {
     if (needs_comma_) out_ += ',';
     needs_comma_ = true;

@@ -13,7 +13,7 @@ namespace sectional {
 inline constexpr std::size_t kMostSuspectNames = 100;
 
 /// Throws `bad_request` if the name of one of the object's members is a near miss of a known name that the object
-/// lacks. Any value that is not an object passes. `noun` is as for `refuse_near_miss`.
+/// lacks. Any value that is not an object passes. `noun` is what the error calls a name, such as "option".
 void refuse_misspelled_members(std::string_view noun, JsonView object, std::span<const std::string_view> known);
 
 inline void refuse_misspelled_members(std::string_view noun, JsonView object,

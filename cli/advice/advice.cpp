@@ -13,7 +13,7 @@ bool is_most(std::uint64_t values, const Candidate& candidate) {
   return values * 2 > candidate.counts.documents();
 }
 
-/// Prices and temperatures are whole now and then, and ids never have a fraction.
+/// A tenth of values with a fraction is enough: prices and temperatures are often whole, but ids never have a fraction.
 bool is_measurement(const Candidate& candidate) {
   return candidate.fractions * 10 > candidate.counts.documents();
 }

@@ -13,7 +13,7 @@ namespace sectional {
 struct KeyVerdict {
   std::string field;
   bool good = false;
-  /// A good key may have some too, which are cautions.
+  /// A good key may have findings too, which are then only cautions.
   std::vector<Finding> findings;
   KeyShape shape;
   SizeHistogram histogram{};
@@ -25,11 +25,11 @@ struct Advice {
   /// How many records stood in for recent requests.
   std::uint64_t recent_records = 0;
   std::vector<KeyVerdict> keys;
-  /// Nothing if a non-partitioned database suits the data better.
+  /// The field to partition by, or nothing if a non-partitioned database suits the data better.
   std::optional<std::string> recommendation;
 };
 
-/// Whether the user named the candidates, and so is taken to know them in queries.
+/// Whether the user named the candidates. Queries are assumed to know a named key, even a time or a measurement.
 enum class Candidates { named, every_field };
 
 Advice make_advice(const Survey& survey, Candidates candidates);

@@ -11,7 +11,7 @@ namespace sectional {
 /// The arguments of `sectional advise`.
 struct AdviseOptions {
   FileOptions file;
-  /// Each `FIELD[,FIELD]`.
+  /// The candidate keys, each as `FIELD[,FIELD]`.
   std::vector<std::string> keys;
   std::optional<std::string> time;
   bool json = false;

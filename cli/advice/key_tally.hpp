@@ -11,17 +11,17 @@
 
 namespace sectional {
 
-/// Stands for a partition key of any length.
+/// The hash of a partition key, which stands for the key in constant space.
 enum class KeyHash : std::uint64_t {};
 KeyHash hash_key(std::string_view key);
 
-/// As much of a key as a message shows, and a little more.
+/// The start of a key: a little more than a message shows, so that the message can tell that it was cut.
 inline std::string_view key_label(std::string_view key) {
   return key.substr(0, 64);
 }
 
-/// Finds the key with the greatest sum of amounts, in constant memory, by forgetting the lighter half when it is full.
-/// The sum is never too high, and is too low by at most 0.2% of the whole.
+/// Finds the key with the greatest sum of amounts, in constant memory: when its table is full, it forgets the lighter
+/// half of the keys. The sum that it reports is never too high, and is too low by at most 0.2% of the total.
 class HeaviestKey {
  public:
   void add(KeyHash hash, std::string_view key, std::uint64_t amount);
@@ -45,14 +45,14 @@ using SizeHistogram = std::array<std::uint64_t, 7>;
 /// until there are too many keys, and from then on those of a random share of the keys.
 class KeyCounts {
  public:
-  /// One document.
+  /// Counts one document.
   void add(KeyHash hash, std::string_view key, std::uint64_t bytes);
 
   std::uint64_t documents() const { return documents_; }
   /// Whether the numbers of partitions are estimates, with a standard error near 1%.
   bool is_estimate() const { return halvings_ > 0; }
   SizeHistogram histogram() const;
-  /// Without requests.
+  /// The shape so far, with the fields about requests left empty.
   KeyShape shape() const;
 
  private:

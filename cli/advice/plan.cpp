@@ -20,7 +20,7 @@ struct Plan {
   SizingRule rule;
   ByteSize total;
   ShardCount count;
-  /// One replica of one shard.
+  /// The size of one replica of one shard.
   ByteSize shard_size;
   std::optional<Placement> placement;
   std::vector<std::string> warnings;

@@ -2,7 +2,7 @@
 
 #include "cli/advice/advice.hpp"
 
-// Advice on standard output.
+// Prints advice on standard output.
 
 namespace sectional {
 

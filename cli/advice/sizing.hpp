@@ -24,25 +24,25 @@ struct ByteSize {
 /// How large one replica of a shard may be, and which shard counts are worth choosing.
 struct SizingRule {
   ByteSize shard_limit;
-  /// Ascending.
+  /// The shard counts to choose from, ascending.
   std::vector<std::uint64_t> counts;
 
-  /// OceanBase's, for a database that is read by partition or by id.
+  /// OceanBase's rule, for a database that is read by partition or by id.
   static SizingRule for_partition_queries();
-  /// Cloudant's, for a database whose queries read every shard.
+  /// Cloudant's rule, for a database whose queries read every shard.
   static SizingRule for_global_queries();
 };
 
 struct ShardCount {
   /// The fewest shards that keep each within the rule's limit.
   std::uint64_t minimum = 0;
-  /// Of each database.
+  /// The number of shards to give each database.
   std::uint64_t shards = 0;
-  /// More than one where the rule's largest count is too few.
+  /// How many databases to split the data among: more than one if the rule's largest count is too few.
   std::uint64_t databases = 1;
 };
 
-/// `total` is over all replicas.
+/// `total` is the size of the data summed over all replicas.
 ShardCount count_shards(ByteSize total, std::uint64_t replicas, const SizingRule& rule);
 
 struct Placement {

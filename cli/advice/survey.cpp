@@ -54,7 +54,7 @@ void Survey::add_fields(JsonView record) {
 }
 
 std::optional<std::size_t> Survey::candidate_named(const std::string& name) {
-  // Two spellings are one field, until a record has both.
+  // Names that fold to the same count as one field, until a record has both.
   const auto is_free = [&](std::size_t index) { return last_seen_[index] != records_; };
   if (const auto known = by_spelling_.find(name); known != by_spelling_.end()) {
     if (is_free(known->second) || candidates_[known->second].name == name) return known->second;

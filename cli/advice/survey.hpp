@@ -23,13 +23,13 @@ struct Candidate {
   std::uint64_t illegal = 0;
 };
 
-/// Gathers the shape of candidate keys from a stream of records. Its memory does not grow with their number.
+/// Gathers the shape of candidate keys from a stream of records. Its memory does not grow with the number of records.
 class Survey {
  public:
   static constexpr std::size_t kMostFields = 200;
   static constexpr std::size_t kRecentRecords = 1000;
 
-  /// A value of the time field that is no time.
+  /// A value of the time field that cannot be read as a time.
   struct BadTime {
     Line line;
     std::string value;
@@ -42,9 +42,9 @@ class Survey {
 
   std::uint64_t records() const { return records_; }
   const std::vector<Candidate>& candidates() const { return candidates_; }
-  /// Of the candidate at this place.
+  /// The shape of the partitions that the candidate with this index in `candidates()` makes.
   KeyShape shape(std::size_t candidate) const;
-  /// Whether there were more than `kMostFields`, and the later ones were not looked at.
+  /// Whether the records had more than `kMostFields` fields, so that the later ones were ignored.
   bool left_fields_out() const { return left_fields_out_; }
   /// How many records stand in for recent requests.
   std::size_t recent_records() const { return recent_.size(); }
@@ -57,7 +57,7 @@ class Survey {
     std::string label;
   };
   struct Recent {
-    /// The time, then a scrambled record number, so that records of one time are drawn evenly however they are sorted.
+    /// The time, then a hash of the record's number, so that ties are sampled evenly however the file is sorted.
     std::pair<double, std::uint64_t> order;
     std::vector<Key> keys;
   };
@@ -76,10 +76,10 @@ class Survey {
   std::unordered_map<std::string, std::size_t> by_folded_name_;
   bool left_fields_out_ = false;
   std::uint64_t records_ = 0;
-  /// Of the record that is being added.
+  /// The keys and the time of the record that is being added.
   std::vector<Key> keys_;
   JsonView time_value_;
-  /// A heap with the oldest on top.
+  /// The newest records, as a heap with the oldest of them on top.
   std::vector<Recent> recent_;
   std::optional<BadTime> first_bad_time_;
 };

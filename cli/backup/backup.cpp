@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 
 struct WantedShard {
   HashRange range;
-  /// Only about the size of its file.
+  /// An estimate of the size of the shard's file, for the progress bar.
   std::uint64_t bytes;
 };
 
@@ -57,7 +57,8 @@ std::vector<WantedShard> list_shards(Remote& remote, const std::optional<std::st
   return shards;
 }
 
-/// The backup that the folder has already. Only single shards of the same database may join it.
+/// The manifest of the backup that is in the folder already, if any. Throws unless the folder is missing or empty, or
+/// the new backup adds a single range of the same database that the old one lacks.
 std::optional<Manifest> earlier_backup(const BackupOptions& options, const Manifest& current, HashRange added) {
   const fs::path folder(options.folder);
   if (!fs::exists(folder) || (fs::is_directory(folder) && fs::is_empty(folder))) return std::nullopt;
@@ -77,7 +78,7 @@ std::optional<Manifest> earlier_backup(const BackupOptions& options, const Manif
 BackupFile download(Remote& remote, BackupFile file, const fs::path& folder,
                     const std::function<void(std::size_t)>& on_progress) {
   const auto path = folder / file.name();
-  // The file is its owner's alone from the start.
+  // Create the file empty first, so that only its owner can ever read it.
   replace_file(path, {});
   std::ofstream out(path, std::ios::binary);
   const auto check_written = [&] {

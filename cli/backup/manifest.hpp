@@ -15,13 +15,13 @@ struct BackupFile {
   std::uint64_t bytes = 0;
   /// In hexadecimal.
   std::string sha256;
-  /// Whether it has the local documents, or all others.
+  /// Whether the file holds the local documents rather than all the others.
   bool is_local = false;
 
   std::string name() const { return is_local ? "local.shard" : range.text() + ".shard"; }
 };
 
-/// What a backup's folder holds. It is written last, so a folder without it is no backup.
+/// Lists what a backup's folder holds. The manifest is written last, so a folder without one is not a finished backup.
 struct Manifest {
   static constexpr const char* kFileName = "manifest.json";
 
@@ -30,22 +30,22 @@ struct Manifest {
   std::string instance;
   bool partitioned = false;
   std::uint64_t shards = 0;
-  /// These three are JSON, as their routes give it.
+  /// The JSON of `_security`, `_revs_limit` and `_purged_infos_limit`, as the server gives it.
   std::string security;
   std::string revs_limit;
   std::string purged_infos_limit;
-  /// In the order of their ranges, which do not overlap.
+  /// The shards' files in the order of their ranges, which do not overlap.
   std::vector<BackupFile> files;
-  /// It is taken first and restored last, so that no replication's checkpoint is ahead of the documents.
+  /// The local documents. They are saved first and restored last, so no replication's checkpoint is ahead of the data.
   BackupFile local{HashRange::all(), 0, "", true};
-  /// Of a design document that names none.
+  /// Whether a design document that does not state its scope is global.
   bool global_by_default = false;
 
   bool covers_all_hashes() const;
 
-  /// With a checksum of its own.
+  /// The manifest as JSON, with a checksum of its own contents.
   std::string text() const;
-  /// These two throw an error that names the cause.
+  /// `parse` and `read` throw a `bad_request` that says what is missing or damaged.
   static Manifest parse(std::string_view text);
   static Manifest read(const std::filesystem::path& folder);
 };

@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kPieceBytes = 2 << 20;
 
-/// Calls `use` with each piece of a file. Throws, at the latest after the last, unless it is as the manifest says.
+/// Calls `use` with each piece of a file. Throws first if the file's size is wrong, and last if its checksum is.
 void read_checked(const fs::path& folder, const BackupFile& file, const std::function<void(std::string_view)>& use) {
   const auto path = folder / file.name();
   const auto damaged = [&](const std::string& how) { return Error::bad_request(path.string() + " " + how); };
@@ -39,7 +39,7 @@ void read_checked(const fs::path& folder, const BackupFile& file, const std::fun
   if (to_hex(digest.finish()) != file.sha256) throw damaged("is damaged: its checksum does not match.");
 }
 
-/// Calls `use` with all the backup's frames, some whole ones at a time.
+/// Calls `use` with all the backup's frames in order, several whole frames at a time.
 void read_frames(const fs::path& folder, const Manifest& manifest, const std::string& label,
                  const std::function<void(std::string_view)>& use) {
   auto files = manifest.files;
@@ -59,7 +59,7 @@ void read_frames(const fs::path& folder, const Manifest& manifest, const std::st
   }
 }
 
-/// Whether it exists. Throws if it cannot take the backup.
+/// Returns whether the target database exists. Throws if it exists and cannot take the backup.
 bool check_target(Remote& remote, const Manifest& manifest, const RestoreOptions& options) {
   const auto reply = remote.send({.method = "GET", .target = ""});
   if (reply.status == 404) return false;
@@ -92,10 +92,10 @@ void fill(Remote& remote, const Manifest& manifest, const fs::path& folder) {
   });
 }
 
-/// A server may refuse the object for good: that of `_users` is not editable by default. The data is whole all the
-/// same, and keeps the rights that the database has.
+/// A server may always refuse `_security`: that of `_users` is not editable by default. That is only a warning, since
+/// the data is restored all the same, and the database keeps the rights that it has.
 void restore_security(Remote& remote, const Manifest& manifest) {
-  // The first release stored misspelt members, which are now refused.
+  // A backup made by the first release may hold misspelt members, which the server refuses.
   const auto security = Security(JsonView(manifest.security)).corrected_json();
   if (remote.json("GET", "/_security") == security) return;
   const auto reply = remote.send({"PUT", "/_security", security});
@@ -117,7 +117,7 @@ int restore(const RestoreOptions& options) {
   check_target(remote, manifest, options);
   read_frames(options.folder, manifest, "Checking", [](std::string_view /*frames*/) {});
 
-  // Checking may have taken long.
+  // Check the target again, since reading the backup may have taken long.
   if (!check_target(remote, manifest, options)) {
     remote.json("PUT", fmt::format("?partitioned={}&q={}&default_index_scope={}", manifest.partitioned,
                                    options.shards.value_or(manifest.shards),

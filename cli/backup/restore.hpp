@@ -16,7 +16,7 @@ struct RestoreOptions {
   std::optional<std::uint64_t> shards;
 };
 
-/// Fills a new or empty database from a backup. It checks both before it writes anything.
+/// Fills a new or empty database from a backup. It checks the backup and the database before it writes anything.
 int restore(const RestoreOptions& options);
 
 }  // namespace sectional

@@ -12,7 +12,7 @@ namespace sectional {
 namespace {
 
 constexpr std::chrono::milliseconds kInterval{100};
-/// With these widths the line fits 80 columns. One that wraps could not be drawn over.
+/// With these widths the line fits 80 columns. A line that wrapped could not be redrawn.
 constexpr std::size_t kLabelBytes = 36;
 constexpr std::size_t kBarWidth = 30;
 constexpr const char* kEraseLine = "\r\x1b[K";

@@ -9,7 +9,7 @@ namespace sectional {
 /// Shows how far long work has come, on one line of standard error, and only when that is a terminal. For one thread.
 class ProgressBar {
  public:
-  /// With a `total` of 0, which stands for an unknown one, it shows a plain count.
+  /// A `total` of 0 means that it is unknown, and a plain count is shown in place of the bar.
   ProgressBar(std::string label, std::uint64_t total);
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;

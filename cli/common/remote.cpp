@@ -32,7 +32,7 @@ replicator::Endpoint parse_endpoint(std::string_view url, std::string_view datab
   return replicator::Endpoint::parse(JsonView(address), "--url");
 }
 
-/// With the URL and the password from wherever they are given.
+/// Builds the endpoint, taking the URL and the password from the arguments, a file or the environment.
 replicator::Endpoint endpoint_of(const ServerUrl& url, std::string_view database) {
   const auto text = url.text.empty() ? secret_from_environment("SECTIONAL_URL") : url.text;
   if (!text) throw Error::bad_request("--url is required, unless SECTIONAL_URL is set.");
@@ -61,7 +61,7 @@ void add_default(Headers& headers, const std::string& name, std::string value) {
   }
 }
 
-/// Empty if the body is not JSON.
+/// The reply's body, ready for `JsonView`, or empty if it is not JSON.
 std::string json_body(const HttpReply& reply) {
   try {
     return parse_json(reply.body, kMaxReplyDepth);

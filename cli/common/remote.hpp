@@ -21,8 +21,8 @@ class Remote {
   /// The database's URL, without the login.
   const std::string& label() const { return label_; }
 
-  /// Adds the login, and JSON as the `accept` and `content-type` where the request names none. Waits and tries again a
-  /// few times while the server is busy. Returns a reply of any status, and throws if there is none.
+  /// Adds the login, and JSON as the `accept` and `content-type` where the request names none. Retries a few times,
+  /// with backoff, after a 429 or a 503. Returns a reply of any status, and throws if no reply comes.
   HttpReply send(HttpRequest request);
 
   /// The body of a successful reply, ready for `JsonView`. Throws `failure(reply)` for any other reply.
@@ -30,7 +30,7 @@ class Remote {
   /// `send`, then `json_of`.
   std::string json(std::string method, std::string target, std::string_view body = {});
 
-  /// What a reply that is no success says, as a sentence for the user. Its `name()` is the reply's `error`.
+  /// Turns an unsuccessful reply into an error with a sentence for the user. Its `name()` is the reply's `error`.
   Error failure(const HttpReply& reply) const;
 
  private:
@@ -39,7 +39,7 @@ class Remote {
   HttpClient client_;
 };
 
-/// `error: reason`, from an object that has them.
+/// Formats the `error` and `reason` members of a server's answer as `error: reason`.
 std::string describe_refusal(JsonView refusal);
 
 }  // namespace sectional

@@ -6,11 +6,11 @@ namespace sectional {
 
 /// The arguments that say how a command reaches its server. An empty one was not given.
 struct ServerUrl {
-  /// In its place stands `SECTIONAL_URL`.
+  /// The URL. If it is empty, `SECTIONAL_URL` is used.
   std::string text;
-  /// For a URL that names a user and no password. In its place stands `SECTIONAL_PASSWORD`.
+  /// The file with the password, for a URL that names only a user. If it is empty, `SECTIONAL_PASSWORD` is used.
   std::string password_file;
-  /// The authorities to trust, in place of the system's.
+  /// The file of the certificate authorities to trust, in place of the system's.
   std::string authorities_file;
 };
 

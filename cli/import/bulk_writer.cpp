@@ -11,7 +11,7 @@ namespace {
 /// Stored documents may be much larger than the records that they are compared with.
 constexpr std::size_t kMaxStoredBytes = std::size_t{1} << 30;
 
-/// The members in their order, but for the revision.
+/// The text of the document's members in their order, without `_rev`.
 std::string members_of(JsonView document) {
   std::string members;
   for (const auto& member : document.members()) {
@@ -20,7 +20,7 @@ std::string members_of(JsonView document) {
   return members;
 }
 
-/// Without what a server adds to a document or changes in it.
+/// The document without the members that a server adds or changes, for comparison.
 nlohmann::json content_of(JsonView document) {
   auto content = nlohmann::json::parse(document.text());
   for (const auto* name : {"_rev", "_conflicts", "_deleted_conflicts", "_local_seq", "_revs_info"}) content.erase(name);
@@ -66,7 +66,7 @@ void BulkWriter::send(std::span<const NewDocument> batch, std::vector<NewDocumen
   // One document that is too large or malformed fails its whole batch. Halving finds it.
   if (reply.status == 400 || reply.status == 413) {
     const auto failure = remote_.failure(reply);
-    // A 400 that is not a database's says nothing about the records.
+    // A 400 that does not come from a database server says nothing about the records.
     if (reply.status == 400 && failure.name() == "bad_answer") throw Error(failure);
     if (batch.size() == 1) return refuse_(batch.front().line, failure.reason());
     send(batch.first(batch.size() / 2), conflicts);

@@ -31,9 +31,9 @@ class BulkWriter {
   const Totals& totals() const { return totals_; }
 
  private:
-  /// Adds the documents whose ids are taken to `conflicts`.
+  /// Posts the batch, and adds the documents whose ids are taken to `conflicts`.
   void send(std::span<const NewDocument> batch, std::vector<NewDocument>& conflicts);
-  /// Returns those that are to replace what is stored, each with the stored revision.
+  /// Counts or refuses each conflict, except those that are to be overwritten. Returns those, with the stored revision.
   std::vector<NewDocument> compare_with_stored(const std::vector<NewDocument>& conflicts);
 
   Remote& remote_;

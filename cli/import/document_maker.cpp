@@ -45,7 +45,7 @@ NewDocument DocumentMaker::make(Line line, JsonView record) const {
     if (!name.equals("_id") && !name.equals("_rev") && !name.equals("_revisions")) json.raw(member.text());
   }
   json.end_object();
-  // A server refuses a whole batch for what this throws at.
+  // Validate here, since the server would refuse the whole batch for one invalid document.
   DocumentInput::parse(JsonView(document.json));
   return document;
 }

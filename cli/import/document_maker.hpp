@@ -13,7 +13,7 @@ struct NewDocument {
   /// Where its record starts in the file.
   Line line;
   std::string id;
-  /// With `_id` first, and without a revision.
+  /// The document's JSON, with `_id` first and without a revision.
   std::string json;
 };
 
@@ -26,8 +26,8 @@ class DocumentMaker {
   /// The fields that the arguments name.
   std::vector<FieldName> named_fields() const;
 
-  /// The id is the `--id` field, or else `_id`, or else new, after the partition key if there is one. A design document
-  /// keeps its own. Throws, with a sentence for the user, if no database would take the result.
+  /// The id is the `--id` field, or else `_id`, or else generated, and is prefixed with the partition key if there is
+  /// one. A design document keeps its id. Throws, with a sentence for the user, if no database would accept the result.
   NewDocument make(Line line, JsonView record) const;
 
  private:

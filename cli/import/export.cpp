@@ -24,7 +24,7 @@ class Pages {
  public:
   Pages(Remote& remote, std::string scope) : remote_(remote), scope_(std::move(scope)) {}
 
-  /// Calls `use` with the id and the document of each row. One larger than `kMaxRecordBytes` is missing.
+  /// Calls `use` with each row's id and document. A document larger than `kMaxRecordBytes` is passed as missing.
   template <class Use>
   void for_each_document(Use use) {
     for (bool more = true; more;) {

@@ -10,11 +10,11 @@
 namespace sectional {
 namespace {
 
-/// What a first reading shows, before anything is written.
+/// What a first pass over the file shows, before anything is written.
 struct Preview {
   std::uint64_t documents = 0;
   std::uint64_t design_documents = 0;
-  /// Of the documents whose ids have the form `partition:id`.
+  /// The partition keys of the documents whose ids have the form `partition:id`.
   KeyCounts keys;
 };
 
@@ -33,7 +33,7 @@ RecordSink document_sink(const DocumentMaker& maker, Use use, const BulkWriter::
   return {record, bad_row};
 }
 
-/// Throws if the file's structure is broken or none of its rows can go in.
+/// Makes the first pass. Throws if the file's structure is broken or none of its rows can be imported.
 Preview preview_file(RecordFile& file, const DocumentMaker& maker) {
   Preview preview;
   std::string first_fault;
@@ -74,7 +74,7 @@ std::optional<bool> find_database(Remote& remote) {
   return JsonView(info)["props"]["partitioned"].is_true();
 }
 
-/// Returns whether it is partitioned.
+/// Returns whether the new database is partitioned.
 bool create_database(Remote& remote, const Preview& preview, const ImportOptions& options) {
   const bool ids_have_keys = preview.documents > 0 && preview.keys.documents() == preview.documents;
   const bool partitioned = options.partition_by || ids_have_keys;

@@ -13,7 +13,7 @@ struct ImportOptions {
   FileOptions file;
   ServerUrl url;
   std::string database;
-  /// `FIELD[,FIELD]`.
+  /// The fields that make the partition key, as `FIELD[,FIELD]`.
   std::optional<std::string> partition_by;
   std::optional<std::string> id;
   bool overwrite = false;

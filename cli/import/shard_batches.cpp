@@ -35,7 +35,7 @@ ShardBatches::ShardBatches(Remote& remote, bool partitioned, BulkWriter& writer)
 
 void ShardBatches::add(NewDocument document) {
   auto& batch = batch_for(document.id);
-  // So that a large record goes alone, and its request is no larger than it must be.
+  // Flush first, so that a large record goes alone and its request is no larger than it must be.
   if (batch.bytes + document.json.size() > kBatchBytes) flush(batch);
   const auto bytes = sizeof document + document.id.size() + document.json.size();
   batch.bytes += bytes;

@@ -7,15 +7,15 @@
 
 namespace sectional {
 
-/// Gathers documents into a batch for each shard, so that each request is one commit. It holds a bounded amount.
+/// Gathers documents into a batch for each shard, so that each request is one commit. Its memory is bounded.
 class ShardBatches {
  public:
-  /// Asks the server for the database's shards. One with another hash than Sectional's counts as a single shard.
+  /// Asks the server for the database's shards. If the server routes by another hash, all count as a single shard.
   ShardBatches(Remote& remote, bool partitioned, BulkWriter& writer);
 
   void add(NewDocument document);
-  /// Writes what is left. Design documents go last, so that their validation does not judge the documents that they
-  /// came with.
+  /// Writes what is left. Design documents go last, so that their validation functions do not reject the documents that
+  /// came with them.
   void finish();
 
  private:

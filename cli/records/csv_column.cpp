@@ -20,7 +20,7 @@ std::string_view take_digits(std::string_view& text) {
   return digits;
 }
 
-/// A cell that has the form of a number, as JSON spells it.
+/// Respells a cell that has the form of a number as a JSON number.
 std::string json_number(std::string_view cell) {
   std::string number(cell);
   std::ranges::replace(number, ',', '.');

@@ -11,7 +11,7 @@
 
 namespace sectional {
 
-/// What a cell could be, judged alone.
+/// What a cell could be, without regard to the rest of its column.
 enum class CellKind {
   boolean,
   whole,
@@ -36,7 +36,7 @@ inline bool is_number(CellKind kind) {
 /// `put`.
 class CsvColumn {
  public:
-  /// Why a column that is mostly numbers is text.
+  /// A warning that says why a column that is mostly numbers is read as text.
   struct Doubt {
     Line line;
     std::string reason;
@@ -45,9 +45,9 @@ class CsvColumn {
   explicit CsvColumn(std::string name) : name_(std::move(name)) {}
 
   void observe(Line line, std::string_view cell);
-  /// The first line that shows its numbers to have decimal commas, if they do.
+  /// The first line that shows the column's numbers to have decimal commas, if they do.
   std::optional<Line> first_decimal_comma() const;
-  /// `among_decimal_commas` says whether any column of the table has them.
+  /// Chooses the column's type. `among_decimal_commas` says whether any column of the table has decimal commas.
   std::optional<Doubt> settle(bool among_decimal_commas);
   /// Writes the cell as a member, unless it is empty.
   void put(JsonWriter& json, std::string_view cell) const;

@@ -31,7 +31,7 @@ struct Sample {
   /// The line on which rows of that width begin to follow each other.
   Line table_start{};
 
-  /// The less, the likelier that this is the file's delimiter.
+  /// The lower the rank, the likelier that this is the file's delimiter.
   auto rank() const { return std::tuple(width == 1, table_start, kSampleRows - agreeing, SIZE_MAX - width); }
 };
 
@@ -46,7 +46,7 @@ Sample take_sample(InputFile& file, InputFile::Position start, char delimiter) {
   }
   std::map<std::size_t, std::size_t> rows_by_width;
   for (const auto& row : rows) {
-    // Titles don't count.
+    // Leading rows of one cell are titles, and don't count.
     if (row.cells.size() > 1 || !rows_by_width.empty()) ++rows_by_width[row.cells.size()];
   }
   for (const auto& [width, count] : rows_by_width) {
@@ -131,7 +131,7 @@ const CsvRow& find_header(const InputFile& file, const Sample& sample) {
       if (!is_title) throw two_headers(file, above, *header);
     }
   }
-  // A title with delimiters in it is as full as a header. It shows by the names that follow it.
+  // A title with delimiters in it is as full as a header. What gives it away is a row of names below it.
   for (auto row = header + 1; rows.end() - row > 1 && row <= header + kMostTitleRows && !has_figures(*row); ++row) {
     if (is_full(*row) && could_name(*row, row[1])) throw two_headers(file, *header, *row);
   }

@@ -17,12 +17,12 @@ struct CsvHints {
 struct CsvLayout {
   char delimiter;
   InputFile::Position header;
-  /// Distinct. A column without a name is `column_N`.
+  /// The columns' names, all distinct. A column without a name is `column_N`.
   std::vector<std::string> names;
 };
 
-/// Finds the table from the file's first rows. Says which lines it passes over, and throws where two readings are as
-/// likely.
+/// Infers the delimiter and the header from the file's first rows. Prints a message if it skips a title, and throws if
+/// two interpretations are equally likely.
 CsvLayout find_csv_layout(InputFile& file, const CsvHints& hints);
 
 }  // namespace sectional

@@ -50,7 +50,8 @@ class CsvTable {
   }
 
  private:
-  /// Leaves out the header, also where joined files repeat it, and a last row of totals, whose line it returns.
+  /// Calls `use` with each row except the header, its repeats in concatenated files, and a last row of totals. Returns
+  /// the line of that row of totals, if there is one.
   template <class Use>
   std::optional<Line> for_each_row(Use use) const {
     file_.seek(layout_.header);

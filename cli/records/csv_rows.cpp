@@ -9,7 +9,7 @@
 namespace sectional {
 namespace {
 
-/// As many as a spreadsheet has.
+/// As many columns as a spreadsheet has.
 constexpr std::size_t kMaxColumns = 16'384;
 constexpr std::size_t kParserGrowthBytes = 64 * 1024;
 
@@ -59,7 +59,7 @@ void CsvRows::take_row(CsvRow& row) {
   begin_row(row, Quotes::strict);
   auto progress = parse_line(row);
   if (progress == Progress::stray_quote) {
-    // As in `5" nail`. Within one line it cannot swallow other rows.
+    // A stray quote, as in `5" nail`, is read leniently. That is kept to one line, so it cannot swallow other rows.
     begin_row(row, Quotes::lenient);
     progress = parse_line(row);
   } else {

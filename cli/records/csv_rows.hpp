@@ -13,7 +13,7 @@ namespace sectional {
 
 struct CsvRow {
   InputFile::Position start;
-  /// Without the spaces around them, unless those are inside quotes.
+  /// The cells, without the spaces around them unless those are inside quotes.
   std::vector<std::string> cells;
   /// Why the cells cannot be trusted, as a sentence. Empty if they can.
   std::string_view fault;
@@ -21,7 +21,7 @@ struct CsvRow {
   bool follows_blank = false;
 };
 
-/// Splits a file into rows of cells, from where it stands. A quote left open spoils only the line that opens it.
+/// Splits a file into rows of cells, from its current position. An unclosed quote spoils only the line that opens it.
 class CsvRows {
  public:
   CsvRows(InputFile& file, char delimiter);

@@ -12,7 +12,7 @@
 
 namespace sectional {
 
-/// Equal for names that differ only in letter case, or in having a space, a hyphen or an underscore between words.
+/// Normalises a name, so that letter case and the choice of a space, a hyphen or an underscore make no difference.
 std::string fold_name(std::string_view name);
 
 /// A field that the user names. Dots lead into nested objects.
@@ -45,7 +45,7 @@ void for_each_field(JsonView object, std::string& path, Use& use) {
   }
 }
 
-/// A sentence that lists a record's fields, to follow the news that one was not found.
+/// A sentence that lists a record's fields, to follow an error about a field that was not found.
 std::string describe_fields(JsonView record);
 
 /// A value as part of an id: text as it is, a number or a boolean as it is spelled, and `12.0` as `12`. Nothing for

@@ -11,7 +11,7 @@
 
 namespace sectional {
 
-/// A line of a file. The first is 1.
+/// A line number. The first line is 1.
 enum class Line : std::uint64_t {};
 
 /// The most that one record may take in a file, which is also what a server takes in one request by default.
@@ -57,7 +57,7 @@ class InputFile {
   /// only a little more than that is kept.
   bool take_line(std::string& text);
 
-  /// `orders.csv, line 7: text`.
+  /// Puts the place before a message: `orders.csv, line 7: text`.
   std::string message(Line line, std::string_view text) const;
   Error error(Line line, std::string_view text) const { return Error::bad_request(message(line, text)); }
 
@@ -77,7 +77,7 @@ class InputFile {
   std::uint64_t line_ = 1;
 };
 
-/// For `fmt`.
+/// The line as a plain number, which `fmt` can format.
 inline std::uint64_t number_of(Line line) {
   return static_cast<std::uint64_t>(line);
 }

@@ -23,12 +23,12 @@ constexpr std::array kEnvelopeMembers{R"("total_rows")"sv, R"("offset")"sv,    R
                                       R"("warning")"sv,    R"("truncated")"sv, R"("all_or_nothing")"sv};
 
 /// Finds where the values of a file begin and end, so that `parse_json` can take them one at a time. Its methods throw
-/// where the brackets and quotes don't show that.
+/// if the brackets and quotes are too broken to tell.
 class Splitter {
  public:
   explicit Splitter(InputFile& file) : file_(file) {}
 
-  /// The next value's text, until the next call. Of one past `kMaxRecordBytes`, only a byte more than that is kept.
+  /// The next value's text, valid until the next call. A longer value is cut to `kMaxRecordBytes` and one byte.
   std::string_view take_value() {
     const int first = file_.skip_space();
     start_ = file_.position().line;
@@ -44,7 +44,7 @@ class Splitter {
     }
     return text_;
   }
-  /// Where that value began.
+  /// The line on which the value that was taken last began.
   Line start() const { return start_; }
 
   /// At an opening bracket, calls `take_item` before each item of the container.
@@ -125,7 +125,7 @@ void deliver(Line line, std::string_view text, Item item, const RecordSink& sink
     json = parse_json(text, kMaxDepth, item == Item::row ? 1 : 0);
   } catch (const Error& error) {
     if (!is_utf8(text)) return sink.bad_row(line, kNotUtf8);
-    // Its usual reason speaks of UTF-8, which is not the fault here.
+    // The parser's reason for a syntax error mentions UTF-8, which is not the fault here.
     const bool malformed = error.reason().starts_with("invalid");
     return sink.bad_row(line, malformed ? "This is not valid JSON: " + excerpt(text, 60) : error.reason());
   }
@@ -209,7 +209,7 @@ bool is_envelope(InputFile& file) {
   return has_list && !has_other && file.skip_space() == EOF;
 }
 
-/// Whether each line is a record. The first line alone cannot tell, since it may be a bad one.
+/// Whether the file is JSON Lines. Two lines are tried, since the first may be a bad row.
 bool has_a_record_a_line(InputFile& file) {
   file.rewind();
   if (file.skip_space() == '[') return false;

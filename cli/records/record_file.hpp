@@ -18,7 +18,7 @@ struct FileOptions {
 /// A JSON, JSON Lines or CSV file, read as a stream of JSON objects. Memory follows the largest record, not the file.
 class RecordFile {
  public:
-  /// Finds the format and the layout, and prints what it had to assume. Throws where that would be a guess.
+  /// Detects the format and the layout, and prints what it had to assume. Throws if the file is too ambiguous.
   explicit RecordFile(const FileOptions& options);
   RecordFile(const RecordFile&) = delete;
   RecordFile& operator=(const RecordFile&) = delete;
@@ -28,7 +28,7 @@ class RecordFile {
   /// Reads the whole file, under a progress bar with this label. It may be called again.
   void read(const std::string& label, const RecordSink& sink);
 
-  /// Prints why a row is left out, and counts it. A terminal shows only the first of them.
+  /// Prints why a row is left out, and counts it. On a terminal, only the first few bad rows are printed.
   void report_bad_row(Line line, std::string_view reason);
   std::uint64_t bad_rows() const { return bad_rows_; }
 

@@ -11,7 +11,7 @@
 namespace sectional {
 namespace {
 
-/// Splits `section.key=text`. The error quotes nothing past the name, which could be a secret.
+/// Splits `section.key=text`. The error quotes only the name, since the text could be a secret.
 std::pair<SettingName, std::string> split_assignment(const std::string& assignment, const std::string& usage) {
   const auto equals = assignment.find('=');
   const auto dot = assignment.find_first_of("./");

@@ -11,7 +11,7 @@ inline const SettingName kBindAddress{"chttpd", "bind_address"};
 /// misnamed or not supported.
 SettingValues given_settings(const ServeOptions& options);
 
-/// Logs each setting that will not do what it says. CouchDB's files hold many such, so none is an error.
+/// Logs each setting that will not do what it says. CouchDB's files hold many of them, so none stops the server.
 void log_setting_faults(const Config& config);
 
 }  // namespace sectional

@@ -5,8 +5,8 @@
 
 namespace sectional {
 
-/// What `--etcd`, `--node` and `--advertise` say, for a server that listens on that address and URL.
-/// Throws `std::invalid_argument`.
+/// Parses `--etcd`, `--node` and `--advertise` for a server that listens on the address `bind` and at `url`. Throws
+/// `std::invalid_argument`.
 cluster::Options parse_membership(const ServeOptions& options, const std::string& bind, const std::string& url);
 
 }  // namespace sectional

@@ -22,17 +22,17 @@
 namespace sectional {
 namespace {
 
-/// `password_file` may be empty.
+/// Creates the user `admin` with a random password, which goes to `password_file`, or if that is empty is printed.
 void make_first_admin(Node& node, const std::string& password_file) {
   const auto password = to_hex(random_bytes(12));
   if (!password_file.empty()) replace_file(password_file, password + "\n");
-  // Only a cluster's first node speaks for all: a later one must not replace an admin that the others have.
+  // Only a cluster's leader sets the admin for all nodes: a later node must not replace an admin that the others have.
   if (node.cluster() != nullptr && node.cluster()->is_leader()) {
     node.change_setting({std::string(Admins::kSection), "admin"}, password);
   } else {
     node.authenticator().admins().change("admin", password);
   }
-  // Not through the log, which may be kept or turned off.
+  // This bypasses the log, which may be stored or turned off.
   if (password_file.empty()) {
     fmt::print("No admin was set, so this one was made. It is shown only once.\n  user: admin\n  password: {}\n",
                password);
@@ -88,7 +88,7 @@ void run(const ServeOptions& options) {
   const auto address = values.try_emplace(kBindAddress, "127.0.0.1").first->second;
   const bool has_tls = settings.enable_tls.is("true");
   const bool confines_plain_http = has_tls && !settings.allow_plain_http.is("true") && !is_loopback(address);
-  // Before the node, whose threads may post to the listener's until they end.
+  // The listener is declared before the node so that it outlives the node's threads, which post to it until they end.
   Listener listener(confines_plain_http ? "127.0.0.1" : address, static_cast<std::uint16_t>(settings.port()));
   const auto tls_url = has_tls ? listener.add_tls(address, static_cast<std::uint16_t>(settings.tls_port()),
                                                   TlsIdentity(tls_options(config)))

@@ -13,17 +13,17 @@ struct ServeOptions {
   std::string port;
   std::string bind;
   std::vector<std::string> configs;
-  /// Each is `section.key=`, and then a value, the path of a file or the name of a variable.
+  /// From `--set`, `--set-file` and `--set-env`: `section.key=` and then a value, a path or a variable's name.
   std::vector<std::string> settings;
   std::vector<std::string> settings_from_files;
   std::vector<std::string> settings_from_environment;
-  /// Where a password that the first start makes is written, in place of standard output.
+  /// The file that gets the admin password generated at the first start, in place of standard output.
   std::string first_password_file;
   std::string etcd;
   std::string node;
   std::string advertise;
   bool restore_etcd = false;
-  /// No argument sets it: it is how tests bring a failing disk.
+  /// No argument sets this. Tests use it to inject a failing disk.
   StoreAccess access;
 };
 

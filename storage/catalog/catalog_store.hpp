@@ -18,17 +18,17 @@ struct ShardPlace {
 
 struct HistoryLimits {
   std::uint64_t revisions = 1000;
-  /// Only kept for clients: a purge is remembered until every index has seen it.
+  /// `_purged_infos_limit` is only stored for clients to read back: a purge is kept until every index has seen it.
   std::uint64_t purges = 1000;
 };
 
-/// What a job needs to go on after a restart. Its owner chooses the form of both parts.
+/// What a job needs to resume after a restart. The job's owner chooses the form of the key and of the JSON.
 struct SavedJob {
   std::string key;
   std::string json;
 };
 
-/// Any thread may call it, and every method blocks.
+/// Durable storage for jobs. Any thread may call it, and every method blocks.
 class JobStore {
  public:
   virtual std::vector<SavedJob> jobs(const std::string& key_prefix) const = 0;
@@ -43,21 +43,22 @@ class JobStore {
 /// What the catalog knows of a database.
 struct DatabaseRecord {
   std::string name;
-  /// Tells it from earlier databases of the same name.
+  /// Distinguishes the database from earlier ones of the same name.
   std::string uuid;
   /// In seconds since 1970.
   std::int64_t created = 0;
   bool partitioned = false;
-  /// The scope of a design document that names none.
+  /// Whether a design document that does not state its scope is partitioned.
   bool partitioned_by_default = false;
   HistoryLimits limits;
-  /// In the order of their ranges, which cover every hash.
+  /// The shards in the order of their ranges, which cover every hash.
   std::vector<ShardPlace> shards;
   /// The `_security` object's JSON. Empty until it is first set.
   std::string security;
 };
 
-/// The catalog family. Every change is synced. Calls block, and the caller runs one change at a time.
+/// Reads and writes the catalog column family. Every change is synced. Calls block, and the caller must run one change
+/// at a time. The keys are:
 ///
 ///     'u'                 the node's uuid
 ///     'n'                 the next shard id, a varint
@@ -79,25 +80,26 @@ class CatalogStore final : public JobStore {
   void update(const DatabaseRecord& record);
   /// Removes the database and marks its shards as dropped.
   void drop(const DatabaseRecord& record);
-  /// New shards, which count as dropped until `replace_shards` gives them to a database.
+  /// Allocates shards, which count as dropped until `replace_shards` gives them to a database.
   std::vector<ShardPlace> reserve_shards(const std::vector<HashRange>& ranges);
-  /// In one commit: stores the database with its new shards, drops the old ones, and saves the job that did it.
+  /// In one commit: stores the database with its new shards, drops the old ones, and saves the resharding job.
   void replace_shards(const DatabaseRecord& record, const std::vector<ShardPlace>& old, const SavedJob& job);
 
-  // The rest may run beside other changes.
+  // The methods below may run concurrently with other changes.
 
   std::vector<SavedJob> jobs(const std::string& key_prefix) const override;
   void save_jobs(const std::vector<SavedJob>& jobs) override;
   void erase_job(const std::string& key) override;
   Timeline timeline(const std::string& database_uuid) const;
-  /// For the batch with the run's first write.
+  /// Records a run. Call it on the batch that holds the run's first write.
   static void add_run(Batch& batch, const std::string& database_uuid, Run run);
 
   /// Erases a dropped shard's data and its mark.
   void reclaim(ShardId shard);
 
-  /// For a batch that hands shards to another owner, or takes them from it.
+  /// Sets or clears a shard's mark as dropped, in the batch that takes the shard from its owner or gives it one.
   static void set_dropped(Batch& batch, ShardId shard, bool is_dropped);
+  /// Erases the database's record and runs, but does not drop its shards.
   static void forget(Batch& batch, const DatabaseRecord& record);
 
  private:

@@ -9,20 +9,20 @@
 
 namespace sectional {
 
-/// Which stored shard is this node's copy of a cluster's shard.
+/// Says which locally stored shard (`id`) is this node's replica of a cluster's shard.
 struct ReplicaRecord {
   /// The database's uuid, and the shard's number in it.
   std::string database;
   std::uint64_t number = 0;
-  /// Tells it from the node's earlier copies of that shard.
+  /// The configuration version that added the replica. It tells it from the node's earlier replicas of that shard.
   std::uint64_t since = 0;
   ShardId id{};
 };
 
-/// The folder's side of a `cluster::FolderStamp`.
+/// The data folder's half of a `cluster::FolderStamp`: a count that is compared with etcd's to detect an old folder.
 struct StampRecord {
   std::uint64_t count = 0;
-  /// Whether the node has stopped cleanly since.
+  /// Whether the node has stopped cleanly since the count was last raised.
   bool is_closed = false;
 };
 
@@ -42,25 +42,25 @@ class MemberStore {
   bool is_member() const { return !mirror().empty() || !replicas().empty(); }
 
   Mirror mirror() const;
-  /// Null erases a key. It is on disk before anything that is written later.
+  /// Updates the stored mirror of etcd; a null value erases its key. It reaches the disk before any later write.
   void change_mirror(const std::map<std::string, std::optional<std::string>>& changes, Durability durability);
 
   StampRecord stamp() const;
-  /// It is synced.
+  /// The stamp is synced to disk before this returns.
   void set_stamp(StampRecord stamp);
 
-  /// Bodies by id. They let a check of the stopped node verify indexes whose design documents are on other nodes.
+  /// Design documents' bodies by id, so that `sectional check` can verify indexes that are defined on other nodes.
   using Designs = std::map<std::string, std::string>;
   Designs designs(const std::string& database_uuid) const;
   void set_designs(const std::string& database_uuid, const Designs& designs);
-  /// The uuids of the databases that have any.
+  /// The uuids of the databases that have design documents stored here.
   std::set<std::string> databases_with_designs() const;
 
   std::vector<ReplicaRecord> replicas() const;
-  /// New shards, which count as dropped until a copy has them.
+  /// Allocates shards, which count as dropped until `add_replica` claims them.
   std::vector<ShardId> reserve_shards(std::size_t count);
   static void add_replica(Batch& batch, const ReplicaRecord& replica);
-  /// Marks its shard as dropped.
+  /// Erases the record, and marks the replica's shard as dropped.
   static void remove_replica(Batch& batch, const ReplicaRecord& replica);
 
  private:

@@ -7,13 +7,13 @@
 
 namespace sectional {
 
-/// Random, but for 0, the run with which every database begins.
+/// Identifies a run. Every database begins with run 0, and later runs have random ids.
 enum class RunId : std::uint64_t {};
 
-/// A stretch of a database's sequences that was drawn with no chance of a rollback in between. A folder that is put
-/// back from an older copy draws the same numbers again, but in another run, and a token names its run.
+/// A stretch of a database's sequences that was issued with no chance of a rollback in between. A data folder that is
+/// restored from an older copy issues the same numbers again, but in another run, and a sequence token names its run.
 struct Run {
-  /// It lasts until the next run's first sequence.
+  /// The run lasts from here until the next run's first sequence.
   Sequence first = 0;
   RunId id{};
 
@@ -24,7 +24,7 @@ struct Run {
 /// A database's runs in order. Sequences before the first are of run 0.
 using Timeline = std::vector<Run>;
 
-/// Adds a run, in the place of any that start at or after it.
+/// Appends a run, and removes any runs that start at or after its first sequence.
 void start_run(Timeline& timeline, Run run);
 
 }  // namespace sectional

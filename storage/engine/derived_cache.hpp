@@ -10,13 +10,14 @@ class Cache;
 
 namespace sectional {
 
-/// What readers have worked out from stored data, kept in the block cache under its budget. A note can vanish at any
-/// time, and its reader must tell whether it still holds. Any thread may call it.
+/// Caches values that readers have computed from stored data, in RocksDB's block cache and within its capacity. A value
+/// can be evicted at any time and is never invalidated, so its reader must check that it is current. Any thread may
+/// call it.
 class DerivedCache {
  public:
   explicit DerivedCache(std::shared_ptr<rocksdb::Cache> cache) : cache_(std::move(cache)) {}
 
-  /// Null if there is none. It must not outlive the engine.
+  /// The value cached under `subject`, or null. The pointer must not outlive the engine.
   std::shared_ptr<const std::string> find(std::string_view subject) const;
   void keep(std::string_view subject, std::string note) const;
 

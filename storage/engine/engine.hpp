@@ -24,25 +24,25 @@ enum class Family { catalog, documents, changes, indexes, history, attachments }
 enum class Durability {
   /// On disk before the write returns and before any reader sees it.
   synced,
-  /// For derived data. A crash may lose it, but only with everything written after it.
+  /// Written to the log without a sync, for derived data. If a crash loses the write, it loses all later ones too.
   logged,
 };
 
 /// How far a write may draw on the reserve, the last free space of the disk.
 enum class ReserveShare {
-  /// It erases, or changes the catalog, which is what makes room. It may also free the ballast.
+  /// For a write that makes room: it only erases, or changes the catalog. It may also free the ballast.
   all,
-  /// It follows from writes that were already accepted: an index's rows, or an entry of a shard's log.
+  /// For a write that follows from writes already accepted: an index's rows, or an entry of a shard's log.
   half,
-  /// It stores documents.
+  /// For a write that stores documents.
   none,
 };
 
 /// How an `Engine` reaches its files.
 struct StoreAccess {
-  /// Null for the operating system's own.
+  /// Null for the operating system's file system.
   std::shared_ptr<rocksdb::FileSystem> file_system;
-  /// Changes no file. Nothing may be committed.
+  /// If set, the engine changes no file, and nothing may be committed.
   bool read_only = false;
 };
 
@@ -58,17 +58,18 @@ class Batch {
   Batch(const Batch&) = delete;
   Batch& operator=(const Batch&) = delete;
 
-  /// Lets the puts that follow use this share, where their family alone would allow less. The batch gets the least
-  /// share of any of its puts.
+  /// Lets the puts that follow use this share of the reserve, even if their family alone would allow less. The batch as
+  /// a whole gets the smallest share of any of its puts.
   void allow(ReserveShare share);
 
   void put(Family family, std::string_view key, std::string_view value);
   void erase(Family family, std::string_view key);
-  /// Erases every key with this prefix that is stored now. Nothing may write there until the batch commits.
-  /// Many keys go as by `erase_range`.
+  /// Erases every key with this prefix that is stored now. Nothing may write there until the batch commits. If the keys
+  /// are many, it falls back on `erase_range`, whose caveats then apply.
   void erase_prefix(Family family, std::string_view prefix);
-  /// The same by one range deletion, which slows reads until the compaction that it asks for. The range has an end.
-  /// Outside the history family, cursors go on seeing the keys until then: see `erase_keys` for a range that is reused.
+  /// Erases a range, which must have an end, with one range deletion. That slows reads until the compaction that the
+  /// commit requests. Outside the history family, cursors go on seeing the keys until then, so use `erase_keys` for a
+  /// range that will be reused.
   void erase_range(Family family, KeyRange range);
 
   /// Batches that commit at the same time, from any threads, share one log write and one sync.
@@ -94,7 +95,7 @@ class Engine {
   bool is_writable() const;
   /// Whether a failure other than a full disk has stopped all writes until a restart.
   bool has_failed() const;
-  /// False also while only the reserve is left. It may block.
+  /// Whether documents can be stored: the store is writable, and the disk has its whole reserve free. It may block.
   bool takes_documents() const;
 
   /// RocksDB's estimate of the bytes that the keys with this prefix take in its files.
@@ -105,7 +106,7 @@ class Engine {
 
   const DerivedCache& derived_cache() const;
 
-  /// For the other classes of this folder.
+  /// RocksDB's own objects, for the classes of `storage/rocksdb/`.
   rocksdb::DB& db() const;
   rocksdb::ColumnFamilyHandle* handle(Family family) const;
   Snapshots& snapshots() const;
@@ -116,7 +117,7 @@ class Engine {
   std::unique_ptr<State> state_;
 };
 
-/// Throws `WouldBlock` for a read that was refused the disk, and an `Error` for any other failure.
+/// Throws `WouldBlock` if a read on a brief budget could not be finished, and an `Error` for any other failure.
 void check_status(const rocksdb::Status& status);
 
 }  // namespace sectional

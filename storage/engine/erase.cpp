@@ -19,7 +19,7 @@ void erase_keys(Engine& engine, Family family, const std::string& prefix) {
     for (std::size_t count = 0; more && count < kKeysPerCommit; ++count, more = cursor.next()) {
       batch.erase(family, prefix + std::string(cursor.key()));
     }
-    // So many keys are worth the compaction that a range deletion asks for.
+    // The keys are erased already. The range deletion is for the compaction that it requests, which so many are worth.
     if (!more && !is_first) batch.erase_range(family, KeyRange::with_prefix(prefix));
     batch.commit(Durability::logged);
   }

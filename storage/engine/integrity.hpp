@@ -6,7 +6,7 @@
 #include "model/ids.hpp"
 #include "storage/engine/engine.hpp"
 
-// Looking at a whole store that no server is using. All of it blocks.
+// Checks and repairs of a whole store that no server is using. Every function blocks.
 
 namespace sectional {
 

@@ -24,17 +24,17 @@ struct BoundedIterator;
 enum class Isolation {
   /// Each read sees what has committed by then.
   latest,
-  /// All reads see one moment, until the pin is released; the next read then picks a new one, unless the budget
-  /// has a `ReadSnapshot`.
+  /// All reads see one snapshot, until the reader's pin is released. The next read then takes a new snapshot, unless
+  /// the budget has a `ReadSnapshot`.
   snapshot,
 };
 
-/// Does nothing to a moment that has been picked.
+/// Takes the local snapshot of `snapshot` now, unless it has been taken already.
 void take_snapshot(Engine& engine, ReadSnapshot& snapshot);
 
-/// Reads the store on behalf of a budget, which must outlive it. With a budget that may not block it reads only what
-/// is in its own or the kernel's memory, and throws `WouldBlock` for anything else. A budget that has a `ReadSnapshot`
-/// overrules the isolation. One thread uses a reader at a time.
+/// Reads the store and charges a budget, which must outlive the reader. With a budget that may not block, it reads only
+/// what RocksDB or the kernel has in memory, and throws `WouldBlock` for anything else. If the budget has a
+/// `ReadSnapshot`, all reads see that snapshot, whatever the isolation. One thread uses a reader at a time.
 class Reader final : Pin {
  public:
   Reader(Engine& engine, Budget& budget, Isolation isolation = Isolation::latest);
@@ -74,7 +74,7 @@ class Cursor {
   void seek(const KeyRange& range, Direction direction = Direction::ascending);
   /// Moves to the next row; false at the end.
   bool next();
-  /// These two hold until the cursor moves.
+  /// The current row. Both views are valid until the cursor moves.
   std::string_view key() const { return key_; }
   std::string_view value() const;
 
@@ -97,7 +97,7 @@ class Cursor {
   std::unique_ptr<BoundedIterator> open_;
   std::string_view key_;
   std::string_view stored_value_;
-  // A reader whose snapshot may be released hands out these copies.
+  // If the reader's snapshot may be released, which closes the iterator, `key` and `value` return these copies.
   std::string kept_key_;
   mutable std::string kept_value_;
   mutable bool has_value_ = false;

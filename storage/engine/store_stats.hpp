@@ -10,14 +10,14 @@ class Engine;
 
 struct FamilyStats {
   std::string name;
-  /// Of table files and blob files.
+  /// The size of the family's table files and blob files.
   std::uint64_t file_bytes = 0;
   std::uint64_t memtable_bytes = 0;
   std::uint64_t level0_files = 0;
   std::uint64_t pending_compaction_bytes = 0;
 };
 
-/// What RocksDB keeps count of anyway. Its `Statistics` stay off, since every read would pay for them.
+/// The figures that RocksDB maintains anyway. Its `Statistics` stay off, since every read would pay for them.
 struct StoreStats {
   std::vector<FamilyStats> families;
   std::uint64_t cache_bytes = 0;
@@ -28,7 +28,7 @@ struct StoreStats {
   std::uint64_t free_disk_bytes = 0;
   bool writable = false;
 
-  // Since the store was opened.
+  // The remaining fields count from when the store was opened.
   std::uint64_t commits = 0;
   std::uint64_t log_bytes = 0;
   std::uint64_t log_syncs = 0;

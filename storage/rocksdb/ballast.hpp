@@ -12,7 +12,7 @@ class Ballast {
   explicit Ballast(const std::filesystem::path& store);
 
   std::uint64_t size() const { return size_; }
-  /// Where the disk lacks the room to grow it, or fails, it keeps its size.
+  /// If the disk is too full to grow the file, or fails, the file keeps its size and nothing is thrown.
   void resize(std::uint64_t bytes);
 
  private:

@@ -5,7 +5,7 @@
 namespace sectional {
 namespace {
 
-/// The keys of blocks have 16 bytes, so these are longer.
+/// RocksDB's own keys in the block cache have 16 bytes. The prefix makes ours longer, so the two never collide.
 std::string key_of(std::string_view subject) {
   return std::string("a note on the key ").append(subject);
 }

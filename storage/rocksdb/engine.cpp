@@ -46,7 +46,7 @@ struct Engine::State {
         synced(folder, access.read_only) {}
   ~State() { close(); }
 
-  /// Throws if the store opens, but without writes that were acknowledged.
+  /// Returns RocksDB's status. Throws `data_corruption` if the store opens but has lost acknowledged writes.
   rocksdb::Status open(const std::filesystem::path& folder, const Tuning& tuning, bool read_only) {
     close();
     rocksdb::DB* opened = nullptr;
@@ -89,13 +89,17 @@ Engine::Engine(const std::filesystem::path& folder, std::uint64_t memory, const 
   options.env = &state_->flushes;
   options.wal_filter = &state_->gaps;
   options.listeners.push_back(state_->gate);
+  // RocksDB flushes the replayed log when it opens, and a nearly full disk may have no room for those files.
   if (!access.read_only && state_->gate->make_room_to_open()) options.avoid_flush_during_recovery = true;
+  // A store that has ever synced a write must exist. RocksDB would otherwise replace a lost one with an empty one.
   options.create_if_missing = !state_->synced.is_set();
-  // A full disk can leave any log with an unfinished record, which this mode passes over. It rules out reusing logs.
+  // A full disk can leave an unfinished record at the end of any log, not only the newest. This mode skips such a
+  // record and goes on to the next log. It rules out recycling log files.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   auto status = state_->open(folder, tuning, access.read_only);
   if (status.IsCorruption()) {
-    // A power cut can also leave garbage. Opening discards what follows it, so first see that none of that was synced.
+    // A power cut can also leave garbage in a log. Point-in-time recovery discards everything after it for good, so
+    // first open read-only, which throws if any of that had been synced.
     options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
     const auto cause = status.ToString();
     status = state_->open(folder, tuning, true);
@@ -159,7 +163,7 @@ void Engine::compact(Family family, std::string_view prefix, std::atomic<bool>& 
   const rocksdb::Slice end(limit);
   snapshots().clear();
   state_->gate->require_room(db(), ReserveShare::all);
-  // A log file stays for as long as any family has something of it in memory alone.
+  // RocksDB keeps a log file while any family has unflushed writes from it, so the catalog is flushed too.
   for (const auto flushed : {family, Family::catalog}) check_status(db().Flush({}, handle(flushed)));
   rocksdb::CompactRangeOptions options;
   options.exclusive_manual_compaction = false;
@@ -225,8 +229,8 @@ void Batch::commit(Durability durability) {
 
   rocksdb::WriteOptions options;
   options.sync = durability == Durability::synced;
-  // `memtable_insert_hint_per_batch` must stay off: RocksDB 7.8 uses one hint for keys and for range deletions,
-  // which are different lists.
+  // `memtable_insert_hint_per_batch` must stay off: RocksDB 7.8 uses one hint for keys and for range deletions, which
+  // are in different skip lists. That corrupts the memtable and aborts the process.
   state.gate->write(engine_.db(), options, pending_->writes, pending_->share);
   if (options.sync) state.synced.set(least_sequence);
 

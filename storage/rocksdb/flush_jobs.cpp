@@ -9,7 +9,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A recovery that meets an error returns at once, unless it is waiting for a job.
+/// How long jobs stay held after a new error, even during a recovery. A recovery that meets an error returns at once,
+/// so one that lasts longer is waiting for a held job.
 constexpr auto kTimeToGiveUp = 500ms;
 
 }  // namespace
@@ -73,7 +74,7 @@ void FlushJobs::hold() {
   std::unique_lock lock(mutex_);
   ++errors_;
   held_until_ = Clock::now() + kTimeToGiveUp;
-  // A job counts as running from the same lock of the store in which it looks for an error.
+  // RocksDB checks for an error and counts a flush as running under one lock, so a running job is past the check.
   while (auto* db = db_) {
     const auto admitted = admitted_;
     std::uint64_t running = 0;
@@ -86,7 +87,8 @@ void FlushJobs::hold() {
 }
 
 rocksdb::Status FlushJobs::resume_with_held_jobs(rocksdb::DB& db) {
-  // A recovery first waits for the scheduled jobs. The only sign that it has begun is that another is refused.
+  // A recovery first waits for the scheduled jobs, which are held until it has begun. RocksDB's only sign that it has
+  // begun is that a second `Resume` is refused as busy, so two are called at once.
   const auto attempt = [&] {
     auto status = db.Resume();
     if (status.IsBusy()) change([this] { is_recovering_ = true; });

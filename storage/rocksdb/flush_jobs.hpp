@@ -10,22 +10,24 @@
 
 namespace sectional {
 
-/// Decides when RocksDB's flush jobs start. In 7.8, one that starts while an error has stopped the store, and no
-/// recovery is under way, returns and leaves its request in the queue, so that resuming waits for ever. Here such a
-/// job waits for the recovery instead. Any thread may call it.
+/// Holds back RocksDB's flush jobs while a background error has stopped the store. In RocksDB 7.8, a flush that starts
+/// then, with no recovery in progress, returns and leaves its request in the queue, so `DB::Resume` waits for ever.
+/// Here the job waits until the recovery has begun. Any thread may call it.
 class FlushJobs final : public rocksdb::EnvWrapper {
  public:
   explicit FlushJobs(rocksdb::Env* target) : EnvWrapper(target) {}
-  /// Waits for the jobs' threads to leave it.
+  /// Waits until every scheduled job has finished or been cancelled.
   ~FlushJobs() override;
 
-  /// Jobs are only held for an open store. Pass null before closing it.
+  /// Sets the open store whose jobs may be held. Pass null before closing it, which releases them.
   void watch(rocksdb::DB* db);
-  /// For a listener, which hears of an error before it takes effect. It returns once no job is about to start.
+  /// Starts holding jobs. Call it from `OnBackgroundError`, which runs before the error takes effect. It returns once
+  /// every job that was already admitted has passed RocksDB's check for an error.
   void hold();
-  /// Whether the last error has reached the store, so that there is something to resume from. It may repeat the error.
+  /// Whether RocksDB has recorded the last error, so that `resume` has something to recover from. It probes with an
+  /// empty write, which may report the error again.
   bool is_error_in_effect();
-  /// `DB::Resume`, which lets the held jobs run. One thread calls it at a time.
+  /// Calls `DB::Resume` and lets the held jobs run. True if all errors are cleared. One thread calls it at a time.
   bool resume();
 
   const char* Name() const override { return "FlushJobs"; }
@@ -43,7 +45,7 @@ class FlushJobs final : public rocksdb::EnvWrapper {
   std::condition_variable changed_;
   rocksdb::DB* db_ = nullptr;
   std::uint64_t scheduled_ = 0;
-  /// Those of the scheduled jobs that have been let into RocksDB.
+  /// How many of the scheduled jobs have been let into RocksDB.
   std::uint64_t admitted_ = 0;
   std::uint64_t errors_ = 0;
   std::uint64_t errors_overcome_ = 0;

@@ -16,7 +16,7 @@ constexpr std::uint64_t kLeastBytesToFlush = 4 << 20;
 /// Level 0 is merged only into a level that is at most this many times its size, which bounds the extra writing.
 constexpr std::uint64_t kMostRewriteFactor = 8;
 
-/// Nothing depends on this work, and a failing disk is reported by the writes that meet it.
+/// A failure is only logged: nothing depends on this work, and a failing disk is reported by the writes that meet it.
 void note(const rocksdb::Status& status) {
   if (!status.ok()) spdlog::debug("tidying the store: {}", status.ToString());
 }
@@ -70,8 +70,8 @@ void IdleCompactor::merge_level_zero(rocksdb::ColumnFamilyHandle* family) {
   rocksdb::CompactionOptions options;
   options.compression = rocksdb::kDisableCompressionOption;
   options.output_file_size_limit = db_.GetOptions(family).target_file_size_base;
-  // After a failed write to the manifest, which may or may not last, both the old files and the new must stay.
-  // RocksDB 7.8 sees to that for its own compactions but not for this call. Resuming allows deletions again.
+  // A failed write to the manifest may or may not survive a restart, so both the old files and the new must stay.
+  // RocksDB 7.8 ensures that for its own compactions but not for `CompactFiles`. `DB::Resume` enables deletions again.
   note(db_.DisableFileDeletions());
   const auto status = db_.CompactFiles(options, family, files, next->level);
   note(status.IsIOError() ? status : db_.EnableFileDeletions(false));

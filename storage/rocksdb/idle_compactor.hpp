@@ -10,8 +10,9 @@
 
 namespace sectional {
 
-/// Uses pauses between writes to make reads cheaper. A read searches every memtable and every file of level 0, and
-/// RocksDB merges those only when more writes come. It also clears the snapshots a few times a second.
+/// Flushes memtables and merges level 0 while writes pause, on its own thread. A read searches every memtable and every
+/// file of level 0, and RocksDB merges those only when more writes come. It also releases the cached `Snapshots` a few
+/// times a second.
 class IdleCompactor {
  public:
   IdleCompactor(rocksdb::DB& db, std::vector<rocksdb::ColumnFamilyHandle*> families, Snapshots& snapshots,

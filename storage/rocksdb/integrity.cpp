@@ -33,7 +33,7 @@ std::vector<DamagedFile> find_damaged_files(const Engine& engine) {
   return damaged;
 }
 
-// A `Cursor` would also see the shards that a range deletion has erased.
+// This uses a plain iterator, since a `Cursor` ignores range deletions and would also see shards that are erased.
 std::vector<ShardId> shards_with_keys(const Engine& engine) {
   std::set<ShardId> found;
   for (const auto family : kFamilies) {

@@ -4,12 +4,12 @@
 
 namespace sectional {
 
-/// Makes recovery take a gap in a log for damage. RocksDB passes over zeros, so if a power cut kept a later page of the
-/// log and not an earlier one, it would replay a commit without one that it builds on.
+/// Makes recovery treat a gap in a log's sequence numbers as corruption. RocksDB skips zeros, so if a power cut kept a
+/// later page of the log and lost an earlier one, it would replay a commit without an earlier commit that it builds on.
 class LogGaps final : public rocksdb::WalFilter {
  public:
   const char* Name() const override { return "LogGaps"; }
-  /// Each recovery starts with this call.
+  /// RocksDB calls this at the start of each recovery, so it resets the filter.
   void ColumnFamilyLogNumberMap(const std::map<std::uint32_t, std::uint64_t>& logs,
                                 const std::map<std::string, std::uint32_t>& families) override;
   WalProcessingOption LogRecordFound(unsigned long long log, const std::string& name, const rocksdb::WriteBatch& batch,

@@ -12,9 +12,10 @@ using rocksdb::IOStatus;
 
 namespace {
 
-/// Larger syncs gain less from zeros than it costs to write everything twice.
+/// Above this many bytes a sync, writing zeros ahead saves less than it costs to write everything twice.
 constexpr std::uint64_t kLargestSmallSync = 64 * 1024;
-/// RocksDB sets tens of megabytes aside for a new file. On a disk that is nearly full, one file would take it all.
+/// RocksDB preallocates tens of megabytes for a new file, which could take all the room on a nearly full disk. So
+/// preallocation is off below this much free space.
 constexpr std::uint64_t kLeastFreeToSetAside = 1024 * 1024 * 1024;
 constexpr std::uint64_t kZeroPiece = 64 * 1024;
 constexpr std::uint64_t kMostZerosAhead = 1024 * 1024;
@@ -56,13 +57,13 @@ class OrderedLogs::Log final : public rocksdb::FSWritableFileOwnerWrapper {
     return target()->Close(options, debug);
   }
 
-  /// Only at the very end of a log does RocksDB pass over a record that a full disk left unfinished.
+  /// Truncates the zeros, since RocksDB skips a record that a full disk left unfinished only at the very end of a log.
   void drop_zeros() {
     if (zeros_end_.exchange(0) > size_) target()->Truncate(size_, {}, nullptr).PermitUncheckedError();
   }
 
  private:
-  /// A sync takes less than half as long if it need not record a new size and new blocks. A failure loses only that.
+  /// A sync takes less than half as long if it need not record a new size and new blocks. A failure costs only speed.
   void write_zeros_ahead() {
     static const std::string zeros(kZeroPiece, '\0');
     zeros_end_ = size_ + std::min<std::uint64_t>(size_, kMostZerosAhead);

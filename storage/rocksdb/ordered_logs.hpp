@@ -8,17 +8,17 @@
 
 namespace sectional {
 
-/// A file system that makes RocksDB's log files one sequence on disk: each is synced before the next is made.
-/// Otherwise a power cut could keep a commit that was not synced, and lose an earlier one that it builds on.
-/// While commits are small, the newest log ends in zeros, which they overwrite.
+/// A file system that syncs each write-ahead log before the next is created, which RocksDB does not. Otherwise a power
+/// cut could keep an unsynced commit, and lose an earlier one that it builds on. While commits are small, the newest
+/// log is also extended with zeros for them to overwrite, which makes syncs faster.
 class OrderedLogs final : public rocksdb::FileSystemWrapper {
  public:
   explicit OrderedLogs(const std::shared_ptr<FileSystem>& target) : FileSystemWrapper(target) {}
 
-  /// After that, nobody knows what the log holds, and no other is made.
+  /// Whether a sync of a log has failed. What that log holds on disk is then unknown, so no further log is created.
   bool has_failed_sync() const { return has_failed_sync_; }
-  /// Whether a write to the newest log has failed. RocksDB may abort if it uses that log again, even to end it, unless
-  /// it is resuming. So at other times the making of the next log fails, for lack of space.
+  /// Whether a write to the newest log has failed. RocksDB may abort if it uses that log again, even to finish it,
+  /// except while it is resuming. So unless `set_resuming` is on, creating the next log fails with `NoSpace`.
   bool is_broken() const { return is_broken_; }
   void set_resuming(bool resuming) { resuming_ = resuming; }
 

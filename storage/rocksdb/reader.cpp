@@ -45,7 +45,7 @@ rocksdb::ReadOptions Reader::options(Family family) {
   if (isolation_ == Isolation::snapshot && !snapshot_) pick_snapshot();
   rocksdb::ReadOptions options;
   if (snapshot_) options.snapshot = snapshot_->handle();
-  // Blob files are opened at their first use.
+  // RocksDB opens a blob file at its first use, which may block. So a brief read of attachments stays in its cache.
   if (!budget_.may_block() && family == Family::attachments) options.read_tier = rocksdb::kBlockCacheTier;
   return options;
 }
@@ -97,12 +97,13 @@ void Cursor::open() {
   auto opened = std::make_unique<BoundedIterator>();
   options.iterate_lower_bound = &opened->lower;
   options.iterate_upper_bound = &opened->upper;
-  // While it applies range deletions, RocksDB 7.8 takes a block that it fails to read at the start of a file, damaged
-  // or just not cached, for the end of that level. Old revisions are the only data that can bear a short scan.
+  // While it applies range deletions, RocksDB 7.8 mistakes a failed read of a file's first block, whether damaged or
+  // just not cached, for the end of that level, and the scan silently misses keys. So cursors ignore range deletions,
+  // except among old revisions, the only data for which an incomplete scan does no harm.
   options.ignore_range_deletions = family_ != Family::history;
   // A long run of deleted keys is work that a network thread must not do.
   if (brief) options.max_skippable_internal_keys = 1000;
-  // It may read the indexes of level 0 at once.
+  // `NewIterator` may already read the index blocks of level 0.
   const ReadScope scope(reader_.budget_);
   opened->iterator.reset(reader_.engine_.db().NewIterator(options, reader_.engine_.handle(family_)));
   open_ = std::move(opened);

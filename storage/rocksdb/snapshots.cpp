@@ -7,7 +7,7 @@
 namespace sectional {
 namespace {
 
-/// Of one kind. A global query opens one for each shard, and each keeps a few blocks in the cache.
+/// The size limit of each pool. A global query opens an iterator for each shard, and each pins a few cached blocks.
 constexpr std::size_t kMostSpareIterators = 128;
 
 }  // namespace

@@ -11,14 +11,14 @@
 
 namespace sectional {
 
-/// It reads its bounds through these slices, so a seek can move them.
+/// An iterator with its bounds. RocksDB reads the bounds through these slices, so they can be changed for each seek.
 struct BoundedIterator {
   rocksdb::Slice lower;
   rocksdb::Slice upper;
   std::unique_ptr<rocksdb::Iterator> iterator;
 };
 
-/// One state of the store, with the iterators that reads have finished with: opening one costs as much as a seek.
+/// A RocksDB snapshot, with a pool of the iterators that reads have finished with: opening one costs as much as a seek.
 /// Any thread may call it.
 class Snapshot {
  public:
@@ -28,7 +28,7 @@ class Snapshot {
   Snapshot& operator=(const Snapshot&) = delete;
 
   const rocksdb::Snapshot* handle() const { return handle_; }
-  /// Null if there is none. Those of brief reads have options of their own.
+  /// Takes an iterator from the pool, or returns null. Brief reads have their own pool, since their options differ.
   std::unique_ptr<BoundedIterator> take_iterator(Family family, bool brief);
   void keep_iterator(Family family, bool brief, std::unique_ptr<BoundedIterator> iterator);
   /// Frees the memtables and the files that the kept iterators hold.
@@ -44,14 +44,14 @@ class Snapshot {
   std::array<std::array<Spares, 2>, static_cast<std::size_t>(Family::attachments) + 1> spares_;
 };
 
-/// Taking a snapshot locks all of RocksDB, so a thread uses its last one again for as long as nothing has been written.
-/// Any thread may call it.
+/// Caches a snapshot for each thread. Taking a snapshot locks RocksDB's global mutex, so a thread reuses its last one
+/// until something is written. Any thread may call it.
 class Snapshots {
  public:
   explicit Snapshots(rocksdb::DB& db) : db_(db) {}
 
   std::shared_ptr<Snapshot> current();
-  /// Lets go of those that wait to be used again, which keep old files and data alive.
+  /// Releases the cached snapshots, which keep old files and data alive. Reads that still use one are not affected.
   void clear();
 
  private:

@@ -6,8 +6,8 @@
 namespace sectional {
 
 /// The file `SYNCED` in the store: as a fixed64, a RocksDB sequence number that is known to be on disk. RocksDB cannot
-/// tell a log that a power cut has torn from one that has lost acknowledged writes, and this can. It is written after
-/// a sync and never synced itself, so it may lag but never leads. Any thread may call it.
+/// tell a log that a power cut has torn from one that has lost acknowledged writes, and this mark can. It is written
+/// after a sync and never synced itself, so it may lag behind the log but is never ahead. Any thread may call it.
 class SyncedMark {
  public:
   /// A missing file counts as 0. Unless it is `read_only`, the file is created.

@@ -13,10 +13,10 @@ using rocksdb::IODebugContext;
 using rocksdb::IOOptions;
 using rocksdb::IOStatus;
 
-/// A larger block takes too long to unpack on a network thread.
+/// A larger block takes too long to decompress on a network thread.
 constexpr std::size_t kMostBriefBytes = 32 * 1024;
 constexpr std::uint64_t kBytesAUnit = 256;
-/// One call of RocksDB can read many blocks, such as those of deleted keys.
+/// Caps the cost of one brief call into RocksDB, which can read many blocks, for example while it skips deleted keys.
 constexpr std::uint64_t kMostBriefCost = 512;
 
 IOStatus failure(const std::string& name) {

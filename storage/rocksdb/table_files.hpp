@@ -18,7 +18,8 @@ class TableFiles final : public rocksdb::FileSystemWrapper {
                                         rocksdb::IODebugContext* debug) override;
 };
 
-/// Says on whose behalf this thread calls RocksDB. `ReadOptions` cannot, since reads of indexes and filters lose them.
+/// While it lives, tells `TableFiles` whether this thread's reads may block, and adds up their cost. `ReadOptions`
+/// cannot carry that, since RocksDB drops them when it reads index and filter blocks.
 class ReadScope {
  public:
   explicit ReadScope(const Budget& budget) : is_brief_(!budget.may_block()) { current_ = this; }
@@ -26,7 +27,7 @@ class ReadScope {
   ReadScope(const ReadScope&) = delete;
   ReadScope& operator=(const ReadScope&) = delete;
 
-  /// Of the blocks that were read and unpacked, in a budget's units.
+  /// The cost of the blocks that were read and decompressed in this scope, in a budget's units.
   std::uint64_t cost() const { return cost_; }
 
  private:

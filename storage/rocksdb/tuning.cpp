@@ -20,7 +20,7 @@ namespace {
 
 constexpr std::uint64_t kMiB = 1 << 20;
 
-/// The bodies of old revisions last until a compaction meets them.
+/// The filter of the history family: the bodies of old revisions last only until a compaction meets them.
 class DropEverything : public rocksdb::CompactionFilter {
  public:
   bool Filter(int /*level*/, const rocksdb::Slice& /*key*/, const rocksdb::Slice& /*value*/, std::string* /*new_value*/,
@@ -30,8 +30,8 @@ class DropEverything : public rocksdb::CompactionFilter {
   const char* Name() const override { return "DropEverything"; }
 };
 
-/// Passes RocksDB's warnings to the server's log, at its debug level, since the server reports failures itself.
-/// RocksDB 7.8's own `LOG` file aborts the process at the next line after one that met a full disk.
+/// Passes RocksDB's warnings to the server's log, at debug level, since the server reports failures itself. It replaces
+/// RocksDB 7.8's own `LOG` file, which aborts the process at the next line after a write that met a full disk.
 class InfoLog final : public rocksdb::Logger {
  public:
   InfoLog() : Logger(rocksdb::WARN_LEVEL) {}
@@ -44,12 +44,13 @@ class InfoLog final : public rocksdb::Logger {
   void LogHeader(const char* /*format*/, va_list /*arguments*/) override {}
 };
 
-/// Each part of the cache must have room for the largest files' indexes and filters, of a few MiB each.
+/// Each shard of the block cache must have room for the largest files' indexes and filters, of a few MiB each.
 int cache_shard_bits(std::uint64_t memory) {
   return std::bit_width(std::clamp<std::uint64_t>(memory / (8 * kMiB), 1, 64)) - 1;
 }
 
-/// The shard and the kind of key, and in `indexes` the index between them.
+/// A run is a group of neighbouring keys that share an insert hint. This is the length of a run's shortest prefix: the
+/// shard's id and the byte for the kind of key, with the index's id between them in `indexes`.
 std::size_t run_prefix_bytes(Family family) {
   return family == Family::indexes ? 17 : 9;
 }
@@ -58,7 +59,7 @@ bool is_counters(Family family, std::string_view key) {
   return family == Family::changes && key.size() >= run_prefix_bytes(family) && key[8] == 'n';
 }
 
-/// A partition's documents and changes are runs of their own, and so is each record of counters.
+/// The prefix that names a key's run. A partition's documents are a run, as are its changes and each counter record.
 std::string_view run_of(Family family, std::string_view key) {
   const auto start = run_prefix_bytes(family);
   if (is_counters(family, key)) return key;
@@ -67,7 +68,7 @@ std::string_view run_of(Family family, std::string_view key) {
   return key.substr(0, colon == std::string_view::npos ? start : colon + 1);
 }
 
-/// A key mostly belongs close to the last one of its run, so the memtable searches for its place from there.
+/// Picks a key's insert hint. A key mostly lands near the last one of its run, so the memtable searches from there.
 class Runs : public rocksdb::SliceTransform {
  public:
   explicit Runs(Family family) : family_(family) {}
@@ -99,7 +100,7 @@ rocksdb::ColumnFamilyOptions family_options(std::uint64_t memory, const std::sha
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   options.write_buffer_size = std::clamp(memory / 16, kMiB, 32 * kMiB);
   options.max_write_buffer_number = 4;
-  // RocksDB brakes abruptly, so its limits lie beyond those of `WritePacer`.
+  // RocksDB's write stalls are abrupt, so its thresholds lie beyond those of `WritePacer`.
   options.level0_slowdown_writes_trigger = 40;
   options.level0_stop_writes_trigger = 56;
   options.level_compaction_dynamic_level_bytes = true;
@@ -129,7 +130,7 @@ Tuning::Tuning(std::uint64_t memory) : cache(rocksdb::NewLRUCache(memory, cache_
   database.enable_write_thread_adaptive_yield = false;
   // One group of commits enters the memtable while the next is synced.
   database.enable_pipelined_write = true;
-  // Writers that insert side by side get no hints, which pays only with many cores.
+  // Concurrent inserts into the memtable get no hints, so they pay off only with many cores.
   database.allow_concurrent_memtable_write = usable_cores() > 8;
 
   const auto plain = family_options(memory, cache);

@@ -8,8 +8,8 @@
 
 namespace sectional {
 
-/// RocksDB 7.8 would use the hint of such a key for a range deletion too, which is in another list. So none may start
-/// at one.
+/// Whether the memtable inserts this key with a hint. No range deletion may start at such a key: RocksDB 7.8 would use
+/// the same hint for it, though range deletions are in another skip list, and corrupt the memtable.
 bool takes_insert_hint(Family family, std::string_view key);
 
 /// How RocksDB is set up. None of it is part of the stored format, except the families' names.
@@ -18,7 +18,7 @@ struct Tuning {
 
   std::shared_ptr<rocksdb::Cache> cache;
   rocksdb::DBOptions database;
-  /// In the order of `Family`.
+  /// The column families, in the order of `Family`.
   std::vector<rocksdb::ColumnFamilyDescriptor> families;
 };
 

@@ -17,7 +17,7 @@ constexpr std::uint64_t kLargestReserve = 256 << 20;
 constexpr auto kSpaceCheckInterval = 20ms;
 constexpr auto kResumeInterval = 200ms;
 constexpr int kMostResumeWaits = 5;
-/// In the catalog family. It is only ever erased.
+/// An unused key of the catalog family. It is deleted only to give a memtable something to flush.
 constexpr const char* kFillerKey = "w";
 
 std::uint64_t reserve_for(const std::filesystem::path& folder) {
@@ -102,13 +102,14 @@ bool WriteGate::try_to_resume(rocksdb::DB& db) {
   files_->set_resuming(false);
   if (!is_resumed) return false;
   if (!files_->is_broken()) {
-    // A log with an unfinished record must not be needed again: a recovery from a torn end would stop there.
+    // Flush, so that no recovery needs the log that ends in an unfinished record. Point-in-time recovery, which follows
+    // a power cut, would stop at that record and lose the later logs.
     if (!db.Delete({}, kFillerKey).ok() || !db.Flush({}).ok()) return false;
     overcome_ = shortages;
     return true;
   }
-  // RocksDB replaces the log only to flush a memtable, and all were empty. So one gets an entry, and its flush fails
-  // for want of a new log, which gives the next try something to resume from.
+  // The broken log is still in use: RocksDB switches logs only to flush a memtable, and all were empty. So give one an
+  // entry and flush it. `OrderedLogs` refuses the new log, which leaves an error for the next try to resume from.
   rocksdb::WriteOptions unlogged;
   unlogged.disableWAL = true;
   if (db.Delete(unlogged, kFillerKey).ok()) db.Flush({}).PermitUncheckedError();
@@ -151,7 +152,7 @@ bool WriteGate::try_to_write(rocksdb::DB& db, const rocksdb::WriteOptions& optio
 
 void WriteGate::write(rocksdb::DB& db, const rocksdb::WriteOptions& options, rocksdb::WriteBatch& batch,
                       ReserveShare share) {
-  // A flush or a compaction that runs out of room gives back what it took, so a write that makes room waits for that.
+  // A flush or a compaction that runs out of room frees its partial files, so a write that makes room waits for that.
   for (int waits = 0; !try_to_write(db, options, batch, share); ++waits) {
     if (share != ReserveShare::all || waits == kMostResumeWaits) throw Error::disk_full();
     std::this_thread::sleep_for(kResumeInterval);
@@ -164,7 +165,8 @@ void WriteGate::stop(const rocksdb::Status& cause) {
 
 void WriteGate::OnBackgroundError(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status* error) {
   if (!error->IsNoSpace() || files_->has_failed_sync()) return stop(*error);
-  // RocksDB takes a full disk as fatal in some places, and as no reason to stop writing in others.
+  // RocksDB treats a full disk as fatal in some places, and as no reason to stop writing in others. A hard error always
+  // stops writes, and `DB::Resume` can clear it.
   *error = rocksdb::Status(*error, rocksdb::Status::kHardError);
   flushes_.hold();
   if (shortages_++ == overcome_) spdlog::error("the disk is full: {}", error->ToString());
@@ -172,6 +174,7 @@ void WriteGate::OnBackgroundError(rocksdb::BackgroundErrorReason /*reason*/, roc
 
 void WriteGate::OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status /*error*/,
                                      bool* automatic) {
+  // RocksDB's own recovery would bypass `try_to_resume`, which releases the held flushes and replaces a broken log.
   *automatic = false;
 }
 

@@ -9,16 +9,16 @@
 
 namespace sectional {
 
-/// Slows writers as far as compaction needs in order to keep up. The delay follows the backlog's average over some
-/// seconds, and starts from nothing, so the rate settles instead of stopping and starting. Any thread may call it.
+/// Slows writers just enough for compaction to keep up. The delay follows the backlog's average over some seconds, and
+/// grows from zero, so the rate settles. RocksDB's own stalls stop and start writes in steps. Any thread may call it.
 class WritePacer {
  public:
-  /// It blocks for a time in proportion to `bytes`.
+  /// Sleeps for a time that is proportional to `bytes` and grows with the backlog.
   void wait_for_turn(rocksdb::DB& db, std::span<rocksdb::ColumnFamilyHandle* const> families, std::size_t bytes);
 
  private:
   std::atomic<Clock::time_point> last_look_ = Clock::now();
-  /// 0 for no backlog to speak of, and 1 for the most that is wanted.
+  /// The averaged backlog: 0 if it is negligible, and 1 at the most that is tolerated.
   std::atomic<double> pressure_ = 0;
 };
 

@@ -59,7 +59,7 @@ std::string BlobStore::chunk(const Blob& blob, std::uint64_t number) {
 }
 
 void BlobStore::upload_chunk(Batch& batch, std::string_view name, std::uint64_t number, std::string_view bytes) {
-  // A backup that is restored twice sends blobs that revisions have taken. A mark would get their chunks erased.
+  // Restoring a backup twice resends blobs that revisions own. Marking those as uploads would get their chunks erased.
   if (number == 0 && !reader_.get(kFamily, chunk_key(name, 0))) {
     batch.put(kFamily, key(kUploads, name), "");
     uploads_[std::string(name)] = true;

@@ -19,12 +19,12 @@
 
 namespace sectional {
 
-/// Every chunk but a blob's last has this size, a multiple of 3 so that each has its own Base64.
+/// Every chunk but a blob's last has this size. It is a multiple of 3, so chunks can be Base64-encoded one at a time.
 inline constexpr std::size_t kChunkBytes = 255 * 1024;
 
 inline constexpr std::size_t kBlobNameBytes = 16;
 
-/// The routing hash of the blob's document as four bytes, so that a chunk finds its shard, and then random bytes.
+/// Makes a name from the document's routing hash as four bytes, so that a chunk can be routed, and then random bytes.
 std::string new_blob_name(std::uint32_t hash);
 std::uint32_t hash_in_blob_name(std::string_view name);
 
@@ -36,11 +36,11 @@ struct Blob {
   std::uint64_t chunks() const { return (length + kChunkBytes - 1) / kChunkBytes; }
 };
 
-/// A blob that a revision brings.
+/// A blob that a new revision adds to its document.
 struct NewBlob {
   std::string digest;
   Blob blob;
-  /// Its last bytes. Those before them are whole chunks that were uploaded beforehand.
+  /// The blob's last bytes. Those before them are whole chunks that were uploaded beforehand.
   std::string tail;
 };
 
@@ -57,15 +57,15 @@ class BlobStore {
   std::string chunk(const Blob& blob, std::uint64_t number);
 
   void upload_chunk(Batch& batch, std::string_view name, std::uint64_t number, std::string_view bytes);
-  /// Does nothing to a blob that a revision has taken.
+  /// Erases the chunks of an unfinished upload. It does nothing if a revision has claimed the blob.
   void abandon_upload(Batch& batch, std::string_view name);
-  /// For the start, when no upload is in progress.
+  /// Call it only at startup, when no upload is in progress.
   void abandon_all_uploads(Batch& batch);
-  /// It replaces the document's blob of the same digest, if there is one.
+  /// Adds a blob to a document, and replaces the document's blob of the same digest if there is one.
   void add(Batch& batch, std::string_view id, const NewBlob& added);
 
   void mark_for_sweep(Batch& batch, std::string_view id) const;
-  /// At most `limit` of the marked documents, from `from` on.
+  /// The ids of at most `limit` documents that are marked for a sweep, starting at `from`.
   std::vector<std::string> marked_for_sweep(const std::string& from, std::size_t limit);
   /// Erases the document's blobs whose digests are not in use, and its mark.
   void sweep(Batch& batch, std::string_view id, const std::function<bool(std::string_view)>& in_use);
@@ -79,9 +79,9 @@ class BlobStore {
 
   Reader& reader_;
   std::string prefix_;
-  /// What the batch adds, by key.
+  /// The blobs that the batch adds, by key.
   std::map<std::string, Blob> added_;
-  /// Whether the batch leaves an upload open, by name.
+  /// For each upload that the batch begins or finishes, by blob name: whether it is still unfinished.
   std::map<std::string, bool, std::less<>> uploads_;
 };
 

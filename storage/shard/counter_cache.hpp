@@ -7,11 +7,11 @@
 
 namespace sectional {
 
-/// The counters that one writer stored last, by key, which spares it two look-ups for most writes. It must be cleared
-/// when a commit fails.
+/// The counters that one writer stored last, by key, which saves two look-ups for most writes. Only that writer's
+/// thread may use it, and must clear it when a commit fails.
 class CounterCache {
  public:
-  /// Null if it has none.
+  /// Returns null if the key is not cached.
   const Counters* find(const std::string& key) {
     const auto& slot = slot_of(key);
     return slot.key == key ? &slot.counters : nullptr;

@@ -15,14 +15,14 @@
 ///     history    shard sized(id) revision           the body of a revision that is no longer a leaf
 ///     changes    shard 'n' partition key, if any    counters
 ///                shard 'm' fixed64(position)        a mutation, while the shard keeps a log
-///                shard 'e' fixed64(position)        an entry of a cluster's shard: see `cluster::StoredLog`
-///                shard 'a'                          the last of those that is applied
-///                shard 's' fixed64(sequence)        the id of the document that last changed there
+///                shard 'e' fixed64(position)        an entry of a replica's log: see `cluster::StoredLog`
+///                shard 'a'                          the last entry of that log that is applied
+///                shard 's' fixed64(sequence)        the id of the document whose latest change that is
 ///                shard 'p' scope fixed64(sequence)  the same, by partition
 ///                shard 'x' fixed64(sequence)        the id of a document that was purged there, for the indexes
 ///     indexes    shard fixed64(index) part ...      see `IndexPart`
 ///
-/// `storage/shard/blobs.hpp` has those of the attachments family.
+/// `storage/shard/blobs.hpp` lists the keys of the attachments family.
 namespace sectional::keys {
 
 std::string shard(ShardId shard);
@@ -38,7 +38,7 @@ std::string local_documents(ShardId shard);
 std::string local_documents(ShardId shard, const Scope& scope);
 std::string counters(ShardId shard, const Scope& scope);
 std::string changes(ShardId shard, const Scope& scope);
-/// Those of every partition.
+/// The prefix that the changes of all partitions share.
 std::string partition_changes(ShardId shard);
 std::string purges(ShardId shard);
 std::string log(ShardId shard);
@@ -49,13 +49,13 @@ std::string sequence(Sequence sequence);
 enum class IndexPart : char {
   /// How far the index has got. The key ends here.
   state = 's',
-  /// Then the scope and the row's key.
+  /// An index's rows. The key goes on with the scope and the row's key.
   rows = 'r',
-  /// Then a document's id; the value lists the keys of its rows.
+  /// The keys of a document's rows. The key goes on with the document's id.
   keys_of_document = 'k',
-  /// Then the scope and a node's number.
+  /// The nodes of the summary trees. The key goes on with the scope and the node's number.
   summary = 't',
-  /// Then a sequence. For `kDocumentCounts` only.
+  /// Records of `CountDelta`s, for `kDocumentCounts` only. The key goes on with a sequence.
   deltas = 'y',
 };
 

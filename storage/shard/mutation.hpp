@@ -9,8 +9,8 @@
 #include "storage/shard/blobs.hpp"
 #include "storage/shard/records.hpp"
 
-// A mutation is a change that has been judged and will happen. It is plain data, and applying the same mutations in
-// the same order to two copies of a shard leaves them the same.
+// A mutation is a change that has been validated and will be applied. It is plain data, and applying the same mutations
+// in the same order to two replicas of a shard leaves them the same.
 
 namespace sectional {
 
@@ -22,9 +22,9 @@ struct RevisionMutation {
   std::string body;
   Sequence sequence = 0;
   std::uint64_t revs_limit = 0;
-  /// Those of the body's attachments that the document does not have yet.
+  /// The blobs of the body's attachments that the document does not have yet.
   std::vector<NewBlob> blobs;
-  /// Whether it is part of an atomic batch.
+  /// Whether the revision is part of an atomic batch.
   bool in_batch = false;
 };
 
@@ -68,7 +68,7 @@ struct StemDocument {
   std::uint64_t revs_limit = 0;
 };
 
-// The next four stand in a shard's snapshot for what earlier mutations left behind.
+// The next four occur in a shard's snapshot, where they recreate state that earlier mutations left behind.
 
 struct AddBlob {
   std::string id;
@@ -85,33 +85,33 @@ struct MarkForSweep {
   std::string id;
 };
 
-/// Counts past purges. They may have taken a sequence that no document has any more.
+/// Adds past purges to the counters. A purge may have taken a sequence that no document has any more.
 struct CountPurges {
   Scope partition;
-  /// Without a partition, any hash of the shard that counted them.
+  /// Routes the mutation if it has no partition: any hash of the shard that counted the purges.
   std::uint32_t hash = 0;
   std::uint64_t purges = 0;
   Sequence last_sequence = 0;
 };
 
-/// The order is part of the stored format.
+/// The order of the alternatives is part of the stored format.
 using Mutation = std::variant<RevisionMutation, PurgeMutation, LocalMutation, UploadChunk, AbandonUpload, SweepDocument,
                               DiscardHistory, AddBlob, AddOldBody, MarkForSweep, CountPurges, StemDocument>;
 
-/// The hash whose shard takes the mutation. `DiscardHistory` has none.
+/// The hash that routes the mutation to its shard. Throws `std::logic_error` for `DiscardHistory`, which has none.
 std::uint32_t routing_hash_of(const Mutation& mutation, bool partitioned);
-/// 0 for a mutation that takes none.
+/// The mutation's sequence, or 0 for a kind that takes none.
 Sequence sequence_of(const Mutation& mutation);
-/// Whether it only takes stored data away.
+/// Whether the mutation only removes stored data.
 bool is_erasure(const Mutation& mutation);
-/// About what it takes in memory.
+/// Estimates the mutation's size in memory.
 std::size_t bytes_of(const Mutation& mutation);
 
 /// Mutations that are read lazily, on a budget that must outlive the stream. One thread uses it at a time.
 class MutationStream {
  public:
   virtual ~MutationStream() = default;
-  /// Nothing at the end.
+  /// Returns nothing at the end of the stream.
   virtual std::optional<Mutation> next() = 0;
 };
 

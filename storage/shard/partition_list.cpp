@@ -8,7 +8,7 @@
 namespace sectional {
 namespace {
 
-/// More are ranked than were asked for, so that some may shrink before all must be read again.
+/// Extra rows are ranked, so that a few of the largest partitions can shrink without forcing a new scan.
 constexpr std::size_t kSpareRows = 24;
 constexpr std::size_t kMostRemembered = 256;
 /// Following a change costs about as much as scanning this many counters.
@@ -40,7 +40,7 @@ struct Ranking {
   PartitionOrder order;
   std::size_t limit;
   std::vector<PartitionRow> rows;
-  /// No row that was let go comes before it.
+  /// The best row that was dropped. Only rows that precede it are kept.
   std::optional<PartitionRow> bar;
 
   void offer(std::string_view key, const Counters& counters) {
@@ -82,7 +82,8 @@ struct PartitionLister::Leaders {
     return leaders;
   }
 
-  /// False, with nothing changed, if a scan is cheaper or needed. A purge leaves no change to follow.
+  /// Updates the rankings from the shard's changes. Returns false, with nothing changed, if a scan is cheaper or is
+  /// needed, as after a purge, which leaves no change to follow.
   bool follow_to(ShardReader& shard, const Counters& now) {
     if (now.purges != totals.purges || now.last_sequence < totals.last_sequence) return false;
     std::set<std::string> changed;

@@ -16,24 +16,24 @@ struct PartitionRow {
   Counters counters;
 };
 
-/// The last two put the largest first, and equals by key.
+/// `bytes` and `documents` put the largest partition first, and break ties by key.
 enum class PartitionOrder { key, bytes, documents };
 
 struct PartitionsRequest {
   PartitionOrder order = PartitionOrder::key;
   std::size_t limit = 0;
-  /// For the order by key alone.
+  /// The partition keys to list. Only `PartitionOrder::key` uses it.
   KeyRange keys;
 };
 
 /// Keeps the first `limit` rows of an order, sorted.
 void keep_first(std::vector<PartitionRow>& rows, PartitionOrder order, std::size_t limit);
 
-/// The largest partitions of a shard that has many are remembered, and brought up to date from its changes, so that
-/// only the first request reads all counters. Any thread may call it.
+/// Lists one shard's partitions. If they are many, it caches the largest and updates them from the shard's changes, so
+/// that only the first request reads all counters. Any thread may call it.
 class PartitionLister {
  public:
-  /// `shard` must be a snapshot.
+  /// `shard` must read from one snapshot.
   std::vector<PartitionRow> list(ShardReader& shard, const PartitionsRequest& request);
 
  private:

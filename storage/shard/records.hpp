@@ -21,7 +21,7 @@ namespace sectional {
 struct DocumentRecord {
   Sequence sequence = 0;
   RevisionTree tree;
-  /// The winner's.
+  /// The winning revision's body.
   std::string body;
 
   static DocumentRecord decode(std::string_view stored);
@@ -32,7 +32,7 @@ struct DocumentRecord {
 Document decode_winner(std::string_view id, std::string_view stored);
 bool is_deleted_record(std::string_view stored);
 
-/// What a body counts for in `Counters::external_bytes`. A bare tombstone is free, so that deleting never grows.
+/// What a body counts for in `Counters::external_bytes`. A bare tombstone is free, so a deletion never raises it.
 std::uint64_t counted_size(bool deleted, std::string_view body);
 
 /// The body of a revision that is not the winner: a byte that is 1 if it is deleted, then the JSON.
@@ -44,12 +44,12 @@ struct RevisionBody {
   std::string encode() const;
 };
 
-/// A varint version, then the JSON. Its revision is `0-version`.
+/// A local document: a varint version, then the JSON. Its revision is `0-version`.
 struct LocalRecord {
   std::uint64_t version = 0;
   std::string body;
 
-  /// What it counts for in `Counters::local_bytes`.
+  /// What the document counts for in `Counters::local_bytes`.
   std::uint64_t counted_size(std::string_view id) const { return id.size() + body.size(); }
   Document as_document(std::string_view id) &&;
   static LocalRecord decode(std::string_view stored);
@@ -58,29 +58,29 @@ struct LocalRecord {
 
 /// How many partitions a shard has.
 struct PartitionCounts {
-  /// Those with a document, deleted or not.
+  /// Partitions with any document, deleted or not.
   std::uint64_t known = 0;
   std::uint64_t live = 0;
-  /// Those with exactly one live document.
+  /// Partitions with exactly one live document.
   std::uint64_t singletons = 0;
 };
 
-/// Of a shard or a partition. Each field is a varint. `local_bytes` is left out if it is 0, and then so is an empty
-/// census. No other field counts local documents.
+/// The totals of a shard or a partition, stored as a varint for each field. `local_bytes` is left out if it is 0, and
+/// then so is `partitions` if it is empty. Only `local_bytes` counts local documents.
 struct Counters {
   std::uint64_t documents = 0;
   std::uint64_t deleted = 0;
   /// The JSON bodies and the attachments of all leaves.
   std::uint64_t external_bytes = 0;
-  /// The same with ids and revision trees, before compression.
+  /// The leaves' sizes with ids and revision trees added, before compression.
   std::uint64_t active_bytes = 0;
   Sequence last_sequence = 0;
   /// How many revisions have been purged.
   std::uint64_t purges = 0;
-  /// Where the newest atomic batch ended.
+  /// The last sequence of the newest atomic batch.
   Sequence last_batch = 0;
   PartitionCounts partitions;
-  /// Of a partition only: the ids and bodies of the local documents that are private to it.
+  /// For a partition only: the bytes of the ids and bodies of the local documents that are private to it.
   std::uint64_t local_bytes = 0;
 
   static Counters decode(std::string_view stored);
@@ -88,14 +88,14 @@ struct Counters {
   Counters& operator+=(const Counters& other);
 };
 
-/// A document that came to life or died. A tally record is a run of these, each a sized id and a byte that is 1 for
-/// life. Writers leave them for the indexer, which folds them into the counts behind `_all_docs`' offsets.
+/// A document that became live, or stopped being live. A stored record is a list of these, each a sized id and a byte
+/// that is 1 for live. Writers store them, and the indexer folds them into the counts behind `_all_docs`' offsets.
 struct CountDelta {
   std::string_view id;
   bool alive;
 
   void append_to(std::string& record) const;
-  /// Removes the first from `record`.
+  /// Removes the first delta from `record`, and returns it.
   static CountDelta take(std::string_view& record);
 };
 

@@ -108,7 +108,7 @@ class SnapshotStream final : public MutationStream {
         std::string(parts.sized()), {parts.varint(), std::string(parts.rest())}, RevisionBody::decode(value)});
   }
 
-  /// The shard's own counters come first, and what its partitions leave of them is counted at the end.
+  /// Emits a partition's count of purges. The shard's purges that belong to no partition are emitted at the very end.
   void take_purges(std::string_view partition, std::string_view value) {
     counts_purges_ = true;
     const auto counters = Counters::decode(value);
@@ -122,7 +122,7 @@ class SnapshotStream final : public MutationStream {
   BlobStore blobs_;
   std::deque<Part> parts_;
   std::optional<Cursor> rows_;
-  /// These go out before `ready_`.
+  /// The remaining chunks of the current blob, which are emitted before `ready_`.
   std::optional<Cursor> chunks_;
   std::string blob_name_;
   std::deque<Mutation> ready_;

@@ -6,29 +6,29 @@
 #include "storage/shard/mutation.hpp"
 #include "storage/shard/shard_store.hpp"
 
-// A shard is copied as a snapshot, and then kept up to date from its log. Both are mutations.
+// A shard is copied as a snapshot, and then kept up to date from its log. Both are read as streams of mutations.
 
 namespace sectional {
 
 enum class SnapshotKind {
   /// Every leaf, attachment and local document.
   backup,
-  /// These two are the halves of a backup.
+  /// The halves of `backup`: everything but the local documents, and the local documents alone.
   documents,
   local_documents,
-  /// Also what the mutations of the log may rely on or a client may miss: unfinished uploads, old revisions' bodies
-  /// and the counts of purges.
+  /// Everything in `backup`, and what the log's mutations may rely on or a client may miss: unfinished uploads, old
+  /// revisions' bodies and the counts of purges.
   replica,
 };
 
 /// The mutations that rebuild a shard as it is now. A document's attachments come before it, and its leaves together.
-/// `range` is the shard's own. The budget must have a `ReadSnapshot`.
+/// `range` is the shard's range of hashes. The budget must have a `ReadSnapshot`.
 std::unique_ptr<MutationStream> read_snapshot(std::shared_ptr<const ShardStore> store, HashRange range,
                                               SnapshotKind kind, Budget& budget);
 
 class LogStream : public MutationStream {
  public:
-  /// Of the mutation that was read last.
+  /// The log position of the mutation that `next` returned last.
   virtual std::uint64_t position() const = 0;
 };
 

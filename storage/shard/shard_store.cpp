@@ -43,7 +43,7 @@ std::optional<Document> ShardReader::document(std::string_view id) {
 }
 
 std::vector<std::optional<Document>> ShardReader::some_documents(std::span<const std::string_view> ids) {
-  // Not by `MultiGet`, which unpacks every value before it looks at its limit on their size.
+  // `MultiGet` is avoided because it decompresses every value before it applies its limit on their size.
   std::vector<std::size_t> order(ids.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::size_t i) { return ids[i]; });

@@ -28,22 +28,22 @@ class ShardStore {
   /// The partition of a document of this shard, if it has one.
   Scope partition_of(std::string_view id) const { return partitioned_ ? PartitionKey::of_document(id) : std::nullopt; }
 
-  /// Of the newest change that has committed.
+  /// The sequence of the newest change that has committed.
   Sequence last_sequence() const { return last_sequence_; }
   void set_last_sequence(Sequence sequence) { last_sequence_ = sequence; }
 
-  /// Whether it has ever taken an atomic batch. It is set before the first one commits.
+  /// Whether the shard has ever taken an atomic batch. It is set before the first one commits.
   bool has_batches() const { return has_batches_; }
   void note_batch() { has_batches_ = true; }
 
-  /// While it is set, every mutation that a copy of the shard needs is also stored under the next position.
+  /// While this is set, as during resharding, every mutation that a copy of the shard needs is appended to its log.
   bool keeps_log() const { return keeps_log_; }
   void keep_log(bool keep) { keeps_log_ = keep; }
-  /// The last position that was taken. Its mutation may not have committed.
+  /// The last log position that was taken. Its mutation may not have committed.
   std::uint64_t log_end() const { return log_end_; }
   std::uint64_t take_log_position() { return ++log_end_; }
 
-  /// `reclaim` is called by whichever thread lets go of the shard last.
+  /// `reclaim` is called by whichever thread releases the last reference to the shard.
   void on_release(std::function<void()> reclaim) { reclaim_ = std::move(reclaim); }
 
  private:
@@ -77,16 +77,17 @@ class ShardReader {
   ShardId shard() const { return shard_; }
   Reader& reader() { return reader_; }
 
-  /// Deleted or not.
+  /// The document at its winning revision, even if that is deleted.
   std::optional<Document> document(std::string_view id);
-  /// One entry for each id, at less cost than a look-up for each. It leaves out the rest once it holds a megabyte.
+  /// Reads documents with one cursor, which is cheaper than a look-up for each. The result has an entry for each id,
+  /// but reading stops at a megabyte of bodies, so an empty entry does not prove that the document is missing.
   std::vector<std::optional<Document>> some_documents(std::span<const std::string_view> ids);
   std::optional<DocumentRecord> record(std::string_view id);
   /// The body of a revision that is no longer a leaf, until compaction discards it.
   std::optional<RevisionBody> old_body(std::string_view id, const Revision& revision);
   /// The body of a leaf that is not the winner.
   RevisionBody conflict_body(std::string_view id, const Revision& revision);
-  /// Either of those.
+  /// The body of any revision but the winner: a conflicting leaf, or an old revision that has not been discarded.
   std::optional<RevisionBody> losing_body(std::string_view id, const Revision& revision);
   /// `owner` is the partition that the local document is private to, if any.
   std::optional<LocalRecord> local(const Scope& owner, std::string_view id);

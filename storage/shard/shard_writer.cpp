@@ -19,7 +19,7 @@ Counters contribution(std::string_view id, const DocumentRecord& record, std::si
   return share;
 }
 
-/// What a partition adds to its shard's census.
+/// What a partition adds to its shard's partition counts.
 PartitionCounts partition_counts_of(const Counters& partition) {
   return {partition.documents + partition.deleted > 0 ? 1U : 0U, partition.documents > 0 ? 1U : 0U,
           partition.documents == 1 ? 1U : 0U};
@@ -73,7 +73,7 @@ Counters& ShardWriter::counters(const Scope& scope) {
 }
 
 void ShardWriter::log(const Mutation& mutation) {
-  // What a sweep erases depends on the batch that it is in, so each copy sweeps for itself.
+  // Sweeps are not logged: what one erases depends on the batch that it is in, so each shard sweeps for itself.
   if (std::holds_alternative<SweepDocument>(mutation) || std::holds_alternative<DiscardHistory>(mutation)) return;
   batch_.put(Family::changes, keys::log(store_.id()) + keys::sequence(store_.take_log_position()),
              encode_mutation(mutation));
@@ -127,7 +127,7 @@ void ShardWriter::apply(RevisionMutation& mutation) {
 void ShardWriter::apply(const PurgeMutation& mutation) {
   auto& document = open(mutation.id);
   std::uint64_t freed = 0;
-  // A copy that commits in other batches stems at other times, and may know the revision as an ancestor.
+  // The revision may be an ancestor here, since a replica that batches its commits differently stems at other times.
   if (const auto* leaf = document.leaf(mutation.leaf)) {
     freed = leaf->size;
     take_body(mutation.id, document, mutation.leaf);
@@ -164,7 +164,7 @@ void ShardWriter::apply(const CountPurges& past) {
 }
 
 void ShardWriter::sweep(const std::string& id, const OpenDocument& document) {
-  // What this batch adds cannot be seen yet, so it is left for the next sweep.
+  // The reader cannot see what this batch adds, so a document that got a revision is left for the next sweep.
   if (document.got_revision) return blobs_.mark_for_sweep(batch_, id);
   std::set<std::string, std::less<>> in_use;
   for (const auto* leaf : document.record.tree.leaves()) {

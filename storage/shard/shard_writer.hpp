@@ -14,15 +14,15 @@ namespace sectional {
 /// document and counter once however often it changed. Only the shard's one writer may use it.
 class ShardWriter {
  public:
-  /// Once a shard has been written with a cache, all its writes must use that one.
+  /// Once a shard has been written with a cache, all its writes must use that same cache.
   ShardWriter(ShardStore& store, Batch& batch, CounterCache* cache = nullptr);
 
   const ShardStore& store() const { return store_; }
-  /// Empty for a document that was never written.
+  /// The document's revision tree, which is empty if the document does not exist.
   const RevisionTree& tree(const std::string& id) { return open(id).tree(); }
-  /// Cheaper than `tree` between purges.
+  /// Cheaper than `tree` between purges, since it does not rebuild the tree for the pending ones.
   bool has_leaf(const std::string& id, const Revision& revision) { return open(id).leaf(revision) != nullptr; }
-  /// Its `external_bytes` and `local_bytes` follow each mutation, and the rest only `finish`.
+  /// Only `external_bytes` and `local_bytes` are current after each mutation. Rely on the rest only after `finish`.
   const Counters& counters_of(const PartitionKey& partition) { return counters(partition); }
   /// What a partition's local document counts for in `local_bytes`, or 0 if there is none.
   std::uint64_t local_size(const PartitionKey& owner, const std::string& id) { return open_local(owner, id); }
@@ -30,7 +30,7 @@ class ShardWriter {
 
   /// The one way in which a shard changes.
   void apply(Mutation mutation);
-  /// Completes the batch. Returns the shard's last sequence once it commits.
+  /// Completes the batch. Returns what the shard's last sequence will be once the batch commits.
   Sequence finish();
   /// After `finish`: the shard, and each partition whose documents changed.
   std::vector<Scope> changed_scopes() const;
@@ -38,7 +38,7 @@ class ShardWriter {
  private:
   struct OpenDocument {
     DocumentRecord record;
-    /// What is stored now, as a contribution to the counters.
+    /// What the stored record contributes to the counters.
     Counters stored;
     /// The bodies of leaves that are not stored under a conflict key.
     std::map<Revision, std::string> bodies;
@@ -46,7 +46,7 @@ class ShardWriter {
     bool got_revision = false;
     bool wants_sweep = false;
     bool wants_stem = false;
-    /// Leaves that the record's tree still has. They go together, since each removal rebuilds it.
+    /// Purged leaves that are still in `record.tree`. They are removed together, since each removal rebuilds the tree.
     std::set<Revision> purged;
 
     RevisionTree& tree();
