@@ -11,10 +11,10 @@ class ResultWriter {
 
   /// Appends the next part, usually one row. Returns false once it has appended the last.
   virtual bool write_next(std::string& out) = 0;
-  /// Whether what it has written so far, even nothing, should go to the client now. Asked after each part.
+  /// Whether the output so far, even if empty, should be sent to the client now. Asked after each part.
   virtual bool wants_flush() const { return false; }
-  /// Called at most once, before the first part of a long answer is sent. It throws now, while an error can still be
-  /// the answer, what would otherwise break off the rest.
+  /// Called at most once, before the first part of a long answer is sent. Throws any error that would otherwise cut the
+  /// answer short later, while that error can still be sent as the response.
   virtual void check_rest() {}
 };
 

@@ -14,14 +14,14 @@ namespace sectional {
 
 class IndexDefinition;
 
-/// One result of a scan. The views hold until its stream moves on.
+/// One result of a scan. Its views are valid until its stream advances.
 struct Row {
-  /// Which of the requested ranges it lies in.
+  /// The index in `Scan::ranges` of the range that holds the row.
   std::size_t range = 0;
   /// Its key in the scanned index. With `range`, this orders the rows of different shards.
   std::string_view position;
   std::string_view id;
-  /// These two are missing in a scan of documents.
+  /// The emitted key and value. Both are missing in a scan of documents.
   JsonView key;
   JsonView value;
 };
@@ -32,7 +32,7 @@ class RowStream {
  public:
   virtual ~RowStream() = default;
 
-  /// Null at the end.
+  /// The next row, or null at the end.
   virtual const Row* next() = 0;
   /// The current row's document, which may have changed or been deleted since it was indexed.
   virtual std::optional<Document> document() = 0;
@@ -40,7 +40,7 @@ class RowStream {
 
 /// Which rows to read. The ranges are read one after another, in the order given, each in `direction`.
 struct Scan {
-  /// An index whose rows are `ViewRow`s. Null stands for the live documents, design documents too, keyed by raw id.
+  /// The index to scan, whose rows must be `ViewRow`s. Null scans the live documents, design documents too, by raw id.
   std::shared_ptr<const IndexDefinition> index;
   std::vector<KeyRange> ranges;
   Direction direction = Direction::ascending;

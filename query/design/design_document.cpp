@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view kJavaScript = "javascript";
 constexpr std::string_view kMango = "query";
 
-/// Returns `value`, which is missing or of that type.
+/// Returns `value` if it is missing or has that type, and otherwise throws `invalid_design_doc`.
 JsonView expect(JsonView value, JsonType type, const std::string& path) {
   if (!value || value.type() == type) return value;
   const char* name = type == JsonType::object ? "object" : type == JsonType::string ? "string" : "boolean";
@@ -138,7 +138,7 @@ DesignDocument DesignDocument::parse(std::string id, std::string body, const Des
 
 Script DesignDocument::function(const std::string& path, std::string source, const DesignContext& context) const {
   Script script{context.uuid, excerpt(context.database + "/" + id + "/" + path, 300), std::move(source)};
-  // The modules travel with every call, so a function that cannot reach them goes without.
+  // Modules are sent to the sandbox with every call, so they are omitted for a function that cannot refer to them.
   if (script.source.find("require") != std::string::npos || script.source.find("this") != std::string::npos) {
     script.modules = R"({"_id":)" + json_string(id) + (body.size() > 2 ? "," : "") + body.substr(1);
   }

@@ -14,7 +14,7 @@ struct DesignContext {
   std::string database;
   std::string uuid;
   bool partitioned;
-  /// The scope of a design document without `options.partitioned`.
+  /// Whether a design document without `options.partitioned` is partitioned.
   bool partitioned_by_default;
   Sandbox& sandbox;
   const Settings& settings;
@@ -22,25 +22,26 @@ struct DesignContext {
 
 /// A live design document, parsed.
 struct DesignDocument {
-  /// With its `_design/` prefix.
+  /// The document's id, with its `_design/` prefix.
   std::string id;
-  /// JSON, without special members.
+  /// The document's JSON, without special members such as `_id`.
   std::string body;
   std::string language;
   /// `options.partitioned` is the scope of all its indexes.
   ViewOptions options;
   std::vector<NamedIndex> indexes;
-  /// The JavaScript that must compile for it to be saved.
+  /// The scripts that must compile before the document may be saved.
   std::vector<Script> scripts;
-  /// Its `validate_doc_update`.
+  /// The document's `validate_doc_update` function, if it has one.
   std::optional<Script> validator;
 
-  /// Runs no JavaScript. Throws `invalid_design_doc`.
+  /// Parses the document without running any JavaScript. Throws `invalid_design_doc`.
   static DesignDocument parse(std::string id, std::string body, const DesignContext& context);
   /// Throws `compilation_error` unless every script is a function. It blocks.
   void check_scripts(Sandbox& sandbox, Budget& budget) const;
 
-  /// One of its functions that is not an index's: `require` and `this` reach the whole design document.
+  /// Makes the `Script` for a function outside any index, such as a filter. Its `require` and `this` reach the whole
+  /// design document.
   Script function(const std::string& path, std::string source, const DesignContext& context) const;
 
   /// A member of `views`, which in Mango's language is a JSON index. Throws `not_found`.
@@ -49,7 +50,7 @@ struct DesignDocument {
   const NamedIndex& search_index(std::string_view name) const;
 };
 
-/// Whether it is defined under `views`, as against `indexes`.
+/// Whether an index of this kind is defined under `views`, as opposed to `indexes`.
 inline bool is_view(IndexKind kind) {
   return kind == IndexKind::view || kind == IndexKind::mango;
 }

@@ -7,7 +7,8 @@
 
 namespace sectional {
 
-/// How many indexes a database has of one scope. Mango's JSON indexes are views, and its text indexes search.
+/// How many partitioned, or global, indexes a database has. Mango's JSON indexes count as views, and its text indexes
+/// as search indexes.
 struct IndexCounts {
   std::uint64_t views = 0;
   std::uint64_t search = 0;
@@ -15,22 +16,22 @@ struct IndexCounts {
   std::uint64_t total() const { return views + search; }
 };
 
-/// A database's live design documents at one moment. It is immutable once shared.
+/// A snapshot of a database's live design documents. It is immutable once shared.
 class DesignSet {
  public:
   using Documents = std::map<std::string, std::shared_ptr<const DesignDocument>, std::less<>>;
 
-  /// In the order of their ids.
+  /// The design documents, in the order of their ids.
   const Documents& documents() const { return documents_; }
-  /// Null if there is none.
+  /// The design document with that id, or null if there is none.
   const DesignDocument* find(std::string_view id) const;
-  /// Throws `not_found`.
+  /// The design document with that id. Throws `not_found` if there is none.
   const DesignDocument& at(std::string_view id) const;
   bool has_validators() const { return has_validators_; }
   IndexCounts count_indexes(bool partitioned) const;
   std::vector<std::shared_ptr<const IndexDefinition>> definitions() const;
 
-  /// Null removes the document.
+  /// Adds or replaces the design document with that id. A null `document` removes it.
   void set(const std::string& id, std::shared_ptr<const DesignDocument> document);
 
  private:

@@ -12,12 +12,12 @@ enum class IndexKind { view, mango, search, text };
 
 /// An index under the name that a design document gives it.
 struct NamedIndex {
-  /// With its `_design/` prefix.
+  /// The design document's id, with its `_design/` prefix.
   std::string design_id;
   std::string name;
   IndexKind kind;
   std::shared_ptr<const IndexDefinition> definition;
-  /// Its member of the design document's `views` or `indexes`, as JSON.
+  /// The JSON that defines the index: its member of the design document's `views` or `indexes`.
   std::string source;
   Collation collation = Collation::unicode;
 };

@@ -15,10 +15,10 @@ class Accumulator {
   Accumulator(const Reducer* reducer, Budget& budget) : reducer_(reducer), budget_(budget) {}
 
   bool reduces() const { return reducer_ != nullptr; }
-  /// Rows come in key order. Only `reduces()` looks at the key and the value.
+  /// Rows must be added in key order. The key and the value are read only if `reduces()`.
   void add_row(std::string_view key, std::string_view value);
   void add(std::uint64_t count, std::string_view reduction);
-  /// Leaves the accumulator empty.
+  /// Returns the summary of everything added, and leaves the accumulator empty.
   Summary take();
 
  private:

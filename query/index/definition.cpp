@@ -11,7 +11,7 @@ IndexId digest_of(bool partitioned, std::initializer_list<std::string_view> iden
   std::string text = partitioned ? "p" : "g";
   put_sized(text, collator_version());
   for (const auto part : identity) put_sized(text, part);
-  // The top bit keeps these apart from the ids of built-in indexes.
+  // The top bit is set so that a digest never collides with the id of a built-in index.
   return IndexId{ByteReader(sha256({text})).fixed64() | std::uint64_t{1} << 63};
 }
 

@@ -33,7 +33,7 @@ class IndexDefinition {
   IndexId id() const { return id_; }
   bool partitioned() const { return partitioned_; }
 
-  /// The rows of each document, in the documents' order. The documents are live. It may block.
+  /// Computes the rows of each document, in the documents' order. No document is deleted. The call may block.
   /// A thrown `Error` fails the index until a later attempt succeeds.
   virtual std::vector<std::vector<IndexRow>> rows_of(std::span<const Document> documents) const = 0;
 
@@ -42,7 +42,7 @@ class IndexDefinition {
   bool covers(std::string_view id) const { return !is_design_id(id) || (includes_design_documents() && !partitioned_); }
   /// The keys whose counts and reductions are kept in a summary tree. Other ranges are counted by scanning them.
   virtual std::optional<KeyRange> summarised_keys() const { return std::nullopt; }
-  /// Reduces the summarised rows, if they have more than a count.
+  /// The reducer of the summarised rows, or null if the summary tree keeps only counts.
   virtual const Reducer* reducer() const { return nullptr; }
 
  protected:

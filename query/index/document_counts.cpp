@@ -20,7 +20,8 @@ SummaryPlace tree_place(ShardId shard) {
   return {keys::index(shard, kDocumentCounts, IndexPart::summary), KeyRange::all()};
 }
 
-/// The tally records from a checkpoint on. A shard that is filled from a snapshot adds some at the checkpoint itself.
+/// The count deltas not yet folded into the tree. Records at the checkpoint itself are included, since a shard that is
+/// filled from a snapshot writes some there.
 struct Unfolded {
   Unfolded(ShardReader& shard, Sequence checkpoint)
       : prefix(keys::index(shard.shard(), kDocumentCounts, IndexPart::deltas)) {
@@ -37,7 +38,7 @@ struct Unfolded {
   Unfolded(const Unfolded&) = delete;
   Unfolded& operator=(const Unfolded&) = delete;
 
-  /// A negative sum wraps, and adds up right.
+  /// The net change within `ids`. A negative sum wraps around, and still gives the right total when added to a count.
   std::uint64_t sum_in(const KeyRange& ids) const {
     std::int64_t sum = 0;
     for (const auto& delta : deltas) sum += ids.contains(delta.key) ? delta.count : 0;
@@ -56,8 +57,8 @@ void visit_live(Cursor& documents, const KeyRange& ids, const RowVisitor& visit)
   }
 }
 
-/// How many live documents of a scope sort before `limit`, which lies in it. Its note has a version, and then its first
-/// ids without their prefix, as far as any count has needed them.
+/// How many live documents of a scope sort before `limit`, an id in that scope. The scope's cached value holds a
+/// version and then its first ids, without their prefix, as many as any count has needed so far.
 std::uint64_t count_before(ShardReader& shard, std::string_view id_prefix, const Counters& counters,
                            std::string_view limit) {
   limit.remove_prefix(id_prefix.size());
@@ -107,7 +108,7 @@ std::uint64_t count_documents(ShardReader& shard, const KeyRange& ids) {
   Accumulator count(nullptr, shard.reader().budget());
   count.add(unfolded.sum_in(ids), {});
   SummaryTree(shard.reader(), tree_place(shard.shard())).summarise(ids, count, [&](const KeyRange& edge) {
-    // The documents already show what the tallies say.
+    // The scanned documents already reflect the deltas, so subtract those in this range to avoid counting them twice.
     count.add(-unfolded.sum_in(edge), {});
     visit_live(documents, edge, [&](std::string_view id, std::string_view value) { count.add_row(id, value); });
   });

@@ -6,20 +6,20 @@
 
 // Counts of a shard's live documents by range of id, for the offsets of `_all_docs`.
 //
-// They are a summary tree over the documents themselves. Keeping it in the write path would cost every write a node
-// or two, so a writer only leaves a tally of the ids that came and went, and the indexer folds the tallies in later.
-// A count adds the unfolded tallies to the tree, and so is exact without waiting.
-// A small partition is counted by its ids instead, which stay in a note until it changes.
+// The counts are a summary tree over the documents themselves. Updating it in the write path would cost every write a
+// node or two, so a writer only appends deltas (the ids that were added or removed), which the indexer folds in later.
+// A count adds the unfolded deltas to the tree, and so is exact without waiting.
+// A small partition is counted from a list of its ids instead, which is cached until the partition changes.
 
 namespace sectional {
 
-/// `shard` must be a snapshot.
+/// Counts the shard's live documents whose ids are in the range. `shard` must be a snapshot.
 std::uint64_t count_documents(ShardReader& shard, const KeyRange& ids);
 
-/// The same within a scope, whose counters the caller has read. `ids` must lie in the scope.
+/// Counts a scope's live documents in `ids`, which must lie in the scope. The caller has read the scope's `counters`.
 std::uint64_t count_documents(ShardReader& shard, const Scope& scope, const Counters& counters, const KeyRange& ids);
 
-/// Folds every tally into the tree.
+/// Folds every pending delta into the tree.
 IndexState fold_document_counts(const ShardStore& store);
 
 }  // namespace sectional

@@ -11,7 +11,7 @@
 
 namespace sectional {
 
-/// The count of some rows and, where it was asked for and there are rows, their partial reduction.
+/// The count of some rows and their partial reduction, which is empty if it was not asked for or there are no rows.
 struct Summary {
   std::uint64_t count = 0;
   std::string reduction;
@@ -26,23 +26,23 @@ class IndexCursor {
   virtual void seek(const KeyRange& range, Direction direction) = 0;
   /// Moves to the next row; false at the end.
   virtual bool next() = 0;
-  /// These two hold until the cursor moves.
+  /// The current row's key and value. Both are valid until the cursor moves.
   virtual std::string_view key() const = 0;
   virtual std::string_view value() const = 0;
 };
 
-/// One index on one shard, within one scope, at one moment. Keys are as the index's definition gave them.
+/// Reads a snapshot of one index on one shard, within one scope. Keys are as the index's definition gave them.
 /// Reads are charged to the budget that it was opened with, so any of them may throw a timeout or `WouldBlock`.
 class IndexReader {
  public:
   virtual ~IndexReader() = default;
 
-  /// It has no rows until its first `seek`.
+  /// A new cursor, which yields no rows until its first `seek`.
   virtual std::unique_ptr<IndexCursor> cursor() = 0;
   virtual std::optional<std::string> get(std::string_view key) = 0;
-  /// Within the definition's summarised keys, the cost grows with the logarithm of the rows.
+  /// Counts, and optionally reduces, a range. Within the definition's summarised keys, this takes logarithmic time.
   virtual Summary summarise(const KeyRange& range, bool with_reduction) = 0;
-  /// A document of this shard at the same moment, deleted or not. It may be newer than its rows.
+  /// A document of this shard from the same snapshot, deleted or not. It may be newer than its index rows.
   virtual std::optional<Document> document(std::string_view id) = 0;
 };
 

@@ -18,17 +18,17 @@ constexpr std::size_t kMostBytes = 4 << 20;
 /// Summarising a row costs a fraction of mapping a document.
 constexpr std::size_t kRowsPerDocument = 8;
 
-/// A row's new value, or with none its removal. The key starts with the scope.
+/// A change to one row: its new value, or its removal if `value` is unset. The key starts with the scope.
 struct RowChange {
   std::string key;
   std::optional<std::string> value;
   bool replaces = false;
 };
 
-/// The rows of one scope as they will be: the stored ones, overlaid with sorted changes.
+/// Scans the rows of one scope as they will be after this step: the stored rows, overlaid with the sorted changes.
 struct Overlay {
   Cursor& stored;
-  /// Stored rows outside this range do not count.
+  /// Stored rows outside this range are ignored.
   KeyRange visible;
   std::span<const RowChange> changes;
   std::size_t scope_length;
@@ -96,7 +96,7 @@ class Step {
     }
   }
 
-  /// Documents that change meanwhile are indexed again when the changes are followed.
+  /// Indexes the next documents in id order. Any that change meanwhile are indexed again in the `following` phase.
   void map_documents() {
     Cursor cursor(shard_.reader(), Family::documents, keys::documents(store_.id()));
     cursor.seek({state_.resume_at, {}});
@@ -120,8 +120,8 @@ class Step {
     if (!more) state_.phase = Phase::following;
   }
 
-  /// Stored rows do not follow their documents before the trees are built. Were they kept after a script has failed
-  /// on one, no edit of that document could mend the index.
+  /// Erases the index if a reduce script fails on its rows. Rows do not follow their documents until the trees are
+  /// built, so if they were kept, no edit of the offending document could repair the index.
   void summarise_rows_or_start_over() {
     try {
       summarise_rows();
@@ -147,7 +147,7 @@ class Step {
     state_.checkpoint = reached;
   }
 
-  /// A purged id that has been written again is left to that change.
+  /// Treats purged documents as deleted. An id that was written again after its purge is left to that later change.
   void take_purges(Sequence through) {
     std::set<std::string> ids;
     Cursor cursor(shard_.reader(), Family::changes, keys::purges(store_.id()));
@@ -176,8 +176,8 @@ class Step {
     }
   }
 
-  /// Records what differs between a document's stored rows and `rows`, and stores the new list of its keys: each
-  /// sized, in order, and without the scope.
+  /// Records what differs between a document's stored rows and `rows`, and stores the document's new list of row keys.
+  /// The list is sorted, and each key is written by `put_sized`, without the scope.
   void replace_rows(const std::string& id, std::vector<IndexRow> rows) {
     const auto list_key = lists_prefix_ + id;
     const auto old_list =

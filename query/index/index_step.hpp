@@ -11,7 +11,7 @@ namespace sectional {
 /// It blocks. Only one step of an index runs on a shard at a time.
 IndexState advance_index(const ShardStore& store, const IndexDefinition& definition, std::size_t max_documents);
 
-/// Erases all that an index has stored in a shard. Its state goes first, and without that the rest counts for nothing.
+/// Erases all that an index has stored in a shard. The state goes first, so whatever a crash leaves behind is ignored.
 void erase_index(const ShardStore& store, IndexId index);
 
 }  // namespace sectional

@@ -21,7 +21,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kBatchingDelay = 250ms;
-/// A failed index whose shard has not changed gives queries its error for this long before it is tried again.
+/// While its shard is unchanged, a failed index answers queries with its error for this long before it is retried.
 constexpr auto kRetryDelay = 10s;
 /// Steps grow or shrink to take about this long.
 constexpr auto kStepTime = 50ms;
@@ -32,7 +32,7 @@ constexpr unsigned kSpareThreads = 3;
 
 struct Slot;
 
-/// One index across its shards: the unit that takes turns.
+/// The scheduling state of one index across all its shards. The scheduler serves these round-robin.
 struct Turn {
   Tenant tenant = Tenant::server;
   std::deque<std::shared_ptr<Slot>> queue;
@@ -71,7 +71,7 @@ struct Slot {
 
   bool is_unwanted() const { return !definition && index != keys::kDocumentCounts; }
 
-  /// Answers the waiters that are satisfied, or with an error all of them, and forgets those that have left.
+  /// Calls back the waiters whose sequence is reached, or on an error all of them. Drops cancelled waiters.
   void answer(const std::optional<Error>& error) {
     std::erase_if(waiters, [&](const Waiter& waiter) {
       const auto callback = waiter.callback.lock();
@@ -81,7 +81,7 @@ struct Slot {
     });
   }
 
-  /// Their queries start again, and find what has taken the index's place.
+  /// Wakes all waiters without an error. Their queries restart, and find whatever has replaced the index.
   void dismiss_waiters() {
     for (auto& waiter : waiters) waiter.sequence = 0;
     answer(std::nullopt);
@@ -191,7 +191,7 @@ class Indexer::Scheduler {
     }
   }
 
-  /// The first in line whose tenant may have another thread.
+  /// The first turn in line whose tenant may have another thread.
   auto next_turn() {
     return std::ranges::find_if(line_, [this](const auto& turn) {
       return may_take_place(static_cast<std::size_t>(std::ranges::count(at_work_, turn->tenant)),
@@ -209,7 +209,7 @@ class Indexer::Scheduler {
       turn->queue.pop_front();
       slot->queued = false;
       slot->answer(std::nullopt);
-      // What failed on one shard is likely to fail on the others, at the same price.
+      // An index that failed on one shard will likely fail on the others at the same cost, so it runs only for waiters.
       const bool rests = turn != housekeeping_ && turn->failed_slots > 0 && slot->waiters.empty();
       if (!rests) ++turn->running;
       line_up(turn);
@@ -280,7 +280,7 @@ class Indexer::Scheduler {
       schedule(slot, !slot->waiters.empty());
     } else {
       slot->started = 0;
-      // A notification that fell due during the step passed this slot by.
+      // A notification that fell due during the step skipped this slot, since it was running.
       if (!slot->state.has_reached(shard->store->last_sequence()) && !shard->notified.exchange(true)) {
         schedule_later(shard);
       }
@@ -299,12 +299,12 @@ class Indexer::Scheduler {
   const unsigned cores_;
   std::condition_variable wake_;
   bool stopping_ = false;
-  /// Document counts and erasing.
+  /// The turn shared by all slots without a definition: those that fold document counts or erase an index.
   const std::shared_ptr<Turn> housekeeping_ = std::make_shared<Turn>();
   std::map<std::weak_ptr<const IndexDefinition>, std::weak_ptr<Turn>, std::owner_less<>> turns_;
   std::size_t live_turns_ = 1;
   std::deque<std::shared_ptr<Turn>> line_;
-  /// Of the steps in progress.
+  /// The tenant of each step in progress.
   std::vector<Tenant> at_work_;
   std::deque<std::pair<Clock::time_point, std::weak_ptr<Shard>>> delayed_;
   std::vector<std::jthread> threads_;

@@ -7,7 +7,7 @@ namespace sectional {
 namespace {
 
 constexpr std::size_t kMostPendingBytes = 16 << 20;
-/// What a document counts for beside its body.
+/// The bytes that each document counts against `kMostPendingBytes`, in addition to its body.
 constexpr std::size_t kDocumentOverhead = 1024;
 
 }  // namespace

@@ -9,11 +9,11 @@
 
 namespace sectional {
 
-/// What an index's next steps will change, by key: a row's new value, or with none its removal.
+/// The rows that an index's next steps will change, by key: the new value, or nothing for a removal.
 using PendingRows = std::map<std::string, std::optional<std::string>, std::less<>>;
 
-/// Computes the rows of the scope's documents that changed after `checkpoint`, without storing them. Nothing if they
-/// are too many to hold. `shard` must be a snapshot. It blocks.
+/// Computes the rows of the scope's documents that changed after `checkpoint`, without storing them. Returns nothing if
+/// they are too many to hold in memory. `shard` must be a snapshot. The call blocks.
 std::optional<PendingRows> compute_pending_rows(ShardReader& shard, const IndexDefinition& definition,
                                                 const Scope& scope, Sequence checkpoint);
 

@@ -10,7 +10,7 @@
 namespace sectional {
 
 /// Folds index rows into partial reductions, which are opaque bytes that summary trees store.
-/// It is immutable, and any thread may call it. No span is empty.
+/// It is immutable, and any thread may call it. Callers never pass an empty span.
 class Reducer {
  public:
   Reducer() = default;
@@ -18,11 +18,11 @@ class Reducer {
   Reducer& operator=(const Reducer&) = delete;
   virtual ~Reducer() = default;
 
-  /// The rows are of one shard and in key order.
+  /// Reduces rows that all come from one shard, in key order.
   virtual std::string reduce(std::span<const IndexRow> rows, Budget& budget) const = 0;
-  /// The partial reductions come in any order, and may be of different shards.
+  /// Combines partial reductions, which come in any order and may come from different shards.
   virtual std::string rereduce(std::span<const std::string> partials, Budget& budget) const = 0;
-  /// The JSON that a client sees.
+  /// Turns a partial reduction into the JSON that a client sees.
   virtual std::string finish(std::string_view partial) const = 0;
 };
 

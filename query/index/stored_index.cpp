@@ -80,12 +80,13 @@ StoredIndex::StoredIndex(std::shared_ptr<const ShardStore> store, std::shared_pt
   const auto index = definition_->id();
   const auto state = IndexState::read(shard_, index).value_or(IndexState{});
   built_ = state.phase == IndexState::Phase::following;
-  // The store learns of a commit only after it shows, so its own sequence proves nothing while batches are written.
+  // The store's `last_sequence` is raised only after a commit becomes visible, so on a shard that takes atomic batches
+  // it cannot prove that the index is current.
   const bool is_current = !store_->has_batches() && state.has_reached(store_->last_sequence());
-  // Writes to the shard's other partitions are nothing to wait for.
+  // Compare with the scope's own counters: a query need not wait for writes to the shard's other partitions.
   if (const auto counters = is_current ? Counters{} : shard_.counters(scope);
       !state.has_reached(counters.last_sequence)) {
-    // What the store does not know of yet has not been acknowledged.
+    // A write above the store's `last_sequence` has not been acknowledged, so the query need not see it.
     const bool is_behind = !state.has_reached(std::min(fresh_to, store_->last_sequence()));
     // An index that cannot be written will not catch up, so the query works out the missing rows itself.
     if (is_behind && store_->engine().is_writable()) throw IndexBehind{index};

@@ -17,11 +17,11 @@ struct IndexBehind {
 };
 
 /// The `IndexReader` of a local shard. Where the stored rows may have part of an atomic batch, or lack one that the
-/// documents have, it lays the pending rows over them. Rows and documents are then of the same moment.
+/// documents have, it overlays them with the pending rows. Rows and documents then reflect the same snapshot.
 class StoredIndex final : public IndexReader {
  public:
-  /// Throws `IndexBehind` unless the index has every change of the shard up to `fresh_to`. With 0 it is read as it
-  /// stands, and until its first build ends that is without rows.
+  /// Throws `IndexBehind` unless the index has every change of the shard up to `fresh_to`. With a `fresh_to` of 0 the
+  /// index is read however stale it is, and appears empty until its first build ends.
   StoredIndex(std::shared_ptr<const ShardStore> store, std::shared_ptr<const IndexDefinition> definition,
               const Scope& scope, Sequence fresh_to, Budget& budget);
 
@@ -29,14 +29,16 @@ class StoredIndex final : public IndexReader {
   std::optional<std::string> get(std::string_view key) override;
   Summary summarise(const KeyRange& range, bool with_reduction) override;
   std::optional<Document> document(std::string_view id) override { return shard_.document(id); }
-  /// As in `ShardReader`.
+  /// Fetches several documents at less cost than a look-up for each. There is one entry for each id, but entries are
+  /// left empty once the result holds a megabyte.
   auto some_documents(std::span<const std::string_view> ids) { return shard_.some_documents(ids); }
-  /// The count of a range's rows, before any other read.
+  /// The number of rows in a range. Call it before any other read.
   std::uint64_t count(const KeyRange& range);
-  /// Counts a range but for the few rows at its end that only a scan can count, and moves its end down to them.
+  /// Counts a range, except for the few rows at its end that only a scan can count. Lowers `range.end` to where those
+  /// rows start, so that the caller can count them.
   std::uint64_t count_most(KeyRange& range);
 
-  /// If the rows lack some of the scope's changes, the sequence up to which they have all.
+  /// Set if the index is stale: the sequence up to which its rows have all of the scope's changes.
   std::optional<Sequence> stale_at() const { return stale_at_; }
 
  private:
@@ -51,7 +53,7 @@ class StoredIndex final : public IndexReader {
   std::optional<SummaryTree> tree_;
   PendingRows pending_;
   bool built_ = false;
-  /// Of the whole shard, if that is the scope.
+  /// The index's stored row count. Set only if the scope is the whole shard.
   std::optional<std::uint64_t> stored_rows_;
   std::optional<Sequence> stale_at_;
 };

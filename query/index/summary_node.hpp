@@ -35,7 +35,7 @@ struct SummaryNode {
   std::string encode() const;
   static std::string key(std::string_view tree_prefix, std::uint64_t number);
 
-  /// What an entry covers, in a node that covers `bounds`.
+  /// The keys that an entry covers, in a node that covers `bounds`.
   KeyRange range_of(std::size_t entry, const KeyRange& bounds) const;
 };
 

@@ -10,7 +10,7 @@ namespace {
 
 using Entry = SummaryNode::Entry;
 
-/// A chunk is cut to this many rows when it reaches twice as many.
+/// A chunk is split into chunks of this many rows when it reaches twice as many.
 constexpr std::size_t kChunkRows = 24;
 constexpr std::size_t kChunkBytes = 1 << 20;
 constexpr std::size_t kMostEntries = 32;
@@ -78,7 +78,7 @@ class TreeUpdate {
     return out;
   }
 
-  /// Stores `node` as as many nodes as it needs, the first in the place of `old`, and adds their entries to `out`.
+  /// Stores `node`, split into as many nodes as it needs, and adds their entries to `out`. The first replaces `old`.
   void store_as_children(const SummaryNode& node, const Entry& old, std::vector<Entry>& out) {
     const auto size = node.entries.size();
     if (size == 0) return batch_.erase(Family::indexes, SummaryNode::key(place_.prefix, old.child));
@@ -127,7 +127,7 @@ class TreeUpdate {
   Accumulator accumulator_;
   const ScanRows& scan_rows_;
   std::uint64_t next_number_ = 0;
-  /// What the entries point into.
+  /// Owns the strings that the entries' views point into.
   std::deque<std::string> kept_;
 };
 

@@ -18,16 +18,16 @@ struct SummaryPlace {
   KeyRange bounds;
 };
 
-/// Answers for a range from the stored summaries of the chunks inside it. The reader must be a snapshot.
+/// Counts and reduces a key range from the stored summaries of the chunks inside it. The reader must be a snapshot.
 class SummaryTree {
  public:
-  /// Must add the rows of a range to the accumulator. It is asked for the parts of at most two chunks.
+  /// Must add the rows of a range to the accumulator. It is called for at most two partly covered chunks.
   using ScanEdge = std::function<void(const KeyRange&)>;
 
   SummaryTree(Reader& reader, SummaryPlace place) : reader_(reader), place_(std::move(place)) {}
 
   const KeyRange& bounds() const { return place_.bounds; }
-  /// `range` lies within the bounds.
+  /// Adds the summary of `range`, which must lie within `bounds()`, to `into`.
   void summarise(const KeyRange& range, Accumulator& into, const ScanEdge& scan_edge);
 
  private:
@@ -38,7 +38,7 @@ class SummaryTree {
   SummaryPlace place_;
 };
 
-/// A key whose row came (1), went (-1) or has a new value (0).
+/// A key whose row was added (`count` is 1), was removed (-1) or has a new value (0).
 struct RowDelta {
   std::string_view key;
   int count;
@@ -48,8 +48,8 @@ using RowVisitor = std::function<void(std::string_view key, std::string_view val
 /// Visits in order the rows of a range, as they are after the changes.
 using ScanRows = std::function<void(const KeyRange&, const RowVisitor&)>;
 
-/// Writes what changes in a tree for `deltas`, which are sorted by key. Each touched chunk is reduced anew from its
-/// rows, never by subtraction, since minimums, float sums and scripts allow none. Counts alone need no rows.
+/// Adds to `batch` the tree's changes for `deltas`, which are sorted by key. Each touched chunk is reduced anew from
+/// its rows, never by subtraction, since minimums, float sums and scripts allow none. Counts alone need no rows.
 void update_summary_tree(Reader& reader, Batch& batch, const SummaryPlace& place, const Reducer* reducer,
                          std::span<const RowDelta> deltas, const ScanRows& scan_rows);
 

@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::size_t kMaxContexts = 32;
 
-// Without the server there is nothing left to do, so both of these end the process when the channel closes.
+// A child has nothing to do without the server, so `receive` and `send_to_parent` exit when the channel closes.
 
 std::string receive(std::size_t size) {
   std::string bytes(size, '\0');
@@ -43,8 +43,8 @@ void send_to_parent(Reply reply, const std::string& json = {}) {
   send_to_parent(static_cast<char>(reply) + json + '\n');
 }
 
-/// `JSON.stringify` escapes a surrogate only if it has lost its partner, as when `slice` cuts an emoji. That is no
-/// Unicode text, so it becomes the replacement character.
+/// Replaces each unpaired surrogate with U+FFFD, since it is not valid Unicode. `JSON.stringify` escapes a surrogate
+/// only if it is unpaired, as when `slice` cuts an emoji in half.
 void replace_lone_surrogates(std::string& json) {
   for (auto at = json.find('\\'); at != std::string::npos; at = json.find('\\', at + 2)) {
     if (json.compare(at, 3, "\\ud") == 0 && at + 6 <= json.size() && json[at + 3] >= '8')
@@ -55,7 +55,7 @@ void replace_lone_surrogates(std::string& json) {
 /// Answers requests, and keeps the contexts of the scripts that it ran last.
 class Interpreter {
  public:
-  /// Loads what the engine loads lazily from files, while it still can.
+  /// Runs a warm-up script, so that the engine reads its lazily loaded files before seccomp forbids that.
   Interpreter() {
     JsContext context(engine_);
     context.call("compile", {json_string("function () { new Date().toLocaleString(Math.random() < 1 && 'en'); }"), ""});
@@ -87,7 +87,7 @@ class Interpreter {
     Script script;
   };
 
-  /// Null, with the cause sent, if the script does not compile.
+  /// The script's context, cached or newly compiled. If it does not compile, sends the error and returns null.
   JsContext* context_of(std::string_view owner, std::string_view source, std::string_view modules) {
     const auto found = std::ranges::find_if(recent_, [&](const Compiled& known) {
       return known.script.owner == owner && known.script.source == source && known.script.modules == modules;
@@ -109,7 +109,7 @@ class Interpreter {
   }
 
   JsEngine engine_;
-  /// The most recently used first.
+  /// The cached contexts, most recently used first.
   std::list<Compiled> recent_;
 };
 

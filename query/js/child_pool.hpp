@@ -26,19 +26,19 @@ class ChildPool {
  public:
   struct Limits {
     std::size_t children;
-    /// Fewer than `children`, so that a script that loops leaves some to the others.
+    /// The most children that one script may hold. Less than `children`, so that a looping script starves no other.
     std::size_t children_per_borrower;
     Clock::duration idle_time;
   };
 
-  /// The use of one child, which is killed at the end unless `keep` was called.
+  /// Exclusive use of one child. The child is killed when the lease ends, unless `keep` was called.
   class Lease {
    public:
     ~Lease() { pool_.release(slot_, kept_); }
     Lease(const Lease&) = delete;
     Lease& operator=(const Lease&) = delete;
 
-    /// Starts one if the lease has none.
+    /// The leased child. Starts a process if the lease has none.
     ChildProcess& child();
     /// Kills the child. The next call of `child` starts another.
     void discard();
@@ -57,7 +57,7 @@ class ChildPool {
   ChildPool(std::string executable, Limits limits);
   ~ChildPool() { stop(); }
 
-  /// Waits for a child, of which no tenant gets all. Throws `timeout` at the deadline.
+  /// Waits for a child; no tenant may hold them all. `borrower` identifies the script. Throws `timeout` at `deadline`.
   Lease acquire(Tenant tenant, std::size_t borrower, Deadline deadline);
   /// Ends the idle children and interrupts the others.
   void stop();
@@ -75,7 +75,7 @@ class ChildPool {
   std::condition_variable released_;
   std::condition_variable stopping_;
   std::list<Slot> busy_;
-  /// The most recently used first: its contexts are the likeliest to be wanted, and the others can age.
+  /// Idle children, most recently used first. The first is likeliest to have the wanted context; the rest can expire.
   std::list<Slot> idle_;
   std::jthread reaper_;
 };

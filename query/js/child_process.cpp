@@ -27,7 +27,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kMaxLineBytes = 64 << 20;
-/// The child's own limit does not cover the regions that the engine reserved at its start.
+/// The parent enforces this limit, since the child's own misses the regions that the engine reserved at startup.
 constexpr std::uint64_t kMaxResidentBytes = kScriptMemoryBytes + (128 << 20);
 constexpr auto kMemoryCheckInterval = 20ms;
 
@@ -63,7 +63,7 @@ pid_t spawn(const std::string& executable, int channel, int lifeline) {
   check_start(posix_spawn_file_actions_init(&files));
   const std::unique_ptr<posix_spawn_file_actions_t, int (*)(posix_spawn_file_actions_t*)> files_owner(
       &files, posix_spawn_file_actions_destroy);
-  // Either may have the number that the other is to get, so the lifeline goes by way of a spare one.
+  // Either descriptor may already have the other's target number, so the lifeline goes through a spare descriptor.
   const int spare = channel == STDIN_FILENO ? STDOUT_FILENO : STDIN_FILENO;
   check_start(posix_spawn_file_actions_adddup2(&files, lifeline, spare));
   check_start(posix_spawn_file_actions_adddup2(&files, channel, kChannelDescriptor));
@@ -133,7 +133,7 @@ void ChildProcess::write(std::string_view bytes, Deadline deadline) {
 std::string_view ChildProcess::read_line(Deadline deadline) {
   auto end = received_.find('\n', unread_);
   if (end == std::string::npos) {
-    // A copy, so that one long reply does not keep its memory.
+    // Move the unread bytes to a new string, so that the memory of one long reply is released.
     std::string(received_, unread_).swap(received_);
     unread_ = 0;
   }

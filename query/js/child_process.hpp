@@ -25,12 +25,13 @@ class ChildProcess {
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
 
-  /// This and `read_line` watch the deadline and the child's resident size, and throw `ChildLost`.
+  /// Sends `bytes`. Throws `ChildLost` if the child ends, passes the deadline or exceeds its resident memory limit.
   void write(std::string_view bytes, Deadline deadline);
-  /// Never empty, and without the newline. It is valid until the next call.
+  /// The child's next line, never empty, without its newline, and valid until the next call. Throws `ChildLost` for the
+  /// same causes as `write`, and for an empty or oversized line.
   std::string_view read_line(Deadline deadline);
 
-  /// Whether it has sent no line yet.
+  /// Whether no line has been read from the child yet.
   bool is_new() const { return is_new_; }
   /// Makes a `write` or `read_line` fail, now or later. Any thread may call it.
   void interrupt();

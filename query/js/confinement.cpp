@@ -56,9 +56,9 @@ void die_with_pipe(int descriptor) {
 }
 
 void limit_memory_for_engine_start() {
-  // A sanitizer has reserved terabytes by now.
+  // The limit is relative to current use, since a sanitizer has already reserved terabytes.
   lower_limit(RLIMIT_DATA, data_bytes() + kEngineStartBytes);
-  // The engine aborts when it runs out of memory, which is routine here.
+  // No core dumps: the engine aborts when it runs out of memory, which is routine here.
   lower_limit(RLIMIT_CORE, 0);
 }
 
@@ -109,7 +109,7 @@ void restrict_system_calls(int channel) {
   // ASan asks for the signal stack at every throw and exit.
   allow(SCMP_SYS(sigaltstack));
 #endif
-  // No new code.
+  // No memory may be made executable.
   for (const int call : {SCMP_SYS(mmap), SCMP_SYS(mprotect)}) allow(call, {{2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0}});
   // The collector starts threads and pauses them with signals. A filter cannot read the flags of `clone3`, and on
   // ENOSYS libc uses `clone` instead.

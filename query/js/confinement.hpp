@@ -2,15 +2,15 @@
 
 #include <cstdint>
 
-// What a sandbox child does to itself, in this order. Each throws `std::system_error` if the kernel refuses.
+// The steps by which a sandbox child confines itself, in order. Each throws `std::system_error` if the kernel refuses.
 
 namespace sectional {
 
-/// Has the kernel kill this process when the write end of the pipe closes. `PR_SET_PDEATHSIG` would do so as soon as
-/// the thread that started it ends.
+/// Has the kernel kill this process when the write end of the pipe closes. `PR_SET_PDEATHSIG` is no substitute: it
+/// fires as soon as the parent's thread that spawned this process ends.
 void die_with_pipe(int descriptor);
 
-/// Call before the engine starts. Under this limit it does without the huge reservation inside which its
+/// Call before the engine starts. Under this limit the engine skips its huge reservation of address space, inside which
 /// allocations would escape `limit_memory_growth`.
 void limit_memory_for_engine_start();
 

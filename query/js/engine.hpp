@@ -22,7 +22,7 @@ class JsEngine {
   const OpaqueJSContextGroup* group_;
 };
 
-/// A set of globals of its own, with `runtime.js` loaded.
+/// A JavaScript context with its own globals, and with `runtime.js` loaded.
 class JsContext {
  public:
   explicit JsContext(const JsEngine& engine);

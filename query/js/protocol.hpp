@@ -14,7 +14,7 @@ enum class Reply : char {
   /// Sent once, without JSON, when the child has confined itself.
   ready = 'R',
   result = 'r',
-  /// The JSON of this and of the next two is a string.
+  /// `threw`, `log` and `not_compiled` each carry a message, as a JSON string.
   threw = 't',
   log = 'l',
   not_compiled = 'c',
@@ -28,7 +28,7 @@ inline constexpr int kChannelDescriptor = 3;
 /// The read end of a pipe that nobody writes to. It closes when the server ends, however it ends.
 inline constexpr int kLifelineDescriptor = 4;
 
-/// What the scripts in one child may allocate between them.
+/// The most memory that all the scripts in one child may allocate together.
 inline constexpr unsigned long kScriptMemoryBytes = 256UL << 20;
 
 }  // namespace sectional

@@ -46,18 +46,18 @@ constexpr Command kFilter{"filter", 0, ""};
 constexpr Command kValidate{"validate", 0, ""};
 constexpr Command kUpdate{"update", 0, ""};
 
-/// One use of the sandbox, and how far it has come.
+/// One call of the sandbox: its input, and its results so far.
 struct Call {
   const Command& command;
   const Script& script;
   std::span<const std::string> items;
   Budget& budget;
-  /// JSON that every item's call gets, or nothing.
+  /// JSON that is passed to the script along with every item. May be empty.
   std::string_view shared;
 
   std::vector<std::string> results;
   std::size_t result_bytes = 0;
-  /// Set, to what follows the script's name in a sentence, if the script is at fault.
+  /// Set if the script made the call fail. The text follows the script's name in the error, as in "timed out: ...".
   std::optional<std::string> breach;
   std::optional<std::string> compile_error;
 };
@@ -67,7 +67,7 @@ ChildPool::Limits pool_limits() {
   return {cores + 4, cores, kIdleTime};
 }
 
-/// The request for the first few of `items`, and their number.
+/// Encodes a request for the leading `items`, about `kRequestBytes` of them. Returns it with the number of items taken.
 std::pair<std::string, std::size_t> encode_request(const Call& call, std::span<const std::string> items) {
   std::string list;
   std::size_t count = 0;
@@ -111,7 +111,8 @@ std::string name_of(const Script& script) {
   return "The function of " + excerpt(script.label);
 }
 
-/// The error that a result of `verdict` in `runtime.js`, or of a command without a fallback, stands for.
+/// The error that a result encodes, if any. Results of `verdict` in `runtime.js`, and of commands without a fallback,
+/// can encode errors.
 std::optional<Error> error_of(const Script& script, JsonView result) {
   const auto text = [](JsonView reason) {
     return reason.is_string() ? reason.as_string() : std::string(reason.text());
@@ -125,7 +126,7 @@ std::optional<Error> error_of(const Script& script, JsonView result) {
   return std::nullopt;
 }
 
-/// Throws unless the child reports that it has confined itself: no script runs in one that has not.
+/// Waits for the child to report that it has confined itself, and throws otherwise: no script may run unconfined.
 void await_start(ChildProcess& child, Deadline deadline) {
   std::string cause = "it ended or stalled";
   try {
@@ -145,7 +146,7 @@ class Sandbox::Runner {
   Runner(std::string executable, const Settings& settings)
       : settings_(settings), pool_(std::move(executable), pool_limits()) {}
 
-  /// One result for each item.
+  /// Runs the call, and returns one result for each item. Throws if the script does not compile or breaks a limit.
   std::vector<std::string> results(Call call) {
     run(call);
     if (call.compile_error) {
@@ -187,7 +188,8 @@ class Sandbox::Runner {
         lease.discard();
         pool_.require_running();
         if (Clock::now() >= call.budget.deadline()) throw Error::timeout();
-        // A used child may have been killed while idle, or be full of other scripts' data. Only a new one is proof.
+        // A reused child may have been killed while idle, or be full of other scripts' data. So retry, and blame the
+        // script only if a new child fails.
         if (!is_new && (lost.cause == Cause::ended || lost.cause == Cause::memory)) continue;
         call.breach = describe(lost.cause);
         return;

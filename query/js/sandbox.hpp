@@ -16,9 +16,9 @@ struct Settings;
 
 /// One JavaScript function of a design document.
 struct Script {
-  /// The database's uuid. Scripts that differ in it, in `source` or in `modules` share no JavaScript state.
+  /// The database's uuid. Scripts that differ in `owner`, `source` or `modules` share no JavaScript state.
   std::string owner;
-  /// Where it comes from, for logs and errors, as in `db/_design/app/_view/by_date`.
+  /// Names the script in logs and errors, as in `db/_design/app/_view/by_date`.
   std::string label;
   std::string source;
   /// The JSON object in which `require` resolves paths, as in `{"views":{"lib":{...}}}`. May be empty.
@@ -39,34 +39,36 @@ class Sandbox {
   Sandbox(const Sandbox&) = delete;
   Sandbox& operator=(const Sandbox&) = delete;
 
-  /// Why the script is not a function, if it is not.
+  /// Why the script does not compile to a function, or nothing if it does.
   std::optional<std::string> compile_error(const Script& script);
 
   /// For each document's JSON, a JSON array of the `[key, value]` pairs that the script passed to `emit`.
-  /// A document on which it throws is logged and gives `[]`.
+  /// A document on which the script throws is logged and gives `[]`.
   std::vector<std::string> map(const Script& script, std::span<const std::string> documents);
 
-  /// The same for the `[name, value, options]` triples that the script passed to `index`.
+  /// For each document's JSON, a JSON array of the `[name, value, options]` triples that the script passed to `index`.
+  /// A document on which the script throws is logged and gives `[]`.
   std::vector<std::string> index(const Script& script, std::span<const std::string> documents);
 
-  /// The JSON result of `script(keys, values, rereduce)`, both given as JSON; `null`, logged, if it throws.
-  /// Gives up with a `timeout` error at the budget's deadline.
+  /// The JSON result of `script(keys, values, rereduce)`, where `keys` and `values` are JSON. If the script throws,
+  /// that is logged and the result is `null`. Throws `timeout` at the budget's deadline.
   std::string reduce(const Script& script, std::string_view keys, std::string_view values, bool rereduce,
                      Budget& budget);
 
-  // The next three also give up at the budget's deadline. In them, `this` is the script's `modules`.
+  // `filter`, `validate` and `update` throw `timeout` at the budget's deadline, and bind `this` to `script.modules`.
 
   /// For each document's JSON, whether `script(doc, req)` is truthy. Throws `script_error` if it throws on any.
   std::vector<bool> filter(const Script& script, std::span<const std::string> documents, std::string_view request_json,
                            Budget& budget);
 
-  /// For each `[newDoc, oldDoc]`, what `script(newDoc, oldDoc, userCtx, secObj)` throws: `forbidden`, `unauthorized`,
-  /// `not_found`, or for anything else `script_error`.
+  /// For each `[newDoc, oldDoc]`, the error that `script(newDoc, oldDoc, userCtx, secObj)` throws, if any: `forbidden`,
+  /// `unauthorized`, `not_found`, or for anything else `script_error`.
   std::vector<std::optional<Error>> validate(const Script& script, std::span<const std::string> changes,
                                              std::string_view user_json, std::string_view security_json,
                                              Budget& budget);
 
-  /// The JSON result of `script(doc, req)`, empty for `undefined`. Throws what it throws, as `validate` names it.
+  /// The JSON result of `script(doc, req)`, empty for `undefined`. If the script throws, this throws `forbidden`,
+  /// `unauthorized`, `not_found`, or for anything else `script_error`.
   std::string update(const Script& script, std::string_view document_json, std::string_view request_json,
                      Budget& budget);
 

@@ -9,8 +9,8 @@
 
 namespace sectional {
 
-/// Writes what scripts log and throw to the server's log, a few lines a script in each period, so that a function
-/// that fails on every document cannot fill the disk. Any thread may call it.
+/// Writes what scripts log and throw to the server's log. Each script is limited to a few lines per period, so that a
+/// function that fails on every document cannot fill the disk. Any thread may call it.
 class ScriptLog {
  public:
   enum class Level { info, warning };

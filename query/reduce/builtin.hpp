@@ -4,7 +4,7 @@
 
 #include "query/index/reducer.hpp"
 
-// The reducers that `make_reducer` chooses among. Each source file documents its partial reductions, which are on disk.
+// The built-in reducers. Their partial reductions are stored on disk, in formats that each source file documents.
 
 namespace sectional {
 

@@ -19,7 +19,7 @@ namespace {
 constexpr int kIndexBits = 11;
 constexpr std::size_t kRegisters = std::size_t{1} << kIndexBits;
 constexpr int kMaxRank = 64 - kIndexBits + 1;
-/// As many as take the registers' room.
+/// The most hashes that are kept exactly: as many as fit in the space of the registers.
 constexpr std::size_t kMaxHashes = kRegisters / sizeof(std::uint64_t);
 
 /// A set of keys: their hashes while they are few, so that small counts are exact, and then a HyperLogLog sketch.

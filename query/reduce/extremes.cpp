@@ -71,14 +71,14 @@ class RankReducer final : public Reducer {
   }
 
  private:
-  /// Values that collate alike go by their bytes, so that the result does not depend on the order of the input.
+  /// Values that collate as equal are ordered by their bytes, so that the result does not depend on the input's order.
   bool outranks(JsonView a, JsonView b) const {
     int order = collate(a, b);
     if (order == 0) order = a.text().compare(b.text());
     return end_ == End::low ? order < 0 : order > 0;
   }
 
-  /// Returns whether the value is kept.
+  /// Inserts `value` into `kept` if it is among the `count_` most extreme so far, and returns whether it did.
   bool offer(std::vector<JsonView>& kept, JsonView value, Budget& budget) const {
     budget.spend_bytes(value.text().size());
     if (kept.size() == count_) {

@@ -6,8 +6,8 @@
 #include <string_view>
 
 // A reducer that meets values it cannot reduce must not fail the index, whose other ranges and whose rows are sound.
-// So its partial reduction is FF and a description, which every reduction above it inherits. No other partial
-// reduction of such a reducer starts with FF.
+// So its partial reduction is the byte FF and a description, which every rereduction that includes it inherits. A
+// reducer that can fail never starts a successful partial reduction with FF.
 
 namespace sectional {
 
@@ -25,7 +25,7 @@ inline std::string_view failure_description(std::string_view partial) {
   return partial.substr(1);
 }
 
-/// Null if there is none.
+/// The first partial reduction that is a failure, or null if there is none.
 inline const std::string* first_failure(std::span<const std::string> partials) {
   const auto found = std::ranges::find_if(partials, is_failure);
   return found == partials.end() ? nullptr : &*found;

@@ -19,7 +19,7 @@ namespace sectional {
 class Number {
  public:
   explicit Number(std::int64_t integer = 0) : integer_(integer) {}
-  /// Requires a number.
+  /// `json` must be a JSON number.
   static Number of(JsonView json);
   static Number decode(ByteReader& reader);
   void encode(std::string& out) const;

@@ -52,7 +52,7 @@ class ScriptReducer final : public Reducer {
     list.begin_array();
     for (const auto& partial : partials) list.raw(partial);
     list.end_array();
-    // A lone partial reduction has shrunk already, and cannot be asked to halve again.
+    // A single partial reduction has shrunk already, and cannot be asked to halve again.
     const auto allowed = partials.size() == 1 ? values.size() : values.size() / 2;
     return limited(sandbox_.reduce(script_, "null", values, true, budget), values.size(), allowed);
   }
@@ -74,7 +74,7 @@ class ScriptReducer final : public Reducer {
   const Settings& settings_;
 };
 
-/// The N of a source that starts with `prefix` and N.
+/// Parses the N of `_top_N` or `_bottom_N`, which follows `prefix`. Throws `invalid_design_doc` if it is out of range.
 std::size_t rank_count(std::string_view source, std::string_view prefix) {
   std::size_t count = 0;
   std::from_chars(source.data() + prefix.size(), source.data() + source.size(), count);

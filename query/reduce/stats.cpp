@@ -24,7 +24,7 @@ struct Figures {
   Number sumsqr;
 };
 
-/// Of a number, or of an object that holds the figures already.
+/// The statistics of one emitted value: a number, or an object of precomputed statistics. Throws `BadValue` otherwise.
 Figures figures_of(JsonView value) {
   if (value.is_number()) {
     const auto number = Number::of(value);
@@ -40,7 +40,7 @@ Figures figures_of(JsonView value) {
   return {figure("sum"), figure("count"), figure("min"), figure("max"), figure("sumsqr")};
 }
 
-/// Running statistics of one value, or of each place in an array. Stored as one of:
+/// Running statistics of single values, or of each position in arrays. Stored as one of:
 ///
 ///     01, and the `Number`s sum, count, min, max and sumsqr
 ///     02, varint count, that many statistics

@@ -12,7 +12,7 @@
 namespace sectional {
 namespace {
 
-/// The bound under `reduce_limit`. Unlike a ratio of output to input, it does not depend on how rows are chunked.
+/// The largest sum under `reduce_limit`. Unlike a ratio of output to input, it does not depend on how rows are chunked.
 constexpr std::size_t kMaxPartialBytes = 64 << 10;
 constexpr std::size_t kMaxCauseBytes = 1024;
 
@@ -79,14 +79,15 @@ class Sum {
  private:
   enum Shape : std::uint8_t { kEmpty, kNumber, kArray, kObject };
 
-  /// A number counts as an array of one. An object goes only with objects.
+  /// Widens this sum to take a value of `shape`, or returns false. A number counts as an array of one element, and an
+  /// object can be added only to objects.
   bool widen_to(Shape shape) {
     if (shape_ != kEmpty && (shape_ == kObject) != (shape == kObject)) return false;
     shape_ = std::max(shape_, shape);
     return true;
   }
 
-  /// `index` is at most one past the last element.
+  /// The element at `index`, which is appended if it is one past the last. `index` must not be greater than that.
   Number& at(std::size_t index) {
     if (index == 0) return first_;
     return index > others_.size() ? others_.emplace_back() : others_[index - 1];
@@ -112,13 +113,13 @@ class Sum {
   }
 
   Shape shape_ = kEmpty;
-  /// Apart from the other elements, so that plain numbers need no allocation.
+  /// The first element. It is kept apart from the others, so that a plain number needs no allocation.
   Number first_;
   std::vector<Number> others_;
   std::map<std::string, Sum, std::less<>> members_;
 };
 
-/// As in CouchDB, the failure is the reduction's value.
+/// A failed partial reduction that holds a `builtin_reduce_error` object. As in CouchDB, clients get it as the value.
 std::string failure(std::string_view reason, std::string_view cause = {}) {
   std::string text;
   JsonWriter json(text);

@@ -6,7 +6,7 @@
 #include "base/budget.hpp"
 #include "query/index/definition.hpp"
 
-// Adding a number takes a small part of a budget's unit, so reducers pay for their whole input at once, by its size.
+// Adding one number costs far less than a unit of budget, so reducers charge for their whole input at once, by size.
 
 namespace sectional {
 

@@ -12,7 +12,8 @@ namespace {
 constexpr char kVersion = 1;
 constexpr std::size_t kSealBytes = 6;
 
-/// Catches damage and a change of search. It is no secret: a forged bookmark only moves its sender's own page.
+/// A checksum that detects a damaged bookmark, or one from another search. It needs no secret: a forged bookmark only
+/// moves its sender's own page.
 std::string seal(std::string_view payload, const SortOrder& order, const Statistics& terms) {
   std::string search;
   put_varint(search, order.size());

@@ -16,7 +16,7 @@ namespace sectional::search {
 struct Bookmark {
   SortOrder order;
   Statistics statistics;
-  /// Empty before the first match.
+  /// The sort position of the last hit returned. Empty before the first match.
   std::string position;
 
   /// Throws `bad_request` unless `text` was encoded for this order and these terms.

@@ -35,15 +35,15 @@ struct RangeCounts {
   std::vector<RangeCount> ranges;
 };
 
-/// Tallies over all matches. With nothing counted yet, it serves as the request for them.
+/// Facet counts over all matches. An instance with nothing counted yet serves as the request for them.
 struct Facets {
   std::vector<ValueCounts> counts;
   std::vector<RangeCounts> ranges;
 
   bool empty() const { return counts.empty() && ranges.empty(); }
-  /// Both throw `bad_request` past `kMaxCountedValues`.
+  /// Counts one matching document. Throws `bad_request` past `kMaxCountedValues`.
   void add_document(std::span<const DocumentValue> values, Budget& budget);
-  /// `other` answers the same request.
+  /// Adds the counts of `other`, which must answer the same request. Throws `bad_request` past `kMaxCountedValues`.
   void add(const Facets& other, Budget& budget);
 };
 

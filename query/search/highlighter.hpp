@@ -17,7 +17,7 @@ struct HighlightStyle {
   std::string pre_tag = "<em>";
   std::string post_tag = "</em>";
   std::size_t max_fragments = 1;
-  /// In characters of the document's text. A single longer word is kept whole. 0 takes whole values.
+  /// The most characters of document text in a fragment. A single longer word is kept whole. 0 takes whole values.
   std::size_t fragment_size = 100;
 };
 

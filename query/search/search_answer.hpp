@@ -16,7 +16,7 @@ namespace sectional::search {
 struct SearchOptions {
   SearchRequest request;
   bool include_docs = false;
-  /// Without a list, every stored field.
+  /// The stored fields to return with each hit. If unset, all are returned.
   std::optional<std::set<std::string>> include_fields;
   std::set<std::string> highlight_fields;
   HighlightStyle highlight_style;

@@ -16,7 +16,7 @@ class SearchSource {
  public:
   virtual ~SearchSource() = default;
 
-  /// `index` is a `FieldIndex`. Waits until it is as fresh as the request demands.
+  /// Opens `index`, which must be a `FieldIndex`. Waits until the index is as fresh as the request demands.
   virtual std::unique_ptr<Searcher> open(std::shared_ptr<const IndexDefinition> index) = 0;
 };
 

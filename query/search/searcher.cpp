@@ -23,7 +23,7 @@ bool uses_score(const SortOrder& order) {
   return std::ranges::count(order, SortField::By::score, &SortField::by) > 0;
 }
 
-/// Keeps the first `limit` of both.
+/// Merges one shard's sorted `positions` into the sorted `hits`, and keeps the first `limit`.
 void merge_hits(std::vector<Hit>& hits, std::vector<std::string> positions, std::size_t shard, std::size_t limit) {
   const auto known = std::ssize(hits);
   for (auto& position : positions) hits.push_back({.position = std::move(position), .shard = shard});

@@ -15,7 +15,7 @@ namespace sectional::search {
 struct SearchRequest {
   Query query;
   SortOrder order = {SortField::relevance()};
-  /// With `groups`, the limit of each group.
+  /// The most hits to return: in all, or with `groups`, for each group.
   std::size_t limit = 25;
   /// Empty to start at the first match.
   std::string bookmark;
@@ -25,10 +25,10 @@ struct SearchRequest {
 
 struct Hit {
   std::string id;
-  /// Its value for each criterion of the order.
+  /// The hit's value for each criterion of the sort order.
   std::vector<SortValue> order;
   std::string position;
-  /// Which of the searcher's shards has it.
+  /// The index, among the searcher's shards, of the shard that holds the document.
   std::size_t shard = 0;
 };
 
@@ -39,7 +39,7 @@ struct Group {
 };
 
 struct SearchResult {
-  /// All matches, whatever the bookmark.
+  /// The number of all matches, including those before the bookmark.
   std::uint64_t total = 0;
   /// Empty in a grouped search.
   std::vector<Hit> hits;
@@ -48,9 +48,9 @@ struct SearchResult {
   /// Where this page started.
   Bookmark start;
 
-  /// Continues the same query and order after that hit.
+  /// The bookmark that continues the same query and order after `hit`.
   std::string bookmark_after(const Hit& hit) const { return start.moved_to(hit.position).encode(); }
-  /// Continues after the last hit, or without hits, from where this page started.
+  /// The bookmark of the next page: after the last hit, or if there are no hits, where this page started.
   std::string bookmark() const { return hits.empty() ? start.encode() : bookmark_after(hits.back()); }
 };
 
@@ -58,7 +58,7 @@ struct SearchResult {
 /// One thread uses it at a time.
 class Searcher {
  public:
-  /// The budget is the one that the shards were opened with.
+  /// `budget` must be the budget that the shards were opened with.
   Searcher(std::vector<std::unique_ptr<SearchShard>> shards, Budget& budget);
 
   /// Each call visits every match, so ask for few large pages. Throws `bad_request` for a query with more than
@@ -71,7 +71,8 @@ class Searcher {
 
  private:
   std::vector<std::string> find_groups(const Matching& matching, const GroupRequest& request);
-  /// A group for each list that the request asks for. Adds the total and the facets to `result`.
+  /// Merges the shards' hits into one group per group key, or a single group if the request has no `group_by`. Adds the
+  /// total and the facets to `result`.
   std::vector<Group> find_hits(const Matching& matching, const HitRequest& request, SearchResult& result);
 
   std::vector<std::unique_ptr<SearchShard>> shards_;

@@ -49,15 +49,15 @@ struct HitRequest {
 };
 
 struct HitList {
-  /// Counts the matches before `after` too.
+  /// The number of matches in this list, including those before the request's `after`.
   std::uint64_t total = 0;
-  /// In order.
+  /// The sort positions of the hits, in ascending order.
   std::vector<std::string> positions;
 };
 
 struct HitReply {
   std::uint64_t total = 0;
-  /// One list, or one for each of the request's groups.
+  /// One list for each of the request's `group_keys`, or a single list without `group_by`.
   std::vector<HitList> lists;
   Facets facets;
 };
@@ -71,17 +71,17 @@ struct ContentRequest {
 struct Content {
   /// A JSON object. A field with several values has an array.
   std::string stored_fields = "{}";
-  /// Nothing if it has been deleted since it was indexed.
+  /// Unset if the document was not asked for, or has been deleted since it was indexed.
   std::optional<Document> document;
 };
 
-/// One `FieldIndex` on one shard, within one scope, at one moment. Its work is charged to the budget that it was
-/// opened with.
+/// Searches a snapshot of one `FieldIndex` on one shard, within one scope. Its work is charged to the budget that it
+/// was opened with.
 class SearchShard {
  public:
   virtual ~SearchShard() = default;
 
-  /// `terms` with this shard's counts added.
+  /// Returns `terms` with this shard's counts added.
   virtual Statistics add_statistics(Statistics terms) = 0;
   virtual std::vector<GroupHead> find_groups(const Matching& matching, const GroupRequest& request) = 0;
   virtual HitReply find_hits(const Matching& matching, const HitRequest& request) = 0;

@@ -27,7 +27,7 @@ class TopGroups {
     if (heads_.size() > limit_) positions_.erase(heads_.extract(std::prev(heads_.end())).value().key);
   }
 
-  /// Best first.
+  /// The kept groups, least position first.
   std::vector<GroupHead> heads() const { return {heads_.begin(), heads_.end()}; }
 
  private:

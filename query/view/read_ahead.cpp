@@ -6,7 +6,7 @@
 namespace sectional {
 namespace {
 
-/// Fewer look-ups gain nothing from being made together.
+/// Batching fewer look-ups than this gains nothing.
 constexpr std::uint64_t kLeastPageRows = 4;
 constexpr std::uint64_t kMostPageRows = 32;
 constexpr std::size_t kRowBytes = 512;
@@ -44,7 +44,7 @@ class ReadAhead final : public RowStream {
     documents_.clear();
     while (const auto* row = rows_->next()) {
       const auto bytes = row->position.size() + row->id.size() + row->key.text().size() + row->value.text().size();
-      // A page's last row needs no copy.
+      // A page's last row need not be copied: it stays valid until `rows_` advances.
       if (is_wasteful_ || page_.size() + 1 == page_rows_ || text_.size() + bytes > text_.capacity()) {
         return page_.push_back(*row);
       }
@@ -61,7 +61,7 @@ class ReadAhead final : public RowStream {
   StoredIndex& index_;
   const std::uint64_t page_rows_;
   std::vector<Row> page_;
-  /// What the page points into. It never grows past its capacity.
+  /// Holds the bytes that the page's rows point into, and so must never grow past its capacity.
   std::string text_;
   std::vector<std::optional<Document>> documents_;
   std::size_t at_ = 0;

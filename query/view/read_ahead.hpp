@@ -7,8 +7,8 @@
 
 namespace sectional {
 
-/// Gives the same rows as `rows`, which are read from `index`. It copies them a page at a time, and fetches a page's
-/// documents together, for as long as every row's document is asked for.
+/// Wraps `rows`, which are read from `index`, to prefetch their documents. It buffers a page of rows and fetches the
+/// page's documents together. Prefetching stops once the caller passes a row without asking for its document.
 std::unique_ptr<RowStream> read_documents_ahead(std::unique_ptr<RowStream> rows, StoredIndex& index,
                                                 std::uint64_t documents_wanted);
 

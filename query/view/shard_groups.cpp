@@ -9,7 +9,7 @@
 namespace sectional {
 namespace {
 
-/// A group is read row by row up to this size. The summary tree answers for the rest of a larger one.
+/// A group of up to this many rows is reduced row by row. A larger one is answered from the summary tree.
 constexpr int kRowsBeforeSummaries = 32;
 
 class ShardGroups final : public GroupStream {
@@ -48,7 +48,7 @@ class ShardGroups final : public GroupStream {
     on_row_ = cursor_->next();
   }
 
-  /// The group's position is the prefix that its rows' keys share.
+  /// Sets the group's key and position from its first row's key. The position is the prefix that its index keys share.
   void name_group(JsonView key) {
     if (!key.is_array() || key.size() < request_->level) {
       group_.key = key.text();

@@ -10,10 +10,11 @@ namespace sectional {
 
 /// The rows of a view that share a group key, summed up.
 struct Group {
-  /// With `position`, this orders groups and is equal for the parts of one group on different shards.
+  /// The index of the group's range in the scan. `range` and `position` together order groups, and are equal for the
+  /// parts of one group on different shards.
   std::size_t range = 0;
   std::string position;
-  /// JSON.
+  /// The group key, as JSON.
   std::string key;
   Summary summary;
 };
@@ -21,7 +22,7 @@ struct Group {
 class GroupStream {
  public:
   virtual ~GroupStream() = default;
-  /// Null at the end. The group holds until the next call.
+  /// The next group, valid until the next call, or null at the end.
   virtual const Group* next() = 0;
 };
 
@@ -35,11 +36,11 @@ struct GroupsRequest {
 
 struct GroupsReply {
   std::unique_ptr<GroupStream> groups;
-  /// As in `RowsReply`.
+  /// Set if the index is stale: the sequence up to which the groups reflect all of the scope's changes.
   std::optional<Sequence> stale_at;
 };
 
-/// One shard's groups. The cost of a group grows with the logarithm of its rows.
+/// Reads one shard's groups. The cost of a group grows with the logarithm of its row count.
 GroupsReply read_groups(const std::shared_ptr<const ShardStore>& store,
                         const std::shared_ptr<const GroupsRequest>& request, Budget& budget);
 

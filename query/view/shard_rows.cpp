@@ -123,7 +123,8 @@ class IndexRows final : public RowStream {
 
   std::uint64_t count(const Scope& /*scope*/, const KeyRange& range) { return index_.count(range); }
 
-  /// The scan counts the last rows of its lead-in on its way, which spares each shard a seek.
+  /// Counts the rows before the scan's first range. Where it can, the scan's own cursor starts early and counts the
+  /// last few of them, which saves each shard a seek.
   std::uint64_t offset(const RowsRequest& request, KeyRange lead_in) {
     const auto& first = request.scan.ranges.front();
     const bool leads_up_to_rows = !first.empty() && !lead_in.empty() && lead_in.end == first.begin;

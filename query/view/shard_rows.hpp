@@ -13,28 +13,28 @@ namespace sectional {
 struct RowsRequest {
   Scope scope;
   Scan scan;
-  /// The index must have every change up to here; see `StoredIndex`.
+  /// The read throws `IndexBehind` unless the index has every change up to this sequence. 0 accepts a stale index.
   Sequence fresh_to = 0;
   /// If given, the reply counts the scope's rows in this range.
   std::optional<KeyRange> count_within;
-  /// Whether a scan without an index is of the local documents.
+  /// Whether a scan without an index reads the `_local` documents instead of the ordinary ones.
   bool local = false;
 };
 
 struct RowsReply {
   std::unique_ptr<RowStream> rows;
-  /// The rows in `count_within`.
+  /// The number of rows in the request's `count_within`.
   std::uint64_t total = 0;
-  /// Those of them that come before the scan's first range.
+  /// How many of the counted rows come before the scan's first range.
   std::uint64_t offset = 0;
-  /// If the rows lack some of the shard's changes, the sequence up to which they have all.
+  /// Set if the index is stale: the sequence up to which the rows have all of the scope's changes.
   std::optional<Sequence> stale_at;
 };
 
 RowsReply read_rows(const std::shared_ptr<const ShardStore>& store, const std::shared_ptr<const RowsRequest>& request,
                     Budget& budget);
 
-/// The documents whose latest change lies above `after` and not above `through`.
+/// Asks for the documents whose latest change has a sequence above `after` and not above `through`.
 struct ChangesRequest {
   Scope scope;
   Sequence after = 0;
@@ -42,7 +42,7 @@ struct ChangesRequest {
   Direction direction = Direction::ascending;
 };
 
-/// A row's position is its sequence, as a fixed64.
+/// Streams the changed documents in sequence order. A row's position is its sequence, as a fixed64.
 std::unique_ptr<RowStream> read_changes(const std::shared_ptr<const ShardStore>& store, const ChangesRequest& request,
                                         Budget& budget);
 

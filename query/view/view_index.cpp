@@ -12,7 +12,7 @@ bool needs_reducer(const Script& reduce) {
   return !reduce.source.empty() && reduce.source != "_count";
 }
 
-/// A document's rows with equal keys are ordered by value.
+/// Turns the `[key, value]` pairs that one document emitted into rows. Rows with equal keys are ordered by value.
 std::vector<IndexRow> rows_from_pairs(std::string_view id, JsonView pairs, Collation collation) {
   struct Emitted {
     std::string collated;

@@ -20,13 +20,13 @@ struct ViewOptions {
 /// A JavaScript view. Its rows are `ViewRow`s.
 class ViewIndex final : public IndexDefinition {
  public:
-  /// A view without a reduce function has a `reduce` with an empty source. Throws `invalid_design_doc`.
+  /// For a view without a reduce function, pass a `reduce` whose source is empty. Throws `invalid_design_doc`.
   ViewIndex(Script map, const Script& reduce, ViewOptions options, Sandbox& sandbox, const Settings& settings);
 
   std::vector<std::vector<IndexRow>> rows_of(std::span<const Document> documents) const override;
   bool includes_design_documents() const override { return options_.include_design; }
   std::optional<KeyRange> summarised_keys() const override { return KeyRange::all(); }
-  /// Null for `_count` too, which every summary has anyway.
+  /// Null if the view has no reduce function, and also for `_count`, since every summary has a count anyway.
   const Reducer* reducer() const override { return reducer_.get(); }
 
  private:

@@ -8,10 +8,10 @@
 namespace sectional {
 namespace {
 
-/// Every listed key's range has its own copies of the document ids.
+/// Caps the memory of `keys` with `startkey_docid` or `endkey_docid`, since each listed key's range repeats those ids.
 constexpr std::size_t kMostRepeatedIdBytes = 16 << 20;
 
-/// The range from `start` to `end` in the query's direction. Each stands for all the rows at one place.
+/// The range from `start` to `end` in the query's direction. Each bound is given as the range of all rows equal to it.
 KeyRange between(const ViewQuery& query, const std::optional<KeyRange>& start, const std::optional<KeyRange>& end) {
   KeyRange range;
   if (query.direction == Direction::ascending) {

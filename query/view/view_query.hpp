@@ -21,7 +21,7 @@ struct ViewQuery {
   std::optional<std::string> end_key;
   std::optional<std::string> start_id;
   std::optional<std::string> end_id;
-  /// A JSON array.
+  /// The keys to look up, as a JSON array.
   std::optional<std::string> keys;
   Direction direction = Direction::ascending;
   bool inclusive_end = true;
@@ -37,12 +37,12 @@ struct ViewQuery {
   bool attachments = false;
   bool conflicts = false;
   bool update_seq = false;
-  /// Whether `update_seq` is shown in the form for members of a partition, which hides its number.
+  /// Whether `update_seq` is masked to hide its number, as it is for callers who are only members of a partition.
   bool masks_sequence = false;
-  /// Whether to wait for the index.
+  /// Whether to wait for the index to catch up.
   bool fresh = true;
 
-  /// Whether the answer is reduced, on a view that has a reduce function or not.
+  /// Returns whether the answer is reduced. `view_reduces` is whether the view has a reduce function.
   /// Throws `query_parse_error` for options that don't go together.
   bool check_and_choose_reduce(bool view_reduces) const;
 

@@ -14,19 +14,21 @@ namespace sectional::mango {
 /// The `partial_filter_selector` of an index, which admits documents to it.
 class PartialFilter {
  public:
-  /// Reads it, or the older `selector`, from an index's definition. Throws if it is malformed.
+  /// Reads `partial_filter_selector`, or the older `selector`, from an index's definition. Throws if it is malformed.
   explicit PartialFilter(JsonView definition);
 
   bool admits_all() const { return !selector_; }
-  /// A document on which a `$regex` gives up is let in, so that it neither fails the whole index nor goes missing.
+  /// Whether the document belongs in the index. A document on which a `$regex` exceeds its limits is admitted, so that
+  /// it neither fails the whole index nor goes missing.
   bool admits(JsonView document) const;
   /// Whether `admits` may have let in a document that does not match. A query must then `confirm` each of its results.
   bool may_give_up() const { return has_regex_; }
   /// Whether the document matches. Throws `regex_too_complex`, as a query without the index would.
   bool confirm(const Document& document, Budget& budget) const;
-  /// Its part of an index's identity.
+  /// The filter's contribution to the identity that an index's id is a digest of.
   std::string identity() const;
-  /// The part of that which keeps apart the indexes of format 1, where a document was left out if a `$regex` gave up.
+  /// The suffix of `identity()` for a filter with a `$regex`. It keeps the index distinct from one built in format 1,
+  /// which omits a document on which a `$regex` exceeded its limits.
   std::string_view revision_mark() const { return has_regex_ ? " admits undecided" : ""; }
 
  private:
@@ -51,7 +53,7 @@ class JsonIndex final : public IndexDefinition {
   PartialFilter filter_;
   FieldSet fields_;
   std::vector<FieldId> column_fields_;
-  /// Whether anything may name a special member, such as `_id`, which a stored body lacks.
+  /// Whether a column or the filter may name a special member, such as `_id`, which a stored body lacks.
   bool needs_whole_document_;
 };
 

@@ -13,10 +13,11 @@ namespace sectional::mango {
 namespace {
 
 constexpr std::size_t kMaxKeyBytes = 64;
-/// Deeper fields are left to the matcher. Each value repeats its path, so a document could otherwise cost its square.
+/// Longer paths get no keys, and are left to the matcher. Each value repeats its path, so a document's rows could
+/// otherwise grow with the square of its size.
 constexpr std::size_t kMaxPathBytes = 256;
 constexpr std::size_t kMaxPlaceDigits = 9;
-/// Past this many fields, a document's further values get no keys, and only those that it sorts by are filed.
+/// Past this many fields, a document's further values get no keys, and only those that it may sort by are indexed.
 constexpr std::size_t kMaxKeyedFields = 100'000;
 
 std::string analyzers_of(JsonView definition) {
@@ -52,7 +53,7 @@ std::string key_term(std::string_view key) {
   return to_hex(key.substr(0, is_container ? 1 : kMaxKeyBytes));
 }
 
-/// Walks one document.
+/// Walks one document and collects its search fields.
 class TextIndex::Collector {
  public:
   Collector(const TextIndex& index, std::vector<search::Field>& fields) : index_(index), fields_(fields) {}
@@ -132,7 +133,7 @@ class TextIndex::Collector {
     fields_[place] = std::move(field);
   }
 
-  /// Places in `fields_`.
+  /// The indexes in `fields_` of one field's lowest and highest value.
   struct Extremes {
     std::size_t lowest;
     std::size_t highest;
@@ -142,7 +143,7 @@ class TextIndex::Collector {
   std::vector<search::Field>& fields_;
   FieldPath steps_;
   bool overflowed_ = false;
-  /// By the name of a field and the type of its values.
+  /// The extremes of each field, keyed by its name and the type of its values.
   std::map<std::pair<std::string, std::size_t>, Extremes> extremes_;
 };
 
@@ -171,7 +172,7 @@ TextIndex::TextIndex(JsonView definition, bool partitioned)
     listed_.insert(path.text());
     if (item["type"].equals("string")) strings_.insert(path.text());
   }
-  // The id puts every document in the index.
+  // `_id` is always indexed, so that every document is in the index even if it has none of the listed fields.
   reachable_.insert(TextPath().child("_id").text());
 }
 

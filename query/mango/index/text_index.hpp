@@ -16,7 +16,7 @@ inline constexpr std::string_view kDefaultField = "$default";
 /// Marks a document with too many values to give each a key. It may match any condition.
 inline constexpr std::string_view kOverflowField = "$overflow";
 
-/// A place in documents, as a text index files it. Array elements and members named by digits are all `[]`, since a
+/// A field path as a text index names it. Array elements and members named by digits are all `[]`, since a
 /// selector's `a.0` may mean either.
 class TextPath {
  public:
@@ -26,7 +26,7 @@ class TextPath {
 
   const std::string& text() const { return text_; }
   bool is_id() const { return text_ == "._id"; }
-  /// The search fields that hold the `key_term` of each value there, and the length of each array.
+  /// The search fields that hold the `key_term` of each value at this path, and the length of each array at it.
   std::string key_field() const { return "$key" + text_; }
   std::string size_field() const { return "$size" + text_; }
 
@@ -34,12 +34,12 @@ class TextPath {
   std::string text_;
 };
 
-/// The term of a value's key, or of a bound between keys. Terms never sort against the order of their keys, but long
-/// strings, all arrays and all objects share terms.
+/// The search term for a value's key, or for a bound between keys. Terms preserve the order of their keys, but are not
+/// unique: long strings with a common prefix share a term, as do all arrays, and all objects.
 std::string key_term(std::string_view key);
 
 /// A Mango index of type `text`. For each value it has a `key_term`, so that conditions on any type become ranges of
-/// terms. Strings and numbers are also filed under their field's name for sorting, and strings' words for `$text`.
+/// terms. Strings and numbers are also indexed under their field's name for sorting, and strings' words for `$text`.
 class TextIndex final : public search::FieldIndex {
  public:
   /// `definition` is the `index` of a member of `indexes`.

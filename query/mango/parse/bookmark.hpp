@@ -18,11 +18,11 @@ inline constexpr IndexId kAllDocsId{0};
 /// Clients get it as Base64 of: a version byte, a varint count and each index's id as a fixed64, `scan` as a varint,
 /// the sized position, and four bytes of the MD5 of all that.
 struct Bookmark {
-  /// What the plan reads, in order.
+  /// The indexes that the plan reads, in order.
   std::vector<IndexId> indexes;
-  /// Which of them gave the last row.
+  /// The position in `indexes` of the index that gave the last row.
   std::size_t scan = 0;
-  /// That row's key, or a search's own bookmark.
+  /// The last row's key, or for a text index, the search's own bookmark.
   std::string position;
 
   /// Throws `invalid_bookmark`.

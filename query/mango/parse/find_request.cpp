@@ -61,7 +61,7 @@ void read_member(FindRequest& request, std::string_view name, JsonView value, Bu
   } else if (name == "fields") {
     read_fields(request, value, budget);
   } else if (name == "bookmark") {
-    // An answer without documents says "nil".
+    // "nil" is the bookmark of an answer without documents, and clients may send it back.
     if (!value.is_null() && !value.equals("") && !value.equals("nil")) request.bookmark = Bookmark::decode(value);
   } else if (name == "use_index") {
     request.use_index = read_index_choice(value);

@@ -16,7 +16,7 @@ namespace sectional::mango {
 /// A query's `use_index`.
 struct IndexChoice {
   std::string design_id;
-  /// Without one, any index of that design document will do.
+  /// The index's name. If unset, any index of the design document will do.
   std::optional<std::string> name;
 };
 
@@ -38,7 +38,7 @@ struct FindRequest {
 
   SortSpec sort;
   std::vector<FieldPath> sort_fields;
-  /// Nothing for whole documents.
+  /// The fields to return. If unset, whole documents are returned.
   std::optional<Projection> projection;
   std::vector<std::string> field_names;
   std::uint64_t limit = 25;
@@ -55,7 +55,7 @@ struct FindRequest {
   bool execution_stats = false;
   /// Whether indexes must first catch up with the documents.
   bool update = true;
-  /// These change no answer: a shard's primary serves every read.
+  /// `stable` and `quorum` do not affect which documents are returned, since a shard's primary serves every read.
   bool stable = false;
   std::uint64_t quorum = 1;
 

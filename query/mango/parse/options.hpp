@@ -16,8 +16,8 @@ namespace sectional::mango {
 
 /// Throws unless `body` is an object that has the member `name`.
 JsonView required_member(JsonView body, std::string_view name);
-/// Throws `invalid_key`, except for the quorum options, which clients send anywhere. The reason suggests the one of the
-/// `known` names that was probably meant.
+/// Throws `invalid_key` for the unknown member `name`, suggesting the `known` name that was probably meant. The quorum
+/// options `w`, `r` and `n` are ignored instead, since clients send them with any request.
 void refuse_member(std::string_view name, std::initializer_list<std::string_view> known);
 
 bool boolean_option(JsonView value);

@@ -17,12 +17,12 @@ class Projection {
   bool selects(FieldId field) const { return parts_[field].selected; }
 
   /// Appends the object of the selected fields that have a value. An array's element becomes a member named by its
-  /// place, as in CouchDB.
+  /// array index, as in CouchDB.
   void write(std::string& out, std::span<const JsonView> values) const;
 
  private:
   struct Part {
-    /// Its name as JSON, and a colon.
+    /// The field's name as a JSON string, followed by a colon.
     std::string label;
     bool selected = false;
     std::vector<FieldId> children;

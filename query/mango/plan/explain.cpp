@@ -107,7 +107,7 @@ void mark_tested_fields(const Condition& condition, std::vector<bool>& tested) {
   for (const auto& child : condition.children) mark_tested_fields(child, tested);
 }
 
-/// Which of the selector's fields a JSON index could have as columns.
+/// Writes `selector_hints`: which of the selector's fields a JSON index could have as columns.
 void write_hints(JsonWriter& json, const Predicate& predicate, Budget& budget) {
   constexpr std::size_t kMaxHints = 256;
   std::vector<bool> tested(predicate.fields.size());

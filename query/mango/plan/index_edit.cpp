@@ -78,7 +78,7 @@ std::optional<std::string> optional_name(JsonView value) {
   return name;
 }
 
-/// The object with the member replaced in its place, or added; with a missing `value`, removed.
+/// A copy of `object` with the member `name` replaced in place, or appended. A missing `value` removes the member.
 std::string with_member(JsonView object, std::string_view name, JsonView value) {
   std::string out;
   JsonWriter json(out);

@@ -14,13 +14,13 @@ namespace sectional::mango {
 
 /// The body of `POST /{db}/_index`.
 struct NewIndex {
-  /// Where the request gives none, these two are digests of it, so that repeating it creates nothing.
+  /// `design_id` and `name` default to a digest of the request, so that repeating the request creates nothing.
   std::string design_id;
   std::string name;
   IndexKind kind = IndexKind::mango;
-  /// Its member of `views` or `indexes`.
+  /// The JSON to store for the index, as a member of the design document's `views` or `indexes`.
   std::string source;
-  /// Nothing to follow the database.
+  /// Whether the index is partitioned. If unset, the database's default applies.
   std::optional<bool> partitioned;
 
   /// Throws a 400 that names the fault.
@@ -35,7 +35,7 @@ std::optional<std::string> with_index(JsonView body, const NewIndex& index, bool
 /// `type` is `json` or `text`. Throws `not_found`.
 std::optional<std::string> without_index(JsonView body, std::string_view type, std::string_view name);
 
-/// Whether a design document's body is one of Mango's.
+/// Whether a design document holds Mango indexes, that is, whether its language is `query`.
 bool holds_indexes(JsonView body);
 
 /// The design documents that the body of `_index/_bulk_delete` names.

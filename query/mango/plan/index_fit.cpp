@@ -16,8 +16,8 @@ bool in_every_document(const FieldPath& path) {
   return path.size() == 1 && (path.front() == "_id" || path.front() == "_rev");
 }
 
-/// Multiplies out the leading columns' single values, as far as `limit` ranges allow, and ends each prefix with the
-/// next column's ranges.
+/// Appends the key ranges for the columns' allowed values. It builds key prefixes from the cross product of the leading
+/// columns' single values, as far as `limit` ranges allow, and ends each prefix with the next column's ranges.
 void put_ranges(std::vector<KeyRange>& out, const std::vector<AllowedValues>& columns, std::size_t limit,
                 Budget& budget) {
   std::vector<std::string> prefixes(1);
@@ -117,8 +117,8 @@ Narrowing IndexFit::narrowing() const {
   return narrowing;
 }
 
-/// An `$or` whose branches tie columns together, as in (a, b) = (1, 2) or (3, 4). Taking its columns one at a time
-/// would also scan (1, 4) and (3, 2).
+/// Finds an `$or` whose branches tie columns together, as in (a, b) = (1, 2) or (3, 4), or returns null. Taking its
+/// columns one at a time would also scan (1, 4) and (3, 2).
 const Condition* IndexFit::branching_conjunct(Budget& budget) const {
   for (const auto* conjunct : conjuncts_) {
     if (conjunct->op != Operator::any_of || conjunct->children.size() > kMaxRanges) continue;

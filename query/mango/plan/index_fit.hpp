@@ -11,11 +11,11 @@ namespace sectional::mango {
 
 /// How far a selector narrows the scan of an index. Greater is better.
 struct Narrowing {
-  /// Whether it lists the documents' ids.
+  /// Whether the selector lists the documents' ids.
   bool by_ids = false;
-  /// The leading columns that it holds to one value.
+  /// How many leading columns the selector fixes to one value.
   std::size_t fixed = 0;
-  /// The leading columns that it restricts in any way.
+  /// How many leading columns the selector restricts in any way.
   std::size_t restricted = 0;
   /// Whether the first column after the fixed ones has a list of values.
   bool listed = false;
@@ -23,10 +23,10 @@ struct Narrowing {
   auto operator<=>(const Narrowing&) const = default;
 };
 
-/// How the columns of one JSON index, or the `_id` of `_all_docs`, meet some conditions.
+/// How well the columns of one JSON index, or the `_id` of `_all_docs`, serve a conjunction of conditions.
 class IndexFit {
  public:
-  /// Null `columns` stands for `_all_docs`. They, the fields and the conditions must outlive the fit.
+  /// Null `columns` stands for `_all_docs`. The columns, the fields and the conditions must outlive the fit.
   IndexFit(const std::vector<FieldPath>* columns, const FieldSet& fields, ConjunctionView conjuncts, Budget& budget);
 
   /// Whether every match that has the sort's fields has a row. An index omits documents that lack a column.
@@ -34,9 +34,9 @@ class IndexFit {
   bool gives_order(std::span<const FieldPath> sort) const;
   Narrowing narrowing() const;
 
-  /// The keys that hold every match, in order and disjoint.
+  /// The key ranges that hold every match, sorted and disjoint.
   std::vector<KeyRange> key_ranges(Budget& budget) const;
-  /// What the conditions allow in each column.
+  /// The values that the conditions allow in each column.
   const std::vector<AllowedValues>& allowed() const { return allowed_; }
 
  private:

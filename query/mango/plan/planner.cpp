@@ -12,7 +12,7 @@
 namespace sectional::mango {
 namespace {
 
-/// Each branch of an `$or` is fitted to each index, together with the other conditions.
+/// Bounds the work of splitting an `$or`, in which each branch is fitted to each index along with the other conditions.
 constexpr std::size_t kMaxBranchConditions = 16'384;
 
 /// For each field, whether an index's row has its value. A row has `_conflicts` even when a query's documents don't.
@@ -31,7 +31,8 @@ bool reads_only(const Condition& condition, const std::vector<bool>& known) {
   return std::ranges::all_of(condition.children, [&](const Condition& child) { return reads_only(child, known); });
 }
 
-/// A stale row may stand for a deleted document, so only an index that is up to date covers.
+/// Whether the index's rows alone can answer the request. A stale row may stand for a deleted document, so only an
+/// index that is up to date covers.
 bool covers(const FindRequest& request, const JsonIndex& index) {
   if (!request.projection || !request.update || index.filter().may_give_up()) return false;
   const auto known = fields_in_keys(request.projection->fields(), index);
@@ -46,7 +47,8 @@ std::size_t column_count(const Candidate& candidate) {
   return candidate.fit ? candidate.fit->allowed().size() : 0;
 }
 
-/// An index on `_id` or `_rev` alone leaves nothing out, so unless it narrows, it is a detour.
+/// Ranks kinds of index for when they narrow equally; higher is better. A JSON index on only `_id` or `_rev` has a row
+/// for every document, so it ranks below `_all_docs`.
 int kind_preference(const Candidate& candidate) {
   const auto* index = candidate.json_index();
   if (index == nullptr) return candidate.is_text() ? 2 : 1;
@@ -106,7 +108,7 @@ class Planner {
 
   bool in_scope(const NamedIndex& index) const { return index.definition->partitioned() == request_.scope.has_value(); }
 
-  /// Why the planner may not pick an index for any conditions; empty if it may.
+  /// Why the planner may not pick this index, whatever the conditions are. Empty if it may.
   std::string_view barred_because(const NamedIndex* index) const {
     if (index == nullptr) return {};
     if (!in_scope(*index)) return "scope_mismatch";
@@ -143,7 +145,7 @@ class Planner {
     return {index != nullptr ? &index->columns() : nullptr, predicate_.fields, conjuncts, budget_};
   }
 
-  /// Sets the other indexes aside, if one that the request names is usable.
+  /// If an index that `use_index` names is usable, excludes all the others and returns true.
   bool apply_use_index() {
     const auto named = [this](const Candidate& candidate) { return is_named(candidate.index); };
     auto& candidates = plan_.candidates;
@@ -206,7 +208,8 @@ class Planner {
     if (fit && !matches_nothing_) plan_.steps.front().ranges = fit->key_ranges(budget_);
   }
 
-  /// Looks for an `$or` each of whose branches narrows some index. The steps follow each other, so they give no order.
+  /// Plans several steps for an `$or` each of whose branches narrows some index, and returns whether there is one. The
+  /// steps run one after another, so they cannot serve a sort.
   bool split_branches() {
     if (!request_.sort_fields.empty() || request_.selector.has_text() || matches_nothing_) return false;
     std::size_t conditions = 0;
@@ -230,7 +233,7 @@ class Planner {
     std::ranges::replace(conjuncts, &branching, &branch);
     std::optional<IndexFit> best;
     std::size_t chosen = 0;
-    // Ties go by id, which a later page sees alike whatever other indexes have come or gone.
+    // Ties are broken by index id, so that a later page chooses alike even if other indexes were created or deleted.
     const auto merit = [&](const IndexFit& fit, std::size_t at) {
       return std::pair(fit.narrowing(), plan_.candidates[at].id());
     };

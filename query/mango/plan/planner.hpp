@@ -13,43 +13,44 @@ namespace sectional::mango {
 
 class JsonIndex;
 
-/// One index as the planner judged it.
+/// The planner's assessment of one index for a request.
 struct Candidate {
   /// Null for `_all_docs`.
   const NamedIndex* index = nullptr;
-  /// Nothing for a text index.
+  /// How the index's columns serve the selector. Unset for a text index.
   std::optional<IndexFit> fit;
   Narrowing narrowing;
-  /// Whether its keys alone can answer.
+  /// Whether the index's keys alone can answer the request, without reading documents.
   bool covering = false;
-  /// Whether it could give the right answer.
+  /// Whether the index could give the right answer.
   bool usable = false;
-  /// Why it was not chosen, as `_explain` spells it.
+  /// Why the index was not chosen, as `_explain` spells it.
   std::vector<std::string_view> reasons;
 
   IndexId id() const { return index != nullptr ? index->definition->id() : kAllDocsId; }
   bool is_text() const { return index != nullptr && index->kind == IndexKind::text; }
-  /// Null for other kinds.
+  /// The JSON index, or null for `_all_docs` and text indexes.
   const JsonIndex* json_index() const;
 };
 
 /// One index to read.
 struct Step {
-  /// A place in the plan's candidates.
+  /// The position of the index in `Plan::candidates`.
   std::size_t candidate = 0;
-  /// In ascending order. A text index has none.
+  /// The key ranges to scan, in ascending order. A text index has none.
   std::vector<KeyRange> ranges;
 };
 
 /// How to answer a request. It points into the request and the design documents that it was made from.
 struct Plan {
-  /// The selector's, which the candidates' fits point into.
+  /// The selector's conjuncts, which the candidates' fits point into.
   Conjunction conjuncts;
-  /// The best first.
+  /// Every index that was considered, the best first.
   std::vector<Candidate> candidates;
-  /// Several when the branches of an `$or` need different indexes.
+  /// The indexes to read, in order. There are several when the branches of an `$or` need different indexes.
   std::vector<Step> steps;
-  /// With several steps, that `$or` and the step of each branch. A document belongs to its first matching branch.
+  /// With several steps, the `$or` that was split and the step of each of its branches. A document is returned only by
+  /// the step of its first matching branch.
   const Condition* branching = nullptr;
   std::vector<std::size_t> step_of_branch;
   std::vector<std::string> warnings;
@@ -62,7 +63,7 @@ struct Plan {
 /// same, unless the request itself names a partial index. Throws a 400 if nothing can answer.
 Plan plan_query(const FindRequest& request, const DesignSet& designs, Budget& budget);
 
-/// The conditions that an index's keys and the id can decide, out of the selector's conjuncts.
+/// The selector's conjuncts that can be decided from an index row's key and id, without reading the document.
 Conjunction conditions_on_keys(const Predicate& predicate, const JsonIndex& index);
 
 }  // namespace sectional::mango

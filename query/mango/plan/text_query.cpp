@@ -13,7 +13,7 @@ namespace {
 
 using search::BooleanQuery;
 using search::Query;
-/// Nothing stands for every document.
+/// A query that narrows the candidate documents. Unset means every document.
 using Filter = std::optional<Query>;
 
 /// Conditions past this many terms are left to the matcher. The rest of a search's terms are for `$text`.
@@ -51,7 +51,7 @@ class Translator {
  public:
   Translator(const TextIndex& index, Budget& budget) : index_(index), budget_(budget) {}
 
-  /// `base` is where the predicate's root stands in documents.
+  /// `base` is the path of the predicate's root in a document, such as an array's elements inside `$elemMatch`.
   Filter translate(const Condition& condition, const FieldSet& fields, const TextPath& base) {
     budget_.spend(1 + fields[condition.field].depth / 16);
     if (condition.op == Operator::text) return translate_text(condition);
@@ -77,7 +77,7 @@ class Translator {
     return counted({search::ExistsQuery{path.key_field()}, 0});
   }
 
-  /// What the elements or the length of an array tell.
+  /// Translates a test that constrains an array's elements or length. Nothing for any other test.
   Filter translate_elements(const Condition& test, const TextPath& path) {
     switch (test.op) {
       case Operator::size:

@@ -6,7 +6,7 @@
 #include "query/search/parse/query.hpp"
 #include "query/search/parse/sort_order.hpp"
 
-// A `_find` in the terms of a text index.
+// Translates a `_find` into a search of a text index.
 
 namespace sectional::mango {
 
@@ -17,24 +17,25 @@ struct Condition;
 /// request has `named` need not narrow anything.
 std::string_view text_mismatch(const FindRequest& request, const TextIndex& index, bool named, Budget& budget);
 
-/// Finds every match of the selector and perhaps more. It is exact for a `$text` among the selector's conjuncts.
+/// A query that finds every match of the selector, and perhaps more. It is exact for a `$text` among the conjuncts.
 search::Query text_query(const Selector& selector, const TextIndex& index, Budget& budget);
-/// The documents that have any word of one `$text`, whether or not it is negated.
+/// A query for the documents that have any word of one `$text` condition. It ignores whether the condition is negated.
 search::Query words_query(const Condition& text, const TextIndex& index, Budget& budget);
-/// Finds the document of that id, and perhaps some with a long prefix of it.
+/// A query that finds the document with that id, and perhaps others whose ids share a long prefix with it.
 search::Query id_query(std::string_view id);
 
 /// One field of a sort on a text index.
 struct TextSortField {
   FieldPath path;
-  /// From a `:string` or `:number` after its name.
+  /// The type that a `:string` or `:number` suffix on the field's name gives, if any.
   std::optional<JsonType> type;
 
   static TextSortField parse(std::string_view name);
 };
 
-/// The request's sort; without one, relevance for `$text` and otherwise ids. A field without a type takes that of the
-/// values which the selector compares it to. Throws `text_sort_error` if that leaves a doubt.
+/// The search order for the request's sort. Without a sort, that is relevance for `$text` and otherwise id order. A
+/// field without a type takes the type of the values that the selector compares it to. Throws `text_sort_error` if that
+/// is unknown or ambiguous.
 search::SortOrder text_order(const FindRequest& request);
 
 }  // namespace sectional::mango

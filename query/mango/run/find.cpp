@@ -39,7 +39,7 @@ class FindWriter final : public ResultWriter {
     return true;
   }
 
-  /// Counts the matches in a second reading.
+  /// Reads the matches a second time, to throw now if there are more than the server's cap allows.
   void check_rest() override {
     if (!request_.limit_is_cap) return;
     const auto again = open_matches();

@@ -15,8 +15,8 @@ class SearchSource;
 
 namespace sectional::mango {
 
-/// Plans a `_find` and opens its indexes. Both sources are of the request's scope. They and the budget
-/// must outlive the result. Nothing has side effects, so a run may be abandoned and started again.
+/// Plans a `_find` and opens its indexes. `rows` and `searches` must cover the request's scope. They and the budget
+/// must outlive the result. A run has no side effects, so it may be abandoned and started again.
 std::unique_ptr<ResultWriter> find(FindRequest request, std::shared_ptr<const DesignSet> designs, RowSource& rows,
                                    search::SearchSource& searches, Budget& budget);
 

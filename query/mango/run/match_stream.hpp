@@ -31,21 +31,21 @@ class MatchStream {
   /// Makes `bookmark` continue after the current match.
   virtual void mark(Bookmark& bookmark) const = 0;
 
-  /// The index rows that were settled without reading their documents.
+  /// How many index rows were accepted or rejected without reading their documents.
   std::uint64_t keys_examined() const { return keys_examined_; }
   std::uint64_t documents_examined() const { return documents_examined_; }
 
  protected:
   MatchStream(const FindRequest& request, Budget& budget, TextMatcher* text_matcher = nullptr);
 
-  /// Whether the document is live and matches. It becomes the current one, and the one loaded in `matcher_`. `filter`
-  /// is that of the index which listed it, if any did.
+  /// Whether the document is live and matches. A live one becomes the current document, and is loaded into `matcher_`.
+  /// `filter` is the partial filter of the index that listed the document, or null.
   bool examine(const std::optional<Document>& document, const PartialFilter* filter);
 
   const FindRequest& request_;
   Budget& budget_;
   Matcher matcher_;
-  /// The current document.
+  /// The current document's JSON.
   std::string json_;
   /// Room for the values of the projection's fields.
   std::vector<JsonView> projected_;
@@ -55,10 +55,10 @@ class MatchStream {
   std::uint64_t documents_examined_ = 0;
 };
 
-/// For a plan that reads JSON indexes or `_all_docs`.
+/// Streams the matches of a plan that reads JSON indexes or `_all_docs`.
 std::unique_ptr<MatchStream> scan_matches(const FindRequest& request, const Plan& plan, RowSource& source,
                                           Budget& budget);
-/// For a plan that reads a text index.
+/// Streams the matches of a plan that reads a text index.
 std::unique_ptr<MatchStream> search_matches(const FindRequest& request, const Plan& plan, search::SearchSource& source,
                                             Budget& budget);
 

@@ -32,7 +32,7 @@ class LookUps final : public RowStream {
   Row row_;
 };
 
-/// Where the columns of an index and the id stand in a `FieldSet`.
+/// Maps an index's columns, and the document id, to their fields in a `FieldSet`.
 class KeyFields {
  public:
   KeyFields() = default;
@@ -40,7 +40,7 @@ class KeyFields {
     for (const auto& column : index.columns()) columns_.push_back(fields.find(column));
   }
 
-  /// Calls `load(field, value)` for each of them. The id's value lasts until the next call.
+  /// Calls `load(field, value)` for each mapped column and for the id. The id's value is valid until the next call.
   template <class Load>
   void read(const Row& row, const Load& load) {
     auto column = columns_.begin();

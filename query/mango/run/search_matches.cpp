@@ -53,7 +53,8 @@ class SearchMatches final : private TextMatcher, public MatchStream {
     return !page_.hits.empty();
   }
 
-  /// A JSON index could have served a sort without types, and would omit the documents that lack its fields.
+  /// Whether the document has every untyped sort field. A JSON index could have served such a sort, and would omit the
+  /// documents that lack one, so this plan omits them too.
   bool has_sort_fields() const {
     if (required_.empty()) return true;
     std::vector<JsonView> values(sort_fields_.size());
@@ -61,8 +62,8 @@ class SearchMatches final : private TextMatcher, public MatchStream {
     return std::ranges::all_of(required_, [&](FieldId field) { return static_cast<bool>(values[field]); });
   }
 
-  /// The search has decided a conjunct. Inside an `$or`, the hit may have come by another branch, so the index is
-  /// asked.
+  /// A `$text` that is a top-level conjunct was already decided by the search. Inside an `$or`, the hit may have
+  /// matched another branch, so the index is searched again for this document.
   bool holds(const Condition& text) override {
     if (std::ranges::binary_search(conjuncts_, &text)) return !text.negated;
     search::BooleanQuery both{.must = {id_query(hit().id), words_query(text, index_, budget_)}};

@@ -13,7 +13,7 @@ std::string_view type_name(JsonType type) {
   return kNames.at(static_cast<std::size_t>(type));
 }
 
-/// The place of `value` among the condition's values.
+/// The index of `value` in `condition.values`, if it is there.
 std::optional<std::size_t> place_of(const Condition& condition, JsonView value, Budget& budget) {
   budget.spend();
   const auto& values = condition.values;
@@ -23,7 +23,7 @@ std::optional<std::size_t> place_of(const Condition& condition, JsonView value, 
   return found - values.begin();
 }
 
-/// An array is in the list if one of its elements is.
+/// Evaluates `$in`. An array is in the list if one of its elements is.
 bool is_listed(const Condition& condition, JsonView value, Budget& budget) {
   if (!value.is_array()) return place_of(condition, value, budget).has_value();
   for (const auto element : value.elements()) {
@@ -32,7 +32,7 @@ bool is_listed(const Condition& condition, JsonView value, Budget& budget) {
   return false;
 }
 
-/// As in CouchDB, a list of one array also matches that array itself.
+/// Evaluates `$all`. As in CouchDB, a list whose only element is an array also matches that array itself.
 bool has_all(const Condition& condition, JsonView value, Budget& budget) {
   const auto& wanted = condition.values;
   if (!value.is_array() || wanted.empty()) return false;
@@ -128,7 +128,8 @@ bool Matcher::any_holds(const Condition& any) {
   return std::ranges::any_of(others, [this](const Condition& branch) { return holds(branch); });
 }
 
-/// As in CouchDB, a path that runs into a scalar, or off the end of an array, neither exists nor is absent.
+/// Whether a field without a value satisfies `$exists: false`. As in CouchDB, a path that runs into a scalar, or off
+/// the end of an array, neither exists nor is absent.
 bool Matcher::is_absent(FieldId field) const {
   while (field != kRootField && !values_[field]) field = predicate_.fields[field].parent;
   return values_[field].is_object();

@@ -15,7 +15,7 @@
 namespace sectional::mango {
 
 enum class Operator {
-  // These combine `children`. With none, the first two hold.
+  // These combine `children`. `all_of` and `any_of` hold if there are no children.
   all_of,
   any_of,
   none_of,
@@ -42,7 +42,7 @@ enum class Operator {
   text,
 };
 
-/// As a selector spells it.
+/// The operator's name as a selector spells it, such as `$eq`.
 std::string_view operator_name(Operator op);
 
 struct Predicate;
@@ -55,17 +55,17 @@ struct Condition {
   JsonView argument;
   /// Inverts a test that has no opposite operator.
   bool negated = false;
-  /// The order of document ids: strings compare by their bytes, and come after every other value.
+  /// Whether values compare as document ids do: strings by their bytes, and after every other value.
   bool by_bytes = false;
-  /// The argument of `in`, `nin` and `all`, in order and without repeats. For a wide `any_of`, what each of its first
-  /// children needs `field` to equal, in order, so that a value finds its branches by bisection.
+  /// For `in`, `nin` and `all`, the argument's elements, sorted and without repeats. For an `any_of` with many
+  /// branches, `values[i]` is what child `i` needs `field` to equal, sorted so that branches are found by bisection.
   std::vector<JsonView> values;
   std::unique_ptr<const Regex> regex;
   /// What `elem_match`, `all_match` and `key_map_match` ask of each element or name.
   std::unique_ptr<const Predicate> inner;
 
   bool combines() const { return op <= Operator::none_of; }
-  /// Negative, zero or positive, in the order that this condition uses.
+  /// Compares two values in this condition's order (see `by_bytes`), and returns a negative, zero or positive number.
   int compare(JsonView a, JsonView b) const;
 };
 
@@ -92,7 +92,7 @@ class TextMatcher {
 /// Evaluates conditions of one predicate against one value after another, reusing its memory.
 class Matcher {
  public:
-  /// `judge` is needed if there are `$text` conditions. All three must outlive the matcher.
+  /// `text_matcher` is needed if there are `$text` conditions. All three arguments must outlive the matcher.
   Matcher(const Predicate& predicate, Budget& budget, TextMatcher* text_matcher = nullptr)
       : predicate_(predicate), budget_(budget), text_matcher_(text_matcher), values_(predicate.fields.size()) {}
 
@@ -101,7 +101,7 @@ class Matcher {
 
   /// Forgets every field's value.
   void clear();
-  /// Gives a field, and with it those below, a value. The text must outlive the evaluations.
+  /// Sets the value of a field, and of the fields nested in it. The value's text must outlive the evaluations.
   void load(FieldId field, JsonView value);
   bool holds(const Condition& condition);
 

@@ -12,7 +12,7 @@
 
 namespace sectional::mango {
 
-/// The steps of a dotted field name: member names, or the decimal places of array elements.
+/// The steps of a dotted field name: member names, or array indexes in decimal.
 using FieldPath = std::vector<std::string>;
 
 /// Splits at dots; a backslash makes the next character literal. Throws `invalid_field_name`.
@@ -24,13 +24,13 @@ inline bool is_id(const FieldPath& path) {
   return path.size() == 1 && path.front() == "_id";
 }
 
-/// A field's place in a `FieldSet`.
+/// A field's index in a `FieldSet`.
 using FieldId = std::uint32_t;
 /// The value that the paths start from.
 inline constexpr FieldId kRootField = 0;
 
-/// A tree of field paths, all of whose values one pass over a document finds. So many fields against a wide document
-/// cost their sum, not their product.
+/// A tree of field paths, whose values are all found in one pass over a document. The cost is therefore the number of
+/// paths plus the document's size, not their product.
 class FieldSet {
  public:
   struct Field {

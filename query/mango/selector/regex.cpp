@@ -20,8 +20,8 @@ constexpr std::uint64_t kMaxSteps = 10'000'000;
 constexpr std::uint64_t kStepsPerSubjectByte = 8;
 constexpr std::uint32_t kMaxHeapKibibytes = 32 * 1024;
 
-/// Counts a search's work. PCRE2's own match limit starts over at each place in the subject, so it bounds nothing on
-/// a long one; a callout before each item of the pattern does.
+/// Counts and limits a search's steps, in a callout before each item of the pattern. PCRE2's own match limit is not
+/// enough: it starts over at each position in the subject, so it bounds nothing on a long subject.
 struct Meter {
   std::uint64_t allowed;
   std::uint64_t steps = 0;

@@ -13,7 +13,7 @@ namespace sectional::mango {
 /// A `$regex` pattern: PCRE on bytes, as in CouchDB, unless it starts with `(*UTF)`. Any thread may use it.
 class Regex {
  public:
-  /// Throws `bad_arg`.
+  /// Throws `bad_arg` if the pattern does not compile.
   explicit Regex(std::string pattern);
 
   /// Whether it matches anywhere in `subject`. Throws `regex_too_complex` if it backtracks past a fixed limit.

@@ -43,7 +43,7 @@ Operator operator_named(std::string_view name) {
 
 constexpr std::string_view kSelectorArgument = "a selector, which is an object";
 
-/// What the operator takes, if the argument is not that. Otherwise it is empty.
+/// Describes the argument that the operator expects, for an error message. Empty if `argument` is acceptable.
 std::string_view unmet_expectation(Operator op, JsonView argument) {
   switch (op) {
     case Operator::all_of:
@@ -94,7 +94,7 @@ void negate(Condition& test) {
   }
 }
 
-/// Adds to an `all_of` or `any_of`, taking over the children of one of the same kind.
+/// Adds `child` to an `all_of` or `any_of`. A child with the same operator is flattened into `parent`.
 void adopt(Condition& parent, Condition child) {
   if (child.op != parent.op || child.children.empty()) return parent.children.push_back(std::move(child));
   std::ranges::move(child.children, std::back_inserter(parent.children));
@@ -105,7 +105,7 @@ Condition simplified(Condition combination) {
   return combination;
 }
 
-/// An equality that the branch needs: on `field`, or without one on any field.
+/// An `$eq` test that the branch requires, or null. It must be on `field`, if that is given.
 const Condition* equality_in(const Condition& branch, std::optional<FieldId> field) {
   const auto tests = branch.op == Operator::all_of ? std::span(branch.children) : std::span(&branch, 1);
   const auto found = std::ranges::find_if(tests, [&](const Condition& test) {
@@ -114,7 +114,7 @@ const Condition* equality_in(const Condition& branch, std::optional<FieldId> fie
   return found == tests.end() ? nullptr : &*found;
 }
 
-/// Fills in the `values` of each wide `any_of`.
+/// Sorts the branches of each large `any_of` by the value that they need a field to equal, and fills in its `values`.
 void sort_branches(Condition& condition, Budget& budget) {
   constexpr std::size_t kWide = 32;
   auto& branches = condition.children;
@@ -155,8 +155,9 @@ struct Progress {
   bool has_text = false;
 };
 
-/// Parses one predicate. At the level of the document a negation moves down to the tests, so that a missing field
-/// fails `$not` as it fails `$ne`. Inside `$elemMatch` and its kin it is plain logic. Both are as in CouchDB.
+/// Parses one predicate. At the level of the document a negation moves down to the tests, so that a missing field fails
+/// `$not` as it fails `$ne`. Inside `$elemMatch`, `$allMatch` and `$keyMapMatch`, a negation simply inverts the result.
+/// Both are as in CouchDB.
 class Parser {
  public:
   Parser(FieldSet& fields, Progress& progress, bool of_document)

@@ -15,7 +15,7 @@ class Selector {
  public:
   /// Throws a 400 that names the fault. It refuses `$text`, which needs an index.
   static Selector parse(JsonView json);
-  /// The same for `_find`: it accepts `$text`, and charges its work to `budget`.
+  /// Parses the selector of a `_find`, which may use `$text`, and charges `budget`. Throws a 400 that names the fault.
   static Selector parse_query(JsonView json, Budget& budget);
 
   /// `document` is the document's JSON, with `_id` and `_rev`. Requires a selector without `$text`.
@@ -23,7 +23,7 @@ class Selector {
 
   bool has_text() const;
   const Predicate& predicate() const;
-  /// Its JSON with dotted field names, explicit operators, and negations moved to the fields.
+  /// The selector as JSON with dotted field names, explicit operators, and negations moved to the fields.
   std::string normalised() const;
 
  private:

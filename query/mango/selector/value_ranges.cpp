@@ -14,7 +14,7 @@
 namespace sectional::mango {
 namespace {
 
-/// An id costs one look-up on one shard, so more of them are worth keeping apart.
+/// The most listed ids that each get a range. It exceeds `kMaxRanges`, since an id costs one look-up on one shard.
 constexpr std::size_t kMaxListedIds = 100'000;
 
 /// The characters whose collation weight depends on what follows them, such as Thai's leading vowels or a Cyrillic

@@ -14,7 +14,7 @@ namespace sectional::mango {
 /// Each range costs a seek on every shard. Past this many, ranges get wider, and the keys in them are filtered.
 inline constexpr std::size_t kMaxRanges = 4096;
 
-/// Appends the key under which indexes file a value: its collation key, or with `by_bytes`, as for `_id`, one that
+/// Appends a value's index key. That is its collation key, unless `by_bytes` is set, as it is for `_id`: then the key
 /// orders strings by their bytes, above all other values.
 void put_value_key(std::string& out, JsonView value, bool by_bytes);
 
@@ -22,25 +22,25 @@ void put_value_key(std::string& out, JsonView value, bool by_bytes);
 struct ValueRange {
   std::string begin = "\x02";
   std::string end = "\xff";
-  /// The values that gave the bounds, where any did.
+  /// The selector's values that the bounds came from. Each is missing if its bound came from no value.
   JsonView low;
   JsonView high;
 
   static ValueRange only(JsonView value, bool by_bytes);
   static ValueRange of_type(JsonType type);
 
-  /// Whether it holds one value, whose key is then `begin`.
+  /// Whether the range holds exactly one value, whose key is then `begin`.
   bool is_point() const { return end.size() == begin.size() + 1 && end.starts_with(begin) && end.back() == '\xff'; }
   /// The document ids in a range that was made `by_bytes`.
   KeyRange ids() const;
 };
 
-/// In order and disjoint.
+/// Ranges that are sorted and disjoint.
 using ValueRanges = std::vector<ValueRange>;
-/// Nothing stands for any value.
+/// The values that a field may have. Unset means that any value is allowed.
 using AllowedValues = std::optional<ValueRanges>;
 
-/// The values of a list, each alone if there are at most `limit`, and otherwise in that many runs.
+/// Ranges that cover `list.values`: one for each value if there are at most `limit`, and otherwise up to `limit` runs.
 ValueRanges listed_values(const Condition& list, std::size_t limit, Budget& budget);
 
 /// The values that `field` may have, if it exists, in a matching document.

@@ -16,7 +16,7 @@
 namespace sectional::search {
 namespace {
 
-/// No language has longer words, and some stemmers take quadratic time.
+/// Longer terms are not stemmed: no language has such words, and some stemmers take quadratic time.
 constexpr std::size_t kMaxStemmedBytes = 255;
 
 std::vector<std::string_view> split_list(std::string_view list) {

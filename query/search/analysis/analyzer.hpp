@@ -17,9 +17,9 @@ struct Recipe;
 
 struct Token {
   std::string term;
-  /// Counts the words before it, stop words included.
+  /// The number of words before this token, stop words included.
   std::uint32_t position = 0;
-  /// The bytes of the text that it stands for.
+  /// The byte range of the token in the analyzed text.
   std::size_t begin = 0;
   std::size_t end = 0;
 };

@@ -4,7 +4,7 @@
 
 namespace sectional::search {
 
-/// Throws `bad_request` for a near miss among the members that describe an analyzer, or those within a `perfield` one.
+/// Throws `bad_request` for a likely misspelled member in an analyzer's description, or in those that `perfield` nests.
 /// `Analyzers` itself ignores unknown members, since stored design documents must load.
 inline void refuse_misspelled_analyzer(JsonView description) {
   refuse_misspelled_members("member", description, {"name", "stopwords", "default", "fields"});

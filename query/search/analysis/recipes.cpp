@@ -77,7 +77,7 @@ constexpr std::array kRecipes = {
     Recipe{.name = "chinese", .casing = Casing::fold},
     Recipe{.name = "cjk", .casing = Casing::fold, .stop_words = kEnglish},
 
-    // libstemmer has nothing for these.
+    // libstemmer has no algorithm for these languages.
     Recipe{.name = "bulgarian"},
     Recipe{.name = "czech"},
     Recipe{.name = "galician"},

@@ -21,7 +21,7 @@ struct Recipe {
   std::string_view name;
   Tokenizer tokenizer = unicode_words;
   Casing casing = Casing::lower;
-  /// Dropped, with the apostrophe, from the start of a word, as in `l'eau`.
+  /// Prefixes that are dropped, with their apostrophe, from the start of a word, as in `l'eau`.
   std::string_view elisions;
   /// Whether a final `'s` is dropped.
   bool possessives = false;
@@ -32,7 +32,7 @@ struct Recipe {
   const char* stemmer = nullptr;
 };
 
-/// Null for an unknown name.
+/// The recipe of the analyzer with that name, or null if there is none.
 const Recipe* find_recipe(std::string_view name);
 
 }  // namespace sectional::search

@@ -125,7 +125,7 @@ Words runs_between_spaces(std::string_view text, Budget& budget) {
 Words unicode_words(std::string_view text, Budget& budget) {
   // Charged first, since ICU splits a run of Japanese of any length in one call.
   budget.spend(text.size() / 8);
-  // Versions of ICU disagree on whether these two join words.
+  // Versions of ICU disagree on whether `@` and `:` join words, so both are replaced by spaces.
   std::string spaced(text);
   std::ranges::replace_if(spaced, [](char c) { return c == '@' || c == ':'; }, ' ');
 

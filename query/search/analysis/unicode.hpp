@@ -7,7 +7,7 @@
 
 namespace sectional::search {
 
-/// The character at `at`, which moves past it.
+/// Returns the character at byte offset `at`, and advances `at` past it.
 char32_t next_character(std::string_view text, std::size_t& at);
 void put_character(std::string& out, char32_t character);
 std::size_t character_count(std::string_view text);

@@ -15,7 +15,7 @@ namespace {
 using Kind = DocumentValue::Kind;
 using FieldValues = std::vector<const Field*>;
 
-/// Keeps a phrase from spanning two values of a field.
+/// The gap in positions between two values of a field, which keeps a phrase from matching across them.
 constexpr std::uint32_t kGapBetweenValues = 100;
 /// Running text sorts by its first words only, so that it is not stored a second time.
 constexpr std::size_t kSortedProseBytes = 96;
@@ -25,7 +25,7 @@ struct Occurrences {
   double boost = 0;
 };
 
-/// What the values of one field name add up to.
+/// The terms and values that one document has under one field name.
 struct FieldContent {
   bool indexed = false;
   std::map<std::string, Occurrences> terms;

@@ -16,13 +16,13 @@ struct Field {
   std::string name;
   /// A string goes through the field's analyzer. A boolean becomes the term `true` or `false`.
   std::variant<std::string, double, bool> value;
-  /// Whether queries can find it.
+  /// Whether queries can match the value.
   bool indexed = true;
   /// Whether an indexed value is also kept for sorting and grouping. Numbers always are.
   bool sortable = true;
-  /// Whether it comes back with a hit.
+  /// Whether the value is returned with a hit.
   bool stored = false;
-  /// Whether `counts`, `ranges` and `drilldown` see it.
+  /// Whether `counts`, `ranges` and `drilldown` see the value.
   bool facet = false;
   /// Multiplies the score of its terms.
   double boost = 1;

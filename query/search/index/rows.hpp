@@ -25,7 +25,7 @@
 
 namespace sectional::search {
 
-/// Part of every index's identity. Raise it when the same documents would give other rows.
+/// This format's version, which is part of every index's id. Raise it when the same documents would give other rows.
 inline constexpr std::string_view kRowFormat = "1";
 inline constexpr std::size_t kMaxKeyPart = 1024;
 
@@ -36,10 +36,10 @@ std::string list_prefix(RowKind kind, std::string_view field);
 std::string list_prefix(RowKind kind, std::string_view field, std::string_view part);
 KeyRange summarised_rows();
 
-/// What the keys after `head` start with when their next part starts with `start`, or with its first `kMaxKeyPart`
-/// bytes.
+/// The prefix of all keys that consist of `head` and then a part that starts with `start`. Only the first `kMaxKeyPart`
+/// bytes of `start` are used.
 std::string partial_prefix(std::string head, std::string_view start);
-/// The length of the written part that starts `bytes`.
+/// The encoded length of the key part at the start of `bytes`.
 std::size_t key_part_size(std::string_view bytes);
 /// Undoes `put_ordered` for one whole part.
 std::string read_key_part(std::string_view written);
@@ -56,7 +56,7 @@ struct Posting {
   double boost = 1;
   std::string_view encoded_positions;
 
-  /// `positions` ascend.
+  /// `positions` must be in ascending order.
   static std::string encode(std::uint64_t field_length, double boost, std::span<const std::uint32_t> positions);
   /// The result points into `value`.
   static Posting decode(std::string_view value);
@@ -80,7 +80,7 @@ struct DocumentValue {
 
 /// The reduction of some `f` rows.
 struct FieldTotals {
-  /// Those with at least one term.
+  /// How many documents have at least one term in the field.
   std::uint64_t documents = 0;
   std::uint64_t length = 0;
 

@@ -8,7 +8,7 @@
 namespace sectional::search {
 namespace {
 
-/// Asking a clause that is ahead already reads nothing, and costs about this part of a unit of budget.
+/// Checking a clause that is already past the candidate reads nothing, so this many checks cost one unit of budget.
 constexpr std::size_t kClausesPerUnit = 32;
 
 bool matches(Matcher& matcher, std::string_view id) {
@@ -16,7 +16,7 @@ bool matches(Matcher& matcher, std::string_view id) {
   return matcher.seek(id) && matcher.id() == id;
 }
 
-/// Only the clauses that are behind move, so a match costs the logarithm of their number.
+/// The union of its clauses. Only those that are behind move, so a match costs the logarithm of the clause count.
 class AnyMatcher final : public Matcher {
  public:
   explicit AnyMatcher(Matchers clauses) : clauses_(std::move(clauses)), current_(clauses_.size()) {
@@ -39,7 +39,7 @@ class AnyMatcher final : public Matcher {
 
   std::string_view id() const override { return *id_; }
 
-  /// Adds in the query's order, so that equal documents get equal scores on every shard.
+  /// Sums the clauses' scores in the query's order, so that equal documents get equal scores on every shard.
   double score() override {
     double sum = 0;
     for (const auto clause : current_) sum += clauses_[clause]->score();
@@ -47,7 +47,7 @@ class AnyMatcher final : public Matcher {
   }
 
  private:
-  /// A clause's id and its number.
+  /// The document id that a clause is at, and the clause's index in `clauses_`.
   using Place = std::pair<std::string_view, std::size_t>;
 
   void take_nearest() {
@@ -56,7 +56,7 @@ class AnyMatcher final : public Matcher {
   }
 
   Matchers clauses_;
-  /// The clauses that are at `id_`, or before the first seek, all.
+  /// The clauses that are at `id_`. Before the first seek, it holds every clause.
   std::vector<std::size_t> current_;
   std::priority_queue<Place, std::vector<Place>, std::greater<>> ahead_;
   std::optional<std::string_view> id_;

@@ -9,7 +9,7 @@ namespace sectional::search {
 
 using Matchers = std::vector<std::unique_ptr<Matcher>>;
 
-/// Matches as `BooleanQuery` says.
+/// Matches the documents that match every `must` and no `must_not`, and if there is no `must`, some `should`.
 std::unique_ptr<Matcher> boolean_matcher(Matchers must, Matchers should, Matchers must_not, Budget& budget);
 
 }  // namespace sectional::search

@@ -10,7 +10,7 @@
 namespace sectional::search {
 namespace {
 
-/// A look-up costs about as much as reading so many rows.
+/// A look-up costs about as much as reading this many rows.
 constexpr std::size_t kRowsPerLookUp = 16;
 
 struct Match {
@@ -18,7 +18,7 @@ struct Match {
   double score = 0;
 };
 
-/// The matches from one id on, as many as fit.
+/// Collects the matches from one id on, as many of the lowest ids as fit in the memory limit.
 class Window {
  public:
   Window(std::string_view first, std::size_t memory_bytes) : first_(first), memory_bytes_(memory_bytes) {}
@@ -41,7 +41,7 @@ class Window {
   }
 
   const std::vector<Match>& matches() const { return matches_; }
-  /// The first match that did not fit.
+  /// The id of the first match that did not fit, if any.
   const std::optional<std::string>& end() const { return end_; }
 
  private:
@@ -87,8 +87,8 @@ class ExpansionMatcher final : public Matcher {
 
   bool likes_probing() const override { return expansion_.look_up != nullptr; }
 
-  /// Nobody knows whether the lists are longer than the run of documents that will be asked about. Reading a little of
-  /// them with each look-up costs at most twice as much as the better choice.
+  /// It is not known in advance whether reading the lists is cheaper than looking up every probed document. Reading a
+  /// few rows with each look-up costs at most twice as much as the better choice.
   std::optional<bool> probe(std::string_view id) override {
     if (!expansion_.look_up || complete_) return std::nullopt;
     if (!window_) start_window(id);
@@ -148,7 +148,7 @@ class ExpansionMatcher final : public Matcher {
   bool complete_ = false;
   std::size_t at_ = 0;
 
-  /// The keys that start with this have that score. If it is above 0, they are one list.
+  /// Keys with this prefix have the score `matched_score_`. If that score is above 0, the prefix is that of one list.
   std::string matched_list_;
   double matched_score_ = 0;
   int rows_skipped_ = 0;

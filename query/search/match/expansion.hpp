@@ -9,14 +9,14 @@
 
 namespace sectional::search {
 
-/// A run of neighbouring lists: the terms of a wildcard, the numbers of a range.
+/// A run of adjacent posting lists that one query leaf expands to, such as a wildcard's terms or a range's numbers.
 struct Expansion {
-  /// What the lists' prefixes share. One more key part follows it, and then the id.
+  /// The key prefix that all the lists share. It is followed by one more key part, such as the term, and then the id.
   std::string head;
   KeyRange rows;
-  /// Picks lists by that part. Null takes them all.
+  /// Selects lists by the key part after `head`. Null selects them all.
   std::unique_ptr<TermPattern> pattern;
-  /// Where there is no pattern, optionally another way to tell whether one document matches, at the cost of a look-up.
+  /// Optionally tests whether one document matches by a point look-up instead of a scan. Never set with `pattern`.
   std::function<bool(std::string_view id)> look_up;
 };
 

@@ -8,7 +8,7 @@
 
 namespace sectional::search {
 
-/// A seek costs about as much as so many steps of a cursor.
+/// A seek costs about as much as this many steps of a cursor.
 inline constexpr int kStepsPerSeek = 8;
 
 /// Moves forward through one list: the rows whose keys are one prefix and a document id.
@@ -19,7 +19,7 @@ class ListCursor {
   /// Moves to the first row whose id is not below `target`, unless it is there already. False at the end.
   bool seek(std::string_view target);
 
-  /// These two hold until the cursor moves.
+  /// The current row's document id and value. Both are valid until the cursor moves.
   std::string_view id() const { return id_; }
   std::string_view value() const { return cursor_->value(); }
 

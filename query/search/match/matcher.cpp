@@ -95,7 +95,7 @@ class PhraseMatcher final : public Matcher {
     return true;
   }
 
-  /// A looser occurrence counts for less.
+  /// Adds the phrase's occurrences in the current document to `frequency_`. A looser occurrence counts for less.
   void count_occurrences() {
     for (std::size_t word = 0; word < words_.size(); ++word) {
       budget_.spend(words_[word].value().size() / 128);
@@ -113,7 +113,7 @@ class PhraseMatcher final : public Matcher {
   double frequency_ = 0;
 };
 
-/// The rows of the lists whose last key part lies in the range, and of those too long to tell.
+/// The rows of the lists whose last key part lies in the range, or is truncated so that it might.
 KeyRange rows_between(RowKind kind, const TermRangeQuery& range) {
   const auto head = list_prefix(kind, range.field);
   const auto edge = [&](const std::string& bound, bool is_low, bool included) {

@@ -20,14 +20,14 @@ class Matcher {
 
   /// Moves to the first match whose id is not below `target`, unless it is there already. False if there is none.
   virtual bool seek(std::string_view target) = 0;
-  /// Holds until the matcher moves.
+  /// The id of the current match, valid until the matcher moves.
   virtual std::string_view id() const = 0;
-  /// Of the match that `seek` or `probe` found last.
+  /// The score of the match that `seek` or `probe` found last.
   virtual double score() = 0;
 
-  /// Whether judging one document may cost much less than finding the next match.
+  /// Whether testing one document with `probe` may cost much less than finding the next match with `seek`.
   virtual bool likes_probing() const { return false; }
-  /// Whether that document of the index matches, or nothing if `seek` is the better way to find out.
+  /// Whether the document `id`, which must be in the index, matches. Nothing if `seek` is the better way to find out.
   virtual std::optional<bool> probe(std::string_view /*id*/) { return std::nullopt; }
 };
 

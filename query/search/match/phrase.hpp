@@ -21,9 +21,9 @@ class PhraseFinder {
   /// The phrase must outlive this.
   explicit PhraseFinder(const PhraseQuery& phrase);
 
-  /// Where the caller puts the ascending positions of the phrase's word of that number.
+  /// The list that the caller fills, before `find`, with the ascending positions of the phrase's word at index `word`.
   std::vector<std::uint32_t>& positions(std::size_t word) { return positions_[word]; }
-  /// Reports the tightest occurrence for each least shift.
+  /// Calls `found` for each distinct least shift, with the occurrence of the smallest spread that has it.
   void find(Budget& budget, const Found& found);
 
  private:
@@ -35,7 +35,7 @@ class PhraseFinder {
 
   const PhraseQuery& phrase_;
   std::vector<std::vector<std::uint32_t>> positions_;
-  /// For each word, the last one before it with the same term.
+  /// For each word, the index of the nearest earlier word with the same term, if any.
   std::vector<std::optional<std::size_t>> repeats_;
   std::vector<std::uint32_t> chosen_;
 };

@@ -11,14 +11,14 @@ namespace sectional::search {
 /// What BM25 knows of a term. Summed over the shards of a scope, so that scores don't depend on the shard count.
 struct TermStatistics {
   TermQuery term;
-  /// The documents that have the term.
+  /// How many documents have the term.
   std::uint64_t documents = 0;
-  /// The documents that have any term in its field, and how many they have in all.
+  /// How many documents have any term in the term's field, and how many terms they have there in total.
   std::uint64_t field_documents = 0;
   std::uint64_t field_length = 0;
 };
 
-/// In the order of the terms, each once.
+/// Sorted by term, with each term once.
 using Statistics = std::vector<TermStatistics>;
 
 /// The terms whose statistics the query's scores depend on, with nothing counted yet.

@@ -33,7 +33,7 @@ struct PhraseWord {
 
 struct PhraseQuery {
   std::string field;
-  /// At least one, in order of position.
+  /// The phrase's words in order of position. There is at least one.
   std::vector<PhraseWord> words;
   /// How far the words may have moved against each other. Swapping two neighbours takes 2.
   std::uint32_t slop = 0;
@@ -50,13 +50,13 @@ struct NumberRange {
   }
 };
 
-/// Equal bounds find one number.
+/// Documents with a number in the range. Equal bounds match exactly one number.
 struct NumberQuery {
   std::string field;
   NumberRange range;
 };
 
-/// Terms compare by code point. A missing bound leaves that end open.
+/// Documents with a term in the range. Terms compare by code point, and a missing bound leaves that end open.
 struct TermRangeQuery {
   std::string field;
   std::optional<std::string> low;
@@ -79,7 +79,7 @@ struct WildcardQuery {
 struct FuzzyQuery {
   std::string field;
   std::string term;
-  /// Insertions, deletions, replacements and swaps of neighbours.
+  /// An edit inserts, deletes or replaces a character, or swaps two neighbours.
   std::uint32_t max_edits = 2;
 };
 
@@ -112,7 +112,8 @@ struct Query {
   double boost = 1;
 };
 
-/// Calls `visit(leaf, boost)` for each leaf. `boost` is the product of those above it, and nothing under a `must_not`.
+/// Calls `visit(leaf, boost)` for each leaf. `boost` is the product of the boosts from the root down to the leaf, or
+/// nothing under a `must_not`.
 template <class Visit>
 void for_each_leaf(const Query& query, const Visit& visit, std::optional<double> boost = 1) {
   if (boost) *boost *= query.boost;

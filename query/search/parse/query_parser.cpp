@@ -19,7 +19,7 @@ enum class Presence { optional, required, prohibited };
 
 struct Clause {
   Presence presence;
-  /// Nothing if the analyzer left no term of it.
+  /// Unset if the analyzer dropped all of the clause's words.
   std::optional<Query> query;
 };
 
@@ -37,7 +37,7 @@ std::optional<Query> combine(std::vector<Clause> clauses) {
   return Query{std::move(boolean)};
 }
 
-/// The range, if each of its bounds is a number or open.
+/// The range as numbers, or nothing unless each bound is a number or open.
 std::optional<NumberRange> as_numbers(const QueryRange& range) {
   const NumberRange everything;
   const auto low = range.low ? parse_number(*range.low) : everything.low;
@@ -73,7 +73,7 @@ class Parser {
     return combine(std::move(list));
   }
 
-  /// Whether it was `AND`.
+  /// Consumes an `AND` or `OR` operator if one is next, and returns whether it was `AND`.
   bool take_conjunction() {
     if (scanner_.take_operator("OR") || scanner_.take_operator("||")) return false;
     return scanner_.take_operator("AND") || scanner_.take_operator("&&");
@@ -136,7 +136,7 @@ class Parser {
     return leaf(WildcardQuery{field, analyzers_.of(field).normalize(pattern)});
   }
 
-  /// `likeness` is a number of edits, or below 1 the share of the term that must stay.
+  /// `likeness` is a number of edits or, if below 1, the fraction of the term that must stay unchanged.
   Query fuzzy_query(const std::string& field, const std::string& text, double likeness) {
     auto edits = likeness;
     if (likeness > 0 && likeness < 1) {

@@ -8,7 +8,7 @@
 
 namespace sectional::search {
 
-/// Every leaf has a copy of its field's name.
+/// Field names are limited in length because every leaf of a query holds a copy of one.
 inline constexpr std::size_t kMaxFieldNameBytes = 4096;
 
 /// Parses Lucene's query syntax. Throws a `bad_request` that names the cause and its place, also for a query that is

@@ -10,15 +10,15 @@ namespace sectional::search {
 std::optional<double> parse_number(std::string_view text);
 
 struct QueryWord {
-  /// Without its escapes.
+  /// The word with its escapes resolved.
   std::string text;
-  /// As `WildcardQuery` takes it.
+  /// The word as a wildcard pattern, in which a literal `*`, `?` or backslash stays escaped.
   std::string pattern;
   bool has_wildcard = false;
 };
 
 struct QueryRange {
-  /// Nothing for `*`.
+  /// A bound is unset where the query has `*`.
   std::optional<std::string> low;
   std::optional<std::string> high;
   bool include_low = true;
@@ -42,12 +42,13 @@ class QueryScanner {
   std::string quoted();
   /// Requires `sees("[")` or `sees("{")`.
   QueryRange range();
-  /// If `symbol` is next, takes it and the number that touches it. Without a number it gives `absent`, or fails.
+  /// If `symbol` is next, consumes it and returns the number directly after it, as in `^2`. If no number follows,
+  /// returns `absent`, or throws if that is unset.
   std::optional<double> take_suffix(char symbol, std::optional<double> absent);
 
   /// Throws a `bad_request` with the problem and the current place.
   [[noreturn]] void fail(const std::string& problem) const;
-  /// The same, with what is found here instead of `expected`.
+  /// Throws a `bad_request` that gives the current place, what was expected there, and what was found.
   [[noreturn]] void fail_expecting(const std::string& expected) const;
 
  private:
@@ -55,7 +56,7 @@ class QueryScanner {
   bool ends_word(std::size_t at, std::string_view symbols) const;
   void skip_space();
   QueryWord word_until(std::string_view symbols);
-  /// The character that the backslash here escapes.
+  /// Consumes the backslash escape at the current place, and returns the character that it stands for.
   char32_t escape();
   char32_t code_unit();
   std::optional<std::string> bound();

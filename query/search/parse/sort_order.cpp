@@ -12,7 +12,7 @@
 #include "query/search/parse/query_scanner.hpp"
 
 // A criterion's key is a tag and, unless the value is missing, `put_ordered` of the number or string. A descending
-// criterion flips every bit of that, except in the tag of a missing value, which keeps its end.
+// criterion flips every bit of that. A missing value's tag is never flipped, so it sorts to the same end either way.
 
 namespace sectional::search {
 namespace {
@@ -66,7 +66,7 @@ const DocumentValue* first_value(const Sortable& document, std::string_view fiel
   return first;
 }
 
-/// Along a great circle, by the haversine formula.
+/// The great-circle distance from the sort's origin, by the haversine formula. Nothing if a coordinate is missing.
 std::optional<double> distance(const SortField& sort, const Sortable& document) {
   const auto* longitude = first_value(document, sort.field, By::number, false);
   const auto* latitude = first_value(document, sort.latitude_field, By::number, false);

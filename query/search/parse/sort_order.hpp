@@ -30,7 +30,7 @@ struct SortField {
   double latitude = 0;
   bool in_miles = false;
 
-  /// Best first.
+  /// Sorts by score, highest first.
   static SortField relevance() { return {By::score, {}, true}; }
   /// Reads `name`, `name<string>`, `name<number>`, `<score>`, `<doc>` or `<distance,LON,LAT,X,Y,km or mi>`, each with
   /// an optional `-`. Throws `query_parse_error`.
@@ -39,7 +39,7 @@ struct SortField {
   bool reads_values() const { return by != By::score && by != By::id; }
 };
 
-/// Ties go by document id, so an empty order is the order of ids.
+/// Ties are broken by document id, so an empty order sorts by id.
 using SortOrder = std::vector<SortField>;
 
 /// What a document may be sorted by.
@@ -53,7 +53,7 @@ struct Sortable {
 void put_sort_key(std::string& out, const SortField& field, const Sortable& document);
 void put_position(std::string& out, const SortOrder& order, const Sortable& document);
 
-/// Nothing, where the document has no value.
+/// A document's value for one sort criterion, or `std::monostate` if it has none.
 using SortValue = std::variant<std::monostate, double, std::string>;
 
 /// Removes one criterion's key from the start of `position`. What is left after the last is the document's id.

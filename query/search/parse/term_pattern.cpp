@@ -10,7 +10,7 @@
 namespace sectional::search {
 namespace {
 
-// Beyond the last code point.
+// Stand-ins for `?` and `*` in a parsed pattern. They lie beyond the last code point, so no character equals them.
 constexpr char32_t kAnyOne = 0x110000;
 constexpr char32_t kAnyRun = 0x110001;
 
@@ -38,7 +38,7 @@ class Wildcard final : public TermPattern {
 
   std::string_view prefix() const override { return prefix_; }
 
-  /// On a mismatch only the latest run takes one more character: an earlier one could not help.
+  /// On a mismatch, only the latest `*` is extended by a character: backtracking to an earlier one could not help.
   Verdict match(std::string_view term, Budget& budget) const override {
     const auto text = characters_of(term);
     std::size_t in_pattern = 0;
@@ -76,7 +76,7 @@ class Fuzzy final : public TermPattern {
 
   std::string_view prefix() const override { return {}; }
 
-  /// Fills the edit-distance table a row for each character of the term, and stops once a whole row is out of reach.
+  /// Fills one row of the edit-distance table per character of the term, and stops once a whole row exceeds the limit.
   Verdict match(std::string_view term, Budget& budget) const override {
     std::vector<std::size_t> row(wanted_.size() + 1);
     std::iota(row.begin(), row.end(), 0);

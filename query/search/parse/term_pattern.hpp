@@ -15,19 +15,19 @@ class TermPattern {
   struct Verdict {
     /// Above 0 for a match, and 1 for a perfect one.
     double score = 0;
-    /// If not 0, nothing that starts with so many bytes of the term can match.
+    /// If not 0, no term that shares this many leading bytes with the tested term can match, so a scan may skip them.
     std::size_t dead_prefix = 0;
   };
 
   virtual ~TermPattern() = default;
 
-  /// What every match starts with.
+  /// The prefix that every matching term starts with.
   virtual std::string_view prefix() const = 0;
   virtual Verdict match(std::string_view term, Budget& budget) const = 0;
 };
 
 std::unique_ptr<TermPattern> pattern_of(const WildcardQuery& query);
-/// A match needs fewer edits than the shorter of the two terms has characters, and scores 1 less their ratio.
+/// A match needs fewer edits than the shorter of the two terms has characters, and scores 1 - edits / that length.
 std::unique_ptr<TermPattern> pattern_of(const FuzzyQuery& query);
 
 }  // namespace sectional::search
