@@ -122,7 +122,7 @@ std::optional<std::vector<SettingName>> parse_whitelist(std::string_view list) {
 const SettingName kUsersDatabaseName{"chttpd_auth", "authentication_db"};
 const SettingName kPasswordRules{"chttpd_auth", "password_regexp"};
 
-/// Writes read these two from `Settings`, which takes any text.
+/// Validates the password rules and the users' database's name. Writes read both from `Settings`, which takes any text.
 void check_user_settings(const SettingValues& values) {
   if (const auto rules = values.find(kPasswordRules); rules != values.end()) std::ignore = PasswordRules(rules->second);
   try {

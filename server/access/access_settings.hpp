@@ -11,14 +11,14 @@ namespace sectional {
 /// A way in which a request says who sent it.
 enum class AuthenticationHandler { cookie, basic, jwt, proxy };
 
-/// As CouchDB names it: `basic` is `default`.
+/// CouchDB's name for the handler: `basic` is `default`.
 std::string_view name_of(AuthenticationHandler handler);
 
 /// The settings of authentication and CORS whose values are text, parsed. It is immutable once shared.
 struct AccessSettings {
   /// Throws `std::invalid_argument` with the name of the setting that is wrong.
   explicit AccessSettings(const SettingValues& values);
-  /// Whether it is read or checked here.
+  /// Whether this struct reads or validates the setting.
   static bool knows(const SettingName& name);
 
   /// Whether `chttpd/config_whitelist` lets a request change that setting.
@@ -27,7 +27,7 @@ struct AccessSettings {
   /// In the order in which they are tried.
   std::vector<AuthenticationHandler> handlers;
   std::string secret;
-  /// These two are attributes of the cookie, with `; ` before them, or empty if they are not set.
+  /// The cookie's `Domain` and `SameSite` attributes, each with `; ` before it, or empty if it is not set.
   std::string cookie_domain;
   std::string cookie_same_site;
   /// The items of `chttpd/config_whitelist`, if it is set. One without a key stands for its whole section.
@@ -35,11 +35,11 @@ struct AccessSettings {
   JwtVerifier jwt;
 
   struct Proxy {
-    /// These three are names of headers, in lower case.
+    /// The names of the three headers, in lower case.
     std::string user;
     std::string roles;
     std::string token;
-    /// Those that a token may be made with.
+    /// The digests that the proxy's token may be made with.
     std::vector<Digest> digests;
   } proxy;
 

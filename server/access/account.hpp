@@ -17,7 +17,7 @@ namespace sectional {
 using WallTime = std::chrono::sys_time<std::chrono::milliseconds>;
 
 WallTime wall_time();
-/// Any time before 1970 or after the year 9999 becomes that bound.
+/// A time before 1970 or after the year 9999 is clamped to that range.
 WallTime wall_time_of(double seconds_since_1970);
 
 /// A password's slow hash. Once the password has matched, it is also remembered as a fast salted digest, in memory
@@ -30,11 +30,11 @@ class Credential {
 
   const PasswordHash& hash() const { return hash_; }
 
-  /// The quick check.
+  /// Compares the password with the remembered digest, without the slow hash. `unknown` if none is remembered.
   CacheResult check_cached(std::string_view password) const;
   /// Unless the password is remembered, it blocks for as long as the hash takes.
   bool verify(std::string_view password);
-  /// Requires the right password.
+  /// Remembers the password, which must be the right one.
   void remember(std::string_view password);
 
  private:

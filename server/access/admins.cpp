@@ -8,7 +8,7 @@ namespace {
 
 struct Admin {
   SharedAccount account;
-  /// What `[admins]` holds for it.
+  /// The admin's value in `[admins]`: the password's hash as text.
   std::string setting;
 };
 

@@ -21,10 +21,10 @@ class Admins {
   Admins(Config& config, std::string_view secret);
 
   bool empty() const;
-  /// Null if there is none.
+  /// The admin of that name, or null.
   SharedAccount find(std::string_view name) const;
 
-  /// Sets a password, given plain or hashed, or with none removes the admin, and saves that. Returns the old hash.
+  /// Sets and saves an admin's password, plain or hashed, or removes the admin if there is none. Returns the old hash.
   /// Throws `std::invalid_argument` for a bad password, and for the removal of the last admin. It blocks.
   std::optional<std::string> change(const std::string& name, const std::optional<std::string>& password);
 

@@ -20,7 +20,8 @@ Task<void> sleep_until(Executor& home, Deadline when) {
   co_await woken;
 }
 
-/// An API key's password is too long to guess, and an admin must be able to log in and change the setting.
+/// API keys are exempt, since their passwords are too long to guess. So are admins, who must be able to log in and
+/// change the setting.
 bool has_too_few_iterations(const Account& account, const Settings& settings) {
   return static_cast<std::uint64_t>(account.credential->hash().iterations) < settings.min_password_iterations() &&
          !account.is_api_key && !is_server_admin({account.name, account.roles});
@@ -99,7 +100,7 @@ Task<SharedAccount> Authenticator::log_in(Call& call, std::string_view address, 
     account = co_await find(call, name);
   }
   const auto cached = account ? account->credential->check_cached(password) : wrong;
-  // A failure that is known already counts before the hash, so that guesses sent all at once are spaced out too.
+  // A failure that the cached digest shows counts before the slow hash, so that concurrent guesses are spaced out too.
   if (cached == wrong) throttle_.failed(source, Clock::now());
   bool accepted = cached == right;
   if (!accepted) accepted = co_await verify_slowly(call, source, account.get(), password);

@@ -25,17 +25,18 @@ class Authenticator {
 
   /// Whether a change of this setting must go through `change_setting`.
   static bool owns(const SettingName& name);
-  /// As `Config::change`, and the change takes effect.
+  /// Saves and applies a setting, or removes it if there is no value. Returns the previous value. It blocks, and throws
+  /// `std::invalid_argument` for a bad value.
   std::optional<std::string> change_setting(const SettingName& name, const std::optional<std::string>& value);
 
-  /// As `find`, for a thread that may block.
+  /// The admin of that name, or else the user, or null. It blocks.
   SharedAccount find_blocking(std::string_view name);
 
-  // The texts that these two are given must outlive their tasks.
+  // The strings given to `find` and `log_in` must outlive their tasks.
 
   /// The admin of that name, or else the user. Null if there is neither, and for an API key that has expired.
   Task<SharedAccount> find(Call& call, std::string_view name);
-  /// Throws `unauthorized` unless the password is right, and `too_many_requests` as `LoginThrottle` does.
+  /// Throws `unauthorized` unless the password is right, and `too_many_requests` if too many throttled attempts wait.
   Task<SharedAccount> log_in(Call& call, std::string_view address, std::string_view name, std::string_view password);
 
  private:
@@ -50,9 +51,9 @@ class Authenticator {
   Users users_;
   Logouts logouts_;
   LoginThrottle throttle_;
-  /// How long the last wrong password took to hash, at the usual cost.
+  /// How long the last wrong password took to hash, at the configured iterations. An unknown name is delayed as long.
   std::atomic<Clock::duration> refusal_time_{};
-  /// For slow hashes, so that wrong passwords cannot hold up other work.
+  /// Runs the slow hashes, so that wrong passwords cannot hold up other work.
   ThreadPool password_pool_;
 };
 

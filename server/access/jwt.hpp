@@ -18,8 +18,8 @@ class JwtVerifier {
   /// Throws `std::invalid_argument` with the name of the setting that is wrong.
   explicit JwtVerifier(const SettingValues& values);
 
-  /// Whom the token names. Throws `bad_request` for one that is malformed, badly signed, short of a required claim or
-  /// meant for another audience, and `unauthorized` for one that is not valid now.
+  /// Returns the user that the token names. Throws `bad_request` for a token that is malformed, badly signed, short of
+  /// a required claim or meant for another audience, and `unauthorized` for one that is not valid now.
   Authentication verify(std::string_view token, WallTime now) const;
 
  private:
@@ -33,7 +33,7 @@ class JwtVerifier {
   void check_required_claims(JsonView header, JsonView claims) const;
   std::vector<std::string> roles_of(JsonView claims) const;
 
-  /// By their settings' names, `family:id`.
+  /// The keys by the names of their settings, `family:id`.
   std::map<std::string, JwtKey> keys_;
   std::vector<RequiredClaim> required_;
   std::vector<std::string> roles_path_{"_couchdb.roles"};

@@ -48,7 +48,7 @@ void LoginThrottle::failed(const Source& source, Clock::time_point now) {
   const std::lock_guard lock(mutex_);
   if (records_.size() >= kMostRecords) make_room(now);
   auto& record = records_[key];
-  // Without the name, which is sometimes a password in the wrong field.
+  // The log leaves out the name, which is sometimes a password typed in the wrong field.
   if (++record.failures == kFreeFailures)
     spdlog::warn("logins from {} keep failing, and are slowed down", source.address);
   record.last_failure = now;

@@ -20,8 +20,8 @@ class LoginThrottle {
     std::string_view name;
   };
 
-  /// Reserves the time at which an attempt may be judged, or gives nothing if that is now.
-  /// Throws `too_many_requests` if too many are waiting already.
+  /// Reserves the time at which an attempt may be checked. Returns nothing if the source is not throttled.
+  /// Throws `too_many_requests` if too many attempts are waiting already.
   std::optional<Deadline> take_turn(const Source& source, Clock::time_point now);
   void failed(const Source& source, Clock::time_point now);
   void succeeded(const Source& source);
@@ -36,10 +36,10 @@ class LoginThrottle {
   void make_room(Clock::time_point now);
 
   std::mutex mutex_;
-  /// By a digest of the source, so that long names take no more memory.
+  /// Keyed by a digest of the source, so that long names take no more memory.
   std::unordered_map<std::string, Record> records_;
   Clock::time_point next_sweep_;
-  /// Spares the usual login the lock.
+  /// Whether `records_` is empty, so that the usual login takes no lock.
   std::atomic<bool> empty_ = true;
 };
 

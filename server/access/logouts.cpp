@@ -15,10 +15,10 @@
 namespace sectional {
 namespace {
 
-/// How much later than its logout a session's last token may be dated: by a node whose clock is ahead, or that had not
-/// heard yet.
+/// How long after a logout the session's last token may be dated. A node whose clock is ahead, or that has not heard of
+/// the logout yet, can issue such a token.
 constexpr std::chrono::minutes kLeeway{1};
-/// With one logout. It is well within what etcd takes in one transaction.
+/// The most expired records that one logout removes. It is well within what etcd takes in one transaction.
 constexpr std::size_t kMostSwept = 64;
 constexpr std::size_t kAccountBytes = 12;
 const std::string kEveryone = "@";
@@ -145,7 +145,7 @@ void Logouts::save(const Changes& changes) {
     return adopt(changes);
   }
   const std::lock_guard writing(file_mutex_);
-  // Only a holder of that lock changes the records of a node that runs alone.
+  // On a standalone node, only a holder of `file_mutex_` changes the records, so reading them needs no other lock.
   auto records = records_;
   apply(changes, records);
   std::string text;

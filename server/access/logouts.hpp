@@ -30,32 +30,33 @@ struct LogoutLimits {
 /// A record is only ever added or removed, so nodes that do either at the same time cannot undo each other's logouts.
 class Logouts {
  public:
-  /// Times by key, in decimal milliseconds. Nothing stands for a record that is removed.
+  /// The new time of each changed key, in decimal milliseconds. A key without a value is removed.
   using Changes = std::map<std::string, std::optional<std::string>>;
   /// Makes changes durable, and has every node `adopt` them. It may block and throw.
   using Share = std::function<void(const Changes&)>;
 
-  /// A node that runs alone keeps the records in `file`. Throws `std::runtime_error` if that is damaged.
+  /// A standalone node keeps the records in `file`. Throws `std::runtime_error` if that is damaged.
   explicit Logouts(std::filesystem::path file, LogoutLimits limits = {});
 
-  /// For a member of a cluster, before it serves: the records are kept by `share` from now on.
+  /// Stores the records through `share` instead of in the file. A member of a cluster calls it before it serves.
   void share_through(Share share) { share_ = std::move(share); }
-  /// Makes the logouts from a member's time alone hold in its cluster, and removes their file. It blocks.
+  /// Carries the logouts from a node's standalone time into its cluster, as one `@TIME` record, and removes their file.
+  /// It blocks.
   void hand_over();
   void adopt(const Changes& changes);
 
   bool has_ended(const SessionToken& token) const;
-  /// Ends the session of a token whose signature is right. `life` is that of a token. It blocks, and throws if the
-  /// logout could not be stored.
+  /// Ends the session of a token whose signature is right. `life` is how long a token stays valid. It blocks, and
+  /// throws if the logout could not be stored.
   void end(const SessionToken& token, WallTime now, std::chrono::milliseconds life);
-  /// `callback` runs after each logout of that account, as for `ChangeSignal`.
+  /// `callback` runs after each logout of that account, on the thread that adopts it. It must be brief.
   [[nodiscard]] ChangeSignal::Subscription subscribe(std::string_view name, std::function<void()> callback);
 
  private:
   using Records = std::map<std::string, WallTime>;
 
   static void apply(const Changes& changes, Records& records);
-  /// These three need the lock.
+  /// These three need `mutex_` held.
   std::optional<WallTime> cut_off(const std::string& prefix) const;
   void move_cut_off(const std::string& prefix, WallTime time, Changes& changes) const;
   void sweep(WallTime expired_before, Changes& changes) const;
@@ -65,7 +66,7 @@ class Logouts {
   const LogoutLimits limits_;
   Share share_;
   const std::shared_ptr<ChangeSignal> signal_ = std::make_shared<ChangeSignal>();
-  /// Held from reading the records for the file until they have been changed.
+  /// Serialises saves to the file. It is held from copying `records_` until the changes have been adopted.
   std::mutex file_mutex_;
   mutable ReadMostlyMutex mutex_;
   Records records_;

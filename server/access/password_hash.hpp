@@ -21,18 +21,18 @@ struct PasswordHash {
   /// 0 for the `simple` scheme: one SHA-1 of the password and the salt.
   int iterations = 0;
 
-  /// Slow on purpose, like `matches`.
+  /// Hashes a password with PBKDF2 and SHA-256. It is slow on purpose, and so is `matches`.
   static PasswordHash of(std::string_view password, std::string salt, int iterations);
   /// Whether the text is meant as a hash, well-formed or not.
   static bool is_hash(std::string_view text);
   static std::optional<PasswordHash> parse(std::string_view text);
-  /// Nothing if the document holds no well-formed hash.
+  /// The hash in a user's document, or nothing if that holds no well-formed hash.
   static std::optional<PasswordHash> of_user(JsonView document);
   /// Whether a member of a user's document is part of a hash.
   static bool is_member(JsonView name);
 
   bool matches(std::string_view password) const;
-  /// These two require a hash that `of` made.
+  /// The forms for `[admins]` and for a user's document. Both require a hash that `of` made.
   std::string text() const;
   void put_members(JsonWriter& json) const;
 

@@ -13,7 +13,7 @@ namespace sectional {
 struct SessionToken {
   std::string name;
   WallTime issued;
-  /// The same in every renewal of one login's token: the time of that login, and some random bytes.
+  /// The session's id, which every renewal of the token keeps: the time of the login, and some random bytes.
   std::string session;
   std::string mac;
 

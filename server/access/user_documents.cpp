@@ -24,7 +24,7 @@ std::set<std::string> roles_of(JsonView body) {
   return roles;
 }
 
-// Each of these says what is wrong, or gives the empty string.
+// Each `_fault` function says what is wrong, or returns the empty string.
 
 std::string identity_fault(std::string_view id, JsonView body) {
   if (!body["type"].equals("user")) return "A user's `type` must be \"user\".";
@@ -66,7 +66,7 @@ std::string misspelling_fault(JsonView body, JsonView before) {
   return "";
 }
 
-/// Missing unless the document is that of an API key with an end.
+/// The `expires` member of an API key that has an expiry. For any other document, a missing value.
 JsonView expiry_of(JsonView body) {
   const auto expires = body["api_key"].is_true() ? body["expires"] : JsonView();
   return expires.is_null() ? JsonView() : expires;
@@ -78,7 +78,8 @@ std::string expiry_fault(JsonView body) {
   return "An API key's `expires` must be a date such as \"2030-01-31T12:00:00Z\", or seconds since 1970.";
 }
 
-/// A revision that does not follow the winner would make a conflict, and could so take over the account.
+/// The rules for a user who is not an admin. A revision that does not follow the winner would make a conflict, and
+/// could so take over the account.
 std::string self_service_fault(const Edit& edit, const Document* current) {
   if (edit.mode == EditMode::replicated) return "Only an admin may write users with `new_edits=false`.";
   if (current != nullptr && (edit.revisions.empty() || edit.revisions.newest() != current->revision)) {
@@ -112,7 +113,7 @@ std::shared_ptr<Account> account_of(const Document& document) {
   auto account = std::make_shared<Account>();
   account->name = document.id.substr(kIdPrefix.size());
   for (const auto role : body["roles"].elements()) {
-    // The document may be from before its database became that of users, when anyone could give themselves `_admin`.
+    // The document may predate its database's use for logins, when anyone could give themselves `_admin`.
     if (role.is_string() && !role.as_string().starts_with('_')) account->roles.push_back(role.as_string());
   }
   account->is_api_key = body["api_key"].is_true();

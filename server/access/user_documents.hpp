@@ -17,16 +17,16 @@ struct Settings;
 
 inline constexpr std::string_view kUsersDatabase = "_users";
 
-/// Whether a database holds users, and so has their passwords hashed and is guarded: the one that people log in by, and
-/// as in CouchDB any whose name's last part is `_users` or `couchdb/users_db_suffix`.
+/// Whether a database holds users, and so has its passwords hashed and its access restricted. That is the database that
+/// logins use and, as in CouchDB, any whose name's last part is `_users` or `couchdb/users_db_suffix`.
 bool is_users_database(std::string_view name, const Settings& settings);
 
 std::string user_document_id(std::string_view name);
 
-/// Null for a document that is deleted or holds no password hash.
+/// The account that a user's document defines, or null if the document is deleted or holds no password hash.
 std::shared_ptr<Account> account_of(const Document& document);
 
-/// Why the edit is refused, if it is. `current` is the live winner, or null. `is_admin` is of this database.
+/// Why the edit is refused, if it is. `current` is the live winner, or null. `is_admin` means admin of this database.
 [[nodiscard]] std::optional<Error> user_edit_error(const Edit& edit, const Document* current, const UserContext& user,
                                                    bool is_admin, const Settings& settings);
 
@@ -41,10 +41,10 @@ std::optional<WallTime> parse_expiry(JsonView expires);
 struct ApiKey {
   std::string name;
   std::string password;
-  /// Creates the user.
+  /// The edit that creates the user.
   Edit edit;
 
-  /// The two become members of its document, unless they are missing. They are checked when that is written.
+  /// `roles` and `expires`, where given, become members of the key's document. They are checked when it is written.
   static ApiKey generate(JsonView roles, JsonView expires);
 };
 

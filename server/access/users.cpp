@@ -14,7 +14,7 @@ constexpr std::size_t kMostCachedAccounts = 100'000;
 struct Users::Cache {
   struct Entry {
     SharedAccount account;
-    /// It is current while `commits` has this value.
+    /// The value of `commits` when the account was read. The entry is current until that changes.
     std::uint64_t read_at = 0;
   };
 

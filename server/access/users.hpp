@@ -20,13 +20,13 @@ class Users {
  public:
   Users(Catalog& catalog, const Settings& settings) : catalog_(catalog), settings_(settings) {}
 
-  /// Null if there is none, or it has expired. `name` must outlive the task.
+  /// The user of that name, or null if there is none or it has expired. `name` must outlive the task.
   Task<SharedAccount> find(Call& call, std::string_view name);
-  /// The same for a thread that may block.
+  /// The blocking form of `find`.
   SharedAccount find_blocking(std::string_view name);
 
  private:
-  /// The accounts of one database of that name.
+  /// The cached accounts of one database. It is replaced when the users' database has another uuid.
   struct Cache;
 
   /// The search for one account.

@@ -17,7 +17,8 @@ class BackupWriter final : public ResultWriter {
     source.budget().require_blocking();
     source.require_one_snapshot();
     next_shard_ = layout().number_of(range.first);
-    // In a cluster, the first shard would fix the moment before a later one has a primary. This waits for them all.
+    // In a cluster, reading the first shard could fix the snapshot before a later shard has a primary. Reading the
+    // counters waits for all primaries.
     if (next_shard_ < layout().number_of(range.last)) source.database().counters(Scope(), source.budget());
   }
 

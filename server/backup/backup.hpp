@@ -7,11 +7,11 @@
 
 namespace sectional {
 
-/// Writes as frames what has its routing hash in the range, all as of one moment.
+/// Streams as frames everything whose routing hash is in the range, all from one snapshot.
 std::unique_ptr<ResultWriter> open_backup(QuerySource& source, HashRange range, SnapshotKind kind);
 
 /// Stores whole frames, given in the order of their backup, under new sequences. Neither validation functions nor the
-/// size limits apply. Throws `bad_request` for malformed ones, before it stores any. It blocks.
+/// size limits apply. Throws `bad_request` for a malformed frame, before it stores any. It blocks.
 void restore_frames(Database& database, std::string_view frames, Budget& budget);
 
 }  // namespace sectional

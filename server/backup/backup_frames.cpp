@@ -6,7 +6,7 @@ namespace sectional {
 namespace {
 
 constexpr std::size_t kLengthBytes = 8;
-/// Above any document that the settings allow.
+/// Larger than any document that the settings allow.
 constexpr std::uint64_t kMostFrameBytes = std::uint64_t{4} << 30;
 
 }  // namespace

@@ -3,16 +3,16 @@
 #include <string>
 #include <string_view>
 
-// A backup's bytes are frames: each is a mutation's encoding after its length as a fixed64, and an empty one ends them.
+// A backup is a series of frames, each a fixed64 length and then an encoded mutation. An empty frame ends it.
 
 namespace sectional {
 
 void put_frame(std::string& out, std::string_view content);
 
-/// Cuts a backup's bytes, which come in pieces of any size, between frames.
+/// Regroups a backup's bytes, which come in pieces of any size, into whole frames.
 class FrameCutter {
  public:
-  /// The frames that this piece completes, valid until the next call. It takes no more after a malformed length.
+  /// The frames that this piece completes, valid until the next call. After a malformed length it returns no more.
   std::string_view take(std::string_view piece);
   /// Whether the last bytes were the empty frame.
   bool ended_well() const { return ended_ && !broken_ && given_ == buffer_.size(); }

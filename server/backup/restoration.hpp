@@ -12,7 +12,7 @@ struct Restoration {
   std::vector<Edit> documents;
   std::vector<Mutation> after;
 
-  /// Throws `bad_request` unless these are whole frames that such a database can hold.
+  /// Throws `bad_request` unless the frames are whole, and fit a database with this partitioning and JSON depth.
   static Restoration parse(std::string_view frames, bool partitioned, std::size_t max_json_depth, Budget& budget);
 };
 

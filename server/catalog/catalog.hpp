@@ -9,28 +9,28 @@
 
 namespace sectional {
 
-/// Throws `bad_request`.
+/// Throws `bad_request` unless the count is from 1 to the `max_q` setting.
 void check_shard_count(std::uint64_t count, const Settings& settings);
 
 struct NewDatabase {
   std::string name;
   bool partitioned = false;
   std::uint64_t shards = 1;
-  /// These two follow the settings unless they are given.
+  /// Whether indexes are global by default, and the number of replicas. Each follows the settings if it has no value.
   std::optional<bool> global_by_default;
   std::optional<std::uint64_t> copies;
 };
 
-/// Empty shards that resharding fills. Unless `commit` has given them to their database, they are erased with it, or
-/// after a crash. Its end also ends the logs of the database's shards. Every method blocks.
+/// Empty shards that resharding fills. Unless `commit` has given them to their database, they are erased when this
+/// object is destroyed, or after a crash. Destroying it also ends the old shards' logs. Every method blocks.
 class NewShards {
  public:
   virtual ~NewShards() = default;
 
   virtual const Layout& layout() const = 0;
-  /// Once they are filled.
+  /// Call it only once the shards are filled.
   virtual void define_indexes(const IndexDefinitions& definitions) = 0;
-  /// Puts them in the place of those that own the same hashes now, and saves `job` in the same commit. Writes must be
+  /// Replaces the database's shards that own the same hashes, and saves `job` in the same commit. Writes must be
   /// paused.
   virtual void commit(const SavedJob& job) = 0;
 };
@@ -42,26 +42,27 @@ class Catalog {
   Catalog& operator=(const Catalog&) = delete;
   virtual ~Catalog() = default;
 
-  /// Null if there is none.
+  /// The database of that name, or null.
   std::shared_ptr<Database> find(std::string_view name) const;
-  /// Throws `not_found`.
+  /// The database of that name. Throws `not_found`.
   std::shared_ptr<Database> at(std::string_view name) const;
   /// In the order of their names.
   std::vector<std::shared_ptr<Database>> list(const KeyRange& names = {}) const;
 
   /// Throws for an illegal or taken name, and for too many shards.
   void create(const NewDatabase& wanted);
-  /// These four throw `not_found` if the database has been deleted, even if another has its name now.
+  /// `drop`, `set_limit`, `set_security` and `reserve_shards` throw `not_found` if the database has been deleted, even
+  /// if another has its name now.
   virtual void drop(Database& database) = 0;
   void set_limit(Database& database, std::uint64_t HistoryLimits::* select, std::uint64_t limit);
-  /// Unless `if_match` is empty, this also throws `precondition_failed` if that header does not name the stored object.
+  /// Throws `precondition_failed` if the `If-Match` header `if_match` is not empty and does not name the stored object.
   void set_security(Database& database, const Security& security, std::string_view if_match = {});
   virtual std::unique_ptr<NewShards> reserve_shards(Database& database, const std::vector<HashRange>& ranges) = 0;
-  /// Where the jobs are saved that `NewShards::commit` completes.
+  /// The store of the jobs that `NewShards::commit` completes.
   virtual JobStore& jobs() = 0;
 
   const DatabaseEvents& events() const { return events_; }
-  /// Makes the events cover every acknowledged write.
+  /// Brings `events` up to date with every acknowledged write, whichever node took it.
   virtual void complete_events(Budget& /*budget*/) const {}
   /// Closes every signal, which ends the feeds.
   void end_feeds();
@@ -69,9 +70,9 @@ class Catalog {
  protected:
   explicit Catalog(const Services& services) : services_(services) {}
 
-  /// False if the name is taken. The record has no shards yet.
+  /// Creates a database from a record that has no shards yet. Returns false if the name is taken.
   virtual bool store_new(DatabaseRecord record, std::uint32_t shards, std::uint64_t copies) = 0;
-  /// `change` may set the limits and the security.
+  /// Changes the database's record and saves it. `change` may set only the limits and the security object.
   virtual void update(Database& database, const std::function<void(DatabaseRecord&)>& change) = 0;
 
   void add(const std::shared_ptr<Database>& database, DatabaseEvents::Kind event);

@@ -11,19 +11,19 @@
 
 namespace sectional {
 
-/// Wakes those who follow a database or one of its partitions. Any thread may call it.
+/// Wakes the subscribers to a database or to one of its partitions. Any thread may call it.
 class ChangeSignal : public std::enable_shared_from_this<ChangeSignal> {
  public:
   /// Once it is destroyed, its callback is not running and is never called again.
   using Subscription = std::shared_ptr<void>;
 
-  /// `callback` runs after each commit that changes the scope and before that is acknowledged, and on `close`.
+  /// `callback` runs after each commit that changes the scope, before the commit is acknowledged, and on `close`.
   /// It runs on a writer's thread, so it must be brief, and must not call this signal.
   [[nodiscard]] Subscription subscribe(const Scope& scope, std::function<void()> callback);
 
   bool has_subscribers() const { return subscribers_ > 0; }
   void notify(const std::vector<Scope>& changed);
-  /// For when any partition may have changed.
+  /// Wakes every subscriber, for when any partition may have changed.
   void notify_all();
 
   /// Says that no more changes will come: the database is deleted, or the server is stopping.

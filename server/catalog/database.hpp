@@ -37,7 +37,7 @@ using Guard = std::shared_ptr<void>;
 /// is deleted finishes on the old data, or fails.
 class Database {
  public:
-  /// As an `arrival`, it stands for whatever a shard has when it is read.
+  /// A sequence that stands for whatever a shard has when it is read.
   static constexpr Sequence kLatest = std::numeric_limits<Sequence>::max();
 
   Database(const Database&) = delete;
@@ -49,7 +49,7 @@ class Database {
   /// In seconds since 1970.
   std::int64_t created() const { return identity_.created; }
   bool partitioned() const { return identity_.partitioned; }
-  /// What the catalog stores of it, as it is now.
+  /// The database's current record, as the catalog stores it.
   DatabaseRecord record() const;
   const Settings& settings() const { return design_context_.settings; }
   bool is_deleted() const { return is_deleted_; }
@@ -57,13 +57,13 @@ class Database {
 
   HistoryLimits limits() const { return {revs_limit_, purges_limit_}; }
   std::shared_ptr<const Security> security() const;
-  /// Takes the record's limits and security.
+  /// Applies the record's limits and security object.
   void adopt(const DatabaseRecord& record);
 
   /// The routing hash of a document.
   std::uint32_t hash_of(std::string_view id) const { return routing_hash(routing_key(id, partitioned())); }
   std::shared_ptr<const Layout> layout() const { return map_.layout(); }
-  /// For writes. The three methods below are for reads.
+  /// Writes go through the map, so that resharding can pause them. Reads use the three methods below.
   ShardMap& map() const { return map_; }
   std::shared_ptr<Shard> shard_of(std::string_view id) const;
   /// Where a local document that is private to `owner` lives.
@@ -72,29 +72,31 @@ class Database {
   }
   /// The shards that a scope touches: for a partition, one.
   ShardSpan shards(const Scope& scope = {}) const;
-  /// The shards of which this node has a copy. Their statuses are those of the copies.
+  /// The shards of which this node has a replica. Each one's `data` reads that replica, primary or not.
   virtual std::vector<HostedShard> hosted_shards() const = 0;
-  /// How many copies each shard is meant to have now.
+  /// How many replicas each shard is meant to have now.
   virtual std::size_t copies() const { return 1; }
   TrafficSketch& traffic() const { return traffic_; }
   Tenant tenant() const { return tenant_named(uuid()); }
   Usage& usage() const { return usage_; }
   Counters counters(const Scope& scope, Budget& budget) const;
 
-  /// No acknowledged change is above it. It is `kLatest` where other nodes would have to be asked.
+  /// The sequence that a query which arrives now must see: no acknowledged change is above it. It is `kLatest` where
+  /// other nodes would have to be asked.
   virtual Sequence arrival() const = 0;
-  /// As in `Sequencer`.
+  /// A sequence that covers every acknowledged write, and below which nothing more will commit. It may wait for the
+  /// commits in flight.
   virtual Sequence settled(Budget& budget) const = 0;
-  /// Keeps commits back for a moment, where a read could not otherwise keep up with `settled`.
+  /// Briefly holds commits back, for a read that keeps finding changes above `settled` in its snapshot.
   virtual Guard hold_commits(Budget& /*budget*/) const { return nullptr; }
-  /// As `ShardMap::Pause`, for resharding.
+  /// Waits for the writes in flight, and holds new ones back until the guard is destroyed. Resharding uses it.
   virtual Guard pause_writes() const = 0;
-  /// Whether new shards are being filled for it.
+  /// Whether new shards are being filled for the database.
   virtual bool is_resharding() const = 0;
-  /// Every acknowledged change of the scope is at or below it, and nothing more will commit there.
+  /// A sequence that covers every acknowledged change of the scope, and below which nothing more will commit in it.
   Sequence update_sequence(const Scope& scope, Budget& budget) const;
   ChangeSignal& signal() const { return *signal_; }
-  /// Whether the signal is given before a commit is acknowledged, and not only soon after.
+  /// Whether `signal` fires before a commit is acknowledged, and not only soon after.
   virtual bool signals_at_once() const { return true; }
   std::shared_ptr<const SequenceTokens> tokens() const;
   /// A sequence as clients see it.
@@ -104,12 +106,12 @@ class Database {
 
   const DesignContext& design_context() const { return design_context_; }
   std::shared_ptr<const DesignSet> designs() const;
-  /// Whether `designs` may lack an acknowledged edit, which `refresh_designs` then brings.
+  /// Whether `designs` may lack an acknowledged edit. If so, `refresh_designs` brings it up to date.
   virtual bool has_stale_designs() const { return false; }
   virtual void refresh_designs(Budget& /*budget*/) {}
-  /// Held from judging a design document's edit until `publish`, so that limits hold when edits race. It blocks.
+  /// Blocks for the lock held from checking a design document's edit until `publish`, so limits hold when edits race.
   virtual Guard lock_designs(Budget& budget);
-  /// This node's part of that lock, which resharding holds while it changes the layout.
+  /// This node's part of `lock_designs`. Resharding holds it while it changes the layout.
   std::mutex& design_write_mutex() { return design_write_mutex_; }
   /// Makes these the database's design documents, and their indexes its indexes.
   virtual void publish(std::shared_ptr<const DesignSet> designs);
@@ -120,7 +122,7 @@ class Database {
   const std::shared_ptr<ChangeSignal>& shared_signal() const { return signal_; }
   void set_timeline(Timeline timeline);
   DesignSet load_designs(Budget& budget) const;
-  /// For the shards that this node holds.
+  /// Sets the indexes of the shards that this node holds.
   virtual void define_indexes(const IndexDefinitions& definitions) = 0;
 
  private:

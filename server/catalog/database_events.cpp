@@ -15,7 +15,7 @@ struct DatabaseEvents::Mark {
 
   const std::string database;
   std::atomic<Clock::time_point> changed{};
-  /// While it is set, the other two are the stack's.
+  /// While this is set, `below` and `self` belong to the stack.
   std::atomic<bool> is_stacked = false;
   Mark* below = nullptr;
   std::shared_ptr<Mark> self;
@@ -30,7 +30,7 @@ DatabaseEvents::~DatabaseEvents() {
 ChangeSignal::Subscription DatabaseEvents::follow(const std::string& database, ChangeSignal& changes) {
   return changes.subscribe(Scope(), [this, mark = std::make_shared<Mark>(database)] {
     mark->changed = Clock::now();
-    // A signal runs one callback at a time, so a mark that is set is on the stack, or with a reader.
+    // A signal runs one callback at a time, so a mark with `is_stacked` set is on the stack, or with a reader.
     if (!mark->is_stacked.exchange(true)) {
       mark->self = mark;
       mark->below = marks_;

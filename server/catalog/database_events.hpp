@@ -30,13 +30,14 @@ class DatabaseEvents {
   DatabaseEvents& operator=(const DatabaseEvents&) = delete;
 
   const std::string& uuid() const { return uuid_; }
-  /// Its subscribers hear of every event, and so make all databases' commits share a lock.
+  /// Fires on every event. While it has subscribers, the commits of all databases share its lock.
   ChangeSignal& signal() const { return *signal_; }
-  /// For the events of replicator databases alone.
+  /// Fires only on the events of replicator databases.
   ChangeSignal& replicator_signal() const { return *replicator_signal_; }
 
   void record(const std::string& database, Kind kind);
-  /// Makes each change an `updated` event. The commit only leaves a mark, and the next reader here makes the event.
+  /// Turns each change of a database into an `updated` event. A commit only pushes a mark, and the next reader of the
+  /// events makes the event.
   [[nodiscard]] ChangeSignal::Subscription follow(const std::string& database, ChangeSignal& changes);
 
   Sequence newest() const;
@@ -46,7 +47,7 @@ class DatabaseEvents {
   struct Mark;
 
   void announce(const std::string& database) const;
-  // These three need the mutex.
+  // These three need `mutex_` held.
   void take_marks() const;
   void add(const std::string& database, Kind kind) const;
   void forget(const std::string& database, Kind kind) const;
@@ -60,7 +61,7 @@ class DatabaseEvents {
   mutable Sequence newest_ = 0;
   mutable std::map<Sequence, Event> events_;
   mutable std::map<std::pair<std::string, Kind>, Sequence> latest_;
-  /// Bounds the events of databases that no longer exist.
+  /// The `deleted` events, tracked so that only a bounded number of deleted databases is remembered.
   mutable std::map<Sequence, std::string> deletions_;
 };
 

@@ -46,7 +46,7 @@ std::string SequenceTokens::token(Sequence sequence, TokenForm form) const {
   return (sequence == 0 ? "0-" : "1-") + to_base64url(kMasked + encrypt_block(key_, block));
 }
 
-/// How far a history that reached `sequence` in `run` is the same as this one, as far as can be known.
+/// The sequence up to which a history that reached `sequence` in `run` is known to match this database's.
 Sequence SequenceTokens::shared_with(RunId run, Sequence sequence) const {
   const auto found = std::ranges::find(timeline_, run, &Run::id);
   if (found == timeline_.end()) return 0;

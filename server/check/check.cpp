@@ -67,7 +67,7 @@ class Pass {
   const std::vector<DamagedFile>& damaged_files() const { return damaged_; }
 
  private:
-  /// Records what `look` complains of or throws.
+  /// Records the faults that `look` reports or throws. If there are any, a repair then calls `rebuild`.
   void examine(StorePart part, const std::string& place, const std::function<void(const ReportProblem&)>& look,
                const std::function<void()>& rebuild = {}) {
     Problem problem{part, place, {}, 0};
@@ -114,14 +114,14 @@ class Pass {
     for (const auto shard : shards_with_keys(engine_)) {
       if (known.contains(shard)) continue;
       const auto look = [](const ReportProblem& stray) { stray("It has keys, and the catalog does not know it."); };
-      // A catalog that is wrong itself is no reason to erase anything.
+      // If the catalog itself has faults, the shard may still be in use, so it is not erased.
       examine(StorePart::stray, "shard " + std::to_string(static_cast<std::uint64_t>(shard)), look, [&] {
         if (is_sound) catalog.reclaim(shard);
       });
     }
   }
 
-  /// `remembered` are a member's design documents, of which some may be stored on other nodes alone.
+  /// `remembered` are a cluster member's saved design documents, some of which may be in other nodes' shards.
   void check_database(const DatabaseRecord& database, const MemberStore::Designs& remembered = {}) {
     ++report_.databases;
     const DesignContext context{database.name, database.uuid, database.partitioned, database.partitioned_by_default,

@@ -12,7 +12,7 @@ namespace sectional {
 
 struct Settings;
 
-/// What a check looks at. Those from `counters` on can be rebuilt.
+/// The parts of a store that are checked. Those from `counters` on can be rebuilt.
 enum class StorePart { checksums, catalog, documents, counters, changes, document_counts, index, stray };
 
 std::string_view part_name(StorePart part);
@@ -20,9 +20,9 @@ std::string_view part_name(StorePart part);
 /// All that is wrong with one part in one place.
 struct Problem {
   StorePart part;
-  /// A file, or a database with a shard's range and perhaps an index.
+  /// Where the faults are: a file, or a database with a shard's range and perhaps an index.
   std::string place;
-  /// About the first fault.
+  /// Describes the first fault.
   std::string message;
   std::uint64_t faults = 1;
   bool repaired = false;
@@ -31,7 +31,7 @@ struct Problem {
 struct CheckReport {
   std::uint64_t databases = 0;
   std::uint64_t shards = 0;
-  /// Deleted ones included.
+  /// It includes deleted documents.
   std::uint64_t documents = 0;
   /// One for each index in each shard.
   std::uint64_t indexes = 0;

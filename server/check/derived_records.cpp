@@ -61,7 +61,7 @@ class Recount {
   }
 
  private:
-  /// Nothing if they are malformed.
+  /// The scope's stored counters, or nothing if they are malformed.
   std::optional<Counters> stored_counters(const Scope& scope) {
     const auto stored = shard_.reader().get(Family::changes, keys::counters(store_.id(), scope));
     try {
@@ -120,11 +120,11 @@ class Recount {
   ShardReader shard_{store_, budget_, Isolation::snapshot};
   Cursor documents_{shard_.reader(), Family::documents, keys::documents(store_.id())};
   Counters total_;
-  /// Of the partitions that are still to be compared.
+  /// The bytes of local documents in each partition that is still to be compared.
   std::map<PartitionKey, std::uint64_t> local_bytes_;
 };
 
-/// Where the changes index lists a document.
+/// The keys under which the changes index should list a document.
 std::vector<std::string> change_keys(const ShardStore& store, const Document& document) {
   std::vector found{keys::changes(store.id(), Scope()) + keys::sequence(document.sequence)};
   if (const auto partition = store.partition_of(document.id)) {

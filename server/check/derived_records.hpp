@@ -6,7 +6,7 @@
 
 #include "storage/shard/shard_store.hpp"
 
-// Works out the records of the changes family from a shard's documents, apart from the code that writes them.
+// Recomputes the records of the changes family from a shard's documents, independently of the code that writes them.
 
 namespace sectional {
 
@@ -17,11 +17,11 @@ struct Correction {
   std::string message;
 };
 
-/// It may commit the correction.
+/// Called for each wrong key. It may commit the correction.
 using Correct = std::function<void(const Correction&)>;
 
-/// Documents do not show past purges or atomic batches, so those counters are only held to one another.
-/// `format` is the data folder's.
+/// Reports the counters that differ from a recount. Documents do not show past purges or atomic batches, so those
+/// counters are only checked against one another. `format` is the version of the data folder's format.
 void compare_counters(const ShardStore& store, unsigned format, const Correct& correct);
 void compare_changes(const ShardStore& store, const Correct& correct);
 

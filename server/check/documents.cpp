@@ -121,9 +121,9 @@ class DocumentCheck {
   Budget budget_ = Budget::unlimited();
   ShardReader shard_{store_, budget_};
   BlobStore blobs_{shard_.reader(), store_.id()};
-  /// What a complaint about the current record names.
+  /// How a report of a fault names the current record.
   std::string subject_;
-  /// The document whose other leaves' bodies are being read.
+  /// The document whose losing leaves' bodies are being read.
   std::string owner_id_;
   RevisionTree owner_;
   const RevisionTree::Node* owner_winner_ = nullptr;

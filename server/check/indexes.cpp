@@ -181,7 +181,7 @@ void check_document_counts(const ShardStore& store) {
   ShardReader shard(store, budget, Isolation::snapshot);
   const auto state = IndexState::read(shard, kDocumentCounts).value_or(IndexState{});
   expect(state.checkpoint <= shard.counters(Scope()).last_sequence, "They are ahead of their shard.");
-  // A chunk's count holds only with the tallies that are still to be folded into it, so it is read as a query would.
+  // A chunk's count is right only with the deltas that are still to be folded into it, so it is read as a query would.
   const auto is_right = [&](const KeyRange& ids, const Summary& /*stored*/) {
     std::uint64_t live = 0;
     visit_live(shard.reader(), store, ids, [&](std::string_view /*id*/, std::string_view /*value*/) { ++live; });

@@ -7,7 +7,7 @@
 namespace sectional {
 namespace {
 
-/// Far above any real tree's, so that a damaged one cannot exhaust the stack.
+/// A bound far above any real tree's height, so that a damaged tree cannot exhaust the stack.
 constexpr std::uint64_t kMostLevels = 32;
 
 struct Walk {

@@ -8,8 +8,8 @@
 namespace sectional {
 namespace {
 
-/// Ids, tombstones and revision trees are not part of a partition's size. So that a member cannot store without end
-/// in those, all that a partition holds may reach this many times the limit, and some more for a tiny limit.
+/// Ids, tombstones and revision trees do not count towards a partition's size. So that a member cannot grow them
+/// without bound, all that a partition holds is capped at this many times the limit, plus an allowance for tiny limits.
 constexpr std::uint64_t kMostActivePerLimit = 4;
 constexpr std::uint64_t kActiveAllowance = 1 << 20;
 

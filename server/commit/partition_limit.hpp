@@ -8,15 +8,15 @@ namespace sectional {
 /// The size limit of partitions, as it applies to the edits of one request.
 ///
 /// A partition is full once its bodies, attachments and local documents reach the limit. A write that would grow a full
-/// partition is refused, so the last one that is accepted may cross the limit. Replicated edits and local documents
-/// pass, unless a partition's member writes them.
+/// partition is refused, so the last one that is accepted may cross the limit. Replicated edits and local documents are
+/// exempt, unless a partition's member writes them.
 class PartitionLimit {
  public:
   PartitionLimit(ShardWriter& shard, const WriteRequest& request) : shard_(shard), request_(request) {}
 
   bool refuses(const Edit& edit, const RevisionMutation& mutation) const;
   bool refuses(const LocalMutation& mutation) const;
-  /// For an atomic batch, with the bytes by which each edit grows its document.
+  /// Whether an atomic batch is refused. `growths` has the bytes by which each edit grows its document.
   bool refuses_batch(const std::vector<std::int64_t>& growths) const;
 
   static Error overflow(const Edit& edit);

@@ -18,7 +18,7 @@ struct Verdict {
   bool takes_sequence() const { return mutation && !std::holds_alternative<LocalMutation>(*mutation); }
 };
 
-/// Local documents never conflict: the last write wins, and its revision counts on from the one that it names.
+/// Local documents never conflict: the last write wins, and its revision is one more than the revision that it names.
 Verdict check_local(ShardWriter& shard, const WriteRequest& request, const Edit& edit) {
   const auto& owner = request.local_owner;
   if (edit.deleted) return {Revision{0, "0"}, LocalMutation{owner, edit.id, std::nullopt}};
@@ -36,7 +36,7 @@ Verdict check_purge(ShardWriter& shard, const Edit& edit) {
   return {revision, PurgeMutation{edit.id, revision}};
 }
 
-/// Adds to the mutation the blobs that the document lacks. An error if the edit lacks one too.
+/// Adds to the mutation the blobs that the stored document lacks. Returns `missing_stub` if the edit lacks one too.
 std::optional<Error> add_blobs(ShardWriter& shard, const Edit& edit, RevisionMutation& mutation) {
   std::set<std::string> taken;
   for (const auto& attachment : stored_attachments(mutation.body)) {
@@ -48,7 +48,7 @@ std::optional<Error> add_blobs(ShardWriter& shard, const Edit& edit, RevisionMut
   return std::nullopt;
 }
 
-/// All rules but the size limit.
+/// Checks an edit by every rule except the partition's size limit.
 Verdict check_revision(ShardWriter& shard, const RevisionTree& tree, const WriteRequest& request, const Edit& edit) {
   auto resolved = resolve_edit(tree, edit);
   if (auto* error = std::get_if<Error>(&resolved)) return {std::move(*error)};
@@ -85,13 +85,13 @@ Verdict check_edit(ShardWriter& shard, const WriteRequest& request, const Edit& 
   return verdict;
 }
 
-/// If any edit is refused, no verdict has a mutation.
+/// Checks an atomic batch. If any edit is refused, no verdict has a mutation.
 std::vector<Verdict> check_batch(ShardWriter& shard, WriteRequest& request) {
   std::map<std::string_view, RevisionTree> trees;
   std::vector<Verdict> verdicts;
   std::vector<std::int64_t> growths;
   for (auto& edit : request.edits) {
-    // It was validated against what is stored, and not against the edits before it.
+    // The edit was validated against the stored tree, not the tree that the batch's earlier edits leave.
     if (edit.validated_against == known_ancestor(shard.tree(edit.id), edit)) edit.validated_against.reset();
     auto& tree = trees.try_emplace(edit.id, shard.tree(edit.id)).first->second;
     auto* mutation = revision_of(verdicts.emplace_back(check_revision(shard, tree, request, edit)));

@@ -7,20 +7,20 @@
 
 namespace sectional {
 
-/// Gives the first of `count` sequences in a row.
+/// Draws `count` consecutive sequences, and returns the first.
 using DrawSequences = std::function<Sequence(std::uint64_t count)>;
 
-/// By id, the documents that cannot be written because a record of theirs is damaged.
+/// The errors, by id, of the documents that cannot be written because one of their records is damaged.
 using DamagedDocuments = std::map<std::string, Error>;
 
-/// Judges each edit against the shard as the edits before it leave it, and applies what is accepted. An edit of a
-/// damaged document gets that error. `record` sees each mutation before it is applied. If it throws, the writer is
-/// spoilt, but the request can be judged again with another.
+/// Checks each edit against the shard as the edits before it leave it, and applies what is accepted. An edit of a
+/// document in `damaged` gets that document's error. `record` sees each mutation before it is applied. After an
+/// exception the writer is unusable, but the request can be checked again with a new one.
 std::vector<EditResult> check_request(ShardWriter& shard, WriteRequest& request, const DamagedDocuments& damaged,
                                       const DrawSequences& draw,
                                       const std::function<void(const Mutation&)>& record = {});
 
-/// Whether a write only deletes, purges or compacts, and so is taken when the disk is too full for any other.
+/// Whether a write only deletes, purges or compacts, and so is accepted when the disk is too full for any other.
 bool is_erasure(const WriteRequest& request, const std::vector<Mutation>& mutations);
 
 }  // namespace sectional

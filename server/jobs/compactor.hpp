@@ -16,18 +16,18 @@ namespace sectional {
 /// is tried again, and a database that is being resharded is waited for. Any thread may call it.
 class Compactor {
  public:
-  /// It names hashes and not shards, so it holds whatever resharding does meanwhile.
+  /// A job names hashes and not shards, so it stays valid whatever resharding does meanwhile.
   struct Job {
     std::string id;
     std::shared_ptr<Database> database;
     HashRange range;
     /// The first hash whose shard is still to be compacted.
     std::uint32_t next = 0;
-    /// In seconds since 1970, or 0 while it waits.
+    /// When the job started, in seconds since 1970, or 0 while it waits.
     std::int64_t started = 0;
     /// Why its last try at a shard failed, if it did.
     std::string error;
-    /// It rests until then.
+    /// The job is not tried before this time.
     Deadline due;
     Clock::duration retry_delay{};
   };
@@ -36,7 +36,7 @@ class Compactor {
   /// Cuts the compaction in progress short.
   ~Compactor();
 
-  /// Asking again for what is waiting adds nothing. It blocks.
+  /// Saves and queues a job, unless one that has not started covers the range already. It blocks.
   void compact(std::shared_ptr<Database> database, HashRange range);
   std::vector<Job> jobs() const;
 

@@ -10,18 +10,18 @@
 
 namespace sectional {
 
-/// The work that one node does for all: replications and resharding. Any thread may call it.
+/// The work that one node does for the whole cluster: replications and resharding. Any thread may call it.
 class SingletonJobs {
  public:
   explicit SingletonJobs(Catalog& catalog) : catalog_(catalog) {}
   ~SingletonJobs() { stop(); }
 
-  /// Runs them for as long as `is_turn` says so, or without it for good.
+  /// Runs the jobs on this node whenever `is_turn` returns true, or always if `is_turn` is empty.
   void start(replicator::Environment environment, std::function<bool()> is_turn);
-  /// It blocks.
+  /// Stops the jobs, and blocks until they have ended.
   void stop();
 
-  /// These two throw `service_unavailable` before they have first run here, and once the turn has passed.
+  /// `resharder` and `replicator` throw `service_unavailable` while it is not this node's turn to run the jobs.
   std::shared_ptr<Resharder> resharder() const;
   std::shared_ptr<replicator::Replicator> replicator() const;
   bool is_running() const;

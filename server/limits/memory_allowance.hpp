@@ -20,12 +20,12 @@ class MemoryAllowance {
 
   const Settings& settings_;
   std::atomic<std::uint64_t> claimed_bytes_ = 0;
-  /// For the requests that name no database.
+  /// The usage of the requests that name no database.
   Usage of_server_;
 };
 
-/// An estimate of the memory that a request's body or answer holds. Small ones touch nothing shared, and are never
-/// refused. One thread uses it at a time.
+/// An estimate of the memory that a request's body or answer holds. A small claim touches no shared counter, and is
+/// never refused. One thread uses it at a time.
 class MemoryClaim {
  public:
   /// `usage` must outlive the claim. It is null for a request that names no database.
@@ -34,11 +34,11 @@ class MemoryClaim {
   MemoryClaim(const MemoryClaim&) = delete;
   MemoryClaim& operator=(const MemoryClaim&) = delete;
 
-  /// Makes an empty claim a database's.
+  /// Charges the claim to a database from here on. The claim must be empty.
   void assign_to(Usage& usage) { usage_ = &usage; }
 
   std::uint64_t size() const { return size_; }
-  /// The most that one claim can be.
+  /// The largest size that one claim may have, in bytes.
   std::uint64_t most() const;
   /// Throws `too_large` for more than `most()`, and `service_unavailable` if too little is free. Shrinking never
   /// throws.
@@ -51,7 +51,7 @@ class MemoryClaim {
   MemoryAllowance& allowance_;
   Usage* usage_;
   std::uint64_t size_ = 0;
-  /// The size, rounded down to whole steps.
+  /// The bytes taken from the allowance: `size_`, rounded down to a multiple of `kStepBytes`.
   std::uint64_t taken_ = 0;
 };
 

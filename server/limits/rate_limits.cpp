@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 
 constexpr std::string_view kSection = "rate_limits";
 
-/// It accepts what `_default` does.
+/// Parses a database's limit by the rules of the `_default` setting.
 std::uint64_t parse_rate(const Settings& settings, const std::string& database, const std::string& text) {
   auto spec = settings.default_rate_limit.spec();
   spec.key = database;

@@ -10,7 +10,7 @@
 
 namespace sectional {
 
-/// The settings under `[rate_limits]`: a database's name, or `_default`, and its requests a second. A database that has
+/// Enforces `[rate_limits]`, which maps a database's name, or `_default`, to its requests a second. A database that has
 /// been quiet may spend one second's worth at once. Any thread may call it.
 class RateLimits {
  public:
@@ -18,10 +18,10 @@ class RateLimits {
   explicit RateLimits(Config& config);
 
   static bool owns(const SettingName& name);
-  /// As `Config::change`, and the change takes effect.
+  /// Saves and applies a limit, or removes it if there is no value. Returns the previous value. It blocks.
   std::optional<std::string> change_setting(const SettingName& name, const std::optional<std::string>& value);
 
-  /// Counts a request, or throws `too_many_requests`. It takes a lock only for a database's first after a change.
+  /// Counts a request, or throws `too_many_requests`. Only a database's first request after a change takes a lock.
   void admit(const std::string& database, Usage& usage) const;
 
  private:

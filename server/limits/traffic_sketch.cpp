@@ -8,7 +8,7 @@ namespace sectional {
 namespace {
 
 constexpr std::size_t kSlots = 64;
-/// Counts are halved when they add up to this many, or this long after the last time.
+/// Counts are halved when they add up to `kMostRequests`, or `kHalfLife` after the last halving.
 constexpr std::uint64_t kMostRequests = 2000;
 constexpr std::chrono::minutes kHalfLife{10};
 

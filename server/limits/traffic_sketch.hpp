@@ -11,23 +11,23 @@ namespace sectional {
 
 struct RecentTraffic {
   std::uint64_t requests = 0;
-  /// The busiest first. Each has had at least its amount, and at most a 64th of all requests more.
+  /// The busiest partitions first. Each amount is a lower bound, short by at most a 64th of all requests.
   std::vector<KeyShare> hottest;
-  /// How long ago those requests came, on average.
+  /// The mean age of the counted requests.
   Clock::duration mean_age{};
   /// Whether requests come so fast that the sketch forgets them for lack of room, and not for their age.
   bool is_saturated = false;
 };
 
-/// The traffic of several nodes as one. A saturated sketch counts about as many requests however busy its node is, so
-/// each part is first scaled to the time that the busiest node's sketch covers.
+/// Merges the traffic of several nodes. A saturated sketch counts about the same number of requests however busy its
+/// node is, so each part is first scaled to the time that the busiest node's sketch covers.
 RecentTraffic merge_traffic(const std::vector<RecentTraffic>& parts);
 
 /// Which partitions take the most requests, in a few kilobytes however many there are. It is Metwally's Space-Saving
 /// summary, with all counts halved from time to time so that old requests fade. Any thread may call it.
 class TrafficSketch {
  public:
-  /// Never waits: a request that meets another here goes uncounted.
+  /// Counts a request. It never waits: if another thread holds the lock, the request goes uncounted.
   void note(std::string_view partition);
   RecentTraffic recent();
 

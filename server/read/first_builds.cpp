@@ -19,8 +19,8 @@ struct Build {
   bool is_running = false;
 };
 
-/// Nothing once every shard of the scope has built the index. Only the shards that are still building count towards
-/// its size: in a large database, an empty shard starts its build with its first document.
+/// The progress of an index's first build, or nothing once it has ended on every shard of the scope. Only the shards
+/// still building count towards its size: in a large database, an empty shard starts its build with its first document.
 std::optional<Build> build_of(const Database& database, const Scope& scope, IndexId index, Budget& budget) {
   IndexStatus total;
   for (const auto& shard : database.shards(scope)) total += shard->index_status(index, budget);
@@ -41,7 +41,7 @@ Task<bool> FirstBuilds::discover(IndexId index) {
     const bool has_ended = co_await ends_shortly(index);
     if (has_ended) co_return false;
   } else if (!build->is_running) {
-    // An index that has failed rests until somebody asks for it.
+    // An index that has failed stays idle until somebody waits for it, so start a wait that nobody listens to.
     const auto nobody = std::make_shared<IndexCallback>([](const std::optional<Error>& /*error*/) {});
     for (const auto& shard : database_.shards(scope_)) shard->await_index(index, Database::kLatest, nobody);
   }
@@ -56,7 +56,7 @@ Task<bool> FirstBuilds::ends_shortly(IndexId index) {
     co_await await_index(call_, database_, scope_, index, Database::kLatest, *waits_until_);
     co_return true;
   } catch (const Error&) {
-    // Whether it is slow or has failed, a query that can do without it should.
+    // Whether the build is slow or has failed, a query that can run without the index should do so.
     co_return false;
   }
 }

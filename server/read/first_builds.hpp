@@ -17,7 +17,7 @@ class FirstBuilds {
   FirstBuilds(Call& call, const Database& database, const Scope& scope)
       : call_(call), database_(database), scope_(scope) {}
 
-  /// Whether the index has just been found to be unbuilt. Each index is looked at once.
+  /// Whether this call finds the index unbuilt. Each index is looked at once, so a second call returns false.
   Task<bool> discover(IndexId index);
 
   /// The indexes that were found to be unbuilt, each with the percentage of its build that is done.

@@ -46,7 +46,7 @@ std::uint64_t bytes_in(const ShardLoad& shard) {
   return shard.counters.active_bytes;
 }
 
-/// The findings that do not make the key poor.
+/// Adds the findings that are only warnings, and do not make the partition key a poor one.
 void add_warnings(PartitionHealth& health, std::uint64_t size_limit) {
   const auto& fullest = health.shape.most_bytes;
   if (size_limit > 0 && fullest.amount > size_limit - size_limit / 5) {

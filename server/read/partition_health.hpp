@@ -10,7 +10,7 @@
 namespace sectional {
 
 struct PartitionList {
-  /// All the database's partitions that have a document, deleted or not.
+  /// How many of the database's partitions have a document, deleted or not.
   std::uint64_t total = 0;
   std::vector<PartitionRow> rows;
 };
@@ -22,7 +22,7 @@ struct ShardLoad {
   Counters counters;
 };
 
-/// What an index takes to keep, over all shards.
+/// What it costs to maintain an index, summed over all shards.
 struct IndexCost {
   NamedIndex index;
   bool partitioned = false;

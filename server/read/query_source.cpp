@@ -56,7 +56,7 @@ Sequence QuerySource::fresh_to() const {
 }
 
 bool QuerySource::batches_moved_past(Sequence sequence) {
-  // A shard notes a batch before it commits, so one that has noted none has none up to a settled sequence.
+  // A shard sets `has_batches` before a batch commits, so a shard without it has no batch up to a settled sequence.
   return std::ranges::any_of(pinned_shards(), [&](const auto& shard) {
     return shard->has_batches() && shard->counters(scope_, budget_).last_sequence > sequence;
   });
@@ -65,7 +65,8 @@ bool QuerySource::batches_moved_past(Sequence sequence) {
 Sequence QuerySource::update_sequence() {
   // A partition has one writer, so its changes commit in order.
   if (scope_) return (*pinned_shards().begin())->counters(scope_, budget_).last_sequence;
-  // A document that has changed again since the sequence is missing from the changes up to it.
+  // A document that has changed again since the sequence is missing from the changes up to it, which could show part of
+  // an atomic batch. So retry until no shard with batches is past the sequence.
   for (bool is_first = true; !update_sequence_; is_first = false) {
     const auto hold = is_first ? nullptr : database_->hold_commits(budget_);
     const auto settled = database_->settled(budget_);

@@ -8,12 +8,12 @@
 namespace sectional {
 
 /// A scope of a database as one query reads it: requests go to the scope's shards, and their replies come back merged.
-/// Nothing outside the scope shows through it. All its reads see one layout and one moment, so no query sees part of an
-/// atomic batch. Reads of an index throw `IndexBehind` until it has every write that was acknowledged before the query
-/// arrived.
+/// Nothing outside the scope shows through it. All its reads see one layout and one snapshot, so no query sees part of
+/// an atomic batch. Reads of an index throw `IndexBehind` until it has every write that was acknowledged before the
+/// query arrived.
 class QuerySource final : public RowSource, public search::SearchSource {
  public:
-  /// `arrival` is as from `Database::arrival`. It works on a copy of the budget.
+  /// `arrival` is what `Database::arrival` returned when the query came. It works on a copy of the budget.
   QuerySource(std::shared_ptr<Database> database, Scope scope, Sequence arrival, Budget budget);
   QuerySource(const QuerySource&) = delete;
   QuerySource& operator=(const QuerySource&) = delete;
@@ -25,21 +25,21 @@ class QuerySource final : public RowSource, public search::SearchSource {
   const ShardSpan& shards();
   Shard& shard_of(std::string_view id);
 
-  /// Gives the reads that are opened from now on another scope, on the same layout and at the same moment.
+  /// Changes the scope of the reads that are opened from now on. The layout and the snapshot stay the same.
   void move_to(Scope scope);
 
-  /// In a cluster, makes the other nodes keep the moment between reads. If one loses it, reads fail rather than go on
-  /// at a later moment.
+  /// In a cluster, makes the other nodes keep the snapshot between reads. If a node loses it, reads fail rather than go
+  /// on with a later snapshot.
   void require_one_snapshot() { snapshot_.is_needed = true; }
-  /// Frees the memory and the files that its open reads hold. They go on from where they were, at the same moment.
+  /// Frees the memory and the files that open reads hold. Those reads resume where they were, in the same snapshot.
   void close_iterators();
 
   enum class Freshness {
     /// An index must have every write that was acknowledged before the query arrived.
     current,
-    /// It may be behind, but its first build must have ended.
+    /// An index may be behind, but its first build must have ended.
     built,
-    /// It is read as it stands, which until its first build ends is without rows.
+    /// An index is read as it stands. It has no rows until its first build ends.
     any,
   };
   void require(Freshness freshness) { freshness_ = freshness; }
@@ -47,7 +47,7 @@ class QuerySource final : public RowSource, public search::SearchSource {
 
   std::unique_ptr<RowStream> scan(Scan scan) override;
   std::optional<Document> document(std::string_view id) override;
-  /// Deleted ones too.
+  /// The document at its winning revision, even if that is a deletion.
   std::optional<Document> any_document(std::string_view id);
   /// Nothing if the revision is malformed, unknown or compacted away.
   std::optional<Document> document_at(std::string_view id, std::string_view revision);
@@ -55,7 +55,8 @@ class QuerySource final : public RowSource, public search::SearchSource {
   std::unique_ptr<search::Searcher> open(std::shared_ptr<const IndexDefinition> index) override;
 
   RowsReply local_rows(Scan scan);
-  /// The moment has every change up to it, and no part of an atomic batch is hidden behind it. Ask before any read.
+  /// A sequence up to which the snapshot has every change, and whose changes show no atomic batch in part. Call it
+  /// before any read, since it may have to take a new snapshot.
   Sequence update_sequence();
   RowsReply rows(Scan scan, std::optional<KeyRange> count_within);
   GroupsReply groups(Scan scan, GroupLevel level, Collation collation);
@@ -72,7 +73,7 @@ class QuerySource final : public RowSource, public search::SearchSource {
   ReadSnapshot snapshot_;
   Budget budget_;
   std::optional<ShardSpan> shards_;
-  /// That of `shards_`, once the scope has moved.
+  /// The layout of `shards_`. It is set by the first `move_to` that changes the scope.
   std::shared_ptr<const Layout> layout_;
   std::optional<Sequence> update_sequence_;
   Freshness freshness_ = Freshness::current;

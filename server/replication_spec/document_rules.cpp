@@ -10,8 +10,8 @@
 namespace sectional::replicator {
 namespace {
 
-/// In the document of an owner who came with a token or through a proxy, the roles that they came with. Its presence
-/// says that no account stands for the owner.
+/// The member that keeps the roles of an owner who logged in with a token or through a proxy. Its presence says that
+/// the owner has no account.
 constexpr std::string_view kOwnerRoles = "owner_roles";
 
 std::vector<std::string> roles_in(JsonView list) {
@@ -29,7 +29,8 @@ UserContext user_of(JsonView document) {
   return user;
 }
 
-/// Whether an owner is a server admin is left to their account. Only a server admin can store a document without one.
+/// The owner gets `_admin` here, and loses it before the job runs unless their account has it. Only a server admin can
+/// store a document that has no owner.
 UserContext owner_of(JsonView document) {
   UserContext owner{.roles = {std::string(kAdminRole)}};
   if (document["owner"].is_string()) owner.name = document["owner"].as_string();
@@ -40,7 +41,8 @@ UserContext owner_of(JsonView document) {
   return owner;
 }
 
-/// For a user with a name who is not a server admin. `stored` is the body of the live winner, if there is one.
+/// Throws `forbidden` if a named user who is not a server admin edits another's document, or claims another's name or
+/// roles. `stored` is the body of the live winner, if there is one.
 void check_ownership(JsonView stored, const UserContext& user, const Edit& edit) {
   if (stored && !stored["owner"].equals(*user.name)) {
     throw Error::forbidden("Only its owner or a server admin may change a replication document.");
@@ -61,8 +63,8 @@ void check_ownership(JsonView stored, const UserContext& user, const Edit& edit)
   }
 }
 
-/// An edit usually repeats the state that it read. A failed job gets another try, and a completed one runs again if it
-/// now asks for something else.
+/// Whether to drop the `_replication_state` that an edit usually repeats from the revision it read. A failed job gets
+/// another try, and a completed one runs again if it now asks for something else.
 bool is_state_outdated(JsonView stored, JsonView edited) {
   const auto state = stored["_replication_state"];
   if (!state) return false;
@@ -96,7 +98,8 @@ std::string body_to_store(JsonView body, JsonView stored, const UserContext& use
   return text;
 }
 
-/// A replicated revision cannot be corrected. One that makes no sense is stored, and fails when its job would start.
+/// Throws `forbidden` for an invalid replication. A replicated revision cannot be corrected, so an invalid one is
+/// stored, and fails when its job would start.
 std::optional<Spec> parse_or_forbid(const Edit& edit) {
   try {
     return spec_of(JsonView(edit.body));
@@ -106,7 +109,7 @@ std::optional<Spec> parse_or_forbid(const Edit& edit) {
   }
 }
 
-/// Null for one that cannot be read, since any part of it may then be a secret.
+/// Writes an endpoint without its credentials. One that cannot be parsed becomes null, since any part may be a secret.
 void put_without_login(JsonWriter& json, JsonView given) {
   std::string address;
   try {
@@ -159,7 +162,7 @@ Spec spec_of(JsonView document) {
   auto spec = Spec::parse(document, user_of(document));
   spec.check_partitions();
   spec.owner = owner_of(document);
-  // Without an endpoint on this server the user has no use but to be shown.
+  // Without an endpoint on this server, the user's rights are never used, and the name is only for display.
   if (spec.owner.name && !spec.uses_rights()) spec.user.name = spec.owner.name;
   spec.user.external = spec.owner.external && spec.user.name == spec.owner.name;
   return spec;

@@ -95,7 +95,7 @@ Headers parse_headers(JsonView json, const std::string& role) {
         std::ranges::any_of(value, [](unsigned char c) { return (c < 0x20 && c != '\t') || c == 0x7f; })) {
       throw invalid_endpoint(role + ".headers", "has a character that cannot stand in a header");
     }
-    // These describe each request's own body and answer.
+    // These headers describe each request's own body and answer, so the replicator sets them itself.
     const bool ours =
         name.starts_with("content-") || name == "transfer-encoding" || name == "accept" || name == "accept-encoding";
     if (!ours) headers.emplace_back(std::move(name), std::move(value));
@@ -126,7 +126,7 @@ bool is_given(JsonView json) {
   return json && !json.is_null() && json.text() != "{}";
 }
 
-/// A path as a server may read it, which takes `+` for a space.
+/// Decodes a path as a server may, taking `+` for a space.
 std::string decoded(const std::string& path) {
   Url url;
   auto text = url.set("http://localhost" + path) ? url.part(CURLUPART_PATH, CURLU_URLDECODE).value_or(path) : path;

@@ -21,9 +21,9 @@ struct Endpoint {
   std::string database_path;
   /// `/_partition/{key}`, encoded, or empty.
   std::string partition_path;
-  /// For logs and status: it holds no credentials.
+  /// The name to show in logs and status. It holds no credentials.
   std::string label;
-  /// From `auth`, or else the URL, or else a basic `Authorization` header.
+  /// Taken from `auth`, or else the URL, or else a basic `Authorization` header.
   std::optional<Login> login;
   Headers headers;
 
@@ -33,7 +33,7 @@ struct Endpoint {
 
   bool is_local() const { return origin.empty(); }
   std::string path() const { return database_path + partition_path; }
-  /// Whether it is on `host` (at any port), `host:port` or `scheme://host[:port]`.
+  /// Whether the endpoint is at `address`, which is `host` (any port), `host:port` or `scheme://host[:port]`.
   bool is_at(const std::string& address) const;
   /// Whether both are partitions, and have different keys.
   bool is_other_partition_than(const Endpoint& other) const;

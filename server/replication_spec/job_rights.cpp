@@ -19,7 +19,7 @@ std::optional<Error> endpoint_error(const Endpoint& endpoint, const std::string&
                             "` is a URL, which only a server admin may use unless its host is in "
                             "replicator/allowed_hosts. Give a database of this server by its name.");
   }
-  // It would reach other sites behind an allowed address.
+  // A `Host` header could reach other sites behind an allowed address.
   if (std::ranges::count(endpoint.headers, "host", &Headers::value_type::first) != 0) {
     return Error::forbidden("Only a server admin may put `Host` in `" + role + ".headers`.");
   }

@@ -24,7 +24,7 @@ struct Logins {
   std::function<bool()> accepts_external;
 };
 
-/// A job may not run any more, so it is not tried again.
+/// Thrown when a job has lost the right to run. It is not tried again.
 class RightsLost : public Error {
  public:
   explicit RightsLost(const std::string& reason) : Error(Error::forbidden(reason)) {}

@@ -38,7 +38,7 @@ Error invalid(std::string_view name, const std::string& expected) {
   return Error::bad_request("`" + std::string(name) + "` must be " + expected + ".");
 }
 
-/// Null is the same as nothing.
+/// An option's value. A null counts as missing.
 JsonView option(JsonView json, std::string_view name) {
   const auto value = json[name];
   return value.is_null() ? JsonView() : value;

@@ -25,9 +25,9 @@ inline constexpr auto kSpecMembers = std::to_array<std::string_view>(
 struct Spec {
   Endpoint source;
   Endpoint target;
-  /// Whose rights an endpoint on this server is used with.
+  /// The user whose rights apply to an endpoint on this server.
   UserContext user;
-  /// Who asked for it, and so must be allowed its URLs. Only a document's can be another than `user`.
+  /// Who asked for the replication, and so must be allowed its URLs. Only in a document can it differ from `user`.
   UserContext owner;
 
   bool continuous = false;
@@ -41,7 +41,7 @@ struct Spec {
   Parameters query_params;
   bool winning_revs_only = false;
 
-  /// JSON, as every sequence is here: a peer's may be a string, a number or an array.
+  /// The sequence to start after. Like every sequence here it is JSON: a peer's may be a string, a number or an array.
   std::string since_seq = "0";
   bool use_checkpoints = true;
 
@@ -51,7 +51,7 @@ struct Spec {
   std::optional<std::uint64_t> retries_per_request;
   std::optional<std::uint64_t> batch_size;
 
-  /// A digest of all that was asked for and of the user's rights, which also covers what the ids leave out.
+  /// A digest of the whole request and the user's name and roles. Unlike the ids, it changes with a password or option.
   std::string terms;
 
   /// Ignores unknown members, unless they are misspellings of known ones. Throws a 400 that names the fault.
@@ -63,7 +63,7 @@ struct Spec {
   bool uses_rights() const { return source.is_local() || target.is_local(); }
   /// A digest of all that decides which revisions go where, so a new password keeps the checkpoint.
   std::string base_id(std::string_view node_uuid) const;
-  /// That, with `+continuous` and `+create_target`.
+  /// `base_id`, followed by `+continuous` and `+create_target` where they apply.
   std::string job_id(std::string_view node_uuid) const;
 };
 

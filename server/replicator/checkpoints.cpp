@@ -81,7 +81,7 @@ void Checkpoints::record(const Progress& progress) {
   if (stored_) {
     target_.ensure_full_commit();
     write(target_, progress.last_write_failure);
-    // The target's reasons are not for the readers of the source.
+    // The last refusal is left out here, since the source's readers must not see the target's reasons.
     write(source_, std::nullopt);
   }
   has_recorded_ = true;

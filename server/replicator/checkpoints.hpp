@@ -13,7 +13,7 @@ namespace sectional::replicator {
 /// starts from the newest session that both know, so a peer that was restored from a backup misses nothing.
 class Checkpoints {
  public:
-  /// Reads both logs, unless `spec` uses none. The peers must outlive it.
+  /// Reads both peers' logs, unless `spec` turns checkpoints off. The peers must outlive this object.
   Checkpoints(const Spec& spec, std::string id, Peer& source, Peer& target);
 
   /// Where this run starts.
@@ -22,7 +22,7 @@ class Checkpoints {
   Progress start() const;
   /// Records that the target has everything up to `progress.through_seq`.
   void record(const Progress& progress);
-  /// The members of the log as it stands, for the answer to `_replicate`.
+  /// Writes the members of the log as it stands, for the answer to `_replicate`.
   void put_members(JsonWriter& json) const;
 
  private:
@@ -39,7 +39,7 @@ class Checkpoints {
   std::string start_seq_;
   std::uint64_t earlier_failures_ = 0;
   std::optional<Refusal> last_earlier_failure_;
-  /// JSON objects, newest first.
+  /// The sessions as JSON objects, newest first.
   std::vector<std::string> history_;
   bool has_recorded_ = false;
 };

@@ -19,7 +19,7 @@ constexpr std::size_t kMostReadBytes = std::size_t{8} << 20;
 constexpr std::size_t kMostWriteBytes = std::size_t{2} << 20;
 constexpr std::size_t kMostReadCount = 10'000;
 constexpr std::size_t kMostShownIdBytes = 2000;
-/// One document may take this much memory even where this server would not store it, so that the target can judge it.
+/// One document may take this much memory even if this server would not store it, so that the target gets to decide.
 constexpr std::size_t kLeastDocumentLimit = std::size_t{64} << 20;
 
 std::size_t count_revisions(std::span<const Leaves> documents) {
@@ -55,7 +55,7 @@ void Copier::copy(std::vector<Leaves> changes) {
 }
 
 // CouchDB refuses a whole request for one id that it dislikes, so a refused request is halved until that id is alone.
-// Its revisions then count as missing, and the target has its say when they are written.
+// Its revisions then count as missing, and the target accepts or refuses them when they are written.
 void Copier::find_missing(std::span<const Leaves> offered, std::vector<Leaves>& missing) {
   if (auto lacking = target_.missing(offered)) {
     std::ranges::move(*lacking, std::back_inserter(missing));
@@ -67,7 +67,7 @@ void Copier::find_missing(std::span<const Leaves> offered, std::vector<Leaves>& 
   }
 }
 
-/// False if it must be tried again with fewer documents.
+/// Returns false if the batch is too large, and must be tried again with fewer documents.
 bool Copier::copy_batch(std::span<const Leaves> wanted) {
   auto batch = source_.read_batch(wanted, kMostReadBytes);
   if (!batch && wanted.size() > 1) {
@@ -126,7 +126,7 @@ void Copier::accept(std::string document, const Leaves& wanted) {
 }
 
 void Copier::copy_with_attachments(JsonView document, const Leaves& wanted) {
-  // The limit guards this server's disk against what is new to it.
+  // The limit protects this server's disk from other servers' attachments, so a push of its own is exempt.
   const bool is_push = source_.endpoint().is_local() && !target_.endpoint().is_local();
   const auto limit = is_push ? std::numeric_limits<std::uint64_t>::max() : settings_.max_attachment_size();
   RevisionDownload download(document, limit, spool_folder_);
@@ -135,7 +135,7 @@ void Copier::copy_with_attachments(JsonView document, const Leaves& wanted) {
       if (const auto not_found = source_.download(download, ancestors)) {
         if (is_still_leaf(wanted.id, download.revision()))
           throw Error::internal("replication_failed", not_found->reason());
-        // It has been replaced or purged since it was read, and whatever replaced it is further on in the feed.
+        // The revision was replaced or purged after it was read. Whatever replaced it is further on in the feed.
         return;
       }
       auto refusal = target_.upload(download);

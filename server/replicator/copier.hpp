@@ -45,7 +45,7 @@ class Copier {
   const Settings& settings_;
   const std::filesystem::path spool_folder_;
   Progress& progress_;
-  /// How many documents to read at once. It follows their size.
+  /// How many documents to read at once. It adapts to their size.
   std::size_t read_count_ = 512;
   std::vector<std::string> unwritten_;
   std::size_t unwritten_bytes_ = 0;

@@ -16,10 +16,10 @@
 namespace sectional::replicator {
 namespace {
 
-/// Every database's writes wake the watcher, so it rests between looks.
+/// Every write to a replicator database wakes the watcher, so it sleeps this long between passes.
 constexpr std::chrono::milliseconds kRest{50};
 
-/// Adds a terminal state to the revision that asked for the job. If that has been edited since, the edit counts.
+/// Adds a terminal state to the revision that asked for the job. If the document has been edited since, the edit wins.
 void write_state(Database& database, const Document& document, std::string_view state, std::string_view member,
                  std::string_view value) {
   Edit edit{document.id, RevisionPath::of(document.revision)};
@@ -75,7 +75,7 @@ void mark_failed(JobStatus& status, JsonView reason) {
   status.info = R"({"error":)" + std::string(reason ? reason.text() : "null") + "}";
 }
 
-/// Pending, unless the document holds a terminal state.
+/// The status that a document records: pending, unless it holds a terminal state.
 JobStatus stored_status(DocumentKey key, JsonView body) {
   JobStatus status{.document = std::move(key)};
   const auto stats = body["_replication_stats"];
@@ -191,7 +191,7 @@ JobStatus DocumentJobs::current(const JobStatus& known) const {
   auto job = scheduler_.job(known.id);
   if (job && job->document == known.document) return std::move(*job);
   auto status = known;
-  // Its job has just ended, and the document that says so has yet to be read.
+  // The job has just ended, and the revision that says so has yet to be read.
   if (!status.id.empty()) status.state = JobState::running;
   return status;
 }

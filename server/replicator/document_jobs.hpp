@@ -27,9 +27,9 @@ class DocumentJobs {
   DocumentJobs(Catalog& catalog, Scheduler& scheduler);
   ~DocumentJobs();
 
-  /// Acts on every write that has been acknowledged, without waiting for its own thread to. It blocks.
+  /// Acts on every acknowledged write on the caller's thread, without waiting for the watcher thread. It blocks.
   void catch_up();
-  /// In the order of their ids. These two catch up first.
+  /// The statuses of a database's documents, in the order of their ids. This and `status` call `catch_up` first.
   std::vector<JobStatus> statuses(const std::string& database);
   std::optional<JobStatus> status(const DocumentKey& key);
 
@@ -41,7 +41,7 @@ class DocumentJobs {
     Sequence read_to = 0;
     /// The database's count of purges when it was last read.
     std::uint64_t purges = 0;
-    /// By document id. For a job that has not ended, the scheduler has the rest.
+    /// The statuses by document id. For a job that has not ended, the scheduler has the current one.
     std::map<std::string, JobStatus> documents;
   };
 

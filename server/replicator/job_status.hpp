@@ -27,12 +27,12 @@ struct JobEvent {
 
 /// What may be shown of a job, or of the document of one that has ended. It holds no credentials.
 struct JobStatus {
-  /// Empty once it has ended.
+  /// The job's id. It is empty once the job has ended.
   std::string id;
   /// Nothing for a job from `_replicate`.
   std::optional<DocumentKey> document;
   std::optional<std::string> user;
-  /// Empty for a document that cannot be read as a replication.
+  /// The labels of the two endpoints. They are empty for a document that cannot be read as a replication.
   std::string source;
   std::string target;
   bool continuous = false;
@@ -40,7 +40,7 @@ struct JobStatus {
   JobState state = JobState::pending;
   /// A JSON object with its progress or its `error`, or empty.
   std::string info;
-  /// Its failures since it last ran well.
+  /// How often the job has failed since it last ran well.
   std::uint64_t error_count = 0;
   /// Newest first.
   std::deque<JobEvent> history;

@@ -23,7 +23,7 @@ struct Progress {
   std::uint64_t bulk_get_attempts = 0;
   /// The failures of the runs that this one resumes. It does not try those revisions again.
   std::uint64_t earlier_write_failures = 0;
-  /// Of this run or those.
+  /// The latest refusal, in this run or in those that it resumes.
   std::optional<Refusal> last_write_failure;
   std::optional<std::int64_t> changes_pending;
   /// Every change up to here has reached the target, or was refused by it.
@@ -32,11 +32,11 @@ struct Progress {
 
   std::uint64_t total_write_failures() const { return earlier_write_failures + doc_write_failures; }
 
-  /// The members that a checkpoint's history and the scheduler's status have in common.
+  /// Writes the members that a checkpoint's history and the scheduler's status have in common.
   void put_document_counts(JsonWriter& json) const;
-  /// `doc_write_failures`, with those of earlier runs, and `last_write_failure` if there is one.
+  /// Writes `doc_write_failures`, including those of earlier runs, and `last_write_failure` if there is one.
   void put_failures(JsonWriter& json) const;
-  /// All the members of the scheduler's `info`.
+  /// Writes all the members of the scheduler's `info`.
   void put_members(JsonWriter& json) const;
 };
 

@@ -45,7 +45,7 @@ PeerInfo require(std::optional<PeerInfo> info, const Peer& peer) {
 
 PeerInfo open_target(Peer& target, const Spec& spec, const PeerInfo& source) {
   auto info = target.info();
-  // A caller who may not use one of the ends has been told that by now.
+  // This comes after both ends were opened, so that a caller who may not use one of them is told that first.
   spec.check_partitions();
   if (!info && spec.create_target) {
     auto parameters = spec.create_target_params;
@@ -56,7 +56,7 @@ PeerInfo open_target(Peer& target, const Spec& spec, const PeerInfo& source) {
   return require(std::move(info), target);
 }
 
-/// A filter's code is part of it, since a changed filter may pass documents that the old one went by.
+/// The id covers the filter's code, since a changed filter may accept documents that the old one skipped.
 std::string checkpoint_id(const Spec& spec, const Environment& environment, Peer& source) {
   auto id = spec.base_id(environment.node_uuid);
   const auto view = spec.query_params.find("view");
@@ -130,7 +130,7 @@ class Replication {
     return parameters;
   }
 
-  /// True if the feed had no more.
+  /// Copies one page of the source's feed. Returns true if the feed had no more.
   bool copy_page(bool wait_for_changes) {
     const auto limit = spec_.batch_size.value_or(settings_.replication_batch_size());
     const auto wait = poll_time();

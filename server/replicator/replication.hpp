@@ -12,7 +12,7 @@
 
 namespace sectional::replicator {
 
-/// The one setting of the replicator that is text, and so not among the typed ones.
+/// The setting that names a file of trusted certificate authorities. It is not among the typed `Settings`.
 inline const SettingName kAuthoritiesFile{"replicator", "ssl_trusted_certificates_file"};
 
 /// Takes a connected socket, and serves this server's API on it as if every request were the user's.
@@ -30,7 +30,7 @@ struct Environment {
 
 /// Runs a replication on this thread until the target has caught up, or for a continuous one until it fails or is
 /// stopped. It calls `report` after each page of the feed and each checkpoint.
-/// `user` is what `present_user` gave. No request is sent once that has changed: it throws `Stopped`, to be run again.
+/// `user` is what `present_user` returned. Once that changes, it sends no request and throws `Stopped`, to be rerun.
 /// Returns the JSON that answers `_replicate`. Throws `Stopped`, `RightsLost`, or an error that holds no credentials.
 std::string replicate(const Spec& spec, const UserContext& user, const Environment& environment,
                       const std::stop_token& stop, const std::function<void(const Progress&)>& report);

@@ -19,7 +19,7 @@ constexpr std::size_t kMostEvents = 20;
 constexpr std::size_t kMostJobs = 10'000;
 /// A run that has lasted this long, or has made a checkpoint, clears its job's failures.
 constexpr auto kHealthyAfter = 2min;
-/// While jobs wait for a place, how often to see whether a turn is over or the limit has changed.
+/// While jobs wait for a free slot, how often to see whether a turn is over or the limit has changed.
 constexpr auto kLongestReview = 1s;
 /// How often to look for idle jobs whose rights have changed. One that is busy finds out before its next request.
 constexpr auto kRightsInterval = 1s;
@@ -61,11 +61,11 @@ struct Scheduler::Job {
   JobStatus status;
   Completion completion;
   std::vector<Waiter> waiters;
-  /// When it may start. Of the jobs that wait, the earliest goes first.
+  /// When the job may start. Of the jobs that wait, the earliest goes first.
   Deadline due = Clock::now();
-  /// It will not run again.
+  /// Whether the job will never run again.
   bool finished = false;
-  /// Those of its latest run.
+  /// The user's roles in the job's latest run.
   std::optional<std::vector<std::string>> roles;
 
   void note(JobState state, std::string event, std::string reason = {}) {
@@ -75,7 +75,8 @@ struct Scheduler::Job {
     if (status.history.size() > kMostEvents) status.history.pop_back();
   }
 
-  /// Nobody waits for it and nothing stores it, so a later wish for the same replication may take its place.
+  /// Nobody waits for a continuous job from `_replicate` and no document stores it, so a later request or document for
+  /// the same replication may replace it.
   bool is_replaceable() const { return status.continuous && !status.document; }
 
   void finish(const Result& result) {
@@ -192,7 +193,7 @@ void Scheduler::stop_runs_of(const Job& job) {
 void Scheduler::dispatch() {
   std::unique_lock lock(mutex_);
   while (true) {
-    // A thread that is over has let go of the lock for good, so joining it here cannot wait for long.
+    // A run that is over has released the lock for good, so joining its thread here cannot wait for long.
     runs_.remove_if([](const Run& run) { return run.over; });
     if (stopping_ && runs_.empty()) return;
     changed_.wait_until(lock, start_due_jobs());
@@ -310,7 +311,7 @@ void Scheduler::watch_rights(const std::stop_token& stop) {
   }
 }
 
-/// Has each job whose rights have changed start again at once. Its own thread then decides whether it goes on.
+/// Restarts at once each job whose rights have changed. The job's own thread then decides whether it goes on.
 void Scheduler::review_rights() {
   std::vector<std::pair<SharedJob, std::vector<std::string>>> started;
   {

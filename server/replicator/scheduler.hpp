@@ -34,8 +34,8 @@ class Scheduler {
   explicit Scheduler(const Environment& environment);
   ~Scheduler();
 
-  /// Adds a job for a request, or joins the same one if it is there already. A continuous one that was asked for on
-  /// other terms, such as an older password, is replaced. Returns its id. Throws `conflict` if that is another user's.
+  /// Adds a job for a request, or joins the job with the same id, and returns the id. A continuous job from a request
+  /// that differs, as by an older password, is replaced. Throws `conflict` if the job is another user's.
   std::string add_request(Spec spec, Waiter waiter);
   /// Throws `not_found`, `unauthorized` for another user's job, and `conflict` for a document's.
   void cancel_request(const std::string& id, const UserContext& user);
@@ -65,7 +65,7 @@ class Scheduler {
     bool over = false;
   };
 
-  // These need the lock.
+  // These need `mutex_` held.
   Job* find_unfinished(const std::string& id) const;
   Job& insert(const std::string& id, Spec spec);
   void remove(Job& job, const Result& result);

@@ -15,7 +15,7 @@ inline std::string format_utc(std::time_t time, const char* format) {
   return {text.data(), std::strftime(text.data(), text.size(), format, gmtime_r(&time, &parts))};
 }
 
-/// As status and replication documents give a time.
+/// Formats a time for statuses and replication documents.
 inline std::string iso_time(std::time_t time) {
   return format_utc(time, kIsoFormat);
 }
@@ -26,7 +26,7 @@ inline std::optional<std::time_t> parse_iso_time(const std::string& text) {
   return timegm(&parts);
 }
 
-/// As a checkpoint's history gives one.
+/// Formats a time for a checkpoint's history.
 inline std::string http_time(std::time_t time) {
   return format_utc(time, "%a, %d %b %Y %H:%M:%S GMT");
 }

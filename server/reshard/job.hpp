@@ -13,7 +13,7 @@ enum class ReshardState { waiting, running, stopped, completed, failed };
 /// How far a running job has got.
 enum class ReshardStep { waiting, copying, indexing, catching_up, completed };
 
-/// As CouchDB names them.
+/// CouchDB's names for the states and the steps.
 std::string_view state_name(ReshardState state);
 std::string_view step_name(ReshardStep step);
 
@@ -42,12 +42,12 @@ struct ReshardJob {
   std::string reason;
   /// The oldest first, and never empty.
   std::vector<JobEvent> history;
-  /// These two are not saved.
+  /// The progress of the initial copy, which is not saved.
   std::uint64_t documents_copied = 0;
   std::uint64_t documents = 0;
 
   std::vector<HashRange> targets() const;
-  /// The copy counts for up to 80.
+  /// From 0 to 100. The initial copy makes up the first 80.
   std::uint64_t percent_done() const;
   bool has_ended() const { return state == ReshardState::completed || state == ReshardState::failed; }
   void enter(ReshardState next, std::string why = {});

@@ -14,7 +14,7 @@
 namespace sectional {
 namespace {
 
-/// Its value is the reason, and it is there while all jobs are stopped.
+/// This key exists while all jobs are stopped. Its value is the reason.
 constexpr const char* kStoppedKey = "reshard/stopped";
 constexpr std::ptrdiff_t kMostOpenJobs = 2000;
 constexpr std::ptrdiff_t kMostEndedJobs = 2000;
@@ -237,7 +237,7 @@ void Resharder::stop() {
   if (thread_.joinable()) thread_.join();
 }
 
-// That a job runs is never saved, so after a restart it waits again.
+// The `running` state is never saved, so after a restart the job waits again.
 void Resharder::work() {
   std::unique_lock lock(mutex_);
   while (!stopping_) {

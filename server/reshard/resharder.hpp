@@ -24,21 +24,22 @@ class Resharder {
   explicit Resharder(Catalog& catalog);
   ~Resharder() { stop(); }
 
-  /// These two return the new jobs, or throw and add none: `conflict` if another job changes the same shards.
+  /// `resize` and `split` return the new jobs, or throw and add none: `conflict` if another job has the same shards.
   ReshardJob resize(const Database& database, std::uint64_t count);
   std::vector<ReshardJob> split(const Database& database, const std::vector<HashRange>& ranges);
 
   std::vector<ReshardJob> jobs() const;
-  /// These three throw `not_found`. A job that has ended stays as it is.
+  /// `job`, `set_running` and `remove` throw `not_found` for an unknown id.
   ReshardJob job(std::string_view id) const;
+  /// Stops or resumes a job. It does nothing to a job that has ended.
   void set_running(std::string_view id, bool running, std::string reason);
-  /// Cancels the job if it has not ended.
+  /// Forgets the job, and cancels it if it has not ended.
   void remove(std::string_view id);
 
   Switch main_switch() const;
   void set_main_switch(Switch position);
 
-  /// Rolls the running job back, to start again with the node.
+  /// Ends the thread and rolls the running job back. That job starts again after a restart.
   void stop();
 
  private:
@@ -57,7 +58,7 @@ class Resharder {
   /// The oldest first.
   std::vector<ReshardJob> jobs_;
   Switch switch_;
-  /// Of the job that the thread is to go on with. It rolls back any other.
+  /// The id of the job that the thread may go on with. If it is running any other, it rolls that back.
   std::string current_;
   bool stopping_ = false;
   std::jthread thread_;

@@ -17,7 +17,7 @@ constexpr std::size_t kLogStepBytes = 4 << 20;
 struct ShardCopier::Source {
   std::shared_ptr<Shard> shard;
   HashRange range;
-  /// Of the last mutation of its log that has been copied.
+  /// The log position of the last mutation that has been copied.
   std::uint64_t position;
 };
 
@@ -27,13 +27,14 @@ class ShardCopier::LogHead {
   LogHead(Source& source, Budget& budget)
       : source_(&source), log_(source.shard->log(source.position, budget)), next_(log_->next()) {}
 
-  /// 0 for a mutation that takes none, which may go at once.
+  /// The next mutation's sequence. It is 0 if that takes none and so may go at once, and the maximum at the log's end.
   Sequence sequence() const { return next_ ? sequence_of(*next_) : std::numeric_limits<Sequence>::max(); }
 
   Mutation take() {
     source_->position = log_->position();
     auto mutation = std::exchange(next_, log_->next()).value();
-    // The source may have added the leaf's attachments again in the same commit, without sending them.
+    // A later mutation of the source's commit may reuse the purged leaf's attachments without carrying them, so they
+    // are left for a later sweep.
     if (auto* purge = std::get_if<PurgeMutation>(&mutation)) purge->sweeps_later = true;
     return mutation;
   }
@@ -50,11 +51,11 @@ ShardCopier::ShardCopier(const Database& database, Layout targets)
   snapshot_budget_.read_at(&snapshot_);
   const auto from = database.layout()->overlapping(targets_);
   const auto pause = database.pause_writes();
-  // The nodes of a cluster draw sequences apart. This moves them all past the highest that the snapshot will have, or
-  // a slower node's next writes would land below what the new shards' indexes have already followed.
+  // The nodes of a cluster draw sequences independently. This moves them all past the highest that the snapshot will
+  // have, or a slower node's next writes would land below what the new shards' indexes have already followed.
   auto budget = Budget::unlimited();
   copied_through_ = database.settled(budget);
-  // Opening a snapshot picks the moment.
+  // This first read fixes the `ReadSnapshot` that all sources share.
   steps_.emplace(from.shards.front()->snapshot(from.places.front().range, SnapshotKind::replica, snapshot_budget_));
   for (const auto& shard : from.shards) {
     const auto counters = shard->counters(Scope(), snapshot_budget_);

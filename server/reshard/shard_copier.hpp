@@ -12,7 +12,7 @@ namespace sectional {
 /// was written since. Mutations keep their sequences, so feed tokens mean the same in the copy. Every method blocks.
 class ShardCopier {
  public:
-  /// Pauses writes for a moment, so that all sources' snapshots end, and their logs start, at one sequence.
+  /// Pauses writes briefly, so that all sources' snapshots end, and their logs start, at one sequence.
   ShardCopier(const Database& database, Layout targets);
   ~ShardCopier();
   ShardCopier(const ShardCopier&) = delete;
@@ -20,11 +20,11 @@ class ShardCopier {
 
   /// Copies a few megabytes of the snapshot. False once all of it is copied.
   bool copy_some();
-  /// Of the snapshot's documents, deleted ones included.
+  /// How many of the snapshot's documents are copied, and how many it has. Both include deleted ones.
   std::uint64_t documents_copied() const { return copied_; }
   std::uint64_t documents() const { return documents_; }
 
-  /// After the snapshot: copies what has been written by now. False if the deadline came first.
+  /// Copies what the logs hold by now. Call it once the snapshot is copied. False if the deadline came first.
   bool catch_up(Deadline deadline);
 
  private:
@@ -42,7 +42,7 @@ class ShardCopier {
   std::vector<Source> sources_;
   std::size_t next_source_ = 0;
   std::optional<SnapshotSteps> steps_;
-  /// For each target.
+  /// For each target, the mutations that have yet to be sent to it.
   std::vector<std::vector<Mutation>> routed_;
   std::size_t routed_bytes_ = 0;
   std::uint64_t documents_ = 0;

@@ -10,10 +10,11 @@ using namespace std::chrono_literals;
 
 /// Writes are paused once the copy is no further behind than this much work.
 constexpr auto kShortRound = 50ms;
-/// Writers that outrun the copy are paused after this long, which gives it their time.
+/// A round of catching up ends after this long, so that writers that outrun the copy get paused.
 constexpr auto kLongestRound = 3s;
 constexpr auto kLongestPause = 300ms;
-/// After this many pauses that did not suffice, each writer gets only one write between two.
+/// After this many pauses that were too short to finish, the pauses follow back to back, so that each writer gets only
+/// one write between two.
 constexpr int kGentleTries = 3;
 constexpr auto kPollInterval = 100ms;
 /// A database whose indexes keep changing is switched anyway, and builds the newest ones afterwards.
@@ -70,7 +71,7 @@ class Resharding {
     }
   }
 
-  /// Each round copies and indexes what was written during the one before, for as long as they get shorter.
+  /// Each round copies and indexes what was written during the one before, for as long as the rounds get shorter.
   void catch_up() {
     for (auto before = Clock::duration::max();;) {
       const auto started = Clock::now();
@@ -96,7 +97,7 @@ class Resharding {
   NewShards& targets_;
   ReshardWatcher& watcher_;
   ShardCopier copy_;
-  /// Whose indexes the targets have.
+  /// The design documents whose indexes the targets have.
   std::shared_ptr<const DesignSet> indexed_;
 };
 

@@ -10,11 +10,11 @@ namespace sectional {
 /// How the owner of a job follows it. Each function may throw, which rolls the job back.
 class ReshardWatcher {
  public:
-  /// Called often.
+  /// Called often, so that the owner can interrupt the job by throwing.
   virtual void check() = 0;
   virtual void enter(ReshardStep step) = 0;
   virtual void progress(std::uint64_t documents_copied, std::uint64_t documents) = 0;
-  /// Calls `commit` with the completed job, unless it is to stop.
+  /// Calls `commit` with the job marked as completed, or throws if the job is to stop.
   virtual void complete(const std::function<void(const SavedJob&)>& commit) = 0;
 
  protected:

@@ -41,7 +41,7 @@ unsigned rights_of_cloudant_role(std::string_view role) {
 constexpr auto kTopNames =
     std::to_array<std::string_view>({"admins", "members", "cloudant", "partition_members", "couchdb_auth_only"});
 constexpr auto kGroupNames = std::to_array<std::string_view>({"names", "roles"});
-/// Beside a `members` that names nobody, each of these was meant to name somebody.
+/// Top-level members that were probably meant to restrict access, if they stand beside an empty `members`.
 constexpr auto kStrayNames = std::to_array<std::string_view>({"names", "roles", "readers"});
 
 /// `readers` is the name that CouchDB had for members at first, and still obeys.
@@ -57,7 +57,8 @@ std::string misspelt_member(const std::string& prefix, const std::string& name, 
   return unknown_member(prefix + name, "Did you mean `" + prefix + std::string(meant) + "`?");
 }
 
-/// Any unknown member of a group that names nobody is a slip. Otherwise it may be an application's own.
+/// Describes a misspelt member of a group. If the group names nobody, any unknown member counts as a mistake; otherwise
+/// it may be an application's own.
 std::optional<std::string> slip_in_group(JsonView group, const std::string& path) {
   const bool names_nobody = group["names"].size() + group["roles"].size() == 0;
   for (const auto& member : group.members()) {
@@ -70,7 +71,7 @@ std::optional<std::string> slip_in_group(JsonView group, const std::string& path
   return std::nullopt;
 }
 
-/// `looks_public` is what the object would be without regard to slips.
+/// Describes the first misspelt or misplaced member. `looks_public` is whether the object would be public without it.
 std::optional<std::string> slip_in(JsonView security, bool looks_public) {
   const auto members = members_name(security);
   for (const auto& member : security.members()) {

@@ -14,7 +14,7 @@ namespace sectional {
 inline constexpr std::string_view kAdminRole = "_admin";
 
 bool is_server_admin(const UserContext& user);
-/// The `userCtx` that design functions get, or without a database the one of `/_session`.
+/// The `userCtx` that design functions get. Without a database, it is the form that `/_session` shows.
 std::string user_context_json(const UserContext& user, std::string_view database = {});
 /// An HTTP entity tag, with its quotes, for the security object that has this text.
 std::string security_etag(std::string_view json);
@@ -23,9 +23,9 @@ std::string security_etag(std::string_view json);
 class Rights {
  public:
   enum Right : unsigned {
-    /// Documents of every kind, queries and feeds.
+    /// Reading documents of every kind, queries and feeds.
     read = 1,
-    /// Ordinary documents.
+    /// Writing ordinary documents.
     write = 2,
     /// Reading and writing design documents.
     design = 4,
@@ -54,16 +54,17 @@ class Security {
  public:
   static constexpr std::string_view kAdminsOnly = R"({"members":{"roles":["_admin"]},"admins":{"roles":["_admin"]}})";
 
-  /// Throws `bad_request`, and names the member that is wrong. It takes slips, since stored objects may have them.
+  /// Throws `bad_request`, naming the member that is wrong. A misspelt or misplaced member is only reported by `slip`,
+  /// since stored objects may have one.
   explicit Security(JsonView json);
 
-  /// As it was given, with the members that mean nothing here.
+  /// The object as it was given, including the members that this server ignores.
   const std::string& json() const { return json_; }
   /// What is wrong, if a member is misspelt or misplaced. Such an object is never public, and must not be saved.
   const std::optional<std::string>& slip() const { return slip_; }
-  /// An object that grants the same, and has no slip.
+  /// An object that grants the same rights, and has no misspelt or misplaced member.
   std::string corrected_json() const;
-  /// In the whole database.
+  /// The user's rights in the whole database, without those that they have as a partition's member.
   Rights rights_of(const UserContext& user) const;
   bool has_partition_members() const { return own_partition_ || partition_role_prefix_; }
   bool is_partition_member(const UserContext& user, const PartitionKey& partition) const;
@@ -87,7 +88,7 @@ class Security {
   Group members_;
   bool public_ = false;
   std::optional<std::string> slip_;
-  /// The grants of `cloudant`, by name, and those of its `nobody`.
+  /// The rights that the `cloudant` member grants to each name, and to `nobody`.
   std::map<std::string, unsigned, std::less<>> grants_;
   unsigned anonymous_grants_ = 0;
   bool own_partition_ = false;

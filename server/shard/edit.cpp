@@ -18,7 +18,7 @@ RevisionPath child_of(RevisionPath parent, const Edit& edit) {
 }  // namespace
 
 Edit edit_of(DocumentInput input, EditMode mode) {
-  // CouchDB drops them too, and PouchDB, whose own local documents may have them, expects that.
+  // CouchDB also drops a local document's attachments, and PouchDB, whose local documents may have some, expects that.
   if (input.id && is_local_id(*input.id)) input.body = with_attachments_member(input.body, "{}");
   return {input.id ? std::move(*input.id) : sequential_uuid(), std::move(input.revisions), input.deleted,
           std::move(input.body), mode};

@@ -14,7 +14,7 @@
 namespace sectional {
 
 enum class EditMode {
-  /// Makes a child of the named leaf, or without one starts or revives the document.
+  /// Makes a child of the named leaf. If no leaf is named, it creates the document or revives a deleted one.
   interactive,
   /// Stores the named revision as it is: `new_edits=false`.
   replicated,
@@ -31,7 +31,7 @@ struct Edit {
   EditMode mode = EditMode::interactive;
   /// The bytes of new attachments, by the attachment's name.
   std::map<std::string, NewBlob> blobs;
-  /// What `known_ancestor` gave when the edit was validated, if it was. Any other answer at commit is a conflict.
+  /// What `known_ancestor` returned when the edit was validated, if it was. Any other result at commit is a conflict.
   std::optional<Revision> validated_against;
 };
 
@@ -41,17 +41,17 @@ Edit edit_of(DocumentInput input, EditMode mode);
 /// The revision that was written, or why none was.
 using EditResult = std::variant<Revision, Error>;
 
-/// The newest of the revisions that an edit names which the tree has, or `Revision{}`.
+/// The newest revision on the edit's path that the tree has, or `Revision{}` if it has none.
 Revision known_ancestor(const RevisionTree& tree, const Edit& edit);
 
 /// The path that an edit adds to a document's tree or purges from it, or why it cannot.
 std::variant<RevisionPath, Error> resolve_edit(const RevisionTree& tree, const Edit& edit);
 
 Error missing_stub(std::string_view id, std::string_view attachment);
-/// For a sound edit of an atomic batch that failed.
+/// The error of a valid edit whose atomic batch failed because of another edit.
 Error batch_aborted();
 
-/// About the memory that an edit takes on its way to the disk and back, beside its body.
+/// An estimate of the memory that an edit takes while it is being written, not counting its body.
 std::uint64_t overhead_of(const Edit& edit);
 
 }  // namespace sectional

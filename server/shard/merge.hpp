@@ -5,14 +5,14 @@
 
 #include "query/view/shard_groups.hpp"
 
-// The streams of several shards as one. Merging is lazy: it holds one row of each shard.
+// Merges the streams of several shards into one. Merging is lazy: it holds one row of each shard.
 
 namespace sectional {
 
 std::unique_ptr<RowStream> merge_rows(std::vector<std::unique_ptr<RowStream>> streams, Direction direction);
 
 RowsReply merge_replies(std::vector<RowsReply> replies, Direction direction);
-/// The parts of a group on different shards become one.
+/// Combines the parts that different shards have of one group.
 GroupsReply merge_replies(std::vector<GroupsReply> replies, const Scan& scan, Budget& budget);
 
 }  // namespace sectional

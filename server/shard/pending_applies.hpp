@@ -10,7 +10,7 @@ namespace sectional {
 /// Lets a thread that may block wait for calls of `Shard::apply`.
 class PendingApplies {
  public:
-  /// For one call.
+  /// Returns a callback to pass to exactly one call of `Shard::apply`.
   ApplyCallback callback() {
     const auto result = std::make_shared<std::promise<std::optional<Error>>>();
     results_.push_back(result->get_future());
@@ -26,7 +26,7 @@ class PendingApplies {
     return first;
   }
 
-  /// The same, but it throws the error.
+  /// Waits for all calls so far, and throws the first error.
   void wait() {
     if (const auto error = outcome()) throw *error;
   }

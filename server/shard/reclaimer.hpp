@@ -6,17 +6,17 @@
 
 namespace sectional {
 
-/// Erases the data of shards that are marked as dropped, in the background. A full disk is waited out. A shard that
-/// is not erased keeps its mark, and is erased after the next start. It must outlive every shard. Any thread may call
-/// it.
+/// Erases the data of shards that are marked as dropped, in the background. On a full disk it retries. A shard that is
+/// not erased keeps its mark, and is erased after the next start. The reclaimer must outlive every shard. Any thread
+/// may call it.
 class Reclaimer {
  public:
-  /// Starts on those that the store has now.
+  /// Starts erasing the shards that the store already marks as dropped.
   explicit Reclaimer(CatalogStore& store);
 
   /// Erases the shard once nothing uses it.
   void discard(StoredShard& shard);
-  /// For a shard that is not open.
+  /// Queues the erasure of a shard that is not open.
   void erase(ShardId shard);
 
  private:

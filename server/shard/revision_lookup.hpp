@@ -10,7 +10,8 @@ namespace sectional {
 
 /// Asks for revisions of one document.
 struct RevisionsRequest {
-  /// `losers` is `listed` at a cost that does not grow with the tree. It finds no winner, and gives only bodies.
+  /// `losers` looks up the listed revisions without reading the tree, so its cost does not grow with that. It never
+  /// finds the winner, and returns only bodies.
   enum class Select { winner, leaves, listed, losers };
 
   std::string id;
@@ -27,7 +28,7 @@ enum class Availability { available, deleted, missing };
 struct FoundRevision {
   /// For a revision that is not the winner, the lists of conflicts are empty.
   Document document;
-  /// These two are filled if they were asked for.
+  /// The revision's history, and whether each revision on it has a body. Each is filled only on request.
   RevisionPath path;
   std::vector<Availability> availability;
 };
@@ -41,7 +42,7 @@ struct RevisionsReply {
   std::vector<Revision> missing;
 };
 
-/// `shard` must be a snapshot.
+/// `shard` must read from a snapshot.
 RevisionsReply look_up_revisions(ShardReader& shard, const RevisionsRequest& request);
 
 }  // namespace sectional

@@ -24,16 +24,16 @@ enum class Atomicity {
 struct WriteRequest {
   std::vector<Edit> edits;
   std::uint64_t revs_limit = 0;
-  /// 0 for none.
+  /// The size limit of each partition in bytes, or 0 for none.
   std::uint64_t max_partition_size = 0;
-  /// Whether a partition's member makes the edits. The size limit then leaves out none of what they store.
+  /// Whether a partition's member makes the edits. The size limit then covers replicated edits and local documents too.
   bool is_by_partition_member = false;
   /// The partition that the local documents among the edits are private to.
   Scope local_owner;
   Atomicity atomicity = Atomicity::each_edit;
 };
 
-/// About what it takes in memory.
+/// An estimate of the memory that the request takes.
 std::size_t bytes_of(const WriteRequest& request);
 
 /// Gets one result for each edit, once what was accepted is on disk. It runs on any thread, and must be brief.
@@ -42,82 +42,85 @@ using WriteCallback = std::function<void(std::vector<EditResult>)>;
 struct OpenSearchRequest {
   Scope scope;
   std::shared_ptr<const IndexDefinition> index;
-  /// As for `StoredIndex`.
+  /// The index must have every change up to this sequence. With 0 it is read as it stands.
   Sequence fresh_to = 0;
 };
 
-/// As `WriteCallback`, with the error if nothing was written.
+/// Called once the mutations are on disk, or with the error if none was. It runs on any thread, and must be brief.
 using ApplyCallback = std::function<void(const std::optional<Error>&)>;
 
-/// Every compaction erases the attachments that only old revisions have, and what every index has seen of purges.
+/// What a compaction does. Each erases the attachments that only old revisions have, and the records of the purges that
+/// every index has seen.
 struct Compaction {
-  /// If set, it is thorough: it also cuts revision histories to this length, erases all old revisions' bodies, and
-  /// rewrites the shard's files.
+  /// If set, the compaction also cuts revision histories to this length, erases all old revisions' bodies, and rewrites
+  /// the shard's files.
   std::optional<std::uint64_t> revs_limit;
 };
 
 struct IndexStatus {
   IndexState state;
   IndexActivity activity;
-  /// About how many documents it has yet to read.
+  /// About how many documents the index has yet to read.
   std::uint64_t backlog = 0;
-  /// As in `RowsReply`.
+  /// If the index lacks some of the shard's changes, the sequence up to which it has them all.
   std::optional<Sequence> stale_at;
-  /// The documents, deleted ones too, of the shards on which its first build has not ended. Nothing if there are no
-  /// such shards.
+  /// How many documents, deleted ones too, are in the shards on which the index's first build has not ended. Nothing
+  /// once it has ended on all.
   std::optional<std::uint64_t> unbuilt_documents;
 
   /// Adds another shard's counts and times.
   IndexStatus& operator+=(const IndexStatus& other);
 };
 
-/// For the `stale_at` of several shards.
+/// Lowers `oldest` to `other`, ignoring whichever has no value. It combines the `stale_at` of several shards.
 void keep_oldest(std::optional<Sequence>& oldest, std::optional<Sequence> other);
 
 /// What the server reads of a shard, in plain requests and replies, so that a shard need not be on this node.
-/// Any thread may call it. A method blocks only as far as a budget that it takes allows.
+/// Any thread may call it. A method blocks only as far as its budget allows.
 class ShardReads {
  public:
   virtual ~ShardReads() = default;
 
-  /// At its winning revision, deleted or not.
+  /// The document at its winning revision, deleted or not.
   virtual std::optional<Document> document(std::string_view id, Budget& budget) = 0;
   virtual RevisionsReply revisions(const RevisionsRequest& request, Budget& budget) = 0;
   virtual std::optional<LocalRecord> local_document(const Scope& owner, std::string_view id, Budget& budget) = 0;
-  /// These two are as in `BlobStore`.
+  /// The blob that holds the bytes of the document's attachment with this digest, if there is one.
   virtual std::optional<Blob> blob(std::string_view id, std::string_view digest, Budget& budget) = 0;
+  /// One chunk of a blob's bytes. Throws `not_found` if the blob has been erased.
   virtual std::string chunk(const Blob& blob, std::uint64_t number, Budget& budget) = 0;
   virtual Counters counters(const Scope& scope, Budget& budget) = 0;
   virtual std::uint64_t bytes_on_disk(Budget& budget) = 0;
   virtual std::vector<PartitionRow> partitions(const PartitionsRequest& request, Budget& budget) = 0;
-  /// Whether it has ever taken an atomic batch.
+  /// Whether an atomic batch has ever been written to the shard.
   virtual bool has_batches() const = 0;
 
-  /// These three throw `IndexBehind`.
+  /// `rows`, `groups` and `open_search` throw `IndexBehind` if the index has not reached the request's `fresh_to`.
   virtual RowsReply rows(const std::shared_ptr<const RowsRequest>& request, Budget& budget) = 0;
   virtual GroupsReply groups(const std::shared_ptr<const GroupsRequest>& request, Budget& budget) = 0;
   virtual std::unique_ptr<search::SearchShard> open_search(const OpenSearchRequest& request, Budget& budget) = 0;
   virtual std::unique_ptr<RowStream> changes(const ChangesRequest& request, Budget& budget) = 0;
 
-  /// As `Indexer::wait`.
+  /// Hurries an index, and calls back once it has the shard's changes up to `sequence`, has failed, or is gone. There
+  /// is no call if the caller has released `callback` by then.
   virtual void await_index(IndexId index, Sequence sequence, const std::shared_ptr<IndexCallback>& callback) = 0;
   virtual IndexStatus index_status(IndexId index, Budget& budget) = 0;
 
-  /// As `read_snapshot`.
+  /// The mutations that rebuild the shard. `range` is the shard's own, and the budget must have a `ReadSnapshot`.
   virtual std::unique_ptr<MutationStream> snapshot(HashRange range, SnapshotKind kind, Budget& budget) = 0;
 };
 
 /// All that the server asks of a shard. Unless it says so, a method does not block.
 class Shard : public virtual ShardReads {
  public:
-  /// The edits are judged in order and commit together.
+  /// Checks the edits in order, and stores the accepted ones in one commit.
   virtual void write(WriteRequest request, WriteCallback done) = 0;
-  /// For mutations that need no judging, and have their sequences if they take any. It is never refused for load.
+  /// Commits mutations unchecked. Those that take a sequence must have it already. It is never refused for load.
   virtual void apply(std::vector<Mutation> mutations, ApplyCallback done) = 0;
-  /// Compacts what this node holds of it. It blocks.
+  /// Compacts what this node holds of the shard. It blocks.
   virtual void compact(Compaction kind, std::atomic<bool>& cancelled) = 0;
 
-  /// As `read_log`.
+  /// The committed mutations that follow position `after` in the shard's log.
   virtual std::unique_ptr<LogStream> log(std::uint64_t after, Budget& budget) = 0;
   /// Logs every mutation from now on, after the position that it returns. No write may be in progress. It blocks.
   virtual std::uint64_t start_log() = 0;
@@ -125,7 +128,8 @@ class Shard : public virtual ShardReads {
   virtual void fill(std::vector<Mutation> mutations) = 0;
 };
 
-/// For `count` waits of `Shard::await_index`. `done` is called once: with the first error, or when all have ended.
+/// A callback to share among `count` calls of `Shard::await_index`. It calls `done` once: with the first error, or when
+/// all waits have ended.
 std::shared_ptr<IndexCallback> after_all(std::size_t count, IndexCallback done);
 
 }  // namespace sectional

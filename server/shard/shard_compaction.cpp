@@ -8,7 +8,7 @@ namespace sectional {
 namespace {
 
 constexpr std::size_t kDocumentsPerSweep = 256;
-/// A cursor keeps old files alive, so it is opened anew after this many.
+/// A cursor keeps old files alive, so it is reopened after this many documents.
 constexpr std::size_t kDocumentsPerScan = 65536;
 /// A smaller shard shares its files with many others, and is left to RocksDB's own compactions.
 constexpr std::uint64_t kLeastBytesToRewrite = 256 * 1024;

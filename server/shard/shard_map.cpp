@@ -77,7 +77,7 @@ ShardMap::Pause::Pause(ShardMap& map) : map_(map) {
     const std::lock_guard lock(map.mutex_);
     map.paused_ = true;
   }
-  // A shard does its work in order, so whatever came before an empty list is done when that is.
+  // A shard does its work in order, so once it has applied an empty list, all earlier writes are done.
   PendingApplies drains;
   for (const auto& shard : ShardSpan(map.layout())) shard->apply({}, drains.callback());
   std::ignore = drains.outcome();

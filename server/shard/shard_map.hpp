@@ -17,22 +17,22 @@ struct Layout {
   std::vector<ShardPlace> places;
   /// One for each place.
   std::vector<std::shared_ptr<Shard>> shards;
-  /// If there is one, it reads all of them as one shard, at less cost than a request to each.
+  /// If set, it reads all the shards as one, at less cost than a request to each.
   std::shared_ptr<Shard> whole;
 
-  /// The number of the first place that does not end before the hash.
+  /// The index of the first place whose range does not end before the hash.
   std::size_t number_of(std::uint32_t hash) const;
   const std::shared_ptr<Shard>& shard_of(std::uint32_t hash) const { return shards[number_of(hash)]; }
-  /// Of the place with exactly this range.
+  /// The index of the place with exactly this range, if there is one.
   std::optional<std::size_t> find(HashRange range) const;
 
-  /// Those of its shards that share a hash with `other`.
+  /// The part of this layout whose shards share a hash with `other`.
   Layout overlapping(const Layout& other) const;
-  /// The same layout with `added` in the place of what overlaps that.
+  /// This layout, with the shards of `added` replacing those that they overlap.
   Layout with(const Layout& added) const;
 };
 
-/// What to read for all or a part of a layout, which it keeps open.
+/// The shards that a read must visit: a whole layout, or one shard of it. It keeps the layout alive.
 class ShardSpan {
  public:
   explicit ShardSpan(std::shared_ptr<const Layout> layout)
@@ -58,17 +58,17 @@ class ShardSpan {
 class ShardMap {
  public:
   std::shared_ptr<const Layout> layout() const;
-  /// While anything may write, only during a pause.
+  /// Once writes are possible, call it only during a `Pause`.
   void replace(std::shared_ptr<const Layout> layout);
 
-  /// Calls `send(layout)` now, or when the pause ends. It must only hand work to shards, and must not throw.
+  /// Calls `send(layout)` now, or when the pause ends. `send` must only hand work to shards, and must not throw.
   template <class Send>
   void write(Send send) {
     if (const std::shared_lock lock(mutex_); !paused_) return send(*layout_);
     hold(std::move(send));
   }
 
-  /// While it lives, no write is in progress and none starts. There is one at a time.
+  /// While it lives, no write is in progress and none starts. Only one may exist at a time.
   class Pause {
    public:
     /// It blocks until the writes that have passed the gate are done.

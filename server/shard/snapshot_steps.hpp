@@ -22,7 +22,7 @@ class SnapshotSteps {
 
   bool is_done() const { return !next_; }
 
-  /// About that many bytes.
+  /// The next part, of about `bytes` bytes.
   Step next(std::size_t bytes) {
     Step step;
     for (Sequence last = 0; next_;) {

@@ -6,7 +6,7 @@
 namespace sectional {
 namespace {
 
-/// The shards fill it from their threads.
+/// The results of the whole request. Each shard fills in its own from its thread.
 struct Results {
   std::vector<EditResult> all;
   WriteCallback done;
@@ -15,7 +15,7 @@ struct Results {
 
 struct Part {
   WriteRequest request;
-  /// Of its edits among the results.
+  /// The position of each of these edits in the whole request.
   std::vector<std::size_t> places;
 };
 

@@ -115,7 +115,7 @@ void StoredShard::store_unindexed(std::vector<Mutation> mutations) {
   const auto last = writer.finish();
   batch.commit(Durability::logged);
   store_->set_last_sequence(last);
-  // A tally is stored under the last sequence, which the next part of a snapshot need not raise.
+  // A count delta is keyed by the last sequence, which the next part of a snapshot need not raise, so fold it in now.
   fold_document_counts(*store_);
 }
 

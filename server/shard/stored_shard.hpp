@@ -6,7 +6,7 @@
 
 namespace sectional {
 
-/// A shard's data and indexes in this node's store, whoever writes it.
+/// A shard's data and indexes in this node's store: what a standalone shard and a replica have in common.
 class StoredShard : public virtual ShardReads {
  public:
   /// It blocks, unless the shard `is_new`.
@@ -31,13 +31,13 @@ class StoredShard : public virtual ShardReads {
   IndexStatus index_status(IndexId index, Budget& budget) final;
   std::unique_ptr<MutationStream> snapshot(HashRange range, SnapshotKind kind, Budget& budget) final;
 
-  /// As `Indexer::define`.
+  /// Sets which indexes the shard has. The rows of any others are erased.
   void define_indexes(const IndexDefinitions& definitions) { indexer_.define(indexes_, definitions); }
-  /// As `Shard::fill`.
+  /// Stores part of a snapshot in a new shard that has no indexes, readers or other writers. It blocks.
   void store_unindexed(std::vector<Mutation> mutations);
-  /// As `Shard::compact`. What changes the shard goes through `writer`.
+  /// Compacts the shard, and sends the mutations that this takes through `writer`. It blocks.
   void compact_through(Shard& writer, Compaction kind, std::atomic<bool>& cancelled);
-  /// Stops its indexing. `reclaim` is called once nothing uses its data any more.
+  /// Stops indexing the shard. `reclaim` is called once nothing uses its data any more.
   void drop(std::function<void()> reclaim);
 
  protected:

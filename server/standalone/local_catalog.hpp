@@ -7,7 +7,7 @@ namespace sectional {
 
 class ShardWorkers;
 
-/// The databases of a node that runs alone.
+/// The databases of a standalone node.
 class LocalCatalog final : public Catalog {
  public:
   /// Opens every database.
@@ -22,7 +22,7 @@ class LocalCatalog final : public Catalog {
 
   bool store_new(DatabaseRecord record, std::uint32_t shards, std::uint64_t copies) override;
   void update(Database& database, const std::function<void(DatabaseRecord&)>& change) override;
-  /// Locks out other changes.
+  /// Locks out other changes of the catalog. Throws `not_found` if the database has been deleted.
   std::unique_lock<std::mutex> lock_existing(const Database& database);
   void discard(const Layout& shards);
 

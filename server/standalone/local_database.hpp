@@ -5,10 +5,10 @@
 
 namespace sectional {
 
-/// A database that this node alone holds.
+/// A database of a standalone node.
 class LocalDatabase final : public Database {
  public:
-  /// Without a stored timeline, the database is new and empty. With one, it blocks.
+  /// Without a `stored` timeline, the database is new and empty. With one, this opens the stored shards, and blocks.
   LocalDatabase(const DatabaseRecord& record, const Services& services, ShardWorkers& workers,
                 std::optional<Timeline> stored);
 
@@ -34,7 +34,7 @@ class LocalDatabase final : public Database {
   std::atomic<bool> is_resharding_ = false;
 };
 
-/// For a shard of such a database.
+/// Downcasts a shard, which must belong to a `LocalDatabase`.
 inline LocalShard& local(const std::shared_ptr<Shard>& shard) {
   return static_cast<LocalShard&>(*shard);
 }

@@ -7,12 +7,12 @@
 
 namespace sectional {
 
-/// A shard that this node alone holds.
+/// A shard of a standalone node.
 class LocalShard final : public Shard, public StoredShard {
  public:
   using StoredShard::StoredShard;
 
-  /// Call it once, before any write.
+  /// Connects the shard to its workers and its database. Call it once, before any write.
   void write_with(ShardWorkers& workers, std::shared_ptr<Sequencer> sequencer, std::shared_ptr<ChangeSignal> signal,
                   std::shared_ptr<NewRun> new_run);
 
@@ -23,7 +23,7 @@ class LocalShard final : public Shard, public StoredShard {
   std::uint64_t start_log() override;
   void fill(std::vector<Mutation> mutations) override { store_unindexed(std::move(mutations)); }
 
-  /// Erases the log too. It blocks.
+  /// Stops logging mutations, and erases the log. It blocks.
   void end_log();
 
  private:

@@ -22,12 +22,12 @@ class Sequencer {
 
   explicit Sequencer(Sequence last) : drawn_(last), newest_(last) {}
 
-  /// The first of `count` sequences in a row. No settled sequence ever lies between two of them.
+  /// Draws `count` consecutive sequences, and returns the first. No settled sequence ever lies between two of them.
   Sequence draw(Ticket& ticket, std::uint64_t count);
   /// Call once the ticket's commit has succeeded or failed, and before it is acknowledged.
   void finish(const Ticket& ticket, bool committed);
 
-  /// The highest sequence that has committed. Lower ones may still be on their way.
+  /// The highest sequence that has committed. Lower ones may still be in flight.
   Sequence newest() const { return newest_; }
   /// A sequence that covers every acknowledged write, and below which nothing more will commit.
   /// It waits for at most the commits that are in progress.

@@ -58,7 +58,7 @@ class Commit {
       if (!error && part.ticket.first != 0 && target->new_run) target->new_run->is_saved = true;
       target->sequencer->finish(part.ticket, !error);
     }
-    // Only now, so that whoever wakes finds every sequence of this commit finished.
+    // Subscribers are woken last, so that they find every sequence of this commit finished.
     for (auto& [target, part] : parts_) {
       if (error || part.ticket.first == 0 || !target->signal->has_subscribers()) continue;
       target->signal->notify(part.writer.changed_scopes());
@@ -143,7 +143,7 @@ class ShardWorkers::Worker {
   }
 
  private:
-  /// Empty once the worker is to stop.
+  /// Waits for the jobs of the next commit. Returns none once the worker is stopping and its queue is empty.
   std::vector<Job> take_jobs() {
     std::unique_lock lock(mutex_);
     wake_.wait(lock, [this] { return stopping_ || !queue_.empty(); });

@@ -10,21 +10,21 @@
 
 namespace sectional {
 
-/// The run that a database began when it was opened. It is stored with its first write, so that a start alone adds
-/// nothing to the timeline.
+/// The run of sequences that a database began when it was opened. It is stored with the database's first write, so that
+/// a restart alone adds nothing to the timeline.
 struct NewRun {
   std::string database_uuid;
   Run run;
   std::atomic<bool> is_saved = false;
 };
 
-/// A shard as its writer needs it.
+/// What a worker needs to write to one shard.
 struct WriteTarget {
   std::shared_ptr<ShardStore> store;
   std::shared_ptr<Sequencer> sequencer;
   std::shared_ptr<ChangeSignal> signal;
   std::shared_ptr<Indexer::Shard> indexes;
-  /// Null for a database that was created since the start.
+  /// Null for a database that was created since the node started.
   std::shared_ptr<NewRun> new_run;
 };
 
@@ -33,7 +33,7 @@ struct WriteTarget {
 class ShardWorkers {
  public:
   ShardWorkers(unsigned count, Engine& engine, Indexer& indexer);
-  /// Commits what is queued first.
+  /// Commits what is queued, and then ends the threads.
   ~ShardWorkers();
   ShardWorkers(const ShardWorkers&) = delete;
   ShardWorkers& operator=(const ShardWorkers&) = delete;

@@ -37,7 +37,7 @@ class Resolver {
  private:
   bool replicated() const { return edit_.mode == EditMode::replicated; }
 
-  /// Of the revision that the edit will make.
+  /// The generation of the revision that the edit will make.
   std::uint64_t generation() {
     if (!edit_.revisions.empty()) return edit_.revisions.generation + (replicated() ? 0 : 1);
     return stored_.tree().empty() ? 1 : stored_.tree().winner().revision.generation + 1;

@@ -9,7 +9,7 @@
 namespace sectional {
 
 /// Turns the `_attachments` of an edit's body, as a client wrote them, into the stubs that are stored. Inline data
-/// joins the edit's blobs, an entry with `follows` takes the blob of its name, and a stub takes after the revision
+/// joins the edit's blobs, an entry with `follows` takes the blob of its name, and a stub inherits from the revision
 /// that the edit replaces. Throws `bad_request`, `missing_stub` or `attachment_too_large`.
 void resolve_attachments(const Database& database, Edit& edit, EditedDocument& stored, Budget& budget);
 

@@ -31,7 +31,8 @@ Design winner_after(const Database& database, RevisionsReply stored, const Revis
   return edited;
 }
 
-/// Only a direct child counts, since a replicated history may hold a deletion between the two scopes.
+/// Throws if an edit turns partitioned indexes into global ones, or the reverse. Only a direct child of the winner
+/// counts, since a replicated history may hold a deletion between the two scopes.
 void check_scope_stays(const DesignDocument* live, const RevisionTree& tree, const RevisionPath& path,
                        const Design& edited) {
   if (live == nullptr || !edited || live->options.partitioned == edited->options.partitioned) return;
@@ -59,7 +60,7 @@ EditResult check_and_commit(Database& database, Edit edit, Budget& budget) {
   const auto edited = edit.deleted || edit.mode == EditMode::purge ? nullptr : parse(database, edit.id, edit.body);
   if (edited && edit.mode == EditMode::interactive) {
     refuse_misspellings(*edited);
-    // One that is past a limit all by itself is not worth compiling.
+    // A design document that is past a limit all by itself is not worth compiling.
     DesignSet alone;
     alone.set(edit.id, edited);
     check_index_counts(*database.designs(), alone, database.settings());

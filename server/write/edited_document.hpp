@@ -6,10 +6,10 @@
 
 namespace sectional {
 
-/// The places of the edits, with those of one document together and in their order.
+/// The indexes of the edits, grouped by document. The edits of one document keep their order.
 std::vector<std::size_t> places_by_document(std::span<const Edit> edits);
 
-/// What is stored of the document that an edit is for. It is read once for all edits of one document in a row, so that
+/// The stored state of the document that an edit is for. It is read once for consecutive edits of one document, so that
 /// n edits of n conflicts do not cost n². The database and the budget must outlive it.
 class EditedDocument {
  public:
@@ -19,7 +19,8 @@ class EditedDocument {
 
   /// Empty for a document that was never written.
   const RevisionTree& tree() { return stored().tree; }
-  /// These two come with their paths. Null if there is no body. The second holds until the next call.
+  /// The winner or a given revision, with its path, or null if it has no body. The result of `find` is valid until the
+  /// next call.
   const FoundRevision* winner() { return stored().found.empty() ? nullptr : &stored().found.front(); }
   const FoundRevision* find(const Revision& revision);
 

@@ -16,7 +16,7 @@ namespace {
 /// The sandbox gets documents in batches of about this size.
 constexpr std::size_t kBatchBytes = 4 << 20;
 
-/// With `_rev` and `_revisions` if the path is not empty.
+/// Writes a revision as a validation function sees it, with `_rev` and `_revisions` if the path is not empty.
 void put_version(JsonWriter& json, std::string_view id, const RevisionPath& path, bool deleted, std::string_view body) {
   json.begin_object().member("_id", id);
   if (!path.empty()) json.member("_rev", path.newest().text());
@@ -30,7 +30,7 @@ void put_version(JsonWriter& json, std::string_view id, const RevisionPath& path
   json.end_object();
 }
 
-/// Judges edits against the database as it is now. It blocks.
+/// Validates edits against the database as it is now. It blocks.
 class EditValidator {
  public:
   EditValidator(const Database& database, const UserContext& user, std::span<Edit> edits, EditErrors& refusals,
@@ -68,8 +68,8 @@ class EditValidator {
     if (is_stored || !designs_->has_validators()) return std::nullopt;
     const auto* old = live(stored_.find(ancestor));
     enqueue(place, old);
-    // A revision without a live ancestor passes for a new document, yet it can win over the one that is there. So it
-    // must also pass as an edit of that one, except from an admin, whose replications must copy every branch.
+    // A revision without a live ancestor looks like a new document, yet it can win over the live winner. So it must
+    // also be valid as an edit of that winner, except from an admin, whose replications must copy every branch.
     if (const auto* winner = live(stored_.winner()); old == nullptr && winner != nullptr && !is_admin_) {
       enqueue(place, winner);
     }
@@ -132,13 +132,13 @@ class EditValidator {
   const std::shared_ptr<const Security> security_ = database_.security();
   const bool is_admin_ = security_->rights_of(user_).has(Rights::kAdmin);
   const bool holds_users_ = is_users_database(database_.name(), database_.settings());
-  /// The `[newDoc, oldDoc]` pairs that wait for the validators, and the places of their edits.
+  /// The `[newDoc, oldDoc]` pairs that wait for the validators, and the indexes of their edits.
   std::vector<std::string> batch_;
   std::vector<std::size_t> places_;
   std::size_t batch_bytes_ = 0;
 };
 
-/// A failure of the judging itself refuses every edit.
+/// If validation itself fails, every edit is refused with that error.
 Task<void> validate(Call& call, const Database& database, const UserContext& user, std::span<Edit> edits,
                     EditErrors& errors) {
   try {
@@ -167,7 +167,7 @@ Task<std::vector<EditResult>> validate_and_commit(Call& call, const Database& da
   std::iota(places.begin(), places.end(), 0);
   while (!edits.empty()) {
     co_await validate(call, database, user, edits, errors);
-    // The shards take the edits, so those that may have to be judged again are copied.
+    // The edits are moved to the shards, so those that may have to be validated again are copied.
     std::map<std::size_t, Edit> copies;
     for (std::size_t i = 0; i < edits.size(); ++i) {
       if (!errors[i] && edits[i].mode == EditMode::replicated && edits[i].validated_against) copies[i] = edits[i];

@@ -9,7 +9,7 @@
 
 namespace sectional {
 
-/// For each of some edits, why it is refused.
+/// For each edit of a list, why it is refused, if it is.
 using EditErrors = std::vector<std::optional<Error>>;
 /// Writes the edits that have no error, and gives the results of all in the same order.
 using CommitEdits = std::function<Task<std::vector<EditResult>>(std::vector<Edit>, EditErrors)>;
@@ -17,11 +17,11 @@ using CommitEdits = std::function<Task<std::vector<EditResult>>(std::vector<Edit
 /// Whether the database holds users or has a `validate_doc_update`.
 bool needs_validation(const Database& database);
 
-/// Judges the edits by the rules of `_users` and by every `validate_doc_update`, hashes users' passwords, and passes
-/// them on to `commit`. Design and local documents, purges, and edits that have an error already are not judged.
+/// Validates the edits by the rules of `_users` and by every `validate_doc_update`, hashes users' passwords, and passes
+/// the edits to `commit`. Design and local documents, purges, and edits that have an error already are not validated.
 ///
-/// No shard waits for JavaScript. Instead each edit carries the revision that it was judged against, and its shard
-/// refuses it if that is no longer the one it follows. That is a conflict, but a replicated edit is judged again.
+/// No shard waits for JavaScript. Instead each edit carries the revision that it was validated against, and its shard
+/// refuses it if it no longer follows that revision. That is a conflict, but a replicated edit is validated again.
 Task<std::vector<EditResult>> validate_and_commit(Call& call, const Database& database, const UserContext& user,
                                                   Atomicity atomicity, std::vector<Edit> edits, EditErrors errors,
                                                   const CommitEdits& commit);

@@ -44,7 +44,7 @@ std::optional<Error> rights_error(const Author& author, const Edit& edit) {
 }
 
 std::optional<Error> edit_error(const Database& database, const Author& author, const Edit& edit) {
-  // Through a partition's route, an id of no partition is an id of another.
+  // Through a partition's route, an id without a partition is refused as outside the partition, not as illegal.
   auto error = author.scope ? rights_error(author, edit) : std::nullopt;
   if (!error) error = document_id_error(edit.id, database.partitioned());
   if (!error) error = rights_error(author, edit);
@@ -65,7 +65,7 @@ std::optional<Error> attachments_error(const Database& database, Edit& edit, Edi
   return too_large(edit);
 }
 
-/// Throws unless the edits are all of one partition. An id that has none is refused later, as in any batch.
+/// Throws unless the edits are all of one partition. An id without a partition is refused later, as in any batch.
 void check_one_partition(const Database& database, const std::vector<Edit>& edits) {
   const auto refusal = [](const std::string& reason) {
     return Error(ErrorKind::expectation_failed, "not_implemented", "all_or_nothing " + reason);

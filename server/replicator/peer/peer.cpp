@@ -77,7 +77,7 @@ std::string bulk_docs_body(std::span<const std::string> documents) {
 std::string Peer::document_path(std::string_view id) const {
   const auto prefix = is_design_id(id) ? kDesignPrefix : is_local_id(id) ? kLocalPrefix : "";
   const auto name = id.substr(prefix.size());
-  // A proxy would take these two for steps in the path.
+  // A proxy would take `.` and `..` for steps in the path.
   const auto segment = name == "." ? "%2E" : name == ".." ? "%2E%2E" : url_encode(name);
   return endpoint_.path() + "/" + std::string(prefix) + segment;
 }
@@ -174,7 +174,8 @@ ChangesPage Peer::changes(const Parameters& parameters, std::string_view body) {
 }
 
 std::optional<std::vector<Leaves>> Peer::missing(std::span<const Leaves> offered) {
-  // `{}` would mean that nothing is missing, and anyone may answer that. Only the peer reports a made-up revision.
+  // A reply of `{}` means that nothing is missing, but a proxy may send that too. Only the real peer reports a made-up
+  // revision as missing.
   const auto made_up = made_up_revision();
   std::string body;
   JsonWriter json(body);
@@ -276,7 +277,7 @@ std::optional<Error> Peer::download(RevisionDownload& download, std::span<const 
   return session_.failure(request, reply);
 }
 
-/// Nothing unless `answer` is CouchDB's error for a fault of a document.
+/// The refusal that `answer` states, or nothing unless it is CouchDB's error for a fault of a document.
 std::optional<Refusal> Peer::refusal_in(JsonView answer, const std::string& id) const {
   const auto error = answer["error"];
   if (!error.is_string() || !answer["reason"] || !blames_document(error.as_string())) return std::nullopt;

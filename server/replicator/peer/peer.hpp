@@ -17,7 +17,7 @@ class RevisionDownload;
 struct Leaves {
   std::string id;
   std::vector<std::string> revisions;
-  /// For revisions that the target lacks: those of its own that they may descend from.
+  /// In a result of `Peer::missing`: the target's revisions that the missing ones may descend from.
   std::vector<std::string> ancestors;
 };
 
@@ -29,7 +29,7 @@ struct ChangesPage {
 
 struct PeerInfo {
   bool partitioned = false;
-  /// It changes when the database is deleted and made again, on servers that tell.
+  /// The `instance_start_time`. On servers that set it, it changes when the database is deleted and created again.
   std::string instance;
 };
 
@@ -46,7 +46,7 @@ class Peer {
   /// Nothing if there is no such database.
   std::optional<PeerInfo> info();
   void create(const Parameters& parameters);
-  /// Nothing if it is missing or the login may not read it.
+  /// The design document's JSON, or nothing if it is missing or the login may not read it.
   std::optional<std::string> design_document(std::string_view name);
 
   std::optional<std::string> read_local(const std::string& name);
@@ -55,16 +55,18 @@ class Peer {
 
   /// `parameters` are those of `_changes`.
   ChangesPage changes(const Parameters& parameters, std::string_view body);
-  /// Those of `offered` that it lacks. Nothing if it will not answer for these ids together.
+  /// The revisions of `offered` that the peer lacks. Nothing if it refuses a request with these ids together.
   std::optional<std::vector<Leaves>> missing(std::span<const Leaves> offered);
 
   /// The leaves that descend from `wanted`, with stubs for their attachments. Any may be left out, and all are if the
   /// peer has no `_bulk_get`. Nothing if they take more than `max_bytes`.
   std::optional<std::vector<std::string>> read_batch(std::span<const Leaves> wanted, std::size_t max_bytes);
-  /// The same for one revision, without `_bulk_get`. It is empty only if the peer says that the revision is gone.
+  /// The leaves that descend from one revision, read without `_bulk_get`. The list is empty only if the peer says that
+  /// the revision is gone. Nothing if they take more than `max_bytes`.
   std::optional<std::vector<std::string>> read_one(const std::string& id, const std::string& revision,
                                                    std::size_t max_bytes);
-  /// Stores all but those that it returns. Nothing if it refuses several documents as a whole.
+  /// Stores the documents, and returns the refusal of each that was not stored. Nothing if the peer refuses a batch of
+  /// several as a whole.
   std::optional<std::vector<Refusal>> write_batch(std::span<const std::string> documents);
 
   /// Fetches a revision and the attachments that it has gained since `ancestors`. For a 404 it returns the error,

@@ -93,7 +93,7 @@ HttpReply PeerSession::send(const HttpRequest& request, const std::function<void
   }
 }
 
-/// Nothing after a failure of the network, unless this is the last try, which throws.
+/// Returns nothing after a failure of the network. On the last try it throws instead.
 std::optional<HttpReply> PeerSession::try_once(const HttpRequest& request, const std::function<void()>& check_body,
                                                bool is_last) {
   if (spacing_ > 0ms) pause(stop_, spacing_);

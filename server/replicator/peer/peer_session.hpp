@@ -10,14 +10,14 @@
 
 namespace sectional::replicator {
 
-/// Requests to one endpoint's server, with its login, redirects within the origin, and further tries after a failure
-/// that may pass. A login becomes a cookie where the server gives one, and otherwise goes with every request.
+/// Sends requests to one endpoint's server, with its login, redirects within the origin, and retries after a transient
+/// failure. A login becomes a cookie where the server gives one, and otherwise goes with every request.
 /// One thread uses it, and the endpoint must outlive it.
 class PeerSession {
  public:
   struct Options {
     HttpClient::Options connection;
-    /// Further tries of a request. A 429 uses up none: the session waits, and spaces out its later requests.
+    /// How often a request is retried. A 429 uses up no retry: the session waits, and spaces out its later requests.
     std::uint64_t retries = 0;
     /// Called before each try. What it throws ends the request.
     std::function<void()> before_try;

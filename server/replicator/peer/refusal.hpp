@@ -8,19 +8,19 @@
 
 namespace sectional::replicator {
 
-/// A target's reason for not storing a revision. It is the only thing that lets a checkpoint pass over one.
+/// A target's reason for not storing a revision. Only a refusal lets a checkpoint pass a revision that was not copied.
 struct Refusal {
   std::string id;
   std::string error;
   std::string reason;
 
-  /// Reads what `json` wrote. Nothing for any other value.
+  /// Parses the output of `json()`. Nothing for any other value.
   static std::optional<Refusal> parse(JsonView json);
   std::string json() const;
 };
 
 /// Whether CouchDB, Cloudant or Sectional gives this `error` for a fault of the document that was written. Any other,
-/// such as a full disk, a timeout or a name that is not known here, may pass, so the document must be sent again.
+/// such as a full disk, a timeout or an unknown name, may be transient, so the document must be sent again.
 bool blames_document(std::string_view error);
 
 }  // namespace sectional::replicator

@@ -12,14 +12,14 @@
 
 namespace sectional::replicator {
 
-/// Ends a download that would bring an attachment of more bytes than the limit.
+/// Thrown to end a download that would bring an attachment of more bytes than the limit.
 struct AttachmentTooLarge {
   std::string name;
 };
 
 /// One revision with its attachments, in a spool file as the source sends it: `multipart/related`, or JSON with Base64.
-/// It is checked as it arrives, so a target is never asked to judge a damaged or a different document, and the file
-/// never grows much past what the source has declared.
+/// It is checked as it arrives, so a target is never sent a damaged or a different document, and the file never grows
+/// much past what the source has declared.
 ///
 /// `append` and `finish` throw `AttachmentTooLarge`, or an `Error`, which is `unavailable` if the body was cut short.
 class RevisionDownload {
@@ -32,7 +32,7 @@ class RevisionDownload {
   const std::string& content_type() const { return content_type_; }
   const Spool& spool() const { return spool_; }
 
-  /// Starts a body, and drops any earlier one. Stubs are right only in an answer to `atts_since`.
+  /// Starts a body, and drops any earlier one. Only an answer to `atts_since` may have stubs.
   void begin(std::string_view content_type, bool may_have_stubs);
   void append(std::string_view bytes);
   void finish();
@@ -41,7 +41,7 @@ class RevisionDownload {
   /// What has arrived of one body.
   struct Body {
     bool may_have_stubs = false;
-    /// Nothing for JSON.
+    /// The parser of a multipart body, or nothing if the body is JSON.
     std::optional<MultipartParser> parser;
     /// The document's JSON without the bulk of any Base64, and the length of the run of Base64 at its end.
     std::string outline;
@@ -64,9 +64,9 @@ class RevisionDownload {
   const std::string revision_;
   const std::uint64_t max_attachment_bytes_;
   std::size_t attachment_count_ = 0;
-  /// The most that a true answer can take.
+  /// The most bytes that a valid body can have.
   std::uint64_t max_body_bytes_;
-  /// An attachment whose stub is over the limit. It does no harm if the target has it already.
+  /// The name of an attachment whose stub is over the limit. That does no harm if the target has it already.
   std::optional<std::string> oversized_;
   Spool spool_;
   std::string content_type_;

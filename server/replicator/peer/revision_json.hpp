@@ -7,7 +7,8 @@
 
 namespace sectional::replicator {
 
-/// For a peer's JSON. It is deeper than any target takes, so such a document is refused alone and not with its batch.
+/// The deepest JSON that is read from a peer. It is more than any target accepts, so that a document that is too deep
+/// is refused alone, and does not fail its batch.
 inline constexpr std::size_t kMaxDepth = 1020;
 
 /// Whether this is a revision as the protocol carries it: with `_id`, `_rev` and `_revisions`.
