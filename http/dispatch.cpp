@@ -20,14 +20,14 @@ void open_scope(Request& request, const RouteMatch& match) {
   if (!request.database->partitioned()) throw Error::bad_request("database is not partitioned");
 }
 
-/// The dashboard has a login form of its own.
+/// The dashboard has its own login form, so its requests must not trigger the browser's.
 bool is_from_dashboard(const RequestHead& head) {
   return head.header("referer").find("/_utils/") != std::string_view::npos;
 }
 
 void add_access_headers(const Request& request, Response& response) {
   if (!request.cookie.empty()) response.add_header("Set-Cookie", request.cookie);
-  // Otherwise a browser would show its own login box over every application's.
+  // Challenge only where a login is required, or a browser would show its login box over every application's own.
   if (response.status == 401 && !request.author.user.name && requires_login(request.settings) &&
       !is_from_dashboard(request.head)) {
     response.add_header("WWW-Authenticate", R"(Basic realm="server")");
@@ -43,7 +43,7 @@ Task<Response> route(Request& request, RequestReport& report) {
   const bool is_member = request.node.cluster() != nullptr;
   if (is_member) require_lease_for(request, match.route);
   request.restart_clock();
-  // The page on which one logs in must load whatever the settings, and whatever stale login the browser sends.
+  // The dashboard holds the login page, so it must load whatever the settings or a stale login in the browser.
   if (match.route == nullptr || match.route->handler != handlers::dashboard) {
     co_await authenticate(request);
     refuse_forged_request(request);

@@ -24,17 +24,17 @@ class Exchange {
   virtual bool is_read() const = 0;
 
   virtual const RequestHead& head() const = 0;
-  /// The next part of the body, which holds until the next call; empty at the end. The first call answers `Expect`.
-  /// Throws `bad_request` if the body is malformed or breaks off.
+  /// The next part of the body, valid until the next call; empty at the end. The first call answers `Expect`.
+  /// Throws `bad_request` if the body is malformed or cut short.
   virtual Task<std::string_view> read_body() = 0;
-  /// Sends the response, streamed or not, or for `HEAD` its head. Call it once. It passes on what a stream throws.
-  /// `memory` is the claim for the answer, which grows with a stream's pieces.
+  /// Sends the response, or for `HEAD` only its headers. Call it once. Rethrows what a streamed body throws.
+  /// `memory` is the response's memory claim, which is resized to cover a stream's pieces.
   virtual Task<void> send(Response response, MemoryClaim& memory) = 0;
 };
 
 class Node;
 
-/// Answers the exchange's request.
+/// Routes the exchange's request, runs its handler and sends the response. Throws if a streamed response breaks off.
 Task<void> serve_exchange(Node& node, Exchange& exchange);
 
 }  // namespace sectional

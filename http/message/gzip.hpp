@@ -17,9 +17,9 @@ class Gunzipper {
   Gunzipper();
   ~Gunzipper();
 
-  /// The bytes must live until `next` has come up empty.
+  /// `compressed` must stay valid until `next` returns empty.
   void feed(std::string_view compressed);
-  /// The next few kilobytes, which hold until the next call. Empty if it needs more input.
+  /// The next few kilobytes of output, valid until the next call. Empty if more input is needed.
   std::string_view next();
   /// Throws if the input stopped short.
   void finish() const;
@@ -29,7 +29,7 @@ class Gunzipper {
   std::unique_ptr<State> state_;
 };
 
-/// Calls `before_growth` with each size that the result is about to have, so that it can refuse by throwing.
+/// Unzips a whole buffer. `before_growth` gets each size that the result is about to reach, and may throw to refuse it.
 std::string gunzip(std::string_view compressed, const std::function<void(std::uint64_t)>& before_growth,
                    Budget& budget);
 

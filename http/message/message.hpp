@@ -18,7 +18,7 @@ struct Peer {
   std::string address;
   /// Whether the connection is TLS.
   bool secure = false;
-  /// For a connection that was made inside this process, whose rights it has.
+  /// Set only on an in-process connection (the replicator, or a forwarded request): the user whose rights it has.
   std::optional<UserContext> user;
 };
 
@@ -30,18 +30,18 @@ struct RequestHead {
   std::string target;
   /// Names are in lower case.
   std::vector<std::pair<std::string, std::string>> headers;
-  /// Nothing for a chunked body.
+  /// Unset for a chunked body.
   std::optional<std::uint64_t> content_length;
 
-  /// The first of that name, or empty.
+  /// The value of the first header with this name, or empty if there is none.
   std::string_view header(std::string_view lower_case_name) const;
   /// `Content-Type` in lower case, without its parameters.
   std::string media_type() const;
-  /// Whether a header holds a word, in any letter case.
+  /// Whether the header's value contains the word, ignoring case.
   bool header_has(std::string_view lower_case_name, std::string_view lower_case_word) const;
 };
 
-/// Appends a header line. Bytes that cannot stand in one are percent-encoded, so users' text stays a value.
+/// Appends a header line. Bytes outside printable ASCII are percent-encoded, so users' text cannot inject a header.
 void put_header(std::string& out, std::string_view name, std::string_view value);
 
 /// The rest of a response's body, produced as the client takes it.
@@ -59,12 +59,12 @@ struct Response {
   std::string content_type = "application/json";
   /// Whole lines, each ending in CRLF.
   std::string headers;
-  /// If there is one, `body` is only the first piece.
+  /// The remainder of a streamed body. When set, `body` is only the first piece.
   std::unique_ptr<BodyStream> rest;
-  /// Of a streamed body, if it is known beforehand.
+  /// The total length of a streamed body, if it is known in advance.
   std::optional<std::uint64_t> length;
 
-  /// `json` gets the final line break that CouchDB sends.
+  /// A JSON response, with the trailing line break that CouchDB sends.
   static Response of_json(std::string json, int status = 200);
   /// `{"ok":true}`.
   static Response ok(int status = 200);

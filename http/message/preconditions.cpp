@@ -29,7 +29,7 @@ EntityTag take_tag(std::string_view& list) {
 
 enum class Comparison { strong, weak };
 
-/// A list may be spread over several lines of the header.
+/// Whether `header` lists the tag or `*`. The header may be repeated, and every occurrence counts.
 bool is_listed(const RequestHead& head, std::string_view header, std::string_view tag, Comparison comparison) {
   for (const auto& [name, value] : head.headers) {
     if (name != header) continue;

@@ -6,14 +6,14 @@
 namespace sectional::metrics {
 namespace {
 
-/// Several limits share CouchDB's names for errors, so the start of the reason tells those apart.
+/// Maps an error to the limit that caused it. Limits that share a CouchDB error name differ in how the reason starts.
 struct Refusal {
   std::string_view limit;
   std::string_view error;
   std::string_view reason;
 };
 
-/// The first that matches counts.
+/// An error is counted under the first entry that matches it.
 constexpr auto kRefusals = std::to_array<Refusal>({
     {"partition_size", "partition_overflow"},
     {"indexes", "too_many_indexes"},

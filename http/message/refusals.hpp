@@ -8,10 +8,10 @@
 
 namespace sectional::metrics {
 
-/// Counts an error that a client is given, if it is a limit's. Any thread may call it.
+/// Counts an error sent to a client, if a limit caused it. Any thread may call it.
 void count_if_refusal(const Error& error);
 
-/// For each limit, the requests and the documents of batches that it has refused since the process started.
+/// For each limit, how many requests and batched documents it has refused since the process started.
 std::map<std::string_view, std::uint64_t> read_refusals();
 
 }  // namespace sectional::metrics

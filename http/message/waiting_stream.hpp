@@ -4,12 +4,12 @@
 
 namespace sectional {
 
-/// A body that may wait long for something to send. Its connection watches the client meanwhile, at a cost that other
-/// answers do not pay.
+/// A streamed body that may wait a long time for data, such as a live feed. The connection watches for the client to
+/// hang up meanwhile, a cost that other responses do not pay.
 class WaitingStream : public BodyStream {
  public:
-  /// The client has closed the connection, or only its sending half: the server cannot tell which. So the stream
-  /// sends what it has, and ends properly where it would wait.
+  /// Called when the client has closed the connection, or only its sending half: the server cannot tell which.
+  /// The stream should send what it has, and then end cleanly instead of waiting.
   virtual void stop_waiting() = 0;
 };
 

@@ -50,7 +50,7 @@ class RequestTimes {
     return bucket < kLatencyBounds.size() ? static_cast<double>(kLatencyBounds[bucket]) / 1000 : longest_;
   }
 
-  /// Takes the requests of a bucket to be spread evenly over it.
+  /// Estimates a quantile, assuming that the requests in each bucket are spread evenly over it.
   double quantile(double fraction) const {
     auto rank = fraction * static_cast<double>(all_.count());
     for (std::size_t i = 0; i < all_.buckets.size(); ++i) {

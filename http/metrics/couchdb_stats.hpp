@@ -2,7 +2,7 @@
 
 #include <string>
 
-// The figures that CouchDB's monitoring tools read, under CouchDB's names. One that has no meaning here is left out.
+// The statistics that CouchDB's monitoring tools read, under CouchDB's names. Those with no meaning here are left out.
 
 namespace sectional {
 

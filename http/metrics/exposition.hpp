@@ -11,10 +11,11 @@
 
 namespace sectional::metrics {
 
-/// The samples of one scrape, in Prometheus's text format. Samples of one name form a family in any order of calls.
+/// The samples of one scrape, in Prometheus's text format. They may be added in any order, and are grouped by name.
 class Exposition {
  public:
-  /// A value may be users' text. It is shortened, and of samples whose labels are then equal the first stays.
+  /// Label names and values. A value may be users' text, so it is truncated; if two samples then have the same labels,
+  /// only the first is kept.
   using Labels = std::vector<std::pair<std::string_view, std::string_view>>;
 
   template <class Number>
@@ -25,7 +26,7 @@ class Exposition {
   void counter(std::string_view name, std::string_view help, Number value, const Labels& labels = {}) {
     add(prometheus::MetricType::Counter, name, help, labels, {.counter = {static_cast<double>(value)}});
   }
-  /// In seconds.
+  /// Adds a latency histogram, in seconds.
   void histogram(std::string_view name, std::string_view help, const Latencies& latencies, const Labels& labels);
 
   std::string text() const;

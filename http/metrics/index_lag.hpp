@@ -23,7 +23,7 @@ struct IndexLag {
   std::int64_t seconds = 0;
 };
 
-/// One for each index, those furthest behind first. Equal definitions in a database are one index. It blocks.
+/// The lag of each index, furthest behind first. Equal definitions in a database count as one index. It blocks.
 std::vector<IndexLag> read_index_lags(Node& node, Budget& budget);
 
 }  // namespace metrics

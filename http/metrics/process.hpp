@@ -5,7 +5,7 @@
 
 namespace sectional::metrics {
 
-/// What the kernel says of this process, without the sandbox's children.
+/// This process's resource usage as the kernel reports it, excluding the sandbox's child processes.
 struct ProcessReadings {
   std::chrono::system_clock::time_point started;
   std::chrono::duration<double> cpu_time{};
@@ -17,7 +17,7 @@ struct ProcessReadings {
   std::uint64_t max_descriptors = 0;
 };
 
-/// It blocks.
+/// Reads `/proc`, so it blocks.
 ProcessReadings read_process();
 
 }  // namespace sectional::metrics

@@ -14,12 +14,12 @@ namespace {
 
 constexpr auto kMethods =
     std::to_array<std::string_view>({"GET", "POST", "PUT", "DELETE", "HEAD", "COPY", "OPTIONS", "other"});
-/// A rate needs a counter that was there before it first rose.
+/// These statuses are reported even at zero: Prometheus misses the first increase of a counter that did not yet exist.
 constexpr std::array kUsualStatuses{200, 201, 202, 204, 206, 301, 302, 304, 400, 401, 403, 404, 405,
                                     406, 409, 412, 413, 415, 416, 417, 429, 500, 501, 503, 507};
 constexpr int kStatusLimit = 600;
 
-/// One thread writes it and any reads it, so adding needs no locked instruction.
+/// A counter with one writing thread and any number of readers, so adding needs no locked instruction.
 class Cell {
  public:
   std::uint64_t get() const { return value_.load(std::memory_order_relaxed); }
@@ -41,7 +41,8 @@ struct Histogram {
   }
 };
 
-/// Numbers the histograms: two for each method of each route, after two for the requests without one.
+/// Assigns each latency histogram an index. Each method of each route has two, for requests outside and inside a
+/// partition. The first two are for requests that match no route.
 class Series {
  public:
   Series() {
@@ -82,7 +83,7 @@ struct alignas(64) CountedRequest::ThreadCounts {
   std::vector<Histogram> histograms = std::vector<Histogram>(series().all().size());
   Cell in_progress;
   Cell open_feeds;
-  /// In nanoseconds; 0 before the first answer.
+  /// The shortest and longest latencies, in nanoseconds; 0 before the first response.
   Cell shortest;
   Cell longest;
   std::array<Cell, kMethods.size()> methods;

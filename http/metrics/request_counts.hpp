@@ -31,7 +31,7 @@ struct Latencies {
 
 /// The requests of one method on one route, in partitions or outside them.
 struct RouteCounts {
-  /// Null for the requests that no route takes.
+  /// Null for requests that match no route.
   const Route* route = nullptr;
   /// `HEAD` counts as `GET`. Empty without a route.
   std::string_view method;
@@ -40,11 +40,11 @@ struct RouteCounts {
 };
 
 struct RequestCounts {
-  /// Only those that have had a request.
+  /// Only the routes that have had a request.
   std::vector<RouteCounts> routes;
-  /// Each method of the API, and `other`.
+  /// Requests by method: an entry for each method of the API, and `other` for the rest.
   std::map<std::string_view, std::uint64_t> methods;
-  /// Each status that the API itself gives, and any other that has occurred.
+  /// Responses by status: an entry for each status that the API itself gives, and for any other that has occurred.
   std::map<int, std::uint64_t> statuses;
   std::uint64_t in_progress = 0;
   std::uint64_t open_feeds = 0;
@@ -54,7 +54,7 @@ struct RequestCounts {
 
 RequestCounts read_request_counts();
 
-/// Counts a request as in progress while it lives. It stays on one thread.
+/// Counts a request as in progress for this object's lifetime. Use and destroy it on the thread that created it.
 class CountedRequest {
  public:
   CountedRequest();
@@ -62,10 +62,10 @@ class CountedRequest {
   CountedRequest(const CountedRequest&) = delete;
   CountedRequest& operator=(const CountedRequest&) = delete;
 
-  /// `route` is null or takes `method`.
+  /// Records a response. `route` must be null or accept `method`.
   void count_answer(const Route* route, std::string_view method, bool in_partition, int status,
                     std::chrono::nanoseconds latency);
-  /// Call it at most once.
+  /// Also counts the request as an open feed until it ends. Call it at most once.
   void count_as_feed();
 
   /// One thread's counters.

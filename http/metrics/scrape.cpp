@@ -17,7 +17,7 @@
 namespace sectional::metrics {
 namespace {
 
-/// Users make indexes, so without a bound they would decide how many series there are.
+/// Caps the per-index series. Users create indexes, so they would otherwise control how many series there are.
 constexpr std::size_t kMostLaggingIndexes = 100;
 
 std::string_view scope_of(const RouteCounts& counts) {

@@ -9,7 +9,7 @@ namespace sectional {
 namespace {
 
 constexpr std::uint64_t kLongAnswerBytes = 256 << 10;
-/// Beside its piece, a stream holds the next row of each shard, and the blocks that they lie in.
+/// A long stream claims this many pieces of memory, since it also holds each shard's next row and that row's blocks.
 constexpr std::uint64_t kPiecesOfStream = 4;
 
 bool only_reads(const RequestHead& head, const Route& route) {
@@ -30,7 +30,7 @@ void admit(Request& request, const Route& route) {
 void claim_for_answer(const Request& request, const Response& response, MemoryClaim& claim) {
   if (request.database) claim.assign_to(request.database->usage());
   if (!request.exchange.is_read()) return;
-  // A feed that has little to say holds next to nothing.
+  // A stream that starts with a small piece, such as a quiet feed, holds almost no memory.
   const bool is_long = response.rest && response.length.value_or(response.body.size()) >= kLongAnswerBytes;
   const std::uint64_t piece = response.body.size();
   claim.resize(std::min(is_long ? kPiecesOfStream * std::max(piece, kLongAnswerBytes) : piece, claim.most()));

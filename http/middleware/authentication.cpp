@@ -20,12 +20,12 @@ std::chrono::milliseconds session_life(const Request& request) {
   return std::chrono::seconds(request.settings.session_timeout_s());
 }
 
-/// `expires` is the end of whatever proves the account.
+/// `expires` is when the credential expires. The login ends then, or when the account expires if that is sooner.
 Login login_of(const Account& account, WallTime expires) {
   return Authentication{{account.name, account.roles}, std::min(expires, account.expires)};
 }
 
-/// What follows the scheme in `Authorization`, if it is that scheme.
+/// The credentials in the `Authorization` header, if it uses the given scheme.
 std::optional<std::string_view> credentials_of(const RequestHead& head, std::string_view lower_case_scheme) {
   const auto header = head.header("authorization");
   const auto space = header.find(' ');
@@ -75,7 +75,7 @@ void issue_token(Request& request, const AccessSettings& settings, const Account
              request.settings.persistent_cookies.is("true") ? expiry : "");
 }
 
-/// Null unless the token is genuine and its session has not been logged out. Its age does not count here.
+/// The token's account, or null if the token is not genuine or its session was logged out. Expiry is not checked here.
 Task<SharedAccount> owner_of(Request& request, const AccessSettings& settings, const SessionToken& token) {
   auto& authenticator = request.node.authenticator();
   auto account = co_await authenticator.find(request.call, token.name);
@@ -156,7 +156,7 @@ void clear_session_cookie(Request& request) {
   set_cookie(request, *request.node.authenticator().settings(), "", "; Max-Age=0");
 }
 
-// An expired token counts too, since a renewal of it may still be in use.
+// An expired token also ends its session, since a renewed token of that session may still be in use.
 Task<void> log_out(Request& request) {
   const auto token = SessionToken::parse(session_cookie_of(request.head));
   if (!token) co_return;

@@ -12,13 +12,13 @@ struct AccessSettings;
 /// or token throws. A session that has ended, or a header that no handler reads, leaves the request anonymous.
 Task<void> authenticate(Request& request);
 
-/// What that handler makes of the request now, without renewing its session. It throws as `authenticate` does.
+/// Checks the request's login again with `handler`, without renewing its session. Throws for a wrong password or token.
 Task<std::optional<Authentication>> authenticate_again(Request& request, const AccessSettings& settings,
                                                        AuthenticationHandler handler);
 
-/// Makes the answer start a session, whatever its status.
+/// Starts a session. The response carries its cookie, whatever its status.
 void start_session(Request& request, const Account& account);
-/// Makes the answer clear the session's cookie.
+/// Makes the response clear the session cookie.
 void clear_session_cookie(Request& request);
 /// Ends the session of the request's cookie on every node, if it has one.
 Task<void> log_out(Request& request);

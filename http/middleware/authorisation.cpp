@@ -51,7 +51,7 @@ bool allows(Rights rights, const RouteMatch& match) {
     case Access::reader_or_writer:
       return rights.has(Rights::read) || rights.has(Rights::write);
     case Access::editor:
-      // A copy's destination may be a local document, and those are not judged one by one.
+      // The destination of a `COPY` may be a local document, and writes of those get no per-document rights check.
       return rights.has(Rights::read | Rights::write) || (owns_subject && rights.has(Rights::checkpoint));
     case Access::design_reader:
       return rights.has(Rights::read) || rights.has(Rights::design);
@@ -78,7 +78,7 @@ Error refusal(const UserContext& user, Rights rights, const RouteMatch& match) {
 // The documents of `_users` and of replicator databases hold secrets. Whoever is not such a database's admin gets only
 // the routes named here, so a new route is closed to them.
 
-/// Writes are judged one by one, later.
+/// Whether the route returns no document's content. Its writes are checked later, document by document.
 bool shows_no_document(const RouteMatch& match) {
   using namespace handlers;
   return leads_to(match, {database_info, get_security, put_security, put_document, post_document, bulk_docs});
@@ -94,7 +94,7 @@ void guard_users(const UserContext& user, const RouteMatch& match) {
   if (!user.name || subject_of(match) != user_document_id(*user.name)) throw Error::not_found("missing");
 }
 
-/// A list or a query would show the logins that `hide_secrets` removes, or let them be guessed.
+/// Refuses listings and queries, which would show the credentials that `hide_secrets` removes, or let them be guessed.
 void guard_replications(const RouteMatch& match) {
   using namespace handlers;
   if (shows_no_document(match) || works_on_one_document(match)) return;
@@ -130,7 +130,7 @@ void authorise_in_database(Request& request, const RouteMatch& match) {
   auto& author = request.author;
   const auto security = request.database->security();
   auto rights = security->rights_of(author.user);
-  // The author's scope is the path's alone, so a `partition` parameter lets nobody in.
+  // The author's scope comes only from the path, so a `partition` parameter grants no access.
   author.partition_member =
       author.scope && !rights.has(Rights::kMember) && security->is_partition_member(author.user, *author.scope);
   if (author.partition_member) rights.grant(Rights::read | Rights::write | Rights::checkpoint);

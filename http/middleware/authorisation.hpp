@@ -6,15 +6,15 @@ namespace sectional {
 
 struct Document;
 
-/// Throws `unauthorized` unless the authenticated caller may use a route of the server as a whole, or, under
-/// `require_valid_user`, any route.
+/// The server-wide checks: throws `unauthorized` if the route needs a login or a server admin and the caller falls
+/// short. Under `require_valid_user`, every route needs a login except logging in and out.
 void authorise_on_server(const Request& request, const RouteMatch& match);
 
 /// Throws `unauthorized` or `forbidden` unless the caller may use the route in the request's database and scope.
 /// Sets what the request's author may write.
 void authorise_in_database(Request& request, const RouteMatch& match);
 
-/// Removes from a revision that is about to be sent what the caller may not see: the logins of another's replication.
+/// Removes what the caller may not see from a revision about to be sent: the credentials of another user's replication.
 void hide_secrets(const Request& request, Document& revision);
 
 /// Whether anonymous callers are refused everywhere.

@@ -29,13 +29,13 @@ std::string authority_of(std::string_view host, bool is_https) {
 
 bool is_from_another_origin(const Request& request) {
   const auto& head = request.head;
-  // Where a browser sends this, it holds even behind a proxy that rewrites `Host`.
+  // Prefer `Sec-Fetch-Site`, which stays correct even behind a proxy that rewrites `Host`.
   const auto site = head.header("sec-fetch-site");
   if (site == "same-origin" || site == "none") return false;
   if (!site.empty()) return true;
   const auto origin = head.header("origin");
   if (origin.empty()) return false;
-  // A proxy may end TLS without saying so, so a request that looks plain may be from either scheme.
+  // A proxy may terminate TLS without saying so, so a request that looks like plain HTTP may be from either scheme.
   const bool is_https = origin.starts_with("https://");
   if (!is_https && (!origin.starts_with("http://") || request.is_secure())) return true;
   const auto page = authority_of(origin.substr(origin.find("//") + 2), is_https);
@@ -44,7 +44,7 @@ bool is_from_another_origin(const Request& request) {
          page != authority_of(trim(forwarded.substr(0, forwarded.find(','))), is_https);
 }
 
-/// Whether a browser sends it without a preflight, as it does a form.
+/// Whether this is a `POST` that a browser sends across origins without a preflight, as it does a form.
 bool needs_no_preflight(const RequestHead& head) {
   const auto type = head.media_type();
   return head.method == "POST" && (type.empty() || type.starts_with(kFormType) ||
@@ -78,8 +78,8 @@ void refuse_forged_request(const Request& request) {
   const bool is_listed =
       request.settings.enable_cors.is("true") && allows_origin(request.node.authenticator().settings()->cors, head);
   if (is_listed && (request.settings.cors_credentials.is("true") || !request.author.user.name)) return;
-  // A browser never adds a token. It does add a password that it remembers, and whatever a proxy knows its user by,
-  // but after a preflight only if that allowed credentials.
+  // A browser never adds a bearer token by itself. It does add a remembered password or a proxy's credentials, but to a
+  // preflighted request only if the preflight allowed credentials.
   const auto is_by = [&](AuthenticationHandler handler) { return request.authenticated_by == name_of(handler); };
   if (is_by(AuthenticationHandler::jwt) || (!is_by(AuthenticationHandler::cookie) && !needs_no_preflight(head))) return;
   throw Error::forbidden(

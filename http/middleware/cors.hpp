@@ -8,11 +8,11 @@
 
 namespace sectional {
 
-/// The answer to a preflight request that is allowed. Any other request is routed as usual.
+/// The response to an allowed preflight request. Nothing for any other request, which is then routed as usual.
 std::optional<Response> answer_preflight(const Request& request);
 
-/// Throws `forbidden` for a request that may change something, if a page of another origin made it and the browser
-/// may have added the visitor's login by itself. Call it once the request is authenticated.
+/// Guards against cross-site request forgery. Throws `forbidden` for a request that may change something, if a page of
+/// another origin made it and the browser may have added the visitor's login. Call it after `authenticate`.
 void refuse_forged_request(const Request& request);
 
 /// Lets a page of the request's origin read the response, if that origin is allowed.

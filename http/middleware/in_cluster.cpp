@@ -13,8 +13,8 @@ namespace {
 
 using cluster::Cluster;
 
-/// So that a document can be read while the shard of some design document is down. The write path reads the design
-/// documents itself, whatever the route.
+/// Whether the route needs current design documents. Document routes do not, so that a document can be read while a
+/// design document's shard is down. The write path loads the design documents itself, whatever the route.
 bool uses_designs(const Request& request, const Route& route) {
   if (!request.database || route.access == Access::server_admin) return false;
   return std::ranges::none_of(std::array{"/{db}/_shards", "/{scope}/{local}", "/{scope}/{name}"},
@@ -40,7 +40,7 @@ JsonView without_line_break(const std::string& json) {
   return JsonView(std::string_view(json).substr(0, json.find_last_not_of('\n') + 1));
 }
 
-/// Joins the nodes' arrays. A node that is down is left out.
+/// Runs the request on every node, and concatenates the JSON arrays that they return. A node that is down is left out.
 Task<Response> list_from_every_node(Request& request, const Route& route) {
   auto own = co_await route.handler(request);
   std::string joined;
@@ -63,7 +63,7 @@ Task<Response> list_from_every_node(Request& request, const Route& route) {
   co_return own;
 }
 
-/// Has each node with a copy of the request's database do its part, and fails unless all have.
+/// Runs the request on each node that holds a replica of its database, and fails unless all succeed.
 Task<Response> act_on_every_replica(Request& request, const Route& route) {
   auto own = co_await route.handler(request);
   std::set<std::string> others;

@@ -9,7 +9,7 @@
 namespace sectional {
 namespace {
 
-/// A far expiry would overflow a `Deadline`.
+/// Caps the wait for a login's expiry, since a distant time would overflow a `Deadline`.
 constexpr std::chrono::milliseconds kLongestWait = std::chrono::hours(24);
 
 bool is_authorised(Request& request) {
@@ -31,7 +31,7 @@ Task<LastingAccess> LastingAccess::of(Request& request) {
   co_return access;
 }
 
-// Logging in again would count an outdated password as a guess, once for each open request.
+// Compares stored hashes: logging in again would count an outdated password as a guess, once for each open request.
 Task<std::optional<Authentication>> LastingAccess::check_password() {
   const auto account = co_await request_.node.authenticator().find(request_.call, *request_.author.user.name);
   if (!account || account->conflicted) co_return std::nullopt;
@@ -65,7 +65,7 @@ Task<void> LastingAccess::check_login() {
 
 Task<bool> LastingAccess::holds() {
   if (!request_.authenticated_by.empty()) {
-    // The lookup gets time of its own, and leaves the request's deadline as it was.
+    // The account lookup gets its own timeout, and the request's deadline is restored afterwards.
     const auto deadline = request_.call.budget().deadline();
     request_.restart_clock();
     co_await check_login();

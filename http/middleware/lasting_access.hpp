@@ -11,17 +11,18 @@ namespace sectional {
 
 struct AccessSettings;
 
-/// The right to a request that stays open, which its caller may lose meanwhile.
+/// Rechecks the authorisation of a long-lived request, such as a feed, whose caller may lose access while it is open.
 class LastingAccess {
  public:
-  /// For a request that has just been authorised. It must outlive the result.
+  /// Starts to track a request that has just been authorised. The request must outlive the result.
   static Task<LastingAccess> of(Request& request);
 
-  /// Whether the request would still be let in, with the login that it carries and by the present security object.
+  /// Whether the request would still be authorised, given the login that it carries and the current security object.
   Task<bool> holds();
-  /// When the cookie, the token or the API key expires, or `Deadline::max()`. Ask `holds` then.
+  /// When the cookie, token or API key expires, or `Deadline::max()` if it never does. Call `holds` then.
   Deadline ends_at() const;
-  /// `callback` runs, as for `ChangeSignal`, when the caller's session may have been logged out. Ask `holds` then.
+  /// Runs `callback` when the caller's session may have been logged out; call `holds` after that. The callback runs on
+  /// the thread of the logout, so it must be brief.
   [[nodiscard]] ChangeSignal::Subscription on_logout(std::function<void()> callback) const;
 
  private:
@@ -32,11 +33,11 @@ class LastingAccess {
   Task<std::optional<Authentication>> check_password();
 
   Request& request_;
-  /// In the past once the login has ended.
+  /// When the login expires. In the past once the login has ended.
   WallTime expires_ = WallTime::max();
-  /// For a password, the hash that it matched.
+  /// For a password login, the stored hash that the password matched.
   std::shared_ptr<const Credential> credential_;
-  /// Those of the last check.
+  /// The settings that the last check used.
   std::shared_ptr<const AccessSettings> settings_;
 };
 

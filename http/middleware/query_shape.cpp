@@ -9,7 +9,7 @@
 namespace sectional {
 namespace {
 
-/// Past it, whatever remains becomes `"..."`.
+/// Once a shape is longer than this, the rest of it is replaced by `"..."`.
 constexpr std::size_t kMostShapeBytes = 2000;
 constexpr std::size_t kMostOptionBytes = 200;
 
@@ -22,7 +22,7 @@ bool is_plain(std::string_view option) {
   return std::ranges::count(kPlainOptions, option) > 0;
 }
 
-/// A Mango sort lists fields. A search's is text, and may hold a place on the map.
+/// Whether the value is safe to log. A Mango `sort` only lists fields, but a search's may hold geographic coordinates.
 bool is_plain(std::string_view option, JsonView value) {
   const bool is_mango_sort = option == "sort" && value.is_array() && value.text().find('<') == std::string_view::npos;
   return (is_plain(option) || is_mango_sort) && value.text().size() <= kMostOptionBytes;

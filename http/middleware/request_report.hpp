@@ -8,7 +8,7 @@
 
 namespace sectional {
 
-/// Gives one request its id, and tells the metrics and the log of it. Call the methods in their order here.
+/// Gives one request its id, and records it in the metrics and the log. Call the methods in declaration order.
 class RequestReport {
  public:
   explicit RequestReport(const Request& request) : request_(request) {}
@@ -17,16 +17,16 @@ class RequestReport {
 
   void routed(const RouteMatch& match);
   void failed(const Error& error) const;
-  /// The report must outlive the response's stream.
+  /// Counts the response, and may wrap its stream to time it. The report must outlive that stream.
   void answered(Response& response);
   void broke_off(const std::exception& thrown) const;
   void sent() const;
 
  private:
-  /// Ten hexadecimal digits. Each thread counts on from a random start.
+  /// A new request id: ten hexadecimal digits. Each thread counts up from a random start.
   static std::string next_id();
 
-  /// The query string is left out, since it may hold users' data.
+  /// The path to log. The query string is left out, since it may hold users' data.
   std::string path() const;
   std::string describe() const;
   void log_if_slow() const;
@@ -38,7 +38,7 @@ class RequestReport {
   const Route* route_ = nullptr;
   bool names_partition_ = false;
   int status_ = 0;
-  /// For a query, the time spent on all of its answer, without the waits for its client.
+  /// The time spent producing the response, for the slow query log. Waits for the client to read are excluded.
   Clock::duration worked_{};
   /// Whether a streamed answer, other than a feed, has pieces left to produce.
   bool has_more_ = false;

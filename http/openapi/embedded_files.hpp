@@ -14,9 +14,9 @@ struct EmbeddedFile {
   std::string_view content;
 };
 
-/// `http/dashboard/assets/`.
+/// The files of `http/dashboard/assets/`.
 std::span<const EmbeddedFile> dashboard_files();
-/// `http/openapi/parts/`.
+/// The files of `http/openapi/parts/`.
 std::span<const EmbeddedFile> openapi_files();
 
 }  // namespace sectional

@@ -2,7 +2,7 @@
 
 namespace sectional::openapi {
 
-// `tests/integration/server/openapi.test.js` fails for a route that no line here leads to.
+// `tests/integration/server/openapi.test.js` fails if a route has no operation here.
 std::vector<Topic> topics() {
   // clang-format off
   return {

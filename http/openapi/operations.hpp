@@ -5,15 +5,15 @@
 
 namespace sectional::openapi {
 
-/// What the route table does not say of a route. Names of schemas are those in `parts/`.
+/// A route's documentation, beyond what the route table holds. Schema names refer to the files in `parts/`.
 struct Operation {
   std::string_view methods;
-  /// As OpenAPI writes it, with the parameters that `parts/api.json` describes. `{scope}` is as in `Route`.
-  /// The router finds its route, which gives the rights that it needs.
+  /// The path in OpenAPI's notation, with parameters defined in `parts/api.json`. A leading `{scope}` stands for both a
+  /// database and a partition. The required rights come from the route that the path matches.
   std::string_view path;
   std::string_view summary;
-  /// Separated by commas: a status and its body's schema, or a status alone for one of the shared responses.
-  /// The errors that follow from the route's rights, its database and its input are added.
+  /// The responses, separated by commas: each a status and its body's schema, or a status alone for a shared response.
+  /// The errors implied by the route's rights, its database and its input are added automatically.
   std::string_view answers;
   /// The schema of the body of `POST` and `PUT`.
   std::string_view body;

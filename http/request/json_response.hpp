@@ -5,7 +5,8 @@
 
 namespace sectional {
 
-/// Answers with the JSON that `write(json, budget)` writes. As in `Call::attempt`, it may run twice.
+/// Responds with the JSON that `write(json, budget)` writes. `write` may run twice: first on the network thread, and
+/// again on the pool if it would block there.
 template <class Write>
 Task<Response> respond_with_json(Request& request, Write write) {
   auto answer = co_await request.call.attempt([&](Budget& budget) {

@@ -12,9 +12,9 @@
 
 namespace sectional {
 
-/// A request's options, from its query string and the members of JSON objects alike. Of several that match, the one
-/// added last counts, and unknown ones are ignored. It points into what was added.
-/// A value of the wrong type throws `query_parse_error`.
+/// A request's options, from its query string and from the members of JSON objects. If an option is given more than
+/// once, the value added last wins. Unknown options are ignored. Whatever is added must outlive this object.
+/// Reading a value of the wrong type throws `query_parse_error`.
 class Options {
  public:
   /// The spellings of one option.
@@ -23,16 +23,16 @@ class Options {
   explicit Options(std::size_t max_json_depth) : max_json_depth_(max_json_depth) {}
 
   void add(const Target& target);
-  /// Adds nothing for a missing value. Throws `bad_request` for any other that is not an object.
+  /// Adds an object's members, or nothing if `object` is missing. Throws `bad_request` if it is not an object.
   void add(JsonView object);
 
-  // For these three, JSON's null is the same as nothing.
+  // `flag`, `count` and `text` treat a JSON null as an absent option.
   std::optional<bool> flag(std::string_view name) const;
   std::optional<std::uint64_t> count(std::string_view name) const;
   /// A string's content, or any other value's JSON.
   std::optional<std::string> text(Names names) const;
 
-  /// In the query string, the value is parsed as JSON.
+  /// The option's value as JSON text. A value from the query string is parsed as JSON.
   std::optional<std::string> json(Names names) const;
 
  private:

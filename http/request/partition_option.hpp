@@ -7,14 +7,15 @@
 
 namespace sectional {
 
-/// The request's scope, narrowed to the partition that a JSON object's `partition` names, if it names one.
-/// Throws a 400 if the database has no partitions, or the request is of another partition.
+/// The request's scope, narrowed to the partition that the `partition` member of `options` names, if any.
+/// Throws a 400 if the database is not partitioned, or the request is already confined to another partition.
 Scope scope_named_by(const Request& request, JsonView options);
 
-/// Makes a global request one of that partition: its limits and its time limit apply, and it counts as its traffic.
+/// Confines a global request to a partition. Partition limits and timeouts apply, and it counts as traffic there.
 void enter_scope(Request& request, Scope scope);
 
-/// Enters the partition that the query string or the body names. Throws a 400 if any two of them and the path differ.
+/// Confines the request to the partition that its query string or body names. Throws a 400 if the path, the query
+/// string and the body name different partitions.
 void take_partition_option(Request& request, JsonView body);
 
 }  // namespace sectional

@@ -14,12 +14,12 @@ namespace {
 /// A batch wraps each document in an object and an array.
 constexpr std::size_t kEnvelopeDepth = 2;
 
-/// A body is held as it came, as checked JSON, and as what is made of that.
+/// A body is in memory three times: as received, as validated JSON, and as whatever is built from that.
 constexpr std::size_t kCopiesOfBody = 3;
-/// What a value costs while it is checked, and as a part of a query.
+/// The memory claimed for each JSON value: while it is validated, and as part of a parsed query.
 constexpr std::size_t kCheckedValueBytes = 24;
 constexpr std::size_t kQueryValueBytes = 256;
-/// The values of smaller bodies are not worth counting.
+/// Bodies up to these sizes are not worth a pass to count their JSON values.
 constexpr std::size_t kLargeQueryBytes = 4 << 10;
 constexpr std::size_t kLargeDocumentsBytes = 1 << 20;
 
@@ -56,7 +56,7 @@ Task<std::string> Request::raw_body() {
     claim_for_body(raw.size() + part.size());
     raw += part;
   }
-  // The time that a client takes to send is not the server's.
+  // The time that the client took to send the body does not count against the timeout.
   restart_clock();
   co_return raw;
 }

@@ -17,9 +17,9 @@ namespace sectional {
 
 class Database;
 
-/// What a handler works with. It lives until the response has been sent.
+/// The state of one request, as its handler sees it. It lives until the response has been sent.
 struct Request {
-  /// What a JSON body holds. Each value of a query may become a structure, while documents stay text.
+  /// What a JSON body holds, which sets its memory cost: a query's values become structures, but documents stay text.
   enum class Content { query, documents };
 
   Request(Node& on, Exchange& through);
@@ -32,60 +32,60 @@ struct Request {
 
   Target target;
   Author author;
-  /// Set on the routes of a database that must exist.
+  /// The database that the path names. Null if the route names none, or creates it.
   std::shared_ptr<Database> database;
-  /// The partition of a `/{db}/_partition/{key}` route.
+  /// The partition that the request is confined to, by a `/{db}/_partition/{key}` path or a `partition` option.
   Scope scope;
   /// The path's segments that the route's other placeholders matched, in order.
   std::vector<std::string_view> arguments;
 
-  /// For the body and what is made of it. Whatever makes much of a few bytes adds to it.
+  /// The memory claimed for the body and what is built from it. Code that expands a small input must add to the claim.
   MemoryClaim memory;
   /// The most bytes that the body may have, after gunzip.
   std::uint64_t body_limit;
 
-  /// The handler that found the author's login.
+  /// The name of the authentication handler that found the author's login, or empty if none did.
   std::string_view authenticated_by;
-  /// If not empty, the `Set-Cookie` of whatever the answer is.
+  /// If not empty, the `Set-Cookie` value to send with the response, even with an error.
   std::string cookie;
 
   /// Claims the memory for a body of this size. Throws `too_large` or `service_unavailable`.
   void claim_for_body(std::uint64_t bytes);
   /// Reads and unzips the body.
   Task<std::string> text_body();
-  /// Reads, unzips and checks the body, which is missing if it is empty. The view lives as long as the request.
+  /// Reads, unzips and validates the body. An empty body gives a missing value. The view lives as long as the request.
   Task<JsonView> json_body(Content content = Content::query);
-  /// The same for a body that must be a JSON object, and must say so in `Content-Type`.
+  /// Reads a JSON body that is required to be an object. Throws if it is not, or if `Content-Type` is not JSON.
   Task<JsonView> json_object_body(Content content = Content::query);
-  /// What either of those two has read, if anything.
+  /// The body that `json_body` or `json_object_body` has read, or a missing value before that.
   JsonView checked_body() const { return JsonView(body_); }
   /// The query string's options.
   Options options() const;
-  /// Those of `body`, under the query string's.
+  /// The options in `body` and in the query string. The query string takes precedence.
   Options options(JsonView body) const;
 
-  /// How long the work may take: the partition's limit, or the general one.
+  /// The request's timeout: the partition timeout if it has a scope, and otherwise the general one.
   Clock::duration time_limit() const;
-  /// Starts that time afresh.
+  /// Sets the deadline to `time_limit()` from now.
   void restart_clock();
 
   /// Counts the request as traffic of this document's partition, unless its route names one and is counted already.
   void note_traffic(std::string_view id) const;
-  /// The same for one of the documents, picked at random.
+  /// Counts the request as traffic of one document's partition, picked at random among `ids`.
   void note_traffic_among(std::span<const std::string> ids) const;
 
-  /// For a route under `/_node/{name}`.
+  /// Whether the `{name}` of a route under `/_node/{name}` is this node, by its name or as `_local`.
   bool names_this_node() const;
-  /// Throws `not_found` unless it does.
+  /// Throws `not_found` unless the path names this node.
   void require_this_node() const;
 
-  /// Whether the body is gzipped. Throws `bad_content_type` for any other encoding.
+  /// Whether `Content-Encoding` says that the body is gzipped.
   bool is_zipped() const;
   /// Throws `bad_content_type`.
   void require_json_content_type() const;
   /// Whether the client uses TLS, to this server or to a proxy that says so in `X-Forwarded-Proto`.
   bool is_secure() const;
-  /// This server as the client named it, with a path that is encoded already.
+  /// The URL of `path` on this server, using the client's `Host` header. `path` must be percent-encoded already.
   std::string url(std::string_view path) const;
 
  private:

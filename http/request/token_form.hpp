@@ -5,7 +5,7 @@
 
 namespace sectional {
 
-/// The form in which a request's caller is shown sequences.
+/// The form of the sequence tokens shown to the caller: masked if the caller's rights cover only a partition.
 inline TokenForm token_form_for(const Request& request) {
   return request.author.partition_member ? TokenForm::masked : TokenForm::plain;
 }

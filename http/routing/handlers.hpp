@@ -2,8 +2,7 @@
 
 #include "http/request/request.hpp"
 
-// A handler parses, calls and renders. `http/routing/routes.cpp` gives each its path; they are listed here by their
-// file.
+// The request handlers, grouped by source file. Each parses, calls and renders. `routes.cpp` gives them their paths.
 
 namespace sectional::handlers {
 

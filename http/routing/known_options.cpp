@@ -14,8 +14,8 @@ namespace {
 
 using Names = std::vector<std::string_view>;
 
-/// The names that each handler takes, in its query string or its body. Those of CouchDB's that change nothing here are
-/// listed too, so that none is mistaken for a misspelling of another.
+/// The option names that each handler takes, in its query string or its body. CouchDB options that have no effect here
+/// are listed too, so that none is mistaken for a misspelling of another.
 std::unordered_map<Handler, Names> option_table() {
   using namespace handlers;
   std::unordered_map<Handler, Names> table;

@@ -2,9 +2,9 @@
 
 #include "http/routing/routes.hpp"
 
-// Refuses options that would otherwise be ignored although the caller plainly meant them: a near miss of a name that
-// the route takes, and `partition` where the route would act on the whole database. Any other unknown name is some
-// client's own, and passes. Both functions throw `bad_request`.
+// Refuses options that would otherwise be ignored although the caller plainly meant them: a likely misspelling of a
+// name that the route takes, and `partition` where the route would act on the whole database. Any other unknown name is
+// assumed to be specific to some client, and is allowed. Both functions throw `bad_request`.
 
 namespace sectional {
 

@@ -38,7 +38,7 @@ struct Path {
     return !parts.empty() && parts.back() == "{...}" ? length >= parts.size() : length == parts.size();
   }
 
-  /// The segments fit.
+  /// Whether the segments match, collecting placeholders' values in `arguments`. Requires `fits(segments.size())`.
   bool matches(std::span<const std::string> segments, std::vector<std::string_view>& arguments) const {
     arguments.clear();
     for (std::size_t i = 0; i < segments.size(); ++i) {
@@ -82,7 +82,7 @@ std::vector<Path> compile_routes() {
   return paths;
 }
 
-/// For each count of segments, the paths that can have it. The last list is for all higher counts.
+/// Indexes the paths by the number of segments that they can match. The last list serves all higher numbers.
 std::vector<std::vector<const Path*>> by_length(const std::vector<Path>& paths, Scoping scoping) {
   const auto longest = std::ranges::max(paths, {}, [](const Path& path) { return path.parts.size(); }).parts.size();
   std::vector<std::vector<const Path*>> lists(scope_length(scoping) + longest + 2);

@@ -8,7 +8,7 @@
 
 namespace sectional {
 
-/// The views point into the segments that were matched.
+/// The result of matching a request to the route table. Its views point into the segments that were matched.
 struct RouteMatch {
   /// Null if no route takes this method on this path.
   const Route* route = nullptr;

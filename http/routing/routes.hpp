@@ -29,11 +29,11 @@ enum class Access {
 
 /// Which node of a cluster answers a route.
 enum class Place {
-  /// The one that is asked, while it holds its lease.
+  /// The node that received the request, provided that it holds its lease.
   here,
-  /// The same with or without a lease.
+  /// The node that received the request, with or without a lease.
   any_state,
-  /// The one in the path.
+  /// The node that the path names.
   named_node,
   leader,
   every_node,

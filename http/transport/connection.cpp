@@ -16,9 +16,9 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kSmallBuffer = 4 * 1024;
 constexpr std::size_t kLargeBuffer = 128 * 1024;
-/// A stream's pieces may pass its claim by this much, so that one of ordinary rows is never cut for memory.
+/// A stream's piece may exceed its memory claim by this much, so that a stream of ordinary rows never fails for memory.
 constexpr std::size_t kUnclaimedPieceBytes = 512 * 1024;
-/// Pipelined requests that one connection may have answered before the thread's others get a turn.
+/// How many pipelined requests a connection serves before it yields to the thread's other connections.
 constexpr unsigned kRequestsInTurn = 16;
 constexpr auto kLongestLinger = 5s;
 
@@ -158,7 +158,7 @@ Task<void> Connection::send(Response response, MemoryClaim& memory) {
   closing_ = closing_ || !parser_.is_done() || !parser_.keeps_alive() || (unsized && !chunked);
   const auto text = head_of(response, chunked);
   const bool head_only = head().method == "HEAD";
-  // Only the connection's end marks the end of such a body, so one that breaks off must not end in the same way.
+  // Without a length or chunks, closing the connection ends the body, so a failure must show as a reset instead.
   const bool ends_by_closing = unsized && !chunked && !head_only;
   if (ends_by_closing) transport_.reset_on_close(true);
   const auto whole_body = head_only || response.rest ? std::string_view() : std::string_view(response.body);

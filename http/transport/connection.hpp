@@ -16,13 +16,13 @@ class Connection final : Exchange {
   /// Serves requests until the connection ends. It does not throw.
   Task<void> serve();
 
-  /// Whether it is between requests.
+  /// Whether the connection is between requests.
   bool is_idle() const { return !busy_; }
-  /// Makes the request in progress the last.
+  /// Makes the connection end after the request in progress.
   void finish_up() { closing_ = true; }
-  /// Stops the work of the request in progress, and makes it the last.
+  /// Cancels the work of the request in progress, and makes the connection end after it.
   void cancel() { cancelled_ = closing_ = true; }
-  /// Makes it answer its first request with 503, and end.
+  /// Makes the connection reject its first request with 503, and then end.
   void turn_away() { turned_away_ = true; }
 
   bool awaits_head() const { return !parser_.has_head(); }
@@ -42,7 +42,7 @@ class Connection final : Exchange {
   bool parse_some();
   void skip_buffered_body();
   std::string head_of(const Response& response, bool chunked) const;
-  /// False if the connection ended first.
+  /// Sends a streamed body. False if the connection ended before all of it was sent.
   Task<bool> send_pieces(Response& response, bool chunked, MemoryClaim& memory);
   Task<void> give_way();
   Task<void> linger();
@@ -51,7 +51,7 @@ class Connection final : Exchange {
   Transport& transport_;
   RequestParser parser_;
   std::string input_;
-  /// What has been read and not parsed.
+  /// The range of `input_` that has been read but not yet parsed.
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
   bool owes_continue_ = false;

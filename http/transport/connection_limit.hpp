@@ -8,23 +8,23 @@ namespace sectional {
 
 struct Settings;
 
-/// Counts clients' connections against `chttpd/max_connections` and the process's limit on descriptors, of which they
-/// leave a quarter to the store, the sandbox and the replicator. One thread admits, and any may ask or let go.
+/// Limits client connections by `chttpd/max_connections` and by the process's descriptor limit, a quarter of which is
+/// kept for the store, the sandbox and the replicator. One thread calls `admit`; any may query, or release a `Seat`.
 class ConnectionLimit {
  public:
   struct Seat {
-    /// The connection counts as long as this lives.
+    /// The connection is counted until this is released.
     std::shared_ptr<void> hold;
-    /// It is past the limit, and open only to be told so.
+    /// The connection is over the limit, and was accepted only to be sent a 503.
     bool turned_away = false;
   };
 
   explicit ConnectionLimit(const Settings& settings);
 
-  /// False while there is no room even to turn a connection away.
+  /// False while there is no room for another connection, not even to reject it.
   bool can_accept() const;
   Seat admit();
-  /// Whether so few seats are left that silent connections should give theirs up.
+  /// Whether the limit is so near that idle connections should be closed early.
   bool is_crowded() const;
 
  private:

@@ -27,7 +27,7 @@ HangupWatcher::Watch HangupWatcher::watch(int socket, std::function<void()> acti
 }
 
 void HangupWatcher::dispatch() {
-  // One at a time, since an action may end watches.
+  // Take one event at a time, since an action may destroy other watches.
   for (epoll_event event{}; ::epoll_wait(epoll_, &event, 1, 0) == 1;) {
     const int socket = event.data.fd;
     if (const auto entry = actions_.extract(socket)) entry.mapped()();

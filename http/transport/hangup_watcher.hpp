@@ -6,11 +6,11 @@
 
 namespace sectional {
 
-/// Tells when the peers of some sockets stop sending, without reading from them, so unread input hides nothing.
-/// Asio has no such wait: this is an epoll set of its own, for an event loop to wait on. One thread uses it.
+/// Detects that a socket's peer has stopped sending, without reading from it, so unread input cannot hide a hangup.
+/// Asio has no such wait, so this is a separate epoll set for an event loop to wait on. Only one thread may use it.
 class HangupWatcher {
  public:
-  /// Destroy it before closing its socket.
+  /// Keeps a socket watched while it lives. Destroy it before closing the socket.
   using Watch = std::shared_ptr<void>;
 
   HangupWatcher();
@@ -18,7 +18,7 @@ class HangupWatcher {
   HangupWatcher(const HangupWatcher&) = delete;
   HangupWatcher& operator=(const HangupWatcher&) = delete;
 
-  /// It is readable when `dispatch` has something to do.
+  /// The epoll descriptor, which is readable when `dispatch` has something to do.
   int descriptor() const { return epoll_; }
   /// `action` runs at most once, in `dispatch`. A socket has one watch at a time.
   [[nodiscard]] Watch watch(int socket, std::function<void()> action);

@@ -28,12 +28,12 @@ using asio::ip::tcp;
 using boost::system::error_code;
 using namespace std::chrono_literals;
 
-// A concrete executor spares every operation a type-erased one.
+// Naming the concrete executor avoids the cost of a type-erased one in every operation.
 using Socket = asio::basic_stream_socket<tcp, asio::io_context::executor_type>;
 
 constexpr auto kGracePeriod = 3s;
 constexpr auto kSweepInterval = 1s;
-/// The idle timeouts of all connections while seats are scarce, and of one that has no seat.
+/// Shorter idle timeouts: for all connections when near the connection limit, and for a connection over that limit.
 constexpr Clock::duration kCrowdedTimeout = 5s;
 constexpr Clock::duration kTurnedAwayTimeout = 1s;
 
@@ -120,10 +120,10 @@ class SocketTransport final : public Transport {
     bool read = false;
     bool wrote = false;
   };
-  /// What has happened since the last call.
+  /// Whether the socket has read or written since the last call.
   Progress take_progress() { return std::exchange(progress_, {}); }
 
-  /// Whether the peer has closed at least its sending half, and no operation is there to notice.
+  /// Whether the peer has closed at least its sending half, with no read or write in flight that would notice.
   bool is_deserted() {
     if (waiting_since_) return false;
     if (watch_) return hung_up_;
@@ -218,7 +218,7 @@ class NetworkThread final : public Executor {
     if (stopping_ && sessions_.empty()) context_.stop();
   }
 
-  /// One timer for all connections costs far less than one for each operation.
+  /// Checks every connection for timeouts and hangups. One timer for all costs far less than one for each operation.
   void sweep() {
     const auto now = Clock::now();
     Clock::duration timeout = std::chrono::milliseconds(node_.settings().idle_timeout_ms());
@@ -231,10 +231,11 @@ class NetworkThread final : public Executor {
     auto& connection = session.connection;
     const auto progress = session.transport.take_progress();
     if (progress.wrote) session.answered_at = now;
-    // A head has one time limit however it trickles in.
+    // One timeout covers a request's whole head, so a client cannot extend it by sending a byte at a time.
     const bool overdue = (connection.awaits_head() || session.turned_away) && session.answered_at < now - timeout;
     if (overdue || session.transport.has_waited_since(now - timeout)) return session.transport.close();
-    // A client that has left looks like one that has only closed its sending half, so a quick read gets to answer.
+    // A client that has left looks like one that has only closed its sending half, so a read request is cancelled only
+    // after a whole sweep interval without I/O. A quick one still gets its response.
     if (!progress.read && !progress.wrote && connection.is_read() && session.transport.is_deserted())
       connection.cancel();
   }
@@ -251,7 +252,7 @@ class NetworkThread final : public Executor {
   const ConnectionLimit& limit_;
   asio::io_context context_{1};
   HangupWatcher hangups_;
-  /// It only borrows the descriptor.
+  /// Waits on the descriptor of `hangups_`, which it borrows and must not close.
   asio::posix::stream_descriptor hangups_ready_{context_, hangups_.descriptor()};
   std::list<Session> sessions_;
   Timer next_sweep_;
@@ -313,8 +314,8 @@ class Listener::State {
     }
   };
 
-  /// For the connections of the replicator and of forwarded requests. They are Unix sockets, which read and write as
-  /// TCP's do.
+  /// Serves an in-process connection, from the replicator or a forwarded request, with the rights of `user`.
+  /// The descriptor is a Unix socket, which can be read and written as a TCP socket.
   void serve_as(int descriptor, const UserContext& user) {
     auto& thread = *threads_[next_thread_++ % threads_.size()];
     Socket socket(thread.context());
@@ -326,7 +327,7 @@ class Listener::State {
   }
 
   void accept(Port& port) {
-    // Meanwhile newcomers wait in the kernel's queue.
+    // While there is no room, new connections wait in the kernel's backlog.
     while (!limit_->can_accept() && !context_.stopped()) std::this_thread::sleep_for(1ms);
     auto& thread = *threads_[next_thread_++ % threads_.size()];
     port.acceptor.async_accept(thread.context(), [this, &thread, &port](error_code error, Socket socket) {

@@ -15,17 +15,17 @@ bool is_loopback(const std::string& address);
 /// The listening sockets and the network threads: one `io_context` a thread, each with its own connections.
 class Listener {
  public:
-  /// Takes the port; 0 picks a free one. Throws `std::runtime_error` with a message for the operator.
+  /// Binds the port; 0 picks a free one. Throws `std::runtime_error` with a message for the operator.
   Listener(const std::string& address, std::uint16_t port);
   ~Listener();
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
 
   std::string url() const;
-  /// Also takes a port for TLS, as the constructor does, and returns its URL. Call it before `start`.
+  /// Binds another port, for TLS, and returns its URL. Throws `std::runtime_error`. Call it before `start`.
   std::string add_tls(const std::string& address, std::uint16_t port, const TlsIdentity& identity);
 
-  /// Starts to serve, and returns.
+  /// Starts serving on background threads, and returns at once.
   void start(Node& node);
   /// Takes no more connections, gives the requests in progress a few seconds, and cancels what is left.
   /// Returns once every connection has closed.

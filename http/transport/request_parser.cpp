@@ -19,7 +19,7 @@ Error not_http(const std::string& why) {
   return Error::bad_request("The request is not valid HTTP: " + why + ".");
 }
 
-/// The characters of `host[:port]` in RFC 3986.
+/// Whether the text has only the characters that RFC 3986 allows in `host[:port]`.
 bool is_host(std::string_view text) {
   return std::ranges::all_of(text, [](unsigned char next) {
     return std::isalnum(next) != 0 ||
@@ -27,8 +27,8 @@ bool is_host(std::string_view text) {
   });
 }
 
-/// The rules of RFC 9112 that Beast leaves to its user. A proxy might read a request that breaks them otherwise than
-/// this server, and so pass on a body as a second request.
+/// Enforces the rules of RFC 9112 that Beast leaves to its user. A proxy and this server might disagree on where a
+/// request that breaks them ends, which would let a body be smuggled in as a second request.
 void check_framing(const RequestHead& head, int version) {
   int hosts = 0;
   int codings = 0;
@@ -59,7 +59,7 @@ class Parser final : public http::basic_parser<true> {
   explicit Parser(RequestHead& head) : head_(head) {
     head_.headers.clear();
     header_limit(RequestParser::kMostHeadBytes);
-    // Each route has its own limit.
+    // The body's size is limited later, by each route.
     body_limit(boost::none);
   }
 

@@ -26,7 +26,7 @@ class RequestParser {
 
   bool has_head() const;
   bool is_done() const;
-  /// These three need the head.
+  /// `head`, `keeps_alive` and `is_http_1_0` require `has_head()`.
   const RequestHead& head() const;
   bool keeps_alive() const;
   bool is_http_1_0() const;
@@ -39,7 +39,7 @@ class RequestParser {
   std::unique_ptr<State> state_;
 };
 
-/// As in `Not Found`.
+/// The reason phrase of a status code, such as `Not Found` for 404.
 std::string_view status_text(int status);
 
 }  // namespace sectional

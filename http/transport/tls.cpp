@@ -15,7 +15,7 @@
 namespace sectional {
 namespace {
 
-/// The most that one record holds.
+/// The most plain text that one TLS record holds.
 constexpr std::size_t kRecordBytes = 16 * 1024;
 
 std::runtime_error refused(const std::string& setting, const std::string& file) {
@@ -35,7 +35,7 @@ void ask_for_client_certificates(SSL_CTX* context, const TlsOptions& options) {
   SSL_CTX_set_client_CA_list(context, SSL_load_client_CA_file(file.c_str()));
   SSL_CTX_set_verify(
       context, SSL_VERIFY_PEER | (options.requires_client_certificate ? SSL_VERIFY_FAIL_IF_NO_PEER_CERT : 0), nullptr);
-  // Without a name for its sessions, OpenSSL fails every client that resumes one.
+  // Without a session id context, OpenSSL fails every client that resumes a session.
   constexpr std::array<unsigned char, 1> kSessionName{1};
   SSL_CTX_set_session_id_context(context, kSessionName.data(), kSessionName.size());
 }
@@ -65,7 +65,7 @@ Context load(const TlsOptions& options) {
   return owner;
 }
 
-/// Changes when the file does, or the link to it.
+/// A stamp that changes when the file is modified, or when a symbolic link to it is pointed elsewhere.
 auto version_of(const std::string& file) {
   std::error_code ignored;
   return std::pair(std::filesystem::last_write_time(file, ignored), std::filesystem::file_size(file, ignored));
@@ -83,14 +83,14 @@ struct TlsIdentity::State {
 
   const TlsOptions options;
   std::mutex mutex;
-  /// Of the files that were last tried, whether they could be used or not.
+  /// The versions of the files at the last attempt to load them, whether it succeeded or not.
   Versions tried = versions();
   Context context = load(options);
 };
 
 TlsIdentity::TlsIdentity(TlsOptions options) : state_(new State{std::move(options)}) {}
 
-// Looking at the files costs little beside the handshake that follows.
+// The files are checked for each new connection, which costs little beside the handshake that follows.
 Context TlsIdentity::context() const {
   auto& state = *state_;
   const std::lock_guard lock(state.mutex);

@@ -10,12 +10,12 @@ struct ssl_st;
 
 namespace sectional {
 
-/// The section `[ssl]`. The files are PEM.
+/// The settings of the `[ssl]` section. The files are PEM.
 struct TlsOptions {
-  /// It may go on with its chain.
+  /// The server's certificate, optionally followed by its chain.
   std::string certificate_file;
   std::string key_file;
-  /// For an encrypted key.
+  /// The key's password, if the key is encrypted.
   std::string password;
   /// If not empty, a client's certificate must come from one of these authorities.
   std::string client_authorities_file;
@@ -57,7 +57,7 @@ class TlsTransport final : public Transport {
   Task<void> close();
 
  private:
-  /// Sends what OpenSSL has produced.
+  /// Sends the bytes that OpenSSL has buffered. False if the connection has ended.
   Task<bool> flush();
 
   Transport& socket_;

@@ -18,7 +18,7 @@ class Transport {
 
   virtual Executor& executor() = 0;
   virtual const Peer& peer() const = 0;
-  /// How many bytes it read; 0 if the connection has ended.
+  /// Reads some bytes and returns how many; 0 if the connection has ended.
   virtual Task<std::size_t> read(std::span<char> into) = 0;
   /// Writes all of the parts. False if the connection has ended.
   virtual Task<bool> write(std::string_view first, std::string_view second = {}, std::string_view third = {}) = 0;

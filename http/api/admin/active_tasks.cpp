@@ -11,7 +11,7 @@
 namespace sectional::handlers {
 namespace {
 
-/// What every task shows.
+/// The fields that all entries of `_active_tasks` share.
 struct TaskStatus {
   std::string_view type;
   std::string pid;
@@ -24,7 +24,7 @@ struct TaskStatus {
   std::uint64_t percent() const { return std::min<std::uint64_t>(99, 100 * done / std::max<std::uint64_t>(total, 1)); }
 };
 
-/// The caller adds its own members, and ends the object.
+/// Opens a task's JSON object and writes the shared members. The caller adds its own, and ends the object.
 void begin_task(JsonWriter& json, const Node& node, const TaskStatus& task, std::uint64_t percent) {
   json.begin_object().member("type", task.type).member("node", node.name()).member("pid", task.pid);
   json.member("database", task.database).member("range", task.range.text());
@@ -59,7 +59,7 @@ void put_indexing(JsonWriter& json, const Node& node, const Database& database, 
   }
 }
 
-/// A compaction counts shards.
+/// A compaction reports its progress in shards, not documents.
 void put_compactions(JsonWriter& json, Node& node) {
   for (const auto& job : node.compactor().jobs()) {
     const auto layout = job.database->layout();

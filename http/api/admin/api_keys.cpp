@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::array<std::string_view, 2> kMembers{"roles", "expires"};
 
-/// Whoever asks for an end in any other words must not get a key that lasts for ever.
+/// Refuses misspelled members and synonyms of `expires`: ignoring one would create a key that never expires.
 void check_member_name(const std::string& name) {
   refuse_near_miss("member", name, kMembers);
   if (name != "expires" && (lower_case(name).starts_with("expir") || name == "exp" || name == "ttl")) {
@@ -55,7 +55,7 @@ Task<Response> create_api_key(Request& request) {
   const auto& name = request.settings.users_database();
   const auto users = request.node.catalog().find(name);
   if (!users) throw Error::not_found("API keys are kept in the " + name + " database, which does not exist.");
-  // The route names no database, so a member of a cluster may not have this one's validators yet.
+  // The route names no database, so a cluster member may not have loaded the users database's validators yet.
   if (users->has_stale_designs())
     co_await request.call.offload([&](Budget& budget) { users->refresh_designs(budget); });
   auto author = request.author;

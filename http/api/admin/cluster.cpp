@@ -24,7 +24,7 @@ void put_node(JsonWriter& json, const cluster::NodeStatus& node) {
   json.member("full", node.is_full).member("copies", node.replicas).member("primaries", node.primaries).end_object();
 }
 
-/// How many databases keep each number of copies, which tells what a drain would cost.
+/// Writes how many databases have each replica count, which tells what a drain would cost.
 void put_databases_by_copies(JsonWriter& json, const Catalog& catalog) {
   std::map<std::size_t, std::uint64_t> counts;
   for (const auto& database : catalog.list()) ++counts[database->copies()];

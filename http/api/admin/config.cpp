@@ -26,7 +26,7 @@ Error unknown_setting() {
   return Error::not_found("unknown_config_value");
 }
 
-/// A file or the command line may hold bytes that are not UTF-8.
+/// The text as valid UTF-8. A setting from a file or the command line may hold other bytes.
 std::string printable(const std::string& text) {
   return is_utf8(text) ? text : excerpt(text, text.size());
 }

@@ -32,7 +32,7 @@ bool ends_in_slash(std::string_view target) {
 }  // namespace
 
 Task<Response> dashboard(Request& request) {
-  // The page's links are relative, so its address must be a folder's.
+  // The page's links are relative, so its URL must end in a slash.
   if (request.arguments.empty() && !ends_in_slash(request.head.target)) {
     Response moved{301, "", "text/plain"};
     moved.add_header("Location", request.url("/_utils/"));

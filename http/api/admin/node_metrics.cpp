@@ -6,7 +6,7 @@
 namespace sectional::handlers {
 namespace {
 
-/// What `read(node, budget)` gives for the node that the path names.
+/// Runs `read(node, budget)` on the pool. Throws `not_found` unless the path names this node.
 template <class Read>
 Task<std::string> read_node(Request& request, Read read) {
   request.require_this_node();

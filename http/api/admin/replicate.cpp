@@ -19,7 +19,7 @@ Task<Spec> parse_spec(Request& request, JsonView body) {
   });
 }
 
-/// By its id, or by the request that started it.
+/// The id of the job to cancel. The body either gives it, or repeats the request that started the job.
 Task<std::string> id_to_cancel(Request& request, JsonView body) {
   for (const auto* name : {"replication_id", "_local_id", "id"}) {
     const auto id = body[name];
@@ -30,7 +30,7 @@ Task<std::string> id_to_cancel(Request& request, JsonView body) {
   co_return spec.job_id(request.node.uuid());
 }
 
-/// It takes as long as the replication does, and holds no thread meanwhile.
+/// Runs a one-shot replication and returns its result as JSON. It holds no thread while it waits.
 Task<std::string> run_to_end(Request& request, Spec spec) {
   Pending<std::string> answer(request.call.home());
   request.node.replicator()->scheduler().add_request(std::move(spec),
@@ -60,7 +60,7 @@ Task<Response> replicate(Request& request) {
   auto spec = co_await parse_spec(request, body);
   if (const auto error = replicator::url_error(spec, request.author.user, request.settings)) throw Error(*error);
   if (spec.continuous) {
-    // Nobody waits to hear what the job itself finds.
+    // The response does not wait for a continuous job, so check now what the job would otherwise report.
     spec.check_partitions();
     co_return job_response(scheduler.add_request(std::move(spec), nullptr), 202);
   }

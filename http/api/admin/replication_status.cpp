@@ -20,7 +20,7 @@ using replicator::JobState;
 using replicator::JobStatus;
 
 constexpr std::uint64_t kDefaultLimit = 100;
-/// In the order of `JobState`, and then two of CouchDB's that clients ask for and no job here is ever in.
+/// The names of the `JobState` values, in order, then two CouchDB states that clients ask for but no job here has.
 constexpr auto kStateNames =
     std::to_array<std::string_view>({"pending", "running", "crashing", "completed", "failed", "initializing", "error"});
 
@@ -85,8 +85,8 @@ void keep_asked_states(const Request& request, std::vector<JobStatus>& statuses)
   std::erase_if(statuses, [&](const JobStatus& status) { return !asked.contains(name_of(status.state)); });
 }
 
-/// A database's name may come with raw slashes, so it runs to the segment that makes it a replicator database's.
-/// The id is empty if the path has none.
+/// Splits the path into a replicator database and a document id, which is empty if the path has none. The database's
+/// name may contain unescaped slashes, so it takes segments until it is a replicator database's name.
 replicator::DocumentKey parse_document_path(const Request& request) {
   replicator::DocumentKey key;
   for (const auto segment : request.arguments) {

@@ -17,7 +17,8 @@ struct Login {
   std::string password;
 };
 
-/// `names` are those of the fields. A form may have fields of its own, so they count only in place of a missing one.
+/// Extracts the login from `fields`, whose names are `names`. A form may have unrelated fields, so names are checked
+/// for misspellings only if the user name or the password is missing.
 Login login_of(const Options& fields, const std::vector<std::string>& names) {
   constexpr std::array<std::string_view, 3> kKnown{"name", "username", "password"};
   auto name = fields.text({"name", "username"});
@@ -49,7 +50,7 @@ Task<Login> read_login(Request& request) {
   co_return login_of(fields, names);
 }
 
-/// Where `?next=` leads. It stays on this server, or a login link could send its user anywhere.
+/// The redirect target in `?next=`. It must be on this server, or a login link could send its user anywhere.
 std::optional<std::string> next_url(const Request& request) {
   const auto path = request.options().text({"next"});
   if (!path) return std::nullopt;

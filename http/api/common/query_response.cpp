@@ -8,14 +8,15 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kBriefBytes = 64 * 1024;
-/// An error within the first piece still gets its own status.
+/// The size of a streamed piece. The status line waits for the first, so an error within it still gets its own status.
 constexpr std::size_t kPieceBytes = 256 * 1024;
 /// A stream that waits for its client closes its iterators this often, since they hold memtables and replaced files.
 constexpr auto kLongestPin = 10s;
 /// A query waits again only if its design document changed meanwhile.
 constexpr int kMostIndexWaits = 16;
 
-/// False once the writer has finished. A slow query that has rows to show hands them over at `flush_at`.
+/// Appends output until `out` reaches `size` or the writer asks for a flush. A slow query also stops at `flush_at` if
+/// it has any output. False once the writer has finished.
 bool fill(ResultWriter& writer, std::string& out, std::size_t size, Deadline flush_at = Deadline::max()) {
   while (writer.write_next(out)) {
     if (out.size() >= size || writer.wants_flush()) return true;
@@ -41,7 +42,7 @@ class QueryStream final : public BodyStream {
 
   Task<bool> produce(std::string& out) override {
     unpin_.reset();
-    // A partition's limit is on the total work. Any other stream lives as long as it sends rows.
+    // A partition query's timeout covers its total work. A global query gets a fresh timeout for each piece.
     auto& budget = source_.budget();
     budget.set_deadline(request_.scope ? budget.deadline() + (Clock::now() - paused_at_)
                                        : Clock::now() + request_.time_limit());
@@ -82,7 +83,7 @@ class QueryStream final : public BodyStream {
   Executor::Timer unpin_;
 };
 
-/// The whole answer, or nothing if it needs the pool.
+/// Tries the query on the network thread. Returns the whole answer, or nothing if the query needs the pool.
 std::optional<std::string> answer_briefly(Request& request, Sequence arrival, const OpenQuery& open) {
   try {
     QuerySource source(request.database, request.scope, arrival, Budget::brief(request.call.budget().deadline()));
@@ -128,9 +129,10 @@ Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::
       const bool starts_again = co_await (*avoid_wait)(behind);
       if (starts_again) continue;
     }
-    // Reaching `arrival` does not suffice for an index that is too far behind an atomic batch to be read whole.
+    // A repeated wait aims at the newest sequence: at `arrival`, an index may still be too far behind an atomic batch
+    // for the batch to be read whole.
     auto newest = waits == 0 ? arrival : request.database->arrival();
-    // An index that is being written to may never be at its shard's latest change.
+    // Wait for a fixed sequence, since under constant writes an index may never reach its shard's latest change.
     if (newest == Database::kLatest) {
       newest = co_await request.call.attempt(
           [&](Budget& budget) { return request.database->update_sequence(request.scope, budget); });
@@ -140,7 +142,7 @@ Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::
       co_await await_index(request.call, *request.database, request.scope, behind, newest,
                            request.call.budget().deadline());
     } catch (const Error& error) {
-      // Now that the store knows that it cannot write, the query may do without the index's next step.
+      // Retry once: when the store knows that it cannot write, the query may manage without the index's next step.
       if (waits > 0 || (error.kind() != ErrorKind::insufficient_storage && error.name() != "storage_error")) throw;
     }
     ++waits;

@@ -14,8 +14,8 @@ namespace sectional {
 /// so a writer must own what it needs, or point into the request.
 using OpenQuery = std::function<std::unique_ptr<ResultWriter>(QuerySource&)>;
 
-/// Asked before a query waits for an index. True starts the query again at once, and must be the answer only a bounded
-/// number of times.
+/// Called before a query waits for an index. Returning true restarts the query at once instead, so it must return true
+/// only a bounded number of times.
 using AvoidWait = std::function<Task<bool>(IndexId)>;
 
 /// Answers with what a query on the request's database and scope writes.
@@ -27,7 +27,7 @@ using AvoidWait = std::function<Task<bool>(IndexId)>;
 Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::string_view ending = "\n",
                                   const AvoidWait* avoid_wait = nullptr);
 
-/// Writes one text, for a query whose answer is small.
+/// A writer that emits `text` in one piece, for a query whose answer is small.
 std::unique_ptr<ResultWriter> text_result(std::string text);
 
 }  // namespace sectional

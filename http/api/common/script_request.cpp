@@ -14,10 +14,10 @@
 namespace sectional {
 namespace {
 
-/// CouchDB's `body` for a request that announces none.
+/// What CouchDB puts in `req.body` for a request that declares no body.
 constexpr std::string_view kNoBody = R"("undefined")";
 
-/// Of pairs that share a name, the last counts.
+/// Writes the pairs as a JSON object. If a name is repeated, its last value wins.
 template <class Pairs>
 void put_pairs(JsonWriter& json, std::string_view name, const Pairs& pairs) {
   std::map<std::string_view, std::string_view> last;
@@ -27,7 +27,7 @@ void put_pairs(JsonWriter& json, std::string_view name, const Pairs& pairs) {
   json.end_object();
 }
 
-/// With names as in `Content-Type`.
+/// The request's headers without those that carry credentials. Names are capitalised, like `Content-Type`.
 std::vector<std::pair<std::string, std::string>> visible_headers(const Request& request) {
   const auto settings = request.node.authenticator().settings();
   auto headers = request.head.headers;

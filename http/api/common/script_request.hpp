@@ -14,7 +14,7 @@ namespace sectional {
 std::string update_request_json(const Request& request, const std::optional<std::string>& id, std::string_view body,
                                 Budget& budget);
 
-/// Its `body` is the parsed body of a `POST`, and on a partition's route its `info` counts that partition alone.
+/// The `req` of a filter. Its `body` is the parsed body of a `POST`; in a partition, `info` counts only that partition.
 std::string filter_request_json(const Request& request, JsonView body, Budget& budget);
 
 }  // namespace sectional

@@ -44,7 +44,7 @@ ViewQuery parse_view_query(const Options& options) {
   query.conflicts = options.flag("conflicts").value_or(false);
   query.update_seq = options.flag("update_seq").value_or(false);
   query.fresh = parse_freshness(options);
-  // These are checked and change nothing: rows are always sorted, and there is one copy to read.
+  // These options are validated but have no effect: rows are always sorted, and only one replica serves reads.
   for (const auto* name : {"sorted", "stable", "att_encoding_info"}) options.flag(name);
   return query;
 }

@@ -8,8 +8,7 @@ namespace sectional {
 /// Throws `query_parse_error` or `bad_request`.
 ViewQuery parse_view_query(const Options& options);
 
-/// Whether `update` and `stale` ask to wait for the index. Indexes follow their shards by themselves, so `lazy` needs
-/// nothing more than `false` does.
+/// Whether `update` and `stale` ask to wait for the index. Indexes update in the background, so `lazy` acts as `false`.
 bool parse_freshness(const Options& options);
 
 }  // namespace sectional

@@ -9,15 +9,15 @@ namespace sectional {
 
 struct GatheredTraffic {
   RecentTraffic traffic;
-  /// The nodes that are up and did not give theirs in time.
+  /// How many live nodes failed to report their traffic in time.
   std::uint64_t nodes_not_counted = 0;
 };
 
-/// Passes the request on to every other node that is up, with its caller's rights, and merges their traffic with this
-/// node's. The route's handler must answer such a request with `own_traffic`.
+/// Forwards the request to every other live node, with its caller's rights, and merges their traffic with this node's.
+/// The route's handler must answer a forwarded request with `own_traffic`.
 Task<GatheredTraffic> gather_traffic(Request& request);
 
-/// This node's traffic of the request's database, as `gather_traffic` reads it.
+/// This node's traffic for the request's database, in the form that `gather_traffic` parses.
 Response own_traffic(const Request& request);
 
 }  // namespace sectional

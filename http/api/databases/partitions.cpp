@@ -18,7 +18,7 @@ void require_partitioned(const Database& database) {
   if (!database.partitioned()) throw Error::bad_request("database is not partitioned");
 }
 
-/// In quotes it is JSON, as in a view's options. Otherwise it is the key itself.
+/// Parses a partition key option. Quoted text is a JSON string, like a view's keys; other text is the key itself.
 std::string key_in(const std::string& text) {
   return text.starts_with('"') ? JsonView(parse_json(text, 1)).as_string() : text;
 }

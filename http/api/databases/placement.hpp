@@ -5,7 +5,7 @@
 
 namespace sectional {
 
-/// The copies of the request's database. A node that runs alone has the one copy of each shard.
+/// The shards of the request's database, with their replicas. A standalone node holds the only replica of each.
 std::vector<cluster::ShardStatus> placement_of(const Request& request);
 
 }  // namespace sectional

@@ -11,7 +11,7 @@
 namespace sectional::handlers {
 namespace {
 
-/// Throws for an illegal id.
+/// The index in `shards` of the shard that holds this document id. Throws for an illegal id.
 std::size_t shard_number(const Database& database, const std::vector<cluster::ShardStatus>& shards,
                          std::string_view id) {
   if (auto error = document_id_error(id, database.partitioned())) throw *error;
@@ -62,7 +62,7 @@ Task<Response> group_by_shard(Request& request) {
     json.begin_object().key("groups").begin_array();
     for (const auto& [shard, members] : groups) {
       json.begin_object().member("range", shards[shard].range.text());
-      // While the primary is down, any node will pass a request on once there is another.
+      // If the primary is down, name this node: any node forwards requests once there is a new primary.
       const auto& url = shards[shard].replicas.front().url;
       json.member("primary", url.empty() ? excerpt(request.url(""), 1000) : url).key("ids").begin_array();
       for (const auto id : members) json.value(id);

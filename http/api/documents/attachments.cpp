@@ -11,7 +11,7 @@
 namespace sectional::handlers {
 namespace {
 
-/// A name's slashes may come raw. Throws `bad_request` for a document that can have no attachments.
+/// The attachment's name, which may span several path segments. Throws `bad_request` for a local document.
 std::string attachment_name(const Request& request) {
   if (is_local_id(request.arguments.front())) throw Error::bad_request("_local documents do not accept attachments.");
   std::string name;
@@ -20,7 +20,7 @@ std::string attachment_name(const Request& request) {
   return name;
 }
 
-/// The named revision, or without one the winner. Nothing if the shard lacks it.
+/// Reads the revision in `named`, or the winner if `named` is empty. Nothing if the shard lacks it.
 std::optional<Document> read_revision(const Request& request, std::string_view id, const RevisionPath& named,
                                       Budget& budget) {
   const auto shard = request.database->shard_of(id);
@@ -47,11 +47,12 @@ std::optional<std::string> tag_in(const std::optional<Document>& document, const
   return std::nullopt;
 }
 
-/// Gives the edit the revision that the request names, and reads it, or without one the winner. `If-Match` may name the
-/// revision, as in CouchDB, or the attachment's own tag. The edit is then of the revision that was found to have it.
+/// Sets the edit's parent to the revision that the request names, and reads that revision, or the winner if none is
+/// named. `If-Match` may hold a revision, as in CouchDB, or the attachment's entity tag. With a tag, the parent is the
+/// revision that was found to have it.
 Task<std::optional<Document>> read_parent(Request& request, Edit& edit, const std::string& name) {
   const auto condition = request.head.header("if-match");
-  // Every revision has a dash, and no Base64 has.
+  // A revision always contains a dash, and Base64 never does.
   const bool names_attachment = !condition.empty() && condition.find('-') == std::string_view::npos;
   if (names_attachment) {
     edit.revisions = revision_in_query(request);
@@ -78,7 +79,7 @@ Attachment attachment_of(const std::optional<Document>& document, bool named, co
   throw Error::not_found("Document is missing attachment");
 }
 
-/// The body without that attachment, and with `entry` in its place if there is one.
+/// The document body with the attachment `name` replaced by `entry`, or removed if `entry` is empty.
 std::string replace_attachment(std::string_view body, const std::string& name, std::string_view entry) {
   std::string entries;
   JsonWriter json(entries);
@@ -96,7 +97,7 @@ struct ByteRange {
   std::uint64_t end;
 };
 
-/// Nothing for a header that is absent, malformed or names several ranges: then the whole is sent.
+/// Parses `Range`. Nothing if it is absent, malformed or names several ranges: then the whole attachment is sent.
 std::optional<ByteRange> parse_range(std::string_view header, std::uint64_t length) {
   constexpr std::string_view kUnit = "bytes=";
   const auto dash = header.find('-');
@@ -187,7 +188,7 @@ Task<Response> put_attachment(Request& request) {
   const auto name = attachment_name(request);
   Edit edit{std::string(id_to_write(request))};
   const auto parent = co_await read_parent(request, edit, name);
-  // The commit judges this again. Judging it here spares an upload that cannot succeed.
+  // The commit checks for this conflict again. Checking here avoids an upload that cannot succeed.
   if (edit.revisions.empty() && parent && !parent->deleted) throw Error::conflict();
 
   const auto type = request.head.header("content-type");

@@ -13,7 +13,7 @@ namespace {
 struct Bulk {
   std::vector<Edit> edits;
   std::vector<std::string> ids;
-  /// Those that replicated edits name.
+  /// For a replicated batch, the revision that each edit names.
   std::vector<std::string> revisions;
   bool replicated = false;
   Atomicity atomicity = Atomicity::each_edit;
@@ -25,8 +25,8 @@ bool flag_of(const JsonMember& member) {
   return member.value.is_true();
 }
 
-/// What is not a document fails the whole batch, as does a document that is too large. A bad id fails only its own,
-/// except where PouchDB expects otherwise: a reserved one among new edits to a database without partitions.
+/// Parses a `_bulk_docs` body. A malformed or oversized document fails the whole batch. A bad id fails only its own
+/// document, with one exception that PouchDB expects: a reserved id among new edits to an unpartitioned database.
 Bulk parse_bulk(Request& request, JsonView body, std::uint64_t claimed, Budget& budget) {
   budget.spend(body.text().size() / 128);
   JsonView documents;
@@ -44,7 +44,7 @@ Bulk parse_bulk(Request& request, JsonView body, std::uint64_t claimed, Budget& 
     if (member.name.equals("new_edits")) bulk.replicated = !flag_of(member);
     if (member.name.equals("all_or_nothing") && flag_of(member)) bulk.atomicity = Atomicity::all_or_nothing;
   }
-  // The check passes over the documents again, which an ordinary batch is spared.
+  // This check scans the documents again, so an ordinary batch skips it.
   if (has_other_members) check_body_options(request, bulk_docs, body);
   if (!documents) throw Error::bad_request("POST body must include `docs` parameter.");
   if (!documents.is_array()) throw Error::bad_request("`docs` parameter must be an array.");
@@ -63,8 +63,8 @@ Bulk parse_bulk(Request& request, JsonView body, std::uint64_t claimed, Budget& 
   return bulk;
 }
 
-/// A fault of the server that met every document is the request's error, so that clients back off and try again.
-/// So is one that met any replicated edit: a replicator takes a document's own error as final, and moves past it.
+/// Fails the whole request if a server fault hit every document, so that clients back off and retry. It also does so if
+/// a fault hit any replicated edit, because a replicator takes a per-document error as final and skips the document.
 void throw_if_server_failed(const std::vector<EditResult>& results, bool replicated) {
   const auto is_server_fault = [](const EditResult& result) {
     const auto* error = std::get_if<Error>(&result);
@@ -87,7 +87,7 @@ void put_results(JsonWriter& json, const Bulk& bulk, const std::vector<EditResul
     if (const auto* error = std::get_if<Error>(&results[i])) {
       json.begin_object().member("id", bulk.ids[i]);
       if (bulk.replicated) json.member("rev", bulk.revisions[i]);
-      // PouchDB abandons a push on any other error than a refusal.
+      // PouchDB abandons a push on any error but a refusal, so an `illegal_` error is reported as `forbidden`.
       const bool refused =
           bulk.replicated && error->kind() == ErrorKind::invalid && error->name().starts_with("illegal_");
       put_error_members(json, refused ? Error(ErrorKind::forbidden, "forbidden", error->reason()) : *error);

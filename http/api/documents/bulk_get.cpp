@@ -34,8 +34,8 @@ std::optional<Revision> revision_in(JsonView text) {
   return text.is_string() ? Revision::try_parse(text.as_string()) : std::nullopt;
 }
 
-/// Reads together the leaves that a run of entries names in one document, as a replicator's do. One at a time, each of
-/// n conflicts would decode a tree of n.
+/// Prefetches the leaves that consecutive entries ask for in one document, as a replicator's entries do. Read one at a
+/// time, each of n conflicts would decode a revision tree of n leaves.
 class LeavesAhead {
  public:
   explicit LeavesAhead(Place first) : place_(first) {}
@@ -46,7 +46,7 @@ class LeavesAhead {
     if (entries_covered_ > 0 && --entries_covered_ == 0) leaves_.clear();
   }
 
-  /// The leaf that the current entry names, if it is part of a run.
+  /// The leaf that the current entry names, if it was prefetched as part of a run.
   std::optional<FoundRevision> take(QuerySource& source, const RevisionsRequest& wanted) {
     if (entries_covered_ == 0) read(source, wanted);
     auto leaf = leaves_.extract(wanted.listed.front());
@@ -81,7 +81,7 @@ class LeavesAhead {
   }
 
   Place place_;
-  /// The current one and those after it.
+  /// How many entries the prefetch still covers, including the current one.
   std::size_t entries_covered_ = 0;
   std::map<Revision, FoundRevision> leaves_;
 };
@@ -152,7 +152,8 @@ void put_parts(std::string& out, Entry entry, const std::string& boundary) {
   }
 }
 
-/// The answer: JSON, or with a boundary a part for each revision. What is wrong with one entry is that entry's error.
+/// Writes the `_bulk_get` response: JSON, or given a boundary a multipart body with a part for each revision.
+/// A faulty entry gets its own error, and does not fail the request.
 class BulkRevisions final : public ResultWriter {
  public:
   BulkRevisions(QuerySource& source, JsonView entries, ReadOptions options, std::string boundary)
@@ -194,7 +195,7 @@ class BulkRevisions final : public ResultWriter {
   bool started_ = false;
 };
 
-/// Nothing if the answer is to be JSON, which it is for any client that takes JSON.
+/// The multipart type to respond with, or nothing for JSON. A client that accepts JSON always gets JSON.
 std::optional<std::string> multipart_type(const RequestHead& head) {
   const auto accepts = [&](std::string_view type) { return head.header_has("accept", type); };
   if (accepts("application/json") || accepts("application/*") || accepts("*/*")) return std::nullopt;

@@ -16,7 +16,7 @@ namespace {
 
 using Select = RevisionsRequest::Select;
 
-/// Answers 304 to a client that has this revision, and 412 to one that insists on another.
+/// Responds with the JSON and its ETag: 304 if the client has this revision, and 412 if `If-Match` names another.
 Response with_etag(const Request& request, const Revision& revision, std::string json) {
   const auto tag = revision.text();
   check_if_match(request.head, {tag});
@@ -50,7 +50,7 @@ FoundRevision find_one(const Request& request, Shard& shard, const RevisionsRequ
   return std::move(found);
 }
 
-/// Whether the answer follows from its revision alone. The revision's tag cannot stand for what other revisions add.
+/// Whether the response depends only on the revision read. If not, the revision is not a valid ETag for it.
 bool depends_on_revision_alone(const ReadOptions& options) {
   const auto& extras = options.extras;
   return !extras.conflicts && !extras.deleted_conflicts && !extras.local_seq && !options.revs_info;

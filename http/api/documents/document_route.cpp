@@ -17,7 +17,7 @@ std::optional<Revision> live_revision(const Request& request, const std::string&
   return document && !document->deleted ? std::optional(document->revision) : std::nullopt;
 }
 
-/// For a `PUT` or a `DELETE` of a whole document. A write that slips in after this check makes the edit a conflict.
+/// Checks `If-None-Match` on a document's `PUT` or `DELETE`. A write that races with the check makes the edit conflict.
 Task<void> check_if_none_match(Request& request, const std::string& id) {
   const auto& method = request.head.method;
   if (request.arguments.size() != 1 || (method != "PUT" && method != "DELETE")) co_return;

@@ -3,7 +3,7 @@
 #include "http/request/request.hpp"
 #include "server/shard/edit.hpp"
 
-// What the routes of one document and of its attachments share.
+// Helpers shared by the handlers of single documents and of attachments.
 
 namespace sectional {
 
@@ -13,7 +13,8 @@ class JsonWriter;
 std::string_view id_to_read(const Request& request);
 std::string_view id_to_write(const Request& request);
 
-/// A revision may be named in the body, the query string and `If-Match`, and they must agree.
+/// Fills an empty `revisions` from `?rev=` or `If-Match`. Throws `bad_request` unless the body's revision, the query
+/// string and the header agree.
 void take_named_revision(const Request& request, RevisionPath& revisions);
 
 /// Writes the edit as the request's author. `attachment` is added to the answer's `Location`.

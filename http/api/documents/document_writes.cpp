@@ -44,7 +44,7 @@ Document read_existing(const Request& request, Budget& budget) {
   return std::move(reply.found.front().document);
 }
 
-/// `Destination` is an id, and to overwrite a document `?rev=` and its revision.
+/// Parses the `Destination` header: a document id, plus `?rev=` and a revision to overwrite an existing document.
 Edit copy_destination(const Request& request) {
   const auto text = request.head.header("destination");
   if (text.empty()) throw Error::bad_request("Destination header is mandatory for COPY.");

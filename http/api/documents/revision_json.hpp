@@ -17,14 +17,14 @@ struct ReadOptions {
   std::vector<Revision> atts_since;
 
   static ReadOptions parse(const Options& options);
-  /// For the winner.
+  /// The shard request that reads the document's winning revision with these options.
   RevisionsRequest request_for(std::string id) const;
 };
 
-/// A JSON array of revisions. Throws `bad_request`.
+/// Parses a JSON array of revisions. Throws `bad_request`.
 std::vector<Revision> parse_revision_list(JsonView list);
 
-// Where the options ask for attachments, these two need `with_attachment_data`.
+// If the options ask for attachments, the output of both functions below must pass through `with_attachment_data`.
 
 void put_revision_json(JsonWriter& json, FoundRevision found, const ReadOptions& options);
 /// Appends the JSON, or if attachments follow it a `multipart/related` body. Returns the content type.

@@ -8,11 +8,11 @@
 namespace sectional::handlers {
 namespace {
 
-/// Of one document in one request. Each costs its shard's worker a pass over the document's tree.
+/// The most revisions of one document that a request may purge. Each costs the shard's worker a pass over the tree.
 constexpr std::size_t kMostPurgedRevisions = 1000;
 
 /// Calls `write(id, missing, tree)` for each document of the body that lacks some of its listed revisions.
-/// An id that the scope cannot hold lacks them all, so that its write is tried, and refused for that document alone.
+/// An id outside the scope is reported to lack them all, so that its write is tried, and only that document is refused.
 template <class Write>
 void for_each_lacking(const Request& request, JsonView body, Budget& budget, Write write) {
   for (const auto& [name, list] : body.members()) {

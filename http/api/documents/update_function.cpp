@@ -8,7 +8,7 @@
 namespace sectional {
 namespace {
 
-/// Headers that frame the message, or would act on the whole origin.
+/// Headers that an update function may not set, because they frame the message or would act on the whole origin.
 constexpr auto kReservedHeaders = std::to_array<std::string_view>(
     {"alt-svc", "clear-site-data", "connection", "content-length", "content-security-policy", "date", "keep-alive",
      "nel", "report-to", "server", "set-cookie", "strict-transport-security", "trailer", "transfer-encoding",

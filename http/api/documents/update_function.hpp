@@ -4,12 +4,12 @@
 
 #include "http/request/request.hpp"
 
-// What becomes of an update function's answer.
+// Turns the value that an update function returns into an HTTP response.
 
 namespace sectional {
 
-/// The response that a function returned: a string, or an object with `code`, `headers`, and `body`, `json` or
-/// `base64`. A browser runs none of it as a page of this origin. Throws `render_error`.
+/// Builds the response from `returned`: a string, or an object with `code`, `headers`, and `body`, `json` or `base64`.
+/// The response is sandboxed, so a browser never runs it as a page of this origin. Throws `render_error`.
 Response update_response(JsonView returned, int default_status);
 
 Error render_error(const std::string& reason);

@@ -16,13 +16,13 @@ namespace {
 
 using Event = MultipartParser::Event;
 
-/// Some bytes a piece at a time, unzipped if they need it.
+/// A source of bytes that is read a piece at a time, and unzipped if it is gzipped.
 class Pieces {
  public:
   explicit Pieces(bool zipped) : gunzipper_(zipped ? std::make_unique<Gunzipper>() : nullptr) {}
   virtual ~Pieces() = default;
 
-  /// Empty at the end.
+  /// The next piece, valid until the next call. Empty at the end.
   Task<std::string_view> next() {
     if (!gunzipper_) co_return co_await next_raw();
     while (true) {
@@ -76,7 +76,7 @@ class PartPieces final : public Pieces {
   MultipartBody& multipart_;
 };
 
-/// An upload holds a chunk at most, and once it is finished what fills no chunk.
+/// Claims the memory that an upload buffers: at most a chunk in flight, and once finished only the last partial chunk.
 class HeldUpload {
  public:
   explicit HeldUpload(MemoryClaim& memory) : memory_(memory), before_(memory.size() + kUploadBytes) {}
@@ -95,7 +95,7 @@ class HeldUpload {
   std::uint64_t length_ = 0;
 };
 
-/// The attachments that a document marks with `follows`, until their parts have come.
+/// The attachments that a document marks with `follows` and whose parts have not yet arrived.
 class ExpectedParts {
  public:
   struct Part {
@@ -113,7 +113,7 @@ class ExpectedParts {
 
   bool empty() const { return in_order_.empty(); }
 
-  /// Parts come in the JSON's order, unless they name their files.
+  /// Removes and returns the attachment that `file` names, or if it names none, the next in the JSON's order.
   Part take(std::string_view file) {
     const auto named = by_name_.find(file);
     const auto place = named != by_name_.end() ? named->second : in_order_.begin();

@@ -5,7 +5,7 @@
 #include "http/request/request.hpp"
 #include "server/write/attachment_edits.hpp"
 
-// Attachments that stream to their shard before their edit is written. The uploads must live until it has been.
+// Attachments that stream to their shard before their edit is written. Keep the `Uploads` alive until the edit commits.
 
 namespace sectional {
 

@@ -28,7 +28,7 @@ constexpr std::chrono::seconds kFlushInterval{1};
 struct Change {
   Sequence sequence;
   Document winner;
-  /// Those to list.
+  /// The revisions to list in the row's `changes`.
   std::vector<Revision> leaves;
 };
 
@@ -114,8 +114,8 @@ class ChangesResult final : public ResultWriter {
     return passes;
   }
 
-  /// The next change whose id passes, with all the leaves that the style lists. Nothing at the end, or after many
-  /// that do not pass.
+  /// The next change whose id passes the filter, with the leaves that `style` asks for. Nothing at the end, or after
+  /// skipping `kMostSkippedInBatch` changes.
   std::optional<Change> next_change() {
     for (std::uint64_t skipped = 0; const auto* row = rows_->next();) {
       reached_ = sequence_of(*row);
@@ -150,8 +150,8 @@ class ChangesResult final : public ResultWriter {
     return bytes;
   }
 
-  /// Reads some changes, and keeps in `passed_` the leaves that the filter passes. It reads no more than the limit has
-  /// room for, so that a full feed has reached exactly its last row.
+  /// Reads some changes, and keeps in `passed_` the leaves that pass the filter. It never reads past `limit`, so that a
+  /// feed that hits its limit reports the sequence of its last row.
   void read_batch() {
     const auto room = query_.limit.value_or(UINT64_MAX) - round_.rows();
     const auto size = runs_script() ? std::min(room, batch_size_) : 1;
@@ -194,7 +194,7 @@ class ChangesResult final : public ResultWriter {
     std::uint64_t count = 0;
     while (const auto* row = rows_->next()) {
       if (++count < kMostCountedPending) continue;
-      // Neither more documents nor more sequences can be left than these.
+      // Estimate the rest: it can exceed neither the remaining documents nor the remaining sequences.
       const auto counters = source_.database().counters(source_.scope(), source_.budget());
       const auto sequences_left = ascending() ? through_ - sequence_of(*row) : sequence_of(*row) - 1;
       const auto documents = counters.documents + counters.deleted;
@@ -223,7 +223,7 @@ class ChangesResult final : public ResultWriter {
   std::unique_ptr<RowStream> rows_;
   bool exhausted_ = false;
   std::uint64_t batch_size_ = kSmallestBatch;
-  /// Read, and not yet written.
+  /// The changes that have passed the filter and are not yet written.
   std::deque<Change> passed_;
 };
 

@@ -18,7 +18,7 @@ struct ScriptFilter {
   Script script;
   std::string request;
 };
-/// Passes what a view's map function emits for.
+/// Passes the documents for which a view's map function emits a row.
 struct ViewFilter {
   Script map;
 };
@@ -26,13 +26,13 @@ using ChangesFilter = std::variant<std::monostate, DesignFilter, IdFilter, mango
 
 struct ChangesQuery {
   FeedOptions feed;
-  /// For reading and judging one batch of changes. A feed as a whole has no limit.
+  /// The timeout for reading and filtering one batch of changes. A feed as a whole has none.
   Clock::duration step_time_limit{};
   TokenForm token_form = TokenForm::plain;
   /// A descending feed starts from the newest change, whatever `since` is, and never waits.
   Direction direction = Direction::ascending;
   std::optional<std::uint64_t> limit;
-  /// Only every this many rows carry a sequence.
+  /// Only one row in this many carries a sequence.
   std::uint64_t seq_interval = 1;
   bool include_docs = false;
   bool attachments = false;
@@ -41,7 +41,7 @@ struct ChangesQuery {
   ChangesFilter filter;
 };
 
-/// One round of `_changes`. The source, the query and the progress must outlive it.
+/// Opens the writer of one round of `_changes`. The source, the query and the progress must outlive the writer.
 std::unique_ptr<ResultWriter> open_changes(QuerySource& source, const ChangesQuery& query, FeedProgress& progress,
                                            bool is_last);
 

@@ -16,7 +16,7 @@ using std::chrono::milliseconds;
 
 constexpr milliseconds kLongestWait{60'000};
 constexpr milliseconds kRetryDelay{250};
-/// A paused primary causes one or two. More are the fault of the query.
+/// How many consecutive rounds may time out. A paused primary causes one or two timeouts; more are the query's fault.
 constexpr int kMostTimeoutsInRow = 2;
 constexpr std::string_view kResultsHead = "{\"results\":[\n";
 
@@ -26,7 +26,8 @@ milliseconds parse_wait(const std::string& text, const std::string& name) {
   return std::min(milliseconds(*count), kLongestWait);
 }
 
-/// Whether the scope has changed since a round began. Only the feed's network thread uses it, but for `posted`.
+/// Wakes a sleeping feed, and records whether its scope has changed since the round began. Any thread may set `posted`;
+/// only the feed's network thread uses the rest.
 struct Wakeup {
   std::atomic<bool> posted = false;
   bool changed = false;
@@ -66,7 +67,7 @@ class LiveFeed final : public WaitingStream {
     logout_subscription_ = access_.on_logout(wake);
   }
 
-  /// False if the feed has ended.
+  /// Starts a round, and appends its first piece. False if the feed has ended.
   Task<bool> run_round(std::string& out) {
     wakeup_->changed = false;
     retry_at_ = Deadline::max();
@@ -115,10 +116,11 @@ class LiveFeed final : public WaitingStream {
  private:
   bool is_last() const { return options_.type == FeedType::normal || signal_.closed() || Clock::now() >= give_up_at(); }
 
-  /// Such a node no longer hears when someone loses a right.
+  /// A node without its lease no longer learns of revoked rights, so its feeds must end.
   bool has_lost_lease() const { return request_.node.cluster() != nullptr && !request_.node.cluster()->has_lease(); }
 
-  /// In a cluster, a shard can be gone or between two primaries. A round that finds it so has written nothing.
+  /// Whether the feed can survive this error. In a cluster, a shard can be gone or between two primaries, and a round
+  /// that fails for that reason has written nothing.
   bool can_outlast(const Error& error) {
     if (request_.node.cluster() == nullptr) return false;
     if (request_.database && request_.database->is_deleted()) return true;
@@ -126,7 +128,7 @@ class LiveFeed final : public WaitingStream {
   }
 
   Task<bool> continue_round(std::string& out) {
-    // A client can keep a round open by reading slowly, and a round has no proper end before its last row.
+    // A slow reader can keep a round open, so check again for each piece. A round cannot end cleanly midway, so throw.
     if (options_.type != FeedType::normal) {
       if (has_lost_lease()) throw Error::unavailable("This node has lost its lease.");
       const bool allowed = co_await access_.holds();
@@ -149,7 +151,7 @@ class LiveFeed final : public WaitingStream {
 
   bool end_round(std::string& out) {
     if (progress_.ended) return false;
-    // The line break that ends an answer would be a heartbeat here.
+    // Drop the line break that ends a response: in the middle of a feed it would read as a heartbeat.
     out.pop_back();
     return true;
   }

@@ -13,7 +13,7 @@ enum class FeedType { normal, longpoll, continuous, eventsource };
 
 struct FeedOptions {
   FeedType type = FeedType::normal;
-  /// How long it waits without a row before it ends. A heartbeat makes it wait for ever.
+  /// How long the feed waits without a row before it ends. With a heartbeat, it waits for ever.
   std::chrono::milliseconds timeout{60'000};
   std::optional<std::chrono::milliseconds> heartbeat;
 
@@ -23,26 +23,26 @@ struct FeedOptions {
 
 /// How far a feed has got. A round's writer updates it as it writes its last part.
 struct FeedProgress {
-  /// Nothing stands for `now`.
+  /// The sequence after which the next round starts. Unset means `since=now`.
   std::optional<Sequence> since;
   /// `since` as clients see it, once a round has ended.
   std::string token;
   std::uint64_t rows = 0;
   bool ended = false;
-  /// Of the last row or heartbeat, or else of the feed's start.
+  /// When the last row or heartbeat was sent, or when the feed started if none has been.
   Clock::time_point sent_at = Clock::now();
 };
 
-/// Writes one round of a feed in its type's form.
+/// Frames the rows of one round in the format of the feed's type. A round is one read of what is new since the last.
 class FeedRound {
  public:
   /// `is_last` says that the feed ends with this round, rows or not.
   FeedRound(FeedType type, FeedProgress& progress, bool is_last)
       : type_(type), progress_(progress), is_last_(is_last) {}
 
-  /// The feed's rows so far, this round's too.
+  /// How many rows the feed has written, including this round's.
   std::uint64_t rows() const { return progress_.rows + written_; }
-  /// Between two rows.
+  /// Call it only between rows.
   void write_heartbeat(std::string& out);
   void begin_row(std::string& out);
   void end_row(std::string& out, std::string_view token) const;
@@ -56,12 +56,12 @@ class FeedRound {
   std::uint64_t written_ = 0;
 };
 
-/// Answers with a round from `progress.since` on.
+/// Runs one round, starting after `progress.since`, and returns its output as a response.
 using RunRound = std::function<Task<Response>(FeedProgress& progress, bool is_last)>;
 
-/// Answers with a feed: a round now, and another each time that `signal` tells of a change in the request's scope.
-/// Between rounds it holds no thread and no snapshot. It ends when its client hangs up, and in place of a round or a
-/// heartbeat once its caller has lost the right to it.
+/// Responds with a feed: one round now, and another each time that `signal` reports a change in the request's scope.
+/// Between rounds the feed holds no thread and no snapshot. It ends when its client hangs up. It also checks its
+/// caller's rights before each round or heartbeat, and ends if they are gone.
 Task<Response> respond_with_feed(Request& request, ChangeSignal& signal, const FeedOptions& options,
                                  std::optional<Sequence> since, const RunRound& run_round);
 

@@ -58,7 +58,7 @@ Task<Response> design_info(Request& request) {
   });
 }
 
-// An index is erased as soon as no design document defines it, so there is never anything left to ask for.
+// An index is erased as soon as no design document defines it, so there is never anything to clean up.
 Task<Response> view_cleanup(Request& request) {
   request.require_json_content_type();
   co_return Response::ok(202);

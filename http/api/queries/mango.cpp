@@ -13,7 +13,7 @@
 namespace sectional::handlers {
 namespace {
 
-/// Reads the body, and moves the request to the partition that it or the query string may name.
+/// Reads the body, and confines the request to the partition that the body or the query string names, if any.
 Task<JsonView> query_body(Request& request) {
   const auto body = co_await request.json_object_body();
   take_partition_option(request, {});

@@ -19,7 +19,7 @@ struct DesignChange {
   bool deletes = false;
 };
 
-/// Judges a design document's body, which is missing if there is none.
+/// Decides how to change a design document, given its body. The body is missing if the document does not exist.
 using DesignEditor = std::function<DesignChange(JsonView)>;
 
 std::optional<Edit> edit_of(const Database& database, const std::string& id, const DesignEditor& editor,
@@ -32,8 +32,8 @@ std::optional<Edit> edit_of(const Database& database, const std::string& id, con
               std::move(change.body).value_or("{}")};
 }
 
-/// Whether it wrote. After a conflict it starts over, for as long as the request has time: every conflict means that
-/// another edit got through.
+/// Applies `editor` to a design document, and returns whether anything was written. It retries after a conflict until
+/// the request times out, since every conflict means that another edit succeeded.
 Task<bool> edit_design(Request& request, const std::string& id, const DesignEditor& editor) {
   const auto prepare = [&](Budget& budget) { return edit_of(*request.database, id, editor, budget); };
   while (auto edit = co_await request.call.offload(prepare)) {

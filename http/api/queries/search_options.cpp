@@ -15,7 +15,7 @@ using search::SortField;
 constexpr std::uint64_t kDefaultHits = 25;
 constexpr std::uint64_t kDefaultGroups = 10;
 constexpr std::size_t kMaxSortFields = 32;
-/// Of fields, ranges or values in one option.
+/// The most fields, ranges or values that one option may list.
 constexpr std::size_t kMaxListed = 1024;
 constexpr std::size_t kMaxTagBytes = 256;
 constexpr std::uint64_t kMaxFragments = 1000;
@@ -43,7 +43,7 @@ std::vector<std::string> strings_in(JsonView array, std::string_view name, const
   return strings;
 }
 
-/// Documents with any of the values that follow the field's name.
+/// Turns `[field, value, ...]` into a query for the documents that have any of those values in the field.
 Query dimension_filter(JsonView dimension) {
   const auto words = strings_in(dimension, "drilldown", kDrilldown);
   if (words.size() < 2 || words[0].size() > search::kMaxFieldNameBytes) refuse("drilldown", kDrilldown);
@@ -99,13 +99,13 @@ class Parser {
     }
   }
 
-  /// Empty if the option is absent.
+  /// The option as validated JSON, or empty if it is absent.
   std::string json(std::string_view name) const {
     const auto text = options_.text({name});
     return text ? to_json(name, *text) : "";
   }
 
-  /// Clients send these both bare and as JSON strings.
+  /// Reads a string option. Clients send strings both bare and JSON-quoted, so both are accepted.
   std::optional<std::string> string(std::string_view name, std::size_t max_bytes = std::string::npos) const {
     auto text = options_.text({name});
     if (!text) return std::nullopt;
@@ -160,7 +160,7 @@ class Parser {
     return fields;
   }
 
-  /// Unlike other options, `drilldown` counts each time that it is in the query string.
+  /// The JSON of every `drilldown`. Unlike other options, each occurrence in the query string counts.
   std::vector<std::string> drilldowns() const {
     std::vector<std::string> all;
     for (const auto& [name, value] : request_.target.parameters) {

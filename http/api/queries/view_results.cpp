@@ -9,7 +9,7 @@
 namespace sectional {
 namespace {
 
-/// The frame of every answer: its head, then `rows` under `skip` and `limit`.
+/// The base of every row listing: writes the response's head, and then `rows` after applying `skip` and `limit`.
 class RowsResult : public ResultWriter {
  public:
   bool write_next(std::string& out) final {
@@ -30,7 +30,7 @@ class RowsResult : public ResultWriter {
     return true;
   }
 
-  /// Counts the rows in a second reading, without their documents.
+  /// Throws if the rows would exceed the server's cap. It counts them in a second scan, without their documents.
   void check_rest() final {
     if (!query_.limit_is_cap) return;
     const auto allowed = query_.skip + *query_.limit;
@@ -46,18 +46,18 @@ class RowsResult : public ResultWriter {
  protected:
   RowsResult(QuerySource& source, ViewQuery query) : source_(source), query_(std::move(query)) {
     source_.require(query_.fresh ? QuerySource::Freshness::current : QuerySource::Freshness::any);
-    // Before any row is read, so that the rows are at least this new.
+    // Take the sequence before any row is read, so that the rows are at least this new.
     if (query_.update_seq) sequence_ = source_.update_sequence();
   }
 
-  /// Another query on the same rows.
+  /// Opens another query on the same index or listing.
   virtual std::unique_ptr<RowsResult> reopen(ViewQuery query) const = 0;
   /// Moves to the next row; false at the end.
   virtual bool advance() = 0;
   /// Writes the members of the current row.
   virtual void write_row(JsonWriter& json) = 0;
 
-  /// Without a total there is no offset either.
+  /// Prepares the members that precede `rows`. Without a total, `offset` is left out too.
   void set_head(std::optional<std::uint64_t> total, std::optional<std::uint64_t> offset,
                 std::optional<Sequence> stale_at) {
     total_ = total;
@@ -181,7 +181,7 @@ class ListedDocuments final : public RowsResult {
   std::size_t taken_ = 0;
 };
 
-/// What a query needs of a view. It outlives the design document.
+/// What a query needs of a view. It stays valid after the design document is gone.
 struct View {
   std::shared_ptr<const IndexDefinition> index;
   Collation collation;

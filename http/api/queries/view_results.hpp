@@ -6,7 +6,7 @@
 #include "query/view/view_query.hpp"
 #include "server/read/query_source.hpp"
 
-// The answers of views and of `_all_docs`. The source must outlive each.
+// Writers of the responses of views, `_all_docs` and `_local_docs`. The source must outlive each writer.
 
 namespace sectional {
 

@@ -47,7 +47,7 @@ class ManyResults final : public ResultWriter {
     return true;
   }
 
-  /// Opens each later query once. From then on, every node holds the index as it is now.
+  /// Opens each remaining query once, to raise its errors early. From then on, every node keeps its index snapshot.
   void check_rest() override {
     if (current_) current_->check_rest();
     if (reads_index_ && next_ != queries_.end()) source_.require_one_snapshot();
@@ -80,7 +80,7 @@ class ManyResults final : public ResultWriter {
     return route_.open(std::move(parsed));
   }
 
-  /// In a global request, a query of one partition still has only a partition's time for its work.
+  /// Runs `work`. A query of one partition is held to the partition timeout, even inside a global request.
   template <class Work>
   void within_time_limit(Work work) {
     if (request_.scope || !source_.scope()) return work();

@@ -10,13 +10,13 @@ namespace sectional {
 /// The rows that a route lists.
 enum class Listing { all_docs, design_docs, local_docs, view };
 
-/// Opens queries on the rows that a request's route names. A view is the one that its design document defined when this
-/// was made. The request and the source must outlive it, and what it opens.
+/// Opens queries on the rows that a request's route names. A view keeps the definition that it had when this object was
+/// made. The request and the source must outlive this object and the writers that it opens.
 class ViewRoute {
  public:
   ViewRoute(const Request& request, Listing listing, QuerySource& source);
 
-  /// The query has the source's scope, and in a partition the row limit applies. Throws a 400 or `not_found`.
+  /// Opens a query in the source's scope. In a partition, the row limit applies. Throws a 400 or `not_found`.
   std::unique_ptr<ResultWriter> open(ViewQuery query) const;
 
  private:
@@ -25,7 +25,7 @@ class ViewRoute {
   const Request& request_;
   Listing listing_;
   QuerySource& source_;
-  /// Null unless it is a view.
+  /// The design documents at construction. Null unless the listing is a view.
   std::shared_ptr<const DesignSet> designs_;
 };
 

@@ -42,7 +42,7 @@ Task<Response> single_query(Request& request, Listing listing) {
   co_return response;
 }
 
-/// Checks the names of each query's options, and gives the scopes that the queries have.
+/// Checks the option names of each query, and returns the distinct scopes of the queries.
 std::set<Scope> scopes_of(const Request& request, JsonView queries, Budget& budget) {
   std::set<Scope> scopes;
   for (const auto query : queries.elements()) {
