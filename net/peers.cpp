@@ -174,12 +174,15 @@ class Peers::State {
     inbound_[link] = Clock::now();
     link->on_close = [this, link] { inbound_.erase(link); };
     link->on_frame = [this, weak = std::weak_ptr(link)](std::uint64_t number, std::string request) {
-      on_request_(std::move(request), [this, weak, number](std::string reply) {
+      const bool is_request = on_request_(std::move(request), [this, weak, number](std::string reply) {
         if (number == 0) return;
         post([weak, number, reply = std::move(reply)] {
           if (const auto alive = weak.lock()) alive->send(number, reply);
         });
       });
+      if (is_request) return;
+      // Closing destroys this callback, so it waits until the callback has returned.
+      post([alive = weak.lock()] { alive->close(); });
     };
     link->open(Link::Stream::server);
   }

@@ -32,7 +32,8 @@ class Peers {
   using OnReply = std::function<void(Delivery, std::string)>;
   /// Any thread may call it, once.
   using Respond = std::function<void(std::string)>;
-  using OnRequest = std::function<void(std::string, Respond)>;
+  /// Returns false for bytes that are no request, which closes the connection that they came on.
+  using OnRequest = std::function<bool(std::string, Respond)>;
 
   /// Takes the port; 0 picks a free one. Throws `std::runtime_error` with a message for the operator.
   Peers(const Address& own, std::string key);

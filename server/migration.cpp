@@ -2,13 +2,17 @@
 
 #include <spdlog/spdlog.h>
 
+#include "base/bytes.hpp"
 #include "cluster/directory/records.hpp"
+#include "cluster/replica/payload.hpp"
+#include "cluster/replica/stored_log.hpp"
 #include "query/index/index_step.hpp"
 #include "server/check/indexes.hpp"
 #include "storage/catalog/member_store.hpp"
 #include "storage/engine/data_folder.hpp"
 #include "storage/engine/integrity.hpp"
 #include "storage/shard/keys.hpp"
+#include "storage/shard/mutation_codec.hpp"
 
 namespace sectional {
 namespace {
@@ -25,6 +29,24 @@ void count_local_documents(const ShardStore& store) {
     batch.put(Family::changes, keys::counters(store.id(), partition), counters.encode());
   }
   batch.commit(Durability::logged);
+}
+
+/// In format 1, an entry's payload was a byte for its kind, 0 or 1, and then sized mutations as in a backup. No payload
+/// of today starts with either byte, so a migration that is repeated passes over the entries that it has converted.
+void convert_log_entries(const ShardStore& store) {
+  auto budget = Budget::unlimited();
+  Reader reader(store.engine(), budget);
+  cluster::read_entries(reader, store.id(), 0, [&](cluster::Entry entry) {
+    if (!entry.payload || entry.payload->front() > 1) return true;
+    ByteReader in(*entry.payload);
+    auto payload = begin_payload(in.byte() == 0 ? cluster::PayloadKind::ordinary : cluster::PayloadKind::partial);
+    while (!in.done()) cluster::add_to_payload(payload, decode_mutation(in.sized()));
+    Batch batch(store.engine());
+    batch.allow(ReserveShare::all);
+    put_entry(batch, store.id(), cluster::Entry{entry.id, std::make_shared<const std::string>(std::move(payload))});
+    batch.commit(Durability::logged);
+    return true;
+  });
 }
 
 /// The indexer builds the defined indexes again once the shard is open.
@@ -56,6 +78,7 @@ void migrate_from_format_1(Engine& engine, CatalogStore& catalog) {
     // Neither step needs to know whether the database is partitioned.
     const ShardStore store(engine, replica.id, false, 0);
     count_local_documents(store);
+    convert_log_entries(store);
     // Resharding a cluster under writes could leave a copy's indexes without some of those writes.
     if (!sound.contains(replica.database)) discard_indexes(store);
   }

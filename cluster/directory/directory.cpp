@@ -34,6 +34,9 @@ std::shared_ptr<const Roster> roster_of(const Listing& mirror) {
       oldest = std::min(oldest, stored.revision);
     }
   }
+  if (const auto version = mirror.find(key::kVersion); version != mirror.end()) {
+    roster->version = ClusterVersion{parse_integer<std::uint32_t>(version->second.value).value_or(UINT32_MAX)};
+  }
   return roster;
 }
 
@@ -147,7 +150,8 @@ void Directory::take(Listing changes) {
   for (const auto& [name, stored] : changes) {
     mirror_[name] = stored;
     if (stored.version == 0) mirror_.erase(name);
-    has_new_roster = has_new_roster || name.starts_with(key::kNodes) || name.starts_with(key::kMembers);
+    has_new_roster =
+        has_new_roster || name.starts_with(key::kNodes) || name.starts_with(key::kMembers) || name == key::kVersion;
   }
   if (has_new_roster) roster_ = roster_of(mirror_);
   lock.unlock();

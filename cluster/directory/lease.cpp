@@ -18,6 +18,15 @@ constexpr int kRenewalsPerLife = 5;
 /// For clocks that run at different speeds.
 constexpr int kMarginsPerLife = 10;
 
+void require_known_version(ClusterVersion version) {
+  if (version == ClusterVersion{} || (version >= kOldestClusterVersion && version <= kNewestClusterVersion)) return;
+  throw std::invalid_argument(
+      fmt::format("The cluster runs at version {}, and this build speaks versions {} to {}. Run the build that the "
+                  "other nodes run.",
+                  static_cast<unsigned>(version), static_cast<unsigned>(kOldestClusterVersion),
+                  static_cast<unsigned>(kNewestClusterVersion)));
+}
+
 std::uint8_t free_lane(const Roster& roster) {
   std::set<unsigned> taken;
   for (const auto& [id, node] : roster.nodes) taken.insert(node.lane);
@@ -29,8 +38,8 @@ std::uint8_t free_lane(const Roster& roster) {
 
 }  // namespace
 
-void Lease::start(Options terms) {
-  terms_ = std::move(terms);
+void Lease::start(Options options) {
+  options_ = std::move(options);
   thread_ = std::jthread([this](const std::stop_token& stop) { keep(stop); });
 }
 
@@ -53,7 +62,7 @@ void Lease::revoke() {
 void Lease::explain(std::string reason) {
   const std::lock_guard lock(mutex_);
   if (reason != reason_ && !reason.empty()) spdlog::warn("no lease: {}", reason);
-  if (reason != reason_ && reason.empty()) spdlog::info("holding a lease as {}", terms_.node.name);
+  if (reason != reason_ && reason.empty()) spdlog::info("holding a lease as {}", options_.node.name);
   reason_ = std::move(reason);
 }
 
@@ -70,7 +79,7 @@ std::optional<std::string> Lease::conflict() const {
 }
 
 void Lease::keep(const std::stop_token& stop) {
-  const std::chrono::milliseconds life = terms_.life;
+  const std::chrono::milliseconds life = options_.life;
   try {
     while (true) {
       auto delay = kFailureDelay;
@@ -91,7 +100,7 @@ void Lease::keep(const std::stop_token& stop) {
 }
 
 bool Lease::renew() {
-  if (const auto unfitness = terms_.unfitness()) {
+  if (const auto unfitness = options_.unfitness()) {
     explain(*unfitness);
     revoke();
     return false;
@@ -104,7 +113,7 @@ bool Lease::renew() {
     explain("Its lease ran out.");
     return false;
   }
-  const Clock::duration life = terms_.life;
+  const Clock::duration life = options_.life;
   try {
     directory_.confirm();
     confirmed_at_ = asked;
@@ -114,7 +123,7 @@ bool Lease::renew() {
     throw;
   }
   const auto roster = directory_.roster();
-  if (!roster->has({terms_.node.id, session_})) {
+  if (!roster->has({options_.node.id, session_})) {
     revoke();
     return false;
   }
@@ -133,7 +142,7 @@ ClusterRecord Lease::cluster_record() const {
 }
 
 std::vector<Put> Lease::node_records(const Roster& roster) {
-  auto node = terms_.node;
+  auto node = options_.node;
   const auto known = roster.nodes.find(node.id);
   if (known != roster.nodes.end() && known->second.folder != node.folder) {
     throw std::invalid_argument("This data folder's id is also that of " + known->second.name + ". Use a new folder.");
@@ -142,6 +151,7 @@ std::vector<Put> Lease::node_records(const Roster& roster) {
   node.is_draining = known != roster.nodes.end() && known->second.is_draining;
   node.is_full = known != roster.nodes.end() && known->second.is_full;
   node.generation = cluster_record().generation;
+  node.newest_version = kNewestClusterVersion;
   std::vector<Put> puts{{key::of(key::kNodes, node.id), encode_record(node)}};
   const auto* namesake = roster.named(node.name);
   if (namesake == nullptr || namesake->id == node.id) return puts;
@@ -160,18 +170,19 @@ bool Lease::enrol() {
   directory_.confirm();
   const auto enrolments = directory_.find(key::kEnrolments).revision;
   const auto roster = directory_.roster();
-  if (roster->members.contains(terms_.node.id)) {
+  if (roster->members.contains(options_.node.id)) {
     explain("It waits for the lease of its last run to end.");
     return false;
   }
+  require_known_version(roster->version);
   auto puts = node_records(*roster);
   stamp_.open();
-  auto member = terms_.member;
-  member.lease_seconds = static_cast<std::uint64_t>(terms_.life.count());
+  auto member = options_.member;
+  member.lease_seconds = static_cast<std::uint64_t>(options_.life.count());
   confirmed_at_ = Clock::now();
-  member.member = {terms_.node.id, etcd_.grant(terms_.life)};
+  member.member = {options_.node.id, etcd_.grant(options_.life)};
   puts.push_back({key::kEnrolments, "", enrolments});
-  puts.push_back({key::of(key::kMembers, terms_.node.id), encode_record(member), 0, member.member.session});
+  puts.push_back({key::of(key::kMembers, options_.node.id), encode_record(member), 0, member.member.session});
   // Before the directory's observer hears of it.
   session_ = member.member.session;
   is_enrolled_ = true;

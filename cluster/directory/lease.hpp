@@ -20,7 +20,7 @@ class Lease {
 
   Lease(Etcd& etcd, Directory& directory, FolderStamp& stamp) : etcd_(etcd), directory_(directory), stamp_(stamp) {}
 
-  void start(Options terms);
+  void start(Options options);
   /// Stops counting on the lease. `revoke` then ends it, which lets others take over at once. Both block.
   void stop();
   void revoke();
@@ -46,7 +46,7 @@ class Lease {
   Etcd& etcd_;
   Directory& directory_;
   FolderStamp& stamp_;
-  Options terms_;
+  Options options_;
   /// These two are the thread's. The first says whether `session_` may be alive.
   bool is_enrolled_ = false;
   Clock::time_point confirmed_at_;

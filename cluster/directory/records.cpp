@@ -3,12 +3,38 @@
 #include <algorithm>
 #include <utility>
 
-#include "cluster/wire.hpp"
+#include "cluster/directory/format_1_records.hpp"
+#include "cluster/replica/mappings.hpp"
+
+namespace sectional::proto {
+PROTO_STRUCT(cluster::DirectoryVersion, DirectoryVersion, generation, transactions);
+PROTO_STRUCT(cluster::ClusterRecord, ClusterRecord, uuid, secret_check, founder, generation, restored_from);
+PROTO_STRUCT(cluster::NodeRecord, NodeRecord, id, name, folder, lane, zone, is_draining, is_full, generation,
+             newest_version);
+PROTO_STRUCT(cluster::MemberRecord, MemberRecord, member, url, host, port, lease_seconds);
+PROTO_STRUCT(cluster::SettingRecord, SettingRecord, section, key, value);
+PROTO_STRUCT(HashRange, HashRange, first, last);
+PROTO_STRUCT(cluster::ReplicaInfo, ReplicaInfo, id, in_sync);
+PROTO_STRUCT(cluster::ShardConfig, ShardConfig, version, epoch, replication_factor, replicas, primary, successor);
+PROTO_STRUCT(cluster::ShardPlacement, ShardPlacement, nodes, primary);
+PROTO_STRUCT(cluster::ShardEntry, ShardEntry, number, range, config, target);
+PROTO_STRUCT(HistoryLimits, HistoryLimits, revisions, purges);
+PROTO_STRUCT(ShardPlace, ShardPlace, id, range);
+PROTO_STRUCT(DatabaseRecord, DatabaseRecord, name, uuid, created, partitioned, partitioned_by_default, limits, shards,
+             security);
+PROTO_STRUCT(cluster::Site, Site, node, zone, is_live);
+PROTO_STRUCT(cluster::TickWindow, TickWindow, floor, ceiling);
+PROTO_STRUCT(cluster::DatabaseEntry, DatabaseEntry, record, replicas, shards, last_shard, sites, ticks, design_turns,
+             design_writer, resharder, new_shards, is_paused);
+PROTO_STRUCT(Run, Run, first, id);
+PROTO_STRUCT(cluster::TimelineRecord, TimelineRecord, runs);
+}  // namespace sectional::proto
 
 namespace sectional::cluster {
 namespace {
 
-constexpr char kFormat = 1;
+constexpr char kFirstFormat = 1;
+constexpr char kFormat = 2;
 
 }  // namespace
 
@@ -32,14 +58,19 @@ void DatabaseEntry::end_resharding() {
 
 template <class Record>
 std::string encode_record(const Record& record) {
-  return kFormat + wire::encode(record);
+  std::string stored(1, kFormat);
+  proto::append(stored, record);
+  return stored;
 }
 
 template <class Record>
 Record decode_record(std::string_view stored) {
+  if constexpr (!std::is_same_v<Record, TimelineRecord>) {
+    if (stored.starts_with(kFirstFormat)) return decode_format_1<Record>(stored.substr(1));
+  }
   if (!stored.starts_with(kFormat))
     throw Error::corrupt("A record in etcd is of a newer format than this build reads.");
-  return wire::decode<Record>(stored.substr(1));
+  return proto::decode<Record>(stored.substr(1));
 }
 
 template std::string encode_record(const ClusterRecord&);

@@ -6,7 +6,8 @@
 #include "cluster/replica/shard_config.hpp"
 #include "storage/catalog/catalog_store.hpp"
 
-// What etcd holds, under `/sectional/{cluster/name}/`. A record is a byte for the format, 1, and then as in `wire`.
+// What etcd holds, under `/sectional/{cluster/name}/`. A record is a byte for the format, 2, and then its
+// message of cluster/proto/directory.proto.
 
 namespace sectional::cluster {
 
@@ -16,6 +17,8 @@ inline const std::string kCluster = "cluster";
 inline const std::string kChanged = "changed";
 /// Every change of a node's record writes it, so that names and lanes stay unique.
 inline const std::string kEnrolments = "enrolments";
+/// The cluster version that all nodes use, in decimal.
+inline const std::string kVersion = "version";
 /// These two are followed by a node's id.
 inline const std::string kNodes = "nodes/";
 inline const std::string kMembers = "members/";
@@ -58,6 +61,14 @@ struct ClusterRecord {
   DirectoryVersion restored_from;
 };
 
+/// Counts the changes to what nodes send and store that an older node would get wrong by ignoring. A node uses such a
+/// change only once the cluster's version has reached it, which is when every node speaks it.
+enum class ClusterVersion : std::uint32_t {};
+
+/// The range of versions that this build speaks.
+inline constexpr ClusterVersion kOldestClusterVersion{1};
+inline constexpr ClusterVersion kNewestClusterVersion{1};
+
 /// A node that has joined, whether it runs or not.
 struct NodeRecord {
   NodeId id{};
@@ -72,6 +83,8 @@ struct NodeRecord {
   bool is_full = false;
   /// In which it last enrolled. After a restore, no node serves until all have, since any may know of a later state.
   std::uint64_t generation = 0;
+  /// The newest that its build spoke when it last enrolled.
+  ClusterVersion newest_version{};
 
   bool holds_back(const ClusterRecord& cluster) const { return generation < cluster.generation && !is_draining; }
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "cluster/directory/records.hpp"
 
 namespace sectional::cluster {
@@ -12,6 +14,8 @@ struct Roster {
   Members sessions;
   /// The member with the oldest lease. It does what one node must do for all.
   std::optional<Member> leader;
+  /// The version that nodes use with each other. It never falls, and is 0 until a leader has first set it.
+  ClusterVersion version{};
 
   bool has(Member member) const { return sessions.contains(member.node) && sessions.at(member.node) == member.session; }
 
@@ -23,6 +27,14 @@ struct Roster {
     return nullptr;
   }
 
+  /// The newest version that every node speaks, down or not. A node that is down and drained holds nothing back.
+  ClusterVersion common_version() const {
+    auto common = kNewestClusterVersion;
+    for (const auto& [id, node] : nodes) {
+      if (members.contains(id) || !node.is_draining) common = std::min(common, node.newest_version);
+    }
+    return common;
+  }
   std::string name_of(NodeId node) const { return nodes.contains(node) ? nodes.at(node).name : key::of("node ", node); }
 };
 

@@ -28,7 +28,7 @@ struct EntryId {
 using Payload = std::shared_ptr<const std::string>;
 
 struct Entry {
-  EntryId mark;
+  EntryId id;
   Payload payload;
 };
 

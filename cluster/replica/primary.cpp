@@ -38,7 +38,7 @@ bool Primary::is_silent(const ReplicaInfo& replica, const Follower& follower) co
 }
 
 void Primary::store(Payload payload) {
-  before_last_ = log_.last().mark;
+  before_last_ = log_.last().id;
   log_.store({{{log_.end() + 1, config_.epoch}, std::move(payload)}});
 }
 
@@ -70,7 +70,7 @@ void Primary::on_ack(ReplicaId from, Ack ack) {
   }
   if (ack.in_doubt && !is_news && follower.has(log_.end())) {
     if (log_.committed() < log_.end()) return;
-    return host_.send({self_, from, config_.epoch, Append{log_.last().mark, {}, log_.end()}, follower.session});
+    return host_.send({self_, from, config_.epoch, Append{log_.last().id, {}, log_.end()}, follower.session});
   }
   // Answering a repeated receipt would double the traffic for good.
   const bool moves = ack.in_doubt ? ack.position < follower.next_after : ack.position > follower.next_after;

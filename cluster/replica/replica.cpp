@@ -98,29 +98,29 @@ void Replica::take_answer(const Message& message) {
 }
 
 // Epochs never fall along a log, so no committed entry here is of a later epoch than the last one.
-bool Replica::contradicts(EntryId mark) const {
-  return mark.position <= log_.committed() && mark.epoch > log_.last().mark.epoch;
+bool Replica::contradicts(EntryId id) const {
+  return id.position <= log_.committed() && id.epoch > log_.last().id.epoch;
 }
 
 void Replica::take(const Message& message, Append& append) {
   auto& entries = append.entries;
   const bool wants_ack = !entries.empty();
-  const auto is_foreign = [this](const Entry& entry) { return contradicts(entry.mark); };
+  const auto is_foreign = [this](const Entry& entry) { return contradicts(entry.id); };
   if (contradicts(append.after) || std::ranges::any_of(entries, is_foreign)) {
     return answer(message, {.has_diverged = true});
   }
-  if (append.after.position > log_.committed() && append.after != log_.last().mark) {
+  if (append.after.position > log_.committed() && append.after != log_.last().id) {
     if (wants_ack) answer(message, {log_.committed(), true});
     return;
   }
   const auto reached = append.after.position + entries.size();
   std::erase_if(entries, [this](const Entry& entry) {
-    return entry.mark.position <= log_.committed() || entry.mark == log_.last().mark;
+    return entry.id.position <= log_.committed() || entry.id == log_.last().id;
   });
   if (!entries.empty()) log_.store(std::move(entries));
   log_.commit(std::min(append.committed, reached));
   // An entry of this epoch follows all that earlier primaries acknowledged.
-  if (reached >= append.committed && log_.last().mark.epoch == message.epoch) is_verified_ = true;
+  if (reached >= append.committed && log_.last().id.epoch == message.epoch) is_verified_ = true;
   if (wants_ack) answer(message, {std::max(reached, log_.committed())});
 }
 

@@ -45,7 +45,7 @@ class Replica {
   void resign();
   void ask_for_commit();
   void take_answer(const Message& message);
-  bool contradicts(EntryId mark) const;
+  bool contradicts(EntryId id) const;
   void take(const Message& message, Append& append);
   void take(const Message& message, Snapshot& snapshot);
   void answer(const Message& message, Ack ack);

@@ -13,10 +13,10 @@ class ReplicaLog {
 
   /// It is on disk unless `is_storing`.
   const Entry& last() const { return last_; }
-  Position end() const { return last_.mark.position; }
+  Position end() const { return last_.id.position; }
   Position committed() const { return committed_; }
   Position applied() const { return applied_; }
-  LogTail tail() const { return {committed_, last_.mark}; }
+  LogTail tail() const { return {committed_, last_.id}; }
   bool is_storing() const { return is_storing_; }
 
   /// For these two, nothing else may be on its way to the disk.

@@ -34,16 +34,23 @@ Applied Applied::read(Reader& reader, ShardId shard) {
 
 void Applied::write(Batch& batch, ShardId shard) const {
   std::string value;
-  for (const auto number : {mark.position, mark.epoch, std::uint64_t{is_partial}}) put_varint(value, number);
+  for (const auto number : {id.position, id.epoch, std::uint64_t{is_partial}}) put_varint(value, number);
   batch.put(Family::changes, keys::applied_entry(shard), value);
+}
+
+void put_entry(Batch& batch, ShardId shard, const Entry& entry) {
+  std::string value;
+  put_varint(value, entry.id.epoch);
+  if (entry.payload) value += *entry.payload;
+  batch.put(Family::changes, key_of(shard, entry.id.position), value);
 }
 
 void read_entries(Reader& reader, ShardId shard, Position first, const std::function<bool(Entry)>& use) {
   Cursor cursor(reader, Family::changes, keys::entries(shard));
   for (cursor.seek({keys::sequence(first), {}}); cursor.next();) {
     ByteReader value(cursor.value());
-    const EntryId mark{ByteReader(cursor.key()).fixed64(), value.varint()};
-    if (!use({mark, value.done() ? nullptr : std::make_shared<const std::string>(value.rest())})) return;
+    const EntryId id{ByteReader(cursor.key()).fixed64(), value.varint()};
+    if (!use({id, value.done() ? nullptr : std::make_shared<const std::string>(value.rest())})) return;
   }
 }
 
@@ -52,7 +59,7 @@ StoredLog::StoredLog(Engine& engine, ShardId shard) : engine_(engine), shard_(sh
   Reader reader(engine, budget);
   applied_ = Applied::read(reader, shard);
   read_entries(reader, shard, 0, [this](Entry entry) {
-    if (entry.mark.position <= applied_.mark.position) {
+    if (entry.id.position <= applied_.id.position) {
       bytes_ += sizes_.emplace_back(size_of(entry));
     } else {
       pending_.push_back(std::move(entry));
@@ -61,8 +68,8 @@ StoredLog::StoredLog(Engine& engine, ShardId shard) : engine_(engine), shard_(sh
   });
 }
 
-EntryId StoredLog::mark_at(Position position) const {
-  if (position == applied_.mark.position) return applied_.mark;
+EntryId StoredLog::id_at(Position position) const {
+  if (position == applied_.id.position) return applied_.id;
   auto budget = Budget::unlimited();
   const auto stored = Reader(engine_, budget).get(Family::changes, key_of(shard_, position));
   return {position, stored ? ByteReader(*stored).varint() : 0};
@@ -75,7 +82,7 @@ std::optional<std::vector<Entry>> StoredLog::read(Position after, Position throu
   auto budget = Budget::unlimited();
   Reader reader(engine_, budget);
   read_entries(reader, shard_, after + 1, [&](Entry entry) {
-    if (entry.mark.position > std::min(through, applied_.mark.position)) return false;
+    if (entry.id.position > std::min(through, applied_.id.position)) return false;
     bytes += size_of(entries.emplace_back(std::move(entry)));
     return bytes < kMostBytesRead && entries.size() < kMostEntriesRead;
   });
@@ -83,15 +90,9 @@ std::optional<std::vector<Entry>> StoredLog::read(Position after, Position throu
 }
 
 void StoredLog::stage_entries(Batch& batch, std::vector<Entry> entries) {
-  std::string value;
-  for (const auto& entry : entries) {
-    value.clear();
-    put_varint(value, entry.mark.epoch);
-    if (entry.payload) value += *entry.payload;
-    batch.put(Family::changes, key_of(shard_, entry.mark.position), value);
-  }
+  for (const auto& entry : entries) put_entry(batch, shard_, entry);
   on_commit_ = [this, entries = std::move(entries)] {
-    if (!pending_.empty() && pending_.back().mark.position == entries.front().mark.position) pending_.pop_back();
+    if (!pending_.empty() && pending_.back().id.position == entries.front().id.position) pending_.pop_back();
     pending_.insert(pending_.end(), entries.begin(), entries.end());
   };
 }
@@ -114,7 +115,7 @@ void StoredLog::stage_trim(Batch& batch, std::uint64_t keep_bytes) {
 }
 
 void StoredLog::stage_applied(Batch& batch, bool is_partial, std::uint64_t keep_bytes) {
-  const Applied next{next_to_apply().mark, is_partial};
+  const Applied next{next_to_apply().id, is_partial};
   next.write(batch, shard_);
   stage_trim(batch, keep_bytes);
   on_commit_ = [this, next, trim = std::move(on_commit_)] {

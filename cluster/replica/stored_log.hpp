@@ -11,7 +11,7 @@ namespace sectional::cluster {
 
 /// How far a copy's data has got. It commits with the data.
 struct Applied {
-  EntryId mark;
+  EntryId id;
   /// Whether the data is part of a snapshot, whose sequences are in no order.
   bool is_partial = false;
 
@@ -19,6 +19,8 @@ struct Applied {
   void write(Batch& batch, ShardId shard) const;
 };
 
+/// Stores an entry at its position, in the place of any that is there.
+void put_entry(Batch& batch, ShardId shard, const Entry& entry);
 /// Calls `use` with the stored entries from a position on, until it returns false.
 void read_entries(Reader& reader, ShardId shard, Position first, const std::function<bool(Entry)>& use);
 
@@ -33,12 +35,12 @@ class StoredLog {
 
   const Applied& applied() const { return applied_; }
   /// Without a payload if it is applied.
-  Entry last() const { return pending_.empty() ? Entry{applied_.mark} : pending_.back(); }
+  Entry last() const { return pending_.empty() ? Entry{applied_.id} : pending_.back(); }
   /// It must be stored.
   const Entry& next_to_apply() const { return pending_.front(); }
-  Position first_kept() const { return applied_.mark.position + 1 - sizes_.size(); }
+  Position first_kept() const { return applied_.id.position + 1 - sizes_.size(); }
   /// Of an applied entry. The epoch is 0 if the entry is no longer kept.
-  EntryId mark_at(Position position) const;
+  EntryId id_at(Position position) const;
   /// Some of the applied entries after a position; nothing if the first of them is no longer kept.
   std::optional<std::vector<Entry>> read(Position after, Position through) const;
 

@@ -20,7 +20,7 @@ class Checker {
       : restoration_(restoration), partitioned_(partitioned), max_depth_(max_depth) {}
 
   void add(Mutation mutation) {
-    std::visit([this](auto& select) { take(std::move(select)); }, mutation);
+    std::visit([this](auto& alternative) { take(std::move(alternative)); }, mutation);
   }
 
  private:

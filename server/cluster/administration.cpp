@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cluster/wire.hpp"
 #include "model/not_found.hpp"
 #include "server/peers/messenger.hpp"
 #include "server/routing/routing.hpp"
@@ -49,7 +48,13 @@ std::vector<NodeStatus> node_statuses(const Roster& roster,
                                       const std::vector<std::shared_ptr<ClusterDatabase>>& databases) {
   std::map<NodeId, NodeStatus> by_id;
   for (const auto& [id, node] : roster.nodes) {
-    by_id[id] = {node.name, node.zone, url_of(roster, id), roster.members.contains(id), node.is_draining, node.is_full};
+    by_id[id] = {node.name,
+                 node.zone,
+                 url_of(roster, id),
+                 roster.members.contains(id),
+                 node.is_draining,
+                 node.is_full,
+                 static_cast<std::uint32_t>(node.newest_version)};
   }
   for (const auto& database : databases) {
     for (const auto routes = database->shared()->routes(); const auto& shard : routes->entry.shards) {
@@ -81,8 +86,7 @@ std::vector<ShardStatus> inspect_replicas(const ClusterDatabase& database, bool 
     for (const auto& [id, in_sync] : primary_first(shard.config)) {
       auto& state = (replica++)->state;
       try {
-        state = wire::decode<ReplicaState>(
-            remote.ask(NodeShards{id.node, {shard.number}}, read::Inspect{with_digests}, budget));
+        state = remote.ask(NodeShards{id.node, {shard.number}}, read::Inspect{with_digests}, budget);
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::unavailable) throw;
       }

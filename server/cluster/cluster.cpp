@@ -6,7 +6,6 @@
 
 #include "base/text.hpp"
 #include "cluster/directory/lease.hpp"
-#include "cluster/wire.hpp"
 #include "model/not_found.hpp"
 #include "server/cluster/administration.hpp"
 #include "server/cluster/controller.hpp"
@@ -247,6 +246,10 @@ bool Cluster::is_leader() const {
   return parts_->controller.is_leader();
 }
 
+std::uint32_t Cluster::version() const {
+  return static_cast<std::uint32_t>(parts_->directory.roster()->version);
+}
+
 std::string Cluster::leader() const {
   const auto roster = parts_->directory.roster();
   if (!roster->leader) throw Error::unavailable("The cluster has no member.");
@@ -279,10 +282,9 @@ void Cluster::forward(const std::string& node, ForwardedRequest request, std::fu
   const auto* record = roster->named(node);
   if (record == nullptr) return done(no_such_node(node));
   parts_->messenger.send(record->id, std::make_shared<Request>(std::move(request)), Deadline::max(),
-                         [node, done = std::move(done)](const Reply& reply) {
+                         [node, done = std::move(done)](Reply reply) {
                            if (const auto* error = std::get_if<Error>(&reply.outcome)) return done(*error);
-                           const auto* bytes = std::get_if<std::string>(&reply.outcome);
-                           if (bytes != nullptr) return done(wire::decode<ForwardedResponse>(*bytes));
+                           if (auto* response = reply.answer_to<ForwardedRequest>()) return done(std::move(*response));
                            done(Error::unavailable("The node " + node + " does not answer."));
                          });
 }

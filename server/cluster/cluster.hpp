@@ -57,6 +57,8 @@ class Cluster {
   bool is_leader() const;
   /// Its name. Throws `service_unavailable` if there is none.
   std::string leader() const;
+  /// The cluster version that the nodes use with each other.
+  std::uint32_t version() const;
 
   /// By name. Only `with_counts` do they have their copies and primaries.
   std::vector<NodeStatus> nodes(bool with_counts = false) const;

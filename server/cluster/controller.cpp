@@ -63,7 +63,9 @@ void Controller::work(const std::stop_token& stop) {
       if (!is_round) continue;
       for (const auto& database : databases) database->free_stray_locks();
       report_room();
-      if (is_leader()) forget_drained_nodes();
+      if (!is_leader()) continue;
+      raise_version();
+      forget_drained_nodes();
     } catch (const std::exception& error) {
       if (std::exchange(last_error, error.what()) != error.what()) spdlog::warn("{}", error.what());
       next_round = std::min(next_round, Clock::now() + kFailureDelay);
@@ -130,6 +132,16 @@ void Controller::report_room() const {
   if (std::exchange(node.is_full, is_full) == is_full) return;
   context_.directory.try_commit(
       {{key::of(key::kNodes, node.id), encode_record(node)}, {key::kEnrolments, "", enrolments}});
+}
+
+void Controller::raise_version() const {
+  // The commit fails if a node has enrolled meanwhile, since that may be an older one.
+  const auto enrolments = context_.directory.find(key::kEnrolments).revision;
+  const auto roster = context_.directory.roster();
+  const auto common = roster->common_version();
+  if (common <= roster->version) return;
+  context_.directory.try_commit(
+      {{key::kVersion, std::to_string(static_cast<std::uint32_t>(common))}, {key::kEnrolments, "", enrolments}});
 }
 
 void Controller::forget_drained_nodes() {

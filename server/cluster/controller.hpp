@@ -35,6 +35,7 @@ class Controller {
   void change_entries(const Databases& databases, const Proposals& proposals);
   void note_dead_nodes();
   void report_room() const;
+  void raise_version() const;
   void forget_drained_nodes();
   void read_designs(const std::shared_ptr<ClusterDatabase>& database);
 

@@ -7,8 +7,8 @@
 #include "base/crypto/crypto.hpp"
 #include "base/text.hpp"
 #include "cluster/directory/directory.hpp"
+#include "cluster/replica/stored_log.hpp"
 #include "server/cluster/shared_settings.hpp"
-#include "server/peers/protocol.hpp"
 #include "server/shard/shard_compaction.hpp"
 
 namespace sectional::cluster {
@@ -63,7 +63,7 @@ class Joiner : JoinContext {
     if (!secrets_equal(cluster.secret_check, check_for(cluster.uuid))) {
       throw std::runtime_error("The setting cluster/secret is not that of the cluster.");
     }
-    return {cluster.uuid, hmac(Digest::sha256, key_for(cluster.uuid), kProtocol)};
+    return {cluster.uuid, hmac(Digest::sha256, key_for(cluster.uuid), "links")};
   }
 
   Listing list() const {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "base/bytes.hpp"
 #include "base/crypto/crypto.hpp"
 #include "server/peers/controller_inbox.hpp"
 #include "server/peers/messenger.hpp"
-#include "server/peers/protocol_wire.hpp"
 
 namespace sectional::cluster {
 namespace {
@@ -66,9 +66,9 @@ Poll::Answer CommitNotifier::news_for(const Poll& poll) const {
 void CommitNotifier::answer(const Poll& poll, OnReply on_reply) {
   std::unique_lock lock(own_mutex_);
   if (!poll.waits || poll.run != run_) {
-    const auto news = wire::encode(news_for(poll));
+    auto news = news_for(poll);
     lock.unlock();
-    return on_reply({news});
+    return on_reply({Answer(std::move(news))});
   }
   polls_.emplace_back(poll, std::move(on_reply));
   if (poll.after == last_ || std::exchange(is_flush_due_, true)) return;
@@ -79,7 +79,7 @@ void CommitNotifier::answer(const Poll& poll, OnReply on_reply) {
 void CommitNotifier::flush() {
   const std::lock_guard lock(own_mutex_);
   is_flush_due_ = false;
-  for (const auto& [poll, on_reply] : std::exchange(polls_, {})) on_reply({wire::encode(news_for(poll))});
+  for (const auto& [poll, on_reply] : std::exchange(polls_, {})) on_reply({Answer(news_for(poll))});
 }
 
 void CommitNotifier::follow(const Roster& roster) {
@@ -100,17 +100,16 @@ void CommitNotifier::poll(Member member) {
   if (is_stopped_ || peer == peers_.end() || peer->second.session != member.session) return;
   const auto request = std::make_shared<Request>(Poll{peer->second.run, peer->second.heard_through, true});
   lock.unlock();
-  context_.messenger.send(member.node, request, Clock::now() + kLongestPoll, [this, member](const Reply& reply) {
+  context_.messenger.send(member.node, request, Clock::now() + kLongestPoll, [this, member](Reply reply) {
     hear(member.node, reply);
-    if (std::holds_alternative<std::string>(reply.outcome)) return poll(member);
+    if (reply.is_answered()) return poll(member);
     context_.messenger.after(kRetryDelay, [this, member] { poll(member); });
   });
 }
 
-void CommitNotifier::hear(NodeId node, const Reply& reply) {
-  const auto* bytes = std::get_if<std::string>(&reply.outcome);
-  if (bytes == nullptr) return;
-  const auto news = wire::decode<Poll::Answer>(*bytes);
+void CommitNotifier::hear(NodeId node, Reply& reply) {
+  if (!reply.is_answered()) return;
+  const auto& news = *reply.answer_to<Poll>();
   // Held throughout, so that `catch_up` does not return while another thread is still passing these on.
   const std::lock_guard lock(peers_mutex_);
   const auto found = peers_.find(node);
@@ -121,7 +120,7 @@ void CommitNotifier::hear(NodeId node, const Reply& reply) {
   if (news.has_gap) {
     for (const auto& database : databases_(nullptr)) signal(*database, {.has_designs = true});
   }
-  for (const auto& notice : news.notifier) {
+  for (const auto& notice : news.notices) {
     if (notice.number <= known) continue;
     for (const auto& database : databases_(&notice.database)) signal(*database, notice);
   }
@@ -136,7 +135,7 @@ void CommitNotifier::catch_up(Budget& budget) {
     for (const auto& [node, peer] : peers_)
       requests.emplace_back(nodes.emplace_back(node), Poll{peer.run, peer.heard_through});
   }
-  const auto replies = context_.messenger.ask(std::move(requests), budget);
+  auto replies = context_.messenger.ask(std::move(requests), budget);
   for (std::size_t i = 0; i < nodes.size(); ++i) hear(nodes[i], replies[i]);
 }
 

@@ -40,7 +40,7 @@ class CommitNotifier {
   };
 
   void poll(Member member);
-  void hear(NodeId node, const Reply& reply);
+  void hear(NodeId node, Reply& reply);
   void signal(SharedDatabase& database, const Notice& notice) const;
   Poll::Answer news_for(const Poll& poll) const;
   void flush();

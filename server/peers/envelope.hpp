@@ -3,20 +3,24 @@
 #include "cluster/directory/etcd.hpp"
 #include "server/peers/protocol.hpp"
 
-// Requests and replies as bytes. The decoders throw `data_corruption`.
+// Requests and replies as the bytes that a link carries. Each function throws `Error`: an encoder for a message that is
+// too large, and a decoder for bytes that are not a message on which it is safe to act.
 
 namespace sectional::cluster {
 
 struct Envelope {
-  /// An address may have passed to another node.
+  /// The node that is meant, since its address may have passed to another.
   NodeId to{};
-  /// Of the sender's directory.
+  /// The etcd revision that the sender's directory has reached. The receiver waits until its own has too.
   EtcdRevision revision = 0;
+  Request request;
 };
 
-std::string encode_request(const Envelope& envelope, const Request& request);
-std::pair<Envelope, Request> decode_request(std::string_view bytes);
-std::string encode_reply(const Reply& reply);
-Reply decode_reply(std::string_view bytes);
+std::string encode_request(NodeId to, EtcdRevision revision, const Request& request);
+Envelope decode_request(std::string_view bytes);
+
+std::string encode_reply(Reply reply);
+/// Also throws for an answer of another type than `request` calls for.
+Reply decode_reply(std::string_view bytes, const Request& request);
 
 }  // namespace sectional::cluster

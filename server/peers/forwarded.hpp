@@ -9,6 +9,8 @@ namespace sectional::cluster {
 
 /// A client's request that another node is to answer.
 struct ForwardedRequest {
+  using Answer = struct ForwardedResponse;
+
   std::string method;
   std::string target;
   std::string host;

@@ -1,5 +1,7 @@
 #include "server/peers/messenger.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include "cluster/directory/lease.hpp"
 #include "server/peers/envelope.hpp"
 
@@ -18,13 +20,11 @@ struct Replies {
   std::size_t missing = 0;
 };
 
-Reply reply_of(Peers::Delivery delivery, const std::string& bytes) {
-  if (delivery == Peers::Delivery::not_sent) return {Refusal{"Its node cannot be reached."}};
-  if (delivery == Peers::Delivery::broken) return {Lost{}};
+std::string encode_or_fail(Reply reply) {
   try {
-    return decode_reply(bytes);
+    return encode_reply(std::move(reply));
   } catch (const Error& error) {
-    return {error};
+    return encode_reply({error});
   }
 }
 
@@ -32,20 +32,39 @@ Reply reply_of(Peers::Delivery delivery, const std::string& bytes) {
 
 void Messenger::start(Handler handler) {
   handler_ = std::move(handler);
-  peers_.start([this](const std::string& bytes, const Peers::Respond& respond) { receive(bytes, respond); });
+  peers_.start([this](const std::string& bytes, const Peers::Respond& respond) { return receive(bytes, respond); });
 }
 
-void Messenger::receive(const std::string& bytes, const Peers::Respond& respond) {
-  const OnReply on_reply = [respond](const Reply& reply) { respond(encode_reply(reply)); };
+bool Messenger::receive(const std::string& bytes, const Peers::Respond& respond) {
+  Envelope envelope;
   try {
-    auto [envelope, body] = decode_request(bytes);
-    if (envelope.to != context_.self) return on_reply({Refusal{"Its node has left its address."}});
-    const auto request = std::make_shared<Request>(std::move(body));
-    context_.directory.when_reached(envelope.revision, [this, request, on_reply](bool is_reached) {
-      is_reached ? handler_(request, on_reply) : on_reply({Refusal{"Its node is behind etcd."}});
-    });
-  } catch (const Error& error) {
-    on_reply({error});
+    envelope = decode_request(bytes);
+  } catch (const std::exception& error) {
+    spdlog::error("closing a link from another node: {}", error.what());
+    return false;
+  }
+  const OnReply on_reply = [respond](Reply reply) { respond(encode_or_fail(std::move(reply))); };
+  if (envelope.to != context_.self) {
+    on_reply({Refusal{"Its node has left its address."}});
+    return true;
+  }
+  const auto request = std::make_shared<Request>(std::move(envelope.request));
+  context_.directory.when_reached(envelope.revision, [this, request, on_reply](bool is_reached) {
+    is_reached ? handler_(request, on_reply) : on_reply({Refusal{"Its node is behind etcd."}});
+  });
+  return true;
+}
+
+Reply Messenger::reply_of(const Address& from, const Request& request, Peers::Delivery delivery,
+                          const std::string& bytes) {
+  if (delivery == Peers::Delivery::not_sent) return {Refusal{"Its node cannot be reached."}};
+  if (delivery == Peers::Delivery::broken) return {Lost{}};
+  try {
+    return decode_reply(bytes, request);
+  } catch (const std::exception& error) {
+    spdlog::error("closing the link to {}: {}", from.host, error.what());
+    peers_.disconnect(from);
+    return {Lost{}};
   }
 }
 
@@ -63,14 +82,22 @@ void Messenger::send(NodeId to, const std::shared_ptr<Request>& request, Deadlin
     if (on_reply) on_reply({Refusal{"Its node, " + roster->name_of(to) + ", is down."}});
     return;
   }
+  std::string encoded;
+  try {
+    encoded = encode_request(to, context_.directory.revision(), *request);
+  } catch (const Error& error) {
+    if (on_reply) on_reply({error});
+    return;
+  }
+  const Address address{member->second.host, member->second.port};
   Peers::OnReply on_bytes;
   if (on_reply) {
-    on_bytes = [on_reply = std::move(on_reply)](Peers::Delivery delivery, const std::string& bytes) {
-      on_reply(reply_of(delivery, bytes));
+    on_bytes = [this, address, request, on_reply = std::move(on_reply)](Peers::Delivery delivery,
+                                                                        const std::string& bytes) {
+      on_reply(reply_of(address, *request, delivery, bytes));
     };
   }
-  peers_.call({member->second.host, member->second.port}, encode_request({to, context_.directory.revision()}, *request),
-              deadline, std::move(on_bytes));
+  peers_.call(address, std::move(encoded), deadline, std::move(on_bytes));
 }
 
 std::vector<Reply> Messenger::ask(std::vector<std::pair<NodeId, Request>> requests, Budget& budget) {
@@ -113,7 +140,7 @@ void Messenger::barrier() {
       const auto roster = context_.directory.roster();
       auto reply = replies.begin();
       std::erase_if(unsure, [&](const auto& member) {
-        return std::holds_alternative<std::string>((reply++)->outcome) || !roster->has({member.first, member.second});
+        return (reply++)->is_answered() || !roster->has({member.first, member.second});
       });
     }
   } catch (const Error& error) {

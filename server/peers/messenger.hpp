@@ -34,7 +34,9 @@ class Messenger {
   void barrier();
 
  private:
-  void receive(const std::string& bytes, const Peers::Respond& respond);
+  /// False for bytes that are no request.
+  bool receive(const std::string& bytes, const Peers::Respond& respond);
+  Reply reply_of(const Address& from, const Request& request, Peers::Delivery delivery, const std::string& bytes);
 
   const Context& context_;
   Handler handler_;

@@ -1,128 +1,125 @@
 #include "server/peers/pages.hpp"
 
-#include "server/peers/protocol_wire.hpp"
-
 namespace sectional::cluster {
 namespace {
 
 constexpr std::uint64_t kMostItems = 4096;
 constexpr std::uint64_t kGrowth = 4;
 
+/// Walks one list of a stream's pages, fetching each page when the one before it is used up.
+template <class Item>
 class Pages {
  public:
-  explicit Pages(PageSource source) : source_(std::move(source)) {}
+  Pages(PageSource source, std::vector<Item> Page::* items) : source_(std::move(source)), items_(items) {}
 
-  /// At the next item, or null at the end. What was read before is gone.
-  ByteReader* next() {
+  /// Null at the end. The item before it is gone.
+  Item* next() {
     source_.budget.spend();
-    while (items_.done()) {
+    while (taken_ == (page_.*items_).size()) {
       if (page_.stream == 0) return nullptr;
       source_.size.items = std::min(kGrowth * source_.size.items, kMostItems);
       page_ = source_.next({page_.stream, source_.size});
-      items_ = ByteReader(page_.items);
+      taken_ = 0;
     }
-    return &items_;
+    return &(page_.*items_)[taken_++];
   }
 
   void want_documents() { source_.size.with_documents = true; }
 
  private:
   PageSource source_;
+  std::vector<Item> Page::* items_;
   Page page_ = std::move(source_.first);
-  ByteReader items_{page_.items};
+  std::size_t taken_ = 0;
 };
 
-/// A row is its range, its four texts, and the sized form of its optional document, or nothing if that was not sent.
 class PagedRows final : public RowStream {
  public:
   PagedRows(PageSource source, std::function<std::optional<Document>(std::string_view)> fetch)
-      : pages_(std::move(source)), fetch_(std::move(fetch)) {}
+      : pages_(std::move(source), &Page::rows), fetch_(std::move(fetch)) {}
 
   const Row* next() override {
-    auto* in = pages_.next();
-    if (in == nullptr) return nullptr;
-    row_ = {in->varint(), in->sized(), in->sized(), JsonView(in->sized()), JsonView(in->sized())};
-    document_ = in->sized();
+    if ((item_ = pages_.next()) == nullptr) return nullptr;
+    row_ = {item_->range, item_->position, item_->id, JsonView(item_->key), JsonView(item_->value)};
     return &row_;
   }
 
   std::optional<Document> document() override {
-    if (!document_.empty()) return wire::decode<std::optional<Document>>(document_);
+    if (item_->is_fetched) return item_->document;
     pages_.want_documents();
     return fetch_(row_.id);
   }
 
  private:
-  Pages pages_;
+  Pages<PageRow> pages_;
   std::function<std::optional<Document>(std::string_view)> fetch_;
+  const PageRow* item_ = nullptr;
   Row row_;
-  std::string_view document_;
 };
 
 class PagedGroups final : public GroupStream {
  public:
-  explicit PagedGroups(PageSource source) : pages_(std::move(source)) {}
+  explicit PagedGroups(PageSource source) : pages_(std::move(source), &Page::groups) {}
 
-  const Group* next() override {
-    auto* in = pages_.next();
-    return in == nullptr ? nullptr : &(group_ = wire::take<Group>(*in));
-  }
+  const Group* next() override { return pages_.next(); }
 
  private:
-  Pages pages_;
-  Group group_;
+  Pages<Group> pages_;
 };
 
-/// A mutation follows its position, which a snapshot leaves at 0.
 class PagedMutations final : public LogStream {
  public:
-  explicit PagedMutations(PageSource source) : pages_(std::move(source)) {}
+  explicit PagedMutations(PageSource source) : pages_(std::move(source), &Page::mutations) {}
 
   std::optional<Mutation> next() override {
-    auto* in = pages_.next();
-    if (in == nullptr) return std::nullopt;
-    position_ = in->varint();
-    return wire::take<Mutation>(*in);
+    auto* item = pages_.next();
+    if (item == nullptr) return std::nullopt;
+    position_ = item->position;
+    return std::move(item->mutation);
   }
+
   std::uint64_t position() const override { return position_; }
 
  private:
-  Pages pages_;
+  Pages<PageMutation> pages_;
   std::uint64_t position_ = 0;
 };
 
 template <class Stream>
 ItemWriter mutation_writer(std::shared_ptr<Stream> stream) {
-  return [stream](std::string& items, bool /*with_document*/) {
-    const auto mutation = stream->next();
-    if (!mutation) return false;
+  return [stream](Page& page, bool /*with_document*/) -> std::optional<std::size_t> {
+    auto mutation = stream->next();
+    if (!mutation) return std::nullopt;
     std::uint64_t position = 0;
     if constexpr (std::is_same_v<Stream, LogStream>) position = stream->position();
-    put_varint(items, position);
-    wire::put(items, *mutation);
-    return true;
+    page.mutations.push_back({position, std::move(*mutation)});
+    return bytes_of(page.mutations.back().mutation);
   };
 }
 
 }  // namespace
 
 ItemWriter item_writer(std::unique_ptr<RowStream> rows) {
-  return [stream = std::shared_ptr(std::move(rows))](std::string& items, bool with_document) {
+  return [stream = std::shared_ptr(std::move(rows))](Page& page, bool with_document) -> std::optional<std::size_t> {
     const auto* row = stream->next();
-    if (row == nullptr) return false;
-    put_varint(items, row->range);
-    for (const auto text : {row->position, row->id, row->key.text(), row->value.text()}) put_sized(items, text);
-    put_sized(items, with_document ? wire::encode(stream->document()) : "");
-    return true;
+    if (row == nullptr) return std::nullopt;
+    page.rows.push_back({row->range, std::string(row->position), std::string(row->id), std::string(row->key.text()),
+                         std::string(row->value.text()), with_document});
+    auto& item = page.rows.back();
+    if (with_document) item.document = stream->document();
+    return item.position.size() + item.id.size() + item.key.size() + item.value.size() +
+           (item.document ? item.document->body.size() : 0);
   };
 }
 
 ItemWriter item_writer(std::unique_ptr<GroupStream> groups) {
-  return [stream = std::shared_ptr(std::move(groups))](std::string& items, bool /*with_document*/) {
-    const auto* group = stream->next();
-    if (group != nullptr) wire::put(items, *group);
-    return group != nullptr;
-  };
+  return
+      [stream = std::shared_ptr(std::move(groups))](Page& page, bool /*with_document*/) -> std::optional<std::size_t> {
+        const auto* group = stream->next();
+        if (group == nullptr) return std::nullopt;
+        page.groups.push_back(*group);
+        return group->position.size() + group->key.size() + group->summary.reduction.size();
+      };
 }
 
 ItemWriter item_writer(std::unique_ptr<MutationStream> mutations) {

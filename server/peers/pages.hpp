@@ -6,8 +6,8 @@
 
 namespace sectional::cluster {
 
-/// Appends the stream's next item; false at the end.
-using ItemWriter = std::function<bool(std::string& items, bool with_document)>;
+/// Adds a stream's next item to a page, and returns about how many bytes it has. Returns nothing at the stream's end.
+using ItemWriter = std::function<std::optional<std::size_t>(Page& page, bool with_document)>;
 
 ItemWriter item_writer(std::unique_ptr<RowStream> rows);
 ItemWriter item_writer(std::unique_ptr<GroupStream> groups);

@@ -8,12 +8,13 @@
 #include "server/peers/forwarded.hpp"
 #include "server/shard/shard.hpp"
 
-// What nodes ask of each other. A request's `Answer` comes back in the form of `wire`.
+// What nodes ask of each other. Each request names the type of its `Answer`. cluster/proto/peers.proto has a
+// message for every type here, and a member that is added here needs a field there.
 
 namespace sectional::cluster {
 
-/// It is mixed into the nodes' key, so nodes that differ in it cannot connect.
-inline constexpr std::string_view kProtocol = "sectional cluster 2";
+/// The answer to a request that has no result.
+struct Done {};
 
 struct ShardNames {
   std::string database;
@@ -21,9 +22,29 @@ struct ShardNames {
   std::vector<ShardNumber> numbers;
 };
 
-/// Items of a stream, one after another.
+/// A `Row` that owns its texts.
+struct PageRow {
+  std::uint64_t range = 0;
+  std::string position;
+  std::string id;
+  std::string key;
+  std::string value;
+  /// Whether the sender has looked for the row's document. If it has, `document` is what it found.
+  bool is_fetched = false;
+  std::optional<sectional::Document> document;
+};
+
+struct PageMutation {
+  /// Its place in a shard's log, or 0 in a snapshot.
+  std::uint64_t position = 0;
+  Mutation mutation;
+};
+
+/// The next items of a stream. Only the list of that stream's kind has any.
 struct Page {
-  std::string items;
+  std::vector<PageRow> rows;
+  std::vector<Group> groups;
+  std::vector<PageMutation> mutations;
   /// What to ask for the rest, or 0 at the end.
   std::uint64_t stream = 0;
 };
@@ -132,13 +153,15 @@ struct Write {
   ShardNames shards;
   WriteKind kind = WriteKind::edits;
   WriteRequest request;
-  std::vector<Mutation> mutations;
+  std::vector<Mutation> changes;
   /// The sender's last write. This one's sequences come later, so one client's writes keep their order in a feed.
   Sequence after = 0;
 };
 
 /// The answer is false if the node has grown tired of waiting.
 struct AwaitIndex {
+  using Answer = bool;
+
   ShardNames shards;
   IndexId index{};
   Sequence sequence = 0;
@@ -158,7 +181,7 @@ struct Poll {
     /// Tells one process of the node from another.
     std::uint64_t run = 0;
     std::uint64_t through = 0;
-    std::vector<Notice> notifier;
+    std::vector<Notice> notices;
     bool has_gap = false;
   };
 
@@ -168,22 +191,38 @@ struct Poll {
 };
 
 /// Like every request, it is answered only once the receiver knows all of etcd that the sender does.
-struct Sync {};
+struct Sync {
+  using Answer = Done;
+};
 
 struct EndSession {
+  using Answer = Done;
+
   std::uint64_t id = 0;
 };
 
-// These two get no answer.
+/// It is sent without waiting for a reply.
 struct ToReplica {
+  using Answer = Done;
+
   ShardNames shards;
   Message message;
 };
+/// It is sent without waiting for a reply.
 struct EndHold {
+  using Answer = Done;
+
   ShardNames shards;
 };
 
 using Request = std::variant<Read, Write, AwaitIndex, Poll, Sync, ForwardedRequest, ToReplica, EndSession, EndHold>;
+
+/// The `Answer` of any request.
+using Answer =
+    std::variant<Done, bool, std::uint64_t, std::string, std::optional<Document>, RevisionsReply,
+                 std::optional<LocalRecord>, std::optional<Blob>, Counters, std::vector<PartitionRow>, IndexStatus,
+                 OpenedStream, Page, ReplicaState, search::Statistics, std::vector<search::GroupHead>, search::HitReply,
+                 search::Content, Write::Answer, Poll::Answer, ForwardedResponse>;
 
 /// Nothing was done, and another try may succeed.
 struct Refusal {
@@ -193,9 +232,18 @@ struct Refusal {
 struct Lost {};
 
 struct Reply {
-  std::variant<std::string, Error, IndexBehind, Refusal, Lost> outcome;
+  using Outcome = std::variant<Answer, Error, IndexBehind, Refusal, Lost>;
+
+  Outcome outcome;
   bool holds_session = false;
   bool has_batches = false;
+
+  bool is_answered() const { return std::holds_alternative<Answer>(outcome); }
+  /// The answer to a request of that type, or null for any other outcome.
+  template <class Asked>
+  typename Asked::Answer* answer_to() {
+    return std::get_if<typename Asked::Answer>(std::get_if<Answer>(&outcome));
+  }
 };
 
 /// It may be called on any thread, and must not block.

@@ -20,6 +20,8 @@ struct NodeStatus {
   bool is_draining = false;
   /// Whether its disk is too full to take documents.
   bool is_full = false;
+  /// The newest cluster version that its build speaks.
+  std::uint32_t newest_version = 0;
   std::size_t replicas = 0;
   std::size_t primaries = 0;
 };

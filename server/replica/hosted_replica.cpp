@@ -63,7 +63,7 @@ void HostedReplica::assign(Assignment assignment) {
     if (!replica_) {
       const auto& log = disk_.log();
       replica_.emplace(static_cast<ReplicaHost&>(*this), Member{context_.self, assignment.session}, config, log.last(),
-                       log.applied().mark.position, is_verified_);
+                       log.applied().id.position, is_verified_);
     }
     replica_->on_config(config);
     replica_->on_session(assignment.session);
@@ -105,9 +105,9 @@ void HostedReplica::close(bool erases) {
 void HostedReplica::take_offer(Message offer) {
   offer_ = offer;
   auto& through = std::get<Snapshot>(offer.body).through;
-  const auto applied = disk_.log().applied().mark.position;
-  if (snapshot_ && snapshot_->applied.mark.position <= applied) discard_snapshot();
-  if (snapshot_) through = snapshot_->applied.mark;
+  const auto applied = disk_.log().applied().id.position;
+  if (snapshot_ && snapshot_->applied.id.position <= applied) discard_snapshot();
+  if (snapshot_) through = snapshot_->applied.id;
   if (snapshot_ || through.position <= applied) return replica_->on_message(std::move(offer));
   if (!std::exchange(is_transferring_, true)) context_.start_transfer(shared_from_this());
 }
@@ -161,8 +161,8 @@ bool HostedReplica::is_repeated_too_soon(const Message& message) {
   for (const auto& entry : append->entries) bytes += entry.payload ? entry.payload->size() : 0;
   if (bytes < kLargeBytes) return false;
   auto& [last, until] = large_sends_[message.to.node];
-  if (last == append->entries.back().mark && now() < until) return true;
-  last = append->entries.back().mark;
+  if (last == append->entries.back().id && now() < until) return true;
+  last = append->entries.back().id;
   until = now() + kTimeForByte * static_cast<Clock::rep>(bytes);
   return false;
 }
@@ -178,7 +178,7 @@ void HostedReplica::send_from_log(Message message) {
     auto& append = std::get<Append>(message.body);
     try {
       if (auto entries = disk_.log().read(append.after.position, append.committed)) {
-        append.after = disk_.log().mark_at(append.after.position);
+        append.after = disk_.log().id_at(append.after.position);
         append.entries = std::move(*entries);
       } else {
         message.body = Snapshot{{disk_.log().first_kept() - 1}};

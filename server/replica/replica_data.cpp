@@ -2,9 +2,6 @@
 
 #include <deque>
 
-#include "base/bytes.hpp"
-#include "storage/shard/mutation_codec.hpp"
-
 namespace sectional::cluster {
 namespace {
 
@@ -18,7 +15,7 @@ class EntryLog final : public LogStream {
         reader_(store_->engine(), budget),
         position_(after),
         next_entry_((after + 1) >> kPlaceBits),
-        last_entry_(Applied::read(reader_, store_->id()).mark.position) {}
+        last_entry_(Applied::read(reader_, store_->id()).id.position) {}
 
   std::optional<Mutation> next() override {
     while (ready_.empty() && next_entry_ <= last_entry_) read_some();
@@ -36,7 +33,7 @@ class EntryLog final : public LogStream {
     const auto first = next_entry_;
     std::size_t bytes = 0;
     read_entries(reader_, store_->id(), first, [&](const Entry& entry) {
-      if (entry.mark.position != next_entry_) return false;
+      if (entry.id.position != next_entry_) return false;
       if (entry.payload) bytes += take(entry);
       return ++next_entry_ <= last_entry_ && bytes < kBytesReadAtOnce;
     });
@@ -44,14 +41,14 @@ class EntryLog final : public LogStream {
   }
 
   std::size_t take(const Entry& entry) {
-    auto position = entry.mark.position << kPlaceBits;
-    for_each_mutation(*entry.payload, [&](Mutation mutation) {
+    auto position = entry.id.position << kPlaceBits;
+    for (auto& mutation : mutations_in(*entry.payload)) {
       // What a sweep erases depends on the batch that it is in, so a new shard sweeps for itself.
       const bool sweeps =
           std::holds_alternative<SweepDocument>(mutation) || std::holds_alternative<DiscardHistory>(mutation);
       if (position > position_ && !sweeps) ready_.emplace_back(position, std::move(mutation));
       ++position;
-    });
+    }
     return entry.payload->size();
   }
 
@@ -64,22 +61,6 @@ class EntryLog final : public LogStream {
 };
 
 }  // namespace
-
-std::string begin_payload(PayloadKind kind) {
-  return {static_cast<char>(kind)};
-}
-
-void add_to_payload(std::string& payload, const Mutation& mutation) {
-  put_sized(payload, encode_mutation(mutation));
-}
-
-PayloadKind kind_of(const std::string& payload) {
-  return PayloadKind{payload.front()};
-}
-
-void for_each_mutation(const std::string& payload, const std::function<void(Mutation)>& use) {
-  for (ByteReader in(std::string_view(payload).substr(1)); !in.done();) use(decode_mutation(in.sized()));
-}
 
 ReplicaData::ReplicaData(std::shared_ptr<const SharedDatabase> database, ShardId id, HashRange range, bool is_new)
     : StoredShard(database->context.engine, id, database->partitioned, database->context.indexer, database->tenant(),
@@ -120,7 +101,7 @@ std::unique_ptr<LogStream> ReplicaData::log(std::uint64_t after, Budget& budget)
 }
 
 std::uint64_t ReplicaData::log_end(Budget& budget) const {
-  return ((applied(budget).mark.position + 1) << kPlaceBits) - 1;
+  return ((applied(budget).id.position + 1) << kPlaceBits) - 1;
 }
 
 }  // namespace sectional::cluster

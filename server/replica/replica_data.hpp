@@ -1,23 +1,10 @@
 #pragma once
 
+#include "cluster/replica/payload.hpp"
 #include "server/peers/shared_database.hpp"
 #include "server/shard/stored_shard.hpp"
 
 namespace sectional::cluster {
-
-/// An entry's payload is this as a byte, and then sized mutations.
-enum class PayloadKind : char {
-  ordinary = 0,
-  /// Part of a snapshot.
-  partial = 1,
-  /// It only takes data away, so it is stored on a full disk too.
-  erasure = 2,
-};
-
-std::string begin_payload(PayloadKind kind);
-void add_to_payload(std::string& payload, const Mutation& mutation);
-PayloadKind kind_of(const std::string& payload);
-void for_each_mutation(const std::string& payload, const std::function<void(Mutation)>& use);
 
 /// The data of a copy. It is indexed only once it is whole and the database's definitions are known, since the indexer
 /// erases what is not defined. Any thread may call it.

@@ -19,8 +19,8 @@ ReserveShare share_of(const Entry& entry) {
 
 bool changes_design(const Mutation& mutation) {
   return std::visit(
-      [](const auto& select) {
-        if constexpr (requires { select.sequence; }) return is_design_id(select.id);
+      [](const auto& change) {
+        if constexpr (requires { change.sequence; }) return is_design_id(change.id);
         return false;
       },
       mutation);
@@ -38,7 +38,7 @@ ReplicaDisk::ReplicaDisk(const Context& context, ReplicaRecord record, std::shar
 void ReplicaDisk::finish_what_is_done() {
   while (!queue_.empty()) {
     const auto* apply = std::get_if<Apply>(&queue_.front());
-    const bool is_applied = apply != nullptr && apply->through <= log_->applied().mark.position;
+    const bool is_applied = apply != nullptr && apply->through <= log_->applied().id.position;
     if (!is_applied && !std::holds_alternative<Action>(queue_.front())) return;
     const auto work = std::move(queue_.front());
     queue_.pop_front();
@@ -83,10 +83,10 @@ void ReplicaDisk::stage_entry(Batch& batch, CounterCache& counters) {
   ShardWriter writer(data_->store(), batch, &counters);
   bool has_designs = false;
   if (payload) {
-    for_each_mutation(*payload, [&](Mutation mutation) {
+    for (auto& mutation : mutations_in(*payload)) {
       has_designs = has_designs || changes_design(mutation);
       writer.apply(std::move(mutation));
-    });
+    }
   }
   const auto last = writer.finish();
   log_->stage_applied(batch, stays_partial, keep_bytes_);

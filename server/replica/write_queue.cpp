@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "server/peers/protocol_wire.hpp"
 #include "server/replica/replica_workers.hpp"
 
 namespace sectional::cluster {
@@ -37,7 +36,7 @@ void WriteQueue::add(std::shared_ptr<Write> write, OnReply on_reply) {
         "In a cluster, an atomic batch has at most " + std::to_string(SharedSequencer::kLongestRun) + " documents.")});
   }
   job.bytes = bytes_of(request);
-  for (const auto& mutation : job.write->mutations) job.bytes += bytes_of(mutation);
+  for (const auto& mutation : job.write->changes) job.bytes += bytes_of(mutation);
   waiting_bytes_ += job.bytes;
   in_all += job.bytes;
   waiting_.push_back(std::move(job));
@@ -73,7 +72,7 @@ Payload WriteQueue::check_around_damage(ReplicaData& data) {
   try {
     return make_payload(data);
   } catch (const std::exception&) {
-    for (auto& job : started_) job.damage = find_damage(data.store(), job.write->request, job.write->mutations);
+    for (auto& job : started_) job.damage = find_damage(data.store(), job.write->request, job.write->changes);
     return make_payload(data);
   }
 }
@@ -82,16 +81,19 @@ Payload WriteQueue::make_payload(ReplicaData& data) {
   const bool fills = started_.front().write->kind == WriteKind::fill;
   const bool erases = std::ranges::all_of(started_, &Job::only_erases);
   auto payload = begin_payload(fills ? PayloadKind::partial : erases ? PayloadKind::erasure : PayloadKind::ordinary);
-  const auto record = [&](const Mutation& mutation) { add_to_payload(payload, mutation); };
+  bool has_mutations = false;
+  const auto record = [&](const Mutation& mutation) {
+    add_to_payload(payload, mutation);
+    has_mutations = true;
+  };
   // The batch is thrown away. What cannot be applied fails here, before any copy has it in its log.
   Batch scratch(database_.context.engine);
   ShardWriter writer(data.store(), scratch);
-  bool has_mutations = false;
   for (auto& job : started_) {
     if (job.damage.of_all) continue;
     auto& write = *job.write;
     has_mutations = has_mutations || write.kind != WriteKind::edits;
-    for (const auto& mutation : write.mutations) {
+    for (const auto& mutation : write.changes) {
       record(mutation);
       if (!fills) writer.apply(mutation);
     }
@@ -104,7 +106,7 @@ Payload WriteQueue::make_payload(ReplicaData& data) {
   }
   writer.finish();
   if (data.has_batches()) database_.has_batches = true;
-  return has_mutations || payload.size() > 1 ? std::make_shared<const std::string>(std::move(payload)) : nullptr;
+  return has_mutations ? std::make_shared<const std::string>(std::move(payload)) : nullptr;
 }
 
 void WriteQueue::finish(const std::optional<Error>& error) {
@@ -112,12 +114,12 @@ void WriteQueue::finish(const std::optional<Error>& error) {
   is_under_way_ = false;
   for (auto& job : std::exchange(started_, {})) {
     const auto& failure = job.damage.of_all ? job.damage.of_all : error;
-    job.reply(failure ? Reply{*failure} : Reply{wire::encode(job.answer)});
+    job.reply(failure ? Reply{*failure} : Reply{Answer(std::move(job.answer))});
   }
 }
 
 void WriteQueue::answer_drains() {
-  for (auto& job : std::exchange(drains_, {})) job.reply({wire::encode(job.answer)});
+  for (auto& job : std::exchange(drains_, {})) job.reply({Answer(std::move(job.answer))});
 }
 
 void WriteQueue::turn_away(const Reply& reply) {

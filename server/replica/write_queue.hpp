@@ -42,7 +42,7 @@ class WriteQueue {
     Write::Answer answer;
     WriteDamage damage;
 
-    bool only_erases() const { return is_erasure(write->request, write->mutations); }
+    bool only_erases() const { return is_erasure(write->request, write->changes); }
 
     void reply(Reply outcome) {
       if (on_reply) std::exchange(on_reply, nullptr)(std::move(outcome));

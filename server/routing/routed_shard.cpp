@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "server/peers/pages.hpp"
-#include "server/peers/protocol_wire.hpp"
 #include "server/replica/hosted_replica.hpp"
 #include "server/routing/merged_search.hpp"
 #include "server/routing/routed_writes.hpp"
@@ -48,7 +47,7 @@ class RemoteSearch final : public search::SearchShard {
  private:
   template <class Operation>
   typename Operation::Answer ask(Operation operation) {
-    return wire::decode<typename Operation::Answer>(snapshot_->ask(part_, std::move(operation), budget_));
+    return snapshot_->ask(part_, std::move(operation), budget_);
   }
 
   const std::shared_ptr<RemoteSnapshot> snapshot_;
@@ -71,8 +70,8 @@ std::vector<typename Operation::Answer> RoutedShard::ask(const ShardSelection& s
   const auto snapshot =
       is_on_snapshot ? RemoteSnapshot::of(database_, budget) : std::make_shared<RemoteSnapshot>(database_, false);
   std::vector<typename Operation::Answer> answers;
-  for (const auto& answer : snapshot->ask(selection, std::move(operation), budget)) {
-    answers.push_back(wire::decode<typename Operation::Answer>(answer.bytes));
+  for (auto& [part, answer] : snapshot->ask(selection, std::move(operation), budget)) {
+    answers.push_back(std::get<typename Operation::Answer>(std::move(answer)));
   }
   return answers;
 }
@@ -91,12 +90,10 @@ void RoutedShard::open(const ShardSelection& selection, Operation operation, Bud
   budget.require_blocking();
   const auto snapshot = RemoteSnapshot::of(database_, budget);
   const auto size = operation.size;
-  for (const auto& answer : snapshot->ask(selection, std::move(operation), budget)) {
-    auto opened = wire::decode<OpenedStream>(answer.bytes);
+  for (auto& answer : snapshot->ask(selection, std::move(operation), budget)) {
+    auto& opened = std::get<OpenedStream>(answer.answer);
     const NextPage next = [snapshot, part = NodeShards{.node = answer.part.node, .session = answer.part.session},
-                           &budget](const read::NextPage& wanted) {
-      return wire::decode<Page>(snapshot->ask(part, wanted, budget));
-    };
+                           &budget](const read::NextPage& wanted) { return snapshot->ask(part, wanted, budget); };
     use(opened, PageSource{std::move(opened.first), size, next, budget});
   }
 }
@@ -209,9 +206,9 @@ std::unique_ptr<search::SearchShard> RoutedShard::open_search(const OpenSearchRe
   budget.require_blocking();
   const auto snapshot = RemoteSnapshot::of(database_, budget);
   std::vector<SearchPart> parts;
-  for (auto& [part, bytes] : snapshot->ask(
+  for (auto& [part, number] : snapshot->ask(
            of_scope(request.scope), read::Search{request.index->id(), request.scope, request.fresh_to}, budget)) {
-    parts.push_back({std::make_unique<RemoteSearch>(snapshot, part, wire::decode<std::uint64_t>(bytes), budget),
+    parts.push_back({std::make_unique<RemoteSearch>(snapshot, part, std::get<std::uint64_t>(number), budget),
                      std::move(part.ranges)});
   }
   return merge_searches(std::move(parts), database_->partitioned, budget);

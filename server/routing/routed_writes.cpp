@@ -4,7 +4,6 @@
 
 #include "model/not_found.hpp"
 #include "server/peers/messenger.hpp"
-#include "server/peers/protocol_wire.hpp"
 #include "server/replica/write_queue.hpp"
 #include "server/shard/split_write.hpp"
 
@@ -26,12 +25,11 @@ void send_write(const Shared& database, NodeId node, HashRange range, Write writ
   const auto request = std::make_shared<Request>(std::move(write));
   auto on_reply = [database, request, range, retry, done = std::move(done),
                    again = std::move(again)](Reply reply) mutable {
-    if (const auto* bytes = std::get_if<std::string>(&reply.outcome)) {
-      auto answer = wire::decode<Write::Answer>(*bytes);
+    if (auto* answer = reply.answer_to<Write>()) {
       auto& last = database->last_written;
-      for (auto known = last.load(); known < answer.last && !last.compare_exchange_weak(known, answer.last);) {
+      for (auto known = last.load(); known < answer->last && !last.compare_exchange_weak(known, answer->last);) {
       }
-      return done(std::move(answer.results));
+      return done(std::move(answer->results));
     }
     if (auto* error = std::get_if<Error>(&reply.outcome)) return done(std::move(*error));
     const auto* refusal = std::get_if<Refusal>(&reply.outcome);
@@ -98,11 +96,10 @@ void route_mutations(const Shared& database, const ShardSelection& selection, Wr
 
 void wait_at(const Shared& database, NodeId node, const std::shared_ptr<Request>& request,
              const std::weak_ptr<IndexCallback>& waiter, const std::shared_ptr<IndexCallback>& all) {
-  database->context.messenger.send(node, request, Deadline::max(), [=](const Reply& reply) {
-    const auto* bytes = std::get_if<std::string>(&reply.outcome);
+  database->context.messenger.send(node, request, Deadline::max(), [=](Reply reply) {
+    const auto* has_ended = reply.answer_to<AwaitIndex>();
     const auto* error = std::get_if<Error>(&reply.outcome);
-    if (bytes == nullptr || wire::decode<bool>(*bytes))
-      return (*all)(error != nullptr ? std::optional(*error) : std::nullopt);
+    if (has_ended == nullptr || *has_ended) return (*all)(error != nullptr ? std::optional(*error) : std::nullopt);
     if (!waiter.expired()) wait_at(database, node, request, waiter, all);
   });
 }
@@ -115,7 +112,7 @@ void send_edits(const Shared& database, WriteRequest request, WriteCallback done
 
 void send_mutations(const Shared& database, const ShardSelection& selection, WriteKind kind,
                     std::vector<Mutation> mutations, ApplyCallback done) {
-  route_mutations(database, selection, {.kind = kind, .mutations = std::move(mutations)}, {}, done);
+  route_mutations(database, selection, {.kind = kind, .changes = std::move(mutations)}, {}, done);
 }
 
 void send_index_wait(const Shared& database, const ShardSelection& selection, IndexId index, Sequence sequence,

@@ -42,7 +42,7 @@ std::uint64_t new_session_id() {
 void end_session(const Context& context, NodeId node, std::uint64_t id) {
   context.messenger.send(node, std::make_shared<Request>(EndSession{id}), Clock::now() + kRetryTimeout,
                          [&context, node, id](const Reply& reply) {
-                           if (std::holds_alternative<std::string>(reply.outcome)) return;
+                           if (reply.is_answered()) return;
                            if (!context.lease.is_valid() || !context.directory.roster()->members.contains(node)) return;
                            context.messenger.after(kRetryTimeout,
                                                    [&context, node, id] { end_session(context, node, id); });
@@ -166,7 +166,7 @@ std::vector<Reply> RemoteSnapshot::send(const std::vector<NodeShards>& parts,
   }
   auto replies = context.messenger.ask(std::move(requests), budget);
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (!std::holds_alternative<std::string>(replies[i].outcome)) continue;
+    if (!replies[i].is_answered()) continue;
     if (replies[i].has_batches) database_->has_batches = true;
     const std::pair session(parts[i].node, parts[i].session);
     replies[i].holds_session ? void(held_[session] = true) : void(held_.erase(session));
@@ -183,22 +183,22 @@ void RemoteSnapshot::start_anew(const ShardSelection& selection, const Budget& b
   if (session_ != 0 && !is_needed) session_ = new_session_id();
 }
 
-std::vector<Answer> RemoteSnapshot::ask(const ShardSelection& selection, read::Any operation, Budget& budget) {
+std::vector<NodeAnswer> RemoteSnapshot::ask(const ShardSelection& selection, read::Any operation, Budget& budget) {
   const auto shared = std::make_shared<const read::Any>(std::move(operation));
   for (RetryPolicy retry;;) {
     auto parts = parts_for(selection);
     auto replies = send(parts, shared, budget);
-    std::vector<Answer> answers;
+    std::vector<NodeAnswer> answers;
     for (std::size_t i = 0; i < parts.size(); ++i) {
       if (const auto reason = reason_to_retry(replies[i])) {
         std::this_thread::sleep_for(retry.next_delay(*database_, parts[i].ranges.front(), *reason));
         start_anew(selection, budget);
         break;
       }
-      answers.push_back({std::move(parts[i]), std::get<std::string>(std::move(replies[i].outcome))});
+      answers.push_back({std::move(parts[i]), std::get<Answer>(std::move(replies[i].outcome))});
     }
     if (answers.size() < parts.size()) continue;
-    for (const auto& [part, bytes] : answers) {
+    for (const auto& [part, answer] : answers) {
       if (!database_->partitioned || part.session == 0) continue;
       for (std::size_t n = 0; n < part.ranges.size(); ++n) {
         note({part.ranges[n], NodeShards{part.node, {part.numbers[n]}, {part.ranges[n]}, part.session}});
@@ -208,13 +208,13 @@ std::vector<Answer> RemoteSnapshot::ask(const ShardSelection& selection, read::A
   }
 }
 
-std::string RemoteSnapshot::ask(const NodeShards& part, read::Any operation, Budget& budget) {
+Answer RemoteSnapshot::ask_node(const NodeShards& part, read::Any operation, Budget& budget) {
   auto replies = send({part}, std::make_shared<const read::Any>(std::move(operation)), budget);
   if (const auto reason = reason_to_retry(replies.front())) {
     budget.check();
     throw Error::unavailable("A shard of " + database_->name + " could not be read to its end. " + *reason);
   }
-  return std::get<std::string>(std::move(replies.front().outcome));
+  return std::get<Answer>(std::move(replies.front().outcome));
 }
 
 }  // namespace sectional::cluster

@@ -43,9 +43,10 @@ class RetryPolicy {
   Clock::duration delay_ = std::chrono::milliseconds(1);
 };
 
-struct Answer {
+/// What one node answered for its shards.
+struct NodeAnswer {
   NodeShards part;
-  std::string bytes;
+  Answer answer;
 };
 
 /// What nodes hold for one `ReadSnapshot`, or for one stream that has none. A shard that it has read is read in the
@@ -62,9 +63,12 @@ class RemoteSnapshot {
   RemoteSnapshot& operator=(const RemoteSnapshot&) = delete;
 
   /// These two block. The first asks each node once, all at the same time.
-  std::vector<Answer> ask(const ShardSelection& selection, read::Any operation, Budget& budget);
+  std::vector<NodeAnswer> ask(const ShardSelection& selection, read::Any operation, Budget& budget);
   /// For what goes on with an earlier answer, or is of one node whoever leads.
-  std::string ask(const NodeShards& part, read::Any operation, Budget& budget);
+  template <class Operation>
+  typename Operation::Answer ask(const NodeShards& part, Operation operation, Budget& budget) {
+    return std::get<typename Operation::Answer>(ask_node(part, std::move(operation), budget));
+  }
 
   /// Where a shard was read: in a node's session, or straight from this node's data.
   struct Visit {
@@ -76,6 +80,7 @@ class RemoteSnapshot {
   void note(Visit visit);
 
  private:
+  Answer ask_node(const NodeShards& part, read::Any operation, Budget& budget);
   std::vector<NodeShards> parts_for(const ShardSelection& selection) const;
   /// Whether it had visited any of those hashes.
   bool forget(HashRange range);

@@ -16,7 +16,7 @@ class Lookup {
   void run() {
     if (request_.select == RevisionsRequest::Select::winner) add(winner_);
     if (request_.select == RevisionsRequest::Select::leaves) add_all(record_.tree.leaves());
-    for (const auto& revision : request_.listed) {
+    for (const auto& revision : request_.revisions) {
       const auto* node = record_.tree.find(revision);
       if (node != nullptr && request_.latest) {
         shard_.reader().budget().spend(node->leaf ? 1 : record_.tree.nodes().size() / 16);
@@ -71,7 +71,7 @@ class Lookup {
 
 RevisionsReply look_up_losers(ShardReader& shard, const RevisionsRequest& request) {
   RevisionsReply reply;
-  for (const auto& revision : request.listed) {
+  for (const auto& revision : request.revisions) {
     if (auto body = shard.losing_body(request.id, revision)) {
       reply.found.push_back({{request.id, revision, body->deleted, std::move(body->json)}});
     } else {
@@ -88,7 +88,7 @@ RevisionsReply look_up_revisions(ShardReader& shard, const RevisionsRequest& req
   RevisionsReply reply;
   auto record = shard.record(request.id);
   if (!record) {
-    reply.missing = request.listed;
+    reply.missing = request.revisions;
     return reply;
   }
   Lookup(shard, request, *record, reply).run();

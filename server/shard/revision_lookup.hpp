@@ -16,7 +16,7 @@ struct RevisionsRequest {
 
   std::string id;
   Select select = Select::winner;
-  std::vector<Revision> listed;
+  std::vector<Revision> revisions;
   /// Whether a listed revision stands for the leaves that descend from it.
   bool latest = false;
   bool with_path = false;

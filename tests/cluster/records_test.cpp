@@ -8,29 +8,63 @@
 namespace sectional::cluster {
 namespace {
 
-/// Stored records must stay readable, so a change of a struct that fails here needs a new format.
 template <class Record>
-void require_form(const Record& record, std::string_view hex) {
-  CHECK(to_hex(encode_record(record)) == hex);
-  CHECK(encode_record(decode_record<Record>(encode_record(record))) == encode_record(record));
+void require_read_as(std::string_view hex, const Record& record) {
+  CHECK(encode_record(decode_record<Record>(from_hex(hex).value())) == encode_record(record));
 }
 
-TEST_CASE("the records in etcd have the bytes of format 1") {
-  const Member member{NodeId{7}, Session{9}};
-  // clang-format off
-  require_form(ClusterRecord{"u", "s", NodeId{7}, 2, {1, 3}}, "01" "0175" "0173" "0107" "02" "0103");
-  require_form(NodeRecord{NodeId{7}, "n", "f", 1, "z", true, false, 2}, "01" "07" "016e" "0166" "01" "017a" "0100" "02");
-  require_form(MemberRecord{member, "u", "h", 5, 6}, "01" "0709" "0175" "0168" "05" "06");
-  require_form(SettingRecord{"s", "k", "v"}, "01" "0173" "016b" "010176");
-  const auto config = ShardConfig::of_new_shard({member.node}, member, 1);
-  const ShardEntry shard{ShardNumber{1}, {0, 15}, config, {{member.node}, member.node}};
+const Member kMember{NodeId{7}, Session{9}};
+
+DatabaseEntry sample_entry() {
+  const auto config = ShardConfig::of_new_shard({kMember.node}, kMember, 1);
+  const ShardEntry shard{ShardNumber{1}, {0, 15}, config, {{kMember.node}, kMember.node}};
   const DatabaseRecord database{"d", "u", 4, true, false, {5, 6}, {}, "{}"};
-  require_form(DatabaseEntry{database, 3, {shard}, 1, {{member.node, "z"}}, {2, 8}, 10, member},
-               "01" "0164" "0175" "04" "0100" "0506" "00" "027b7d" "03"
-               "01" "01" "000f" "010101" "01070101" "0709" "00" "010707"
-               "01" "0107017a01" "0208" "0a" "010709" "000000");
+  return {database, 3, {shard}, 1, {{kMember.node, "z"}}, {2, 8}, 10, kMember};
+}
+
+TEST_CASE("the records that format 1 left in etcd are read") {
+  // clang-format off
+  require_read_as("01" "0175" "0173" "0107" "02" "0103", ClusterRecord{"u", "s", NodeId{7}, 2, {1, 3}});
+  require_read_as("01" "07" "016e" "0166" "01" "017a" "0100" "02", NodeRecord{NodeId{7}, "n", "f", 1, "z", true, false, 2});
+  require_read_as("01" "0709" "0175" "0168" "05" "06", MemberRecord{kMember, "u", "h", 5, 6});
+  require_read_as("01" "0173" "016b" "010176", SettingRecord{"s", "k", "v"});
+  require_read_as("01" "0164" "0175" "04" "0100" "0506" "00" "027b7d" "03"
+                  "01" "01" "000f" "010101" "01070101" "0709" "00" "010707"
+                  "01" "0107017a01" "0208" "0a" "010709" "000000", sample_entry());
   // clang-format on
-  CHECK_THROWS_WITH(decode_record<SettingRecord>("\2"), Catch::Contains("newer format"));
+  CHECK_THROWS_WITH(decode_record<SettingRecord>("\3"), Catch::Contains("newer format"));
+}
+
+TEST_CASE("a record is read as it was written, also with a field that a later version has added") {
+  const auto stored = encode_record(sample_entry());
+  const auto entry = decode_record<DatabaseEntry>(stored + from_hex("f80701").value());
+  CHECK(entry.record.security == "{}");
+  CHECK(entry.shards.at(0).config == sample_entry().shards.at(0).config);
+  CHECK(entry.design_writer == kMember);
+  CHECK_FALSE(entry.resharder);
+  CHECK(encode_record(entry) == stored);
+}
+
+TEST_CASE("a setting's empty value differs from none") {
+  CHECK(to_hex(encode_record(SettingRecord{"s", "k", ""})) == "020a017312016b1a00");
+  CHECK(decode_record<SettingRecord>(encode_record(SettingRecord{"s", "k", ""})).value == "");
+  CHECK_FALSE(decode_record<SettingRecord>(encode_record(SettingRecord{"s", "k"})).value);
+}
+
+TEST_CASE("a number that does not fit its member is refused") {
+  CHECK_THROWS_WITH(decode_record<NodeRecord>(from_hex("02208002").value()), Catch::Contains("out of range"));
+}
+
+TEST_CASE("the common version is held back by every node but one that is down and drained") {
+  Roster roster;
+  roster.nodes[NodeId{1}] = {.newest_version = ClusterVersion{99}};
+  CHECK(roster.common_version() == kNewestClusterVersion);
+  auto& old = roster.nodes[NodeId{2}];
+  CHECK(roster.common_version() == ClusterVersion{0});
+  old.is_draining = true;
+  CHECK(roster.common_version() == kNewestClusterVersion);
+  roster.members[NodeId{2}] = {};
+  CHECK(roster.common_version() == ClusterVersion{0});
 }
 
 TEST_CASE("a dead node's primaries pass evenly to the others, above every sequence that it could have drawn") {

@@ -46,7 +46,7 @@ void SimulatedNode::roll_back() {
 bool SimulatedNode::has_history(ReplicaId replica) const {
   if (disk_.replica != replica || disk_.end() < world_.history.size()) return false;
   const auto last = world_.history.size();
-  return last <= disk_.base.position || disk_.at(last).mark == world_.history.back().mark;
+  return last <= disk_.base.position || disk_.at(last).id == world_.history.back().id;
 }
 
 void SimulatedNode::keep_ticking() {
@@ -143,9 +143,9 @@ void SimulatedNode::send_from_log(Message message) {
           [this, message = std::move(message)]() mutable {
             auto& append = std::get<Append>(message.body);
             if (append.after.position < disk_.base.position) {
-              message.body = Snapshot{world_.history.at(disk_.applied - 1).mark};
+              message.body = Snapshot{world_.history.at(disk_.applied - 1).id};
             } else {
-              if (append.after.position > disk_.base.position) append.after = disk_.at(append.after.position).mark;
+              if (append.after.position > disk_.base.position) append.after = disk_.at(append.after.position).id;
               const auto last = std::min(append.committed, append.after.position + 1 + world_.below(40));
               for (auto at = append.after.position + 1; at <= last; ++at) append.entries.push_back(disk_.at(at));
             }
@@ -171,7 +171,7 @@ void SimulatedNode::work_on_disk() {
 
 void SimulatedNode::store(std::vector<Entry> entries) {
   const auto write = [this, entries = std::move(entries)] {
-    const auto first = entries.front().mark.position;
+    const auto first = entries.front().id.position;
     require(first > disk_.applied && first >= disk_.end() && first <= disk_.end() + 1,
             "Only a last entry is replaced.");
     if (first == disk_.end()) disk_.log.pop_back();
@@ -179,17 +179,17 @@ void SimulatedNode::store(std::vector<Entry> entries) {
     disk_.synced_applied = disk_.applied;
     for (const auto kept = world_.chance(5) ? 2 : 100; disk_.base.position + kept < disk_.applied;
          disk_.log.pop_front()) {
-      disk_.base = disk_.log.front().mark;
+      disk_.base = disk_.log.front().id;
     }
   };
   on_disk(write, [this] { replica_->on_stored(); });
 }
 
 void SimulatedNode::install(Snapshot snapshot) {
-  const auto write = [this, mark = snapshot.through] {
-    require(mark.position >= disk_.end(), "A snapshot takes no entry away.");
-    disk_ = {disk_.replica, mark, {}, mark.position, mark.position, disk_.stamp};
-    world_.synced[world_.history.at(mark.position - 1).payload].insert(id_);
+  const auto write = [this, id = snapshot.through] {
+    require(id.position >= disk_.end(), "A snapshot takes no entry away.");
+    disk_ = {disk_.replica, id, {}, id.position, id.position, disk_.stamp};
+    world_.synced[world_.history.at(id.position - 1).payload].insert(id_);
     ++world_.snapshots;
   };
   on_disk(write, [this] { replica_->on_stored(); });
@@ -201,7 +201,7 @@ void SimulatedNode::apply(Position through) {
       const auto& entry = disk_.at(++disk_.applied);
       if (world_.history.size() < disk_.applied) world_.history.push_back(entry);
       const auto& first = world_.history.at(disk_.applied - 1);
-      require(first.mark == entry.mark && first.payload == entry.payload, "All copies apply the same entries.");
+      require(first.id == entry.id && first.payload == entry.payload, "All copies apply the same entries.");
     }
   };
   on_disk(write, [this, through] { replica_->on_applied(through); });

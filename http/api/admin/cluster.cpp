@@ -21,6 +21,7 @@ void put_node(JsonWriter& json, const cluster::NodeStatus& node) {
   json.key(node.name).begin_object().key("url");
   node.is_live ? json.value(node.url) : json.null();
   json.member("zone", node.zone).member("live", node.is_live).member("draining", node.is_draining);
+  json.member("newest_version", node.newest_version);
   json.member("full", node.is_full).member("copies", node.replicas).member("primaries", node.primaries).end_object();
 }
 
@@ -59,7 +60,7 @@ Task<Response> membership(Request& request) {
     for (const auto& one : nodes) json.value(one.name);
     json.end_array();
     if (member != nullptr) {
-      json.member("leader", member->leader()).key("nodes").begin_object();
+      json.member("version", member->version()).member("leader", member->leader()).key("nodes").begin_object();
       for (const auto& one : nodes) put_node(json, one);
       put_databases_by_copies(json.end_object(), node.catalog());
     }

@@ -49,7 +49,7 @@ class LeavesAhead {
   /// The leaf that the current entry names, if it was prefetched as part of a run.
   std::optional<FoundRevision> take(QuerySource& source, const RevisionsRequest& wanted) {
     if (entries_covered_ == 0) read(source, wanted);
-    auto leaf = leaves_.extract(wanted.listed.front());
+    auto leaf = leaves_.extract(wanted.revisions.front());
     return leaf ? std::optional(std::move(leaf.mapped())) : std::nullopt;
   }
 
@@ -72,7 +72,7 @@ class LeavesAhead {
       const auto* node = revision ? tree.find(*revision) : nullptr;
       if (node == nullptr || !node->leaf) continue;
       bytes += node->size + kAncestorBytes * std::min<std::uint64_t>(revision->generation, tree.nodes().size());
-      run.listed.push_back(*revision);
+      run.revisions.push_back(*revision);
     }
     for (auto& found : shard.revisions(run, source.budget()).found) {
       auto revision = found.document.revision;
@@ -96,7 +96,7 @@ std::optional<Error> find_revisions(QuerySource& source, Entry& entry, LeavesAhe
   if (entry.revision) {
     auto parsed = revision_in(entry.revision);
     if (!parsed) return Error::bad_request("Invalid rev format");
-    wanted.listed.push_back(std::move(*parsed));
+    wanted.revisions.push_back(std::move(*parsed));
     if (auto leaf = ahead.take(source, wanted)) {
       entry.found.push_back(std::move(*leaf));
       return std::nullopt;

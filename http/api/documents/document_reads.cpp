@@ -98,7 +98,7 @@ Response read_revision(const Request& request, Shard& shard, const RevisionsRequ
 void parse_open_revs(const std::string& text, RevisionsRequest& wanted) {
   wanted.select = text == "all" ? Select::leaves : Select::listed;
   if (text == "all") return;
-  wanted.listed = parse_revision_list(JsonView(parse_json(text, 1)));
+  wanted.revisions = parse_revision_list(JsonView(parse_json(text, 1)));
 }
 
 /// The answer to `open_revs`: a JSON array, or with a boundary `multipart/mixed`.
@@ -172,7 +172,7 @@ Task<Response> get_document(Request& request) {
   }
   if (const auto revision = parameters.text({"rev"})) {
     wanted.select = Select::listed;
-    wanted.listed.push_back(Revision::parse(*revision));
+    wanted.revisions.push_back(Revision::parse(*revision));
   }
   if (options.attachments) co_return co_await read_with_attachments(request, wanted, options);
   co_return co_await request.call.attempt(

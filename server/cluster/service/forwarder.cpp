@@ -1,7 +1,6 @@
 #include "server/cluster/service/forwarder.hpp"
 
 #include "base/async/stop.hpp"
-#include "cluster/wire.hpp"
 #include "net/http_client.hpp"
 
 namespace sectional::cluster {
@@ -40,7 +39,7 @@ ForwardedResponse Forwarder::ask_own_server(const ForwardedRequest& request) con
 void Forwarder::serve(const ForwardedRequest& request, const OnReply& on_reply) {
   const auto job = [this, request, on_reply] {
     try {
-      on_reply({wire::encode(ask_own_server(request))});
+      on_reply({Answer(ask_own_server(request))});
     } catch (const Stopped&) {
       on_reply({Error::stopping()});
     } catch (const std::exception& thrown) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "server/peers/protocol_wire.hpp"
 #include "server/replica/hosted_replica.hpp"
 #include "server/replica/replica_digest.hpp"
 #include "server/routing/merged_search.hpp"
@@ -111,7 +110,7 @@ class Answers {
       database_.refresh_designs(budget_);
       state.digest = digest_of(*shard, *shared_.definitions(), budget_);
     }
-    state.position = shard->applied(budget_).mark.position;
+    state.position = shard->applied(budget_).id.position;
     return state;
   }
 
@@ -120,11 +119,14 @@ class Answers {
     if (stream == session_->streams.end()) throw ReadSession::expired();
     Page page{.stream = it.stream};
     const auto until = Clock::now() + kLongestPage;
-    for (auto left = it.size.items; left > 0 && page.items.size() < kMostPageBytes; --left) {
-      if (!stream->second(page.items, it.size.with_documents)) {
+    for (std::size_t items = 0, bytes = 0; items < it.size.items && bytes < kMostPageBytes; ++items) {
+      const auto added = stream->second(page, it.size.with_documents);
+      if (!added) {
         session_->streams.erase(stream);
-        return {std::move(page.items)};
+        page.stream = 0;
+        break;
       }
+      bytes += *added;
       if (Clock::now() >= until) break;
     }
     return page;
@@ -233,11 +235,11 @@ bool names_index(const read::Any& operation) {
   return rows != nullptr ? rows->scan.index.has_value() : is_any_of<read::Groups, read::Search>(operation);
 }
 
-std::string answer_read(ClusterDatabase& database, const Read& read, ReadSession* session, Budget& budget) {
+Answer answer_read(ClusterDatabase& database, const Read& read, ReadSession* session, Budget& budget) {
   Answers answers(database, read.shards, session, budget);
   return std::visit(
       [&]<class Operation>(const Operation& operation) {
-        return wire::encode<typename Operation::Answer>(answers(operation));
+        return Answer(std::in_place_type<typename Operation::Answer>, answers(operation));
       },
       *read.operation);
 }

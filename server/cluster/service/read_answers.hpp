@@ -14,8 +14,8 @@ bool is_simple(const read::Any& operation);
 /// Whether it may have to wait for the design documents.
 bool names_index(const read::Any& operation);
 
-/// The answer's bytes. `session` is null for a simple read at no moment. Throws an `Error`, a `Refusal`, `IndexBehind`
+/// `session` is null for a simple read at no moment. Throws an `Error`, a `Refusal`, `IndexBehind`
 /// or `WouldBlock`.
-std::string answer_read(ClusterDatabase& database, const Read& read, ReadSession* session, Budget& budget);
+Answer answer_read(ClusterDatabase& database, const Read& read, ReadSession* session, Budget& budget);
 
 }  // namespace sectional::cluster

@@ -1,6 +1,5 @@
 #include "server/cluster/service/service.hpp"
 
-#include "cluster/wire.hpp"
 #include "server/cluster/catalog/cluster_catalog.hpp"
 #include "server/cluster/service/forwarder.hpp"
 #include "server/cluster/service/read_answers.hpp"
@@ -108,12 +107,12 @@ void Service::await_index(const AwaitIndex& wait, OnReply on_reply) {
            const auto replicas = named_replicas(*database->shared(), wait.shards);
            const auto is_answered = std::make_shared<std::atomic<bool>>();
            const auto callback = after_all(replicas.size(), [is_answered, on_reply](const std::optional<Error>& error) {
-             if (!is_answered->exchange(true)) on_reply(error ? Reply{*error} : Reply{wire::encode(true)});
+             if (!is_answered->exchange(true)) on_reply(error ? Reply{*error} : Reply{Answer(true)});
            });
            for (const auto& replica : replicas) replica->data()->await_index(wait.index, wait.sequence, callback);
            // The indexer forgets a callback that nobody holds.
            context_.messenger.after(kLongestIndexWait, [callback, is_answered, on_reply] {
-             if (!is_answered->exchange(true)) on_reply({wire::encode(false)});
+             if (!is_answered->exchange(true)) on_reply({Answer(false)});
            });
          });
        });

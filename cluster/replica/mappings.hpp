@@ -1,0 +1,42 @@
+#pragma once
+
+#include "cluster/proto/directory.pb.h"
+#include "cluster/proto/mapping.hpp"
+#include "cluster/replica/shard_config.hpp"
+#include "storage/shard/mutation.hpp"
+
+// The mappings that log entries, etcd's records and the requests between nodes have in common.
+
+namespace sectional::proto {
+
+template <>
+struct Mapping<PartitionKey> {
+  static const std::string& unwrap(const PartitionKey& key) { return key.text(); }
+  static PartitionKey wrap(const std::string& text) { return PartitionKey::parse(text); }
+};
+
+PROTO_STRUCT(cluster::ReplicaId, ReplicaId, node, since);
+PROTO_STRUCT(cluster::Member, Member, node, session);
+
+PROTO_STRUCT(Revision, Revision, generation, hash);
+PROTO_STRUCT(RevisionPath, RevisionPath, generation, hashes);
+PROTO_STRUCT(RevisionBody, RevisionBody, deleted, json);
+PROTO_STRUCT(LocalRecord, LocalRecord, version, body);
+PROTO_STRUCT(Blob, Blob, name, length);
+PROTO_STRUCT(NewBlob, NewBlob, digest, blob, tail);
+
+PROTO_STRUCT(RevisionMutation, RevisionMutation, id, path, deleted, body, sequence, revs_limit, blobs, in_batch);
+PROTO_STRUCT(PurgeMutation, PurgeMutation, id, leaf, sequence, sweeps_later);
+PROTO_STRUCT(LocalMutation, LocalMutation, owner, id, record);
+PROTO_STRUCT(UploadChunk, UploadChunk, blob_name, number, bytes);
+PROTO_STRUCT(AbandonUpload, AbandonUpload, blob_name);
+PROTO_STRUCT(SweepDocument, SweepDocument, id);
+PROTO_STRUCT(AddBlob, AddBlob, id, blob);
+PROTO_STRUCT(AddOldBody, AddOldBody, id, revision, body);
+PROTO_STRUCT(MarkForSweep, MarkForSweep, id);
+PROTO_STRUCT(CountPurges, CountPurges, partition, hash, purges, last_sequence);
+PROTO_STRUCT(StemDocument, StemDocument, id, revs_limit);
+PROTO_VARIANT(Mutation, revision, purge, local, upload_chunk, abandon_upload, sweep_document, discard_history, add_blob,
+              add_old_body, mark_for_sweep, count_purges, stem_document);
+
+}  // namespace sectional::proto

@@ -1,0 +1,45 @@
+#include "cluster/replica/payload.hpp"
+
+#include "cluster/replica/mappings.hpp"
+
+namespace sectional::cluster {
+
+/// Two encoded messages, one after the other, decode as one with the mutations of both. That is how a payload grows.
+struct PayloadFields {
+  std::optional<PayloadKind> kind;
+  std::vector<Mutation> mutations;
+};
+
+}  // namespace sectional::cluster
+
+namespace sectional::proto {
+PROTO_ENUM(cluster::PayloadKind, pb::Payload, ordinary, partial, erasure);
+PROTO_STRUCT(cluster::PayloadFields, Payload, kind, mutations);
+}  // namespace sectional::proto
+
+namespace sectional::cluster {
+
+std::string begin_payload(PayloadKind kind) {
+  std::string payload;
+  proto::append(payload, PayloadFields{kind});
+  return payload;
+}
+
+void add_to_payload(std::string& payload, const Mutation& mutation) {
+  PayloadFields more;
+  more.mutations.push_back(mutation);
+  proto::append(payload, std::move(more));
+}
+
+PayloadKind kind_of(const std::string& payload) {
+  // The field's tag and its value take a byte each.
+  const auto kind = proto::decode<PayloadFields>(std::string_view(payload).substr(0, 2)).kind;
+  if (!kind) throw proto::undecodable("does not start with its kind");
+  return *kind;
+}
+
+std::vector<Mutation> mutations_in(const std::string& payload) {
+  return proto::decode<PayloadFields>(payload).mutations;
+}
+
+}  // namespace sectional::cluster

@@ -1,0 +1,186 @@
+#pragma once
+
+#include "cluster/proto/peers.pb.h"
+#include "cluster/replica/mappings.hpp"
+#include "server/peers/envelope.hpp"
+
+// Pairs each type of the requests and replies between nodes with its message. Only `envelope.cpp` includes this.
+
+namespace sectional::proto {
+
+struct ErrorFields {
+  ErrorKind kind{};
+  std::string name;
+  std::string reason;
+};
+
+template <>
+struct Mapping<Error> {
+  static ErrorFields unwrap(const Error& error) { return {error.kind(), error.name(), error.reason()}; }
+  static Error wrap(ErrorFields fields) { return {fields.kind, std::move(fields.name), fields.reason}; }
+};
+
+template <>
+struct Mapping<RevisionTree> {
+  static const std::vector<RevisionTree::Node>& unwrap(const RevisionTree& tree) { return tree.nodes(); }
+  static RevisionTree wrap(std::vector<RevisionTree::Node> nodes) {
+    for (const auto& node : nodes) {
+      // A parent of an earlier generation also rules out cycles.
+      const bool is_sound =
+          node.parent == RevisionTree::kNoParent ||
+          (node.parent < nodes.size() && nodes[node.parent].revision.generation < node.revision.generation);
+      if (!is_sound) throw undecodable("has a malformed revision tree");
+    }
+    return RevisionTree(std::move(nodes));
+  }
+};
+
+/// For a list of scopes, where no element can be absent.
+template <>
+struct Mapping<Scope> {
+  static std::string unwrap(const Scope& scope) { return scope ? scope->text() : ""; }
+  static Scope wrap(const std::string& text) { return text.empty() ? Scope() : PartitionKey::parse(text); }
+};
+
+// The data model.
+PROTO_ENUM(Direction, pb, ascending, descending);
+PROTO_ENUM(ErrorKind, pb::Error, invalid, unauthorized, forbidden, not_found, method_not_allowed, conflict,
+           precondition_failed, too_large, unsupported_media_type, range_not_satisfiable, expectation_failed,
+           too_many_requests, head_too_large, internal, not_implemented, unavailable, insufficient_storage);
+PROTO_STRUCT(ErrorFields, Error, kind, name, reason);
+PROTO_STRUCT(KeyRange, KeyRange, begin, end);
+PROTO_STRUCT(Document, Document, id, revision, deleted, body, sequence, conflicts, deleted_conflicts);
+PROTO_STRUCT(RevisionTree::Node, RevisionNode, revision, parent, leaf, deleted, size);
+PROTO_ENUM(RevisionsRequest::Select, pb::RevisionsRequest, winner, leaves, listed, losers);
+PROTO_STRUCT(RevisionsRequest, RevisionsRequest, id, select, revisions, latest, with_path, with_availability);
+PROTO_ENUM(Availability, pb::FoundRevision, available, deleted, missing);
+PROTO_STRUCT(FoundRevision, FoundRevision, document, path, availability);
+PROTO_STRUCT(RevisionsReply, RevisionsReply, tree, found, missing);
+PROTO_STRUCT(PartitionCounts, PartitionCounts, known, live, singletons);
+PROTO_STRUCT(Counters, Counters, documents, deleted, external_bytes, active_bytes, last_sequence, purges, last_batch,
+             partitions, local_bytes);
+PROTO_STRUCT(PartitionRow, PartitionRow, key, counters);
+PROTO_ENUM(PartitionOrder, pb::PartitionsRequest, key, bytes, documents);
+PROTO_STRUCT(PartitionsRequest, PartitionsRequest, order, limit, keys);
+PROTO_ENUM(IndexState::Phase, pb::IndexState, mapping, summarising, following);
+PROTO_STRUCT(IndexState, IndexState, phase, checkpoint, documents_read, rows, bytes, documents, whole_at, microseconds,
+             resume_at);
+PROTO_STRUCT(IndexActivity, IndexActivity, working, started, waiters);
+PROTO_STRUCT(IndexStatus, IndexStatus, state, activity, backlog, stale_at, unbuilt_documents);
+PROTO_STRUCT(IndexBehind, IndexBehind, index);
+PROTO_STRUCT(ChangesRequest, ChangesRequest, scope, after, through, direction);
+PROTO_STRUCT(Summary, Summary, count, reduction);
+PROTO_STRUCT(Group, Group, range, position, key, summary);
+PROTO_ENUM(Collation, pb::ReadGroups, unicode, raw);
+PROTO_ENUM(SnapshotKind, pb::ReadSnapshot, backup, documents, local_documents, replica);
+PROTO_ENUM(EditMode, pb::Edit, interactive, replicated, purge);
+PROTO_STRUCT(Edit, Edit, id, revisions, deleted, body, mode, blobs, validated_against);
+PROTO_VARIANT(EditResult, revision, error);
+PROTO_ENUM(Atomicity, pb::WriteRequest, each_edit, all_or_nothing);
+PROTO_STRUCT(WriteRequest, WriteRequest, edits, revs_limit, max_partition_size, is_by_partition_member, local_owner,
+             atomicity);
+PROTO_STRUCT(UserContext, UserContext, name, roles, external);
+
+// Search.
+PROTO_STRUCT(search::TermQuery, TermQuery, field, term);
+PROTO_STRUCT(search::PhraseWord, PhraseWord, term, position);
+PROTO_STRUCT(search::PhraseQuery, PhraseQuery, field, words, slop);
+PROTO_STRUCT(search::NumberRange, NumberRange, low, high, include_low, include_high);
+PROTO_STRUCT(search::NumberQuery, NumberQuery, field, range);
+PROTO_STRUCT(search::TermRangeQuery, TermRangeQuery, field, low, high, include_low, include_high);
+PROTO_STRUCT(search::PrefixQuery, PrefixQuery, field, prefix);
+PROTO_STRUCT(search::WildcardQuery, WildcardQuery, field, pattern);
+PROTO_STRUCT(search::FuzzyQuery, FuzzyQuery, field, term, max_edits);
+PROTO_STRUCT(search::ExistsQuery, ExistsQuery, field, is_prefix);
+PROTO_STRUCT(search::FacetQuery, FacetQuery, field, value);
+PROTO_STRUCT(search::BooleanQuery, BooleanQuery, must, should, must_not);
+PROTO_STRUCT(search::Query, Query, node, boost);
+PROTO_STRUCT(search::TermStatistics, TermStatistics, term, documents, field_documents, field_length);
+PROTO_STRUCT(search::Matching, Matching, query, statistics, expansion_bytes);
+PROTO_ENUM(search::SortField::By, pb::SortField, score, id, number, string, number_or_string, distance);
+PROTO_STRUCT(search::SortField, SortField, by, field, descending, missing_first, latitude_field, longitude, latitude,
+             in_miles);
+PROTO_STRUCT(search::ValueCounts, ValueCounts, field, counts);
+PROTO_STRUCT(search::RangeCount, RangeCount, label, range, count);
+PROTO_STRUCT(search::RangeCounts, RangeCounts, field, ranges);
+PROTO_STRUCT(search::Facets, Facets, counts, ranges);
+PROTO_STRUCT(search::GroupRequest, GroupRequest, group_by, order, limit);
+PROTO_STRUCT(search::GroupHead, GroupHead, position, key);
+PROTO_STRUCT(search::HitRequest, HitRequest, order, after, limit, facets, group_by, group_keys);
+PROTO_STRUCT(search::HitList, HitList, total, positions);
+PROTO_STRUCT(search::HitReply, HitReply, total, lists, facets);
+PROTO_STRUCT(search::ContentRequest, ContentRequest, id, stored_fields, document);
+PROTO_STRUCT(search::Content, Content, stored_fields, document);
+PROTO_VARIANT(decltype(search::Query::node), match_all, term, phrase, number, term_range, prefix, wildcard, fuzzy,
+              exists, facet, boolean);
+
+// Replication.
+PROTO_STRUCT(cluster::EntryId, EntryId, position, epoch);
+PROTO_STRUCT(cluster::Entry, Entry, id, payload);
+PROTO_STRUCT(cluster::Append, Append, after, entries, committed);
+PROTO_STRUCT(cluster::Snapshot, Snapshot, through, name);
+PROTO_STRUCT(cluster::Ack, Ack, position, in_doubt, has_diverged);
+PROTO_STRUCT(cluster::LogTail, LogTail, committed, last);
+PROTO_STRUCT(cluster::Message, ReplicaMessage, from, to, epoch, body, session);
+PROTO_STRUCT(cluster::Applied, Applied, id, is_partial);
+PROTO_VARIANT(decltype(cluster::Message::body), append, snapshot, ack, probe, log_tail);
+
+// Reads.
+PROTO_STRUCT(cluster::PageRow, PageRow, range, position, id, key, value, is_fetched, document);
+PROTO_STRUCT(cluster::PageMutation, PageMutation, position, mutation);
+PROTO_STRUCT(cluster::Page, Page, rows, groups, mutations, stream);
+PROTO_STRUCT(cluster::PageSize, PageSize, items, with_documents);
+PROTO_STRUCT(cluster::OpenedStream, OpenedStream, first, total, offset, stale_at, applied);
+PROTO_STRUCT(cluster::NamedScan, NamedScan, index, ranges, direction, documents_wanted);
+PROTO_STRUCT(cluster::read::Document, ReadDocument, id);
+PROTO_STRUCT(cluster::read::Revisions, ReadRevisions, request);
+PROTO_STRUCT(cluster::read::LocalDocument, ReadLocalDocument, id, owner);
+PROTO_STRUCT(cluster::read::Blob, ReadBlob, id, digest);
+PROTO_STRUCT(cluster::read::Chunk, ReadChunk, blob, number);
+PROTO_STRUCT(cluster::read::Counters, ReadCounters, scope);
+PROTO_STRUCT(cluster::read::Partitions, ReadPartitions, request);
+PROTO_STRUCT(cluster::read::IndexStatus, ReadIndexStatus, index);
+PROTO_STRUCT(cluster::read::Rows, ReadRows, size, scope, scan, fresh_to, count_within, local);
+PROTO_STRUCT(cluster::read::Groups, ReadGroups, size, scope, scan, fresh_to, level, collation);
+PROTO_STRUCT(cluster::read::Changes, ReadChanges, size, request);
+PROTO_STRUCT(cluster::read::Snapshot, ReadSnapshot, size, kind);
+PROTO_STRUCT(cluster::read::Log, ReadLog, size, after);
+PROTO_STRUCT(cluster::read::Search, ReadSearch, index, scope, fresh_to);
+PROTO_STRUCT(cluster::read::Settle, ReadSettle, through);
+PROTO_STRUCT(cluster::read::Inspect, ReadInspect, with_digest);
+PROTO_STRUCT(cluster::read::NextPage, ReadNextPage, stream, size);
+PROTO_STRUCT(cluster::read::Statistics, ReadStatistics, search, terms);
+PROTO_STRUCT(cluster::read::FindGroups, ReadFindGroups, search, matching, request);
+PROTO_STRUCT(cluster::read::FindHits, ReadFindHits, search, matching, request);
+PROTO_STRUCT(cluster::read::Content, ReadContent, search, request);
+PROTO_VARIANT(cluster::read::Any, document, revisions, local_document, blob, chunk, counters, bytes_on_disk, partitions,
+              index_status, rows, groups, changes, snapshot, log, log_end, search, settle, hold, inspect, next_page,
+              statistics, find_groups, find_hits, content);
+
+// Requests and replies.
+PROTO_STRUCT(cluster::ShardNames, ShardNames, database, uuid, numbers);
+PROTO_STRUCT(cluster::SessionUse, SessionUse, owner, id, is_open, is_needed);
+PROTO_STRUCT(cluster::Read, Read, shards, session, milliseconds, operation);
+PROTO_ENUM(cluster::WriteKind, pb::Write, edits, mutations, fill, drain);
+PROTO_STRUCT(cluster::Write, Write, shards, kind, request, changes, after);
+PROTO_STRUCT(cluster::Write::Answer, WriteAnswer, results, last);
+PROTO_STRUCT(cluster::AwaitIndex, AwaitIndex, shards, index, sequence);
+PROTO_STRUCT(cluster::Notice, Notice, number, database, scopes, has_designs);
+PROTO_STRUCT(cluster::Poll, Poll, run, after, waits);
+PROTO_STRUCT(cluster::Poll::Answer, PollAnswer, run, through, notices, has_gap);
+PROTO_STRUCT(cluster::ForwardedRequest, ForwardedRequest, method, target, host, content_type, body, user);
+PROTO_STRUCT(cluster::ForwardedResponse, ForwardedResponse, status, content_type, body);
+PROTO_STRUCT(cluster::ToReplica, ToReplica, shards, message);
+PROTO_STRUCT(cluster::EndSession, EndSession, id);
+PROTO_STRUCT(cluster::EndHold, EndHold, shards);
+PROTO_VARIANT(cluster::Request, read, write, await_index, poll, sync, forwarded, to_replica, end_session, end_hold);
+PROTO_STRUCT(cluster::Envelope, Envelope, to, revision, request);
+PROTO_STRUCT(cluster::ReplicaState, ReplicaState, position, digest);
+PROTO_VARIANT(cluster::Answer, done, flag, number, chunk, document, revisions, local_document, blob, counters,
+              partitions, index_status, opened, page, replica_state, statistics, group_heads, hits, content, write,
+              poll, forwarded);
+PROTO_STRUCT(cluster::Refusal, Refusal, reason);
+PROTO_VARIANT(cluster::Reply::Outcome, answer, error, index_behind, refusal, lost);
+PROTO_STRUCT(cluster::Reply, Reply, outcome, holds_session, has_batches);
+
+}  // namespace sectional::proto
