@@ -27,6 +27,41 @@ enum class ErrorKind {
   insufficient_storage,
 };
 
+/// Why an error happened, where the server's own code must tell more than the kind. An error's name and reason are for
+/// its reader alone: no decision rests on them.
+enum class ErrorCause {
+  other,
+  /// Stored bytes are damaged.
+  data_corruption,
+  /// The disk failed in another way than by being full.
+  storage_failure,
+  /// A design function threw.
+  script_threw,
+  /// The process that runs design functions broke a limit, died or did not start.
+  script_process_failed,
+  /// No document or partition can have that id.
+  illegal_id,
+  malformed_json,
+
+  // The rest are refusals by a limit, which the metrics count.
+  partition_size_limit,
+  index_limit,
+  row_limit,
+  search_hit_limit,
+  time_limit,
+  rate_limit,
+  login_limit,
+  document_size_limit,
+  attachment_size_limit,
+  request_memory_limit,
+  request_size_limit,
+  json_depth_limit,
+  shard_limit,
+  connection_limit,
+  queue_limit,
+  disk_limit,
+};
+
 /// The one error type. `name()` and `reason()` become the `error` and `reason` members of an answer.
 class Error : public std::runtime_error {
  public:
@@ -46,7 +81,21 @@ class Error : public std::runtime_error {
   static Error unauthorized(const std::string& reason) { return {ErrorKind::unauthorized, "unauthorized", reason}; }
   static Error forbidden(const std::string& reason) { return {ErrorKind::forbidden, "forbidden", reason}; }
   static Error conflict() { return {ErrorKind::conflict, "conflict", "Document update conflict."}; }
-  static Error corrupt(const std::string& reason) { return internal("data_corruption", reason); }
+  static Error corrupt(const std::string& reason) {
+    return internal("data_corruption", reason).because(ErrorCause::data_corruption);
+  }
+  static Error storage_failed(const std::string& reason) {
+    return internal("storage_error", reason).because(ErrorCause::storage_failure);
+  }
+  static Error script_process_failed(const std::string& reason) {
+    return internal("os_process_error", reason).because(ErrorCause::script_process_failed);
+  }
+  static Error illegal_id(std::string name, const std::string& reason) {
+    return invalid(std::move(name), reason).because(ErrorCause::illegal_id);
+  }
+  static Error too_large(const std::string& reason) {
+    return Error(ErrorKind::too_large, "too_large", reason).because(ErrorCause::request_size_limit);
+  }
   static Error too_many_requests(const std::string& reason) {
     return {ErrorKind::too_many_requests, "too_many_requests", reason};
   }
@@ -56,22 +105,34 @@ class Error : public std::runtime_error {
   static Error unavailable(const std::string& reason) {
     return {ErrorKind::unavailable, "service_unavailable", reason};
   }
-  static Error overloaded() { return unavailable("The server has too much work queued. Try again shortly."); }
+  static Error overloaded() {
+    return unavailable("The server has too much work queued. Try again shortly.").because(ErrorCause::queue_limit);
+  }
   static Error stopping() { return unavailable("The server is stopping."); }
   static Error disk_full() {
-    return {ErrorKind::insufficient_storage, "insufficient_storage",
-            "The server's disk is full. Writes resume when it has room."};
+    return Error(ErrorKind::insufficient_storage, "insufficient_storage",
+                 "The server's disk is full. Writes resume when it has room.")
+        .because(ErrorCause::disk_limit);
   }
   static Error timeout() {
-    return internal("timeout", "The request could not be processed in a reasonable amount of time.");
+    return internal("timeout", "The request could not be processed in a reasonable amount of time.")
+        .because(ErrorCause::time_limit);
   }
 
+  /// The same error with a cause.
+  Error because(ErrorCause cause) && {
+    cause_ = cause;
+    return std::move(*this);
+  }
+
+  ErrorCause cause() const { return cause_; }
   ErrorKind kind() const { return kind_; }
   const std::string& name() const { return name_; }
   std::string reason() const { return what(); }
 
  private:
   ErrorKind kind_;
+  ErrorCause cause_ = ErrorCause::other;
   std::string name_;
 };
 

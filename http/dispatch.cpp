@@ -66,7 +66,7 @@ Task<Response> route(Request& request, RequestReport& report) {
   if (request.scope) request.restart_clock();
   request.arguments = std::move(match.arguments);
   if (request.scope) request.database->traffic().note(request.scope->text());
-  if (match.route->pattern.starts_with("/{scope}/{name}")) request.note_traffic(request.arguments.front());
+  if (match.route->subject == Subject::document) request.note_traffic(request.arguments.front());
   auto handling = is_member ? handle_in_cluster(request, *match.route) : match.route->handler(request);
   co_return co_await handling;
 }
@@ -86,8 +86,10 @@ Task<void> serve_exchange(Node& node, Exchange& exchange) {
     response = error_response(error);
     report.failed(error);
   }
-  response.add_header("X-Couch-Request-ID", report.id());
-  add_access_headers(request, response);
+  if (!exchange.peer().is_forwarded) {
+    response.add_header("X-Couch-Request-ID", report.id());
+    add_access_headers(request, response);
+  }
   report.answered(response);
 
   try {

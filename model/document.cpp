@@ -45,7 +45,7 @@ RevisionPath parse_revisions(JsonView json) {
 /// Returns false for a member that belongs in the body.
 bool take_special_member(DocumentInput& input, JsonView& attachments, std::string_view name, JsonView value) {
   if (name == "_id") {
-    if (!value.is_string()) throw Error::invalid("illegal_docid", "Document id must be a string");
+    if (!value.is_string()) throw Error::illegal_id("illegal_docid", "Document id must be a string");
     input.id = value.as_string();
   } else if (name == "_rev") {
     if (!value.is_string()) throw Error::bad_request("Invalid rev format");

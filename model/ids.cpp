@@ -10,11 +10,11 @@ constexpr std::size_t kMaxDatabaseName = 238;
 constexpr std::size_t kMaxIdBytes = 7168;
 
 Error illegal_id(const std::string& reason) {
-  return Error::invalid("illegal_docid", reason);
+  return Error::illegal_id("illegal_docid", reason);
 }
 
 Error illegal_partition(const std::string& reason) {
-  return Error::invalid("illegal_partition", reason);
+  return Error::illegal_id("illegal_partition", reason);
 }
 
 std::optional<Error> plain_id_error(std::string_view id) {

@@ -131,7 +131,7 @@ class HttpClient::State {
   template <class Value>
   void set(CURLoption option, Value value) {
     if (const auto code = curl_easy_setopt(easy_.get(), option, value); code != CURLE_OK) {
-      throw Error::internal("replication_failed", curl_easy_strerror(code));
+      throw Error::internal("unknown_error", curl_easy_strerror(code));
     }
   }
 

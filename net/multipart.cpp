@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/crypto/crypto.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -87,6 +88,23 @@ MultipartParser::Event MultipartParser::read_headers() {
 std::string_view MultipartParser::header(const std::string& lower_case_name) const {
   const auto found = headers_.find(lower_case_name);
   return found == headers_.end() ? std::string_view() : found->second;
+}
+
+MultipartWriter::MultipartWriter(std::string_view media_type)
+    : boundary_(random_uuid()), content_type_(std::string(media_type) + "; boundary=\"" + boundary_ + '"') {}
+
+void MultipartWriter::put_delimiter(std::string& out) {
+  out.append(std::exchange(has_parts_, true) ? "\r\n--" : "--").append(boundary_);
+}
+
+void MultipartWriter::begin_part(std::string& out, std::string_view headers) {
+  put_delimiter(out);
+  out.append("\r\n").append(headers).append("\r\n");
+}
+
+void MultipartWriter::finish(std::string& out) {
+  put_delimiter(out);
+  out += "--";
 }
 
 }  // namespace sectional

@@ -10,6 +10,26 @@ namespace sectional {
 /// A parameter of a header's value, quoted or not, as `boundary` in `multipart/related; boundary="abc"`.
 std::optional<std::string> header_parameter(std::string_view value, std::string_view lower_case_name);
 
+/// Writes the boundaries of a MIME multipart body, so that the body can go out in pieces.
+class MultipartWriter {
+ public:
+  /// `media_type` is such as `multipart/mixed`. The boundary is random.
+  explicit MultipartWriter(std::string_view media_type);
+
+  const std::string& content_type() const { return content_type_; }
+  /// Ends the part before, if any, and begins another, whose content the caller then appends. `headers` are whole
+  /// lines.
+  void begin_part(std::string& out, std::string_view headers);
+  void finish(std::string& out);
+
+ private:
+  void put_delimiter(std::string& out);
+
+  std::string boundary_;
+  std::string content_type_;
+  bool has_parts_ = false;
+};
+
 /// Splits a MIME multipart body as it arrives, holding no more than what was last fed.
 /// Malformed input throws `bad_request`.
 class MultipartParser {

@@ -115,10 +115,11 @@ Node::~Node() {
   stop_background_work();
 }
 
-void Node::start_jobs(const std::function<void(int, const UserContext&)>& serve_locally) {
+void Node::start_jobs(const std::function<void(int, const UserContext&)>& serve_locally,
+                      cluster::ServeForwarded serve_forwarded) {
   std::function<bool()> is_turn;
   if (auto* member = cluster()) {
-    member->serve_forwarded(serve_locally);
+    member->serve_forwarded(std::move(serve_forwarded));
     is_turn = [member] { return member->is_leader(); };
   }
   const auto find_account = [this](std::string_view name) { return authenticator().find_blocking(name); };
@@ -146,7 +147,7 @@ std::shared_ptr<replicator::Replicator> Node::replicator() const {
 
 void Node::stop_jobs() {
   parts_->jobs.stop();
-  if (parts_->cluster) parts_->cluster->stop_serving_forwarded();
+  if (parts_->cluster) parts_->cluster->serve_forwarded(nullptr);
 }
 
 void Node::stop_background_work() {

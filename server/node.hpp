@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "server/peers/forwarded.hpp"
+
 namespace sectional {
 
 class Authenticator;
@@ -63,13 +65,15 @@ class Node {
   /// Of the writes that wait for a worker.
   std::size_t queued_write_bytes() const;
 
-  /// Call it once, before any request is served. `serve_locally` is as in `replicator::Environment`.
-  void start_jobs(const std::function<void(int, const UserContext&)>& serve_locally);
+  /// Call it once, before any request is served. `serve_locally` serves a socket of the replicator with a user's
+  /// rights, and `serve_forwarded` answers the requests that other nodes forward.
+  void start_jobs(const std::function<void(int, const UserContext&)>& serve_locally,
+                  cluster::ServeForwarded serve_forwarded);
   /// These three are as in `SingletonJobs`.
   bool runs_jobs() const;
   std::shared_ptr<Resharder> resharder() const;
   std::shared_ptr<replicator::Replicator> replicator() const;
-  /// Ends replications and resharding, and all else that uses `serve_locally`.
+  /// Ends replications and resharding, and refuses forwarded requests from then on.
   void stop_jobs();
 
   /// Leaves the cluster and ends indexing and JavaScript, which fails the requests that wait for them.

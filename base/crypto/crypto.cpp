@@ -15,6 +15,11 @@
 namespace sectional {
 namespace {
 
+const char* digest_name(Digest digest) {
+  constexpr std::array kNames{"MD5", "SHA1", "SHA224", "SHA256", "SHA384", "SHA512"};
+  return kNames.at(static_cast<std::size_t>(digest));
+}
+
 void expect(bool ok) {
   if (!ok) throw Error::internal("crypto_error", "OpenSSL refused an operation.");
 }
@@ -88,11 +93,6 @@ std::string sha256(std::initializer_list<std::string_view> parts) {
 std::string sha1(std::initializer_list<std::string_view> parts) {
   thread_local Digester digester(EVP_sha1());
   return digester.digest(parts);
-}
-
-const char* digest_name(Digest digest) {
-  constexpr std::array kNames{"MD5", "SHA1", "SHA224", "SHA256", "SHA384", "SHA512"};
-  return kNames.at(static_cast<std::size_t>(digest));
 }
 
 std::string hmac(Digest digest, std::string_view key, std::string_view message) {

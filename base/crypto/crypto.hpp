@@ -16,8 +16,6 @@ std::string sha1(std::initializer_list<std::string_view> parts);
 
 enum class Digest { md5, sha1, sha224, sha256, sha384, sha512 };
 
-/// OpenSSL's name for the algorithm.
-const char* digest_name(Digest digest);
 std::string hmac(Digest digest, std::string_view key, std::string_view message);
 /// Derives a key as long as the digest.
 std::string pbkdf2(Digest digest, std::string_view password, std::string_view salt, int iterations);

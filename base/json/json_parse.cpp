@@ -17,8 +17,13 @@ namespace {
 /// A thread keeps its parser's buffers, which are many times the input, only for inputs up to this size.
 constexpr std::size_t kRetainedParserBytes = 512 * 1024;
 
+Error malformed_json() {
+  return Error::bad_request("invalid UTF-8 JSON").because(ErrorCause::malformed_json);
+}
+
 Error too_deep(std::size_t max_depth) {
-  return Error::bad_request("JSON is nested more than " + std::to_string(max_depth) + " levels deep.");
+  return Error::bad_request("JSON is nested more than " + std::to_string(max_depth) + " levels deep.")
+      .because(ErrorCause::json_depth_limit);
 }
 
 void validate(std::string_view text, std::size_t max_depth) {
@@ -32,7 +37,7 @@ void validate(std::string_view text, std::size_t max_depth) {
   if (error == simdjson::NUMBER_ERROR && text.find('\0') == std::string_view::npos && nlohmann::json::accept(text)) {
     return;
   }
-  throw Error::bad_request("invalid UTF-8 JSON");
+  throw malformed_json();
 }
 
 /// One pass over minified JSON that checks its depth and finds the members that a later one of the same name replaces.
@@ -119,7 +124,7 @@ std::string parse_json(std::string_view text, std::size_t max_depth, std::size_t
   std::string minified(text.size() + simdjson::SIMDJSON_PADDING, '\0');
   std::size_t size = 0;
   if (simdjson::minify(text.data(), text.size(), minified.data(), size) != simdjson::SUCCESS) {
-    throw Error::bad_request("invalid UTF-8 JSON");
+    throw malformed_json();
   }
   minified.resize(size);
 

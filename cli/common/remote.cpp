@@ -109,6 +109,10 @@ std::string Remote::json(std::string method, std::string target, std::string_vie
   return json_of(send({.method = std::move(method), .target = std::move(target), .body = body}));
 }
 
+bool Remote::is_database_error(const HttpReply& reply) {
+  return JsonView(json_body(reply))["error"].is_string();
+}
+
 Error Remote::failure(const HttpReply& reply) const {
   if (reply.too_large) return Error::internal("too_large", label_ + " gave an answer too large to hold in memory.");
   const auto body = json_body(reply);

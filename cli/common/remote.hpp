@@ -32,6 +32,8 @@ class Remote {
 
   /// Turns an unsuccessful reply into an error with a sentence for the user. Its `name()` is the reply's `error`.
   Error failure(const HttpReply& reply) const;
+  /// Whether a reply is an error in CouchDB's JSON, and not that of a proxy or another kind of server.
+  static bool is_database_error(const HttpReply& reply);
 
  private:
   replicator::Endpoint endpoint_;

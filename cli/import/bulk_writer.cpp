@@ -67,7 +67,7 @@ void BulkWriter::send(std::span<const NewDocument> batch, std::vector<NewDocumen
   if (reply.status == 400 || reply.status == 413) {
     const auto failure = remote_.failure(reply);
     // A 400 that does not come from a database server says nothing about the records.
-    if (reply.status == 400 && failure.name() == "bad_answer") throw Error(failure);
+    if (reply.status == 400 && !Remote::is_database_error(reply)) throw Error(failure);
     if (batch.size() == 1) return refuse_(batch.front().line, failure.reason());
     send(batch.first(batch.size() / 2), conflicts);
     send(batch.subspan(batch.size() / 2), conflicts);

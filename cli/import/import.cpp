@@ -69,7 +69,7 @@ Preview preview_file(RecordFile& file, const DocumentMaker& maker) {
 /// Whether the database is partitioned. Nothing if it does not exist.
 std::optional<bool> find_database(Remote& remote) {
   const auto reply = remote.send({.method = "GET"});
-  if (reply.status == 404 && remote.failure(reply).name() == "not_found") return std::nullopt;
+  if (reply.status == 404 && Remote::is_database_error(reply)) return std::nullopt;
   const auto info = remote.json_of(reply);
   return JsonView(info)["props"]["partitioned"].is_true();
 }

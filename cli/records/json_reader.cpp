@@ -126,7 +126,7 @@ void deliver(Line line, std::string_view text, Item item, const RecordSink& sink
   } catch (const Error& error) {
     if (!is_utf8(text)) return sink.bad_row(line, kNotUtf8);
     // The parser's reason for a syntax error mentions UTF-8, which is not the fault here.
-    const bool malformed = error.reason().starts_with("invalid");
+    const bool malformed = error.cause() == ErrorCause::malformed_json;
     return sink.bad_row(line, malformed ? "This is not valid JSON: " + excerpt(text, 60) : error.reason());
   }
   JsonView record(json);

@@ -59,8 +59,9 @@ SettingValues from_arguments(const ServeOptions& options) {
 }  // namespace
 
 SettingValues given_settings(const ServeOptions& options) {
-  auto values = from_environment();
-  values.merge(from_arguments(options));
+  // A flag wins over the environment.
+  auto values = from_arguments(options);
+  values.merge(from_environment());
   const Settings settings;
   for (const auto& [name, value] : values) {
     const auto fault = setting_fault(settings, name, value);

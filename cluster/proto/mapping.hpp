@@ -215,7 +215,7 @@ struct Scratch {
   /// Throws `too_large` past the 2 GiB that a message may have.
   void append_to(std::string& out) const {
     if (message.AppendToString(&out)) return;
-    throw Error(ErrorKind::too_large, "too_large", "This is too large to pass between the nodes of a cluster.");
+    throw Error::too_large("This is too large to pass between the nodes of a cluster.");
   }
 };
 

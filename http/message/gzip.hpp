@@ -34,7 +34,7 @@ std::string gunzip(std::string_view compressed, const std::function<void(std::ui
                    Budget& budget);
 
 inline Error request_too_large() {
-  return {ErrorKind::too_large, "too_large", "the request entity is too large"};
+  return Error::too_large("the request entity is too large");
 }
 
 }  // namespace sectional

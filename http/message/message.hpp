@@ -18,8 +18,10 @@ struct Peer {
   std::string address;
   /// Whether the connection is TLS.
   bool secure = false;
-  /// Set only on an in-process connection (the replicator, or a forwarded request): the user whose rights it has.
+  /// Set only for the replicator and for a forwarded request: the user whose rights it has.
   std::optional<UserContext> user;
+  /// Whether another node has passed the request on. That node adds the headers that every response has.
+  bool is_forwarded = false;
 };
 
 inline constexpr std::string_view kFormType = "application/x-www-form-urlencoded";

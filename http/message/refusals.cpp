@@ -6,33 +6,29 @@
 namespace sectional::metrics {
 namespace {
 
-/// Maps an error to the limit that caused it. Limits that share a CouchDB error name differ in how the reason starts.
 struct Refusal {
+  ErrorCause cause;
+  /// The limit's label in the metrics.
   std::string_view limit;
-  std::string_view error;
-  std::string_view reason;
 };
 
-/// An error is counted under the first entry that matches it.
 constexpr auto kRefusals = std::to_array<Refusal>({
-    {"partition_size", "partition_overflow"},
-    {"indexes", "too_many_indexes"},
-    {"rows", "query_parse_error", "Limit is too large"},
-    {"search_hits", "query_parse_error", "Value for limit is too large"},
-    {"time", "timeout"},
-    {"rate", "too_many_requests", "The database "},
-    {"logins", "too_many_requests"},
-    {"document_size", "document_too_large"},
-    {"attachment_size", "attachment_too_large"},
-    {"request_memory", "too_large", "The request needs more than half"},
-    {"request_memory", "service_unavailable", "Too many large requests"},
-    {"request_size", "too_large"},
-    {"json_depth", "bad_request", "JSON is nested more than"},
-    {"shards", "bad_request", "The `q` value should be"},
-    {"shards", "bad_request", "A database has at most"},
-    {"connections", "service_unavailable", "The server has too many connections"},
-    {"queue", "service_unavailable", "The server has too much work queued"},
-    {"disk", "insufficient_storage"},
+    {ErrorCause::partition_size_limit, "partition_size"},
+    {ErrorCause::index_limit, "indexes"},
+    {ErrorCause::row_limit, "rows"},
+    {ErrorCause::search_hit_limit, "search_hits"},
+    {ErrorCause::time_limit, "time"},
+    {ErrorCause::rate_limit, "rate"},
+    {ErrorCause::login_limit, "logins"},
+    {ErrorCause::document_size_limit, "document_size"},
+    {ErrorCause::attachment_size_limit, "attachment_size"},
+    {ErrorCause::request_memory_limit, "request_memory"},
+    {ErrorCause::request_size_limit, "request_size"},
+    {ErrorCause::json_depth_limit, "json_depth"},
+    {ErrorCause::shard_limit, "shards"},
+    {ErrorCause::connection_limit, "connections"},
+    {ErrorCause::queue_limit, "queue"},
+    {ErrorCause::disk_limit, "disk"},
 });
 
 auto& counts() {
@@ -44,16 +40,13 @@ auto& counts() {
 
 void count_if_refusal(const Error& error) {
   for (std::size_t i = 0; i < kRefusals.size(); ++i) {
-    if (error.name() != kRefusals[i].error || !std::string_view(error.what()).starts_with(kRefusals[i].reason))
-      continue;
-    counts()[i].fetch_add(1, std::memory_order_relaxed);
-    return;
+    if (error.cause() == kRefusals[i].cause) counts()[i].fetch_add(1, std::memory_order_relaxed);
   }
 }
 
 std::map<std::string_view, std::uint64_t> read_refusals() {
   std::map<std::string_view, std::uint64_t> refusals;
-  for (std::size_t i = 0; i < kRefusals.size(); ++i) refusals[kRefusals[i].limit] += counts()[i];
+  for (std::size_t i = 0; i < kRefusals.size(); ++i) refusals[kRefusals[i].limit] = counts()[i];
   return refusals;
 }
 

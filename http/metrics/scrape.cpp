@@ -6,7 +6,7 @@
 #include "http/metrics/exposition.hpp"
 #include "http/metrics/index_lag.hpp"
 #include "http/metrics/process.hpp"
-#include "http/routing/routes.hpp"
+#include "http/routing/router.hpp"
 #include "server/catalog/catalog.hpp"
 #include "server/cluster/cluster.hpp"
 #include "server/jobs/compactor.hpp"
@@ -22,8 +22,7 @@ constexpr std::size_t kMostLaggingIndexes = 100;
 
 std::string_view scope_of(const RouteCounts& counts) {
   if (counts.in_partition) return "partition";
-  const auto pattern = counts.route == nullptr ? "" : counts.route->pattern;
-  return pattern.starts_with("/{") || pattern.find("{db}") != std::string_view::npos ? "database" : "server";
+  return counts.route != nullptr && names_database(*counts.route) ? "database" : "server";
 }
 
 void add_requests(Exposition& out) {

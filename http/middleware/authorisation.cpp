@@ -25,9 +25,7 @@ bool leads_to(const RouteMatch& match, std::initializer_list<Handler> handlers) 
 
 /// The id of the one document that the route reads or writes. Empty for any other route.
 std::string_view subject_of(const RouteMatch& match) {
-  using namespace handlers;
-  const bool has_one = leads_to(match, {get_document, put_document, delete_document, copy_document, get_local_document,
-                                        delete_local_document, get_attachment, put_attachment, delete_attachment});
+  const bool has_one = match.route != nullptr && match.route->subject == Subject::document;
   return has_one ? match.arguments.front() : std::string_view();
 }
 

@@ -13,27 +13,38 @@ namespace {
 
 using cluster::Cluster;
 
+/// The request headers on which an answer can depend, once its caller is known and its body is unzipped.
+constexpr std::array kForwardedHeaders{"accept",   "content-type",  "host",
+                                       "if-match", "if-none-match", "x-forwarded-proto"};
+
 /// Whether the route needs current design documents. Document routes do not, so that a document can be read while a
 /// design document's shard is down. The write path loads the design documents itself, whatever the route.
 bool uses_designs(const Request& request, const Route& route) {
-  if (!request.database || route.access == Access::server_admin) return false;
-  return std::ranges::none_of(std::array{"/{db}/_shards", "/{scope}/{local}", "/{scope}/{name}"},
-                              [&](const char* start) { return route.pattern.starts_with(start); });
+  return request.database && route.access != Access::server_admin && route.subject == Subject::other;
 }
 
 Task<Response> forward(Request& request, const std::string& node, std::string body) {
   Pending<Cluster::Forwarded> answer(request.call.home());
   const auto& head = request.head;
-  cluster::ForwardedRequest forwarded{
-      head.method == "HEAD" ? "GET" : head.method, head.target,     std::string(head.header("host")),
-      std::string(head.header("content-type")),    std::move(body), request.author.user};
+  const auto& peer = request.exchange.peer();
+  cluster::ForwardedRequest forwarded{head.method == "HEAD" ? "GET" : head.method,
+                                      head.target,
+                                      {},
+                                      std::move(body),
+                                      request.author.user,
+                                      peer.address,
+                                      peer.secure};
+  for (const auto* name : kForwardedHeaders) {
+    if (const auto value = head.header(name); !value.empty()) forwarded.headers[name] = value;
+  }
   request.node.cluster()->forward(node, std::move(forwarded), [deliver = answer.deliver()](Cluster::Forwarded outcome) {
     deliver.result_of([&] { return std::move(outcome); });
   });
   auto outcome = co_await answer;
   if (const auto* error = std::get_if<Error>(&outcome)) throw *error;
   auto& response = std::get<cluster::ForwardedResponse>(outcome);
-  co_return Response{response.status, std::move(response.body), std::move(response.content_type)};
+  co_return Response{response.status, std::move(response.body), std::move(response.content_type),
+                     std::move(response.headers)};
 }
 
 JsonView without_line_break(const std::string& json) {
@@ -52,7 +63,9 @@ Task<Response> list_from_every_node(Request& request, const Route& route) {
     if (!node.is_live || node.name == request.node.name()) continue;
     try {
       auto asking = forward(request, node.name, {});
-      const auto other = co_await asking;
+      auto other = co_await asking;
+      if (other.status == 503) continue;
+      if (other.status != 200) co_return other;
       for (const auto element : without_line_break(other.body).elements()) json.value(element);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::unavailable) throw;
@@ -98,7 +111,7 @@ Task<Response> handle_in_cluster(Request& request, const Route& route) {
   if (uses_designs(request, route) && request.database->has_stale_designs()) {
     co_await request.call.offload([&](Budget& budget) { request.database->refresh_designs(budget); });
   }
-  const bool is_forwarded = request.exchange.peer().user.has_value();
+  const bool is_forwarded = request.exchange.peer().is_forwarded;
   if (route.place == Place::every_node && !is_forwarded) {
     auto asking = request.database ? act_on_every_replica(request, route) : list_from_every_node(request, route);
     co_return co_await asking;

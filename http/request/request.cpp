@@ -35,7 +35,10 @@ Request::Request(Node& on, Exchange& through)
       body_limit(settings.max_request_size()) {}
 
 bool Request::is_zipped() const {
-  return head.header_has("content-encoding", "gzip");
+  if (head.header_has("content-encoding", "gzip")) return true;
+  if (head.header("content-encoding").empty() || head.header_has("content-encoding", "identity")) return false;
+  throw Error(ErrorKind::unsupported_media_type, "bad_content_type",
+              "Only gzip and identity content encodings are supported.");
 }
 
 void Request::claim_for_body(std::uint64_t bytes) {
@@ -44,10 +47,8 @@ void Request::claim_for_body(std::uint64_t bytes) {
 }
 
 Task<std::string> Request::raw_body() {
-  if (!is_zipped() && !head.header("content-encoding").empty() && !head.header_has("content-encoding", "identity")) {
-    throw Error(ErrorKind::unsupported_media_type, "bad_content_type",
-                "Only gzip and identity content encodings are supported.");
-  }
+  // An encoding that is not supported is refused before the body is read.
+  std::ignore = is_zipped();
   if (head.content_length > body_limit) throw request_too_large();
   std::string raw;
   while (true) {

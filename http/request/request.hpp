@@ -79,7 +79,7 @@ struct Request {
   /// Throws `not_found` unless the path names this node.
   void require_this_node() const;
 
-  /// Whether `Content-Encoding` says that the body is gzipped.
+  /// Whether the body is gzipped. Throws `bad_content_type` for any other encoding.
   bool is_zipped() const;
   /// Throws `bad_content_type`.
   void require_json_content_type() const;

@@ -96,10 +96,20 @@ std::vector<std::vector<const Path*>> by_length(const std::vector<Path>& paths, 
   return lists;
 }
 
+const std::vector<Path>& compiled_paths() {
+  static const auto paths = compile_routes();
+  return paths;
+}
+
 }  // namespace
 
+bool names_database(const Route& route) {
+  const auto& path = *std::ranges::find(compiled_paths(), route.pattern, &Path::pattern);
+  return path.is_scoped() || std::ranges::count(path.parts, "{db}") > 0;
+}
+
 RouteMatch match_route(std::string_view method, const std::vector<std::string>& segments) {
-  static const auto paths = compile_routes();
+  const auto& paths = compiled_paths();
   static const std::array scopings{by_length(paths, Scoping::database), by_length(paths, Scoping::partition)};
   const bool in_partition = segments.size() >= 3 && segments[1] == "_partition";
   const auto scoping = in_partition ? Scoping::partition : Scoping::database;

@@ -19,6 +19,9 @@ struct RouteMatch {
   std::vector<std::string_view> arguments;
 };
 
+/// Whether the route's path names a database.
+bool names_database(const Route& route);
+
 RouteMatch match_route(std::string_view method, const std::vector<std::string>& segments);
 
 }  // namespace sectional

@@ -9,6 +9,7 @@ namespace sectional {
 std::span<const Route> routes() {
   using enum Access;
   using enum Place;
+  using enum Subject;
   using namespace handlers;
   // clang-format off
   static constexpr auto kRoutes = std::to_array<Route>({
@@ -63,10 +64,10 @@ std::span<const Route> routes() {
       {"DELETE",   "/{db}",                                       server_admin,   delete_database},
       {"POST",     "/{db}",                                       writer,         post_document},
       {"GET",      "/{partition}",                                reader,         partition_info},
-      {"GET",      "/{db}/_shards",                               reader,         shards},
-      {"POST",     "/{db}/_shards",                               reader,         group_by_shard},
-      {"POST",     "/{db}/_shards/{name}/_move",                  server_admin,   move_shard},
-      {"GET",      "/{db}/_shards/{...}",                         reader,         shard_of_document},
+      {"GET",      "/{db}/_shards",                               reader,         shards, here, shard_map},
+      {"POST",     "/{db}/_shards",                               reader,         group_by_shard, here, shard_map},
+      {"POST",     "/{db}/_shards/{name}/_move",                  server_admin,   move_shard, here, shard_map},
+      {"GET",      "/{db}/_shards/{...}",                         reader,         shard_of_document, here, shard_map},
       {"GET",      "/{db}/_copies",                               server_admin,   copies},
       {"GET",      "/{db}/_revs_limit",                           reader,         get_revs_limit},
       {"PUT",      "/{db}/_revs_limit",                           database_admin, put_revs_limit},
@@ -116,17 +117,17 @@ std::span<const Route> routes() {
       {"DELETE",   "/{db}/_index/{name}/{name}/{name}",           designer,       delete_index},
       {"DELETE",   "/{db}/_index/_design/{name}/{name}/{name}",   designer,       delete_index},
 
-      {"GET",      "/{scope}/{local}",                            reader,         get_local_document},
-      {"PUT",      "/{scope}/{local}",                            writer,         put_document},
-      {"DELETE",   "/{scope}/{local}",                            writer,         delete_local_document},
-      {"COPY",     "/{scope}/{local}",                            editor,         copy_document},
-      {"GET",      "/{scope}/{name}",                             reader,         get_document},
-      {"PUT",      "/{scope}/{name}",                             writer,         put_document},
-      {"DELETE",   "/{scope}/{name}",                             writer,         delete_document},
-      {"COPY",     "/{scope}/{name}",                             editor,         copy_document},
-      {"GET",      "/{scope}/{name}/{...}",                       reader,         get_attachment},
-      {"PUT",      "/{scope}/{name}/{...}",                       writer,         put_attachment},
-      {"DELETE",   "/{scope}/{name}/{...}",                       writer,         delete_attachment},
+      {"GET",      "/{scope}/{local}",                            reader,         get_local_document, here, document},
+      {"PUT",      "/{scope}/{local}",                            writer,         put_document, here, document},
+      {"DELETE",   "/{scope}/{local}",                            writer,         delete_local_document, here, document},
+      {"COPY",     "/{scope}/{local}",                            editor,         copy_document, here, document},
+      {"GET",      "/{scope}/{name}",                             reader,         get_document, here, document},
+      {"PUT",      "/{scope}/{name}",                             writer,         put_document, here, document},
+      {"DELETE",   "/{scope}/{name}",                             writer,         delete_document, here, document},
+      {"COPY",     "/{scope}/{name}",                             editor,         copy_document, here, document},
+      {"GET",      "/{scope}/{name}/{...}",                       reader,         get_attachment, here, document},
+      {"PUT",      "/{scope}/{name}/{...}",                       writer,         put_attachment, here, document},
+      {"DELETE",   "/{scope}/{name}/{...}",                       writer,         delete_attachment, here, document},
   });
   // clang-format on
   return kRoutes;

@@ -39,6 +39,15 @@ enum class Place {
   every_node,
 };
 
+/// What a route is about, where the code around its handler must know.
+enum class Subject {
+  other,
+  /// The one document, or attachment of it, whose id is the route's first argument. It needs no design documents.
+  document,
+  /// Where a database's shards are. It needs no design documents.
+  shard_map,
+};
+
 using Handler = Task<Response> (*)(Request&);
 
 /// A pattern's segments are literal, or one of these:
@@ -58,6 +67,7 @@ struct Route {
   Access access;
   Handler handler;
   Place place = Place::here;
+  Subject subject = Subject::other;
 };
 
 /// The whole API. `http/openapi/operations.cpp` says in one line what each route does.

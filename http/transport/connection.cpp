@@ -76,7 +76,9 @@ Task<bool> Connection::read_head() {
       const bool more = co_await read_more();
       if (!more) co_return false;
     }
-    if (turned_away_) throw Error::unavailable("The server has too many connections. Try again shortly.");
+    if (turned_away_)
+      throw Error::unavailable("The server has too many connections. Try again shortly.")
+          .because(ErrorCause::connection_limit);
     owes_continue_ = !parser_.is_http_1_0() && head().header_has("expect", "100-continue");
     co_return true;
   } catch (const Error& error) {

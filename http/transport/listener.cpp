@@ -16,6 +16,7 @@
 #include "config/settings.hpp"
 #include "http/transport/connection.hpp"
 #include "http/transport/connection_limit.hpp"
+#include "http/transport/forwarded_exchange.hpp"
 #include "http/transport/hangup_watcher.hpp"
 #include "http/transport/tls.hpp"
 #include "server/node.hpp"
@@ -178,6 +179,12 @@ class NetworkThread final : public Executor {
                });
   }
 
+  void adopt(cluster::ForwardedRequest request, std::function<void(cluster::ForwardedResponse)> done) {
+    asio::post(context_, [this, request = std::move(request), done = std::move(done)]() mutable {
+      serve_forwarded(std::move(request), std::move(done));
+    });
+  }
+
   /// Ends the connections that are idle, or with `by_force` all.
   void stop(bool by_force) {
     post([this, by_force] {
@@ -187,7 +194,10 @@ class NetworkThread final : public Executor {
         if (by_force) session.connection.cancel();
         if (by_force || session.connection.is_idle()) session.transport.close();
       }
-      if (sessions_.empty()) context_.stop();
+      for (auto& exchange : forwarded_) {
+        if (by_force) exchange.cancel();
+      }
+      end_if_idle();
     });
   }
 
@@ -215,7 +225,19 @@ class NetworkThread final : public Executor {
     co_await session->connection.serve();
     if (session->tls) co_await session->tls->close();
     sessions_.erase(session);
-    if (stopping_ && sessions_.empty()) context_.stop();
+    end_if_idle();
+  }
+
+  Detached serve_forwarded(cluster::ForwardedRequest request, std::function<void(cluster::ForwardedResponse)> done) {
+    const auto exchange = forwarded_.emplace(forwarded_.end(), *this, std::move(request));
+    auto response = co_await exchange->serve(node_);
+    forwarded_.erase(exchange);
+    done(std::move(response));
+    end_if_idle();
+  }
+
+  void end_if_idle() {
+    if (stopping_ && sessions_.empty() && forwarded_.empty()) context_.stop();
   }
 
   /// Checks every connection for timeouts and hangups. One timer for all costs far less than one for each operation.
@@ -255,6 +277,7 @@ class NetworkThread final : public Executor {
   /// Waits on the descriptor of `hangups_`, which it borrows and must not close.
   asio::posix::stream_descriptor hangups_ready_{context_, hangups_.descriptor()};
   std::list<Session> sessions_;
+  std::list<ForwardedExchange> forwarded_;
   Timer next_sweep_;
   bool stopping_ = false;
   std::future<void> finished_;
@@ -284,7 +307,8 @@ class Listener::State {
     node_ = &node;
     limit_.emplace(node.settings());
     for (unsigned i = 0; i < node.cores(); ++i) threads_.push_back(std::make_unique<NetworkThread>(node, *limit_));
-    node.start_jobs([this](int socket, const UserContext& user) { serve_as(socket, user); });
+    node.start_jobs([this](int socket, const UserContext& user) { serve_as(socket, user); },
+                    [this](auto request, auto done) { next_thread().adopt(std::move(request), std::move(done)); });
     for (auto& port : ports_) accept(port);
     accepting_ = std::jthread([this] { context_.run(); });
   }
@@ -314,10 +338,12 @@ class Listener::State {
     }
   };
 
-  /// Serves an in-process connection, from the replicator or a forwarded request, with the rights of `user`.
+  NetworkThread& next_thread() { return *threads_[next_thread_++ % threads_.size()]; }
+
+  /// Serves an in-process connection of the replicator with the rights of `user`.
   /// The descriptor is a Unix socket, which can be read and written as a TCP socket.
   void serve_as(int descriptor, const UserContext& user) {
-    auto& thread = *threads_[next_thread_++ % threads_.size()];
+    auto& thread = next_thread();
     Socket socket(thread.context());
     if (error_code error; socket.assign(tcp::v4(), descriptor, error)) {
       ::close(descriptor);
@@ -329,7 +355,7 @@ class Listener::State {
   void accept(Port& port) {
     // While there is no room, new connections wait in the kernel's backlog.
     while (!limit_->can_accept() && !context_.stopped()) std::this_thread::sleep_for(1ms);
-    auto& thread = *threads_[next_thread_++ % threads_.size()];
+    auto& thread = next_thread();
     port.acceptor.async_accept(thread.context(), [this, &thread, &port](error_code error, Socket socket) {
       if (error) {
         // Most likely there are no free file descriptors, and trying again at once would spin.

@@ -117,7 +117,8 @@ std::size_t RequestParser::feed(std::string_view input) {
   const auto used = parser.put(boost::asio::const_buffer(input.data(), input.size()), error);
   const bool stuck = error == http::error::need_more && used == 0 && input.size() >= kMostHeadBytes;
   if (error == http::error::header_limit || (stuck && !had_head)) {
-    throw Error(ErrorKind::head_too_large, "too_large", "The request's line and headers are larger than 64 KiB.");
+    throw Error(ErrorKind::head_too_large, "too_large", "The request's line and headers are larger than 64 KiB.")
+        .because(ErrorCause::request_size_limit);
   }
   if (stuck || (error && error != http::error::need_more)) throw not_http(error.message());
   if (!had_head && parser.is_header_done()) {

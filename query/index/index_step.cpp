@@ -126,7 +126,7 @@ class Step {
     try {
       summarise_rows();
     } catch (const Error& error) {
-      if (error.name() == "os_process_error") erase_index(store_, definition_.id());
+      if (error.cause() == ErrorCause::script_process_failed) erase_index(store_, definition_.id());
       throw;
     }
   }

@@ -267,6 +267,8 @@ class Indexer::Scheduler {
     lock.lock();
     slot->running = false;
 
+    // A shard that was detached meanwhile has no slots, and nothing would ever clear this one's failure.
+    if (error && !shard->slots.contains(slot->index)) return;
     if (error && definition == slot->definition) return fail(*slot, {*error, Clock::now(), sequence});
     if (!error) slot->state = std::move(state);
     slot->answer(std::nullopt);

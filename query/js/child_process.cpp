@@ -33,8 +33,8 @@ constexpr auto kMemoryCheckInterval = 20ms;
 
 void check_start(int error) {
   if (error == 0) return;
-  throw Error::internal("os_process_error",
-                        "A JavaScript process could not be started: " + std::generic_category().message(error) + ".");
+  throw Error::script_process_failed(
+      "A JavaScript process could not be started: " + std::generic_category().message(error) + ".");
 }
 
 std::vector<std::string> child_environment() {

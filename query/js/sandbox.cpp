@@ -121,7 +121,8 @@ std::optional<Error> error_of(const Script& script, JsonView result) {
     if (name.equals("forbidden")) return Error(ErrorKind::forbidden, "forbidden", text(reason));
     if (name.equals("unauthorized")) return Error(ErrorKind::unauthorized, "unauthorized", text(reason));
     if (name.equals("not_found")) return Error::not_found(text(reason));
-    if (name.equals("threw")) return Error::internal("script_error", name_of(script) + " " + text(reason));
+    if (name.equals("threw"))
+      return Error::internal("script_error", name_of(script) + " " + text(reason)).because(ErrorCause::script_threw);
   }
   return std::nullopt;
 }
@@ -136,7 +137,7 @@ void await_start(ChildProcess& child, Deadline deadline) {
   } catch (const ChildLost&) {
     if (Clock::now() >= deadline) throw Error::timeout();
   }
-  throw Error::internal("os_process_error", "A JavaScript process could not be started: " + cause + ".");
+  throw Error::script_process_failed("A JavaScript process could not be started: " + cause + ".");
 }
 
 }  // namespace
@@ -152,7 +153,7 @@ class Sandbox::Runner {
     if (call.compile_error) {
       throw Error::invalid("compilation_error", name_of(call.script) + " does not compile: " + *call.compile_error);
     }
-    if (call.breach) throw Error::internal("os_process_error", name_of(call.script) + " " + *call.breach);
+    if (call.breach) throw Error::script_process_failed(name_of(call.script) + " " + *call.breach);
     return std::move(call.results);
   }
 

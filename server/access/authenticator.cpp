@@ -73,18 +73,21 @@ SharedAccount Authenticator::find_blocking(std::string_view name) {
 
 Task<bool> Authenticator::verify_slowly(Call& call, const LoginThrottle::Source& source, const Account* account,
                                         std::string_view password) {
-  if (account == nullptr) {
-    // An unknown name takes as long as a wrong password, and none of the CPU.
+  if (account == nullptr && refusal_time_.load() > Clock::duration::zero()) {
+    // An unknown name takes as long as a wrong password. Once that time is known, it takes none of the CPU.
     co_await sleep_until(call.home(), Clock::now() + refusal_time_.load());
     co_return false;
   }
   const auto tenant = tenant_named(std::string(source.address).append(" ").append(source.name));
   co_return co_await call.offload_to(password_pool_, tenant, ThreadPool::Stage::first, [&](Budget& /*budget*/) {
     const auto started = Clock::now();
-    const bool right = account->credential->verify(password);
+    const auto& settings = config_.settings();
+    const auto usual = static_cast<int>(std::max(settings.password_iterations(), settings.min_password_iterations()));
+    if (account == nullptr) std::ignore = PasswordHash::of(password, "salt", usual);
+    const bool right = account != nullptr && account->credential->verify(password);
     // A cheap hash, such as an API key's, would let a caller make unknown names stand out.
-    const auto iterations = static_cast<std::uint64_t>(account->credential->hash().iterations);
-    if (!right && iterations == config_.settings().password_iterations()) refusal_time_ = Clock::now() - started;
+    if (!right && (account == nullptr || account->credential->hash().iterations == usual))
+      refusal_time_ = Clock::now() - started;
     return right;
   });
 }

@@ -87,20 +87,13 @@ void JwtVerifier::parse_required_claims(std::string_view list) {
 // The algorithm chooses the family in which the key is looked up, so a public key is never taken for a secret.
 void JwtVerifier::check_signature(JsonView header, std::string_view message, std::string_view signature) const {
   const auto algorithm = header["alg"].is_string() ? header["alg"].as_string() : "";
-  const auto scheme = algorithm.substr(0, 2);
-  const auto bits = algorithm.substr(scheme.size());
-  if ((scheme != "HS" && scheme != "RS" && scheme != "ES") || (bits != "256" && bits != "384" && bits != "512")) {
-    throw Error::bad_request("Invalid alg header parameter");
-  }
+  const std::string family(JwtKey::family_for(algorithm));
+  if (family.empty()) throw Error::bad_request("Invalid alg header parameter");
   if (header["crit"]) throw Error::bad_request("The token's crit header parameter is not supported.");
   const auto id = header["kid"];
-  const std::string family = scheme == "HS" ? "hmac:" : scheme == "RS" ? "rsa:" : "ec:";
-  const auto key = keys_.find(family + (id.is_string() ? id.as_string() : "_default"));
+  const auto key = keys_.find(family + ':' + (id.is_string() ? id.as_string() : "_default"));
   if (key == keys_.end()) throw Error::bad_request("Unknown kid");
-  const auto digest = bits == "256" ? Digest::sha256 : bits == "384" ? Digest::sha384 : Digest::sha512;
-  if (!key->second.verifies(digest, message, from_base64(signature).value_or(""))) {
-    throw Error::bad_request("Bad signature");
-  }
+  if (!key->second.verifies(algorithm, message, signature)) throw Error::bad_request("Bad signature");
 }
 
 void JwtVerifier::check_required_claims(JsonView header, JsonView claims) const {

@@ -12,7 +12,7 @@
 
 namespace sectional {
 
-/// Checks JSON Web Tokens as `[jwt_keys]` and `[jwt_auth]` say. It is immutable.
+/// Checks JSON Web Tokens as `[jwt_keys]` and `[jwt_auth]` say. Any thread may call it.
 class JwtVerifier {
  public:
   /// Throws `std::invalid_argument` with the name of the setting that is wrong.

@@ -37,7 +37,8 @@ std::optional<Deadline> LoginThrottle::take_turn(const Source& source, Clock::ti
   const auto turn = std::max(now, std::max(record.last_turn, record.last_failure) + gap);
   if (turn > now + kLongestWait) {
     throw Error::too_many_requests(
-        "Too many logins to this name from your address have failed. Try again in a few seconds.");
+        "Too many logins to this name from your address have failed. Try again in a few seconds.")
+        .because(ErrorCause::login_limit);
   }
   record.last_turn = turn;
   return turn;

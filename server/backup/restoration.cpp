@@ -102,7 +102,7 @@ Restoration Restoration::parse(std::string_view frames, bool partitioned, std::s
       if (!frame.empty()) checker.add(decode_mutation(frame));
     }
   } catch (const Error& error) {
-    if (error.name() == "timeout") throw;
+    if (error.cause() == ErrorCause::time_limit) throw;
     throw Error::bad_request("These are not frames of a backup that fits this database. " + error.reason());
   }
   return restoration;

@@ -9,7 +9,8 @@ namespace sectional {
 
 void check_shard_count(std::uint64_t count, const Settings& settings) {
   if (count == 0 || count > settings.max_q()) {
-    throw Error::bad_request("The `q` value should be an integer from 1 to " + std::to_string(settings.max_q()) + ".");
+    throw Error::bad_request("The `q` value should be an integer from 1 to " + std::to_string(settings.max_q()) + ".")
+        .because(ErrorCause::shard_limit);
   }
 }
 

@@ -86,7 +86,7 @@ class Pass {
       rebuild();
     } catch (const Error& error) {
       // Whatever else stops a rebuild shows in the next pass.
-      if (error.kind() == ErrorKind::insufficient_storage || error.name() == "storage_error") throw;
+      if (error.kind() == ErrorKind::insufficient_storage || error.cause() == ErrorCause::storage_failure) throw;
     }
   }
 

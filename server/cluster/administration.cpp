@@ -1,6 +1,7 @@
 #include "server/cluster/administration.hpp"
 
 #include <algorithm>
+#include <future>
 
 #include "model/not_found.hpp"
 #include "server/peers/messenger.hpp"
@@ -93,6 +94,26 @@ std::vector<ShardStatus> inspect_replicas(const ClusterDatabase& database, bool 
     }
   }
   return shards;
+}
+
+GatheredTraffic gather_traffic(const ClusterDatabase& database, Budget& budget) {
+  // A node that hangs holds up the report only this long.
+  constexpr std::chrono::seconds kLongestWait{3};
+  budget.require_blocking();
+  const auto& context = database.shared()->context;
+  const auto request = std::make_shared<Request>(AskTraffic{database.shared()->names({})});
+  std::vector<std::future<Reply>> replies;
+  for (const auto roster = context.directory.roster(); const auto& [node, session] : roster->sessions) {
+    const auto promise = std::make_shared<std::promise<Reply>>();
+    replies.push_back(promise->get_future());
+    context.messenger.send(node, request, Clock::now() + kLongestWait,
+                           [promise](Reply reply) { promise->set_value(std::move(reply)); });
+  }
+  std::vector<RecentTraffic> parts;
+  for (auto& future : replies) {
+    if (auto reply = future.get(); reply.is_answered()) parts.push_back(std::move(*reply.answer_to<AskTraffic>()));
+  }
+  return {merge_traffic(parts), replies.size() - parts.size()};
 }
 
 void set_draining(const Context& context, const std::string& name, bool is_draining) {

@@ -13,6 +13,7 @@ std::vector<NodeStatus> node_statuses(const Roster& roster,
 std::vector<ShardStatus> shard_statuses(const ClusterDatabase& database);
 std::vector<ShardStatus> inspect_replicas(const ClusterDatabase& database, bool with_digests, Budget& budget);
 
+GatheredTraffic gather_traffic(const ClusterDatabase& database, Budget& budget);
 void set_draining(const Context& context, const std::string& name, bool is_draining);
 void move_replica(ClusterDatabase& database, HashRange range, const std::string& from, const std::string& to);
 

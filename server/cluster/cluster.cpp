@@ -10,7 +10,6 @@
 #include "server/cluster/administration.hpp"
 #include "server/cluster/controller.hpp"
 #include "server/cluster/joining.hpp"
-#include "server/cluster/service/forwarder.hpp"
 #include "server/cluster/service/service.hpp"
 #include "server/cluster/shared_settings.hpp"
 #include "server/cluster/snapshot_transfers.hpp"
@@ -98,9 +97,8 @@ struct Cluster::Parts {
   ReplicaWorkers workers;
   SnapshotTransfers transfers{context};
   ClusterCatalog catalog;
-  Forwarder forwarder;
   std::unique_ptr<ThreadPool> pool;
-  Service service{context, catalog, forwarder, *pool};
+  Service service{context, catalog, *pool};
   Controller controller{context, catalog, *pool};
   ApplySetting apply_setting;
   std::function<void(const LogoutChanges&)> adopt_logouts;
@@ -195,17 +193,13 @@ void Cluster::start(ApplySetting apply_setting) {
   if (const auto conflict = parts.lease.conflict(); conflict && !has_lease()) throw std::runtime_error(*conflict);
 }
 
-void Cluster::serve_forwarded(std::function<void(int, const UserContext&)> serve_locally) {
-  parts_->forwarder.start(std::move(serve_locally));
-}
-
-void Cluster::stop_serving_forwarded() {
-  parts_->forwarder.stop();
+void Cluster::serve_forwarded(ServeForwarded serve) {
+  parts_->service.serve_forwarded(std::move(serve));
 }
 
 void Cluster::stop() {
   std::call_once(parts_->stopped, [&parts = *parts_] {
-    parts.forwarder.stop();
+    parts.service.serve_forwarded(nullptr);
     parts.lease.stop();
     parts.workers.finish_writes();
     parts.lease.revoke();
@@ -267,6 +261,10 @@ std::vector<ShardStatus> Cluster::shards(const Database& database) const {
 
 std::vector<ShardStatus> Cluster::inspect(const Database& database, bool with_digests, Budget& budget) const {
   return inspect_replicas(static_cast<const ClusterDatabase&>(database), with_digests, budget);
+}
+
+GatheredTraffic Cluster::traffic(const Database& database, Budget& budget) const {
+  return gather_traffic(static_cast<const ClusterDatabase&>(database), budget);
 }
 
 std::vector<TransferStatus> Cluster::transfers() const {

@@ -7,6 +7,7 @@
 #include "base/budget.hpp"
 #include "base/error.hpp"
 #include "server/cluster/options.hpp"
+#include "server/peers/forwarded.hpp"
 #include "server/peers/status.hpp"
 
 namespace sectional {
@@ -42,9 +43,8 @@ class Cluster {
   /// Takes part, and waits a while for its lease. `apply_setting` gets other nodes' changes. Throws
   /// `std::runtime_error` if waiting would not help.
   void start(ApplySetting apply_setting);
-  /// As `Forwarder::start` and `Forwarder::stop`.
-  void serve_forwarded(std::function<void(int, const UserContext&)> serve_locally);
-  void stop_serving_forwarded();
+  /// Sets what answers the requests that other nodes forward. While it is null, they are refused.
+  void serve_forwarded(ServeForwarded serve);
   /// Leaves its shards to others, and fails whatever waits for it. It blocks.
   void stop();
 
@@ -72,6 +72,8 @@ class Cluster {
 
   /// With each copy's state.
   std::vector<ShardStatus> inspect(const Database& database, bool with_digests, Budget& budget) const;
+  /// The traffic that all live nodes have counted for a database.
+  GatheredTraffic traffic(const Database& database, Budget& budget) const;
   /// As `ApplySetting`, for all nodes unless the setting is about one machine.
   std::optional<std::string> change_setting(const SettingName& name, const std::optional<std::string>& value);
   /// Returns once every node that serves has adopted the changes.

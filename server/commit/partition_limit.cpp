@@ -16,8 +16,9 @@ constexpr std::uint64_t kActiveAllowance = 1 << 20;
 }  // namespace
 
 Error PartitionLimit::overflow(const Edit& edit) {
-  return {ErrorKind::forbidden, "partition_overflow",
-          "Partition limit exceeded due to update on '" + excerpt(edit.id) + "'"};
+  return Error(ErrorKind::forbidden, "partition_overflow",
+               "Partition limit exceeded due to update on '" + excerpt(edit.id) + "'")
+      .because(ErrorCause::partition_size_limit);
 }
 
 /// The partition whose limit an edit obeys, if any.

@@ -24,8 +24,8 @@ void MemoryClaim::resize(std::uint64_t bytes) {
   } else if (wanted <= most()) {
     take(wanted - taken_);
   } else {
-    throw Error(ErrorKind::too_large, "too_large",
-                "The request needs more than half of chttpd/max_request_memory. Send fewer items at a time.");
+    throw Error::too_large("The request needs more than half of chttpd/max_request_memory. Send fewer items at a time.")
+        .because(ErrorCause::request_memory_limit);
   }
   size_ = bytes;
 }
@@ -36,7 +36,8 @@ void MemoryClaim::take(std::uint64_t bytes) {
   const auto by_database = usage_->claimed_bytes += bytes;
   if (by_all + by_database <= allowance_.settings_.max_request_memory()) return;
   give_back(bytes);
-  throw Error::unavailable("Too many large requests and answers are in progress. Try again shortly.");
+  throw Error::unavailable("Too many large requests and answers are in progress. Try again shortly.")
+      .because(ErrorCause::request_memory_limit);
 }
 
 void MemoryClaim::give_back(std::uint64_t bytes) {

@@ -62,7 +62,8 @@ void RateLimits::admit(const std::string& database, Usage& usage) const {
     if (usage.paced_until.compare_exchange_weak(before, after)) return;
   }
   throw Error::too_many_requests("The database " + excerpt(database) + " takes at most " + std::to_string(rate) +
-                                 " requests a second.");
+                                 " requests a second.")
+      .because(ErrorCause::rate_limit);
 }
 
 }  // namespace sectional

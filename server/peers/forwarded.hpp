@@ -1,36 +1,39 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <string>
 
 #include "server/rights/author.hpp"
 
 namespace sectional::cluster {
 
-/// A client's request that another node is to answer.
-struct ForwardedRequest {
-  using Answer = struct ForwardedResponse;
-
-  std::string method;
-  std::string target;
-  std::string host;
-  std::string content_type;
-  std::string body;
-  UserContext user;
-};
-
 struct ForwardedResponse {
   int status = 0;
   std::string content_type;
+  /// The other headers, as whole lines.
+  std::string headers;
   std::string body;
 };
 
-/// What one copy of a shard holds.
-struct ReplicaState {
-  /// Of the last entry that it has applied.
-  std::uint64_t position = 0;
-  /// Of every leaf, attachment, local document and index row, if it was asked for.
-  std::string digest;
+/// A client's request that only another node can answer, such as one for that node's settings.
+struct ForwardedRequest {
+  using Answer = ForwardedResponse;
+
+  std::string method;
+  std::string target;
+  /// The headers on which the answer depends, by their names in lower case. No credentials are among them.
+  std::map<std::string, std::string> headers;
+  std::string body;
+  /// The caller, whom the first node has authenticated. The second checks their rights again.
+  UserContext user;
+  /// The caller's address, and whether they came over TLS.
+  std::string address;
+  bool secure = false;
 };
+
+/// Runs a forwarded request through this node's routes. It does not block, and the callback runs on any thread.
+using ServeForwarded = std::function<void(ForwardedRequest, std::function<void(ForwardedResponse)>)>;
 
 }  // namespace sectional::cluster

@@ -12,12 +12,15 @@ struct ErrorFields {
   ErrorKind kind{};
   std::string name;
   std::string reason;
+  ErrorCause cause{};
 };
 
 template <>
 struct Mapping<Error> {
-  static ErrorFields unwrap(const Error& error) { return {error.kind(), error.name(), error.reason()}; }
-  static Error wrap(ErrorFields fields) { return {fields.kind, std::move(fields.name), fields.reason}; }
+  static ErrorFields unwrap(const Error& error) { return {error.kind(), error.name(), error.reason(), error.cause()}; }
+  static Error wrap(ErrorFields fields) {
+    return Error(fields.kind, std::move(fields.name), fields.reason).because(fields.cause);
+  }
 };
 
 template <>
@@ -42,12 +45,29 @@ struct Mapping<Scope> {
   static Scope wrap(const std::string& text) { return text.empty() ? Scope() : PartitionKey::parse(text); }
 };
 
+struct DurationFields {
+  std::int64_t microseconds = 0;
+};
+
+template <>
+struct Mapping<Clock::duration> {
+  static DurationFields unwrap(Clock::duration time) { return {time / std::chrono::microseconds(1)}; }
+  static Clock::duration wrap(DurationFields fields) { return std::chrono::microseconds(fields.microseconds); }
+};
+
 // The data model.
+PROTO_STRUCT(DurationFields, Duration, microseconds);
+PROTO_STRUCT(KeyShare, KeyShare, key, amount);
+PROTO_STRUCT(RecentTraffic, RecentTraffic, requests, hottest, mean_age, is_saturated);
 PROTO_ENUM(Direction, pb, ascending, descending);
 PROTO_ENUM(ErrorKind, pb::Error, invalid, unauthorized, forbidden, not_found, method_not_allowed, conflict,
            precondition_failed, too_large, unsupported_media_type, range_not_satisfiable, expectation_failed,
            too_many_requests, head_too_large, internal, not_implemented, unavailable, insufficient_storage);
-PROTO_STRUCT(ErrorFields, Error, kind, name, reason);
+PROTO_ENUM(ErrorCause, pb::Error, other, data_corruption, storage_failure, script_threw, script_process_failed,
+           illegal_id, malformed_json, partition_size_limit, index_limit, row_limit, search_hit_limit, time_limit,
+           rate_limit, login_limit, document_size_limit, attachment_size_limit, request_memory_limit,
+           request_size_limit, json_depth_limit, shard_limit, connection_limit, queue_limit, disk_limit);
+PROTO_STRUCT(ErrorFields, Error, kind, name, reason, cause);
 PROTO_STRUCT(KeyRange, KeyRange, begin, end);
 PROTO_STRUCT(Document, Document, id, revision, deleted, body, sequence, conflicts, deleted_conflicts);
 PROTO_STRUCT(RevisionTree::Node, RevisionNode, revision, parent, leaf, deleted, size);
@@ -168,17 +188,19 @@ PROTO_STRUCT(cluster::AwaitIndex, AwaitIndex, shards, index, sequence);
 PROTO_STRUCT(cluster::Notice, Notice, number, database, scopes, has_designs);
 PROTO_STRUCT(cluster::Poll, Poll, run, after, waits);
 PROTO_STRUCT(cluster::Poll::Answer, PollAnswer, run, through, notices, has_gap);
-PROTO_STRUCT(cluster::ForwardedRequest, ForwardedRequest, method, target, host, content_type, body, user);
-PROTO_STRUCT(cluster::ForwardedResponse, ForwardedResponse, status, content_type, body);
+PROTO_STRUCT(cluster::ForwardedRequest, ForwardedRequest, method, target, headers, body, user, address, secure);
+PROTO_STRUCT(cluster::AskTraffic, AskTraffic, database);
+PROTO_STRUCT(cluster::ForwardedResponse, ForwardedResponse, status, content_type, headers, body);
 PROTO_STRUCT(cluster::ToReplica, ToReplica, shards, message);
 PROTO_STRUCT(cluster::EndSession, EndSession, id);
 PROTO_STRUCT(cluster::EndHold, EndHold, shards);
-PROTO_VARIANT(cluster::Request, read, write, await_index, poll, sync, forwarded, to_replica, end_session, end_hold);
+PROTO_VARIANT(cluster::Request, read, write, await_index, poll, sync, forwarded, to_replica, end_session, end_hold,
+              traffic);
 PROTO_STRUCT(cluster::Envelope, Envelope, to, revision, request);
 PROTO_STRUCT(cluster::ReplicaState, ReplicaState, position, digest);
 PROTO_VARIANT(cluster::Answer, done, flag, number, chunk, document, revisions, local_document, blob, counters,
               partitions, index_status, opened, page, replica_state, statistics, group_heads, hits, content, write,
-              poll, forwarded);
+              poll, forwarded, traffic);
 PROTO_STRUCT(cluster::Refusal, Refusal, reason);
 PROTO_VARIANT(cluster::Reply::Outcome, answer, error, index_behind, refusal, lost);
 PROTO_STRUCT(cluster::Reply, Reply, outcome, holds_session, has_batches);

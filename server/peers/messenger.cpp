@@ -144,7 +144,8 @@ void Messenger::barrier() {
       });
     }
   } catch (const Error& error) {
-    if (error.name() != "timeout") throw Error::unavailable("The change may or may not take effect. " + error.reason());
+    if (error.cause() != ErrorCause::time_limit)
+      throw Error::unavailable("The change may or may not take effect. " + error.reason());
   }
 }
 

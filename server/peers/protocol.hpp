@@ -5,7 +5,9 @@
 #include "cluster/replica/stored_log.hpp"
 #include "query/index/stored_index.hpp"
 #include "query/search/shard_search.hpp"
+#include "server/limits/traffic_sketch.hpp"
 #include "server/peers/forwarded.hpp"
+#include "server/peers/status.hpp"
 #include "server/shard/shard.hpp"
 
 // What nodes ask of each other. Each request names the type of its `Answer`. cluster/proto/peers.proto has a
@@ -215,14 +217,22 @@ struct EndHold {
   ShardNames shards;
 };
 
-using Request = std::variant<Read, Write, AwaitIndex, Poll, Sync, ForwardedRequest, ToReplica, EndSession, EndHold>;
+/// Asks for the requests to a database that a node has counted.
+struct AskTraffic {
+  using Answer = RecentTraffic;
+
+  ShardNames database;
+};
+
+using Request =
+    std::variant<Read, Write, AwaitIndex, Poll, Sync, ForwardedRequest, ToReplica, EndSession, EndHold, AskTraffic>;
 
 /// The `Answer` of any request.
 using Answer =
     std::variant<Done, bool, std::uint64_t, std::string, std::optional<Document>, RevisionsReply,
                  std::optional<LocalRecord>, std::optional<Blob>, Counters, std::vector<PartitionRow>, IndexStatus,
                  OpenedStream, Page, ReplicaState, search::Statistics, std::vector<search::GroupHead>, search::HitReply,
-                 search::Content, Write::Answer, Poll::Answer, ForwardedResponse>;
+                 search::Content, Write::Answer, Poll::Answer, ForwardedResponse, RecentTraffic>;
 
 /// Nothing was done, and another try may succeed.
 struct Refusal {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "model/routing.hpp"
-#include "server/peers/forwarded.hpp"
+#include "server/limits/traffic_sketch.hpp"
 
 // What a cluster shows of itself.
 
@@ -24,6 +24,14 @@ struct NodeStatus {
   std::uint32_t newest_version = 0;
   std::size_t replicas = 0;
   std::size_t primaries = 0;
+};
+
+/// What one replica of a shard holds.
+struct ReplicaState {
+  /// The position of the last entry that it has applied.
+  std::uint64_t position = 0;
+  /// A hash of every leaf, attachment, local document and index row, if one was asked for.
+  std::string digest;
 };
 
 struct ReplicaStatus {
@@ -53,6 +61,12 @@ struct TransferStatus {
   std::uint64_t documents = 0;
   std::uint64_t documents_copied = 0;
   std::uint64_t bytes_copied = 0;
+};
+
+struct GatheredTraffic {
+  RecentTraffic traffic;
+  /// How many live nodes did not report theirs in time.
+  std::uint64_t nodes_not_counted = 0;
 };
 
 }  // namespace sectional::cluster

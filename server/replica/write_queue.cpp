@@ -31,9 +31,8 @@ void WriteQueue::add(std::shared_ptr<Write> write, OnReply on_reply) {
   if ((waiting_bytes_ >= kMostQueuedBytes || in_all >= kMostQueuedBytesInAll) && !request.edits.empty())
     return job.reply({Error::overloaded()});
   if (request.atomicity == Atomicity::all_or_nothing && request.edits.size() > SharedSequencer::kLongestRun) {
-    return job.reply({Error(
-        ErrorKind::too_large, "too_large",
-        "In a cluster, an atomic batch has at most " + std::to_string(SharedSequencer::kLongestRun) + " documents.")});
+    return job.reply({Error::too_large("In a cluster, an atomic batch has at most " +
+                                       std::to_string(SharedSequencer::kLongestRun) + " documents.")});
   }
   job.bytes = bytes_of(request);
   for (const auto& mutation : job.write->changes) job.bytes += bytes_of(mutation);

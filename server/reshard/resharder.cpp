@@ -43,7 +43,8 @@ void check_split(const Database& database, const std::vector<HashRange>& ranges)
     if (range.first == range.last) throw Error::bad_request("A shard of one hash cannot be split.");
   }
   if (layout->places.size() + ranges.size() > database.settings().max_q()) {
-    throw Error::bad_request("A database has at most " + std::to_string(database.settings().max_q()) + " shards.");
+    throw Error::bad_request("A database has at most " + std::to_string(database.settings().max_q()) + " shards.")
+        .because(ErrorCause::shard_limit);
   }
 }
 

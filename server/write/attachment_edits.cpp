@@ -114,7 +114,8 @@ void check_attachment_name(std::string_view name) {
 }
 
 void check_attachment_size(std::string_view name, std::uint64_t length, const Settings& settings) {
-  if (length > settings.max_attachment_size()) throw Error(ErrorKind::too_large, "attachment_too_large", excerpt(name));
+  if (length > settings.max_attachment_size())
+    throw Error(ErrorKind::too_large, "attachment_too_large", excerpt(name)).because(ErrorCause::attachment_size_limit);
 }
 
 Upload::Upload(std::shared_ptr<Database> database, std::string_view id, std::string name)

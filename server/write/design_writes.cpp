@@ -52,7 +52,8 @@ void check_index_counts(const DesignSet& before, const DesignSet& after, const S
                                                  (partitioned ? " partitioned" : " global") +
                                                  " indexes, and the limit is " + std::to_string(limit()) +
                                                  " (partitions/" + std::string(limit.spec().key) +
-                                                 "). Delete an index that is no longer needed, or raise that setting.");
+                                                 "). Delete an index that is no longer needed, or raise that setting.")
+        .because(ErrorCause::index_limit);
   }
 }
 

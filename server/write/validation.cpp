@@ -44,7 +44,7 @@ class EditValidator {
       try {
         refusals_[i] = prepare(i);
       } catch (const Error& error) {
-        if (error.name() != "data_corruption") throw;
+        if (error.cause() != ErrorCause::data_corruption) throw;
         refusals_[i] = error;
       }
       if (batch_bytes_ >= kBatchBytes) run_validators();

@@ -28,7 +28,7 @@ void submit(const Database& database, WriteRequest request, WriteCallback done) 
 }
 
 Error too_large(const Edit& edit) {
-  return {ErrorKind::too_large, "document_too_large", excerpt(edit.id)};
+  return Error(ErrorKind::too_large, "document_too_large", excerpt(edit.id)).because(ErrorCause::document_size_limit);
 }
 
 std::optional<Error> rights_error(const Author& author, const Edit& edit) {

@@ -34,7 +34,7 @@ void check_status(const rocksdb::Status& status) {
   if (status.IsIncomplete() || status.IsBusy()) throw WouldBlock{};
   if (status.IsNoSpace()) throw Error::disk_full();
   if (status.IsCorruption()) throw Error::corrupt(status.ToString());
-  throw Error::internal("storage_error", status.ToString());
+  throw Error::storage_failed(status.ToString());
 }
 
 struct Engine::State {

@@ -26,7 +26,7 @@ std::uint64_t reserve_for(const std::filesystem::path& folder) {
 }
 
 Error stopped_error() {
-  return Error::internal("storage_error", "Writes are stopped after a disk failure. See the server's log.");
+  return Error::storage_failed("Writes are stopped after a disk failure. See the server's log.");
 }
 
 }  // namespace

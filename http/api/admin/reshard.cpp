@@ -71,20 +71,20 @@ Resharder::Switch parse_switch(JsonView body) {
 }
 
 /// The database and the shard that a new job names.
-struct Subject {
+struct JobTarget {
   std::shared_ptr<Database> database;
   std::optional<HashRange> range;
 };
 
-Subject parse_shard_name(std::string_view name, const Catalog& catalog) {
+JobTarget parse_shard_name(std::string_view name, const Catalog& catalog) {
   constexpr std::string_view kPrefix = "shards/";
   const auto slash = name.find('/', kPrefix.size());
   const auto dot = name.rfind('.');
   if (!name.starts_with(kPrefix) || dot == std::string_view::npos || slash >= dot) {
     throw Error::bad_request("Invalid `shard`");
   }
-  Subject subject{catalog.find(name.substr(slash + 1, dot - slash - 1)),
-                  HashRange::parse(name.substr(kPrefix.size(), slash - kPrefix.size()))};
+  JobTarget subject{catalog.find(name.substr(slash + 1, dot - slash - 1)),
+                    HashRange::parse(name.substr(kPrefix.size(), slash - kPrefix.size()))};
   if (!subject.database || !subject.range) throw Error::bad_request("Invalid `shard`");
   return subject;
 }
@@ -94,7 +94,7 @@ bool is_node(const Node& node, const std::string& name) {
   return std::ranges::count(node.cluster()->nodes(), name, &cluster::NodeStatus::name) > 0;
 }
 
-Subject parse_subject(JsonView body, Node& node) {
+JobTarget parse_subject(JsonView body, Node& node) {
   if (const auto named = text_member(body, "node"); named && !is_node(node, *named)) {
     throw Error::bad_request("Not connected to `node`");
   }
@@ -105,7 +105,7 @@ Subject parse_subject(JsonView body, Node& node) {
     return parse_shard_name(*shard, node.catalog());
   }
   if (!name) throw Error::bad_request("Either `db` or `shard` must be specified");
-  Subject subject{node.catalog().find(*name), range ? HashRange::parse(*range) : std::nullopt};
+  JobTarget subject{node.catalog().find(*name), range ? HashRange::parse(*range) : std::nullopt};
   if (!subject.database) throw Error::bad_request("Invalid `db`");
   if (range && !subject.range) throw Error::bad_request("Invalid `range`");
   return subject;

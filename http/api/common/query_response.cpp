@@ -143,7 +143,9 @@ Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::
                            request.call.budget().deadline());
     } catch (const Error& error) {
       // Retry once: when the store knows that it cannot write, the query may manage without the index's next step.
-      if (waits > 0 || (error.kind() != ErrorKind::insufficient_storage && error.name() != "storage_error")) throw;
+      if (waits > 0 ||
+          (error.kind() != ErrorKind::insufficient_storage && error.cause() != ErrorCause::storage_failure))
+        throw;
     }
     ++waits;
   }

@@ -2,10 +2,10 @@
 
 #include "base/json/json_parse.hpp"
 #include "http/api/common/counters_json.hpp"
-#include "http/api/databases/cluster_traffic.hpp"
 #include "http/request/json_response.hpp"
 #include "http/request/token_form.hpp"
 #include "http/routing/handlers.hpp"
+#include "server/cluster/cluster.hpp"
 #include "server/read/partition_health.hpp"
 
 namespace sectional::handlers {
@@ -96,11 +96,11 @@ Task<Response> partitions(Request& request) {
 
 Task<Response> partition_health(Request& request) {
   require_partitioned(*request.database);
-  const bool is_from_another_node = request.exchange.peer().user.has_value();
-  if (is_from_another_node) co_return own_traffic(request);
-  const auto gathered = co_await gather_traffic(request);
-  const auto write = [&](JsonWriter& json, Budget& budget) {
+  return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {
     budget.require_blocking();
+    const auto* member = request.node.cluster();
+    const auto gathered = member != nullptr ? member->traffic(*request.database, budget)
+                                            : cluster::GatheredTraffic{request.database->traffic().recent()};
     const auto health = assess_partitions(*request.database, gathered.traffic, budget);
     json.begin_object().member("verdict", health.is_good ? "good" : "poor").key("findings").begin_array();
     for (const auto& [code, message] : health.findings) {
@@ -113,9 +113,7 @@ Task<Response> partition_health(Request& request) {
     json.member("shard_imbalance", rounded(health.shard_imbalance));
     put_index_costs(json.key("indexes"), health.indexes);
     json.end_object();
-  };
-  auto responding = respond_with_json(request, write);
-  co_return co_await responding;
+  });
 }
 
 }  // namespace sectional::handlers

@@ -20,7 +20,7 @@ Task<Response> put_security(Request& request) {
   }
   const auto body = co_await request.json_body();
   if (body.text().size() > request.settings.max_document_size()) {
-    throw Error(ErrorKind::too_large, "too_large", "A security object may be no larger than a document.");
+    throw Error::too_large("A security object may be no larger than a document.");
   }
   co_await request.call.offload([&](Budget& /*budget*/) {
     auto security = std::make_shared<const Security>(body);

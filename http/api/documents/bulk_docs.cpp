@@ -74,8 +74,8 @@ void throw_if_server_failed(const std::vector<EditResult>& results, bool replica
   for (const auto& result : results) {
     const auto* error = std::get_if<Error>(&result);
     // A validation function that fails on a document would fail on it every time.
-    const bool is_of_script =
-        error != nullptr && (error->name() == "script_error" || error->name() == "os_process_error");
+    const bool is_of_script = error != nullptr && (error->cause() == ErrorCause::script_threw ||
+                                                   error->cause() == ErrorCause::script_process_failed);
     if (replicated && is_server_fault(result) && !is_of_script) throw *error;
   }
   if (!results.empty() && std::ranges::all_of(results, is_server_fault)) throw std::get<Error>(results.front());
@@ -88,8 +88,7 @@ void put_results(JsonWriter& json, const Bulk& bulk, const std::vector<EditResul
       json.begin_object().member("id", bulk.ids[i]);
       if (bulk.replicated) json.member("rev", bulk.revisions[i]);
       // PouchDB abandons a push on any error but a refusal, so an `illegal_` error is reported as `forbidden`.
-      const bool refused =
-          bulk.replicated && error->kind() == ErrorKind::invalid && error->name().starts_with("illegal_");
+      const bool refused = bulk.replicated && error->cause() == ErrorCause::illegal_id;
       put_error_members(json, refused ? Error(ErrorKind::forbidden, "forbidden", error->reason()) : *error);
       json.end_object();
     } else if (!bulk.replicated) {

@@ -1,6 +1,5 @@
 #include <map>
 
-#include "base/crypto/crypto.hpp"
 #include "base/json/misspelled_members.hpp"
 #include "http/api/common/attachment_data.hpp"
 #include "http/api/common/query_response.hpp"
@@ -88,7 +87,7 @@ class LeavesAhead {
 
 std::optional<Error> find_revisions(QuerySource& source, Entry& entry, LeavesAhead& ahead) {
   if (!entry.id) return Error::bad_request("document id missed");
-  if (!entry.id.is_string()) return Error::invalid("illegal_docid", "Document id must be a string");
+  if (!entry.id.is_string()) return Error::illegal_id("illegal_docid", "Document id must be a string");
   auto wanted = entry.options.request_for(entry.id.as_string());
   if (source.scope() && !source.scope()->contains(wanted.id)) return Error::not_found("missing");
   if (auto error = document_id_error(wanted.id, source.database().partitioned())) return error;
@@ -133,47 +132,47 @@ void put_json_entry(std::string& out, Entry entry) {
   json.end_array().end_object();
 }
 
-void put_parts(std::string& out, Entry entry, const std::string& boundary) {
-  std::string body;
+void put_parts(std::string& out, Entry entry, MultipartWriter& multipart) {
   if (entry.error) {
-    JsonWriter json(body);
+    multipart.begin_part(out, kErrorPartHeaders);
+    JsonWriter json(out);
     entry.put_error(json);
-    out += "\r\n--" + boundary + "\r\nContent-Type: application/json; error=\"true\"\r\n\r\n" + body;
   }
   for (auto& found : entry.found) {
-    out += "\r\n--" + boundary + "\r\n";
+    std::string headers;
     if (has_attachments(found.document.body)) {
-      put_header(out, "X-Doc-Id", found.document.id);
-      put_header(out, "X-Rev-Id", found.document.revision.text());
+      put_header(headers, "X-Doc-Id", found.document.id);
+      put_header(headers, "X-Rev-Id", found.document.revision.text());
     }
-    body.clear();
-    put_header(out, "Content-Type", put_revision_body(body, std::move(found), entry.options, random_uuid()));
-    out.append("\r\n").append(body);
+    put_revision_part(out, multipart, std::move(found), entry.options, std::move(headers));
   }
 }
 
-/// Writes the `_bulk_get` response: JSON, or given a boundary a multipart body with a part for each revision.
+/// Writes the `_bulk_get` response: JSON, or given a writer a multipart body with a part for each revision.
 /// A faulty entry gets its own error, and does not fail the request.
 class BulkRevisions final : public ResultWriter {
  public:
-  BulkRevisions(QuerySource& source, JsonView entries, ReadOptions options, std::string boundary)
+  BulkRevisions(QuerySource& source, JsonView entries, ReadOptions options, std::optional<MultipartWriter> multipart)
       : source_(source),
         entries_(entries.elements()),
         next_(entries_.begin()),
         options_(std::move(options)),
-        boundary_(std::move(boundary)) {}
+        multipart_(std::move(multipart)) {}
 
   bool write_next(std::string& out) override {
     const bool first = !std::exchange(started_, true);
     const bool done = next_ == entries_.end();
-    if (boundary_.empty()) {
+    if (!multipart_) {
       if (first) out += R"({"results":[)";
       out += done ? "]}" : first ? "" : ",";
       if (!done) put_json_entry(out, read_next());
     } else if (!done) {
-      put_parts(out, read_next(), boundary_);
+      // CouchDB has a line break before the first boundary, and after the last.
+      if (first) out += "\r\n";
+      put_parts(out, read_next(), *multipart_);
     } else if (!first) {
-      out += "\r\n--" + boundary_ + "--\r\n";
+      multipart_->finish(out);
+      out += "\r\n";
     }
     return !done;
   }
@@ -191,16 +190,16 @@ class BulkRevisions final : public ResultWriter {
   Place next_;
   LeavesAhead ahead_{next_};
   ReadOptions options_;
-  std::string boundary_;
+  std::optional<MultipartWriter> multipart_;
   bool started_ = false;
 };
 
-/// The multipart type to respond with, or nothing for JSON. A client that accepts JSON always gets JSON.
-std::optional<std::string> multipart_type(const RequestHead& head) {
+/// The writer of the multipart type to respond with, or nothing for JSON. A client that accepts JSON always gets JSON.
+std::optional<MultipartWriter> multipart_for(const RequestHead& head) {
   const auto accepts = [&](std::string_view type) { return head.header_has("accept", type); };
   if (accepts("application/json") || accepts("application/*") || accepts("*/*")) return std::nullopt;
-  if (accepts("multipart/mixed") || accepts("multipart/*")) return "multipart/mixed";
-  if (accepts("multipart/related")) return "multipart/related";
+  if (accepts("multipart/mixed") || accepts("multipart/*")) return MultipartWriter("multipart/mixed");
+  if (accepts("multipart/related")) return MultipartWriter("multipart/related");
   return std::nullopt;
 }
 
@@ -208,8 +207,7 @@ std::optional<std::string> multipart_type(const RequestHead& head) {
 
 Task<Response> bulk_get(Request& request) {
   const auto body = co_await request.json_object_body();
-  const auto multipart = multipart_type(request.head);
-  const auto boundary = multipart ? random_uuid() : "";
+  const auto multipart = multipart_for(request.head);
   auto options = ReadOptions::parse(request.options());
   options.attachments = options.attachments || multipart;
   const OpenQuery open = [&](QuerySource& source) {
@@ -222,11 +220,11 @@ Task<Response> bulk_get(Request& request) {
       // An entry without `id` gets an error of its own.
       if (entry["id"]) refuse_misspelled_members("member", entry, {"id", "rev", "atts_since"});
     }
-    return with_attachment_data(source, std::make_unique<BulkRevisions>(source, entries, options, boundary));
+    return with_attachment_data(source, std::make_unique<BulkRevisions>(source, entries, options, multipart));
   };
   const std::string_view ending = multipart ? "" : "\n";
   auto response = co_await respond_with_query(request, open, ending);
-  if (multipart) response.content_type = *multipart + "; boundary=\"" + boundary + '"';
+  if (multipart) response.content_type = multipart->content_type();
   co_return response;
 }
 

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "base/crypto/crypto.hpp"
 #include "base/json/json_parse.hpp"
 #include "http/api/common/attachment_data.hpp"
 #include "http/api/common/query_response.hpp"
@@ -71,7 +70,7 @@ Task<Response> read_with_attachments(Request& request, const RevisionsRequest& w
     std::string text;
     JsonWriter json(text);
     if (accepts_multipart(request.head)) {
-      content_type = put_revision_body(text, std::move(found), options, random_uuid());
+      content_type = put_revision_body(text, std::move(found), options);
     } else {
       put_revision_json(json, std::move(found), options);
     }
@@ -101,33 +100,29 @@ void parse_open_revs(const std::string& text, RevisionsRequest& wanted) {
   wanted.revisions = parse_revision_list(JsonView(parse_json(text, 1)));
 }
 
-/// The answer to `open_revs`: a JSON array, or with a boundary `multipart/mixed`.
+/// The answer to `open_revs`: a JSON array, or with a writer `multipart/mixed`.
 class OpenRevisions final : public ResultWriter {
  public:
-  OpenRevisions(RevisionsReply reply, ReadOptions options, std::string boundary)
-      : reply_(std::move(reply)), options_(std::move(options)), boundary_(std::move(boundary)) {}
+  OpenRevisions(RevisionsReply reply, ReadOptions options, std::optional<MultipartWriter> multipart)
+      : reply_(std::move(reply)), options_(std::move(options)), multipart_(std::move(multipart)) {}
 
   bool write_next(std::string& out) override {
-    const bool multipart = !boundary_.empty();
-    const bool found = next_ < reply_.found.size();
-    if (next_ == 0) out += multipart ? "--" + boundary_ : "[";
-    if (!found && next_ == reply_.found.size() + reply_.missing.size()) {
-      out += multipart ? "--" : "]";
+    if (next_ == 0 && !multipart_) out += '[';
+    if (next_ == reply_.found.size() + reply_.missing.size()) {
+      multipart_ ? multipart_->finish(out) : out.push_back(']');
       return false;
     }
-    std::string part;
-    JsonWriter json(part);
-    std::string type = R"(application/json; error="true")";
-    if (!found) {
+    if (next_ > 0 && !multipart_) out += ',';
+    JsonWriter json(out);
+    if (next_ >= reply_.found.size()) {
+      if (multipart_) multipart_->begin_part(out, kErrorPartHeaders);
       json.begin_object().member("missing", reply_.missing[next_ - reply_.found.size()].text()).end_object();
-    } else if (multipart) {
-      type = put_revision_body(part, std::move(reply_.found[next_]), options_, random_uuid());
+    } else if (multipart_) {
+      put_revision_part(out, *multipart_, std::move(reply_.found[next_]), options_);
     } else {
       put_revision_json(json.begin_object().key("ok"), std::move(reply_.found[next_]), options_);
       json.end_object();
     }
-    out += multipart ? "\r\nContent-Type: " + type + "\r\n\r\n" + part + "\r\n--" + boundary_
-                     : (next_ > 0 ? "," : "") + part;
     ++next_;
     return true;
   }
@@ -135,22 +130,22 @@ class OpenRevisions final : public ResultWriter {
  private:
   RevisionsReply reply_;
   ReadOptions options_;
-  std::string boundary_;
+  std::optional<MultipartWriter> multipart_;
   std::size_t next_ = 0;
 };
 
 Task<Response> read_open_revisions(Request& request, const RevisionsRequest& wanted, ReadOptions& options) {
-  const bool multipart = accepts_multipart(request.head);
+  const auto multipart =
+      accepts_multipart(request.head) ? std::optional(MultipartWriter("multipart/mixed")) : std::nullopt;
   options.attachments = options.attachments || multipart;
-  const auto boundary = multipart ? random_uuid() : "";
   const OpenQuery open = [&](QuerySource& source) {
     auto reply = find_all(request, source.shard_of(wanted.id), wanted, source.budget());
     if (wanted.select == Select::leaves && reply.found.empty()) throw Error::not_found("missing");
-    return with_attachment_data(source, std::make_unique<OpenRevisions>(std::move(reply), options, boundary));
+    return with_attachment_data(source, std::make_unique<OpenRevisions>(std::move(reply), options, multipart));
   };
   const std::string_view ending = multipart ? "" : "\n";
   auto response = co_await respond_with_query(request, open, ending);
-  if (multipart) response.content_type = "multipart/mixed; boundary=\"" + boundary + '"';
+  if (multipart) response.content_type = multipart->content_type();
   co_return response;
 }
 

@@ -70,25 +70,34 @@ void put_revision_json(JsonWriter& json, FoundRevision found, const ReadOptions&
   put_members(json, found, options);
 }
 
-std::string put_revision_body(std::string& out, FoundRevision found, const ReadOptions& options,
-                              std::string_view boundary) {
+std::string put_revision_body(std::string& out, FoundRevision found, const ReadOptions& options) {
   JsonWriter json(out);
   if (!options.attachments || !has_attachments(found.document.body)) {
     put_members(json, found, options);
     return "application/json";
   }
   const auto following = expand_stubs(found.document, known_generation(found.path, options), AttachmentForm::bytes);
-  out.append("--").append(boundary).append("\r\nContent-Type: application/json\r\n\r\n");
+  MultipartWriter related("multipart/related");
+  related.begin_part(out, "Content-Type: application/json\r\n");
   put_members(json, found, options);
   for (const auto& attachment : following) {
-    out.append("\r\n--").append(boundary).append("\r\n");
-    put_header(out, "Content-Disposition", "attachment; filename=" + json_string(attachment.name));
-    put_header(out, "Content-Type", attachment.content_type);
-    put_header(out, "Content-Length", std::to_string(attachment.length));
-    put_attachment_reference(out += "\r\n", found.document.id, attachment, AttachmentForm::bytes);
+    std::string headers;
+    put_header(headers, "Content-Disposition", "attachment; filename=" + json_string(attachment.name));
+    put_header(headers, "Content-Type", attachment.content_type);
+    put_header(headers, "Content-Length", std::to_string(attachment.length));
+    related.begin_part(out, headers);
+    put_attachment_reference(out, found.document.id, attachment, AttachmentForm::bytes);
   }
-  out.append("\r\n--").append(boundary).append("--");
-  return "multipart/related; boundary=\"" + std::string(boundary) + '"';
+  related.finish(out);
+  return related.content_type();
+}
+
+void put_revision_part(std::string& out, MultipartWriter& multipart, FoundRevision found, const ReadOptions& options,
+                       std::string headers) {
+  std::string body;
+  put_header(headers, "Content-Type", put_revision_body(body, std::move(found), options));
+  multipart.begin_part(out, headers);
+  out += body;
 }
 
 }  // namespace sectional

@@ -2,6 +2,7 @@
 
 #include "base/json/json_writer.hpp"
 #include "http/request/options.hpp"
+#include "net/multipart.hpp"
 #include "server/shard/revision_lookup.hpp"
 
 namespace sectional {
@@ -24,11 +25,16 @@ struct ReadOptions {
 /// Parses a JSON array of revisions. Throws `bad_request`.
 std::vector<Revision> parse_revision_list(JsonView list);
 
-// If the options ask for attachments, the output of both functions below must pass through `with_attachment_data`.
+// If the options ask for attachments, the output of the functions below must pass through `with_attachment_data`.
 
 void put_revision_json(JsonWriter& json, FoundRevision found, const ReadOptions& options);
 /// Appends the JSON, or if attachments follow it a `multipart/related` body. Returns the content type.
-std::string put_revision_body(std::string& out, FoundRevision found, const ReadOptions& options,
-                              std::string_view boundary);
+std::string put_revision_body(std::string& out, FoundRevision found, const ReadOptions& options);
+/// Appends that as a part of `multipart`, with these headers beside its type.
+void put_revision_part(std::string& out, MultipartWriter& multipart, FoundRevision found, const ReadOptions& options,
+                       std::string headers = {});
+
+/// The headers of a part whose JSON says why a revision is not there.
+inline constexpr std::string_view kErrorPartHeaders = "Content-Type: application/json; error=\"true\"\r\n";
 
 }  // namespace sectional

@@ -124,7 +124,8 @@ class LiveFeed final : public WaitingStream {
   bool can_outlast(const Error& error) {
     if (request_.node.cluster() == nullptr) return false;
     if (request_.database && request_.database->is_deleted()) return true;
-    return error.kind() == ErrorKind::unavailable || (error.name() == "timeout" && ++timeouts_ <= kMostTimeoutsInRow);
+    return error.kind() == ErrorKind::unavailable ||
+           (error.cause() == ErrorCause::time_limit && ++timeouts_ <= kMostTimeoutsInRow);
   }
 
   Task<bool> continue_round(std::string& out) {

@@ -118,8 +118,8 @@ class Parser {
   std::uint64_t count(std::string_view name, std::uint64_t absent, std::uint64_t max) const {
     const auto number = options_.count(name).value_or(std::min(absent, max));
     if (number <= max) return number;
-    throw Error::query_parse("Value for " + std::string(name) + " is too large, must not exceed " +
-                             std::to_string(max));
+    throw Error::query_parse("Value for " + std::string(name) + " is too large, must not exceed " + std::to_string(max))
+        .because(name == "limit" ? ErrorCause::search_hit_limit : ErrorCause::other);
   }
 
   std::optional<Names> names(std::string_view name) const {

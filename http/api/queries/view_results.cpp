@@ -104,7 +104,8 @@ class RowsResult : public ResultWriter {
   Error too_many_rows() const {
     return Error::query_parse("The answer would have more than " + std::to_string(*query_.limit) +
                               " rows, which is the most for a partition query. Pass `limit`, and page with " +
-                              (query_.keys ? "fewer `keys`." : "`start_key`."));
+                              (query_.keys ? "fewer `keys`." : "`start_key`."))
+        .because(ErrorCause::row_limit);
   }
 
   std::string head_;

@@ -116,7 +116,9 @@ ViewRoute::ViewRoute(const Request& request, Listing listing, QuerySource& sourc
 std::unique_ptr<ResultWriter> ViewRoute::open(ViewQuery query) const {
   if (source_.scope()) {
     const auto cap = request_.settings.max_partition_rows();
-    if (query.limit > cap) throw Error::query_parse("Limit is too large, must not exceed " + std::to_string(cap));
+    if (query.limit > cap)
+      throw Error::query_parse("Limit is too large, must not exceed " + std::to_string(cap))
+          .because(ErrorCause::row_limit);
     query.limit_is_cap = !query.limit;
     query.limit = query.limit.value_or(cap);
   }

@@ -108,7 +108,8 @@ FindRequest FindRequest::parse(JsonView body, const FindScope& where, Budget& bu
 
   if (request.scope && request.limit > where.max_partition_rows) {
     if (body["limit"]) {
-      throw Error::query_parse("Limit is too large, must not exceed " + std::to_string(where.max_partition_rows));
+      throw Error::query_parse("Limit is too large, must not exceed " + std::to_string(where.max_partition_rows))
+          .because(ErrorCause::row_limit);
     }
     request.limit = where.max_partition_rows;
     request.limit_is_cap = true;

@@ -135,7 +135,7 @@ void ClusterCatalog::update(Database& database, const std::function<void(Databas
   static_cast<ClusterDatabase&>(database).change([&](DatabaseEntry& entry) {
     change(entry.record);
     if (entry.record.security.size() <= kMostSecurityBytes) return true;
-    throw Error(ErrorKind::too_large, "too_large", "In a cluster, a security object has at most 512 KiB.");
+    throw Error::too_large("In a cluster, a security object has at most 512 KiB.");
   });
   context_.messenger.barrier();
 }

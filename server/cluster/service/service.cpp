@@ -1,7 +1,6 @@
 #include "server/cluster/service/service.hpp"
 
 #include "server/cluster/catalog/cluster_catalog.hpp"
-#include "server/cluster/service/forwarder.hpp"
 #include "server/cluster/service/read_answers.hpp"
 #include "server/peers/commit_notifier.hpp"
 #include "server/peers/messenger.hpp"
@@ -40,19 +39,33 @@ void Service::handle(const std::shared_ptr<Request>& request, OnReply on_reply) 
     return named_replicas(*catalog_.named(names)->shared(), names, false).at(0);
   };
   guarded(on_reply, [&] {
-    std::visit(Overloaded{[&](const Read& it) { read({request, &it}, on_reply); },
-                          [&](Write& it) { replica_of(it.shards)->submit({request, &it}, on_reply); },
-                          [&](const AwaitIndex& it) { await_index(it, on_reply); },
-                          [&](const Poll& it) { context_.notifier.answer(it, on_reply); },
-                          [&](const Sync& /*it*/) { on_reply({}); },
-                          [&](const ForwardedRequest& it) { forwarder_.serve(it, on_reply); },
-                          [&](ToReplica& it) { replica_of(it.shards)->receive(std::move(it.message)); },
-                          [&](const EndSession& it) {
-                            sessions_.end(it.id);
-                            on_reply({});
-                          },
-                          [&](const EndHold& it) { catalog_.named(it.shards)->end_hold(); }},
-               *request);
+    std::visit(
+        Overloaded{[&](const Read& it) { read({request, &it}, on_reply); },
+                   [&](Write& it) { replica_of(it.shards)->submit({request, &it}, on_reply); },
+                   [&](const AwaitIndex& it) { await_index(it, on_reply); },
+                   [&](const Poll& it) { context_.notifier.answer(it, on_reply); },
+                   [&](const Sync& /*it*/) { on_reply({}); }, [&](ForwardedRequest& it) { forward(it, on_reply); },
+                   [&](const AskTraffic& it) { on_reply({Answer(catalog_.named(it.database)->traffic().recent())}); },
+                   [&](ToReplica& it) { replica_of(it.shards)->receive(std::move(it.message)); },
+                   [&](const EndSession& it) {
+                     sessions_.end(it.id);
+                     on_reply({});
+                   },
+                   [&](const EndHold& it) { catalog_.named(it.shards)->end_hold(); }},
+        *request);
+  });
+}
+
+void Service::serve_forwarded(ServeForwarded serve) {
+  const std::lock_guard lock(forwarding_mutex_);
+  serve_forwarded_ = std::move(serve);
+}
+
+void Service::forward(ForwardedRequest& request, OnReply on_reply) {
+  const std::lock_guard lock(forwarding_mutex_);
+  if (!serve_forwarded_) throw Refusal{"It is starting or stopping."};
+  serve_forwarded_(std::move(request), [on_reply = std::move(on_reply)](ForwardedResponse response) {
+    on_reply({Answer(std::move(response))});
   });
 }
 

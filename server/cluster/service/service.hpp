@@ -7,18 +7,19 @@ namespace sectional::cluster {
 
 class ClusterCatalog;
 class ClusterDatabase;
-class Forwarder;
 struct Context;
 
 /// Carries out the requests that reach this node. Any thread may call it.
 class Service {
  public:
-  Service(const Context& context, ClusterCatalog& catalog, Forwarder& forwarder, ThreadPool& pool)
-      : context_(context), catalog_(catalog), forwarder_(forwarder), pool_(pool) {}
+  Service(const Context& context, ClusterCatalog& catalog, ThreadPool& pool)
+      : context_(context), catalog_(catalog), pool_(pool) {}
 
   /// As `Messenger::Handler`.
   void handle(const std::shared_ptr<Request>& request, OnReply on_reply);
   void sweep(const Members& members) { sessions_.sweep(members); }
+  /// Sets what answers forwarded requests. While it is null, they are refused.
+  void serve_forwarded(ServeForwarded serve);
   /// Cancels the reads in progress.
   void stop() { is_stopping_ = true; }
 
@@ -26,14 +27,16 @@ class Service {
   void read(std::shared_ptr<const Read> read, OnReply on_reply);
   Reply read_in_session(ClusterDatabase& database, const Read& read, Deadline deadline);
   void await_index(const AwaitIndex& wait, OnReply on_reply);
+  void forward(ForwardedRequest& request, OnReply on_reply);
   void post(Tenant tenant, std::function<void()> job);
 
   const Context& context_;
   ClusterCatalog& catalog_;
-  Forwarder& forwarder_;
   ThreadPool& pool_;
   std::atomic<bool> is_stopping_ = false;
   ReadSessions sessions_;
+  std::mutex forwarding_mutex_;
+  ServeForwarded serve_forwarded_;
 };
 
 }  // namespace sectional::cluster

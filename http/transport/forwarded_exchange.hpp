@@ -1,0 +1,40 @@
+#pragma once
+
+#include <utility>
+
+#include "http/message/exchange.hpp"
+#include "server/peers/forwarded.hpp"
+
+namespace sectional {
+
+/// A request that another node has forwarded, as the routes see it. Its body and its response are whole in memory.
+/// Only its executor's thread uses it.
+class ForwardedExchange final : public Exchange {
+ public:
+  ForwardedExchange(Executor& executor, cluster::ForwardedRequest request);
+
+  /// Runs the request through the routes. A response that breaks off becomes an error.
+  Task<cluster::ForwardedResponse> serve(Node& node);
+  void cancel() { is_cancelled_ = true; }
+
+ private:
+  Executor& executor() override { return executor_; }
+  const Peer& peer() const override { return peer_; }
+  const std::atomic<bool>& cancelled() const override { return is_cancelled_; }
+  void mark_as_read() override { is_read_only_ = true; }
+  bool is_read() const override { return is_read_only_; }
+  const RequestHead& head() const override { return head_; }
+  Task<std::string_view> read_body() override { co_return std::exchange(unread_, {}); }
+  Task<void> send(Response response, MemoryClaim& memory) override;
+
+  Executor& executor_;
+  const Peer peer_;
+  const std::string body_;
+  const RequestHead head_;
+  std::string_view unread_ = body_;
+  Response response_;
+  std::atomic<bool> is_cancelled_ = false;
+  bool is_read_only_ = false;
+};
+
+}  // namespace sectional
