@@ -15,7 +15,7 @@ inline Tenant tenant_named(std::string_view name) {
 
 /// Whether a tenant that holds `held` slots of a small pool may take another. The last two free slots are kept for
 /// tenants that hold none.
-constexpr bool may_take_place(std::size_t held, std::size_t free) {
+constexpr bool may_take_slot(std::size_t held, std::size_t free) {
   return free > (held == 0 ? 0 : 2);
 }
 

@@ -79,7 +79,7 @@ void add_database(CLI::App& command, Options& options) {
       .add_option("--password-file", options.url.password_file,
                   "The login's password. By default, $SECTIONAL_PASSWORD.")
       ->type_name("FILE");
-  command.add_option("--cacert", options.url.authorities_file, "The authorities to trust, in PEM.")->type_name("FILE");
+  command.add_option("--cacert", options.url.ca_file, "The authorities to trust, in PEM.")->type_name("FILE");
   command.add_option("--db", options.database, "The database.")->type_name("NAME")->required();
 }
 

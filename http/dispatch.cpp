@@ -42,7 +42,7 @@ Task<Response> route(Request& request, RequestReport& report) {
   report.routed(match);
   const bool is_member = request.node.cluster() != nullptr;
   if (is_member) require_lease_for(request, match.route);
-  request.restart_clock();
+  request.reset_deadline();
   // The dashboard holds the login page, so it must load whatever the settings or a stale login in the browser.
   if (match.route == nullptr || match.route->handler != handlers::dashboard) {
     co_await authenticate(request);
@@ -63,10 +63,10 @@ Task<Response> route(Request& request, RequestReport& report) {
   }
   admit(request, *match.route);
   check_query_options(request, match.route->handler);
-  if (request.scope) request.restart_clock();
+  if (request.scope) request.reset_deadline();
   request.arguments = std::move(match.arguments);
-  if (request.scope) request.database->traffic().note(request.scope->text());
-  if (match.route->subject == Subject::document) request.note_traffic(request.arguments.front());
+  if (request.scope) request.database->traffic().record(request.scope->text());
+  if (match.route->subject == Subject::document) request.record_traffic(request.arguments.front());
   auto handling = is_member ? handle_in_cluster(request, *match.route) : match.route->handler(request);
   co_return co_await handling;
 }
@@ -96,7 +96,7 @@ Task<void> serve_exchange(Node& node, Exchange& exchange) {
     auto sending = exchange.send(std::move(response), answer_memory);
     co_await sending;
   } catch (const std::exception& thrown) {
-    report.broke_off(thrown);
+    report.aborted(thrown);
     throw;
   }
   report.sent();

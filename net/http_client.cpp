@@ -148,7 +148,7 @@ class HttpClient::State {
     set(CURLOPT_BUFFERSIZE, kBufferBytes);
     set(CURLOPT_SSL_VERIFYPEER, options_.verify_certificates ? 1L : 0L);
     set(CURLOPT_SSL_VERIFYHOST, options_.verify_certificates ? 2L : 0L);
-    if (!options_.authorities_file.empty()) set(CURLOPT_CAINFO, options_.authorities_file.c_str());
+    if (!options_.ca_file.empty()) set(CURLOPT_CAINFO, options_.ca_file.c_str());
     if (!options_.certificate_file.empty()) set(CURLOPT_SSLCERT, options_.certificate_file.c_str());
     if (!options_.key_file.empty()) set(CURLOPT_SSLKEY, options_.key_file.c_str());
     if (local_) set(CURLOPT_ABSTRACT_UNIX_SOCKET, local_->name().c_str());
@@ -194,8 +194,7 @@ class HttpClient::State {
       if (const auto* done = curl_multi_info_read(multi_.get(), &count)) return done->data.result;
       if (local_) local_->accept_own(options_.serve_locally);
       const auto now = Clock::now();
-      if (const auto total = bytes_moved(); std::exchange(moved, total) != total)
-        give_up = now + options_.silence_limit;
+      if (const auto total = bytes_moved(); std::exchange(moved, total) != total) give_up = now + options_.idle_timeout;
       if (now >= give_up) return CURLE_OPERATION_TIMEDOUT;
       const auto wait = std::min<Clock::duration>(give_up - now, std::chrono::minutes(1));
       const auto milliseconds = static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(wait).count());

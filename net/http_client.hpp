@@ -56,10 +56,10 @@ class HttpClient {
     /// `scheme://host[:port]`.
     std::string origin;
     /// A request times out once no bytes have moved in either direction for this long.
-    std::chrono::milliseconds silence_limit{};
+    std::chrono::milliseconds idle_timeout{};
     bool verify_certificates = true;
     /// The file of the certificate authorities to trust. Empty for the system's.
-    std::string authorities_file;
+    std::string ca_file;
     /// If set, the client connects to this process, and the function is given the server's end of each connection.
     /// `origin` is then only a name.
     std::function<void(int socket)> serve_locally;

@@ -15,7 +15,7 @@ class ResultWriter {
   virtual bool wants_flush() const { return false; }
   /// Called at most once, before the first part of a long answer is sent. Throws any error that would otherwise cut the
   /// answer short later, while that error can still be sent as the response.
-  virtual void check_rest() {}
+  virtual void validate_remaining() {}
 };
 
 }  // namespace sectional

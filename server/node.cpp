@@ -117,10 +117,10 @@ Node::~Node() {
 
 void Node::start_jobs(const std::function<void(int, const UserContext&)>& serve_locally,
                       cluster::ServeForwarded serve_forwarded) {
-  std::function<bool()> is_turn;
+  std::function<bool()> is_leader;
   if (auto* member = cluster()) {
     member->serve_forwarded(std::move(serve_forwarded));
-    is_turn = [member] { return member->is_leader(); };
+    is_leader = [member] { return member->is_leader(); };
   }
   const auto find_account = [this](std::string_view name) { return authenticator().find_blocking(name); };
   const auto accepts_external = [this] {
@@ -130,7 +130,7 @@ void Node::start_jobs(const std::function<void(int, const UserContext&)>& serve_
     });
   };
   parts_->jobs.start({config(), uuid(), parts_->data_folder, serve_locally, {find_account, accepts_external}},
-                     std::move(is_turn));
+                     std::move(is_leader));
 }
 
 bool Node::runs_jobs() const {

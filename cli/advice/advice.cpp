@@ -35,7 +35,7 @@ void add_cautions(std::vector<Finding>& findings, const Candidate& candidate) {
   }
 }
 
-KeyVerdict judge(const Survey& survey, std::size_t index) {
+KeyVerdict assess_candidate(const Survey& survey, std::size_t index) {
   const auto& candidate = survey.candidates()[index];
   KeyVerdict verdict{.field = candidate.name,
                      .shape = survey.shape(index),
@@ -62,7 +62,7 @@ Advice make_advice(const Survey& survey, Candidates candidates) {
   std::optional<std::tuple<bool, bool, std::uint64_t>> best;
   for (std::size_t i = 0; i < survey.candidates().size(); ++i) {
     const auto& candidate = survey.candidates()[i];
-    const auto& verdict = advice.keys.emplace_back(judge(survey, i));
+    const auto& verdict = advice.keys.emplace_back(assess_candidate(survey, i));
     const bool may_be_id = !is_most(candidate.times, candidate) && !is_measurement(candidate);
     if (!verdict.good || (!may_be_id && candidates == Candidates::every_field)) continue;
     const std::tuple merit(may_be_id, !is_most(candidate.numbers, candidate), verdict.shape.partitions);

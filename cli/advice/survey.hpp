@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "cli/advice/key_tally.hpp"
+#include "cli/advice/key_counts.hpp"
 #include "cli/records/fields.hpp"
 #include "cli/records/input_file.hpp"
 

@@ -49,10 +49,10 @@ replicator::Endpoint endpoint_of(const ServerUrl& url, std::string_view database
 }
 
 HttpClient::Options connection_to(const replicator::Endpoint& endpoint, const ServerUrl& url) {
-  if (!url.authorities_file.empty() && !std::ifstream(url.authorities_file)) {
-    throw Error::bad_request("Cannot read the file of --cacert, " + url.authorities_file + ".");
+  if (!url.ca_file.empty() && !std::ifstream(url.ca_file)) {
+    throw Error::bad_request("Cannot read the file of --cacert, " + url.ca_file + ".");
   }
-  return {.origin = endpoint.origin, .silence_limit = kSilenceLimit, .authorities_file = url.authorities_file};
+  return {.origin = endpoint.origin, .idle_timeout = kSilenceLimit, .ca_file = url.ca_file};
 }
 
 void add_default(Headers& headers, const std::string& name, std::string value) {

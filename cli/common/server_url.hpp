@@ -11,7 +11,7 @@ struct ServerUrl {
   /// The file with the password, for a URL that names only a user. If it is empty, `SECTIONAL_PASSWORD` is used.
   std::string password_file;
   /// The file of the certificate authorities to trust, in place of the system's.
-  std::string authorities_file;
+  std::string ca_file;
 };
 
 }  // namespace sectional

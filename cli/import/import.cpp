@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "cli/advice/key_tally.hpp"
+#include "cli/advice/key_counts.hpp"
 #include "cli/common/console.hpp"
 #include "cli/import/shard_batches.hpp"
 #include "model/ids.hpp"

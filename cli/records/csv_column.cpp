@@ -73,7 +73,7 @@ std::optional<Line> CsvColumn::first_decimal_comma() const {
   return seen(comma).first_line;
 }
 
-std::optional<CsvColumn::Doubt> CsvColumn::settle(bool among_decimal_commas) {
+std::optional<CsvColumn::TypeWarning> CsvColumn::settle(bool among_decimal_commas) {
   using enum CellKind;
   type_ = seen(boolean).count == cells_ ? Type::boolean : Type::text;
   if (has(code) || numbers_ * 2 < cells_) return std::nullopt;
@@ -89,7 +89,7 @@ std::optional<CsvColumn::Doubt> CsvColumn::settle(bool among_decimal_commas) {
   return std::nullopt;
 }
 
-CsvColumn::Doubt CsvColumn::doubt(CellKind kind, std::string_view why) const {
+CsvColumn::TypeWarning CsvColumn::doubt(CellKind kind, std::string_view why) const {
   return {seen(kind).first_line,
           fmt::format("{} {}, so the column {} is read as text.", seen(kind).first_cell, why, in_quotes(name_))};
 }

@@ -37,7 +37,7 @@ inline bool is_number(CellKind kind) {
 class CsvColumn {
  public:
   /// A warning that says why a column that is mostly numbers is read as text.
-  struct Doubt {
+  struct TypeWarning {
     Line line;
     std::string reason;
   };
@@ -48,7 +48,7 @@ class CsvColumn {
   /// The first line that shows the column's numbers to have decimal commas, if they do.
   std::optional<Line> first_decimal_comma() const;
   /// Chooses the column's type. `among_decimal_commas` says whether any column of the table has decimal commas.
-  std::optional<Doubt> settle(bool among_decimal_commas);
+  std::optional<TypeWarning> settle(bool among_decimal_commas);
   /// Writes the cell as a member, unless it is empty.
   void put(JsonWriter& json, std::string_view cell) const;
 
@@ -62,7 +62,7 @@ class CsvColumn {
 
   const Seen& seen(CellKind kind) const { return seen_[static_cast<std::size_t>(kind)]; }
   bool has(CellKind kind) const { return seen(kind).count > 0; }
-  Doubt doubt(CellKind kind, std::string_view why) const;
+  TypeWarning doubt(CellKind kind, std::string_view why) const;
 
   std::string name_;
   std::array<Seen, static_cast<std::size_t>(CellKind::text) + 1> seen_;

@@ -71,7 +71,7 @@ Etcd::Etcd(std::vector<std::string> endpoints, HttpClient::Options connection, s
 HttpClient::Options Etcd::options_for(std::size_t endpoint, std::chrono::milliseconds silence) const {
   auto options = connection_;
   options.origin = endpoints_[endpoint];
-  options.silence_limit = silence;
+  options.idle_timeout = silence;
   return options;
 }
 

@@ -20,8 +20,8 @@ class Exchange {
   /// Set when the work for this connection should stop.
   virtual const std::atomic<bool>& cancelled() const = 0;
   /// Declares that the request changes nothing, so that its work may be cancelled if its client leaves.
-  virtual void mark_as_read() = 0;
-  virtual bool is_read() const = 0;
+  virtual void mark_read_only() = 0;
+  virtual bool is_read_only() const = 0;
 
   virtual const RequestHead& head() const = 0;
   /// The next part of the body, valid until the next call; empty at the end. The first call answers `Expect`.

@@ -104,17 +104,17 @@ AllThreadCounts& all_thread_counts() {
   return all;
 }
 
-ThreadCounts& add_delta() {
+ThreadCounts& register_thread_counts() {
   const std::lock_guard lock(all_thread_counts().mutex);
   return all_thread_counts().of_threads.emplace_back();
 }
 
 ThreadCounts& own_counts() {
-  thread_local ThreadCounts& own = add_delta();
+  thread_local ThreadCounts& own = register_thread_counts();
   return own;
 }
 
-std::uint64_t least_of_known(std::uint64_t known, std::uint64_t other) {
+std::uint64_t min_nonzero(std::uint64_t known, std::uint64_t other) {
   return known == 0 || other == 0 ? known + other : std::min(known, other);
 }
 
@@ -153,7 +153,7 @@ void CountedRequest::count_answer(const Route* route, std::string_view method, b
   histogram.buckets[bucket].add();
   histogram.nanoseconds.add(nanoseconds);
 
-  counts_.shortest.set(least_of_known(counts_.shortest.get(), nanoseconds));
+  counts_.shortest.set(min_nonzero(counts_.shortest.get(), nanoseconds));
   counts_.longest.set(std::max(counts_.longest.get(), nanoseconds));
   const auto* known = std::find(kMethods.begin(), kMethods.end() - 1, method);
   counts_.methods[static_cast<std::size_t>(known - kMethods.begin())].add();
@@ -176,7 +176,7 @@ RequestCounts read_request_counts() {
     }
     counts.in_progress += thread.in_progress.get();
     counts.open_feeds += thread.open_feeds.get();
-    shortest = least_of_known(shortest, thread.shortest.get());
+    shortest = min_nonzero(shortest, thread.shortest.get());
     longest = std::max(longest, thread.longest.get());
   }
   std::erase_if(counts.routes, [](const RouteCounts& route) { return route.latencies.count() == 0; });

@@ -19,7 +19,7 @@ bool only_reads(const RequestHead& head, const Route& route) {
 }  // namespace
 
 void admit(Request& request, const Route& route) {
-  if (only_reads(request.head, route)) request.exchange.mark_as_read();
+  if (only_reads(request.head, route)) request.exchange.mark_read_only();
   if (!request.database) return;
   auto& database = *request.database;
   request.node.rate_limits().admit(database.name(), database.usage());
@@ -29,7 +29,7 @@ void admit(Request& request, const Route& route) {
 
 void claim_for_answer(const Request& request, const Response& response, MemoryClaim& claim) {
   if (request.database) claim.assign_to(request.database->usage());
-  if (!request.exchange.is_read()) return;
+  if (!request.exchange.is_read_only()) return;
   // A stream that starts with a small piece, such as a quiet feed, holds almost no memory.
   const bool is_long = response.rest && response.length.value_or(response.body.size()) >= kLongAnswerBytes;
   const std::uint64_t piece = response.body.size();

@@ -85,7 +85,7 @@ void RequestReport::answered(Response& response) {
   }
 }
 
-void RequestReport::broke_off(const std::exception& thrown) const {
+void RequestReport::aborted(const std::exception& thrown) const {
   metrics::count_if_refusal(as_error(thrown));
   spdlog::warn("{} broke off: {}", describe(), excerpt(thrown.what(), 1000));
   log_if_slow();

@@ -19,7 +19,7 @@ class RequestReport {
   void failed(const Error& error) const;
   /// Counts the response, and may wrap its stream to time it. The report must outlive that stream.
   void answered(Response& response);
-  void broke_off(const std::exception& thrown) const;
+  void aborted(const std::exception& thrown) const;
   void sent() const;
 
  private:

@@ -24,8 +24,8 @@ Scope scope_named_by(const Request& request, JsonView options) {
 void enter_scope(Request& request, Scope scope) {
   if (request.scope || !scope) return;
   request.scope = std::move(scope);
-  request.database->traffic().note(request.scope->text());
-  request.restart_clock();
+  request.database->traffic().record(request.scope->text());
+  request.reset_deadline();
 }
 
 void take_partition_option(Request& request, JsonView body) {

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kEnvelopeDepth = 2;
 
 /// A body is in memory three times: as received, as validated JSON, and as whatever is built from that.
-constexpr std::size_t kCopiesOfBody = 3;
+constexpr std::size_t kBodyMemoryFactor = 3;
 /// The memory claimed for each JSON value: while it is validated, and as part of a parsed query.
 constexpr std::size_t kCheckedValueBytes = 24;
 constexpr std::size_t kQueryValueBytes = 256;
@@ -43,7 +43,7 @@ bool Request::is_zipped() const {
 
 void Request::claim_for_body(std::uint64_t bytes) {
   if (bytes > body_limit) throw request_too_large();
-  memory.resize(std::max(memory.size(), kCopiesOfBody * bytes));
+  memory.resize(std::max(memory.size(), kBodyMemoryFactor * bytes));
 }
 
 Task<std::string> Request::raw_body() {
@@ -58,7 +58,7 @@ Task<std::string> Request::raw_body() {
     raw += part;
   }
   // The time that the client took to send the body does not count against the timeout.
-  restart_clock();
+  reset_deadline();
   co_return raw;
 }
 
@@ -122,17 +122,17 @@ Clock::duration Request::time_limit() const {
   return std::chrono::milliseconds(scope ? settings.partition_timeout_ms() : settings.request_timeout_ms());
 }
 
-void Request::note_traffic(std::string_view id) const {
+void Request::record_traffic(std::string_view id) const {
   if (scope || !database->partitioned()) return;
-  if (const auto partition = PartitionKey::of_document(id)) database->traffic().note(partition->text());
+  if (const auto partition = PartitionKey::of_document(id)) database->traffic().record(partition->text());
 }
 
-void Request::note_traffic_among(std::span<const std::string> ids) const {
+void Request::record_traffic_among(std::span<const std::string> ids) const {
   thread_local std::minstd_rand random(std::random_device{}());
-  if (!ids.empty()) note_traffic(ids[random() % ids.size()]);
+  if (!ids.empty()) record_traffic(ids[random() % ids.size()]);
 }
 
-void Request::restart_clock() {
+void Request::reset_deadline() {
   call.budget().set_deadline(Clock::now() + time_limit());
 }
 

@@ -67,12 +67,12 @@ struct Request {
   /// The request's timeout: the partition timeout if it has a scope, and otherwise the general one.
   Clock::duration time_limit() const;
   /// Sets the deadline to `time_limit()` from now.
-  void restart_clock();
+  void reset_deadline();
 
   /// Counts the request as traffic of this document's partition, unless its route names one and is counted already.
-  void note_traffic(std::string_view id) const;
+  void record_traffic(std::string_view id) const;
   /// Counts the request as traffic of one document's partition, picked at random among `ids`.
-  void note_traffic_among(std::span<const std::string> ids) const;
+  void record_traffic_among(std::span<const std::string> ids) const;
 
   /// Whether the `{name}` of a route under `/_node/{name}` is this node, by its name or as `_local`.
   bool names_this_node() const;

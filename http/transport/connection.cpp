@@ -47,14 +47,14 @@ Task<void> Connection::serve() {
       const bool has_request = co_await read_head();
       if (!has_request) break;
       co_await serve_exchange(node_, *this);
-      if (begin_ < end_ && served % kRequestsInTurn == 0) co_await give_way();
+      if (begin_ < end_ && served % kRequestsInTurn == 0) co_await yield();
     }
     if (busy_ && !parser_.is_done()) co_await linger();
   } catch (...) {  // NOLINT(bugprone-empty-catch): closing the connection is how a broken response shows.
   }
 }
 
-Task<void> Connection::give_way() {
+Task<void> Connection::yield() {
   Pending<void> turn(executor());
   turn.deliver().result_of([] {});
   co_await turn;
@@ -76,7 +76,7 @@ Task<bool> Connection::read_head() {
       const bool more = co_await read_more();
       if (!more) co_return false;
     }
-    if (turned_away_)
+    if (rejected_)
       throw Error::unavailable("The server has too many connections. Try again shortly.")
           .because(ErrorCause::connection_limit);
     owes_continue_ = !parser_.is_http_1_0() && head().header_has("expect", "100-continue");

@@ -19,20 +19,20 @@ class Connection final : Exchange {
   /// Whether the connection is between requests.
   bool is_idle() const { return !busy_; }
   /// Makes the connection end after the request in progress.
-  void finish_up() { closing_ = true; }
+  void close_after_request() { closing_ = true; }
   /// Cancels the work of the request in progress, and makes the connection end after it.
   void cancel() { cancelled_ = closing_ = true; }
   /// Makes the connection reject its first request with 503, and then end.
-  void turn_away() { turned_away_ = true; }
+  void reject() { rejected_ = true; }
 
   bool awaits_head() const { return !parser_.has_head(); }
-  bool is_read() const override { return is_read_; }
+  bool is_read_only() const override { return is_read_; }
 
  private:
   Executor& executor() override { return transport_.executor(); }
   const Peer& peer() const override { return transport_.peer(); }
   const std::atomic<bool>& cancelled() const override { return cancelled_; }
-  void mark_as_read() override { is_read_ = true; }
+  void mark_read_only() override { is_read_ = true; }
   const RequestHead& head() const override { return parser_.head(); }
   Task<std::string_view> read_body() override;
   Task<void> send(Response response, MemoryClaim& memory) override;
@@ -44,7 +44,7 @@ class Connection final : Exchange {
   std::string head_of(const Response& response, bool chunked) const;
   /// Sends a streamed body. False if the connection ended before all of it was sent.
   Task<bool> send_pieces(Response& response, bool chunked, MemoryClaim& memory);
-  Task<void> give_way();
+  Task<void> yield();
   Task<void> linger();
 
   Node& node_;
@@ -58,7 +58,7 @@ class Connection final : Exchange {
   bool malformed_ = false;
   bool busy_ = false;
   bool is_read_ = false;
-  bool turned_away_ = false;
+  bool rejected_ = false;
   bool closing_ = false;
   std::atomic<bool> cancelled_ = false;
 };

@@ -9,7 +9,7 @@
 namespace sectional {
 namespace {
 
-constexpr std::uint64_t kMostTurnedAway = 32;
+constexpr std::uint64_t kMostRejected = 32;
 constexpr std::uint64_t kLeastSpareDescriptors = 128;
 
 std::uint64_t descriptors_for_clients() {
@@ -24,23 +24,23 @@ std::uint64_t descriptors_for_clients() {
 ConnectionLimit::ConnectionLimit(const Settings& settings)
     : settings_(settings), descriptors_(descriptors_for_clients()) {}
 
-std::uint64_t ConnectionLimit::seats() const {
+std::uint64_t ConnectionLimit::capacity() const {
   return std::min(settings_.max_connections(), descriptors_);
 }
 
 bool ConnectionLimit::can_accept() const {
-  return seated_ < seats() || turned_away_ < kMostTurnedAway;
+  return admitted_ < capacity() || rejected_ < kMostRejected;
 }
 
-ConnectionLimit::Seat ConnectionLimit::admit() {
-  const bool is_full = seated_ >= seats();
-  auto& count = is_full ? turned_away_ : seated_;
+ConnectionLimit::Slot ConnectionLimit::admit() {
+  const bool is_full = admitted_ >= capacity();
+  auto& count = is_full ? rejected_ : admitted_;
   ++count;
   return {{this, [&count](void* /*limit*/) { --count; }}, is_full};
 }
 
-bool ConnectionLimit::is_crowded() const {
-  return seated_ >= seats() - seats() / 10;
+bool ConnectionLimit::is_near_limit() const {
+  return admitted_ >= capacity() - capacity() / 10;
 }
 
 }  // namespace sectional

@@ -21,8 +21,8 @@ class ForwardedExchange final : public Exchange {
   Executor& executor() override { return executor_; }
   const Peer& peer() const override { return peer_; }
   const std::atomic<bool>& cancelled() const override { return is_cancelled_; }
-  void mark_as_read() override { is_read_only_ = true; }
-  bool is_read() const override { return is_read_only_; }
+  void mark_read_only() override { is_read_only_ = true; }
+  bool is_read_only() const override { return is_read_only_; }
   const RequestHead& head() const override { return head_; }
   Task<std::string_view> read_body() override { co_return std::exchange(unread_, {}); }
   Task<void> send(Response response, MemoryClaim& memory) override;

@@ -35,8 +35,8 @@ using Socket = asio::basic_stream_socket<tcp, asio::io_context::executor_type>;
 constexpr auto kGracePeriod = 3s;
 constexpr auto kSweepInterval = 1s;
 /// Shorter idle timeouts: for all connections when near the connection limit, and for a connection over that limit.
-constexpr Clock::duration kCrowdedTimeout = 5s;
-constexpr Clock::duration kTurnedAwayTimeout = 1s;
+constexpr Clock::duration kNearLimitTimeout = 5s;
+constexpr Clock::duration kRejectedTimeout = 1s;
 
 /// Awaits an Asio operation that completes with an error code and a size. Gives 0 for an error.
 template <class Start>
@@ -125,7 +125,7 @@ class SocketTransport final : public Transport {
   Progress take_progress() { return std::exchange(progress_, {}); }
 
   /// Whether the peer has closed at least its sending half, with no read or write in flight that would notice.
-  bool is_deserted() {
+  bool peer_has_hung_up() {
     if (waiting_since_) return false;
     if (watch_) return hung_up_;
     pollfd socket{socket_.native_handle(), POLLRDHUP, 0};
@@ -171,11 +171,11 @@ class NetworkThread final : public Executor {
   }
 
   /// `identity` is null for plain HTTP.
-  void adopt(Socket socket, const TlsIdentity* identity, ConnectionLimit::Seat seat,
+  void adopt(Socket socket, const TlsIdentity* identity, ConnectionLimit::Slot slot,
              std::optional<UserContext> user = {}) {
     asio::post(context_,
-               [this, identity, seat = std::move(seat), user = std::move(user), socket = std::move(socket)]() mutable {
-                 if (!stopping_) serve(std::move(socket), identity, std::move(seat), std::move(user));
+               [this, identity, slot = std::move(slot), user = std::move(user), socket = std::move(socket)]() mutable {
+                 if (!stopping_) serve(std::move(socket), identity, std::move(slot), std::move(user));
                });
   }
 
@@ -190,7 +190,7 @@ class NetworkThread final : public Executor {
     post([this, by_force] {
       stopping_ = true;
       for (auto& session : sessions_) {
-        session.connection.finish_up();
+        session.connection.close_after_request();
         if (by_force) session.connection.cancel();
         if (by_force || session.connection.is_idle()) session.transport.close();
       }
@@ -212,16 +212,16 @@ class NetworkThread final : public Executor {
     SocketTransport transport;
     std::unique_ptr<TlsTransport> tls;
     Connection connection;
-    bool turned_away = false;
+    bool rejected = false;
     Clock::time_point answered_at = Clock::now();
   };
 
-  Detached serve(Socket socket, const TlsIdentity* identity, ConnectionLimit::Seat seat,
+  Detached serve(Socket socket, const TlsIdentity* identity, ConnectionLimit::Slot slot,
                  std::optional<UserContext> user) {
     const auto session = sessions_.emplace(sessions_.end(), *this, std::move(socket), identity);
     session->transport.set_user(std::move(user));
-    session->turned_away = seat.turned_away;
-    if (seat.turned_away) session->connection.turn_away();
+    session->rejected = slot.rejected;
+    if (slot.rejected) session->connection.reject();
     co_await session->connection.serve();
     if (session->tls) co_await session->tls->close();
     sessions_.erase(session);
@@ -244,8 +244,8 @@ class NetworkThread final : public Executor {
   void sweep() {
     const auto now = Clock::now();
     Clock::duration timeout = std::chrono::milliseconds(node_.settings().idle_timeout_ms());
-    if (limit_.is_crowded()) timeout = std::min(timeout, kCrowdedTimeout);
-    for (auto& session : sessions_) inspect(session, now, session.turned_away ? kTurnedAwayTimeout : timeout);
+    if (limit_.is_near_limit()) timeout = std::min(timeout, kNearLimitTimeout);
+    for (auto& session : sessions_) inspect(session, now, session.rejected ? kRejectedTimeout : timeout);
     next_sweep_ = at(Clock::now() + kSweepInterval, [this] { sweep(); });
   }
 
@@ -254,11 +254,11 @@ class NetworkThread final : public Executor {
     const auto progress = session.transport.take_progress();
     if (progress.wrote) session.answered_at = now;
     // One timeout covers a request's whole head, so a client cannot extend it by sending a byte at a time.
-    const bool overdue = (connection.awaits_head() || session.turned_away) && session.answered_at < now - timeout;
+    const bool overdue = (connection.awaits_head() || session.rejected) && session.answered_at < now - timeout;
     if (overdue || session.transport.has_waited_since(now - timeout)) return session.transport.close();
     // A client that has left looks like one that has only closed its sending half, so a read request is cancelled only
     // after a whole sweep interval without I/O. A quick one still gets its response.
-    if (!progress.read && !progress.wrote && connection.is_read() && session.transport.is_deserted())
+    if (!progress.read && !progress.wrote && connection.is_read_only() && session.transport.peer_has_hung_up())
       connection.cancel();
   }
 

@@ -22,8 +22,8 @@ SummaryPlace tree_place(ShardId shard) {
 
 /// The count deltas not yet folded into the tree. Records at the checkpoint itself are included, since a shard that is
 /// filled from a snapshot writes some there.
-struct Unfolded {
-  Unfolded(ShardReader& shard, Sequence checkpoint)
+struct PendingDeltas {
+  PendingDeltas(ShardReader& shard, Sequence checkpoint)
       : prefix(keys::index(shard.shard(), kDocumentCounts, IndexPart::deltas)) {
     Cursor cursor(shard.reader(), Family::indexes, prefix);
     for (cursor.seek({keys::sequence(checkpoint), {}}); cursor.next();) {
@@ -35,8 +35,8 @@ struct Unfolded {
       deltas.push_back({delta.id, delta.alive ? 1 : -1});
     }
   }
-  Unfolded(const Unfolded&) = delete;
-  Unfolded& operator=(const Unfolded&) = delete;
+  PendingDeltas(const PendingDeltas&) = delete;
+  PendingDeltas& operator=(const PendingDeltas&) = delete;
 
   /// The net change within `ids`. A negative sum wraps around, and still gives the right total when added to a count.
   std::uint64_t sum_in(const KeyRange& ids) const {
@@ -103,7 +103,7 @@ std::uint64_t count_documents(ShardReader& shard, const Scope& scope, const Coun
 
 std::uint64_t count_documents(ShardReader& shard, const KeyRange& ids) {
   if (ids.empty()) return 0;
-  const Unfolded unfolded(shard, IndexState::read(shard, kDocumentCounts).value_or(IndexState{}).checkpoint);
+  const PendingDeltas unfolded(shard, IndexState::read(shard, kDocumentCounts).value_or(IndexState{}).checkpoint);
   Cursor documents(shard.reader(), Family::documents, keys::documents(shard.shard()));
   Accumulator count(nullptr, shard.reader().budget());
   count.add(unfolded.sum_in(ids), {});
@@ -119,7 +119,7 @@ IndexState fold_document_counts(const ShardStore& store) {
   auto budget = Budget::unlimited();
   ShardReader shard(store, budget, Isolation::snapshot);
   auto state = IndexState::read(shard, kDocumentCounts).value_or(IndexState{});
-  Unfolded unfolded(shard, state.checkpoint);
+  PendingDeltas unfolded(shard, state.checkpoint);
   state.phase = IndexState::Phase::following;
   state.checkpoint = shard.counters(Scope()).last_sequence;
   if (unfolded.deltas.empty()) return state;

@@ -15,7 +15,7 @@ std::optional<IndexState> IndexState::read(ShardReader& shard, IndexId index) {
 
 void IndexState::write(Batch& batch, ShardId shard, IndexId index) const {
   std::string out(1, static_cast<char>(phase));
-  for (const auto field : {checkpoint, documents_read, rows, bytes, documents, whole_at, microseconds}) {
+  for (const auto field : {checkpoint, documents_read, rows, bytes, documents, consistent_at, microseconds}) {
     put_varint(out, field);
   }
   batch.put(Family::indexes, keys::index(shard, index, keys::IndexPart::state), out + resume_at);

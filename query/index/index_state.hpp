@@ -32,7 +32,7 @@ struct IndexState {
   std::uint64_t documents = 0;
   /// The last checkpoint at which the rows matched one snapshot of the shard. A step that stops short of the newest
   /// change skips the documents that changed again later, so it may index only part of an atomic batch.
-  Sequence whole_at = 0;
+  Sequence consistent_at = 0;
   /// The total time that the index's steps have taken.
   std::uint64_t microseconds = 0;
   /// The key at which the `mapping` or `summarising` phase resumes.

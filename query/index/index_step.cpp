@@ -73,7 +73,7 @@ class Step {
         follow_changes(last_sequence);
         break;
     }
-    if (state_.has_reached(last_sequence)) state_.whole_at = last_sequence;
+    if (state_.has_reached(last_sequence)) state_.consistent_at = last_sequence;
     state_.microseconds += static_cast<std::uint64_t>((Clock::now() - start) / std::chrono::microseconds(1));
     state_.write(batch_, store_.id(), definition_.id());
     batch_.commit(Durability::logged);

@@ -33,12 +33,12 @@ constexpr unsigned kSpareThreads = 3;
 struct Slot;
 
 /// The scheduling state of one index across all its shards. The scheduler serves these round-robin.
-struct Turn {
+struct IndexQueue {
   Tenant tenant = Tenant::server;
   std::deque<std::shared_ptr<Slot>> queue;
   unsigned running = 0;
   unsigned failed_slots = 0;
-  bool in_line = false;
+  bool is_enqueued = false;
 };
 
 struct Waiter {
@@ -60,7 +60,7 @@ struct Slot {
   IndexId index;
   /// Null for the built-in document counts, and for an index that is to be erased.
   std::shared_ptr<const IndexDefinition> definition;
-  std::shared_ptr<Turn> turn;
+  std::shared_ptr<IndexQueue> turn;
   IndexState state;
   std::size_t step_documents = kFirstStepDocuments;
   bool queued = false;
@@ -113,7 +113,7 @@ class Indexer::Scheduler {
 
   Slot& slot(const std::shared_ptr<Shard>& shard, IndexId index) {
     auto& slot = shard->slots[index];
-    if (!slot) slot = std::make_shared<Slot>(Slot{shard, index, nullptr, housekeeping_});
+    if (!slot) slot = std::make_shared<Slot>(Slot{shard, index, nullptr, maintenance_queue_});
     return *slot;
   }
 
@@ -122,7 +122,7 @@ class Indexer::Scheduler {
     if (slot->queued) std::erase(slot->turn->queue, slot);
     slot->queued = false;
     slot->definition = std::move(definition);
-    slot->turn = slot->definition ? turn_of(slot->definition) : housekeeping_;
+    slot->turn = slot->definition ? turn_of(slot->definition) : maintenance_queue_;
     if (const auto shard = slot->shard.lock(); shard && slot->definition) slot->turn->tenant = shard->tenant;
     if (!slot->definition) slot->dismiss_waiters();
     schedule(slot);
@@ -137,7 +137,7 @@ class Indexer::Scheduler {
     queue.insert(urgent ? queue.begin() : queue.end(), slot);
     slot->queued = true;
     if (slot->started == 0) slot->started = std::time(nullptr);
-    line_up(slot->turn);
+    enqueue(slot->turn);
   }
 
   void schedule_later(const std::shared_ptr<Shard>& shard) {
@@ -155,27 +155,27 @@ class Indexer::Scheduler {
     wake_.notify_all();
     threads_.clear();
     const std::lock_guard lock(mutex);
-    for (const auto& turn : std::exchange(line_, {})) {
+    for (const auto& turn : std::exchange(run_queue_, {})) {
       for (const auto& slot : std::exchange(turn->queue, {})) slot->answer(Error::stopping());
     }
   }
 
  private:
-  std::shared_ptr<Turn> turn_of(const std::shared_ptr<const IndexDefinition>& definition) {
+  std::shared_ptr<IndexQueue> turn_of(const std::shared_ptr<const IndexDefinition>& definition) {
     if (turns_.size() >= 2 * live_turns_) {
       std::erase_if(turns_, [](const auto& entry) { return entry.second.expired(); });
       live_turns_ = turns_.size() + 1;
     }
     auto& known = turns_[definition];
     auto turn = known.lock();
-    if (!turn) known = turn = std::make_shared<Turn>();
+    if (!turn) known = turn = std::make_shared<IndexQueue>();
     return turn;
   }
 
-  void line_up(const std::shared_ptr<Turn>& turn) {
-    if (turn->in_line || turn->queue.empty() || turn->running >= cores_) return;
-    turn->in_line = true;
-    line_.push_back(turn);
+  void enqueue(const std::shared_ptr<IndexQueue>& turn) {
+    if (turn->is_enqueued || turn->queue.empty() || turn->running >= cores_) return;
+    turn->is_enqueued = true;
+    run_queue_.push_back(turn);
     wake_.notify_one();
   }
 
@@ -193,26 +193,26 @@ class Indexer::Scheduler {
 
   /// The first turn in line whose tenant may have another thread.
   auto next_turn() {
-    return std::ranges::find_if(line_, [this](const auto& turn) {
-      return may_take_place(static_cast<std::size_t>(std::ranges::count(at_work_, turn->tenant)),
-                            cores_ + kSpareThreads - at_work_.size());
+    return std::ranges::find_if(run_queue_, [this](const auto& turn) {
+      return may_take_slot(static_cast<std::size_t>(std::ranges::count(running_tenants_, turn->tenant)),
+                           cores_ + kSpareThreads - running_tenants_.size());
     });
   }
 
   std::shared_ptr<Slot> pick() {
-    for (auto next = next_turn(); next != line_.end(); next = next_turn()) {
+    for (auto next = next_turn(); next != run_queue_.end(); next = next_turn()) {
       const auto turn = std::move(*next);
-      line_.erase(next);
-      turn->in_line = false;
+      run_queue_.erase(next);
+      turn->is_enqueued = false;
       if (turn->queue.empty()) continue;
       auto slot = std::move(turn->queue.front());
       turn->queue.pop_front();
       slot->queued = false;
       slot->answer(std::nullopt);
       // An index that failed on one shard will likely fail on the others at the same cost, so it runs only for waiters.
-      const bool rests = turn != housekeeping_ && turn->failed_slots > 0 && slot->waiters.empty();
+      const bool rests = turn != maintenance_queue_ && turn->failed_slots > 0 && slot->waiters.empty();
       if (!rests) ++turn->running;
-      line_up(turn);
+      enqueue(turn);
       if (!rests) return slot;
     }
     return nullptr;
@@ -226,12 +226,12 @@ class Indexer::Scheduler {
       release_delayed();
       if (const auto slot = pick()) {
         const auto turn = slot->turn;
-        at_work_.push_back(turn->tenant);
-        if (next_turn() != line_.end()) wake_.notify_one();
+        running_tenants_.push_back(turn->tenant);
+        if (next_turn() != run_queue_.end()) wake_.notify_one();
         run(slot, lock);
-        at_work_.erase(std::ranges::find(at_work_, turn->tenant));
+        running_tenants_.erase(std::ranges::find(running_tenants_, turn->tenant));
         --turn->running;
-        line_up(turn);
+        enqueue(turn);
       } else if (delayed_.empty()) {
         wake_.wait(lock);
       } else {
@@ -302,12 +302,12 @@ class Indexer::Scheduler {
   std::condition_variable wake_;
   bool stopping_ = false;
   /// The turn shared by all slots without a definition: those that fold document counts or erase an index.
-  const std::shared_ptr<Turn> housekeeping_ = std::make_shared<Turn>();
-  std::map<std::weak_ptr<const IndexDefinition>, std::weak_ptr<Turn>, std::owner_less<>> turns_;
+  const std::shared_ptr<IndexQueue> maintenance_queue_ = std::make_shared<IndexQueue>();
+  std::map<std::weak_ptr<const IndexDefinition>, std::weak_ptr<IndexQueue>, std::owner_less<>> turns_;
   std::size_t live_turns_ = 1;
-  std::deque<std::shared_ptr<Turn>> line_;
+  std::deque<std::shared_ptr<IndexQueue>> run_queue_;
   /// The tenant of each step in progress.
-  std::vector<Tenant> at_work_;
+  std::vector<Tenant> running_tenants_;
   std::deque<std::pair<Clock::time_point, std::weak_ptr<Shard>>> delayed_;
   std::vector<std::jthread> threads_;
 };

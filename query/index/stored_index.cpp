@@ -72,7 +72,7 @@ class OverlaidCursor final : public IndexCursor {
 }  // namespace
 
 StoredIndex::StoredIndex(std::shared_ptr<const ShardStore> store, std::shared_ptr<const IndexDefinition> definition,
-                         const Scope& scope, Sequence fresh_to, Budget& budget)
+                         const Scope& scope, Sequence min_sequence, Budget& budget)
     : store_(std::move(store)),
       definition_(std::move(definition)),
       shard_(*store_, budget, Isolation::snapshot),
@@ -87,10 +87,10 @@ StoredIndex::StoredIndex(std::shared_ptr<const ShardStore> store, std::shared_pt
   if (const auto counters = is_current ? Counters{} : shard_.counters(scope);
       !state.has_reached(counters.last_sequence)) {
     // A write above the store's `last_sequence` has not been acknowledged, so the query need not see it.
-    const bool is_behind = !state.has_reached(std::min(fresh_to, store_->last_sequence()));
+    const bool is_behind = !state.has_reached(std::min(min_sequence, store_->last_sequence()));
     // An index that cannot be written will not catch up, so the query works out the missing rows itself.
     if (is_behind && store_->engine().is_writable()) throw IndexBehind{index};
-    if (is_behind || (built_ && counters.last_batch > state.whole_at)) {
+    if (is_behind || (built_ && counters.last_batch > state.consistent_at)) {
       auto pending = compute_pending_rows(shard_, *definition_, scope, built_ ? state.checkpoint : 0);
       if (!pending) throw IndexBehind{index};
       pending_ = std::move(*pending);
@@ -122,7 +122,7 @@ std::uint64_t StoredIndex::count(const KeyRange& range) {
   return stored_rows_ && pending_.empty() && range == KeyRange::all() ? *stored_rows_ : summarise(range, false).count;
 }
 
-std::uint64_t StoredIndex::count_most(KeyRange& range) {
+std::uint64_t StoredIndex::count_except_tail(KeyRange& range) {
   if (!pending_.empty() || !is_summarised(range)) return count(range);
   Accumulator sum(nullptr, shard_.reader().budget());
   const auto whole = range;

@@ -20,10 +20,10 @@ struct IndexBehind {
 /// documents have, it overlays them with the pending rows. Rows and documents then reflect the same snapshot.
 class StoredIndex final : public IndexReader {
  public:
-  /// Throws `IndexBehind` unless the index has every change of the shard up to `fresh_to`. With a `fresh_to` of 0 the
-  /// index is read however stale it is, and appears empty until its first build ends.
+  /// Throws `IndexBehind` unless the index has every change of the shard up to `min_sequence`. With a `min_sequence` of
+  /// 0 the index is read however stale it is, and appears empty until its first build ends.
   StoredIndex(std::shared_ptr<const ShardStore> store, std::shared_ptr<const IndexDefinition> definition,
-              const Scope& scope, Sequence fresh_to, Budget& budget);
+              const Scope& scope, Sequence min_sequence, Budget& budget);
 
   std::unique_ptr<IndexCursor> cursor() override;
   std::optional<std::string> get(std::string_view key) override;
@@ -31,12 +31,12 @@ class StoredIndex final : public IndexReader {
   std::optional<Document> document(std::string_view id) override { return shard_.document(id); }
   /// Fetches several documents at less cost than a look-up for each. There is one entry for each id, but entries are
   /// left empty once the result holds a megabyte.
-  auto some_documents(std::span<const std::string_view> ids) { return shard_.some_documents(ids); }
+  auto prefetch_documents(std::span<const std::string_view> ids) { return shard_.prefetch_documents(ids); }
   /// The number of rows in a range. Call it before any other read.
   std::uint64_t count(const KeyRange& range);
   /// Counts a range, except for the few rows at its end that only a scan can count. Lowers `range.end` to where those
   /// rows start, so that the caller can count them.
-  std::uint64_t count_most(KeyRange& range);
+  std::uint64_t count_except_tail(KeyRange& range);
 
   /// Set if the index is stale: the sequence up to which its rows have all of the scope's changes.
   std::optional<Sequence> stale_at() const { return stale_at_; }

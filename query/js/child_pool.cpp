@@ -34,7 +34,7 @@ ChildPool::Lease ChildPool::acquire(Tenant tenant, std::size_t borrower, Deadlin
     const auto borrowed = static_cast<std::size_t>(std::ranges::count(busy_, borrower, &Slot::borrower));
     const auto held = static_cast<std::size_t>(std::ranges::count(busy_, tenant, &Slot::tenant));
     return stopped_ ||
-           (may_take_place(held, limits_.children - busy_.size()) && borrowed < limits_.children_per_borrower);
+           (may_take_slot(held, limits_.children - busy_.size()) && borrowed < limits_.children_per_borrower);
   });
   require_running();
   if (!in_time) throw Error::timeout();

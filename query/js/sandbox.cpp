@@ -58,7 +58,7 @@ struct Call {
   std::vector<std::string> results;
   std::size_t result_bytes = 0;
   /// Set if the script made the call fail. The text follows the script's name in the error, as in "timed out: ...".
-  std::optional<std::string> breach;
+  std::optional<std::string> failure;
   std::optional<std::string> compile_error;
 };
 
@@ -153,7 +153,7 @@ class Sandbox::Runner {
     if (call.compile_error) {
       throw Error::invalid("compilation_error", name_of(call.script) + " does not compile: " + *call.compile_error);
     }
-    if (call.breach) throw Error::script_process_failed(name_of(call.script) + " " + *call.breach);
+    if (call.failure) throw Error::script_process_failed(name_of(call.script) + " " + *call.failure);
     return std::move(call.results);
   }
 
@@ -162,7 +162,7 @@ class Sandbox::Runner {
     auto budget = Budget::until(Clock::now() + std::chrono::milliseconds(settings_.request_timeout_ms()));
     Call call{kCompile, script, {&item, 1}, budget};
     run(call);
-    return call.breach ? "Its top-level code " + *call.breach : call.compile_error;
+    return call.failure ? "Its top-level code " + *call.failure : call.compile_error;
   }
 
   void stop() { pool_.stop(); }
@@ -192,7 +192,7 @@ class Sandbox::Runner {
         // A reused child may have been killed while idle, or be full of other scripts' data. So retry, and blame the
         // script only if a new child fails.
         if (!is_new && (lost.cause == Cause::ended || lost.cause == Cause::memory)) continue;
-        call.breach = describe(lost.cause);
+        call.failure = describe(lost.cause);
         return;
       }
     }

@@ -16,7 +16,7 @@ struct BadValue {
   std::string reason;
 };
 
-struct Figures {
+struct Aggregates {
   Number sum;
   Number count;
   Number min;
@@ -25,7 +25,7 @@ struct Figures {
 };
 
 /// The statistics of one emitted value: a number, or an object of precomputed statistics. Throws `BadValue` otherwise.
-Figures figures_of(JsonView value) {
+Aggregates figures_of(JsonView value) {
   if (value.is_number()) {
     const auto number = Number::of(value);
     return {number, Number(1), number, number, number.squared()};
@@ -56,7 +56,7 @@ class Stats {
   void merge(ByteReader& reader) {
     if (reader.byte() == kSingle) {
       const auto next = [&] { return Number::decode(reader); };
-      return add(Figures{next(), next(), next(), next(), next()});
+      return add(Aggregates{next(), next(), next(), next(), next()});
     }
     const auto count = reader.varint();
     if (count > reader.rest().size()) throw Error::corrupt("A stored reduction is cut short.");
@@ -98,7 +98,7 @@ class Stats {
     }
   }
 
-  void add(const Figures& more) {
+  void add(const Aggregates& more) {
     const bool is_first = shape_ == kEmpty;
     require_shape(kSingle, 0);
     figures_.sum += more.sum;
@@ -121,7 +121,7 @@ class Stats {
   }
 
   Shape shape_ = kEmpty;
-  Figures figures_;
+  Aggregates figures_;
   std::vector<Stats> places_;
 };
 

@@ -30,7 +30,7 @@ class ReadAhead final : public RowStream {
     if (documents_.empty() && !is_wasteful_) {
       std::array<std::string_view, kMostPageRows> ids;
       std::ranges::transform(page_, ids.begin(), &Row::id);
-      documents_ = index_.some_documents(std::span(ids).first(page_.size()));
+      documents_ = index_.prefetch_documents(std::span(ids).first(page_.size()));
     }
     if (documents_.empty() || !documents_[at_]) return index_.document(page_[at_].id);
     return std::exchange(documents_[at_], std::nullopt);

@@ -16,7 +16,7 @@ class ShardGroups final : public GroupStream {
  public:
   ShardGroups(std::shared_ptr<const ShardStore> store, std::shared_ptr<const GroupsRequest> request, Budget& budget)
       : request_(std::move(request)),
-        index_(std::move(store), scan().index, request_->scope, request_->fresh_to, budget),
+        index_(std::move(store), scan().index, request_->scope, request_->min_sequence, budget),
         cursor_(index_.cursor()),
         sum_(scan().index->reducer(), budget) {}
 

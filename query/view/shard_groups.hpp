@@ -29,7 +29,7 @@ class GroupStream {
 struct GroupsRequest {
   Scope scope;
   Scan scan;
-  Sequence fresh_to = 0;
+  Sequence min_sequence = 0;
   GroupLevel level = 0;
   Collation collation = Collation::unicode;
 };

@@ -108,7 +108,7 @@ class LocalRows final : public RowStream {
 class IndexRows final : public RowStream {
  public:
   IndexRows(std::shared_ptr<const ShardStore> store, const std::shared_ptr<const RowsRequest>& request, Budget& budget)
-      : index_(std::move(store), request->scan.index, request->scope, request->fresh_to, budget),
+      : index_(std::move(store), request->scan.index, request->scope, request->min_sequence, budget),
         cursor_(index_.cursor()),
         walk_(request, KeyRange::all()) {}
 
@@ -129,7 +129,7 @@ class IndexRows final : public RowStream {
     const auto& first = request.scan.ranges.front();
     const bool leads_up_to_rows = !first.empty() && !lead_in.empty() && lead_in.end == first.begin;
     if (request.scan.direction != Direction::ascending || !leads_up_to_rows) return index_.count(lead_in);
-    const auto counted = index_.count_most(lead_in);
+    const auto counted = index_.count_except_tail(lead_in);
     const auto [passed, is_on_row] = walk_.start_early(*cursor_, std::move(*lead_in.end));
     is_on_next_row_ = is_on_row;
     return counted + passed;

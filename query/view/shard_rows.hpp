@@ -14,7 +14,7 @@ struct RowsRequest {
   Scope scope;
   Scan scan;
   /// The read throws `IndexBehind` unless the index has every change up to this sequence. 0 accepts a stale index.
-  Sequence fresh_to = 0;
+  Sequence min_sequence = 0;
   /// If given, the reply counts the scope's rows in this range.
   std::optional<KeyRange> count_within;
   /// Whether a scan without an index reads the `_local` documents instead of the ordinary ones.

@@ -16,7 +16,7 @@ constexpr unsigned kFreeFailures = 5;
 constexpr auto kFirstGap = 125ms;
 constexpr unsigned kMostDoublings = 3;
 constexpr auto kLongestWait = 5s;
-constexpr auto kMemory = 5min;
+constexpr auto kRecordLifetime = 5min;
 constexpr std::size_t kMostRecords = 100'000;
 
 std::string key_of(const LoginThrottle::Source& source) {
@@ -66,7 +66,7 @@ void LoginThrottle::succeeded(const Source& source) {
 
 // Sources with the fewest failures go first, so that a flood of names does not wipe the record of a guessed one.
 void LoginThrottle::make_room(Clock::time_point now) {
-  std::erase_if(records_, [&](const auto& entry) { return entry.second.last_failure + kMemory < now; });
+  std::erase_if(records_, [&](const auto& entry) { return entry.second.last_failure + kRecordLifetime < now; });
   for (unsigned least = 2; records_.size() > kMostRecords * 3 / 4; least *= 2) {
     std::erase_if(records_, [&](const auto& entry) { return entry.second.failures < least; });
   }

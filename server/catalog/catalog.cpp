@@ -51,8 +51,8 @@ void Catalog::create(const NewDatabase& wanted) {
   }
 }
 
-void Catalog::set_limit(Database& database, std::uint64_t HistoryLimits::* select, std::uint64_t limit) {
-  update(database, [&](DatabaseRecord& record) { record.limits.*select = limit; });
+void Catalog::set_limit(Database& database, std::uint64_t HistoryLimits::* field, std::uint64_t limit) {
+  update(database, [&](DatabaseRecord& record) { record.limits.*field = limit; });
 }
 
 void Catalog::set_security(Database& database, const Security& security, std::string_view if_match) {

@@ -54,7 +54,7 @@ class Catalog {
   /// `drop`, `set_limit`, `set_security` and `reserve_shards` throw `not_found` if the database has been deleted, even
   /// if another has its name now.
   virtual void drop(Database& database) = 0;
-  void set_limit(Database& database, std::uint64_t HistoryLimits::* select, std::uint64_t limit);
+  void set_limit(Database& database, std::uint64_t HistoryLimits::* field, std::uint64_t limit);
   /// Throws `precondition_failed` if the `If-Match` header `if_match` is not empty and does not name the stored object.
   void set_security(Database& database, const Security& security, std::string_view if_match = {});
   virtual std::unique_ptr<NewShards> reserve_shards(Database& database, const std::vector<HashRange>& ranges) = 0;

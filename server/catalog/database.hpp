@@ -75,7 +75,7 @@ class Database {
   /// The shards of which this node has a replica. Each one's `data` reads that replica, primary or not.
   virtual std::vector<HostedShard> hosted_shards() const = 0;
   /// How many replicas each shard is meant to have now.
-  virtual std::size_t copies() const { return 1; }
+  virtual std::size_t replica_count() const { return 1; }
   TrafficSketch& traffic() const { return traffic_; }
   Tenant tenant() const { return tenant_named(uuid()); }
   Usage& usage() const { return usage_; }

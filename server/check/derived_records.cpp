@@ -9,7 +9,7 @@
 namespace sectional {
 namespace {
 
-Counters share_of(std::string_view id, std::string_view stored) {
+Counters counters_of_document(std::string_view id, std::string_view stored) {
   const auto record = DocumentRecord::decode(stored);
   const auto& winner = record.tree.winner();
   Counters share{.active_bytes = id.size() + stored.size(), .last_sequence = record.sequence};
@@ -100,7 +100,7 @@ class Recount {
       if (auto next = store_.partition_of(documents_.key()); next != partition) {
         finish_partition(std::exchange(partition, std::move(next)), std::exchange(sum, {}));
       }
-      sum += share_of(documents_.key(), documents_.value());
+      sum += counters_of_document(documents_.key(), documents_.value());
     }
     finish_partition(partition, sum);
   }

@@ -14,7 +14,7 @@ namespace {
 class DocumentCheck {
  public:
   DocumentCheck(const ShardStore& store, HashRange range, const ReportProblem& report_problem)
-      : store_(store), range_(range), complain_(report_problem) {}
+      : store_(store), range_(range), report_problem_(report_problem) {}
 
   std::uint64_t run() {
     const auto id = store_.id();
@@ -24,7 +24,7 @@ class DocumentCheck {
     each(Family::history, keys::shard(id), &DocumentCheck::check_old_body);
     each(Family::attachments, blobs_.key(BlobStore::kBlobs), &DocumentCheck::check_blob);
     each(Family::attachments, blobs_.key(BlobStore::kChunks), &DocumentCheck::count_chunk);
-    if (stored_chunks_ > owned_chunks_) complain_("Some chunks belong to no attachment and no upload.");
+    if (stored_chunks_ > owned_chunks_) report_problem_("Some chunks belong to no attachment and no upload.");
     return documents;
   }
 
@@ -38,7 +38,7 @@ class DocumentCheck {
         subject_ = "A record";
         (this->*check)(cursor.key(), cursor.value());
       } catch (const Error& error) {
-        complain_(subject_ + ": " + error.reason());
+        report_problem_(subject_ + ": " + error.reason());
       }
     }
     return count;
@@ -117,7 +117,7 @@ class DocumentCheck {
 
   const ShardStore& store_;
   const HashRange range_;
-  const ReportProblem& complain_;
+  const ReportProblem& report_problem_;
   Budget budget_ = Budget::unlimited();
   ShardReader shard_{store_, budget_};
   BlobStore blobs_{shard_.reader(), store_.id()};

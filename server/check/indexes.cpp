@@ -36,7 +36,7 @@ class IndexCheck {
     const auto stored = IndexState::read(shard_, definition_.id());
     if (!stored) return false;
     state_ = *stored;
-    expect(state_.phase <= Phase::following && state_.whole_at <= state_.checkpoint, "Its state is malformed.");
+    expect(state_.phase <= Phase::following && state_.consistent_at <= state_.checkpoint, "Its state is malformed.");
     expect(state_.checkpoint <= shard_.counters(Scope()).last_sequence, "It is ahead of its shard.");
     compare_with_documents();
     check_lists();

@@ -30,7 +30,7 @@ std::string cluster_setting(const Config& config, const std::string& key, const 
 }
 
 HttpClient::Options etcd_connection(const Config& config) {
-  return {.authorities_file = cluster_setting(config, "etcd_ca_file"),
+  return {.ca_file = cluster_setting(config, "etcd_ca_file"),
           .certificate_file = cluster_setting(config, "etcd_cert_file"),
           .key_file = cluster_setting(config, "etcd_key_file")};
 }

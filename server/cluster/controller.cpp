@@ -128,7 +128,7 @@ void Controller::change_entries(const Databases& databases, const Proposals& pro
 void Controller::report_room() const {
   const auto enrolments = context_.directory.find(key::kEnrolments).revision;
   auto node = context_.directory.roster()->nodes.at(context_.self);
-  const bool is_full = !context_.engine.takes_documents();
+  const bool is_full = !context_.engine.accepts_documents();
   if (std::exchange(node.is_full, is_full) == is_full) return;
   context_.directory.try_commit(
       {{key::of(key::kNodes, node.id), encode_record(node)}, {key::kEnrolments, "", enrolments}});

@@ -67,7 +67,7 @@ class SnapshotTransfers::Run {
     const auto step_bytes = std::min(kMostStepBytes, context_.settings.move_bytes_per_second() / 4);
     for (SnapshotSteps steps(std::move(stream)); !steps.is_done();) {
       auto step = steps.next(step_bytes);
-      data_->store_unindexed(std::move(step.mutations));
+      data_->fill_from_snapshot(std::move(step.mutations));
       {
         const std::lock_guard lock(owner_.mutex_);
         status_->documents = counters.documents + counters.deleted;

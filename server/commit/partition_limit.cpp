@@ -41,8 +41,8 @@ bool PartitionLimit::has_too_much_metadata(const PartitionKey& partition) const 
 bool PartitionLimit::refuses(const Edit& edit, const RevisionMutation& mutation) const {
   const auto partition = partition_of(edit);
   if (!partition) return false;
-  const bool is_cluttered = has_too_much_metadata(*partition);
-  if (!is_cluttered && size_of(*partition) < request_.max_partition_size) return false;
+  const bool exceeds_metadata_cap = has_too_much_metadata(*partition);
+  if (!exceeds_metadata_cap && size_of(*partition) < request_.max_partition_size) return false;
   const RevisionTree::Node* ancestor = nullptr;
   std::size_t step = 1;
   for (; ancestor == nullptr && step < mutation.path.hashes.size(); ++step) {
@@ -50,7 +50,7 @@ bool PartitionLimit::refuses(const Edit& edit, const RevisionMutation& mutation)
   }
   const bool deletes_a_leaf =
       mutation.deleted && step == 2 && ancestor != nullptr && ancestor->leaf && !ancestor->deleted;
-  if (is_cluttered && !deletes_a_leaf) return true;
+  if (exceeds_metadata_cap && !deletes_a_leaf) return true;
   return counted_size(mutation.deleted, mutation.body) > (ancestor != nullptr ? ancestor->size : 0);
 }
 

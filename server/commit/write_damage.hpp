@@ -7,7 +7,7 @@ namespace sectional {
 /// The parts of one write that fail because a record that they read is damaged.
 struct WriteDamage {
   /// The error of a list of mutations or an atomic batch, which fail as a whole.
-  std::optional<Error> of_all;
+  std::optional<Error> whole_write_error;
   DamagedDocuments documents;
 };
 

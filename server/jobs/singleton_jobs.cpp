@@ -35,12 +35,12 @@ void ensure_system_databases(Catalog& catalog) {
   }
 }
 
-void SingletonJobs::start(replicator::Environment environment, std::function<bool()> is_turn) {
+void SingletonJobs::start(replicator::Environment environment, std::function<bool()> is_leader) {
   environment_.emplace(std::move(environment));
-  if (!is_turn) return take_turn(true);
-  const auto look = [this, is_turn] {
+  if (!is_leader) return take_turn(true);
+  const auto look = [this, is_leader] {
     try {
-      take_turn(is_turn());
+      take_turn(is_leader());
     } catch (const Error& error) {
       spdlog::warn("cannot take over replications and resharding yet: {}", error.what());
     }
@@ -51,10 +51,10 @@ void SingletonJobs::start(replicator::Environment environment, std::function<boo
   });
 }
 
-void SingletonJobs::take_turn(bool is_turn) {
-  if (is_turn == is_running()) return;
-  if (is_turn) ensure_system_databases(catalog_);
-  auto other = is_turn ? std::make_shared<Running>(catalog_, *environment_) : nullptr;
+void SingletonJobs::take_turn(bool is_leader) {
+  if (is_leader == is_running()) return;
+  if (is_leader) ensure_system_databases(catalog_);
+  auto other = is_leader ? std::make_shared<Running>(catalog_, *environment_) : nullptr;
   {
     const std::lock_guard lock(mutex_);
     running_.swap(other);

@@ -16,8 +16,8 @@ class SingletonJobs {
   explicit SingletonJobs(Catalog& catalog) : catalog_(catalog) {}
   ~SingletonJobs() { stop(); }
 
-  /// Runs the jobs on this node whenever `is_turn` returns true, or always if `is_turn` is empty.
-  void start(replicator::Environment environment, std::function<bool()> is_turn);
+  /// Runs the jobs on this node whenever `is_leader` returns true, or always if `is_leader` is empty.
+  void start(replicator::Environment environment, std::function<bool()> is_leader);
   /// Stops the jobs, and blocks until they have ended.
   void stop();
 
@@ -29,7 +29,7 @@ class SingletonJobs {
  private:
   struct Running;
 
-  void take_turn(bool is_turn);
+  void take_turn(bool is_leader);
   std::shared_ptr<Running> running() const;
 
   Catalog& catalog_;

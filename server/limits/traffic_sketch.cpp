@@ -54,11 +54,11 @@ void TrafficSketch::fade(Clock::time_point now) {
   requests_ >>= halvings;
   for (auto& slot : slots_) {
     slot.count >>= halvings;
-    slot.doubt >>= halvings;
+    slot.overestimate >>= halvings;
   }
 }
 
-void TrafficSketch::note(std::string_view partition) {
+void TrafficSketch::record(std::string_view partition) {
   const auto hash = std::hash<std::string_view>()(partition);
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return;
@@ -70,7 +70,7 @@ void TrafficSketch::note(std::string_view partition) {
   if (slot == slots_.end()) {
     slot = slots_.size() < kSlots ? slots_.emplace(slot) : std::ranges::min_element(slots_, {}, &Slot::count);
     slot->hash = hash;
-    slot->doubt = slot->count;
+    slot->overestimate = slot->count;
     slot->partition = partition;
   }
   ++slot->count;
@@ -82,7 +82,7 @@ RecentTraffic TrafficSketch::recent() {
   fade(now);
   RecentTraffic traffic{requests_, {}, now - mean_time_, is_saturated_};
   for (const auto& slot : slots_) {
-    if (slot.count > slot.doubt) traffic.hottest.push_back({slot.partition, slot.count - slot.doubt});
+    if (slot.count > slot.overestimate) traffic.hottest.push_back({slot.partition, slot.count - slot.overestimate});
   }
   std::ranges::stable_sort(traffic.hottest, std::greater(), &KeyShare::amount);
   return traffic;

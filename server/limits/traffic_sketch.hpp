@@ -28,7 +28,7 @@ RecentTraffic merge_traffic(const std::vector<RecentTraffic>& parts);
 class TrafficSketch {
  public:
   /// Counts a request. It never waits: if another thread holds the lock, the request goes uncounted.
-  void note(std::string_view partition);
+  void record(std::string_view partition);
   RecentTraffic recent();
 
  private:
@@ -36,7 +36,7 @@ class TrafficSketch {
     std::size_t hash;
     std::uint64_t count;
     /// How much of the count was inherited from the partition that had the slot before.
-    std::uint64_t doubt;
+    std::uint64_t overestimate;
     std::string partition;
   };
 

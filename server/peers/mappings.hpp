@@ -83,8 +83,8 @@ PROTO_STRUCT(PartitionRow, PartitionRow, key, counters);
 PROTO_ENUM(PartitionOrder, pb::PartitionsRequest, key, bytes, documents);
 PROTO_STRUCT(PartitionsRequest, PartitionsRequest, order, limit, keys);
 PROTO_ENUM(IndexState::Phase, pb::IndexState, mapping, summarising, following);
-PROTO_STRUCT(IndexState, IndexState, phase, checkpoint, documents_read, rows, bytes, documents, whole_at, microseconds,
-             resume_at);
+PROTO_STRUCT(IndexState, IndexState, phase, checkpoint, documents_read, rows, bytes, documents, consistent_at,
+             microseconds, resume_at);
 PROTO_STRUCT(IndexActivity, IndexActivity, working, started, waiters);
 PROTO_STRUCT(IndexStatus, IndexStatus, state, activity, backlog, stale_at, unbuilt_documents);
 PROTO_STRUCT(IndexBehind, IndexBehind, index);
@@ -160,12 +160,12 @@ PROTO_STRUCT(cluster::read::Chunk, ReadChunk, blob, number);
 PROTO_STRUCT(cluster::read::Counters, ReadCounters, scope);
 PROTO_STRUCT(cluster::read::Partitions, ReadPartitions, request);
 PROTO_STRUCT(cluster::read::IndexStatus, ReadIndexStatus, index);
-PROTO_STRUCT(cluster::read::Rows, ReadRows, size, scope, scan, fresh_to, count_within, local);
-PROTO_STRUCT(cluster::read::Groups, ReadGroups, size, scope, scan, fresh_to, level, collation);
+PROTO_STRUCT(cluster::read::Rows, ReadRows, size, scope, scan, min_sequence, count_within, local);
+PROTO_STRUCT(cluster::read::Groups, ReadGroups, size, scope, scan, min_sequence, level, collation);
 PROTO_STRUCT(cluster::read::Changes, ReadChanges, size, request);
 PROTO_STRUCT(cluster::read::Snapshot, ReadSnapshot, size, kind);
 PROTO_STRUCT(cluster::read::Log, ReadLog, size, after);
-PROTO_STRUCT(cluster::read::Search, ReadSearch, index, scope, fresh_to);
+PROTO_STRUCT(cluster::read::Search, ReadSearch, index, scope, min_sequence);
 PROTO_STRUCT(cluster::read::Settle, ReadSettle, through);
 PROTO_STRUCT(cluster::read::Inspect, ReadInspect, with_digest);
 PROTO_STRUCT(cluster::read::NextPage, ReadNextPage, stream, size);

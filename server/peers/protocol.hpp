@@ -85,16 +85,16 @@ struct Counters      { using Answer = sectional::Counters; Scope scope; };
 struct BytesOnDisk   { using Answer = std::uint64_t; };
 struct Partitions    { using Answer = std::vector<PartitionRow>; PartitionsRequest request; };
 struct IndexStatus   { using Answer = sectional::IndexStatus; IndexId index{}; };
-struct Rows          { using Answer = OpenedStream; PageSize size; Scope scope; NamedScan scan; Sequence fresh_to = 0;
+struct Rows          { using Answer = OpenedStream; PageSize size; Scope scope; NamedScan scan; Sequence min_sequence = 0;
                        std::optional<KeyRange> count_within; bool local = false; };
-struct Groups        { using Answer = OpenedStream; PageSize size; Scope scope; NamedScan scan; Sequence fresh_to = 0;
+struct Groups        { using Answer = OpenedStream; PageSize size; Scope scope; NamedScan scan; Sequence min_sequence = 0;
                        GroupLevel level = 0; Collation collation = Collation::unicode; };
 struct Changes       { using Answer = OpenedStream; PageSize size; ChangesRequest request; };
 struct Snapshot      { using Answer = OpenedStream; PageSize size; SnapshotKind kind = SnapshotKind::replica; };
 struct Log           { using Answer = OpenedStream; PageSize size; std::uint64_t after = 0; };
 struct LogEnd        { using Answer = std::uint64_t; };
 /// It gives the number by which the last four name the search.
-struct Search        { using Answer = std::uint64_t; IndexId index{}; Scope scope; Sequence fresh_to = 0; };
+struct Search        { using Answer = std::uint64_t; IndexId index{}; Scope scope; Sequence min_sequence = 0; };
 
 /// Gives the shards' newest sequence, once nothing more will commit at or below `through`. `Database::kLatest` stands
 /// for that sequence itself.

@@ -49,7 +49,7 @@ void QuerySource::close_iterators() {
   for (auto* pin : budget_.pins()) pin->release();
 }
 
-Sequence QuerySource::fresh_to() const {
+Sequence QuerySource::min_sequence() const {
   if (freshness_ == Freshness::current) return arrival_;
   // An index has the first change of a shard only once its first build has ended.
   return freshness_ == Freshness::built ? 1 : 0;
@@ -102,7 +102,7 @@ std::optional<Document> QuerySource::document_at(std::string_view id, std::strin
 }
 
 std::unique_ptr<search::Searcher> QuerySource::open(std::shared_ptr<const IndexDefinition> index) {
-  const OpenSearchRequest request{scope_, std::move(index), fresh_to()};
+  const OpenSearchRequest request{scope_, std::move(index), min_sequence()};
   std::vector<std::unique_ptr<search::SearchShard>> opened;
   for (const auto& shard : shards()) opened.push_back(shard->open_search(request, budget_));
   return std::make_unique<search::Searcher>(std::move(opened), budget_);
@@ -110,8 +110,8 @@ std::unique_ptr<search::Searcher> QuerySource::open(std::shared_ptr<const IndexD
 
 RowsReply QuerySource::rows(Scan scan, std::optional<KeyRange> count_within) {
   scan.documents_wanted /= pinned_shards().size();
-  return gather(
-      std::make_shared<const RowsRequest>(RowsRequest{scope_, std::move(scan), fresh_to(), std::move(count_within)}));
+  return gather(std::make_shared<const RowsRequest>(
+      RowsRequest{scope_, std::move(scan), min_sequence(), std::move(count_within)}));
 }
 
 RowsReply QuerySource::local_rows(Scan scan) {
@@ -126,7 +126,7 @@ RowsReply QuerySource::gather(const std::shared_ptr<const RowsRequest>& request)
 
 GroupsReply QuerySource::groups(Scan scan, GroupLevel level, Collation collation) {
   const auto request =
-      std::make_shared<const GroupsRequest>(GroupsRequest{scope_, std::move(scan), fresh_to(), level, collation});
+      std::make_shared<const GroupsRequest>(GroupsRequest{scope_, std::move(scan), min_sequence(), level, collation});
   std::vector<GroupsReply> replies;
   for (const auto& shard : shards()) replies.push_back(shard->groups(request, budget_));
   return merge_replies(std::move(replies), request->scan, budget_);

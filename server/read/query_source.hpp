@@ -43,7 +43,7 @@ class QuerySource final : public RowSource, public search::SearchSource {
     any,
   };
   void require(Freshness freshness) { freshness_ = freshness; }
-  Sequence fresh_to() const;
+  Sequence min_sequence() const;
 
   std::unique_ptr<RowStream> scan(Scan scan) override;
   std::optional<Document> document(std::string_view id) override;

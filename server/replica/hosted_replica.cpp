@@ -242,13 +242,13 @@ bool HostedReplica::has_room_for_documents() const {
   const auto with_room = std::ranges::count_if(config.replicas, [this](const ReplicaInfo& replica) {
     return replica.in_sync && (replica.id.node == context_.self || !is_full(replica.id.node));
   });
-  return context_.engine.takes_documents() && static_cast<std::size_t>(with_room) >= config.majority();
+  return context_.engine.accepts_documents() && static_cast<std::size_t>(with_room) >= config.majority();
 }
 
 void HostedReplica::start_write() {
   publish();
   while (writes_.has_waiting()) {
-    if (const auto reason = reason_not_to_write()) return writes_.turn_away(*reason);
+    if (const auto reason = reason_not_to_write()) return writes_.reject(*reason);
     if (!has_room_for_documents()) writes_.refuse_all_but_erasures(Error::disk_full());
     if (!replica_->is_ready_to_write()) return;
     writes_.answer_drains();

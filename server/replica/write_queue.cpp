@@ -89,7 +89,7 @@ Payload WriteQueue::make_payload(ReplicaData& data) {
   Batch scratch(database_.context.engine);
   ShardWriter writer(data.store(), scratch);
   for (auto& job : started_) {
-    if (job.damage.of_all) continue;
+    if (job.damage.whole_write_error) continue;
     auto& write = *job.write;
     has_mutations = has_mutations || write.kind != WriteKind::edits;
     for (const auto& mutation : write.changes) {
@@ -112,7 +112,7 @@ void WriteQueue::finish(const std::optional<Error>& error) {
   database_.sequencer.finish(std::exchange(first_drawn_, 0));
   is_under_way_ = false;
   for (auto& job : std::exchange(started_, {})) {
-    const auto& failure = job.damage.of_all ? job.damage.of_all : error;
+    const auto& failure = job.damage.whole_write_error ? job.damage.whole_write_error : error;
     job.reply(failure ? Reply{*failure} : Reply{Answer(std::move(job.answer))});
   }
 }
@@ -121,7 +121,7 @@ void WriteQueue::answer_drains() {
   for (auto& job : std::exchange(drains_, {})) job.reply({Answer(std::move(job.answer))});
 }
 
-void WriteQueue::turn_away(const Reply& reply) {
+void WriteQueue::reject(const Reply& reply) {
   while (!waiting_.empty()) take_first().reply(reply);
   for (auto& job : std::exchange(drains_, {})) job.reply(reply);
 }

@@ -24,7 +24,7 @@ class WriteQueue {
   void finish(const std::optional<Error>& error);
   void answer_drains();
   /// Answers all that wait.
-  void turn_away(const Reply& reply);
+  void reject(const Reply& reply);
   /// For a full disk: answers the waiting writes that would store more than they take away.
   void refuse_all_but_erasures(const Error& error);
   /// Answers those that have waited too long.

@@ -23,9 +23,9 @@ class Url {
            curl_url_set(url_.get(), CURLUPART_URL, text.c_str(), 0) == CURLUE_OK;
   }
 
-  std::optional<std::string> part(CURLUPart select, unsigned flags = 0) const {
+  std::optional<std::string> part(CURLUPart which_part, unsigned flags = 0) const {
     char* text = nullptr;
-    if (curl_url_get(url_.get(), select, &text, flags) != CURLUE_OK) return std::nullopt;
+    if (curl_url_get(url_.get(), which_part, &text, flags) != CURLUE_OK) return std::nullopt;
     const std::unique_ptr<char, decltype(&curl_free)> owner(text, curl_free);
     return text;
   }

@@ -46,7 +46,7 @@ std::optional<Error> url_error(const Spec& spec, const UserContext& user, const 
   return error ? error : endpoint_error(spec.target, "target", settings);
 }
 
-UserContext present_user(const Spec& spec, const Logins& logins, const Settings& settings) {
+UserContext current_user(const Spec& spec, const Logins& logins, const Settings& settings) {
   const auto owner = narrow_to_account(spec.owner, logins);
   if (const auto error = url_error(spec, owner, settings)) throw RightsLost(error->reason());
   if (!spec.uses_rights()) return spec.user;

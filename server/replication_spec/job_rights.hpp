@@ -35,6 +35,6 @@ class RightsLost : public Error {
 
 /// The user of the replication, without the roles that their account has lost since it was asked for.
 /// Throws `RightsLost` if the user or the owner has no account any more, or the owner may not use its URLs. It blocks.
-UserContext present_user(const Spec& spec, const Logins& logins, const Settings& settings);
+UserContext current_user(const Spec& spec, const Logins& logins, const Settings& settings);
 
 }  // namespace sectional::replicator

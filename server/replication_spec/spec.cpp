@@ -127,7 +127,7 @@ Spec Spec::parse(JsonView json, UserContext user) {
   spec.connection_timeout_ms = count(json, "connection_timeout", 100, Settings::kMaxMilliseconds);
   spec.retries_per_request = count(json, "retries_per_request", 0, 100);
   spec.batch_size = count(json, "worker_batch_size", 1, 10'000);
-  spec.terms = sha256({json.text(), user_context_json(spec.user)});
+  spec.request_digest = sha256({json.text(), user_context_json(spec.user)});
   return spec;
 }
 

@@ -52,7 +52,7 @@ struct Spec {
   std::optional<std::uint64_t> batch_size;
 
   /// A digest of the whole request and the user's name and roles. Unlike the ids, it changes with a password or option.
-  std::string terms;
+  std::string request_digest;
 
   /// Ignores unknown members, unless they are misspellings of known ones. Throws a 400 that names the fault.
   static Spec parse(JsonView json, UserContext user);

@@ -18,21 +18,21 @@ using std::chrono::milliseconds;
 /// Keeps a source that answers a long poll at once from being asked without pause.
 constexpr milliseconds kShortestPoll{500};
 
-milliseconds silence_limit(const Spec& spec, const Settings& settings) {
+milliseconds idle_timeout(const Spec& spec, const Settings& settings) {
   return milliseconds(spec.connection_timeout_ms.value_or(settings.replication_timeout_ms()));
 }
 
 Peer open_peer(const Endpoint& endpoint, const Spec& spec, const UserContext& user, const Environment& environment,
                const std::stop_token& stop) {
   const auto& settings = environment.config.settings();
-  HttpClient::Options options{endpoint.origin, silence_limit(spec, settings), settings.verify_certificates.is("true"),
+  HttpClient::Options options{endpoint.origin, idle_timeout(spec, settings), settings.verify_certificates.is("true"),
                               environment.config.values()[kAuthoritiesFile]};
   if (endpoint.is_local()) {
     options.origin = "http://localhost";
     options.serve_locally = [&environment, &user](int socket) { environment.serve_locally(socket, user); };
   }
   const auto check_rights = [&] {
-    if (present_user(spec, environment.logins, settings).roles != user.roles) throw Stopped{};
+    if (current_user(spec, environment.logins, settings).roles != user.roles) throw Stopped{};
   };
   const auto retries = spec.retries_per_request.value_or(settings.replication_retries());
   return {endpoint, {std::move(options), retries, check_rights}, stop};
@@ -112,7 +112,7 @@ class Replication {
 
   /// A long poll ends before silence would look like a failure, and in time for the next checkpoint.
   milliseconds poll_time() const {
-    const auto longest = silence_limit(spec_, settings_) / 2;
+    const auto longest = idle_timeout(spec_, settings_) / 2;
     if (!has_unrecorded_progress()) return longest;
     return std::clamp(std::chrono::ceil<milliseconds>(next_checkpoint_ - Clock::now()), milliseconds(1), longest);
   }
@@ -140,7 +140,7 @@ class Replication {
       parameters["timeout"] = std::to_string(wait.count());
     } else {
       // A filter may take long to find a row.
-      parameters["heartbeat"] = std::to_string(silence_limit(spec_, settings_).count() / 3);
+      parameters["heartbeat"] = std::to_string(idle_timeout(spec_, settings_).count() / 3);
     }
     const auto asked = Clock::now();
     auto page = source_.changes(parameters, spec_.filter_body);

@@ -30,7 +30,7 @@ struct Environment {
 
 /// Runs a replication on this thread until the target has caught up, or for a continuous one until it fails or is
 /// stopped. It calls `report` after each page of the feed and each checkpoint.
-/// `user` is what `present_user` returned. Once that changes, it sends no request and throws `Stopped`, to be rerun.
+/// `user` is what `current_user` returned. Once that changes, it sends no request and throws `Stopped`, to be rerun.
 /// Returns the JSON that answers `_replicate`. Throws `Stopped`, `RightsLost`, or an error that holds no credentials.
 std::string replicate(const Spec& spec, const UserContext& user, const Environment& environment,
                       const std::stop_token& stop, const std::function<void(const Progress&)>& report);

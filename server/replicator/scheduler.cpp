@@ -107,7 +107,7 @@ std::string Scheduler::add_request(Spec spec, Waiter waiter) {
   const std::lock_guard lock(mutex_);
   auto* job = find_unfinished(id);
   if (job != nullptr && !may_control(job->status, spec.user)) throw conflict("Another user runs this replication.");
-  if (job != nullptr && job->is_replaceable() && job->spec.terms != spec.terms) {
+  if (job != nullptr && job->is_replaceable() && job->spec.request_digest != spec.request_digest) {
     remove(*std::exchange(job, nullptr), cancelled());
   }
   if (job == nullptr && jobs_.size() >= kMostJobs) throw Error::overloaded();
@@ -259,7 +259,7 @@ void Scheduler::work(Run& run) {
   spdlog::debug("replication {} starts, from {} to {}", job.status.id, job.spec.source.label, job.spec.target.label);
   bool has_lost_roles = false;
   try {
-    const auto user = present_user(job.spec, environment_.logins, environment_.config.settings());
+    const auto user = current_user(job.spec, environment_.logins, environment_.config.settings());
     has_lost_roles = user.roles != job.spec.user.roles;
     {
       const std::lock_guard lock(mutex_);
@@ -329,7 +329,7 @@ void Scheduler::review_rights() {
   };
   for (const auto& [job, roles] : started) {
     try {
-      if (present_user(job->spec, logins, environment_.config.settings()).roles == roles) continue;
+      if (current_user(job->spec, logins, environment_.config.settings()).roles == roles) continue;
     } catch (const RightsLost& lost) {
       spdlog::debug("replication {} is to end: {}", job->status.id, lost.reason());
     } catch (const std::exception& error) {

@@ -59,7 +59,7 @@ std::string misspelt_member(const std::string& prefix, const std::string& name, 
 
 /// Describes a misspelt member of a group. If the group names nobody, any unknown member counts as a mistake; otherwise
 /// it may be an application's own.
-std::optional<std::string> slip_in_group(JsonView group, const std::string& path) {
+std::optional<std::string> misspelling_in_group(JsonView group, const std::string& path) {
   const bool names_nobody = group["names"].size() + group["roles"].size() == 0;
   for (const auto& member : group.members()) {
     const auto name = member.name.as_string();
@@ -72,12 +72,12 @@ std::optional<std::string> slip_in_group(JsonView group, const std::string& path
 }
 
 /// Describes the first misspelt or misplaced member. `looks_public` is whether the object would be public without it.
-std::optional<std::string> slip_in(JsonView security, bool looks_public) {
+std::optional<std::string> misspelling_in(JsonView security, bool looks_public) {
   const auto members = members_name(security);
   for (const auto& member : security.members()) {
     const auto name = member.name.as_string();
     if (name == "admins" || name == members) {
-      if (auto slip = slip_in_group(member.value, name)) return slip;
+      if (auto misspelling = misspelling_in_group(member.value, name)) return misspelling;
     } else if (const auto meant = near_miss(name, kTopNames)) {
       return misspelt_member("", name, *meant);
     } else if (looks_public && (std::ranges::count(kStrayNames, name) != 0 || near_miss(name, kStrayNames))) {
@@ -134,12 +134,12 @@ Security::Security(JsonView json) : json_(json.text()) {
   const bool says_public =
       json.members().empty() || (json[members] && members_.names.empty() && members_.roles.empty());
   const bool looks_public = says_public && !cloudant && !partition_members;
-  slip_ = slip_in(json, looks_public);
-  public_ = looks_public && !slip_;
+  misspelling_ = misspelling_in(json, looks_public);
+  public_ = looks_public && !misspelling_;
 }
 
 std::string Security::corrected_json() const {
-  if (!slip_) return json_;
+  if (!misspelling_) return json_;
   std::string out;
   JsonWriter json(out);
   const auto put_group = [&](std::string_view name, const Group& group) {

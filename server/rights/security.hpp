@@ -61,7 +61,7 @@ class Security {
   /// The object as it was given, including the members that this server ignores.
   const std::string& json() const { return json_; }
   /// What is wrong, if a member is misspelt or misplaced. Such an object is never public, and must not be saved.
-  const std::optional<std::string>& slip() const { return slip_; }
+  const std::optional<std::string>& misspelling() const { return misspelling_; }
   /// An object that grants the same rights, and has no misspelt or misplaced member.
   std::string corrected_json() const;
   /// The user's rights in the whole database, without those that they have as a partition's member.
@@ -87,7 +87,7 @@ class Security {
   Group admins_;
   Group members_;
   bool public_ = false;
-  std::optional<std::string> slip_;
+  std::optional<std::string> misspelling_;
   /// The rights that the `cloudant` member grants to each name, and to `nobody`.
   std::map<std::string, unsigned, std::less<>> grants_;
   unsigned anonymous_grants_ = 0;

@@ -165,13 +165,13 @@ std::function<std::optional<Document>(std::string_view)> RoutedShard::document_r
 }
 
 RowsReply RoutedShard::rows(const std::shared_ptr<const RowsRequest>& request, Budget& budget) {
-  const auto& [scope, scan, fresh_to, count_within, is_local] = *request;
+  const auto& [scope, scan, min_sequence, count_within, is_local] = *request;
   if (const auto data = local_with(scan.index, scope, budget)) return data->rows(request, budget);
   // One more than is wanted often finds the end, which spares the node a session.
   const PageSize size{scan.documents_wanted > 0 ? std::min(scan.documents_wanted, kMostFirstRows) + 1 : kFirstRows,
                       !scan.index || scan.documents_wanted > 0};
   std::vector<RowsReply> replies;
-  open(of_scope(scope), read::Rows{size, scope, named(scan), fresh_to, count_within, is_local}, budget,
+  open(of_scope(scope), read::Rows{size, scope, named(scan), min_sequence, count_within, is_local}, budget,
        [&](const OpenedStream& opened, PageSource source) {
          replies.push_back(
              {paged_rows(std::move(source), document_reader(budget)), opened.total, opened.offset, opened.stale_at});
@@ -180,10 +180,10 @@ RowsReply RoutedShard::rows(const std::shared_ptr<const RowsRequest>& request, B
 }
 
 GroupsReply RoutedShard::groups(const std::shared_ptr<const GroupsRequest>& request, Budget& budget) {
-  const auto& [scope, scan, fresh_to, level, collation] = *request;
+  const auto& [scope, scan, min_sequence, level, collation] = *request;
   if (const auto data = local_with(scan.index, scope, budget)) return data->groups(request, budget);
   std::vector<GroupsReply> replies;
-  open(of_scope(scope), read::Groups{{kFirstGroups}, scope, named(scan), fresh_to, level, collation}, budget,
+  open(of_scope(scope), read::Groups{{kFirstGroups}, scope, named(scan), min_sequence, level, collation}, budget,
        [&](const OpenedStream& opened, PageSource source) {
          replies.push_back({paged_groups(std::move(source)), opened.stale_at});
        });
@@ -207,7 +207,7 @@ std::unique_ptr<search::SearchShard> RoutedShard::open_search(const OpenSearchRe
   const auto snapshot = RemoteSnapshot::of(database_, budget);
   std::vector<SearchPart> parts;
   for (auto& [part, number] : snapshot->ask(
-           of_scope(request.scope), read::Search{request.index->id(), request.scope, request.fresh_to}, budget)) {
+           of_scope(request.scope), read::Search{request.index->id(), request.scope, request.min_sequence}, budget)) {
     parts.push_back({std::make_unique<RemoteSearch>(snapshot, part, std::get<std::uint64_t>(number), budget),
                      std::move(part.ranges)});
   }

@@ -43,7 +43,7 @@ struct OpenSearchRequest {
   Scope scope;
   std::shared_ptr<const IndexDefinition> index;
   /// The index must have every change up to this sequence. With 0 it is read as it stands.
-  Sequence fresh_to = 0;
+  Sequence min_sequence = 0;
 };
 
 /// Called once the mutations are on disk, or with the error if none was. It runs on any thread, and must be brief.
@@ -95,7 +95,7 @@ class ShardReads {
   /// Whether an atomic batch has ever been written to the shard.
   virtual bool has_batches() const = 0;
 
-  /// `rows`, `groups` and `open_search` throw `IndexBehind` if the index has not reached the request's `fresh_to`.
+  /// `rows`, `groups` and `open_search` throw `IndexBehind` if the index has not reached the request's `min_sequence`.
   virtual RowsReply rows(const std::shared_ptr<const RowsRequest>& request, Budget& budget) = 0;
   virtual GroupsReply groups(const std::shared_ptr<const GroupsRequest>& request, Budget& budget) = 0;
   virtual std::unique_ptr<search::SearchShard> open_search(const OpenSearchRequest& request, Budget& budget) = 0;

@@ -66,7 +66,7 @@ void compact_shard(Shard& shard, const ShardStore& store, Sequence indexed_to, C
   stem_documents(shard, reader, *kind.revs_limit, cancelled);
   apply_and_wait(shard, {DiscardHistory{}});
   const auto bytes = reader.counters(Scope()).active_bytes + shard_bytes_on_disk(store.engine(), store.id());
-  if (bytes >= kLeastBytesToRewrite || !store.engine().takes_documents())
+  if (bytes >= kLeastBytesToRewrite || !store.engine().accepts_documents())
     rewrite_shard_files(store.engine(), store.id(), cancelled);
 }
 

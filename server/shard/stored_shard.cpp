@@ -16,7 +16,7 @@ std::shared_ptr<ShardStore> open_store(Engine& engine, ShardId id, bool partitio
   auto budget = Budget::unlimited();
   const auto stored = is_new ? Counters{} : ShardReader(engine, id, budget).counters(Scope());
   auto store = std::make_shared<ShardStore>(engine, id, partitioned, stored.last_sequence);
-  if (stored.last_batch > 0) store->note_batch();
+  if (stored.last_batch > 0) store->set_has_batches();
   return store;
 }
 
@@ -75,7 +75,7 @@ GroupsReply StoredShard::groups(const std::shared_ptr<const GroupsRequest>& requ
 }
 
 std::unique_ptr<search::SearchShard> StoredShard::open_search(const OpenSearchRequest& request, Budget& budget) {
-  auto index = std::make_unique<StoredIndex>(store_, request.index, request.scope, request.fresh_to, budget);
+  auto index = std::make_unique<StoredIndex>(store_, request.index, request.scope, request.min_sequence, budget);
   return search::local_search_shard(std::move(index), budget);
 }
 
@@ -97,7 +97,7 @@ IndexStatus StoredShard::index_status(IndexId index, Budget& budget) {
   if (state.has_reached(shard.last_sequence)) return status;
   const bool built = state.phase == IndexState::Phase::following;
   // The first build includes the changes that were made during it.
-  status.stale_at = built && state.whole_at > 0 ? indexed_through(reader, state, Scope(), shard.last_sequence) : 0;
+  status.stale_at = built && state.consistent_at > 0 ? indexed_through(reader, state, Scope(), shard.last_sequence) : 0;
   status.backlog = built ? std::min(documents, shard.last_sequence - state.checkpoint)
                          : documents - std::min(documents, state.documents_read);
   if (status.stale_at == 0) status.unbuilt_documents = state.documents_read + status.backlog;
@@ -108,7 +108,7 @@ std::unique_ptr<MutationStream> StoredShard::snapshot(HashRange range, SnapshotK
   return read_snapshot(store_, range, kind, budget);
 }
 
-void StoredShard::store_unindexed(std::vector<Mutation> mutations) {
+void StoredShard::fill_from_snapshot(std::vector<Mutation> mutations) {
   Batch batch(store_->engine());
   ShardWriter writer(*store_, batch);
   for (auto& mutation : mutations) writer.apply(std::move(mutation));

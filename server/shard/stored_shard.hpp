@@ -34,7 +34,7 @@ class StoredShard : public virtual ShardReads {
   /// Sets which indexes the shard has. The rows of any others are erased.
   void define_indexes(const IndexDefinitions& definitions) { indexer_.define(indexes_, definitions); }
   /// Stores part of a snapshot in a new shard that has no indexes, readers or other writers. It blocks.
-  void store_unindexed(std::vector<Mutation> mutations);
+  void fill_from_snapshot(std::vector<Mutation> mutations);
   /// Compacts the shard, and sends the mutations that this takes through `writer`. It blocks.
   void compact_through(Shard& writer, Compaction kind, std::atomic<bool>& cancelled);
   /// Stops indexing the shard. `reclaim` is called once nothing uses its data any more.

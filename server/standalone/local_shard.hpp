@@ -21,7 +21,7 @@ class LocalShard final : public Shard, public StoredShard {
   void compact(Compaction kind, std::atomic<bool>& cancelled) override { compact_through(*this, kind, cancelled); }
   std::unique_ptr<LogStream> log(std::uint64_t after, Budget& budget) override;
   std::uint64_t start_log() override;
-  void fill(std::vector<Mutation> mutations) override { store_unindexed(std::move(mutations)); }
+  void fill(std::vector<Mutation> mutations) override { fill_from_snapshot(std::move(mutations)); }
 
   /// Stops logging mutations, and erases the log. It blocks.
   void end_log();

@@ -25,7 +25,7 @@ struct Job {
   WriteDamage damage;
 
   void finish(const std::optional<Error>& of_commit) {
-    const auto& error = damage.of_all ? damage.of_all : of_commit;
+    const auto& error = damage.whole_write_error ? damage.whole_write_error : of_commit;
     if (error) results.assign(request.edits.size(), *error);
     done(std::move(results), error);
   }
@@ -80,7 +80,7 @@ class Commit {
     if (std::ranges::all_of(jobs, &Job::only_erases)) batch_->allow(ReserveShare::all);
     try {
       for (auto& job : jobs) {
-        if (!job.damage.of_all) judge(job);
+        if (!job.damage.whole_write_error) check_and_apply(job);
       }
       for (auto& [target, part] : parts_) {
         part.last_sequence = part.writer.finish();
@@ -97,7 +97,7 @@ class Commit {
     }
   }
 
-  void judge(Job& job) {
+  void check_and_apply(Job& job) {
     const auto& target = *job.target;
     auto& part = parts_.try_emplace(&target, *target.store, *batch_, counters_).first->second;
     for (const auto& mutation : job.mutations) part.writer.apply(mutation);
@@ -161,7 +161,7 @@ class ShardWorkers::Worker {
       auto jobs = take_jobs();
       if (jobs.empty()) return;
       // On a full disk, deletions must not fail with the writes beside them.
-      const std::size_t together = engine_.takes_documents() ? jobs.size() : 1;
+      const std::size_t together = engine_.accepts_documents() ? jobs.size() : 1;
       for (std::span rest = jobs; !rest.empty(); rest = rest.subspan(together)) {
         Commit(engine_, indexer_, counters_).run(rest.first(together));
       }

@@ -5,7 +5,7 @@
 
 namespace sectional {
 
-std::vector<std::size_t> places_by_document(std::span<const Edit> edits) {
+std::vector<std::size_t> order_by_document(std::span<const Edit> edits) {
   std::vector<std::size_t> places(edits.size());
   std::iota(places.begin(), places.end(), 0);
   std::ranges::stable_sort(places, {}, [&](std::size_t place) { return std::string_view(edits[place].id); });

@@ -7,7 +7,7 @@
 namespace sectional {
 
 /// The indexes of the edits, grouped by document. The edits of one document keep their order.
-std::vector<std::size_t> places_by_document(std::span<const Edit> edits);
+std::vector<std::size_t> order_by_document(std::span<const Edit> edits);
 
 /// The stored state of the document that an edit is for. It is read once for consecutive edits of one document, so that
 /// n edits of n conflicts do not cost n². The database and the budget must outlive it.

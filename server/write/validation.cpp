@@ -38,7 +38,7 @@ class EditValidator {
       : database_(database), user_(user), edits_(edits), refusals_(refusals), budget_(budget) {}
 
   void run() {
-    for (const auto i : places_by_document(edits_)) {
+    for (const auto i : order_by_document(edits_)) {
       const auto& edit = edits_[i];
       if (refusals_[i] || is_design_id(edit.id) || is_local_id(edit.id) || edit.mode == EditMode::purge) continue;
       try {

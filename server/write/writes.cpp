@@ -156,15 +156,15 @@ Task<std::vector<EditResult>> write_documents(Call& call, Database& database, co
   if (std::ranges::any_of(edits, needs_attachments_resolved)) {
     co_await call.offload([&](Budget& budget) {
       EditedDocument stored(database, budget);
-      for (const auto i : places_by_document(edits)) {
+      for (const auto i : order_by_document(edits)) {
         if (errors[i] || !needs_attachments_resolved(edits[i])) continue;
         errors[i] = attachments_error(database, edits[i], stored, budget);
       }
     });
   }
 
-  const CommitEdits commit = [&](std::vector<Edit> judged, EditErrors refusals) {
-    return commit_checked(call, database, author, atomicity, std::move(judged), std::move(refusals));
+  const CommitEdits commit = [&](std::vector<Edit> validated, EditErrors refusals) {
+    return commit_checked(call, database, author, atomicity, std::move(validated), std::move(refusals));
   };
   auto writing = needs_validation(database) ? validate_and_commit(call, database, author.user, atomicity,
                                                                   std::move(edits), std::move(errors), commit)

@@ -188,7 +188,7 @@ void CatalogStore::reclaim(ShardId shard) {
   erasure.commit(Durability::logged);
   // On a full disk no more writes come, so RocksDB would have no reason to compact the erased keys away.
   std::atomic<bool> never_cancelled = false;
-  if (!engine_.takes_documents()) rewrite_shard_files(engine_, shard, never_cancelled);
+  if (!engine_.accepts_documents()) rewrite_shard_files(engine_, shard, never_cancelled);
   Batch unmarking(engine_);
   set_dropped(unmarking, shard, false);
   unmarking.commit(Durability::logged);

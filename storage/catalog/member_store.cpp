@@ -7,13 +7,13 @@
 namespace sectional {
 namespace {
 
-constexpr const char* kCopies = "mc";
+constexpr const char* kReplicas = "mc";
 constexpr const char* kDesigns = "md";
 constexpr const char* kMirror = "mk";
 constexpr const char* kStamp = "ms";
 
 std::string key_of(const ReplicaRecord& replica) {
-  return kCopies + keys::shard(replica.id);
+  return kReplicas + keys::shard(replica.id);
 }
 
 template <class Use>
@@ -87,7 +87,7 @@ std::set<std::string> MemberStore::databases_with_designs() const {
 
 std::vector<ReplicaRecord> MemberStore::replicas() const {
   std::vector<ReplicaRecord> replicas;
-  for_each_key(engine_, kCopies, [&](std::string_view key, std::string_view stored) {
+  for_each_key(engine_, kReplicas, [&](std::string_view key, std::string_view stored) {
     ByteReader value(stored);
     replicas.push_back(
         {std::string(value.sized()), value.varint(), value.varint(), ShardId{ByteReader(key).fixed64()}});

@@ -18,8 +18,8 @@ class DerivedCache {
   explicit DerivedCache(std::shared_ptr<rocksdb::Cache> cache) : cache_(std::move(cache)) {}
 
   /// The value cached under `subject`, or null. The pointer must not outlive the engine.
-  std::shared_ptr<const std::string> find(std::string_view subject) const;
-  void keep(std::string_view subject, std::string note) const;
+  std::shared_ptr<const std::string> find(std::string_view key) const;
+  void keep(std::string_view key, std::string value) const;
 
  private:
   std::shared_ptr<rocksdb::Cache> cache_;

@@ -96,7 +96,7 @@ class Engine {
   /// Whether a failure other than a full disk has stopped all writes until a restart.
   bool has_failed() const;
   /// Whether documents can be stored: the store is writable, and the disk has its whole reserve free. It may block.
-  bool takes_documents() const;
+  bool accepts_documents() const;
 
   /// RocksDB's estimate of the bytes that the keys with this prefix take in its files.
   std::uint64_t bytes_on_disk(Family family, std::string_view prefix) const;

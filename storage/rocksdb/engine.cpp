@@ -121,12 +121,12 @@ Engine::Engine(const std::filesystem::path& folder, std::uint64_t memory, const 
 
 Engine::~Engine() = default;
 
-bool Engine::takes_documents() const {
-  return state_->gate->takes_documents(db());
+bool Engine::accepts_documents() const {
+  return state_->gate->accepts_documents(db());
 }
 
 bool Engine::is_writable() const {
-  return state_->gate->takes_indexes();
+  return state_->gate->accepts_indexes();
 }
 
 bool Engine::has_failed() const {

@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 
 /// How long jobs stay held after a new error, even during a recovery. A recovery that meets an error returns at once,
 /// so one that lasts longer is waiting for a held job.
-constexpr auto kTimeToGiveUp = 500ms;
+constexpr auto kHoldAfterError = 500ms;
 
 }  // namespace
 
@@ -60,7 +60,7 @@ bool FlushJobs::may_start() const {
 void FlushJobs::run(const Job& job) {
   {
     std::unique_lock lock(mutex_);
-    while (!may_start()) changed_.wait_for(lock, kTimeToGiveUp / 5);
+    while (!may_start()) changed_.wait_for(lock, kHoldAfterError / 5);
     ++admitted_;
   }
   job.function(job.argument);
@@ -73,7 +73,7 @@ void FlushJobs::run(const Job& job) {
 void FlushJobs::hold() {
   std::unique_lock lock(mutex_);
   ++errors_;
-  held_until_ = Clock::now() + kTimeToGiveUp;
+  held_until_ = Clock::now() + kHoldAfterError;
   // RocksDB checks for an error and counts a flush as running under one lock, so a running job is past the check.
   while (auto* db = db_) {
     const auto admitted = admitted_;

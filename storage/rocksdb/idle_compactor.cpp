@@ -17,7 +17,7 @@ constexpr std::uint64_t kLeastBytesToFlush = 4 << 20;
 constexpr std::uint64_t kMostRewriteFactor = 8;
 
 /// A failure is only logged: nothing depends on this work, and a failing disk is reported by the writes that meet it.
-void note(const rocksdb::Status& status) {
+void log_failure(const rocksdb::Status& status) {
   if (!status.ok()) spdlog::debug("tidying the store: {}", status.ToString());
 }
 
@@ -55,7 +55,7 @@ void IdleCompactor::work(const std::stop_token& stop) {
 void IdleCompactor::flush(rocksdb::ColumnFamilyHandle* family) {
   std::uint64_t bytes = 0;
   db_.GetIntProperty(family, rocksdb::DB::Properties::kCurSizeAllMemTables, &bytes);
-  if (bytes >= kLeastBytesToFlush) note(db_.Flush({}, family));
+  if (bytes >= kLeastBytesToFlush) log_failure(db_.Flush({}, family));
 }
 
 void IdleCompactor::merge_level_zero(rocksdb::ColumnFamilyHandle* family) {
@@ -72,9 +72,9 @@ void IdleCompactor::merge_level_zero(rocksdb::ColumnFamilyHandle* family) {
   options.output_file_size_limit = db_.GetOptions(family).target_file_size_base;
   // A failed write to the manifest may or may not survive a restart, so both the old files and the new must stay.
   // RocksDB 7.8 ensures that for its own compactions but not for `CompactFiles`. `DB::Resume` enables deletions again.
-  note(db_.DisableFileDeletions());
+  log_failure(db_.DisableFileDeletions());
   const auto status = db_.CompactFiles(options, family, files, next->level);
-  note(status.IsIOError() ? status : db_.EnableFileDeletions(false));
+  log_failure(status.IsIOError() ? status : db_.EnableFileDeletions(false));
 }
 
 }  // namespace sectional

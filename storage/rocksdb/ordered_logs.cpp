@@ -16,7 +16,7 @@ namespace {
 constexpr std::uint64_t kLargestSmallSync = 64 * 1024;
 /// RocksDB preallocates tens of megabytes for a new file, which could take all the room on a nearly full disk. So
 /// preallocation is off below this much free space.
-constexpr std::uint64_t kLeastFreeToSetAside = 1024 * 1024 * 1024;
+constexpr std::uint64_t kLeastFreeToPreallocate = 1024 * 1024 * 1024;
 constexpr std::uint64_t kZeroPiece = 64 * 1024;
 constexpr std::uint64_t kMostZerosAhead = 1024 * 1024;
 
@@ -33,7 +33,7 @@ class OrderedLogs::Log final : public rocksdb::FSWritableFileOwnerWrapper {
   ~Log() override { retire(); }
 
   IOStatus Append(const rocksdb::Slice& data, const IOOptions& options, IODebugContext* debug) override {
-    auto status = noting(logs_.is_broken_, target()->Append(data, options, debug));
+    auto status = flag_failure(logs_.is_broken_, target()->Append(data, options, debug));
     if (!status.ok()) return status;
     size_ += data.size();
     if (size_ > zeros_end_ && syncs_are_small_) write_zeros_ahead();
@@ -46,10 +46,10 @@ class OrderedLogs::Log final : public rocksdb::FSWritableFileOwnerWrapper {
   IOStatus Sync(const IOOptions& options, IODebugContext* debug) override {
     const std::uint64_t size = size_;
     syncs_are_small_ = size - synced_size_.exchange(size) <= kLargestSmallSync;
-    return noting(logs_.has_failed_sync_, target()->Sync(options, debug));
+    return flag_failure(logs_.has_failed_sync_, target()->Sync(options, debug));
   }
   IOStatus Fsync(const IOOptions& options, IODebugContext* debug) override {
-    return noting(logs_.has_failed_sync_, target()->Fsync(options, debug));
+    return flag_failure(logs_.has_failed_sync_, target()->Fsync(options, debug));
   }
   IOStatus Close(const IOOptions& options, IODebugContext* debug) override {
     retire();
@@ -74,7 +74,7 @@ class OrderedLogs::Log final : public rocksdb::FSWritableFileOwnerWrapper {
     }
   }
 
-  static IOStatus noting(std::atomic<bool>& failed, IOStatus status) {
+  static IOStatus flag_failure(std::atomic<bool>& failed, IOStatus status) {
     if (!status.ok()) failed = true;
     return status;
   }
@@ -96,7 +96,8 @@ IOStatus OrderedLogs::NewWritableFile(const std::string& name, const rocksdb::Fi
                                       std::unique_ptr<FSWritableFile>* file, IODebugContext* debug) {
   auto options = wanted;
   std::uint64_t free = 0;
-  if (GetFreeSpace(std::filesystem::path(name).parent_path(), {}, &free, nullptr).ok() && free < kLeastFreeToSetAside) {
+  if (GetFreeSpace(std::filesystem::path(name).parent_path(), {}, &free, nullptr).ok() &&
+      free < kLeastFreeToPreallocate) {
     options.allow_fallocate = false;
   }
   if (!name.ends_with(".log")) return target()->NewWritableFile(name, options, file, debug);

@@ -60,7 +60,7 @@ bool is_counters(Family family, std::string_view key) {
 }
 
 /// The prefix that names a key's run. A partition's documents are a run, as are its changes and each counter record.
-std::string_view run_of(Family family, std::string_view key) {
+std::string_view hint_prefix_of(Family family, std::string_view key) {
   const auto start = run_prefix_bytes(family);
   if (is_counters(family, key)) return key;
   const bool is_by_partition = family == Family::documents ? key[8] == 'd' : family == Family::changes && key[8] == 'p';
@@ -69,19 +69,21 @@ std::string_view run_of(Family family, std::string_view key) {
 }
 
 /// Picks a key's insert hint. A key mostly lands near the last one of its run, so the memtable searches from there.
-class Runs : public rocksdb::SliceTransform {
+class InsertHintPrefix : public rocksdb::SliceTransform {
  public:
-  explicit Runs(Family family) : family_(family) {}
+  explicit InsertHintPrefix(Family family) : family_(family) {}
   const char* Name() const override { return "Runs"; }
   bool InDomain(const rocksdb::Slice& key) const override { return takes_insert_hint(family_, key.ToStringView()); }
-  rocksdb::Slice Transform(const rocksdb::Slice& key) const override { return run_of(family_, key.ToStringView()); }
+  rocksdb::Slice Transform(const rocksdb::Slice& key) const override {
+    return hint_prefix_of(family_, key.ToStringView());
+  }
 
  private:
   Family family_;
 };
 
 rocksdb::ColumnFamilyOptions with_runs(rocksdb::ColumnFamilyOptions options, Family family) {
-  options.memtable_insert_with_hint_prefix_extractor = std::make_shared<Runs>(family);
+  options.memtable_insert_with_hint_prefix_extractor = std::make_shared<InsertHintPrefix>(family);
   return options;
 }
 

@@ -96,7 +96,7 @@ void WriteGate::pause_compactions(rocksdb::DB& db, bool pauses) {
 
 bool WriteGate::try_to_resume(rocksdb::DB& db) {
   if (!flushes_.is_error_in_effect()) return false;
-  const std::uint64_t shortages = shortages_;
+  const std::uint64_t shortages = disk_full_count_;
   files_->set_resuming(true);
   const bool is_resumed = flushes_.resume();
   files_->set_resuming(false);
@@ -105,7 +105,7 @@ bool WriteGate::try_to_resume(rocksdb::DB& db) {
     // Flush, so that no recovery needs the log that ends in an unfinished record. Point-in-time recovery, which follows
     // a power cut, would stop at that record and lose the later logs.
     if (!db.Delete({}, kFillerKey).ok() || !db.Flush({}).ok()) return false;
-    overcome_ = shortages;
+    recovered_count_ = shortages;
     return true;
   }
   // The broken log is still in use: RocksDB switches logs only to flush a memtable, and all were empty. So give one an
@@ -127,7 +127,7 @@ void WriteGate::resume(rocksdb::DB& db) {
   next_resume_ = Clock::now() + kResumeInterval;
 }
 
-bool WriteGate::takes_documents(rocksdb::DB& db) {
+bool WriteGate::accepts_documents(rocksdb::DB& db) {
   prepare(db, ReserveShare::none);
   return is_open() && has_room(ReserveShare::none);
 }
@@ -169,7 +169,7 @@ void WriteGate::OnBackgroundError(rocksdb::BackgroundErrorReason /*reason*/, roc
   // stops writes, and `DB::Resume` can clear it.
   *error = rocksdb::Status(*error, rocksdb::Status::kHardError);
   flushes_.hold();
-  if (shortages_++ == overcome_) spdlog::error("the disk is full: {}", error->ToString());
+  if (disk_full_count_++ == recovered_count_) spdlog::error("the disk is full: {}", error->ToString());
 }
 
 void WriteGate::OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status /*error*/,

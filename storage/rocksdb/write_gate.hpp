@@ -38,18 +38,18 @@ class WriteGate final : public rocksdb::EventListener {
   /// Whether the store can write at all, if only from its reserve.
   bool is_open() const { return !stopped_ && !is_full(); }
   bool is_stopped() const { return stopped_; }
-  bool takes_indexes() { return is_open() && has_room(ReserveShare::half); }
+  bool accepts_indexes() { return is_open() && has_room(ReserveShare::half); }
   /// False from when the disk has run out until its reserve is free again. Meanwhile an automatic compaction would take
   /// the little room that deletions need, fail, and start again.
   bool allows_background_compaction() const { return is_open() && !are_compactions_paused_; }
   /// Whether a write of documents would be accepted. It first tries to resume a store that a full disk stopped.
-  bool takes_documents(rocksdb::DB& db);
+  bool accepts_documents(rocksdb::DB& db);
 
   void OnBackgroundError(rocksdb::BackgroundErrorReason reason, rocksdb::Status* error) override;
   void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason reason, rocksdb::Status error, bool* automatic) override;
 
  private:
-  bool is_full() const { return shortages_ != overcome_; }
+  bool is_full() const { return disk_full_count_ != recovered_count_; }
   std::uint64_t free_bytes() const;
   /// Whether the disk has this much free. A recent reading is reused if it suffices.
   bool has_free(std::uint64_t bytes);
@@ -78,8 +78,8 @@ class WriteGate final : public rocksdb::EventListener {
   std::atomic<bool> are_compactions_paused_ = false;
   std::atomic<bool> stopped_ = false;
   /// How often the disk has run out, and from how many of those shortages the store has recovered.
-  std::atomic<std::uint64_t> shortages_ = 0;
-  std::atomic<std::uint64_t> overcome_ = 0;
+  std::atomic<std::uint64_t> disk_full_count_ = 0;
+  std::atomic<std::uint64_t> recovered_count_ = 0;
   std::atomic<std::uint64_t> free_ = UINT64_MAX;
   std::atomic<Clock::time_point> next_look_{};
   /// Writes hold it shared, and resuming holds it exclusively.

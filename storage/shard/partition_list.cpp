@@ -67,13 +67,13 @@ void keep_first(std::vector<PartitionRow>& rows, PartitionOrder order, std::size
   if (rows.size() > limit) rows.resize(limit);
 }
 
-struct PartitionLister::Leaders {
+struct PartitionLister::LargestPartitions {
   Counters totals;
   Ranking by_bytes;
   Ranking by_documents;
 
-  static Leaders scan(ShardReader& shard, const Counters& totals, std::size_t limit) {
-    Leaders leaders{totals, {PartitionOrder::bytes, limit}, {PartitionOrder::documents, limit}};
+  static LargestPartitions scan(ShardReader& shard, const Counters& totals, std::size_t limit) {
+    LargestPartitions leaders{totals, {PartitionOrder::bytes, limit}, {PartitionOrder::documents, limit}};
     for_each_partition(shard, KeyRange::all(), [&](std::string_view key, const Counters& counters) {
       leaders.offer(key, counters);
       return true;
@@ -132,9 +132,9 @@ std::vector<PartitionRow> PartitionLister::list(ShardReader& shard, const Partit
   std::unique_lock lock(mutex_);
   const auto known = leaders_;
   lock.unlock();
-  auto leaders = known ? std::make_shared<Leaders>(*known) : nullptr;
+  auto leaders = known ? std::make_shared<LargestPartitions>(*known) : nullptr;
   if (!leaders || !leaders->follow_to(shard, totals) || !leaders->in(request.order).has_first(request.limit)) {
-    leaders = std::make_shared<Leaders>(Leaders::scan(shard, totals, request.limit + kSpareRows));
+    leaders = std::make_shared<LargestPartitions>(LargestPartitions::scan(shard, totals, request.limit + kSpareRows));
   }
   rows = leaders->in(request.order).rows;
   if (rows.size() > request.limit) rows.resize(request.limit);

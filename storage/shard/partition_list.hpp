@@ -37,9 +37,9 @@ class PartitionLister {
   std::vector<PartitionRow> list(ShardReader& shard, const PartitionsRequest& request);
 
  private:
-  struct Leaders;
+  struct LargestPartitions;
   std::mutex mutex_;
-  std::shared_ptr<const Leaders> leaders_;
+  std::shared_ptr<const LargestPartitions> leaders_;
 };
 
 }  // namespace sectional

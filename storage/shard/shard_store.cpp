@@ -42,7 +42,7 @@ std::optional<Document> ShardReader::document(std::string_view id) {
   return stored ? std::optional(decode_winner(id, *stored)) : std::nullopt;
 }
 
-std::vector<std::optional<Document>> ShardReader::some_documents(std::span<const std::string_view> ids) {
+std::vector<std::optional<Document>> ShardReader::prefetch_documents(std::span<const std::string_view> ids) {
   // `MultiGet` is avoided because it decompresses every value before it applies its limit on their size.
   std::vector<std::size_t> order(ids.size());
   std::iota(order.begin(), order.end(), 0);

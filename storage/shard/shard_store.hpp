@@ -34,7 +34,7 @@ class ShardStore {
 
   /// Whether the shard has ever taken an atomic batch. It is set before the first one commits.
   bool has_batches() const { return has_batches_; }
-  void note_batch() { has_batches_ = true; }
+  void set_has_batches() { has_batches_ = true; }
 
   /// While this is set, as during resharding, every mutation that a copy of the shard needs is appended to its log.
   bool keeps_log() const { return keeps_log_; }
@@ -81,7 +81,7 @@ class ShardReader {
   std::optional<Document> document(std::string_view id);
   /// Reads documents with one cursor, which is cheaper than a look-up for each. The result has an entry for each id,
   /// but reading stops at a megabyte of bodies, so an empty entry does not prove that the document is missing.
-  std::vector<std::optional<Document>> some_documents(std::span<const std::string_view> ids);
+  std::vector<std::optional<Document>> prefetch_documents(std::span<const std::string_view> ids);
   std::optional<DocumentRecord> record(std::string_view id);
   /// The body of a revision that is no longer a leaf, until compaction discards it.
   std::optional<RevisionBody> old_body(std::string_view id, const Revision& revision);

@@ -105,14 +105,14 @@ void ShardWriter::apply(RevisionMutation& mutation) {
   for (const auto& node : merge.superseded) {
     const RevisionBody old{node.deleted, take_body(mutation.id, document, node.revision)};
     // On a full disk, a deletion must not cost as much as the body that it deletes.
-    if (!mutation.deleted || store_.engine().takes_documents()) {
+    if (!mutation.deleted || store_.engine().accepts_documents()) {
       batch_.put(Family::history, keys::old_body(store_.id(), mutation.id, node.revision), old.encode());
     }
     if (has_attachments(old.json)) blobs_.mark_for_sweep(batch_, mutation.id);
     freed += node.size;
   }
   for (const auto& blob : mutation.blobs) blobs_.add(batch_, mutation.id, blob);
-  if (mutation.in_batch) store_.note_batch();
+  if (mutation.in_batch) store_.set_has_batches();
   document.got_revision = true;
   if (merge.added_leaf) document.bodies[mutation.path.newest()] = std::move(mutation.body);
   document.record.sequence = mutation.sequence;

@@ -22,7 +22,7 @@
 namespace sectional {
 namespace {
 
-constexpr std::uint64_t kMemory = 8 << 20;
+constexpr std::uint64_t kRecordLifetime = 8 << 20;
 
 void obey(FaultyDisk& disk, const std::string& order) {
   std::istringstream words(order);
@@ -88,7 +88,7 @@ int run(const std::vector<std::string>& arguments) {
   if (command == kSandboxArgument) return run_sandbox_child();
   if (command == "serve") return serve_on_faulty_disk(arguments);
   const DataFolder folder(arguments.at(1));
-  Engine engine(folder.store(), kMemory, {.read_only = command != "damage"});
+  Engine engine(folder.store(), kRecordLifetime, {.read_only = command != "damage"});
   if (command == "damage") {
     damage(engine, arguments.at(2));
   } else {

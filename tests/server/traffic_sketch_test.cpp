@@ -27,9 +27,9 @@ TEST_CASE("a node's traffic weighs as much as its rate of requests") {
 
 TEST_CASE("a sketch is saturated once it has had to forget requests") {
   TrafficSketch sketch;
-  for (int n = 0; n < 1500; ++n) sketch.note("a");
+  for (int n = 0; n < 1500; ++n) sketch.record("a");
   CHECK_FALSE(sketch.recent().is_saturated);
-  for (int n = 0; n < 1500; ++n) sketch.note("a");
+  for (int n = 0; n < 1500; ++n) sketch.record("a");
   CHECK(sketch.recent().is_saturated);
 }
 

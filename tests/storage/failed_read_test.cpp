@@ -12,12 +12,12 @@
 namespace sectional {
 namespace {
 
-constexpr std::uint64_t kMemory = 8 << 20;
+constexpr std::uint64_t kRecordLifetime = 8 << 20;
 
 /// Puts the keys `pa` and `pb` in two files of one level, and returns the files in that order.
 std::vector<std::filesystem::path> store_two_files(const std::filesystem::path& folder, std::string_view value = "v") {
   {
-    Engine engine(folder, kMemory);
+    Engine engine(folder, kRecordLifetime);
     for (const auto* key : {"pa", "pb"}) {
       Batch batch(engine);
       batch.put(Family::documents, key, value);
@@ -45,7 +45,7 @@ std::string scan(Engine& engine, Budget budget, Direction direction, const KeyRa
 TEST_CASE("a brief scan does not take a file that it may not read for the end") {
   const TemporaryFolder folder;
   store_two_files(folder.path, random_bytes(40'000));
-  Engine engine(folder.path, kMemory);
+  Engine engine(folder.path, kRecordLifetime);
   REQUIRE(scan(engine, Budget::unlimited(), Direction::ascending, KeyRange::only("a")) == "a");
   REQUIRE_THROWS_AS(scan(engine, Budget::brief(Deadline::max()), Direction::ascending), WouldBlock);
   REQUIRE(scan(engine, Budget::unlimited(), Direction::ascending) == "ab");
@@ -57,7 +57,7 @@ TEST_CASE("recovery stops at a gap in the log, though whole commits follow it") 
   std::filesystem::path log;
   std::uint64_t gap = 0;
   {
-    Engine engine(folder.path, kMemory);
+    Engine engine(folder.path, kRecordLifetime);
     for (const auto& entry : std::filesystem::directory_iterator(folder.path)) {
       if (entry.path().extension() == ".log") log = entry.path();
     }
@@ -75,7 +75,7 @@ TEST_CASE("recovery stops at a gap in the log, though whole commits follow it") 
   }
   std::fstream(log, std::ios::in | std::ios::out | std::ios::binary).seekp(static_cast<std::streamoff>(gap))
       << std::string(kLogBlock - gap, '\0');
-  Engine engine(folder.path, kMemory);
+  Engine engine(folder.path, kRecordLifetime);
   REQUIRE(scan(engine, Budget::unlimited(), Direction::ascending) == "ab");
 }
 
@@ -85,13 +85,13 @@ TEST_CASE("a scan does not take a file whose first block is damaged for the end"
   const auto direction = GENERATE(Direction::ascending, Direction::descending);
   const auto& met_second = direction == Direction::ascending ? files.back() : files.front();
   std::fstream(met_second, std::ios::in | std::ios::out | std::ios::binary) << "damage";
-  Engine engine(folder.path, kMemory);
+  Engine engine(folder.path, kRecordLifetime);
   REQUIRE_THROWS_WITH(scan(engine, Budget::unlimited(), direction), Catch::Contains("checksum"));
 }
 
 TEST_CASE("a scan sees none of many erased keys, and sees those written afterwards") {
   const TemporaryFolder folder;
-  Engine engine(folder.path, kMemory);
+  Engine engine(folder.path, kRecordLifetime);
   const auto put = [&](int from, int to) {
     Batch batch(engine);
     for (int i = from; i < to; ++i) batch.put(Family::documents, "p" + std::to_string(i), "");

@@ -46,7 +46,7 @@ Task<Response> dashboard(Request& request) {
   if (file == files.end()) throw Error::not_found("missing");
 
   const auto etag = '"' + std::string(file->digest) + '"';
-  auto response = client_has(request, etag) ? Response{304} : Response{200, std::string(file->content)};
+  auto response = matches_if_none_match(request, etag) ? Response{304} : Response{200, std::string(file->content)};
   response.content_type = content_type_of(name);
   response.add_header("ETag", etag);
   response.add_header("Cache-Control", "no-cache");

@@ -27,7 +27,7 @@ class Splicer final : public ResultWriter {
   }
 
   bool wants_flush() const override { return writer_->wants_flush(); }
-  void check_rest() override { writer_->check_rest(); }
+  void validate_remaining() override { writer_->validate_remaining(); }
 
  private:
   void copy_up_to_reference(std::string& out) {

@@ -34,7 +34,7 @@ class QueryStream final : public BodyStream {
     const bool more = co_await request_.call.offload([&](Budget& /*budget*/) {
       writer_ = open(source_);
       if (!fill(*writer_, out, kPieceBytes, flush_time())) return false;
-      writer_->check_rest();
+      writer_->validate_remaining();
       return true;
     });
     co_return pause(more, out);
@@ -84,7 +84,7 @@ class QueryStream final : public BodyStream {
 };
 
 /// Tries the query on the network thread. Returns the whole answer, or nothing if the query needs the pool.
-std::optional<std::string> answer_briefly(Request& request, Sequence arrival, const OpenQuery& open) {
+std::optional<std::string> try_on_network_thread(Request& request, Sequence arrival, const OpenQuery& open) {
   try {
     QuerySource source(request.database, request.scope, arrival, Budget::brief(request.call.budget().deadline()));
     std::string body;
@@ -116,7 +116,8 @@ Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::
   for (int waits = 0; waits < kMostIndexWaits;) {
     IndexId behind{};
     try {
-      if (auto body = answer_briefly(request, arrival, open)) co_return Response{200, std::move(body->append(ending))};
+      if (auto body = try_on_network_thread(request, arrival, open))
+        co_return Response{200, std::move(body->append(ending))};
       Response response;
       auto stream = std::make_unique<QueryStream>(request, arrival, ending);
       const bool more = co_await stream->start(open, response.body);

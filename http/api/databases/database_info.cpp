@@ -40,8 +40,11 @@ void put_database_info(JsonWriter& json, const Database& database, Node& node, B
   }
   json.member("instance_start_time", std::to_string(database.created()));
   json.member("disk_format_version", kFormatVersion).member("compact_running", compacting);
-  json.key("cluster").begin_object().member("q", database.layout()->places.size()).member("n", database.copies());
-  json.member("w", database.copies() / 2 + 1).member("r", 1).end_object();
+  json.key("cluster")
+      .begin_object()
+      .member("q", database.layout()->places.size())
+      .member("n", database.replica_count());
+  json.member("w", database.replica_count() / 2 + 1).member("r", 1).end_object();
   json.end_object();
 }
 

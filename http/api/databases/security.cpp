@@ -24,7 +24,7 @@ Task<Response> put_security(Request& request) {
   }
   co_await request.call.offload([&](Budget& /*budget*/) {
     auto security = std::make_shared<const Security>(body);
-    if (const auto& slip = security->slip()) throw Error::bad_request(*slip);
+    if (const auto& misspelling = security->misspelling()) throw Error::bad_request(*misspelling);
     if (security->has_partition_members() && !request.database->partitioned()) {
       throw Error::bad_request("`partition_members` needs a partitioned database.");
     }

@@ -123,7 +123,7 @@ class BlobStream final : public BodyStream {
 
   Task<bool> produce(std::string& out) override {
     if (range_.begin == range_.end) co_return false;
-    request_.restart_clock();
+    request_.reset_deadline();
     const auto chunk = co_await request_.call.offload(
         [this](Budget& budget) { return shard_->chunk(blob_, range_.begin / kChunkBytes, budget); });
     const auto wanted = std::string_view(chunk).substr(range_.begin % kChunkBytes, range_.end - range_.begin);
@@ -163,7 +163,7 @@ Task<Response> get_attachment(Request& request) {
   // A stored page gets an origin of its own and runs no scripts, so it cannot use a visitor's login.
   response.add_header("Content-Security-Policy", "sandbox");
   response.add_header("X-Content-Type-Options", "nosniff");
-  if (client_has(request, '"' + md5 + '"')) {
+  if (matches_if_none_match(request, '"' + md5 + '"')) {
     response.status = 304;
     co_return response;
   }

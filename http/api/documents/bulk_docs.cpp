@@ -104,7 +104,7 @@ Task<Response> bulk_docs(Request& request) {
   const auto body = co_await request.json_object_body(Request::Content::documents);
   const auto claimed = request.memory.size();
   auto bulk = co_await request.call.attempt([&](Budget& budget) { return parse_bulk(request, body, claimed, budget); });
-  request.note_traffic_among(bulk.ids);
+  request.record_traffic_among(bulk.ids);
   auto writing =
       write_documents(request.call, *request.database, request.author, std::move(bulk.edits), bulk.atomicity);
   const auto results = co_await writing;

@@ -35,9 +35,9 @@ std::optional<Revision> revision_in(JsonView text) {
 
 /// Prefetches the leaves that consecutive entries ask for in one document, as a replicator's entries do. Read one at a
 /// time, each of n conflicts would decode a revision tree of n leaves.
-class LeavesAhead {
+class LeafPrefetcher {
  public:
-  explicit LeavesAhead(Place first) : place_(first) {}
+  explicit LeafPrefetcher(Place first) : place_(first) {}
 
   /// Call for every entry, in order.
   void move_to(Place place) {
@@ -85,7 +85,7 @@ class LeavesAhead {
   std::map<Revision, FoundRevision> leaves_;
 };
 
-std::optional<Error> find_revisions(QuerySource& source, Entry& entry, LeavesAhead& ahead) {
+std::optional<Error> find_revisions(QuerySource& source, Entry& entry, LeafPrefetcher& ahead) {
   if (!entry.id) return Error::bad_request("document id missed");
   if (!entry.id.is_string()) return Error::illegal_id("illegal_docid", "Document id must be a string");
   auto wanted = entry.options.request_for(entry.id.as_string());
@@ -106,7 +106,7 @@ std::optional<Error> find_revisions(QuerySource& source, Entry& entry, LeavesAhe
   return std::nullopt;
 }
 
-Entry read_entry(QuerySource& source, JsonView asked, const ReadOptions& options, LeavesAhead& ahead) {
+Entry read_entry(QuerySource& source, JsonView asked, const ReadOptions& options, LeafPrefetcher& ahead) {
   source.budget().spend();
   Entry entry{asked["id"], asked["rev"], options};
   for (const auto known : asked["atts_since"].elements()) {
@@ -188,7 +188,7 @@ class BulkRevisions final : public ResultWriter {
   QuerySource& source_;
   JsonItems<JsonView> entries_;
   Place next_;
-  LeavesAhead ahead_{next_};
+  LeafPrefetcher ahead_{next_};
   ReadOptions options_;
   std::optional<MultipartWriter> multipart_;
   bool started_ = false;

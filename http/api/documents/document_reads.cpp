@@ -20,7 +20,7 @@ Response with_etag(const Request& request, const Revision& revision, std::string
   const auto tag = revision.text();
   check_if_match(request.head, {tag});
   const auto etag = '"' + tag + '"';
-  auto response = client_has(request, etag) ? Response{304} : Response::of_json(std::move(json));
+  auto response = matches_if_none_match(request, etag) ? Response{304} : Response::of_json(std::move(json));
   response.add_header("ETag", etag);
   return response;
 }
@@ -66,7 +66,7 @@ Task<Response> read_with_attachments(Request& request, const RevisionsRequest& w
   const OpenQuery open = [&](QuerySource& source) {
     auto found = find_one(request, source.shard_of(wanted.id), wanted, source.budget());
     etag = '"' + found.document.revision.text() + '"';
-    if (client_has(request, etag) && depends_on_revision_alone(options)) return text_result("");
+    if (matches_if_none_match(request, etag) && depends_on_revision_alone(options)) return text_result("");
     std::string text;
     JsonWriter json(text);
     if (accepts_multipart(request.head)) {
@@ -77,7 +77,7 @@ Task<Response> read_with_attachments(Request& request, const RevisionsRequest& w
     return with_attachment_data(source, text_result(std::move(text)));
   };
   response = co_await respond_with_query(request, open, "");
-  if (client_has(request, etag) && depends_on_revision_alone(options)) response.status = 304;
+  if (matches_if_none_match(request, etag) && depends_on_revision_alone(options)) response.status = 304;
   response.content_type = content_type;
   response.add_header("ETag", etag);
   co_return response;

@@ -46,7 +46,7 @@ std::string_view id_to_write(const Request& request) {
   return id;
 }
 
-bool client_has(const Request& request, std::string_view etag) {
+bool matches_if_none_match(const Request& request, std::string_view etag) {
   return is_listed_in_if_none_match(request.head, etag.substr(1, etag.size() - 2));
 }
 

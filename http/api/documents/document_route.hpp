@@ -23,6 +23,6 @@ Task<Response> write_and_respond(Request& request, Edit edit, std::string_view a
 void put_written(JsonWriter& json, std::string_view id, const Revision& revision);
 
 /// Whether the client's `If-None-Match` has this quoted tag.
-bool client_has(const Request& request, std::string_view etag);
+bool matches_if_none_match(const Request& request, std::string_view etag);
 
 }  // namespace sectional

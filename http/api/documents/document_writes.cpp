@@ -82,7 +82,7 @@ Task<Response> put_document(Request& request) {
 Task<Response> post_document(Request& request) {
   request.require_json_content_type();
   auto input = co_await read_document_body(request);
-  if (input.id) request.note_traffic(*input.id);
+  if (input.id) request.record_traffic(*input.id);
   auto edit = edit_of(std::move(input), EditMode::interactive);
   request.memory.resize(request.memory.size() + overhead_of(edit));
   auto writing = write_and_respond(request, std::move(edit));

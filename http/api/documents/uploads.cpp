@@ -77,9 +77,9 @@ class PartPieces final : public Pieces {
 };
 
 /// Claims the memory that an upload buffers: at most a chunk in flight, and once finished only the last partial chunk.
-class HeldUpload {
+class UploadMemoryClaim {
  public:
-  explicit HeldUpload(MemoryClaim& memory) : memory_(memory), before_(memory.size() + kUploadBytes) {}
+  explicit UploadMemoryClaim(MemoryClaim& memory) : memory_(memory), before_(memory.size() + kUploadBytes) {}
 
   void grow(std::uint64_t bytes) {
     length_ += bytes;
@@ -131,7 +131,7 @@ class ExpectedParts {
 Task<void> upload(Request& request, Pieces& pieces, const std::string& name, Edit& edit, Uploads& uploads) {
   check_attachment_name(name);
   auto& target = uploads.emplace_back(request.database, edit.id, name);
-  HeldUpload held(request.memory);
+  UploadMemoryClaim held(request.memory);
   while (true) {
     const auto piece = co_await pieces.next();
     if (piece.empty()) break;
@@ -140,7 +140,7 @@ Task<void> upload(Request& request, Pieces& pieces, const std::string& name, Edi
   }
   held.finish();
   target.finish(edit);
-  request.restart_clock();
+  request.reset_deadline();
 }
 
 Task<DocumentInput> read_document_part(Request& request, MultipartBody& multipart) {
@@ -154,7 +154,7 @@ Task<DocumentInput> read_document_part(Request& request, MultipartBody& multipar
     request.claim_for_body(text.size() + piece.size());
     text += piece;
   }
-  request.restart_clock();
+  request.reset_deadline();
   co_return co_await request.call.attempt([&](Budget& budget) {
     budget.spend(text.size() / 128);
     return DocumentInput::parse(JsonView(parse_json(text, request.settings.max_json_depth())));
@@ -201,13 +201,13 @@ Task<void> upload_copies(Request& request, std::string_view source_id, Edit& edi
     const auto blob = co_await request.call.attempt(
         [&](Budget& budget) { return find_blob(*shard, source_id, attachment.digest, budget); });
     auto& target = uploads.emplace_back(request.database, edit.id, attachment.name);
-    HeldUpload held(request.memory);
+    UploadMemoryClaim held(request.memory);
     for (std::uint64_t number = 0; number < blob.chunks(); ++number) {
       const auto bytes =
           co_await request.call.offload([&](Budget& budget) { return shard->chunk(blob, number, budget); });
       held.grow(bytes.size());
       co_await target.append(request.call, bytes);
-      request.restart_clock();
+      request.reset_deadline();
     }
     held.finish();
     target.finish(edit);

@@ -93,7 +93,7 @@ class ChangesResult final : public ResultWriter {
 
   bool reads_bodies() const { return runs_script() || std::holds_alternative<mango::Selector>(query_.filter); }
 
-  std::vector<bool> judge(std::span<const std::string> bodies) {
+  std::vector<bool> apply_filter(std::span<const std::string> bodies) {
     auto& budget = source_.budget();
     std::vector<bool> passes;
     if (const auto* selector = std::get_if<mango::Selector>(&query_.filter)) {
@@ -163,7 +163,7 @@ class ChangesResult final : public ResultWriter {
       passed_.push_back(std::move(*change));
     }
     if (bodies.empty()) return;
-    const auto verdicts = judge(bodies);
+    const auto verdicts = apply_filter(bodies);
     std::size_t next = 0;
     for (auto& change : passed_) {
       for (auto& leaf : std::exchange(change.leaves, {})) {

@@ -5,7 +5,7 @@
 #include "base/json/json_writer.hpp"
 #include "base/text.hpp"
 #include "http/message/waiting_stream.hpp"
-#include "http/middleware/lasting_access.hpp"
+#include "http/middleware/access_recheck.hpp"
 #include "server/catalog/database.hpp"
 #include "server/cluster/cluster.hpp"
 
@@ -46,7 +46,7 @@ struct Sleep : std::suspend_always {
 
 class LiveFeed final : public WaitingStream {
  public:
-  LiveFeed(Request& request, LastingAccess access, ChangeSignal& signal, const FeedOptions& options,
+  LiveFeed(Request& request, AccessRecheck access, ChangeSignal& signal, const FeedOptions& options,
            std::optional<Sequence> since, RunRound run_round)
       : request_(request),
         access_(std::move(access)),
@@ -71,7 +71,7 @@ class LiveFeed final : public WaitingStream {
   Task<bool> run_round(std::string& out) {
     wakeup_->changed = false;
     retry_at_ = Deadline::max();
-    request_.restart_clock();
+    request_.reset_deadline();
     auto response = co_await run_round_(progress_, is_last());
     timeouts_ = 0;
     rest_ = std::move(response.rest);
@@ -96,7 +96,7 @@ class LiveFeed final : public WaitingStream {
       if (!allowed) co_return end_early(out);
       if (Clock::now() < beat_at) co_return co_await run_round(out);
     } catch (const Error& error) {
-      if (!can_outlast(error)) throw;
+      if (!is_survivable(error)) throw;
       if (is_last()) co_return end_early(out);
       wakeup_->changed = false;
       retry_at_ = Clock::now() + kRetryDelay;
@@ -121,7 +121,7 @@ class LiveFeed final : public WaitingStream {
 
   /// Whether the feed can survive this error. In a cluster, a shard can be gone or between two primaries, and a round
   /// that fails for that reason has written nothing.
-  bool can_outlast(const Error& error) {
+  bool is_survivable(const Error& error) {
     if (request_.node.cluster() == nullptr) return false;
     if (request_.database && request_.database->is_deleted()) return true;
     return error.kind() == ErrorKind::unavailable ||
@@ -158,7 +158,7 @@ class LiveFeed final : public WaitingStream {
   }
 
   Request& request_;
-  LastingAccess access_;
+  AccessRecheck access_;
   ChangeSignal& signal_;
   const FeedOptions options_;
   const RunRound run_round_;
@@ -226,7 +226,7 @@ void FeedRound::finish(std::string& out, Sequence reached, std::string_view toke
 
 Task<Response> respond_with_feed(Request& request, ChangeSignal& signal, const FeedOptions& options,
                                  std::optional<Sequence> since, const RunRound& run_round) {
-  auto access = co_await LastingAccess::of(request);
+  auto access = co_await AccessRecheck::of(request);
   auto feed = std::make_unique<LiveFeed>(request, std::move(access), signal, options, since, run_round);
   Response response;
   const bool more = co_await feed->run_round(response.body);

@@ -31,7 +31,7 @@ class RowsResult : public ResultWriter {
   }
 
   /// Throws if the rows would exceed the server's cap. It counts them in a second scan, without their documents.
-  void check_rest() final {
+  void validate_remaining() final {
     if (!query_.limit_is_cap) return;
     const auto allowed = query_.skip + *query_.limit;
     if (total_ && !query_.keys && *total_ <= allowed) return;

@@ -48,13 +48,13 @@ class ManyResults final : public ResultWriter {
   }
 
   /// Opens each remaining query once, to raise its errors early. From then on, every node keeps its index snapshot.
-  void check_rest() override {
-    if (current_) current_->check_rest();
+  void validate_remaining() override {
+    if (current_) current_->validate_remaining();
     if (reads_index_ && next_ != queries_.end()) source_.require_one_snapshot();
     const auto scope = source_.scope();
     for (auto later = next_; later != queries_.end(); ++later) {
       source_.move_to(scope_named_by(request_, *later));
-      open(*later)->check_rest();
+      open(*later)->validate_remaining();
     }
     source_.move_to(scope);
     is_checked_ = true;

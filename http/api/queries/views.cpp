@@ -63,7 +63,7 @@ Task<Response> many_queries(Request& request, Listing listing) {
       co_await request.call.attempt([&](Budget& budget) { return scopes_of(request, queries, budget); });
   if (scopes.size() == 1) enter_scope(request, *scopes.begin());
   for (const auto& scope : scopes) {
-    if (scope && !request.scope) request.database->traffic().note(scope->text());
+    if (scope && !request.scope) request.database->traffic().record(scope->text());
   }
   const OpenQuery open = [&](QuerySource& source) { return open_many_queries(request, listing, source, queries); };
   co_return co_await respond_with_query(request, open);

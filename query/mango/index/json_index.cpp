@@ -47,7 +47,7 @@ bool PartialFilter::confirm(const Document& document, Budget& budget) const {
 }
 
 std::string PartialFilter::identity() const {
-  return selector_ ? selector_->normalised() + std::string(revision_mark()) : "";
+  return selector_ ? selector_->normalised() + std::string(format_suffix()) : "";
 }
 
 JsonIndex::JsonIndex(std::vector<FieldPath> columns, PartialFilter filter, bool partitioned)

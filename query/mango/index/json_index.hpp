@@ -22,14 +22,14 @@ class PartialFilter {
   /// it neither fails the whole index nor goes missing.
   bool admits(JsonView document) const;
   /// Whether `admits` may have let in a document that does not match. A query must then `confirm` each of its results.
-  bool may_give_up() const { return has_regex_; }
+  bool needs_recheck() const { return has_regex_; }
   /// Whether the document matches. Throws `regex_too_complex`, as a query without the index would.
   bool confirm(const Document& document, Budget& budget) const;
   /// The filter's contribution to the identity that an index's id is a digest of.
   std::string identity() const;
   /// The suffix of `identity()` for a filter with a `$regex`. It keeps the index distinct from one built in format 1,
   /// which omits a document on which a `$regex` exceeded its limits.
-  std::string_view revision_mark() const { return has_regex_ ? " admits undecided" : ""; }
+  std::string_view format_suffix() const { return has_regex_ ? " admits undecided" : ""; }
 
  private:
   std::optional<Selector> selector_;

@@ -149,7 +149,7 @@ class TextIndex::Collector {
 
 TextIndex::TextIndex(JsonView definition, bool partitioned)
     : FieldIndex(partitioned, JsonView(analyzers_of(definition)), "mango text",
-                 std::string(definition.text()).append(PartialFilter(definition).revision_mark())),
+                 std::string(definition.text()).append(PartialFilter(definition).format_suffix())),
       filter_(definition),
       default_field_(!definition["default_field"].is_false() && !definition["default_field"]["enabled"].is_false()),
       array_lengths_(!definition["index_array_lengths"].is_false()) {

@@ -83,8 +83,9 @@ void read_member(FindRequest& request, std::string_view name, JsonView value, Bu
   } else if (name == "r") {
     request.quorum = read_quorum(value);
   } else if (name != "selector" && name != "partition") {
-    refuse_member(name, {"selector", "limit", "skip", "sort", "fields", "bookmark", "use_index", "allow_fallback",
-                         "conflicts", "execution_stats", "update", "stable", "stale", "partition"});
+    reject_unknown_member(
+        name, {"selector", "limit", "skip", "sort", "fields", "bookmark", "use_index", "allow_fallback", "conflicts",
+               "execution_stats", "update", "stable", "stale", "partition"});
   }
 }
 

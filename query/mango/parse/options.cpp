@@ -13,7 +13,7 @@ JsonView required_member(JsonView body, std::string_view name) {
   return value;
 }
 
-void refuse_member(std::string_view name, std::initializer_list<std::string_view> known) {
+void reject_unknown_member(std::string_view name, std::initializer_list<std::string_view> known) {
   if (name == "w" || name == "r" || name == "n") return;
   const auto meant = near_miss(name, {known.begin(), known.end()});
   throw Error::invalid("invalid_key", "Invalid key " + excerpt(name) + " for this request." +

@@ -18,7 +18,7 @@ namespace sectional::mango {
 JsonView required_member(JsonView body, std::string_view name);
 /// Throws `invalid_key` for the unknown member `name`, suggesting the `known` name that was probably meant. The quorum
 /// options `w`, `r` and `n` are ignored instead, since clients send them with any request.
-void refuse_member(std::string_view name, std::initializer_list<std::string_view> known);
+void reject_unknown_member(std::string_view name, std::initializer_list<std::string_view> known);
 
 bool boolean_option(JsonView value);
 std::uint64_t count_option(JsonView value);

@@ -15,7 +15,7 @@ namespace {
 void allow_only(JsonView object, std::initializer_list<std::string_view> names) {
   for (const auto& member : object.members()) {
     const auto name = member.name.as_string();
-    if (std::ranges::find(names, name) == names.end()) refuse_member(name, names);
+    if (std::ranges::find(names, name) == names.end()) reject_unknown_member(name, names);
   }
 }
 

@@ -26,21 +26,22 @@ std::vector<bool> fields_in_keys(const FieldSet& fields, const JsonIndex& index)
   return known;
 }
 
-bool reads_only(const Condition& condition, const std::vector<bool>& known) {
+bool uses_only_fields(const Condition& condition, const std::vector<bool>& known) {
   if (!condition.combines()) return known[condition.field];
-  return std::ranges::all_of(condition.children, [&](const Condition& child) { return reads_only(child, known); });
+  return std::ranges::all_of(condition.children,
+                             [&](const Condition& child) { return uses_only_fields(child, known); });
 }
 
 /// Whether the index's rows alone can answer the request. A stale row may stand for a deleted document, so only an
 /// index that is up to date covers.
 bool covers(const FindRequest& request, const JsonIndex& index) {
-  if (!request.projection || !request.update || index.filter().may_give_up()) return false;
+  if (!request.projection || !request.update || index.filter().needs_recheck()) return false;
   const auto known = fields_in_keys(request.projection->fields(), index);
   for (FieldId field = 1; field < known.size(); ++field) {
     if (request.projection->selects(field) && !known[field]) return false;
   }
   const auto& [fields, root] = request.selector.predicate();
-  return reads_only(root, fields_in_keys(fields, index));
+  return uses_only_fields(root, fields_in_keys(fields, index));
 }
 
 std::size_t column_count(const Candidate& candidate) {
@@ -187,7 +188,7 @@ class Planner {
     if (is_ambiguous) {
       throw Error::invalid("multiple_text_indexes", "You must specify an index with the `use_index` parameter.");
     }
-    if (chosen_by_user || best.narrowing != Narrowing{} || !split_branches()) read_only(0);
+    if (chosen_by_user || best.narrowing != Narrowing{} || !split_branches()) plan_single_index(0);
   }
 
   void follow_bookmark() {
@@ -196,13 +197,13 @@ class Planner {
       if (split_branches() && plan_.index_ids() == wanted) return;
     } else {
       for (std::size_t at = 0; at < plan_.candidates.size(); ++at) {
-        if (plan_.candidates[at].usable && plan_.candidates[at].id() == wanted.front()) return read_only(at);
+        if (plan_.candidates[at].usable && plan_.candidates[at].id() == wanted.front()) return plan_single_index(at);
       }
     }
     throw Error::invalid("invalid_bookmark", "The bookmark is of another query, or its index no longer exists.");
   }
 
-  void read_only(std::size_t candidate) {
+  void plan_single_index(std::size_t candidate) {
     const auto& fit = plan_.candidates[candidate].fit;
     plan_.steps = {{candidate}};
     if (fit && !matches_nothing_) plan_.steps.front().ranges = fit->key_ranges(budget_);
@@ -328,7 +329,7 @@ Plan plan_query(const FindRequest& request, const DesignSet& designs, Budget& bu
 Conjunction conditions_on_keys(const Predicate& predicate, const JsonIndex& index) {
   const auto known = fields_in_keys(predicate.fields, index);
   auto conjuncts = conjuncts_of(predicate.root);
-  std::erase_if(conjuncts, [&](const Condition* conjunct) { return !reads_only(*conjunct, known); });
+  std::erase_if(conjuncts, [&](const Condition* conjunct) { return !uses_only_fields(*conjunct, known); });
   return conjuncts;
 }
 

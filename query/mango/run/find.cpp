@@ -40,7 +40,7 @@ class FindWriter final : public ResultWriter {
   }
 
   /// Reads the matches a second time, to throw now if there are more than the server's cap allows.
-  void check_rest() override {
+  void validate_remaining() override {
     if (!request_.limit_is_cap) return;
     const auto again = open_matches();
     for (std::uint64_t count = 0; again->next();) {

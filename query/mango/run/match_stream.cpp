@@ -16,7 +16,7 @@ bool MatchStream::examine(const std::optional<Document>& document, const Partial
   json_.clear();
   put_document_json(json_, *document, {.conflicts = request_.conflicts});
   if (!matcher_.matches(JsonView(json_))) return false;
-  return filter == nullptr || !filter->may_give_up() || filter->confirm(*document, budget_);
+  return filter == nullptr || !filter->needs_recheck() || filter->confirm(*document, budget_);
 }
 
 void MatchStream::write(std::string& out) {

@@ -66,7 +66,7 @@ class AllMatcher final : public Matcher {
  public:
   AllMatcher(Matchers must, Matchers should, Matchers must_not, Budget& budget)
       : must_(std::move(must)), should_(std::move(should)), must_not_(std::move(must_not)), budget_(budget) {
-    std::ranges::stable_partition(must_, [](const auto& clause) { return !clause->likes_probing(); });
+    std::ranges::stable_partition(must_, [](const auto& clause) { return !clause->prefers_probe(); });
   }
 
   bool seek(std::string_view target) override {

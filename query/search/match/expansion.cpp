@@ -85,7 +85,7 @@ class ExpansionMatcher final : public Matcher {
   std::string_view id() const override { return window_->matches()[at_].id; }
   double score() override { return expansion_.pattern ? boost_ * window_->matches()[at_].score : boost_; }
 
-  bool likes_probing() const override { return expansion_.look_up != nullptr; }
+  bool prefers_probe() const override { return expansion_.look_up != nullptr; }
 
   /// It is not known in advance whether reading the lists is cheaper than looking up every probed document. Reading a
   /// few rows with each look-up costs at most twice as much as the better choice.

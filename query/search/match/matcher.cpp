@@ -38,7 +38,7 @@ class EveryDocumentMatcher final : public ListMatcher {
   EveryDocumentMatcher(IndexReader& reader, double boost)
       : ListMatcher(reader, list_prefix(RowKind::document), boost) {}
 
-  bool likes_probing() const override { return true; }
+  bool prefers_probe() const override { return true; }
   std::optional<bool> probe(std::string_view /*id*/) override { return true; }
 };
 

@@ -26,7 +26,7 @@ class Matcher {
   virtual double score() = 0;
 
   /// Whether testing one document with `probe` may cost much less than finding the next match with `seek`.
-  virtual bool likes_probing() const { return false; }
+  virtual bool prefers_probe() const { return false; }
   /// Whether the document `id`, which must be in the index, matches. Nothing if `seek` is the better way to find out.
   virtual std::optional<bool> probe(std::string_view /*id*/) { return std::nullopt; }
 };

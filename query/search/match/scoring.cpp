@@ -35,7 +35,7 @@ Bm25::Bm25(const PhraseQuery& phrase, const Statistics& statistics) {
     if (found == statistics.end() || found->term != term) continue;
     const auto with_term = static_cast<double>(found->documents);
     const auto with_field = std::max(static_cast<double>(found->field_documents), with_term);
-    rarity_ += std::log1p((with_field - with_term + 0.5) / (with_term + 0.5));
+    idf_ += std::log1p((with_field - with_term + 0.5) / (with_term + 0.5));
     if (found->field_length > 0 && with_field > 0)
       average_length_ = static_cast<double>(found->field_length) / with_field;
   }
@@ -43,7 +43,7 @@ Bm25::Bm25(const PhraseQuery& phrase, const Statistics& statistics) {
 
 double Bm25::score(double frequency, std::uint64_t field_length) const {
   const auto length = 1 - kLengthWeight + kLengthWeight * static_cast<double>(field_length) / average_length_;
-  return rarity_ * frequency * (kSaturation + 1) / (frequency + kSaturation * length);
+  return idf_ * frequency * (kSaturation + 1) / (frequency + kSaturation * length);
 }
 
 }  // namespace sectional::search

@@ -33,7 +33,7 @@ class Bm25 {
   double score(double frequency, std::uint64_t field_length) const;
 
  private:
-  double rarity_ = 0;
+  double idf_ = 0;
   double average_length_ = 1;
 };
 

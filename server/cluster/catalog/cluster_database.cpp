@@ -81,7 +81,7 @@ std::vector<HostedShard> ClusterDatabase::hosted_shards() const {
   return held;
 }
 
-std::size_t ClusterDatabase::copies() const {
+std::size_t ClusterDatabase::replica_count() const {
   const auto routes = shared_->routes();
   return routes->entry.shards.empty() ? 0 : routes->entry.shards.front().target.nodes.size();
 }

@@ -30,7 +30,7 @@ class ClusterDatabase final : public Database {
   void check_designs(Budget& budget);
 
   std::vector<HostedShard> hosted_shards() const override;
-  std::size_t copies() const override;
+  std::size_t replica_count() const override;
   Sequence arrival() const override { return kLatest; }
   Sequence settled(Budget& budget) const override;
   Guard hold_commits(Budget& budget) const override;

@@ -52,7 +52,7 @@ class Answers {
     auto scan = scan_of(it.scan);
     scan.documents_wanted /= names_.numbers.size();
     const auto request = std::make_shared<const RowsRequest>(
-        RowsRequest{it.scope, std::move(scan), it.fresh_to, it.count_within, it.local});
+        RowsRequest{it.scope, std::move(scan), it.min_sequence, it.count_within, it.local});
     auto reply =
         merge_replies(each([&](ReplicaData& shard) { return shard.rows(request, budget_); }), it.scan.direction);
     return {open(item_writer(std::move(reply.rows)), it.size), reply.total, reply.offset, reply.stale_at};
@@ -60,7 +60,7 @@ class Answers {
 
   OpenedStream operator()(const read::Groups& it) {
     const auto request = std::make_shared<const GroupsRequest>(
-        GroupsRequest{it.scope, scan_of(it.scan), it.fresh_to, it.level, it.collation});
+        GroupsRequest{it.scope, scan_of(it.scan), it.min_sequence, it.level, it.collation});
     auto reply =
         merge_replies(each([&](ReplicaData& shard) { return shard.groups(request, budget_); }), request->scan, budget_);
     return {.first = open(item_writer(std::move(reply.groups)), it.size), .stale_at = reply.stale_at};
@@ -80,7 +80,7 @@ class Answers {
   OpenedStream operator()(const read::Log& it) { return {open(item_writer(only()->log(it.after, budget_)), it.size)}; }
 
   std::uint64_t operator()(const read::Search& it) {
-    const OpenSearchRequest request{it.scope, definition(it.index), it.fresh_to};
+    const OpenSearchRequest request{it.scope, definition(it.index), it.min_sequence};
     auto parts =
         each([&](ReplicaData& shard) { return SearchPart{shard.open_search(request, budget_), {shard.range()}}; });
     session_->searches[++session_->last_number] = merge_searches(std::move(parts), shared_.partitioned, budget_);

@@ -281,7 +281,7 @@ std::optional<Error> Peer::download(RevisionDownload& download, std::span<const 
 std::optional<Refusal> Peer::refusal_in(JsonView answer, const std::string& id) const {
   const auto error = answer["error"];
   if (!error.is_string() || !answer["reason"] || !blames_document(error.as_string())) return std::nullopt;
-  return Refusal{id, session_.quote(error.as_string()), session_.quote(text_of(answer["reason"]))};
+  return Refusal{id, session_.redact(error.as_string()), session_.redact(text_of(answer["reason"]))};
 }
 
 std::optional<Refusal> Peer::refusal_in(const HttpReply& reply, const std::string& id) const {
@@ -310,7 +310,7 @@ std::vector<Refusal> Peer::refusals_in(const HttpRequest& request, HttpReply rep
     if (!refusal) {
       throw Error::internal("replication_failed",
                             endpoint_.label + " could not store document `" + excerpt(id) +
-                                "`: " + session_.quote(text_of(result["error"]) + ": " + text_of(result["reason"])));
+                                "`: " + session_.redact(text_of(result["error"]) + ": " + text_of(result["reason"])));
     }
     refusals.push_back(std::move(*refusal));
   }

@@ -27,7 +27,7 @@ std::chrono::milliseconds take_and_double(std::chrono::milliseconds& delay) {
   return std::exchange(delay, std::min(2 * delay, kLongestRetryDelay));
 }
 
-bool may_pass(int status) {
+bool is_transient(int status) {
   return status == 408 || (status >= 500 && status != 501);
 }
 
@@ -83,7 +83,7 @@ HttpReply PeerSession::send(const HttpRequest& request, const std::function<void
       if (Clock::now() >= stop_waiting) throw failure(request, *reply);
       spacing_ = std::clamp(2 * spacing_, kFirstSpacing, kLongestSpacing);
       pause(stop_, asked > 0ms ? asked : take_and_double(throttled_delay));
-    } else if (!reply || (tries_left > 0 && may_pass(reply->status))) {
+    } else if (!reply || (tries_left > 0 && is_transient(reply->status))) {
       --tries_left;
       pause(stop_, std::max(asked, take_and_double(retry_delay)));
     } else {
@@ -104,7 +104,7 @@ std::optional<HttpReply> PeerSession::try_once(const HttpRequest& request, const
     return reply;
   } catch (const Error& error) {
     if (!is_last && error.kind() == ErrorKind::unavailable) return std::nullopt;
-    throw Error::internal("replication_failed", "Cannot use " + endpoint_.label + ": " + quote(error.reason()));
+    throw Error::internal("replication_failed", "Cannot use " + endpoint_.label + ": " + redact(error.reason()));
   }
 }
 
@@ -185,7 +185,7 @@ Error PeerSession::failure(const HttpRequest& request, const HttpReply& reply) c
   const auto stated = reply.too_large ? "the answer is too large" : stated_error(reply.body);
   const auto path = request.target.substr(0, request.target.find('?'));
   auto reason = request.method + " " + excerpt(endpoint_.origin + path, 500) + " answered " +
-                std::to_string(reply.status) + (stated.empty() ? ", but not in CouchDB's JSON" : ", " + quote(stated));
+                std::to_string(reply.status) + (stated.empty() ? ", but not in CouchDB's JSON" : ", " + redact(stated));
   if (reply.status / 100 == 4 && path.find("%2F", endpoint_.path().size()) != std::string::npos) {
     reason += " (see that no proxy turns %2F into /)";
   }
@@ -198,7 +198,7 @@ Error PeerSession::failure(const HttpRequest& request, const HttpReply& reply) c
   return Error::internal("replication_failed", reason);
 }
 
-std::string PeerSession::quote(std::string text) const {
+std::string PeerSession::redact(std::string text) const {
   std::vector<std::string> secrets;
   for (const auto& [name, value] : endpoint_.headers) secrets.push_back(value.substr(value.rfind(' ') + 1));
   if (!cookie_.empty()) secrets.push_back(cookie_.substr(kCookieStart.size()));

@@ -33,7 +33,7 @@ class PeerSession {
   /// The error for a reply that the caller cannot use.
   Error failure(const HttpRequest& request, const HttpReply& reply) const;
   /// What a peer said, made fit for a log, and without any credentials that it echoed.
-  std::string quote(std::string text) const;
+  std::string redact(std::string text) const;
 
  private:
   std::optional<HttpReply> try_once(const HttpRequest& request, const std::function<void()>& check_body, bool is_last);

@@ -1,4 +1,4 @@
-#include "http/middleware/lasting_access.hpp"
+#include "http/middleware/access_recheck.hpp"
 
 #include <algorithm>
 
@@ -25,14 +25,14 @@ bool is_authorised(Request& request) {
 
 }  // namespace
 
-Task<LastingAccess> LastingAccess::of(Request& request) {
-  LastingAccess access(request);
+Task<AccessRecheck> AccessRecheck::of(Request& request) {
+  AccessRecheck access(request);
   if (!request.authenticated_by.empty()) co_await access.check_login();
   co_return access;
 }
 
 // Compares stored hashes: logging in again would count an outdated password as a guess, once for each open request.
-Task<std::optional<Authentication>> LastingAccess::check_password() {
+Task<std::optional<Authentication>> AccessRecheck::check_password() {
   const auto account = co_await request_.node.authenticator().find(request_.call, *request_.author.user.name);
   if (!account || account->conflicted) co_return std::nullopt;
   if (!credential_) credential_ = account->credential;
@@ -43,7 +43,7 @@ Task<std::optional<Authentication>> LastingAccess::check_password() {
   co_return login;
 }
 
-Task<void> LastingAccess::check_login() {
+Task<void> AccessRecheck::check_login() {
   const auto settings = request_.node.authenticator().settings();
   const auto handler = std::ranges::find(settings->handlers, request_.authenticated_by, name_of);
   std::optional<Authentication> login;
@@ -63,23 +63,23 @@ Task<void> LastingAccess::check_login() {
   if (login) request_.author.user.roles = std::move(login->user.roles);
 }
 
-Task<bool> LastingAccess::holds() {
+Task<bool> AccessRecheck::holds() {
   if (!request_.authenticated_by.empty()) {
     // The account lookup gets its own timeout, and the request's deadline is restored afterwards.
     const auto deadline = request_.call.budget().deadline();
-    request_.restart_clock();
+    request_.reset_deadline();
     co_await check_login();
     request_.call.budget().set_deadline(deadline);
   }
   co_return wall_time() < expires_&& is_authorised(request_);
 }
 
-Deadline LastingAccess::ends_at() const {
+Deadline AccessRecheck::ends_at() const {
   if (expires_ == WallTime::max()) return Deadline::max();
   return Clock::now() + std::clamp(expires_ - wall_time(), std::chrono::milliseconds(0), kLongestWait);
 }
 
-ChangeSignal::Subscription LastingAccess::on_logout(std::function<void()> callback) const {
+ChangeSignal::Subscription AccessRecheck::on_logout(std::function<void()> callback) const {
   if (request_.authenticated_by != name_of(AuthenticationHandler::cookie)) return nullptr;
   return request_.node.authenticator().logouts().subscribe(*request_.author.user.name, std::move(callback));
 }

@@ -12,10 +12,10 @@ namespace sectional {
 struct AccessSettings;
 
 /// Rechecks the authorisation of a long-lived request, such as a feed, whose caller may lose access while it is open.
-class LastingAccess {
+class AccessRecheck {
  public:
   /// Starts to track a request that has just been authorised. The request must outlive the result.
-  static Task<LastingAccess> of(Request& request);
+  static Task<AccessRecheck> of(Request& request);
 
   /// Whether the request would still be authorised, given the login that it carries and the current security object.
   Task<bool> holds();
@@ -26,7 +26,7 @@ class LastingAccess {
   [[nodiscard]] ChangeSignal::Subscription on_logout(std::function<void()> callback) const;
 
  private:
-  explicit LastingAccess(Request& request) : request_(request) {}
+  explicit AccessRecheck(Request& request) : request_(request) {}
 
   /// Brings the caller's roles and `expires_` up to date.
   Task<void> check_login();

@@ -1,4 +1,4 @@
-#include "cli/advice/key_tally.hpp"
+#include "cli/advice/key_counts.hpp"
 
 #include <algorithm>
 #include <numeric>
