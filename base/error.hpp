@@ -30,7 +30,7 @@ enum class ErrorKind {
 /// Why an error happened, where the server's own code must tell more than the kind. An error's name and reason are for
 /// its reader alone: no decision rests on them.
 enum class ErrorCause {
-  other,
+  unspecified,
   /// Stored bytes are damaged.
   data_corruption,
   /// The disk failed in another way than by being full.
@@ -132,7 +132,7 @@ class Error : public std::runtime_error {
 
  private:
   ErrorKind kind_;
-  ErrorCause cause_ = ErrorCause::other;
+  ErrorCause cause_ = ErrorCause::unspecified;
   std::string name_;
 };
 

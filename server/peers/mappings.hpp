@@ -63,7 +63,7 @@ PROTO_ENUM(Direction, pb, ascending, descending);
 PROTO_ENUM(ErrorKind, pb::Error, invalid, unauthorized, forbidden, not_found, method_not_allowed, conflict,
            precondition_failed, too_large, unsupported_media_type, range_not_satisfiable, expectation_failed,
            too_many_requests, head_too_large, internal, not_implemented, unavailable, insufficient_storage);
-PROTO_ENUM(ErrorCause, pb::Error, other, data_corruption, storage_failure, script_threw, script_process_failed,
+PROTO_ENUM(ErrorCause, pb::Error, unspecified, data_corruption, storage_failure, script_threw, script_process_failed,
            illegal_id, malformed_json, partition_size_limit, index_limit, row_limit, search_hit_limit, time_limit,
            rate_limit, login_limit, document_size_limit, attachment_size_limit, request_memory_limit,
            request_size_limit, json_depth_limit, shard_limit, connection_limit, queue_limit, disk_limit);

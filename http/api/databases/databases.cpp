@@ -6,12 +6,12 @@
 namespace sectional::handlers {
 namespace {
 
-Task<Response> put_limit(Request& request, std::uint64_t HistoryLimits::* select, const char* refusal) {
+Task<Response> put_limit(Request& request, std::uint64_t HistoryLimits::* field, const char* refusal) {
   const auto body = co_await request.json_body();
   const auto limit = body.as_integer().value_or(0);
   if (limit < 1) throw Error::bad_request(refusal);
   co_await request.call.offload([&](Budget& /*budget*/) {
-    request.node.catalog().set_limit(*request.database, select, static_cast<std::uint64_t>(limit));
+    request.node.catalog().set_limit(*request.database, field, static_cast<std::uint64_t>(limit));
   });
   co_return Response::ok();
 }

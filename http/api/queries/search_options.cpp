@@ -119,7 +119,7 @@ class Parser {
     const auto number = options_.count(name).value_or(std::min(absent, max));
     if (number <= max) return number;
     throw Error::query_parse("Value for " + std::string(name) + " is too large, must not exceed " + std::to_string(max))
-        .because(name == "limit" ? ErrorCause::search_hit_limit : ErrorCause::other);
+        .because(name == "limit" ? ErrorCause::search_hit_limit : ErrorCause::unspecified);
   }
 
   std::optional<Names> names(std::string_view name) const {

@@ -112,7 +112,7 @@ Narrowing IndexFit::narrowing() const {
   Narrowing narrowing;
   while (narrowing.fixed < allowed_.size() && is_fixed(narrowing.fixed)) ++narrowing.fixed;
   while (narrowing.restricted < allowed_.size() && allowed_[narrowing.restricted]) ++narrowing.restricted;
-  narrowing.revisions =
+  narrowing.listed =
       narrowing.fixed < narrowing.restricted && std::ranges::any_of(*allowed_[narrowing.fixed], &ValueRange::is_point);
   return narrowing;
 }

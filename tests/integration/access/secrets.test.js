@@ -120,3 +120,9 @@ test('every command takes its login from a file or the environment, and trusts -
     assert.match(output, message);
   }
 });
+
+test('a flag wins over the environment', async (t) => {
+  const env = { COUCHDB_SECRET: 'from the environment' };
+  const server = await started(t, { env, args: ['--set', 'chttpd_auth.secret=from a flag'] });
+  assert.equal(await server.get(`${CONFIG}/chttpd_auth/secret`), 'from a flag');
+});

@@ -185,3 +185,10 @@ test('a large attachment comes and goes in little memory, in every form', async 
   const growth = own.peakMegabytes() - before;
   if (!process.env.SECTIONAL_SANITIZED) assert.ok(growth < 80, `the server grew by ${growth} MB`);
 });
+
+test('an upload in an encoding other than gzip is refused, not stored encoded', async () => {
+  const db = await server.createDatabase();
+  const options = { body: Buffer.from('x'), headers: { 'content-encoding': 'br' } };
+  assertError(await server.request('PUT', `${db}/a/file`, options), 415, 'bad_content_type');
+  assertError(await server.request('GET', `${db}/a`), 404);
+});

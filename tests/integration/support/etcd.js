@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { freePorts } from '../../../scripts/lib/ports.js';
 import { Run, temporaryFolder } from './server.js';
@@ -39,6 +40,14 @@ export class Etcd {
         if (tries === 5 || !/address already in use/.test(error.message)) throw error;
       }
     }
+  }
+
+  /** `value` is a string or a Buffer. */
+  async put(key, value) {
+    const base64 = (bytes) => Buffer.from(bytes).toString('base64');
+    const body = JSON.stringify({ key: base64(key), value: base64(value) });
+    const reply = await fetch(`${this.url}/v3/kv/put`, { method: 'POST', body });
+    assert.equal(reply.status, 200, await reply.text());
   }
 
   async kill() {
