@@ -5,12 +5,13 @@
 
 namespace sectional::cluster {
 
-/// Stands for a data folder. A node that comes back with an empty one gets another id.
+/// Identifies a node by its data folder. A node that comes back with an empty folder gets another id.
 enum class NodeId : std::uint32_t {};
 
-/// One etcd lease of a node. Once it has expired it never comes back, and its holder has stopped serving before.
+/// One etcd lease of a node. An expired lease never comes back, and its holder stops serving before it expires.
 enum class Session : std::int64_t {};
 
+/// A node under one particular lease.
 struct Member {
   NodeId node{};
   Session session{};

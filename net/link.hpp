@@ -15,8 +15,8 @@
 
 namespace sectional {
 
-/// One connection of `Peers`, used by its thread alone. A frame is its body's length and a number, each a fixed64, and
-/// the body.
+/// One TLS connection of `Peers`, used only by that object's thread. A frame is its body's length and a request number,
+/// each a fixed64, and then the body.
 class Link : public std::enable_shared_from_this<Link> {
  public:
   using Stream = boost::asio::ssl::stream<boost::asio::ip::tcp::socket>;
@@ -24,7 +24,7 @@ class Link : public std::enable_shared_from_this<Link> {
 
   Link(boost::asio::ip::tcp::socket socket, boost::asio::ssl::context& tls) : stream_(std::move(socket), tls) {}
 
-  /// These two are set before `open`, and let go of by `close`.
+  /// Set both callbacks before `open`. `close` releases them.
   OnFrame on_frame;
   std::function<void()> on_close;
 
@@ -32,15 +32,15 @@ class Link : public std::enable_shared_from_this<Link> {
   bool is_open() const { return is_open_; }
   std::size_t backlog() const { return queued_.size(); }
 
-  /// The socket must be connected.
+  /// Starts the TLS handshake, and then reading and writing. The socket must be connected.
   void open(Stream::handshake_type side) {
-    // A peer that takes nothing, or is gone without a word, breaks the connection.
+    // The connection breaks if the peer stops reading, or disappears without closing it.
     constexpr int kSilenceMs = 10'000;
     constexpr int kOn = 1;
     ::setsockopt(socket().native_handle(), IPPROTO_TCP, TCP_USER_TIMEOUT, &kSilenceMs, sizeof kSilenceMs);
     ::setsockopt(socket().native_handle(), IPPROTO_TCP, TCP_NODELAY, &kOn, sizeof kOn);
     ::setsockopt(socket().native_handle(), SOL_SOCKET, SO_KEEPALIVE, &kOn, sizeof kOn);
-    // Otherwise a server with any certificate would do in the place of one with the key.
+    // Without verification, a server with any certificate would be accepted in place of one that has the shared key.
     if (side == Stream::client) stream_.set_verify_mode(boost::asio::ssl::verify_peer);
     stream_.async_handshake(side, [self = shared_from_this()](boost::system::error_code error) {
       if (error) return self->close();
@@ -55,7 +55,7 @@ class Link : public std::enable_shared_from_this<Link> {
     put_fixed64(queued_, number);
     queued_ += body;
     if (std::exchange(is_flush_due_, true)) return;
-    // Later, so that the frames that are ready now share a record and a system call.
+    // The write is deferred, so that all frames that are ready now share a TLS record and a system call.
     boost::asio::post(stream_.get_executor(), [self = shared_from_this()] {
       self->is_flush_due_ = false;
       self->write();

@@ -22,7 +22,7 @@ using namespace std::chrono_literals;
 
 constexpr auto kSweepInterval = 100ms;
 constexpr auto kLongestHandshake = 2s;
-/// Connections that have yet to prove anything.
+/// The limit on inbound connections that have not finished their handshake.
 constexpr std::size_t kMostStrangers = 256;
 constexpr std::size_t kMostBacklogBytes = 256 << 20;
 
@@ -36,7 +36,7 @@ unsigned give_key(SSL* ssl, unsigned char* into, unsigned room) {
   return static_cast<unsigned>(key.copy(reinterpret_cast<char*>(into), room));
 }
 
-/// It trusts no authority and has no certificate, so only the key can complete a handshake.
+/// Sets up TLS with a pre-shared key. With no certificate and no trusted authority, only the key completes a handshake.
 void use_key(asio::ssl::context& tls, std::string& key) {
   auto* context = tls.native_handle();
   SSL_CTX_set_ex_data(context, key_slot(), &key);
@@ -76,7 +76,7 @@ class Peers::State {
     thread_ = std::jthread([this] { context_.run(); });
   }
 
-  /// False once it has stopped.
+  /// Runs the action on the network thread. After `stop`, it drops the action and returns false.
   template <class Action>
   bool post(Action&& action) {
     const std::shared_lock lock(mutex_);
@@ -99,7 +99,7 @@ class Peers::State {
     if (thread_.joinable()) thread_.join();
   }
 
-  // The rest is for its own thread.
+  // Only the network thread calls the remaining methods.
 
   void call(const Address& to, const std::string& request, Deadline deadline, OnReply on_reply) {
     auto& out = outbound_[to];

@@ -16,26 +16,26 @@ struct Address {
   auto operator<=>(const Address&) const = default;
 };
 
-/// Requests and replies between processes that share a key. A connection is TLS 1.3 with that key in the place of
+/// Carries requests and replies between processes that share a key. A connection is TLS 1.3 with that key in place of
 /// certificates, so each side knows that the other has it. All requests to one address share a connection.
 ///
-/// Any thread may call it. Callbacks run on its one thread, and must not block.
+/// Any thread may call it. Callbacks run on its single network thread, and must not block.
 class Peers {
  public:
   enum class Delivery {
     answered,
     not_sent,
-    /// The request may have arrived.
+    /// The connection broke or the deadline passed, and the request may have arrived.
     broken,
   };
 
   using OnReply = std::function<void(Delivery, std::string)>;
-  /// Any thread may call it, once.
+  /// Sends the reply to a request. Any thread may call it, once.
   using Respond = std::function<void(std::string)>;
-  /// Returns false for bytes that are no request, which closes the connection that they came on.
+  /// Handles a request. It returns false if the bytes are not a valid request, which closes their connection.
   using OnRequest = std::function<bool(std::string, Respond)>;
 
-  /// Takes the port; 0 picks a free one. Throws `std::runtime_error` with a message for the operator.
+  /// Binds the address; port 0 picks a free one. Throws `std::runtime_error` with a message for the operator.
   Peers(const Address& own, std::string key);
   ~Peers();
   Peers(const Peers&) = delete;
@@ -43,14 +43,14 @@ class Peers {
 
   std::uint16_t port() const;
   void start(OnRequest on_request);
-  /// Fails the requests that wait, and all later ones.
+  /// Fails the requests that are waiting for replies, and all later requests.
   void stop();
 
-  /// Without `on_reply`, no reply is sent.
+  /// Sends a request. Without `on_reply`, the receiver sends no reply.
   void call(const Address& to, std::string request, Deadline deadline, OnReply on_reply);
-  /// Fails the requests that wait for that address.
+  /// Closes the connection to that address, and fails the requests that are waiting on it.
   void disconnect(const Address& from);
-  /// Once it has stopped, the action runs at once.
+  /// Runs `action` on the network thread after `delay`. After `stop`, the action runs at once, on the caller's thread.
   void after(Clock::duration delay, std::function<void()> action);
 
  private:

@@ -31,8 +31,8 @@ void count_local_documents(const ShardStore& store) {
   batch.commit(Durability::logged);
 }
 
-/// In format 1, an entry's payload was a byte for its kind, 0 or 1, and then sized mutations as in a backup. No payload
-/// of today starts with either byte, so a migration that is repeated passes over the entries that it has converted.
+/// In format 1, an entry's payload was a byte for its kind, 0 or 1, and then sized mutations as in a backup. No current
+/// payload starts with either byte, so a repeated migration skips the entries that it has already converted.
 void convert_log_entries(const ShardStore& store) {
   auto budget = Budget::unlimited();
   Reader reader(store.engine(), budget);
@@ -79,7 +79,7 @@ void migrate_from_format_1(Engine& engine, CatalogStore& catalog) {
     const ShardStore store(engine, replica.id, false, 0);
     count_local_documents(store);
     convert_log_entries(store);
-    // Resharding a cluster under writes could leave a copy's indexes without some of those writes.
+    // Resharding a cluster under writes could leave a replica's indexes without some of those writes.
     if (!sound.contains(replica.database)) discard_indexes(store);
   }
 }

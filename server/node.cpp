@@ -46,7 +46,7 @@ struct Node::Parts {
 
   ~Parts() {
     jobs.stop();
-    // It calls into the parts that go first.
+    // The cluster's threads call into parts that are destroyed before it, so it stops first.
     if (cluster) cluster->stop();
   }
 
@@ -81,13 +81,13 @@ struct Node::Parts {
   Reclaimer reclaimer{catalog_store};
   Sandbox sandbox;
   Indexer indexer{cores};
-  /// A node has either these two or the third.
+  /// A standalone node has `workers` and `own_catalog`, and a member of a cluster has `cluster`.
   std::optional<ShardWorkers> workers;
   std::optional<LocalCatalog> own_catalog;
   std::optional<cluster::Cluster> cluster;
   Catalog& catalog;
   Authenticator authenticator{config, catalog, data_folder, (cores + 1) / 2};
-  /// It looks for its jobs' databases, so it starts once the catalog has them.
+  /// The compactor looks up the databases of its saved jobs, so it starts only once the catalog has them.
   std::optional<Compactor> compactor;
   SingletonJobs jobs{catalog};
   ThreadPool pool{16 + 4 * cores, 4096};

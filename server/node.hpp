@@ -36,7 +36,7 @@ class Replicator;
 /// One running server without its network: the store, the threads and the databases, started and stopped in order.
 class Node {
  public:
-  /// `executable` is this binary, for the sandbox's children. Without `membership`, it runs alone.
+  /// `executable` is this binary, for the sandbox's children. Without `membership`, the node is standalone.
   Node(Config& config, const std::filesystem::path& store, const std::string& executable, const StoreAccess& access,
        const cluster::Options* membership = nullptr);
   ~Node();
@@ -49,27 +49,29 @@ class Node {
 
   const Config& config() const;
   const Settings& settings() const;
-  /// As `Config::change`, and the change takes effect. Throws `bad_request`. It blocks.
+  /// Saves a setting and puts it into effect, on the whole cluster if it is shared. No value restores the default.
+  /// Returns the previous value. Throws `bad_request` for an invalid value. It blocks.
   std::optional<std::string> change_setting(const SettingName& name, const std::optional<std::string>& value);
 
   Authenticator& authenticator();
   Catalog& catalog();
   Compactor& compactor();
-  /// Null if it runs alone.
+  /// Null on a standalone node.
   cluster::Cluster* cluster() const;
   MemoryAllowance& memory();
   const RateLimits& rate_limits() const;
-  /// For reads that need the disk, and whatever else blocks.
+  /// The threads for reads that need the disk, and for whatever else blocks.
   ThreadPool& pool();
   Engine& engine();
-  /// Of the writes that wait for a worker.
+  /// The total size of the writes that are waiting for a worker.
   std::size_t queued_write_bytes() const;
 
   /// Call it once, before any request is served. `serve_locally` serves a socket of the replicator with a user's
   /// rights, and `serve_forwarded` answers the requests that other nodes forward.
   void start_jobs(const std::function<void(int, const UserContext&)>& serve_locally,
                   cluster::ServeForwarded serve_forwarded);
-  /// These three are as in `SingletonJobs`.
+  /// Whether this node runs replications and resharding. If not, `resharder` and `replicator` throw
+  /// `service_unavailable`.
   bool runs_jobs() const;
   std::shared_ptr<Resharder> resharder() const;
   std::shared_ptr<replicator::Replicator> replicator() const;

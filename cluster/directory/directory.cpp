@@ -119,7 +119,7 @@ void Directory::list_and_watch(const std::stop_token& stop) {
   lock.unlock();
   take(changes);
   etcd_.watch(listed_at, interruption, [this](const Listing& more) {
-    // Were its deletion taken as one of every database, the nodes would erase their data.
+    // If a wiped etcd were taken as the deletion of every database, the nodes would erase their data.
     if (more.contains(key::kCluster)) throw Error::unavailable("The cluster's record has changed.");
     take(more);
   });
@@ -221,7 +221,7 @@ void Directory::confirm() {
   const auto known = find(key::kChanged);
   const auto held = etcd_.commit({.key_to_read = key::kChanged, .prefix_to_count = key::kMembers});
   await(kLongestConfirmation, [&] {
-    // A lease that ends is no transaction, and shows only in the count.
+    // An expired lease does not write `kChanged`, so it shows only in the count of members.
     return held.read.version >= known.version && revision_ > 0 &&
            (revision_ > held.read.revision ||
             (revision_ == held.read.revision && roster_->members.size() <= held.count));

@@ -12,16 +12,16 @@ namespace sectional::cluster {
 
 DirectoryVersion version_of(const MemberStore::Mirror& mirror);
 
-/// Why a node with this stored mirror must not follow an etcd that holds this listing: it is empty, another cluster's,
-/// or older than what the node has acted on.
+/// Why a node that has stored `mirror` must not follow an etcd that holds `listing`: that etcd is empty, belongs to
+/// another cluster, or is older than what the node has acted on. Nothing if the node may follow it.
 std::optional<std::string> mismatch(const MemberStore::Mirror& mirror, const Listing& listing);
 
-/// This node's mirror of the cluster's keys, and the way to change them. The mirror is also stored, so that a lost etcd
-/// can be filled again. Any thread may call it.
+/// This node's mirror of the cluster's keys in etcd, and the way to change them. The mirror is also kept on disk, so
+/// that a lost etcd can be restored from it. Any thread may call it.
 class Directory {
  public:
-  /// Gets the keys that have changed, a deleted one with version 0. It runs on the directory's thread, after the roster
-  /// has changed and before `revision` does.
+  /// Receives the keys that have changed; a deleted key has version 0. It runs on the directory's thread, after
+  /// `roster` has changed and before `revision` does.
   using Observer = std::function<void(const Listing& changes)>;
 
   Directory(Etcd& etcd, MemberStore& store) : etcd_(etcd), store_(store), stored_(store.mirror()) {}
@@ -33,22 +33,24 @@ class Directory {
   std::shared_ptr<const Roster> roster() const;
   EtcdValue find(const std::string& key) const;
   Listing list(const std::string& prefix) const;
-  /// Of the last transaction that the observer has been told of.
+  /// The etcd revision of the last transaction that the observer has been told of.
   EtcdRevision revision() const { return revision_; }
-  /// Calls `action` with true once the revision is reached, or with false after a while, on any thread.
+  /// Calls `action`, on any thread: with true once the mirror has reached `revision`, or with false after a timeout.
   void when_reached(EtcdRevision revision, std::function<void(bool)> action);
-  /// Why it refuses to follow etcd, if it does.
+  /// Why the directory refuses to follow etcd, if it does.
   std::optional<std::string> refusal() const;
 
-  // The rest block, throw `service_unavailable`, and must not be called by the observer.
+  // The remaining methods block, throw `service_unavailable`, and must not be called by the observer.
 
   /// Returns once the mirror has all that etcd had when it was called.
   void confirm();
   /// Returns once `revision` covers all that `find` shows now.
   void await_observer();
-  /// False if a key had changed. Either way, the mirror has caught up when it returns.
+  /// Commits the puts as one transaction. Returns false if a key did not have its expected revision. Either way, the
+  /// mirror has caught up on return.
   bool try_commit(std::vector<Put> puts);
-  /// Tries until it succeeds. `change` gets the key's value, or nothing, and returns false to leave it as it is.
+  /// Changes one key by compare-and-swap, and retries while it loses races. `change` gets the key's value, or nothing
+  /// if the key does not exist, and returns false to leave the key as it is.
   void update(const std::string& key, const std::function<bool(std::optional<std::string>&)>& change);
 
  private:
@@ -67,7 +69,8 @@ class Directory {
 
   Etcd& etcd_;
   MemberStore& store_;
-  /// These four are the thread's. What could not be stored, or made the observer throw, goes with the next change.
+  /// Only the directory's thread uses these four. Changes that could not be stored, or that made the observer throw,
+  /// are tried again with the next change.
   MemberStore::Mirror stored_;
   std::map<std::string, std::optional<std::string>> unsaved_;
   Listing unobserved_;
@@ -80,7 +83,7 @@ class Directory {
   std::atomic<EtcdRevision> revision_ = 0;
   std::vector<Waiter> waiters_;
   std::optional<std::string> refusal_;
-  /// Makes the thread list the keys again.
+  /// Interrupts the watch, which makes the thread list the keys again.
   std::stop_source watch_;
   std::jthread thread_;
 };

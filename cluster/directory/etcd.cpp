@@ -16,7 +16,7 @@ constexpr auto kLongestQuietWatch = 1h;
 constexpr std::size_t kMostDepth = 16;
 constexpr int kKeysPerPage = 256;
 
-/// 64-bit numbers come as strings, and whatever is 0, empty or false is left out.
+/// etcd's gateway sends 64-bit numbers as strings, and leaves out whatever is 0, empty or false.
 std::int64_t number(JsonView json) {
   return json.is_string() ? parse_integer<std::int64_t>(json.as_string()).value_or(0) : 0;
 }

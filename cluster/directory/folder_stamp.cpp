@@ -21,7 +21,7 @@ void FolderStamp::distrust_replicas() const {
     for (auto* shards : {&entry.shards, &entry.new_shards}) {
       for (auto& shard : *shards) {
         if (shard.config.replica_on(self_) == nullptr) continue;
-        // Also a copy that is out of sync gets a new version, which fails any proposal to take it back.
+        // Even if the replica is out of sync already, a new version fails any pending proposal to mark it in sync.
         shard.config = shard.config.distrusting(self_);
         has_replicas = true;
       }

@@ -6,14 +6,14 @@
 
 namespace sectional::cluster {
 
-/// Tells whether this node's folder is the one that the cluster last knew, or an older copy of it.
+/// Detects whether this node's data folder is the one that the cluster last knew, or an older copy of it.
 ///
-/// A count is kept in the folder and in etcd, and is raised in that order, so a folder whose count is the lower is old.
-/// It is raised with each new lease, and before a primary is left as the only copy in sync. That leaves copies that
-/// were taken from a running node since: those lack the mark of a clean stop, and their logs are compared with those
-/// of other nodes before they lead (`LogComparison`).
+/// A counter is kept in the folder and in etcd, and is raised in that order, so a folder with a lower count than etcd's
+/// is old. It is raised with each new lease, and before a primary is left as the only in-sync replica. That misses a
+/// copy of the folder taken from the running node since the last raise. Such a folder lacks the mark of a clean stop,
+/// so its replicas compare their logs with those on other nodes before they lead (`LogComparison`).
 ///
-/// Any thread but the directory's may call it. All but `was_closed` block, and throw `Error`.
+/// Any thread but the directory's may call it. Every method except `was_closed` blocks, and throws `Error`.
 class FolderStamp {
  public:
   FolderStamp(NodeId self, Directory& directory, MemberStore& store)
@@ -22,11 +22,12 @@ class FolderStamp {
   /// Whether the folder was left by a clean stop.
   bool was_closed() const { return was_closed_; }
 
-  /// Call it before each new lease, once the last one has ended. If the folder is old, it takes all the node's copies
-  /// out of sync in etcd, so that they catch up as any that have fallen behind.
+  /// Call it before each new lease, once the last one has ended. If the folder is old, it marks all the node's replicas
+  /// as out of sync in etcd, so that they catch up like any replica that has fallen behind.
   void open();
+  /// Raises the counter, in the folder and then in etcd.
   void advance();
-  /// Call it at a clean stop, once the copies write no more, and only if each is verified.
+  /// Marks a clean stop. Call it once the replicas have stopped writing, and only if each of them is verified.
   void close();
 
  private:

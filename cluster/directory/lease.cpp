@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 constexpr auto kRenewalRetryDelay = 50ms;
 constexpr auto kFailureDelay = 250ms;
 constexpr int kRenewalsPerLife = 5;
-/// For clocks that run at different speeds.
+/// The node stops relying on its lease a tenth of its lifetime early, in case clocks run at different speeds.
 constexpr int kMarginsPerLife = 10;
 
 void require_known_version(ClusterVersion version) {
@@ -158,7 +158,7 @@ std::vector<Put> Lease::node_records(const Roster& roster) {
   if (roster.members.contains(namesake->id)) {
     throw std::invalid_argument("A node named " + excerpt(node.name) + " is running with another data folder.");
   }
-  // This node has lost its disk, and starts anew.
+  // The name's earlier holder is this node before it lost its disk. That record is renamed and drained.
   auto replaced = *namesake;
   replaced.name = key::of(replaced.name + "-lost-", replaced.id);
   replaced.is_draining = true;
@@ -183,7 +183,7 @@ bool Lease::enrol() {
   member.member = {options_.node.id, etcd_.grant(options_.life)};
   puts.push_back({key::kEnrolments, "", enrolments});
   puts.push_back({key::of(key::kMembers, options_.node.id), encode_record(member), 0, member.member.session});
-  // Before the directory's observer hears of it.
+  // The session must be set before the commit, which tells the directory's observer of the new member.
   session_ = member.member.session;
   is_enrolled_ = true;
   if (!directory_.try_commit(std::move(puts))) revoke();

@@ -8,7 +8,8 @@
 namespace sectional::cluster {
 namespace {
 
-/// Live nodes, and those that are down if `keeps` them or a shard would have too few copies without them.
+/// The nodes to place replicas on: the live ones, and any that is down if `keeps` accepts it or shards would have too
+/// few replicas without it. Draining nodes are left out.
 template <class Keeps>
 std::vector<Site> choose_sites(const DatabaseEntry& entry, const Roster& roster, Keeps keeps) {
   std::vector<Site> sites;
@@ -59,7 +60,8 @@ bool free_locks(DatabaseEntry& entry, const Roster& roster) {
   return true;
 }
 
-/// A majority is counted of more copies only once they are in sync, so that growing never stops writes.
+/// Brings a shard's replication factor toward its target. The factor rises only as new replicas come in sync, so that
+/// growing never stops writes.
 std::optional<ShardConfig> recount(const ShardEntry& shard) {
   const auto& config = shard.config;
   auto changed = config.next();

@@ -4,27 +4,28 @@
 
 #include "cluster/directory/roster.hpp"
 
-// How a database's entry is to change, without I/O.
+// Functions that decide how a database's entry in etcd should change. They do no I/O.
 
 namespace sectional::cluster {
 
-/// Empty shards, placed evenly and ready to serve. It numbers them in `entry`. The roster must have a member.
+/// Returns empty shards for `ranges`, placed evenly and ready to serve. Their numbers come from `entry.last_shard`,
+/// which it raises. The roster must have a member.
 std::vector<ShardEntry> new_shards(DatabaseEntry& entry, const std::vector<HashRange>& ranges, const Roster& roster);
 
 struct Planning {
-  /// At least as new as the entry.
+  /// The roster must be at least as new as the entry.
   const Roster& roster;
-  /// Nodes that have been down for so long that their copies are to be built elsewhere.
+  /// Nodes that have been down for so long that their replicas are to be built elsewhere.
   const std::set<NodeId>& overdue;
-  /// How many copies of a database may be catching up before another is added.
+  /// How many replicas of a database may be catching up before another is added.
   std::size_t max_moves;
 };
 
-/// Takes the entry one step toward live primaries and even placement, and frees what dead nodes have locked.
-/// False if there is nothing to do now.
+/// Moves the entry one step toward live primaries and even placement, and releases the locks of dead nodes. Returns
+/// false if there is nothing to do now.
 bool advance(DatabaseEntry& entry, const Planning& planning);
 
-/// Takes a primary's proposal, unless the shard has changed since.
+/// Applies the configuration that a primary has proposed. Returns false if the shard has changed since.
 bool accept(DatabaseEntry& entry, ShardNumber number, const ShardConfig& proposed);
 
 }  // namespace sectional::cluster

@@ -13,16 +13,16 @@ namespace sectional::cluster {
 
 namespace key {
 inline const std::string kCluster = "cluster";
-/// Every transaction writes it, so its revision tells whether a node has seen them all.
+/// Every transaction writes this key, so its revision tells whether a node has seen all transactions.
 inline const std::string kChanged = "changed";
-/// Every change of a node's record writes it, so that names and lanes stay unique.
+/// Every change of a node's record compares and writes this key, so that names and lanes stay unique.
 inline const std::string kEnrolments = "enrolments";
 /// The cluster version that all nodes use, in decimal.
 inline const std::string kVersion = "version";
-/// These two are followed by a node's id.
+/// These two prefixes are followed by a node's id. The values are a `NodeRecord` and a `MemberRecord`.
 inline const std::string kNodes = "nodes/";
 inline const std::string kMembers = "members/";
-/// Followed by the name.
+/// Followed by a database's name. The value is a `DatabaseEntry`.
 inline const std::string kDatabases = "databases/";
 /// Followed by the key of a `SavedJob`, whose JSON is the value.
 inline const std::string kJobs = "jobs/";
@@ -43,7 +43,7 @@ inline std::string of(const std::string& kind, NodeId node) {
 /// How much of the cluster's history a mirror has.
 struct DirectoryVersion {
   std::uint64_t generation = 0;
-  /// Within that generation.
+  /// The number of transactions within that generation.
   std::int64_t transactions = 0;
 
   auto operator<=>(const DirectoryVersion&) const = default;
@@ -51,13 +51,13 @@ struct DirectoryVersion {
 
 struct ClusterRecord {
   std::string uuid;
-  /// Tells whether a node has the cluster's secret.
+  /// An HMAC derived from the cluster's secret, by which a node checks that it has the same secret.
   std::string secret_check;
-  /// The node that is still writing the other records, if any.
+  /// The founding node, for as long as it is still writing the other records.
   std::optional<NodeId> founder;
-  /// Counts the times that etcd was filled from a node's mirror.
+  /// How many times etcd has been restored from a node's mirror.
   std::uint64_t generation = 0;
-  /// Of that mirror.
+  /// The version of the mirror that etcd was last restored from.
   DirectoryVersion restored_from;
 };
 
@@ -75,26 +75,28 @@ struct NodeRecord {
   std::string name;
   /// The uuid of its data folder.
   std::string folder;
-  /// Its part of each tick's sequences, from 1.
+  /// The node's lane, from 1: the part of each tick's sequences that only this node draws.
   std::uint8_t lane = 0;
   std::string zone;
   bool is_draining = false;
-  /// Whether its disk has no room for documents. It leads only what no other node can.
+  /// Whether its disk has no room for documents. A full node leads only the shards that no other node can.
   bool is_full = false;
-  /// In which it last enrolled. After a restore, no node serves until all have, since any may know of a later state.
+  /// The cluster's generation when the node last enrolled. After a restore of etcd, no node serves until all have
+  /// enrolled again, since any of them may know of a later state.
   std::uint64_t generation = 0;
-  /// The newest that its build spoke when it last enrolled.
+  /// The newest cluster version that the node's build spoke when it last enrolled.
   ClusterVersion newest_version{};
 
+  /// Whether a restored cluster still has to wait for this node to enrol.
   bool holds_back(const ClusterRecord& cluster) const { return generation < cluster.generation && !is_draining; }
 };
 
-/// It ends with the node's lease.
+/// A node that holds a lease. etcd deletes the record when the lease ends.
 struct MemberRecord {
   Member member;
-  /// For clients.
+  /// The URL at which clients reach the node.
   std::string url;
-  /// For other nodes.
+  /// The host and port at which other nodes reach it.
   std::string host;
   std::uint16_t port = 0;
   std::uint64_t lease_seconds = 0;
@@ -103,26 +105,26 @@ struct MemberRecord {
 struct SettingRecord {
   std::string section;
   std::string key;
-  /// Nothing for the default.
+  /// No value stands for the setting's default.
   std::optional<std::string> value;
 };
 
-/// Names a shard within its database, for good.
+/// Identifies a shard within its database. A number is never used again.
 enum class ShardNumber : std::uint32_t {};
 
 struct ShardEntry {
   ShardNumber number{};
   HashRange range{};
   ShardConfig config;
-  /// Where it is being steered.
+  /// The placement that the controller is moving the shard toward.
   ShardPlacement target;
 };
 
-/// A sequence is a tick, then a node's lane, then a count. So nodes draw sequences without asking each other.
+/// From its high bits down, a sequence is a tick, a node's lane and a count, so each node draws sequences alone.
 inline constexpr unsigned kCountBits = 14;
 inline constexpr unsigned kTickShift = kCountBits + 8;
 
-/// The ticks that a database's primaries may use. Each new primary starts a window above all that were open before.
+/// The ticks that a database's primaries may draw from. Each new primary starts a window above all earlier windows.
 struct TickWindow {
   static constexpr std::uint64_t kSize = 1 << 16;
 
@@ -132,44 +134,47 @@ struct TickWindow {
   void move_up() { *this = {ceiling, ceiling + kSize}; }
 };
 
-/// All that the cluster agrees on about a database. It changes as one, by compare-and-swap.
+/// All that the cluster agrees on about a database. It is one etcd key, so it changes atomically, by compare-and-swap.
 struct DatabaseEntry {
-  /// Without shards.
+  /// The record's own list of shards is empty. They are in `shards` below.
   DatabaseRecord record;
-  /// How many copies a shard gets where there are enough nodes.
+  /// How many replicas a shard gets where there are enough nodes.
   std::uint64_t replicas = 1;
-  /// In the order of their ranges.
+  /// The shards that serve the database, in the order of their ranges.
   std::vector<ShardEntry> shards;
+  /// The highest shard number that has been given out.
   std::uint32_t last_shard = 0;
-  /// Those that the targets were chosen among.
+  /// The sites among which the shards' targets were chosen. When the usable sites differ, the shards are placed again.
   std::vector<Site> sites;
   TickWindow ticks;
 
-  /// Counts the turns of design writers, who hold this lock one at a time.
+  /// `design_writer` holds the lock for writing design documents. `design_turns` rises each time that the lock is
+  /// released, which tells nodes to read the design documents again.
   std::uint64_t design_turns = 0;
   std::optional<Member> design_writer;
 
-  /// While there is one, no copy moves and logs are kept whole.
+  /// The node that is resharding the database, if any. Meanwhile no replica moves, and no log is trimmed.
   std::optional<Member> resharder;
+  /// The shards that the resharder is filling. They do not serve the database yet.
   std::vector<ShardEntry> new_shards;
-  /// Whether `shards` hold their writes back.
+  /// Whether the resharder has paused the writes to `shards`.
   bool is_paused = false;
 
-  /// Among both lists; null if there is none.
+  /// Looks in both `shards` and `new_shards`. Returns null if neither has that number.
   const ShardEntry* find(ShardNumber number) const;
   ShardEntry* find(ShardNumber number);
   void end_resharding();
 };
 
-/// The runs of a database, as in `storage/catalog/timeline.hpp`.
+/// A database's runs: the stretches of its sequences that were issued with no chance of a rollback in between.
 struct TimelineRecord {
   Timeline runs;
 };
 
-/// For the records of this file.
+/// Encodes any record of this file as its value in etcd.
 template <class Record>
 std::string encode_record(const Record& record);
-/// Throws `data_corruption`.
+/// Reads a record of either format. Throws `data_corruption` for one that is malformed, or of a newer format.
 template <class Record>
 Record decode_record(std::string_view stored);
 

@@ -6,20 +6,20 @@
 
 namespace sectional::cluster {
 
-/// The cluster's nodes at one moment.
+/// The cluster's nodes as of one etcd revision. `nodes` has all that have joined, and `members` those with a lease.
 struct Roster {
   std::map<NodeId, NodeRecord> nodes;
   std::map<NodeId, MemberRecord> members;
-  /// The same members, as `steer` takes them.
+  /// The session of each member, in the form that `steer` takes.
   Members sessions;
-  /// The member with the oldest lease. It does what one node must do for all.
+  /// The member with the oldest lease. It does the work that one node does for the whole cluster.
   std::optional<Member> leader;
   /// The version that nodes use with each other. It never falls, and is 0 until a leader has first set it.
   ClusterVersion version{};
 
   bool has(Member member) const { return sessions.contains(member.node) && sessions.at(member.node) == member.session; }
 
-  /// Null if there is none.
+  /// The node of that name, or null if there is none.
   const NodeRecord* named(std::string_view name) const {
     for (const auto& [id, node] : nodes) {
       if (node.name == name) return &node;

@@ -38,8 +38,8 @@ void Balancer::fill(std::size_t item, std::size_t each) {
   const auto& own = holders_[item];
   while (own.size() > each) remove(item, std::ranges::max(own, {}, [this](std::size_t one) { return load(one); }));
   while (own.size() < each) {
-    // Among equals, the holder that shares the fewest items with this one's others. Otherwise holders would form
-    // groups, and a lost one's work would fall on its few partners.
+    // Among equally loaded holders, pick the one that shares the fewest items with this item's other holders. Otherwise
+    // holders would form groups, and the work of a lost holder would fall on its few partners.
     std::vector<std::size_t> shared(items_.size());
     for (const auto partner : own) {
       for (const auto other : items_[partner]) {
@@ -71,7 +71,8 @@ void Balancer::extend(Steps& steps, std::size_t from) {
   }
 }
 
-/// Takes an item's worth from a holder with this load to one with at least two less, by the cheapest chain.
+/// Shifts one unit of load from a holder whose load is `level` to one with at least two less, by the cheapest chain of
+/// moves. Returns false if there is no such chain.
 bool Balancer::relieve(std::size_t level) {
   Steps steps(items_.size());
   for (std::size_t holder = 0; holder < steps.size(); ++holder) {

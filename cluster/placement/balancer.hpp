@@ -7,24 +7,24 @@
 
 namespace sectional::cluster {
 
-/// Gives each item some of a number of holders, so that their loads are as even as a rule allows, and few items leave
-/// the holders that they have. Items and holders are numbered from 0.
+/// Assigns each item (a shard) to a fixed number of holders (nodes), so that the holders' loads are as even as a rule
+/// allows, and few items leave their current holders. Items and holders are numbered from 0.
 class Balancer {
  public:
   using Holders = std::vector<std::size_t>;
   /// Whether an item may have `holder` beside `others`, which do not include it.
   using Rule = std::function<bool(std::size_t item, std::span<const std::size_t> others, std::size_t holder)>;
 
-  /// The rule must leave room for `each` holders of every item.
+  /// Returns `each` holders for every item, given its holders `before`. The rule must allow that many for every item.
   static std::vector<Holders> balance(const std::vector<Holders>& before, std::size_t each, std::size_t holders,
                                       const Rule& rule);
 
  private:
-  /// How a holder can get one more item from one that has too many, through a chain of moves.
+  /// The last move of a chain that brings a holder one more item, and starts at a holder with too many.
   struct Step {
-    /// How many items would leave a holder that had them at the start.
+    /// How many of the chain's moves take an item from a holder that had it before balancing.
     std::size_t cost = 0;
-    /// Nothing where the chain starts.
+    /// The holder that `item` moves from. Nothing at the start of the chain.
     std::optional<std::size_t> from;
     std::size_t item = 0;
     bool is_final = false;
@@ -45,7 +45,7 @@ class Balancer {
   const std::vector<Holders>& before_;
   const Rule& rule_;
   std::vector<Holders> holders_;
-  /// Of each holder.
+  /// The items of each holder.
   std::vector<std::vector<std::size_t>> items_;
   Holders others_;
 };

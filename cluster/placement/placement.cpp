@@ -10,7 +10,7 @@ namespace {
 
 using Holders = Balancer::Holders;
 
-/// Sites by their places in the list, and zones by the place of their first site.
+/// Spreads a shard's replicas over zones. A site is its index in the list, and a zone is the index of its first site.
 class Zones {
  public:
   Zones(const std::vector<Site>& sites, std::size_t replicas) : sizes_(sites.size()) {
@@ -22,7 +22,8 @@ class Zones {
     spare_ = replicas - room(most_ - 1);
   }
 
-  /// A zone takes `most_` copies of a shard only as far as the others have no room below that.
+  /// Whether a shard with replicas on `others` may have one on `site`. A zone gets `most_` replicas of a shard only if
+  /// the shard would not fit otherwise.
   bool allow(std::span<const std::size_t> others, std::size_t site) const {
     const auto beside = [&](std::size_t one) {
       const auto is_near = [&](std::size_t other) { return zone_of_[other] == zone_of_[one]; };
@@ -34,7 +35,7 @@ class Zones {
   }
 
  private:
-  /// How many copies fit with this many in a zone.
+  /// How many replicas of a shard fit if each zone takes at most `each`.
   std::size_t room(std::size_t each) const {
     return std::transform_reduce(sizes_.begin(), sizes_.end(), std::size_t{0}, std::plus(),
                                  [&](std::size_t size) { return std::min(size, each); });
@@ -42,8 +43,9 @@ class Zones {
 
   std::vector<std::size_t> zone_of_;
   std::vector<std::size_t> sizes_;
+  /// The most replicas of one shard that a zone may hold.
   std::size_t most_ = 1;
-  /// How many zones hold `most_` copies.
+  /// How many zones must hold `most_` replicas of a shard.
   std::size_t spare_ = 0;
 };
 

@@ -7,12 +7,12 @@
 
 namespace sectional::cluster {
 
-/// A node that may hold copies.
+/// A node that may hold replicas.
 struct Site {
   NodeId node{};
-  /// A node that names none is a zone of its own.
+  /// A node with an empty zone counts as a zone of its own.
   std::string zone;
-  /// A node that is down or full keeps its copies, and leads only shards that have no other.
+  /// False for a node that is down or full. It keeps its replicas, but leads only shards that have no live replica.
   bool is_live = true;
 
   bool operator==(const Site&) const = default;
@@ -20,17 +20,18 @@ struct Site {
 
 struct ShardPlacement {
   std::vector<NodeId> nodes;
-  /// One of them.
+  /// The primary's node, which is one of `nodes`.
   NodeId primary{};
 
   bool operator==(const ShardPlacement&) const = default;
 };
 
-/// Where one database's shards should be, moving as little as it can from where they are. A new shard has no nodes.
+/// Chooses where one database's shards should be, with as few moves from `current` as it can. A new shard has no nodes
+/// in `current`.
 ///
-/// A shard's copies are on different nodes, and spread over the zones as evenly as their sizes allow. Within that rule,
-/// the counts of copies on any two nodes differ by at most one, and so do those of primaries. Earlier sites get what
-/// does not divide evenly. There must be at least one.
+/// A shard's replicas are on different nodes, and spread over the zones as evenly as the zones' sizes allow. Within
+/// that rule, the counts of replicas on any two nodes differ by at most one, and so do the counts of primaries. Earlier
+/// sites get what does not divide evenly. `sites` must not be empty.
 std::vector<ShardPlacement> place(const std::vector<ShardPlacement>& current, std::size_t replication_factor,
                                   const std::vector<Site>& sites);
 

@@ -33,7 +33,7 @@ class Steering {
   std::optional<ShardConfig> promote() const {
     if (can_lead(target_.primary)) return config_.led_by(member(target_.primary));
     for (const auto& replica : config_.replicas) {
-      // With no copy in sync, any live one can hold the election: see `LogComparison`.
+      // With no replica in sync, any live one can hold the election: see `LogComparison`.
       const bool may_elect = config_.in_sync_count() == 0 && members_.contains(replica.id.node);
       if (can_lead(replica.id.node) || may_elect) return config_.led_by(member(replica.id.node));
     }
@@ -52,7 +52,7 @@ class Steering {
     const bool has_spare = working > std::max(target_.nodes.size(), config_.majority());
     for (const auto& replica : config_.replicas) {
       const auto node = replica.id.node;
-      // A copy that is dead or behind may hold the only other instance of a write.
+      // Even a replica that is dead or behind may be the only other one that holds some write.
       const bool is_needed = can_lead(node) ? !has_spare : working < config_.majority();
       if (is_wanted(node) || is_needed) continue;
       if (node != config_.primary.node) {

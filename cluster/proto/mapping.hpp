@@ -69,7 +69,7 @@ T read_number(Number number) {
   return value;
 }
 
-/// These move strings out of a value that is not const, and out of the message that they read.
+/// `write` moves strings out of a value that is not const, and `read` moves them out of the message.
 template <class T, class Message>
 void write(T& value, Message& message);
 template <class T, class Message>
@@ -116,7 +116,7 @@ T read_field(Message& message, auto field) {
   }
 }
 
-/// A map is a repeated message of these two fields. A `oneof` wraps a list or an optional value in the second.
+/// A map is a repeated message of these two fields. In a `oneof`, a list or an optional value is wrapped in `value`.
 inline constexpr auto kKey = PROTO_FIELD(key);
 inline constexpr auto kValue = PROTO_FIELD(value);
 
@@ -212,7 +212,7 @@ struct Scratch {
   google::protobuf::Arena arena{block, sizeof block};
   Message& message = *google::protobuf::Arena::CreateMessage<Message>(&arena);
 
-  /// Throws `too_large` past the 2 GiB that a message may have.
+  /// Appends the encoded message. Throws `too_large` if it passes protobuf's limit of 2 GiB.
   void append_to(std::string& out) const {
     if (message.AppendToString(&out)) return;
     throw Error::too_large("This is too large to pass between the nodes of a cluster.");
@@ -234,7 +234,7 @@ void append(std::string& out, T&& value) {
 /// Throws `Error` for bytes that are not such a message. Fields that this version does not know are ignored.
 template <class T>
 T decode(std::string_view bytes) {
-  // A search query takes three levels for each of its own, and one from Mango may have as many as JSON allows.
+  // Each level of a search query nests three messages, and a query from Mango may be as deep as JSON allows.
   constexpr int kMaxDepth = 2048;
   if (bytes.size() > INT_MAX) throw undecodable("is too long");
   google::protobuf::io::CodedInputStream in(reinterpret_cast<const std::uint8_t*>(bytes.data()),
@@ -274,7 +274,7 @@ T decode(std::string_view bytes) {
     }                                                                                                    \
   }
 
-/// Holds an enum's numbers to those of the same names in `Scope`, given all its enumerators.
+/// Asserts that an enum's numbers equal those of the same names in `Scope`, given all its enumerators.
 #define PROTO_ENUM(Type, Scope, ...)                        \
   template <>                                               \
   struct Mapping<Type> {                                    \

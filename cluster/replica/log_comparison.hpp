@@ -7,36 +7,36 @@
 
 namespace sectional::cluster {
 
-/// What a promoted copy does before it leads, when its log may lack acknowledged entries. There are two such cases.
+/// The check that a promoted replica makes before it leads if its log may lack acknowledged entries, in two cases:
 ///
-/// - It is in sync, but its node has restarted and cannot prove that its folder is the one that it left. It asks the
-///   other copies that are in sync, needs an answer from at least one, and makes way if any is ahead.
-/// - No copy is in sync, because the last one was found to have an old folder. It asks every copy, since an
-///   acknowledged entry is on a majority, and declares the one that is furthest ahead to be in sync.
+/// - The replica is in sync, but its node has restarted and cannot prove that its data folder is the one that it left.
+///   It asks the other in-sync replicas, needs an answer from at least one, and steps down if any is ahead.
+/// - No replica is in sync, because the last one was found to have an old folder. This is an election: it asks every
+///   replica, since an acknowledged entry is on a majority, and declares the one that is furthest ahead to be in sync.
 ///
-/// Copies of retired nodes are not waited for.
+/// Replicas of retired nodes are not waited for.
 class LogComparison {
  public:
-  /// `config` is kept up to date by the owner.
+  /// The owner keeps `config` up to date.
   LogComparison(ReplicaId self, const ShardConfig& config, const ReplicaLog& log, ReplicaHost& host)
       : self_(self), config_(config), log_(log), host_(host), started_at_(host.now()) {}
 
   void on_tail(ReplicaId from, LogTail tail) { tails_[from] = tail; }
-  /// Asks and proposes what is due. True once this copy may lead.
+  /// Sends the probes and the proposal that are due. Returns true once this replica may lead.
   bool advance();
 
  private:
   struct Standing {
-    /// The copy that is furthest ahead, of those that have answered and this one.
+    /// The replica that is furthest ahead, among this one and those that have answered.
     ReplicaId best;
-    /// The copies that have yet to answer.
+    /// The replicas that have yet to answer.
     std::vector<ReplicaId> unheard;
     bool has_answers = false;
   };
 
   Standing standing(bool asks_all) const;
   bool must_wait(const Standing& standing) const;
-  /// Whether the last probe or proposal is old enough to be repeated.
+  /// Whether the probe or proposal sent at `last` should be repeated by now. If so, it sets `last` to now.
   bool is_due(std::optional<Clock::time_point>& last) const;
   ShardConfig electing(ReplicaId winner) const;
 

@@ -8,23 +8,23 @@
 
 #include "cluster/replica/shard_config.hpp"
 
-// What the copies of one shard say to each other. Any message may be lost, delayed or repeated.
+// The messages between the replicas of one shard. Any message may be lost, delayed or repeated.
 
 namespace sectional::cluster {
 
-/// Of an entry in a shard's log. The first is 1.
+/// The index of an entry in a shard's log. The first entry is at 1.
 using Position = std::uint64_t;
 
-/// Two entries with the same mark are the same, and follow the same entries.
+/// Identifies a log entry. Two entries with the same id are equal, and so are all the entries before them.
 struct EntryId {
   Position position = 0;
-  /// Of the primary that made it, or 0 where the sender does not know.
+  /// The epoch of the primary that made the entry, or 0 if the sender does not know it.
   Epoch epoch = 0;
 
   bool operator==(const EntryId&) const = default;
 };
 
-/// One commit's mutations. Null for the entry with which a primary starts.
+/// One commit's encoded mutations. Null for the empty entry with which a primary starts its epoch.
 using Payload = std::shared_ptr<const std::string>;
 
 struct Entry {
@@ -32,38 +32,41 @@ struct Entry {
   Payload payload;
 };
 
-/// Without entries, it only tells of a commit, and gets no answer.
+/// Sends a follower the entries that come after `after`, and the primary's commit position. An `Append` without entries
+/// only announces a commit, and gets no ack.
 struct Append {
   EntryId after;
   std::vector<Entry> entries;
   Position committed = 0;
 };
 
-/// The shard as its committed entries up to `through` leave it. The receiver has the data at hand, under this name.
+/// The shard's state after the committed entries up to `through`. The data does not travel in the message: the
+/// receiver's host fetches it before the replica gets the message.
 struct Snapshot {
   EntryId through;
   Payload name;
 };
 
 struct Ack {
-  /// The copy has the primary's entries up to here on disk.
+  /// The replica has the primary's entries up to this position on disk.
   Position position = 0;
-  /// Whether it cannot go on from what it was sent, or has waited a while to hear whether its last entry is committed.
+  /// Whether the replica lacks the entry that precedes those it was sent, or has waited a while to hear whether its
+  /// last entry is committed.
   bool in_doubt = false;
-  /// Whether it has committed an entry that is not the primary's. It then confirms nothing.
+  /// Whether the replica has committed an entry that is not the primary's. The ack then confirms nothing.
   bool has_diverged = false;
 };
 
-/// Asks a copy for its `LogTail`.
+/// Asks a replica for its `LogTail`.
 struct Probe {};
 
-/// How far a copy's log goes.
+/// How far a replica's log goes.
 struct LogTail {
   Position committed = 0;
   EntryId last;
 
-  /// Whether this log may hold an acknowledged entry that the other lacks. Of any copies, the one that no other is
-  /// ahead of has every entry that any of them has committed or that was acknowledged through them.
+  /// Whether this log may hold an acknowledged entry that `other` lacks. In any set of replicas, the one that no other
+  /// is ahead of has every entry that any of them has committed or helped to acknowledge.
   bool is_ahead_of(const LogTail& other) const {
     return last != other.last && std::tie(committed, last.epoch, last.position) >
                                      std::tie(other.committed, other.last.epoch, other.last.position);
@@ -73,11 +76,11 @@ struct LogTail {
 struct Message {
   ReplicaId from;
   ReplicaId to;
-  /// Of the primary that sends it, or that it answers.
+  /// The epoch of the primary that sends the message, or that the message answers.
   Epoch epoch = 0;
   std::variant<Append, Snapshot, Ack, Probe, LogTail> body;
-  /// Of the node that is not the primary. What one of its processes has confirmed says nothing of the next, which may
-  /// have started on an older folder.
+  /// The session of the follower's node, whichever way the message goes. What one process of that node has confirmed
+  /// says nothing about the next process, which may have started on an older folder.
   Session session{};
 };
 

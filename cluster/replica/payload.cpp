@@ -4,7 +4,7 @@
 
 namespace sectional::cluster {
 
-/// Two encoded messages, one after the other, decode as one with the mutations of both. That is how a payload grows.
+/// Two encoded payloads, concatenated, decode as one with the mutations of both. `add_to_payload` relies on that.
 struct PayloadFields {
   std::optional<PayloadKind> kind;
   std::vector<Mutation> mutations;

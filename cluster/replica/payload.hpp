@@ -14,7 +14,7 @@ enum class PayloadKind {
   ordinary,
   /// Part of a snapshot that fills a new shard. Its sequences are in no order.
   partial,
-  /// It only takes data away, so it is stored on a full disk too.
+  /// The entry only removes data, so it is stored even on a full disk.
   erasure,
 };
 

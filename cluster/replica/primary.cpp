@@ -72,7 +72,7 @@ void Primary::on_ack(ReplicaId from, Ack ack) {
     if (log_.committed() < log_.end()) return;
     return host_.send({self_, from, config_.epoch, Append{log_.last().id, {}, log_.end()}, follower.session});
   }
-  // Answering a repeated receipt would double the traffic for good.
+  // Answering a duplicate ack would double the traffic from then on.
   const bool moves = ack.in_doubt ? ack.position < follower.next_after : ack.position > follower.next_after;
   if (!is_news && !moves) return;
   follower.is_close = follower.asked_at && ack.position >= follower.asked_for;
@@ -122,18 +122,18 @@ std::optional<ShardConfig> Primary::wanted_config() {
     if (replica.id == self_) continue;
     auto& follower = followers_[replica.id];
     if (follower.has_diverged) {
-      // Until it has started, this copy has promised nothing, and it is the one that lacks entries.
+      // Until its empty entry has committed, this primary has promised nothing, so it is the one that steps down.
       if (replica.in_sync && !has_started()) return config_.distrusting(self_.node);
-      // Under a new id, the other starts empty.
+      // The follower gets a new id, which makes it start again empty.
       replica = {{replica.id.node, wanted.version}};
       differs = true;
       continue;
     }
     const bool silent = is_silent(replica, follower);
-    // Until the start, the entry in doubt may be one that an earlier primary acknowledged.
+    // Before the empty entry exists, the entry in doubt may be one that an earlier primary acknowledged.
     const bool has_caught_up = start_ && !silent && follower.has(log_.committed());
     if (is_awaited(replica, follower) && silent && log_.committed() < log_.end() && !follower.has(log_.end())) {
-      // For a copy that was only proposed, the new version makes that proposal fail.
+      // If the replica was only proposed as in sync, the new version makes that proposal fail.
       drops_member = drops_member || (replica.in_sync && host_.is_member(replica.id.node));
       replica.in_sync = false;
       differs = true;
@@ -142,7 +142,7 @@ std::optional<ShardConfig> Primary::wanted_config() {
       differs = replica.in_sync = true;
     }
   }
-  // If most live copies are silent, this node is likely the one that is cut off, and they should stay fit to lead.
+  // If most live replicas are silent, this node is likely the one that is cut off, so they stay in sync and can lead.
   if (!differs || (drops_member && wanted.in_sync_count() < wanted.majority())) return std::nullopt;
   return wanted;
 }
@@ -156,7 +156,7 @@ void Primary::reconfigure() {
   host_.propose(std::move(*wanted));
 }
 
-/// Forgets the copies that are gone, and what a node confirmed before it took a new lease.
+/// Forgets the replicas that have left the configuration, and whatever a node confirmed under an earlier lease.
 void Primary::follow_replicas() {
   std::erase_if(followers_, [this](const auto& entry) {
     const auto* replica = config_.replica_on(entry.first.node);

@@ -6,45 +6,50 @@
 
 namespace sectional::cluster {
 
-/// What a copy does during the one epoch that it leads. It has one entry under way at a time.
+/// The role of a replica during one epoch in which it leads the shard. It has one entry in flight at a time.
 ///
-/// It starts by committing the entry that it has in doubt, since that may have been acknowledged, and then an empty
-/// one, which replaces whatever other copies have in doubt. Only then does it serve.
+/// It starts by committing its last entry if that is in doubt, since the entry may have been acknowledged. It then
+/// commits an empty entry, which replaces whatever other replicas have in doubt. Only then does it serve.
 class Primary {
  public:
-  /// `config` is kept up to date by the owner, who calls `advance` after each change of it or of the log.
+  /// The owner keeps `config` up to date, and calls `advance` after each change of the configuration or the log.
   Primary(ReplicaId self, const ShardConfig& config, ReplicaLog& log, ReplicaHost& host)
       : self_(self), config_(config), log_(log), host_(host) {}
 
-  /// These four are as in `Replica`.
+  /// Whether the epoch's empty entry is applied, and no successor has been named.
   bool is_serving() const;
+  /// Whether it serves, has a majority in sync, and has no entry in flight.
   bool is_ready_to_write() const;
+  /// Whether anything is unfinished, so that `advance` must be called periodically for retries and timeouts.
   bool needs_ticks() const;
+  /// Starts to replicate an entry. `is_ready_to_write` must be true.
   void write(Payload payload);
 
   void on_ack(ReplicaId from, Ack ack);
   void advance();
-  /// Its epoch is over.
+  /// Call it when the epoch is over. A write in flight ends with an unknown outcome.
   void resign();
 
  private:
   struct Follower {
-    /// Of the process that all the rest is about.
+    /// The session of the follower's node. The other members describe only the process that holds it.
     Session session{};
-    /// It has this epoch's log up to here, if it has said so.
+    /// The position up to which the follower has confirmed this epoch's log. Nothing until its first ack.
     std::optional<Position> matched;
-    /// Where to go on from.
+    /// The next `Append` starts after this position.
     Position next_after = 0;
-    /// Of the message that it has yet to answer, and of the first of a run of them.
+    /// When the latest unanswered message was sent, and when the first of the unanswered messages was.
     std::optional<Clock::time_point> asked_at;
     std::optional<Clock::time_point> silent_since;
-    /// What was committed when it was last asked.
+    /// The commit position when the latest message was sent.
     Position asked_for = 0;
-    /// It has all but caught up, so commits wait for it: on a busy shard it would otherwise stay one round behind.
+    /// Whether the follower has nearly caught up. Commits then wait for it, since on a busy shard it would otherwise
+    /// always stay one round behind.
     bool is_close = false;
-    /// The version in whose place it was proposed as in sync. Until that is replaced, the proposal may succeed.
+    /// The configuration version under which the follower was proposed as in sync. The proposal may still succeed for
+    /// as long as that version is current.
     std::uint64_t joining_at = 0;
-    /// It has committed entries that this log lacks.
+    /// Whether the follower has committed entries that the primary's log lacks.
     bool has_diverged = false;
 
     bool has(Position position) const { return matched && *matched >= position; }
@@ -68,11 +73,11 @@ class Primary {
   ReplicaLog& log_;
   ReplicaHost& host_;
   std::map<ReplicaId, Follower> followers_;
-  /// Of the empty entry, once there is one.
+  /// The position of this epoch's empty entry, once it has been appended.
   std::optional<Position> start_;
-  /// Of the entry before the last, if this primary made the last.
+  /// The id of the entry before the last one. It is valid only if this primary made the last one.
   EntryId before_last_;
-  /// What the write under way would be answered with now.
+  /// The outcome that the write in flight would get if it ended now. Nothing if there is no such write.
   std::optional<WriteOutcome> outcome_;
   Clock::time_point written_at_;
   std::uint64_t proposed_version_ = 0;

@@ -6,7 +6,8 @@
 namespace sectional::cluster {
 namespace {
 
-/// On a busy shard, the next entry tells of a commit before this has passed.
+/// How long a follower waits before it asks whether its last entry is committed. On a busy shard, the next entry tells
+/// it sooner.
 constexpr std::chrono::milliseconds kLongestDoubt{200};
 
 }  // namespace
@@ -58,7 +59,7 @@ void Replica::tick() {
 
 void Replica::on_config(ShardConfig config) {
   if (config.version <= config_.version) return;
-  // It may have missed epochs that others led.
+  // Even if this replica leads again, others may have led in epochs that it missed.
   if (config.epoch != config_.epoch) resign();
   config_ = std::move(config);
   epoch_ = std::max(epoch_, config_.epoch);
@@ -76,7 +77,7 @@ void Replica::on_message(Message message) {
   if (std::holds_alternative<Ack>(message.body) || std::holds_alternative<LogTail>(message.body)) {
     return take_answer(message);
   }
-  // The primary asks again.
+  // Dropping the message is safe, because the primary repeats it.
   if (message.session != self_.session || log_.is_storing()) return;
   if (auto* append = std::get_if<Append>(&message.body)) {
     take(message, *append);

@@ -5,12 +5,12 @@
 
 namespace sectional::cluster {
 
-/// One copy of a shard in the primary/backup protocol. It does no I/O: its host brings it events, and carries out what
-/// it asks for. One thread uses it at a time.
+/// One replica of a shard, as a state machine of the primary/backup protocol. It does no I/O: its host delivers events
+/// to it, and carries out what it asks for. One thread uses it at a time.
 class Replica {
  public:
-  /// `config` has this copy, and was read from etcd after the node started: a copy stores no epoch of its own.
-  /// Unless it `is_verified`, its log may be older than the one that it has confirmed to primaries.
+  /// `config` must list this replica, and must have been read from etcd after the node started, because a replica
+  /// stores no epoch of its own. Unless `is_verified`, its log may be older than what it has confirmed to primaries.
   Replica(ReplicaHost& host, Member self, ShardConfig config, Entry last, Position applied, bool is_verified);
   Replica(const Replica&) = delete;
   Replica& operator=(const Replica&) = delete;
@@ -18,23 +18,23 @@ class Replica {
   ReplicaId id() const { return id_; }
   const ShardConfig& config() const { return config_; }
   /// Whether its log is known to hold all that it has ever confirmed: it has caught up with a primary, or has compared
-  /// its log with those of other copies.
+  /// its log with those of other replicas.
   bool is_verified() const { return is_verified_; }
-  /// Whether what is applied here has every acknowledged write, provided that the node's lease holds.
+  /// Whether this is the primary and has applied every acknowledged write, provided that the node's lease holds.
   bool is_serving() const { return primary_ && primary_->is_serving(); }
-  /// Whether it serves, has a majority in sync, and has no entry under way.
+  /// Whether it serves, has a majority in sync, and has no entry in flight.
   bool is_ready_to_write() const { return primary_ && primary_->is_ready_to_write(); }
-  /// While it is set, `tick` is due every 100 ms or so. An idle shard needs none, and sends nothing.
+  /// While this is true, the host must call `tick` about every 100 ms. An idle shard needs no ticks, and sends nothing.
   bool needs_ticks() const { return primary_ ? primary_->needs_ticks() : comparison_ || log_.committed() < log_.end(); }
 
-  /// It must be ready to write.
+  /// Starts to replicate an entry. `is_ready_to_write` must be true. The outcome goes to `ReplicaHost::finish_write`.
   void write(Payload payload) { primary_.value().write(std::move(payload)); }
 
-  /// Also for when the members have changed.
+  /// Runs retries and timeouts. The host also calls it when the cluster's members have changed.
   void tick();
-  /// It must still have this copy. Older versions are ignored.
+  /// `config` must still list this replica. A version that is not newer than the current one is ignored.
   void on_config(ShardConfig config);
-  /// The node has lost its lease, and has this one now.
+  /// Call it when the node has lost its lease and taken a new one.
   void on_session(Session session);
   void on_message(Message message);
   void on_stored();
@@ -55,13 +55,13 @@ class Replica {
   ShardConfig config_;
   const ReplicaId id_;
   ReplicaLog log_;
-  /// The newest that it has heard of. A message may bring one before etcd's watch does.
+  /// The newest epoch that this replica has heard of. A message may bring an epoch before etcd's watch does.
   Epoch epoch_;
   bool is_verified_;
-  /// While it is promoted, it has one of these two.
+  /// A promoted replica has one of these two: `comparison_` while it checks its log, and `primary_` once it leads.
   std::optional<LogComparison> comparison_;
   std::optional<Primary> primary_;
-  /// What it sends once the log is on disk.
+  /// The ack to send once the log is on disk.
   std::optional<Message> ack_;
   Clock::time_point answered_at_;
 };

@@ -7,18 +7,18 @@ namespace sectional::cluster {
 
 /// A message that has had no answer for this long is sent again.
 inline constexpr std::chrono::milliseconds kRepeatAfter{500};
-/// A copy that stays silent for this long is not waited for, even if its node keeps its lease.
+/// A replica that stays silent for this long is not waited for, even if its node keeps its lease.
 inline constexpr std::chrono::seconds kLongestSilence{3};
 
 enum class WriteOutcome {
-  /// It is applied here, and on disk on every copy that is in sync, which are a majority.
+  /// The write is applied on the primary, and is on disk on every in-sync replica. Those are a majority.
   acknowledged,
-  /// It may have taken effect, or may yet.
+  /// The write may have taken effect, or may yet.
   unknown,
 };
 
-/// The disk, the network, etcd and the clock, as a `Replica` sees them. No method may call the replica before it
-/// returns. Work on the disk is done in the order in which it was asked for.
+/// The disk, the network, etcd and the clock, as a `Replica` sees them. No method may call back into the replica before
+/// it returns. Disk work is done in the order in which it was requested.
 class ReplicaHost {
  public:
   virtual Clock::time_point now() const = 0;
@@ -31,19 +31,19 @@ class ReplicaHost {
   virtual bool is_full(NodeId node) const = 0;
 
   virtual void send(Message message) = 0;
-  /// Sends an `Append` with as many of the committed entries after its `after` as suit one message, and with that
-  /// entry's epoch if the log still has it. If the log no longer has the entries, it sends a `Snapshot` in its place.
+  /// Fills an `Append` with as many of the committed entries that follow `after` as suit one message, and sends it.
+  /// Sets the epoch of `after` if the log still has that entry. If the entries are trimmed, sends a `Snapshot` instead.
   virtual void send_from_log(Message message) = 0;
 
-  /// These two sync, and then call `Replica::on_stored`. The first entry may replace the last one of the log.
+  /// `store` and `install` sync, then call `Replica::on_stored`. The first entry may replace the log's last one.
   virtual void store(std::vector<Entry> entries) = 0;
   virtual void install(Snapshot snapshot) = 0;
-  /// Applies the log up to here, which needs no sync, and then calls `Replica::on_applied`.
+  /// Applies the log up to `through`, which needs no sync, and then calls `Replica::on_applied`.
   virtual void apply(Position through) = 0;
 
-  /// Tries to put this in the place of the version before it. Success shows only in `Replica::on_config`.
+  /// Tries to replace the preceding version in etcd with `config`. Success shows only in `Replica::on_config`.
   virtual void propose(ShardConfig config) = 0;
-  /// Once for each `Replica::write`.
+  /// Reports the outcome of a write. It is called once for each `Replica::write`.
   virtual void finish_write(WriteOutcome outcome) = 0;
 
  protected:

@@ -4,14 +4,14 @@
 
 namespace sectional::cluster {
 
-/// How far one copy's log is stored, committed and applied. A primary makes an entry only when the one before has
-/// committed, so on every copy only the last entry can be in doubt.
+/// How far one replica's log is stored, committed and applied. A primary makes an entry only when the one before has
+/// committed, so on every replica only the last entry can be in doubt.
 class ReplicaLog {
  public:
-  /// `last` needs no payload if it is applied.
+  /// `last` is the last stored entry. It needs no payload if it has been applied.
   ReplicaLog(ReplicaHost& host, Entry last, Position applied);
 
-  /// It is on disk unless `is_storing`.
+  /// The last entry, which is on disk unless `is_storing`.
   const Entry& last() const { return last_; }
   Position end() const { return last_.id.position; }
   Position committed() const { return committed_; }
@@ -19,7 +19,7 @@ class ReplicaLog {
   LogTail tail() const { return {committed_, last_.id}; }
   bool is_storing() const { return is_storing_; }
 
-  /// For these two, nothing else may be on its way to the disk.
+  /// `store` and `install` must not be called while `is_storing`.
   void store(std::vector<Entry> entries);
   void install(Snapshot snapshot);
   void commit(Position through);

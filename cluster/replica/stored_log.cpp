@@ -8,7 +8,7 @@
 namespace sectional::cluster {
 namespace {
 
-/// A copy that is in sync is at most two behind.
+/// An in-sync replica is at most two entries behind.
 constexpr std::size_t kLeastKept = 2;
 constexpr std::size_t kMostErasedAtOnce = 1024;
 constexpr std::size_t kMostBytesRead = 4 << 20;

@@ -3,11 +3,11 @@
 #include "server/cluster/catalog/cluster_catalog.hpp"
 #include "server/peers/status.hpp"
 
-// What an operator sees of placement, and how they change it: see `Cluster`.
+// How an operator sees and changes placement. `Cluster` exposes these functions.
 
 namespace sectional::cluster {
 
-/// With the copies and primaries of those databases.
+/// The status of every node, sorted by name, with its counts of replicas and primaries in `databases`.
 std::vector<NodeStatus> node_statuses(const Roster& roster,
                                       const std::vector<std::shared_ptr<ClusterDatabase>>& databases);
 std::vector<ShardStatus> shard_statuses(const ClusterDatabase& database);

@@ -22,7 +22,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Beyond the life of its last run's lease.
+/// How long `start` waits for a lease, on top of the time that the previous run's lease may take to expire.
 constexpr auto kLongestStart = 3s;
 
 std::string cluster_setting(const Config& config, const std::string& key, const std::string& otherwise = "") {
@@ -102,7 +102,7 @@ struct Cluster::Parts {
   Controller controller{context, catalog, *pool};
   ApplySetting apply_setting;
   std::function<void(const LogoutChanges&)> adopt_logouts;
-  /// Held while a change of a setting is here and not yet in etcd.
+  /// Held while a setting has been changed on this node but not yet in etcd.
   std::mutex setting_mutex;
   /// Held while etcd's settings are applied, so that an older value never follows a newer one.
   std::mutex adopt_mutex;
@@ -137,7 +137,7 @@ void Cluster::Parts::adopt_settings(const Listing& listing, spdlog::level::level
 
 std::optional<std::string> Cluster::Parts::unfitness() const {
   if (workers.has_failed_disk()) return "Its disk has failed.";
-  // While it held its lease, its shards would wait for a primary that their other copies cannot reach.
+  // If this node kept its lease, its shards would keep a primary that their other replicas cannot reach.
   if (!notifier.hears_half()) return "It cannot reach most of the other nodes.";
   return std::nullopt;
 }
@@ -179,7 +179,7 @@ void Cluster::start(ApplySetting apply_setting) {
   parts.controller.start([&parts] {
     parts.service.sweep(parts.directory.roster()->sessions);
     parts.catalog.retry();
-    // For a change that failed here, or that was taken back here although etcd has it.
+    // This repairs a setting that failed to apply here, or that was rolled back here although etcd has it.
     if (const std::unique_lock lock(parts.setting_mutex, std::try_to_lock); lock) {
       const std::lock_guard adopting(parts.adopt_mutex);
       parts.adopt_settings(parts.directory.list(key::kSettings), spdlog::level::debug);
@@ -189,7 +189,7 @@ void Cluster::start(ApplySetting apply_setting) {
     if (options.is_interrupted()) throw std::runtime_error("Stopped before it had joined the cluster.");
     std::this_thread::sleep_for(5ms);
   }
-  // Only now, since the name may have been held by a process that has just died.
+  // A conflict counts only after the wait, since the name may have been held by a process that has just died.
   if (const auto conflict = parts.lease.conflict(); conflict && !has_lease()) throw std::runtime_error(*conflict);
 }
 

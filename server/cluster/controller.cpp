@@ -49,7 +49,7 @@ void Controller::work(const std::stop_token& stop) {
     }
     try {
       if (is_round) {
-        // While it waits for a lease, it must not take a second to notice one.
+        // Without a lease, rounds come more often, so that the controller notices a new lease promptly.
         next_round = Clock::now() + (context_.lease.is_valid() ? Clock::duration(kRoundInterval) : kFailureDelay);
         chores_();
       }
@@ -88,7 +88,7 @@ void Controller::note_dead_nodes() {
 }
 
 void Controller::change_entries(const Databases& databases, const Proposals& proposals) {
-  // From then on, no other copy could show that a folder from before is old.
+  // With one replica left in sync, only the stamp can reveal that an earlier copy of this folder is old.
   const auto leaves_one_in_sync = [](const auto& proposal) { return proposal.second.in_sync_count() == 1; };
   if (std::ranges::any_of(proposals,
                           [&](const auto& of) { return std::ranges::any_of(of.second, leaves_one_in_sync); })) {

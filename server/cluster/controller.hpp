@@ -13,9 +13,9 @@ namespace sectional::cluster {
 class ClusterCatalog;
 class ClusterDatabase;
 
-/// The thread that changes etcd on a node's own account. On every node it passes on what primaries propose, and keeps
-/// tick windows open and design documents read. On the leader it also promotes and moves copies. Every change is a
-/// compare-and-swap, so two nodes that both think that they lead do no harm. Any thread may call it.
+/// The thread that makes a node's background changes in etcd. On every node it commits what primaries propose, extends
+/// tick windows, and reloads stale design documents. On the leader it also promotes and moves replicas. Every change is
+/// a compare-and-swap, so two nodes that both think that they lead do no harm. Any thread may call it.
 class Controller {
  public:
   Controller(const Context& context, ClusterCatalog& catalog, ThreadPool& pool)

@@ -21,7 +21,8 @@ constexpr int kKeyRounds = 50'000;
 constexpr std::size_t kMostPuts = 64;
 constexpr std::size_t kMostBytes = 512 * 1024;
 
-/// If every folder has been rolled back, the sequences above a database's window were drawn before, and are again.
+/// Returns the mirror with a new run for each database, which starts above its tick window. If every folder has been
+/// rolled back, those sequences were issued before and will be issued again.
 MemberStore::Mirror with_new_runs(const MemberStore::Mirror& mirror) {
   auto changed = mirror;
   for (const auto& [name, value] : mirror) {
@@ -97,7 +98,7 @@ class Joiner : JoinContext {
     return identity_in(cluster);
   }
 
-  /// With `only_secret`, etcd's other keys stay as they are.
+  /// Refills etcd from this node's mirror. With `only_secret`, it changes only the check of the secret.
   ClusterRecord restore(const MemberStore::Mirror& mirror, const Listing& listing, bool only_secret) const {
     auto cluster =
         decode_record<ClusterRecord>(only_secret ? listing.at(key::kCluster).value : mirror.at(key::kCluster));
@@ -111,7 +112,7 @@ class Joiner : JoinContext {
       }
       ++cluster.generation;
       cluster.restored_from = version_of(mirror);
-      // Without its record, no node follows the cluster while it is half written.
+      // The cluster's record is deleted first, so that no node follows the cluster while it is half written.
       put_all({{key::kCluster}});
       const auto restored = with_new_runs(mirror);
       for (const auto& [name, stored] : listing) {
@@ -158,7 +159,7 @@ class Joiner : JoinContext {
     return sum;
   }
 
-  /// Those that a node makes by itself, when it first runs alone.
+  /// Drops the empty system databases that a standalone node creates by itself. Throws if the folder has any other.
   void drop_own_databases() const {
     const auto databases = catalog.databases();
     for (const auto& database : databases) {
@@ -173,7 +174,7 @@ class Joiner : JoinContext {
   DatabaseEntry entry_of(const DatabaseRecord& database) const {
     DatabaseEntry entry{database, config.settings().default_n()};
     for (const auto& shard : std::exchange(entry.record.shards, {})) {
-      // No session is this one, so the node is promoted like any other.
+      // No lease has this session, so the replica gets promoted in the usual way.
       entry.shards.push_back({ShardNumber{++entry.last_shard},
                               shard.range,
                               ShardConfig::of_new_shard({self_}, {self_, Session{}}, 1),
@@ -185,7 +186,7 @@ class Joiner : JoinContext {
     return entry;
   }
 
-  /// Each step can be repeated after a crash.
+  /// Makes this node's settings, jobs and databases the cluster's. Each step can be repeated after a crash.
   void found() const {
     const SettingName cookie_secret{"chttpd_auth", "secret"};
     auto settings = config.saved();
@@ -213,7 +214,7 @@ class Joiner : JoinContext {
         erase_unfinished_uploads(stored);
         erase_log(stored);
         MemberStore::add_replica(batch, {database.uuid, ++number, 1, shard.id});
-        // Its data stands for a first entry that no log has, so further copies start from a snapshot.
+        // The existing data counts as a first entry that no log has, so further replicas start from a snapshot.
         Applied{{1, 1}}.write(batch, shard.id);
       }
     }

@@ -11,9 +11,9 @@ class Config;
 namespace sectional::cluster {
 
 struct Identity {
-  /// The cluster's.
+  /// The cluster's uuid.
   std::string uuid;
-  /// What nodes prove to each other.
+  /// The pre-shared key of the links between nodes, derived from `cluster/secret`.
   std::string key;
 };
 

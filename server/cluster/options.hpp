@@ -8,17 +8,17 @@ namespace sectional::cluster {
 
 /// How a node takes part in a cluster.
 struct Options {
-  /// Each `scheme://host:port`.
+  /// etcd's endpoints, each as `scheme://host:port`.
   std::vector<std::string> etcd;
   std::string name;
-  /// Where clients reach it, and the host of that, where other nodes do.
+  /// The URL at which clients reach the node, and that URL's host, at which other nodes do.
   std::string url;
   std::string host;
-  /// The address that it listens on.
+  /// The address on which the node listens for other nodes.
   std::string bind;
-  /// Whether to fill an etcd that has lost the cluster from this node's mirror.
+  /// Whether to restore etcd from this node's mirror, if etcd has lost the cluster.
   bool restores_etcd = false;
-  /// Asked while it waits to join.
+  /// Polled while the node waits to join. Returning true ends the wait with an error.
   std::function<bool()> is_interrupted;
 };
 

@@ -7,12 +7,12 @@
 
 namespace sectional::cluster {
 
-/// Whether it says where one node listens, how it joins, or that it is in maintenance.
+/// Whether the setting says where one node listens, how it joins the cluster, or that it is in maintenance.
 bool is_own_setting(const SettingName& name);
 bool is_shared(const SettingName& name);
 
 Put setting_put(const SettingName& name, const std::optional<std::string>& value);
-/// Those among etcd's keys.
+/// The shared settings among the given etcd keys.
 Config::Changes settings_in(const Listing& listing);
 
 }  // namespace sectional::cluster

@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kMostStepBytes = 4 << 20;
 constexpr auto kCheckInterval = 100ms;
-/// Unused time counts for this long, so that the time which a step takes is not waited for again.
+/// The rate limit gives credit for up to this much elapsed time, so that a step's own duration is not waited again.
 constexpr auto kBurst = 250ms;
 
 }  // namespace
@@ -81,7 +81,8 @@ class SnapshotTransfers::Run {
     return applied;
   }
 
-  /// So that it can lead as soon as it is in sync. An index that fails would fail on the primary too.
+  /// Waits for the indexes, so that the replica can lead as soon as it is in sync. A failed index is ignored, since it
+  /// would fail on the primary too.
   void await_indexes() const {
     const auto definitions = database_->definitions();
     if (!definitions) return;

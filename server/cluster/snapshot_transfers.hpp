@@ -11,22 +11,22 @@ namespace sectional::cluster {
 
 class HostedReplica;
 
-/// Builds copies from their primaries' snapshots, with their indexes, and no faster than the settings allow.
-/// Any thread may call it.
+/// Builds replicas and their indexes from their primaries' snapshots, no faster than the settings allow. Any thread may
+/// call it.
 class SnapshotTransfers {
  public:
   explicit SnapshotTransfers(const Context& context) : context_(context) {}
 
-  /// It ends in `HostedReplica::end_transfer`.
+  /// Starts a transfer in the background. Whether it succeeds or fails, it ends with `HostedReplica::end_transfer`.
   void start(std::shared_ptr<HostedReplica> replica);
   std::vector<TransferStatus> running() const;
-  /// Cancels them all, and waits.
+  /// Cancels all transfers, and waits for them to end.
   void stop();
 
  private:
   class Run;
 
-  /// The time at which that many more bytes may have been taken in.
+  /// Charges `bytes` to the node's rate limit, and returns the time at which the transfer may go on.
   Deadline take_turn(std::size_t bytes);
 
   const Context& context_;

@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kMostRecent = 8192;
 constexpr std::size_t kMostScopes = 32;
-/// Under load, one answer carries the commits of this long.
+/// How long an answer is held back, so that under load it carries many commits.
 constexpr auto kGatheringTime = 5ms;
 constexpr auto kHeartbeat = 1s;
 constexpr auto kLongestPoll = 2s;
@@ -110,7 +110,7 @@ void CommitNotifier::poll(Member member) {
 void CommitNotifier::hear(NodeId node, Reply& reply) {
   if (!reply.is_answered()) return;
   const auto& news = *reply.answer_to<Poll>();
-  // Held throughout, so that `catch_up` does not return while another thread is still passing these on.
+  // The lock is held to the end, so that `catch_up` cannot return while another thread is still signalling.
   const std::lock_guard lock(peers_mutex_);
   const auto found = peers_.find(node);
   if (found == peers_.end()) return;

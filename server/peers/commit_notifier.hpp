@@ -7,12 +7,12 @@
 
 namespace sectional::cluster {
 
-/// Tells every node of every commit, soon after, so that feeds wake wherever they wait. Each node keeps one poll open
-/// at each other, which is answered when there is news or after a second, and so is the heartbeat too.
-/// Any thread may call it.
+/// Tells every node of every commit, soon after it, so that feeds wake wherever they wait. Each node keeps one long
+/// poll open to each other node. A poll is answered when there is news, or within a second, so it is also the
+/// heartbeat. Any thread may call it.
 class CommitNotifier {
  public:
-  /// Finds the database of a name, or with none gives them all.
+  /// Returns the database of that name, if it exists, or all databases if `name` is null.
   using Databases = std::function<std::vector<std::shared_ptr<SharedDatabase>>(const std::string* name)>;
 
   explicit CommitNotifier(const Context& context);
@@ -22,13 +22,13 @@ class CommitNotifier {
   /// Starts to poll new members.
   void follow(const Roster& roster);
 
-  /// Without scopes, any may have changed.
+  /// Announces a commit, here and to the other nodes. Empty `scopes` mean that any partition may have changed.
   void publish(SharedDatabase& database, std::vector<Scope> scopes, bool has_designs);
   void answer(const Poll& poll, OnReply on_reply);
-  /// Hears at once what the nodes that answer have committed. It blocks.
+  /// Asks every other node for its latest commits at once, and signals them. It skips nodes that fail, and it blocks.
   void catch_up(Budget& budget);
 
-  /// Whether it has lately heard from at least half of the members, counting itself.
+  /// Whether this node has lately heard from at least half of the members, counting itself.
   bool hears_half() const;
 
  private:

@@ -24,7 +24,8 @@ class Lease;
 class Messenger;
 class CommitNotifier;
 
-/// The parts of a member that the others use. `Cluster` owns them, and stops all their threads before it destroys any.
+/// The components of a cluster member, for each other's use. `Cluster` owns them, and stops all their threads before it
+/// destroys any.
 struct Context {
   NodeId self;
   const Settings& settings;

@@ -25,7 +25,7 @@ class ControllerInbox {
     Proposals proposals;
   };
 
-  /// Replaces any earlier proposal for that shard that the controller has yet to take.
+  /// Proposes a shard's next configuration. It replaces any proposal for it that the controller has yet to take.
   void propose(const std::string& database, const std::string& uuid, ShardNumber shard, ShardConfig config) {
     const std::lock_guard lock(mutex_);
     work_.proposals[database][{uuid, shard}] = std::move(config);

@@ -9,7 +9,7 @@
 namespace sectional::cluster {
 
 struct Envelope {
-  /// The node that is meant, since its address may have passed to another.
+  /// The node that the request is meant for. Its address may have passed to another node.
   NodeId to{};
   /// The etcd revision that the sender's directory has reached. The receiver waits until its own has too.
   EtcdRevision revision = 0;
@@ -20,7 +20,7 @@ std::string encode_request(NodeId to, EtcdRevision revision, const Request& requ
 Envelope decode_request(std::string_view bytes);
 
 std::string encode_reply(Reply reply);
-/// Also throws for an answer of another type than `request` calls for.
+/// Also throws if the answer is not of the type that `request` calls for.
 Reply decode_reply(std::string_view bytes, const Request& request);
 
 }  // namespace sectional::cluster

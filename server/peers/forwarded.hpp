@@ -26,7 +26,7 @@ struct ForwardedRequest {
   /// The headers on which the answer depends, by their names in lower case. No credentials are among them.
   std::map<std::string, std::string> headers;
   std::string body;
-  /// The caller, whom the first node has authenticated. The second checks their rights again.
+  /// The caller, whom the forwarding node has authenticated. The receiving node checks their rights again.
   UserContext user;
   /// The caller's address, and whether they came over TLS.
   std::string address;

@@ -38,7 +38,7 @@ struct Mapping<RevisionTree> {
   }
 };
 
-/// For a list of scopes, where no element can be absent.
+/// A list cannot have absent elements, so in a list the scope of the whole database is an empty string.
 template <>
 struct Mapping<Scope> {
   static std::string unwrap(const Scope& scope) { return scope ? scope->text() : ""; }

@@ -123,7 +123,7 @@ std::vector<Reply> Messenger::ask(std::vector<std::pair<NodeId, Request>> reques
 
 void Messenger::barrier() {
   context_.directory.await_observer();
-  // After a lease's life, a node either has renewed it with this change in its directory, or no longer serves.
+  // After a lease's lifetime, a node has either renewed it with this change in its directory, or stopped serving.
   const auto members = context_.directory.roster();
   std::uint64_t seconds = 0;
   for (const auto& [node, member] : members->members) seconds = std::max(seconds, member.lease_seconds);

@@ -7,10 +7,11 @@
 
 namespace sectional::cluster {
 
-/// Takes requests to members, this node included, and brings theirs to a handler. Any thread may call it.
+/// Sends requests to members, this node included, and passes their requests to a handler. Any thread may call it.
 class Messenger {
  public:
-  /// It must not block. It takes from the request only what it does not refuse.
+  /// Carries out a request, and must not block. It may move data out of the request only if it does not refuse it,
+  /// since a sender on this node sends a refused request again.
   using Handler = std::function<void(std::shared_ptr<Request>, OnReply)>;
 
   Messenger(const Context& context, const Address& own, std::string key)
@@ -19,22 +20,22 @@ class Messenger {
   std::uint16_t port() const { return peers_.port(); }
   void start(Handler handler);
   void stop() { peers_.stop(); }
-  /// Fails what waits for nodes that have left. One thread calls it.
+  /// Fails the requests that are waiting for nodes that have left. One thread calls it.
   void follow(const Roster& roster);
 
-  /// Never blocks. Without `on_reply`, none is sent.
+  /// Sends a request, and never blocks. Without `on_reply`, the receiver sends no reply.
   void send(NodeId to, const std::shared_ptr<Request>& request, Deadline deadline, OnReply on_reply);
   void tell(NodeId to, Request request) { send(to, std::make_shared<Request>(std::move(request)), {}, nullptr); }
-  /// As in `Peers`.
+  /// Runs `action`, which must not block, on the network thread after `delay`. After `stop`, the action runs at once.
   void after(Clock::duration delay, std::function<void()> action) { peers_.after(delay, std::move(action)); }
 
-  /// Sends them all at once, and waits. Throws what the budget does, and if this node's lease lapses.
+  /// Sends all requests at once, and waits for every reply. Throws if the budget runs out or the lease lapses.
   std::vector<Reply> ask(std::vector<std::pair<NodeId, Request>> requests, Budget& budget);
-  /// Returns once every node that can serve knows all of etcd that this one does.
+  /// Returns once every node that can serve has seen all the changes in etcd that this node has.
   void barrier();
 
  private:
-  /// False for bytes that are no request.
+  /// Returns false if the bytes are not a valid request.
   bool receive(const std::string& bytes, const Peers::Respond& respond);
   Reply reply_of(const Address& from, const Request& request, Peers::Delivery delivery, const std::string& bytes);
 

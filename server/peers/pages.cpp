@@ -12,7 +12,7 @@ class Pages {
  public:
   Pages(PageSource source, std::vector<Item> Page::* items) : source_(std::move(source)), items_(items) {}
 
-  /// Null at the end. The item before it is gone.
+  /// Returns the next item, or null at the end. The call invalidates the previous item.
   Item* next() {
     source_.budget.spend();
     while (taken_ == (page_.*items_).size()) {

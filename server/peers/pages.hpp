@@ -6,7 +6,7 @@
 
 namespace sectional::cluster {
 
-/// Adds a stream's next item to a page, and returns about how many bytes it has. Returns nothing at the stream's end.
+/// Adds a stream's next item to a page, and returns the item's rough size in bytes, or nothing at the stream's end.
 using ItemWriter = std::function<std::optional<std::size_t>(Page& page, bool with_document)>;
 
 ItemWriter item_writer(std::unique_ptr<RowStream> rows);
@@ -14,18 +14,18 @@ ItemWriter item_writer(std::unique_ptr<GroupStream> groups);
 ItemWriter item_writer(std::unique_ptr<MutationStream> mutations);
 ItemWriter item_writer(std::unique_ptr<LogStream> log);
 
-/// Fetches the page that follows.
+/// Fetches a stream's next page from the node that serves it.
 using NextPage = std::function<Page(const read::NextPage&)>;
 
 struct PageSource {
   Page first;
-  /// That it was asked with. Later pages are larger.
+  /// The size that was requested for the first page. Later pages are larger.
   PageSize size;
   NextPage next;
   Budget& budget;
 };
 
-/// `document` is for a row that came without its own.
+/// `document` fetches the document of a row that came without it.
 std::unique_ptr<RowStream> paged_rows(PageSource source,
                                       std::function<std::optional<Document>(std::string_view id)> document);
 std::unique_ptr<GroupStream> paged_groups(PageSource source);

@@ -37,7 +37,7 @@ struct PageRow {
 };
 
 struct PageMutation {
-  /// Its place in a shard's log, or 0 in a snapshot.
+  /// The mutation's position in a shard's log, or 0 in a snapshot.
   std::uint64_t position = 0;
   Mutation mutation;
 };
@@ -47,7 +47,7 @@ struct Page {
   std::vector<PageRow> rows;
   std::vector<Group> groups;
   std::vector<PageMutation> mutations;
-  /// What to ask for the rest, or 0 at the end.
+  /// The stream's number, with which `read::NextPage` asks for more, or 0 at the end.
   std::uint64_t stream = 0;
 };
 
@@ -56,7 +56,7 @@ struct PageSize {
   bool with_documents = false;
 };
 
-/// The members that a kind of stream does not have are left empty.
+/// The first page of a stream, with what is known of the whole. Members that do not apply to its kind are left empty.
 struct OpenedStream {
   Page first;
   std::uint64_t total = 0;
@@ -65,7 +65,7 @@ struct OpenedStream {
   Applied applied;
 };
 
-/// A `Scan` that names its index.
+/// A `Scan` that has the id of its index instead of the definition.
 struct NamedScan {
   std::optional<IndexId> index;
   std::vector<KeyRange> ranges;
@@ -73,7 +73,7 @@ struct NamedScan {
   std::uint64_t documents_wanted = 0;
 };
 
-/// The methods of `ShardReads`, for all the named shards together.
+/// The operations of a `Read`. Most are a method of `ShardReads`, answered for all the named shards together.
 namespace read {
 // clang-format off
 struct Document      { using Answer = std::optional<sectional::Document>; std::string id; };
@@ -93,18 +93,18 @@ struct Changes       { using Answer = OpenedStream; PageSize size; ChangesReques
 struct Snapshot      { using Answer = OpenedStream; PageSize size; SnapshotKind kind = SnapshotKind::replica; };
 struct Log           { using Answer = OpenedStream; PageSize size; std::uint64_t after = 0; };
 struct LogEnd        { using Answer = std::uint64_t; };
-/// It gives the number by which the last four name the search.
+/// Opens a search, and returns the number by which `Statistics`, `FindGroups`, `FindHits` and `Content` refer to it.
 struct Search        { using Answer = std::uint64_t; IndexId index{}; Scope scope; Sequence min_sequence = 0; };
 
-/// Gives the shards' newest sequence, once nothing more will commit at or below `through`. `Database::kLatest` stands
-/// for that sequence itself.
+/// Returns the shards' newest sequence, once nothing more will commit at or below `through`. A `through` of
+/// `Database::kLatest` stands for that newest sequence.
 struct Settle        { using Answer = Sequence; Sequence through = 0; };
-/// Keeps the node's commits back until `EndHold`, or for a moment.
+/// Holds back the node's commits to the database until `EndHold`, or for 250 ms at most.
 struct Hold          { using Answer = bool; };
-/// The one read that is of any copy, and not of the primary.
+/// Reports a replica's state. It is the only read that any replica answers, and not just the primary.
 struct Inspect       { using Answer = ReplicaState; bool with_digest = false; };
 
-// These go on with what the session has open.
+// These continue a stream or a search that is open in the session.
 struct NextPage      { using Answer = Page; std::uint64_t stream = 0; PageSize size; };
 struct Statistics    { using Answer = search::Statistics; std::uint64_t search = 0; search::Statistics terms; };
 struct FindGroups    { using Answer = std::vector<search::GroupHead>; std::uint64_t search = 0;
@@ -119,14 +119,14 @@ using Any = std::variant<Document, Revisions, LocalDocument, Blob, Chunk, Counte
                          NextPage, Statistics, FindGroups, FindHits, Content>;
 }  // namespace read
 
-/// A session is one `ReadSnapshot` on the serving node, with the streams that read it.
+/// The read session that a `Read` runs in. A session is one `ReadSnapshot` on the serving node, with its open streams.
 struct SessionUse {
   Member owner;
-  /// 0 for a read that leaves nothing open.
+  /// The session's id, or 0 for a read that leaves nothing open.
   std::uint64_t id = 0;
-  /// Whether an earlier reply said that the node holds it.
+  /// Whether an earlier reply said that the node holds the session.
   bool is_open = false;
-  /// As in `ReadSnapshot`.
+  /// Whether all reads must see this very snapshot, so that continuing on a newer one would be wrong.
   bool is_needed = false;
 };
 
@@ -140,9 +140,9 @@ struct Read {
 enum class WriteKind {
   edits,
   mutations,
-  /// As `Shard::fill`.
+  /// Stores part of a snapshot in a new shard that has no indexes, readers or other writers.
   fill,
-  /// Writes nothing, and is answered once no entry is under way.
+  /// Writes nothing, and is answered once no entry is in flight.
   drain,
 };
 
@@ -156,11 +156,12 @@ struct Write {
   WriteKind kind = WriteKind::edits;
   WriteRequest request;
   std::vector<Mutation> changes;
-  /// The sender's last write. This one's sequences come later, so one client's writes keep their order in a feed.
+  /// The last sequence of the sender's earlier writes. This write gets higher ones, so that one client's writes keep
+  /// their order in a feed.
   Sequence after = 0;
 };
 
-/// The answer is false if the node has grown tired of waiting.
+/// Waits until an index has the shards' changes up to `sequence`. The answer is false if the wait timed out.
 struct AwaitIndex {
   using Answer = bool;
 
@@ -169,21 +170,23 @@ struct AwaitIndex {
   Sequence sequence = 0;
 };
 
+/// Announces one commit of a node.
 struct Notice {
   std::uint64_t number = 0;
   std::string database;
-  /// Empty if any may have changed.
+  /// The partitions that changed. Empty if any may have.
   std::vector<Scope> scopes;
   bool has_designs = false;
 };
 
-/// Asks what a node has committed. It is also the heartbeat.
+/// Asks for a node's notices of commits after number `after`. It is also the heartbeat.
 struct Poll {
   struct Answer {
-    /// Tells one process of the node from another.
+    /// A random id of the node's process. Notices are numbered anew in each process.
     std::uint64_t run = 0;
     std::uint64_t through = 0;
     std::vector<Notice> notices;
+    /// Whether the notices asked for are no longer kept, so that any database may have changed.
     bool has_gap = false;
   };
 
@@ -192,7 +195,7 @@ struct Poll {
   bool waits = false;
 };
 
-/// Like every request, it is answered only once the receiver knows all of etcd that the sender does.
+/// Does nothing. Like every request, it is answered only once the receiver has seen all of etcd that the sender has.
 struct Sync {
   using Answer = Done;
 };
@@ -203,21 +206,21 @@ struct EndSession {
   std::uint64_t id = 0;
 };
 
-/// It is sent without waiting for a reply.
+/// Carries a message of the replication protocol to a replica. It gets no reply.
 struct ToReplica {
   using Answer = Done;
 
   ShardNames shards;
   Message message;
 };
-/// It is sent without waiting for a reply.
+/// Ends a `read::Hold`, so that the node's commits go on. It gets no reply.
 struct EndHold {
   using Answer = Done;
 
   ShardNames shards;
 };
 
-/// Asks for the requests to a database that a node has counted.
+/// Asks for a node's counts of the recent requests to a database.
 struct AskTraffic {
   using Answer = RecentTraffic;
 
@@ -256,7 +259,7 @@ struct Reply {
   }
 };
 
-/// It may be called on any thread, and must not block.
+/// Receives a reply. It may be called on any thread, and must not block.
 using OnReply = std::function<void(Reply)>;
 
 }  // namespace sectional::cluster

@@ -10,16 +10,16 @@ namespace sectional::cluster {
 
 class HostedReplica;
 
-/// Where a database's shards are at one moment.
+/// Where a database's shards are, as of one state of its entry in etcd.
 struct Routes {
   DatabaseEntry entry;
-  /// Those on this node.
+  /// The replicas that this node holds.
   std::map<ShardNumber, std::shared_ptr<HostedReplica>> replicas;
-  /// When these shards became the database's here. An earlier moment may show them half filled.
+  /// When this node switched to this set of shards. A snapshot taken earlier may show them half filled.
   Clock::time_point since;
 };
 
-/// What a database, its copies on this node and its routed shards have in common. Any thread may use it.
+/// The state that a database shares with its routed shards and its replicas on this node. Any thread may use it.
 struct SharedDatabase {
   SharedDatabase(const Context& node, const DatabaseRecord& record, std::shared_ptr<ChangeSignal> changes)
       : context(node),
@@ -38,11 +38,11 @@ struct SharedDatabase {
   std::atomic<bool> is_deleted = false;
   /// Whether any shard is known to have taken an atomic batch.
   std::atomic<bool> has_batches = false;
-  /// Whether a design document may have changed outside a writer's turn, as one does whose outcome was unknown.
+  /// Whether a design document may have changed outside the design lock, as after a write with an unknown outcome.
   std::atomic<bool> doubts_designs = false;
-  /// No entry starts before then.
+  /// The database's primaries on this node start no log entry before this time.
   std::atomic<Deadline> held_until = Deadline::min();
-  /// Of the writes that this node has sent.
+  /// The highest sequence of the acknowledged writes that this node has sent.
   std::atomic<Sequence> last_written = 0;
 
   ShardNames names(std::vector<ShardNumber> numbers) const { return {name, uuid, std::move(numbers)}; }
@@ -57,7 +57,7 @@ struct SharedDatabase {
     routes_.swap(routes);
   }
 
-  /// Null until the design documents have been read.
+  /// The database's index definitions, or null until its design documents have been read.
   std::shared_ptr<const IndexDefinitions> definitions() const {
     const std::lock_guard lock(mutex_);
     return definitions_;

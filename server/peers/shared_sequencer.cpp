@@ -6,7 +6,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::uint64_t kTicksForEntry = 1024;
-/// A commit that waits for a silent copy takes 3 seconds.
+/// A commit that waits for a silent replica takes 3 seconds.
 constexpr auto kLongestCommit = 8s;
 
 }  // namespace

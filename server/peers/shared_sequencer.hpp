@@ -9,29 +9,30 @@
 
 namespace sectional::cluster {
 
-/// This node's part of a database's sequences: its lane of each tick in the window. Any thread may call it.
+/// Draws a database's sequences on this node, from the node's lane of each tick in the window. Any thread may call it.
 ///
-/// A feed may read up to a sequence once every primary has been through `settle` for it. One that takes over later
+/// A feed may read up to a sequence once every primary's node has run `settle` for it. A primary that takes over later
 /// draws from a higher window, so a token never needs to name a shard.
 class SharedSequencer {
  public:
-  /// The most sequences in a row.
+  /// The most consecutive sequences that one `draw` can give.
   static constexpr std::uint64_t kLongestRun = std::uint64_t{1} << kCountBits;
 
   void set_window(std::uint8_t lane, TickWindow window);
-  /// Whether the window has room for an entry, and whether it should soon be made larger.
+  /// Whether the window has enough ticks left for one log entry.
   bool has_room() const;
+  /// Whether so few ticks are left in `window` that its ceiling should be raised soon.
   bool is_running_out(TickWindow window) const;
 
-  /// The first of `count` sequences in a row, above `after`. `first` is the commit's first sequence, or 0 until it has
-  /// one.
+  /// Draws `count` consecutive sequences above `after`, and returns the lowest. `first` is the commit's first sequence:
+  /// pass 0 in the commit's first call, which sets it.
   Sequence draw(Sequence& first, std::uint64_t count, Sequence after);
-  /// Call once the commit has been applied or abandoned.
+  /// Call it with a commit's first sequence once the commit has been applied or abandoned.
   void finish(Sequence first);
 
-  /// Nothing will be drawn up to here any more. It waits for the commits that have drawn there.
+  /// Ensures that no more sequences up to `through` are drawn, and waits for the commits that have drawn any of them.
   void settle(Sequence through, Budget& budget);
-  /// Waits for the commits that have drawn by now.
+  /// Waits for all commits that have drawn a sequence so far.
   void drain(Budget& budget);
 
  private:

@@ -7,14 +7,14 @@
 #include "model/routing.hpp"
 #include "server/limits/traffic_sketch.hpp"
 
-// What a cluster shows of itself.
+// The status that a cluster reports of its nodes, shards and transfers.
 
 namespace sectional::cluster {
 
 struct NodeStatus {
   std::string name;
   std::string zone;
-  /// Empty while it is down.
+  /// The URL for clients. Empty while the node is down.
   std::string url;
   bool is_live = false;
   bool is_draining = false;
@@ -36,18 +36,18 @@ struct ReplicaState {
 
 struct ReplicaStatus {
   std::string node;
-  /// As in `NodeStatus`.
+  /// The node's URL for clients. Empty while the node is down.
   std::string url;
   bool is_in_sync = false;
-  /// Only if it was asked for, and the node answered.
+  /// Set only if the replica's state was asked for, and its node answered.
   std::optional<ReplicaState> state;
 };
 
 struct ShardStatus {
   HashRange range;
-  /// The primary first.
+  /// The primary comes first.
   std::vector<ReplicaStatus> replicas;
-  /// Whether its copies and its primary are where they are meant to be, live and in sync.
+  /// Whether its replicas and its primary are where they are meant to be, live and in sync.
   bool is_settled = true;
   /// Whether it has a live primary and a majority.
   bool takes_writes = true;
@@ -56,7 +56,7 @@ struct ShardStatus {
 struct TransferStatus {
   std::string database;
   HashRange range;
-  /// In seconds since 1970.
+  /// When the transfer started, in seconds since 1970.
   std::int64_t started = 0;
   std::uint64_t documents = 0;
   std::uint64_t documents_copied = 0;
@@ -65,7 +65,7 @@ struct TransferStatus {
 
 struct GatheredTraffic {
   RecentTraffic traffic;
-  /// How many live nodes did not report theirs in time.
+  /// How many live nodes did not report their traffic in time.
   std::uint64_t nodes_not_counted = 0;
 };
 

@@ -48,7 +48,7 @@ void HostedReplica::publish() {
   serving_since_ = epoch == 0 ? Clock::time_point::max() : Clock::now();
   if (epoch == 0) return;
   serving_session_ = replica_->config().primary.session;
-  // The last primary may have gone before it told anyone of its last commits.
+  // The previous primary may have died before it announced its last commits.
   if (epoch > 1) context_.notifier.publish(*database_, {}, true);
 }
 
@@ -100,8 +100,8 @@ void HostedReplica::close(bool erases) {
   });
 }
 
-// An offer names the last entry that the primary's log lacks. The copy fetches the data, and only then shows the
-// replica a snapshot.
+// An offer is a `Snapshot` message, which names the last entry that the primary has trimmed from its log. The data is
+// fetched first, and only then does the state machine get the message.
 void HostedReplica::take_offer(Message offer) {
   offer_ = offer;
   auto& through = std::get<Snapshot>(offer.body).through;
@@ -151,7 +151,7 @@ bool HostedReplica::is_full(NodeId node) const {
   return roster_->nodes.contains(node) && roster_->nodes.at(node).is_full;
 }
 
-// A replica repeats itself after half a second, which would bury a copy that is still taking in a large entry.
+// The protocol repeats a message after half a second, which would swamp a follower still receiving a large entry.
 bool HostedReplica::is_repeated_too_soon(const Message& message) {
   constexpr std::size_t kLargeBytes = 1 << 20;
   constexpr std::chrono::nanoseconds kTimeForByte{200};
@@ -191,7 +191,7 @@ void HostedReplica::send_from_log(Message message) {
 }
 
 void HostedReplica::propose(ShardConfig config) {
-  // A successor must not start while this copy still seems to serve.
+  // A successor must not start while this replica still seems to serve.
   publish();
   for (const auto& replica : config.replicas) {
     if (replica.id.since != config.version) continue;

@@ -9,10 +9,10 @@ namespace sectional::cluster {
 class ReplicaWorker;
 struct Roster;
 
-/// What etcd says to a copy.
+/// What a replica is to do, according to its database's entry in etcd.
 struct Assignment {
   ShardConfig config;
-  /// This node's.
+  /// This node's current session.
   Session session{};
   /// Whether resharding has yet to give the shard to its database.
   bool is_new = false;
@@ -20,10 +20,11 @@ struct Assignment {
   bool keeps_whole_log = false;
 };
 
-/// This node's copy of a shard: a `Replica` with its disk, its network and its waiting writes.
+/// This node's replica of a shard: the `Replica` state machine with its disk, its network and its waiting writes.
 class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, ReplicaHost, ReplicaDisk::Listener {
  public:
-  /// It blocks, unless the copy `is_new`. It starts with its first orders. `is_verified` is as in `Replica`.
+  /// It blocks, unless the replica `is_new`. The replica starts with its first `assign`. Unless `is_verified`, its log
+  /// may be older than what it has confirmed to primaries.
   HostedReplica(std::shared_ptr<SharedDatabase> database, const ReplicaRecord& record, HashRange range, bool is_new,
                 bool is_verified);
 
@@ -35,20 +36,20 @@ class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, 
   std::shared_ptr<ReplicaData> data() const;
   bool is_verified() const { return is_verified_; }
   bool is_closed() const { return is_closed_; }
-  /// Whether it has had every acknowledged write from then until now.
+  /// Whether this replica serves as the primary, and has had every acknowledged write ever since `from`.
   bool serves(Clock::time_point from = Clock::time_point::max() - std::chrono::seconds(1)) const;
   static Refusal not_serving() { return {"It has no primary that is ready."}; }
 
   void assign(Assignment assignment);
   void submit(std::shared_ptr<Write> write, OnReply on_reply);
   void receive(Message message);
-  /// Makes it look again at whether it may write.
+  /// Makes the replica check again whether it may start a write.
   void wake();
-  /// Ends what `SnapshotTransfers::start` began, with nothing if that failed.
+  /// Delivers the snapshot that `SnapshotTransfers` has fetched, or nothing if the transfer failed.
   void end_transfer(std::optional<ReplicaDisk::Install> snapshot);
   void close(bool erases);
 
-  // These are for its worker.
+  // Only the replica's worker calls these.
 
   bool has_work() const { return disk_.has_work() && !has_failed_; }
   bool needs_ticks() const;
@@ -59,9 +60,9 @@ class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, 
     return has_work() && disk_.stage(pass, batch, counters);
   }
   void committed() { disk_.committed(); }
-  /// The step is tried again at the next tick.
+  /// Reports that the staged step could not be committed. The step is tried again at the next tick.
   void failed(const Error& error);
-  /// Shows other threads whether it serves.
+  /// Updates what `serves` and `is_verified` tell other threads.
   void publish();
 
  private:
@@ -107,12 +108,13 @@ class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, 
   Assignment assignment_;
   std::shared_ptr<const Roster> roster_;
   std::optional<Replica> replica_;
-  /// 0 unless it serves.
+  /// The epoch in which this replica serves as the primary, or 0 if it does not.
   Epoch served_epoch_ = 0;
   bool has_failed_ = false;
   /// The last large entry that each node was sent, and when it may be sent again.
   std::map<NodeId, std::pair<EntryId, Deadline>> large_sends_;
-  /// The primary's latest word that its log cannot help, and the snapshot that was fetched for it.
+  /// The primary's latest `Snapshot` message, which says that its log has been trimmed past this replica's position,
+  /// and the data that was fetched in response.
   std::optional<Message> offer_;
   std::optional<ReplicaDisk::Install> snapshot_;
   bool is_transferring_ = false;

@@ -83,7 +83,7 @@ void ReplicaData::follow_definitions() {
   if (is_partial_ || !definitions) return;
   define_indexes(*definitions);
   is_indexed_ = true;
-  // For a commit that came in between.
+  // A commit just before `is_indexed_` was set has not notified the indexer.
   if (store_->last_sequence() > 0) notify_indexer();
 }
 

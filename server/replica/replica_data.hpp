@@ -6,8 +6,8 @@
 
 namespace sectional::cluster {
 
-/// The data of a copy. It is indexed only once it is whole and the database's definitions are known, since the indexer
-/// erases what is not defined. Any thread may call it.
+/// The data of a replica. It is indexed only once it is complete and the database's index definitions are known, since
+/// the indexer erases any index that is not defined. Any thread may call it.
 class ReplicaData final : public StoredShard {
  public:
   /// It blocks, unless the shard `is_new`.
@@ -15,14 +15,15 @@ class ReplicaData final : public StoredShard {
 
   HashRange range() const { return range_; }
 
-  /// It counts as partial until it is told otherwise.
+  /// Says whether the data is an incomplete snapshot. It counts as one until the first call.
   void set_partial(bool is_partial);
-  /// Takes the database's current definitions.
+  /// Gives the indexer the database's current index definitions, if they are known and the data is complete.
   void follow_definitions();
   /// Call after each commit that takes a sequence.
   void notify_indexer();
 
-  /// As `Shard::log`, from the applied entries. A position is an entry's, and then a mutation's place in it.
+  /// The mutations of the applied entries that follow position `after`. A position here has the entry's position in its
+  /// high bits, and the mutation's index within the entry in its low bits.
   std::unique_ptr<LogStream> log(std::uint64_t after, Budget& budget) const;
   std::uint64_t log_end(Budget& budget) const;
   Applied applied(Budget& budget) const;

@@ -40,7 +40,7 @@ std::uint64_t sum_of_rows(ShardReader& shard, const IndexDefinition& index) {
 std::string digest_of(ReplicaData& replica, const IndexDefinitions& indexes, Budget& budget) {
   std::map<IndexId, const IndexDefinition*> working;
   for (const auto& index : indexes) {
-    // An index whose function fails stops at a different place on each copy.
+    // An index whose function fails stops at a different place on each replica.
     const auto failure =
         wait_for_index({&replica}, index->id(), replica.store().last_sequence(), [&] { budget.check(); });
     if (!failure) working.emplace(index->id(), index.get());

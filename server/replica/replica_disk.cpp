@@ -11,8 +11,9 @@
 namespace sectional::cluster {
 namespace {
 
-/// A primary accepts documents only while most copies have room. One that has just run short still takes them, since
-/// an entry that it could not store would hold up the deletions behind it.
+/// How much of the disk's reserve an entry may use. A primary accepts documents only while most replicas have room. A
+/// replica that has just run short still stores them, since an entry that it could not store would hold up the
+/// deletions behind it.
 ReserveShare share_of(const Entry& entry) {
   return !entry.payload || kind_of(*entry.payload) == PayloadKind::erasure ? ReserveShare::all : ReserveShare::half;
 }
@@ -77,7 +78,7 @@ void ReplicaDisk::stage_entry(Batch& batch, CounterCache& counters) {
   const auto& payload = log_->next_to_apply().payload;
   const bool was_partial = log_->applied().is_partial;
   const bool stays_partial = payload ? kind_of(*payload) == PayloadKind::partial : was_partial;
-  // A tally is stored under the last sequence, which the next part of a snapshot need not raise.
+  // A count delta is keyed by the last sequence, which the next part of a snapshot need not raise, so fold it first.
   if (was_partial) fold_document_counts(data_->store());
   if (stays_partial) data_->set_partial(true);
   ShardWriter writer(data_->store(), batch, &counters);

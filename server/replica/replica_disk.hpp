@@ -8,11 +8,11 @@
 
 namespace sectional::cluster {
 
-/// Work on the disk is committed for many copies at once: first what needs no sync, and then what does.
+/// A worker commits the disk work of many replicas together, in two passes: `apply` needs no sync, and `store` does.
 enum class Pass { apply, store };
 
-/// What a copy has to do on its disk, in order. Each entry is applied in a batch of its own, so that all copies end up
-/// the same. Only the copy's worker uses it.
+/// The ordered queue of a replica's disk work. Each of its entries is applied in a separate batch, so that all replicas
+/// end up the same. Only the replica's worker uses it.
 class ReplicaDisk {
  public:
   class Listener {
@@ -20,7 +20,7 @@ class ReplicaDisk {
     virtual void on_stored() = 0;
     virtual void on_installed(std::shared_ptr<ReplicaData> data) = 0;
     virtual void on_applied(Position through) = 0;
-    /// For each entry that changes documents, before `on_applied`.
+    /// Called for each applied entry that changes documents, before `on_applied`.
     virtual void on_changes(std::vector<Scope> scopes, bool has_designs) = 0;
 
    protected:
@@ -30,7 +30,7 @@ class ReplicaDisk {
   struct Store {
     std::vector<Entry> entries;
   };
-  /// Puts a snapshot in the place of the copy's data.
+  /// Replaces the replica's data with a fetched snapshot.
   struct Install {
     std::shared_ptr<ReplicaData> data;
     Applied applied;
@@ -41,24 +41,25 @@ class ReplicaDisk {
   using Action = std::function<void()>;
   using Work = std::variant<Store, Install, Apply, Action>;
 
-  /// It blocks, unless the copy `is_new`.
+  /// It blocks, unless the replica `is_new`.
   ReplicaDisk(const Context& context, ReplicaRecord record, std::shared_ptr<ReplicaData> data, bool is_new,
               Listener& listener);
 
   const StoredLog& log() const { return *log_; }
   bool has_work() const { return !queue_.empty() || needs_trim_; }
   void push(Work work) { queue_.push_back(std::move(work)); }
-  /// How much of the applied log is worth keeping.
+  /// Sets how many bytes of applied entries the log keeps.
   void keep(std::uint64_t bytes) {
     keep_bytes_ = bytes;
     needs_trim_ = log_->can_trim(bytes);
   }
 
-  /// Adds the next step to the batch, if it is of that pass. Unless `committed` follows, it is staged again later.
+  /// Adds the next step to the batch if it belongs to `pass`, and returns whether it did. Unless `committed` follows,
+  /// the step is staged again later.
   bool stage(Pass pass, Batch& batch, CounterCache& counters);
   void committed();
 
-  /// Forgets its work, and with `erases` gives up the data.
+  /// Drops the queued work. With `erases`, it also erases the replica's data.
   void close(bool erases);
 
  private:
@@ -73,7 +74,7 @@ class ReplicaDisk {
   Listener& listener_;
   std::deque<Work> queue_;
   std::uint64_t keep_bytes_ = UINT64_MAX;
-  /// So that the log of an idle shard shrinks too.
+  /// Whether to trim the log even with nothing queued, so that the log of an idle shard shrinks too.
   bool needs_trim_ = false;
   Action on_commit_;
 };

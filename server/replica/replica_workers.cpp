@@ -12,7 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kTickInterval = 100ms;
-/// A copy that is catching up applies many entries in the time that a busy one takes for one.
+/// Applying several entries a round lets a replica that is catching up gain on a busy primary, which makes one.
 constexpr int kMostAppliesInRow = 64;
 constexpr auto kLongestFinish = 1s;
 constexpr auto kLogInterval = 10s;
@@ -68,7 +68,7 @@ bool ReplicaWorker::commit(Pass pass, const Replicas& replicas) {
     if (replicas.size() == 1) {
       (*replicas.begin())->failed(as_error(thrown));
     } else {
-      // So that one copy's fault does not stop the others.
+      // Each replica is tried alone, so that one replica's fault does not stop the others.
       for (const auto& replica : replicas) commit(pass, {replica});
     }
     return false;

@@ -10,15 +10,15 @@ namespace sectional::cluster {
 
 class HostedReplica;
 
-/// A thread that runs some of the node's copies. All that they have to store at one time shares one sync.
+/// A thread that runs some of the node's replicas. Everything that they have to store at one time shares one sync.
 class ReplicaWorker {
  public:
   explicit ReplicaWorker(Engine& engine) : engine_(engine), thread_([this] { work(); }) {}
   ~ReplicaWorker() { stop(); }
 
-  /// Runs the action on the worker, which then sees what the copy has to do. Any thread may call it.
+  /// Runs the action on the worker, which then does whatever work the replica has. Any thread may call it.
   void post(std::shared_ptr<HostedReplica> replica, std::function<void()> action);
-  /// Whether an entry of a primary is under way.
+  /// Whether any of its primaries has an entry in flight.
   bool is_writing() const { return is_writing_; }
   /// Runs what has been posted, and drops what is posted later.
   void stop();
@@ -27,9 +27,9 @@ class ReplicaWorker {
   using Replicas = std::set<std::shared_ptr<HostedReplica>>;
 
   void work();
-  /// False once it is to stop.
+  /// Waits for work, and runs the posted actions. Returns false once the worker is to stop.
   bool take_actions();
-  /// False if no copy had a step of that pass.
+  /// Commits the replicas' next steps of that pass in one batch. Returns false if there were none, or the batch failed.
   bool commit(Pass pass, const Replicas& replicas);
 
   Engine& engine_;
@@ -45,17 +45,17 @@ class ReplicaWorker {
   std::jthread thread_;
 };
 
-/// Any thread may call it.
+/// The node's replica workers. Any thread may call it.
 class ReplicaWorkers {
  public:
   ReplicaWorkers(unsigned count, Engine& engine);
 
   ReplicaWorker& worker_of(ShardId shard) { return *workers_[static_cast<std::uint64_t>(shard) % workers_.size()]; }
-  /// Waits a moment for the entries that are under way.
+  /// Waits up to a second for the entries in flight to finish.
   void finish_writes() const;
   void stop();
 
-  /// Of the writes that wait at all primaries.
+  /// The total size of the writes that are waiting at this node's primaries.
   std::atomic<std::size_t>& queued_bytes() { return queued_bytes_; }
 
   void note_failure(const Error& error);

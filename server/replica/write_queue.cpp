@@ -9,12 +9,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// For one shard, and for the node.
+/// The limits on waiting writes, for one shard and for the whole node.
 constexpr std::size_t kMostQueuedBytes = 128 << 20;
 constexpr std::size_t kMostQueuedBytesInAll = 512 << 20;
 constexpr std::size_t kMostEntryBytes = 4 << 20;
 constexpr auto kLongestWait = 10s;
-/// A large entry gets longer, at about 2 MB a second.
+/// A large entry gets extra time, at about 2 MB a second.
 constexpr auto kWaitForByte = 500ns;
 
 }  // namespace
@@ -85,7 +85,7 @@ Payload WriteQueue::make_payload(ReplicaData& data) {
     add_to_payload(payload, mutation);
     has_mutations = true;
   };
-  // The batch is thrown away. What cannot be applied fails here, before any copy has it in its log.
+  // The batch is thrown away. What cannot be applied fails here, before any replica has it in its log.
   Batch scratch(database_.context.engine);
   ShardWriter writer(data.store(), scratch);
   for (auto& job : started_) {

@@ -7,7 +7,7 @@
 
 namespace sectional::cluster {
 
-/// The writes that wait at a primary, and those of its entry under way. Only the copy's worker uses it.
+/// The writes that wait at a primary, and the writes of its entry in flight. Only the replica's worker uses it.
 class WriteQueue {
  public:
   explicit WriteQueue(SharedDatabase& database) : database_(database) {}
@@ -17,17 +17,17 @@ class WriteQueue {
   bool has_writes() const { return !waiting_.empty(); }
   bool is_under_way() const { return is_under_way_; }
 
-  /// Judges some waiting writes against the data, and gives the entry that they make. Without one, they are answered.
-  /// No entry may be under way.
+  /// Validates some waiting writes against the data, and returns the payload of their entry. If they fail or change
+  /// nothing, it answers them and returns null. No entry may be in flight.
   Payload start(ReplicaData& data);
-  /// Answers the writes of that entry, with the error if there is one.
+  /// Answers the writes of the entry in flight, with `error` if there is one.
   void finish(const std::optional<Error>& error);
   void answer_drains();
-  /// Answers all that wait.
+  /// Answers every waiting write and drain with `reply`.
   void reject(const Reply& reply);
-  /// For a full disk: answers the waiting writes that would store more than they take away.
+  /// For a full disk: fails every waiting write with `error`, except those that only remove data.
   void refuse_all_but_erasures(const Error& error);
-  /// Answers those that have waited too long.
+  /// Fails the writes that have waited too long. One that is in flight gets `unknown_outcome`.
   void expire();
 
   static Error unknown_outcome();
@@ -35,7 +35,7 @@ class WriteQueue {
  private:
   struct Job {
     std::shared_ptr<Write> write;
-    /// Null once it has been called.
+    /// Null once the write has been answered.
     OnReply on_reply;
     std::size_t bytes = 0;
     Clock::time_point since = Clock::now();

@@ -7,11 +7,11 @@ namespace sectional::cluster {
 
 struct SearchPart {
   std::unique_ptr<search::SearchShard> search;
-  /// The hashes that it has.
+  /// The hash ranges that this search covers.
   std::vector<HashRange> ranges;
 };
 
-/// Several shards' searches as that of one. The budget must outlive it.
+/// Combines the searches of several shards into one. The budget must outlive the result.
 std::unique_ptr<search::SearchShard> merge_searches(std::vector<SearchPart> parts, bool partitioned, Budget& budget);
 
 }  // namespace sectional::cluster

@@ -84,7 +84,7 @@ typename Operation::Answer RoutedShard::sum(const ShardSelection& selection, Ope
   return total;
 }
 
-/// Calls `use` with what each node opened, and the source of its pages.
+/// Opens a stream on each node of the selection, and calls `use` with each stream and the source of its pages.
 template <class Operation, class Use>
 void RoutedShard::open(const ShardSelection& selection, Operation operation, Budget& budget, Use use) const {
   budget.require_blocking();
@@ -167,7 +167,7 @@ std::function<std::optional<Document>(std::string_view)> RoutedShard::document_r
 RowsReply RoutedShard::rows(const std::shared_ptr<const RowsRequest>& request, Budget& budget) {
   const auto& [scope, scan, min_sequence, count_within, is_local] = *request;
   if (const auto data = local_with(scan.index, scope, budget)) return data->rows(request, budget);
-  // One more than is wanted often finds the end, which spares the node a session.
+  // Asking for one row more than is wanted often reaches the end, so that the node need not keep a session.
   const PageSize size{scan.documents_wanted > 0 ? std::min(scan.documents_wanted, kMostFirstRows) + 1 : kFirstRows,
                       !scan.index || scan.documents_wanted > 0};
   std::vector<RowsReply> replies;
@@ -238,7 +238,7 @@ std::unique_ptr<LogStream> RoutedShard::log(std::uint64_t after, Budget& budget)
   return log;
 }
 
-// Copies keep their whole logs while the database is being resharded.
+// Replicas keep their whole logs while the database is being resharded.
 std::uint64_t RoutedShard::start_log() {
   auto budget = Budget::unlimited();
   return ask(one_, read::LogEnd{}, budget).front();
@@ -249,7 +249,7 @@ void RoutedShard::write(WriteRequest request, WriteCallback done) {
 }
 
 void RoutedShard::apply(std::vector<Mutation> mutations, ApplyCallback done) {
-  // One mutation can follow its hash through a resharding.
+  // A single mutation is routed by its hash, so that it still finds its shard after a resharding.
   const bool follows_hash =
       !all_.number && mutations.size() == 1 && !std::holds_alternative<DiscardHistory>(mutations[0]);
   const auto selection =

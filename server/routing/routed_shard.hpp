@@ -4,11 +4,11 @@
 
 namespace sectional::cluster {
 
-/// A range of a cluster's database as one shard. Each call goes to the primaries that own the hashes then, once for
-/// each node, or straight to this node's copy where that is the one.
+/// Presents a hash range of a cluster's database as one shard. Each call goes to the range's current primaries, with
+/// one request for each node. If the only primary needed is on this node, a read uses its data directly.
 class RoutedShard final : public Shard {
  public:
-  /// With a `number`, the range is that shard's. One that `is_new` is not in the database's layout yet.
+  /// With a `number`, `range` is the range of that shard. A shard that `is_new` is not in the database's layout yet.
   RoutedShard(std::shared_ptr<SharedDatabase> database, HashRange range, std::optional<ShardNumber> number, bool is_new)
       : database_(std::move(database)), one_{range, number}, all_(is_new ? one_ : ShardSelection{range}) {}
 
@@ -36,15 +36,15 @@ class RoutedShard final : public Shard {
   std::uint64_t start_log() override;
   void fill(std::vector<Mutation> mutations) override;
 
-  /// A snapshot from the primary, with the entry that it ends at. It blocks.
+  /// A snapshot from the primary, with the last entry that it includes. It blocks.
   std::pair<std::unique_ptr<MutationStream>, Applied> primary_snapshot(SnapshotKind kind, Budget& budget);
-  /// As `read::Settle`, over all its shards.
+  /// Returns the newest sequence of all shards in the range, once nothing more will commit at or below `through`.
   Sequence settle(Sequence through, Budget& budget);
 
  private:
   ShardSelection of_id(std::string_view id) const;
   ShardSelection of_scope(const Scope& scope) const { return scope ? of_id(scope->text()) : all_; }
-  /// The data, if this node serves it and can read the index.
+  /// The scope's data, if this node serves it and, for a read of an index, knows the index definitions. Otherwise null.
   std::shared_ptr<ReplicaData> local_with(const std::shared_ptr<const IndexDefinition>& index, const Scope& scope,
                                           Budget& budget) const;
   template <class Operation>
@@ -57,6 +57,7 @@ class RoutedShard final : public Shard {
   std::function<std::optional<Document>(std::string_view)> document_reader(Budget& budget) const;
 
   const std::shared_ptr<SharedDatabase> database_;
+  /// `one_` names the shard by its number. `all_` is whichever shards cover the range now, or `one_` for a new shard.
   const ShardSelection one_;
   const ShardSelection all_;
 };

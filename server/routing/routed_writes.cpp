@@ -13,12 +13,12 @@ namespace {
 using namespace std::chrono_literals;
 using Shared = std::shared_ptr<SharedDatabase>;
 
-/// A primary that is running answers sooner.
+/// The timeout for a write's reply. A primary that is running answers sooner, if only with an error.
 constexpr auto kLongestWrite = 60s;
 
 using Outcome = std::variant<std::vector<EditResult>, Error>;
 
-/// Calls `done`, or `again` with the write as it was.
+/// Sends a write to a node. Calls `done` with the outcome or, after a refusal, `again` with the unchanged write.
 void send_write(const Shared& database, NodeId node, HashRange range, Write write, RetryPolicy retry,
                 std::function<void(Outcome)> done, std::function<void(Write, RetryPolicy)> again) {
   write.after = database->last_written;

@@ -2,19 +2,20 @@
 
 #include "server/routing/routing.hpp"
 
-// Takes writes and waits to the primaries of shards, without blocking. What a node refuses is sent again as in
-// `routing.hpp`; what may have been carried out never is.
+// Sends writes and waits for indexes to the primaries of shards, without blocking. A write that a node refuses is sent
+// again for a few seconds (`RetryPolicy`). A write that may have been carried out is never sent again.
 
 namespace sectional::cluster {
 
-/// To the shards that own the edits when they are taken.
+/// Sends each edit to the shard that owns it. A retry looks the shard up again.
 void send_edits(const std::shared_ptr<SharedDatabase>& database, WriteRequest request, WriteCallback done);
 
-/// The selection is one shard.
+/// `selection` must be exactly one shard.
 void send_mutations(const std::shared_ptr<SharedDatabase>& database, const ShardSelection& selection, WriteKind kind,
                     std::vector<Mutation> mutations, ApplyCallback done);
 
-/// As `ShardReads::await_index`. It also ends when a primary changes.
+/// Calls back once the index has the selected shards' changes up to `sequence`, has failed or is gone, or a primary has
+/// changed. There is no call if the caller has released `callback` by then.
 void send_index_wait(const std::shared_ptr<SharedDatabase>& database, const ShardSelection& selection, IndexId index,
                      Sequence sequence, const std::shared_ptr<IndexCallback>& callback);
 

@@ -38,7 +38,7 @@ std::uint64_t new_session_id() {
   return ++last;
 }
 
-/// A session keeps old data alive, so this is repeated until its node has heard it, or has left.
+/// Ends a read session. A session keeps old data alive, so the request is repeated until its node answers or leaves.
 void end_session(const Context& context, NodeId node, std::uint64_t id) {
   context.messenger.send(node, std::make_shared<Request>(EndSession{id}), Clock::now() + kRetryTimeout,
                          [&context, node, id](const Reply& reply) {
@@ -49,7 +49,7 @@ void end_session(const Context& context, NodeId node, std::uint64_t id) {
                          });
 }
 
-/// Nothing for a reply that has its answer. It throws what the node did.
+/// Why a read should be retried, or nothing if it was answered. Rethrows the node's `Error` or `IndexBehind`.
 std::optional<std::string> reason_to_retry(const Reply& reply) {
   if (const auto* error = std::get_if<Error>(&reply.outcome)) throw *error;
   if (const auto* behind = std::get_if<IndexBehind>(&reply.outcome)) throw *behind;
@@ -174,7 +174,7 @@ std::vector<Reply> RemoteSnapshot::send(const std::vector<NodeShards>& parts,
   return replies;
 }
 
-// A primary that has only just taken over cannot be read at an earlier moment.
+// A retry needs a new session, since a primary that has just taken over cannot be read at an earlier snapshot.
 void RemoteSnapshot::start_anew(const ShardSelection& selection, const Budget& budget) {
   if (forget(selection.range) && database_->has_batches) {
     throw Error::unavailable("A shard changed its primary while this read was under way.");

@@ -2,40 +2,41 @@
 
 #include "server/replica/replica_data.hpp"
 
-// Takes reads to the primaries of shards. A shard that has none is tried again for a few seconds, and then it is a
-// `service_unavailable` error.
+// Sends reads to the primaries of shards. A shard without a primary is retried for a few seconds, and then the read
+// fails with `service_unavailable`.
 
 namespace sectional::cluster {
 
 /// The shards that a request is for.
 struct ShardSelection {
   HashRange range = HashRange::all();
-  /// If set, it is this shard whatever its range.
+  /// If set, selects this one shard, whatever its range is.
   std::optional<ShardNumber> number;
 
   static ShardSelection of(std::uint32_t hash) { return {{hash, hash}}; }
 };
 
-/// Those of them that one node leads.
+/// The shards of a selection whose primaries are on one node.
 struct NodeShards {
   NodeId node{};
   std::vector<ShardNumber> numbers;
   std::vector<HashRange> ranges;
-  /// That reads them there.
+  /// The id of the read session that reads these shards on that node, or 0 for none.
   std::uint64_t session = 0;
 };
 
-/// Throws if the database is gone, or has been resharded so that no shards make up the selection.
+/// Groups the selected shards by their primaries' nodes. Throws if the database is gone, or has been resharded so that
+/// no set of shards matches the selection.
 std::vector<NodeShards> parts_of(const SharedDatabase& database, const ShardSelection& selection);
 
-/// The data, if the selection is one shard and this node can serve it on that budget.
+/// The local data, if the selection is one shard and this node can serve it at the budget's snapshot. Otherwise null.
 std::shared_ptr<ReplicaData> local_data(const std::shared_ptr<SharedDatabase>& database,
                                         const ShardSelection& selection, Budget& budget);
 
 /// How long a request looks for a primary, and how often.
 class RetryPolicy {
  public:
-  /// The time until the next try. Throws once it has run out, or this node has no lease.
+  /// The time until the next try. Throws `service_unavailable` once the time is up, or if this node has no lease.
   Clock::duration next_delay(const SharedDatabase& database, HashRange range, const std::string& reason);
 
  private:
@@ -49,22 +50,22 @@ struct NodeAnswer {
   Answer answer;
 };
 
-/// What nodes hold for one `ReadSnapshot`, or for one stream that has none. A shard that it has read is read in the
-/// same place again, so that no atomic batch shows in part. One thread uses it at a time.
+/// The read sessions that nodes hold for one `ReadSnapshot`, or for one stream that has no snapshot. A shard that has
+/// been read once is read in the same place again, so that no atomic batch shows in part. One thread uses it at a time.
 class RemoteSnapshot {
  public:
-  /// The one of the budget's moment, or else a new one.
+  /// The `RemoteSnapshot` of the budget's snapshot, made on first use. A budget without a snapshot gets a new one.
   static std::shared_ptr<RemoteSnapshot> of(const std::shared_ptr<SharedDatabase>& database, Budget& budget);
 
-  /// Unless it `stays_open`, nodes hold nothing for it.
+  /// Without `stays_open`, nodes keep no session between its reads.
   RemoteSnapshot(std::shared_ptr<SharedDatabase> database, bool stays_open);
   ~RemoteSnapshot();
   RemoteSnapshot(const RemoteSnapshot&) = delete;
   RemoteSnapshot& operator=(const RemoteSnapshot&) = delete;
 
-  /// These two block. The first asks each node once, all at the same time.
+  /// Asks the nodes that lead the selected shards in parallel, and retries after a refusal or a lost reply. It blocks.
   std::vector<NodeAnswer> ask(const ShardSelection& selection, read::Any operation, Budget& budget);
-  /// For what goes on with an earlier answer, or is of one node whoever leads.
+  /// Asks one node, without retries, to continue an earlier answer or to read a replica that may not lead. It blocks.
   template <class Operation>
   typename Operation::Answer ask(const NodeShards& part, Operation operation, Budget& budget) {
     return std::get<typename Operation::Answer>(ask_node(part, std::move(operation), budget));
@@ -75,25 +76,25 @@ class RemoteSnapshot {
     HashRange range;
     std::variant<NodeShards, std::shared_ptr<ReplicaData>> place;
   };
-  /// Null unless the selection is a hash of such a shard.
+  /// Where the shard was read before, if the selection is a single hash of a shard that has been. Otherwise null.
   const Visit* visit_of(const ShardSelection& selection) const;
   void note(Visit visit);
 
  private:
   Answer ask_node(const NodeShards& part, read::Any operation, Budget& budget);
   std::vector<NodeShards> parts_for(const ShardSelection& selection) const;
-  /// Whether it had visited any of those hashes.
+  /// Forgets the visits that overlap `range`, and returns whether there were any.
   bool forget(HashRange range);
   void start_anew(const ShardSelection& selection, const Budget& budget);
   std::vector<Reply> send(const std::vector<NodeShards>& parts, const std::shared_ptr<const read::Any>& operation,
                           Budget& budget);
 
   const std::shared_ptr<SharedDatabase> database_;
-  /// For the shards that it has yet to read.
+  /// The id of the session in which to read shards that have not been read yet, or 0 for none.
   std::uint64_t session_;
-  /// The sessions that nodes may hold, and whether they have said so.
+  /// The sessions that nodes may hold, and for each whether its node has confirmed that it does.
   std::map<std::pair<NodeId, std::uint64_t>, bool> held_;
-  /// By their last hashes.
+  /// The visits, by the last hash of their ranges.
   std::map<std::uint32_t, Visit> visits_;
 };
 

@@ -7,7 +7,7 @@
 namespace sectional {
 namespace {
 
-/// Calls `use` with the fields of a struct, const or not. It serves both directions, so they cannot differ.
+/// Calls `use` with the fields of a struct, const or not. Encoding and decoding both use it, so they cannot differ.
 template <class Struct, class Use>
 void with_fields(Struct& s, Use& use) {
   using Type = std::remove_const_t<Struct>;

@@ -5,14 +5,16 @@
 
 #include "storage/shard/mutation.hpp"
 
-// A mutation in a shard's log or a backup: a byte for its place in `Mutation`, then its fields in the order of their
-// declaration. A number or a flag is a varint, and text is sized. A list starts with its length, and an optional value
-// with a flag. A scope is its key, or empty.
+// The encoding of a mutation in backups, in the digests of replicas, in a standalone node's resharding log, and in the
+// log entries of format 1. The layout is frozen, because the backups of released versions have it.
 
 namespace sectional {
 
+/// Writes one byte for the mutation's index in `Mutation`, then its fields in the order of their declaration. A number
+/// or a flag is a varint, and text starts with its size. A list starts with its length, and an optional value with a
+/// flag. A scope is its partition key, or empty.
 std::string encode_mutation(const Mutation& mutation);
-/// Throws `data_corruption`, or `illegal_partition`.
+/// Throws `data_corruption` for malformed bytes, or `illegal_partition` for an invalid partition key.
 Mutation decode_mutation(std::string_view bytes);
 
 }  // namespace sectional

@@ -11,7 +11,7 @@ namespace {
 using Placements = std::vector<ShardPlacement>;
 using Counts = std::vector<std::size_t>;
 
-/// With `zones`, one letter a node.
+/// `count` live sites. If `zones` is given, each of its letters is the zone of one node.
 std::vector<Site> sites(std::size_t count, std::string_view zones = {}) {
   std::vector<Site> all;
   for (std::uint32_t i = 0; i < count; ++i)
@@ -51,7 +51,7 @@ void require_even(const Placements& shards, std::size_t nodes, std::size_t repli
   REQUIRE(spread(primaries) <= 1);
 }
 
-/// How many copies a shard has in each zone, from the most.
+/// How many replicas a shard has in each zone, largest count first.
 Counts by_zone(const ShardPlacement& shard, std::string_view zones) {
   std::map<char, std::size_t> counts;
   for (const auto node : shard.nodes) ++counts[zones[static_cast<std::size_t>(node)]];
@@ -84,7 +84,7 @@ TEST_CASE("nodes join and leave with the fewest moves, and copies and primaries 
     const auto shrunk = place(placed, replication_factor, sites(--nodes));
     CAPTURE(nodes);
     require_even(shrunk, nodes, replication_factor);
-    // Where the nodes with room already have the lost node's shards, one more copy has to make way.
+    // Where the nodes with room already have the lost node's shards, one more replica has to make way.
     REQUIRE(moves(placed, shrunk) <= lost + lost / 2 + 1);
     placed = shrunk;
   }

@@ -12,7 +12,7 @@ constexpr NodeId kSecond{2};
 constexpr NodeId kThird{3};
 constexpr Session kSession{1};
 
-/// Its clock stands still and no other copy answers, so nothing here comes from a timeout.
+/// A host whose clock stands still and whose peers never answer, so that no result in these tests comes from a timeout.
 struct StillHost final : ReplicaHost {
   Clock::time_point now() const override { return {}; }
   std::optional<Session> session_of(NodeId /*node*/) const override { return kSession; }
@@ -31,7 +31,7 @@ struct StillHost final : ReplicaHost {
   std::optional<ShardConfig> proposed;
 };
 
-/// What a new primary of three copies proposes at once, when these nodes' disks are full.
+/// What a new primary of three replicas proposes at once, when these nodes' disks are full.
 std::optional<ShardConfig> first_proposal(std::set<NodeId> full) {
   StillHost host;
   host.full = std::move(full);

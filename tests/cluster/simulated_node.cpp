@@ -38,7 +38,7 @@ void SimulatedNode::roll_back() {
   const auto* replica = world_.config.replica_on(id_);
   const bool is_alone = replica != nullptr && replica->in_sync && world_.config.in_sync_count() == 1;
   if (!is_alone || disk_.stamp < world_.stamps[id_]) return;
-  // The only copy in sync takes no writes. Its folder may lack the empty entries that began its epochs, and no other.
+  // The only in-sync replica takes no writes, so its folder can lack only the empty entries that began its epochs.
   auto& history = world_.history;
   while (history.size() > disk_.end() && !history.back().payload) history.pop_back();
 }
@@ -138,7 +138,7 @@ void SimulatedNode::propose(ShardConfig config) {
 }
 
 void SimulatedNode::send_from_log(Message message) {
-  // Behind whatever the disk has yet to do.
+  // The log is read only after the disk work that is already queued.
   on_disk([] {},
           [this, message = std::move(message)]() mutable {
             auto& append = std::get<Append>(message.body);

@@ -7,28 +7,28 @@
 
 namespace sectional::cluster::simulation {
 
-/// A node with at most one copy of the one shard. It checks each thing that its replica does against the world's
-/// record.
+/// A node with at most one replica of the simulated shard. It checks everything that its replica does against the
+/// world's record.
 class SimulatedNode final : public ReplicaHost {
  public:
   SimulatedNode(World& world, NodeId id, bool doubts_its_folder)
       : world_(world), id_(id), doubts_its_folder_(doubts_its_folder) {}
 
   void start();
-  /// What is not synced may be lost.
+  /// Kills the process. Whatever was not synced may be lost.
   void crash();
-  /// Copies its folder while it runs.
+  /// Takes a backup of the node's folder, even while the node runs.
   void back_up() { backup_ = disk_; }
-  /// Puts that copy back, while it is down.
+  /// Restores the folder from that backup. The node must be down.
   void roll_back();
-  /// Whether its copy is this one, and has every entry that any copy has applied.
+  /// Whether the node's disk holds `replica`, with every entry that any replica has applied.
   bool has_history(ReplicaId replica) const;
   void pause(Duration time) { paused_until_ = std::max(paused_until_, world_.now() + time); }
   void cut_off_etcd(Duration time) { cut_until_ = world_.now() + time; }
   bool is_up() const { return is_up_; }
 
   void receive(Message message);
-  /// These two do nothing unless it is the primary, as far as it knows. A write does not even look at the lease.
+  /// These two do nothing unless the node believes that it is the primary. A write does not even check the lease.
   void try_to_write();
   void try_to_read();
 
@@ -38,7 +38,7 @@ class SimulatedNode final : public ReplicaHost {
  private:
   struct Disk {
     ReplicaId replica;
-    /// Of the entry before the log's first.
+    /// The id of the entry before the first one in `log`.
     EntryId base;
     std::deque<Entry> log;
     Position applied = 0;
@@ -63,7 +63,7 @@ class SimulatedNode final : public ReplicaHost {
   void propose(ShardConfig config) override;
   void finish_write(WriteOutcome outcome) override;
 
-  /// Runs an action of this process, unless it has crashed by then, and not while it is paused.
+  /// Runs an action after `delay`. A pause of the process postpones the action, and a crash drops it.
   void later(Duration delay, std::function<void()> action);
   void on_disk(std::function<void()> work, std::function<void()> done);
   void work_on_disk();
@@ -77,10 +77,10 @@ class SimulatedNode final : public ReplicaHost {
   const bool doubts_its_folder_;
   Disk disk_;
   Disk backup_;
-  /// Until it has heard from etcd once.
+  /// True until the process has heard from etcd once.
   bool is_starting_ = true;
   bool is_up_ = false;
-  /// These two go up with each crash, and the second also with each copy.
+  /// Both rise with each crash, and `stay_` also with each new replica, which cancels the actions scheduled before.
   std::uint64_t life_ = 0;
   std::uint64_t stay_ = 0;
   Clock::time_point paused_until_;

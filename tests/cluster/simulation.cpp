@@ -93,9 +93,10 @@ class Simulation {
     for (auto& one : nodes_) world_.chance(50) ? one.try_to_write() : one.try_to_read();
   }
 
-  /// One old folder at a time, and never that of the only copy that has some entry.
+  /// Whether the protocol promises to survive rolling this node's folder back. It does for one old folder at a time,
+  /// and never for the only replica that has some entry.
   bool survives_rollback_of(NodeId id) {
-    // The second copy that such a shard has while it moves may be removed at any moment.
+    // A shard with one replica has a second only while it moves, and that one may be removed at any time.
     if (world_.config.replication_factor == 1) return false;
     if (rolled_back_) {
       const auto* replica = world_.config.replica_on(*rolled_back_);

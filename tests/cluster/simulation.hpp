@@ -9,9 +9,9 @@ enum class Flaw {
   none,
   /// Every message seems to be of its receiver's epoch.
   no_epoch_check,
-  /// A copy that is not in sync can be promoted.
+  /// A replica that is not in sync can be promoted.
   promotes_any_replica,
-  /// A node believes whatever folder it starts on.
+  /// A node trusts whatever folder it starts on, even an old one.
   believes_old_folders,
 };
 
@@ -23,8 +23,8 @@ struct Totals {
   std::uint64_t rollbacks = 0;
 };
 
-/// A minute of one shard's life with faults and moves, and then without, in which it must heal and fall silent.
-/// The same seed gives the same history. Throws `Violation`, or what a flawed replica makes its disk throw.
+/// Simulates a minute of one shard with faults and moves, then a time without, in which it must heal and fall silent.
+/// The same seed gives the same history. Throws `Violation`, or whatever a flawed replica makes its disk throw.
 void simulate(std::uint64_t seed, Flaw flaw, Totals& totals);
 
 }  // namespace sectional::cluster::simulation

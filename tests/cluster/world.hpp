@@ -22,7 +22,7 @@ inline void require(bool holds, const char* promise) {
   if (!holds) throw Violation(promise);
 }
 
-/// Time, chance and etcd, and the record of what happened that the nodes are judged against.
+/// The simulation's clock, randomness and etcd, and the record of what happened that the nodes are checked against.
 class World {
  public:
   static constexpr Duration kLease{4000};
@@ -41,7 +41,7 @@ class World {
 
   std::uint64_t below(std::uint64_t limit) { return random_() % limit; }
   bool chance(unsigned percent) { return below(100) < percent; }
-  /// Mostly short, and while there are faults now and then longer than a lease.
+  /// A random delay. It is mostly short, but while there are faults it is now and then longer than a lease.
   Duration delay() { return Duration(1 + below(has_faults && chance(3) ? (chance(20) ? 9000 : 700) : 8)); }
 
   void compare_and_swap(ShardConfig next) {
@@ -60,11 +60,11 @@ class World {
   ShardConfig config;
   std::map<NodeId, std::pair<Session, Clock::time_point>> leases;
   std::int64_t sessions = 0;
-  /// As in `FolderStamp`.
+  /// Each node's folder stamp in etcd. A folder with a lower stamp is an old one.
   std::map<NodeId, std::uint64_t> stamps;
   std::function<void(Message)> deliver;
 
-  /// Every entry that any copy has applied, in order.
+  /// Every entry that any replica has applied, in order.
   std::vector<Entry> history;
   /// The nodes that have synced each payload.
   std::map<Payload, std::set<NodeId>> synced;

@@ -16,7 +16,7 @@ namespace sectional::cluster {
 namespace {
 
 constexpr std::size_t kMostJobsAtOnce = 64;
-/// etcd takes 1.5 MB in a request, and the entry has the shards too.
+/// etcd takes 1.5 MB in a request, and a database's entry has to hold its shards too.
 constexpr std::size_t kMostSecurityBytes = 512 * 1024;
 
 }  // namespace

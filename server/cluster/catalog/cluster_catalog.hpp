@@ -7,24 +7,24 @@
 
 namespace sectional::cluster {
 
-/// The databases that etcd lists. A change is acknowledged once every node that can serve knows of it.
+/// The catalog of the databases that etcd lists. A change is acknowledged once every node that can serve knows of it.
 class ClusterCatalog final : public Catalog, JobStore {
  public:
   ClusterCatalog(const Context& context, const Services& services)
       : Catalog(services), context_(context), keeper_(context) {}
 
-  /// For the directory's observer.
+  /// Brings the databases and their replicas in line with changed etcd keys. The directory's observer calls it.
   void follow(const Listing& changes, bool has_new_roster);
-  /// Opens the copies that could not be opened before.
+  /// Opens the replicas that could not be opened before.
   void retry();
-  /// Whether every copy of this node is open, and as in `Replica::is_verified`.
+  /// Whether every replica of this node is open, and its log is known to hold all that it has ever confirmed.
   bool is_verified();
-  /// Closes every copy.
+  /// Closes every replica.
   void close();
 
-  /// Throws `not_found`.
+  /// The database with that name and uuid. Throws `not_found` if there is none.
   std::shared_ptr<ClusterDatabase> named(const ShardNames& names) const;
-  /// Null if there is none.
+  /// The database of that name, or null if there is none.
   std::shared_ptr<ClusterDatabase> named(const std::string& name) const;
   std::vector<std::shared_ptr<ClusterDatabase>> all() const;
 
@@ -47,10 +47,10 @@ class ClusterCatalog final : public Catalog, JobStore {
   const Context& context_;
   std::mutex follow_mutex_;
   ReplicaManager keeper_;
-  /// The databases that lack a copy.
+  /// The names of the databases with a replica that could not be opened.
   std::set<std::string> incomplete_;
   bool has_listed_ = false;
-  /// Whether what the folder held of deleted databases and moved shards is erased.
+  /// Whether what the folder held at the start of deleted databases and moved shards has been erased.
   bool has_tidied_ = false;
 };
 

@@ -22,7 +22,8 @@ ShardId id_of(const ShardEntry& shard) {
   return ShardId{static_cast<std::uint64_t>(shard.number)};
 }
 
-/// What the action fails to undo in etcd is left to `free_stray_locks`.
+/// A guard that runs `action` when it is released. A lock in etcd that the action fails to free is left to
+/// `free_stray_locks`.
 Guard undo_with(std::function<void()> action) {
   const auto undo = [](std::function<void()>* held) {
     const std::unique_ptr<std::function<void()>> owned(held);
@@ -170,7 +171,7 @@ void ClusterDatabase::read_designs(Budget& budget) {
   const auto turn = design_turns_.load();
   const bool was_in_doubt = shared_->doubts_designs.exchange(false);
   try {
-    // A moment of the caller's may be older than the turn.
+    // The caller's snapshot may be older than `turn`, so the read uses a budget of its own.
     auto own = Budget::until(budget.deadline());
     publish(std::make_shared<DesignSet>(load_designs(own)));
   } catch (...) {
@@ -205,7 +206,7 @@ Guard ClusterDatabase::lock_designs(Budget& budget) {
   while (true) {
     budget.check();
     context_.lease.require();
-    // The mutex is not held while another node has its turn, so that this one can read the designs meanwhile.
+    // The mutex is released while another node holds the lock in etcd, so this node can still read the designs.
     auto own = Database::lock_designs(budget);
     bool is_taken = false;
     change([&](DatabaseEntry& entry) {

@@ -9,24 +9,24 @@ namespace sectional::cluster {
 /// A cluster's database, as one node sees it.
 class ClusterDatabase final : public Database {
  public:
-  /// It has no shards before its first `follow`.
+  /// The database has no shards before the first `follow`.
   ClusterDatabase(const Context& context, const DatabaseRecord& record, const Services& services);
 
   const std::shared_ptr<SharedDatabase>& shared() const { return shared_; }
-  /// One thread calls it at a time, with each new state of the entry.
+  /// Adopts a new state of the database's entry. One thread calls it at a time.
   void follow(std::shared_ptr<const Routes> routes);
-  /// As `change_entry`. It blocks.
+  /// Changes the database's entry in etcd. Throws `not_found` if the database is gone. It blocks.
   void change(const ChangeEntry& change) const;
   Member self() const;
   void end_hold() const;
 
-  /// While it lives, this node's part in resharding is not taken for one that it failed to give up.
+  /// While the guard lives, `free_stray_locks` leaves this node's resharding lock in etcd alone.
   Guard claim_resharding();
   /// Frees the locks in etcd that this node holds and no longer uses. It blocks.
   void free_stray_locks();
   /// Whether reading the design documents may tell something new.
   bool wants_designs() const { return has_stale_designs() || shared_->doubts_designs; }
-  /// Reads them even if they are only in doubt. It blocks.
+  /// Reloads the design documents if they are stale, or even just in doubt. It blocks.
   void check_designs(Budget& budget);
 
   std::vector<HostedShard> hosted_shards() const override;
@@ -46,14 +46,14 @@ class ClusterDatabase final : public Database {
   static constexpr std::uint64_t kNever = UINT64_MAX;
 
   void define_indexes(const IndexDefinitions& definitions) override;
-  /// These two need the design write mutex.
+  /// The caller of these two must hold the design write mutex.
   void read_designs(Budget& budget);
   void end_design_turn();
   void set_paused(bool is_paused) const;
 
   const std::shared_ptr<SharedDatabase> shared_;
   const Context& context_ = shared_->context;
-  /// Of the timeline in etcd that it has taken. Only `follow` uses it.
+  /// The etcd revision of the timeline that was last adopted. Only `follow` uses it.
   EtcdRevision timeline_revision_ = 0;
   std::atomic<std::uint64_t> design_turns_ = 0;
   std::atomic<std::uint64_t> read_at_turn_ = kNever;

@@ -93,7 +93,7 @@ bool ReplicaManager::follow(ClusterDatabase& database, DatabaseEntry next, bool 
     for_each_shard(before->entry,
                    [&](const ShardEntry& shard, bool /*is_new*/) { versions[shard.number] = shard.config.version; });
   }
-  // Before anyone can find a new copy, so that its orders are the first thing that it gets.
+  // This comes before the routes are published, so that a new replica gets its assignment before anything else.
   for_each_shard(entry, [&](const ShardEntry& shard, bool is_new) {
     const auto replica = routes->replicas.find(shard.number);
     if (replica == routes->replicas.end() || versions[shard.number] == shard.config.version) return;
@@ -101,7 +101,7 @@ bool ReplicaManager::follow(ClusterDatabase& database, DatabaseEntry next, bool 
         {shard.config, context_.lease.session(), is_new, entry.is_paused && !is_new, entry.resharder.has_value()});
   });
   database.follow(routes);
-  // The definitions may have changed since a copy was opened.
+  // The definitions may have changed since a replica was opened.
   for (const auto* shard : missing) {
     if (routes->replicas.contains(shard->number)) routes->replicas[shard->number]->data()->follow_definitions();
   }

@@ -5,18 +5,18 @@
 
 namespace sectional::cluster {
 
-/// Opens, instructs and erases this node's copies as the databases' entries say. One thread calls it at a time.
+/// Opens, configures and erases this node's replicas as the databases' entries say. One thread calls it at a time.
 class ReplicaManager {
  public:
-  /// It blocks.
+  /// Reads the list of stored replicas. It blocks.
   explicit ReplicaManager(const Context& context);
 
-  /// Makes the entry the database's. False if some copy could not be opened, which a later call tries again.
-  /// With `instructs_all`, copies whose orders are the same get them too.
+  /// Applies an entry to the database and its replicas. Returns false if some replica could not be opened, which a
+  /// later call tries again. With `instructs_all`, even replicas whose assignment has not changed are given it again.
   bool follow(ClusterDatabase& database, DatabaseEntry entry, bool instructs_all);
-  /// Closes a database's copies for good.
+  /// Closes a database's replicas for good.
   static void close(SharedDatabase& database, bool erases);
-  /// Once every entry has been followed: erases the stored copies that none has.
+  /// Erases the stored replicas that no entry lists. Call it once every entry has been followed.
   void erase_unclaimed();
 
  private:
@@ -26,9 +26,9 @@ class ReplicaManager {
   bool is_verified(const ShardEntry& shard) const;
 
   const Context& context_;
-  /// Until `erase_unclaimed`, the copies that it opens are those that the node had before it started.
+  /// True until `erase_unclaimed`. The replicas that are opened meanwhile count as ones from before the node started.
   bool is_starting_ = true;
-  /// Those that were there at the start, by database, shard and stay.
+  /// The replicas found on disk at the start and not opened yet, by database uuid, shard number and `ReplicaId::since`.
   std::map<std::tuple<std::string, std::uint64_t, std::uint64_t>, ReplicaRecord> unclaimed_;
 };
 

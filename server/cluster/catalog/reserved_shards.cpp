@@ -45,7 +45,7 @@ class ReservedShards final : public NewShards {
 
   const Layout& layout() const override { return layout_; }
 
-  // A copy has its database's indexes from its first entry that is not part of a snapshot.
+  // A replica starts indexing at its first entry that is not part of a snapshot, so this writes an empty one.
   void define_indexes(const IndexDefinitions& /*definitions*/) override {
     if (std::exchange(is_filled_, true)) return;
     PendingApplies applying;
@@ -76,7 +76,7 @@ class ReservedShards final : public NewShards {
     entry.shards.insert(entry.shards.end(), added.begin(), added.end());
     std::ranges::sort(entry.shards, {}, [](const ShardEntry& shard) { return shard.range.first; });
     entry.ticks.move_up();
-    // So that all shards are placed together again.
+    // Clearing the sites makes the planner place all shards again, old and new together.
     entry.sites.clear();
   }
 

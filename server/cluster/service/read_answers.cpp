@@ -13,7 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kMostPageBytes = 512 * 1024;
-/// The reader may want no more than what a slow page has by then.
+/// A page that fills slowly is sent after this long, since the reader may want no more than it has by then.
 constexpr auto kLongestPage = 100ms;
 constexpr auto kLongestHold = 250ms;
 
@@ -92,7 +92,7 @@ class Answers {
     for (const auto& replica : named_replicas(shared_, names_))
       newest = std::max(newest, replica->data()->store().last_sequence());
     shared_.sequencer.settle(it.through == Database::kLatest ? newest : it.through, budget_);
-    // A commit that ended because its primary gave up may yet be completed by the next.
+    // Checks that the replicas still serve: a commit that its primary gave up may yet be completed by the next primary.
     named_replicas(shared_, names_);
     return newest;
   }
@@ -181,7 +181,7 @@ class Answers {
     database_.refresh_designs(budget_);
     const auto definitions = shared_.definitions();
     const auto found = std::ranges::find(*definitions, index, &IndexDefinition::id);
-    // Its design document has changed, so the query starts again.
+    // The index's design document has changed, so the query starts again.
     if (found == definitions->end()) throw IndexBehind{index};
     return session_->indexes[index] = *found;
   }

@@ -5,17 +5,17 @@
 
 namespace sectional::cluster {
 
-/// This node's copies of the named shards. Throws a `Refusal` unless each is there and, with `must_serve`, serves.
+/// This node's replicas of the named shards. Throws a `Refusal` if one is missing or, with `must_serve`, not serving.
 std::vector<std::shared_ptr<HostedReplica>> named_replicas(const SharedDatabase& database, const ShardNames& names,
                                                            bool must_serve = true);
 
-/// Whether it is worth trying with a brief budget, and needs no session.
+/// Whether the operation needs no session, and is worth trying with a brief budget.
 bool is_simple(const read::Any& operation);
-/// Whether it may have to wait for the design documents.
+/// Whether the operation reads an index, and so may have to wait for the design documents.
 bool names_index(const read::Any& operation);
 
-/// `session` is null for a simple read at no moment. Throws an `Error`, a `Refusal`, `IndexBehind`
-/// or `WouldBlock`.
+/// Carries out a read on this node's replicas. `session` is null for a simple read that needs no snapshot. Throws an
+/// `Error`, a `Refusal`, `IndexBehind` or `WouldBlock`.
 Answer answer_read(ClusterDatabase& database, const Read& read, ReadSession* session, Budget& budget);
 
 }  // namespace sectional::cluster

@@ -7,7 +7,7 @@ using namespace std::chrono_literals;
 
 constexpr auto kLongestPin = 10s;
 constexpr auto kLongestIdle = 10min;
-/// Resharding reads one node's shards while the others' wait.
+/// A needed snapshot may sit idle for long: resharding reads one node's shards while the other nodes' sessions wait.
 constexpr auto kLongestNeededIdle = 24h;
 
 }  // namespace

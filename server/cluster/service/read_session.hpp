@@ -8,7 +8,8 @@
 
 namespace sectional::cluster {
 
-/// One moment of this node's store, and what another node has open on it. Whoever uses it holds the mutex.
+/// One snapshot of this node's store, with the streams and searches that another node has open on it. Whoever uses it
+/// holds the mutex.
 struct ReadSession {
   ReadSession() { budget.read_at(&snapshot); }
 
@@ -16,11 +17,11 @@ struct ReadSession {
   ReadSnapshot snapshot;
   Budget budget = Budget::unlimited();
   Clock::time_point used_at = Clock::now();
-  /// Whether a later moment could show part of an atomic batch.
+  /// Whether the database has taken atomic batches, so that switching to a later snapshot could show part of one.
   bool has_batches = false;
-  /// Those that it has read at its moment. It goes on reading them when they move or are resharded.
+  /// The shards that the session has read. It goes on reading this data even if they move or are resharded.
   std::map<ShardNumber, std::shared_ptr<ReplicaData>> shards;
-  /// The indexes that it has read. It goes on reading them when their design documents change.
+  /// The indexes that the session has read. It goes on reading them even if their design documents change.
   std::map<IndexId, std::shared_ptr<const IndexDefinition>> indexes;
   std::uint64_t last_number = 0;
   std::map<std::uint64_t, ItemWriter> streams;
@@ -33,10 +34,11 @@ struct ReadSession {
 /// The sessions that this node holds. Any thread may call it.
 class ReadSessions {
  public:
-  /// A new one if there is none of that id. Throws if the sender relies on one that is gone.
+  /// Returns the session of that id, or a new one if there is none. Throws if the sender needs a session that is gone.
   std::shared_ptr<ReadSession> open(const SessionUse& use);
   void end(std::uint64_t id);
-  /// Ends those that are abandoned, and closes the iterators of long ones, which keep their snapshots.
+  /// Ends the sessions whose owners have left or that have long been idle. It also closes the iterators of long-running
+  /// sessions, which keep their snapshots.
   void sweep(const Members& members);
 
  private:

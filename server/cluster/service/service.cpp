@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 
 constexpr auto kLongestIndexWait = 2s;
 
-/// Makes a reply of whatever the work throws.
+/// Runs `work`, and turns whatever it throws into a reply.
 template <class Work>
 void guarded(const OnReply& on_reply, Work work) {
   try {
@@ -78,7 +78,8 @@ void Service::read(std::shared_ptr<const Read> read, OnReply on_reply) {
   const auto deadline =
       read->milliseconds ? Clock::now() + std::chrono::milliseconds(*read->milliseconds) : Deadline::max();
   const auto& use = read->session;
-  // In a partitioned database, the next read must not see an atomic batch that this one misses.
+  // In a partitioned database, reads keep to their session, so the next cannot see an atomic batch that this one
+  // missed.
   if (is_simple(*read->operation) && !use.is_open && !use.is_needed && (!database->partitioned() || use.id == 0)) {
     try {
       auto budget = Budget::brief(deadline);
@@ -87,7 +88,7 @@ void Service::read(std::shared_ptr<const Read> read, OnReply on_reply) {
     } catch (const WouldBlock&) {  // NOLINT(bugprone-empty-catch): it goes to the pool.
     }
   }
-  // Reads that wait for the design documents must leave threads for the reads that fetch those.
+  // Reads that may wait for design documents count as another tenant, to leave threads for the reads that fetch those.
   const auto tenant = Tenant{static_cast<std::size_t>(database->tenant()) + (names_index(*read->operation) ? 1 : 0)};
   post(tenant, [this, database, read = std::move(read), deadline, on_reply = std::move(on_reply)] {
     guarded(on_reply, [&] { on_reply(read_in_session(*database, *read, deadline)); });
@@ -123,7 +124,7 @@ void Service::await_index(const AwaitIndex& wait, OnReply on_reply) {
              if (!is_answered->exchange(true)) on_reply(error ? Reply{*error} : Reply{Answer(true)});
            });
            for (const auto& replica : replicas) replica->data()->await_index(wait.index, wait.sequence, callback);
-           // The indexer forgets a callback that nobody holds.
+           // The timer also keeps `callback` alive, since the indexer forgets a callback that nobody holds.
            context_.messenger.after(kLongestIndexWait, [callback, is_answered, on_reply] {
              if (!is_answered->exchange(true)) on_reply({Answer(false)});
            });

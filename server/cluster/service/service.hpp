@@ -15,7 +15,7 @@ class Service {
   Service(const Context& context, ClusterCatalog& catalog, ThreadPool& pool)
       : context_(context), catalog_(catalog), pool_(pool) {}
 
-  /// As `Messenger::Handler`.
+  /// Carries out a request without blocking, and calls `on_reply` on any thread. A refused request is left unchanged.
   void handle(const std::shared_ptr<Request>& request, OnReply on_reply);
   void sweep(const Members& members) { sessions_.sweep(members); }
   /// Sets what answers forwarded requests. While it is null, they are refused.
