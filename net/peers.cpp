@@ -23,7 +23,7 @@ using namespace std::chrono_literals;
 constexpr auto kSweepInterval = 100ms;
 constexpr auto kLongestHandshake = 2s;
 /// The limit on inbound connections that have not finished their handshake.
-constexpr std::size_t kMostStrangers = 256;
+constexpr std::size_t kMostPendingHandshakes = 256;
 constexpr std::size_t kMostBacklogBytes = 256 << 20;
 
 int key_slot() {
@@ -163,7 +163,7 @@ class Peers::State {
       // Most likely there are no free file descriptors.
       if (error) return after(kSweepInterval, [this] { accept(); });
       const auto is_stranger = [](const auto& entry) { return !entry.first->is_open(); };
-      if (static_cast<std::size_t>(std::ranges::count_if(inbound_, is_stranger)) < kMostStrangers) {
+      if (static_cast<std::size_t>(std::ranges::count_if(inbound_, is_stranger)) < kMostPendingHandshakes) {
         serve(std::make_shared<Link>(std::move(socket), tls_));
       }
       accept();

@@ -22,7 +22,7 @@ void FolderStamp::distrust_replicas() const {
       for (auto& shard : *shards) {
         if (shard.config.replica_on(self_) == nullptr) continue;
         // Even if the replica is out of sync already, a new version fails any pending proposal to mark it in sync.
-        shard.config = shard.config.distrusting(self_);
+        shard.config = shard.config.with_out_of_sync(self_);
         has_replicas = true;
       }
     }

@@ -35,7 +35,8 @@ class Format1Reader {
              .last_shard = number<std::uint32_t>(),
              .sites = list(&Format1Reader::site),
              .ticks = {number(), number()},
-             .design_turns = number(),
+             // Format 1 counted the writes of design documents.
+             .designs = number() == 0 ? std::optional<std::string>("") : std::nullopt,
              .design_writer = maybe(&Format1Reader::member),
              .resharder = maybe(&Format1Reader::member),
              .new_shards = list(&Format1Reader::shard),

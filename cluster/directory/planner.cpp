@@ -56,13 +56,12 @@ bool free_locks(DatabaseEntry& entry, const Roster& roster) {
   if (ends_resharding) entry.end_resharding();
   if (!entry.design_writer || roster.has(*entry.design_writer)) return ends_resharding;
   entry.design_writer.reset();
-  ++entry.design_turns;
   return true;
 }
 
 /// Brings a shard's replication factor toward its target. The factor rises only as new replicas come in sync, so that
 /// growing never stops writes.
-std::optional<ShardConfig> recount(const ShardEntry& shard) {
+std::optional<ShardConfig> adjust_replication_factor(const ShardEntry& shard) {
   const auto& config = shard.config;
   auto changed = config.next();
   changed.replication_factor =
@@ -87,7 +86,7 @@ bool steer_shards(DatabaseEntry& entry, const Planning& planning) {
     auto next = steer(shard.config, shard.target, planning.roster.sessions);
     const bool must_wait =
         next && next->replicas.size() > shard.config.replicas.size() && moves++ >= planning.max_moves;
-    if (!next || must_wait) next = recount(shard);
+    if (!next || must_wait) next = adjust_replication_factor(shard);
     if (!next) continue;
     has_changed = true;
     has_new_primary = has_new_primary || next->epoch != shard.config.epoch;

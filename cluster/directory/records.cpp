@@ -24,7 +24,7 @@ PROTO_STRUCT(DatabaseRecord, DatabaseRecord, name, uuid, created, partitioned, p
              security);
 PROTO_STRUCT(cluster::Site, Site, node, zone, is_live);
 PROTO_STRUCT(cluster::TickWindow, TickWindow, floor, ceiling);
-PROTO_STRUCT(cluster::DatabaseEntry, DatabaseEntry, record, replicas, shards, last_shard, sites, ticks, design_turns,
+PROTO_STRUCT(cluster::DatabaseEntry, DatabaseEntry, record, replicas, shards, last_shard, sites, ticks, designs,
              design_writer, resharder, new_shards, is_paused);
 PROTO_STRUCT(Run, Run, first, id);
 PROTO_STRUCT(cluster::TimelineRecord, TimelineRecord, runs);

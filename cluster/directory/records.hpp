@@ -148,9 +148,11 @@ struct DatabaseEntry {
   std::vector<Site> sites;
   TickWindow ticks;
 
-  /// `design_writer` holds the lock for writing design documents. `design_turns` rises each time that the lock is
-  /// released, which tells nodes to read the design documents again.
-  std::uint64_t design_turns = 0;
+  /// The digest of the database's design documents, which is empty if it has none. Their bodies may be larger than etcd
+  /// allows, so each node stores them itself. It is absent for a database from format 1 or from a standalone node,
+  /// until some node has read all its shards.
+  std::optional<std::string> designs;
+  /// The node that holds the lock for changing `designs`.
   std::optional<Member> design_writer;
 
   /// The node that is resharding the database, if any. Meanwhile no replica moves, and no log is trimmed.

@@ -4,29 +4,29 @@
 
 namespace sectional::cluster {
 
-LogComparison::Standing LogComparison::standing(bool asks_all) const {
-  Standing standing{self_};
+LogComparison::ProbeResults LogComparison::probe_results(bool asks_all) const {
+  ProbeResults probe_results{self_};
   auto best = log_.tail();
   for (const auto& [id, in_sync] : config_.replicas) {
     if (id == self_ || !(in_sync || asks_all)) continue;
     const auto tail = tails_.find(id);
     if (tail == tails_.end()) {
-      if (!host_.is_retired(id.node)) standing.unheard.push_back(id);
+      if (!host_.is_retired(id.node)) probe_results.unheard.push_back(id);
       continue;
     }
-    standing.has_answers = true;
+    probe_results.has_answers = true;
     if (!tail->second.is_ahead_of(best)) continue;
     best = tail->second;
-    standing.best = id;
+    probe_results.best = id;
   }
-  return standing;
+  return probe_results;
 }
 
-bool LogComparison::must_wait(const Standing& standing) const {
-  if (standing.unheard.empty()) return false;
+bool LogComparison::must_wait(const ProbeResults& probe_results) const {
+  if (probe_results.unheard.empty()) return false;
   const auto is_live = [this](ReplicaId replica) { return host_.is_member(replica.node); };
-  return !standing.has_answers ||
-         (host_.now() < started_at_ + kLongestSilence && std::ranges::any_of(standing.unheard, is_live));
+  return !probe_results.has_answers ||
+         (host_.now() < started_at_ + kLongestSilence && std::ranges::any_of(probe_results.unheard, is_live));
 }
 
 bool LogComparison::is_due(std::optional<Clock::time_point>& last) const {
@@ -36,7 +36,7 @@ bool LogComparison::is_due(std::optional<Clock::time_point>& last) const {
 }
 
 ShardConfig LogComparison::electing(ReplicaId winner) const {
-  auto config = winner == self_ ? config_.next() : config_.distrusting(self_.node);
+  auto config = winner == self_ ? config_.next() : config_.with_out_of_sync(self_.node);
   std::ranges::find(config.replicas, winner, &ReplicaInfo::id)->in_sync = true;
   return config;
 }
@@ -44,7 +44,7 @@ ShardConfig LogComparison::electing(ReplicaId winner) const {
 bool LogComparison::advance() {
   if (log_.is_storing()) return false;
   const bool is_election = !config_.replica_on(self_.node)->in_sync;
-  const auto now = standing(is_election);
+  const auto now = probe_results(is_election);
   for (const auto replica : now.unheard) {
     const auto session = host_.session_of(replica.node);
     if (session && is_due(probed_at_[replica])) host_.send({self_, replica, config_.epoch, Probe{}, *session});

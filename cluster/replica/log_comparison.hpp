@@ -26,7 +26,7 @@ class LogComparison {
   bool advance();
 
  private:
-  struct Standing {
+  struct ProbeResults {
     /// The replica that is furthest ahead, among this one and those that have answered.
     ReplicaId best;
     /// The replicas that have yet to answer.
@@ -34,8 +34,8 @@ class LogComparison {
     bool has_answers = false;
   };
 
-  Standing standing(bool asks_all) const;
-  bool must_wait(const Standing& standing) const;
+  ProbeResults probe_results(bool asks_all) const;
+  bool must_wait(const ProbeResults& probe_results) const;
   /// Whether the probe or proposal sent at `last` should be repeated by now. If so, it sets `last` to now.
   bool is_due(std::optional<Clock::time_point>& last) const;
   ShardConfig electing(ReplicaId winner) const;

@@ -44,7 +44,6 @@ struct Append {
 /// receiver's host fetches it before the replica gets the message.
 struct Snapshot {
   EntryId through;
-  Payload name;
 };
 
 struct Ack {

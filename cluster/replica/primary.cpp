@@ -123,7 +123,7 @@ std::optional<ShardConfig> Primary::wanted_config() {
     auto& follower = followers_[replica.id];
     if (follower.has_diverged) {
       // Until its empty entry has committed, this primary has promised nothing, so it is the one that steps down.
-      if (replica.in_sync && !has_started()) return config_.distrusting(self_.node);
+      if (replica.in_sync && !has_started()) return config_.with_out_of_sync(self_.node);
       // The follower gets a new id, which makes it start again empty.
       replica = {{replica.id.node, wanted.version}};
       differs = true;

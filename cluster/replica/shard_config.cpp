@@ -26,7 +26,7 @@ ShardConfig ShardConfig::next() const {
   return config;
 }
 
-ShardConfig ShardConfig::distrusting(NodeId node) const {
+ShardConfig ShardConfig::with_out_of_sync(NodeId node) const {
   auto config = next();
   for (auto& replica : config.replicas) replica.in_sync = replica.in_sync && replica.id.node != node;
   // No live node has this session, so another primary is promoted.

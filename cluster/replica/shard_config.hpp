@@ -52,7 +52,7 @@ struct ShardConfig {
   /// The next version and epoch, with `member` as the primary. That may be the same node under a new session.
   ShardConfig led_by(Member member) const;
   /// The next version, in which the node's replica is not in sync and does not lead.
-  ShardConfig distrusting(NodeId node) const;
+  ShardConfig with_out_of_sync(NodeId node) const;
 
   bool operator==(const ShardConfig&) const = default;
 };

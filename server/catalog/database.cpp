@@ -34,28 +34,33 @@ void Database::adopt(const DatabaseRecord& record) {
   security_.swap(parsed);
 }
 
-DesignSet Database::load_designs(Budget& budget) const {
+DesignBodies Database::read_designs(std::span<const std::shared_ptr<Shard>> shards, Budget& budget) {
   const auto request = std::make_shared<RowsRequest>();
   request->scan.ranges = {KeyRange::with_prefix(kDesignPrefix)};
-  const auto known = this->designs();
-  DesignSet designs;
-  for (const auto& shard : shards()) {
+  DesignBodies bodies;
+  for (const auto& shard : shards) {
     for (const auto rows = shard->rows(request, budget).rows; rows->next() != nullptr;) {
       auto document = rows->document().value();
-      if (const auto same = known->documents().find(document.id);
-          same != known->documents().end() && same->second->body == document.body) {
-        designs.set(document.id, same->second);
-        continue;
-      }
-      try {
-        designs.set(document.id, std::make_shared<DesignDocument>(
-                                     DesignDocument::parse(document.id, std::move(document.body), design_context_)));
-      } catch (const Error& error) {
-        spdlog::error("{}/{} is ignored: {}", name(), excerpt(document.id), error.what());
-      }
+      bodies[document.id] = std::move(document.body);
     }
   }
-  return designs;
+  return bodies;
+}
+
+std::shared_ptr<const DesignSet> Database::parse_designs(const DesignBodies& bodies) const {
+  const auto known = designs();
+  auto parsed = std::make_shared<DesignSet>();
+  for (const auto& [id, body] : bodies) {
+    const auto same = known->documents().find(id);
+    try {
+      parsed->set(id, same != known->documents().end() && same->second->body == body
+                          ? same->second
+                          : std::make_shared<DesignDocument>(DesignDocument::parse(id, body, design_context_)));
+    } catch (const Error& error) {
+      spdlog::error("{}/{} is ignored: {}", name(), excerpt(id), error.what());
+    }
+  }
+  return parsed;
 }
 
 std::shared_ptr<const Security> Database::security() const {

@@ -121,7 +121,9 @@ class Database {
 
   const std::shared_ptr<ChangeSignal>& shared_signal() const { return signal_; }
   void set_timeline(Timeline timeline);
-  DesignSet load_designs(Budget& budget) const;
+  static DesignBodies read_designs(std::span<const std::shared_ptr<Shard>> shards, Budget& budget);
+  /// A design document that does not parse is logged and left out.
+  std::shared_ptr<const DesignSet> parse_designs(const DesignBodies& bodies) const;
   /// Sets the indexes of the shards that this node holds.
   virtual void define_indexes(const IndexDefinitions& definitions) = 0;
 

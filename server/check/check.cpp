@@ -122,7 +122,7 @@ class Pass {
   }
 
   /// `remembered` are a cluster member's saved design documents, some of which may be in other nodes' shards.
-  void check_database(const DatabaseRecord& database, const MemberStore::Designs& remembered = {}) {
+  void check_database(const DatabaseRecord& database, const DesignBodies& remembered = {}) {
     ++report_.databases;
     const DesignContext context{database.name, database.uuid, database.partitioned, database.partitioned_by_default,
                                 sandbox_,      settings_};

@@ -104,10 +104,7 @@ GatheredTraffic gather_traffic(const ClusterDatabase& database, Budget& budget) 
   const auto request = std::make_shared<Request>(AskTraffic{database.shared()->names({})});
   std::vector<std::future<Reply>> replies;
   for (const auto roster = context.directory.roster(); const auto& [node, session] : roster->sessions) {
-    const auto promise = std::make_shared<std::promise<Reply>>();
-    replies.push_back(promise->get_future());
-    context.messenger.send(node, request, Clock::now() + kLongestWait,
-                           [promise](Reply reply) { promise->set_value(std::move(reply)); });
+    replies.push_back(context.messenger.ask_later(node, request, Clock::now() + kLongestWait));
   }
   std::vector<RecentTraffic> parts;
   for (auto& future : replies) {

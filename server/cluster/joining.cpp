@@ -182,7 +182,6 @@ class Joiner : JoinContext {
     }
     entry.ticks.floor = (counters_of(database).last_sequence >> kTickShift) + 1;
     entry.ticks.ceiling += entry.ticks.floor;
-    entry.design_turns = 1;
     return entry;
   }
 

@@ -23,14 +23,15 @@ constexpr auto kBurst = 250ms;
 
 }  // namespace
 
-class SnapshotTransfers::Run {
+class SnapshotTransfers::Transfer {
  public:
-  Run(SnapshotTransfers& owner, std::shared_ptr<HostedReplica> replica) : owner_(owner), replica_(std::move(replica)) {
+  Transfer(SnapshotTransfers& owner, std::shared_ptr<HostedReplica> replica)
+      : owner_(owner), replica_(std::move(replica)) {
     const std::lock_guard lock(owner_.mutex_);
     status_ = owner_.running_.insert(owner_.running_.end(), {database_->name, range_, std::time(nullptr)});
   }
 
-  ~Run() {
+  ~Transfer() {
     const std::lock_guard lock(owner_.mutex_);
     owner_.running_.erase(status_);
   }
@@ -74,7 +75,7 @@ class SnapshotTransfers::Run {
         status_->documents_copied += step.documents;
         status_->bytes_copied += step.bytes;
       }
-      for (const auto turn = owner_.take_turn(step.bytes); check(), Clock::now() < turn;) {
+      for (const auto turn = owner_.throttle(step.bytes); check(), Clock::now() < turn;) {
         std::this_thread::sleep_until(std::min(turn, Clock::now() + kCheckInterval));
       }
     }
@@ -101,12 +102,12 @@ class SnapshotTransfers::Run {
 };
 
 void SnapshotTransfers::start(std::shared_ptr<HostedReplica> replica) {
-  const auto job = [this, replica] { replica->end_transfer(Run(*this, replica).run()); };
+  const auto job = [this, replica] { replica->end_transfer(Transfer(*this, replica).run()); };
   const std::lock_guard lock(mutex_);
   if (!pool_ || !pool_->try_post(job, replica->database()->tenant())) replica->end_transfer(std::nullopt);
 }
 
-Deadline SnapshotTransfers::take_turn(std::size_t bytes) {
+Deadline SnapshotTransfers::throttle(std::size_t bytes) {
   const std::chrono::microseconds time(bytes * 1'000'000 / context_.settings.move_bytes_per_second());
   const std::lock_guard lock(mutex_);
   return paced_until_ = std::max(paced_until_, Clock::now() - kBurst) + time;

@@ -24,10 +24,10 @@ class SnapshotTransfers {
   void stop();
 
  private:
-  class Run;
+  class Transfer;
 
   /// Charges `bytes` to the node's rate limit, and returns the time at which the transfer may go on.
-  Deadline take_turn(std::size_t bytes);
+  Deadline throttle(std::size_t bytes);
 
   const Context& context_;
   std::atomic<bool> is_stopping_ = false;

@@ -4,7 +4,6 @@
 
 #include "base/bytes.hpp"
 #include "base/crypto/crypto.hpp"
-#include "server/peers/controller_inbox.hpp"
 #include "server/peers/messenger.hpp"
 
 namespace sectional::cluster {
@@ -36,15 +35,12 @@ void CommitNotifier::beat() {
   if (!is_stopped_) context_.messenger.after(kHeartbeat, [this] { beat(); });
 }
 
-void CommitNotifier::signal(SharedDatabase& database, const Notice& notice) const {
+void CommitNotifier::signal(SharedDatabase& database, const CommitNotice& notice) const {
   notice.scopes.empty() ? database.signal->notify_all() : database.signal->notify(notice.scopes);
-  if (!notice.has_designs) return;
-  database.doubts_designs = true;
-  context_.controller.wake(database.name);
 }
 
-void CommitNotifier::publish(SharedDatabase& database, std::vector<Scope> scopes, bool has_designs) {
-  Notice notice{0, database.name, std::move(scopes), has_designs};
+void CommitNotifier::publish(SharedDatabase& database, std::vector<Scope> scopes) {
+  CommitNotice notice{0, database.name, std::move(scopes)};
   signal(database, notice);
   if (notice.scopes.size() > kMostScopes) notice.scopes = {};
   {
@@ -118,7 +114,7 @@ void CommitNotifier::hear(NodeId node, Reply& reply) {
   const auto known = peer.run == news.run ? peer.heard_through : 0;
   peer = {peer.session, news.run, std::max(known, news.through)};
   if (news.has_gap) {
-    for (const auto& database : databases_(nullptr)) signal(*database, {.has_designs = true});
+    for (const auto& database : databases_(nullptr)) signal(*database, {});
   }
   for (const auto& notice : news.notices) {
     if (notice.number <= known) continue;

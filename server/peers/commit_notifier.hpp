@@ -23,7 +23,7 @@ class CommitNotifier {
   void follow(const Roster& roster);
 
   /// Announces a commit, here and to the other nodes. Empty `scopes` mean that any partition may have changed.
-  void publish(SharedDatabase& database, std::vector<Scope> scopes, bool has_designs);
+  void publish(SharedDatabase& database, std::vector<Scope> scopes);
   void answer(const Poll& poll, OnReply on_reply);
   /// Asks every other node for its latest commits at once, and signals them. It skips nodes that fail, and it blocks.
   void catch_up(Budget& budget);
@@ -41,7 +41,7 @@ class CommitNotifier {
 
   void poll(Member member);
   void hear(NodeId node, Reply& reply);
-  void signal(SharedDatabase& database, const Notice& notice) const;
+  void signal(SharedDatabase& database, const CommitNotice& notice) const;
   Poll::Answer news_for(const Poll& poll) const;
   void flush();
   void beat();
@@ -52,7 +52,7 @@ class CommitNotifier {
   std::atomic<bool> is_stopped_ = false;
 
   std::mutex own_mutex_;
-  std::deque<Notice> recent_;
+  std::deque<CommitNotice> recent_;
   std::uint64_t last_ = 0;
   std::vector<std::pair<Poll, OnReply>> polls_;
   bool is_flush_due_ = false;

@@ -36,7 +36,7 @@ std::string encode_request(NodeId to, EtcdRevision revision, const Request& requ
 Envelope decode_request(std::string_view bytes) {
   auto envelope = proto::decode<Envelope>(bytes);
   const auto* read = std::get_if<Read>(&envelope.request);
-  if (read != nullptr && (!read->operation || read->shards.numbers.empty())) throw proto::undecodable("reads nothing");
+  if (read != nullptr && !read->operation) throw proto::undecodable("reads nothing");
   return envelope;
 }
 

@@ -138,7 +138,7 @@ PROTO_VARIANT(decltype(search::Query::node), match_all, term, phrase, number, te
 PROTO_STRUCT(cluster::EntryId, EntryId, position, epoch);
 PROTO_STRUCT(cluster::Entry, Entry, id, payload);
 PROTO_STRUCT(cluster::Append, Append, after, entries, committed);
-PROTO_STRUCT(cluster::Snapshot, Snapshot, through, name);
+PROTO_STRUCT(cluster::Snapshot, Snapshot, through);
 PROTO_STRUCT(cluster::Ack, Ack, position, in_doubt, has_diverged);
 PROTO_STRUCT(cluster::LogTail, LogTail, committed, last);
 PROTO_STRUCT(cluster::Message, ReplicaMessage, from, to, epoch, body, session);
@@ -185,22 +185,23 @@ PROTO_ENUM(cluster::WriteKind, pb::Write, edits, mutations, fill, drain);
 PROTO_STRUCT(cluster::Write, Write, shards, kind, request, changes, after);
 PROTO_STRUCT(cluster::Write::Answer, WriteAnswer, results, last);
 PROTO_STRUCT(cluster::AwaitIndex, AwaitIndex, shards, index, sequence);
-PROTO_STRUCT(cluster::Notice, Notice, number, database, scopes, has_designs);
+PROTO_STRUCT(cluster::CommitNotice, CommitNotice, number, database, scopes);
 PROTO_STRUCT(cluster::Poll, Poll, run, after, waits);
 PROTO_STRUCT(cluster::Poll::Answer, PollAnswer, run, through, notices, has_gap);
 PROTO_STRUCT(cluster::ForwardedRequest, ForwardedRequest, method, target, headers, body, user, address, secure);
+PROTO_STRUCT(cluster::AskDesigns, AskDesigns, database, digest);
 PROTO_STRUCT(cluster::AskTraffic, AskTraffic, database);
 PROTO_STRUCT(cluster::ForwardedResponse, ForwardedResponse, status, content_type, headers, body);
 PROTO_STRUCT(cluster::ToReplica, ToReplica, shards, message);
 PROTO_STRUCT(cluster::EndSession, EndSession, id);
 PROTO_STRUCT(cluster::EndHold, EndHold, shards);
 PROTO_VARIANT(cluster::Request, read, write, await_index, poll, sync, forwarded, to_replica, end_session, end_hold,
-              traffic);
+              traffic, designs);
 PROTO_STRUCT(cluster::Envelope, Envelope, to, revision, request);
 PROTO_STRUCT(cluster::ReplicaState, ReplicaState, position, digest);
 PROTO_VARIANT(cluster::Answer, done, flag, number, chunk, document, revisions, local_document, blob, counters,
               partitions, index_status, opened, page, replica_state, statistics, group_heads, hits, content, write,
-              poll, forwarded, traffic);
+              poll, forwarded, traffic, designs);
 PROTO_STRUCT(cluster::Refusal, Refusal, reason);
 PROTO_VARIANT(cluster::Reply::Outcome, answer, error, index_behind, refusal, lost);
 PROTO_STRUCT(cluster::Reply, Reply, outcome, holds_session, has_batches);

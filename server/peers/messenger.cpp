@@ -100,6 +100,12 @@ void Messenger::send(NodeId to, const std::shared_ptr<Request>& request, Deadlin
   peers_.call(address, std::move(encoded), deadline, std::move(on_bytes));
 }
 
+std::future<Reply> Messenger::ask_later(NodeId to, const std::shared_ptr<Request>& request, Deadline deadline) {
+  const auto promise = std::make_shared<std::promise<Reply>>();
+  send(to, request, deadline, [promise](Reply reply) { promise->set_value(std::move(reply)); });
+  return promise->get_future();
+}
+
 std::vector<Reply> Messenger::ask(std::vector<std::pair<NodeId, Request>> requests, Budget& budget) {
   budget.require_blocking();
   const auto replies = std::make_shared<Replies>();

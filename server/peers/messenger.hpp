@@ -1,5 +1,7 @@
 #pragma once
 
+#include <future>
+
 #include "cluster/directory/roster.hpp"
 #include "net/peers.hpp"
 #include "server/peers/context.hpp"
@@ -26,6 +28,8 @@ class Messenger {
   /// Sends a request, and never blocks. Without `on_reply`, the receiver sends no reply.
   void send(NodeId to, const std::shared_ptr<Request>& request, Deadline deadline, OnReply on_reply);
   void tell(NodeId to, Request request) { send(to, std::make_shared<Request>(std::move(request)), {}, nullptr); }
+  /// Sends a request, and gives the reply to wait for. It is `Lost` if none has come by the deadline.
+  std::future<Reply> ask_later(NodeId to, const std::shared_ptr<Request>& request, Deadline deadline);
   /// Runs `action`, which must not block, on the network thread after `delay`. After `stop`, the action runs at once.
   void after(Clock::duration delay, std::function<void()> action) { peers_.after(delay, std::move(action)); }
 

@@ -171,12 +171,11 @@ struct AwaitIndex {
 };
 
 /// Announces one commit of a node.
-struct Notice {
+struct CommitNotice {
   std::uint64_t number = 0;
   std::string database;
   /// The partitions that changed. Empty if any may have.
   std::vector<Scope> scopes;
-  bool has_designs = false;
 };
 
 /// Asks for a node's notices of commits after number `after`. It is also the heartbeat.
@@ -185,7 +184,7 @@ struct Poll {
     /// A random id of the node's process. Notices are numbered anew in each process.
     std::uint64_t run = 0;
     std::uint64_t through = 0;
-    std::vector<Notice> notices;
+    std::vector<CommitNotice> notices;
     /// Whether the notices asked for are no longer kept, so that any database may have changed.
     bool has_gap = false;
   };
@@ -227,15 +226,23 @@ struct AskTraffic {
   ShardNames database;
 };
 
-using Request =
-    std::variant<Read, Write, AwaitIndex, Poll, Sync, ForwardedRequest, ToReplica, EndSession, EndHold, AskTraffic>;
+/// Asks for a database's design documents. A node refuses unless those that it has are of this digest.
+struct AskDesigns {
+  using Answer = DesignBodies;
+
+  ShardNames database;
+  std::string digest;
+};
+
+using Request = std::variant<Read, Write, AwaitIndex, Poll, Sync, ForwardedRequest, ToReplica, EndSession, EndHold,
+                             AskTraffic, AskDesigns>;
 
 /// The `Answer` of any request.
 using Answer =
     std::variant<Done, bool, std::uint64_t, std::string, std::optional<Document>, RevisionsReply,
                  std::optional<LocalRecord>, std::optional<Blob>, Counters, std::vector<PartitionRow>, IndexStatus,
                  OpenedStream, Page, ReplicaState, search::Statistics, std::vector<search::GroupHead>, search::HitReply,
-                 search::Content, Write::Answer, Poll::Answer, ForwardedResponse, RecentTraffic>;
+                 search::Content, Write::Answer, Poll::Answer, ForwardedResponse, RecentTraffic, DesignBodies>;
 
 /// Nothing was done, and another try may succeed.
 struct Refusal {

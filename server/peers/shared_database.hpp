@@ -38,7 +38,8 @@ struct SharedDatabase {
   std::atomic<bool> is_deleted = false;
   /// Whether any shard is known to have taken an atomic batch.
   std::atomic<bool> has_batches = false;
-  /// Whether a design document may have changed outside the design lock, as after a write with an unknown outcome.
+  /// Whether a shard that this node leads may have other design documents than the catalog lists, because it has
+  /// committed one or has a new primary. The controller then compares them.
   std::atomic<bool> doubts_designs = false;
   /// The database's primaries on this node start no log entry before this time.
   std::atomic<Deadline> held_until = Deadline::min();

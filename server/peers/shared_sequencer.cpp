@@ -40,10 +40,10 @@ void SharedSequencer::move_past(Sequence sequence) {
 Sequence SharedSequencer::draw(Sequence& first, std::uint64_t count, Sequence after) {
   const std::lock_guard lock(mutex_);
   move_past(after);
-  if (count_ + count > kLongestRun) move_past(next());
+  if (count_ + count > kMaxConsecutive) move_past(next());
   if (tick_ >= ceiling_) throw Error::overloaded();
   const auto drawn = next();
-  if (count_ + count < kLongestRun) {
+  if (count_ + count < kMaxConsecutive) {
     count_ += count;
   } else {
     move_past(drawn);

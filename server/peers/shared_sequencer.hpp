@@ -16,7 +16,7 @@ namespace sectional::cluster {
 class SharedSequencer {
  public:
   /// The most consecutive sequences that one `draw` can give.
-  static constexpr std::uint64_t kLongestRun = std::uint64_t{1} << kCountBits;
+  static constexpr std::uint64_t kMaxConsecutive = std::uint64_t{1} << kCountBits;
 
   void set_window(std::uint8_t lane, TickWindow window);
   /// Whether the window has enough ticks left for one log entry.

@@ -41,7 +41,7 @@ bool HostedReplica::serves(Clock::time_point from) const {
   return serving_since_.load() <= from && context_.lease.holds(session);
 }
 
-void HostedReplica::publish() {
+void HostedReplica::update_serving_state() {
   if (replica_) is_verified_ = replica_->is_verified();
   const auto epoch = replica_ && replica_->is_serving() ? replica_->config().epoch : 0;
   if (std::exchange(served_epoch_, epoch) == epoch) return;
@@ -49,7 +49,7 @@ void HostedReplica::publish() {
   if (epoch == 0) return;
   serving_session_ = replica_->config().primary.session;
   // The previous primary may have died before it announced its last commits.
-  if (epoch > 1) context_.notifier.publish(*database_, {}, true);
+  if (epoch > 1) announce({}, true);
 }
 
 void HostedReplica::assign(Assignment assignment) {
@@ -94,7 +94,7 @@ void HostedReplica::close(bool erases) {
   serving_session_ = Session{};
   post([this, erases] {
     replica_.reset();
-    if (writes_.is_under_way()) writes_.finish(WriteQueue::unknown_outcome());
+    if (writes_.is_in_flight()) writes_.finish(WriteQueue::unknown_outcome());
     if (erases) discard_snapshot();
     disk_.close(erases);
   });
@@ -192,7 +192,7 @@ void HostedReplica::send_from_log(Message message) {
 
 void HostedReplica::propose(ShardConfig config) {
   // A successor must not start while this replica still seems to serve.
-  publish();
+  update_serving_state();
   for (const auto& replica : config.replicas) {
     if (replica.id.since != config.version) continue;
     spdlog::error("{} holds writes to {} {} that the other copies have lost. Its copy is built anew from theirs.",
@@ -202,14 +202,22 @@ void HostedReplica::propose(ShardConfig config) {
 }
 
 void HostedReplica::finish_write(WriteOutcome outcome) {
-  publish();
+  update_serving_state();
   writes_.finish(outcome == WriteOutcome::acknowledged ? std::nullopt : std::optional(WriteQueue::unknown_outcome()));
 }
 
 void HostedReplica::on_changes(std::vector<Scope> scopes, bool has_designs) {
   if (data_->has_batches()) database_->has_batches = true;
-  if (assignment_.config.primary.node == context_.self && !assignment_.is_new)
-    context_.notifier.publish(*database_, std::move(scopes), has_designs);
+  if (assignment_.config.primary.node == context_.self && !assignment_.is_new) {
+    announce(std::move(scopes), has_designs);
+  }
+}
+
+void HostedReplica::announce(std::vector<Scope> scopes, bool has_designs) {
+  context_.notifier.publish(*database_, std::move(scopes));
+  if (!has_designs) return;
+  database_->doubts_designs = true;
+  context_.controller.wake(database_->name);
 }
 
 void HostedReplica::failed(const Error& error) {
@@ -218,7 +226,7 @@ void HostedReplica::failed(const Error& error) {
 }
 
 bool HostedReplica::needs_ticks() const {
-  return replica_ && (replica_->needs_ticks() || has_failed_ || writes_.has_waiting() || writes_.is_under_way());
+  return replica_ && (replica_->needs_ticks() || has_failed_ || writes_.has_waiting() || writes_.is_in_flight());
 }
 
 void HostedReplica::tick() {
@@ -246,7 +254,7 @@ bool HostedReplica::has_room_for_documents() const {
 }
 
 void HostedReplica::start_write() {
-  publish();
+  update_serving_state();
   while (writes_.has_waiting()) {
     if (const auto reason = reason_not_to_write()) return writes_.reject(*reason);
     if (!has_room_for_documents()) writes_.refuse_all_but_erasures(Error::disk_full());

@@ -53,7 +53,7 @@ class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, 
 
   bool has_work() const { return disk_.has_work() && !has_failed_; }
   bool needs_ticks() const;
-  bool is_writing() const { return writes_.is_under_way(); }
+  bool is_writing() const { return writes_.is_in_flight(); }
   void tick();
   void start_write();
   bool stage(Pass pass, Batch& batch, CounterCache& counters) {
@@ -63,13 +63,15 @@ class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, 
   /// Reports that the staged step could not be committed. The step is tried again at the next tick.
   void failed(const Error& error);
   /// Updates what `serves` and `is_verified` tell other threads.
-  void publish();
+  void update_serving_state();
 
  private:
   template <class Action>
   void post(Action action);
   void take_offer(Message offer);
   void discard_snapshot();
+  /// Wakes the feeds of all nodes, and with `has_designs` has the catalog compared with this shard.
+  void announce(std::vector<Scope> scopes, bool has_designs);
   bool is_repeated_too_soon(const Message& message);
   std::optional<Reply> reason_not_to_write() const;
   bool has_room_for_documents() const;

@@ -5,7 +5,7 @@
 namespace sectional::cluster {
 namespace {
 
-constexpr unsigned kPlaceBits = 24;
+constexpr unsigned kMutationIndexBits = 24;
 constexpr std::size_t kBytesReadAtOnce = 1 << 20;
 
 class EntryLog final : public LogStream {
@@ -14,7 +14,7 @@ class EntryLog final : public LogStream {
       : store_(std::move(store)),
         reader_(store_->engine(), budget),
         position_(after),
-        next_entry_((after + 1) >> kPlaceBits),
+        next_entry_((after + 1) >> kMutationIndexBits),
         last_entry_(Applied::read(reader_, store_->id()).id.position) {}
 
   std::optional<Mutation> next() override {
@@ -41,7 +41,7 @@ class EntryLog final : public LogStream {
   }
 
   std::size_t take(const Entry& entry) {
-    auto position = entry.id.position << kPlaceBits;
+    auto position = entry.id.position << kMutationIndexBits;
     for (auto& mutation : mutations_in(*entry.payload)) {
       // What a sweep erases depends on the batch that it is in, so a new shard sweeps for itself.
       const bool sweeps =
@@ -101,7 +101,7 @@ std::unique_ptr<LogStream> ReplicaData::log(std::uint64_t after, Budget& budget)
 }
 
 std::uint64_t ReplicaData::log_end(Budget& budget) const {
-  return ((applied(budget).id.position + 1) << kPlaceBits) - 1;
+  return ((applied(budget).id.position + 1) << kMutationIndexBits) - 1;
 }
 
 }  // namespace sectional::cluster

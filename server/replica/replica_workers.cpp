@@ -48,7 +48,7 @@ bool ReplicaWorker::take_actions() {
   lock.unlock();
   for (const auto& [replica, action] : actions) {
     action();
-    replica->publish();
+    replica->update_serving_state();
     active_.insert(replica);
   }
   return goes_on;
@@ -89,7 +89,7 @@ void ReplicaWorker::work() {
     for (const auto& replica : active_) replica->start_write();
     commit(Pass::store, active_);
     std::erase_if(active_, [this](const auto& replica) {
-      replica->publish();
+      replica->update_serving_state();
       replica->needs_ticks() ? void(ticking_.insert(replica)) : void(ticking_.erase(replica));
       return !replica->has_work();
     });

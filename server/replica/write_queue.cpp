@@ -30,9 +30,9 @@ void WriteQueue::add(std::shared_ptr<Write> write, OnReply on_reply) {
   auto& in_all = database_.context.workers.queued_bytes();
   if ((waiting_bytes_ >= kMostQueuedBytes || in_all >= kMostQueuedBytesInAll) && !request.edits.empty())
     return job.reply({Error::overloaded()});
-  if (request.atomicity == Atomicity::all_or_nothing && request.edits.size() > SharedSequencer::kLongestRun) {
+  if (request.atomicity == Atomicity::all_or_nothing && request.edits.size() > SharedSequencer::kMaxConsecutive) {
     return job.reply({Error::too_large("In a cluster, an atomic batch has at most " +
-                                       std::to_string(SharedSequencer::kLongestRun) + " documents.")});
+                                       std::to_string(SharedSequencer::kMaxConsecutive) + " documents.")});
   }
   job.bytes = bytes_of(request);
   for (const auto& mutation : job.write->changes) job.bytes += bytes_of(mutation);
@@ -58,7 +58,7 @@ Payload WriteQueue::start(ReplicaData& data) {
   if (started_.empty()) return nullptr;
   try {
     auto payload = check_around_damage(data);
-    is_under_way_ = payload != nullptr;
+    is_in_flight_ = payload != nullptr;
     if (!payload) finish(std::nullopt);
     return payload;
   } catch (const std::exception& thrown) {
@@ -110,7 +110,7 @@ Payload WriteQueue::make_payload(ReplicaData& data) {
 
 void WriteQueue::finish(const std::optional<Error>& error) {
   database_.sequencer.finish(std::exchange(first_drawn_, 0));
-  is_under_way_ = false;
+  is_in_flight_ = false;
   for (auto& job : std::exchange(started_, {})) {
     const auto& failure = job.damage.whole_write_error ? job.damage.whole_write_error : error;
     job.reply(failure ? Reply{*failure} : Reply{Answer(std::move(job.answer))});

@@ -15,7 +15,7 @@ class WriteQueue {
   void add(std::shared_ptr<Write> write, OnReply on_reply);
   bool has_waiting() const { return !waiting_.empty() || !drains_.empty(); }
   bool has_writes() const { return !waiting_.empty(); }
-  bool is_under_way() const { return is_under_way_; }
+  bool is_in_flight() const { return is_in_flight_; }
 
   /// Validates some waiting writes against the data, and returns the payload of their entry. If they fail or change
   /// nothing, it answers them and returns null. No entry may be in flight.
@@ -58,7 +58,7 @@ class WriteQueue {
   std::size_t waiting_bytes_ = 0;
   std::vector<Job> drains_;
   std::vector<Job> started_;
-  bool is_under_way_ = false;
+  bool is_in_flight_ = false;
   Sequence first_drawn_ = 0;
 };
 

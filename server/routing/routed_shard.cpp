@@ -135,22 +135,23 @@ Counters RoutedShard::counters(const Scope& scope, Budget& budget) {
 }
 
 std::uint64_t RoutedShard::bytes_on_disk(Budget& budget) {
-  return sum(all_, read::BytesOnDisk{}, budget);
+  return sum(by_range_, read::BytesOnDisk{}, budget);
 }
 
 IndexStatus RoutedShard::index_status(IndexId index, Budget& budget) {
-  return sum(all_, read::IndexStatus{index}, budget);
+  return sum(by_range_, read::IndexStatus{index}, budget);
 }
 
 std::vector<PartitionRow> RoutedShard::partitions(const PartitionsRequest& request, Budget& budget) {
   std::vector<PartitionRow> rows;
-  for (auto& some : ask(all_, read::Partitions{request}, budget)) std::ranges::move(some, std::back_inserter(rows));
+  for (auto& some : ask(by_range_, read::Partitions{request}, budget))
+    std::ranges::move(some, std::back_inserter(rows));
   keep_first(rows, request.order, request.limit);
   return rows;
 }
 
 Sequence RoutedShard::settle(Sequence through, Budget& budget) {
-  return std::ranges::max(ask(all_, read::Settle{through}, budget));
+  return std::ranges::max(ask(by_range_, read::Settle{through}, budget));
 }
 
 std::shared_ptr<ReplicaData> RoutedShard::local_with(const std::shared_ptr<const IndexDefinition>& index,
@@ -215,25 +216,25 @@ std::unique_ptr<search::SearchShard> RoutedShard::open_search(const OpenSearchRe
 }
 
 void RoutedShard::await_index(IndexId index, Sequence sequence, const std::shared_ptr<IndexCallback>& callback) {
-  send_index_wait(database_, all_, index, sequence, callback);
+  send_index_wait(database_, by_range_, index, sequence, callback);
 }
 
 std::pair<std::unique_ptr<MutationStream>, Applied> RoutedShard::primary_snapshot(SnapshotKind kind, Budget& budget) {
   std::pair<std::unique_ptr<MutationStream>, Applied> snapshot;
-  open(one_, read::Snapshot{{kFirstMutations}, kind}, budget, [&](const OpenedStream& opened, PageSource source) {
+  open(by_number_, read::Snapshot{{kFirstMutations}, kind}, budget, [&](const OpenedStream& opened, PageSource source) {
     snapshot = {paged_mutations(std::move(source)), opened.applied};
   });
   return snapshot;
 }
 
 std::unique_ptr<MutationStream> RoutedShard::snapshot(HashRange range, SnapshotKind kind, Budget& budget) {
-  if (const auto data = local_data(database_, one_, budget)) return data->snapshot(range, kind, budget);
+  if (const auto data = local_data(database_, by_number_, budget)) return data->snapshot(range, kind, budget);
   return primary_snapshot(kind, budget).first;
 }
 
 std::unique_ptr<LogStream> RoutedShard::log(std::uint64_t after, Budget& budget) {
   std::unique_ptr<LogStream> log;
-  open(one_, read::Log{{kFirstMutations}, after}, budget,
+  open(by_number_, read::Log{{kFirstMutations}, after}, budget,
        [&](const OpenedStream& /*opened*/, PageSource source) { log = paged_log(std::move(source)); });
   return log;
 }
@@ -241,7 +242,7 @@ std::unique_ptr<LogStream> RoutedShard::log(std::uint64_t after, Budget& budget)
 // Replicas keep their whole logs while the database is being resharded.
 std::uint64_t RoutedShard::start_log() {
   auto budget = Budget::unlimited();
-  return ask(one_, read::LogEnd{}, budget).front();
+  return ask(by_number_, read::LogEnd{}, budget).front();
 }
 
 void RoutedShard::write(WriteRequest request, WriteCallback done) {
@@ -251,22 +252,22 @@ void RoutedShard::write(WriteRequest request, WriteCallback done) {
 void RoutedShard::apply(std::vector<Mutation> mutations, ApplyCallback done) {
   // A single mutation is routed by its hash, so that it still finds its shard after a resharding.
   const bool follows_hash =
-      !all_.number && mutations.size() == 1 && !std::holds_alternative<DiscardHistory>(mutations[0]);
+      !by_range_.number && mutations.size() == 1 && !std::holds_alternative<DiscardHistory>(mutations[0]);
   const auto selection =
-      follows_hash ? ShardSelection::of(routing_hash_of(mutations[0], database_->partitioned)) : one_;
+      follows_hash ? ShardSelection::of(routing_hash_of(mutations[0], database_->partitioned)) : by_number_;
   send_mutations(database_, selection, WriteKind::mutations, std::move(mutations), std::move(done));
 }
 
 void RoutedShard::fill(std::vector<Mutation> mutations) {
   PendingApplies applying;
-  send_mutations(database_, one_, WriteKind::fill, std::move(mutations), applying.callback());
+  send_mutations(database_, by_number_, WriteKind::fill, std::move(mutations), applying.callback());
   applying.wait();
 }
 
 void RoutedShard::compact(Compaction kind, std::atomic<bool>& cancelled) {
   for (const auto routes = database_->routes(); const auto& shard : routes->entry.shards) {
     const auto replica = routes->replicas.find(shard.number);
-    if (replica == routes->replicas.end() || !shard.range.overlaps(all_.range)) continue;
+    if (replica == routes->replicas.end() || !shard.range.overlaps(by_range_.range)) continue;
     RoutedShard writer(database_, shard.range, shard.number, false);
     replica->second->data()->compact_through(writer, kind, cancelled);
   }

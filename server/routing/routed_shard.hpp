@@ -10,7 +10,9 @@ class RoutedShard final : public Shard {
  public:
   /// With a `number`, `range` is the range of that shard. A shard that `is_new` is not in the database's layout yet.
   RoutedShard(std::shared_ptr<SharedDatabase> database, HashRange range, std::optional<ShardNumber> number, bool is_new)
-      : database_(std::move(database)), one_{range, number}, all_(is_new ? one_ : ShardSelection{range}) {}
+      : database_(std::move(database)),
+        by_number_{range, number},
+        by_range_(is_new ? by_number_ : ShardSelection{range}) {}
 
   std::optional<Document> document(std::string_view id, Budget& budget) override;
   RevisionsReply revisions(const RevisionsRequest& request, Budget& budget) override;
@@ -43,7 +45,7 @@ class RoutedShard final : public Shard {
 
  private:
   ShardSelection of_id(std::string_view id) const;
-  ShardSelection of_scope(const Scope& scope) const { return scope ? of_id(scope->text()) : all_; }
+  ShardSelection of_scope(const Scope& scope) const { return scope ? of_id(scope->text()) : by_range_; }
   /// The scope's data, if this node serves it and, for a read of an index, knows the index definitions. Otherwise null.
   std::shared_ptr<ReplicaData> local_with(const std::shared_ptr<const IndexDefinition>& index, const Scope& scope,
                                           Budget& budget) const;
@@ -57,9 +59,10 @@ class RoutedShard final : public Shard {
   std::function<std::optional<Document>(std::string_view)> document_reader(Budget& budget) const;
 
   const std::shared_ptr<SharedDatabase> database_;
-  /// `one_` names the shard by its number. `all_` is whichever shards cover the range now, or `one_` for a new shard.
-  const ShardSelection one_;
-  const ShardSelection all_;
+  /// `by_number_` names the shard by its number. `by_range_` is whichever shards cover the range now, or `by_number_`
+  /// for a new shard.
+  const ShardSelection by_number_;
+  const ShardSelection by_range_;
 };
 
 }  // namespace sectional::cluster

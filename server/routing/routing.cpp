@@ -92,7 +92,7 @@ std::shared_ptr<ReplicaData> local_data(const std::shared_ptr<SharedDatabase>& d
     if (snapshot->since < routes->since || !replica->second->serves(snapshot->since)) return nullptr;
   }
   auto data = replica->second->data();
-  if (visits) visits->note({data->range(), data});
+  if (visits) visits->record_visit({data->range(), data});
   return data;
 }
 
@@ -119,7 +119,7 @@ RemoteSnapshot::~RemoteSnapshot() {
   for (const auto& [session, is_sure] : held_) end_session(database_->context, session.first, session.second);
 }
 
-void RemoteSnapshot::note(Visit visit) {
+void RemoteSnapshot::record_visit(Visit visit) {
   forget(visit.range);
   visits_.emplace(visit.range.last, std::move(visit));
 }
@@ -201,7 +201,7 @@ std::vector<NodeAnswer> RemoteSnapshot::ask(const ShardSelection& selection, rea
     for (const auto& [part, answer] : answers) {
       if (!database_->partitioned || part.session == 0) continue;
       for (std::size_t n = 0; n < part.ranges.size(); ++n) {
-        note({part.ranges[n], NodeShards{part.node, {part.numbers[n]}, {part.ranges[n]}, part.session}});
+        record_visit({part.ranges[n], NodeShards{part.node, {part.numbers[n]}, {part.ranges[n]}, part.session}});
       }
     }
     return answers;

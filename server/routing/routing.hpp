@@ -78,7 +78,7 @@ class RemoteSnapshot {
   };
   /// Where the shard was read before, if the selection is a single hash of a shard that has been. Otherwise null.
   const Visit* visit_of(const ShardSelection& selection) const;
-  void note(Visit visit);
+  void record_visit(Visit visit);
 
  private:
   Answer ask_node(const NodeShards& part, read::Any operation, Budget& budget);

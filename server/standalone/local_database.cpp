@@ -24,7 +24,7 @@ LocalDatabase::LocalDatabase(const DatabaseRecord& record, const Services& servi
   for (const auto& shard : opened->shards) local(shard).write_with(workers, sequencer_, shared_signal(), new_run_);
   map().replace(std::move(opened));
   auto budget = Budget::unlimited();
-  if (newest > 0) publish(std::make_shared<DesignSet>(load_designs(budget)));
+  if (newest > 0) publish(parse_designs(read_designs(layout()->shards, budget)));
 }
 
 std::shared_ptr<LocalShard> LocalDatabase::open_shard(ShardId id, bool is_new) const {

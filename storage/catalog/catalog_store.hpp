@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,9 @@
 #include "storage/engine/engine.hpp"
 
 namespace sectional {
+
+/// The bodies of a database's design documents, by their ids.
+using DesignBodies = std::map<std::string, std::string>;
 
 struct ShardPlace {
   ShardId id;

@@ -58,14 +58,14 @@ void MemberStore::set_stamp(StampRecord stamp) {
   batch.commit(Durability::synced);
 }
 
-MemberStore::Designs MemberStore::designs(const std::string& database_uuid) const {
-  Designs designs;
+DesignBodies MemberStore::designs(const std::string& database_uuid) const {
+  DesignBodies designs;
   for_each_key(engine_, kDesigns + database_uuid,
                [&](std::string_view id, std::string_view body) { designs.emplace(id, body); });
   return designs;
 }
 
-void MemberStore::set_designs(const std::string& database_uuid, const Designs& designs) {
+void MemberStore::set_designs(const std::string& database_uuid, const DesignBodies& designs) {
   const auto prefix = kDesigns + database_uuid;
   auto stored = this->designs(database_uuid);
   Batch batch(engine_);

@@ -49,10 +49,9 @@ class MemberStore {
   /// The stamp is synced to disk before this returns.
   void set_stamp(StampRecord stamp);
 
-  /// Design documents' bodies by id, so that `sectional check` can verify indexes that are defined on other nodes.
-  using Designs = std::map<std::string, std::string>;
-  Designs designs(const std::string& database_uuid) const;
-  void set_designs(const std::string& database_uuid, const Designs& designs);
+  /// This node's copy of a database's design documents. etcd has their digest.
+  DesignBodies designs(const std::string& database_uuid) const;
+  void set_designs(const std::string& database_uuid, const DesignBodies& designs);
   /// The uuids of the databases that have design documents stored here.
   std::set<std::string> databases_with_designs() const;
 

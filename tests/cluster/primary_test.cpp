@@ -56,13 +56,13 @@ TEST_CASE("a copy confirms no entry in the place of one that it has committed") 
   const Member primary{kSecond, kSession};
   const auto config = ShardConfig::of_new_shard({kSelf, kSecond, kThird}, primary, 3).led_by(primary);
   Replica replica(host, {kSelf, kSession}, config, {{10, 1}}, 10, true);
-  const auto receipt_for = [&](Append append) {
+  const auto ack_for = [&](Append append) {
     replica.on_message({config.replica_on(kSecond)->id, replica.id(), 2, std::move(append), kSession});
     return std::get<Ack>(host.sent.back().body);
   };
-  CHECK_FALSE(receipt_for({{5, 1}, {{{6, 1}}}, 6}).has_diverged);
-  CHECK(receipt_for({{5, 1}, {{{6, 2}}}, 5}).has_diverged);
-  CHECK(receipt_for({{10, 2}, {{{11, 2}}}, 11}).has_diverged);
+  CHECK_FALSE(ack_for({{5, 1}, {{{6, 1}}}, 6}).has_diverged);
+  CHECK(ack_for({{5, 1}, {{{6, 2}}}, 5}).has_diverged);
+  CHECK(ack_for({{10, 2}, {{{11, 2}}}, 11}).has_diverged);
 }
 
 TEST_CASE("a primary makes way for a copy that is ahead, and once it has served, has such a copy built anew") {
@@ -76,7 +76,7 @@ TEST_CASE("a primary makes way for a copy that is ahead, and once it has served,
   };
   SECTION("before it has served") {
     hear({10});
-    CHECK(host.proposed == config.distrusting(kSelf));
+    CHECK(host.proposed == config.with_out_of_sync(kSelf));
   }
   SECTION("after") {
     hear({6});

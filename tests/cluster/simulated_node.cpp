@@ -5,8 +5,8 @@
 namespace sectional::cluster::simulation {
 
 void SimulatedNode::later(Duration delay, std::function<void()> action) {
-  world_.after(delay, [this, life = life_, action = std::move(action)]() mutable {
-    if (life != life_) return;
+  world_.after(delay, [this, life = process_generation_, action = std::move(action)]() mutable {
+    if (life != process_generation_) return;
     if (now() >= paused_until_) return action();
     later(std::chrono::ceil<Duration>(paused_until_ - now()) + Duration(world_.below(20)), std::move(action));
   });
@@ -29,8 +29,8 @@ void SimulatedNode::crash() {
   replica_.reset();
   writing_.reset();
   is_up_ = false;
-  ++life_;
-  ++stay_;
+  ++process_generation_;
+  ++replica_generation_;
 }
 
 void SimulatedNode::roll_back() {
@@ -64,7 +64,7 @@ void SimulatedNode::talk_to_etcd() {
   if (held != members.end() && held->second != session_) return;
   if (held == members.end()) {
     if (doubts_its_folder_ && disk_.stamp < world_.stamps[id_] && world_.config.replica_on(id_) != nullptr) {
-      world_.config = world_.config.distrusting(id_);
+      world_.config = world_.config.with_out_of_sync(id_);
     }
     advance_stamp();
     session_ = Session{++world_.sessions};
@@ -87,7 +87,7 @@ void SimulatedNode::learn(const ShardConfig& config, Members members) {
     writing_.reset();
     disk_queue_.clear();
     disk_ = {.replica = wanted, .stamp = disk_.stamp};
-    ++stay_;
+    ++replica_generation_;
   }
   const bool is_verified = !std::exchange(is_starting_, false) || !doubts_its_folder_;
   if (replica == nullptr) return;
@@ -159,8 +159,8 @@ void SimulatedNode::on_disk(std::function<void()> work, std::function<void()> do
 }
 
 void SimulatedNode::work_on_disk() {
-  later(world_.chance(20) ? world_.delay() : Duration(1), [this, stay = stay_] {
-    if (stay != stay_) return;
+  later(world_.chance(20) ? world_.delay() : Duration(1), [this, stay = replica_generation_] {
+    if (stay != replica_generation_) return;
     const auto [work, done] = std::move(disk_queue_.front());
     disk_queue_.pop_front();
     if (!disk_queue_.empty()) work_on_disk();

@@ -80,9 +80,10 @@ class SimulatedNode final : public ReplicaHost {
   /// True until the process has heard from etcd once.
   bool is_starting_ = true;
   bool is_up_ = false;
-  /// Both rise with each crash, and `stay_` also with each new replica, which cancels the actions scheduled before.
-  std::uint64_t life_ = 0;
-  std::uint64_t stay_ = 0;
+  /// Both rise with each crash, and `replica_generation_` also with each new replica, which cancels the actions
+  /// scheduled before.
+  std::uint64_t process_generation_ = 0;
+  std::uint64_t replica_generation_ = 0;
   Clock::time_point paused_until_;
   Clock::time_point cut_until_;
   Session session_{};

@@ -25,9 +25,9 @@ TEST_CASE("a node draws above what is settled and what the writer has seen, and 
   CHECK(later > theirs);
   CHECK(draw(high, 1, later) > later);
 
-  const auto run = draw(low, SharedSequencer::kLongestRun);
-  CHECK(run >> kCountBits == (run + SharedSequencer::kLongestRun - 1) >> kCountBits);
-  CHECK(draw(low) >= run + SharedSequencer::kLongestRun);
+  const auto run = draw(low, SharedSequencer::kMaxConsecutive);
+  CHECK(run >> kCountBits == (run + SharedSequencer::kMaxConsecutive - 1) >> kCountBits);
+  CHECK(draw(low) >= run + SharedSequencer::kMaxConsecutive);
 }
 
 TEST_CASE("settling waits for an open commit, and nothing is drawn past the window") {

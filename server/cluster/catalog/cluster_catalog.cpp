@@ -37,8 +37,8 @@ std::vector<std::shared_ptr<ClusterDatabase>> ClusterCatalog::all() const {
   return databases;
 }
 
-void ClusterCatalog::follow(ClusterDatabase& database, DatabaseEntry entry, bool instructs_all) {
-  if (!keeper_.follow(database, std::move(entry), instructs_all)) incomplete_.insert(database.name());
+void ClusterCatalog::follow(ClusterDatabase& database, DatabaseEntry entry, bool reassigns_all) {
+  if (!replica_manager_.follow(database, std::move(entry), reassigns_all)) incomplete_.insert(database.name());
   context_.controller.wake(database.name());
 }
 
@@ -74,10 +74,11 @@ void ClusterCatalog::retry() {
   const std::lock_guard lock(follow_mutex_);
   for (const auto& name : std::exchange(incomplete_, {})) {
     const auto database = named(name);
-    if (database && !keeper_.follow(*database, database->shared()->routes()->entry, true)) incomplete_.insert(name);
+    if (database && !replica_manager_.follow(*database, database->shared()->routes()->entry, true))
+      incomplete_.insert(name);
   }
   if (has_tidied_ || !has_listed_ || !incomplete_.empty()) return;
-  keeper_.erase_unclaimed();
+  replica_manager_.erase_unclaimed();
   auto deleted = context_.store.databases_with_designs();
   for (const auto& database : all()) deleted.erase(database->uuid());
   for (const auto& uuid : deleted) forget_designs(uuid);
@@ -110,7 +111,7 @@ bool ClusterCatalog::store_new(DatabaseRecord record, std::uint32_t shards, std:
   bool is_free = false;
   context_.directory.update(key::kDatabases + record.name, [&](std::optional<std::string>& value) {
     if (is_free = !value; !is_free) return false;
-    DatabaseEntry entry{record, replicas};
+    DatabaseEntry entry{.record = record, .replicas = replicas, .designs = ""};
     entry.shards = new_shards(entry, even_ranges(shards), *context_.directory.roster());
     value = encode_record(entry);
     return true;

@@ -11,7 +11,7 @@ namespace sectional::cluster {
 class ClusterCatalog final : public Catalog, JobStore {
  public:
   ClusterCatalog(const Context& context, const Services& services)
-      : Catalog(services), context_(context), keeper_(context) {}
+      : Catalog(services), context_(context), replica_manager_(context) {}
 
   /// Brings the databases and their replicas in line with changed etcd keys. The directory's observer calls it.
   void follow(const Listing& changes, bool has_new_roster);
@@ -42,11 +42,11 @@ class ClusterCatalog final : public Catalog, JobStore {
 
   void follow(const std::string& name, const EtcdValue& stored);
   void forget_designs(const std::string& uuid) const;
-  void follow(ClusterDatabase& database, DatabaseEntry entry, bool instructs_all);
+  void follow(ClusterDatabase& database, DatabaseEntry entry, bool reassigns_all);
 
   const Context& context_;
   std::mutex follow_mutex_;
-  ReplicaManager keeper_;
+  ReplicaManager replica_manager_;
   /// The names of the databases with a replica that could not be opened.
   std::set<std::string> incomplete_;
   bool has_listed_ = false;

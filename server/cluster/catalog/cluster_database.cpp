@@ -1,10 +1,9 @@
 #include "server/cluster/catalog/cluster_database.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 
 #include "cluster/directory/lease.hpp"
+#include "server/cluster/catalog/undo.hpp"
 #include "server/peers/messenger.hpp"
 #include "server/replica/hosted_replica.hpp"
 #include "server/routing/routed_shard.hpp"
@@ -14,28 +13,11 @@
 namespace sectional::cluster {
 namespace {
 
-using namespace std::chrono_literals;
-
-constexpr auto kLockRetryDelay = 2ms;
-
 ShardId id_of(const ShardEntry& shard) {
   return ShardId{static_cast<std::uint64_t>(shard.number)};
 }
 
 /// A guard that runs `action` when it is released. A lock in etcd that the action fails to free is left to
-/// `free_stray_locks`.
-Guard undo_with(std::function<void()> action) {
-  const auto undo = [](std::function<void()>* held) {
-    const std::unique_ptr<std::function<void()>> owned(held);
-    try {
-      (*owned)();
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::not_found) spdlog::warn("cannot free a lock yet: {}", error.what());
-    }
-  };
-  return {new std::function<void()>(std::move(action)), undo};
-}
-
 }  // namespace
 
 ClusterDatabase::ClusterDatabase(const Context& context, const DatabaseRecord& record, const Services& services)
@@ -50,7 +32,6 @@ void ClusterDatabase::follow(std::shared_ptr<const Routes> routes) {
   }
   shared_->set_routes(routes);
   adopt(entry.record);
-  design_turns_ = entry.design_turns;
   if (!before || !std::ranges::equal(before->places, entry.shards, {}, &ShardPlace::id, id_of)) {
     auto changed = std::make_shared<Layout>();
     for (const auto& shard : entry.shards) {
@@ -60,9 +41,7 @@ void ClusterDatabase::follow(std::shared_ptr<const Routes> routes) {
     changed->whole = std::make_shared<RoutedShard>(shared_, HashRange::all(), std::nullopt, false);
     map().replace(std::move(changed));
   }
-  if (before || entry.design_turns > 0 || entry.design_writer) return;
-  publish(std::make_shared<DesignSet>());
-  read_at_turn_ = 0;
+  follow_designs(entry.designs, !before);
 }
 
 void ClusterDatabase::change(const ChangeEntry& change) const {
@@ -136,7 +115,7 @@ Guard ClusterDatabase::claim_resharding() {
 void ClusterDatabase::free_stray_locks() {
   const auto routes = shared_->routes();
   if (routes->entry.design_writer == self()) {
-    if (const std::unique_lock lock(design_write_mutex(), std::try_to_lock); lock) end_design_turn();
+    if (const std::unique_lock lock(design_write_mutex(), std::try_to_lock); lock) unlock_designs();
   }
   if (routes->entry.resharder != self()) return;
   const std::unique_lock lock(resharding_mutex_, std::try_to_lock);
@@ -153,78 +132,6 @@ void ClusterDatabase::define_indexes(const IndexDefinitions& definitions) {
   shared_->set_definitions(std::make_shared<const IndexDefinitions>(definitions));
   for (const auto routes = shared_->routes(); const auto& [number, replica] : routes->replicas) {
     replica->data()->follow_definitions();
-  }
-}
-
-void ClusterDatabase::publish(std::shared_ptr<const DesignSet> designs) {
-  MemberStore::Designs bodies;
-  for (const auto& [id, design] : designs->documents()) bodies.emplace(id, design->body);
-  try {
-    context_.store.set_designs(uuid(), bodies);
-  } catch (const Error& error) {
-    spdlog::warn("cannot store the design documents of {} for `sectional check`: {}", name(), error.what());
-  }
-  Database::publish(std::move(designs));
-}
-
-void ClusterDatabase::read_designs(Budget& budget) {
-  const auto turn = design_turns_.load();
-  const bool was_in_doubt = shared_->doubts_designs.exchange(false);
-  try {
-    // The caller's snapshot may be older than `turn`, so the read uses a budget of its own.
-    auto own = Budget::until(budget.deadline());
-    publish(std::make_shared<DesignSet>(load_designs(own)));
-  } catch (...) {
-    if (was_in_doubt) shared_->doubts_designs = true;
-    throw;
-  }
-  read_at_turn_ = turn;
-}
-
-void ClusterDatabase::refresh_designs(Budget& budget) {
-  if (!has_stale_designs()) return;
-  budget.require_blocking();
-  const std::lock_guard lock(design_write_mutex());
-  if (has_stale_designs()) read_designs(budget);
-}
-
-void ClusterDatabase::check_designs(Budget& budget) {
-  const std::lock_guard lock(design_write_mutex());
-  if (wants_designs()) read_designs(budget);
-}
-
-void ClusterDatabase::end_design_turn() {
-  change([&](DatabaseEntry& entry) {
-    if (entry.design_writer != self()) return false;
-    entry.design_writer.reset();
-    ++entry.design_turns;
-    return true;
-  });
-}
-
-Guard ClusterDatabase::lock_designs(Budget& budget) {
-  while (true) {
-    budget.check();
-    context_.lease.require();
-    // The mutex is released while another node holds the lock in etcd, so this node can still read the designs.
-    auto own = Database::lock_designs(budget);
-    bool is_taken = false;
-    change([&](DatabaseEntry& entry) {
-      is_taken = !entry.design_writer || entry.design_writer == self();
-      if (is_taken) entry.design_writer = self();
-      return is_taken;
-    });
-    if (is_taken) {
-      auto turn = undo_with([this, own = std::move(own)]() mutable {
-        end_design_turn();
-        own.reset();
-        context_.messenger.barrier();
-      });
-      if (wants_designs()) read_designs(budget);
-      return turn;
-    }
-    own = nullptr;
-    std::this_thread::sleep_for(kLockRetryDelay);
   }
 }
 

@@ -60,7 +60,7 @@ void ReplicaManager::open_replicas(const std::shared_ptr<SharedDatabase>& databa
   }
 }
 
-bool ReplicaManager::follow(ClusterDatabase& database, DatabaseEntry next, bool instructs_all) {
+bool ReplicaManager::follow(ClusterDatabase& database, DatabaseEntry next, bool reassigns_all) {
   const auto& shared = database.shared();
   const auto before = shared->routes();
   const auto routes = std::make_shared<Routes>(Routes{std::move(next)});
@@ -88,7 +88,7 @@ bool ReplicaManager::follow(ClusterDatabase& database, DatabaseEntry next, bool 
   const auto self = roster->nodes.find(context_.self);
   shared->sequencer.set_window(self == roster->nodes.end() ? 0 : self->second.lane, entry.ticks);
   std::map<ShardNumber, std::uint64_t> versions;
-  if (!instructs_all && before->entry.is_paused == entry.is_paused && before->entry.resharder == entry.resharder &&
+  if (!reassigns_all && before->entry.is_paused == entry.is_paused && before->entry.resharder == entry.resharder &&
       before->entry.new_shards.size() == entry.new_shards.size() && missing.empty()) {
     for_each_shard(before->entry,
                    [&](const ShardEntry& shard, bool /*is_new*/) { versions[shard.number] = shard.config.version; });

@@ -12,8 +12,8 @@ class ReplicaManager {
   explicit ReplicaManager(const Context& context);
 
   /// Applies an entry to the database and its replicas. Returns false if some replica could not be opened, which a
-  /// later call tries again. With `instructs_all`, even replicas whose assignment has not changed are given it again.
-  bool follow(ClusterDatabase& database, DatabaseEntry entry, bool instructs_all);
+  /// later call tries again. With `reassigns_all`, even replicas whose assignment has not changed are given it again.
+  bool follow(ClusterDatabase& database, DatabaseEntry entry, bool reassigns_all);
   /// Closes a database's replicas for good.
   static void close(SharedDatabase& database, bool erases);
   /// Erases the stored replicas that no entry lists. Call it once every entry has been followed.

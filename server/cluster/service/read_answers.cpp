@@ -50,7 +50,7 @@ class Answers {
 
   OpenedStream operator()(const read::Rows& it) {
     auto scan = scan_of(it.scan);
-    scan.documents_wanted /= names_.numbers.size();
+    scan.documents_wanted /= std::max<std::size_t>(names_.numbers.size(), 1);
     const auto request = std::make_shared<const RowsRequest>(
         RowsRequest{it.scope, std::move(scan), it.min_sequence, it.count_within, it.local});
     auto reply =
@@ -139,6 +139,8 @@ class Answers {
 
  private:
   std::vector<std::shared_ptr<ReplicaData>> shards() {
+    // Only a read that goes on with a session's stream or search names none.
+    if (names_.numbers.empty()) throw Error::corrupt("Another node's read names no shard.");
     std::vector<std::shared_ptr<ReplicaData>> data;
     if (session_ == nullptr) {
       for (const auto& replica : named_replicas(shared_, names_)) data.push_back(replica->data());

@@ -17,8 +17,6 @@ struct ReadSession {
   ReadSnapshot snapshot;
   Budget budget = Budget::unlimited();
   Clock::time_point used_at = Clock::now();
-  /// Whether the database has taken atomic batches, so that switching to a later snapshot could show part of one.
-  bool has_batches = false;
   /// The shards that the session has read. It goes on reading this data even if they move or are resharded.
   std::map<ShardNumber, std::shared_ptr<ReplicaData>> shards;
   /// The indexes that the session has read. It goes on reading them even if their design documents change.

@@ -40,18 +40,20 @@ void Service::handle(const std::shared_ptr<Request>& request, OnReply on_reply) 
   };
   guarded(on_reply, [&] {
     std::visit(
-        Overloaded{[&](const Read& it) { read({request, &it}, on_reply); },
-                   [&](Write& it) { replica_of(it.shards)->submit({request, &it}, on_reply); },
-                   [&](const AwaitIndex& it) { await_index(it, on_reply); },
-                   [&](const Poll& it) { context_.notifier.answer(it, on_reply); },
-                   [&](const Sync& /*it*/) { on_reply({}); }, [&](ForwardedRequest& it) { forward(it, on_reply); },
-                   [&](const AskTraffic& it) { on_reply({Answer(catalog_.named(it.database)->traffic().recent())}); },
-                   [&](ToReplica& it) { replica_of(it.shards)->receive(std::move(it.message)); },
-                   [&](const EndSession& it) {
-                     sessions_.end(it.id);
-                     on_reply({});
-                   },
-                   [&](const EndHold& it) { catalog_.named(it.shards)->end_hold(); }},
+        Overloaded{
+            [&](const Read& it) { read({request, &it}, on_reply); },
+            [&](Write& it) { replica_of(it.shards)->submit({request, &it}, on_reply); },
+            [&](const AwaitIndex& it) { await_index(it, on_reply); },
+            [&](const Poll& it) { context_.notifier.answer(it, on_reply); }, [&](const Sync& /*it*/) { on_reply({}); },
+            [&](ForwardedRequest& it) { forward(it, on_reply); },
+            [&](const AskTraffic& it) { on_reply({Answer(catalog_.named(it.database)->traffic().recent())}); },
+            [&](const AskDesigns& it) { on_reply({Answer(catalog_.named(it.database)->design_bodies(it.digest))}); },
+            [&](ToReplica& it) { replica_of(it.shards)->receive(std::move(it.message)); },
+            [&](const EndSession& it) {
+              sessions_.end(it.id);
+              on_reply({});
+            },
+            [&](const EndHold& it) { catalog_.named(it.shards)->end_hold(); }},
         *request);
   });
 }
@@ -105,10 +107,9 @@ Reply Service::read_in_session(ClusterDatabase& database, const Read& read, Dead
   session->budget.check();
   auto answer = answer_read(database, read, session.get(), session->budget);
   session->used_at = Clock::now();
-  session->has_batches = database.shared()->has_batches;
   const bool is_kept = use.id != 0 && (use.is_needed || database.partitioned() || session->has_open_reads());
   if (!is_kept) sessions_.end(use.id);
-  return {std::move(answer), is_kept, session->has_batches};
+  return {std::move(answer), is_kept, database.shared()->has_batches};
 }
 
 void Service::await_index(const AwaitIndex& wait, OnReply on_reply) {

@@ -229,7 +229,7 @@ test('a restored cluster waits for every node, so restoring from one that is beh
   await serves(a, `${db}/unknown-to-a`);
 });
 
-test('a member that cannot yet read the validation functions takes no write by any route', async (t) => {
+test('a member that has just started validates a write by any route, while the shard of the function is down', async (t) => {
   const cluster = await clusterForTest(t, 2);
   const [a] = cluster.nodes;
   const guard = {
@@ -250,8 +250,5 @@ test('a member that cannot yet read the validation functions takes no write by a
   const readable = await Promise.any(locals.map((id) => node.get(`${db}/${id}`)));
   const copying = () =>
     node.request('COPY', `${db}/${readable._id}`, { headers: { destination: free.ids[0] } });
-  assertError(await copying(), 503);
-  await other.start();
-  await cluster.settled();
   assertError(await copying(), 403, 'forbidden');
 });

@@ -42,12 +42,21 @@ export class Etcd {
     }
   }
 
+  async #call(method, members) {
+    const base64 = ([name, bytes]) => [name, Buffer.from(bytes).toString('base64')];
+    const body = JSON.stringify(Object.fromEntries(Object.entries(members).map(base64)));
+    const reply = await fetch(`${this.url}/v3/kv/${method}`, { method: 'POST', body });
+    assert.equal(reply.status, 200);
+    return reply.json();
+  }
+
   /** `value` is a string or a Buffer. */
-  async put(key, value) {
-    const base64 = (bytes) => Buffer.from(bytes).toString('base64');
-    const body = JSON.stringify({ key: base64(key), value: base64(value) });
-    const reply = await fetch(`${this.url}/v3/kv/put`, { method: 'POST', body });
-    assert.equal(reply.status, 200, await reply.text());
+  put(key, value) {
+    return this.#call('put', { key, value });
+  }
+
+  async get(key) {
+    return Buffer.from((await this.#call('range', { key })).kvs[0].value, 'base64');
   }
 
   async kill() {
