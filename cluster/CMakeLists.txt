@@ -14,4 +14,5 @@ target_include_directories(sectional_proto SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
 target_link_libraries(sectional_proto PUBLIC protobuf::libprotobuf-lite)
 
 sectional_library(cluster)
+sectional_precompile(sectional_cluster)
 target_link_libraries(sectional_cluster PUBLIC sectional_storage sectional_net sectional_proto PRIVATE spdlog::spdlog)

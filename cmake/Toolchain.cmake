@@ -18,8 +18,9 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # The base folder lets every checkout share one cache.
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+  # The base folder lets every checkout share one cache. Without the sloppiness, ccache skips precompiled headers.
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
+                                  CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
 
 find_program(MOLD mold)
@@ -38,6 +39,12 @@ function(sectional_unity target)
     string(MAKE_C_IDENTIFIER ${folder} group)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
+endfunction()
+
+# Precompiles the standard headers that nearly every folder includes, and any that are named after the target.
+function(sectional_precompile target)
+  target_precompile_headers(${target} PRIVATE <algorithm> <atomic> <chrono> <condition_variable> <filesystem> <functional>
+                            <future> <list> <map> <memory> <mutex> <optional> <set> <span> <variant> <vector> ${ARGN})
 endfunction()
 
 # Makes the library `sectional_NAME` from every source in the current folder and below.

@@ -1,4 +1,5 @@
 sectional_library(http)
+sectional_precompile(sectional_http <spdlog/spdlog.h>)
 sectional_embed(sectional_http dashboard_files dashboard/assets)
 sectional_embed(sectional_http openapi_files openapi/parts)
 find_package(Boost 1.81 REQUIRED COMPONENTS url)

@@ -1,4 +1,5 @@
 sectional_library(storage)
+sectional_precompile(sectional_storage)
 
 # RocksDB touches thread-local counters for every key, which costs a call each time in a shared library.
 find_library(ROCKSDB librocksdb.a REQUIRED)

@@ -26,16 +26,20 @@ const OPTIONS = [
 ];
 
 /**
- * The build's commands, with one for each source of a unity file. A source that is linted alone
- * fails if it lacks an include, which the unity build hides.
+ * The build's commands, with one for each source of a unity file, and without precompiled headers.
+ * A source that is linted alone fails if it lacks an include, which both of those hide.
  * @returns {CompileCommand[]}
  */
 function readCompileCommands() {
   /** @type {CompileCommand[]} */
   const entries = JSON.parse(readFileSync('build/compile_commands.json', 'utf8'));
   return entries.flatMap((entry) => {
-    if (!entry.file.endsWith('_cxx.cxx')) return entry;
-    const flags = entry.command.slice(0, entry.command.lastIndexOf(' -o '));
+    const command = entry.command.replace(
+      / -include ("[^"]*cmake_pch\.hxx"|\S*cmake_pch\.hxx)/g,
+      '',
+    );
+    if (!entry.file.endsWith('_cxx.cxx')) return { ...entry, command };
+    const flags = command.slice(0, command.lastIndexOf(' -o '));
     const sources = readFileSync(entry.file, 'utf8').matchAll(/^#include "(.+)"/gm);
     return [...sources].map(([, file]) => ({ ...entry, file, command: `${flags} -c "${file}"` }));
   });
