@@ -52,7 +52,7 @@ struct Node::Parts {
 
   Catalog& open_catalog(const cluster::Options* membership) {
     migrate(data_folder, engine, catalog_store);
-    const Services services{settings, engine, sandbox, indexer};
+    const Services services{settings, time, engine, sandbox, indexer};
     if (membership != nullptr)
       return cluster.emplace(*membership, config, services, catalog_store, reclaimer, cores).catalog();
     if (MemberStore(engine, catalog_store).is_member()) {
@@ -72,6 +72,7 @@ struct Node::Parts {
   Config& config;
   const std::filesystem::path data_folder;
   const Settings& settings = config.settings();
+  const SystemTime time;
   const std::string name;
   const unsigned cores = usable_cores();
   RateLimits rate_limits{config};

@@ -59,7 +59,8 @@ class ScriptReducer final : public Reducer {
 
   std::string finish(std::string_view partial) const override {
     if (!is_failure(partial)) return std::string(partial);
-    return std::string(kOverflowPrefix) + R"("reason":)" + json_string(failure_description(partial)) + "}";
+    std::string overflow(kOverflowPrefix);
+    return overflow.append(R"("reason":)").append(json_string(failure_description(partial))).append("}");
   }
 
  private:

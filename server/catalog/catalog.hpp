@@ -61,6 +61,7 @@ class Catalog {
   /// The store of the jobs that `NewShards::commit` completes.
   virtual JobStore& jobs() = 0;
 
+  const TimeSource& time() const { return services_.time; }
   const DatabaseEvents& events() const { return events_; }
   /// Brings `events` up to date with every acknowledged write, whichever node took it.
   virtual void complete_events(Budget& /*budget*/) const {}

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/tenant.hpp"
+#include "base/time_source.hpp"
 #include "query/design/design_set.hpp"
 #include "server/catalog/change_signal.hpp"
 #include "server/catalog/sequence_token.hpp"
@@ -20,6 +21,7 @@ class Security;
 /// What a node lends to its databases.
 struct Services {
   const Settings& settings;
+  const TimeSource& time;
   Engine& engine;
   Sandbox& sandbox;
   Indexer& indexer;
