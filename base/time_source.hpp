@@ -7,7 +7,8 @@
 
 namespace sectional {
 
-using WallTime = std::chrono::system_clock::time_point;
+/// A time that means the same on every node and after a restart. Sessions and logouts store it in this unit.
+using WallTime = std::chrono::sys_time<std::chrono::milliseconds>;
 
 /// Where the server gets the time, so that a test can set it. Any thread may call it.
 class TimeSource {
@@ -27,7 +28,7 @@ class TimeSource {
 class SystemTime final : public TimeSource {
  public:
   Clock::time_point now() const override { return Clock::now(); }
-  WallTime wall() const override { return std::chrono::system_clock::now(); }
+  WallTime wall() const override { return std::chrono::floor<WallTime::duration>(std::chrono::system_clock::now()); }
 };
 
 }  // namespace sectional

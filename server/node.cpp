@@ -75,7 +75,7 @@ struct Node::Parts {
   const SystemTime time;
   const std::string name;
   const unsigned cores = usable_cores();
-  RateLimits rate_limits{config};
+  RateLimits rate_limits{config, time};
   MemoryAllowance memory{settings};
   Engine engine;
   CatalogStore catalog_store{engine};
@@ -130,7 +130,7 @@ void Node::start_jobs(const std::function<void(int, const UserContext&)>& serve_
       return handler == AuthenticationHandler::jwt || handler == AuthenticationHandler::proxy;
     });
   };
-  parts_->jobs.start({config(), uuid(), parts_->data_folder, serve_locally, {find_account, accepts_external}},
+  parts_->jobs.start({config(), time(), uuid(), parts_->data_folder, serve_locally, {find_account, accepts_external}},
                      std::move(is_leader));
 }
 
@@ -187,6 +187,10 @@ const Config& Node::config() const {
 
 const Settings& Node::settings() const {
   return parts_->settings;
+}
+
+const TimeSource& Node::time() const {
+  return parts_->time;
 }
 
 Authenticator& Node::authenticator() {

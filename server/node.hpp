@@ -19,6 +19,7 @@ class MemoryAllowance;
 class RateLimits;
 class Resharder;
 class ThreadPool;
+class TimeSource;
 struct SettingName;
 struct Settings;
 struct StoreAccess;
@@ -46,6 +47,7 @@ class Node {
   const std::string& name() const;
   const std::string& uuid() const;
   unsigned cores() const;
+  const TimeSource& time() const;
 
   const Config& config() const;
   const Settings& settings() const;

@@ -71,12 +71,13 @@ Task<bool> AccessRecheck::holds() {
     co_await check_login();
     request_.call.budget().set_deadline(deadline);
   }
-  co_return wall_time() < expires_&& is_authorised(request_);
+  co_return request_.node.time().wall() < expires_&& is_authorised(request_);
 }
 
 Deadline AccessRecheck::ends_at() const {
   if (expires_ == WallTime::max()) return Deadline::max();
-  return Clock::now() + std::clamp(expires_ - wall_time(), std::chrono::milliseconds(0), kLongestWait);
+  const auto& time = request_.node.time();
+  return time.now() + std::clamp(expires_ - time.wall(), std::chrono::milliseconds(0), kLongestWait);
 }
 
 ChangeSignal::Subscription AccessRecheck::on_logout(std::function<void()> callback) const {

@@ -67,7 +67,7 @@ void set_cookie(Request& request, const AccessSettings& settings, std::string_vi
 }
 
 void issue_token(Request& request, const AccessSettings& settings, const Account& account, std::string_view session) {
-  const auto now = wall_time();
+  const auto now = request.node.time().wall();
   const auto life = std::chrono::floor<std::chrono::seconds>(session_life(request));
   const auto expiry = fmt::format("; Expires={:%a, %d-%b-%Y %H:%M:%S} GMT; Max-Age={}",
                                   fmt::gmtime(std::chrono::system_clock::to_time_t(now + life)), life.count());
@@ -88,7 +88,7 @@ Task<Login> by_cookie(Request& request, const AccessSettings& settings, std::str
   const auto token = SessionToken::parse(cookie);
   if (!token) throw Error::bad_request("Malformed AuthSession cookie. Please clear your cookies.");
   const auto life = session_life(request);
-  const auto age = wall_time() - token->issued;
+  const auto age = request.node.time().wall() - token->issued;
   if (age >= life) co_return std::nullopt;
   const auto account = co_await owner_of(request, settings, *token);
   if (!account || account->conflicted) co_return std::nullopt;
@@ -99,7 +99,7 @@ Task<Login> by_cookie(Request& request, const AccessSettings& settings, std::str
 Login by_token(const Request& request, const AccessSettings& settings) {
   const auto token = credentials_of(request.head, "bearer");
   if (!token) return std::nullopt;
-  return settings.jwt.verify(*token, wall_time());
+  return settings.jwt.verify(*token, request.node.time().wall());
 }
 
 Login by_proxy(const Request& request, const AccessSettings& settings) {
@@ -149,7 +149,8 @@ Task<std::optional<Authentication>> authenticate_again(Request& request, const A
 }
 
 void start_session(Request& request, const Account& account) {
-  issue_token(request, *request.node.authenticator().settings(), account, SessionToken::new_session(wall_time()));
+  issue_token(request, *request.node.authenticator().settings(), account,
+              SessionToken::new_session(request.node.time().wall()));
 }
 
 void clear_session_cookie(Request& request) {
@@ -164,8 +165,9 @@ Task<void> log_out(Request& request) {
   const auto settings = authenticator.settings();
   const auto account = co_await owner_of(request, *settings, *token);
   if (!account) co_return;
-  co_await request.call.offload(
-      [&](Budget& /*budget*/) { authenticator.logouts().end(*token, wall_time(), session_life(request)); });
+  co_await request.call.offload([&](Budget& /*budget*/) {
+    authenticator.logouts().end(*token, request.node.time().wall(), session_life(request));
+  });
 }
 
 std::vector<std::pair<std::string_view, std::string_view>> cookies_of(const RequestHead& head) {

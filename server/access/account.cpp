@@ -4,10 +4,6 @@
 
 namespace sectional {
 
-WallTime wall_time() {
-  return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
-}
-
 WallTime wall_time_of(double seconds_since_1970) {
   constexpr double kYear10000 = 253'402'300'800;
   const std::chrono::duration<double> since(std::clamp(seconds_since_1970, 0.0, kYear10000));

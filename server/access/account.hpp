@@ -1,22 +1,18 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/time_source.hpp"
 #include "server/access/password_hash.hpp"
 #include "server/rights/author.hpp"
 
 namespace sectional {
 
-/// A time that means the same on every node and after a restart.
-using WallTime = std::chrono::sys_time<std::chrono::milliseconds>;
-
-WallTime wall_time();
 /// A time before 1970 or after the year 9999 is clamped to that range.
 WallTime wall_time_of(double seconds_since_1970);
 

@@ -1,6 +1,7 @@
 #include "server/access/authenticator.hpp"
 
 #include "base/text.hpp"
+#include "server/catalog/catalog.hpp"
 #include "server/rights/security.hpp"
 
 namespace sectional {
@@ -32,6 +33,7 @@ bool has_too_few_iterations(const Account& account, const Settings& settings) {
 Authenticator::Authenticator(Config& config, Catalog& catalog, const std::filesystem::path& data_folder,
                              unsigned hashing_threads)
     : config_(config),
+      time_(catalog.time()),
       settings_(first_settings(config)),
       admins_(config, settings_->secret),
       users_(catalog, config.settings()),
@@ -75,19 +77,19 @@ Task<bool> Authenticator::verify_slowly(Call& call, const LoginThrottle::Source&
                                         std::string_view password) {
   if (account == nullptr && refusal_time_.load() > Clock::duration::zero()) {
     // An unknown name takes as long as a wrong password. Once that time is known, it takes none of the CPU.
-    co_await sleep_until(call.home(), Clock::now() + refusal_time_.load());
+    co_await sleep_until(call.home(), time_.now() + refusal_time_.load());
     co_return false;
   }
   const auto tenant = tenant_named(std::string(source.address).append(" ").append(source.name));
   co_return co_await call.offload_to(password_pool_, tenant, ThreadPool::Stage::first, [&](Budget& /*budget*/) {
-    const auto started = Clock::now();
+    const auto started = time_.now();
     const auto& settings = config_.settings();
     const auto usual = static_cast<int>(std::max(settings.password_iterations(), settings.min_password_iterations()));
     if (account == nullptr) std::ignore = PasswordHash::of(password, "salt", usual);
     const bool right = account != nullptr && account->credential->verify(password);
     // A cheap hash, such as an API key's, would let a caller make unknown names stand out.
     if (!right && (account == nullptr || account->credential->hash().iterations == usual))
-      refusal_time_ = Clock::now() - started;
+      refusal_time_ = time_.now() - started;
     return right;
   });
 }
@@ -98,17 +100,17 @@ Task<SharedAccount> Authenticator::log_in(Call& call, std::string_view address, 
   const LoginThrottle::Source source{address, name};
   auto account = co_await find(call, name);
   // The right password waits its turn too, or a quick answer would tell it from the wrong ones.
-  if (const auto turn = throttle_.take_turn(source, Clock::now())) {
+  if (const auto turn = throttle_.take_turn(source, time_.now())) {
     co_await sleep_until(call.home(), *turn);
     account = co_await find(call, name);
   }
   const auto cached = account ? account->credential->check_cached(password) : wrong;
   // A failure that the cached digest shows counts before the slow hash, so that concurrent guesses are spaced out too.
-  if (cached == wrong) throttle_.failed(source, Clock::now());
+  if (cached == wrong) throttle_.failed(source, time_.now());
   bool accepted = cached == right;
   if (!accepted) accepted = co_await verify_slowly(call, source, account.get(), password);
   if (!accepted) {
-    if (cached == unknown) throttle_.failed(source, Clock::now());
+    if (cached == unknown) throttle_.failed(source, time_.now());
     throw Error::unauthorized("Name or password is incorrect.");
   }
   throttle_.succeeded(source);

@@ -44,6 +44,7 @@ class Authenticator {
                            std::string_view password);
 
   Config& config_;
+  const TimeSource& time_;
   std::mutex change_mutex_;
   mutable ReadMostlyMutex settings_mutex_;
   std::shared_ptr<const AccessSettings> settings_;

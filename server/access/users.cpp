@@ -79,7 +79,7 @@ class Users::Lookup {
     account_ = account;
   }
 
-  SharedAccount result() const { return account_ && account_->expires > wall_time() ? account_ : nullptr; }
+  SharedAccount result() const { return account_ && account_->expires > database_->time().wall() ? account_ : nullptr; }
 
  private:
   const std::string_view name_;

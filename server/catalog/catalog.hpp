@@ -82,7 +82,7 @@ class Catalog {
   const Services services_;
 
  private:
-  DatabaseEvents events_;
+  DatabaseEvents events_{services_.time};
   mutable ReadMostlyMutex mutex_;
   std::map<std::string, ChangeSignal::Subscription> subscriptions_;
   std::map<std::string, std::shared_ptr<Database>, std::less<>> databases_;

@@ -12,7 +12,8 @@ namespace sectional {
 Database::Database(const DatabaseRecord& record, const Services& services)
     : identity_{record.name, record.uuid, record.created, record.partitioned, record.partitioned_by_default},
       design_context_{record.name,      record.uuid,      record.partitioned, record.partitioned_by_default,
-                      services.sandbox, services.settings} {
+                      services.sandbox, services.settings},
+      time_(services.time) {
   adopt(record);
 }
 

@@ -54,6 +54,7 @@ class Database {
   /// The database's current record, as the catalog stores it.
   DatabaseRecord record() const;
   const Settings& settings() const { return design_context_.settings; }
+  const TimeSource& time() const { return time_; }
   bool is_deleted() const { return is_deleted_; }
   void mark_deleted() { is_deleted_ = true; }
 
@@ -133,6 +134,7 @@ class Database {
   /// The parts of its record that never change.
   const DatabaseRecord identity_;
   const DesignContext design_context_;
+  const TimeSource& time_;
   std::atomic<bool> is_deleted_ = false;
   std::atomic<std::uint64_t> revs_limit_;
   std::atomic<std::uint64_t> purges_limit_;
@@ -142,7 +144,7 @@ class Database {
   std::shared_ptr<const SequenceTokens> tokens_ = std::make_shared<SequenceTokens>(identity_.uuid);
   const std::shared_ptr<ChangeSignal> signal_ = std::make_shared<ChangeSignal>();
   mutable ShardMap map_;
-  mutable TrafficSketch traffic_;
+  mutable TrafficSketch traffic_{time_};
   mutable Usage usage_;
   std::mutex design_write_mutex_;
   mutable std::mutex designs_mutex_;

@@ -21,7 +21,7 @@ struct DatabaseEvents::Mark {
   std::shared_ptr<Mark> self;
 };
 
-DatabaseEvents::DatabaseEvents() : uuid_(random_uuid()) {}
+DatabaseEvents::DatabaseEvents(const TimeSource& time) : time_(time), uuid_(random_uuid()) {}
 
 DatabaseEvents::~DatabaseEvents() {
   for (auto* mark = marks_.load(); mark != nullptr;) mark = std::exchange(mark->self, nullptr)->below;
@@ -29,7 +29,7 @@ DatabaseEvents::~DatabaseEvents() {
 
 ChangeSignal::Subscription DatabaseEvents::follow(const std::string& database, ChangeSignal& changes) {
   return changes.subscribe(Scope(), [this, mark = std::make_shared<Mark>(database)] {
-    mark->changed = Clock::now();
+    mark->changed = time_.now();
     // A signal runs one callback at a time, so a mark with `is_stacked` set is on the stack, or with a reader.
     if (!mark->is_stacked.exchange(true)) {
       mark->self = mark;

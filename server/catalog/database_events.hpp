@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "base/budget.hpp"
+#include "base/time_source.hpp"
 #include "server/catalog/change_signal.hpp"
 
 namespace sectional {
@@ -24,7 +24,7 @@ class DatabaseEvents {
     Kind kind;
   };
 
-  DatabaseEvents();
+  explicit DatabaseEvents(const TimeSource& time);
   ~DatabaseEvents();
   DatabaseEvents(const DatabaseEvents&) = delete;
   DatabaseEvents& operator=(const DatabaseEvents&) = delete;
@@ -52,6 +52,7 @@ class DatabaseEvents {
   void add(const std::string& database, Kind kind) const;
   void forget(const std::string& database, Kind kind) const;
 
+  const TimeSource& time_;
   const std::string uuid_;
   const std::shared_ptr<ChangeSignal> signal_ = std::make_shared<ChangeSignal>();
   const std::shared_ptr<ChangeSignal> replicator_signal_ = std::make_shared<ChangeSignal>();

@@ -22,7 +22,7 @@ std::uint64_t parse_rate(const Settings& settings, const std::string& database, 
 
 }  // namespace
 
-RateLimits::RateLimits(Config& config) : config_(config) {
+RateLimits::RateLimits(Config& config, const TimeSource& time) : config_(config), time_(time) {
   for (const auto& [name, value] : config.values()) {
     if (owns(name)) parse_rate(config.settings(), name.key, value);
   }
@@ -56,7 +56,7 @@ void RateLimits::admit(const std::string& database, Usage& usage) const {
   const auto rate = rate_of(database, usage);
   if (rate == 0) return;
   const auto gap = Clock::duration(1s) / static_cast<Clock::rep>(rate);
-  const auto now = Clock::now();
+  const auto now = time_.now();
   auto before = usage.paced_until.load();
   for (auto after = std::max(before, now) + gap; after <= now + 1s; after = std::max(before, now) + gap) {
     if (usage.paced_until.compare_exchange_weak(before, after)) return;

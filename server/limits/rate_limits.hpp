@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "base/time_source.hpp"
 #include "config/config.hpp"
 #include "server/limits/usage.hpp"
 
@@ -15,7 +16,7 @@ namespace sectional {
 class RateLimits {
  public:
   /// This and `change_setting` throw `std::invalid_argument` for a limit that is not a number.
-  explicit RateLimits(Config& config);
+  RateLimits(Config& config, const TimeSource& time);
 
   static bool owns(const SettingName& name);
   /// Saves and applies a limit, or removes it if there is no value. Returns the previous value. It blocks.
@@ -28,6 +29,7 @@ class RateLimits {
   std::uint64_t rate_of(const std::string& database, Usage& usage) const;
 
   Config& config_;
+  const TimeSource& time_;
   std::atomic<std::uint64_t> version_ = 1;
   mutable std::mutex look_up_mutex_;
 };

@@ -62,7 +62,7 @@ void TrafficSketch::record(std::string_view partition) {
   const auto hash = std::hash<std::string_view>()(partition);
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return;
-  const auto now = Clock::now();
+  const auto now = time_.now();
   fade(now);
   ++requests_;
   mean_time_ += (now - mean_time_) / static_cast<Clock::rep>(requests_);
@@ -78,7 +78,7 @@ void TrafficSketch::record(std::string_view partition) {
 
 RecentTraffic TrafficSketch::recent() {
   const std::lock_guard lock(mutex_);
-  const auto now = Clock::now();
+  const auto now = time_.now();
   fade(now);
   RecentTraffic traffic{requests_, {}, now - mean_time_, is_saturated_};
   for (const auto& slot : slots_) {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/budget.hpp"
+#include "base/time_source.hpp"
 #include "model/key_health.hpp"
 
 namespace sectional {
@@ -27,6 +27,8 @@ RecentTraffic merge_traffic(const std::vector<RecentTraffic>& parts);
 /// summary, with all counts halved from time to time so that old requests fade. Any thread may call it.
 class TrafficSketch {
  public:
+  explicit TrafficSketch(const TimeSource& time) : time_(time) {}
+
   /// Counts a request. It never waits: if another thread holds the lock, the request goes uncounted.
   void record(std::string_view partition);
   RecentTraffic recent();
@@ -42,10 +44,11 @@ class TrafficSketch {
 
   void fade(Clock::time_point now);
 
+  const TimeSource& time_;
   std::mutex mutex_;
   std::vector<Slot> slots_;
   std::uint64_t requests_ = 0;
-  Clock::time_point halved_at_ = Clock::now();
+  Clock::time_point halved_at_ = time_.now();
   /// When the counted requests came, on average.
   Clock::time_point mean_time_ = halved_at_;
   bool is_saturated_ = false;

@@ -50,7 +50,7 @@ Task<bool> FirstBuilds::discover(IndexId index) {
 }
 
 Task<bool> FirstBuilds::ends_shortly(IndexId index) {
-  const auto now = Clock::now();
+  const auto now = database_.time().now();
   if (!waits_until_) waits_until_ = now + std::min(kLongestWait, (call_.budget().deadline() - now) / 2);
   try {
     co_await await_index(call_, database_, scope_, index, Database::kLatest, *waits_until_);

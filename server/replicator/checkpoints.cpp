@@ -37,11 +37,12 @@ std::uint64_t total_failures(const std::vector<std::string>& history) {
 
 }  // namespace
 
-Checkpoints::Checkpoints(const Spec& spec, std::string id, Peer& source, Peer& target)
+Checkpoints::Checkpoints(const Spec& spec, std::string id, Peer& source, Peer& target, const TimeSource& time)
     : stored_(spec.use_checkpoints),
       id_(std::move(id)),
       source_(source),
       target_(target),
+      time_(time),
       session_id_(random_uuid()),
       start_seq_(spec.since_seq) {
   if (!stored_) return;
@@ -91,7 +92,7 @@ std::string Checkpoints::session_entry(const Progress& progress) const {
   std::string entry;
   JsonWriter json(entry);
   json.begin_object().member("session_id", session_id_);
-  json.member("start_time", http_time(started_)).member("end_time", http_time(std::time(nullptr)));
+  json.member("start_time", http_time(started_)).member("end_time", http_time(time_.seconds_since_1970()));
   json.key("start_last_seq").raw(start_seq_);
   json.key("end_last_seq").raw(progress.through_seq).key("recorded_seq").raw(progress.through_seq);
   json.member("missing_checked", progress.revisions_checked).member("missing_found", progress.missing_revisions_found);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/time_source.hpp"
 #include "server/replicator/peer/peer.hpp"
 #include "server/replicator/progress.hpp"
 
@@ -14,7 +15,7 @@ namespace sectional::replicator {
 class Checkpoints {
  public:
   /// Reads both peers' logs, unless `spec` turns checkpoints off. The peers must outlive this object.
-  Checkpoints(const Spec& spec, std::string id, Peer& source, Peer& target);
+  Checkpoints(const Spec& spec, std::string id, Peer& source, Peer& target, const TimeSource& time);
 
   /// Where this run starts.
   const std::string& start_seq() const { return start_seq_; }
@@ -34,8 +35,9 @@ class Checkpoints {
   const std::string id_;
   Peer& source_;
   Peer& target_;
+  const TimeSource& time_;
   const std::string session_id_;
-  const std::time_t started_ = std::time(nullptr);
+  const std::time_t started_ = time_.seconds_since_1970();
   std::string start_seq_;
   std::uint64_t earlier_failures_ = 0;
   std::optional<Refusal> last_earlier_failure_;

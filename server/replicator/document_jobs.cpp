@@ -28,7 +28,8 @@ void write_state(Database& database, const Document& document, std::string_view 
   for (const auto& kept : JsonView(document.body).members()) {
     if (!kept.name.as_string().starts_with("_replication_")) json.raw(kept.text());
   }
-  json.member("_replication_state", state).member("_replication_state_time", iso_time(std::time(nullptr)));
+  json.member("_replication_state", state);
+  json.member("_replication_state_time", iso_time(database.time().seconds_since_1970()));
   json.key(member).raw(value).end_object();
   const auto result = write_document_blocking(database, std::move(edit));
   if (const auto* error = std::get_if<Error>(&result); error != nullptr && error->kind() != ErrorKind::conflict) {
@@ -41,7 +42,8 @@ std::string reason_json(const Error& error) {
 }
 
 Scheduler::Completion completion_of(std::shared_ptr<Database> database, const Document& document) {
-  return [database = std::move(database), document, started = std::time(nullptr)](const Scheduler::Outcome& outcome) {
+  const auto started = database->time().seconds_since_1970();
+  return [database = std::move(database), document, started](const Scheduler::Outcome& outcome) {
     if (const auto* error = std::get_if<Error>(&outcome)) {
       return write_state(*database, document, "failed", "_replication_state_reason", reason_json(*error));
     }
@@ -76,10 +78,10 @@ void mark_failed(JobStatus& status, JsonView reason) {
 }
 
 /// The status that a document records: pending, unless it holds a terminal state.
-JobStatus stored_status(DocumentKey key, JsonView body) {
+JobStatus stored_status(DocumentKey key, JsonView body, std::time_t now) {
   JobStatus status{.document = std::move(key)};
   const auto stats = body["_replication_stats"];
-  status.last_updated = time_of(body["_replication_state_time"], std::time(nullptr));
+  status.last_updated = time_of(body["_replication_state_time"], now);
   status.start_time = time_of(stats["start_time"], status.last_updated);
   if (body["_replication_state"].equals("failed")) mark_failed(status, body["_replication_state_reason"]);
   if (body["_replication_state"].equals("completed")) {
@@ -172,7 +174,8 @@ void DocumentJobs::refresh(const std::string& name) {
 
 void DocumentJobs::apply(Followed& followed, const Document& document) {
   const JsonView body(document.body);
-  auto& status = followed.documents[document.id] = stored_status({followed.database->name(), document.id}, body);
+  auto& status = followed.documents[document.id] =
+      stored_status({followed.database->name(), document.id}, body, catalog_.time().seconds_since_1970());
   try {
     auto spec = spec_of(body);
     status.source = spec.source.label;

@@ -35,7 +35,7 @@ Peer open_peer(const Endpoint& endpoint, const Spec& spec, const UserContext& us
     if (current_user(spec, environment.logins, settings).roles != user.roles) throw Stopped{};
   };
   const auto retries = spec.retries_per_request.value_or(settings.replication_retries());
-  return {endpoint, {std::move(options), retries, check_rights}, stop};
+  return {endpoint, {std::move(options), environment.time, retries, check_rights}, stop};
 }
 
 PeerInfo require(std::optional<PeerInfo> info, const Peer& peer) {
@@ -84,7 +84,7 @@ class Replication {
         source_info_(require(source_.info(), source_)),
         target_info_(open_target(target_, spec, source_info_)),
         checkpoint_id_(checkpoint_id(spec, environment, source_)),
-        checkpoints_(spec, checkpoint_id_, source_, target_),
+        checkpoints_(spec, checkpoint_id_, source_, target_, time_),
         progress_(checkpoints_.start()),
         copier_(source_, target_, settings_, environment.spool_folder, progress_) {}
 
@@ -92,12 +92,12 @@ class Replication {
     for (bool caught_up = false; !caught_up;) {
       report(progress_);
       caught_up = copy_page(false);
-      if (caught_up || Clock::now() >= next_checkpoint_) checkpoint();
+      if (caught_up || time_.now() >= next_checkpoint_) checkpoint();
     }
     report(progress_);
     while (spec_.continuous) {
       copy_page(true);
-      if (Clock::now() >= next_checkpoint_) checkpoint();
+      if (time_.now() >= next_checkpoint_) checkpoint();
       report(progress_);
     }
     return answer();
@@ -114,7 +114,7 @@ class Replication {
   milliseconds poll_time() const {
     const auto longest = idle_timeout(spec_, settings_) / 2;
     if (!has_unrecorded_progress()) return longest;
-    return std::clamp(std::chrono::ceil<milliseconds>(next_checkpoint_ - Clock::now()), milliseconds(1), longest);
+    return std::clamp(std::chrono::ceil<milliseconds>(next_checkpoint_ - time_.now()), milliseconds(1), longest);
   }
 
   Parameters feed_parameters(std::uint64_t limit) const {
@@ -142,7 +142,7 @@ class Replication {
       // A filter may take long to find a row.
       parameters["heartbeat"] = std::to_string(idle_timeout(spec_, settings_).count() / 3);
     }
-    const auto asked = Clock::now();
+    const auto asked = time_.now();
     auto page = source_.changes(parameters, spec_.filter_body);
     const auto count = page.changes.size();
     const bool moved = page.last_seq != progress_.through_seq;
@@ -150,7 +150,7 @@ class Replication {
     copier_.copy(std::move(page.changes));
     progress_.through_seq = std::move(page.last_seq);
     progress_.changes_pending = page.pending;
-    if (wait_for_changes && (count == 0 || !moved) && Clock::now() < asked + std::min(wait, kShortestPoll)) {
+    if (wait_for_changes && (count == 0 || !moved) && time_.now() < asked + std::min(wait, kShortestPoll)) {
       pause(stop_, std::min(wait, kShortestPoll));
     }
     return count == 0 || !moved || (count < limit && page.pending == 0);
@@ -163,7 +163,7 @@ class Replication {
     if (checkpoint_id(spec_, environment_, source_) != checkpoint_id_) throw FilterChanged{};
     checkpoints_.record(progress_);
     progress_.checkpointed_seq = progress_.through_seq;
-    next_checkpoint_ = Clock::now() + checkpoint_interval();
+    next_checkpoint_ = time_.now() + checkpoint_interval();
   }
 
   static void check_not_replaced(Peer& peer, const PeerInfo& opened) {
@@ -186,6 +186,7 @@ class Replication {
 
   const Spec& spec_;
   const Environment& environment_;
+  const TimeSource& time_ = environment_.time;
   const Settings& settings_;
   const std::stop_token stop_;
   Peer source_;
@@ -196,7 +197,7 @@ class Replication {
   Checkpoints checkpoints_;
   Progress progress_;
   Copier copier_;
-  Deadline next_checkpoint_ = Clock::now() + checkpoint_interval();
+  Deadline next_checkpoint_ = time_.now() + checkpoint_interval();
 };
 
 }  // namespace

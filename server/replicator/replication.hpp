@@ -5,6 +5,7 @@
 #include <stop_token>
 #include <string>
 
+#include "base/time_source.hpp"
 #include "config/config.hpp"
 #include "server/replication_spec/job_rights.hpp"
 #include "server/replication_spec/spec.hpp"
@@ -22,6 +23,7 @@ using ServeLocally = std::function<void(int socket, const UserContext& user)>;
 /// What a node lends to its replications.
 struct Environment {
   const Config& config;
+  const TimeSource& time;
   std::string node_uuid;
   std::filesystem::path spool_folder;
   ServeLocally serve_locally;

@@ -55,14 +55,15 @@ std::string progress_json(const Progress& progress) {
 
 }  // namespace
 
-/// The lock guards all but `spec` and `completion`, which never change.
+/// The lock guards all but `time`, `spec` and `completion`, which never change.
 struct Scheduler::Job {
+  const TimeSource& time;
   Spec spec;
   JobStatus status;
   Completion completion;
   std::vector<Waiter> waiters;
   /// When the job may start. Of the jobs that wait, the earliest goes first.
-  Deadline due = Clock::now();
+  Deadline due = time.now();
   /// Whether the job will never run again.
   bool finished = false;
   /// The user's roles in the job's latest run.
@@ -70,7 +71,7 @@ struct Scheduler::Job {
 
   void note(JobState state, std::string event, std::string reason = {}) {
     status.state = state;
-    status.last_updated = std::time(nullptr);
+    status.last_updated = time.seconds_since_1970();
     status.history.push_front({std::move(event), status.last_updated, std::move(reason)});
     if (status.history.size() > kMostEvents) status.history.pop_back();
   }
@@ -170,8 +171,8 @@ Scheduler::Job* Scheduler::find_unfinished(const std::string& id) const {
 Scheduler::Job& Scheduler::insert(const std::string& id, Spec spec) {
   if (stopping_) throw Error::stopping();
   JobStatus status{id, std::nullopt, spec.user.name, spec.source.label, spec.target.label, spec.continuous};
-  status.start_time = std::time(nullptr);
-  auto& job = *(jobs_[id] = std::make_shared<Job>(Job{std::move(spec), std::move(status)}));
+  status.start_time = time_.seconds_since_1970();
+  auto& job = *(jobs_[id] = std::make_shared<Job>(Job{time_, std::move(spec), std::move(status)}));
   job.note(JobState::pending, "added");
   changed_.notify_one();
   return job;
@@ -203,7 +204,7 @@ void Scheduler::dispatch() {
 /// Returns when to look again.
 Deadline Scheduler::start_due_jobs() {
   const auto& settings = environment_.config.settings();
-  const auto now = Clock::now();
+  const auto now = time_.now();
   auto next = now + 1h;
   std::vector<SharedJob> due;
   for (const auto& [id, job] : jobs_) {
@@ -224,7 +225,7 @@ Deadline Scheduler::start_due_jobs() {
 }
 
 void Scheduler::start(const SharedJob& job) {
-  auto& run = runs_.emplace_back(Run{job, Clock::now()});
+  auto& run = runs_.emplace_back(Run{job, time_.now()});
   job->note(JobState::running, "started");
   job->status.info.clear();
   try {
@@ -240,7 +241,7 @@ void Scheduler::make_room(std::size_t waiting) {
   const auto turn = std::chrono::milliseconds(environment_.config.settings().replication_turn_ms());
   for (auto& run : runs_) {
     if (waiting == 0) break;
-    if (run.job->spec.continuous && Clock::now() - run.started >= turn) run.stop.request_stop();
+    if (run.job->spec.continuous && time_.now() - run.started >= turn) run.stop.request_stop();
     if (run.stop.stop_requested()) --waiting;
   }
 }
@@ -253,8 +254,8 @@ void Scheduler::work(Run& run) {
     latest = progress;
     const std::lock_guard lock(mutex_);
     job.status.info = progress_json(progress);
-    job.status.last_updated = std::time(nullptr);
-    if (checkpointed || Clock::now() - run.started >= kHealthyAfter) job.status.error_count = 0;
+    job.status.last_updated = time_.seconds_since_1970();
+    if (checkpointed || time_.now() - run.started >= kHealthyAfter) job.status.error_count = 0;
   };
   spdlog::debug("replication {} starts, from {} to {}", job.status.id, job.spec.source.label, job.spec.target.label);
   bool has_lost_roles = false;
@@ -269,7 +270,7 @@ void Scheduler::work(Run& run) {
     end(job, answer, latest.value());
   } catch (const Stopped&) {
     const std::lock_guard lock(mutex_);
-    job.due = Clock::now();
+    job.due = time_.now();
     job.note(JobState::pending, "stopped");
   } catch (const std::exception& thrown) {
     const auto error = as_error(thrown);
@@ -338,7 +339,7 @@ void Scheduler::review_rights() {
     }
     const std::lock_guard lock(mutex_);
     stop_runs_of(*job);
-    job->due = Clock::now();
+    job->due = time_.now();
     changed_.notify_one();
   }
 }
@@ -351,7 +352,7 @@ void Scheduler::crash(Job& job, const Error& error, const std::optional<Progress
   for (const auto& waiter : std::exchange(job.waiters, {})) waiter(error);
   const auto& settings = environment_.config.settings();
   const auto doubled = settings.min_replication_backoff_ms() << std::min<std::uint64_t>(status.error_count++, 24);
-  job.due = Clock::now() + std::chrono::milliseconds(std::min(doubled, settings.max_replication_backoff_ms()));
+  job.due = time_.now() + std::chrono::milliseconds(std::min(doubled, settings.max_replication_backoff_ms()));
   const auto reason = describe(error);
   status.info.clear();
   JsonWriter json(status.info);

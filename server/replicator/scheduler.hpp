@@ -82,6 +82,7 @@ class Scheduler {
   void review_rights();
 
   const Environment& environment_;
+  const TimeSource& time_ = environment_.time;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::map<std::string, SharedJob> jobs_;

@@ -2,6 +2,8 @@
 
 #include <catch2/catch.hpp>
 
+#include "tests/support/manual_time.hpp"
+
 namespace sectional {
 
 using namespace std::chrono_literals;
@@ -26,11 +28,29 @@ TEST_CASE("a node's traffic weighs as much as its rate of requests") {
 }
 
 TEST_CASE("a sketch is saturated once it has had to forget requests") {
-  TrafficSketch sketch;
+  const ManualTime time;
+  TrafficSketch sketch(time);
   for (int n = 0; n < 1500; ++n) sketch.record("a");
   CHECK_FALSE(sketch.recent().is_saturated);
   for (int n = 0; n < 1500; ++n) sketch.record("a");
   CHECK(sketch.recent().is_saturated);
+}
+
+TEST_CASE("a sketch halves its counts for every ten minutes that pass") {
+  ManualTime time;
+  TrafficSketch sketch(time);
+  for (int n = 0; n < 800; ++n) sketch.record("a");
+  time.advance(10min - 1s);
+  CHECK(sketch.recent().requests == 800);
+  time.advance(1s);
+  CHECK(sketch.recent().requests == 400);
+  time.advance(30min);
+  const auto traffic = sketch.recent();
+  CHECK(traffic.requests == 50);
+  CHECK(traffic.hottest.at(0).amount == 50);
+  CHECK(traffic.mean_age == 40min);
+  time.advance(24h);
+  CHECK(sketch.recent().hottest.empty());
 }
 
 }  // namespace sectional

@@ -10,7 +10,9 @@ namespace sectional {
 class ManualTime final : public TimeSource {
  public:
   Clock::time_point now() const override { return Clock::time_point(std::chrono::hours(1)) + elapsed_.load(); }
-  WallTime wall() const override { return WallTime(std::chrono::seconds(1'800'000'000)) + elapsed_.load(); }
+  WallTime wall() const override {
+    return WallTime(std::chrono::seconds(1'800'000'000)) + std::chrono::floor<WallTime::duration>(elapsed_.load());
+  }
 
   void advance(Clock::duration by) { elapsed_ = elapsed_.load() + by; }
 

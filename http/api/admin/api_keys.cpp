@@ -40,7 +40,7 @@ ApiKey key_for(const Request& request, JsonView body) {
   }
   const auto given = [&](std::string_view name) { return body[name].is_null() ? JsonView() : body[name]; };
   check_roles(given("roles"));
-  if (given("expires") && parse_expiry(given("expires")) <= wall_time()) {
+  if (given("expires") && parse_expiry(given("expires")) <= request.node.time().wall()) {
     throw Error::bad_request(
         R"(`expires` must be in the future: a date such as "2030-01-31T12:00:00Z", or seconds since 1970.)");
   }

@@ -68,19 +68,20 @@ void add_default(Headers& headers, const std::string& name, const std::string& v
 PeerSession::PeerSession(const Endpoint& endpoint, Options options, const std::stop_token& stop)
     : endpoint_(endpoint),
       client_(std::move(options.connection), stop),
+      time_(options.time),
       retries_(options.retries),
       before_try_(std::move(options.before_try)),
       stop_(stop) {}
 
 HttpReply PeerSession::send(const HttpRequest& request, const std::function<void()>& check_body) {
-  const auto stop_waiting = Clock::now() + kLongestThrottling;
+  const auto stop_waiting = time_.now() + kLongestThrottling;
   auto retry_delay = kFirstRetryDelay;
   auto throttled_delay = kFirstThrottledDelay;
   for (auto tries_left = retries_;;) {
     auto reply = try_once(request, check_body, tries_left == 0);
     const std::chrono::milliseconds asked = reply ? std::min(reply->retry_after(), kLongestRetryAfter) : 0s;
     if (reply && reply->status == 429) {
-      if (Clock::now() >= stop_waiting) throw failure(request, *reply);
+      if (time_.now() >= stop_waiting) throw failure(request, *reply);
       spacing_ = std::clamp(2 * spacing_, kFirstSpacing, kLongestSpacing);
       pause(stop_, asked > 0ms ? asked : take_and_double(throttled_delay));
     } else if (!reply || (tries_left > 0 && is_transient(reply->status))) {
@@ -109,7 +110,7 @@ std::optional<HttpReply> PeerSession::try_once(const HttpRequest& request, const
 }
 
 HttpReply PeerSession::send_logged_in(const HttpRequest& request) {
-  const bool due = endpoint_.login && Clock::now() >= next_login_;
+  const bool due = endpoint_.login && time_.now() >= next_login_;
   if (due) {
     if (auto reply = log_in(); reply.status == 429) return reply;
   }
@@ -150,7 +151,7 @@ HttpReply PeerSession::log_in() {
   HttpRequest request{"POST", root + "/_session", body, endpoint_.headers};
   request.headers.emplace_back("content-type", "application/json");
   auto reply = client_.send(request);
-  if (reply.status != 429) next_login_ = Clock::now() + 1h;
+  if (reply.status != 429) next_login_ = time_.now() + 1h;
   if (reply.ok()) keep_cookie(reply);
   return reply;
 }
@@ -162,7 +163,7 @@ void PeerSession::keep_cookie(const HttpReply& reply) {
     if (cookie == kCookieStart) continue;
     cookie_ = cookie;
     // An open database takes an expired cookie for an anonymous caller's, and then refuses documents one by one.
-    next_login_ = Clock::now() + lifetime_of(value) / 2;
+    next_login_ = time_.now() + lifetime_of(value) / 2;
   }
 }
 

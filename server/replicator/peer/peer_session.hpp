@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "base/budget.hpp"
 #include "base/error.hpp"
+#include "base/time_source.hpp"
 #include "server/replication_spec/endpoint.hpp"
 
 namespace sectional::replicator {
@@ -17,6 +17,7 @@ class PeerSession {
  public:
   struct Options {
     HttpClient::Options connection;
+    const TimeSource& time;
     /// How often a request is retried. A 429 uses up no retry: the session waits, and spaces out its later requests.
     std::uint64_t retries = 0;
     /// Called before each try. What it throws ends the request.
@@ -45,6 +46,7 @@ class PeerSession {
 
   const Endpoint& endpoint_;
   HttpClient client_;
+  const TimeSource& time_;
   const std::uint64_t retries_;
   const std::function<void()> before_try_;
   const std::stop_token stop_;
