@@ -34,24 +34,19 @@ std::string with_attachments_member(std::string_view body, std::string_view atta
   if (has_attachments(body)) {
     others.remove_prefix(std::min(others.size(), JsonView(body).members().begin()->text().size() + 1));
   }
-  std::string out;
-  JsonWriter json(out);
-  json.begin_object();
-  if (attachments.size() > 2) json.key("_attachments").raw(attachments);
-  if (!others.empty()) json.raw(others);
-  json.end_object();
-  return out;
+  return json_object([&](JsonWriter& json) {
+    if (attachments.size() > 2) json.key("_attachments").raw(attachments);
+    if (!others.empty()) json.raw(others);
+  });
 }
 
 std::string with_attachment_stubs(std::string_view body, const std::vector<Attachment>& attachments) {
-  std::string stubs;
-  JsonWriter json(stubs);
-  json.begin_object();
-  for (const auto& attachment : attachments) {
-    attachment.begin_json(json);
-    json.member("length", attachment.length).member("stub", true).end_object();
-  }
-  json.end_object();
+  const auto stubs = json_object([&](JsonWriter& json) {
+    for (const auto& attachment : attachments) {
+      attachment.begin_json(json);
+      json.member("length", attachment.length).member("stub", true).end_object();
+    }
+  });
   return with_attachments_member(body, stubs);
 }
 

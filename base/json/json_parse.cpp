@@ -140,4 +140,12 @@ std::string parse_json(std::string_view text, std::size_t max_depth, std::size_t
   return kept.append(minified, at);
 }
 
+std::string parse_json_or_missing(std::string_view text, std::size_t max_depth) {
+  try {
+    return parse_json(text, max_depth);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 }  // namespace sectional

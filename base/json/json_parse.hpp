@@ -11,6 +11,9 @@ namespace sectional {
 /// `envelope_depth` levels, such as a `{"docs": [...]}` around documents, do not count.
 std::string parse_json(std::string_view text, std::size_t max_depth, std::size_t envelope_depth = 0);
 
+/// Where `parse_json` would throw, this returns the empty text, which `JsonView` reads as the missing value.
+std::string parse_json_or_missing(std::string_view text, std::size_t max_depth);
+
 /// Estimates how many values unvalidated JSON holds. The cost of parsing grows with that count as well as the size.
 std::size_t count_json_values(std::string_view text);
 

@@ -165,10 +165,19 @@ JsonView JsonView::at(std::size_t index) const {
 }
 
 std::size_t JsonView::size() const {
-  std::size_t count = 0;
-  for ([[maybe_unused]] const auto element : elements()) ++count;
-  for ([[maybe_unused]] const auto& member : members()) ++count;
-  return count;
+  return static_cast<std::size_t>(std::ranges::distance(elements()) + std::ranges::distance(members()));
+}
+
+bool JsonView::is_array_of_strings() const {
+  return is_array() && std::ranges::all_of(elements(), &JsonView::is_string);
+}
+
+std::vector<std::string> JsonView::strings() const {
+  std::vector<std::string> found;
+  for (const auto element : elements()) {
+    if (element.is_string()) found.push_back(element.as_string());
+  }
+  return found;
 }
 
 }  // namespace sectional

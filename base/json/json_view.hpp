@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace sectional {
 
@@ -37,6 +38,7 @@ class JsonView {
   bool is_string() const { return text_.starts_with('"'); }
   bool is_array() const { return text_.starts_with('['); }
   bool is_object() const { return text_.starts_with('{'); }
+  bool is_array_of_strings() const;
 
   /// Requires a number.
   double as_double() const;
@@ -46,6 +48,12 @@ class JsonView {
   std::string as_string() const;
   /// Returns the string without copying it, unless it has escapes: then the result points into `scratch`.
   std::string_view as_string(std::string& scratch) const;
+  /// The string, or `otherwise` if this is anything else.
+  std::string string_or(std::string_view otherwise) const { return is_string() ? as_string() : std::string(otherwise); }
+  /// The string, or the JSON of anything else.
+  std::string as_text() const { return string_or(text_); }
+  /// Those of an array's elements that are strings.
+  std::vector<std::string> strings() const;
   /// Whether this is the string `other`.
   bool equals(std::string_view other) const;
 
@@ -81,7 +89,7 @@ void take(std::string_view& list, JsonMember& item);
 std::size_t string_length(std::string_view text);
 }  // namespace json_detail
 
-/// The elements of an array or the members of an object, for a range-based `for`.
+/// The elements of an array or the members of an object, as an input range.
 template <class Item>
 class JsonItems {
  public:
@@ -89,6 +97,9 @@ class JsonItems {
 
   class Iterator {
    public:
+    using value_type = Item;
+    using difference_type = std::ptrdiff_t;
+
     explicit Iterator(std::string_view list) : rest_(list) { ++*this; }
     const Item& operator*() const { return item_; }
     const Item* operator->() const { return &item_; }
@@ -97,6 +108,7 @@ class JsonItems {
       if (!done_) json_detail::take(rest_, item_);
       return *this;
     }
+    void operator++(int) { ++*this; }
     bool operator==(End /*end*/) const { return done_; }
 
    private:

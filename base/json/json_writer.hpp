@@ -50,6 +50,13 @@ class JsonWriter {
     return key(name).value(item);
   }
 
+  template <class Items>
+  JsonWriter& array_of(const Items& items) {
+    begin_array();
+    for (const auto& item : items) value(item);
+    return end_array();
+  }
+
   /// Writes a comma if one is due, and returns the output. The caller must append exactly one value to it.
   std::string& next_value() {
     if (needs_comma_) out_ += ',';
@@ -72,5 +79,25 @@ class JsonWriter {
   std::string& out_;
   bool needs_comma_ = false;
 };
+
+/// The object of the members that `fill(JsonWriter&)` writes.
+template <class Fill>
+std::string json_object(const Fill& fill) {
+  std::string out;
+  JsonWriter json(out);
+  fill(json.begin_object());
+  json.end_object();
+  return out;
+}
+
+/// The array of the values that `fill(JsonWriter&)` writes.
+template <class Fill>
+std::string json_array(const Fill& fill) {
+  std::string out;
+  JsonWriter json(out);
+  fill(json.begin_array());
+  json.end_array();
+  return out;
+}
 
 }  // namespace sectional

@@ -67,7 +67,7 @@ void ChildPool::stop() {
 }
 
 void ChildPool::require_running() const {
-  if (stopped_) throw Error::unavailable("The server is stopping.");
+  if (stopped_) throw Error::stopping();
 }
 
 void ChildPool::end_idle_children() {

@@ -86,25 +86,15 @@ std::pair<std::string, std::size_t> encode_request(const Call& call, std::span<c
   return {request + body, count};
 }
 
-std::optional<std::string> checked_json(std::string_view text) {
-  try {
-    return parse_json(text, kMaxResultDepth);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
 std::string message_of(std::string_view json) {
-  const auto checked = checked_json(json);
-  if (!checked || !JsonView(*checked).is_string()) throw ChildLost{Cause::malformed_reply};
-  return JsonView(*checked).as_string();
+  const auto checked = parse_json_or_missing(json, kMaxResultDepth);
+  if (!JsonView(checked).is_string()) throw ChildLost{Cause::malformed_reply};
+  return JsonView(checked).as_string();
 }
 
 bool has_rows_of_size(JsonView result, std::size_t size) {
-  for (const auto row : result.elements()) {
-    if (!row.is_array() || row.size() != size) return false;
-  }
-  return result.is_array();
+  const auto has_size = [&](JsonView row) { return row.is_array() && row.size() == size; };
+  return result.is_array() && std::ranges::all_of(result.elements(), has_size);
 }
 
 std::string name_of(const Script& script) {
@@ -114,15 +104,13 @@ std::string name_of(const Script& script) {
 /// The error that a result encodes, if any. Results of `verdict` in `runtime.js`, and of commands without a fallback,
 /// can encode errors.
 std::optional<Error> error_of(const Script& script, JsonView result) {
-  const auto text = [](JsonView reason) {
-    return reason.is_string() ? reason.as_string() : std::string(reason.text());
-  };
   for (const auto& [name, reason] : result.members()) {
-    if (name.equals("forbidden")) return Error(ErrorKind::forbidden, "forbidden", text(reason));
-    if (name.equals("unauthorized")) return Error(ErrorKind::unauthorized, "unauthorized", text(reason));
-    if (name.equals("not_found")) return Error::not_found(text(reason));
+    if (name.equals("forbidden")) return Error::forbidden(reason.as_text());
+    if (name.equals("unauthorized")) return Error::unauthorized(reason.as_text());
+    if (name.equals("not_found")) return Error::not_found(reason.as_text());
     if (name.equals("threw"))
-      return Error::internal("script_error", name_of(script) + " " + text(reason)).because(ErrorCause::script_threw);
+      return Error::internal("script_error", name_of(script) + " " + reason.as_text())
+          .because(ErrorCause::script_threw);
   }
   return std::nullopt;
 }
@@ -236,13 +224,13 @@ class Sandbox::Runner {
   void take_result(Call& call, std::string_view json) {
     call.result_bytes += json.size();
     if (call.result_bytes > kMaxCallResultBytes) throw ChildLost{Cause::oversized_reply};
-    auto result = checked_json(json);
-    if (!result) {
+    auto result = parse_json_or_missing(json, kMaxResultDepth);
+    if (result.empty()) {
       skip_item(call, "gave a result that is nested too deeply or is not JSON");
-    } else if (call.command.row_size != 0 && !has_rows_of_size(JsonView(*result), call.command.row_size)) {
+    } else if (call.command.row_size != 0 && !has_rows_of_size(JsonView(result), call.command.row_size)) {
       skip_item(call, "gave malformed rows");
     } else {
-      call.results.push_back(std::move(*result));
+      call.results.push_back(std::move(result));
     }
   }
 

@@ -62,12 +62,9 @@ class RankReducer final : public Reducer {
   }
 
   std::string finish(std::string_view partial) const override {
-    std::string text;
-    JsonWriter json(text);
-    json.begin_array();
-    for (ByteReader reader(partial); !reader.done();) json.raw(reader.sized());
-    json.end_array();
-    return text;
+    return json_array([&](JsonWriter& json) {
+      for (ByteReader reader(partial); !reader.done();) json.raw(reader.sized());
+    });
   }
 
  private:

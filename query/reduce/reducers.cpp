@@ -47,11 +47,9 @@ class ScriptReducer final : public Reducer {
   std::string rereduce(std::span<const std::string> partials, Budget& budget) const override {
     budget.require_blocking();
     if (const auto* failed = first_failure(partials)) return *failed;
-    std::string values;
-    JsonWriter list(values);
-    list.begin_array();
-    for (const auto& partial : partials) list.raw(partial);
-    list.end_array();
+    const auto values = json_array([&](JsonWriter& json) {
+      for (const auto& partial : partials) json.raw(partial);
+    });
     // A single partial reduction has shrunk already, and cannot be asked to halve again.
     const auto allowed = partials.size() == 1 ? values.size() : values.size() / 2;
     return limited(sandbox_.reduce(script_, "null", values, true, budget), values.size(), allowed);

@@ -117,9 +117,7 @@ class SearchAnswer final : public ResultWriter {
     json.key("highlights").begin_object();
     for (const auto& [field, highlighter] : highlighters_) {
       budget_.spend_bytes(stored.text().size());
-      json.key(field).begin_array();
-      for (const auto& fragment : highlighter.fragments(stored[field], budget_)) json.value(fragment);
-      json.end_array();
+      json.key(field).array_of(highlighter.fragments(stored[field], budget_));
     }
     json.end_object();
   }

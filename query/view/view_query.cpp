@@ -32,8 +32,7 @@ std::optional<KeyRange> rows_at(std::optional<std::string> collated, const std::
 
 std::optional<KeyRange> document_at(const std::optional<std::string>& key, const std::optional<std::string>& id) {
   if (!key) return id ? std::optional(KeyRange::only(*id)) : std::nullopt;
-  const JsonView json(*key);
-  return KeyRange::only(json.is_string() ? json.as_string() : "");
+  return KeyRange::only(JsonView(*key).string_or(""));
 }
 
 }  // namespace

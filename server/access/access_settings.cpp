@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "config/former_names.hpp"
+#include "server/access/password_hash.hpp"
 #include "server/access/password_rules.hpp"
 #include "server/access/setting_list.hpp"
 
@@ -86,15 +87,10 @@ std::string same_site_attribute(const std::string& same_site) {
 }
 
 std::vector<Digest> parse_digests(std::string_view list) {
-  static const std::map<std::string, Digest> known{{"sha", Digest::sha1},
-                                                   {"sha224", Digest::sha224},
-                                                   {"sha256", Digest::sha256},
-                                                   {"sha384", Digest::sha384},
-                                                   {"sha512", Digest::sha512}};
   const auto names = split_setting_list(list);
   std::vector<Digest> digests;
   for (const auto& name : names) {
-    if (known.contains(name)) digests.push_back(known.at(name));
+    if (const auto digest = digest_named(name)) digests.push_back(*digest);
   }
   if (digests.empty() || digests.size() < names.size()) {
     throw std::invalid_argument(

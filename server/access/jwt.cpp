@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "base/json/json_parse.hpp"
 #include "base/text.hpp"
 #include "server/access/setting_list.hpp"
@@ -17,13 +18,9 @@ Error malformed() {
 }
 
 std::string decode_object(std::string_view part) {
-  try {
-    auto json = parse_json(from_base64(part).value_or(""), kMostDepth);
-    if (JsonView(json).is_object()) return json;
-  } catch (const Error&) {
-    throw malformed();
-  }
-  throw malformed();
+  auto json = parse_json_or_missing(from_base64(part).value_or(""), kMostDepth);
+  if (!JsonView(json).is_object()) throw malformed();
+  return json;
 }
 
 /// Splits at each dot that has no backslash before it.
@@ -47,10 +44,7 @@ WallTime time_claim(JsonView claims, const std::string& name, WallTime otherwise
 
 /// A claim such as `aud` may list several values.
 bool has_value(JsonView claim, std::string_view value) {
-  for (const auto element : claim.elements()) {
-    if (element.equals(value)) return true;
-  }
-  return claim.equals(value);
+  return claim.equals(value) || std::ranges::any_of(claim.elements(), [&](JsonView one) { return one.equals(value); });
 }
 
 }  // namespace
@@ -86,12 +80,11 @@ void JwtVerifier::parse_required_claims(std::string_view list) {
 
 // The algorithm chooses the family in which the key is looked up, so a public key is never taken for a secret.
 void JwtVerifier::check_signature(JsonView header, std::string_view message, std::string_view signature) const {
-  const auto algorithm = header["alg"].is_string() ? header["alg"].as_string() : "";
+  const auto algorithm = header["alg"].string_or("");
   const std::string family(JwtKey::family_for(algorithm));
   if (family.empty()) throw Error::bad_request("Invalid alg header parameter");
   if (header["crit"]) throw Error::bad_request("The token's crit header parameter is not supported.");
-  const auto id = header["kid"];
-  const auto key = keys_.find(family + ':' + (id.is_string() ? id.as_string() : "_default"));
+  const auto key = keys_.find(family + ':' + header["kid"].string_or("_default"));
   if (key == keys_.end()) throw Error::bad_request("Unknown kid");
   if (!key->second.verifies(algorithm, message, signature)) throw Error::bad_request("Bad signature");
 }
@@ -111,14 +104,8 @@ void JwtVerifier::check_required_claims(JsonView header, JsonView claims) const 
 
 std::vector<std::string> JwtVerifier::roles_of(JsonView claims) const {
   for (const auto& name : roles_path_) claims = claims[name];
-  const auto invalid = [] { return Error::bad_request("The token's roles claim must be an array of strings."); };
-  if (claims && !claims.is_array()) throw invalid();
-  std::vector<std::string> roles;
-  for (const auto role : claims.elements()) {
-    if (!role.is_string()) throw invalid();
-    roles.push_back(role.as_string());
-  }
-  return roles;
+  if (!claims || claims.is_array_of_strings()) return claims.strings();
+  throw Error::bad_request("The token's roles claim must be an array of strings.");
 }
 
 Authentication JwtVerifier::verify(std::string_view token, WallTime now) const {
@@ -133,9 +120,9 @@ Authentication JwtVerifier::verify(std::string_view token, WallTime now) const {
   const auto expires = time_claim(claims, "exp", WallTime::max());
   if (expires <= now) throw Error::unauthorized("exp not in future");
   if (time_claim(claims, "nbf", now) > now) throw Error::unauthorized("nbf not in past");
-  const auto subject = claims["sub"];
-  if (!subject.is_string() || subject.equals("")) throw Error::unauthorized("Token missing sub claim.");
-  return {{subject.as_string(), roles_of(claims), true}, expires};
+  const auto subject = claims["sub"].string_or("");
+  if (subject.empty()) throw Error::unauthorized("Token missing sub claim.");
+  return {{subject, roles_of(claims), true}, expires};
 }
 
 }  // namespace sectional

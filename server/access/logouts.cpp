@@ -148,11 +148,9 @@ void Logouts::save(const Changes& changes) {
   // On a standalone node, only a holder of `file_mutex_` changes the records, so reading them needs no other lock.
   auto records = records_;
   apply(changes, records);
-  std::string text;
-  JsonWriter json(text);
-  json.begin_object();
-  for (const auto& [key, time] : records) json.key(key).raw(text_of(time));
-  json.end_object();
+  const auto text = json_object([&](JsonWriter& json) {
+    for (const auto& [key, time] : records) json.key(key).raw(text_of(time));
+  });
   replace_file(file_, text + '\n');
   adopt(changes);
 }

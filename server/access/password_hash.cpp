@@ -14,15 +14,6 @@ using namespace std::string_view_literals;
 constexpr auto kPbkdf2Prefix = "-pbkdf2"sv;
 constexpr auto kSimplePrefix = "-hashed-"sv;
 
-std::optional<Digest> digest_named(std::string_view name) {
-  if (name == "sha") return Digest::sha1;
-  if (name == "sha224") return Digest::sha224;
-  if (name == "sha256") return Digest::sha256;
-  if (name == "sha384") return Digest::sha384;
-  if (name == "sha512") return Digest::sha512;
-  return std::nullopt;
-}
-
 std::string derive(const PasswordHash& hash, std::string_view password) {
   return to_hex(hash.iterations == 0 ? sha1({password, hash.salt})
                                      : pbkdf2(hash.digest, password, hash.salt, hash.iterations));
@@ -35,6 +26,15 @@ std::optional<PasswordHash> parse_simple(std::string_view text) {
 }
 
 }  // namespace
+
+std::optional<Digest> digest_named(std::string_view name) {
+  if (name == "sha") return Digest::sha1;
+  if (name == "sha224") return Digest::sha224;
+  if (name == "sha256") return Digest::sha256;
+  if (name == "sha384") return Digest::sha384;
+  if (name == "sha512") return Digest::sha512;
+  return std::nullopt;
+}
 
 PasswordHash PasswordHash::of(std::string_view password, std::string salt, int iterations) {
   PasswordHash hash{Digest::sha256, "", std::move(salt), iterations};
@@ -70,8 +70,7 @@ std::optional<PasswordHash> PasswordHash::of_user(JsonView document) {
   if (!key.is_string() || !salt.is_string()) return std::nullopt;
   if (simple) return PasswordHash{Digest::sha1, key.as_string(), salt.as_string(), 0};
 
-  const auto function = document["pbkdf2_prf"];
-  const auto digest = function.is_string() ? digest_named(function.as_string()) : Digest::sha1;
+  const auto digest = digest_named(document["pbkdf2_prf"].string_or("sha"));
   const auto iterations = parse_integer<int>(document["iterations"].text());
   if (!scheme.equals("pbkdf2") || !digest || !iterations || *iterations < 1) return std::nullopt;
   return PasswordHash{*digest, key.as_string(), salt.as_string(), *iterations};

@@ -11,6 +11,9 @@ namespace sectional {
 
 class JsonWriter;
 
+/// The digest that CouchDB calls `sha`, `sha224`, `sha256`, `sha384` or `sha512`.
+std::optional<Digest> digest_named(std::string_view name);
+
 /// A password hash in one of CouchDB's schemes. In `[admins]` it reads `-pbkdf2:DIGEST-KEY,SALT,ITERATIONS`, with SHA-1
 /// `-pbkdf2-KEY,SALT,ITERATIONS`, or `-hashed-KEY,SALT`. In a user's document each part is a member.
 struct PasswordHash {

@@ -17,18 +17,15 @@ constexpr std::string_view kIdPrefix = "org.couchdb.user:";
 constexpr int kApiKeyIterations = 1;
 
 std::set<std::string> roles_of(JsonView body) {
-  std::set<std::string> roles;
-  for (const auto role : body["roles"].elements()) {
-    if (role.is_string()) roles.insert(role.as_string());
-  }
-  return roles;
+  const auto roles = body["roles"].strings();
+  return {roles.begin(), roles.end()};
 }
 
 // Each `_fault` function says what is wrong, or returns the empty string.
 
 std::string identity_fault(std::string_view id, JsonView body) {
   if (!body["type"].equals("user")) return "A user's `type` must be \"user\".";
-  const auto name = body["name"].is_string() ? body["name"].as_string() : "";
+  const auto name = body["name"].string_or("");
   if (name.empty()) return "A user needs a `name`, a string.";
   if (id != user_document_id(name)) return "A user's id must be org.couchdb.user: and then the user's name.";
   if (name.starts_with('_') || name.find(':') != std::string::npos) {
@@ -112,10 +109,9 @@ std::shared_ptr<Account> account_of(const Document& document) {
   if (document.deleted || !hash) return nullptr;
   auto account = std::make_shared<Account>();
   account->name = document.id.substr(kIdPrefix.size());
-  for (const auto role : body["roles"].elements()) {
-    // The document may predate its database's use for logins, when anyone could give themselves `_admin`.
-    if (role.is_string() && !role.as_string().starts_with('_')) account->roles.push_back(role.as_string());
-  }
+  account->roles = body["roles"].strings();
+  // The document may predate its database's use for logins, when anyone could give themselves `_admin`.
+  std::erase_if(account->roles, [](const std::string& role) { return role.starts_with('_'); });
   account->is_api_key = body["api_key"].is_true();
   if (const auto expires = expiry_of(body)) account->expires = parse_expiry(expires).value_or(WallTime());
   account->credential = std::make_shared<Credential>(std::move(*hash));
@@ -142,15 +138,12 @@ std::optional<Error> user_edit_error(const Edit& edit, const Document* current, 
 std::string with_hashed_password(JsonView body, const Settings& settings) {
   const auto iterations =
       static_cast<int>(std::max(settings.password_iterations(), settings.min_password_iterations()));
-  std::string out;
-  JsonWriter json(out);
-  json.begin_object();
-  for (const auto& member : body.members()) {
-    if (!member.name.equals("password") && !PasswordHash::is_member(member.name)) json.raw(member.text());
-  }
-  PasswordHash::of(body["password"].as_string(), random_uuid(), iterations).put_members(json);
-  json.end_object();
-  return out;
+  return json_object([&](JsonWriter& json) {
+    for (const auto& member : body.members()) {
+      if (!member.name.equals("password") && !PasswordHash::is_member(member.name)) json.raw(member.text());
+    }
+    PasswordHash::of(body["password"].as_string(), random_uuid(), iterations).put_members(json);
+  });
 }
 
 std::optional<WallTime> parse_expiry(JsonView expires) {

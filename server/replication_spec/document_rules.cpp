@@ -14,17 +14,9 @@ namespace {
 /// the owner has no account.
 constexpr std::string_view kOwnerRoles = "owner_roles";
 
-std::vector<std::string> roles_in(JsonView list) {
-  std::vector<std::string> roles;
-  for (const auto role : list.elements()) {
-    if (role.is_string()) roles.push_back(role.as_string());
-  }
-  return roles;
-}
-
 UserContext user_of(JsonView document) {
   const auto context = document["user_ctx"];
-  UserContext user{.roles = roles_in(context["roles"])};
+  UserContext user{.roles = context["roles"].strings()};
   if (context["name"].is_string()) user.name = context["name"].as_string();
   return user;
 }
@@ -35,7 +27,7 @@ UserContext owner_of(JsonView document) {
   UserContext owner{.roles = {std::string(kAdminRole)}};
   if (document["owner"].is_string()) owner.name = document["owner"].as_string();
   if (const auto roles = document[kOwnerRoles]) {
-    owner.roles = roles_in(roles);
+    owner.roles = roles.strings();
     owner.external = true;
   }
   return owner;
@@ -58,7 +50,7 @@ void check_ownership(JsonView stored, const UserContext& user, const Edit& edit)
     throw Error::forbidden("`user_ctx` may hold only your own name and roles.");
   }
   const auto owner_roles = body[kOwnerRoles];
-  if (is_replicated && owner_roles && !(user.external && std::ranges::all_of(roles_in(owner_roles), is_held))) {
+  if (is_replicated && owner_roles && !(user.external && std::ranges::all_of(owner_roles.strings(), is_held))) {
     throw Error::forbidden("`owner_roles` may hold only the roles of your token.");
   }
 }
@@ -76,26 +68,19 @@ std::string body_to_store(JsonView body, JsonView stored, const UserContext& use
   const auto owner = body["owner"];
   const bool is_own = !owner.is_string() || owner.equals(*user.name);
   const bool drops_state = is_state_outdated(stored, body);
-  std::string text;
-  JsonWriter json(text);
-  json.begin_object();
-  for (const auto& member : body.members()) {
-    const auto name = member.name.as_string();
-    const bool is_replaced = is_own && (name == "owner" || name == kOwnerRoles);
-    if (!is_replaced && !(drops_state && name.starts_with("_replication_"))) json.raw(member.text());
-  }
-  if (is_own) json.member("owner", *user.name);
-  if (is_own && user.external) {
-    json.key(kOwnerRoles).begin_array();
-    for (const auto& role : user.roles) json.value(role);
-    json.end_array();
-  }
-  if (!body["user_ctx"] && spec.uses_rights()) {
-    // An admin who saves someone else's document lends it no rights.
-    json.key("user_ctx").raw(user_context_json(is_own ? user : UserContext{owner.as_string()}));
-  }
-  json.end_object();
-  return text;
+  return json_object([&](JsonWriter& json) {
+    for (const auto& member : body.members()) {
+      const auto name = member.name.as_string();
+      const bool is_replaced = is_own && (name == "owner" || name == kOwnerRoles);
+      if (!is_replaced && !(drops_state && name.starts_with("_replication_"))) json.raw(member.text());
+    }
+    if (is_own) json.member("owner", *user.name);
+    if (is_own && user.external) json.key(kOwnerRoles).array_of(user.roles);
+    if (!body["user_ctx"] && spec.uses_rights()) {
+      // An admin who saves someone else's document lends it no rights.
+      json.key("user_ctx").raw(user_context_json(is_own ? user : UserContext{owner.as_string()}));
+    }
+  });
 }
 
 /// Throws `forbidden` for an invalid replication. A replicated revision cannot be corrected, so an invalid one is
@@ -126,19 +111,16 @@ void put_without_login(JsonWriter& json, JsonView given) {
 
 std::string body_shown_to(const UserContext& user, JsonView body) {
   if (user.name && body["owner"].equals(*user.name)) return std::string(body.text());
-  std::string shown;
-  JsonWriter json(shown);
-  json.begin_object();
-  for (const auto& member : body.members()) {
-    const auto name = member.name.as_string();
-    if (name == "source" || name == "target") {
-      put_without_login(json.key(name), member.value);
-    } else if (std::ranges::count(kProxyMembers, name) == 0) {
-      json.raw(member.text());
+  return json_object([&](JsonWriter& json) {
+    for (const auto& member : body.members()) {
+      const auto name = member.name.as_string();
+      if (name == "source" || name == "target") {
+        put_without_login(json.key(name), member.value);
+      } else if (std::ranges::count(kProxyMembers, name) == 0) {
+        json.raw(member.text());
+      }
     }
-  }
-  json.end_object();
-  return shown;
+  });
 }
 
 std::optional<Error> admit_document(const Database& database, const UserContext& user, Edit& edit, Budget& budget) {

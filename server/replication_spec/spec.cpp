@@ -53,7 +53,7 @@ bool flag(JsonView json, std::string_view name, bool otherwise) {
 std::optional<std::uint64_t> count(JsonView json, std::string_view name, std::uint64_t min, std::uint64_t max) {
   const auto value = option(json, name);
   if (!value) return std::nullopt;
-  const auto number = parse_integer<std::uint64_t>(value.is_string() ? value.as_string() : value.text());
+  const auto number = parse_integer<std::uint64_t>(value.as_text());
   if (!number || *number < min || *number > max) {
     throw invalid(name, "a whole number from " + std::to_string(min) + " to " + std::to_string(max));
   }
@@ -64,9 +64,7 @@ Parameters parameters(JsonView json, std::string_view name) {
   const auto object = option(json, name);
   if (object && !object.is_object()) throw invalid(name, "an object");
   Parameters all;
-  for (const auto& [key, value] : object.members()) {
-    all[key.as_string()] = value.is_string() ? value.as_string() : value.text();
-  }
+  for (const auto& [key, value] : object.members()) all[key.as_string()] = value.as_text();
   return all;
 }
 
@@ -78,9 +76,7 @@ void parse_filter(JsonView json, Spec& spec) {
     throw Error::bad_request("Give only one of `doc_ids`, `selector` and `filter`.");
   }
   if (ids) {
-    bool valid = ids.is_array();
-    for (const auto id : ids.elements()) valid = valid && id.is_string();
-    if (!valid) throw invalid("doc_ids", "an array of strings");
+    if (!ids.is_array_of_strings()) throw invalid("doc_ids", "an array of strings");
     spec.filter = "_doc_ids";
     spec.filter_body = R"({"doc_ids":)" + std::string(ids.text()) + "}";
   } else if (selector) {
@@ -89,7 +85,7 @@ void parse_filter(JsonView json, Spec& spec) {
     spec.filter = "_selector";
     spec.filter_body = R"({"selector":)" + std::string(selector.text()) + "}";
   } else if (filter) {
-    spec.filter = filter.is_string() ? filter.as_string() : "";
+    spec.filter = filter.string_or("");
     if (spec.filter != "_view" && spec.filter != "_design" && std::ranges::count(spec.filter, '/') != 1) {
       throw invalid("filter", "of the form `designname/filtername`");
     }

@@ -89,32 +89,29 @@ void Checkpoints::record(const Progress& progress) {
 }
 
 std::string Checkpoints::session_entry(const Progress& progress) const {
-  std::string entry;
-  JsonWriter json(entry);
-  json.begin_object().member("session_id", session_id_);
-  json.member("start_time", http_time(started_)).member("end_time", http_time(time_.seconds_since_1970()));
-  json.key("start_last_seq").raw(start_seq_);
-  json.key("end_last_seq").raw(progress.through_seq).key("recorded_seq").raw(progress.through_seq);
-  json.member("missing_checked", progress.revisions_checked).member("missing_found", progress.missing_revisions_found);
-  progress.put_document_counts(json);
-  json.member("doc_write_failures", progress.doc_write_failures);
-  if (const auto total = progress.total_write_failures(); total > 0) json.member("total_write_failures", total);
-  json.end_object();
-  return entry;
+  return json_object([&](JsonWriter& json) {
+    json.member("session_id", session_id_);
+    json.member("start_time", http_time(started_)).member("end_time", http_time(time_.seconds_since_1970()));
+    json.key("start_last_seq").raw(start_seq_);
+    json.key("end_last_seq").raw(progress.through_seq).key("recorded_seq").raw(progress.through_seq);
+    json.member("missing_checked", progress.revisions_checked)
+        .member("missing_found", progress.missing_revisions_found);
+    progress.put_document_counts(json);
+    json.member("doc_write_failures", progress.doc_write_failures);
+    if (const auto total = progress.total_write_failures(); total > 0) json.member("total_write_failures", total);
+  });
 }
 
 void Checkpoints::write(Peer& peer, const std::optional<Refusal>& last_failure) const {
   const auto stored = peer.read_local(id_);
   if (!stored && (has_recorded_ || history_.size() > 1)) {
-    throw Error::internal("replication_failed", peer.endpoint().label + " has lost this replication's checkpoint");
+    throw replication_failed(peer.endpoint().label + " has lost this replication's checkpoint");
   }
-  std::string document;
-  JsonWriter json(document);
-  json.begin_object();
-  if (const auto revision = stored ? JsonView(*stored)["_rev"] : JsonView()) json.member("_rev", revision);
-  put_members(json);
-  if (last_failure) json.key("last_write_failure").raw(last_failure->json());
-  json.end_object();
+  const auto document = json_object([&](JsonWriter& json) {
+    if (const auto revision = stored ? JsonView(*stored)["_rev"] : JsonView()) json.member("_rev", revision);
+    put_members(json);
+    if (last_failure) json.key("last_write_failure").raw(last_failure->json());
+  });
   peer.write_local(id_, document);
 }
 

@@ -102,10 +102,9 @@ std::vector<std::string> Copier::read_singly(const std::string& id, const std::s
   // The answer also holds the document's history and stubs.
   const auto limit = std::max<std::size_t>(kLeastDocumentLimit, settings_.max_document_size() + kMostReadBytes);
   if (auto documents = source_.read_one(id, revision, limit)) return std::move(*documents);
-  throw Error::internal("replication_failed",
-                        "Document `" + excerpt(id) + "` of " + source_.endpoint().label + " has more than " +
-                            std::to_string(limit) +
-                            " bytes. Raise couchdb/max_document_size on this server, or leave it out with a selector.");
+  throw replication_failed("Document `" + excerpt(id) + "` of " + source_.endpoint().label + " has more than " +
+                           std::to_string(limit) +
+                           " bytes. Raise couchdb/max_document_size on this server, or leave it out with a selector.");
 }
 
 /// It asks by `_bulk_get` first, since there the id is in the body, where no proxy rewrites it.
@@ -133,8 +132,7 @@ void Copier::copy_with_attachments(JsonView document, const Leaves& wanted) {
   try {
     for (std::span<const std::string> ancestors = wanted.ancestors;; ancestors = {}) {
       if (const auto not_found = source_.download(download, ancestors)) {
-        if (is_still_leaf(wanted.id, download.revision()))
-          throw Error::internal("replication_failed", not_found->reason());
+        if (is_still_leaf(wanted.id, download.revision())) throw replication_failed(not_found->reason());
         // The revision was replaced or purged after it was read. Whatever replaced it is further on in the feed.
         return;
       }
@@ -148,7 +146,7 @@ void Copier::copy_with_attachments(JsonView document, const Leaves& wanted) {
     const auto reason = "Attachment `" + excerpt(attachment.name) + "` of `" + excerpt(wanted.id) + "` has more than " +
                         std::to_string(limit) + " bytes, which is this server's couchdb/max_attachment_size.";
     // This server's limit is a refusal only where this server is the target.
-    if (!target_.endpoint().is_local()) throw Error::internal("replication_failed", reason);
+    if (!target_.endpoint().is_local()) throw replication_failed(reason);
     count_failure({wanted.id, "attachment_too_large", reason});
   }
 }

@@ -47,10 +47,10 @@ Scheduler::Completion completion_of(std::shared_ptr<Database> database, const Do
     if (const auto* error = std::get_if<Error>(&outcome)) {
       return write_state(*database, document, "failed", "_replication_state_reason", reason_json(*error));
     }
-    std::string stats;
-    JsonWriter json(stats);
-    std::get<Progress>(outcome).put_members(json.begin_object());
-    json.member("start_time", iso_time(started)).end_object();
+    const auto stats = json_object([&](JsonWriter& json) {
+      std::get<Progress>(outcome).put_members(json);
+      json.member("start_time", iso_time(started));
+    });
     write_state(*database, document, "completed", "_replication_stats", stats);
   };
 }
@@ -68,7 +68,7 @@ std::vector<Document> changed_documents(const Database& database, Sequence after
 }
 
 std::time_t time_of(JsonView json, std::time_t otherwise) {
-  return json.is_string() ? parse_iso_time(json.as_string()).value_or(otherwise) : otherwise;
+  return parse_iso_time(json.string_or("")).value_or(otherwise);
 }
 
 void mark_failed(JobStatus& status, JsonView reason) {

@@ -122,8 +122,7 @@ class Replication {
     for (const auto* ours : {"descending", "heartbeat", "timeout", "include_docs", "last-event-id"}) {
       parameters.erase(ours);
     }
-    const JsonView since(progress_.through_seq);
-    parameters["since"] = since.is_string() ? since.as_string() : since.text();
+    parameters["since"] = JsonView(progress_.through_seq).as_text();
     parameters["style"] = spec_.winning_revs_only ? "main_only" : "all_docs";
     parameters["limit"] = parameters["seq_interval"] = std::to_string(limit);
     if (!spec_.filter.empty()) parameters["filter"] = spec_.filter;
@@ -168,20 +167,18 @@ class Replication {
 
   static void check_not_replaced(Peer& peer, const PeerInfo& opened) {
     if (require(peer.info(), peer).instance == opened.instance) return;
-    throw Error::internal("replication_failed", peer.endpoint().label + " was replaced during the replication");
+    throw replication_failed(peer.endpoint().label + " was replaced during the replication");
   }
 
   std::string answer() const {
-    std::string text;
-    JsonWriter json(text);
-    json.begin_object().member("ok", true);
-    if (progress_.through_seq == checkpoints_.start_seq()) json.member("no_changes", true);
-    checkpoints_.put_members(json);
-    // CouchDB repeats the counts at the top for a list of ids.
-    if (spec_.filter == "_doc_ids") progress_.put_document_counts(json);
-    progress_.put_failures(json);
-    json.end_object();
-    return text;
+    return json_object([&](JsonWriter& json) {
+      json.member("ok", true);
+      if (progress_.through_seq == checkpoints_.start_seq()) json.member("no_changes", true);
+      checkpoints_.put_members(json);
+      // CouchDB repeats the counts at the top for a list of ids.
+      if (spec_.filter == "_doc_ids") progress_.put_document_counts(json);
+      progress_.put_failures(json);
+    });
   }
 
   const Spec& spec_;

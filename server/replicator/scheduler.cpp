@@ -45,14 +45,6 @@ std::string describe(const Error& error) {
   return excerpt(error.name() + ": " + error.reason(), 2000);
 }
 
-std::string progress_json(const Progress& progress) {
-  std::string text;
-  JsonWriter json(text);
-  progress.put_members(json.begin_object());
-  json.end_object();
-  return text;
-}
-
 }  // namespace
 
 /// The lock guards all but `time`, `spec` and `completion`, which never change.
@@ -253,7 +245,7 @@ void Scheduler::work(Run& run) {
     const bool checkpointed = latest && latest->checkpointed_seq != progress.checkpointed_seq;
     latest = progress;
     const std::lock_guard lock(mutex_);
-    job.status.info = progress_json(progress);
+    job.status.info = json_object([&](JsonWriter& json) { progress.put_members(json); });
     job.status.last_updated = time_.seconds_since_1970();
     if (checkpointed || time_.now() - run.started >= kHealthyAfter) job.status.error_count = 0;
   };
@@ -354,11 +346,10 @@ void Scheduler::crash(Job& job, const Error& error, const std::optional<Progress
   const auto doubled = settings.min_replication_backoff_ms() << std::min<std::uint64_t>(status.error_count++, 24);
   job.due = time_.now() + std::chrono::milliseconds(std::min(doubled, settings.max_replication_backoff_ms()));
   const auto reason = describe(error);
-  status.info.clear();
-  JsonWriter json(status.info);
-  json.begin_object().member("error", reason);
-  if (progress && progress->total_write_failures() > 0) progress->put_failures(json);
-  json.end_object();
+  status.info = json_object([&](JsonWriter& json) {
+    json.member("error", reason);
+    if (progress && progress->total_write_failures() > 0) progress->put_failures(json);
+  });
   job.note(JobState::crashing, "crashed", reason);
 }
 

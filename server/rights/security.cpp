@@ -17,13 +17,9 @@ Error malformed(const std::string& path, const char* expected) {
 
 /// A missing list is empty.
 std::set<std::string, std::less<>> strings_of(JsonView list, const std::string& path) {
-  if (list && !list.is_array()) throw malformed(path, "an array of strings");
-  std::set<std::string, std::less<>> strings;
-  for (const auto element : list.elements()) {
-    if (!element.is_string()) throw malformed(path, "an array of strings");
-    strings.insert(element.as_string());
-  }
-  return strings;
+  if (list && !list.is_array_of_strings()) throw malformed(path, "an array of strings");
+  const auto strings = list.strings();
+  return {strings.begin(), strings.end()};
 }
 
 unsigned rights_of_cloudant_role(std::string_view role) {
@@ -94,15 +90,11 @@ bool is_server_admin(const UserContext& user) {
 }
 
 std::string user_context_json(const UserContext& user, std::string_view database) {
-  std::string out;
-  JsonWriter json(out);
-  json.begin_object();
-  if (!database.empty()) json.member("db", database);
-  user.name ? json.member("name", *user.name) : json.key("name").null();
-  json.key("roles").begin_array();
-  for (const auto& role : user.roles) json.value(role);
-  json.end_array().end_object();
-  return out;
+  return json_object([&](JsonWriter& json) {
+    if (!database.empty()) json.member("db", database);
+    user.name ? json.member("name", *user.name) : json.key("name").null();
+    json.key("roles").array_of(user.roles);
+  });
 }
 
 std::string security_etag(std::string_view json) {
@@ -140,25 +132,18 @@ Security::Security(JsonView json) : json_(json.text()) {
 
 std::string Security::corrected_json() const {
   if (!misspelling_) return json_;
-  std::string out;
-  JsonWriter json(out);
-  const auto put_group = [&](std::string_view name, const Group& group) {
-    json.key(name).begin_object().key("names").begin_array();
-    for (const auto& user : group.names) json.value(user);
-    json.end_array().key("roles").begin_array();
-    for (const auto& role : group.roles) json.value(role);
-    json.end_array().end_object();
-  };
-  json.begin_object();
-  put_group("admins", admins_);
-  const bool names_nobody = members_.names.empty() && members_.roles.empty();
-  put_group("members", names_nobody ? Group{{}, {std::string(kAdminRole)}} : members_);
-  for (const auto& member : JsonView(json_).members()) {
-    const auto name = member.name.as_string();
-    if (name != "admins" && name != "members" && !near_miss(name, kTopNames)) json.raw(member.text());
-  }
-  json.end_object();
-  return out;
+  return json_object([&](JsonWriter& json) {
+    const auto put_group = [&](std::string_view name, const Group& group) {
+      json.key(name).begin_object().key("names").array_of(group.names).key("roles").array_of(group.roles).end_object();
+    };
+    put_group("admins", admins_);
+    const bool names_nobody = members_.names.empty() && members_.roles.empty();
+    put_group("members", names_nobody ? Group{{}, {std::string(kAdminRole)}} : members_);
+    for (const auto& member : JsonView(json_).members()) {
+      const auto name = member.name.as_string();
+      if (name != "admins" && name != "members" && !near_miss(name, kTopNames)) json.raw(member.text());
+    }
+  });
 }
 
 void Security::parse_cloudant(JsonView json) {

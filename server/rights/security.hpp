@@ -54,8 +54,8 @@ class Security {
  public:
   static constexpr std::string_view kAdminsOnly = R"({"members":{"roles":["_admin"]},"admins":{"roles":["_admin"]}})";
 
-  /// Throws `bad_request`, naming the member that is wrong. A misspelt or misplaced member is only reported by `slip`,
-  /// since stored objects may have one.
+  /// Throws `bad_request`, naming the member that is wrong. A misspelt or misplaced member is only reported by
+  /// `misspelling`, since stored objects may have one.
   explicit Security(JsonView json);
 
   /// The object as it was given, including the members that this server ignores.

@@ -55,9 +55,8 @@ class Resolver {
     }
     const auto blob = edit_.blobs.find(name);
     if (blob == edit_.blobs.end()) throw invalid();
-    const auto type = entry["content_type"];
     const auto revpos = replicated() ? entry["revpos"].as_integer().value_or(0) : 0;
-    return {std::move(name), type.is_string() ? type.as_string() : "application/octet-stream",
+    return {std::move(name), entry["content_type"].string_or("application/octet-stream"),
             revpos > 0 ? static_cast<std::uint64_t>(revpos) : generation(), blob->second.digest,
             blob->second.blob.length};
   }
@@ -81,7 +80,7 @@ class Resolver {
   // CouchDB's digest of a compressible attachment is that of its gzipped form, so a stub is matched by name first.
   Attachment from_stub(const std::string& name, JsonView stub) {
     const auto revpos = static_cast<std::uint64_t>(stub["revpos"].as_integer().value_or(0));
-    const auto digest = stub["digest"].is_string() ? stub["digest"].as_string() : "";
+    const auto digest = stub["digest"].string_or("");
     if (const auto found = inherited().find(name); found != inherited().end()) {
       if (!replicated() || revpos == 0 || revpos == found->second.revpos) return found->second;
     }

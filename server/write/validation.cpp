@@ -23,9 +23,8 @@ void put_version(JsonWriter& json, std::string_view id, const RevisionPath& path
   if (body.size() > 2) json.raw(body.substr(1, body.size() - 2));
   if (deleted) json.member("_deleted", true);
   if (!path.empty()) {
-    json.key("_revisions").begin_object().member("start", path.generation).key("ids").begin_array();
-    for (const auto& hash : path.hashes) json.value(hash);
-    json.end_array().end_object();
+    json.key("_revisions").begin_object().member("start", path.generation).key("ids").array_of(path.hashes);
+    json.end_object();
   }
   json.end_object();
 }

@@ -34,7 +34,7 @@ std::optional<Bookmark> read_bookmark(std::string_view bytes) {
 }  // namespace
 
 Bookmark Bookmark::decode(JsonView json) {
-  auto bookmark = read_bookmark(json.is_string() ? from_base64(json.as_string()).value_or("") : "");
+  auto bookmark = read_bookmark(from_base64(json.string_or("")).value_or(""));
   if (!bookmark) throw Error::invalid("invalid_bookmark", "Invalid bookmark value: " + excerpt(json.text()));
   return std::move(*bookmark);
 }

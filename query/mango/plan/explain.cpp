@@ -14,13 +14,7 @@ constexpr std::string_view kAboveAll = R"("<MAX>")";
 
 void write_fields(JsonWriter& json, const FindRequest& request) {
   json.key("fields");
-  if (!request.projection) {
-    json.value("all_fields");
-    return;
-  }
-  json.begin_array();
-  for (const auto& name : request.field_names) json.value(name);
-  json.end_array();
+  request.projection ? json.array_of(request.field_names) : json.value("all_fields");
 }
 
 void write_options(JsonWriter& json, const FindRequest& request) {

@@ -80,19 +80,16 @@ std::optional<std::string> optional_name(JsonView value) {
 
 /// A copy of `object` with the member `name` replaced in place, or appended. A missing `value` removes the member.
 std::string with_member(JsonView object, std::string_view name, JsonView value) {
-  std::string out;
-  JsonWriter json(out);
-  json.begin_object();
-  for (const auto& member : object.members()) {
-    if (!member.name.equals(name)) {
-      json.raw(member.text());
-    } else if (value) {
-      json.member(name, std::exchange(value, {}));
+  return json_object([&](JsonWriter& json) {
+    for (const auto& member : object.members()) {
+      if (!member.name.equals(name)) {
+        json.raw(member.text());
+      } else if (value) {
+        json.member(name, std::exchange(value, {}));
+      }
     }
-  }
-  if (value) json.member(name, value);
-  json.end_object();
-  return out;
+    if (value) json.member(name, value);
+  });
 }
 
 }  // namespace
@@ -162,13 +159,13 @@ std::optional<std::string> without_index(JsonView body, std::string_view type, s
 std::vector<std::string> parse_bulk_delete(JsonView body) {
   const auto list = required_member(body, "docids");
   allow_only(body, {"docids"});
-  std::vector<std::string> ids;
-  for (const auto id : list.elements()) {
-    if (id.is_string()) ids.push_back(design_id_of(id.as_string()));
+  if (!list.is_array_of_strings()) {
+    throw Error::invalid("invalid_bulk_docs",
+                         "Bulk Delete requires an array of non-null docids. Docids: " + excerpt(list.text()));
   }
-  if (list.is_array() && ids.size() == list.size()) return ids;
-  throw Error::invalid("invalid_bulk_docs",
-                       "Bulk Delete requires an array of non-null docids. Docids: " + excerpt(list.text()));
+  auto ids = list.strings();
+  for (auto& id : ids) id = design_id_of(id);
+  return ids;
 }
 
 }  // namespace sectional::mango

@@ -75,17 +75,16 @@ std::string list_indexes(const DesignSet& designs, std::uint64_t skip, std::uint
   std::ranges::sort(listed, {}, [](const NamedIndex* index) { return std::tie(index->design_id, index->name); });
   listed.insert(listed.begin(), nullptr);
 
-  std::string out;
-  JsonWriter json(out);
-  json.begin_object().member("total_rows", listed.size()).key("indexes").begin_array();
-  for (auto at = skip; at < listed.size() && at - skip < limit; ++at) {
-    write_members(json.begin_object(), listed[at]);
-    const auto build = listed[at] != nullptr ? unbuilt.find(listed[at]->definition->id()) : unbuilt.end();
-    if (build != unbuilt.end()) json.member("build_progress", build->second);
-    json.end_object();
-  }
-  json.end_array().end_object();
-  return out;
+  return json_object([&](JsonWriter& json) {
+    json.member("total_rows", listed.size()).key("indexes").begin_array();
+    for (auto at = skip; at < listed.size() && at - skip < limit; ++at) {
+      write_members(json.begin_object(), listed[at]);
+      const auto build = listed[at] != nullptr ? unbuilt.find(listed[at]->definition->id()) : unbuilt.end();
+      if (build != unbuilt.end()) json.member("build_progress", build->second);
+      json.end_object();
+    }
+    json.end_array();
+  });
 }
 
 }  // namespace sectional::mango

@@ -166,9 +166,8 @@ Query text_query(const Selector& selector, const TextIndex& index, Budget& budge
 }
 
 Query words_query(const Condition& text, const TextIndex& index, Budget& budget) {
-  const auto words = text.argument.is_string() ? text.argument.as_string() : std::string(text.argument.text());
   BooleanQuery any;
-  for (auto& token : index.analyzers().of(kDefaultField).analyze(words, budget)) {
+  for (auto& token : index.analyzers().of(kDefaultField).analyze(text.argument.as_text(), budget)) {
     any.should.push_back({search::TermQuery{std::string(kDefaultField), std::move(token.term)}});
   }
   return {std::move(any)};

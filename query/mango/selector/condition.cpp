@@ -25,11 +25,8 @@ std::optional<std::size_t> place_of(const Condition& condition, JsonView value, 
 
 /// Evaluates `$in`. An array is in the list if one of its elements is.
 bool is_listed(const Condition& condition, JsonView value, Budget& budget) {
-  if (!value.is_array()) return place_of(condition, value, budget).has_value();
-  for (const auto element : value.elements()) {
-    if (place_of(condition, element, budget)) return true;
-  }
-  return false;
+  const auto is_in_list = [&](JsonView one) { return place_of(condition, one, budget).has_value(); };
+  return value.is_array() ? std::ranges::any_of(value.elements(), is_in_list) : is_in_list(value);
 }
 
 /// Evaluates `$all`. As in CouchDB, a list whose only element is an array also matches that array itself.
@@ -178,17 +175,11 @@ bool Matcher::passes(const Condition& condition, JsonView value) {
 
 bool Matcher::passes_each(const Condition& condition, JsonView value) {
   Matcher inner(*condition.inner, budget_);
-  if (condition.op == Operator::key_map_match) {
-    for (const auto& member : value.members()) {
-      if (inner.matches(member.name)) return true;
-    }
-    return false;
-  }
-  const bool needs_all = condition.op == Operator::all_match;
-  for (const auto element : value.elements()) {
-    if (inner.matches(element) != needs_all) return !needs_all;
-  }
-  return needs_all && !value.elements().empty();
+  const auto inner_matches = [&](JsonView item) { return inner.matches(item); };
+  if (condition.op == Operator::key_map_match)
+    return std::ranges::any_of(value.members(), inner_matches, &JsonMember::name);
+  if (condition.op == Operator::elem_match) return std::ranges::any_of(value.elements(), inner_matches);
+  return !value.elements().empty() && std::ranges::all_of(value.elements(), inner_matches);
 }
 
 }  // namespace sectional::mango

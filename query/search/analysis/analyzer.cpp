@@ -99,12 +99,8 @@ Analyzer::Analyzer(JsonView description) : recipe_(recipe_of(description)) {
     for (const auto word : split_list(recipe_->stop_words)) stop_words_.emplace(word);
     return;
   }
-  constexpr auto kExpected = "An analyzer's `stopwords` must be an array of strings.";
-  if (!listed.is_array()) throw Error::bad_request(kExpected);
-  for (const auto word : listed.elements()) {
-    if (!word.is_string()) throw Error::bad_request(kExpected);
-    stop_words_.insert(normalize(word.as_string()));
-  }
+  if (!listed.is_array_of_strings()) throw Error::bad_request("An analyzer's `stopwords` must be an array of strings.");
+  for (const auto& word : listed.strings()) stop_words_.insert(normalize(word));
 }
 
 std::vector<Token> Analyzer::analyze(std::string_view text, Budget& budget) const {

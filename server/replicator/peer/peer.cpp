@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/crypto/crypto.hpp"
 #include "base/json/json_parse.hpp"
@@ -26,22 +27,15 @@ std::string query_string(const Parameters& parameters) {
   return query;
 }
 
-std::string json_array(std::span<const std::string> texts) {
-  std::string array;
-  JsonWriter json(array);
-  json.begin_array();
-  for (const auto& text : texts) json.value(text);
-  json.end_array();
-  return array;
-}
-
-std::string text_of(JsonView json) {
-  return json.is_string() ? json.as_string() : std::string(json.text());
+std::string json_list(std::span<const std::string> texts) {
+  std::string list;
+  JsonWriter(list).array_of(texts);
+  return list;
 }
 
 std::vector<std::string> texts_of(JsonView array) {
   std::vector<std::string> texts;
-  for (const auto element : array.elements()) texts.push_back(text_of(element));
+  for (const auto element : array.elements()) texts.push_back(element.as_text());
   return texts;
 }
 
@@ -54,22 +48,12 @@ std::string made_up_revision() {
   return "1-" + random_uuid();
 }
 
-/// Empty if the body is not JSON.
-std::string json_body(const HttpReply& reply) {
-  try {
-    return parse_json(reply.body, kMaxDepth);
-  } catch (const Error&) {
-    return {};
-  }
-}
-
 std::string bulk_docs_body(std::span<const std::string> documents) {
-  std::string body;
-  JsonWriter json(body);
-  json.begin_object().member("new_edits", false).key("docs").begin_array();
-  for (const auto& document : documents) json.raw(document);
-  json.end_array().end_object();
-  return body;
+  return json_object([&](JsonWriter& json) {
+    json.member("new_edits", false).key("docs").begin_array();
+    for (const auto& document : documents) json.raw(document);
+    json.end_array();
+  });
 }
 
 }  // namespace
@@ -84,28 +68,29 @@ std::string Peer::document_path(std::string_view id) const {
 
 std::string Peer::json_of(const HttpRequest& request, HttpReply reply) const {
   if (!reply.ok() || reply.too_large) throw session_.failure(request, reply);
-  try {
-    const auto body = std::move(reply.body);
-    return parse_json(body, kMaxDepth);
-  } catch (const Error&) {
-    throw Error::internal("replication_failed", endpoint_.label + " answered with something other than JSON");
-  }
+  auto json = parse_json_or_missing(std::exchange(reply.body, {}), kMaxDepth);
+  if (json.empty()) throw replication_failed(endpoint_.label + " answered with something other than JSON");
+  return json;
 }
 
 Error Peer::malformed(std::string_view route) const {
-  return Error::internal("replication_failed",
-                         endpoint_.label + " gave an answer to " + std::string(route) + " that is not CouchDB's");
+  return replication_failed(endpoint_.label + " gave an answer to " + std::string(route) + " that is not CouchDB's");
+}
+
+std::optional<std::string> Peer::get(std::string target, std::initializer_list<int> absent_statuses) {
+  const HttpRequest request{"GET", std::move(target)};
+  auto reply = session_.send(request);
+  if (is_among(reply.status, absent_statuses)) return std::nullopt;
+  return json_of(request, std::move(reply));
 }
 
 std::optional<PeerInfo> Peer::info() {
-  const HttpRequest request{"GET", endpoint_.path()};
-  auto reply = session_.send(request);
-  if (reply.status == 404) return std::nullopt;
-  const auto text = json_of(request, std::move(reply));
-  const JsonView json(text);
+  const auto text = get(endpoint_.path(), {404});
+  if (!text) return std::nullopt;
+  const JsonView json(*text);
   if (!json["update_seq"]) throw malformed("a request for its information");
   return PeerInfo{!endpoint_.partition_path.empty() || json["props"]["partitioned"].is_true(),
-                  text_of(json["instance_start_time"])};
+                  json["instance_start_time"].as_text()};
 }
 
 void Peer::create(const Parameters& parameters) {
@@ -115,17 +100,11 @@ void Peer::create(const Parameters& parameters) {
 }
 
 std::optional<std::string> Peer::design_document(std::string_view name) {
-  const HttpRequest request{"GET", endpoint_.database_path + "/_design/" + url_encode(name)};
-  auto reply = session_.send(request);
-  if (is_among(reply.status, {401, 403, 404})) return std::nullopt;
-  return json_of(request, std::move(reply));
+  return get(endpoint_.database_path + "/_design/" + url_encode(name), {401, 403, 404});
 }
 
 std::optional<std::string> Peer::read_local(const std::string& name) {
-  const HttpRequest request{"GET", document_path(std::string(kLocalPrefix) + name)};
-  auto reply = session_.send(request);
-  if (reply.status == 404) return std::nullopt;
-  return json_of(request, std::move(reply));
+  return get(document_path(std::string(kLocalPrefix) + name), {404});
 }
 
 void Peer::write_local(const std::string& name, std::string_view document) {
@@ -177,16 +156,14 @@ std::optional<std::vector<Leaves>> Peer::missing(std::span<const Leaves> offered
   // A reply of `{}` means that nothing is missing, but a proxy may send that too. Only the real peer reports a made-up
   // revision as missing.
   const auto made_up = made_up_revision();
-  std::string body;
-  JsonWriter json(body);
-  json.begin_object();
-  for (const auto& leaves : offered) {
-    json.key(leaves.id).begin_array();
-    for (const auto& revision : leaves.revisions) json.value(revision);
-    if (&leaves == offered.data()) json.value(made_up);
-    json.end_array();
-  }
-  json.end_object();
+  const auto body = json_object([&](JsonWriter& json) {
+    for (const auto& leaves : offered) {
+      json.key(leaves.id).begin_array();
+      for (const auto& revision : leaves.revisions) json.value(revision);
+      if (&leaves == offered.data()) json.value(made_up);
+      json.end_array();
+    }
+  });
   const HttpRequest request{"POST", endpoint_.path() + "/_revs_diff", body};
   auto reply = session_.send(request);
   if (reply.status == 413 || (reply.status == 400 && refusal_in(reply, {}))) return std::nullopt;
@@ -206,7 +183,7 @@ std::optional<std::vector<Leaves>> Peer::missing(std::span<const Leaves> offered
     Leaves wanted{leaves.id, leaves.revisions, texts_of(answer->second["possible_ancestors"])};
     // CouchDB answers with a hash in lower case.
     std::set<std::string> absent;
-    for (const auto revision : answer->second["missing"].elements()) absent.insert(lower_case(text_of(revision)));
+    for (const auto revision : answer->second["missing"].elements()) absent.insert(lower_case(revision.as_text()));
     std::erase_if(wanted.revisions,
                   [&](const std::string& revision) { return !absent.contains(lower_case(revision)); });
     if (!wanted.revisions.empty()) lacking.push_back(std::move(wanted));
@@ -215,15 +192,15 @@ std::optional<std::vector<Leaves>> Peer::missing(std::span<const Leaves> offered
 }
 
 std::optional<std::vector<std::string>> Peer::read_batch(std::span<const Leaves> wanted, std::size_t max_bytes) {
-  std::string body;
-  JsonWriter json(body);
-  json.begin_object().key("docs").begin_array();
-  for (const auto& leaves : wanted) {
-    for (const auto& revision : leaves.revisions) {
-      json.begin_object().member("id", leaves.id).member("rev", revision).end_object();
+  const auto body = json_object([&](JsonWriter& json) {
+    json.key("docs").begin_array();
+    for (const auto& leaves : wanted) {
+      for (const auto& revision : leaves.revisions) {
+        json.begin_object().member("id", leaves.id).member("rev", revision).end_object();
+      }
     }
-  }
-  json.end_array().end_object();
+    json.end_array();
+  });
   HttpRequest request{"POST", endpoint_.path() + "/_bulk_get?revs=true&latest=true", body};
   request.max_reply_bytes = max_bytes;
   auto reply = session_.send(request);
@@ -243,7 +220,7 @@ std::optional<std::vector<std::string>> Peer::read_batch(std::span<const Leaves>
 
 std::optional<std::vector<std::string>> Peer::read_one(const std::string& id, const std::string& revision,
                                                        std::size_t max_bytes) {
-  const Parameters parameters{{"revs", "true"}, {"latest", "true"}, {"open_revs", json_array({&revision, 1})}};
+  const Parameters parameters{{"revs", "true"}, {"latest", "true"}, {"open_revs", json_list({&revision, 1})}};
   HttpRequest request{"GET", document_path(id) + query_string(parameters)};
   request.max_reply_bytes = max_bytes;
   auto reply = session_.send(request);
@@ -263,7 +240,7 @@ std::optional<std::vector<std::string>> Peer::read_one(const std::string& id, co
 std::optional<Error> Peer::download(RevisionDownload& download, std::span<const std::string> ancestors) {
   Parameters parameters{{"rev", download.revision()}, {"revs", "true"}, {"attachments", "true"}};
   if (!ancestors.empty()) {
-    parameters["atts_since"] = json_array(ancestors.first(std::min(ancestors.size(), kMostAncestors)));
+    parameters["atts_since"] = json_list(ancestors.first(std::min(ancestors.size(), kMostAncestors)));
   }
   HttpRequest request{"GET", document_path(download.id()) + query_string(parameters)};
   request.headers = {{"accept", "multipart/related"}};
@@ -281,12 +258,12 @@ std::optional<Error> Peer::download(RevisionDownload& download, std::span<const 
 std::optional<Refusal> Peer::refusal_in(JsonView answer, const std::string& id) const {
   const auto error = answer["error"];
   if (!error.is_string() || !answer["reason"] || !blames_document(error.as_string())) return std::nullopt;
-  return Refusal{id, session_.redact(error.as_string()), session_.redact(text_of(answer["reason"]))};
+  return Refusal{id, session_.redact(error.as_string()), session_.redact(answer["reason"].as_text())};
 }
 
 std::optional<Refusal> Peer::refusal_in(const HttpReply& reply, const std::string& id) const {
   if (!is_among(reply.status, {400, 401, 403, 412, 413})) return std::nullopt;
-  const auto body = json_body(reply);
+  const auto body = parse_json_or_missing(reply.body, kMaxDepth);
   return refusal_in(JsonView(body), id);
 }
 
@@ -303,14 +280,13 @@ std::vector<Refusal> Peer::refusals_in(const HttpRequest& request, HttpReply rep
   std::set<std::string> ids;
   for (const auto& document : documents) ids.insert(JsonView(document)["_id"].as_string());
   for (const auto result : results.elements()) {
-    const auto id = text_of(result["id"]);
+    const auto id = result["id"].as_text();
     if (!ids.contains(id)) throw malformed("_bulk_docs");
     if (!result["error"]) continue;
     auto refusal = refusal_in(result, id);
     if (!refusal) {
-      throw Error::internal("replication_failed",
-                            endpoint_.label + " could not store document `" + excerpt(id) +
-                                "`: " + session_.redact(text_of(result["error"]) + ": " + text_of(result["reason"])));
+      throw replication_failed(endpoint_.label + " could not store document `" + excerpt(id) +
+                               "`: " + session_.redact(result["error"].as_text() + ": " + result["reason"].as_text()));
     }
     refusals.push_back(std::move(*refusal));
   }
@@ -334,8 +310,7 @@ void Peer::require_working_writes() {
 /// Throws if something on the way decodes `%2F`, so that the URL of this document names another, or an attachment.
 void Peer::require_slashes_kept(const std::string& id) {
   const auto revision = made_up_revision();
-  const HttpRequest request{"GET",
-                            document_path(id + "/-") + query_string({{"open_revs", json_array({&revision, 1})}})};
+  const HttpRequest request{"GET", document_path(id + "/-") + query_string({{"open_revs", json_list({&revision, 1})}})};
   const auto reply = session_.send(request);
   // A login that may write need not be able to read.
   if (!reply.ok() && !is_among(reply.status, {400, 401, 403})) throw session_.failure(request, reply);
@@ -370,7 +345,7 @@ std::optional<Refusal> Peer::upload(const RevisionDownload& download) {
   }
   const auto text = json_of(request, std::move(reply));
   const JsonView answer(text);
-  const bool is_that_revision = lower_case(text_of(answer["rev"])) == lower_case(download.revision());
+  const bool is_that_revision = lower_case(answer["rev"].as_text()) == lower_case(download.revision());
   if (answer["error"] || !answer["id"].equals(id) || !is_that_revision) {
     throw malformed("a write of document `" + excerpt(id) + "`");
   }

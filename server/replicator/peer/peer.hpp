@@ -79,6 +79,8 @@ class Peer {
   std::string document_path(std::string_view id) const;
   /// Throws unless the reply is a success that holds JSON.
   std::string json_of(const HttpRequest& request, HttpReply reply) const;
+  /// The JSON at `target`, or nothing if the answer has one of these statuses.
+  std::optional<std::string> get(std::string target, std::initializer_list<int> absent_statuses);
   Error malformed(std::string_view route) const;
 
   std::optional<Refusal> refusal_in(JsonView answer, const std::string& id) const;

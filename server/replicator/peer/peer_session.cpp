@@ -1,11 +1,14 @@
 #include "server/replicator/peer/peer_session.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include <algorithm>
 
 #include "base/async/stop.hpp"
 #include "base/json/json_parse.hpp"
 #include "base/json/json_writer.hpp"
 #include "base/text.hpp"
+#include "server/replicator/peer/refusal.hpp"
 
 namespace sectional::replicator {
 namespace {
@@ -49,14 +52,9 @@ std::chrono::milliseconds lifetime_of(std::string_view set_cookie) {
 
 /// `error: reason`, or nothing for a body that is not in CouchDB's shape.
 std::string stated_error(const std::string& body) {
-  try {
-    const auto text = parse_json(body, 16);
-    const auto error = JsonView(text)["error"];
-    const auto reason = JsonView(text)["reason"];
-    return (error.is_string() ? error.as_string() : "") + (reason.is_string() ? ": " + reason.as_string() : "");
-  } catch (const Error&) {
-    return {};
-  }
+  const auto text = parse_json_or_missing(body, 16);
+  const auto reason = JsonView(text)["reason"];
+  return JsonView(text)["error"].string_or("") + (reason.is_string() ? ": " + reason.as_string() : "");
 }
 
 void add_default(Headers& headers, const std::string& name, const std::string& value) {
@@ -105,7 +103,7 @@ std::optional<HttpReply> PeerSession::try_once(const HttpRequest& request, const
     return reply;
   } catch (const Error& error) {
     if (!is_last && error.kind() == ErrorKind::unavailable) return std::nullopt;
-    throw Error::internal("replication_failed", "Cannot use " + endpoint_.label + ": " + redact(error.reason()));
+    throw replication_failed("Cannot use " + endpoint_.label + ": " + redact(error.reason()));
   }
 }
 
@@ -191,12 +189,12 @@ Error PeerSession::failure(const HttpRequest& request, const HttpReply& reply) c
     reason += " (see that no proxy turns %2F into /)";
   }
   // The status may be a proxy's, and then says nothing about what the caller asked for.
-  if (stated.empty() && reply.status != 401) return Error::internal("replication_failed", reason);
+  if (stated.empty() && reply.status != 401) return replication_failed(reason);
   if (reply.status == 400) return Error::bad_request(reason);
   if (reply.status == 401) return Error::unauthorized(reason);
   if (reply.status == 403) return Error::forbidden(reason);
   if (reply.status == 404) return Error::not_found(reason);
-  return Error::internal("replication_failed", reason);
+  return replication_failed(reason);
 }
 
 std::string PeerSession::redact(std::string text) const {
@@ -204,13 +202,9 @@ std::string PeerSession::redact(std::string text) const {
   for (const auto& [name, value] : endpoint_.headers) secrets.push_back(value.substr(value.rfind(' ') + 1));
   if (!cookie_.empty()) secrets.push_back(cookie_.substr(kCookieStart.size()));
   if (const auto& login = endpoint_.login) secrets.insert(secrets.end(), {basic_token(*login), login->password});
-  constexpr std::string_view kMask = "*****";
   text.resize(std::min<std::size_t>(text.size(), 1 << 16));
   for (const auto& secret : secrets) {
-    if (secret.empty()) continue;
-    for (auto at = text.find(secret); at != std::string::npos; at = text.find(secret, at + kMask.size())) {
-      text.replace(at, secret.size(), kMask);
-    }
+    if (!secret.empty()) boost::replace_all(text, secret, "*****");
   }
   return excerpt(text, 500);
 }

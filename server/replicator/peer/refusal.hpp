@@ -4,9 +4,15 @@
 #include <string>
 #include <string_view>
 
+#include "base/error.hpp"
 #include "base/json/json_view.hpp"
 
 namespace sectional::replicator {
+
+/// The error for a peer that does not do what the protocol asks of it.
+inline Error replication_failed(const std::string& reason) {
+  return Error::internal("replication_failed", reason);
+}
 
 /// A target's reason for not storing a revision. Only a refusal lets a checkpoint pass a revision that was not copied.
 struct Refusal {

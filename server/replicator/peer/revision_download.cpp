@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cctype>
 
-#include "base/error.hpp"
 #include "base/json/json_parse.hpp"
 #include "base/text.hpp"
+#include "server/replicator/peer/refusal.hpp"
 #include "server/replicator/peer/revision_json.hpp"
 
 namespace sectional::replicator {
@@ -109,10 +109,8 @@ void RevisionDownload::add_to_outline(std::string_view bytes) {
 }
 
 void RevisionDownload::check_document() {
-  std::string text;
-  try {
-    text = parse_json(body_.outline, kMaxDepth);
-  } catch (const Error&) {
+  const auto text = parse_json_or_missing(body_.outline, kMaxDepth);
+  if (text.empty()) {
     if (body_.outline.empty() || body_.outline.starts_with('{')) reject_as_cut_short();
     reject("is not JSON");
   }
@@ -132,7 +130,7 @@ void RevisionDownload::check_document() {
 }
 
 void RevisionDownload::reject(const std::string& fault) const {
-  throw Error::internal("replication_failed", "what it sent for document `" + excerpt(id_) + "` " + fault);
+  throw replication_failed("what it sent for document `" + excerpt(id_) + "` " + fault);
 }
 
 void RevisionDownload::reject_as_cut_short() const {
