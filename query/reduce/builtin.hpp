@@ -13,7 +13,6 @@ struct Settings;
 /// Which end of an order a reducer keeps.
 enum class End { low, high };
 
-std::unique_ptr<const Reducer> make_count_reducer();
 std::unique_ptr<const Reducer> make_sum_reducer(const Settings& settings);
 std::unique_ptr<const Reducer> make_stats_reducer();
 std::unique_ptr<const Reducer> make_distinct_reducer();

@@ -8,9 +8,8 @@
 #include <vector>
 
 #include "base/bytes.hpp"
-#include "query/index/view_row.hpp"
 #include "query/reduce/builtin.hpp"
-#include "query/reduce/work.hpp"
+#include "query/reduce/folding.hpp"
 
 namespace sectional {
 namespace {
@@ -35,8 +34,7 @@ class KeySet {
     add(hash[0]);
   }
 
-  void merge(std::string_view partial) {
-    ByteReader reader(partial);
+  void merge(ByteReader& reader) {
     if (reader.byte() == kHashes) {
       while (!reader.done()) add(reader.fixed64());
       return;
@@ -46,11 +44,13 @@ class KeySet {
     for (std::size_t i = 0; i < kRegisters; ++i) registers_[i] = std::max<std::uint8_t>(registers_[i], ranks[i]);
   }
 
-  std::string encoded() const {
-    std::string out(1, static_cast<char>(registers_.empty() ? kHashes : kSketch));
+  void encode(std::string& out) const {
+    out += static_cast<char>(registers_.empty() ? kHashes : kSketch);
     for (const auto hash : hashes_) put_fixed64(out, hash);
-    return out.append(registers_.begin(), registers_.end());
+    out.append(registers_.begin(), registers_.end());
   }
+
+  void write(JsonWriter& json) const { json.value(size()); }
 
   /// The sketch's estimator is Otmar Ertl's improved one, which needs no table of corrections for small counts.
   std::uint64_t size() const {
@@ -95,33 +95,10 @@ class KeySet {
   std::vector<std::uint8_t> registers_;
 };
 
-class DistinctReducer final : public Reducer {
- public:
-  std::string reduce(std::span<const IndexRow> rows, Budget& budget) const override {
-    spend_on(rows, budget);
-    KeySet keys;
-    for (const auto& row : rows) keys.add(ViewRow::decode(row.value).key);
-    return keys.encoded();
-  }
-
-  std::string rereduce(std::span<const std::string> partials, Budget& budget) const override {
-    spend_on(partials, budget);
-    KeySet keys;
-    for (const auto& partial : partials) keys.merge(partial);
-    return keys.encoded();
-  }
-
-  std::string finish(std::string_view partial) const override {
-    KeySet keys;
-    keys.merge(partial);
-    return std::to_string(keys.size());
-  }
-};
-
 }  // namespace
 
 std::unique_ptr<const Reducer> make_distinct_reducer() {
-  return std::make_unique<DistinctReducer>();
+  return std::make_unique<FoldingReducer<KeySet, &ViewRow::key>>();
 }
 
 }  // namespace sectional

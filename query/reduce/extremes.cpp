@@ -6,7 +6,7 @@
 #include "model/collation.hpp"
 #include "query/index/view_row.hpp"
 #include "query/reduce/builtin.hpp"
-#include "query/reduce/work.hpp"
+#include "query/reduce/folding.hpp"
 
 namespace sectional {
 namespace {

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <utility>
 
+#include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "base/json/json_writer.hpp"
 #include "base/text.hpp"
@@ -18,6 +19,28 @@ constexpr std::size_t kMaxRankCount = 100;
 /// Under `reduce_limit`, a JavaScript result larger than this must be at most half of its input.
 constexpr std::size_t kFreeResultBytes = 4096;
 constexpr std::string_view kOverflowPrefix = R"({"error":"reduce_overflow_error",)";
+
+/// A partial reduction is a varint.
+class CountReducer final : public Reducer {
+ public:
+  std::string reduce(std::span<const IndexRow> rows, Budget& /*budget*/) const override { return encode(rows.size()); }
+
+  std::string rereduce(std::span<const std::string> partials, Budget& budget) const override {
+    budget.spend(1 + partials.size() / 64);
+    std::uint64_t count = 0;
+    for (const auto& partial : partials) count += ByteReader(partial).varint();
+    return encode(count);
+  }
+
+  std::string finish(std::string_view partial) const override { return std::to_string(ByteReader(partial).varint()); }
+
+ private:
+  static std::string encode(std::uint64_t count) {
+    std::string partial;
+    put_varint(partial, count);
+    return partial;
+  }
+};
 
 /// A partial reduction is the JSON that the script returned.
 class ScriptReducer final : public Reducer {
@@ -88,7 +111,7 @@ std::unique_ptr<const Reducer> make_reducer(Script script, Sandbox& sandbox, con
   const std::string_view source = script.source;
   if (!is_builtin_reducer(source)) return std::make_unique<ScriptReducer>(std::move(script), sandbox, settings);
   // CouchDB ignores whatever follows the name, and design documents rely on it.
-  if (source.starts_with("_count")) return make_count_reducer();
+  if (source.starts_with("_count")) return std::make_unique<CountReducer>();
   if (source.starts_with("_sum")) return make_sum_reducer(settings);
   if (source.starts_with("_stats")) return make_stats_reducer();
   if (source.starts_with("_approx_count_distinct")) return make_distinct_reducer();

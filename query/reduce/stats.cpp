@@ -2,19 +2,13 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "query/index/view_row.hpp"
 #include "query/reduce/builtin.hpp"
 #include "query/reduce/failure.hpp"
+#include "query/reduce/folding.hpp"
 #include "query/reduce/number.hpp"
-#include "query/reduce/work.hpp"
 
 namespace sectional {
 namespace {
-
-/// Thrown with the reason that a client will see.
-struct BadValue {
-  std::string reason;
-};
 
 struct Aggregates {
   Number sum;
@@ -24,7 +18,8 @@ struct Aggregates {
   Number sumsqr;
 };
 
-/// The statistics of one emitted value: a number, or an object of precomputed statistics. Throws `BadValue` otherwise.
+/// The statistics of one emitted value: a number, or an object of precomputed statistics. Throws `Irreducible`
+/// otherwise.
 Aggregates figures_of(JsonView value) {
   if (value.is_number()) {
     const auto number = Number::of(value);
@@ -32,7 +27,7 @@ Aggregates figures_of(JsonView value) {
   }
   const auto figure = [&](std::string_view name) {
     if (const auto member = value[name]; member.is_number()) return Number::of(member);
-    throw BadValue{
+    throw Irreducible{
         "The _stats function takes numbers, objects with the numbers sum, count, min, max and sumsqr, and arrays of "
         "these, not " +
         excerpt(value.text()) + "."};
@@ -64,10 +59,16 @@ class Stats {
     for (auto& place : places_) place.merge(reader);
   }
 
-  std::string encoded() const {
-    std::string out;
-    encode(out);
-    return out;
+  void encode(std::string& out) const {
+    out += static_cast<char>(shape_);
+    if (shape_ == kArray) {
+      put_varint(out, places_.size());
+      for (const auto& place : places_) place.encode(out);
+      return;
+    }
+    for (const auto* number : {&figures_.sum, &figures_.count, &figures_.min, &figures_.max, &figures_.sumsqr}) {
+      number->encode(out);
+    }
   }
 
   void write(JsonWriter& json) const {
@@ -94,7 +95,7 @@ class Stats {
       shape_ = shape;
       places_.resize(length);
     } else if (shape_ != shape || places_.size() != length) {
-      throw BadValue{"If one value of the _stats function is an array, all must be arrays of that length."};
+      throw Irreducible{"If one value of the _stats function is an array, all must be arrays of that length."};
     }
   }
 
@@ -108,60 +109,16 @@ class Stats {
     figures_.sumsqr += more.sumsqr;
   }
 
-  void encode(std::string& out) const {
-    out += static_cast<char>(shape_);
-    if (shape_ == kArray) {
-      put_varint(out, places_.size());
-      for (const auto& place : places_) place.encode(out);
-      return;
-    }
-    for (const auto* number : {&figures_.sum, &figures_.count, &figures_.min, &figures_.max, &figures_.sumsqr}) {
-      number->encode(out);
-    }
-  }
-
   Shape shape_ = kEmpty;
   Aggregates figures_;
   std::vector<Stats> places_;
 };
 
-class StatsReducer final : public Reducer {
+class StatsReducer final : public FoldingReducer<Stats> {
  public:
-  std::string reduce(std::span<const IndexRow> rows, Budget& budget) const override {
-    spend_on(rows, budget);
-    try {
-      Stats stats;
-      for (const auto& row : rows) stats.add(ViewRow::decode(row.value).value);
-      return stats.encoded();
-    } catch (const BadValue& bad) {
-      return failed_partial(bad.reason);
-    }
-  }
-
-  std::string rereduce(std::span<const std::string> partials, Budget& budget) const override {
-    if (const auto* failed = first_failure(partials)) return *failed;
-    spend_on(partials, budget);
-    try {
-      Stats stats;
-      for (const auto& partial : partials) {
-        ByteReader reader(partial);
-        stats.merge(reader);
-      }
-      return stats.encoded();
-    } catch (const BadValue& bad) {
-      return failed_partial(bad.reason);
-    }
-  }
-
   std::string finish(std::string_view partial) const override {
     if (is_failure(partial)) throw Error::internal("invalid_value", std::string(failure_description(partial)));
-    Stats stats;
-    ByteReader reader(partial);
-    stats.merge(reader);
-    std::string text;
-    JsonWriter json(text);
-    stats.write(json);
-    return text;
+    return json_of(partial);
   }
 };
 

@@ -3,11 +3,10 @@
 
 #include "base/text.hpp"
 #include "config/settings.hpp"
-#include "query/index/view_row.hpp"
 #include "query/reduce/builtin.hpp"
 #include "query/reduce/failure.hpp"
+#include "query/reduce/folding.hpp"
 #include "query/reduce/number.hpp"
-#include "query/reduce/work.hpp"
 
 namespace sectional {
 namespace {
@@ -16,10 +15,24 @@ namespace {
 constexpr std::size_t kMaxPartialBytes = 64 << 10;
 constexpr std::size_t kMaxCauseBytes = 1024;
 
-/// Thrown with the JSON that cannot be added.
-struct Unsummable {
-  std::string json;
-};
+/// A failure described by a `builtin_reduce_error` object. As in CouchDB, clients get that as the value.
+Irreducible sum_failure(std::string_view reason, std::string_view cause = {}) {
+  return {json_object([&](JsonWriter& json) {
+    json.member("error", "builtin_reduce_error").member("reason", reason);
+    if (cause.size() > kMaxCauseBytes) {
+      json.member("caused_by", excerpt(cause));
+    } else if (!cause.empty()) {
+      json.member("caused_by", JsonView(cause));
+    }
+  })};
+}
+
+Irreducible unsummable(std::string_view json) {
+  return sum_failure(
+      "The _sum function adds numbers, arrays of numbers, and objects whose members are any of these three. "
+      "An object can be added only to another object.",
+      json);
+}
 
 /// A running sum, stored as one of:
 ///
@@ -30,11 +43,11 @@ class Sum {
  public:
   void add(JsonView value) {
     const auto shape = value.is_number() ? kNumber : value.is_array() ? kArray : kObject;
-    if ((shape == kObject && !value.is_object()) || !widen_to(shape)) throw Unsummable{std::string(value.text())};
+    if ((shape == kObject && !value.is_object()) || !widen_to(shape)) throw unsummable(value.text());
     if (shape == kNumber) first_ += Number::of(value);
     std::size_t index = 0;
     for (const auto element : value.elements()) {
-      if (!element.is_number()) throw Unsummable{std::string(value.text())};
+      if (!element.is_number()) throw unsummable(value.text());
       at(index++) += Number::of(element);
     }
     std::string scratch;
@@ -42,9 +55,9 @@ class Sum {
   }
 
   void merge(ByteReader& reader) {
-    const auto before = reader;
+    const auto before = reader.rest();
     const auto shape = Shape{reader.byte()};
-    if (!widen_to(shape)) throw Unsummable{json_of(before)};
+    if (!widen_to(shape)) throw unsummable(FoldingReducer<Sum>::json_of(before));
     const auto count = shape == kNumber ? 1 : reader.varint();
     for (std::size_t index = 0; index < count; ++index) {
       if (shape == kObject) {
@@ -66,14 +79,18 @@ class Sum {
     }
   }
 
-  /// The JSON of the stored sum at which `reader` stands.
-  static std::string json_of(ByteReader reader) {
-    Sum sum;
-    sum.merge(reader);
-    std::string text;
-    JsonWriter json(text);
-    sum.write(json);
-    return text;
+  void write(JsonWriter& json) const {
+    if (shape_ == kNumber) {
+      first_.write(json);
+    } else if (shape_ == kArray) {
+      first_.write(json.begin_array());
+      for (const auto& number : others_) number.write(json);
+      json.end_array();
+    } else {
+      json.begin_object();
+      for (const auto& [name, sum] : members_) sum.write(json.key(name));
+      json.end_object();
+    }
   }
 
  private:
@@ -98,20 +115,6 @@ class Sum {
     return found != members_.end() ? found->second : members_[std::string(name)];
   }
 
-  void write(JsonWriter& json) const {
-    if (shape_ == kNumber) {
-      first_.write(json);
-    } else if (shape_ == kArray) {
-      first_.write(json.begin_array());
-      for (const auto& number : others_) number.write(json);
-      json.end_array();
-    } else {
-      json.begin_object();
-      for (const auto& [name, sum] : members_) sum.write(json.key(name));
-      json.end_object();
-    }
-  }
-
   Shape shape_ = kEmpty;
   /// The first element. It is kept apart from the others, so that a plain number needs no allocation.
   Number first_;
@@ -119,64 +122,19 @@ class Sum {
   std::map<std::string, Sum, std::less<>> members_;
 };
 
-/// A failed partial reduction that holds a `builtin_reduce_error` object. As in CouchDB, clients get it as the value.
-std::string failure(std::string_view reason, std::string_view cause = {}) {
-  std::string text;
-  JsonWriter json(text);
-  json.begin_object().member("error", "builtin_reduce_error").member("reason", reason);
-  if (cause.size() > kMaxCauseBytes) {
-    json.member("caused_by", excerpt(cause));
-  } else if (!cause.empty()) {
-    json.member("caused_by", JsonView(cause));
-  }
-  json.end_object();
-  return failed_partial(text);
-}
-
-class SumReducer final : public Reducer {
+class SumReducer final : public FoldingReducer<Sum> {
  public:
   explicit SumReducer(const Settings& settings) : settings_(settings) {}
 
-  std::string reduce(std::span<const IndexRow> rows, Budget& budget) const override {
-    spend_on(rows, budget);
-    return partial_of([&](Sum& sum) {
-      for (const auto& row : rows) sum.add(ViewRow::decode(row.value).value);
-    });
-  }
-
-  std::string rereduce(std::span<const std::string> partials, Budget& budget) const override {
-    if (const auto* failed = first_failure(partials)) return *failed;
-    spend_on(partials, budget);
-    return partial_of([&](Sum& sum) {
-      for (const auto& partial : partials) {
-        ByteReader reader(partial);
-        sum.merge(reader);
-      }
-    });
-  }
-
   std::string finish(std::string_view partial) const override {
-    return is_failure(partial) ? std::string(failure_description(partial)) : Sum::json_of(ByteReader(partial));
+    return is_failure(partial) ? std::string(failure_description(partial)) : json_of(partial);
   }
 
  private:
-  template <class Fill>
-  std::string partial_of(const Fill& fill) const {
-    Sum sum;
-    try {
-      fill(sum);
-    } catch (const Unsummable& cause) {
-      return failure(
-          "The _sum function adds numbers, arrays of numbers, and objects whose members are any of these three. "
-          "An object can be added only to another object.",
-          cause.json);
-    }
-    std::string partial;
-    sum.encode(partial);
+  void check(std::string_view partial) const override {
     if (partial.size() > kMaxPartialBytes && settings_.reduce_limit.is("true")) {
-      return failure("The sum has grown past 64 KB (query_server_config/reduce_limit).");
+      throw sum_failure("The sum has grown past 64 KB (query_server_config/reduce_limit).");
     }
-    return partial;
   }
 
   const Settings& settings_;
