@@ -1,6 +1,7 @@
 #include "query/search/highlighter.hpp"
 
 #include <algorithm>
+#include <array>
 #include <span>
 
 #include "query/search/analysis/unicode.hpp"
@@ -26,26 +27,11 @@ bool contains(const TermRangeQuery& range, const std::string& term) {
 }
 
 void put_html(std::string& out, std::string_view text) {
+  constexpr std::string_view kSpecial = "&<>\"'";
+  constexpr std::array kEntities{"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"};
   for (const char next : text) {
-    switch (next) {
-      case '&':
-        out += "&amp;";
-        break;
-      case '<':
-        out += "&lt;";
-        break;
-      case '>':
-        out += "&gt;";
-        break;
-      case '"':
-        out += "&quot;";
-        break;
-      case '\'':
-        out += "&#39;";
-        break;
-      default:
-        out += next;
-    }
+    const auto special = kSpecial.find(next);
+    out += special == std::string_view::npos ? std::string_view(&next, 1) : kEntities.at(special);
   }
 }
 

@@ -2,9 +2,7 @@
 
 #include <memory>
 
-namespace sectional {
-class IndexDefinition;
-}
+#include "query/index/definition.hpp"
 
 namespace sectional::search {
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "query/index/index_reader.hpp"
 #include "query/search/index/rows.hpp"
 #include "query/search/match/list_cursor.hpp"
 #include "query/search/match/matcher.hpp"

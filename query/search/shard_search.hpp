@@ -8,17 +8,13 @@
 
 #include "base/budget.hpp"
 #include "model/document.hpp"
+#include "query/index/index_reader.hpp"
 #include "query/search/facets.hpp"
-#include "query/search/match/matching.hpp"
 #include "query/search/match/scoring.hpp"
 #include "query/search/parse/query.hpp"
 #include "query/search/parse/sort_order.hpp"
 
 // One shard's part of a search, as plain requests and replies. Answering changes nothing.
-
-namespace sectional {
-class IndexReader;
-}
 
 namespace sectional::search {
 

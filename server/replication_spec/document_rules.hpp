@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "base/budget.hpp"
 #include "base/json/json_view.hpp"

@@ -9,13 +9,17 @@ namespace sectional::replicator {
 class Replicator {
  public:
   /// Starts the jobs of the stored documents.
-  Replicator(Catalog& catalog, Environment environment);
+  Replicator(Catalog& catalog, Environment environment)
+      : environment_(std::move(environment)), documents_(catalog, scheduler_) {}
 
   Scheduler& scheduler() { return scheduler_; }
   DocumentJobs& documents() { return documents_; }
 
   /// Ends every job without waiting for its peers. It blocks.
-  void stop();
+  void stop() {
+    documents_.stop();
+    scheduler_.stop();
+  }
 
  private:
   const Environment environment_;

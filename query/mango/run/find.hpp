@@ -5,13 +5,8 @@
 #include "query/design/design_set.hpp"
 #include "query/mango/parse/find_request.hpp"
 #include "query/result_writer.hpp"
-
-namespace sectional {
-class RowSource;
-}
-namespace sectional::search {
-class SearchSource;
-}
+#include "query/row_stream.hpp"
+#include "query/search/search_source.hpp"
 
 namespace sectional::mango {
 

@@ -8,13 +8,8 @@
 #include "model/document.hpp"
 #include "query/mango/index/json_index.hpp"
 #include "query/mango/plan/planner.hpp"
-
-namespace sectional {
-class RowSource;
-}
-namespace sectional::search {
-class SearchSource;
-}
+#include "query/row_stream.hpp"
+#include "query/search/search_source.hpp"
 
 namespace sectional::mango {
 

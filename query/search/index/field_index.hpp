@@ -28,6 +28,13 @@ struct Field {
   double boost = 1;
 };
 
+/// The most bytes of rows for one document. Each row repeats a field name and the id, so rows can dwarf their source.
+inline constexpr std::size_t kMaxDocumentRowBytes = 128 << 20;
+
+/// The rows of one document, or nothing if they would pass `kMaxDocumentRowBytes`.
+std::optional<std::vector<IndexRow>> document_rows(std::string_view id, std::span<const Field> fields,
+                                                   const Analyzers& analyzers);
+
 /// An index that `Searcher` can query. A subclass says which fields a document has.
 class FieldIndex : public IndexDefinition {
  public:

@@ -1,9 +1,9 @@
-#include "query/search/match/boolean_matcher.hpp"
-
 #include <algorithm>
 #include <numeric>
 #include <queue>
 #include <utility>
+
+#include "query/search/match/matcher.hpp"
 
 namespace sectional::search {
 namespace {

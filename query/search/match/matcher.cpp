@@ -3,10 +3,8 @@
 #include <algorithm>
 
 #include "query/search/index/rows.hpp"
-#include "query/search/match/boolean_matcher.hpp"
 #include "query/search/match/expansion.hpp"
 #include "query/search/match/list_cursor.hpp"
-#include "query/search/match/matching.hpp"
 #include "query/search/match/phrase.hpp"
 
 namespace sectional::search {

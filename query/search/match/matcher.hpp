@@ -2,15 +2,14 @@
 
 #include <memory>
 #include <optional>
-#include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/budget.hpp"
 #include "query/index/index_reader.hpp"
+#include "query/search/match/scoring.hpp"
 
 namespace sectional::search {
-
-struct Matching;
 
 /// Walks the documents that match a query, in id order. The ids passed to it must never decrease, and must not point
 /// into a matcher.
@@ -30,6 +29,11 @@ class Matcher {
   /// Whether the document `id`, which must be in the index, matches. Nothing if `seek` is the better way to find out.
   virtual std::optional<bool> probe(std::string_view /*id*/) { return std::nullopt; }
 };
+
+using Matchers = std::vector<std::unique_ptr<Matcher>>;
+
+/// Matches the documents that match every `must` and no `must_not`, and if there is no `must`, some `should`.
+std::unique_ptr<Matcher> boolean_matcher(Matchers must, Matchers should, Matchers must_not, Budget& budget);
 
 /// The arguments must outlive the result.
 std::unique_ptr<Matcher> make_matcher(const Matching& matching, IndexReader& reader, Budget& budget);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "query/search/parse/query.hpp"
@@ -20,6 +19,15 @@ struct TermStatistics {
 
 /// Sorted by term, with each term once.
 using Statistics = std::vector<TermStatistics>;
+
+/// Which documents match, and how they score.
+struct Matching {
+  Query query;
+  Statistics statistics;
+  /// The memory that the query's wildcards, fuzzy terms and ranges share. With more matches than fit, they read their
+  /// postings more than once.
+  std::size_t expansion_bytes = 64 << 20;
+};
 
 /// The terms whose statistics the query's scores depend on, with nothing counted yet.
 Statistics scored_terms(const Query& query);

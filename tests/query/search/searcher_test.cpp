@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/json/json_writer.hpp"
-#include "query/search/index/document_rows.hpp"
+#include "query/search/index/field_index.hpp"
 #include "query/search/index/rows.hpp"
 #include "query/search/parse/query_parser.hpp"
 #include "tests/query/search/memory_shard.hpp"
