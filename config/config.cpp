@@ -3,13 +3,18 @@
 #include <ini.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <array>
 #include <fstream>
 
 #include "config/durable_file.hpp"
-#include "config/former_names.hpp"
 
 namespace sectional {
 namespace {
+
+constexpr auto kMovedFromHttpd =
+    std::to_array<std::string_view>({"config_whitelist", "enable_cors", "enable_xframe_options",
+                                     "max_http_request_size", "x_forwarded_host", "x_forwarded_proto"});
 
 /// Rejoins a `[jwt_keys]` key such as `hmac:_default = ...`, which the INI parser splits at the colon.
 std::pair<SettingName, std::string> whole_line(const std::string& section, const std::string& key,
@@ -47,6 +52,23 @@ void read_ini_file(const std::filesystem::path& file, SettingValues& values) {
 
 }  // namespace
 
+SettingName current_name(SettingName name) {
+  if (name.section == "couch_httpd_auth") name.section = "chttpd_auth";
+  const bool moved_to_chttpd = (name.section == "httpd" && std::ranges::count(kMovedFromHttpd, name.key) != 0) ||
+                               (name.section == "chttpd_auth" && name.key == "require_valid_user");
+  if (moved_to_chttpd) name.section = "chttpd";
+  return name;
+}
+
+SettingValues with_current_names(const SettingValues& values) {
+  SettingValues renamed;
+  for (const auto& [name, value] : values) {
+    const auto current = current_name(name);
+    if (current == name || !values.contains(current)) renamed[current] = value;
+  }
+  return renamed;
+}
+
 SettingValues read_ini_files(const std::vector<std::string>& files) {
   SettingValues values;
   for (const auto& file : files) read_ini_file(file, values);
@@ -75,17 +97,9 @@ Config::Config(SettingValues from_file, std::filesystem::path saved_file, const 
   for (const auto& [name, value] : from_command_line) apply(name, value);
 }
 
-Setting* Config::find(const SettingName& name) const {
-  return named(settings_.all, name);
-}
-
-TextSetting* Config::find_text(const SettingName& name) const {
-  return named(settings_.texts, name);
-}
-
 void Config::apply(const SettingName& name, const std::optional<std::string>& value) {
-  if (auto* text = find_text(name)) text->assign(value ? *value : text->spec().default_text);
-  if (auto* setting = find(name)) {
+  if (auto* text = named(settings_.texts, name)) text->assign(value ? *value : text->spec().default_text);
+  if (auto* setting = named(settings_.all, name)) {
     const auto text = value.value_or(std::string(setting->spec().default_text));
     setting->assign(text);
     values_[name] = text;
@@ -114,7 +128,7 @@ std::optional<std::string> Config::value(const SettingName& name) const {
 }
 
 std::optional<std::string> Config::change(const SettingName& name, const std::optional<std::string>& value) {
-  if (const auto* setting = find(name); setting != nullptr && value) setting->parse(*value);
+  if (const auto* setting = named(settings_.all, name); setting != nullptr && value) setting->parse(*value);
   const std::lock_guard lock(mutex_);
   const auto found = values_.find(name);
   if (found == values_.end() && !value) return std::nullopt;

@@ -5,7 +5,6 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "config/settings.hpp"
@@ -20,6 +19,12 @@ struct SettingName {
 };
 
 using SettingValues = std::map<SettingName, std::string>;
+
+/// The current name of a setting that CouchDB has renamed but still accepts under `name`. Otherwise `name` itself.
+SettingName current_name(SettingName name);
+
+/// Gives every setting its current name. If a setting appears under both names, the value under the current one wins.
+SettingValues with_current_names(const SettingValues& values);
 
 /// Reads the files in order, so a later one overrides an earlier. Throws `std::runtime_error` with the file and line.
 SettingValues read_ini_files(const std::vector<std::string>& files);
@@ -49,8 +54,6 @@ class Config {
   void override_value(const SettingName& name, const std::string& value);
 
  private:
-  Setting* find(const SettingName& name) const;
-  TextSetting* find_text(const SettingName& name) const;
   void apply(const SettingName& name, const std::optional<std::string>& value);
   void save(const Changes& changes) const;
 

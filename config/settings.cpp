@@ -1,9 +1,10 @@
 #include "config/settings.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <stdexcept>
 #include <string>
+
+#include "base/text.hpp"
 
 namespace sectional {
 
@@ -15,11 +16,8 @@ std::uint64_t Setting::parse(std::string_view text) const {
   std::string expected;
   if (spec_.choices.empty()) {
     if (text == "infinity") return spec_.max;
-    std::uint64_t number = 0;
-    const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (error == std::errc{} && stop == text.data() + text.size() && number >= spec_.min && number <= spec_.max) {
-      return number;
-    }
+    const auto number = parse_integer<std::uint64_t>(text);
+    if (number && *number >= spec_.min && *number <= spec_.max) return *number;
     expected = "a whole number from " + std::to_string(spec_.min) + " to " + std::to_string(spec_.max);
   } else {
     const auto found = std::ranges::find(spec_.choices, text);

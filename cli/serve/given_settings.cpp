@@ -3,7 +3,6 @@
 #include <spdlog/spdlog.h>
 
 #include "base/text.hpp"
-#include "config/former_names.hpp"
 #include "config/secrets.hpp"
 #include "config/setting_fault.hpp"
 #include "server/access/admins.hpp"

@@ -2,7 +2,6 @@
 
 #include "base/json/json_writer.hpp"
 #include "base/text.hpp"
-#include "config/former_names.hpp"
 #include "config/setting_fault.hpp"
 #include "http/routing/handlers.hpp"
 #include "server/access/authenticator.hpp"
