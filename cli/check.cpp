@@ -1,4 +1,4 @@
-#include "cli/check.hpp"
+#include "server/check/check.hpp"
 
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
@@ -7,9 +7,9 @@
 #include <csignal>
 
 #include "base/json/json_writer.hpp"
+#include "cli/common/commands.hpp"
 #include "cli/common/console.hpp"
 #include "config/config.hpp"
-#include "server/check/check.hpp"
 #include "storage/engine/data_folder.hpp"
 
 namespace sectional {

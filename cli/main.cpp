@@ -3,15 +3,9 @@
 #include <CLI/Formatter.hpp>
 
 #include "base/text.hpp"
-#include "cli/advice/advise.hpp"
-#include "cli/advice/plan.hpp"
 #include "cli/advice/sizing.hpp"
-#include "cli/backup/backup.hpp"
-#include "cli/backup/restore.hpp"
-#include "cli/check.hpp"
+#include "cli/common/commands.hpp"
 #include "cli/common/console.hpp"
-#include "cli/import/export.hpp"
-#include "cli/import/import.hpp"
 #include "cli/serve/serve.hpp"
 #include "query/js/sandbox.hpp"
 
@@ -38,6 +32,13 @@ std::pair<CLI::App&, Options&> add_command(CLI::App& app, Command& chosen, const
   return {*command, *options};
 }
 
+/// An option that takes a value, which the help calls `type`.
+template <class Value>
+CLI::Option* add_value(CLI::App& command, const std::string& name, Value& value, const std::string& type,
+                       const std::string& help) {
+  return command.add_option(name, value, help)->type_name(type);
+}
+
 /// An option that takes a whole number from 1 to `most`, in decimal.
 template <class Count>
 void add_count(CLI::App& command, const std::string& name, Count& count, std::uint64_t most, const std::string& help) {
@@ -55,55 +56,45 @@ void add_count(CLI::App& command, const std::string& name, Count& count, std::ui
 /// An option that takes one value each time that it is given.
 void add_repeatable(CLI::App& command, const std::string& name, std::vector<std::string>& values,
                     const std::string& type, const std::string& help) {
-  command.add_option(name, values, help)
-      ->type_name(type)
+  add_value(command, name, values, type, help)
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
       ->allow_extra_args(false);
 }
 
 void add_file(CLI::App& command, FileOptions& options) {
-  command.add_option("FILE", options.path, "JSON, JSON Lines or CSV. - is standard input.")->type_name("")->required();
-  command.add_option("--delimiter", options.delimiter, "What separates CSV cells, if the file leaves that open.")
-      ->type_name("CHARACTER");
+  add_value(command, "FILE", options.path, "", "JSON, JSON Lines or CSV. - is standard input.")->required();
+  add_value(command, "--delimiter", options.delimiter, "CHARACTER",
+            "What separates CSV cells, if the file leaves that open.");
   add_count(command, "--header-line", options.header_line, UINT32_MAX, "The CSV header's line, likewise.");
 }
 
-/// Adds the options that name a server and a database. `Options` must have the members `url` and `database`.
-template <class Options>
-void add_database(CLI::App& command, Options& options) {
-  command
-      .add_option("--url", options.url.text,
-                  "The server, with a login: http://admin@127.0.0.1:5984. By default, $SECTIONAL_URL.")
-      ->type_name("URL");
-  command
-      .add_option("--password-file", options.url.password_file,
-                  "The login's password. By default, $SECTIONAL_PASSWORD.")
-      ->type_name("FILE");
-  command.add_option("--cacert", options.url.ca_file, "The authorities to trust, in PEM.")->type_name("FILE");
-  command.add_option("--db", options.database, "The database.")->type_name("NAME")->required();
+void add_database(CLI::App& command, DatabaseOptions& options) {
+  add_value(command, "--url", options.url, "URL",
+            "The server, with a login: http://admin@127.0.0.1:5984. By default, $SECTIONAL_URL.");
+  add_value(command, "--password-file", options.password_file, "FILE",
+            "The login's password. By default, $SECTIONAL_PASSWORD.");
+  add_value(command, "--cacert", options.ca_file, "FILE", "The authorities to trust, in PEM.");
+  add_value(command, "--db", options.name, "NAME", "The database.")->required();
 }
 
 void add_serve(CLI::App& app, Command& chosen) {
   auto [command, options] = add_command(app, chosen, "serve", "Run the server.", serve);
   command.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-  command.add_option("--data", options.data, "The data folder, created if need be.")->type_name("DIR")->required();
-  command.add_option("--port", options.port, "The port, 5984 by default. 0 picks a free one.")->type_name("PORT");
-  command.add_option("--bind", options.bind, "The address, 127.0.0.1 by default.")->type_name("ADDRESS");
+  add_value(command, "--data", options.data, "DIR", "The data folder, created if need be.")->required();
+  add_value(command, "--port", options.port, "PORT", "The port, 5984 by default. 0 picks a free one.");
+  add_value(command, "--bind", options.bind, "ADDRESS", "The address, 127.0.0.1 by default.");
   add_repeatable(command, "--config", options.configs, "FILE.ini", "A file of settings. Of several, the last counts.");
   add_repeatable(command, "--set", options.settings, "section.key=value", "One setting. May be repeated.");
   add_repeatable(command, "--set-file", options.settings_from_files, "section.key=FILE",
                  "The same, with a file's text.");
   add_repeatable(command, "--set-env", options.settings_from_environment, "section.key=VARIABLE",
                  "The same, from the environment.");
-  command
-      .add_option("--first-password-file", options.first_password_file,
-                  "Write a password that the first start makes here, and do not print it.")
-      ->type_name("FILE");
-  auto* etcd = command.add_option("--etcd", options.etcd, "Join the cluster in this etcd.")->type_name("URL[,URL]");
-  auto* node = command.add_option("--node", options.node, "This node's name there.")->type_name("NAME")->needs(etcd);
+  add_value(command, "--first-password-file", options.first_password_file, "FILE",
+            "Write a password that the first start makes here, and do not print it.");
+  auto* etcd = add_value(command, "--etcd", options.etcd, "URL[,URL]", "Join the cluster in this etcd.");
+  auto* node = add_value(command, "--node", options.node, "NAME", "This node's name there.")->needs(etcd);
   etcd->needs(node);
-  command.add_option("--advertise", options.advertise, "Where others reach it. By default, where it listens.")
-      ->type_name("URL")
+  add_value(command, "--advertise", options.advertise, "URL", "Where others reach it. By default, where it listens.")
       ->needs(etcd);
   command.add_flag("--restore-etcd", options.restore_etcd, "Fill an etcd that has lost the cluster from this node.")
       ->needs(etcd);
@@ -111,7 +102,7 @@ void add_serve(CLI::App& app, Command& chosen) {
 
 void add_check(CLI::App& app, Command& chosen) {
   auto [command, options] = add_command(app, chosen, "check", "Verify the data folder of a stopped server.", check);
-  command.add_option("--data", options.data, "The data folder.")->type_name("DIR")->required();
+  add_value(command, "--data", options.data, "DIR", "The data folder.")->required();
   add_repeatable(command, "--config", options.configs, "FILE.ini", "The server's files of settings.");
   command.add_flag("--repair", options.repair, "Rebuild the counters and indexes that are wrong.");
   command.add_flag("--json", options.json, "Print JSON.");
@@ -119,50 +110,46 @@ void add_check(CLI::App& app, Command& chosen) {
 
 void add_import(CLI::App& app, Command& chosen) {
   auto [command, options] = add_command(app, chosen, "import", "Store a file's records as documents.", import_file);
-  add_database(command, options);
-  command.add_option("--partition-by", options.partition_by, "What makes the partition key.")
-      ->type_name("FIELD[,FIELD]");
-  command.add_option("--id", options.id, "What makes the id, so that a second run adds no duplicates.")
-      ->type_name("FIELD");
+  add_database(command, options.database);
+  add_value(command, "--partition-by", options.partition_by, "FIELD[,FIELD]", "What makes the partition key.");
+  add_value(command, "--id", options.id, "FIELD", "What makes the id, so that a second run adds no duplicates.");
   command.add_flag("--overwrite", options.overwrite, "Replace a stored document that differs from its record.");
   add_file(command, options.file);
 }
 
 void add_export(CLI::App& app, Command& chosen) {
   auto [command, options] = add_command(app, chosen, "export", "Print documents as JSON Lines.", export_documents);
-  add_database(command, options);
-  command.add_option("--partition", options.partition, "Only this partition.")->type_name("KEY");
+  add_database(command, options.database);
+  add_value(command, "--partition", options.partition, "KEY", "Only this partition.");
 }
 
 void add_backup(CLI::App& app, Command& chosen) {
   auto [command, options] = add_command(app, chosen, "backup", "Save a database while it is in use.", back_up);
-  add_database(command, options);
-  command.add_option("--to", options.folder, "A new or empty folder.")->type_name("DIR")->required();
-  command.add_option("--range", options.range, "Only this shard, which may join others in the folder.")
-      ->type_name("RANGE");
+  add_database(command, options.database);
+  add_value(command, "--to", options.folder, "DIR", "A new or empty folder.")->required();
+  add_value(command, "--range", options.range, "RANGE", "Only this shard, which may join others in the folder.");
 }
 
 void add_restore(CLI::App& app, Command& chosen) {
   auto [command, options] = add_command(app, chosen, "restore", "Fill a new or empty database from a backup.", restore);
-  command.add_option("--from", options.folder, "The backup's folder.")->type_name("DIR")->required();
-  add_database(command, options);
+  add_value(command, "--from", options.folder, "DIR", "The backup's folder.")->required();
+  add_database(command, options.database);
   add_count(command, "--shards", options.shards, kMostShards, "Of a new database. By default, as many as it had.");
 }
 
 void add_advise(CLI::App& app, Command& chosen) {
   auto [command, options] = add_command(app, chosen, "advise", "Judge partition keys on a sample file.", advise);
   add_file(command, options.file);
-  command.add_option("--key", options.keys, "A key to judge. May be repeated. By default, every field.")
-      ->type_name("FIELD[,FIELD]")
+  add_value(command, "--key", options.keys, "FIELD[,FIELD]",
+            "A key to judge. May be repeated. By default, every field.")
       ->allow_extra_args(false);
-  command.add_option("--time", options.time, "When each record was written, to find hot partitions.")
-      ->type_name("FIELD");
+  add_value(command, "--time", options.time, "FIELD", "When each record was written, to find hot partitions.");
   command.add_flag("--json", options.json, "Print JSON.");
 }
 
 void add_plan(CLI::App& app, Command& chosen) {
   auto [command, options] = add_command(app, chosen, "plan", "Work out how many shards a database needs.", plan);
-  command.add_option("--size", options.size, "The total over all replicas, such as 24TB.")->type_name("SIZE");
+  add_value(command, "--size", options.size, "SIZE", "The total over all replicas, such as 24TB.");
   add_count(command, "--replicas", options.replicas, kMostNodes, "Copies of each shard, 3 by default.");
   add_count(command, "--nodes", options.nodes, kMostNodes, "Show how the shards fall on this many nodes.");
   add_count(command, "--shards", options.shards, kMostShards, "Judge this count instead of choosing one.");

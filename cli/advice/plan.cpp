@@ -1,5 +1,3 @@
-#include "cli/advice/plan.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/json/json_writer.hpp"
 #include "cli/advice/sizing.hpp"
+#include "cli/common/commands.hpp"
 #include "cli/common/console.hpp"
 
 namespace sectional {

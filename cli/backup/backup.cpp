@@ -1,5 +1,3 @@
-#include "cli/backup/backup.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include "base/crypto/crypto.hpp"
 #include "base/text.hpp"
 #include "cli/backup/manifest.hpp"
+#include "cli/common/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/progress_bar.hpp"
 #include "cli/common/remote.hpp"
@@ -112,9 +111,9 @@ BackupFile download(Remote& remote, BackupFile file, const fs::path& folder,
 }  // namespace
 
 int back_up(const BackupOptions& options) {
-  Remote remote(options.url, options.database);
+  Remote remote(options.database);
   const auto shards = list_shards(remote, options.range);
-  auto manifest = describe(remote, options.database);
+  auto manifest = describe(remote, options.database.name);
   const auto earlier = earlier_backup(options, manifest, shards.front().range);
   if (earlier) manifest.files = earlier->files;
   const fs::path folder(options.folder);
@@ -128,7 +127,7 @@ int back_up(const BackupOptions& options) {
   try {
     manifest.local = earlier ? earlier->local : download(remote, manifest.local, folder, advance);
     for (const auto& shard : shards) manifest.files.push_back(download(remote, {shard.range}, folder, advance));
-    if (describe(remote, options.database).instance != manifest.instance) {
+    if (describe(remote, options.database.name).instance != manifest.instance) {
       throw Error::bad_request("The database was deleted and made anew during the backup.");
     }
   } catch (const std::exception&) {

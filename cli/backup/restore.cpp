@@ -1,5 +1,3 @@
-#include "cli/backup/restore.hpp"
-
 #include <fmt/core.h>
 
 #include <fstream>
@@ -7,6 +5,7 @@
 #include "base/crypto/crypto.hpp"
 #include "base/text.hpp"
 #include "cli/backup/manifest.hpp"
+#include "cli/common/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/progress_bar.hpp"
 #include "cli/common/remote.hpp"
@@ -112,7 +111,7 @@ void restore_security(Remote& remote, const Manifest& manifest) {
 }  // namespace
 
 int restore(const RestoreOptions& options) {
-  Remote remote(options.url, options.database);
+  Remote remote(options.database);
   const auto manifest = Manifest::read(options.folder);
   check_target(remote, manifest, options);
   read_frames(options.folder, manifest, "Checking", [](std::string_view /*frames*/) {});

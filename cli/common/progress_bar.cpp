@@ -1,5 +1,6 @@
 #include "cli/common/progress_bar.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,18 +21,13 @@ constexpr const char* kEraseLine = "\r\x1b[K";
 std::string gauge(std::uint64_t done, std::uint64_t total) {
   const double share = std::min(1.0, static_cast<double>(done) / static_cast<double>(total));
   const auto filled = static_cast<std::size_t>(share * kBarWidth);
-  return "[" + std::string(filled, '#') + std::string(kBarWidth - filled, '.') + "] " +
-         std::to_string(static_cast<int>(share * 100)) + "%";
+  return fmt::format("[{:.<{}}] {}%", std::string(filled, '#'), kBarWidth, static_cast<int>(share * 100));
 }
 
 }  // namespace
 
 ProgressBar::ProgressBar(std::string label, std::uint64_t total)
     : label_(std::move(label)), total_(total), on_terminal_(isatty(STDERR_FILENO) == 1) {}
-
-ProgressBar::~ProgressBar() {
-  clear();
-}
 
 void ProgressBar::set(std::uint64_t done) {
   if (!on_terminal_) return;

@@ -13,7 +13,7 @@ class ProgressBar {
   ProgressBar(std::string label, std::uint64_t total);
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar();
+  ~ProgressBar() { clear(); }
 
   /// Draws at most ten times a second, so it is cheap to call for every item.
   void set(std::uint64_t done);

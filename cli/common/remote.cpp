@@ -33,26 +33,26 @@ replicator::Endpoint parse_endpoint(std::string_view url, std::string_view datab
 }
 
 /// Builds the endpoint, taking the URL and the password from the arguments, a file or the environment.
-replicator::Endpoint endpoint_of(const ServerUrl& url, std::string_view database) {
-  const auto text = url.text.empty() ? secret_from_environment("SECTIONAL_URL") : url.text;
+replicator::Endpoint endpoint_of(const DatabaseOptions& options) {
+  const auto text = options.url.empty() ? secret_from_environment("SECTIONAL_URL") : options.url;
   if (!text) throw Error::bad_request("--url is required, unless SECTIONAL_URL is set.");
-  auto endpoint = parse_endpoint(*text, database);
+  auto endpoint = parse_endpoint(*text, options.name);
   const bool lacks_password = endpoint.login && endpoint.login->password.empty();
-  if (!url.password_file.empty()) {
+  if (!options.password_file.empty()) {
     if (!lacks_password)
       throw Error::bad_request("--password-file needs a URL with a name and no password: http://NAME@HOST.");
-    endpoint.login->password = secret_from_file(url.password_file);
+    endpoint.login->password = secret_from_file(options.password_file);
   } else if (lacks_password) {
     endpoint.login->password = secret_from_environment("SECTIONAL_PASSWORD").value_or("");
   }
   return endpoint;
 }
 
-HttpClient::Options connection_to(const replicator::Endpoint& endpoint, const ServerUrl& url) {
-  if (!url.ca_file.empty() && !std::ifstream(url.ca_file)) {
-    throw Error::bad_request("Cannot read the file of --cacert, " + url.ca_file + ".");
+HttpClient::Options connection_to(const replicator::Endpoint& endpoint, const DatabaseOptions& options) {
+  if (!options.ca_file.empty() && !std::ifstream(options.ca_file)) {
+    throw Error::bad_request("Cannot read the file of --cacert, " + options.ca_file + ".");
   }
-  return {.origin = endpoint.origin, .idle_timeout = kSilenceLimit, .ca_file = url.ca_file};
+  return {.origin = endpoint.origin, .idle_timeout = kSilenceLimit, .ca_file = options.ca_file};
 }
 
 void add_default(Headers& headers, const std::string& name, std::string value) {
@@ -76,10 +76,10 @@ std::string text_of(JsonView value) {
 
 }  // namespace
 
-Remote::Remote(const ServerUrl& url, std::string_view database)
-    : endpoint_(endpoint_of(url, database)),
+Remote::Remote(const DatabaseOptions& options)
+    : endpoint_(endpoint_of(options)),
       label_(endpoint_.origin + endpoint_.database_path),
-      client_(connection_to(endpoint_, url), {}) {}
+      client_(connection_to(endpoint_, options), {}) {}
 
 HttpReply Remote::send(HttpRequest request) {
   request.target.insert(0, endpoint_.database_path);

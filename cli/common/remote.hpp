@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/error.hpp"
-#include "cli/common/server_url.hpp"
+#include "cli/common/commands.hpp"
 #include "net/http_client.hpp"
 #include "server/replication_spec/endpoint.hpp"
 
@@ -15,8 +15,8 @@ namespace sectional {
 /// A target is relative to the database: `""`, `"?partitioned=true"`, `"/_bulk_docs"`. Errors never show the login.
 class Remote {
  public:
-  /// Throws if either argument is malformed. Connects at the first request.
-  Remote(const ServerUrl& url, std::string_view database);
+  /// Throws if the URL or the name is malformed. Connects at the first request.
+  explicit Remote(const DatabaseOptions& options);
 
   /// The database's URL, without the login.
   const std::string& label() const { return label_; }

@@ -1,11 +1,10 @@
-#include "cli/import/export.hpp"
-
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "base/json/json_writer.hpp"
+#include "cli/common/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/progress_bar.hpp"
 #include "cli/common/remote.hpp"
@@ -73,7 +72,7 @@ class Pages {
 }  // namespace
 
 int export_documents(const ExportOptions& options) {
-  Remote remote(options.url, options.database);
+  Remote remote(options.database);
   const auto scope =
       options.partition ? "/_partition/" + url_encode(PartitionKey::parse(*options.partition).text()) : "";
   const auto info = remote.json("GET", scope);

@@ -1,10 +1,10 @@
-#include "cli/import/import.hpp"
-
 #include <fmt/format.h>
 
 #include "cli/advice/key_counts.hpp"
+#include "cli/common/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/import/shard_batches.hpp"
+#include "cli/records/record_file.hpp"
 #include "model/ids.hpp"
 
 namespace sectional {
@@ -102,7 +102,7 @@ std::string summary(const BulkWriter::Totals& totals, const RecordFile& file, co
 
 int import_file(const ImportOptions& options) {
   const DocumentMaker maker(options.partition_by, options.id);
-  Remote remote(options.url, options.database);
+  Remote remote(options.database);
   RecordFile file(options.file);
   const auto existing = find_database(remote);
   if (existing == false && options.partition_by) {

@@ -1,5 +1,3 @@
-#include "cli/records/csv_reader.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "cli/common/progress_bar.hpp"
 #include "cli/records/csv_column.hpp"
 #include "cli/records/csv_rows.hpp"
+#include "cli/records/record_reader.hpp"
 
 namespace sectional {
 namespace {

@@ -1,5 +1,3 @@
-#include "cli/records/json_reader.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include "base/json/json_parse.hpp"
 #include "base/text.hpp"
 #include "cli/common/console.hpp"
+#include "cli/records/record_reader.hpp"
 
 namespace sectional {
 namespace {

@@ -5,8 +5,6 @@
 #include "base/text.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/progress_bar.hpp"
-#include "cli/records/csv_reader.hpp"
-#include "cli/records/json_reader.hpp"
 
 namespace sectional {
 namespace {

@@ -1,19 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 
+#include "cli/common/commands.hpp"
 #include "cli/records/record_reader.hpp"
 
 namespace sectional {
-
-/// The arguments that name a file of records.
-struct FileOptions {
-  std::string path;
-  std::optional<std::string> delimiter;
-  std::optional<std::uint64_t> header_line;
-};
 
 /// A JSON, JSON Lines or CSV file, read as a stream of JSON objects. Memory follows the largest record, not the file.
 class RecordFile {

@@ -7,8 +7,7 @@
 
 #include "base/crypto/crypto.hpp"
 #include "base/text.hpp"
-#include "cli/serve/given_settings.hpp"
-#include "cli/serve/membership.hpp"
+#include "cli/serve/arguments.hpp"
 #include "config/durable_file.hpp"
 #include "http/middleware/log.hpp"
 #include "http/transport/listener.hpp"

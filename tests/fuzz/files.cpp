@@ -4,8 +4,7 @@
 #include <unistd.h>
 
 #include "base/json/json_parse.hpp"
-#include "cli/records/csv_reader.hpp"
-#include "cli/records/json_reader.hpp"
+#include "cli/records/record_reader.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace sectional::fuzz {

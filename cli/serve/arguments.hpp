@@ -2,6 +2,7 @@
 
 #include "cli/serve/serve.hpp"
 #include "config/config.hpp"
+#include "server/cluster/options.hpp"
 
 namespace sectional {
 
@@ -13,5 +14,9 @@ SettingValues given_settings(const ServeOptions& options);
 
 /// Logs each setting that will not do what it says. CouchDB's files hold many of them, so none stops the server.
 void log_setting_faults(const Config& config);
+
+/// Parses `--etcd`, `--node` and `--advertise` for a server that listens on the address `bind` and at `url`. Throws
+/// `std::invalid_argument`.
+cluster::Options parse_membership(const ServeOptions& options, const std::string& bind, const std::string& url);
 
 }  // namespace sectional

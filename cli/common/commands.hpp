@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+// The commands other than `serve`, each with its arguments. `main.cpp` fills those in. Each returns the exit status.
+
+namespace sectional {
+
+/// The arguments that name a database, and say how to reach its server. An empty one was not given.
+struct DatabaseOptions {
+  /// The server's URL. If it is empty, `SECTIONAL_URL` is used.
+  std::string url;
+  /// The file with the password, for a URL that names only a user. If it is empty, `SECTIONAL_PASSWORD` is used.
+  std::string password_file;
+  /// The file of the certificate authorities to trust, in place of the system's.
+  std::string ca_file;
+  std::string name;
+};
+
+/// The arguments that name a file of records.
+struct FileOptions {
+  std::string path;
+  std::optional<std::string> delimiter;
+  std::optional<std::uint64_t> header_line;
+};
+
+struct CheckOptions {
+  std::string data;
+  /// The server's files of settings.
+  std::vector<std::string> configs;
+  bool repair = false;
+  bool json = false;
+};
+
+/// Verifies the data folder of a stopped server. Returns 1 if a problem remains.
+int check(const CheckOptions& options);
+
+struct ImportOptions {
+  FileOptions file;
+  DatabaseOptions database;
+  /// The fields that make the partition key, as `FIELD[,FIELD]`.
+  std::optional<std::string> partition_by;
+  std::optional<std::string> id;
+  bool overwrite = false;
+};
+
+/// Stores a file's records as documents. Returns 1 after bad rows.
+int import_file(const ImportOptions& options);
+
+struct ExportOptions {
+  DatabaseOptions database;
+  std::optional<std::string> partition;
+};
+
+/// Prints each live document, with its attachments, as a line of JSON. Returns 1 if any was too large.
+int export_documents(const ExportOptions& options);
+
+struct BackupOptions {
+  DatabaseOptions database;
+  std::string folder;
+  std::optional<std::string> range;
+};
+
+/// Saves a database that is in use, a shard at a time. If it fails, the folder is left as it was.
+int back_up(const BackupOptions& options);
+
+struct RestoreOptions {
+  DatabaseOptions database;
+  std::string folder;
+  std::optional<std::uint64_t> shards;
+};
+
+/// Fills a new or empty database from a backup. It checks the backup and the database before it writes anything.
+int restore(const RestoreOptions& options);
+
+struct AdviseOptions {
+  FileOptions file;
+  /// The candidate keys, each as `FIELD[,FIELD]`.
+  std::vector<std::string> keys;
+  std::optional<std::string> time;
+  bool json = false;
+};
+
+/// Prints how well fields of a file would do as the partition key. Returns 1 after bad rows.
+int advise(const AdviseOptions& options);
+
+/// Counts are at least 1.
+struct PlanOptions {
+  std::optional<std::string> size;
+  std::uint64_t replicas = 3;
+  std::optional<std::uint64_t> nodes;
+  std::optional<std::uint64_t> shards;
+  bool global_queries = false;
+  bool json = false;
+};
+
+/// Prints how many shards a database needs.
+int plan(const PlanOptions& options);
+
+}  // namespace sectional
