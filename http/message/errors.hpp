@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "base/error.hpp"
 #include "http/message/message.hpp"
 
@@ -11,5 +13,11 @@ class JsonWriter;
 /// refusals by a limit are counted.
 void put_error_members(JsonWriter& json, const Error& error);
 Response error_response(const Error& error);
+
+/// Counts an error sent to a client, if a limit caused it. Any thread may call it.
+void count_if_refusal(const Error& error);
+
+/// For each limit, how many requests and batched documents it has refused since the process started.
+std::map<std::string_view, std::uint64_t> read_refusals();
 
 }  // namespace sectional

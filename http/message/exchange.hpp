@@ -18,10 +18,10 @@ class Exchange {
   virtual Executor& executor() = 0;
   virtual const Peer& peer() const = 0;
   /// Set when the work for this connection should stop.
-  virtual const std::atomic<bool>& cancelled() const = 0;
+  const std::atomic<bool>& cancelled() const { return cancelled_; }
   /// Declares that the request changes nothing, so that its work may be cancelled if its client leaves.
-  virtual void mark_read_only() = 0;
-  virtual bool is_read_only() const = 0;
+  void mark_read_only() { is_read_only_ = true; }
+  bool is_read_only() const { return is_read_only_; }
 
   virtual const RequestHead& head() const = 0;
   /// The next part of the body, valid until the next call; empty at the end. The first call answers `Expect`.
@@ -30,6 +30,10 @@ class Exchange {
   /// Sends the response, or for `HEAD` only its headers. Call it once. Rethrows what a streamed body throws.
   /// `memory` is the response's memory claim, which is resized to cover a stream's pieces.
   virtual Task<void> send(Response response, MemoryClaim& memory) = 0;
+
+ protected:
+  std::atomic<bool> cancelled_ = false;
+  bool is_read_only_ = false;
 };
 
 class Node;

@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "base/error.hpp"
+
 namespace sectional {
 namespace {
 
@@ -51,20 +53,6 @@ std::string_view Gunzipper::next() {
 
 void Gunzipper::finish() const {
   if (!state_->at_end) throw not_gzip();
-}
-
-std::string gunzip(std::string_view compressed, const std::function<void(std::uint64_t)>& before_growth,
-                   Budget& budget) {
-  Gunzipper gunzipper;
-  gunzipper.feed(compressed);
-  std::string out;
-  for (auto piece = gunzipper.next(); !piece.empty(); piece = gunzipper.next()) {
-    before_growth(out.size() + piece.size());
-    out += piece;
-    budget.spend(1 + piece.size() / 128);
-  }
-  gunzipper.finish();
-  return out;
 }
 
 }  // namespace sectional

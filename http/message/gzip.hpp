@@ -1,13 +1,7 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
 #include <memory>
-#include <string>
 #include <string_view>
-
-#include "base/budget.hpp"
-#include "base/error.hpp"
 
 namespace sectional {
 
@@ -28,13 +22,5 @@ class Gunzipper {
   struct State;
   std::unique_ptr<State> state_;
 };
-
-/// Unzips a whole buffer. `before_growth` gets each size that the result is about to reach, and may throw to refuse it.
-std::string gunzip(std::string_view compressed, const std::function<void(std::uint64_t)>& before_growth,
-                   Budget& budget);
-
-inline Error request_too_large() {
-  return Error::too_large("the request entity is too large");
-}
 
 }  // namespace sectional

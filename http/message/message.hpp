@@ -55,6 +55,15 @@ class BodyStream {
   virtual Task<bool> produce(std::string& out) = 0;
 };
 
+/// A streamed body that may wait a long time for data, such as a live feed. The connection watches for the client to
+/// hang up meanwhile, a cost that other responses do not pay.
+class WaitingStream : public BodyStream {
+ public:
+  /// Called when the client has closed the connection, or only its sending half: the server cannot tell which.
+  /// The stream should send what it has, and then end cleanly instead of waiting.
+  virtual void stop_waiting() = 0;
+};
+
 struct Response {
   int status = 200;
   std::string body;
@@ -72,6 +81,8 @@ struct Response {
   static Response ok(int status = 200);
 
   void add_header(std::string_view name, std::string_view value) { put_header(headers, name, value); }
+  /// `tag` is the entity tag without its quotes.
+  void add_etag(std::string_view tag) { add_header("ETag", '"' + std::string(tag) + '"'); }
 };
 
 }  // namespace sectional

@@ -1,10 +1,9 @@
-#include "http/metrics/couchdb_stats.hpp"
-
 #include <algorithm>
 
 #include "base/json/json_writer.hpp"
-#include "http/message/refusals.hpp"
+#include "http/message/errors.hpp"
 #include "http/metrics/process.hpp"
+#include "http/metrics/reports.hpp"
 #include "http/metrics/request_counts.hpp"
 #include "http/routing/handlers.hpp"
 #include "http/routing/routes.hpp"

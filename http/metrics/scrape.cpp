@@ -1,15 +1,20 @@
-#include "http/metrics/scrape.hpp"
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
 
 #include <algorithm>
+#include <ctime>
+#include <set>
 
-#include "http/message/refusals.hpp"
-#include "http/metrics/exposition.hpp"
-#include "http/metrics/index_lag.hpp"
+#include "base/text.hpp"
+#include "http/message/errors.hpp"
 #include "http/metrics/process.hpp"
+#include "http/metrics/reports.hpp"
+#include "http/metrics/request_counts.hpp"
 #include "http/routing/router.hpp"
 #include "server/catalog/catalog.hpp"
 #include "server/cluster/cluster.hpp"
 #include "server/jobs/compactor.hpp"
+#include "server/node.hpp"
 #include "server/replicator/replicator.hpp"
 #include "server/reshard/resharder.hpp"
 #include "storage/engine/store_stats.hpp"
@@ -19,6 +24,49 @@ namespace {
 
 /// Caps the per-index series. Users create indexes, so they would otherwise control how many series there are.
 constexpr std::size_t kMostLaggingIndexes = 100;
+constexpr std::size_t kMostLabelBytes = 256;
+
+/// The samples of one scrape, in Prometheus's text format. They may be added in any order, and are grouped by name.
+class Exposition {
+ public:
+  /// Label names and values. A value may be users' text, so it is truncated; if two samples then have the same labels,
+  /// only the first is kept.
+  using Labels = std::vector<std::pair<std::string_view, std::string_view>>;
+
+  template <class Number>
+  void gauge(std::string_view name, std::string_view help, Number value, const Labels& labels = {}) {
+    add(prometheus::MetricType::Gauge, name, help, labels, {.gauge = {static_cast<double>(value)}});
+  }
+  template <class Number>
+  void counter(std::string_view name, std::string_view help, Number value, const Labels& labels = {}) {
+    add(prometheus::MetricType::Counter, name, help, labels, {.counter = {static_cast<double>(value)}});
+  }
+  /// Adds a latency histogram, in seconds.
+  void histogram(std::string_view name, std::string_view help, const Latencies& latencies, const Labels& labels) {
+    prometheus::ClientMetric sample{.histogram = {latencies.count(), static_cast<double>(latencies.nanoseconds) / 1e9}};
+    std::uint64_t within = 0;
+    for (std::size_t i = 0; i < kLatencyBounds.size(); ++i) {
+      sample.histogram.bucket.push_back({within += latencies.buckets[i], static_cast<double>(kLatencyBounds[i]) / 1e6});
+    }
+    add(prometheus::MetricType::Histogram, name, help, labels, std::move(sample));
+  }
+
+  std::string text() const { return prometheus::TextSerializer().Serialize(families_); }
+
+ private:
+  void add(prometheus::MetricType type, std::string_view name, std::string_view help, const Labels& labels,
+           prometheus::ClientMetric sample) {
+    auto family = std::ranges::find(families_, name, &prometheus::MetricFamily::name);
+    if (family == families_.end()) family = families_.insert(family, {std::string(name), std::string(help), type});
+    for (const auto& [label, value] : labels) {
+      sample.label.push_back({std::string(label), excerpt(value, kMostLabelBytes)});
+    }
+    const auto is_same = [&](const prometheus::ClientMetric& other) { return other.label == sample.label; };
+    if (std::ranges::none_of(family->metric, is_same)) family->metric.push_back(std::move(sample));
+  }
+
+  std::vector<prometheus::MetricFamily> families_;
+};
 
 std::string_view scope_of(const RouteCounts& counts) {
   if (counts.in_partition) return "partition";
@@ -49,6 +97,44 @@ void add_queues(Exposition& out, Node& node) {
   out.gauge("sectional_pool_running_jobs", "Jobs that have a thread.", load.running);
   out.gauge("sectional_pool_max_threads", "The most jobs that run at once.", load.max_threads);
   out.gauge("sectional_queued_write_bytes", "Writes that wait for a shard's worker.", node.queued_write_bytes());
+}
+
+/// How far one index is behind, over all its shards.
+struct IndexLag {
+  std::string database;
+  std::string design_document;
+  std::string index;
+  /// About how many documents it has yet to read.
+  std::uint64_t documents = 0;
+  /// For how long the indexer has been catching up, on the shard where that is longest.
+  std::int64_t seconds = 0;
+};
+
+IndexLag lag_of(const Database& database, const NamedIndex& index, Budget& budget) {
+  IndexLag lag{database.name(), index.design_id, index.name};
+  for (const auto& shard : database.hosted_shards()) {
+    budget.spend();
+    const auto status = shard.data->index_status(index.definition->id(), budget);
+    lag.documents += status.backlog;
+    if (const auto since = status.activity.started) lag.seconds = std::max(lag.seconds, std::time(nullptr) - since);
+  }
+  return lag;
+}
+
+/// The lag of each index, furthest behind first. Equal definitions in a database count as one index. It blocks.
+std::vector<IndexLag> read_index_lags(Node& node, Budget& budget) {
+  std::vector<IndexLag> lags;
+  for (const auto& database : node.catalog().list()) {
+    const auto designs = database->designs();
+    std::set<IndexId> seen;
+    for (const auto& [id, design] : designs->documents()) {
+      for (const auto& index : design->indexes) {
+        if (seen.insert(index.definition->id()).second) lags.push_back(lag_of(*database, index, budget));
+      }
+    }
+  }
+  std::ranges::sort(lags, std::greater(), &IndexLag::documents);
+  return lags;
 }
 
 void add_indexes(Exposition& out, Node& node, Budget& budget) {

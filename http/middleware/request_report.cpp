@@ -9,8 +9,7 @@
 #include "base/crypto/crypto.hpp"
 #include "base/json/json_writer.hpp"
 #include "base/text.hpp"
-#include "http/message/refusals.hpp"
-#include "http/message/waiting_stream.hpp"
+#include "http/message/errors.hpp"
 #include "http/middleware/log.hpp"
 #include "http/middleware/query_shape.hpp"
 #include "http/routing/handlers.hpp"
@@ -57,9 +56,7 @@ class WatchedStream final : public BodyStream {
 
 std::string RequestReport::next_id() {
   thread_local std::uint64_t next = ByteReader(random_bytes(8)).fixed64();
-  std::string bytes;
-  put_fixed64(bytes, next++);
-  return to_hex(std::string_view(bytes).substr(3));
+  return fmt::format("{:010x}", next++ & 0xff'ffff'ffff);
 }
 
 void RequestReport::routed(const RouteMatch& match) {
@@ -86,7 +83,7 @@ void RequestReport::answered(Response& response) {
 }
 
 void RequestReport::aborted(const std::exception& thrown) const {
-  metrics::count_if_refusal(as_error(thrown));
+  count_if_refusal(as_error(thrown));
   spdlog::warn("{} broke off: {}", describe(), excerpt(thrown.what(), 1000));
   log_if_slow();
 }

@@ -1,5 +1,3 @@
-#include "http/openapi/description.hpp"
-
 #include <nlohmann/json.hpp>
 
 #include <algorithm>

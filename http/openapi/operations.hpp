@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -27,5 +28,9 @@ struct Topic {
 };
 
 std::vector<Topic> topics();
+
+/// The API in OpenAPI 3.1, as JSON. It joins `parts/api.json`, the schemas in the other files there, the operations and
+/// the route table. Throws `std::logic_error` if an operation matches no route or names an undefined component.
+std::string describe_api();
 
 }  // namespace sectional::openapi

@@ -1,9 +1,10 @@
 #include "http/request/request.hpp"
 
+#include <fmt/format.h>
+
 #include <random>
 
 #include "base/json/json_parse.hpp"
-#include "base/text.hpp"
 #include "http/message/gzip.hpp"
 #include "model/not_found.hpp"
 #include "server/catalog/database.hpp"
@@ -22,6 +23,10 @@ constexpr std::size_t kQueryValueBytes = 256;
 /// Bodies up to these sizes are not worth a pass to count their JSON values.
 constexpr std::size_t kLargeQueryBytes = 4 << 10;
 constexpr std::size_t kLargeDocumentsBytes = 1 << 20;
+
+Error request_too_large() {
+  return Error::too_large("the request entity is too large");
+}
 
 }  // namespace
 
@@ -63,7 +68,16 @@ Task<std::string> Request::raw_body() {
 }
 
 std::string Request::unzip(std::string_view raw, Budget& budget) {
-  return gunzip(raw, [&](std::uint64_t size) { claim_for_body(size); }, budget);
+  Gunzipper gunzipper;
+  gunzipper.feed(raw);
+  std::string text;
+  for (auto piece = gunzipper.next(); !piece.empty(); piece = gunzipper.next()) {
+    claim_for_body(text.size() + piece.size());
+    text += piece;
+    budget.spend(1 + piece.size() / 128);
+  }
+  gunzipper.finish();
+  return text;
 }
 
 std::string Request::parse_body(std::string_view text, Content content) {
@@ -107,15 +121,15 @@ Task<JsonView> Request::json_object_body(Content content) {
   co_return body;
 }
 
-Options Request::options() const {
-  return options(JsonView());
-}
-
 Options Request::options(JsonView body) const {
   Options all(settings.max_json_depth());
   all.add(body);
   all.add(target);
   return all;
+}
+
+std::string Request::joined_arguments(std::size_t first) const {
+  return fmt::to_string(fmt::join(std::span(arguments).subspan(first), "/"));
 }
 
 Clock::duration Request::time_limit() const {

@@ -9,6 +9,7 @@
 #include "http/message/exchange.hpp"
 #include "http/request/options.hpp"
 #include "model/ids.hpp"
+#include "server/catalog/sequence_token.hpp"
 #include "server/limits/memory_allowance.hpp"
 #include "server/node.hpp"
 #include "server/rights/author.hpp"
@@ -59,10 +60,12 @@ struct Request {
   Task<JsonView> json_object_body(Content content = Content::query);
   /// The body that `json_body` or `json_object_body` has read, or a missing value before that.
   JsonView checked_body() const { return JsonView(body_); }
-  /// The query string's options.
-  Options options() const;
-  /// The options in `body` and in the query string. The query string takes precedence.
-  Options options(JsonView body) const;
+  /// The options in the query string and in `body`, if there is one. The query string takes precedence.
+  Options options(JsonView body = {}) const;
+  /// The `arguments` from `first` on, joined by slashes: an id or a name that spans several segments of the path.
+  std::string joined_arguments(std::size_t first = 0) const;
+  /// The form of the sequence tokens shown to the caller: masked if the caller's rights cover only a partition.
+  TokenForm token_form() const { return author.partition_member ? TokenForm::masked : TokenForm::plain; }
 
   /// The request's timeout: the partition timeout if it has a scope, and otherwise the general one.
   Clock::duration time_limit() const;

@@ -9,13 +9,11 @@ namespace sectional::handlers {
 using HandlerFunction = Task<Response>(Request& request);
 
 // server.cpp
-HandlerFunction welcome, up, uuids;
+HandlerFunction welcome, up, uuids, openapi;
 // cluster.cpp
 HandlerFunction membership, copies, move_shard, drain_node;
 // dashboard.cpp
 HandlerFunction dashboard;
-// openapi.cpp
-HandlerFunction openapi;
 // node_metrics.cpp
 HandlerFunction node_prometheus, node_stats, node_system;
 // session.cpp
@@ -58,7 +56,7 @@ HandlerFunction revs_diff, missing_revs, ensure_full_commit, purge;
 HandlerFunction all_docs, all_docs_queries, design_docs, design_docs_queries, local_docs, local_docs_queries, view,
     view_queries;
 // search.cpp
-HandlerFunction search_index, search_info, search_analyze;
+HandlerFunction search_index, search_analyze;
 // mango.cpp
 HandlerFunction find, explain;
 // mango_indexes.cpp
@@ -68,7 +66,7 @@ HandlerFunction replicate;
 // replication_status.cpp
 HandlerFunction scheduler_jobs, scheduler_docs;
 // index_status.cpp
-HandlerFunction design_info, view_cleanup;
+HandlerFunction design_info, search_info, view_cleanup;
 // active_tasks.cpp
 HandlerFunction active_tasks;
 

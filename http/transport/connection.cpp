@@ -1,12 +1,12 @@
 #include "http/transport/connection.hpp"
 
+#include <fmt/format.h>
+
 #include <array>
-#include <charconv>
 #include <cstring>
 #include <ctime>
 
 #include "http/message/errors.hpp"
-#include "http/message/waiting_stream.hpp"
 #include "server/limits/memory_allowance.hpp"
 
 namespace sectional {
@@ -34,11 +34,6 @@ std::string_view date_header() {
   return {text.data(), size};
 }
 
-std::string chunk_header(std::size_t size) {
-  std::array<char, 16> digits{};
-  return std::string(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), size, 16).ptr) + "\r\n";
-}
-
 }  // namespace
 
 Task<void> Connection::serve() {
@@ -62,7 +57,7 @@ Task<void> Connection::yield() {
 
 Task<bool> Connection::read_head() {
   parser_.reset();
-  busy_ = is_read_ = false;
+  busy_ = is_read_only_ = false;
   if (begin_ == end_ && input_.size() != kSmallBuffer) {
     input_ = std::string(kSmallBuffer, '\0');
     begin_ = end_ = 0;
@@ -179,7 +174,7 @@ Task<bool> Connection::send_pieces(Response& response, bool chunked, MemoryClaim
   auto& piece = response.body;
   for (bool more = true;;) {
     const bool framed = chunked && !piece.empty();
-    const auto before = framed ? chunk_header(piece.size()) : "";
+    const auto before = framed ? fmt::format("{:x}\r\n", piece.size()) : "";
     const auto after = std::string(framed ? "\r\n" : "") + (chunked && !more ? "0\r\n\r\n" : "");
     const bool sent = co_await transport_.write(before, piece, after);
     closing_ = closing_ || !sent;

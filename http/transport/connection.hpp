@@ -9,7 +9,7 @@
 namespace sectional {
 
 /// HTTP/1.1 on one transport: keep-alive, pipelining, chunked bodies both ways, `Expect` and `HEAD`.
-class Connection final : Exchange {
+class Connection final : public Exchange {
  public:
   Connection(Node& node, Transport& transport) : node_(node), transport_(transport) {}
 
@@ -26,13 +26,10 @@ class Connection final : Exchange {
   void reject() { rejected_ = true; }
 
   bool awaits_head() const { return !parser_.has_head(); }
-  bool is_read_only() const override { return is_read_; }
 
  private:
   Executor& executor() override { return transport_.executor(); }
   const Peer& peer() const override { return transport_.peer(); }
-  const std::atomic<bool>& cancelled() const override { return cancelled_; }
-  void mark_read_only() override { is_read_ = true; }
   const RequestHead& head() const override { return parser_.head(); }
   Task<std::string_view> read_body() override;
   Task<void> send(Response response, MemoryClaim& memory) override;
@@ -57,10 +54,8 @@ class Connection final : Exchange {
   bool owes_continue_ = false;
   bool malformed_ = false;
   bool busy_ = false;
-  bool is_read_ = false;
   bool rejected_ = false;
   bool closing_ = false;
-  std::atomic<bool> cancelled_ = false;
 };
 
 }  // namespace sectional

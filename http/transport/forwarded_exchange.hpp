@@ -15,14 +15,11 @@ class ForwardedExchange final : public Exchange {
 
   /// Runs the request through the routes. A response that breaks off becomes an error.
   Task<cluster::ForwardedResponse> serve(Node& node);
-  void cancel() { is_cancelled_ = true; }
+  void cancel() { cancelled_ = true; }
 
  private:
   Executor& executor() override { return executor_; }
   const Peer& peer() const override { return peer_; }
-  const std::atomic<bool>& cancelled() const override { return is_cancelled_; }
-  void mark_read_only() override { is_read_only_ = true; }
-  bool is_read_only() const override { return is_read_only_; }
   const RequestHead& head() const override { return head_; }
   Task<std::string_view> read_body() override { co_return std::exchange(unread_, {}); }
   Task<void> send(Response response, MemoryClaim& memory) override;
@@ -33,8 +30,6 @@ class ForwardedExchange final : public Exchange {
   const RequestHead head_;
   std::string_view unread_ = body_;
   Response response_;
-  std::atomic<bool> is_cancelled_ = false;
-  bool is_read_only_ = false;
 };
 
 }  // namespace sectional

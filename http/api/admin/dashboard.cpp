@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "http/api/documents/document_route.hpp"
+#include "http/message/preconditions.hpp"
 #include "http/openapi/embedded_files.hpp"
 #include "http/routing/handlers.hpp"
 
@@ -38,17 +38,15 @@ Task<Response> dashboard(Request& request) {
     moved.add_header("Location", request.url("/_utils/"));
     co_return moved;
   }
-  std::string name;
-  for (const auto segment : request.arguments) name.append(name.empty() ? "" : "/").append(segment);
-  if (name.empty()) name = "index.html";
+  const auto name = request.arguments.empty() ? "index.html" : request.joined_arguments();
   const auto files = dashboard_files();
   const auto file = std::ranges::find(files, name, &EmbeddedFile::name);
   if (file == files.end()) throw Error::not_found("missing");
 
-  const auto etag = '"' + std::string(file->digest) + '"';
-  auto response = matches_if_none_match(request, etag) ? Response{304} : Response{200, std::string(file->content)};
+  const bool is_cached = is_listed_in_if_none_match(request.head, file->digest);
+  auto response = is_cached ? Response{304} : Response{200, std::string(file->content)};
   response.content_type = content_type_of(name);
-  response.add_header("ETag", etag);
+  response.add_etag(file->digest);
   response.add_header("Cache-Control", "no-cache");
   response.add_header("Content-Security-Policy", kPolicy);
   response.add_header("X-Content-Type-Options", "nosniff");

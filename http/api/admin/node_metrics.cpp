@@ -1,6 +1,4 @@
-#include "base/text.hpp"
-#include "http/metrics/couchdb_stats.hpp"
-#include "http/metrics/scrape.hpp"
+#include "http/metrics/reports.hpp"
 #include "http/routing/handlers.hpp"
 
 namespace sectional::handlers {

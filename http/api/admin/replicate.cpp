@@ -33,14 +33,13 @@ Task<std::string> id_to_cancel(Request& request, JsonView body) {
 /// Runs a one-shot replication and returns its result as JSON. It holds no thread while it waits.
 Task<std::string> run_to_end(Request& request, Spec spec) {
   Pending<std::string> answer(request.call.home());
-  request.node.replicator()->scheduler().add_request(std::move(spec),
-                                                     [deliver = answer.deliver()](const Scheduler::Result& result) {
-                                                       deliver.result_of([&] {
-                                                         if (const auto* error = std::get_if<Error>(&result))
-                                                           throw *error;
-                                                         return std::get<std::string>(result);
-                                                       });
-                                                     });
+  const auto on_end = [deliver = answer.deliver()](const Scheduler::Result& result) {
+    deliver.result_of([&] {
+      if (const auto* error = std::get_if<Error>(&result)) throw *error;
+      return std::get<std::string>(result);
+    });
+  };
+  request.node.replicator()->scheduler().add_request(std::move(spec), on_end);
   co_return co_await answer;
 }
 

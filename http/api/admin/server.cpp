@@ -1,6 +1,7 @@
 #include "base/crypto/crypto.hpp"
 #include "base/json/json_writer.hpp"
 #include "base/text.hpp"
+#include "http/openapi/operations.hpp"
 #include "http/routing/handlers.hpp"
 
 namespace sectional::handlers {
@@ -37,6 +38,14 @@ Task<Response> uuids(Request& request) {
   response.add_header("Cache-Control", "no-cache");
   response.add_header("Pragma", "no-cache");
   co_return response;
+}
+
+Task<Response> openapi(Request& request) {
+  auto text = co_await request.call.offload([](Budget& /*budget*/) {
+    static const auto description = sectional::openapi::describe_api();
+    return description;
+  });
+  co_return Response::of_json(std::move(text));
 }
 
 }  // namespace sectional::handlers

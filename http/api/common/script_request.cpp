@@ -6,7 +6,6 @@
 #include "base/json/json_writer.hpp"
 #include "base/text.hpp"
 #include "http/middleware/authentication.hpp"
-#include "http/request/token_form.hpp"
 #include "server/access/authenticator.hpp"
 #include "server/catalog/database.hpp"
 #include "server/rights/security.hpp"
@@ -62,7 +61,7 @@ void put_info(JsonWriter& json, const Request& request, Budget& budget) {
   const auto counters = database.counters(request.scope, budget);
   json.key("info").begin_object().member("db_name", database.name());
   json.member("doc_count", counters.documents).member("doc_del_count", counters.deleted);
-  json.member("update_seq", database.token(database.update_sequence(request.scope, budget), token_form_for(request)))
+  json.member("update_seq", database.token(database.update_sequence(request.scope, budget), request.token_form()))
       .end_object();
 }
 

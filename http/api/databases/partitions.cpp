@@ -3,7 +3,6 @@
 #include "base/json/json_parse.hpp"
 #include "http/api/common/counters_json.hpp"
 #include "http/request/json_response.hpp"
-#include "http/request/token_form.hpp"
 #include "http/routing/handlers.hpp"
 #include "server/cluster/cluster.hpp"
 #include "server/read/partition_health.hpp"
@@ -78,7 +77,7 @@ Task<Response> partition_info(Request& request) {
     json.begin_object().member("db_name", request.database->name()).member("partition", request.scope->text());
     const auto counters = request.database->counters(request.scope, budget);
     put_counters(json, counters);
-    json.member("update_seq", request.database->token(counters.last_sequence, token_form_for(request)));
+    json.member("update_seq", request.database->token(counters.last_sequence, request.token_form()));
     json.member("instance_start_time", std::to_string(request.database->created()));
     json.end_object();
   });

@@ -73,10 +73,8 @@ Task<Response> group_by_shard(Request& request) {
 }
 
 Task<Response> shard_of_document(Request& request) {
-  std::string id;
-  for (const auto segment : request.arguments) id.append(id.empty() ? "" : "/").append(segment);
   const auto shards = placement_of(request);
-  const auto& shard = shards[shard_number(*request.database, shards, id)];
+  const auto& shard = shards[shard_number(*request.database, shards, request.joined_arguments())];
   std::string body;
   JsonWriter json(body);
   put_nodes(json.begin_object().member("range", shard.range.text()).key("nodes"), shard);

@@ -14,19 +14,7 @@ namespace {
 /// The attachment's name, which may span several path segments. Throws `bad_request` for a local document.
 std::string attachment_name(const Request& request) {
   if (is_local_id(request.arguments.front())) throw Error::bad_request("_local documents do not accept attachments.");
-  std::string name;
-  for (std::size_t i = 1; i < request.arguments.size(); ++i)
-    name.append(i == 1 ? "" : "/").append(request.arguments[i]);
-  return name;
-}
-
-/// Reads the revision in `named`, or the winner if `named` is empty. Nothing if the shard lacks it.
-std::optional<Document> read_revision(const Request& request, std::string_view id, const RevisionPath& named,
-                                      Budget& budget) {
-  const auto shard = request.database->shard_of(id);
-  if (named.empty()) return shard->document(id, budget);
-  auto reply = shard->revisions({std::string(id), RevisionsRequest::Select::listed, {named.newest()}}, budget);
-  return reply.found.empty() ? std::nullopt : std::optional(std::move(reply.found.front().document));
+  return request.joined_arguments(1);
 }
 
 RevisionPath revision_in_query(const Request& request) {
@@ -60,7 +48,7 @@ Task<std::optional<Document>> read_parent(Request& request, Edit& edit, const st
     take_named_revision(request, edit.revisions);
   }
   auto parent = co_await request.call.attempt(
-      [&](Budget& budget) { return read_revision(request, edit.id, edit.revisions, budget); });
+      [&](Budget& budget) { return read_document(request, edit.id, edit.revisions, budget); });
   if (!edit.revisions.empty() && !parent) throw Error(ErrorKind::conflict, "not_found", "missing_rev");
   const auto tag = tag_in(parent, name);
   if (names_attachment) {
@@ -149,7 +137,7 @@ Task<Response> get_attachment(Request& request) {
   const auto named = revision_in_query(request);
   Attachment attachment;
   const auto blob = co_await request.call.attempt([&](Budget& budget) {
-    const auto document = read_revision(request, id, named, budget);
+    const auto document = read_document(request, id, named, budget);
     attachment = attachment_of(document, !named.empty(), name);
     check_if_match(request.head, {tag_of(attachment), document->revision.text()});
     shard = request.database->shard_of(id);
@@ -158,12 +146,12 @@ Task<Response> get_attachment(Request& request) {
 
   const auto md5 = tag_of(attachment);
   Response response{200, "", attachment.content_type};
-  response.add_header("ETag", '"' + md5 + '"');
+  response.add_etag(md5);
   response.add_header("Accept-Ranges", "bytes");
   // A stored page gets an origin of its own and runs no scripts, so it cannot use a visitor's login.
   response.add_header("Content-Security-Policy", "sandbox");
   response.add_header("X-Content-Type-Options", "nosniff");
-  if (matches_if_none_match(request, '"' + md5 + '"')) {
+  if (is_listed_in_if_none_match(request.head, md5)) {
     response.status = 304;
     co_return response;
   }

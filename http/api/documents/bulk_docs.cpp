@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "base/json/json_writer.hpp"
 #include "http/api/documents/document_route.hpp"
-#include "http/api/documents/revision_json.hpp"
 #include "http/message/errors.hpp"
 #include "http/routing/handlers.hpp"
 #include "http/routing/known_options.hpp"
@@ -89,7 +89,7 @@ void put_results(JsonWriter& json, const Bulk& bulk, const std::vector<EditResul
       if (bulk.replicated) json.member("rev", bulk.revisions[i]);
       // PouchDB abandons a push on any error but a refusal, so an `illegal_` error is reported as `forbidden`.
       const bool refused = bulk.replicated && error->cause() == ErrorCause::illegal_id;
-      put_error_members(json, refused ? Error(ErrorKind::forbidden, "forbidden", error->reason()) : *error);
+      put_error_members(json, refused ? Error::forbidden(error->reason()) : *error);
       json.end_object();
     } else if (!bulk.replicated) {
       put_written(json, bulk.ids[i], std::get<Revision>(results[i]));

@@ -19,9 +19,8 @@ using Select = RevisionsRequest::Select;
 Response with_etag(const Request& request, const Revision& revision, std::string json) {
   const auto tag = revision.text();
   check_if_match(request.head, {tag});
-  const auto etag = '"' + tag + '"';
-  auto response = matches_if_none_match(request, etag) ? Response{304} : Response::of_json(std::move(json));
-  response.add_header("ETag", etag);
+  auto response = is_listed_in_if_none_match(request.head, tag) ? Response{304} : Response::of_json(std::move(json));
+  response.add_etag(tag);
   return response;
 }
 
@@ -60,13 +59,14 @@ bool accepts_multipart(const RequestHead& head) {
 }
 
 Task<Response> read_with_attachments(Request& request, const RevisionsRequest& wanted, const ReadOptions& options) {
-  Response response;
-  std::string etag;
-  std::string content_type = response.content_type;
+  std::string tag;
+  bool is_cached = false;
+  std::string content_type = "application/json";
   const OpenQuery open = [&](QuerySource& source) {
     auto found = find_one(request, source.shard_of(wanted.id), wanted, source.budget());
-    etag = '"' + found.document.revision.text() + '"';
-    if (matches_if_none_match(request, etag) && depends_on_revision_alone(options)) return text_result("");
+    tag = found.document.revision.text();
+    is_cached = is_listed_in_if_none_match(request.head, tag) && depends_on_revision_alone(options);
+    if (is_cached) return text_result("");
     std::string text;
     JsonWriter json(text);
     if (accepts_multipart(request.head)) {
@@ -76,10 +76,10 @@ Task<Response> read_with_attachments(Request& request, const RevisionsRequest& w
     }
     return with_attachment_data(source, text_result(std::move(text)));
   };
-  response = co_await respond_with_query(request, open, "");
-  if (matches_if_none_match(request, etag) && depends_on_revision_alone(options)) response.status = 304;
+  auto response = co_await respond_with_query(request, open, "");
+  if (is_cached) response.status = 304;
   response.content_type = content_type;
-  response.add_header("ETag", etag);
+  response.add_etag(tag);
   co_return response;
 }
 
@@ -176,11 +176,8 @@ Task<Response> get_document(Request& request) {
 
 Task<Response> get_local_document(Request& request) {
   const auto id = request.arguments.front();
-  auto record = co_await request.call.attempt([&](Budget& budget) {
-    return request.database->shard_of_local(request.scope, id)->local_document(request.scope, id, budget);
-  });
-  if (!record) throw Error::not_found("missing");
-  const auto document = std::move(*record).as_document(id);
+  auto stored = co_await request.call.attempt([&](Budget& budget) { return read_document(request, id, {}, budget); });
+  const auto document = require_live(std::move(stored));
   check_if_match(request.head, {document.revision.text()});
   co_return Response::of_json(document_json(document));
 }

@@ -7,22 +7,15 @@
 namespace sectional {
 namespace {
 
-/// The live revision of a document, or of a local document of the request's scope.
-std::optional<Revision> live_revision(const Request& request, const std::string& id, Budget& budget) {
-  if (is_local_id(id)) {
-    auto record = request.database->shard_of_local(request.scope, id)->local_document(request.scope, id, budget);
-    return record ? std::optional(std::move(*record).as_document(id).revision) : std::nullopt;
-  }
-  const auto document = request.database->shard_of(id)->document(id, budget);
-  return document && !document->deleted ? std::optional(document->revision) : std::nullopt;
-}
-
 /// Checks `If-None-Match` on a document's `PUT` or `DELETE`. A write that races with the check makes the edit conflict.
 Task<void> check_if_none_match(Request& request, const std::string& id) {
   const auto& method = request.head.method;
   if (request.arguments.size() != 1 || (method != "PUT" && method != "DELETE")) co_return;
-  const auto live = co_await request.call.attempt([&](Budget& budget) { return live_revision(request, id, budget); });
-  if (live && is_listed_in_if_none_match(request.head, live->text())) throw precondition_failed("If-None-Match");
+  const auto stored =
+      co_await request.call.attempt([&](Budget& budget) { return read_document(request, id, {}, budget); });
+  if (stored && !stored->deleted && is_listed_in_if_none_match(request.head, stored->revision.text())) {
+    throw precondition_failed("If-None-Match");
+  }
 }
 
 }  // namespace
@@ -40,14 +33,27 @@ std::string_view id_to_read(const Request& request) {
 std::string_view id_to_write(const Request& request) {
   const auto id = request.arguments.front();
   if (request.scope && !is_local_id(id) && !request.scope->contains(id)) {
-    throw Error(ErrorKind::forbidden, "forbidden", "The document is not in this partition.");
+    throw Error::forbidden("The document is not in this partition.");
   }
   if (auto error = document_id_error(id, request.database->partitioned())) throw *error;
   return id;
 }
 
-bool matches_if_none_match(const Request& request, std::string_view etag) {
-  return is_listed_in_if_none_match(request.head, etag.substr(1, etag.size() - 2));
+std::optional<Document> read_document(const Request& request, std::string_view id, const RevisionPath& named,
+                                      Budget& budget) {
+  if (is_local_id(id)) {
+    auto record = request.database->shard_of_local(request.scope, id)->local_document(request.scope, id, budget);
+    return record ? std::optional(std::move(*record).as_document(id)) : std::nullopt;
+  }
+  const auto shard = request.database->shard_of(id);
+  if (named.empty()) return shard->document(id, budget);
+  auto reply = shard->revisions({std::string(id), RevisionsRequest::Select::listed, {named.newest()}}, budget);
+  return reply.found.empty() ? std::nullopt : std::optional(std::move(reply.found.front().document));
+}
+
+Document require_live(std::optional<Document> document) {
+  if (!document || document->deleted) throw Error::not_found(document ? "deleted" : "missing");
+  return std::move(*document);
 }
 
 void put_written(JsonWriter& json, std::string_view id, const Revision& revision) {
@@ -86,7 +92,7 @@ Task<Response> write_and_respond(Request& request, Edit edit, std::string_view a
   }
   put_written(json, id, revision);
   auto response = Response::of_json(std::move(body), deletes ? 200 : 201);
-  response.add_header("ETag", '"' + revision.text() + '"');
+  response.add_etag(revision.text());
   if (!deletes) {
     const auto reserved = is_design_id(id) ? kDesignPrefix.size() : 0;
     const auto partition = request.scope ? "/_partition/" + percent_encode(request.scope->text()) : "";

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "http/request/request.hpp"
+#include "model/document.hpp"
 #include "server/shard/edit.hpp"
 
 // Helpers shared by the handlers of single documents and of attachments.
@@ -13,6 +14,13 @@ class JsonWriter;
 std::string_view id_to_read(const Request& request);
 std::string_view id_to_write(const Request& request);
 
+/// Reads the revision in `named`, or the winner if `named` is empty, even if it is a deletion. A local document is that
+/// of the request's scope, and has only one revision.
+std::optional<Document> read_document(const Request& request, std::string_view id, const RevisionPath& named,
+                                      Budget& budget);
+/// Throws `not_found` if the document is missing or deleted.
+Document require_live(std::optional<Document> document);
+
 /// Fills an empty `revisions` from `?rev=` or `If-Match`. Throws `bad_request` unless the body's revision, the query
 /// string and the header agree.
 void take_named_revision(const Request& request, RevisionPath& revisions);
@@ -21,8 +29,5 @@ void take_named_revision(const Request& request, RevisionPath& revisions);
 Task<Response> write_and_respond(Request& request, Edit edit, std::string_view attachment = {});
 
 void put_written(JsonWriter& json, std::string_view id, const Revision& revision);
-
-/// Whether the client's `If-None-Match` has this quoted tag.
-bool matches_if_none_match(const Request& request, std::string_view etag);
 
 }  // namespace sectional

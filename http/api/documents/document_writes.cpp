@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "http/api/documents/document_route.hpp"
-#include "http/api/documents/revision_json.hpp"
 #include "http/api/documents/uploads.hpp"
 #include "http/routing/handlers.hpp"
 #include "server/write/writes.hpp"
@@ -27,21 +26,12 @@ Task<Response> write_deletion(Request& request) {
 /// The live or local document that the request names. Throws `not_found`.
 Document read_existing(const Request& request, Budget& budget) {
   const auto id = request.arguments.front();
-  if (is_local_id(id)) {
-    auto record = request.database->shard_of_local(request.scope, id)->local_document(request.scope, id, budget);
-    if (!record) throw Error::not_found("missing");
-    return std::move(*record).as_document(id);
-  }
+  if (is_local_id(id)) return require_live(read_document(request, id, {}, budget));
   if (request.scope && !request.scope->contains(id)) throw Error::not_found("missing");
   if (auto error = document_id_error(id, request.database->partitioned())) throw *error;
   RevisionPath named;
   take_named_revision(request, named);
-  RevisionsRequest wanted{std::string(id)};
-  if (!named.empty()) wanted = {std::string(id), RevisionsRequest::Select::listed, {named.newest()}};
-  auto reply = request.database->shard_of(id)->revisions(wanted, budget);
-  if (reply.found.empty()) throw Error::not_found("missing");
-  if (reply.found.front().document.deleted) throw Error::not_found("deleted");
-  return std::move(reply.found.front().document);
+  return require_live(read_document(request, id, named, budget));
 }
 
 /// Parses the `Destination` header: a document id, plus `?rev=` and a revision to overwrite an existing document.
@@ -91,9 +81,8 @@ Task<Response> post_document(Request& request) {
 
 Task<Response> delete_document(Request& request) {
   const auto id = id_to_write(request);
-  const auto document = co_await request.call.attempt(
-      [&](Budget& budget) { return request.database->shard_of(id)->document(id, budget); });
-  if (!document || document->deleted) throw Error::not_found(document ? "deleted" : "missing");
+  auto document = co_await request.call.attempt([&](Budget& budget) { return read_document(request, id, {}, budget); });
+  require_live(std::move(document));
   co_return co_await write_deletion(request);
 }
 

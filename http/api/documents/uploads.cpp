@@ -1,12 +1,11 @@
 #include "http/api/documents/uploads.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <list>
 #include <map>
 
 #include "base/json/json_parse.hpp"
-#include "base/json/json_writer.hpp"
-#include "base/text.hpp"
 #include "http/api/common/attachment_data.hpp"
 #include "http/message/gzip.hpp"
 #include "net/multipart.hpp"
@@ -19,15 +18,17 @@ using Event = MultipartParser::Event;
 /// A source of bytes that is read a piece at a time, and unzipped if it is gzipped.
 class Pieces {
  public:
-  explicit Pieces(bool zipped) : gunzipper_(zipped ? std::make_unique<Gunzipper>() : nullptr) {}
-  virtual ~Pieces() = default;
+  using Read = std::function<Task<std::string_view>()>;
+
+  Pieces(Read next_raw, bool zipped)
+      : next_raw_(std::move(next_raw)), gunzipper_(zipped ? std::make_unique<Gunzipper>() : nullptr) {}
 
   /// The next piece, valid until the next call. Empty at the end.
   Task<std::string_view> next() {
-    if (!gunzipper_) co_return co_await next_raw();
+    if (!gunzipper_) co_return co_await next_raw_();
     while (true) {
       if (const auto piece = gunzipper_->next(); !piece.empty()) co_return piece;
-      const auto raw = co_await next_raw();
+      const auto raw = co_await next_raw_();
       if (raw.empty()) break;
       gunzipper_->feed(raw);
     }
@@ -36,21 +37,16 @@ class Pieces {
   }
 
  private:
-  virtual Task<std::string_view> next_raw() = 0;
+  Read next_raw_;
   std::unique_ptr<Gunzipper> gunzipper_;
 };
 
-class BodyPieces final : public Pieces {
- public:
-  explicit BodyPieces(Request& request) : Pieces(request.is_zipped()), exchange_(request.exchange) {}
-
- private:
-  Task<std::string_view> next_raw() override { return exchange_.read_body(); }
-  Exchange& exchange_;
-};
+Pieces pieces_of_body(Request& request) {
+  return {std::bind_front(&Exchange::read_body, &request.exchange), request.is_zipped()};
+}
 
 struct MultipartBody {
-  BodyPieces body;
+  Pieces body;
   MultipartParser parser;
 
   Task<Event> next() {
@@ -62,18 +58,14 @@ struct MultipartBody {
     }
     co_return event;
   }
-};
 
-class PartPieces final : public Pieces {
- public:
-  PartPieces(MultipartBody& multipart, bool zipped) : Pieces(zipped), multipart_(multipart) {}
-
- private:
-  Task<std::string_view> next_raw() override {
-    const auto event = co_await multipart_.next();
-    co_return event == Event::data ? multipart_.parser.data() : std::string_view();
+  Task<std::string_view> next_of_part() {
+    const auto event = co_await next();
+    co_return event == Event::data ? parser.data() : std::string_view();
   }
-  MultipartBody& multipart_;
+
+  /// The content of the part that has just begun.
+  Pieces part(bool zipped) { return {std::bind_front(&MultipartBody::next_of_part, this), zipped}; }
 };
 
 /// Claims the memory that an upload buffers: at most a chunk in flight, and once finished only the last partial chunk.
@@ -146,7 +138,7 @@ Task<void> upload(Request& request, Pieces& pieces, const std::string& name, Edi
 Task<DocumentInput> read_document_part(Request& request, MultipartBody& multipart) {
   const auto first = co_await multipart.next();
   if (first != Event::part_begins) throw Error::bad_request("The multipart body has no document.");
-  PartPieces part(multipart, false);
+  auto part = multipart.part(false);
   std::string text;
   while (true) {
     const auto piece = co_await part.next();
@@ -165,12 +157,12 @@ Task<DocumentInput> read_document_part(Request& request, MultipartBody& multipar
 
 Task<void> upload_body(Request& request, const std::string& name, Edit& edit, Uploads& uploads) {
   if (!request.is_zipped()) check_attachment_size(name, request.head.content_length.value_or(0), request.settings);
-  BodyPieces body(request);
+  auto body = pieces_of_body(request);
   co_await upload(request, body, name, edit, uploads);
 }
 
 Task<void> upload_multipart(Request& request, Edit& edit, Uploads& uploads) {
-  MultipartBody multipart{BodyPieces(request), MultipartParser(request.head.header("content-type"))};
+  MultipartBody multipart{pieces_of_body(request), MultipartParser(request.head.header("content-type"))};
   auto input = co_await read_document_part(request, multipart);
   edit.revisions = std::move(input.revisions);
   edit.deleted = input.deleted;
@@ -186,7 +178,7 @@ Task<void> upload_multipart(Request& request, Edit& edit, Uploads& uploads) {
     if (expected.empty()) break;
     const auto file = header_parameter(multipart.parser.header("content-disposition"), "filename").value_or("");
     const auto next = expected.take(file);
-    PartPieces part(multipart, next.zipped);
+    auto part = multipart.part(next.zipped);
     co_await upload(request, part, next.name, edit, uploads);
   }
 }

@@ -7,7 +7,6 @@
 #include "http/api/common/query_response.hpp"
 #include "http/api/common/script_request.hpp"
 #include "http/api/feeds/changes_result.hpp"
-#include "http/request/token_form.hpp"
 #include "http/routing/handlers.hpp"
 #include "http/routing/known_options.hpp"
 #include "server/catalog/catalog.hpp"
@@ -65,7 +64,7 @@ ChangesFilter parse_filter(const Request& request, const Options& options, JsonV
 }
 
 ChangesQuery parse_changes_query(const Request& request, const Options& options, const FeedOptions& feed) {
-  ChangesQuery query{feed, request.time_limit(), token_form_for(request)};
+  ChangesQuery query{feed, request.time_limit(), request.token_form()};
   query.direction = options.flag("descending") == true ? Direction::descending : Direction::ascending;
   query.limit = options.count("limit");
   query.seq_interval = std::max<std::uint64_t>(1, options.count("seq_interval").value_or(1));

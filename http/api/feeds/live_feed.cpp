@@ -4,7 +4,6 @@
 
 #include "base/json/json_writer.hpp"
 #include "base/text.hpp"
-#include "http/message/waiting_stream.hpp"
 #include "http/middleware/access_recheck.hpp"
 #include "server/catalog/database.hpp"
 #include "server/cluster/cluster.hpp"

@@ -1,8 +1,8 @@
 #include <functional>
 #include <limits>
 
+#include "base/json/json_writer.hpp"
 #include "base/text.hpp"
-#include "http/request/json_response.hpp"
 #include "http/routing/handlers.hpp"
 #include "query/mango/parse/options.hpp"
 #include "query/mango/plan/index_edit.hpp"
@@ -99,7 +99,7 @@ Task<Response> delete_index(Request& request) {
     return DesignChange{std::move(left), is_empty};
   };
   co_await edit_design(request, id, remove);
-  co_return Response::of_json(R"({"ok":true})");
+  co_return Response::ok();
 }
 
 Task<Response> bulk_delete_indexes(Request& request) {

@@ -1,14 +1,163 @@
+#include <algorithm>
 #include <set>
 
+#include "http/api/common/attachment_data.hpp"
 #include "http/api/common/query_response.hpp"
 #include "http/api/common/view_options.hpp"
-#include "http/api/queries/view_route.hpp"
+#include "http/api/queries/view_results.hpp"
 #include "http/request/partition_option.hpp"
 #include "http/routing/handlers.hpp"
 #include "http/routing/known_options.hpp"
+#include "query/index/stored_index.hpp"
 
 namespace sectional::handlers {
 namespace {
+
+/// The rows that a route lists.
+enum class Listing { all_docs, design_docs, local_docs, view };
+
+/// Opens queries on the rows that a request's route names. A view keeps the definition that it had when this object was
+/// made. The request and the source must outlive this object and the writers that it opens.
+class ViewRoute {
+ public:
+  ViewRoute(const Request& request, Listing listing, QuerySource& source)
+      : request_(request),
+        listing_(listing),
+        source_(source),
+        designs_(listing == Listing::view ? source.database().designs() : nullptr) {}
+
+  /// Opens a query in the source's scope. In a partition, the row limit applies. Throws a 400 or `not_found`.
+  std::unique_ptr<ResultWriter> open(ViewQuery query) const {
+    if (source_.scope()) {
+      const auto cap = request_.settings.max_partition_rows();
+      if (query.limit > cap)
+        throw Error::query_parse("Limit is too large, must not exceed " + std::to_string(cap))
+            .because(ErrorCause::row_limit);
+      query.limit_is_cap = !query.limit;
+      query.limit = query.limit.value_or(cap);
+    }
+    query.masks_sequence = request_.token_form() == TokenForm::masked;
+    const bool attachments = query.attachments;
+    auto writer = open_rows(std::move(query));
+    return attachments ? with_attachment_data(source_, std::move(writer)) : std::move(writer);
+  }
+
+ private:
+  std::unique_ptr<ResultWriter> open_rows(ViewQuery query) const {
+    switch (listing_) {
+      case Listing::all_docs:
+        return open_all_docs(source_, KeyRange::all(), std::move(query));
+      case Listing::design_docs:
+        return open_all_docs(source_, KeyRange::with_prefix(kDesignPrefix), std::move(query));
+      case Listing::local_docs:
+        return open_local_docs(source_, std::move(query));
+      case Listing::view:
+        break;
+    }
+    const auto& design = designs_->at(request_.arguments.at(0));
+    return open_view(source_, design, design.view(request_.arguments.at(1)), std::move(query));
+  }
+
+  const Request& request_;
+  Listing listing_;
+  QuerySource& source_;
+  /// The design documents at construction. Null unless the listing is a view.
+  std::shared_ptr<const DesignSet> designs_;
+};
+
+/// The answers of `/queries`, each opened when the one before it has ended.
+class ManyResults final : public ResultWriter {
+ public:
+  /// `queries` is an array of objects of options, which override those of the query string.
+  ManyResults(const Request& request, Listing listing, QuerySource& source, JsonView queries)
+      : request_(request),
+        source_(source),
+        route_(request, listing, source),
+        reads_index_(listing == Listing::view),
+        queries_(queries.elements()),
+        next_(queries_.begin()) {
+    // Every query is parsed before any runs, because the database's sequence must be read before its rows.
+    bool wants_sequence = false;
+    for (const auto query : queries_) wants_sequence = parse(query).update_seq || wants_sequence;
+    if (wants_sequence && !source_.scope()) source_.update_sequence();
+  }
+
+  bool write_next(std::string& out) override {
+    if (!current_) {
+      const bool done = next_ == queries_.end();
+      out += !std::exchange(started_, true) ? R"({"results":[)" : done ? "" : ",";
+      if (done) {
+        out += "]}";
+        return false;
+      }
+      time_left_ = std::chrono::milliseconds(request_.settings.partition_timeout_ms());
+      source_.move_to(scope_named_by(request_, *next_));
+      within_time_limit([&] { current_ = open(*next_); });
+      ++next_;
+    }
+    within_time_limit([&] {
+      if (!current_->write_next(out)) current_.reset();
+    });
+    return true;
+  }
+
+  /// Opens each remaining query once, to raise its errors early. From then on, every node keeps its index snapshot.
+  void validate_remaining() override {
+    if (current_) current_->validate_remaining();
+    if (reads_index_ && next_ != queries_.end()) source_.require_one_snapshot();
+    const auto scope = source_.scope();
+    for (auto later = next_; later != queries_.end(); ++later) {
+      source_.move_to(scope_named_by(request_, *later));
+      open(*later)->validate_remaining();
+    }
+    source_.move_to(scope);
+    is_checked_ = true;
+  }
+
+ private:
+  ViewQuery parse(JsonView query) const {
+    source_.budget().spend(1 + query.text().size() / 8);
+    auto options = request_.options();
+    options.add(query);
+    return parse_view_query(options);
+  }
+
+  std::unique_ptr<ResultWriter> open(JsonView query) {
+    try {
+      return route_.open(parse(query));
+    } catch (const IndexBehind&) {
+      if (!is_checked_) throw;
+    }
+    // The same snapshot was fresh enough when it was checked, so the index lacks only writes acknowledged since.
+    auto parsed = parse(query);
+    parsed.fresh = false;
+    return route_.open(std::move(parsed));
+  }
+
+  /// Runs `work`. A query of one partition is held to the partition timeout, even inside a global request.
+  template <class Work>
+  void within_time_limit(Work work) {
+    if (request_.scope || !source_.scope()) return work();
+    auto& budget = source_.budget();
+    const auto of_request = budget.deadline();
+    const auto began = Clock::now();
+    budget.set_deadline(std::min(of_request, began + time_left_));
+    work();
+    time_left_ -= Clock::now() - began;
+    budget.set_deadline(of_request);
+  }
+
+  const Request& request_;
+  QuerySource& source_;
+  const ViewRoute route_;
+  const bool reads_index_;
+  JsonItems<JsonView> queries_;
+  JsonItems<JsonView>::Iterator next_;
+  std::unique_ptr<ResultWriter> current_;
+  Clock::duration time_left_{};
+  bool started_ = false;
+  bool is_checked_ = false;
+};
 
 /// `update=lazy` does not wait for the index, but spares it the indexer's batching delay.
 void hurry_if_lazy(const Request& request, const Options& options) {
@@ -65,7 +214,9 @@ Task<Response> many_queries(Request& request, Listing listing) {
   for (const auto& scope : scopes) {
     if (scope && !request.scope) request.database->traffic().record(scope->text());
   }
-  const OpenQuery open = [&](QuerySource& source) { return open_many_queries(request, listing, source, queries); };
+  const OpenQuery open = [&](QuerySource& source) {
+    return std::make_unique<ManyResults>(request, listing, source, queries);
+  };
   co_return co_await respond_with_query(request, open);
 }
 
