@@ -40,8 +40,7 @@ Task<Response> route(Request& request, RequestReport& report) {
   request.target = Target::parse(request.head.target, request.settings.plus_is_space.is("true"));
   auto match = match_route(request.head.method, request.target.segments);
   report.routed(match);
-  const bool is_member = request.node.cluster() != nullptr;
-  if (is_member) require_lease_for(request, match.route);
+  require_lease_for(request, match.route);
   request.reset_deadline();
   // The dashboard holds the login page, so it must load whatever the settings or a stale login in the browser.
   if (match.route == nullptr || match.route->handler != handlers::dashboard) {
@@ -67,7 +66,7 @@ Task<Response> route(Request& request, RequestReport& report) {
   request.arguments = std::move(match.arguments);
   if (request.scope) request.database->traffic().record(request.scope->text());
   if (match.route->subject == Subject::document) request.record_traffic(request.arguments.front());
-  auto handling = is_member ? handle_in_cluster(request, *match.route) : match.route->handler(request);
+  auto handling = handle_in_cluster(request, *match.route);
   co_return co_await handling;
 }
 

@@ -1,6 +1,7 @@
 #include "net/peers.hpp"
 
 #include <boost/asio/connect.hpp>
+#include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 
@@ -56,12 +57,14 @@ void use_key(asio::ssl::context& tls, std::string& key) {
 
 class Peers::State {
  public:
-  State(const Address& own, std::string key) : key_(std::move(key)) {
-    use_key(tls_, key_);
+  State(const std::optional<Address>& own, std::string key) : key_(std::move(key)) {
+    if (!own) return;
+    tls_.emplace(asio::ssl::context::tlsv13);
+    use_key(*tls_, key_);
     try {
-      acceptor_ = {context_, tcp::resolver(context_).resolve(own.host, std::to_string(own.port)).begin()->endpoint()};
+      acceptor_ = {context_, tcp::resolver(context_).resolve(own->host, std::to_string(own->port)).begin()->endpoint()};
     } catch (const boost::system::system_error& error) {
-      throw std::runtime_error("Cannot listen for other nodes on " + own.host + " port " + std::to_string(own.port) +
+      throw std::runtime_error("Cannot listen for other nodes on " + own->host + " port " + std::to_string(own->port) +
                                ": " + error.code().message() + ".");
     }
     port = acceptor_.local_endpoint().port();
@@ -71,8 +74,10 @@ class Peers::State {
 
   void start(OnRequest on_request) {
     on_request_ = std::move(on_request);
-    accept();
-    sweep();
+    if (acceptor_.is_open()) {
+      accept();
+      sweep();
+    }
     thread_ = std::jthread([this] { context_.run(); });
   }
 
@@ -90,6 +95,7 @@ class Peers::State {
       if (std::exchange(is_stopped_, true)) return;
     }
     asio::post(context_, [this] {
+      keeps_running_.reset();
       acceptor_.close();
       sweep_timer_.cancel();
       for (const auto& timer : timers_) timer->cancel();
@@ -139,7 +145,7 @@ class Peers::State {
   };
 
   void connect(const Address& to, Outbound& out) {
-    const auto link = out.link = std::make_shared<Link>(tcp::socket(context_), tls_);
+    const auto link = out.link = std::make_shared<Link>(tcp::socket(context_), tls_.value());
     link->on_frame = [&out](std::uint64_t number, std::string body) {
       if (const auto waiting = out.waiting.extract(number))
         waiting.mapped().on_reply(Delivery::answered, std::move(body));
@@ -164,7 +170,7 @@ class Peers::State {
       if (error) return after(kSweepInterval, [this] { accept(); });
       const auto is_stranger = [](const auto& entry) { return !entry.first->is_open(); };
       if (static_cast<std::size_t>(std::ranges::count_if(inbound_, is_stranger)) < kMostPendingHandshakes) {
-        serve(std::make_shared<Link>(std::move(socket), tls_));
+        serve(std::make_shared<Link>(std::move(socket), tls_.value()));
       }
       accept();
     });
@@ -208,8 +214,9 @@ class Peers::State {
   }
 
   std::string key_;
-  asio::ssl::context tls_{asio::ssl::context::tlsv13};
+  std::optional<asio::ssl::context> tls_;
   asio::io_context context_{1};
+  asio::executor_work_guard<asio::io_context::executor_type> keeps_running_{context_.get_executor()};
   tcp::acceptor acceptor_{context_};
   tcp::resolver resolver_{context_};
   asio::steady_timer sweep_timer_{context_};
@@ -223,7 +230,8 @@ class Peers::State {
   std::jthread thread_;
 };
 
-Peers::Peers(const Address& own, std::string key) : state_(std::make_unique<State>(own, std::move(key))) {}
+Peers::Peers(const std::optional<Address>& own, std::string key)
+    : state_(std::make_unique<State>(own, std::move(key))) {}
 
 Peers::~Peers() {
   stop();

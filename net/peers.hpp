@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "base/budget.hpp"
@@ -35,8 +36,9 @@ class Peers {
   /// Handles a request. It returns false if the bytes are not a valid request, which closes their connection.
   using OnRequest = std::function<bool(std::string, Respond)>;
 
-  /// Binds the address; port 0 picks a free one. Throws `std::runtime_error` with a message for the operator.
-  Peers(const Address& own, std::string key);
+  /// Binds the address; port 0 picks a free one. Throws `std::runtime_error` with a message for the operator. Without
+  /// an address it opens no socket, and only runs timers.
+  Peers(const std::optional<Address>& own, std::string key);
   ~Peers();
   Peers(const Peers&) = delete;
   Peers& operator=(const Peers&) = delete;

@@ -8,8 +8,10 @@
 #include "cluster/replica/stored_log.hpp"
 #include "query/index/index_step.hpp"
 #include "server/check/indexes.hpp"
-#include "storage/catalog/member_store.hpp"
+#include "server/cluster/standalone.hpp"
+#include "storage/catalog/catalog_store.hpp"
 #include "storage/engine/data_folder.hpp"
+#include "storage/engine/erase.hpp"
 #include "storage/engine/integrity.hpp"
 #include "storage/shard/keys.hpp"
 #include "storage/shard/mutation_codec.hpp"
@@ -39,7 +41,7 @@ void convert_log_entries(const ShardStore& store) {
   cluster::read_entries(reader, store.id(), 0, [&](cluster::Entry entry) {
     if (!entry.payload || entry.payload->front() > 1) return true;
     ByteReader in(*entry.payload);
-    auto payload = begin_payload(in.byte() == 0 ? cluster::PayloadKind::ordinary : cluster::PayloadKind::partial);
+    auto payload = begin_payload(in.byte() == 0 ? cluster::PayloadKind::ordinary : cluster::PayloadKind::partial, 0);
     while (!in.done()) cluster::add_to_payload(payload, decode_mutation(in.sized()));
     Batch batch(store.engine());
     batch.allow(ReserveShare::all);
@@ -57,10 +59,10 @@ void discard_indexes(const ShardStore& store) {
   rebuild_document_counts(store);
 }
 
-/// The uuids of the cluster's databases that still have the shards with which they were created or joined.
-std::set<std::string> never_resharded(const MemberStore& member) {
+/// The uuids of the databases that still have the shards with which they were created or joined.
+std::set<std::string> never_resharded(const CatalogStore& catalog) {
   std::set<std::string> uuids;
-  for (const auto& [key, value] : member.mirror()) {
+  for (const auto& [key, value] : catalog.mirror()) {
     if (!key.starts_with(cluster::key::kDatabases)) continue;
     const auto entry = cluster::decode_record<cluster::DatabaseEntry>(value);
     if (entry.last_shard == entry.shards.size()) uuids.insert(entry.record.uuid);
@@ -68,15 +70,45 @@ std::set<std::string> never_resharded(const MemberStore& member) {
   return uuids;
 }
 
-void migrate_from_format_1(Engine& engine, CatalogStore& catalog) {
-  for (const auto& database : catalog.databases()) {
-    for (const auto& shard : database.shards) count_local_documents({engine, shard.id, database.partitioned, 0});
+/// Format 1 had records of its own for a standalone node's databases and jobs. They become keys of its directory.
+void convert_standalone_catalog(CatalogStore& catalog) {
+  auto& engine = catalog.engine();
+  const auto self = cluster::node_id_of(catalog.node_uuid());
+  if (catalog.mirror().empty() && !catalog.replicas().empty()) {
+    // The node stopped while it founded a cluster, after it had given its databases to etcd.
+    const cluster::ClusterRecord founding{catalog.node_uuid(), "", self};
+    catalog.change_mirror({{cluster::key::kCluster, encode_record(founding)}}, Durability::logged);
   }
-  const MemberStore member(engine, catalog);
-  const auto sound = never_resharded(member);
-  for (const auto& replica : member.replicas()) {
+
+  for (const auto& database : catalog.format_1_databases()) {
+    Batch batch(engine);
+    batch.allow(ReserveShare::all);
+    for (std::uint64_t number = 0; const auto& shard : database.shards) {
+      erase_keys(engine, Family::changes, keys::format_1_log(shard.id));
+      CatalogStore::add_replica(batch, {database.uuid, ++number, 1, shard.id});
+      // The existing data counts as a first entry that no log has, so further replicas start from a snapshot.
+      cluster::Applied{{1, 1}}.write(batch, shard.id);
+    }
+    const auto entry = cluster::standalone_entry(database, self);
+    CatalogStore::change_mirror(batch, {{cluster::key::kDatabases + database.name, encode_record(entry)}});
+    CatalogStore::erase_format_1_database(batch, database.name);
+    batch.commit(Durability::logged);
+  }
+
+  // A cluster's founder has its old jobs here too, but etcd has the current ones.
+  const bool is_standalone = !cluster::belongs_to_cluster(catalog.mirror());
+  for (const auto& job : catalog.jobs("reshard/")) {
+    if (is_standalone) catalog.change_mirror({{cluster::key::kJobs + job.key, job.json}}, Durability::logged);
+    catalog.erase_job(job.key);
+  }
+}
+
+void migrate_from_format_1(CatalogStore& catalog) {
+  convert_standalone_catalog(catalog);
+  const auto sound = never_resharded(catalog);
+  for (const auto& replica : catalog.replicas()) {
     // Neither step needs to know whether the database is partitioned.
-    const ShardStore store(engine, replica.id, false, 0);
+    const ShardStore store(catalog.engine(), replica.id, false, 0);
     count_local_documents(store);
     convert_log_entries(store);
     // Resharding a cluster under writes could leave a replica's indexes without some of those writes.
@@ -86,12 +118,12 @@ void migrate_from_format_1(Engine& engine, CatalogStore& catalog) {
 
 }  // namespace
 
-void migrate(const std::filesystem::path& folder, Engine& engine, CatalogStore& catalog) {
+void migrate(const std::filesystem::path& folder, CatalogStore& catalog) {
   const auto format = read_format(folder);
   if (format == kFormatVersion) return;
   spdlog::info("bringing the data folder from format {} to format {}", format, kFormatVersion);
-  migrate_from_format_1(engine, catalog);
-  sync_store(engine);
+  migrate_from_format_1(catalog);
+  sync_store(catalog.engine());
   write_format(folder);
 }
 

@@ -13,9 +13,8 @@
 #include "server/limits/memory_allowance.hpp"
 #include "server/limits/rate_limits.hpp"
 #include "server/migration.hpp"
-#include "server/standalone/local_catalog.hpp"
-#include "server/standalone/shard_workers.hpp"
-#include "storage/catalog/member_store.hpp"
+#include "server/shard/reclaimer.hpp"
+#include "storage/catalog/catalog_store.hpp"
 
 namespace sectional {
 namespace {
@@ -36,29 +35,23 @@ std::uint64_t memory_budget(const Settings& settings) {
 /// Each part may use those above it.
 struct Node::Parts {
   Parts(Config& from, const std::filesystem::path& store, const std::string& executable, const StoreAccess& access,
-        const cluster::Options* membership)
+        const cluster::Options& membership)
       : config(from),
         data_folder(store.parent_path()),
-        name(membership != nullptr ? membership->name : "sectional@localhost"),
+        name(membership.name),
         engine(store, memory_budget(settings), access),
         sandbox(executable, settings),
-        catalog(open_catalog(membership)) {}
+        cluster(membership, {config, time, migrated_store(), reclaimer, sandbox, indexer, cores}) {}
 
   ~Parts() {
     jobs.stop();
     // The cluster's threads call into parts that are destroyed before it, so it stops first.
-    if (cluster) cluster->stop();
+    cluster.stop();
   }
 
-  Catalog& open_catalog(const cluster::Options* membership) {
-    migrate(data_folder, engine, catalog_store);
-    const Services services{settings, time, engine, sandbox, indexer};
-    if (membership != nullptr)
-      return cluster.emplace(*membership, config, services, catalog_store, reclaimer, cores).catalog();
-    if (MemberStore(engine, catalog_store).is_member()) {
-      throw std::runtime_error("This data folder belongs to a cluster. Start it with --etcd.");
-    }
-    return own_catalog.emplace(catalog_store, services, workers.emplace(cores, engine, indexer), reclaimer);
+  CatalogStore& migrated_store() {
+    migrate(data_folder, catalog_store);
+    return catalog_store;
   }
 
   std::optional<std::string> apply_setting(const SettingName& setting, const std::optional<std::string>& value) {
@@ -82,33 +75,33 @@ struct Node::Parts {
   Reclaimer reclaimer{catalog_store};
   Sandbox sandbox;
   Indexer indexer{cores};
-  /// A standalone node has `workers` and `own_catalog`, and a member of a cluster has `cluster`.
-  std::optional<ShardWorkers> workers;
-  std::optional<LocalCatalog> own_catalog;
-  std::optional<cluster::Cluster> cluster;
-  Catalog& catalog;
+  cluster::Cluster cluster;
+  Catalog& catalog = cluster.catalog();
   Authenticator authenticator{config, catalog, data_folder, (cores + 1) / 2};
+  JobRunner runner{time};
   /// The compactor looks up the databases of its saved jobs, so it starts only once the catalog has them.
   std::optional<Compactor> compactor;
-  SingletonJobs jobs{catalog};
+  SingletonJobs jobs{catalog, cluster.jobs()};
   ThreadPool pool{16 + 4 * cores, 4096};
 };
 
 Node::Node(Config& config, const std::filesystem::path& store, const std::string& executable, const StoreAccess& access,
-           const cluster::Options* membership) {
+           const cluster::Options& membership) {
   apply_log_level(config.settings());
   parts_ = std::make_unique<Parts>(config, store, executable, access, membership);
   auto& parts = *parts_;
-  if (parts.cluster) {
-    auto& logouts = parts.authenticator.logouts();
-    logouts.share_through([&parts](const auto& changes) { parts.cluster->share_logouts(changes); });
-    parts.cluster->follow_logouts([&logouts](const auto& changes) { logouts.adopt(changes); });
-    parts.cluster->start(
-        [&parts](const SettingName& name, const auto& value) { return parts.apply_setting(name, value); });
-    if (parts.cluster->has_lease()) logouts.hand_over();
+  // A standalone node keeps its logouts in its own file.
+  auto& logouts = parts.authenticator.logouts();
+  const bool shares_logouts = !parts.cluster.is_standalone();
+  if (shares_logouts) logouts.share_through([&parts](const auto& changes) { parts.cluster.share_logouts(changes); });
+  parts.cluster.follow_logouts([&logouts](const auto& changes) { logouts.adopt(changes); });
+  parts.cluster.start(
+      [&parts](const SettingName& name, const auto& value) { return parts.apply_setting(name, value); });
+  if (parts.cluster.has_lease()) {
+    if (shares_logouts) logouts.hand_over();
+    ensure_system_databases(parts.catalog);
   }
-  if (!parts.cluster || parts.cluster->has_lease()) ensure_system_databases(parts.catalog);
-  parts.compactor.emplace(parts.catalog, parts.catalog_store);
+  parts.compactor.emplace(parts.catalog, parts.catalog_store, parts.runner);
 }
 
 Node::~Node() {
@@ -118,11 +111,7 @@ Node::~Node() {
 
 void Node::start_jobs(const std::function<void(int, const UserContext&)>& serve_locally,
                       cluster::ServeForwarded serve_forwarded) {
-  std::function<bool()> is_leader;
-  if (auto* member = cluster()) {
-    member->serve_forwarded(std::move(serve_forwarded));
-    is_leader = [member] { return member->is_leader(); };
-  }
+  cluster().serve_forwarded(std::move(serve_forwarded));
   const auto find_account = [this](std::string_view name) { return authenticator().find_blocking(name); };
   const auto accepts_external = [this] {
     const auto access = authenticator().settings();
@@ -130,8 +119,9 @@ void Node::start_jobs(const std::function<void(int, const UserContext&)>& serve_
       return handler == AuthenticationHandler::jwt || handler == AuthenticationHandler::proxy;
     });
   };
-  parts_->jobs.start({config(), time(), uuid(), parts_->data_folder, serve_locally, {find_account, accepts_external}},
-                     std::move(is_leader));
+  parts_->jobs.start(
+      {config(), time(), parts_->runner, uuid(), parts_->data_folder, serve_locally, {find_account, accepts_external}},
+      cluster().is_standalone() ? std::function<bool()>() : [this] { return cluster().is_leader(); });
 }
 
 bool Node::runs_jobs() const {
@@ -148,25 +138,25 @@ std::shared_ptr<replicator::Replicator> Node::replicator() const {
 
 void Node::stop_jobs() {
   parts_->jobs.stop();
-  if (parts_->cluster) parts_->cluster->serve_forwarded(nullptr);
+  parts_->cluster.serve_forwarded(nullptr);
 }
 
 void Node::stop_background_work() {
-  if (parts_->cluster) parts_->cluster->stop();
+  parts_->cluster.stop();
   parts_->sandbox.stop();
   parts_->indexer.stop();
 }
 
 std::optional<std::string> Node::change_setting(const SettingName& name, const std::optional<std::string>& value) {
   try {
-    return parts_->cluster ? parts_->cluster->change_setting(name, value) : parts_->apply_setting(name, value);
+    return parts_->cluster.change_setting(name, value);
   } catch (const std::invalid_argument& error) {
     throw Error::bad_request(error.what());
   }
 }
 
-cluster::Cluster* Node::cluster() const {
-  return parts_->cluster ? &*parts_->cluster : nullptr;
+cluster::Cluster& Node::cluster() const {
+  return parts_->cluster;
 }
 
 const std::string& Node::name() const {
@@ -174,7 +164,7 @@ const std::string& Node::name() const {
 }
 
 const std::string& Node::uuid() const {
-  return parts_->cluster ? parts_->cluster->uuid() : parts_->catalog_store.node_uuid();
+  return parts_->cluster.uuid();
 }
 
 unsigned Node::cores() const {
@@ -215,10 +205,6 @@ const RateLimits& Node::rate_limits() const {
 
 Engine& Node::engine() {
   return parts_->engine;
-}
-
-std::size_t Node::queued_write_bytes() const {
-  return parts_->workers ? parts_->workers->queued_bytes() : parts_->cluster->queued_write_bytes();
 }
 
 ThreadPool& Node::pool() {

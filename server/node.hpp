@@ -37,9 +37,9 @@ class Replicator;
 /// One running server without its network: the store, the threads and the databases, started and stopped in order.
 class Node {
  public:
-  /// `executable` is this binary, for the sandbox's children. Without `membership`, the node is standalone.
+  /// `executable` is this binary, for the sandbox's children.
   Node(Config& config, const std::filesystem::path& store, const std::string& executable, const StoreAccess& access,
-       const cluster::Options* membership = nullptr);
+       const cluster::Options& membership);
   ~Node();
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
@@ -58,16 +58,12 @@ class Node {
   Authenticator& authenticator();
   Catalog& catalog();
   Compactor& compactor();
-  /// Null on a standalone node.
-  cluster::Cluster* cluster() const;
+  cluster::Cluster& cluster() const;
   MemoryAllowance& memory();
   const RateLimits& rate_limits() const;
   /// The threads for reads that need the disk, and for whatever else blocks.
   ThreadPool& pool();
   Engine& engine();
-  /// The total size of the writes that are waiting for a worker.
-  std::size_t queued_write_bytes() const;
-
   /// Call it once, before any request is served. `serve_locally` serves a socket of the replicator with a user's
   /// rights, and `serve_forwarded` answers the requests that other nodes forward.
   void start_jobs(const std::function<void(int, const UserContext&)>& serve_locally,

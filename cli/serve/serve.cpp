@@ -26,7 +26,7 @@ void make_first_admin(Node& node, const std::string& password_file) {
   const auto password = to_hex(random_bytes(12));
   if (!password_file.empty()) replace_file(password_file, password + "\n");
   // Only a cluster's leader sets the admin for all nodes: a later node must not replace an admin that the others have.
-  if (node.cluster() != nullptr && node.cluster()->is_leader()) {
+  if (node.cluster().is_leader()) {
     node.change_setting({std::string(Admins::kSection), "admin"}, password);
   } else {
     node.authenticator().admins().change("admin", password);
@@ -93,9 +93,8 @@ void run(const ServeOptions& options) {
                                                   TlsIdentity(tls_options(config)))
                                : "";
   const auto public_url = confines_plain_http ? tls_url : listener.url();
-  const auto membership =
-      options.etcd.empty() ? std::nullopt : std::optional(parse_membership(options, address, public_url));
-  Node node(config, folder.store(), "/proc/self/exe", options.access, membership ? &*membership : nullptr);
+  const auto membership = options.etcd.empty() ? cluster::Options() : parse_membership(options, address, public_url);
+  Node node(config, folder.store(), "/proc/self/exe", options.access, membership);
   log_setting_faults(config);
   if (node.authenticator().admins().empty()) make_first_admin(node, options.first_password_file);
 

@@ -2,7 +2,7 @@
 
 #include "cluster/directory/directory.hpp"
 
-// Functions that change databases' entries in etcd. They block, and throw `service_unavailable`.
+// Functions that change databases' entries in the directory. They block, and throw as `Directory` does.
 
 namespace sectional::cluster {
 

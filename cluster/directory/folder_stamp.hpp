@@ -16,7 +16,7 @@ namespace sectional::cluster {
 /// Any thread but the directory's may call it. Every method except `was_closed` blocks, and throws `Error`.
 class FolderStamp {
  public:
-  FolderStamp(NodeId self, Directory& directory, MemberStore& store)
+  FolderStamp(NodeId self, Directory& directory, CatalogStore& store)
       : self_(self), directory_(directory), store_(store), stamp_(store.stamp()), was_closed_(stamp_.is_closed) {}
 
   /// Whether the folder was left by a clean stop.
@@ -37,7 +37,7 @@ class FolderStamp {
 
   const NodeId self_;
   Directory& directory_;
-  MemberStore& store_;
+  CatalogStore& store_;
   std::mutex mutex_;
   StampRecord stamp_;
   const bool was_closed_;

@@ -73,6 +73,12 @@ Record decode_record(std::string_view stored) {
   return proto::decode<Record>(stored.substr(1));
 }
 
+void add_run(std::string& stored, Sequence first) {
+  auto timeline = stored.empty() ? TimelineRecord{} : decode_record<TimelineRecord>(stored);
+  start_run(timeline.runs, Run::from(first));
+  stored = encode_record(timeline);
+}
+
 template std::string encode_record(const ClusterRecord&);
 template std::string encode_record(const NodeRecord&);
 template std::string encode_record(const MemberRecord&);

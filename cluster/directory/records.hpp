@@ -5,8 +5,10 @@
 #include "cluster/placement/placement.hpp"
 #include "cluster/replica/shard_config.hpp"
 #include "storage/catalog/catalog_store.hpp"
+#include "storage/catalog/timeline.hpp"
 
-// What etcd holds, under `/sectional/{cluster/name}/`. A record is a byte for the format, 2, and then its
+// What the directory holds: in etcd under `/sectional/{cluster/name}/`, or in a standalone node's own store.
+// A record is a byte for the format, 2, and then its
 // message of cluster/proto/directory.proto.
 
 namespace sectional::cluster {
@@ -149,8 +151,8 @@ struct DatabaseEntry {
   TickWindow ticks;
 
   /// The digest of the database's design documents, which is empty if it has none. Their bodies may be larger than etcd
-  /// allows, so each node stores them itself. It is absent for a database from format 1 or from a standalone node,
-  /// until some node has read all its shards.
+  /// allows, so each node stores them itself. It is absent for a database from format 1, and after a standalone node
+  /// has crashed while changing them, until some node has read all its shards.
   std::optional<std::string> designs;
   /// The node that holds the lock for changing `designs`.
   std::optional<Member> design_writer;
@@ -172,6 +174,9 @@ struct DatabaseEntry {
 struct TimelineRecord {
   Timeline runs;
 };
+
+/// Starts a new run at `first` in an encoded `TimelineRecord`, which may be empty.
+void add_run(std::string& stored, Sequence first);
 
 /// Encodes any record of this file as its value in etcd.
 template <class Record>

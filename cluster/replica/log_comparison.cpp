@@ -25,7 +25,7 @@ LogComparison::ProbeResults LogComparison::probe_results(bool asks_all) const {
 bool LogComparison::must_wait(const ProbeResults& probe_results) const {
   if (probe_results.unheard.empty()) return false;
   const auto is_live = [this](ReplicaId replica) { return host_.is_member(replica.node); };
-  return !probe_results.has_answers ||
+  return (!probe_results.has_answers && config_.in_sync_count() > 1) ||
          (host_.now() < started_at_ + kLongestSilence && std::ranges::any_of(probe_results.unheard, is_live));
 }
 
@@ -44,7 +44,7 @@ ShardConfig LogComparison::electing(ReplicaId winner) const {
 bool LogComparison::advance() {
   if (log_.is_storing()) return false;
   const bool is_election = !config_.replica_on(self_.node)->in_sync;
-  const auto now = probe_results(is_election);
+  const auto now = probe_results(is_election || config_.in_sync_count() == 1);
   for (const auto replica : now.unheard) {
     const auto session = host_.session_of(replica.node);
     if (session && is_due(probed_at_[replica])) host_.send({self_, replica, config_.epoch, Probe{}, *session});

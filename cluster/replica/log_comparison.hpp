@@ -10,7 +10,8 @@ namespace sectional::cluster {
 /// The check that a promoted replica makes before it leads if its log may lack acknowledged entries, in two cases:
 ///
 /// - The replica is in sync, but its node has restarted and cannot prove that its data folder is the one that it left.
-///   It asks the other in-sync replicas, needs an answer from at least one, and steps down if any is ahead.
+///   It asks the other in-sync replicas, needs an answer from at least one, and steps down if any is ahead. If it is
+///   the only one in sync, it asks whichever others are up.
 /// - No replica is in sync, because the last one was found to have an old folder. This is an election: it asks every
 ///   replica, since an acknowledged entry is on a majority, and declares the one that is furthest ahead to be in sync.
 ///

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
-#include <tuple>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -14,6 +15,10 @@ namespace sectional::cluster {
 
 /// The index of an entry in a shard's log. The first entry is at 1.
 using Position = std::uint64_t;
+
+/// How many entries a primary may have made beyond the last committed one. So a replica that stores an entry knows that
+/// the one this many before it is committed.
+inline constexpr Position kMostInFlight = 4;
 
 /// Identifies a log entry. Two entries with the same id are equal, and so are all the entries before them.
 struct EntryId {
@@ -50,7 +55,7 @@ struct Ack {
   /// The replica has the primary's entries up to this position on disk.
   Position position = 0;
   /// Whether the replica lacks the entry that precedes those it was sent, or has waited a while to hear whether its
-  /// last entry is committed.
+  /// last entries are committed.
   bool in_doubt = false;
   /// Whether the replica has committed an entry that is not the primary's. The ack then confirms nothing.
   bool has_diverged = false;
@@ -59,16 +64,20 @@ struct Ack {
 /// Asks a replica for its `LogTail`.
 struct Probe {};
 
-/// How far a replica's log goes.
+/// The end of a replica's log: its last committed entry, and the entries after that.
 struct LogTail {
-  Position committed = 0;
-  EntryId last;
+  EntryId committed;
+  std::vector<EntryId> in_doubt;
+
+  EntryId last() const { return in_doubt.empty() ? committed : in_doubt.back(); }
+  /// Committed entries are the same in every log, so their positions are enough.
+  bool holds(EntryId id) const { return id.position <= committed.position || std::ranges::count(in_doubt, id) > 0; }
 
   /// Whether this log may hold an acknowledged entry that `other` lacks. In any set of replicas, the one that no other
   /// is ahead of has every entry that any of them has committed or helped to acknowledge.
   bool is_ahead_of(const LogTail& other) const {
-    return last != other.last && std::tie(committed, last.epoch, last.position) >
-                                     std::tie(other.committed, other.last.epoch, other.last.position);
+    if (!holds(other.committed) || !other.holds(committed)) return committed.position > other.committed.position;
+    return std::pair(last().epoch, last().position) > std::pair(other.last().epoch, other.last().position);
   }
 };
 

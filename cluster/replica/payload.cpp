@@ -2,29 +2,20 @@
 
 #include "cluster/replica/mappings.hpp"
 
-namespace sectional::cluster {
-
-/// Two encoded payloads, concatenated, decode as one with the mutations of both. `add_to_payload` relies on that.
-struct PayloadFields {
-  std::optional<PayloadKind> kind;
-  std::vector<Mutation> mutations;
-};
-
-}  // namespace sectional::cluster
-
 namespace sectional::proto {
 PROTO_ENUM(cluster::PayloadKind, pb::Payload, ordinary, partial, erasure);
-PROTO_STRUCT(cluster::PayloadFields, Payload, kind, mutations);
+PROTO_STRUCT(cluster::PayloadFields, Payload, kind, mutations, commit_time);
 }  // namespace sectional::proto
 
 namespace sectional::cluster {
 
-std::string begin_payload(PayloadKind kind) {
+std::string begin_payload(PayloadKind kind, std::int64_t commit_time) {
   std::string payload;
-  proto::append(payload, PayloadFields{kind});
+  proto::append(payload, PayloadFields{kind, {}, commit_time});
   return payload;
 }
 
+// Two encoded payloads, concatenated, decode as one with the mutations of both.
 void add_to_payload(std::string& payload, const Mutation& mutation) {
   PayloadFields more;
   more.mutations.push_back(mutation);
@@ -38,8 +29,8 @@ PayloadKind kind_of(const std::string& payload) {
   return *kind;
 }
 
-std::vector<Mutation> mutations_in(const std::string& payload) {
-  return proto::decode<PayloadFields>(payload).mutations;
+PayloadFields decode_payload(const std::string& payload) {
+  return proto::decode<PayloadFields>(payload);
 }
 
 }  // namespace sectional::cluster

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,12 +20,20 @@ enum class PayloadKind {
   erasure,
 };
 
+struct PayloadFields {
+  /// It is always set in a stored payload.
+  std::optional<PayloadKind> kind;
+  std::vector<Mutation> mutations;
+  /// When the primary made the entry, in milliseconds since 1970. It never falls along a log, and is 0 in format 1.
+  std::int64_t commit_time = 0;
+};
+
 /// A payload without mutations, which `add_to_payload` extends.
-std::string begin_payload(PayloadKind kind);
+std::string begin_payload(PayloadKind kind, std::int64_t commit_time);
 void add_to_payload(std::string& payload, const Mutation& mutation);
 
 /// Reads only the payload's first field.
 PayloadKind kind_of(const std::string& payload);
-std::vector<Mutation> mutations_in(const std::string& payload);
+PayloadFields decode_payload(const std::string& payload);
 
 }  // namespace sectional::cluster

@@ -16,7 +16,8 @@ bool Primary::is_serving() const {
 }
 
 bool Primary::is_ready_to_write() const {
-  return is_serving() && is_idle() && config_.in_sync_count() >= config_.majority();
+  const bool has_room = is_alone() ? is_idle() : log_.end() < log_.applied() + kMostInFlight;
+  return is_serving() && has_room && config_.in_sync_count() >= config_.majority();
 }
 
 bool Primary::needs_ticks() const {
@@ -38,19 +39,18 @@ bool Primary::is_silent(const ReplicaInfo& replica, const Follower& follower) co
 }
 
 void Primary::store(Payload payload) {
-  before_last_ = log_.last().id;
   log_.store({{{log_.end() + 1, config_.epoch}, std::move(payload)}});
 }
 
 void Primary::write(Payload payload) {
-  outcome_ = WriteOutcome::unknown;
   written_at_ = host_.now();
   store(std::move(payload));
+  writes_.push_back({log_.end()});
   advance();
 }
 
 void Primary::resign() {
-  if (std::exchange(outcome_, std::nullopt)) host_.finish_write(WriteOutcome::unknown);
+  for (auto left = std::exchange(writes_, {}).size(); left > 0; --left) host_.finish_write(WriteOutcome::unknown);
 }
 
 void Primary::on_ack(ReplicaId from, Ack ack) {
@@ -70,48 +70,58 @@ void Primary::on_ack(ReplicaId from, Ack ack) {
   }
   if (ack.in_doubt && !is_news && follower.has(log_.end())) {
     if (log_.committed() < log_.end()) return;
-    return host_.send({self_, from, config_.epoch, Append{log_.last().id, {}, log_.end()}, follower.session});
+    return host_.send({self_, from, config_.epoch, Append{log_.last(), {}, log_.end()}, follower.session});
   }
   // Answering a duplicate ack would double the traffic from then on.
-  const bool moves = ack.in_doubt ? ack.position < follower.next_after : ack.position > follower.next_after;
+  const bool goes_back = ack.position < follower.next_after && !follower.sent;
+  const bool moves = ack.in_doubt ? goes_back : ack.position > follower.next_after;
   if (!is_news && !moves) return;
   follower.is_close = follower.asked_at && ack.position >= follower.asked_for;
   follower.next_after = ack.position;
-  follower.asked_at.reset();
+  const bool awaits_more = !ack.in_doubt && follower.sent > ack.position;
+  follower.asked_at = awaits_more ? std::optional(host_.now()) : std::nullopt;
   advance();
 }
 
 void Primary::try_to_commit() {
-  if (log_.committed() == log_.end() || log_.is_storing()) return;
-  bool is_everywhere = true;
+  auto through = log_.stored();
   for_each_follower([&](const ReplicaInfo& replica, const Follower& follower) {
     const bool counts = is_awaited(replica, follower) || (follower.is_close && !is_silent(replica, follower));
-    if (counts && !follower.has(log_.end())) is_everywhere = false;
+    if (counts) through = std::min(through, follower.matched.value_or(0));
   });
-  if (!is_everywhere) return;
-  if (outcome_ && config_.in_sync_count() >= config_.majority()) outcome_ = WriteOutcome::acknowledged;
-  log_.commit(log_.end());
+  for (auto& write : writes_) {
+    const bool commits = write.position > log_.committed() && write.position <= through;
+    if (commits && config_.in_sync_count() >= config_.majority()) write.outcome = WriteOutcome::acknowledged;
+  }
+  log_.commit(through);
+}
+
+void Primary::send_entries(ReplicaId to, Follower& follower, Position after) {
+  const bool is_behind = after < log_.committed();
+  follower.sent = is_behind ? std::nullopt : std::optional(log_.end());
+  Append append{is_behind ? EntryId{after} : log_.id_at(after), {}, log_.committed()};
+  if (!is_behind) append.entries = log_.entries_after(after);
+  Message message{self_, to, config_.epoch, std::move(append), follower.session};
+  is_behind ? host_.send_from_log(std::move(message)) : host_.send(std::move(message));
 }
 
 void Primary::feed(const ReplicaInfo& replica, Follower& follower) {
   const auto now = host_.now();
   const auto end = log_.end();
   if (follower.has(end) || follower.has_diverged || !host_.is_member(replica.id.node)) return;
-  if (follower.asked_at && now < *follower.asked_at + kRepeatAfter) return;
+  if (!follower.silent_since) follower.silent_since = now;
+  if (follower.asked_at && now < *follower.asked_at + kRepeatAfter) {
+    const auto sent = follower.sent.value_or(end);
+    if (sent < end && sent >= log_.committed()) send_entries(replica.id, follower, sent);
+    return;
+  }
   follower.asked_at = now;
   follower.asked_for = log_.committed();
-  if (!follower.silent_since) follower.silent_since = now;
-
-  const auto after = follower.matched ? follower.next_after : end - 1;
-  Append append{after == before_last_.position ? before_last_ : EntryId{after}, {}, log_.committed()};
-  if (after < log_.committed())
-    return host_.send_from_log({self_, replica.id, config_.epoch, append, follower.session});
-  append.entries.push_back(log_.last());
-  host_.send({self_, replica.id, config_.epoch, std::move(append), follower.session});
+  send_entries(replica.id, follower, follower.matched ? follower.next_after : std::min(log_.committed(), end - 1));
 }
 
 std::optional<ShardConfig> Primary::wanted_config() {
-  if (config_.successor && (!outcome_ || host_.now() >= written_at_ + kLongestSilence)) {
+  if (config_.successor && (writes_.empty() || host_.now() >= written_at_ + kLongestSilence)) {
     const auto* heir = config_.replica_on(config_.successor->node);
     if (heir != nullptr && heir->in_sync) return config_.led_by(*config_.successor);
   }
@@ -168,15 +178,22 @@ void Primary::follow_replicas() {
   });
 }
 
+void Primary::start_epoch() {
+  if (is_alone()) has_own_entry_ = false;
+  if (has_own_entry_ || log_.committed() < log_.end() || log_.is_storing()) return;
+  if (!is_alone()) store(nullptr);
+  has_own_entry_ = !is_alone();
+  if (!start_) start_ = log_.end();
+}
+
 void Primary::advance() {
   follow_replicas();
   try_to_commit();
-  if (!start_ && log_.committed() == log_.end() && !log_.is_storing()) {
-    store(nullptr);
-    start_ = log_.end();
-  }
+  start_epoch();
   for_each_follower([this](const ReplicaInfo& replica, Follower& follower) { feed(replica, follower); });
-  if (outcome_ && is_idle()) host_.finish_write(*std::exchange(outcome_, std::nullopt));
+  for (; !writes_.empty() && writes_.front().position <= log_.applied(); writes_.erase(writes_.begin())) {
+    host_.finish_write(writes_.front().outcome);
+  }
   reconfigure();
 }
 

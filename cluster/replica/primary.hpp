@@ -1,25 +1,28 @@
 #pragma once
 
 #include <map>
+#include <vector>
 
 #include "cluster/replica/replica_log.hpp"
 
 namespace sectional::cluster {
 
-/// The role of a replica during one epoch in which it leads the shard. It has one entry in flight at a time.
+/// The role of a replica during one epoch in which it leads the shard.
 ///
-/// It starts by committing its last entry if that is in doubt, since the entry may have been acknowledged. It then
-/// commits an empty entry, which replaces whatever other replicas have in doubt. Only then does it serve.
+/// It starts by committing the entries that it has in doubt, since they may have been acknowledged. It then commits an
+/// empty entry, which replaces whatever other replicas have in doubt. Only then does it serve. A shard's only replica
+/// has nothing to replace, so it serves at once, and makes the empty entry when it gets a follower.
 class Primary {
  public:
   /// The owner keeps `config` up to date, and calls `advance` after each change of the configuration or the log.
   Primary(ReplicaId self, const ShardConfig& config, ReplicaLog& log, ReplicaHost& host)
       : self_(self), config_(config), log_(log), host_(host) {}
 
-  /// Whether the epoch's empty entry is applied, and no successor has been named.
+  /// Whether the epoch has started, and no successor has been named.
   bool is_serving() const;
-  /// Whether it serves, has a majority in sync, and has no entry in flight.
+  /// Whether it serves, has a majority in sync, and has room for one more entry in flight.
   bool is_ready_to_write() const;
+  bool is_alone() const { return config_.replicas.size() == 1; }
   /// Whether anything is unfinished, so that `advance` must be called periodically for retries and timeouts.
   bool needs_ticks() const;
   /// Starts to replicate an entry. `is_ready_to_write` must be true.
@@ -27,7 +30,7 @@ class Primary {
 
   void on_ack(ReplicaId from, Ack ack);
   void advance();
-  /// Call it when the epoch is over. A write in flight ends with an unknown outcome.
+  /// Call it when the epoch is over. The writes in flight end with an unknown outcome.
   void resign();
 
  private:
@@ -38,6 +41,9 @@ class Primary {
     std::optional<Position> matched;
     /// The next `Append` starts after this position.
     Position next_after = 0;
+    /// The last entry that has been sent, if the follower is being sent entries as they are made. Nothing while it is
+    /// catching up from the stored log.
+    std::optional<Position> sent;
     /// When the latest unanswered message was sent, and when the first of the unanswered messages was.
     std::optional<Clock::time_point> asked_at;
     std::optional<Clock::time_point> silent_since;
@@ -55,6 +61,12 @@ class Primary {
     bool has(Position position) const { return matched && *matched >= position; }
   };
 
+  struct WriteInFlight {
+    Position position;
+    /// The outcome that the write would get if it ended now.
+    WriteOutcome outcome = WriteOutcome::unknown;
+  };
+
   template <class Use>
   void for_each_follower(Use use);
   bool is_awaited(const ReplicaInfo& replica, const Follower& follower) const;
@@ -63,7 +75,9 @@ class Primary {
   bool has_started() const { return start_ && log_.committed() >= *start_; }
   void follow_replicas();
   void store(Payload payload);
+  void start_epoch();
   void try_to_commit();
+  void send_entries(ReplicaId to, Follower& follower, Position after);
   void feed(const ReplicaInfo& replica, Follower& follower);
   std::optional<ShardConfig> wanted_config();
   void reconfigure();
@@ -73,12 +87,11 @@ class Primary {
   ReplicaLog& log_;
   ReplicaHost& host_;
   std::map<ReplicaId, Follower> followers_;
-  /// The position of this epoch's empty entry, once it has been appended.
+  /// The primary serves once this position is applied. It is set when the earlier epochs' entries have committed.
   std::optional<Position> start_;
-  /// The id of the entry before the last one. It is valid only if this primary made the last one.
-  EntryId before_last_;
-  /// The outcome that the write in flight would get if it ended now. Nothing if there is no such write.
-  std::optional<WriteOutcome> outcome_;
+  /// Whether the log ends in an entry of this epoch that can be sent to a follower.
+  bool has_own_entry_ = false;
+  std::vector<WriteInFlight> writes_;
   Clock::time_point written_at_;
   std::uint64_t proposed_version_ = 0;
   Clock::time_point proposed_at_;

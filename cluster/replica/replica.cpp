@@ -6,18 +6,19 @@
 namespace sectional::cluster {
 namespace {
 
-/// How long a follower waits before it asks whether its last entry is committed. On a busy shard, the next entry tells
-/// it sooner.
+/// How long a follower waits before it asks whether its last entries are committed. On a busy shard, the next entry
+/// tells it sooner.
 constexpr std::chrono::milliseconds kLongestDoubt{200};
 
 }  // namespace
 
-Replica::Replica(ReplicaHost& host, Member self, ShardConfig config, Entry last, Position applied, bool is_verified)
+Replica::Replica(ReplicaHost& host, Member self, ShardConfig config, EntryId applied, std::vector<Entry> unapplied,
+                 bool is_verified)
     : host_(host),
       self_(self),
       config_(std::move(config)),
       id_(config_.replica_on(self.node)->id),
-      log_(host, std::move(last), applied),
+      log_(host, applied, std::move(unapplied)),
       epoch_(config_.epoch),
       is_verified_(is_verified) {
   take_role();
@@ -78,8 +79,9 @@ void Replica::on_message(Message message) {
     return take_answer(message);
   }
   // Dropping the message is safe, because the primary repeats it.
-  if (message.session != self_.session || log_.is_storing()) return;
-  if (auto* append = std::get_if<Append>(&message.body)) {
+  auto* append = std::get_if<Append>(&message.body);
+  if (message.session != self_.session || (append != nullptr ? log_.is_installing() : log_.is_storing())) return;
+  if (append != nullptr) {
     take(message, *append);
   } else if (auto* snapshot = std::get_if<Snapshot>(&message.body)) {
     take(message, *snapshot);
@@ -100,7 +102,7 @@ void Replica::take_answer(const Message& message) {
 
 // Epochs never fall along a log, so no committed entry here is of a later epoch than the last one.
 bool Replica::contradicts(EntryId id) const {
-  return id.position <= log_.committed() && id.epoch > log_.last().id.epoch;
+  return id.position <= log_.committed() && id.epoch > log_.id_at(log_.committed()).epoch;
 }
 
 void Replica::take(const Message& message, Append& append) {
@@ -110,24 +112,22 @@ void Replica::take(const Message& message, Append& append) {
   if (contradicts(append.after) || std::ranges::any_of(entries, is_foreign)) {
     return answer(message, {.has_diverged = true});
   }
-  if (append.after.position > log_.committed() && append.after != log_.last().id) {
+  if (!log_.holds(append.after)) {
     if (wants_ack) answer(message, {log_.committed(), true});
     return;
   }
   const auto reached = append.after.position + entries.size();
-  std::erase_if(entries, [this](const Entry& entry) {
-    return entry.id.position <= log_.committed() || entry.id == log_.last().id;
-  });
+  std::erase_if(entries, [this](const Entry& entry) { return log_.holds(entry.id); });
   if (!entries.empty()) log_.store(std::move(entries));
   log_.commit(std::min(append.committed, reached));
   // An entry of this epoch follows all that earlier primaries acknowledged.
-  if (reached >= append.committed && log_.last().id.epoch == message.epoch) is_verified_ = true;
+  if (reached >= append.committed && log_.last().epoch == message.epoch) is_verified_ = true;
   if (wants_ack) answer(message, {std::max(reached, log_.committed())});
 }
 
 void Replica::take(const Message& message, Snapshot& snapshot) {
-  const auto through = snapshot.through.position;
-  if (through > log_.committed()) log_.install(std::move(snapshot));
+  // A log that has the snapshot's last entry may have confirmed later ones too, so it must stay.
+  log_.holds(snapshot.through) ? log_.commit(snapshot.through.position) : log_.install(snapshot);
   answer(message, {log_.committed()});
 }
 
@@ -139,7 +139,7 @@ void Replica::answer(const Message& message, Ack ack) {
 
 void Replica::on_stored() {
   log_.on_stored();
-  if (ack_) host_.send(*std::exchange(ack_, std::nullopt));
+  if (ack_ && !log_.is_storing()) host_.send(*std::exchange(ack_, std::nullopt));
   tick();
 }
 

@@ -11,7 +11,8 @@ class Replica {
  public:
   /// `config` must list this replica, and must have been read from etcd after the node started, because a replica
   /// stores no epoch of its own. Unless `is_verified`, its log may be older than what it has confirmed to primaries.
-  Replica(ReplicaHost& host, Member self, ShardConfig config, Entry last, Position applied, bool is_verified);
+  Replica(ReplicaHost& host, Member self, ShardConfig config, EntryId applied, std::vector<Entry> unapplied,
+          bool is_verified);
   Replica(const Replica&) = delete;
   Replica& operator=(const Replica&) = delete;
 
@@ -22,7 +23,7 @@ class Replica {
   bool is_verified() const { return is_verified_; }
   /// Whether this is the primary and has applied every acknowledged write, provided that the node's lease holds.
   bool is_serving() const { return primary_ && primary_->is_serving(); }
-  /// Whether it serves, has a majority in sync, and has no entry in flight.
+  /// Whether it serves, has a majority in sync, and has room for one more entry in flight.
   bool is_ready_to_write() const { return primary_ && primary_->is_ready_to_write(); }
   /// While this is true, the host must call `tick` about every 100 ms. An idle shard needs no ticks, and sends nothing.
   bool needs_ticks() const { return primary_ ? primary_->needs_ticks() : comparison_ || log_.committed() < log_.end(); }
@@ -30,6 +31,11 @@ class Replica {
   /// Starts to replicate an entry. `is_ready_to_write` must be true. The outcome goes to `ReplicaHost::finish_write`.
   void write(Payload payload) { primary_.value().write(std::move(payload)); }
 
+  /// Whether it leads a shard that has no other replica. If it is also ready to write, the host may skip `write`: it
+  /// stores and applies the entry `next_id` in one step, and calls `on_written_alone` before any other event.
+  bool is_alone() const { return primary_ && primary_->is_alone(); }
+  EntryId next_id() const { return {log_.end() + 1, config_.epoch}; }
+  void on_written_alone() { log_.on_written(next_id()); }
   /// Runs retries and timeouts. The host also calls it when the cluster's members have changed.
   void tick();
   /// `config` must still list this replica. A version that is not newer than the current one is ignored.

@@ -35,7 +35,8 @@ class ReplicaHost {
   /// Sets the epoch of `after` if the log still has that entry. If the entries are trimmed, sends a `Snapshot` instead.
   virtual void send_from_log(Message message) = 0;
 
-  /// `store` and `install` sync, then call `Replica::on_stored`. The first entry may replace the log's last one.
+  /// `store` and `install` sync, then call `Replica::on_stored`. The entries replace any that are stored from
+  /// the first one's position on.
   virtual void store(std::vector<Entry> entries) = 0;
   virtual void install(Snapshot snapshot) = 0;
   /// Applies the log up to `through`, which needs no sync, and then calls `Replica::on_applied`.
@@ -43,7 +44,7 @@ class ReplicaHost {
 
   /// Tries to replace the preceding version in etcd with `config`. Success shows only in `Replica::on_config`.
   virtual void propose(ShardConfig config) = 0;
-  /// Reports the outcome of a write. It is called once for each `Replica::write`.
+  /// Reports the outcome of a write. It is called once for each `Replica::write`, in the same order.
   virtual void finish_write(WriteOutcome outcome) = 0;
 
  protected:

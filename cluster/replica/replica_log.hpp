@@ -1,38 +1,59 @@
 #pragma once
 
+#include <algorithm>
+#include <vector>
+
 #include "cluster/replica/replica_host.hpp"
 
 namespace sectional::cluster {
 
-/// How far one replica's log is stored, committed and applied. A primary makes an entry only when the one before has
-/// committed, so on every replica only the last entry can be in doubt.
+/// How far one replica's log is stored, committed and applied. The entries after the last committed one are in doubt: a
+/// later primary may replace them. There are never more than `kMostInFlight`.
 class ReplicaLog {
  public:
-  /// `last` is the last stored entry. It needs no payload if it has been applied.
-  ReplicaLog(ReplicaHost& host, Entry last, Position applied);
+  /// `unapplied` are the stored entries that follow `applied`.
+  ReplicaLog(ReplicaHost& host, EntryId applied, std::vector<Entry> unapplied);
 
-  /// The last entry, which is on disk unless `is_storing`.
-  const Entry& last() const { return last_; }
-  Position end() const { return last_.id.position; }
-  Position committed() const { return committed_; }
   Position applied() const { return applied_; }
-  LogTail tail() const { return {committed_, last_.id}; }
-  bool is_storing() const { return is_storing_; }
+  Position committed() const { return committed_.position; }
+  /// The log is known to be on disk up to this position.
+  Position stored() const { return stored_; }
+  Position end() const { return committed() + in_doubt_.size(); }
+  EntryId last() const { return id_at(end()); }
+  LogTail tail() const;
+  bool is_storing() const { return stores_ > 0; }
+  bool is_installing() const { return is_installing_; }
 
-  /// `store` and `install` must not be called while `is_storing`.
+  /// These two take a position from `committed` to `end`.
+  EntryId id_at(Position position) const;
+  std::vector<Entry> entries_after(Position position) const;
+  /// Whether the log has this very entry, or has committed that position.
+  bool holds(EntryId id) const {
+    return id.position <= committed() || (id.position <= end() && id_at(id.position) == id);
+  }
+
+  /// Replaces whatever is in doubt from the first entry's position on.
   void store(std::vector<Entry> entries);
+  /// Replaces the whole log. It must not be storing.
   void install(Snapshot snapshot);
   void commit(Position through);
 
-  void on_stored() { is_storing_ = false; }
+  void on_stored();
   void on_applied(Position through);
+  /// Adds an entry that the host has already stored and applied. All earlier entries must be applied.
+  void on_written(EntryId id);
 
  private:
+  void commit_implied() { commit(end() - std::min(end(), kMostInFlight)); }
+
   ReplicaHost& host_;
-  Entry last_;
-  Position committed_;
+  EntryId committed_;
+  std::vector<Entry> in_doubt_;
   Position applied_;
-  bool is_storing_ = false;
+  Position stored_;
+  /// How many calls of the host's `store` or `install` have yet to finish.
+  unsigned stores_ = 0;
+  bool is_installing_ = false;
 };
 
 }  // namespace sectional::cluster

@@ -1,5 +1,6 @@
 #include "cluster/replica/stored_log.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/bytes.hpp"
@@ -8,8 +9,6 @@
 namespace sectional::cluster {
 namespace {
 
-/// An in-sync replica is at most two entries behind.
-constexpr std::size_t kLeastKept = 2;
 constexpr std::size_t kMostErasedAtOnce = 1024;
 constexpr std::size_t kMostBytesRead = 4 << 20;
 constexpr std::size_t kMostEntriesRead = 1024;
@@ -29,12 +28,13 @@ Applied Applied::read(Reader& reader, ShardId shard) {
   const auto stored = reader.get(Family::changes, keys::applied_entry(shard));
   if (!stored) return {};
   ByteReader in(*stored);
-  return {{in.varint(), in.varint()}, in.varint() != 0};
+  return {{in.varint(), in.varint()}, in.varint() != 0, in.done() ? 0 : static_cast<std::int64_t>(in.varint())};
 }
 
 void Applied::write(Batch& batch, ShardId shard) const {
   std::string value;
   for (const auto number : {id.position, id.epoch, std::uint64_t{is_partial}}) put_varint(value, number);
+  put_varint(value, static_cast<std::uint64_t>(commit_time));
   batch.put(Family::changes, keys::applied_entry(shard), value);
 }
 
@@ -91,37 +91,45 @@ std::optional<std::vector<Entry>> StoredLog::read(Position after, Position throu
 
 void StoredLog::stage_entries(Batch& batch, std::vector<Entry> entries) {
   for (const auto& entry : entries) put_entry(batch, shard_, entry);
+  for (const auto& stale : pending_) {
+    if (stale.id.position > entries.back().id.position) batch.erase(Family::changes, key_of(shard_, stale.id.position));
+  }
   on_commit_ = [this, entries = std::move(entries)] {
-    if (!pending_.empty() && pending_.back().id.position == entries.front().id.position) pending_.pop_back();
+    pending_.remove_if([&](const Entry& old) { return old.id.position >= entries.front().id.position; });
     pending_.insert(pending_.end(), entries.begin(), entries.end());
   };
 }
 
-bool StoredLog::can_trim(std::uint64_t keep_bytes) const {
-  return bytes_ > keep_bytes && sizes_.size() > kLeastKept;
-}
-
-void StoredLog::stage_trim(Batch& batch, std::uint64_t keep_bytes) {
-  std::size_t erased = 0;
+void StoredLog::stage_trim(Batch& batch) {
+  const auto most = std::min(kMostErasedAtOnce, sizes_.size() - std::min(sizes_.size(), retention_.entries));
+  auto kept = sizes_.begin();
   auto bytes = bytes_;
-  for (; bytes > keep_bytes && sizes_.size() - erased > kLeastKept && erased < kMostErasedAtOnce; ++erased) {
+  for (std::size_t erased = 0; bytes > retention_.bytes && erased < most; ++erased) {
     batch.erase(Family::changes, key_of(shard_, first_kept() + erased));
-    bytes -= sizes_[erased];
+    bytes -= *kept++;
   }
-  on_commit_ = [this, erased, bytes] {
-    sizes_.erase(sizes_.begin(), sizes_.begin() + static_cast<std::ptrdiff_t>(erased));
+  on_commit_ = [this, kept, bytes] {
+    sizes_.erase(sizes_.begin(), kept);
     bytes_ = bytes;
   };
 }
 
-void StoredLog::stage_applied(Batch& batch, bool is_partial, std::uint64_t keep_bytes) {
-  const Applied next{next_to_apply().id, is_partial};
+void StoredLog::stage_applied(Batch& batch, Applied next) {
   next.write(batch, shard_);
-  stage_trim(batch, keep_bytes);
+  stage_trim(batch);
   on_commit_ = [this, next, trim = std::move(on_commit_)] {
     trim();
     bytes_ += sizes_.emplace_back(size_of(next_to_apply()));
     pending_.pop_front();
+    applied_ = next;
+  };
+}
+
+void StoredLog::stage_written(Batch& batch, Applied next, const Payload& payload) {
+  next.write(batch, shard_);
+  if (payload) put_entry(batch, shard_, {next.id, payload});
+  on_commit_ = [this, next, payload] {
+    if (payload) bytes_ += sizes_.emplace_back(size_of({next.id, payload}));
     applied_ = next;
   };
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <deque>
 #include <functional>
+#include <list>
 
 #include "cluster/replica/messages.hpp"
 #include "model/ids.hpp"
@@ -14,6 +14,8 @@ struct Applied {
   EntryId id;
   /// Whether the data is an incomplete snapshot, whose sequences are in no order.
   bool is_partial = false;
+  /// The latest `PayloadFields::commit_time` so far.
+  std::int64_t commit_time = 0;
 
   static Applied read(Reader& reader, ShardId shard);
   void write(Batch& batch, ShardId shard) const;
@@ -24,7 +26,13 @@ void put_entry(Batch& batch, ShardId shard, const Entry& entry);
 /// Calls `use` with each stored entry from position `first` on, until `use` returns false.
 void read_entries(Reader& reader, ShardId shard, Position first, const std::function<bool(Entry)>& use);
 
-/// A replica's log in the store. An entry is stored as its varint epoch and its payload, and an `Applied` as three
+/// How much of its applied entries a log keeps: up to `bytes`, but at least the last `entries`.
+struct Retention {
+  std::uint64_t bytes = UINT64_MAX;
+  std::size_t entries = 0;
+};
+
+/// A replica's log in the store. An entry is stored as its varint epoch and its payload, and an `Applied` as
 /// varints. A `stage_` method only adds to a batch: call `committed` once that batch has committed. One thread uses it.
 class StoredLog {
  public:
@@ -34,8 +42,7 @@ class StoredLog {
   StoredLog(Engine& engine, ShardId shard, Applied applied) : engine_(engine), shard_(shard), applied_(applied) {}
 
   const Applied& applied() const { return applied_; }
-  /// The last entry. It comes without its payload if it has been applied.
-  Entry last() const { return pending_.empty() ? Entry{applied_.id} : pending_.back(); }
+  std::vector<Entry> unapplied() const { return {pending_.begin(), pending_.end()}; }
   /// The first entry that has not been applied. There must be one.
   const Entry& next_to_apply() const { return pending_.front(); }
   Position first_kept() const { return applied_.id.position + 1 - sizes_.size(); }
@@ -44,23 +51,32 @@ class StoredLog {
   /// The applied entries in (`after`, `through`], up to a size limit. Nothing if the first of them has been trimmed.
   std::optional<std::vector<Entry>> read(Position after, Position through) const;
 
+  Retention retention() const { return retention_; }
+  void set_retention(Retention retention) { retention_ = retention; }
+  /// Whether an entry that is applied at once must be stored too. Otherwise nobody would read it.
+  bool keeps_entries() const { return retention_.bytes > 0 || !sizes_.empty(); }
+  bool can_trim() const { return bytes_ > retention_.bytes && sizes_.size() > retention_.entries; }
+
+  /// The entries replace any that are stored from the first one's position on.
   void stage_entries(Batch& batch, std::vector<Entry> entries);
-  /// Records `next_to_apply` as applied, and trims the log to `keep_bytes`.
-  void stage_applied(Batch& batch, bool is_partial, std::uint64_t keep_bytes);
-  /// Erases some of the oldest applied entries beyond `keep_bytes`, but always leaves a few.
-  void stage_trim(Batch& batch, std::uint64_t keep_bytes);
-  bool can_trim(std::uint64_t keep_bytes) const;
+  /// Records `next_to_apply` as applied, and trims the log.
+  void stage_applied(Batch& batch, Applied next);
+  /// Records an entry as applied that was never stored, and stores it if it has a payload. None may be unapplied.
+  void stage_written(Batch& batch, Applied next, const Payload& payload);
+  /// Erases some of the applied entries that need not be kept.
+  void stage_trim(Batch& batch);
   void committed();
 
  private:
   Engine& engine_;
   ShardId shard_;
   Applied applied_;
+  Retention retention_;
   /// The sizes of the applied entries that are kept, oldest first.
-  std::deque<std::size_t> sizes_;
+  std::list<std::size_t> sizes_;
   std::uint64_t bytes_ = 0;
   /// The stored entries that have not been applied.
-  std::deque<Entry> pending_;
+  std::list<Entry> pending_;
   std::function<void()> on_commit_;
 };
 

@@ -8,6 +8,7 @@
 #include "http/routing/handlers.hpp"
 #include "http/routing/routes.hpp"
 #include "server/catalog/catalog.hpp"
+#include "server/cluster/cluster.hpp"
 #include "server/replicator/replicator.hpp"
 #include "storage/engine/store_stats.hpp"
 
@@ -148,7 +149,7 @@ std::string couchdb_system(Node& node) {
   json.member("cache", read_store_stats(node.engine()).cache_bytes).end_object();
   json.member("run_queue", node.pool().load().queued).member("context_switches", process.context_switches);
   json.member("process_count", process.threads).member("cpu_seconds", process.cpu_time.count());
-  json.member("cores", node.cores()).member("queued_write_bytes", node.queued_write_bytes()).end_object();
+  json.member("cores", node.cores()).member("queued_write_bytes", node.cluster().queued_write_bytes()).end_object();
   return text;
 }
 

@@ -96,7 +96,8 @@ void add_queues(Exposition& out, Node& node) {
   out.gauge("sectional_pool_queued_jobs", "Jobs that wait for a thread.", load.queued);
   out.gauge("sectional_pool_running_jobs", "Jobs that have a thread.", load.running);
   out.gauge("sectional_pool_max_threads", "The most jobs that run at once.", load.max_threads);
-  out.gauge("sectional_queued_write_bytes", "Writes that wait for a shard's worker.", node.queued_write_bytes());
+  out.gauge("sectional_queued_write_bytes", "Writes that wait for a shard's worker.",
+            node.cluster().queued_write_bytes());
 }
 
 /// How far one index is behind, over all its shards.
@@ -183,24 +184,24 @@ void add_jobs(Exposition& out, Node& node) {
 }
 
 void add_cluster(Exposition& out, Node& node) {
-  const auto* member = node.cluster();
-  if (member == nullptr) return;
-  out.gauge("sectional_cluster_lease", "1 while this node holds its lease and serves.", member->has_lease());
-  out.gauge("sectional_cluster_leader", "1 on the node that runs replications and resharding.", member->is_leader());
-  const auto nodes = member->nodes();
+  const auto& cluster = node.cluster();
+  if (cluster.is_standalone()) return;
+  out.gauge("sectional_cluster_lease", "1 while this node holds its lease and serves.", cluster.has_lease());
+  out.gauge("sectional_cluster_leader", "1 on the node that runs replications and resharding.", cluster.is_leader());
+  const auto nodes = cluster.nodes();
   const auto live = std::ranges::count(nodes, true, &cluster::NodeStatus::is_live);
   out.gauge("sectional_cluster_nodes", "Nodes that have joined.", live, {{"state", "up"}});
   out.gauge("sectional_cluster_nodes", "Nodes that have joined.", std::ssize(nodes) - live, {{"state", "down"}});
   std::map<std::string_view, std::size_t> shards{{"settled", 0}, {"unsettled", 0}, {"unwritable", 0}};
   for (const auto& database : node.catalog().list()) {
-    for (const auto& shard : member->shards(*database)) {
+    for (const auto& shard : cluster.shards(*database)) {
       ++shards[shard.is_settled ? "settled" : shard.takes_writes ? "unsettled" : "unwritable"];
     }
   }
   for (const auto& [state, count] : shards) {
     out.gauge("sectional_cluster_shards", "Shards by the state of their copies.", count, {{"state", state}});
   }
-  out.gauge("sectional_cluster_moves", "Copies that this node is building from snapshots.", member->transfers().size());
+  out.gauge("sectional_cluster_moves", "Copies that this node is building from snapshots.", cluster.transfers().size());
 }
 
 void add_store(Exposition& out, Node& node) {

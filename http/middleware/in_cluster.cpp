@@ -17,10 +17,12 @@ using cluster::Cluster;
 constexpr std::array kForwardedHeaders{"accept",   "content-type",  "host",
                                        "if-match", "if-none-match", "x-forwarded-proto"};
 
-/// Whether the route needs current design documents. Document routes do not, so that a document can be read while a
-/// design document's shard is down. The write path loads the design documents itself, whatever the route.
-bool uses_designs(const Request& request, const Route& route) {
-  return request.database && route.access != Access::server_admin && route.subject == Subject::other;
+/// Whether the route needs newer design documents than this node has. Document routes need none, so that a document can
+/// be read while a design document's shard is down. The write path loads the design documents itself, whatever the
+/// route.
+bool lacks_designs(const Request& request, const Route& route) {
+  return request.database && route.access != Access::server_admin && route.subject == Subject::other &&
+         request.database->design_catalog().is_stale();
 }
 
 Task<Response> forward(Request& request, const std::string& node, std::string body) {
@@ -37,7 +39,7 @@ Task<Response> forward(Request& request, const std::string& node, std::string bo
   for (const auto* name : kForwardedHeaders) {
     if (const auto value = head.header(name); !value.empty()) forwarded.headers[name] = value;
   }
-  request.node.cluster()->forward(node, std::move(forwarded), [deliver = answer.deliver()](Cluster::Forwarded outcome) {
+  request.node.cluster().forward(node, std::move(forwarded), [deliver = answer.deliver()](Cluster::Forwarded outcome) {
     deliver.result_of([&] { return std::move(outcome); });
   });
   auto outcome = co_await answer;
@@ -58,7 +60,7 @@ Task<Response> list_from_every_node(Request& request, const Route& route) {
   JsonWriter json(joined);
   json.begin_array();
   for (const auto element : without_line_break(own.body).elements()) json.value(element);
-  const auto nodes = request.node.cluster()->nodes();
+  const auto nodes = request.node.cluster().nodes();
   for (const auto& node : nodes) {
     if (!node.is_live || node.name == request.node.name()) continue;
     try {
@@ -80,7 +82,7 @@ Task<Response> list_from_every_node(Request& request, const Route& route) {
 Task<Response> act_on_every_replica(Request& request, const Route& route) {
   auto own = co_await route.handler(request);
   std::set<std::string> others;
-  for (const auto& shard : request.node.cluster()->shards(*request.database)) {
+  for (const auto& shard : request.node.cluster().shards(*request.database)) {
     for (const auto& replica : shard.replicas) others.insert(replica.node);
   }
   others.erase(request.node.name());
@@ -99,17 +101,9 @@ Task<Response> act_on_every_replica(Request& request, const Route& route) {
   co_return own;
 }
 
-}  // namespace
-
-void require_lease_for(const Request& request, const Route* route) {
-  const bool is_own = route != nullptr && (route->place == Place::any_state ||
-                                           (route->place == Place::named_node && request.names_this_node()));
-  if (!is_own) request.node.cluster()->require_lease();
-}
-
-Task<Response> handle_in_cluster(Request& request, const Route& route) {
-  if (uses_designs(request, route) && request.database->has_stale_designs()) {
-    co_await request.call.offload([&](Budget& budget) { request.database->refresh_designs(budget); });
+Task<Response> place_and_handle(Request& request, const Route& route) {
+  if (lacks_designs(request, route)) {
+    co_await request.call.offload([&](Budget& budget) { request.database->design_catalog().refresh(budget); });
   }
   const bool is_forwarded = request.exchange.peer().is_forwarded;
   if (route.place == Place::every_node && !is_forwarded) {
@@ -117,12 +111,25 @@ Task<Response> handle_in_cluster(Request& request, const Route& route) {
     co_return co_await asking;
   }
   auto node = request.node.name();
-  if (route.place == Place::leader) node = request.node.cluster()->leader();
+  if (route.place == Place::leader) node = request.node.cluster().leader();
   if (route.place == Place::named_node && !request.names_this_node()) node = request.arguments.front();
   if (is_forwarded || node == request.node.name()) co_return co_await route.handler(request);
   auto body = co_await request.text_body();
   auto asking = forward(request, node, std::move(body));
   co_return co_await asking;
+}
+
+}  // namespace
+
+void require_lease_for(const Request& request, const Route* route) {
+  const bool is_own = route != nullptr && (route->place == Place::any_state ||
+                                           (route->place == Place::named_node && request.names_this_node()));
+  if (!is_own) request.node.cluster().require_lease();
+}
+
+Task<Response> handle_in_cluster(Request& request, const Route& route) {
+  const bool is_plain = route.place == Place::here && !lacks_designs(request, route);
+  return is_plain ? route.handler(request) : place_and_handle(request, route);
 }
 
 }  // namespace sectional

@@ -2,7 +2,7 @@
 
 #include "http/routing/routes.hpp"
 
-// The extra steps of serving a request on a cluster member: the lease check, and forwarding to other nodes.
+// The steps of serving a request that concern the cluster: the lease check, and forwarding to other nodes.
 
 namespace sectional {
 

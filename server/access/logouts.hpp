@@ -7,7 +7,7 @@
 
 #include "base/read_mostly_mutex.hpp"
 #include "server/access/session_token.hpp"
-#include "server/catalog/change_signal.hpp"
+#include "server/shard/change_signal.hpp"
 
 namespace sectional {
 

@@ -1,8 +1,11 @@
 #include "server/catalog/catalog.hpp"
 
 #include "base/crypto/crypto.hpp"
+#include "cluster/directory/planner.hpp"
 #include "config/settings.hpp"
 #include "model/not_found.hpp"
+#include "server/peers/commit_notifier.hpp"
+#include "server/peers/messenger.hpp"
 #include "server/rights/security.hpp"
 
 namespace sectional {
@@ -12,6 +15,12 @@ void check_shard_count(std::uint64_t count, const Settings& settings) {
     throw Error::bad_request("The `q` value should be an integer from 1 to " + std::to_string(settings.max_q()) + ".")
         .because(ErrorCause::shard_limit);
   }
+}
+
+Catalog::Catalog(const cluster::Context& context) : context_(context), events_(context.time) {}
+
+const TimeSource& Catalog::time() const {
+  return context_.time;
 }
 
 std::shared_ptr<Database> Catalog::find(std::string_view name) const {
@@ -36,7 +45,7 @@ std::vector<std::shared_ptr<Database>> Catalog::list(const KeyRange& names) cons
 }
 
 void Catalog::create(const NewDatabase& wanted) {
-  const auto& settings = services_.settings;
+  const auto& settings = context_.settings;
   check_database_name(wanted.name);
   if (wanted.partitioned && wanted.name.starts_with('_'))
     throw Error::bad_request("Cannot partition a system database");
@@ -44,11 +53,50 @@ void Catalog::create(const NewDatabase& wanted) {
   const auto copies = wanted.copies.value_or(settings.default_n());
   if (copies == 0) throw Error::bad_request("The `n` value should be a positive integer.");
   const bool is_global = wanted.global_by_default.value_or(settings.default_index_scope.is("global"));
-  if (!store_new({wanted.name, random_uuid(), std::time(nullptr), wanted.partitioned, wanted.partitioned && !is_global},
-                 static_cast<std::uint32_t>(wanted.shards), copies)) {
-    throw Error(ErrorKind::precondition_failed, "file_exists",
-                "The database could not be created, the file already exists.");
+  const DatabaseRecord record{wanted.name, random_uuid(), time().seconds_since_1970(), wanted.partitioned,
+                              wanted.partitioned && !is_global};
+  bool is_free = false;
+  context_.directory.update(cluster::key::kDatabases + record.name, [&](std::optional<std::string>& value) {
+    if (is_free = !value; !is_free) return false;
+    cluster::DatabaseEntry entry{.record = record, .replicas = copies, .designs = ""};
+    entry.shards =
+        new_shards(entry, even_ranges(static_cast<std::uint32_t>(wanted.shards)), *context_.directory.roster());
+    value = encode_record(entry);
+    return true;
+  });
+  context_.messenger.barrier();
+  if (is_free) return;
+  throw Error(ErrorKind::precondition_failed, "file_exists",
+              "The database could not be created, the file already exists.");
+}
+
+void Catalog::drop(Database& database) {
+  auto& directory = context_.directory;
+  directory.update(cluster::key::kDatabases + database.name(), [&](std::optional<std::string>& value) {
+    if (!value || cluster::decode_record<cluster::DatabaseEntry>(*value).record.uuid != database.uuid())
+      throw no_such_database();
+    value.reset();
+    return true;
+  });
+  if (const auto timeline = cluster::key::kTimelines + database.uuid(); directory.find(timeline).version > 0) {
+    directory.try_commit({{timeline}});
   }
+  context_.messenger.barrier();
+}
+
+void Catalog::update(Database& database, const std::function<void(DatabaseRecord&)>& change) {
+  // etcd takes 1.5 MB in a request, and a database's entry has to hold its shards too.
+  constexpr std::size_t kMostSecurityBytes = 512 * 1024;
+  database.shared()->change([&](cluster::DatabaseEntry& entry) {
+    change(entry.record);
+    if (context_.is_standalone || entry.record.security.size() <= kMostSecurityBytes) return true;
+    throw Error::too_large("In a cluster, a security object has at most 512 KiB.");
+  });
+  context_.messenger.barrier();
+}
+
+void Catalog::complete_events(Budget& budget) const {
+  context_.notifier.catch_up(budget);
 }
 
 void Catalog::set_limit(Database& database, std::uint64_t HistoryLimits::* field, std::uint64_t limit) {
@@ -73,17 +121,15 @@ void Catalog::add(const std::shared_ptr<Database>& database, DatabaseEvents::Kin
   events_.record(database->name(), event);
 }
 
-void Catalog::remove(Database& database) {
-  database.mark_deleted();
-  const auto name = database.name();
-  const auto kept = at(name);
+void Catalog::remove(const std::shared_ptr<Database>& database) {
+  database->shared()->is_deleted = true;
   {
     const std::lock_guard lock(mutex_);
-    databases_.erase(name);
-    subscriptions_.erase(name);
+    databases_.erase(database->name());
+    subscriptions_.erase(database->name());
   }
-  kept->signal().close();
-  events_.record(name, DatabaseEvents::Kind::deleted);
+  database->signal().close();
+  events_.record(database->name(), DatabaseEvents::Kind::deleted);
 }
 
 void Catalog::end_feeds() {

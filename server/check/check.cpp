@@ -11,10 +11,8 @@
 #include "server/check/documents.hpp"
 #include "server/check/indexes.hpp"
 #include "storage/catalog/catalog_store.hpp"
-#include "storage/catalog/member_store.hpp"
 #include "storage/engine/data_folder.hpp"
 #include "storage/engine/integrity.hpp"
-#include "storage/shard/keys.hpp"
 
 namespace sectional {
 namespace {
@@ -34,13 +32,41 @@ void apply_corrections(const ShardStore& store, const Compare& compare) {
   batch->commit(Durability::logged);
 }
 
-bool covers_every_hash(const std::vector<ShardPlace>& shards) {
+/// A database as one node stores it. Its record has the shards that are in this store.
+struct StoredDatabase {
+  DatabaseRecord record;
+  /// The ranges of all its shards, wherever they are.
+  std::vector<HashRange> ranges;
+};
+
+bool covers_every_hash(const std::vector<HashRange>& ranges) {
   std::uint64_t next = 0;
-  for (const auto& [id, range] : shards) {
+  for (const auto range : ranges) {
     if (range.first != next || range.last < range.first) return false;
     next = std::uint64_t{range.last} + 1;
   }
   return next == std::uint64_t{1} << 32;
+}
+
+std::vector<StoredDatabase> stored_databases(const CatalogStore& catalog) {
+  std::vector<StoredDatabase> databases;
+  for (const auto& record : catalog.format_1_databases()) {
+    auto& ranges = databases.emplace_back(record).ranges;
+    for (const auto& shard : record.shards) ranges.push_back(shard.range);
+  }
+  std::map<std::pair<std::string, std::uint64_t>, ShardId> replicas;
+  for (const auto& replica : catalog.replicas()) replicas[{replica.database, replica.number}] = replica.id;
+  for (const auto& [key, value] : catalog.mirror()) {
+    if (!key.starts_with(cluster::key::kDatabases)) continue;
+    const auto entry = cluster::decode_record<cluster::DatabaseEntry>(value);
+    auto& [record, ranges] = databases.emplace_back(entry.record);
+    for (const auto& shard : entry.shards) {
+      ranges.push_back(shard.range);
+      const auto own = replicas.find({record.uuid, static_cast<std::uint64_t>(shard.number)});
+      if (own != replicas.end()) record.shards.push_back({own->second, shard.range});
+    }
+  }
+  return databases;
 }
 
 /// One pass over the store. In repair mode it rebuilds each part in which it finds a fault.
@@ -96,21 +122,21 @@ class Pass {
     report_.leftovers += dropped.size();
     std::set<ShardId> known(dropped.begin(), dropped.end());
     bool is_sound = true;
-    for (const auto& database : catalog.databases()) {
+    for (const auto& [database, ranges] : stored_databases(catalog)) {
       const auto is_new = [&](const ShardPlace& shard) { return known.insert(shard.id).second; };
       if (std::ranges::count_if(database.shards, is_new) != std::ssize(database.shards)) {
         is_sound = false;
         report_problem("A shard of " + database.name + " is marked as dropped, or is in use twice.");
       }
-      if (!covers_every_hash(database.shards)) {
+      if (!covers_every_hash(ranges)) {
         is_sound = false;
         report_problem("The shards of " + database.name + " do not cover each hash once.");
       }
-      check_database(database);
+      check_database(database, catalog.designs(database.uuid));
     }
-    const MemberStore member(engine_, catalog);
-    for (const auto& replica : member.replicas()) known.insert(replica.id);
-    check_replicas(member);
+    // The others are of deleted databases, or were being filled.
+    for (const auto& replica : catalog.replicas()) report_.leftovers += known.insert(replica.id).second ? 1 : 0;
+
     for (const auto shard : shards_with_keys(engine_)) {
       if (known.contains(shard)) continue;
       const auto look = [](const ReportProblem& stray) { stray("It has keys, and the catalog does not know it."); };
@@ -121,8 +147,8 @@ class Pass {
     }
   }
 
-  /// `remembered` are a cluster member's saved design documents, some of which may be in other nodes' shards.
-  void check_database(const DatabaseRecord& database, const DesignBodies& remembered = {}) {
+  /// `remembered` are the catalog's design documents, some of which may be in other nodes' shards.
+  void check_database(const DatabaseRecord& database, const DesignBodies& remembered) {
     ++report_.databases;
     const DesignContext context{database.name, database.uuid, database.partitioned, database.partitioned_by_default,
                                 sandbox_,      settings_};
@@ -140,23 +166,6 @@ class Pass {
     }
   }
 
-  void check_replicas(const MemberStore& member) {
-    std::map<std::string, std::vector<ReplicaRecord>> replicas;
-    for (const auto& replica : member.replicas()) replicas[replica.database].push_back(replica);
-    for (const auto& [key, value] : member.mirror()) {
-      if (!key.starts_with(cluster::key::kDatabases)) continue;
-      const auto entry = cluster::decode_record<cluster::DatabaseEntry>(value);
-      auto database = entry.record;
-      for (const auto& replica : std::exchange(replicas[database.uuid], {})) {
-        const auto number = static_cast<cluster::ShardNumber>(replica.number);
-        const auto shard = std::ranges::find(entry.shards, number, &cluster::ShardEntry::number);
-        shard != entry.shards.end() ? database.shards.push_back({replica.id, shard->range}) : void(++report_.leftovers);
-      }
-      check_database(database, member.designs(database.uuid));
-    }
-    for (const auto& [uuid, of_deleted_database] : replicas) report_.leftovers += of_deleted_database.size();
-  }
-
   void check_shard(const ShardStore& store, const std::string& place, const DesignSet& designs) {
     ++report_.shards;
     const auto recount = [this](const ShardStore& of, const Correct& correct) {
@@ -166,7 +175,6 @@ class Pass {
                                         std::pair<StorePart, Compare>{StorePart::changes, compare_changes}}) {
       const auto look = [&](const ReportProblem& report_problem) {
         compare(store, [&](const Correction& correction) { report_problem(correction.message); });
-        if (part == StorePart::changes && has_log(store)) ++report_.leftovers;
       };
       examine(part, place, look, [&] { apply_corrections(store, compare); });
     }
@@ -183,14 +191,6 @@ class Pass {
             [&] { rebuild_index(store, *index.definition); });
       }
     }
-  }
-
-  bool has_log(const ShardStore& store) {
-    auto budget = Budget::unlimited();
-    Reader reader(engine_, budget);
-    Cursor log(reader, Family::changes, keys::log(store.id()));
-    log.seek(KeyRange::all());
-    return log.next();
   }
 
   const bool repairs_;

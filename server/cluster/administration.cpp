@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 
+#include "cluster/directory/directory.hpp"
 #include "model/not_found.hpp"
 #include "server/peers/messenger.hpp"
 #include "server/routing/routing.hpp"
@@ -26,7 +27,8 @@ ShardStatus status_of(const ShardEntry& shard, const Roster& roster) {
   ShardStatus status{range};
   std::size_t working = 0;
   for (const auto& [id, in_sync] : primary_first(config)) {
-    status.replicas.push_back({roster.name_of(id.node), url_of(roster, id.node), in_sync});
+    status.replicas.push_back(
+        {roster.name_of(id.node), url_of(roster, id.node), roster.members.contains(id.node), in_sync});
     const bool works = in_sync && roster.members.contains(id.node);
     working += works ? 1 : 0;
     status.is_settled = status.is_settled && works && std::ranges::count(target.nodes, id.node) > 0;
@@ -45,8 +47,7 @@ const NodeRecord& node_named(const Roster& roster, const std::string& name, Erro
 
 }  // namespace
 
-std::vector<NodeStatus> node_statuses(const Roster& roster,
-                                      const std::vector<std::shared_ptr<ClusterDatabase>>& databases) {
+std::vector<NodeStatus> node_statuses(const Roster& roster, const std::vector<std::shared_ptr<Database>>& databases) {
   std::map<NodeId, NodeStatus> by_id;
   for (const auto& [id, node] : roster.nodes) {
     by_id[id] = {node.name,
@@ -69,7 +70,7 @@ std::vector<NodeStatus> node_statuses(const Roster& roster,
   return nodes;
 }
 
-std::vector<ShardStatus> shard_statuses(const ClusterDatabase& database) {
+std::vector<ShardStatus> shard_statuses(const Database& database) {
   const auto routes = database.shared()->routes();
   const auto roster = database.shared()->context.directory.roster();
   std::vector<ShardStatus> shards;
@@ -77,7 +78,7 @@ std::vector<ShardStatus> shard_statuses(const ClusterDatabase& database) {
   return shards;
 }
 
-std::vector<ShardStatus> inspect_replicas(const ClusterDatabase& database, bool with_digests, Budget& budget) {
+std::vector<ShardStatus> inspect_replicas(const Database& database, bool with_digests, Budget& budget) {
   const auto routes = database.shared()->routes();
   const auto roster = database.shared()->context.directory.roster();
   RemoteSnapshot remote(database.shared(), false);
@@ -96,7 +97,7 @@ std::vector<ShardStatus> inspect_replicas(const ClusterDatabase& database, bool 
   return shards;
 }
 
-GatheredTraffic gather_traffic(const ClusterDatabase& database, Budget& budget) {
+GatheredTraffic gather_traffic(const Database& database, Budget& budget) {
   // A node that hangs holds up the report only this long.
   constexpr std::chrono::seconds kLongestWait{3};
   budget.require_blocking();
@@ -104,7 +105,7 @@ GatheredTraffic gather_traffic(const ClusterDatabase& database, Budget& budget) 
   const auto request = std::make_shared<Request>(AskTraffic{database.shared()->names({})});
   std::vector<std::future<Reply>> replies;
   for (const auto roster = context.directory.roster(); const auto& [node, session] : roster->sessions) {
-    replies.push_back(context.messenger.ask_later(node, request, Clock::now() + kLongestWait));
+    replies.push_back(context.messenger.ask_later(node, request, context.time.now() + kLongestWait));
   }
   std::vector<RecentTraffic> parts;
   for (auto& future : replies) {
@@ -131,9 +132,9 @@ void set_draining(const Context& context, const std::string& name, bool is_drain
   context.messenger.barrier();
 }
 
-void move_replica(ClusterDatabase& database, HashRange range, const std::string& from, const std::string& to) {
+void move_replica(Database& database, HashRange range, const std::string& from, const std::string& to) {
   const auto& context = database.shared()->context;
-  database.change([&](DatabaseEntry& entry) {
+  database.shared()->change([&](DatabaseEntry& entry) {
     const auto roster = context.directory.roster();
     const auto& source = node_named(*roster, from, ErrorKind::invalid);
     const auto& target = node_named(*roster, to, ErrorKind::invalid);

@@ -5,14 +5,18 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "cluster/directory/lease.hpp"
+#include "cluster/directory/lease_keeper.hpp"
+#include "cluster/directory/local_directory.hpp"
 #include "model/not_found.hpp"
+#include "server/catalog/replica_manager.hpp"
 #include "server/cluster/administration.hpp"
 #include "server/cluster/controller.hpp"
+#include "server/cluster/directory_jobs.hpp"
 #include "server/cluster/joining.hpp"
 #include "server/cluster/service/service.hpp"
 #include "server/cluster/shared_settings.hpp"
 #include "server/cluster/snapshot_transfers.hpp"
+#include "server/cluster/standalone.hpp"
 #include "server/peers/commit_notifier.hpp"
 #include "server/peers/messenger.hpp"
 #include "server/replica/replica_workers.hpp"
@@ -48,21 +52,48 @@ Cluster::LogoutChanges logouts_in(const Listing& changes) {
   return logouts;
 }
 
+/// What only a node with etcd has.
+struct Membership {
+  Membership(const Options& options, Config& config, CatalogStore& store)
+      : etcd(options.etcd, etcd_connection(config), etcd_prefix(config)),
+        identity(join_cluster({options, config, etcd, store})),
+        directory(etcd, store) {}
+
+  Etcd etcd;
+  const Identity identity;
+  EtcdDirectory directory;
+};
+
+std::unique_ptr<LocalDirectory> open_own_directory(CatalogStore& store, NodeRecord self) {
+  const auto keys = resumed_keys(store);
+  if (belongs_to_cluster(keys))
+    throw std::runtime_error("This data folder belongs to a cluster. Start it with --etcd.");
+  try {
+    store.change_mirror({keys.begin(), keys.end()}, Durability::logged);
+  } catch (const Error& error) {
+    // After the next start, a token of a run that was never stored reads its feed from the beginning, which is safe.
+    spdlog::warn("cannot record this start: {}", error.what());
+  }
+  return std::make_unique<LocalDirectory>(store, keys, std::move(self));
+}
+
 }  // namespace
 
 struct Cluster::Parts {
-  Parts(const Options& given, Config& from, const Services& services, CatalogStore& catalog_store, Reclaimer& reclaimer,
-        unsigned cores)
+  Parts(const Options& given, const Services& services)
       : options(given),
-        config(from),
-        folder(catalog_store.node_uuid()),
-        store(services.engine, catalog_store),
-        identity(join_cluster({options, config, etcd, services.engine, catalog_store, store})),
-        context{node_id_of(folder),
-                services.settings,
-                services.engine,
+        config(services.config),
+        store(services.store),
+        membership(given.etcd.empty() ? nullptr : std::make_unique<Membership>(given, config, store)),
+        own_directory(membership ? nullptr : open_own_directory(store, self)),
+        context{self.id,
+                membership == nullptr,
+                config.settings(),
+                services.time,
+                services.sandbox,
+                store.engine(),
                 services.indexer,
-                reclaimer,
+                services.reclaimer,
                 store,
                 directory,
                 stamp,
@@ -72,31 +103,44 @@ struct Cluster::Parts {
                 workers,
                 inbox,
                 [this](std::shared_ptr<HostedReplica> replica) { transfers.start(std::move(replica)); }},
-        workers(cores, services.engine),
-        catalog(context, services),
-        pool(std::make_unique<ThreadPool>(32 + 4 * cores, 1 << 16)) {}
+        workers(services.cores, store.engine(), services.time),
+        pool(std::make_unique<ThreadPool>(32 + 4 * services.cores, 1 << 16)) {
+    if (membership) keeper.emplace(lease, services.time, membership->etcd, membership->directory, stamp);
+  }
 
+  std::optional<Address> own_address() const {
+    if (!membership) return std::nullopt;
+    return Address{options.bind, static_cast<std::uint16_t>(context.settings.cluster_port())};
+  }
+
+  void start_alone();
+  void take_lease(LeaseKeeper& lease_keeper);
+  void do_chores();
   void observe(const Listing& changes);
   void adopt_settings(const Listing& listing, spdlog::level::level_enum level);
   std::optional<std::string> unfitness() const;
 
   const Options options;
   Config& config;
-  const std::string folder;
-  Etcd etcd{options.etcd, etcd_connection(config), etcd_prefix(config)};
-  MemberStore store;
-  const Identity identity;
+  CatalogStore& store;
+  const NodeRecord self{node_id_of(store.node_uuid()), options.name, store.node_uuid(), 0,
+                        cluster_setting(config, "zone")};
+  /// A node has one of these two.
+  const std::unique_ptr<Membership> membership;
+  const std::unique_ptr<LocalDirectory> own_directory;
+  Directory& directory = membership ? static_cast<Directory&>(membership->directory) : *own_directory;
   const Context context;
-  Directory directory{etcd, store};
+  DirectoryJobs jobs{directory};
   FolderStamp stamp{context.self, directory, store};
-  Lease lease{etcd, directory, stamp};
-  Messenger messenger{
-      context, {options.bind, static_cast<std::uint16_t>(context.settings.cluster_port())}, identity.key};
+  Lease lease{context.time};
+  std::optional<LeaseKeeper> keeper;
+  Messenger messenger{context, own_address(), membership ? membership->identity.key : ""};
   ControllerInbox inbox;
   CommitNotifier notifier{context};
   ReplicaWorkers workers;
   SnapshotTransfers transfers{context};
-  ClusterCatalog catalog;
+  Catalog catalog{context};
+  ReplicaManager replicas{context, catalog};
   std::unique_ptr<ThreadPool> pool;
   Service service{context, catalog, *pool};
   Controller controller{context, catalog, *pool};
@@ -119,7 +163,7 @@ void Cluster::Parts::observe(const Listing& changes) {
     notifier.follow(*roster);
   }
   if (const auto logouts = logouts_in(changes); !logouts.empty()) adopt_logouts(logouts);
-  catalog.follow(changes, has_new_roster);
+  replicas.follow(changes, has_new_roster);
   const std::lock_guard lock(adopt_mutex);
   adopt_settings(changes, spdlog::level::err);
 }
@@ -142,9 +186,43 @@ std::optional<std::string> Cluster::Parts::unfitness() const {
   return std::nullopt;
 }
 
-Cluster::Cluster(const Options& options, Config& config, const Services& services, CatalogStore& store,
-                 Reclaimer& reclaimer, unsigned cores)
-    : parts_(std::make_unique<Parts>(options, config, services, store, reclaimer, cores)) {}
+void Cluster::Parts::do_chores() {
+  service.sweep(directory.roster()->sessions);
+  replicas.retry();
+  // This repairs a setting that failed to apply here, or that was rolled back here although etcd has it.
+  if (const std::unique_lock lock(setting_mutex, std::try_to_lock); lock) {
+    const std::lock_guard adopting(adopt_mutex);
+    adopt_settings(directory.list(key::kSettings), spdlog::level::debug);
+  }
+}
+
+// No request must find a standalone node's indexes or validation functions missing.
+void Cluster::Parts::start_alone() {
+  auto budget = Budget::unlimited();
+  for (const auto& database : catalog.list()) {
+    try {
+      database->design_catalog().refresh(budget);
+    } catch (const Error& error) {
+      spdlog::error("cannot read the design documents of {} yet: {}", database->name(), error.what());
+    }
+  }
+}
+
+void Cluster::Parts::take_lease(LeaseKeeper& lease_keeper) {
+  spdlog::info("{} listens for other nodes on port {}", options.name, messenger.port());
+  const std::chrono::seconds life(context.settings.lease_s());
+  lease_keeper.start({self, {{}, options.url, options.host, messenger.port()}, life, [this] { return unfitness(); }});
+  for (const auto give_up = context.time.now() + life + kLongestStart;
+       !lease.is_valid() && context.time.now() < give_up;) {
+    if (options.is_interrupted()) throw std::runtime_error("Stopped before it had joined the cluster.");
+    std::this_thread::sleep_for(5ms);
+  }
+  // A conflict counts only after the wait, since the name may have been held by a process that has just died.
+  if (const auto conflict = lease_keeper.conflict(); conflict && !lease.is_valid()) throw std::runtime_error(*conflict);
+}
+
+Cluster::Cluster(const Options& options, const Services& services)
+    : parts_(std::make_unique<Parts>(options, services)) {}
 
 Cluster::~Cluster() {
   stop();
@@ -161,36 +239,20 @@ void Cluster::start(ApplySetting apply_setting) {
   parts.messenger.start([&parts](const std::shared_ptr<Request>& request, OnReply on_reply) {
     parts.service.handle(request, std::move(on_reply));
   });
-  spdlog::info("{} listens for other nodes on port {}", parts.options.name, parts.messenger.port());
   parts.notifier.start([&parts](const std::string* name) {
     std::vector<std::shared_ptr<SharedDatabase>> found;
-    for (const auto& database : name != nullptr ? std::vector{parts.catalog.named(*name)} : parts.catalog.all()) {
+    for (const auto& database : name != nullptr ? std::vector{parts.catalog.find(*name)} : parts.catalog.list()) {
       if (database) found.push_back(database->shared());
     }
     return found;
   });
-  parts.directory.start([&parts](const Listing& changes) { parts.observe(changes); });
-  const auto& options = parts.options;
-  const std::chrono::seconds life(parts.context.settings.lease_s());
-  parts.lease.start({{parts.context.self, options.name, parts.folder, 0, cluster_setting(parts.config, "zone")},
-                     {{}, options.url, options.host, parts.messenger.port()},
-                     life,
-                     [&parts] { return parts.unfitness(); }});
-  parts.controller.start([&parts] {
-    parts.service.sweep(parts.directory.roster()->sessions);
-    parts.catalog.retry();
-    // This repairs a setting that failed to apply here, or that was rolled back here although etcd has it.
-    if (const std::unique_lock lock(parts.setting_mutex, std::try_to_lock); lock) {
-      const std::lock_guard adopting(parts.adopt_mutex);
-      parts.adopt_settings(parts.directory.list(key::kSettings), spdlog::level::debug);
-    }
-  });
-  for (const auto give_up = Clock::now() + life + kLongestStart; !has_lease() && Clock::now() < give_up;) {
-    if (options.is_interrupted()) throw std::runtime_error("Stopped before it had joined the cluster.");
-    std::this_thread::sleep_for(5ms);
+  if (is_standalone()) {
+    parts.lease.set_session(kStandaloneSession);
+    parts.lease.extend(Deadline::max());
   }
-  // A conflict counts only after the wait, since the name may have been held by a process that has just died.
-  if (const auto conflict = parts.lease.conflict(); conflict && !has_lease()) throw std::runtime_error(*conflict);
+  parts.directory.start([&parts](const Listing& changes) { parts.observe(changes); });
+  parts.controller.start([&parts] { parts.do_chores(); });
+  parts.keeper ? parts.take_lease(*parts.keeper) : parts.start_alone();
 }
 
 void Cluster::serve_forwarded(ServeForwarded serve) {
@@ -200,16 +262,17 @@ void Cluster::serve_forwarded(ServeForwarded serve) {
 void Cluster::stop() {
   std::call_once(parts_->stopped, [&parts = *parts_] {
     parts.service.serve_forwarded(nullptr);
-    parts.lease.stop();
+    if (parts.keeper) parts.keeper->stop();
+    parts.lease.end_for_good();
     parts.workers.finish_writes();
-    parts.lease.revoke();
+    if (parts.keeper) parts.keeper->revoke();
     parts.service.stop();
     parts.controller.stop();
-    parts.directory.stop();
+    if (parts.membership) parts.membership->directory.stop();
     parts.notifier.stop();
     parts.transfers.stop();
-    const bool is_verified = parts.catalog.is_verified();
-    parts.catalog.close();
+    const bool is_verified = parts.replicas.is_verified();
+    parts.replicas.close();
     parts.workers.stop();
     parts.messenger.stop();
     try {
@@ -221,7 +284,15 @@ void Cluster::stop() {
 }
 
 const std::string& Cluster::uuid() const {
-  return parts_->identity.uuid;
+  return parts_->membership ? parts_->membership->identity.uuid : parts_->store.node_uuid();
+}
+
+bool Cluster::is_standalone() const {
+  return parts_->context.is_standalone;
+}
+
+JobStore& Cluster::jobs() {
+  return parts_->jobs;
 }
 
 Catalog& Cluster::catalog() {
@@ -252,19 +323,19 @@ std::string Cluster::leader() const {
 
 std::vector<NodeStatus> Cluster::nodes(bool with_counts) const {
   return node_statuses(*parts_->directory.roster(),
-                       with_counts ? parts_->catalog.all() : decltype(parts_->catalog.all())());
+                       with_counts ? parts_->catalog.list() : decltype(parts_->catalog.list())());
 }
 
 std::vector<ShardStatus> Cluster::shards(const Database& database) const {
-  return shard_statuses(static_cast<const ClusterDatabase&>(database));
+  return shard_statuses(database);
 }
 
 std::vector<ShardStatus> Cluster::inspect(const Database& database, bool with_digests, Budget& budget) const {
-  return inspect_replicas(static_cast<const ClusterDatabase&>(database), with_digests, budget);
+  return inspect_replicas(database, with_digests, budget);
 }
 
 GatheredTraffic Cluster::traffic(const Database& database, Budget& budget) const {
-  return gather_traffic(static_cast<const ClusterDatabase&>(database), budget);
+  return gather_traffic(database, budget);
 }
 
 std::vector<TransferStatus> Cluster::transfers() const {
@@ -291,7 +362,7 @@ std::optional<std::string> Cluster::change_setting(const SettingName& name, cons
   auto& parts = *parts_;
   std::unique_lock lock(parts.setting_mutex);
   auto previous = parts.apply_setting(name, value);
-  if (!is_shared(name) || (!value && !previous)) return previous;
+  if (is_standalone() || !is_shared(name) || (!value && !previous)) return previous;
   try {
     // An admin's password is passed on as its hash.
     if (!parts.directory.try_commit({setting_put(name, value ? parts.config.value(name) : value)}))
@@ -318,7 +389,7 @@ void Cluster::set_draining(const std::string& node, bool is_draining) {
 }
 
 void Cluster::move(Database& database, HashRange range, const std::string& from, const std::string& to) {
-  move_replica(static_cast<ClusterDatabase&>(database), range, from, to);
+  move_replica(database, range, from, to);
 }
 
 }  // namespace sectional::cluster

@@ -15,14 +15,29 @@ class Catalog;
 class CatalogStore;
 class Config;
 class Database;
+class Indexer;
+class JobStore;
 class Reclaimer;
-struct Services;
+class Sandbox;
+class TimeSource;
 struct SettingName;
 }  // namespace sectional
 
 namespace sectional::cluster {
 
-/// This node as a member of a cluster. Any thread may call it.
+/// What a node lends to its part of the cluster.
+struct Services {
+  Config& config;
+  const TimeSource& time;
+  CatalogStore& store;
+  Reclaimer& reclaimer;
+  Sandbox& sandbox;
+  Indexer& indexer;
+  unsigned cores;
+};
+
+/// This node as a member of a cluster. A standalone node is a cluster of one, with its directory in its own store. Any
+/// thread may call it.
 class Cluster {
  public:
   /// Saves a setting on this node and puts it into effect; no value restores the default. Returns the previous value.
@@ -31,10 +46,9 @@ class Cluster {
   /// The new time of each changed logout record, in decimal milliseconds. A key without a value is removed.
   using LogoutChanges = std::map<std::string, std::optional<std::string>>;
 
-  /// Joins or founds the cluster, unless the data folder is a member's already. A folder that has yet to join waits for
-  /// etcd. Throws `std::runtime_error` with a message for the operator.
-  Cluster(const Options& options, Config& config, const Services& services, CatalogStore& store, Reclaimer& reclaimer,
-          unsigned cores);
+  /// With etcd, it joins or founds the cluster, unless the data folder is a member's already. A folder that has yet to
+  /// join waits for etcd. Throws `std::runtime_error` with a message for the operator.
+  Cluster(const Options& options, const Services& services);
   ~Cluster();
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
@@ -50,7 +64,10 @@ class Cluster {
   void stop();
 
   const std::string& uuid() const;
+  bool is_standalone() const;
   Catalog& catalog();
+  /// The saved jobs that are not tied to one node.
+  JobStore& jobs();
   bool has_lease() const;
   /// Throws `service_unavailable`, with the reason, unless this node has a valid lease.
   void require_lease() const;

@@ -4,11 +4,12 @@
 
 #include <algorithm>
 
+#include "cluster/directory/folder_stamp.hpp"
 #include "cluster/directory/lease.hpp"
 #include "cluster/directory/planner.hpp"
 #include "config/settings.hpp"
-#include "server/cluster/catalog/cluster_catalog.hpp"
 #include "server/peers/messenger.hpp"
+#include "server/reshard/new_shards.hpp"
 
 namespace sectional::cluster {
 namespace {
@@ -41,41 +42,51 @@ bool Controller::is_leader() const {
 void Controller::work(const std::stop_token& stop) {
   std::string last_error;
   for (Clock::time_point next_round; !stop.stop_requested();) {
-    const auto [woken, proposals] = context_.controller.take(stop, next_round);
-    const bool is_round = Clock::now() >= next_round;
-    auto databases = is_round ? catalog_.all() : Databases();
-    for (const auto& name : woken) {
-      if (auto database = is_round ? nullptr : catalog_.named(name)) databases.push_back(std::move(database));
+    const auto inbox = context_.controller.take(stop, next_round);
+    const bool is_round = context_.time.now() >= next_round;
+    auto databases = is_round ? catalog_.list() : Databases();
+    for (const auto& name : inbox.databases) {
+      if (auto database = is_round ? nullptr : catalog_.find(name)) databases.push_back(std::move(database));
     }
     try {
       if (is_round) {
         // Without a lease, rounds come more often, so that the controller notices a new lease promptly.
-        next_round = Clock::now() + (context_.lease.is_valid() ? Clock::duration(kRoundInterval) : kFailureDelay);
+        next_round =
+            context_.time.now() + (context_.lease.is_valid() ? Clock::duration(kRoundInterval) : kFailureDelay);
         chores_();
       }
       note_dead_nodes();
       if (!context_.lease.is_valid()) {
-        next_round = std::min(next_round, Clock::now() + kFailureDelay);
+        planned_ = {};
+        next_round = std::min(next_round, context_.time.now() + kFailureDelay);
         continue;
       }
       for (const auto& database : databases) read_designs(database);
-      change_entries(databases, proposals);
+      const PlanInputs inputs{is_leader() ? context_.directory.roster() : nullptr, overdue_,
+                              context_.settings.max_moves()};
+      change_entries(databases, inbox, inputs != planned_);
       if (!is_round) continue;
-      for (const auto& database : databases) database->free_stray_locks();
+      planned_ = inputs;
+      for (const auto& database : databases) {
+        database->design_catalog().free_stray_lock();
+        end_stray_resharding(*database);
+      }
+      if (context_.is_standalone) continue;
       report_room();
       if (!is_leader()) continue;
       raise_version();
       forget_drained_nodes();
     } catch (const std::exception& error) {
+      planned_ = {};
       if (std::exchange(last_error, error.what()) != error.what()) spdlog::warn("{}", error.what());
-      next_round = std::min(next_round, Clock::now() + kFailureDelay);
+      next_round = std::min(next_round, context_.time.now() + kFailureDelay);
     }
   }
 }
 
 void Controller::note_dead_nodes() {
   const auto roster = context_.directory.roster();
-  const auto now = Clock::now();
+  const auto now = context_.time.now();
   const std::chrono::milliseconds timeout(context_.settings.rebuild_after_ms());
   std::map<NodeId, Clock::time_point> dead;
   overdue_.clear();
@@ -87,7 +98,8 @@ void Controller::note_dead_nodes() {
   dead_since_ = std::move(dead);
 }
 
-void Controller::change_entries(const Databases& databases, const Proposals& proposals) {
+void Controller::change_entries(const Databases& databases, const ControllerInbox::Work& inbox, bool plans_all) {
+  const auto& proposals = inbox.proposals;
   // With one replica left in sync, only the stamp can reveal that an earlier copy of this folder is old.
   const auto leaves_one_in_sync = [](const auto& proposal) { return proposal.second.in_sync_count() == 1; };
   if (std::ranges::any_of(proposals,
@@ -102,7 +114,7 @@ void Controller::change_entries(const Databases& databases, const Proposals& pro
         has_changed = (shard.first == entry.record.uuid && accept(entry, shard.second, config)) || has_changed;
       }
     }
-    const auto database = catalog_.named(entry.record.name);
+    const auto database = catalog_.find(entry.record.name);
     if (database && database->shared()->sequencer.is_running_out(entry.ticks)) {
       entry.ticks.ceiling += TickWindow::kSize;
       has_changed = true;
@@ -118,7 +130,8 @@ void Controller::change_entries(const Databases& databases, const Proposals& pro
   std::vector<std::string> names;
   for (const auto& database : databases) {
     const auto& shared = *database->shared();
-    if (leads || proposals.contains(shared.name) || shared.sequencer.is_running_out(shared.routes()->entry.ticks)) {
+    const bool plans = leads && (plans_all || inbox.databases.contains(shared.name));
+    if (plans || proposals.contains(shared.name) || shared.sequencer.is_running_out(shared.routes()->entry.ticks)) {
       names.push_back(shared.name);
     }
   }
@@ -152,7 +165,7 @@ void Controller::forget_drained_nodes() {
     const auto holds_some = [&](const auto& database) {
       return mentions(database->shared()->routes()->entry, node.id);
     };
-    if (std::ranges::any_of(catalog_.all(), holds_some)) continue;
+    if (std::ranges::any_of(catalog_.list(), holds_some)) continue;
     const auto enrolments = context_.directory.find(key::kEnrolments).revision;
     if (context_.directory.find(key::kChanged).revision != changed) return;
     context_.directory.try_commit(
@@ -161,22 +174,22 @@ void Controller::forget_drained_nodes() {
   }
 }
 
-void Controller::read_designs(const std::shared_ptr<ClusterDatabase>& database) {
-  if (!database->wants_designs()) return;
+void Controller::read_designs(const std::shared_ptr<Database>& database) {
+  if (!database->design_catalog().needs_check()) return;
   const std::lock_guard lock(mutex_);
   if (!reading_.insert(database->uuid()).second) return;
   const auto read = [this, database] {
     bool has_read = true;
     try {
-      auto budget = Budget::until(Clock::now() + kLongestDesignRead);
-      database->check_designs(budget);
+      auto budget = Budget::until(context_.time.now() + kLongestDesignRead);
+      database->design_catalog().check(budget);
     } catch (const std::exception& error) {
       spdlog::debug("cannot read the design documents of {} yet: {}", database->name(), error.what());
       has_read = false;
     }
     const std::lock_guard again(mutex_);
     reading_.erase(database->uuid());
-    if (has_read && database->wants_designs()) context_.controller.wake(database->name());
+    if (has_read && database->design_catalog().needs_check()) context_.controller.wake(database->name());
   };
   if (!pool_.try_post(read)) reading_.erase(database->uuid());
 }

@@ -3,13 +3,14 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/crypto/crypto.hpp"
 #include "base/text.hpp"
-#include "cluster/directory/directory.hpp"
-#include "cluster/replica/stored_log.hpp"
+#include "cluster/directory/etcd_directory.hpp"
 #include "server/cluster/shared_settings.hpp"
-#include "server/shard/shard_compaction.hpp"
+#include "server/cluster/standalone.hpp"
+#include "storage/shard/shard_store.hpp"
 
 namespace sectional::cluster {
 namespace {
@@ -23,15 +24,12 @@ constexpr std::size_t kMostBytes = 512 * 1024;
 
 /// Returns the mirror with a new run for each database, which starts above its tick window. If every folder has been
 /// rolled back, those sequences were issued before and will be issued again.
-MemberStore::Mirror with_new_runs(const MemberStore::Mirror& mirror) {
+CatalogStore::Mirror with_new_runs(const CatalogStore::Mirror& mirror) {
   auto changed = mirror;
   for (const auto& [name, value] : mirror) {
     if (!name.starts_with(key::kDatabases)) continue;
     const auto entry = decode_record<DatabaseEntry>(value);
-    auto& stored = changed[key::kTimelines + entry.record.uuid];
-    auto timeline = stored.empty() ? TimelineRecord{} : decode_record<TimelineRecord>(stored);
-    start_run(timeline.runs, Run::from(entry.ticks.ceiling << kTickShift));
-    stored = encode_record(timeline);
+    add_run(changed[key::kTimelines + entry.record.uuid], entry.ticks.ceiling << kTickShift);
   }
   return changed;
 }
@@ -44,7 +42,8 @@ class Joiner : JoinContext {
 
   Identity join() {
     const auto mirror = store.mirror();
-    if (!mirror.empty()) return rejoin(mirror);
+    if (belongs_to_cluster(mirror) && !decode_record<ClusterRecord>(mirror.at(key::kCluster)).founder)
+      return rejoin(mirror);
     for (std::string told;; std::this_thread::sleep_for(kRetryDelay)) {
       if (options.is_interrupted()) throw std::runtime_error("Stopped before it had joined the cluster.");
       try {
@@ -82,7 +81,7 @@ class Joiner : JoinContext {
     }
   }
 
-  Identity rejoin(const MemberStore::Mirror& mirror) const {
+  Identity rejoin(const CatalogStore::Mirror& mirror) const {
     auto cluster = decode_record<ClusterRecord>(mirror.at(key::kCluster));
     try {
       const auto listing = list();
@@ -99,7 +98,7 @@ class Joiner : JoinContext {
   }
 
   /// Refills etcd from this node's mirror. With `only_secret`, it changes only the check of the secret.
-  ClusterRecord restore(const MemberStore::Mirror& mirror, const Listing& listing, bool only_secret) const {
+  ClusterRecord restore(const CatalogStore::Mirror& mirror, const Listing& listing, bool only_secret) const {
     auto cluster =
         decode_record<ClusterRecord>(only_secret ? listing.at(key::kCluster).value : mirror.at(key::kCluster));
     cluster.secret_check = check_for(cluster.uuid);
@@ -132,7 +131,7 @@ class Joiner : JoinContext {
   std::optional<Identity> try_to_join() const {
     auto listing = list();
     if (!listing.contains(key::kCluster)) {
-      const ClusterRecord claim{catalog.node_uuid(), check_for(catalog.node_uuid()), self_};
+      const ClusterRecord claim{store.node_uuid(), check_for(store.node_uuid()), self_};
       etcd.commit({.puts = {{key::kCluster, encode_record(claim), 0}}, .key_to_read = key::kCluster});
       listing = list();
       if (!listing.contains(key::kCluster)) return std::nullopt;
@@ -141,48 +140,47 @@ class Joiner : JoinContext {
     const auto identity = identity_in(cluster);
     if (cluster.founder == self_) {
       found();
+      // From here on the cluster may change the databases, so the folder can no longer run alone.
+      store.change_mirror({{key::kCluster, encode_record(cluster)}}, Durability::synced);
       cluster.founder.reset();
       put_all({{key::kChanged, ""}, {key::kCluster, encode_record(cluster)}});
       listing = list();
     }
     if (cluster.founder) throw Error::unavailable("Another node is still founding the cluster.");
-    drop_own_databases();
+    if (!belongs_to_cluster(store.mirror())) drop_own_databases();
     for (const auto& [name, value] : settings_in(listing)) config.adopt(name, value);
     store.change_mirror({{key::kCluster, encode_record(cluster)}}, Durability::synced);
     return identity;
   }
 
-  Counters counters_of(const DatabaseRecord& database) const {
-    auto budget = Budget::unlimited();
-    Counters sum;
-    for (const auto& shard : database.shards) sum += ShardReader(engine, shard.id, budget).counters(Scope());
-    return sum;
-  }
-
   /// Drops the empty system databases that a standalone node creates by itself. Throws if the folder has any other.
   void drop_own_databases() const {
-    const auto databases = catalog.databases();
-    for (const auto& database : databases) {
-      if (database.name.starts_with('_') && counters_of(database).last_sequence == 0) continue;
+    auto budget = Budget::unlimited();
+    std::set<std::string> written;
+    for (const auto& replica : store.replicas()) {
+      if (ShardReader(store.engine(), replica.id, budget).counters(Scope()).last_sequence > 0)
+        written.insert(replica.database);
+    }
+    CatalogStore::MirrorChanges erased;
+    for (const auto& [name, value] : store.mirror()) {
+      erased[name] = std::nullopt;
+      if (!name.starts_with(key::kDatabases)) continue;
+      const auto database = decode_record<DatabaseEntry>(value).record;
+      if (database.name.starts_with('_') && !written.contains(database.uuid)) continue;
       throw std::runtime_error("This data folder has the database " + database.name +
                                ", and the cluster exists already. Only its first node can bring data: start this one "
                                "with an empty folder, and replicate the databases.");
     }
-    for (const auto& database : databases) catalog.drop(database);
+    store.change_mirror(erased, Durability::synced);
   }
 
-  DatabaseEntry entry_of(const DatabaseRecord& database) const {
-    DatabaseEntry entry{database, config.settings().default_n()};
-    for (const auto& shard : std::exchange(entry.record.shards, {})) {
-      // No lease has this session, so the replica gets promoted in the usual way.
-      entry.shards.push_back({ShardNumber{++entry.last_shard},
-                              shard.range,
-                              ShardConfig::of_new_shard({self_}, {self_, Session{}}, 1),
-                              {{self_}, self_}});
-    }
-    entry.ticks.floor = (counters_of(database).last_sequence >> kTickShift) + 1;
-    entry.ticks.ceiling += entry.ticks.floor;
-    return entry;
+  std::string as_founding_entry(const std::string& stored) const {
+    auto entry = decode_record<DatabaseEntry>(stored);
+    entry.replicas = config.settings().default_n();
+    entry.sites.clear();
+    // No lease has this session, so each replica gets promoted in the usual way.
+    for (auto& shard : entry.shards) shard.config.primary.session = Session{};
+    return encode_record(entry);
   }
 
   /// Makes this node's settings, jobs and databases the cluster's. Each step can be repeated after a crash.
@@ -194,41 +192,18 @@ class Joiner : JoinContext {
     for (const auto& [name, value] : settings) {
       if (is_shared(name)) puts.push_back(setting_put(name, value));
     }
-    for (const auto& job : catalog.jobs("reshard/")) puts.push_back({key::kJobs + job.key, job.json});
-    const auto databases = catalog.databases();
-    for (const auto& database : databases) {
-      const auto entry = entry_of(database);
-      TimelineRecord timeline{catalog.timeline(database.uuid)};
-      start_run(timeline.runs, Run::from(counters_of(database).last_sequence + 1));
-      puts.push_back({key::kTimelines + database.uuid, encode_record(timeline)});
-      puts.push_back({key::kDatabases + database.name, encode_record(entry)});
+    for (const auto& [name, value] : resumed_keys(store)) {
+      if (name != key::kCluster)
+        puts.push_back({name, name.starts_with(key::kDatabases) ? as_founding_entry(value) : value});
     }
     put_all(puts);
-
-    Batch batch(engine);
-    for (const auto& database : databases) {
-      CatalogStore::forget(batch, database);
-      for (std::uint64_t number = 0; const auto& shard : database.shards) {
-        const ShardStore stored(engine, shard.id, database.partitioned, 0);
-        erase_unfinished_uploads(stored);
-        erase_log(stored);
-        MemberStore::add_replica(batch, {database.uuid, ++number, 1, shard.id});
-        // The existing data counts as a first entry that no log has, so further replicas start from a snapshot.
-        Applied{{1, 1}}.write(batch, shard.id);
-      }
-    }
-    batch.commit(Durability::synced);
   }
 
   const std::string secret_ = config.value({"cluster", "secret"}).value_or("");
-  const NodeId self_ = node_id_of(catalog.node_uuid());
+  const NodeId self_ = node_id_of(store.node_uuid());
 };
 
 }  // namespace
-
-NodeId node_id_of(const std::string& folder_uuid) {
-  return NodeId{routing_hash(folder_uuid)};
-}
 
 Identity join_cluster(const JoinContext& joining) {
   return Joiner(joining).join();

@@ -2,7 +2,7 @@
 
 #include "cluster/directory/etcd.hpp"
 #include "server/cluster/options.hpp"
-#include "storage/catalog/member_store.hpp"
+#include "storage/catalog/catalog_store.hpp"
 
 namespace sectional {
 class Config;
@@ -17,15 +17,11 @@ struct Identity {
   std::string key;
 };
 
-NodeId node_id_of(const std::string& folder_uuid);
-
 struct JoinContext {
   const Options& options;
   Config& config;
   Etcd& etcd;
-  Engine& engine;
-  CatalogStore& catalog;
-  MemberStore& store;
+  CatalogStore& store;
 };
 
 /// Makes the data folder a member's, unless it is one. The first node founds the cluster, with the databases that it

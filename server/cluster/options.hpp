@@ -8,9 +8,9 @@ namespace sectional::cluster {
 
 /// How a node takes part in a cluster.
 struct Options {
-  /// etcd's endpoints, each as `scheme://host:port`.
+  /// etcd's endpoints, each as `scheme://host:port`. Without any, the node is standalone.
   std::vector<std::string> etcd;
-  std::string name;
+  std::string name = "sectional@localhost";
   /// The URL at which clients reach the node, and that URL's host, at which other nodes do.
   std::string url;
   std::string host;

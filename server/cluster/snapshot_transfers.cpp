@@ -28,7 +28,8 @@ class SnapshotTransfers::Transfer {
   Transfer(SnapshotTransfers& owner, std::shared_ptr<HostedReplica> replica)
       : owner_(owner), replica_(std::move(replica)) {
     const std::lock_guard lock(owner_.mutex_);
-    status_ = owner_.running_.insert(owner_.running_.end(), {database_->name, range_, std::time(nullptr)});
+    status_ =
+        owner_.running_.insert(owner_.running_.end(), {database_->name, range_, context_.time.seconds_since_1970()});
   }
 
   ~Transfer() {
@@ -75,8 +76,8 @@ class SnapshotTransfers::Transfer {
         status_->documents_copied += step.documents;
         status_->bytes_copied += step.bytes;
       }
-      for (const auto turn = owner_.throttle(step.bytes); check(), Clock::now() < turn;) {
-        std::this_thread::sleep_until(std::min(turn, Clock::now() + kCheckInterval));
+      for (const auto turn = owner_.throttle(step.bytes); check(), context_.time.now() < turn;) {
+        std::this_thread::sleep_until(std::min(turn, context_.time.now() + kCheckInterval));
       }
     }
     return applied;
@@ -110,7 +111,7 @@ void SnapshotTransfers::start(std::shared_ptr<HostedReplica> replica) {
 Deadline SnapshotTransfers::throttle(std::size_t bytes) {
   const std::chrono::microseconds time(bytes * 1'000'000 / context_.settings.move_bytes_per_second());
   const std::lock_guard lock(mutex_);
-  return paced_until_ = std::max(paced_until_, Clock::now() - kBurst) + time;
+  return paced_until_ = std::max(paced_until_, context_.time.now() - kBurst) + time;
 }
 
 std::vector<TransferStatus> SnapshotTransfers::running() const {

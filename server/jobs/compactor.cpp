@@ -27,7 +27,7 @@ SavedJob saved(const Compactor::Job& job, std::uint32_t next) {
   return form;
 }
 
-std::list<Compactor::Job> load_jobs(const Catalog& catalog, CatalogStore& store) {
+std::list<Compactor::Job> load_jobs(const Catalog& catalog, JobStore& store) {
   std::list<Compactor::Job> jobs;
   for (const auto& form : store.jobs(std::string(kJobPrefix))) {
     const JsonView json(form.json);
@@ -43,15 +43,25 @@ std::list<Compactor::Job> load_jobs(const Catalog& catalog, CatalogStore& store)
   return jobs;
 }
 
+/// A stop request as the flag that RocksDB polls.
+struct StopFlag {
+  explicit StopFlag(const std::stop_token& stop) : on_stop(stop, [this] { is_set = true; }) {}
+
+  std::atomic<bool> is_set = false;
+  std::stop_callback<std::function<void()>> on_stop;
+};
+
 }  // namespace
 
-Compactor::Compactor(const Catalog& catalog, CatalogStore& store)
-    : catalog_(catalog), store_(store), jobs_(load_jobs(catalog, store)), thread_([this] { work(); }) {}
-
-Compactor::~Compactor() {
+Compactor::Compactor(const Catalog& catalog, JobStore& store, JobRunner& runner)
+    : catalog_(catalog), store_(store), runner_(runner) {
   const std::lock_guard lock(mutex_);
-  stopping_ = true;
-  wake_.notify_one();
+  for (auto& job : load_jobs(catalog, store)) queue(std::move(job));
+  const auto sweep = [this](const std::stop_token& stop) {
+    sweep_all(stop);
+    return kSweepInterval;
+  };
+  runner.add(compactions_, sweep, {kSweepInterval, false});
 }
 
 void Compactor::compact(std::shared_ptr<Database> database, HashRange range) {
@@ -63,8 +73,7 @@ void Compactor::compact(std::shared_ptr<Database> database, HashRange range) {
   Job job{sequential_uuid(), std::move(database), range, range.first};
   store_.save_job(saved(job, job.next));
   const std::lock_guard lock(mutex_);
-  jobs_.push_back(std::move(job));
-  wake_.notify_one();
+  queue(std::move(job));
 }
 
 std::vector<Compactor::Job> Compactor::jobs() const {
@@ -72,66 +81,58 @@ std::vector<Compactor::Job> Compactor::jobs() const {
   return {jobs_.begin(), jobs_.end()};
 }
 
-std::optional<std::uint32_t> Compactor::compact_next(const Job& job) {
-  const auto& database = *job.database;
-  const auto layout = database.layout();
-  // New shards start from a snapshot, which may be from before the compaction.
-  const auto is_disturbed = [&] { return database.is_resharding() || database.layout() != layout; };
-  if (is_disturbed()) return std::nullopt;
-  const auto number = layout->number_of(job.next);
-  layout->shards[number]->compact({database.limits().revisions}, stopping_);
-  return is_disturbed() || stopping_ ? std::nullopt : std::optional(layout->places[number].range.last);
-}
-
-void Compactor::step(std::list<Job>::iterator job, std::unique_lock<std::mutex>& lock) {
-  // Only this thread changes or removes a job.
-  if (job->started == 0 && !job->database->is_resharding()) job->started = std::time(nullptr);
-  lock.unlock();
-  std::optional<std::uint32_t> reached;
-  std::string error;
-  try {
-    const auto done = job->database->is_deleted() ? job->range.last : compact_next(*job);
-    if (done) *done >= job->range.last ? store_.erase_job(key_of(*job)) : store_.save_job(saved(*job, *done + 1));
-    reached = done;
-  } catch (const std::exception& thrown) {
-    error = thrown.what();
-    if (error != job->error) spdlog::error("cannot compact {} yet: {}", job->database->name(), error);
-  }
-  lock.lock();
-  if (reached >= job->range.last) return void(jobs_.erase(job));
-  if (reached) job->next = *reached + 1;
-  job->retry_delay =
-      error.empty() ? kFirstRetryDelay : std::clamp(2 * job->retry_delay, kFirstRetryDelay, kLongestRetryDelay);
-  job->due = reached ? Deadline() : Clock::now() + job->retry_delay;
-  job->error = std::move(error);
-}
-
-void Compactor::sweep_all() {
-  for (const auto& database : catalog_.list()) {
-    for (const auto& shard : database->shards()) {
-      try {
-        if (!stopping_ && !database->is_deleted()) shard->compact({}, stopping_);
-      } catch (const std::exception& error) {
-        spdlog::error("cannot compact {}: {}", database->name(), error.what());
-      }
+void Compactor::queue(Job added) {
+  const auto job = jobs_.insert(jobs_.end(), std::move(added));
+  runner_.add(compactions_, [this, job, delay = kFirstRetryDelay](const std::stop_token& stop) mutable {
+    bool is_done = false;
+    std::string error;
+    try {
+      is_done = work(*job, stop);
+    } catch (const std::exception& thrown) {
+      error = thrown.what();
+      if (error != job->error) spdlog::error("cannot compact {} yet: {}", job->database->name(), error);
     }
-  }
+    delay = error.empty() ? kFirstRetryDelay : std::min(2 * delay, kLongestRetryDelay);
+    const std::lock_guard lock(mutex_);
+    is_done ? void(jobs_.erase(job)) : void(job->error = std::move(error));
+    return is_done ? std::nullopt : JobRunner::Next(delay);
+  });
 }
 
-void Compactor::work() {
-  std::unique_lock lock(mutex_);
-  for (auto next_sweep = Clock::now() + kSweepInterval; !stopping_;) {
-    const auto next = std::ranges::min_element(jobs_, {}, &Job::due);
-    const auto due = next != jobs_.end() ? next->due : Deadline::max();
-    if (Clock::now() >= due) {
-      step(next, lock);
-    } else if (Clock::now() < next_sweep) {
-      wake_.wait_until(lock, std::min(due, next_sweep));
-    } else {
-      lock.unlock();
-      sweep_all();
-      lock.lock();
-      next_sweep = Clock::now() + kSweepInterval;
+bool Compactor::work(Job& job, const std::stop_token& stop) {
+  const auto& database = *job.database;
+  StopFlag stopping(stop);
+  while (!database.is_deleted()) {
+    const auto layout = database.layout();
+    // New shards start from a snapshot, which may be from before the compaction.
+    const auto is_disturbed = [&] {
+      return database.is_resharding() || database.layout() != layout || stopping.is_set;
+    };
+    if (is_disturbed()) return false;
+    if (const std::lock_guard lock(mutex_); job.started == 0) job.started = catalog_.time().seconds_since_1970();
+
+    const auto range = layout->places[layout->number_of(job.next)].range;
+    database.compact(range, {database.limits().revisions}, stopping.is_set);
+    if (is_disturbed()) return false;
+    if (range.last >= job.range.last) break;
+    store_.save_job(saved(job, range.last + 1));
+    const std::lock_guard lock(mutex_);
+    job.next = range.last + 1;
+    job.error.clear();
+  }
+  store_.erase_job(key_of(job));
+  return true;
+}
+
+void Compactor::sweep_all(const std::stop_token& stop) const {
+  StopFlag stopping(stop);
+  for (const auto& database : catalog_.list()) {
+    for (const auto layout = database->layout(); const auto& place : layout->places) {
+      try {
+        database->compact(place.range, {}, stopping.is_set);
+      } catch (const std::exception& error) {
+        if (!database->is_deleted()) spdlog::error("cannot compact {}: {}", database->name(), error.what());
+      }
     }
   }
 }

@@ -1,17 +1,16 @@
 #pragma once
 
-#include <condition_variable>
 #include <list>
 #include <memory>
 #include <mutex>
-#include <thread>
 #include <vector>
 
+#include "base/async/job_runner.hpp"
 #include "server/catalog/catalog.hpp"
 
 namespace sectional {
 
-/// Compacts shards on one background thread: those that were asked for, and from time to time all of them.
+/// Compacts this node's replicas, one job at a time: those that were asked for, and from time to time all of them.
 /// A job is saved after each shard, and goes on after a restart. It ends only when every shard is done: one that fails
 /// is tried again, and a database that is being resharded is waited for. Any thread may call it.
 class Compactor {
@@ -27,34 +26,31 @@ class Compactor {
     std::int64_t started = 0;
     /// Why its last try at a shard failed, if it did.
     std::string error;
-    /// The job is not tried before this time.
-    Deadline due;
-    Clock::duration retry_delay{};
   };
 
-  Compactor(const Catalog& catalog, CatalogStore& store);
+  Compactor(const Catalog& catalog, JobStore& store, JobRunner& runner);
   /// Cuts the compaction in progress short.
-  ~Compactor();
+  ~Compactor() { runner_.end_all(compactions_); }
 
   /// Saves and queues a job, unless one that has not started covers the range already. It blocks.
   void compact(std::shared_ptr<Database> database, HashRange range);
   std::vector<Job> jobs() const;
 
  private:
-  void work();
-  void step(std::list<Job>::iterator job, std::unique_lock<std::mutex>& lock);
-  /// Compacts the job's next shard. Gives its last hash, or nothing if resharding was in the way.
-  std::optional<std::uint32_t> compact_next(const Job& job);
-  void sweep_all();
+  /// `mutex_` must be held.
+  void queue(Job job);
+  /// Compacts the job's shards until it is done, and returns false if it has to wait.
+  bool work(Job& job, const std::stop_token& stop);
+  void sweep_all(const std::stop_token& stop) const;
 
   const Catalog& catalog_;
-  CatalogStore& store_;
+  JobStore& store_;
+  JobRunner& runner_;
+  const JobKind compactions_;
   std::mutex adding_mutex_;
+  /// Only a job's own run changes or removes it.
   mutable std::mutex mutex_;
-  std::condition_variable wake_;
   std::list<Job> jobs_;
-  std::atomic<bool> stopping_ = false;
-  std::jthread thread_;
 };
 
 }  // namespace sectional

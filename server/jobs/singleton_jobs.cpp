@@ -13,8 +13,8 @@ constexpr std::chrono::milliseconds kWatchInterval{50};
 }  // namespace
 
 struct SingletonJobs::Running {
-  Running(Catalog& catalog, const replicator::Environment& environment)
-      : resharder(catalog), replicator(catalog, environment) {}
+  Running(Catalog& catalog, JobStore& store, const replicator::Environment& environment)
+      : resharder(catalog, store, environment.runner), replicator(catalog, environment) {}
 
   void stop() {
     replicator.stop();
@@ -54,7 +54,7 @@ void SingletonJobs::start(replicator::Environment environment, std::function<boo
 void SingletonJobs::take_turn(bool is_leader) {
   if (is_leader == is_running()) return;
   if (is_leader) ensure_system_databases(catalog_);
-  auto other = is_leader ? std::make_shared<Running>(catalog_, *environment_) : nullptr;
+  auto other = is_leader ? std::make_shared<Running>(catalog_, store_, *environment_) : nullptr;
   {
     const std::lock_guard lock(mutex_);
     running_.swap(other);

@@ -13,7 +13,7 @@ namespace sectional {
 /// The work that one node does for the whole cluster: replications and resharding. Any thread may call it.
 class SingletonJobs {
  public:
-  explicit SingletonJobs(Catalog& catalog) : catalog_(catalog) {}
+  SingletonJobs(Catalog& catalog, JobStore& store) : catalog_(catalog), store_(store) {}
   ~SingletonJobs() { stop(); }
 
   /// Runs the jobs on this node whenever `is_leader` returns true, or always if `is_leader` is empty.
@@ -33,6 +33,7 @@ class SingletonJobs {
   std::shared_ptr<Running> running() const;
 
   Catalog& catalog_;
+  JobStore& store_;
   std::optional<replicator::Environment> environment_;
   mutable std::mutex mutex_;
   std::shared_ptr<Running> running_;

@@ -42,6 +42,7 @@ void CommitNotifier::signal(SharedDatabase& database, const CommitNotice& notice
 void CommitNotifier::publish(SharedDatabase& database, std::vector<Scope> scopes) {
   CommitNotice notice{0, database.name, std::move(scopes)};
   signal(database, notice);
+  if (context_.is_standalone) return;
   if (notice.scopes.size() > kMostScopes) notice.scopes = {};
   {
     const std::lock_guard lock(own_mutex_);
@@ -84,7 +85,8 @@ void CommitNotifier::follow(const Roster& roster) {
     const std::lock_guard lock(peers_mutex_);
     std::erase_if(peers_, [&](const auto& peer) { return !roster.has({peer.first, peer.second.session}); });
     for (const auto& [node, session] : roster.sessions) {
-      if (node != context_.self && peers_.try_emplace(node, Peer{session}).second) added.push_back({node, session});
+      if (node != context_.self && peers_.try_emplace(node, Peer{session, context_.time.now()}).second)
+        added.push_back({node, session});
     }
   }
   for (const auto member : added) poll(member);
@@ -96,7 +98,7 @@ void CommitNotifier::poll(Member member) {
   if (is_stopped_ || peer == peers_.end() || peer->second.session != member.session) return;
   const auto request = std::make_shared<Request>(Poll{peer->second.run, peer->second.heard_through, true});
   lock.unlock();
-  context_.messenger.send(member.node, request, Clock::now() + kLongestPoll, [this, member](Reply reply) {
+  context_.messenger.send(member.node, request, context_.time.now() + kLongestPoll, [this, member](Reply reply) {
     hear(member.node, reply);
     if (reply.is_answered()) return poll(member);
     context_.messenger.after(kRetryDelay, [this, member] { poll(member); });
@@ -112,7 +114,7 @@ void CommitNotifier::hear(NodeId node, Reply& reply) {
   if (found == peers_.end()) return;
   auto& peer = found->second;
   const auto known = peer.run == news.run ? peer.heard_through : 0;
-  peer = {peer.session, news.run, std::max(known, news.through)};
+  peer = {peer.session, context_.time.now(), news.run, std::max(known, news.through)};
   if (news.has_gap) {
     for (const auto& database : databases_(nullptr)) signal(*database, {});
   }
@@ -123,7 +125,6 @@ void CommitNotifier::hear(NodeId node, Reply& reply) {
 }
 
 void CommitNotifier::catch_up(Budget& budget) {
-  budget.require_blocking();
   std::vector<std::pair<NodeId, Request>> requests;
   std::vector<NodeId> nodes;
   {
@@ -131,14 +132,16 @@ void CommitNotifier::catch_up(Budget& budget) {
     for (const auto& [node, peer] : peers_)
       requests.emplace_back(nodes.emplace_back(node), Poll{peer.run, peer.heard_through});
   }
+  if (nodes.empty()) return;
   auto replies = context_.messenger.ask(std::move(requests), budget);
   for (std::size_t i = 0; i < nodes.size(); ++i) hear(nodes[i], replies[i]);
 }
 
 bool CommitNotifier::hears_half() const {
   const std::lock_guard lock(peers_mutex_);
-  const auto heard = std::ranges::count_if(
-      peers_, [since = Clock::now() - kLongestSilence](const auto& peer) { return peer.second.heard_at > since; });
+  const auto heard = std::ranges::count_if(peers_, [since = context_.time.now() - kLongestSilence](const auto& peer) {
+    return peer.second.heard_at > since;
+  });
   return 2 * (heard + 1) >= std::ssize(peers_) + 1;
 }
 

@@ -34,9 +34,9 @@ class CommitNotifier {
  private:
   struct Peer {
     Session session{};
+    Clock::time_point heard_at;
     std::uint64_t run = 0;
     std::uint64_t heard_through = 0;
-    Clock::time_point heard_at = Clock::now();
   };
 
   void poll(Member member);

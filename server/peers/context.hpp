@@ -8,8 +8,10 @@
 namespace sectional {
 class Engine;
 class Indexer;
-class MemberStore;
+class CatalogStore;
 class Reclaimer;
+class Sandbox;
+class TimeSource;
 struct Settings;
 }  // namespace sectional
 
@@ -24,15 +26,18 @@ class Lease;
 class Messenger;
 class CommitNotifier;
 
-/// The components of a cluster member, for each other's use. `Cluster` owns them, and stops all their threads before it
-/// destroys any.
+/// The components of a node, for each other's use. `Cluster` stops all their threads before any is destroyed.
 struct Context {
   NodeId self;
+  /// Whether the node is a cluster of one for good. Its shards are then always here, and it draws every sequence.
+  bool is_standalone;
   const Settings& settings;
+  const TimeSource& time;
+  Sandbox& sandbox;
   Engine& engine;
   Indexer& indexer;
   Reclaimer& reclaimer;
-  MemberStore& store;
+  CatalogStore& store;
   Directory& directory;
   FolderStamp& stamp;
   Lease& lease;

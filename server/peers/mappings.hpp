@@ -140,9 +140,9 @@ PROTO_STRUCT(cluster::Entry, Entry, id, payload);
 PROTO_STRUCT(cluster::Append, Append, after, entries, committed);
 PROTO_STRUCT(cluster::Snapshot, Snapshot, through);
 PROTO_STRUCT(cluster::Ack, Ack, position, in_doubt, has_diverged);
-PROTO_STRUCT(cluster::LogTail, LogTail, committed, last);
+PROTO_STRUCT(cluster::LogTail, LogTail, committed, in_doubt);
 PROTO_STRUCT(cluster::Message, ReplicaMessage, from, to, epoch, body, session);
-PROTO_STRUCT(cluster::Applied, Applied, id, is_partial);
+PROTO_STRUCT(cluster::Applied, Applied, id, is_partial, commit_time);
 PROTO_VARIANT(decltype(cluster::Message::body), append, snapshot, ack, probe, log_tail);
 
 // Reads.
@@ -189,6 +189,7 @@ PROTO_STRUCT(cluster::CommitNotice, CommitNotice, number, database, scopes);
 PROTO_STRUCT(cluster::Poll, Poll, run, after, waits);
 PROTO_STRUCT(cluster::Poll::Answer, PollAnswer, run, through, notices, has_gap);
 PROTO_STRUCT(cluster::ForwardedRequest, ForwardedRequest, method, target, headers, body, user, address, secure);
+PROTO_STRUCT(cluster::OfferDesigns, OfferDesigns, database, bodies);
 PROTO_STRUCT(cluster::AskDesigns, AskDesigns, database, digest);
 PROTO_STRUCT(cluster::AskTraffic, AskTraffic, database);
 PROTO_STRUCT(cluster::ForwardedResponse, ForwardedResponse, status, content_type, headers, body);
@@ -196,7 +197,7 @@ PROTO_STRUCT(cluster::ToReplica, ToReplica, shards, message);
 PROTO_STRUCT(cluster::EndSession, EndSession, id);
 PROTO_STRUCT(cluster::EndHold, EndHold, shards);
 PROTO_VARIANT(cluster::Request, read, write, await_index, poll, sync, forwarded, to_replica, end_session, end_hold,
-              traffic, designs);
+              traffic, designs, offer_designs);
 PROTO_STRUCT(cluster::Envelope, Envelope, to, revision, request);
 PROTO_STRUCT(cluster::ReplicaState, ReplicaState, position, digest);
 PROTO_VARIANT(cluster::Answer, done, flag, number, chunk, document, revisions, local_document, blob, counters,

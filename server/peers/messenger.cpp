@@ -119,7 +119,7 @@ std::vector<Reply> Messenger::ask(std::vector<std::pair<NodeId, Request>> reques
     });
   }
   std::unique_lock lock(replies->mutex);
-  while (!replies->arrived.wait_until(lock, std::min(Clock::now() + kCheckInterval, budget.deadline()),
+  while (!replies->arrived.wait_until(lock, std::min(context_.time.now() + kCheckInterval, budget.deadline()),
                                       [&] { return replies->missing == 0; })) {
     budget.check();
     context_.lease.require();
@@ -133,7 +133,7 @@ void Messenger::barrier() {
   const auto members = context_.directory.roster();
   std::uint64_t seconds = 0;
   for (const auto& [node, member] : members->members) seconds = std::max(seconds, member.lease_seconds);
-  auto budget = Budget::until(Clock::now() + std::chrono::seconds(seconds));
+  auto budget = Budget::until(context_.time.now() + std::chrono::seconds(seconds));
   auto unsure = members->sessions;
   unsure.erase(context_.self);
   try {

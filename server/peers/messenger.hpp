@@ -16,7 +16,7 @@ class Messenger {
   /// since a sender on this node sends a refused request again.
   using Handler = std::function<void(std::shared_ptr<Request>, OnReply)>;
 
-  Messenger(const Context& context, const Address& own, std::string key)
+  Messenger(const Context& context, const std::optional<Address>& own, std::string key)
       : context_(context), peers_(own, std::move(key)) {}
 
   std::uint16_t port() const { return peers_.port(); }

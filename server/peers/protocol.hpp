@@ -73,7 +73,7 @@ struct NamedScan {
   std::uint64_t documents_wanted = 0;
 };
 
-/// The operations of a `Read`. Most are a method of `ShardReads`, answered for all the named shards together.
+/// The operations of a `Read`. Most are a method of `Shard`, answered for all the named shards together.
 namespace read {
 // clang-format off
 struct Document      { using Answer = std::optional<sectional::Document>; std::string id; };
@@ -234,8 +234,15 @@ struct AskDesigns {
   std::string digest;
 };
 
+/// Gives a node the design documents that the sender is about to list in the directory.
+struct OfferDesigns {
+  using Answer = Done;
+  ShardNames database;
+  DesignBodies bodies;
+};
+
 using Request = std::variant<Read, Write, AwaitIndex, Poll, Sync, ForwardedRequest, ToReplica, EndSession, EndHold,
-                             AskTraffic, AskDesigns>;
+                             AskTraffic, AskDesigns, OfferDesigns>;
 
 /// The `Answer` of any request.
 using Answer =

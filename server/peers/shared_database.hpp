@@ -1,16 +1,19 @@
 #pragma once
 
 #include "base/tenant.hpp"
-#include "server/catalog/change_signal.hpp"
+#include "base/time_source.hpp"
+#include "cluster/directory/entries.hpp"
+#include "cluster/directory/lease.hpp"
+#include "server/commit/sequencer.hpp"
 #include "server/peers/context.hpp"
 #include "server/peers/protocol.hpp"
-#include "server/peers/shared_sequencer.hpp"
+#include "server/shard/change_signal.hpp"
 
 namespace sectional::cluster {
 
 class HostedReplica;
 
-/// Where a database's shards are, as of one state of its entry in etcd.
+/// Where a database's shards are, as of one state of its entry in the directory.
 struct Routes {
   DatabaseEntry entry;
   /// The replicas that this node holds.
@@ -33,7 +36,7 @@ struct SharedDatabase {
   const std::string uuid;
   const bool partitioned;
   const std::shared_ptr<ChangeSignal> signal;
-  SharedSequencer sequencer;
+  Sequencer sequencer{context.is_standalone};
 
   std::atomic<bool> is_deleted = false;
   /// Whether any shard is known to have taken an atomic batch.
@@ -47,6 +50,9 @@ struct SharedDatabase {
   std::atomic<Sequence> last_written = 0;
 
   ShardNames names(std::vector<ShardNumber> numbers) const { return {name, uuid, std::move(numbers)}; }
+  Member self() const { return {context.self, context.lease.session()}; }
+  /// Changes the database's entry in the directory. Throws `not_found` if the database is gone. It blocks.
+  void change(const ChangeEntry& change) const { change_entry(context.directory, name, uuid, change); }
   Tenant tenant() const { return tenant_named(uuid); }
 
   std::shared_ptr<const Routes> routes() const {

@@ -38,6 +38,7 @@ struct ReplicaStatus {
   std::string node;
   /// The node's URL for clients. Empty while the node is down.
   std::string url;
+  bool is_live = false;
   bool is_in_sync = false;
   /// Set only if the replica's state was asked for, and its node answered.
   std::optional<ReplicaState> state;

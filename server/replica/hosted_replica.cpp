@@ -6,6 +6,7 @@
 
 #include "cluster/directory/lease.hpp"
 #include "config/settings.hpp"
+#include "model/not_found.hpp"
 #include "server/peers/commit_notifier.hpp"
 #include "server/peers/controller_inbox.hpp"
 #include "server/peers/messenger.hpp"
@@ -13,6 +14,12 @@
 #include "server/shard/reclaimer.hpp"
 
 namespace sectional::cluster {
+namespace {
+
+/// A follower that was in sync a moment ago can then still catch up from the log.
+constexpr std::size_t kLeastEntriesKept = 2;
+
+}  // namespace
 
 HostedReplica::HostedReplica(std::shared_ptr<SharedDatabase> database, const ReplicaRecord& record, HashRange range,
                              bool is_new, bool is_verified)
@@ -22,7 +29,8 @@ HostedReplica::HostedReplica(std::shared_ptr<SharedDatabase> database, const Rep
       worker_(context_.workers.worker_of(record.id)),
       data_(std::make_shared<ReplicaData>(database_, record.id, range, is_new)),
       is_verified_(is_verified),
-      disk_(context_, record, data_, is_new, *this) {
+      disk_(context_, record, data_, is_new, *this),
+      writes_(database_->sequencer, context_.time, context_.workers.queued_bytes()) {
   if (data_->has_batches()) database_->has_batches = true;
 }
 
@@ -45,7 +53,7 @@ void HostedReplica::update_serving_state() {
   if (replica_) is_verified_ = replica_->is_verified();
   const auto epoch = replica_ && replica_->is_serving() ? replica_->config().epoch : 0;
   if (std::exchange(served_epoch_, epoch) == epoch) return;
-  serving_since_ = epoch == 0 ? Clock::time_point::max() : Clock::now();
+  serving_since_ = epoch == 0 ? Clock::time_point::max() : now();
   if (epoch == 0) return;
   serving_session_ = replica_->config().primary.session;
   // The previous primary may have died before it announced its last commits.
@@ -59,11 +67,14 @@ void HostedReplica::assign(Assignment assignment) {
     roster_ = context_.directory.roster();
     const auto& config = assignment.config;
     const bool are_all_in_sync = config.in_sync_count() == config.replicas.size();
-    disk_.keep(assignment.keeps_whole_log ? UINT64_MAX : are_all_in_sync ? 0 : context_.settings.max_log_bytes());
+    disk_.retain({assignment.keeps_whole_log ? UINT64_MAX
+                  : are_all_in_sync          ? 0
+                                             : context_.settings.max_log_bytes(),
+                  config.replicas.size() > 1 ? kLeastEntriesKept : 0});
     if (!replica_) {
       const auto& log = disk_.log();
-      replica_.emplace(static_cast<ReplicaHost&>(*this), Member{context_.self, assignment.session}, config, log.last(),
-                       log.applied().id.position, is_verified_);
+      replica_.emplace(static_cast<ReplicaHost&>(*this), Member{context_.self, assignment.session}, config,
+                       log.applied().id, log.unapplied(), is_verified_);
     }
     replica_->on_config(config);
     replica_->on_session(assignment.session);
@@ -94,7 +105,9 @@ void HostedReplica::close(bool erases) {
   serving_session_ = Session{};
   post([this, erases] {
     replica_.reset();
-    if (writes_.is_in_flight()) writes_.finish(WriteQueue::unknown_outcome());
+    const auto error = database_->is_deleted ? no_such_database() : WriteQueue::unknown_outcome();
+    while (is_writing()) writes_.finish(error);
+    drop_prepared();
     if (erases) discard_snapshot();
     disk_.close(erases);
   });
@@ -201,15 +214,35 @@ void HostedReplica::propose(ShardConfig config) {
   context_.controller.propose(database_->name, database_->uuid, number_, std::move(config));
 }
 
-void HostedReplica::finish_write(WriteOutcome outcome) {
-  update_serving_state();
-  writes_.finish(outcome == WriteOutcome::acknowledged ? std::nullopt : std::optional(WriteQueue::unknown_outcome()));
+// The worker's cache has the counters as the prepared entries would leave them.
+void HostedReplica::drop_prepared() {
+  disk_.drop_prepared();
+  worker_.counters().clear();
 }
 
-void HostedReplica::on_changes(std::vector<Scope> scopes, bool has_designs) {
+void HostedReplica::finish_write(WriteOutcome outcome) {
+  update_serving_state();
+  if (outcome == WriteOutcome::acknowledged) return writes_.finish(std::nullopt);
+  drop_prepared();
+  writes_.finish(WriteQueue::unknown_outcome());
+}
+
+void HostedReplica::on_applied(Position through) {
+  if (snapshot_ && snapshot_->applied.id.position <= through) discard_snapshot();
+  replica_->on_applied(through);
+}
+
+void HostedReplica::on_written_alone(const std::optional<Error>& error) {
+  if (!error) replica_->on_written_alone();
+  writes_.finish(error);
+}
+
+void HostedReplica::on_changes(EntryEffects effects) {
+  // This comes first, so that the feeds which wake find the entry's sequences settled.
+  database_->sequencer.finish(effects.first_drawn, effects.last_sequence);
   if (data_->has_batches()) database_->has_batches = true;
   if (assignment_.config.primary.node == context_.self && !assignment_.is_new) {
-    announce(std::move(scopes), has_designs);
+    announce(std::move(effects.scopes), effects.has_designs);
   }
 }
 
@@ -221,12 +254,12 @@ void HostedReplica::announce(std::vector<Scope> scopes, bool has_designs) {
 }
 
 void HostedReplica::failed(const Error& error) {
-  has_failed_ = true;
-  context_.workers.note_failure(error);
+  has_failed_ = disk_.failed(error);
+  context_.workers.note_failure(error, has_failed_);
 }
 
 bool HostedReplica::needs_ticks() const {
-  return replica_ && (replica_->needs_ticks() || has_failed_ || writes_.has_waiting() || writes_.is_in_flight());
+  return replica_ && (replica_->needs_ticks() || has_failed_ || writes_.has_waiting() || is_writing());
 }
 
 void HostedReplica::tick() {
@@ -253,16 +286,35 @@ bool HostedReplica::has_room_for_documents() const {
   return context_.engine.accepts_documents() && static_cast<std::size_t>(with_room) >= config.majority();
 }
 
+bool HostedReplica::start_entry() {
+  const bool is_alone = replica_->is_alone();
+  const auto& log = disk_.log();
+  auto entry = writes_.start({data_->store(), worker_.counters(), disk_.prepared(), log.applied().commit_time,
+                              !is_alone || log.keeps_entries(), is_alone ? ReserveShare::none : ReserveShare::half});
+  if (!entry) return false;
+  if (data_->has_batches()) database_->has_batches = true;
+  auto payload = entry->payload;
+  disk_.add_prepared(replica_->next_id(), std::move(*entry));
+  is_alone ? disk_.push(ReplicaDisk::WriteAlone{}) : replica_->write(std::move(payload));
+  return true;
+}
+
 void HostedReplica::start_write() {
+  has_backlog_ = false;
   update_serving_state();
   while (writes_.has_waiting()) {
     if (const auto reason = reason_not_to_write()) return writes_.reject(*reason);
-    if (!has_room_for_documents()) writes_.refuse_all_but_erasures(Error::disk_full());
-    if (!replica_->is_ready_to_write()) return;
+    // An entry that has been sent cannot be taken back. A lone replica just lets its commit fail.
+    if (!replica_->is_alone() && !has_room_for_documents()) writes_.refuse_all_but_erasures(Error::disk_full());
+    if (!replica_->is_ready_to_write() || (replica_->is_alone() && (!disk_.is_idle() || has_failed_))) return;
     writes_.answer_drains();
-    if (!writes_.has_writes() || assignment_.is_paused || Clock::now() < database_->held_until.load()) return;
+    if (!writes_.can_start() || assignment_.is_paused || now() < database_->held_until.load()) return;
+    // Writes cannot be checked against an entry in flight whose batch has been dropped.
+    if (disk_.prepared().size() < writes_.entries_in_flight()) return;
     if (!database_->sequencer.has_room()) return context_.controller.wake(database_->name);
-    if (auto payload = writes_.start(*data_)) return replica_->write(std::move(payload));
+    if (!start_entry()) continue;
+    has_backlog_ = writes_.has_waiting();
+    return;
   }
 }
 

@@ -9,7 +9,7 @@ namespace sectional::cluster {
 class ReplicaWorker;
 struct Roster;
 
-/// What a replica is to do, according to its database's entry in etcd.
+/// What a replica is to do, according to its database's entry in the directory.
 struct Assignment {
   ShardConfig config;
   /// This node's current session.
@@ -53,14 +53,18 @@ class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, 
 
   bool has_work() const { return disk_.has_work() && !has_failed_; }
   bool needs_ticks() const;
-  bool is_writing() const { return writes_.is_in_flight(); }
+  bool is_writing() const { return writes_.entries_in_flight() > 0; }
   void tick();
+  /// Makes the next entry of the waiting writes, if it may.
   void start_write();
+  /// Whether `start_write` has made an entry and left other writes waiting, so that it should be called again.
+  bool has_backlog() const { return has_backlog_; }
   bool stage(Pass pass, Batch& batch, CounterCache& counters) {
     return has_work() && disk_.stage(pass, batch, counters);
   }
   void committed() { disk_.committed(); }
-  /// Reports that the staged step could not be committed. The step is tried again at the next tick.
+  /// Reports that the staged step could not be committed. A step that must happen is tried again at the
+  /// next tick.
   void failed(const Error& error);
   /// Updates what `serves` and `is_verified` tell other threads.
   void update_serving_state();
@@ -75,14 +79,16 @@ class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, 
   bool is_repeated_too_soon(const Message& message);
   std::optional<Reply> reason_not_to_write() const;
   bool has_room_for_documents() const;
+  bool start_entry();
+  void drop_prepared();
 
-  Clock::time_point now() const override { return Clock::now(); }
+  Clock::time_point now() const override { return context_.time.now(); }
   std::optional<Session> session_of(NodeId node) const override;
   bool is_retired(NodeId node) const override;
   bool is_full(NodeId node) const override;
   void send(Message message) override;
   void send_from_log(Message message) override;
-  void store(std::vector<Entry> entries) override { disk_.push(ReplicaDisk::Store{std::move(entries)}); }
+  void store(std::vector<Entry> entries) override { disk_.store(std::move(entries)); }
   void install(Snapshot snapshot) override;
   void apply(Position through) override { disk_.push(ReplicaDisk::Apply{through}); }
   void propose(ShardConfig config) override;
@@ -90,8 +96,9 @@ class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, 
 
   void on_stored() override { replica_->on_stored(); }
   void on_installed(std::shared_ptr<ReplicaData> data) override;
-  void on_applied(Position through) override { replica_->on_applied(through); }
-  void on_changes(std::vector<Scope> scopes, bool has_designs) override;
+  void on_applied(Position through) override;
+  void on_written_alone(const std::optional<Error>& error) override;
+  void on_changes(EntryEffects effects) override;
 
   const std::shared_ptr<SharedDatabase> database_;
   const Context& context_ = database_->context;
@@ -106,13 +113,14 @@ class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, 
   std::atomic<Clock::time_point> serving_since_ = Clock::time_point::max();
 
   ReplicaDisk disk_;
-  WriteQueue writes_{*database_};
+  WriteQueue writes_;
   Assignment assignment_;
   std::shared_ptr<const Roster> roster_;
   std::optional<Replica> replica_;
   /// The epoch in which this replica serves as the primary, or 0 if it does not.
   Epoch served_epoch_ = 0;
   bool has_failed_ = false;
+  bool has_backlog_ = false;
   /// The last large entry that each node was sent, and when it may be sent again.
   std::map<NodeId, std::pair<EntryId, Deadline>> large_sends_;
   /// The primary's latest `Snapshot` message, which says that its log has been trimmed past this replica's position,

@@ -42,7 +42,7 @@ class EntryLog final : public LogStream {
 
   std::size_t take(const Entry& entry) {
     auto position = entry.id.position << kMutationIndexBits;
-    for (auto& mutation : mutations_in(*entry.payload)) {
+    for (auto fields = decode_payload(*entry.payload); auto& mutation : fields.mutations) {
       // What a sweep erases depends on the batch that it is in, so a new shard sweeps for itself.
       const bool sweeps =
           std::holds_alternative<SweepDocument>(mutation) || std::holds_alternative<DiscardHistory>(mutation);
@@ -81,7 +81,7 @@ void ReplicaData::follow_definitions() {
   const std::lock_guard lock(mutex_);
   const auto definitions = database_->definitions();
   if (is_partial_ || !definitions) return;
-  define_indexes(*definitions);
+  indexer_.define(indexes_, *definitions);
   is_indexed_ = true;
   // A commit just before `is_indexed_` was set has not notified the indexer.
   if (store_->last_sequence() > 0) notify_indexer();
@@ -96,11 +96,11 @@ Applied ReplicaData::applied(Budget& budget) const {
   return Applied::read(reader, store_->id());
 }
 
-std::unique_ptr<LogStream> ReplicaData::log(std::uint64_t after, Budget& budget) const {
+std::unique_ptr<LogStream> ReplicaData::log(std::uint64_t after, Budget& budget) {
   return std::make_unique<EntryLog>(store_, after, budget);
 }
 
-std::uint64_t ReplicaData::log_end(Budget& budget) const {
+std::uint64_t ReplicaData::log_end(Budget& budget) {
   return ((applied(budget).id.position + 1) << kMutationIndexBits) - 1;
 }
 

@@ -24,8 +24,8 @@ class ReplicaData final : public StoredShard {
 
   /// The mutations of the applied entries that follow position `after`. A position here has the entry's position in its
   /// high bits, and the mutation's index within the entry in its low bits.
-  std::unique_ptr<LogStream> log(std::uint64_t after, Budget& budget) const;
-  std::uint64_t log_end(Budget& budget) const;
+  std::unique_ptr<LogStream> log(std::uint64_t after, Budget& budget) override;
+  std::uint64_t log_end(Budget& budget) override;
   Applied applied(Budget& budget) const;
 
  private:

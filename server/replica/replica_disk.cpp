@@ -3,10 +3,10 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "query/index/document_counts.hpp"
 #include "server/shard/reclaimer.hpp"
-#include "storage/shard/shard_writer.hpp"
 
 namespace sectional::cluster {
 namespace {
@@ -16,15 +16,6 @@ namespace {
 /// deletions behind it.
 ReserveShare share_of(const Entry& entry) {
   return !entry.payload || kind_of(*entry.payload) == PayloadKind::erasure ? ReserveShare::all : ReserveShare::half;
-}
-
-bool changes_design(const Mutation& mutation) {
-  return std::visit(
-      [](const auto& change) {
-        if constexpr (requires { change.sequence; }) return is_design_id(change.id);
-        return false;
-      },
-      mutation);
 }
 
 }  // namespace
@@ -47,69 +38,118 @@ void ReplicaDisk::finish_what_is_done() {
   }
 }
 
+void ReplicaDisk::store(std::vector<Entry> entries) {
+  const auto queued =
+      std::ranges::find_if(queue_, [](const Work& work) { return std::holds_alternative<Store>(work); });
+  if (queued == queue_.end()) return push(Store{std::move(entries)});
+  // The work that this overtakes is about committed entries, and those are never replaced.
+  auto& [merged, requests] = std::get<Store>(*queued);
+  std::erase_if(merged, [&](const Entry& entry) { return entry.id.position >= entries.front().id.position; });
+  std::ranges::move(entries, std::back_inserter(merged));
+  ++requests;
+}
+
+std::vector<const Batch*> ReplicaDisk::prepared() const {
+  std::vector<const Batch*> batches;
+  for (const auto& [id, entry] : prepared_) batches.push_back(entry.batch.get());
+  return batches;
+}
+
 bool ReplicaDisk::stage(Pass pass, Batch& batch, CounterCache& counters) {
   finish_what_is_done();
-  needs_trim_ = needs_trim_ && log_->can_trim(keep_bytes_);
+  needs_trim_ = needs_trim_ && log_->can_trim();
   if (queue_.empty() && needs_trim_ && pass == Pass::apply) {
-    log_->stage_trim(batch, keep_bytes_);
+    log_->stage_trim(batch);
     on_commit_ = [this] { log_->committed(); };
     return true;
   }
   if (queue_.empty() || std::holds_alternative<Apply>(queue_.front()) != (pass == Pass::apply)) return false;
-  if (pass == Pass::apply) {
-    batch.allow(share_of(log_->next_to_apply()));
-    stage_entry(batch, counters);
-  } else if (const auto* store = std::get_if<Store>(&queue_.front())) {
+
+  if (const auto* store = std::get_if<Store>(&queue_.front())) {
     batch.allow(share_of(std::ranges::max(store->entries, {}, share_of)));
     log_->stage_entries(batch, store->entries);
-    on_commit_ = [this] {
+    on_commit_ = [this, requests = store->requests] {
       log_->committed();
       queue_.pop_front();
-      listener_.on_stored();
+      for (unsigned i = 0; i < requests; ++i) listener_.on_stored();
     };
-  } else {
+  } else if (const auto* install = std::get_if<Install>(&queue_.front())) {
     batch.allow(ReserveShare::half);
-    stage_install(batch, std::get<Install>(queue_.front()));
+    stage_install(batch, *install);
+  } else {
+    stage_entry(batch, counters, pass == Pass::store);
   }
   return true;
 }
 
-void ReplicaDisk::stage_entry(Batch& batch, CounterCache& counters) {
-  const auto& payload = log_->next_to_apply().payload;
-  const bool was_partial = log_->applied().is_partial;
-  const bool stays_partial = payload ? kind_of(*payload) == PayloadKind::partial : was_partial;
-  // A count delta is keyed by the last sequence, which the next part of a snapshot need not raise, so fold it first.
-  if (was_partial) fold_document_counts(data_->store());
-  if (stays_partial) data_->set_partial(true);
+EntryEffects ReplicaDisk::apply_payload(Batch& batch, CounterCache& counters) {
+  const auto& entry = log_->next_to_apply();
+  batch.allow(share_of(entry));
+  if (!entry.payload) return {log_->applied().is_partial ? PayloadKind::partial : PayloadKind::ordinary};
+  auto fields = decode_payload(*entry.payload);
   ShardWriter writer(data_->store(), batch, &counters);
-  bool has_designs = false;
-  if (payload) {
-    for (auto& mutation : mutations_in(*payload)) {
-      has_designs = has_designs || changes_design(mutation);
-      writer.apply(std::move(mutation));
-    }
+  for (auto& mutation : fields.mutations) writer.apply(std::move(mutation));
+  return EntryEffects::finish(writer, kind_of(*entry.payload), fields.commit_time);
+}
+
+void ReplicaDisk::stage_entry(Batch& batch, CounterCache& counters, bool is_alone) {
+  const auto before = log_->applied();
+  // A count delta is keyed by the last sequence, which the next part of a snapshot need not raise, so fold it first.
+  if (before.is_partial) fold_document_counts(data_->store());
+
+  const auto id = is_alone ? prepared_.front().first : log_->next_to_apply().id;
+  auto* prepared = !prepared_.empty() && prepared_.front().first == id ? &prepared_.front().second : nullptr;
+  auto computed = prepared != nullptr ? EntryEffects{} : apply_payload(batch, counters);
+  const auto& effects = prepared != nullptr ? prepared->effects : computed;
+  if (prepared != nullptr) {
+    batch.allow(effects.kind == PayloadKind::erasure ? ReserveShare::all : ReserveShare::half);
+    batch.include(*prepared->batch);
   }
-  const auto last = writer.finish();
-  log_->stage_applied(batch, stays_partial, keep_bytes_);
-  on_commit_ = [this, last, was_partial, stays_partial, has_designs, scopes = writer.changed_scopes()]() mutable {
+
+  const Applied next{id, effects.kind == PayloadKind::partial, std::max(before.commit_time, effects.commit_time)};
+  if (next.is_partial) data_->set_partial(true);
+  is_alone ? log_->stage_written(batch, next, prepared_.front().second.payload) : log_->stage_applied(batch, next);
+
+  on_commit_ = [this, before, next, is_alone, is_prepared = prepared != nullptr, done = std::move(computed)]() mutable {
     log_->committed();
-    data_->store().set_last_sequence(last);
-    if (was_partial) data_->set_partial(stays_partial);
-    if (scopes.empty()) return;
-    data_->notify_indexer();
-    listener_.on_changes(std::move(scopes), has_designs);
+    if (is_prepared) {
+      done = std::move(prepared_.front().second.effects);
+      prepared_.pop_front();
+    }
+    auto& store = data_->store();
+    store.set_last_sequence(std::max(store.last_sequence(), done.last_sequence));
+    if (before.is_partial) data_->set_partial(next.is_partial);
+    if (!done.scopes.empty()) {
+      data_->notify_indexer();
+      listener_.on_changes(std::move(done));
+    }
+    if (!is_alone) return;
+    queue_.pop_front();
+    needs_trim_ = log_->can_trim();
+    listener_.on_written_alone(std::nullopt);
   };
+}
+
+bool ReplicaDisk::failed(const Error& error) {
+  // A trim is left for later, since it must not hold up the deletions that would make room.
+  if (queue_.empty()) return needs_trim_ = false;
+  if (!std::holds_alternative<WriteAlone>(queue_.front())) return true;
+  queue_.pop_front();
+  drop_prepared();
+  listener_.on_written_alone(error);
+  return false;
 }
 
 void ReplicaDisk::stage_install(Batch& batch, const Install& install) {
   auto record = record_;
   record.id = install.data->store().id();
-  MemberStore::remove_replica(batch, record_);
-  MemberStore::add_replica(batch, record);
+  CatalogStore::remove_replica(batch, record_);
+  CatalogStore::add_replica(batch, record);
   install.applied.write(batch, record.id);
   on_commit_ = [this, record, install] {
     record_ = record;
-    log_.emplace(context_.engine, record.id, install.applied);
+    const auto retention = log_->retention();
+    log_.emplace(context_.engine, record.id, install.applied).set_retention(retention);
     context_.reclaimer.discard(*std::exchange(data_, install.data));
     queue_.pop_front();
     listener_.on_installed(data_);
@@ -124,6 +164,7 @@ void ReplicaDisk::committed() {
 
 void ReplicaDisk::close(bool erases) {
   needs_trim_ = false;
+  drop_prepared();
   for (const auto& work : std::exchange(queue_, {})) {
     if (const auto* install = std::get_if<Install>(&work); install != nullptr && erases) {
       context_.reclaimer.discard(*install->data);
@@ -132,7 +173,7 @@ void ReplicaDisk::close(bool erases) {
   if (!erases) return;
   try {
     Batch batch(context_.engine);
-    MemberStore::remove_replica(batch, record_);
+    CatalogStore::remove_replica(batch, record_);
     batch.commit(Durability::logged);
     context_.reclaimer.discard(*data_);
   } catch (const Error& error) {

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <deque>
+#include <list>
 
+#include "server/replica/prepared_entry.hpp"
 #include "server/replica/replica_data.hpp"
-#include "storage/catalog/member_store.hpp"
+#include "storage/catalog/catalog_store.hpp"
 #include "storage/shard/counter_cache.hpp"
 
 namespace sectional::cluster {
@@ -20,8 +21,10 @@ class ReplicaDisk {
     virtual void on_stored() = 0;
     virtual void on_installed(std::shared_ptr<ReplicaData> data) = 0;
     virtual void on_applied(Position through) = 0;
-    /// Called for each applied entry that changes documents, before `on_applied`.
-    virtual void on_changes(std::vector<Scope> scopes, bool has_designs) = 0;
+    /// Reports the end of a `WriteAlone`. After an error, the entry is dropped.
+    virtual void on_written_alone(const std::optional<Error>& error) = 0;
+    /// Called for each applied entry that changes documents, before `on_applied` or `on_written_alone`.
+    virtual void on_changes(EntryEffects effects) = 0;
 
    protected:
     ~Listener() = default;
@@ -29,7 +32,12 @@ class ReplicaDisk {
 
   struct Store {
     std::vector<Entry> entries;
+    /// How many requests to store have been merged into this one.
+    unsigned requests = 1;
   };
+
+  /// Stores and applies the prepared entry in one synced batch, for a shard that has no other replica.
+  struct WriteAlone {};
   /// Replaces the replica's data with a fetched snapshot.
   struct Install {
     std::shared_ptr<ReplicaData> data;
@@ -39,7 +47,7 @@ class ReplicaDisk {
     Position through;
   };
   using Action = std::function<void()>;
-  using Work = std::variant<Store, Install, Apply, Action>;
+  using Work = std::variant<Store, WriteAlone, Install, Apply, Action>;
 
   /// It blocks, unless the replica `is_new`.
   ReplicaDisk(const Context& context, ReplicaRecord record, std::shared_ptr<ReplicaData> data, bool is_new,
@@ -47,24 +55,36 @@ class ReplicaDisk {
 
   const StoredLog& log() const { return *log_; }
   bool has_work() const { return !queue_.empty() || needs_trim_; }
+  bool is_idle() const { return queue_.empty(); }
   void push(Work work) { queue_.push_back(std::move(work)); }
-  /// Sets how many bytes of applied entries the log keeps.
-  void keep(std::uint64_t bytes) {
-    keep_bytes_ = bytes;
-    needs_trim_ = log_->can_trim(bytes);
+  /// All entries that wait to be stored share one sync.
+  void store(std::vector<Entry> entries);
+  void retain(Retention retention) {
+    log_->set_retention(retention);
+    needs_trim_ = log_->can_trim();
   }
+
+  /// Keeps an entry that this replica has made, so that applying it is only committing its batch.
+  void add_prepared(EntryId id, PreparedEntry entry) { prepared_.emplace_back(id, std::move(entry)); }
+  /// The batches of the prepared entries, the oldest first.
+  std::vector<const Batch*> prepared() const;
+  /// Entries that commit all the same are then applied from their payloads.
+  void drop_prepared() { prepared_.clear(); }
 
   /// Adds the next step to the batch if it belongs to `pass`, and returns whether it did. Unless `committed` follows,
   /// the step is staged again later.
   bool stage(Pass pass, Batch& batch, CounterCache& counters);
   void committed();
+  /// Reports that the staged step could not be committed. Returns whether it is to be tried again.
+  bool failed(const Error& error);
 
   /// Drops the queued work. With `erases`, it also erases the replica's data.
   void close(bool erases);
 
  private:
   void finish_what_is_done();
-  void stage_entry(Batch& batch, CounterCache& counters);
+  EntryEffects apply_payload(Batch& batch, CounterCache& counters);
+  void stage_entry(Batch& batch, CounterCache& counters, bool is_alone);
   void stage_install(Batch& batch, const Install& install);
 
   const Context& context_;
@@ -72,8 +92,8 @@ class ReplicaDisk {
   std::shared_ptr<ReplicaData> data_;
   std::optional<StoredLog> log_;
   Listener& listener_;
-  std::deque<Work> queue_;
-  std::uint64_t keep_bytes_ = UINT64_MAX;
+  std::list<Work> queue_;
+  std::list<std::pair<EntryId, PreparedEntry>> prepared_;
   /// Whether to trim the log even with nothing queued, so that the log of an idle shard shrinks too.
   bool needs_trim_ = false;
   Action on_commit_;

@@ -80,8 +80,8 @@ bool ReplicaWorker::commit(Pass pass, const Replicas& replicas) {
 void ReplicaWorker::work() {
   for (bool goes_on = true; goes_on;) {
     goes_on = take_actions();
-    if (Clock::now() >= next_tick_) {
-      next_tick_ = Clock::now() + kTickInterval;
+    if (time_.now() >= next_tick_) {
+      next_tick_ = time_.now() + kTickInterval;
       for (const auto& replica : ticking_) replica->tick();
       active_.insert(ticking_.begin(), ticking_.end());
     }
@@ -91,19 +91,19 @@ void ReplicaWorker::work() {
     std::erase_if(active_, [this](const auto& replica) {
       replica->update_serving_state();
       replica->needs_ticks() ? void(ticking_.insert(replica)) : void(ticking_.erase(replica));
-      return !replica->has_work();
+      return !replica->has_work() && !replica->has_backlog();
     });
     is_writing_ = std::ranges::any_of(ticking_, &HostedReplica::is_writing);
   }
 }
 
-ReplicaWorkers::ReplicaWorkers(unsigned count, Engine& engine) : engine_(engine) {
-  for (unsigned i = 0; i < count; ++i) workers_.push_back(std::make_unique<ReplicaWorker>(engine));
+ReplicaWorkers::ReplicaWorkers(unsigned count, Engine& engine, const TimeSource& time) : engine_(engine), time_(time) {
+  for (unsigned i = 0; i < count; ++i) workers_.push_back(std::make_unique<ReplicaWorker>(engine, time));
 }
 
 void ReplicaWorkers::finish_writes() const {
-  const auto give_up = Clock::now() + kLongestFinish;
-  while (std::ranges::any_of(workers_, &ReplicaWorker::is_writing) && Clock::now() < give_up) {
+  const auto give_up = time_.now() + kLongestFinish;
+  while (std::ranges::any_of(workers_, &ReplicaWorker::is_writing) && time_.now() < give_up) {
     std::this_thread::sleep_for(1ms);
   }
 }
@@ -112,10 +112,10 @@ void ReplicaWorkers::stop() {
   for (const auto& worker : workers_) worker->stop();
 }
 
-void ReplicaWorkers::note_failure(const Error& error) {
+void ReplicaWorkers::note_failure(const Error& error, bool is_retried) {
   if (engine_.has_failed()) has_failed_disk_ = true;
-  if (Clock::now() < logged_at_.load() + kLogInterval) return;
-  logged_at_ = Clock::now();
+  if (!is_retried || time_.now() < logged_at_.load() + kLogInterval) return;
+  logged_at_ = time_.now();
   spdlog::error("a copy cannot write, and keeps trying: {}", error.what());
 }
 

@@ -13,13 +13,15 @@ class HostedReplica;
 /// A thread that runs some of the node's replicas. Everything that they have to store at one time shares one sync.
 class ReplicaWorker {
  public:
-  explicit ReplicaWorker(Engine& engine) : engine_(engine), thread_([this] { work(); }) {}
+  ReplicaWorker(Engine& engine, const TimeSource& time) : engine_(engine), time_(time), thread_([this] { work(); }) {}
   ~ReplicaWorker() { stop(); }
 
   /// Runs the action on the worker, which then does whatever work the replica has. Any thread may call it.
   void post(std::shared_ptr<HostedReplica> replica, std::function<void()> action);
   /// Whether any of its primaries has an entry in flight.
   bool is_writing() const { return is_writing_; }
+  /// Only the worker's own thread may use it.
+  CounterCache& counters() { return counters_; }
   /// Runs what has been posted, and drops what is posted later.
   void stop();
 
@@ -33,6 +35,7 @@ class ReplicaWorker {
   bool commit(Pass pass, const Replicas& replicas);
 
   Engine& engine_;
+  const TimeSource& time_;
   CounterCache counters_;
   Replicas active_;
   Replicas ticking_;
@@ -48,7 +51,7 @@ class ReplicaWorker {
 /// The node's replica workers. Any thread may call it.
 class ReplicaWorkers {
  public:
-  ReplicaWorkers(unsigned count, Engine& engine);
+  ReplicaWorkers(unsigned count, Engine& engine, const TimeSource& time);
 
   ReplicaWorker& worker_of(ShardId shard) { return *workers_[static_cast<std::uint64_t>(shard) % workers_.size()]; }
   /// Waits up to a second for the entries in flight to finish.
@@ -58,12 +61,13 @@ class ReplicaWorkers {
   /// The total size of the writes that are waiting at this node's primaries.
   std::atomic<std::size_t>& queued_bytes() { return queued_bytes_; }
 
-  void note_failure(const Error& error);
+  void note_failure(const Error& error, bool is_retried);
   /// Whether the disk has refused a write, other than for being full. That lasts until a restart.
   bool has_failed_disk() const { return has_failed_disk_; }
 
  private:
   Engine& engine_;
+  const TimeSource& time_;
   std::vector<std::unique_ptr<ReplicaWorker>> workers_;
   std::atomic<std::size_t> queued_bytes_ = 0;
   std::atomic<Clock::time_point> logged_at_{};

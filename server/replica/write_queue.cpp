@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "server/replica/replica_workers.hpp"
-
 namespace sectional::cluster {
 namespace {
 
@@ -17,6 +15,12 @@ constexpr auto kLongestWait = 10s;
 /// A large entry gets extra time, at about 2 MB a second.
 constexpr auto kWaitForByte = 500ns;
 
+bool needs_applied_state(const Write& write) {
+  const auto is_chunk = [](const Mutation& mutation) { return std::holds_alternative<UploadChunk>(mutation); };
+  return write.kind == WriteKind::fill || !std::ranges::all_of(write.changes, is_chunk) ||
+         std::ranges::count(write.request.edits, EditMode::purge, &Edit::mode) > 0;
+}
+
 }  // namespace
 
 Error WriteQueue::unknown_outcome() {
@@ -24,128 +28,163 @@ Error WriteQueue::unknown_outcome() {
 }
 
 void WriteQueue::add(std::shared_ptr<Write> write, OnReply on_reply) {
-  Job job{std::move(write), std::move(on_reply)};
+  Job job{std::move(write), std::move(on_reply), time_.now()};
   const auto& request = job.write->request;
   if (job.write->kind == WriteKind::drain) return drains_.push_back(std::move(job));
-  auto& in_all = database_.context.workers.queued_bytes();
-  if ((waiting_bytes_ >= kMostQueuedBytes || in_all >= kMostQueuedBytesInAll) && !request.edits.empty())
+  if ((waiting_bytes_ >= kMostQueuedBytes || queued_bytes_ >= kMostQueuedBytesInAll) && !request.edits.empty())
     return job.reply({Error::overloaded()});
-  if (request.atomicity == Atomicity::all_or_nothing && request.edits.size() > SharedSequencer::kMaxConsecutive) {
+  if (request.atomicity == Atomicity::all_or_nothing && request.edits.size() > sequencer_.max_consecutive()) {
     return job.reply({Error::too_large("In a cluster, an atomic batch has at most " +
-                                       std::to_string(SharedSequencer::kMaxConsecutive) + " documents.")});
+                                       std::to_string(sequencer_.max_consecutive()) + " documents.")});
   }
+  job.is_exclusive = needs_applied_state(*job.write);
   job.bytes = bytes_of(request);
   for (const auto& mutation : job.write->changes) job.bytes += bytes_of(mutation);
   waiting_bytes_ += job.bytes;
-  in_all += job.bytes;
+  queued_bytes_ += job.bytes;
   waiting_.push_back(std::move(job));
 }
 
-WriteQueue::Job WriteQueue::take_first() {
-  auto job = std::move(waiting_.front());
-  waiting_.pop_front();
-  waiting_bytes_ -= job.bytes;
-  database_.context.workers.queued_bytes() -= job.bytes;
-  return job;
+void WriteQueue::move_first_to(std::list<Job>& jobs) {
+  waiting_bytes_ -= waiting_.front().bytes;
+  queued_bytes_ -= waiting_.front().bytes;
+  jobs.splice(jobs.end(), waiting_, waiting_.begin());
 }
 
-Payload WriteQueue::start(ReplicaData& data) {
-  const auto fills = [](const Job& job) { return job.write->kind == WriteKind::fill; };
-  for (std::size_t bytes = 0; !waiting_.empty() && bytes < kMostEntryBytes;) {
-    if (!started_.empty() && fills(started_.front()) != fills(waiting_.front())) break;
-    bytes += started_.emplace_back(take_first()).bytes;
+void WriteQueue::refuse_first(const Reply& reply) {
+  std::list<Job> refused;
+  move_first_to(refused);
+  refused.front().reply(reply);
+}
+
+bool WriteQueue::can_start() const {
+  if (waiting_.empty() || in_flight_.empty()) return !waiting_.empty();
+  return !waiting_.front().is_exclusive && std::ranges::none_of(in_flight_.back().jobs, &Job::is_exclusive);
+}
+
+WriteQueue::Group WriteQueue::take_group(bool has_room) {
+  Group group;
+  for (std::size_t bytes = 0; can_start() && bytes < kMostEntryBytes; bytes += group.jobs.back().bytes) {
+    const auto& next = waiting_.front();
+    const auto& first = group.jobs.empty() ? next : group.jobs.front();
+    // On a full disk, deletions must not fail with the writes beside them.
+    if (next.fills() != first.fills() || (!has_room && next.only_erases() != first.only_erases())) break;
+    move_first_to(group.jobs);
   }
-  if (started_.empty()) return nullptr;
+  return group;
+}
+
+std::optional<PreparedEntry> WriteQueue::start(const Basis& basis) {
+  auto group = take_group(basis.store.engine().accepts_documents());
+  commit_time_ = std::max({commit_time_, basis.commit_time, time_.wall().time_since_epoch().count()});
+  std::optional<PreparedEntry> entry;
   try {
-    auto payload = check_around_damage(data);
-    is_in_flight_ = payload != nullptr;
-    if (!payload) finish(std::nullopt);
-    return payload;
+    entry = prepare_around_damage(group, basis);
   } catch (const std::exception& thrown) {
-    finish(as_error(thrown));
-    return nullptr;
+    basis.counters.clear();
+    answer(std::move(group), as_error(thrown));
+    return std::nullopt;
   }
+  if (entry) {
+    in_flight_.push_back(std::move(group));
+  } else if (in_flight_.empty()) {
+    answer(std::move(group), std::nullopt);
+  } else {
+    // Their results, such as a conflict, hold only if the entries that they were checked against commit.
+    in_flight_.back().jobs.splice(in_flight_.back().jobs.end(), group.jobs);
+  }
+  return entry;
 }
 
-Payload WriteQueue::check_around_damage(ReplicaData& data) {
+std::optional<PreparedEntry> WriteQueue::prepare_around_damage(Group& group, const Basis& basis) {
   try {
-    return make_payload(data);
+    return prepare(group, basis);
   } catch (const std::exception&) {
-    for (auto& job : started_) job.damage = find_damage(data.store(), job.write->request, job.write->changes);
-    return make_payload(data);
+    basis.counters.clear();
+    sequencer_.finish(std::exchange(group.first_drawn, 0));
+    for (auto& job : group.jobs) job.damage = find_damage(basis.store, job.write->request, job.write->changes);
+    return prepare(group, basis);
   }
 }
 
-Payload WriteQueue::make_payload(ReplicaData& data) {
-  const bool fills = started_.front().write->kind == WriteKind::fill;
-  const bool erases = std::ranges::all_of(started_, &Job::only_erases);
-  auto payload = begin_payload(fills ? PayloadKind::partial : erases ? PayloadKind::erasure : PayloadKind::ordinary);
+std::optional<PreparedEntry> WriteQueue::prepare(Group& group, const Basis& basis) {
+  const bool erases = std::ranges::all_of(group.jobs, &Job::only_erases);
+  const auto kind = group.jobs.front().fills() ? PayloadKind::partial
+                    : erases                   ? PayloadKind::erasure
+                                               : PayloadKind::ordinary;
+  auto payload = basis.is_logged ? begin_payload(kind, commit_time_) : "";
   bool has_mutations = false;
-  const auto record = [&](const Mutation& mutation) {
-    add_to_payload(payload, mutation);
+  const std::function<void(const Mutation&)> record = [&](const Mutation& mutation) {
+    if (basis.is_logged) add_to_payload(payload, mutation);
     has_mutations = true;
   };
-  // The batch is thrown away. What cannot be applied fails here, before any replica has it in its log.
-  Batch scratch(database_.context.engine);
-  ShardWriter writer(data.store(), scratch);
-  for (auto& job : started_) {
+
+  auto batch = std::make_unique<Batch>(basis.store.engine());
+  batch->allow(erases ? ReserveShare::all : basis.share);
+  ShardWriter writer(basis.store, *batch, &basis.counters, basis.earlier);
+  for (auto& job : group.jobs) {
     if (job.damage.whole_write_error) continue;
     auto& write = *job.write;
     has_mutations = has_mutations || write.kind != WriteKind::edits;
     for (const auto& mutation : write.changes) {
       record(mutation);
-      if (!fills) writer.apply(mutation);
+      writer.apply(mutation);
     }
     const auto draw = [&](std::uint64_t count) {
-      const auto first = database_.sequencer.draw(first_drawn_, count, write.after);
+      const auto first = sequencer_.draw(group.first_drawn, count, write.after);
       job.answer.last = first + count - 1;
       return first;
     };
     job.answer.results = check_request(writer, write.request, job.damage.documents, draw, record);
   }
-  writer.finish();
-  if (data.has_batches()) database_.has_batches = true;
-  return has_mutations ? std::make_shared<const std::string>(std::move(payload)) : nullptr;
+  if (!has_mutations) return std::nullopt;
+
+  auto effects = EntryEffects::finish(writer, kind, commit_time_);
+  effects.first_drawn = group.first_drawn;
+  return PreparedEntry{std::move(batch),
+                       basis.is_logged ? std::make_shared<const std::string>(std::move(payload)) : nullptr,
+                       std::move(effects)};
 }
 
-void WriteQueue::finish(const std::optional<Error>& error) {
-  database_.sequencer.finish(std::exchange(first_drawn_, 0));
-  is_in_flight_ = false;
-  for (auto& job : std::exchange(started_, {})) {
+void WriteQueue::answer(Group group, const std::optional<Error>& error) {
+  sequencer_.finish(group.first_drawn);
+  for (auto& job : group.jobs) {
     const auto& failure = job.damage.whole_write_error ? job.damage.whole_write_error : error;
     job.reply(failure ? Reply{*failure} : Reply{Answer(std::move(job.answer))});
   }
 }
 
+void WriteQueue::finish(const std::optional<Error>& error) {
+  auto group = std::move(in_flight_.front());
+  in_flight_.pop_front();
+  answer(std::move(group), error);
+}
+
 void WriteQueue::answer_drains() {
-  for (auto& job : std::exchange(drains_, {})) job.reply({Answer(std::move(job.answer))});
+  if (!drains_.empty() && in_flight_.empty()) answer({std::exchange(drains_, {})}, std::nullopt);
 }
 
 void WriteQueue::reject(const Reply& reply) {
-  while (!waiting_.empty()) take_first().reply(reply);
+  while (!waiting_.empty()) refuse_first(reply);
   for (auto& job : std::exchange(drains_, {})) job.reply(reply);
 }
 
 void WriteQueue::refuse_all_but_erasures(const Error& error) {
   for (auto left = waiting_.size(); left > 0; --left) {
-    if (waiting_.front().only_erases()) {
-      waiting_.push_back(std::move(waiting_.front()));
-      waiting_.pop_front();
-    } else {
-      take_first().reply({error});
-    }
+    waiting_.front().only_erases() ? waiting_.splice(waiting_.end(), waiting_, waiting_.begin())
+                                   : refuse_first({error});
   }
 }
 
 void WriteQueue::expire() {
-  std::size_t bytes = 0;
-  for (const auto& job : started_) bytes += job.bytes;
-  const auto is_overdue = [since = Clock::now() - kLongestWait - kWaitForByte * static_cast<Clock::rep>(bytes)](
-                              const Job& job) { return job.since < since; };
-  for (auto& job : started_) {
-    if (is_overdue(job)) job.reply({unknown_outcome()});
+  auto oldest = time_.now() - kLongestWait;
+  for (auto& group : in_flight_) {
+    for (const auto& job : group.jobs) oldest -= kWaitForByte * static_cast<Clock::rep>(job.bytes);
+    for (auto& job : group.jobs) {
+      if (job.since < oldest) job.reply({unknown_outcome()});
+    }
   }
-  while (!waiting_.empty() && is_overdue(waiting_.front())) take_first().reply({Error::overloaded()});
+  while (!waiting_.empty() && waiting_.front().since < oldest) refuse_first({Error::overloaded()});
 }
 
 }  // namespace sectional::cluster

@@ -1,27 +1,51 @@
 #pragma once
 
-#include <deque>
+#include <atomic>
+#include <list>
+#include <utility>
 
+#include "base/time_source.hpp"
+#include "server/commit/sequencer.hpp"
 #include "server/commit/write_damage.hpp"
-#include "server/replica/replica_data.hpp"
+#include "server/peers/protocol.hpp"
+#include "server/replica/prepared_entry.hpp"
 
 namespace sectional::cluster {
 
-/// The writes that wait at a primary, and the writes of its entry in flight. Only the replica's worker uses it.
+/// The writes that wait at a primary, and those of its entries in flight. It is where writes become log entries, on a
+/// standalone node as in a cluster. Only the replica's worker uses it.
 class WriteQueue {
  public:
-  explicit WriteQueue(SharedDatabase& database) : database_(database) {}
+  /// `queued_bytes` is the size of the waiting writes of all the node's queues.
+  WriteQueue(Sequencer& sequencer, const TimeSource& time, std::atomic<std::size_t>& queued_bytes)
+      : sequencer_(sequencer), time_(time), queued_bytes_(queued_bytes) {}
 
   void add(std::shared_ptr<Write> write, OnReply on_reply);
-  bool has_waiting() const { return !waiting_.empty() || !drains_.empty(); }
-  bool has_writes() const { return !waiting_.empty(); }
-  bool is_in_flight() const { return is_in_flight_; }
 
-  /// Validates some waiting writes against the data, and returns the payload of their entry. If they fail or change
-  /// nothing, it answers them and returns null. No entry may be in flight.
-  Payload start(ReplicaData& data);
-  /// Answers the writes of the entry in flight, with `error` if there is one.
+  bool has_waiting() const { return !waiting_.empty() || !drains_.empty(); }
+  std::size_t entries_in_flight() const { return in_flight_.size(); }
+  /// Whether a write is waiting that can be checked while the entries in flight are not yet applied.
+  bool can_start() const;
+
+  /// What an entry is made against, and how.
+  struct Basis {
+    ShardStore& store;
+    CounterCache& counters;
+    /// The batches of the entries in flight, the oldest first.
+    std::vector<const Batch*> earlier;
+    /// The commit time of the last applied entry.
+    std::int64_t commit_time = 0;
+    /// Whether the entry needs a payload, and the share of the disk's reserve that its documents may use.
+    bool is_logged = true;
+    ReserveShare share = ReserveShare::none;
+  };
+
+  /// Checks some waiting writes, and makes their entry. If they fail or change nothing, there is none.
+  std::optional<PreparedEntry> start(const Basis& basis);
+  /// Answers the writes of the oldest entry in flight, with `error` if there is one.
   void finish(const std::optional<Error>& error);
+
+  /// It does nothing while an entry is in flight.
   void answer_drains();
   /// Answers every waiting write and drain with `reply`.
   void reject(const Reply& reply);
@@ -37,29 +61,41 @@ class WriteQueue {
     std::shared_ptr<Write> write;
     /// Null once the write has been answered.
     OnReply on_reply;
+    Clock::time_point since;
     std::size_t bytes = 0;
-    Clock::time_point since = Clock::now();
+    /// Whether applying it may scan the store or erase a range. Its entry is then the only one in flight.
+    bool is_exclusive = false;
     Write::Answer answer;
     WriteDamage damage;
 
+    bool fills() const { return write->kind == WriteKind::fill; }
     bool only_erases() const { return is_erasure(write->request, write->changes); }
-
     void reply(Reply outcome) {
       if (on_reply) std::exchange(on_reply, nullptr)(std::move(outcome));
     }
   };
 
-  Job take_first();
-  Payload check_around_damage(ReplicaData& data);
-  Payload make_payload(ReplicaData& data);
+  /// The writes that share an entry's outcome.
+  struct Group {
+    std::list<Job> jobs;
+    Sequence first_drawn = 0;
+  };
 
-  SharedDatabase& database_;
-  std::deque<Job> waiting_;
+  void move_first_to(std::list<Job>& jobs);
+  void refuse_first(const Reply& reply);
+  Group take_group(bool has_room);
+  std::optional<PreparedEntry> prepare(Group& group, const Basis& basis);
+  std::optional<PreparedEntry> prepare_around_damage(Group& group, const Basis& basis);
+  void answer(Group group, const std::optional<Error>& error);
+
+  Sequencer& sequencer_;
+  const TimeSource& time_;
+  std::atomic<std::size_t>& queued_bytes_;
+  std::list<Job> waiting_;
   std::size_t waiting_bytes_ = 0;
-  std::vector<Job> drains_;
-  std::vector<Job> started_;
-  bool is_in_flight_ = false;
-  Sequence first_drawn_ = 0;
+  std::list<Job> drains_;
+  std::list<Group> in_flight_;
+  std::int64_t commit_time_ = 0;
 };
 
 }  // namespace sectional::cluster

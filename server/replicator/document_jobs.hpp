@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "model/document.hpp"
-#include "server/catalog/change_signal.hpp"
 #include "server/replicator/job_status.hpp"
+#include "server/shard/change_signal.hpp"
 
 namespace sectional {
 class Catalog;

@@ -5,7 +5,7 @@
 #include <stop_token>
 #include <string>
 
-#include "base/time_source.hpp"
+#include "base/async/job_runner.hpp"
 #include "config/config.hpp"
 #include "server/replication_spec/job_rights.hpp"
 #include "server/replication_spec/spec.hpp"
@@ -24,6 +24,7 @@ using ServeLocally = std::function<void(int socket, const UserContext& user)>;
 struct Environment {
   const Config& config;
   const TimeSource& time;
+  JobRunner& runner;
   std::string node_uuid;
   std::filesystem::path spool_folder;
   ServeLocally serve_locally;

@@ -19,8 +19,6 @@ constexpr std::size_t kMostEvents = 20;
 constexpr std::size_t kMostJobs = 10'000;
 /// A run that has lasted this long, or has made a checkpoint, clears its job's failures.
 constexpr auto kHealthyAfter = 2min;
-/// While jobs wait for a free slot, how often to see whether a turn is over or the limit has changed.
-constexpr auto kLongestReview = 1s;
 /// How often to look for idle jobs whose rights have changed. One that is busy finds out before its next request.
 constexpr auto kRightsInterval = 1s;
 
@@ -54,8 +52,7 @@ struct Scheduler::Job {
   JobStatus status;
   Completion completion;
   std::vector<Waiter> waiters;
-  /// When the job may start. Of the jobs that wait, the earliest goes first.
-  Deadline due = time.now();
+  JobId handle{};
   /// Whether the job will never run again.
   bool finished = false;
   /// The user's roles in the job's latest run.
@@ -78,21 +75,31 @@ struct Scheduler::Job {
   }
 };
 
-Scheduler::Scheduler(const Environment& environment) : environment_(environment) {}
+Scheduler::Scheduler(const Environment& environment)
+    : environment_(environment),
+      replications_{[&settings = environment.config.settings()] { return settings.max_replication_jobs(); },
+                    [&settings = environment.config.settings()] {
+                      return std::chrono::milliseconds(settings.replication_turn_ms());
+                    }} {
+  const auto review = [this](const std::stop_token& /*stop*/) {
+    review_rights();
+    return kRightsInterval;
+  };
+  runner_.add(rights_reviews_, review, {kRightsInterval, false});
+}
 
 Scheduler::~Scheduler() {
   stop();
 }
 
 void Scheduler::stop() {
-  rights_watcher_ = {};
+  runner_.end_all(rights_reviews_);
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
     while (!jobs_.empty()) remove(*jobs_.begin()->second, Error::stopping());
-    changed_.notify_one();
   }
-  if (dispatcher_.joinable()) dispatcher_.join();
+  runner_.end_all(replications_);
 }
 
 std::string Scheduler::add_request(Spec spec, Waiter waiter) {
@@ -164,82 +171,27 @@ Scheduler::Job& Scheduler::insert(const std::string& id, Spec spec) {
   if (stopping_) throw Error::stopping();
   JobStatus status{id, std::nullopt, spec.user.name, spec.source.label, spec.target.label, spec.continuous};
   status.start_time = time_.seconds_since_1970();
-  auto& job = *(jobs_[id] = std::make_shared<Job>(Job{time_, std::move(spec), std::move(status)}));
-  job.note(JobState::pending, "added");
-  changed_.notify_one();
-  return job;
+  const auto job = jobs_[id] = std::make_shared<Job>(Job{time_, std::move(spec), std::move(status)});
+  job->note(JobState::pending, "added");
+  job->handle = runner_.add(replications_, [this, job](const std::stop_token& stop) { return work(*job, stop); },
+                            {.takes_turns = job->spec.continuous});
+  return *job;
 }
 
 void Scheduler::remove(Job& job, const Result& result) {
   job.finish(result);
-  stop_runs_of(job);
+  runner_.cancel(job.handle);
   const auto listed = jobs_.find(job.status.id);
   if (listed != jobs_.end() && listed->second.get() == &job) jobs_.erase(listed);
 }
 
-void Scheduler::stop_runs_of(const Job& job) {
-  for (auto& run : runs_) {
-    if (run.job.get() == &job) run.stop.request_stop();
+JobRunner::Next Scheduler::work(Job& job, const std::stop_token& stop) {
+  const auto started = time_.now();
+  {
+    const std::lock_guard lock(mutex_);
+    job.note(JobState::running, "started");
+    job.status.info.clear();
   }
-}
-
-void Scheduler::dispatch() {
-  std::unique_lock lock(mutex_);
-  while (true) {
-    // A run that is over has released the lock for good, so joining its thread here cannot wait for long.
-    runs_.remove_if([](const Run& run) { return run.over; });
-    if (stopping_ && runs_.empty()) return;
-    changed_.wait_until(lock, start_due_jobs());
-  }
-}
-
-/// Returns when to look again.
-Deadline Scheduler::start_due_jobs() {
-  const auto& settings = environment_.config.settings();
-  const auto now = time_.now();
-  auto next = now + 1h;
-  std::vector<SharedJob> due;
-  for (const auto& [id, job] : jobs_) {
-    if (job->status.state == JobState::running) continue;
-    if (job->due <= now) due.push_back(job);
-    if (job->due > now) next = std::min(next, job->due);
-  }
-  std::ranges::sort(due, {}, [](const SharedJob& job) { return job->due; });
-  auto waiting = due.size();
-  for (const auto& job : due) {
-    if (runs_.size() >= settings.max_replication_jobs()) break;
-    start(job);
-    --waiting;
-  }
-  if (waiting == 0) return next;
-  make_room(waiting);
-  return std::min(next, now + kLongestReview);
-}
-
-void Scheduler::start(const SharedJob& job) {
-  auto& run = runs_.emplace_back(Run{job, time_.now()});
-  job->note(JobState::running, "started");
-  job->status.info.clear();
-  try {
-    run.thread = std::jthread([this, &run] { work(run); });
-  } catch (const std::system_error& error) {
-    runs_.pop_back();
-    crash(*job, as_error(error), std::nullopt);
-  }
-}
-
-/// Ends the turn of the continuous jobs that have run longest.
-void Scheduler::make_room(std::size_t waiting) {
-  const auto turn = std::chrono::milliseconds(environment_.config.settings().replication_turn_ms());
-  for (auto& run : runs_) {
-    if (waiting == 0) break;
-    if (run.job->spec.continuous && time_.now() - run.started >= turn) run.stop.request_stop();
-    if (run.stop.stop_requested()) --waiting;
-  }
-}
-
-void Scheduler::work(Run& run) {
-  auto& job = *run.job;
   std::optional<Progress> latest;
   const auto report = [&](const Progress& progress) {
     const bool checkpointed = latest && latest->checkpointed_seq != progress.checkpointed_seq;
@@ -247,7 +199,7 @@ void Scheduler::work(Run& run) {
     const std::lock_guard lock(mutex_);
     job.status.info = json_object([&](JsonWriter& json) { progress.put_members(json); });
     job.status.last_updated = time_.seconds_since_1970();
-    if (checkpointed || time_.now() - run.started >= kHealthyAfter) job.status.error_count = 0;
+    if (checkpointed || time_.now() - started >= kHealthyAfter) job.status.error_count = 0;
   };
   spdlog::debug("replication {} starts, from {} to {}", job.status.id, job.spec.source.label, job.spec.target.label);
   bool has_lost_roles = false;
@@ -258,12 +210,12 @@ void Scheduler::work(Run& run) {
       const std::lock_guard lock(mutex_);
       job.roles = user.roles;
     }
-    const auto answer = replicate(job.spec, user, environment_, run.stop.get_token(), report);
+    const auto answer = replicate(job.spec, user, environment_, stop, report);
     end(job, answer, latest.value());
   } catch (const Stopped&) {
     const std::lock_guard lock(mutex_);
-    job.due = time_.now();
     job.note(JobState::pending, "stopped");
+    return Clock::duration();
   } catch (const std::exception& thrown) {
     const auto error = as_error(thrown);
     spdlog::warn("replication {} from {} to {} failed: {}", job.status.id, job.spec.source.label, job.spec.target.label,
@@ -273,12 +225,10 @@ void Scheduler::work(Run& run) {
       end(job, error, error);
     } else {
       const std::lock_guard lock(mutex_);
-      crash(job, error, latest);
+      return crash(job, error, latest);
     }
   }
-  const std::lock_guard lock(mutex_);
-  run.over = true;
-  changed_.notify_one();
+  return std::nullopt;
 }
 
 void Scheduler::end(Job& job, const Result& result, const Outcome& outcome) {
@@ -291,17 +241,6 @@ void Scheduler::end(Job& job, const Result& result, const Outcome& outcome) {
     lock.lock();
   }
   remove(job, result);
-}
-
-void Scheduler::watch_rights(const std::stop_token& stop) {
-  try {
-    while (true) {
-      pause(stop, kRightsInterval);
-      review_rights();
-    }
-  } catch (const Stopped&) {
-    return;
-  }
 }
 
 /// Restarts at once each job whose rights have changed. The job's own thread then decides whether it goes on.
@@ -329,28 +268,25 @@ void Scheduler::review_rights() {
       spdlog::debug("cannot review the rights of replications: {}", error.what());
       return;
     }
-    const std::lock_guard lock(mutex_);
-    stop_runs_of(*job);
-    job->due = time_.now();
-    changed_.notify_one();
+    runner_.restart(job->handle);
   }
 }
 
-void Scheduler::crash(Job& job, const Error& error, const std::optional<Progress>& progress) {
-  if (job.finished) return;
+JobRunner::Next Scheduler::crash(Job& job, const Error& error, const std::optional<Progress>& progress) {
   auto& status = job.status;
-  if (!status.document && !status.continuous) return remove(job, error);
+  if (!job.finished && !status.document && !status.continuous) remove(job, error);
+  if (job.finished) return std::nullopt;
 
   for (const auto& waiter : std::exchange(job.waiters, {})) waiter(error);
   const auto& settings = environment_.config.settings();
   const auto doubled = settings.min_replication_backoff_ms() << std::min<std::uint64_t>(status.error_count++, 24);
-  job.due = time_.now() + std::chrono::milliseconds(std::min(doubled, settings.max_replication_backoff_ms()));
   const auto reason = describe(error);
   status.info = json_object([&](JsonWriter& json) {
     json.member("error", reason);
     if (progress && progress->total_write_failures() > 0) progress->put_failures(json);
   });
   job.note(JobState::crashing, "crashed", reason);
+  return std::chrono::milliseconds(std::min(doubled, settings.max_replication_backoff_ms()));
 }
 
 }  // namespace sectional::replicator

@@ -1,23 +1,20 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
-#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
-#include <thread>
 #include <variant>
 #include <vector>
 
-#include "base/budget.hpp"
+#include "base/async/job_runner.hpp"
 #include "base/error.hpp"
 #include "server/replicator/job_status.hpp"
 #include "server/replicator/replication.hpp"
 
 namespace sectional::replicator {
 
-/// Runs replications, each on a thread of its own, and at most `replicator/max_jobs` at once. While others wait,
+/// Keeps the replications, of which the job runner runs at most `replicator/max_jobs` at once. While others wait,
 /// continuous ones take turns. A job that fails is tried again after a delay that doubles, unless it is a one-shot
 /// from `_replicate`, or has lost the rights that it needs. Any thread may call it, and only `stop` blocks.
 class Scheduler {
@@ -57,39 +54,24 @@ class Scheduler {
   struct Job;
   using SharedJob = std::shared_ptr<Job>;
 
-  struct Run {
-    SharedJob job;
-    Deadline started;
-    std::stop_source stop;
-    std::jthread thread;
-    bool over = false;
-  };
-
   // These need `mutex_` held.
   Job* find_unfinished(const std::string& id) const;
   Job& insert(const std::string& id, Spec spec);
   void remove(Job& job, const Result& result);
-  Deadline start_due_jobs();
-  void start(const SharedJob& job);
-  void make_room(std::size_t waiting);
-  void crash(Job& job, const Error& error, const std::optional<Progress>& progress);
-  void stop_runs_of(const Job& job);
+  JobRunner::Next crash(Job& job, const Error& error, const std::optional<Progress>& progress);
 
-  void dispatch();
-  void work(Run& run);
+  JobRunner::Next work(Job& job, const std::stop_token& stop);
   void end(Job& job, const Result& result, const Outcome& outcome);
-  void watch_rights(const std::stop_token& stop);
   void review_rights();
 
   const Environment& environment_;
   const TimeSource& time_ = environment_.time;
+  JobRunner& runner_ = environment_.runner;
+  const JobKind replications_;
+  const JobKind rights_reviews_;
   mutable std::mutex mutex_;
-  std::condition_variable changed_;
   std::map<std::string, SharedJob> jobs_;
-  std::list<Run> runs_;
   bool stopping_ = false;
-  std::jthread dispatcher_{[this] { dispatch(); }};
-  std::jthread rights_watcher_{[this](const std::stop_token& stop) { watch_rights(stop); }};
 };
 
 }  // namespace sectional::replicator

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <ctime>
 
 #include "base/error.hpp"
 #include "base/json/json_writer.hpp"
@@ -23,10 +22,10 @@ Enum named(const Names& names, JsonView name) {
   return static_cast<Enum>(found - names.begin());
 }
 
-void record(std::vector<JobEvent>& history, std::string_view type, std::string detail) {
+void record(std::vector<JobEvent>& history, const TimeSource& time, std::string_view type, std::string detail) {
   // The first event stays, since it tells when the job was made.
   if (history.size() == kMostEvents) history.erase(history.begin() + 1);
-  history.push_back({std::time(nullptr), std::string(type), std::move(detail)});
+  history.push_back({time.seconds_since_1970(), std::string(type), std::move(detail)});
 }
 
 }  // namespace
@@ -51,18 +50,18 @@ std::uint64_t ReshardJob::percent_done() const {
   return kAtStart.at(static_cast<std::size_t>(step));
 }
 
-void ReshardJob::enter(ReshardState next, std::string why) {
+void ReshardJob::enter(ReshardState next, const TimeSource& time, std::string why) {
   state = next;
   if (next != ReshardState::failed)
     step = next == ReshardState::completed ? ReshardStep::completed : ReshardStep::waiting;
   reason = why;
   if (next == ReshardState::running) documents_copied = 0;
-  record(history, state_name(next), std::move(why));
+  record(history, time, state_name(next), std::move(why));
 }
 
-void ReshardJob::enter(ReshardStep next) {
+void ReshardJob::enter(ReshardStep next, const TimeSource& time) {
   step = next;
-  record(history, step_name(next), {});
+  record(history, time, step_name(next), {});
 }
 
 SavedJob ReshardJob::saved() const {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/async/job_runner.hpp"
 #include "storage/catalog/catalog_store.hpp"
 
 namespace sectional {
@@ -45,13 +46,15 @@ struct ReshardJob {
   /// The progress of the initial copy, which is not saved.
   std::uint64_t documents_copied = 0;
   std::uint64_t documents = 0;
+  /// Its place with the job runner, while it waits or runs.
+  JobId handle{};
 
   std::vector<HashRange> targets() const;
   /// From 0 to 100. The initial copy makes up the first 80.
   std::uint64_t percent_done() const;
   bool has_ended() const { return state == ReshardState::completed || state == ReshardState::failed; }
-  void enter(ReshardState next, std::string why = {});
-  void enter(ReshardStep next);
+  void enter(ReshardState next, const TimeSource& time, std::string why = {});
+  void enter(ReshardStep next, const TimeSource& time);
 
   static constexpr std::string_view kKeyPrefix = "reshard/job/";
   SavedJob saved() const;

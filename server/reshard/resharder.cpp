@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/async/stop.hpp"
 #include "base/bytes.hpp"
 #include "base/crypto/crypto.hpp"
 #include "base/json/json_writer.hpp"
@@ -19,15 +20,6 @@ constexpr const char* kStoppedKey = "reshard/stopped";
 constexpr std::ptrdiff_t kMostOpenJobs = 2000;
 constexpr std::ptrdiff_t kMostEndedJobs = 2000;
 constexpr std::chrono::seconds kRetryDelay{2};
-
-struct Interrupted {};
-
-/// Ids sort by age.
-std::string new_job_id() {
-  std::string bytes;
-  put_fixed64(bytes, static_cast<std::uint64_t>(std::chrono::system_clock::now().time_since_epoch().count()));
-  return "001-" + to_hex(bytes + random_bytes(8));
-}
 
 template <class Jobs>
 auto& job_in(Jobs& jobs, std::string_view id) {
@@ -50,32 +42,39 @@ void check_split(const Database& database, const std::vector<HashRange>& ranges)
 
 }  // namespace
 
-/// One try at a job, on the resharder's thread.
+/// One try at a job.
 class Resharder::Run final : ReshardWatcher {
  public:
-  Run(Resharder& owner, ReshardJob job) : owner_(owner), job_(std::move(job)) {}
+  Run(Resharder& owner, std::string id, std::stop_token stop)
+      : owner_(owner), id_(std::move(id)), stop_(std::move(stop)) {}
 
-  void run() {
+  JobRunner::Next run() {
     try {
+      // The `running` state is never saved, so after a restart the job waits again.
+      update([this](ReshardJob& job) {
+        job.enter(ReshardState::running, owner_.time_);
+        job_ = job;
+      });
       const auto database = owner_.catalog_.find(job_.database);
       if (!database || database->uuid() != job_.uuid) throw Error::not_found("The database was deleted.");
       if (job_.count == 0) check_split(*database, {job_.source});
-      reshard(owner_.catalog_, *database, job_.targets(), *this);
+      reshard(owner_.store_, *database, job_.targets(), *this);
       spdlog::info("{} now has {} shards", job_.database, database->layout()->places.size());
-    } catch (const Interrupted&) {
-      spdlog::info("the resharding of {} was rolled back", job_.database);
+    } catch (const Stopped&) {
+      if (!job_.id.empty()) spdlog::info("the resharding of {} was rolled back", job_.database);
     } catch (const std::exception& error) {
       spdlog::error("cannot reshard {}: {}", job_.database, error.what());
-      as_error(error).kind() == ErrorKind::unavailable ? try_again(error.what()) : fail(error.what());
+      return fail(error);
     }
+    return std::nullopt;
   }
 
  private:
   template <class Change>
   void update(Change change) {
     const std::lock_guard lock(owner_.mutex_);
-    if (owner_.current_ != job_.id) throw Interrupted{};
-    change(owner_.at(job_.id));
+    if (stop_.stop_requested()) throw Stopped{};
+    change(owner_.at(id_));
   }
 
   void check() override {
@@ -83,7 +82,7 @@ class Resharder::Run final : ReshardWatcher {
   }
 
   void enter(ReshardStep step) override {
-    update([&](ReshardJob& job) { job.enter(step); });
+    update([&](ReshardJob& job) { job.enter(step, owner_.time_); });
   }
 
   void progress(std::uint64_t documents_copied, std::uint64_t documents) override {
@@ -96,39 +95,54 @@ class Resharder::Run final : ReshardWatcher {
   void complete(const std::function<void(const SavedJob&)>& commit) override {
     update([&](ReshardJob& job) {
       auto completed = job;
-      completed.enter(ReshardState::completed);
+      completed.enter(ReshardState::completed, owner_.time_);
       commit(completed.saved());
       job = std::move(completed);
     });
   }
 
-  void try_again(const std::string& reason) {
-    std::unique_lock lock(owner_.mutex_);
-    if (owner_.current_ != job_.id) return;
-    owner_.at(job_.id).enter(ReshardState::waiting, reason);
-    owner_.wake_.wait_for(lock, kRetryDelay, [this] { return owner_.stopping_; });
-  }
-
-  void fail(const std::string& reason) {
+  JobRunner::Next fail(const std::exception& thrown) {
     const std::lock_guard lock(owner_.mutex_);
-    if (owner_.current_ != job_.id) return;
-    auto& job = owner_.at(job_.id);
-    job.enter(ReshardState::failed, reason);
+    if (stop_.stop_requested()) return std::nullopt;
+    auto& job = owner_.at(id_);
+    const bool may_pass = as_error(thrown).kind() == ErrorKind::unavailable;
+    job.enter(may_pass ? ReshardState::waiting : ReshardState::failed, owner_.time_, thrown.what());
+    if (may_pass) return kRetryDelay;
     try {
       owner_.store_.save_job(job.saved());
     } catch (const Error& error) {
       spdlog::error("cannot save a failed job, so it runs again after a restart: {}", error.what());
     }
+    return std::nullopt;
   }
 
   Resharder& owner_;
-  const ReshardJob job_;
+  const std::string id_;
+  const std::stop_token stop_;
+  /// The job as it was when this try began.
+  ReshardJob job_;
 };
 
-Resharder::Resharder(Catalog& catalog) : catalog_(catalog), store_(catalog.jobs()) {
+Resharder::Resharder(Catalog& catalog, JobStore& store, JobRunner& runner)
+    : catalog_(catalog), store_(store), runner_(runner) {
+  const std::lock_guard lock(mutex_);
   for (const auto& saved : store_.jobs(std::string(ReshardJob::kKeyPrefix))) jobs_.push_back(ReshardJob::load(saved));
   for (const auto& saved : store_.jobs(kStoppedKey)) switch_ = {false, JsonView(saved.json).as_string()};
-  thread_ = std::jthread([this] { work(); });
+  for (auto& job : jobs_) queue(job);
+}
+
+void Resharder::queue(ReshardJob& job) {
+  if (stopping_ || !switch_.running || job.state != ReshardState::waiting) return;
+  job.handle = runner_.add(reshardings_,
+                           [this, id = job.id](const std::stop_token& stop) { return Run(*this, id, stop).run(); });
+}
+
+// Ids sort by age.
+std::string Resharder::new_job_id() {
+  const std::chrono::nanoseconds now = time_.wall().time_since_epoch();
+  std::string bytes;
+  put_fixed64(bytes, last_id_time_ = std::max(last_id_time_ + 1, static_cast<std::uint64_t>(now.count())));
+  return "001-" + to_hex(bytes + random_bytes(8));
 }
 
 ReshardJob Resharder::resize(const Database& database, std::uint64_t count) {
@@ -157,12 +171,11 @@ std::vector<ReshardJob> Resharder::add(const Database& database, const std::vect
   std::vector<SavedJob> saved;
   for (const auto source : sources) {
     added.push_back({new_job_id(), database.name(), database.uuid(), database.created(), source, count});
-    added.back().enter(ReshardState::waiting);
+    added.back().enter(ReshardState::waiting, time_);
     saved.push_back(added.back().saved());
   }
   store_.save_jobs(saved);
-  jobs_.insert(jobs_.end(), added.begin(), added.end());
-  wake_.notify_one();
+  for (const auto& job : added) queue(jobs_.emplace_back(job));
   return added;
 }
 
@@ -188,26 +201,21 @@ ReshardJob Resharder::job(std::string_view id) const {
   return job_in(jobs_, id);
 }
 
-void Resharder::interrupt(const ReshardJob& job) {
-  if (current_ == job.id) current_.clear();
-}
-
 void Resharder::set_running(std::string_view id, bool running, std::string reason) {
   const std::lock_guard lock(mutex_);
   auto job = at(id);
   if (job.has_ended() || running == (job.state != ReshardState::stopped)) return;
-  running ? job.enter(ReshardState::waiting) : job.enter(ReshardState::stopped, std::move(reason));
+  running ? job.enter(ReshardState::waiting, time_) : job.enter(ReshardState::stopped, time_, std::move(reason));
   store_.save_job(job.saved());
-  interrupt(job);
-  at(id) = std::move(job);
-  wake_.notify_one();
+  runner_.cancel(job.handle);
+  queue(at(id) = std::move(job));
 }
 
 void Resharder::remove(std::string_view id) {
   const std::lock_guard lock(mutex_);
   const auto& job = at(id);
   store_.erase_job(job.saved().key);
-  interrupt(job);
+  runner_.cancel(job.handle);
   jobs_.erase(jobs_.begin() + (&job - jobs_.data()));
 }
 
@@ -219,41 +227,21 @@ Resharder::Switch Resharder::main_switch() const {
 void Resharder::set_main_switch(Switch position) {
   const std::lock_guard lock(mutex_);
   position.running ? store_.erase_job(kStoppedKey) : store_.save_job({kStoppedKey, json_string(position.reason)});
-  switch_ = std::move(position);
+  const bool was_running = std::exchange(switch_, std::move(position)).running;
+  if (was_running == switch_.running) return;
   for (auto& job : jobs_) {
-    if (switch_.running || job.state != ReshardState::running) continue;
-    job.enter(ReshardState::waiting, switch_.reason);
-    interrupt(job);
+    runner_.cancel(job.handle);
+    if (job.state == ReshardState::running) job.enter(ReshardState::waiting, time_, switch_.reason);
+    queue(job);
   }
-  wake_.notify_one();
 }
 
 void Resharder::stop() {
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
-    current_.clear();
-    wake_.notify_one();
   }
-  if (thread_.joinable()) thread_.join();
-}
-
-// The `running` state is never saved, so after a restart the job waits again.
-void Resharder::work() {
-  std::unique_lock lock(mutex_);
-  while (!stopping_) {
-    const auto next = std::ranges::find(jobs_, ReshardState::waiting, &ReshardJob::state);
-    if (!switch_.running || next == jobs_.end()) {
-      wake_.wait(lock);
-      continue;
-    }
-    next->enter(ReshardState::running);
-    current_ = next->id;
-    Run run(*this, *next);
-    lock.unlock();
-    run.run();
-    lock.lock();
-  }
+  runner_.end_all(reshardings_);
 }
 
 }  // namespace sectional

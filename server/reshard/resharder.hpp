@@ -1,9 +1,7 @@
 #pragma once
 
-#include <condition_variable>
 #include <mutex>
 #include <optional>
-#include <thread>
 #include <vector>
 
 #include "server/catalog/catalog.hpp"
@@ -11,8 +9,8 @@
 
 namespace sectional {
 
-/// Keeps a catalog's resharding jobs, and runs them one at a time, the oldest first. A job that is stopped or cut off
-/// by a restart starts again from the beginning. Any thread may call it, and every method may block.
+/// Keeps a catalog's resharding jobs, and has them run one at a time, the oldest first. A job that is stopped or cut
+/// off by a restart starts again from the beginning. Any thread may call it, and every method may block.
 class Resharder {
  public:
   /// Whether jobs run at all.
@@ -21,7 +19,7 @@ class Resharder {
     std::string reason;
   };
 
-  explicit Resharder(Catalog& catalog);
+  Resharder(Catalog& catalog, JobStore& store, JobRunner& runner);
   ~Resharder() { stop(); }
 
   /// `resize` and `split` return the new jobs, or throw and add none: `conflict` if another job has the same shards.
@@ -39,7 +37,7 @@ class Resharder {
   Switch main_switch() const;
   void set_main_switch(Switch position);
 
-  /// Ends the thread and rolls the running job back. That job starts again after a restart.
+  /// Rolls the running job back, and waits for that. That job starts again after a restart.
   void stop();
 
  private:
@@ -47,21 +45,22 @@ class Resharder {
 
   std::vector<ReshardJob> add(const Database& database, const std::vector<HashRange>& sources, std::uint32_t count);
   ReshardJob& at(std::string_view id);
-  void interrupt(const ReshardJob& job);
+  std::string new_job_id();
+  /// Gives a job to the runner, if it is waiting and the main switch is on.
+  void queue(ReshardJob& job);
   void forget_old_jobs();
-  void work();
 
   Catalog& catalog_;
   JobStore& store_;
+  JobRunner& runner_;
+  const TimeSource& time_ = catalog_.time();
+  const JobKind reshardings_;
   mutable std::mutex mutex_;
-  std::condition_variable wake_;
   /// The oldest first.
   std::vector<ReshardJob> jobs_;
   Switch switch_;
-  /// The id of the job that the thread may go on with. If it is running any other, it rolls that back.
-  std::string current_;
+  std::uint64_t last_id_time_ = 0;
   bool stopping_ = false;
-  std::jthread thread_;
 };
 
 }  // namespace sectional

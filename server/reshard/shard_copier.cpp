@@ -45,12 +45,12 @@ class ShardCopier::LogHead {
   std::optional<Mutation> next_;
 };
 
-ShardCopier::ShardCopier(const Database& database, Layout targets)
-    : database_(database), targets_(std::move(targets)), routed_(targets_.shards.size()) {
+ShardCopier::ShardCopier(const Database& database, const NewShards& targets)
+    : database_(database), targets_(targets), routed_(targets.layout().shards.size()) {
   snapshot_.is_needed = true;
   snapshot_budget_.read_at(&snapshot_);
-  const auto from = database.layout()->overlapping(targets_);
-  const auto pause = database.pause_writes();
+  const auto from = database.layout()->overlapping(targets.layout());
+  const auto pause = targets.pause_writes();
   // The nodes of a cluster draw sequences independently. This moves them all past the highest that the snapshot will
   // have, or a slower node's next writes would land below what the new shards' indexes have already followed.
   auto budget = Budget::unlimited();
@@ -62,7 +62,7 @@ ShardCopier::ShardCopier(const Database& database, Layout targets)
     documents_ += counters.documents + counters.deleted;
   }
   for (std::size_t i = 0; i < from.shards.size(); ++i) {
-    sources_.push_back({from.shards[i], from.places[i].range, from.shards[i]->start_log()});
+    sources_.push_back({from.shards[i], from.places[i].range, from.shards[i]->log_end(budget)});
   }
 }
 
@@ -70,12 +70,13 @@ ShardCopier::~ShardCopier() = default;
 
 void ShardCopier::route(Mutation mutation) {
   routed_bytes_ += bytes_of(mutation);
-  routed_[targets_.number_of(routing_hash_of(mutation, database_.partitioned()))].push_back(std::move(mutation));
+  routed_[targets_.layout().number_of(routing_hash_of(mutation, database_.partitioned()))].push_back(
+      std::move(mutation));
 }
 
 void ShardCopier::flush_snapshot() {
   for (std::size_t i = 0; i < routed_.size(); ++i) {
-    if (!routed_[i].empty()) targets_.shards[i]->fill(std::exchange(routed_[i], {}));
+    if (!routed_[i].empty()) targets_.fill(i, std::exchange(routed_[i], {}));
   }
   routed_bytes_ = 0;
 }
@@ -83,7 +84,7 @@ void ShardCopier::flush_snapshot() {
 void ShardCopier::flush_log() {
   PendingApplies applying;
   for (std::size_t i = 0; i < routed_.size(); ++i) {
-    if (!routed_[i].empty()) targets_.shards[i]->apply(std::exchange(routed_[i], {}), applying.callback());
+    if (!routed_[i].empty()) targets_.apply(i, std::exchange(routed_[i], {}), applying.callback());
   }
   routed_bytes_ = 0;
   applying.wait();
@@ -125,7 +126,7 @@ bool ShardCopier::catch_up(Deadline deadline) {
     order.push(head);
     if (routed_bytes_ < kLogStepBytes) continue;
     flush_log();
-    if (Clock::now() >= deadline) return false;
+    if (database_.time().now() >= deadline) return false;
   }
   flush_log();
   return true;

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "server/catalog/database.hpp"
+#include "server/reshard/new_shards.hpp"
 #include "server/shard/snapshot_steps.hpp"
 
 namespace sectional {
@@ -13,7 +13,7 @@ namespace sectional {
 class ShardCopier {
  public:
   /// Pauses writes briefly, so that all sources' snapshots end, and their logs start, at one sequence.
-  ShardCopier(const Database& database, Layout targets);
+  ShardCopier(const Database& database, const NewShards& targets);
   ~ShardCopier();
   ShardCopier(const ShardCopier&) = delete;
   ShardCopier& operator=(const ShardCopier&) = delete;
@@ -36,7 +36,7 @@ class ShardCopier {
   void flush_log();
 
   const Database& database_;
-  const Layout targets_;
+  const NewShards& targets_;
   ReadSnapshot snapshot_;
   Budget snapshot_budget_ = Budget::unlimited();
   std::vector<Source> sources_;

@@ -22,8 +22,8 @@ constexpr int kMostIndexPasses = 3;
 
 class Resharding {
  public:
-  Resharding(Database& database, NewShards& targets, ReshardWatcher& watcher)
-      : database_(database), targets_(targets), watcher_(watcher), copy_(database, targets.layout()) {}
+  Resharding(Database& database, const NewShards& targets, ReshardWatcher& watcher)
+      : database_(database), targets_(targets), watcher_(watcher), copy_(database, targets) {}
 
   void run() {
     watcher_.enter(ReshardStep::copying);
@@ -32,20 +32,20 @@ class Resharding {
       more = copy_.copy_some();
       watcher_.progress(copy_.documents_copied(), copy_.documents());
     }
+    targets_.finish_filling();
     for (int pass = 1, tries = 0;;) {
       if (const auto designs = database_.designs(); designs != indexed_ && pass++ <= kMostIndexPasses) {
         watcher_.enter(ReshardStep::indexing);
-        define_indexes(designs);
+        indexed_ = designs;
         await_indexes();
         watcher_.enter(ReshardStep::catching_up);
         tries = 0;
       }
       check();
       if (tries == 0) catch_up();
-      if (tries++ < kGentleTries) copy_.catch_up(Clock::now() + kLongestPause);
-      const std::lock_guard lock(database_.design_write_mutex());
+      if (tries++ < kGentleTries) copy_.catch_up(database_.time().now() + kLongestPause);
+      const std::lock_guard lock(database_.design_catalog().write_mutex());
       if (database_.designs() != indexed_ && pass <= kMostIndexPasses) continue;
-      define_indexes(database_.designs());
       if (try_to_switch()) return;
     }
   }
@@ -56,15 +56,10 @@ class Resharding {
     if (database_.is_deleted()) throw Error::not_found("The database was deleted.");
   }
 
-  void define_indexes(const std::shared_ptr<const DesignSet>& designs) {
-    if (std::exchange(indexed_, designs) == designs) return;
-    targets_.define_indexes(designs->definitions());
-  }
-
   /// An index that fails would fail on the old shards too, so it counts as ready.
   void await_indexes() {
     const auto newest = database_.arrival();
-    std::vector<ShardReads*> shards;
+    std::vector<Shard*> shards;
     for (const auto& shard : targets_.layout().shards) shards.push_back(shard.get());
     for (const auto& definition : indexed_->definitions()) {
       wait_for_index(shards, definition->id(), newest, [this] { check(); });
@@ -74,39 +69,41 @@ class Resharding {
   /// Each round copies and indexes what was written during the one before, for as long as the rounds get shorter.
   void catch_up() {
     for (auto before = Clock::duration::max();;) {
-      const auto started = Clock::now();
+      const auto started = database_.time().now();
       do check();
-      while (!copy_.catch_up(Clock::now() + kPollInterval) && Clock::now() - started < kLongestRound);
+      while (!copy_.catch_up(database_.time().now() + kPollInterval) &&
+             database_.time().now() - started < kLongestRound);
       await_indexes();
-      const auto took = Clock::now() - started;
+      const auto took = database_.time().now() - started;
       if (took < kShortRound || took >= std::exchange(before, took)) return;
     }
   }
 
   bool try_to_switch() {
-    const auto started = Clock::now();
-    const auto pause = database_.pause_writes();
+    const auto started = database_.time().now();
+    const auto pause = targets_.pause_writes();
     // The copy must get more time than the writes that were let through took, or it would never gain on them.
-    const auto drained = Clock::now();
+    const auto drained = database_.time().now();
     if (!copy_.catch_up(drained + std::max<Clock::duration>(kLongestPause, 2 * (drained - started)))) return false;
     watcher_.complete([this](const SavedJob& job) { targets_.commit(job); });
     return true;
   }
 
   Database& database_;
-  NewShards& targets_;
+  const NewShards& targets_;
   ReshardWatcher& watcher_;
   ShardCopier copy_;
-  /// The design documents whose indexes the targets have.
+  /// The design documents whose indexes the targets have built.
   std::shared_ptr<const DesignSet> indexed_;
 };
 
 }  // namespace
 
-void reshard(Catalog& catalog, Database& database, std::vector<HashRange> ranges, ReshardWatcher& watcher) {
+void reshard(JobStore& jobs, Database& database, std::vector<HashRange> ranges, ReshardWatcher& watcher) {
   std::erase_if(ranges, [layout = database.layout()](HashRange range) { return layout->find(range).has_value(); });
-  if (ranges.empty()) return watcher.complete([&](const SavedJob& job) { catalog.jobs().save_job(job); });
-  Resharding(database, *catalog.reserve_shards(database, ranges), watcher).run();
+  if (ranges.empty()) return watcher.complete([&](const SavedJob& job) { jobs.save_job(job); });
+  const NewShards targets(database, ranges);
+  Resharding(database, targets, watcher).run();
 }
 
 }  // namespace sectional

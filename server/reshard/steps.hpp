@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "server/catalog/catalog.hpp"
+#include "server/catalog/database.hpp"
 #include "server/reshard/job.hpp"
 
 namespace sectional {
@@ -24,6 +24,6 @@ class ReshardWatcher {
 /// Gives a database shards with these ranges in the place of those that own the same hashes now, while it is in use.
 /// It blocks. Nothing of the database changes before the one commit that ends it, so if it throws or the process dies,
 /// all that is left to do is to erase the new shards.
-void reshard(Catalog& catalog, Database& database, std::vector<HashRange> ranges, ReshardWatcher& watcher);
+void reshard(JobStore& jobs, Database& database, std::vector<HashRange> ranges, ReshardWatcher& watcher);
 
 }  // namespace sectional

@@ -7,7 +7,6 @@
 #include "server/routing/merged_search.hpp"
 #include "server/routing/routed_writes.hpp"
 #include "server/shard/merge.hpp"
-#include "server/shard/pending_applies.hpp"
 
 namespace sectional::cluster {
 namespace {
@@ -239,38 +238,8 @@ std::unique_ptr<LogStream> RoutedShard::log(std::uint64_t after, Budget& budget)
   return log;
 }
 
-// Replicas keep their whole logs while the database is being resharded.
-std::uint64_t RoutedShard::start_log() {
-  auto budget = Budget::unlimited();
+std::uint64_t RoutedShard::log_end(Budget& budget) {
   return ask(by_number_, read::LogEnd{}, budget).front();
-}
-
-void RoutedShard::write(WriteRequest request, WriteCallback done) {
-  send_edits(database_, std::move(request), std::move(done));
-}
-
-void RoutedShard::apply(std::vector<Mutation> mutations, ApplyCallback done) {
-  // A single mutation is routed by its hash, so that it still finds its shard after a resharding.
-  const bool follows_hash =
-      !by_range_.number && mutations.size() == 1 && !std::holds_alternative<DiscardHistory>(mutations[0]);
-  const auto selection =
-      follows_hash ? ShardSelection::of(routing_hash_of(mutations[0], database_->partitioned)) : by_number_;
-  send_mutations(database_, selection, WriteKind::mutations, std::move(mutations), std::move(done));
-}
-
-void RoutedShard::fill(std::vector<Mutation> mutations) {
-  PendingApplies applying;
-  send_mutations(database_, by_number_, WriteKind::fill, std::move(mutations), applying.callback());
-  applying.wait();
-}
-
-void RoutedShard::compact(Compaction kind, std::atomic<bool>& cancelled) {
-  for (const auto routes = database_->routes(); const auto& shard : routes->entry.shards) {
-    const auto replica = routes->replicas.find(shard.number);
-    if (replica == routes->replicas.end() || !shard.range.overlaps(by_range_.range)) continue;
-    RoutedShard writer(database_, shard.range, shard.number, false);
-    replica->second->data()->compact_through(writer, kind, cancelled);
-  }
 }
 
 }  // namespace sectional::cluster

@@ -4,7 +4,7 @@
 
 namespace sectional::cluster {
 
-/// Presents a hash range of a cluster's database as one shard. Each call goes to the range's current primaries, with
+/// Presents a hash range of a database as one shard, for reads. Each call goes to the range's current primaries, with
 /// one request for each node. If the only primary needed is on this node, a read uses its data directly.
 class RoutedShard final : public Shard {
  public:
@@ -31,12 +31,8 @@ class RoutedShard final : public Shard {
   IndexStatus index_status(IndexId index, Budget& budget) override;
   std::unique_ptr<MutationStream> snapshot(HashRange range, SnapshotKind kind, Budget& budget) override;
 
-  void write(WriteRequest request, WriteCallback done) override;
-  void apply(std::vector<Mutation> mutations, ApplyCallback done) override;
-  void compact(Compaction kind, std::atomic<bool>& cancelled) override;
   std::unique_ptr<LogStream> log(std::uint64_t after, Budget& budget) override;
-  std::uint64_t start_log() override;
-  void fill(std::vector<Mutation> mutations) override;
+  std::uint64_t log_end(Budget& budget) override;
 
   /// A snapshot from the primary, with the last entry that it includes. It blocks.
   std::pair<std::unique_ptr<MutationStream>, Applied> primary_snapshot(SnapshotKind kind, Budget& budget);

@@ -5,7 +5,8 @@
 #include "model/not_found.hpp"
 #include "server/peers/messenger.hpp"
 #include "server/replica/write_queue.hpp"
-#include "server/shard/split_write.hpp"
+#include "server/routing/split_write.hpp"
+#include "server/shard/pending_applies.hpp"
 
 namespace sectional::cluster {
 namespace {
@@ -43,7 +44,7 @@ void send_write(const Shared& database, NodeId node, HashRange range, Write writ
     database->context.messenger.after(
         delay, [request, retry, again = std::move(again)] { again(std::get<Write>(std::move(*request)), retry); });
   };
-  database->context.messenger.send(node, request, Clock::now() + kLongestWrite, std::move(on_reply));
+  database->context.messenger.send(node, request, database->context.time.now() + kLongestWrite, std::move(on_reply));
 }
 
 void route_edits(const Shared& database, WriteRequest request, const RetryPolicy& retry, WriteCallback done) {
@@ -113,6 +114,13 @@ void send_edits(const Shared& database, WriteRequest request, WriteCallback done
 void send_mutations(const Shared& database, const ShardSelection& selection, WriteKind kind,
                     std::vector<Mutation> mutations, ApplyCallback done) {
   route_mutations(database, selection, {.kind = kind, .changes = std::move(mutations)}, {}, done);
+}
+
+void apply_and_wait(const Shared& database, const ShardSelection& selection, WriteKind kind,
+                    std::vector<Mutation> mutations) {
+  PendingApplies applying;
+  send_mutations(database, selection, kind, std::move(mutations), applying.callback());
+  applying.wait();
 }
 
 void send_index_wait(const Shared& database, const ShardSelection& selection, IndexId index, Sequence sequence,

@@ -14,6 +14,10 @@ void send_edits(const std::shared_ptr<SharedDatabase>& database, WriteRequest re
 void send_mutations(const std::shared_ptr<SharedDatabase>& database, const ShardSelection& selection, WriteKind kind,
                     std::vector<Mutation> mutations, ApplyCallback done);
 
+/// The same for one shard, but it blocks, and throws the error.
+void apply_and_wait(const std::shared_ptr<SharedDatabase>& database, const ShardSelection& selection, WriteKind kind,
+                    std::vector<Mutation> mutations);
+
 /// Calls back once the index has the selected shards' changes up to `sequence`, has failed or is gone, or a primary has
 /// changed. There is no call if the caller has released `callback` by then.
 void send_index_wait(const std::shared_ptr<SharedDatabase>& database, const ShardSelection& selection, IndexId index,

@@ -40,7 +40,7 @@ std::uint64_t new_session_id() {
 
 /// Ends a read session. A session keeps old data alive, so the request is repeated until its node answers or leaves.
 void end_session(const Context& context, NodeId node, std::uint64_t id) {
-  context.messenger.send(node, std::make_shared<Request>(EndSession{id}), Clock::now() + kRetryTimeout,
+  context.messenger.send(node, std::make_shared<Request>(EndSession{id}), context.time.now() + kRetryTimeout,
                          [&context, node, id](const Reply& reply) {
                            if (reply.is_answered()) return;
                            if (!context.lease.is_valid() || !context.directory.roster()->members.contains(node)) return;
@@ -98,8 +98,9 @@ std::shared_ptr<ReplicaData> local_data(const std::shared_ptr<SharedDatabase>& d
 
 Clock::duration RetryPolicy::next_delay(const SharedDatabase& database, HashRange range, const std::string& reason) {
   database.context.lease.require();
-  if (!give_up_) give_up_ = Clock::now() + kRetryTimeout;
-  if (Clock::now() >= *give_up_) {
+  const auto now = database.context.time.now();
+  if (!give_up_) give_up_ = now + kRetryTimeout;
+  if (now >= *give_up_) {
     throw Error::unavailable("The shard " + range.text() + " of " + database.name + " is not available. " + reason);
   }
   return std::exchange(delay_, std::min<Clock::duration>(2 * delay_, kLongestDelay));
@@ -154,7 +155,7 @@ std::vector<Reply> RemoteSnapshot::send(const std::vector<NodeShards>& parts,
   const auto& context = database_->context;
   std::optional<std::uint64_t> milliseconds;
   if (budget.deadline() != Deadline::max())
-    milliseconds = std::max<Clock::rep>((budget.deadline() - Clock::now()) / 1ms, 0);
+    milliseconds = std::max<Clock::rep>((budget.deadline() - context.time.now()) / 1ms, 0);
   const bool is_needed = session_ != 0 && budget.snapshot() != nullptr && budget.snapshot()->is_needed;
   std::vector<std::pair<NodeId, Request>> requests;
   for (const auto& part : parts) {

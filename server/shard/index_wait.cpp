@@ -4,7 +4,7 @@
 
 namespace sectional {
 
-std::optional<Error> wait_for_index(const std::vector<ShardReads*>& shards, IndexId index, Sequence sequence,
+std::optional<Error> wait_for_index(const std::vector<Shard*>& shards, IndexId index, Sequence sequence,
                                     const std::function<void()>& check) {
   constexpr std::chrono::milliseconds kCheckInterval{100};
   const auto reached = std::make_shared<std::promise<std::optional<Error>>>();

@@ -7,10 +7,10 @@
 
 namespace sectional {
 
-/// Lets a thread that may block wait for calls of `Shard::apply`.
+/// Lets a thread that may block wait for mutations to be applied.
 class PendingApplies {
  public:
-  /// Returns a callback to pass to exactly one call of `Shard::apply`.
+  /// Returns a callback that must be called exactly once.
   ApplyCallback callback() {
     const auto result = std::make_shared<std::promise<std::optional<Error>>>();
     results_.push_back(result->get_future());
@@ -34,11 +34,5 @@ class PendingApplies {
  private:
   std::vector<std::future<std::optional<Error>>> results_;
 };
-
-inline void apply_and_wait(Shard& shard, std::vector<Mutation> mutations) {
-  PendingApplies applying;
-  shard.apply(std::move(mutations), applying.callback());
-  applying.wait();
-}
 
 }  // namespace sectional

@@ -75,11 +75,11 @@ struct IndexStatus {
 /// Lowers `oldest` to `other`, ignoring whichever has no value. It combines the `stale_at` of several shards.
 void keep_oldest(std::optional<Sequence>& oldest, std::optional<Sequence> other);
 
-/// What the server reads of a shard, in plain requests and replies, so that a shard need not be on this node.
+/// What the server reads of a shard, in plain requests and replies, so that a shard may be here or on a peer.
 /// Any thread may call it. A method blocks only as far as its budget allows.
-class ShardReads {
+class Shard {
  public:
-  virtual ~ShardReads() = default;
+  virtual ~Shard() = default;
 
   /// The document at its winning revision, deleted or not.
   virtual std::optional<Document> document(std::string_view id, Budget& budget) = 0;
@@ -108,24 +108,9 @@ class ShardReads {
 
   /// The mutations that rebuild the shard. `range` is the shard's own, and the budget must have a `ReadSnapshot`.
   virtual std::unique_ptr<MutationStream> snapshot(HashRange range, SnapshotKind kind, Budget& budget) = 0;
-};
-
-/// All that the server asks of a shard. Unless it says so, a method does not block.
-class Shard : public virtual ShardReads {
- public:
-  /// Checks the edits in order, and stores the accepted ones in one commit.
-  virtual void write(WriteRequest request, WriteCallback done) = 0;
-  /// Commits mutations unchecked. Those that take a sequence must have it already. It is never refused for load.
-  virtual void apply(std::vector<Mutation> mutations, ApplyCallback done) = 0;
-  /// Compacts what this node holds of the shard. It blocks.
-  virtual void compact(Compaction kind, std::atomic<bool>& cancelled) = 0;
-
-  /// The committed mutations that follow position `after` in the shard's log.
+  /// The committed mutations that follow position `after` in the shard's log. It is whole during a resharding.
   virtual std::unique_ptr<LogStream> log(std::uint64_t after, Budget& budget) = 0;
-  /// Logs every mutation from now on, after the position that it returns. No write may be in progress. It blocks.
-  virtual std::uint64_t start_log() = 0;
-  /// Stores part of a snapshot in a new shard that has no indexes, readers or other writers. It blocks.
-  virtual void fill(std::vector<Mutation> mutations) = 0;
+  virtual std::uint64_t log_end(Budget& budget) = 0;
 };
 
 /// A callback to share among `count` calls of `Shard::await_index`. It calls `done` once: with the first error, or when

@@ -1,7 +1,5 @@
 #include "server/shard/shard_compaction.hpp"
 
-#include "server/shard/pending_applies.hpp"
-#include "storage/engine/erase.hpp"
 #include "storage/shard/keys.hpp"
 
 namespace sectional {
@@ -13,19 +11,20 @@ constexpr std::size_t kDocumentsPerScan = 65536;
 /// A smaller shard shares its files with many others, and is left to RocksDB's own compactions.
 constexpr std::uint64_t kLeastBytesToRewrite = 256 * 1024;
 
-void sweep_documents(Shard& shard, BlobStore blobs, const std::atomic<bool>& cancelled) {
+void sweep_documents(const ApplyAndWait& apply, BlobStore blobs, const std::atomic<bool>& cancelled) {
   for (std::string from; !cancelled;) {
     const auto ids = blobs.marked_for_sweep(from, kDocumentsPerSweep);
     if (ids.empty()) return;
     std::vector<Mutation> sweeps;
     sweeps.reserve(ids.size());
     for (const auto& id : ids) sweeps.emplace_back(SweepDocument{id});
-    apply_and_wait(shard, std::move(sweeps));
+    apply(std::move(sweeps));
     from = key_after(ids.back());
   }
 }
 
-void stem_documents(Shard& shard, ShardReader& reader, std::uint64_t revs_limit, const std::atomic<bool>& cancelled) {
+void stem_documents(const ApplyAndWait& apply, ShardReader& reader, std::uint64_t revs_limit,
+                    const std::atomic<bool>& cancelled) {
   for (std::optional<std::string> from = ""; from && !cancelled;) {
     std::vector<Mutation> stems;
     {
@@ -39,7 +38,7 @@ void stem_documents(Shard& shard, ShardReader& reader, std::uint64_t revs_limit,
         if (stems.size() == kDocumentsPerSweep || ++read == kDocumentsPerScan) from = key_after(documents.key());
       }
     }
-    if (!stems.empty()) apply_and_wait(shard, std::move(stems));
+    if (!stems.empty()) apply(std::move(stems));
   }
 }
 
@@ -55,23 +54,19 @@ void forget_purges(Reader& reader, const ShardStore& store, Sequence through) {
 
 }  // namespace
 
-void compact_shard(Shard& shard, const ShardStore& store, Sequence indexed_to, Compaction kind,
+void compact_shard(const ApplyAndWait& apply, const ShardStore& store, Sequence indexed_to, Compaction kind,
                    std::atomic<bool>& cancelled) {
   if (store.last_sequence() == 0) return;
   auto budget = Budget::unlimited();
   ShardReader reader(store, budget);
-  sweep_documents(shard, BlobStore(reader.reader(), store.id()), cancelled);
+  sweep_documents(apply, BlobStore(reader.reader(), store.id()), cancelled);
   forget_purges(reader.reader(), store, indexed_to);
   if (!kind.revs_limit) return;
-  stem_documents(shard, reader, *kind.revs_limit, cancelled);
-  apply_and_wait(shard, {DiscardHistory{}});
+  stem_documents(apply, reader, *kind.revs_limit, cancelled);
+  apply({DiscardHistory{}});
   const auto bytes = reader.counters(Scope()).active_bytes + shard_bytes_on_disk(store.engine(), store.id());
   if (bytes >= kLeastBytesToRewrite || !store.engine().accepts_documents())
     rewrite_shard_files(store.engine(), store.id(), cancelled);
-}
-
-void erase_log(const ShardStore& store) {
-  erase_keys(store.engine(), Family::changes, keys::log(store.id()));
 }
 
 void erase_unfinished_uploads(const ShardStore& store) {

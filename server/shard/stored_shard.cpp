@@ -6,7 +6,6 @@
 #include "query/index/indexed_through.hpp"
 #include "query/index/stored_index.hpp"
 #include "query/search/shard_search.hpp"
-#include "server/shard/shard_compaction.hpp"
 #include "storage/shard/shard_writer.hpp"
 
 namespace sectional {
@@ -119,8 +118,8 @@ void StoredShard::fill_from_snapshot(std::vector<Mutation> mutations) {
   fold_document_counts(*store_);
 }
 
-void StoredShard::compact_through(Shard& writer, Compaction kind, std::atomic<bool>& cancelled) {
-  compact_shard(writer, *store_, indexer_.oldest_checkpoint(*indexes_), kind, cancelled);
+void StoredShard::compact(const ApplyAndWait& apply, Compaction kind, std::atomic<bool>& cancelled) {
+  compact_shard(apply, *store_, indexer_.oldest_checkpoint(*indexes_), kind, cancelled);
 }
 
 void StoredShard::drop(std::function<void()> reclaim) {

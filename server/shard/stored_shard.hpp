@@ -3,11 +3,12 @@
 #include <memory>
 
 #include "server/shard/shard.hpp"
+#include "server/shard/shard_compaction.hpp"
 
 namespace sectional {
 
-/// A shard's data and indexes in this node's store: what a standalone shard and a replica have in common.
-class StoredShard : public virtual ShardReads {
+/// A shard's data and indexes in this node's store.
+class StoredShard : public Shard {
  public:
   /// It blocks, unless the shard `is_new`.
   StoredShard(Engine& engine, ShardId id, bool partitioned, Indexer& indexer, Tenant tenant, bool is_new);
@@ -31,12 +32,10 @@ class StoredShard : public virtual ShardReads {
   IndexStatus index_status(IndexId index, Budget& budget) final;
   std::unique_ptr<MutationStream> snapshot(HashRange range, SnapshotKind kind, Budget& budget) final;
 
-  /// Sets which indexes the shard has. The rows of any others are erased.
-  void define_indexes(const IndexDefinitions& definitions) { indexer_.define(indexes_, definitions); }
   /// Stores part of a snapshot in a new shard that has no indexes, readers or other writers. It blocks.
   void fill_from_snapshot(std::vector<Mutation> mutations);
-  /// Compacts the shard, and sends the mutations that this takes through `writer`. It blocks.
-  void compact_through(Shard& writer, Compaction kind, std::atomic<bool>& cancelled);
+  /// Compacts the shard. It blocks.
+  void compact(const ApplyAndWait& apply, Compaction kind, std::atomic<bool>& cancelled);
   /// Stops indexing the shard. `reclaim` is called once nothing uses its data any more.
   void drop(std::function<void()> reclaim);
 

@@ -68,7 +68,7 @@ EditResult check_and_commit(Database& database, Edit edit, Budget& budget) {
   }
   if (edited) edited->check_scripts(database.design_context().sandbox, budget);
 
-  const auto lock = database.lock_designs(budget);
+  const auto lock = database.design_catalog().lock(budget);
   auto stored = database.shard_of(edit.id)->revisions({edit.id, RevisionsRequest::Select::leaves}, budget);
   const auto resolved = resolve_edit(stored.tree, edit);
   if (const auto* error = std::get_if<Error>(&resolved)) return *error;
@@ -81,7 +81,7 @@ EditResult check_and_commit(Database& database, Edit edit, Budget& budget) {
   check_index_counts(*before, *after, database.settings());
 
   auto result = commit_edit(database, std::move(edit));
-  if (std::holds_alternative<Revision>(result)) database.publish(std::move(after));
+  if (std::holds_alternative<Revision>(result)) database.design_catalog().publish(std::move(after));
   return result;
 }
 

@@ -7,7 +7,7 @@
 #include "config/settings.hpp"
 #include "model/attachment.hpp"
 #include "server/replication_spec/document_rules.hpp"
-#include "server/shard/split_write.hpp"
+#include "server/routing/routed_writes.hpp"
 #include "server/write/attachment_edits.hpp"
 #include "server/write/design_writes.hpp"
 #include "server/write/validation.hpp"
@@ -17,14 +17,7 @@ namespace {
 
 void submit(const Database& database, WriteRequest request, WriteCallback done) {
   request.revs_limit = database.limits().revisions;
-  database.map().write([&database, request = std::move(request), done = std::move(done)](const Layout& layout) mutable {
-    split_write(
-        std::move(request), database.partitioned(), [&](std::uint32_t hash) { return layout.number_of(hash); },
-        [&](std::size_t number, WriteRequest part, WriteCallback part_done) {
-          layout.shards[number]->write(std::move(part), std::move(part_done));
-        },
-        std::move(done));
-  });
+  cluster::send_edits(database.shared(), std::move(request), std::move(done));
 }
 
 Error too_large(const Edit& edit) {
@@ -140,8 +133,8 @@ Task<std::vector<EditResult>> write_documents(Call& call, Database& database, co
                                               std::vector<Edit> edits, Atomicity atomicity) {
   if (atomicity == Atomicity::all_or_nothing) check_one_partition(database, edits);
   // Whatever route a write comes by, it must meet the validation functions that the database has now.
-  if (database.has_stale_designs() && !std::ranges::all_of(edits, is_local_id, &Edit::id)) {
-    co_await call.offload([&](Budget& budget) { database.refresh_designs(budget); });
+  if (database.design_catalog().is_stale() && !std::ranges::all_of(edits, is_local_id, &Edit::id)) {
+    co_await call.offload([&](Budget& budget) { database.design_catalog().refresh(budget); });
   }
   std::vector<std::optional<Error>> errors;
   errors.reserve(edits.size());
@@ -193,9 +186,8 @@ void apply_mutation(const Database& database, Mutation mutation, ApplyCallback d
   const auto hash = routing_hash_of(mutation, database.partitioned());
   std::vector<Mutation> mutations;
   mutations.push_back(std::move(mutation));
-  database.map().write([hash, mutations = std::move(mutations), done = std::move(done)](const Layout& layout) mutable {
-    layout.shard_of(hash)->apply(std::move(mutations), std::move(done));
-  });
+  cluster::send_mutations(database.shared(), cluster::ShardSelection::of(hash), cluster::WriteKind::mutations,
+                          std::move(mutations), std::move(done));
 }
 
 std::vector<EditResult> commit_edits(const Database& database, std::vector<Edit> edits) {

@@ -2,7 +2,7 @@
 
 #include "base/bytes.hpp"
 #include "base/crypto/crypto.hpp"
-#include "base/json/json_writer.hpp"
+#include "base/json/json_view.hpp"
 #include "storage/engine/reader.hpp"
 #include "storage/shard/keys.hpp"
 #include "storage/shard/shard_store.hpp"
@@ -12,25 +12,13 @@ namespace {
 
 constexpr const char* kNodeUuid = "u";
 constexpr const char* kNextShard = "n";
-constexpr const char* kDatabases = "d";
+constexpr const char* kFormat1Databases = "d";
 constexpr const char* kDropped = "x";
 constexpr const char* kJobs = "j";
-constexpr const char* kRuns = "r";
-
-std::string encode(const DatabaseRecord& record) {
-  std::string out;
-  JsonWriter json(out);
-  json.begin_object().member("uuid", record.uuid).member("created", record.created);
-  json.member("partitioned", record.partitioned).member("partitioned_by_default", record.partitioned_by_default);
-  if (!record.security.empty()) json.key("security").raw(record.security);
-  json.member("revs_limit", record.limits.revisions).member("purged_infos_limit", record.limits.purges);
-  json.key("shards").begin_array();
-  for (const auto& [id, range] : record.shards) {
-    json.begin_array().value(static_cast<std::uint64_t>(id)).value(range.first).value(range.last).end_array();
-  }
-  json.end_array().end_object();
-  return out;
-}
+constexpr const char* kReplicas = "mc";
+constexpr const char* kDesigns = "md";
+constexpr const char* kMirror = "mk";
+constexpr const char* kStamp = "ms";
 
 template <class T>
 T number(JsonView json) {
@@ -56,8 +44,9 @@ DatabaseRecord decode(std::string_view name, std::string_view stored) {
   return record;
 }
 
-void mark_as_dropped(Batch& batch, const std::vector<ShardPlace>& shards) {
-  for (const auto& shard : shards) CatalogStore::set_dropped(batch, shard.id, true);
+void set_dropped(Batch& batch, ShardId shard, bool is_dropped) {
+  const auto key = kDropped + keys::shard(shard);
+  is_dropped ? batch.put(Family::catalog, key, "") : batch.erase(Family::catalog, key);
 }
 
 template <class Decode>
@@ -68,6 +57,13 @@ auto read_all(Engine& engine, const std::string& prefix, Decode decode_one) {
   std::vector<decltype(decode_one(cursor.key(), cursor.key()))> found;
   for (cursor.seek(KeyRange::all()); cursor.next();) found.push_back(decode_one(cursor.key(), cursor.value()));
   return found;
+}
+
+std::map<std::string, std::string> read_map(Engine& engine, const std::string& prefix) {
+  const auto pairs = read_all(engine, prefix, [](std::string_view key, std::string_view value) {
+    return std::pair<std::string, std::string>(key, value);
+  });
+  return {pairs.begin(), pairs.end()};
 }
 
 }  // namespace
@@ -84,8 +80,90 @@ CatalogStore::CatalogStore(Engine& engine) : engine_(engine) {
   batch.commit(Durability::synced);
 }
 
-std::vector<DatabaseRecord> CatalogStore::databases() const {
-  return read_all(engine_, kDatabases, decode);
+std::vector<DatabaseRecord> CatalogStore::format_1_databases() const {
+  return read_all(engine_, kFormat1Databases, decode);
+}
+
+void CatalogStore::erase_format_1_database(Batch& batch, const std::string& name) {
+  batch.erase(Family::catalog, kFormat1Databases + name);
+}
+
+CatalogStore::Mirror CatalogStore::mirror() const {
+  return read_map(engine_, kMirror);
+}
+
+void CatalogStore::change_mirror(Batch& batch, const MirrorChanges& changes) {
+  for (const auto& [key, value] : changes) {
+    value ? batch.put(Family::catalog, kMirror + key, *value) : batch.erase(Family::catalog, kMirror + key);
+  }
+}
+
+void CatalogStore::change_mirror(const MirrorChanges& changes, Durability durability) {
+  Batch batch(engine_);
+  change_mirror(batch, changes);
+  batch.commit(durability);
+}
+
+StampRecord CatalogStore::stamp() const {
+  auto budget = Budget::unlimited();
+  const auto stored = Reader(engine_, budget).get(Family::catalog, kStamp);
+  if (!stored) return {};
+  ByteReader value(*stored);
+  return {value.varint(), value.varint() != 0};
+}
+
+void CatalogStore::set_stamp(StampRecord stamp) {
+  std::string value;
+  put_varint(value, stamp.count);
+  put_varint(value, stamp.is_closed ? 1 : 0);
+  Batch batch(engine_);
+  batch.put(Family::catalog, kStamp, value);
+  batch.commit(Durability::synced);
+}
+
+DesignBodies CatalogStore::designs(const std::string& database_uuid) const {
+  return read_map(engine_, kDesigns + database_uuid);
+}
+
+void CatalogStore::set_designs(const std::string& database_uuid, const DesignBodies& designs) {
+  const auto prefix = kDesigns + database_uuid;
+  auto stored = this->designs(database_uuid);
+  Batch batch(engine_);
+  for (const auto& [id, body] : designs) {
+    if (const auto old = stored.extract(id); !old || old.mapped() != body)
+      batch.put(Family::catalog, prefix + id, body);
+  }
+  for (const auto& [id, body] : stored) batch.erase(Family::catalog, prefix + id);
+  batch.commit(Durability::logged);
+}
+
+std::set<std::string> CatalogStore::databases_with_designs() const {
+  const auto uuids = read_all(engine_, kDesigns, [](std::string_view key, std::string_view /*body*/) {
+    return std::string(key.substr(0, key.find(kDesignPrefix)));
+  });
+  return {uuids.begin(), uuids.end()};
+}
+
+std::vector<ReplicaRecord> CatalogStore::replicas() const {
+  return read_all(engine_, kReplicas, [](std::string_view key, std::string_view stored) {
+    ByteReader value(stored);
+    return ReplicaRecord{std::string(value.sized()), value.varint(), value.varint(),
+                         ShardId{ByteReader(key).fixed64()}};
+  });
+}
+
+void CatalogStore::add_replica(Batch& batch, const ReplicaRecord& replica) {
+  std::string value;
+  put_sized(value, replica.database);
+  put_varint(value, replica.number);
+  put_varint(value, replica.since);
+  batch.put(Family::catalog, kReplicas + keys::shard(replica.id), value);
+  set_dropped(batch, replica.id, false);
+}
+
+void CatalogStore::remove_replica(Batch& batch, const ReplicaRecord& replica) {
+  batch.erase(Family::catalog, kReplicas + keys::shard(replica.id));
+  set_dropped(batch, replica.id, true);
 }
 
 std::vector<ShardId> CatalogStore::dropped_shards() const {
@@ -93,53 +171,17 @@ std::vector<ShardId> CatalogStore::dropped_shards() const {
                   [](std::string_view key, std::string_view /*value*/) { return ShardId{ByteReader(key).fixed64()}; });
 }
 
-std::vector<ShardPlace> CatalogStore::take_shard_ids(Batch& batch, const std::vector<HashRange>& ranges) {
-  std::vector<ShardPlace> places;
-  places.reserve(ranges.size());
-  for (const auto range : ranges) places.push_back({ShardId{next_shard_++}, range});
+// A crash that loses this commit loses every later write too, so an id that has any data is never given out again.
+std::vector<ShardId> CatalogStore::reserve_shards(std::size_t count) {
+  const std::lock_guard lock(reserve_mutex_);
+  Batch batch(engine_);
+  std::vector<ShardId> ids;
+  while (ids.size() < count) set_dropped(batch, ids.emplace_back(ShardId{next_shard_++}), true);
   std::string next;
   put_varint(next, next_shard_);
   batch.put(Family::catalog, kNextShard, next);
-  return places;
-}
-
-DatabaseRecord CatalogStore::create(DatabaseRecord record, std::uint32_t count) {
-  Batch batch(engine_);
-  record.shards = take_shard_ids(batch, even_ranges(count));
-  batch.put(Family::catalog, kDatabases + record.name, encode(record));
-  batch.commit(Durability::synced);
-  return record;
-}
-
-void CatalogStore::update(const DatabaseRecord& record) {
-  Batch batch(engine_);
-  batch.put(Family::catalog, kDatabases + record.name, encode(record));
-  batch.commit(Durability::synced);
-}
-
-void CatalogStore::drop(const DatabaseRecord& record) {
-  Batch batch(engine_);
-  forget(batch, record);
-  mark_as_dropped(batch, record.shards);
-  batch.commit(Durability::synced);
-}
-
-std::vector<ShardPlace> CatalogStore::reserve_shards(const std::vector<HashRange>& ranges) {
-  Batch batch(engine_);
-  auto places = take_shard_ids(batch, ranges);
-  mark_as_dropped(batch, places);
-  batch.commit(Durability::synced);
-  return places;
-}
-
-void CatalogStore::replace_shards(const DatabaseRecord& record, const std::vector<ShardPlace>& old,
-                                  const SavedJob& job) {
-  Batch batch(engine_);
-  batch.put(Family::catalog, kDatabases + record.name, encode(record));
-  for (const auto& shard : record.shards) set_dropped(batch, shard.id, false);
-  mark_as_dropped(batch, old);
-  batch.put(Family::catalog, kJobs + job.key, job.json);
-  batch.commit(Durability::synced);
+  batch.commit(Durability::logged);
+  return ids;
 }
 
 std::vector<SavedJob> CatalogStore::jobs(const std::string& key_prefix) const {
@@ -158,28 +200,6 @@ void CatalogStore::erase_job(const std::string& key) {
   Batch batch(engine_);
   batch.erase(Family::catalog, kJobs + key);
   batch.commit(Durability::synced);
-}
-
-void CatalogStore::set_dropped(Batch& batch, ShardId shard, bool is_dropped) {
-  const auto key = kDropped + keys::shard(shard);
-  is_dropped ? batch.put(Family::catalog, key, "") : batch.erase(Family::catalog, key);
-}
-
-void CatalogStore::forget(Batch& batch, const DatabaseRecord& record) {
-  batch.erase(Family::catalog, kDatabases + record.name);
-  batch.erase_prefix(Family::catalog, kRuns + record.uuid);
-}
-
-Timeline CatalogStore::timeline(const std::string& database_uuid) const {
-  return read_all(engine_, kRuns + database_uuid, [](std::string_view first, std::string_view id) {
-    return Run{ByteReader(first).fixed64(), RunId{ByteReader(id).fixed64()}};
-  });
-}
-
-void CatalogStore::add_run(Batch& batch, const std::string& database_uuid, Run run) {
-  std::string id;
-  put_fixed64(id, static_cast<std::uint64_t>(run.id));
-  batch.put(Family::catalog, kRuns + database_uuid + keys::sequence(run.first), id);
 }
 
 void CatalogStore::reclaim(ShardId shard) {

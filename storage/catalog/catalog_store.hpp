@@ -2,12 +2,14 @@
 
 #include <cstdint>
 #include <map>
+#include <mutex>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "model/ids.hpp"
 #include "model/routing.hpp"
-#include "storage/catalog/timeline.hpp"
 #include "storage/engine/engine.hpp"
 
 namespace sectional {
@@ -55,62 +57,87 @@ struct DatabaseRecord {
   /// Whether a design document that does not state its scope is partitioned.
   bool partitioned_by_default = false;
   HistoryLimits limits;
-  /// The shards in the order of their ranges, which cover every hash.
+  /// Only format 1 has shards here, in the order of their ranges. Now the directory lists them beside the record.
   std::vector<ShardPlace> shards;
   /// The `_security` object's JSON. Empty until it is first set.
   std::string security;
 };
 
-/// Reads and writes the catalog column family. Every change is synced. Calls block, and the caller must run one change
-/// at a time. The keys are:
+/// Says which locally stored shard (`id`) is this node's replica of a database's shard.
+struct ReplicaRecord {
+  /// The database's uuid, and the shard's number in it.
+  std::string database;
+  std::uint64_t number = 0;
+  /// The configuration version that added the replica. It tells it from the node's earlier replicas of that shard.
+  std::uint64_t since = 0;
+  ShardId id{};
+};
+
+/// The data folder's half of a `cluster::FolderStamp`: a count that is compared with etcd's to detect an old folder.
+struct StampRecord {
+  std::uint64_t count = 0;
+  /// Whether the node has stopped cleanly since the count was last raised.
+  bool is_closed = false;
+};
+
+/// Reads and writes the catalog column family. Any thread may call it, and the calls block. The keys are:
 ///
-///     'u'                 the node's uuid
-///     'n'                 the next shard id, a varint
-///     'd' name            a `DatabaseRecord`, as a JSON object
-///     'x' fixed64(shard)  a shard that no database has, and whose data is still to be erased
-///     'j' key             a `SavedJob`
-///     'r' uuid fixed64    a `Run` of that database, by its first sequence: its id as a fixed64
-///     'm' ...             see `MemberStore`
+///     'u'                     the node's uuid
+///     'n'                     the next shard id, a varint
+///     'x' fixed64(shard)      a shard that no database has, and whose data is still to be erased
+///     'j' key                 a `SavedJob` of this node alone
+///     'm' 'c' fixed64(shard)  the rest of a `ReplicaRecord`: a sized text and two varints
+///     'm' 'd' uuid id         the body of a design document of that database, as the node last read it
+///     'm' 'k' key             the directory's value of that key: what etcd was last known to hold, on a member
+///     'm' 's'                 a `StampRecord`: two varints
+///     'd' name                only in format 1: a standalone node's `DatabaseRecord`, as a JSON object
 class CatalogStore final : public JobStore {
  public:
+  using Mirror = std::map<std::string, std::string>;
+  /// A key without a value is erased.
+  using MirrorChanges = std::map<std::string, std::optional<std::string>>;
+
   explicit CatalogStore(Engine& engine);
 
+  Engine& engine() const { return engine_; }
   const std::string& node_uuid() const { return node_uuid_; }
-  std::vector<DatabaseRecord> databases() const;
+
+  /// The stored keys of the directory. A change reaches the disk before any later write does.
+  Mirror mirror() const;
+  void change_mirror(const MirrorChanges& changes, Durability durability);
+  static void change_mirror(Batch& batch, const MirrorChanges& changes);
+
+  StampRecord stamp() const;
+  /// The stamp is synced to disk before this returns.
+  void set_stamp(StampRecord stamp);
+
+  /// This node's copy of a database's design documents. The directory has their digest.
+  DesignBodies designs(const std::string& database_uuid) const;
+  void set_designs(const std::string& database_uuid, const DesignBodies& designs);
+  /// The uuids of the databases that have design documents stored here.
+  std::set<std::string> databases_with_designs() const;
+
+  std::vector<ReplicaRecord> replicas() const;
+  /// Allocates shards, which count as dropped until `add_replica` claims them.
+  std::vector<ShardId> reserve_shards(std::size_t count);
+  static void add_replica(Batch& batch, const ReplicaRecord& replica);
+  /// Erases the record, and marks the replica's shard as dropped.
+  static void remove_replica(Batch& batch, const ReplicaRecord& replica);
   std::vector<ShardId> dropped_shards() const;
-
-  /// Gives the database `count` new shards with even ranges, and stores it.
-  DatabaseRecord create(DatabaseRecord record, std::uint32_t count);
-  void update(const DatabaseRecord& record);
-  /// Removes the database and marks its shards as dropped.
-  void drop(const DatabaseRecord& record);
-  /// Allocates shards, which count as dropped until `replace_shards` gives them to a database.
-  std::vector<ShardPlace> reserve_shards(const std::vector<HashRange>& ranges);
-  /// In one commit: stores the database with its new shards, drops the old ones, and saves the resharding job.
-  void replace_shards(const DatabaseRecord& record, const std::vector<ShardPlace>& old, const SavedJob& job);
-
-  // The methods below may run concurrently with other changes.
+  /// Erases a dropped shard's data and its mark.
+  void reclaim(ShardId shard);
 
   std::vector<SavedJob> jobs(const std::string& key_prefix) const override;
   void save_jobs(const std::vector<SavedJob>& jobs) override;
   void erase_job(const std::string& key) override;
-  Timeline timeline(const std::string& database_uuid) const;
-  /// Records a run. Call it on the batch that holds the run's first write.
-  static void add_run(Batch& batch, const std::string& database_uuid, Run run);
 
-  /// Erases a dropped shard's data and its mark.
-  void reclaim(ShardId shard);
-
-  /// Sets or clears a shard's mark as dropped, in the batch that takes the shard from its owner or gives it one.
-  static void set_dropped(Batch& batch, ShardId shard, bool is_dropped);
-  /// Erases the database's record and runs, but does not drop its shards.
-  static void forget(Batch& batch, const DatabaseRecord& record);
+  std::vector<DatabaseRecord> format_1_databases() const;
+  static void erase_format_1_database(Batch& batch, const std::string& name);
 
  private:
-  std::vector<ShardPlace> take_shard_ids(Batch& batch, const std::vector<HashRange>& ranges);
-
   Engine& engine_;
   std::string node_uuid_;
+  std::mutex reserve_mutex_;
   std::uint64_t next_shard_ = 1;
 };
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "base/key_range.hpp"
@@ -72,6 +73,13 @@ class Batch {
   /// range that will be reused.
   void erase_range(Family family, KeyRange range);
 
+  /// Makes the writes of `other` part of this batch's commit. `other` must not change or end before then.
+  void include(const Batch& other);
+
+  /// What the batch does to a key, not counting range deletions: nothing, erasing it (an empty optional inside), or
+  /// giving it a value. The batch must not change after the first call.
+  std::optional<std::optional<std::string_view>> find(Family family, std::string_view key) const;
+
   /// Batches that commit at the same time, from any threads, share one log write and one sync.
   /// A full disk throws `insufficient_storage`. After a failure to sync, every later commit fails too.
   void commit(Durability durability);
@@ -114,6 +122,9 @@ class Engine {
  private:
   friend class Batch;
   struct State;
+
+  void write(rocksdb::WriteBatch& writes, Durability durability, ReserveShare share);
+
   std::unique_ptr<State> state_;
 };
 

@@ -3,6 +3,7 @@
 #include <list>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,6 +44,9 @@ class Reader final : Pin {
   Reader& operator=(const Reader&) = delete;
 
   std::optional<std::string> get(Family family, std::string_view key);
+  /// Makes `get` see these batches, the oldest first, as if they had committed. Cursors do not see them.
+  void read_through(std::span<const Batch* const> batches) { uncommitted_ = batches; }
+
   Engine& engine() const { return engine_; }
   Budget& budget() const { return budget_; }
 
@@ -59,6 +63,7 @@ class Reader final : Pin {
   std::shared_ptr<Snapshot> snapshot_;
   std::optional<std::list<Pin*>::iterator> pin_;
   std::vector<Cursor*> cursors_;
+  std::span<const Batch* const> uncommitted_;
 };
 
 /// Walks ranges of the keys that share a prefix. Ranges and keys are given without the prefix.

@@ -1,6 +1,5 @@
 #include "storage/engine/engine.hpp"
 
-#include <rocksdb/experimental.h>
 #include <rocksdb/version.h>
 #include <rocksdb/write_batch.h>
 #include <spdlog/spdlog.h>
@@ -11,7 +10,6 @@
 #include "base/error.hpp"
 #include "config/durable_file.hpp"
 #include "storage/engine/derived_cache.hpp"
-#include "storage/engine/reader.hpp"
 #include "storage/rocksdb/idle_compactor.hpp"
 #include "storage/rocksdb/log_gaps.hpp"
 #include "storage/rocksdb/ordered_logs.hpp"
@@ -121,6 +119,18 @@ Engine::Engine(const std::filesystem::path& folder, std::uint64_t memory, const 
 
 Engine::~Engine() = default;
 
+void Engine::write(rocksdb::WriteBatch& writes, Durability durability, ReserveShare share) {
+  if (state_->gate->is_open()) state_->pacer.wait_for_turn(db(), state_->handles, writes.GetDataSize());
+  const auto least_sequence = db().GetLatestSequenceNumber() + 1;
+
+  rocksdb::WriteOptions options;
+  options.sync = durability == Durability::synced;
+  // `memtable_insert_hint_per_batch` must stay off: RocksDB 7.8 uses one hint for keys and for range deletions, which
+  // are in different skip lists. That corrupts the memtable and aborts the process.
+  state_->gate->write(db(), options, writes, share);
+  if (options.sync) state_->synced.set(least_sequence);
+}
+
 bool Engine::accepts_documents() const {
   return state_->gate->accepts_documents(db());
 }
@@ -173,72 +183,6 @@ void Engine::compact(Family family, std::string_view prefix, std::atomic<bool>& 
   options.canceled = &cancelled;
   const auto status = db().CompactRange(options, handle(family), &begin, &end);
   if (!cancelled) check_status(status);
-}
-
-struct Batch::Pending {
-  rocksdb::WriteBatch writes;
-  std::vector<std::pair<Family, KeyRange>> erased_ranges;
-  ReserveShare share = ReserveShare::all;
-  ReserveShare allowed = ReserveShare::none;
-};
-
-Batch::Batch(Engine& engine) : engine_(engine), pending_(std::make_unique<Pending>()) {}
-
-Batch::~Batch() = default;
-
-void Batch::allow(ReserveShare share) {
-  pending_->allowed = share;
-}
-
-void Batch::put(Family family, std::string_view key, std::string_view value) {
-  using enum ReserveShare;
-  const auto of_family = family == Family::catalog ? all : family == Family::indexes ? half : none;
-  pending_->share = std::max(pending_->share, std::min(of_family, pending_->allowed));
-  check_status(pending_->writes.Put(engine_.handle(family), key, value));
-}
-
-void Batch::erase(Family family, std::string_view key) {
-  check_status(pending_->writes.Delete(engine_.handle(family), key));
-}
-
-void Batch::erase_prefix(Family family, std::string_view prefix) {
-  // Every range deletion slows all reads until it is compacted away, so a few keys go one by one.
-  constexpr int kMostSingleDeletions = 500;
-  auto budget = Budget::unlimited();
-  Reader reader(engine_, budget);
-  Cursor cursor(reader, family, std::string(prefix));
-  cursor.seek(KeyRange::all());
-  for (int count = 0; count < kMostSingleDeletions; ++count) {
-    if (!cursor.next()) return;
-    erase(family, std::string(prefix).append(cursor.key()));
-  }
-  erase_range(family, KeyRange::with_prefix(prefix));
-}
-
-void Batch::erase_range(Family family, KeyRange range) {
-  if (takes_insert_hint(family, range.begin)) throw std::logic_error("A range deletion starts at too long a key.");
-  check_status(pending_->writes.DeleteRange(engine_.handle(family), range.begin, range.end.value()));
-  pending_->erased_ranges.emplace_back(family, std::move(range));
-}
-
-void Batch::commit(Durability durability) {
-  if (pending_->writes.Count() == 0) return;
-  auto& state = *engine_.state_;
-  if (state.gate->is_open()) state.pacer.wait_for_turn(engine_.db(), state.handles, pending_->writes.GetDataSize());
-  const auto least_sequence = engine_.db().GetLatestSequenceNumber() + 1;
-
-  rocksdb::WriteOptions options;
-  options.sync = durability == Durability::synced;
-  // `memtable_insert_hint_per_batch` must stay off: RocksDB 7.8 uses one hint for keys and for range deletions, which
-  // are in different skip lists. That corrupts the memtable and aborts the process.
-  state.gate->write(engine_.db(), options, pending_->writes, pending_->share);
-  if (options.sync) state.synced.set(least_sequence);
-
-  for (const auto& [family, range] : pending_->erased_ranges) {
-    const rocksdb::Slice begin(range.begin);
-    const rocksdb::Slice end(*range.end);
-    check_status(rocksdb::experimental::SuggestCompactRange(&engine_.db(), engine_.handle(family), &begin, &end));
-  }
 }
 
 }  // namespace sectional

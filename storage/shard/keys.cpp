@@ -82,7 +82,7 @@ std::string applied_entry(ShardId shard) {
   return keys::shard(shard) + 'a';
 }
 
-std::string log(ShardId shard) {
+std::string format_1_log(ShardId shard) {
   return keys::shard(shard) + 'm';
 }
 

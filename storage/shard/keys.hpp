@@ -14,7 +14,7 @@
 ///                shard 'l' sized(scope) id          a local document
 ///     history    shard sized(id) revision           the body of a revision that is no longer a leaf
 ///     changes    shard 'n' partition key, if any    counters
-///                shard 'm' fixed64(position)        a mutation, while the shard keeps a log
+///                shard 'm' fixed64(position)        only in format 1: a mutation that resharding had yet to copy
 ///                shard 'e' fixed64(position)        an entry of a replica's log: see `cluster::StoredLog`
 ///                shard 'a'                          the last entry of that log that is applied
 ///                shard 's' fixed64(sequence)        the id of the document whose latest change that is
@@ -41,7 +41,7 @@ std::string changes(ShardId shard, const Scope& scope);
 /// The prefix that the changes of all partitions share.
 std::string partition_changes(ShardId shard);
 std::string purges(ShardId shard);
-std::string log(ShardId shard);
+std::string format_1_log(ShardId shard);
 std::string entries(ShardId shard);
 std::string applied_entry(ShardId shard);
 std::string sequence(Sequence sequence);

@@ -4,7 +4,6 @@
 
 #include "base/bytes.hpp"
 #include "storage/shard/keys.hpp"
-#include "storage/shard/mutation_codec.hpp"
 
 namespace sectional {
 namespace {
@@ -130,35 +129,11 @@ class SnapshotStream final : public MutationStream {
   bool counts_purges_ = false;
 };
 
-class Log final : public LogStream {
- public:
-  Log(std::shared_ptr<const ShardStore> store, std::uint64_t after, Budget& budget)
-      : store_(std::move(store)),
-        reader_(store_->engine(), budget),
-        cursor_(reader_, Family::changes, keys::log(store_->id())) {
-    if (after < store_->log_end()) cursor_.seek({keys::sequence(after + 1), {}});
-  }
-
-  std::optional<Mutation> next() override {
-    return cursor_.next() ? std::optional(decode_mutation(cursor_.value())) : std::nullopt;
-  }
-  std::uint64_t position() const override { return ByteReader(cursor_.key()).fixed64(); }
-
- private:
-  std::shared_ptr<const ShardStore> store_;
-  Reader reader_;
-  Cursor cursor_;
-};
-
 }  // namespace
 
 std::unique_ptr<MutationStream> read_snapshot(std::shared_ptr<const ShardStore> store, HashRange range,
                                               SnapshotKind kind, Budget& budget) {
   return std::make_unique<SnapshotStream>(std::move(store), range, kind, budget);
-}
-
-std::unique_ptr<LogStream> read_log(std::shared_ptr<const ShardStore> store, std::uint64_t after, Budget& budget) {
-  return std::make_unique<Log>(std::move(store), after, budget);
 }
 
 }  // namespace sectional

@@ -32,7 +32,4 @@ class LogStream : public MutationStream {
   virtual std::uint64_t position() const = 0;
 };
 
-/// The committed mutations of the shard's log that follow a position.
-std::unique_ptr<LogStream> read_log(std::shared_ptr<const ShardStore> store, std::uint64_t after, Budget& budget);
-
 }  // namespace sectional

@@ -36,13 +36,6 @@ class ShardStore {
   bool has_batches() const { return has_batches_; }
   void set_has_batches() { has_batches_ = true; }
 
-  /// While this is set, as during resharding, every mutation that a copy of the shard needs is appended to its log.
-  bool keeps_log() const { return keeps_log_; }
-  void keep_log(bool keep) { keeps_log_ = keep; }
-  /// The last log position that was taken. Its mutation may not have committed.
-  std::uint64_t log_end() const { return log_end_; }
-  std::uint64_t take_log_position() { return ++log_end_; }
-
   /// `reclaim` is called by whichever thread releases the last reference to the shard.
   void on_release(std::function<void()> reclaim) { reclaim_ = std::move(reclaim); }
 
@@ -52,8 +45,6 @@ class ShardStore {
   const bool partitioned_;
   std::atomic<Sequence> last_sequence_;
   std::atomic<bool> has_batches_ = false;
-  std::atomic<bool> keeps_log_ = false;
-  std::atomic<std::uint64_t> log_end_ = 0;
   std::function<void()> reclaim_;
 };
 

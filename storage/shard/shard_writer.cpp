@@ -4,7 +4,6 @@
 
 #include "model/attachment.hpp"
 #include "storage/shard/keys.hpp"
-#include "storage/shard/mutation_codec.hpp"
 
 namespace sectional {
 namespace {
@@ -44,8 +43,10 @@ const RevisionTree::Node* ShardWriter::OpenDocument::leaf(const Revision& revisi
   return node != nullptr && node->leaf && !purged.contains(revision) ? node : nullptr;
 }
 
-ShardWriter::ShardWriter(ShardStore& store, Batch& batch, CounterCache* cache)
-    : store_(store), batch_(batch), cache_(cache), reader_(store, budget_) {}
+ShardWriter::ShardWriter(ShardStore& store, Batch& batch, CounterCache* cache, std::span<const Batch* const> earlier)
+    : store_(store), batch_(batch), cache_(cache), reader_(store, budget_) {
+  reader_.reader().read_through(earlier);
+}
 
 ShardWriter::OpenDocument& ShardWriter::open(const std::string& id) {
   const auto [place, added] = documents_.try_emplace(id);
@@ -72,15 +73,7 @@ Counters& ShardWriter::counters(const Scope& scope) {
   return place->second = cached != nullptr ? *cached : reader_.counters(scope);
 }
 
-void ShardWriter::log(const Mutation& mutation) {
-  // Sweeps are not logged: what one erases depends on the batch that it is in, so each shard sweeps for itself.
-  if (std::holds_alternative<SweepDocument>(mutation) || std::holds_alternative<DiscardHistory>(mutation)) return;
-  batch_.put(Family::changes, keys::log(store_.id()) + keys::sequence(store_.take_log_position()),
-             encode_mutation(mutation));
-}
-
 void ShardWriter::apply(Mutation mutation) {
-  if (store_.keeps_log()) log(mutation);
   std::visit([this](auto& which) { apply(which); }, mutation);
 }
 
@@ -250,6 +243,14 @@ Sequence ShardWriter::finish() {
     batch_.put(Family::indexes, key, deltas_);
   }
   return last;
+}
+
+bool ShardWriter::has_changed_designs() const {
+  for (auto at = documents_.lower_bound(std::string(kDesignPrefix)); at != documents_.end() && is_design_id(at->first);
+       ++at) {
+    if (at->second.record.sequence != at->second.stored.last_sequence) return true;
+  }
+  return false;
 }
 
 std::vector<Scope> ShardWriter::changed_scopes() const {

@@ -14,8 +14,10 @@ namespace sectional {
 /// document and counter once however often it changed. Only the shard's one writer may use it.
 class ShardWriter {
  public:
-  /// Once a shard has been written with a cache, all its writes must use that same cache.
-  ShardWriter(ShardStore& store, Batch& batch, CounterCache* cache = nullptr);
+  /// Once a shard has been written with a cache, all its writes must use that same cache. `earlier` are batches of the
+  /// shard that will commit before this one. With any, no mutation may sweep or purge, since those scan the store.
+  ShardWriter(ShardStore& store, Batch& batch, CounterCache* cache = nullptr,
+              std::span<const Batch* const> earlier = {});
 
   const ShardStore& store() const { return store_; }
   /// The document's revision tree, which is empty if the document does not exist.
@@ -34,6 +36,7 @@ class ShardWriter {
   Sequence finish();
   /// After `finish`: the shard, and each partition whose documents changed.
   std::vector<Scope> changed_scopes() const;
+  bool has_changed_designs() const;
 
  private:
   struct OpenDocument {
@@ -68,7 +71,6 @@ class ShardWriter {
   void apply(const AddOldBody& old);
   void apply(const MarkForSweep& mark) { blobs_.mark_for_sweep(batch_, mark.id); }
   void apply(const CountPurges& past);
-  void log(const Mutation& mutation);
   void sweep(const std::string& id, const OpenDocument& document);
   Counters write_record(const std::string& id, OpenDocument& document);
   std::string take_body(const std::string& id, OpenDocument& document, const Revision& revision);

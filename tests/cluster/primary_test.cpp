@@ -37,7 +37,7 @@ std::optional<ShardConfig> first_proposal(std::set<NodeId> full) {
   host.full = std::move(full);
   const Member self{kSelf, kSession};
   const auto config = ShardConfig::of_new_shard({kSelf, kSecond, kThird}, self, 3).led_by(self);
-  Replica replica(host, self, config, {}, 0, true);
+  Replica replica(host, self, config, {}, {}, true);
   replica.on_config(config);
   replica.tick();
   return host.proposed;
@@ -55,7 +55,7 @@ TEST_CASE("a copy confirms no entry in the place of one that it has committed") 
   StillHost host;
   const Member primary{kSecond, kSession};
   const auto config = ShardConfig::of_new_shard({kSelf, kSecond, kThird}, primary, 3).led_by(primary);
-  Replica replica(host, {kSelf, kSession}, config, {{10, 1}}, 10, true);
+  Replica replica(host, {kSelf, kSession}, config, {10, 1}, {}, true);
   const auto ack_for = [&](Append append) {
     replica.on_message({config.replica_on(kSecond)->id, replica.id(), 2, std::move(append), kSession});
     return std::get<Ack>(host.sent.back().body);
@@ -69,7 +69,7 @@ TEST_CASE("a primary makes way for a copy that is ahead, and once it has served,
   StillHost host;
   const Member self{kSelf, kSession};
   const auto config = ShardConfig::of_new_shard({kSelf, kSecond}, self, 2).led_by(self);
-  Replica replica(host, self, config, {{5, 1}}, 5, true);
+  Replica replica(host, self, config, {5, 1}, {}, true);
   replica.on_stored();
   const auto hear = [&](Ack ack) {
     replica.on_message({config.replica_on(kSecond)->id, replica.id(), 2, ack, kSession});

@@ -21,6 +21,7 @@ TEST_CASE("a shard loses no write, serves no stale read and heals, through fault
   REQUIRE(totals.epochs > 1000);
   REQUIRE(totals.snapshots > 100);
   REQUIRE(totals.rollbacks > 300);
+  REQUIRE(totals.full_windows > 150);
 }
 
 TEST_CASE("the same for 10,000 more seeds", "[.soak]") {

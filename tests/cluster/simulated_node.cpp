@@ -1,5 +1,6 @@
 #include "tests/cluster/simulated_node.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace sectional::cluster::simulation {
@@ -27,7 +28,7 @@ void SimulatedNode::crash() {
   disk_.applied = disk_.synced_applied + world_.below(disk_.applied - disk_.synced_applied + 1);
   disk_queue_.clear();
   replica_.reset();
-  writing_.reset();
+  writing_.clear();
   is_up_ = false;
   ++process_generation_;
   ++replica_generation_;
@@ -38,9 +39,9 @@ void SimulatedNode::roll_back() {
   const auto* replica = world_.config.replica_on(id_);
   const bool is_alone = replica != nullptr && replica->in_sync && world_.config.in_sync_count() == 1;
   if (!is_alone || disk_.stamp < world_.stamps[id_]) return;
-  // The only in-sync replica takes no writes, so its folder can lack only the empty entries that began its epochs.
-  auto& history = world_.history;
-  while (history.size() > disk_.end() && !history.back().payload) history.pop_back();
+  // The only in-sync replica takes no writes. If no other replica tells it better, it may lose the empty entries that
+  // began its epochs.
+  world_.may_lose_empty_entries_after = disk_.end();
 }
 
 bool SimulatedNode::has_history(ReplicaId replica) const {
@@ -84,7 +85,7 @@ void SimulatedNode::learn(const ShardConfig& config, Members members) {
   const auto* replica = config.replica_on(id_);
   if (const auto wanted = replica != nullptr ? replica->id : ReplicaId{}; wanted != disk_.replica) {
     replica_.reset();
-    writing_.reset();
+    writing_.clear();
     disk_queue_.clear();
     disk_ = {.replica = wanted, .stamp = disk_.stamp};
     ++replica_generation_;
@@ -92,8 +93,10 @@ void SimulatedNode::learn(const ShardConfig& config, Members members) {
   const bool is_verified = !std::exchange(is_starting_, false) || !doubts_its_folder_;
   if (replica == nullptr) return;
   if (!replica_) {
-    const auto last = disk_.log.empty() ? Entry{disk_.base} : disk_.log.back();
-    replica_.emplace(*this, Member{id_, session_}, config, last, disk_.applied, is_verified);
+    const auto applied = disk_.applied == disk_.base.position ? disk_.base : disk_.at(disk_.applied).id;
+    const auto unapplied = disk_.log.end() - static_cast<std::ptrdiff_t>(disk_.end() - disk_.applied);
+    replica_.emplace(*this, Member{id_, session_}, config, applied, std::vector(unapplied, disk_.log.end()),
+                     is_verified);
   }
   replica_->on_config(config);
   if (have_changed) replica_->tick();
@@ -108,9 +111,39 @@ void SimulatedNode::receive(Message message) {
 
 void SimulatedNode::try_to_write() {
   if (now() < paused_until_ || !replica_ || !replica_->is_ready_to_write()) return;
-  require(!writing_, "One write is under way at a time.");
-  require(disk_.applied == disk_.end(), "A write is judged against every entry before it.");
-  replica_->write(writing_ = std::make_shared<const std::string>());
+  if (replica_->is_alone()) return write_alone();
+  require(writing_.size() < kMostInFlight, "Only so many writes are in flight.");
+  for (auto at = disk_.applied + 1; at < replica_->next_id().position; ++at) {
+    const bool is_own = std::ranges::count(writing_, at, [](const Entry& entry) { return entry.id.position; }) > 0;
+    require(is_own || at > disk_.end() || !disk_.at(at).payload, "A write is checked against every entry before it.");
+  }
+  world_.most_in_flight = std::max(world_.most_in_flight, writing_.size() + 1);
+  replica_->write(writing_.emplace_back(replica_->next_id(), std::make_shared<const std::string>()).payload);
+  if (world_.is_busy) later(Duration(world_.below(12)), [this] { try_to_write(); });
+}
+
+void SimulatedNode::write_alone() {
+  // The host writes in one step only when it has no other disk work.
+  if (!disk_queue_.empty()) return;
+  require(disk_.applied == disk_.end() && writing_.empty(), "A lone write follows applied entries.");
+  const Entry entry{replica_->next_id(), std::make_shared<const std::string>()};
+  disk_ = {disk_.replica, entry.id, {}, entry.id.position, entry.id.position, disk_.stamp};
+  record_applied(entry);
+  replica_->on_written_alone();
+  world_.shown = disk_.applied;
+  ++world_.acknowledged;
+}
+
+void SimulatedNode::record_applied(const Entry& entry) {
+  auto& history = world_.history;
+  const auto replaces_last = [&] {
+    return entry.id.position > world_.may_lose_empty_entries_after && entry.id.position <= history.size() &&
+           history[entry.id.position - 1].id.epoch < entry.id.epoch && !history.back().payload;
+  };
+  while (replaces_last()) history.pop_back();
+  if (history.size() < entry.id.position) history.push_back(entry);
+  const auto& first = history.at(entry.id.position - 1);
+  require(first.id == entry.id && first.payload == entry.payload, "All copies apply the same entries.");
 }
 
 void SimulatedNode::try_to_read() {
@@ -121,13 +154,15 @@ void SimulatedNode::try_to_read() {
 }
 
 void SimulatedNode::finish_write(WriteOutcome outcome) {
-  const auto payload = std::exchange(writing_, nullptr);
-  require(payload != nullptr, "A write is answered once.");
-  if (world_.is_busy) later({}, [this] { try_to_write(); });
+  require(!writing_.empty(), "A write is answered once.");
+  const auto [id, payload] = writing_.front();
+  writing_.pop_front();
+  if (world_.is_busy && writing_.empty()) later({}, [this] { try_to_write(); });
   if (outcome != WriteOutcome::acknowledged) return;
-  require(world_.history.at(disk_.applied - 1).payload == payload, "An acknowledged write is applied.");
+  require(id.position <= disk_.applied && world_.history.at(id.position - 1).payload == payload,
+          "An acknowledged write is applied.");
   require(world_.synced[payload].size() >= world_.config.majority(), "An acknowledged write is on a majority.");
-  world_.shown = std::max(world_.shown, disk_.applied);
+  world_.shown = std::max(world_.shown, id.position);
   ++world_.acknowledged;
 }
 
@@ -172,9 +207,9 @@ void SimulatedNode::work_on_disk() {
 void SimulatedNode::store(std::vector<Entry> entries) {
   const auto write = [this, entries = std::move(entries)] {
     const auto first = entries.front().id.position;
-    require(first > disk_.applied && first >= disk_.end() && first <= disk_.end() + 1,
-            "Only a last entry is replaced.");
-    if (first == disk_.end()) disk_.log.pop_back();
+    require(first > disk_.applied && first + kMostInFlight > disk_.end() && first <= disk_.end() + 1,
+            "Only entries in doubt are replaced.");
+    disk_.log.resize(first - 1 - disk_.base.position);
     for (const auto& entry : entries) world_.synced[disk_.log.emplace_back(entry).payload].insert(id_);
     disk_.synced_applied = disk_.applied;
     for (const auto kept = world_.chance(5) ? 2 : 100; disk_.base.position + kept < disk_.applied;
@@ -187,7 +222,7 @@ void SimulatedNode::store(std::vector<Entry> entries) {
 
 void SimulatedNode::install(Snapshot snapshot) {
   const auto write = [this, id = snapshot.through] {
-    require(id.position >= disk_.end(), "A snapshot takes no entry away.");
+    require(id.position >= disk_.end() || disk_.at(id.position).id != id, "A snapshot takes no confirmed entry away.");
     disk_ = {disk_.replica, id, {}, id.position, id.position, disk_.stamp};
     world_.synced[world_.history.at(id.position - 1).payload].insert(id_);
     ++world_.snapshots;
@@ -197,12 +232,7 @@ void SimulatedNode::install(Snapshot snapshot) {
 
 void SimulatedNode::apply(Position through) {
   const auto write = [this, through] {
-    while (disk_.applied < through) {
-      const auto& entry = disk_.at(++disk_.applied);
-      if (world_.history.size() < disk_.applied) world_.history.push_back(entry);
-      const auto& first = world_.history.at(disk_.applied - 1);
-      require(first.id == entry.id && first.payload == entry.payload, "All copies apply the same entries.");
-    }
+    while (disk_.applied < through) record_applied(disk_.at(++disk_.applied));
   };
   on_disk(write, [this, through] { replica_->on_applied(through); });
 }

@@ -67,6 +67,8 @@ class SimulatedNode final : public ReplicaHost {
   void later(Duration delay, std::function<void()> action);
   void on_disk(std::function<void()> work, std::function<void()> done);
   void work_on_disk();
+  void write_alone();
+  void record_applied(const Entry& entry);
   void talk_to_etcd();
   void advance_stamp() { world_.stamps[id_] = disk_.stamp = world_.stamps[id_] + 1; }
   void learn(const ShardConfig& config, Members members);
@@ -92,7 +94,8 @@ class SimulatedNode final : public ReplicaHost {
   Members members_;
   std::optional<Replica> replica_;
   std::deque<std::pair<std::function<void()>, std::function<void()>>> disk_queue_;
-  Payload writing_;
+  /// The writes in flight, the oldest first.
+  std::deque<Entry> writing_;
 };
 
 }  // namespace sectional::cluster::simulation

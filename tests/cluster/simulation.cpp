@@ -46,6 +46,7 @@ class Simulation {
     totals.epochs += world_.config.epoch;
     totals.snapshots += world_.snapshots;
     totals.rollbacks += rollbacks_;
+    totals.full_windows += world_.most_in_flight == kMostInFlight ? 1 : 0;
   }
 
  private:

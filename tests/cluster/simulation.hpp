@@ -21,6 +21,8 @@ struct Totals {
   std::uint64_t epochs = 0;
   std::uint64_t snapshots = 0;
   std::uint64_t rollbacks = 0;
+  /// How many histories had a primary with as many entries in flight as it may have.
+  std::uint64_t full_windows = 0;
 };
 
 /// Simulates a minute of one shard with faults and moves, then a time without, in which it must heal and fall silent.

@@ -55,7 +55,7 @@ class World {
   }
 
   bool has_faults = true;
-  /// Whether each write follows the last at once.
+  /// Whether writes follow each other faster than they commit.
   bool is_busy = false;
   ShardConfig config;
   std::map<NodeId, std::pair<Session, Clock::time_point>> leases;
@@ -66,6 +66,7 @@ class World {
 
   /// Every entry that any replica has applied, in order.
   std::vector<Entry> history;
+  Position may_lose_empty_entries_after = UINT64_MAX;
   /// The nodes that have synced each payload.
   std::map<Payload, std::set<NodeId>> synced;
   /// The last position that a client has been told of, by an acknowledgement or a read.
@@ -74,6 +75,7 @@ class World {
   std::uint64_t reads = 0;
   std::uint64_t snapshots = 0;
   std::uint64_t messages = 0;
+  std::size_t most_in_flight = 0;
 
  private:
   std::mt19937_64 random_;

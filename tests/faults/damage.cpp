@@ -1,12 +1,13 @@
 #include "tests/faults/damage.hpp"
 
+#include <algorithm>
 #include <functional>
 #include <map>
 
+#include "cluster/directory/records.hpp"
 #include "query/index/index_state.hpp"
 #include "query/index/summary_node.hpp"
 #include "storage/catalog/catalog_store.hpp"
-#include "storage/catalog/member_store.hpp"
 #include "storage/shard/blobs.hpp"
 #include "storage/shard/keys.hpp"
 
@@ -142,17 +143,30 @@ class Vandal {
     throw std::runtime_error("There is no such node.");
   }
 
+  /// The entry of the database whose name comes last.
+  cluster::DatabaseEntry last_entry() const {
+    const auto keys = catalog_.mirror();
+    const auto end = keys.lower_bound(key_after_prefix(cluster::key::kDatabases).value());
+    return cluster::decode_record<cluster::DatabaseEntry>(std::prev(end)->second);
+  }
+
+  /// The first replica that this node has of that database.
+  ShardId first_replica() const {
+    const auto replicas = catalog_.replicas();
+    const auto found = std::ranges::find(replicas, last_entry().record.uuid, &ReplicaRecord::database);
+    if (found == replicas.end()) throw std::runtime_error("There is no such shard.");
+    return found->id;
+  }
+
   void shorten_first_range() {
-    --databases_.back().shards.front().range.last;
-    catalog_.update(databases_.back());
+    auto entry = last_entry();
+    --entry.shards.front().range.last;
+    CatalogStore::change_mirror(batch_, {{cluster::key::kDatabases + entry.record.name, encode_record(entry)}});
   }
 
   Engine& engine_;
   CatalogStore catalog_{engine_};
-  /// Those of a node that runs alone. Of a cluster's member, the copy that it got last is damaged.
-  std::vector<DatabaseRecord> databases_ = catalog_.databases();
-  const ShardId id_ =
-      databases_.empty() ? MemberStore(engine_, catalog_).replicas().back().id : databases_.back().shards.front().id;
+  const ShardId id_ = first_replica();
   Budget budget_ = Budget::unlimited();
   ShardReader shard_{engine_, id_, budget_};
   BlobStore blobs_{shard_.reader(), id_};

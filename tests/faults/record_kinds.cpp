@@ -4,7 +4,6 @@
 
 #include "query/index/index_state.hpp"
 #include "storage/catalog/catalog_store.hpp"
-#include "storage/catalog/member_store.hpp"
 #include "storage/engine/integrity.hpp"
 #include "storage/shard/blobs.hpp"
 #include "storage/shard/keys.hpp"
@@ -25,14 +24,10 @@ std::uint64_t count_keys(const Engine& engine, Family family, const std::string&
 std::map<std::string, std::uint64_t> count_record_kinds(Engine& engine) {
   using enum keys::IndexPart;
   CatalogStore catalog(engine);
-  const MemberStore member(engine, catalog);
-  std::map<std::string, std::uint64_t> counts{{"database", catalog.databases().size()},
-                                              {"dropped_shard", catalog.dropped_shards().size()},
-                                              {"member_copy", member.replicas().size()},
-                                              {"member_mirror", member.mirror().size()},
-                                              {"compaction_job", catalog.jobs("compact/").size()},
-                                              {"resharding_job", catalog.jobs("reshard/").size()}};
-  counts["run"] = count_keys(engine, Family::catalog, "r");
+  std::map<std::string, std::uint64_t> counts{
+      {"database", catalog.format_1_databases().size()},   {"dropped_shard", catalog.dropped_shards().size()},
+      {"member_copy", catalog.replicas().size()},          {"member_mirror", catalog.mirror().size()},
+      {"compaction_job", catalog.jobs("compact/").size()}, {"resharding_job", catalog.jobs("reshard/").size()}};
   counts["member_design"] = count_keys(engine, Family::catalog, "md");
   counts["member_stamp"] = count_keys(engine, Family::catalog, "ms");
   // The node's uuid and the next shard id.
@@ -56,7 +51,7 @@ std::map<std::string, std::uint64_t> count_record_kinds(Engine& engine) {
     add("change", Family::changes, keys::changes(id, Scope()));
     add("partition_change", Family::changes, keys::partition_changes(id));
     add("purge", Family::changes, keys::purges(id));
-    add("logged_mutation", Family::changes, keys::log(id));
+    add("logged_mutation", Family::changes, keys::format_1_log(id));
     add("member_entry", Family::changes, keys::entries(id));
     add("member_applied", Family::changes, keys::applied_entry(id));
     add("blob", Family::attachments, blobs.key(BlobStore::kBlobs));

@@ -75,18 +75,19 @@ TEST_CASE("a message on which it is not safe to act is refused") {
 }
 
 TEST_CASE("damaged bytes either decode or throw an Error") {
-  auto payload = begin_payload(PayloadKind::erasure);
+  auto payload = begin_payload(PayloadKind::erasure, 1234);
   add_to_payload(payload, PurgeMutation{"oak:1", {2, "b"}, 10});
   add_to_payload(payload, LocalMutation{PartitionKey::parse("oak"), "_local/a", LocalRecord{1, "{}"}});
   REQUIRE(kind_of(payload) == PayloadKind::erasure);
-  REQUIRE(mutations_in(payload).size() == 2);
+  REQUIRE(decode_payload(payload).mutations.size() == 2);
+  REQUIRE(decode_payload(payload).commit_time == 1234);
 
   const auto asked = read_of(read::Revisions{});
   const std::vector<std::pair<std::string, std::function<void(const std::string&)>>> samples{
       {encode_request({}, 0, sample_write()), decode_request},
       {encode_request({}, 0, sample_search(3)), decode_request},
       {encode_reply(sample_revisions()), [&](const std::string& bytes) { decode_reply(bytes, asked); }},
-      {payload, mutations_in}};
+      {payload, decode_payload}};
   std::mt19937 random(1);
   for (const auto& [sound, decode] : samples) {
     int refused = 0;

@@ -29,7 +29,7 @@ void begin_task(JsonWriter& json, const Node& node, const TaskStatus& task, std:
   json.begin_object().member("type", task.type).member("node", node.name()).member("pid", task.pid);
   json.member("database", task.database).member("range", task.range.text());
   json.member("changes_done", task.done).member("total_changes", task.total).member("progress", percent);
-  json.member("started_on", task.started).member("updated_on", std::time(nullptr));
+  json.member("started_on", task.started).member("updated_on", node.time().seconds_since_1970());
 }
 
 void put_index_tasks(JsonWriter& json, const Node& node, const Database& database, const NamedIndex& index,
@@ -78,7 +78,7 @@ void put_compactions(JsonWriter& json, Node& node) {
 }
 
 void put_moves(JsonWriter& json, const Node& node) {
-  for (const auto& move : node.cluster()->transfers()) {
+  for (const auto& move : node.cluster().transfers()) {
     const TaskStatus task{"shard_move",          move.database + "/" + move.range.text(),
                           move.database,         move.range,
                           move.documents_copied, move.documents,
@@ -107,7 +107,7 @@ Task<Response> active_tasks(Request& request) {
     json.begin_array();
     for (const auto& database : node.catalog().list()) put_indexing(json, node, *database, budget);
     put_compactions(json, node);
-    if (node.cluster() != nullptr) put_moves(json, node);
+    put_moves(json, node);
     if (node.runs_jobs()) {
       put_resharding(json, node);
       put_replication_tasks(json, node);

@@ -56,8 +56,8 @@ Task<Response> create_api_key(Request& request) {
   const auto users = request.node.catalog().find(name);
   if (!users) throw Error::not_found("API keys are kept in the " + name + " database, which does not exist.");
   // The route names no database, so a cluster member may not have loaded the users database's validators yet.
-  if (users->has_stale_designs())
-    co_await request.call.offload([&](Budget& budget) { users->refresh_designs(budget); });
+  if (users->design_catalog().is_stale())
+    co_await request.call.offload([&](Budget& budget) { users->design_catalog().refresh(budget); });
   auto author = request.author;
   author.may_write_documents = true;
   auto writing = write_document(request.call, *users, author, std::move(key.edit));

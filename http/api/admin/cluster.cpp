@@ -3,7 +3,6 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "http/api/databases/placement.hpp"
 #include "http/request/json_response.hpp"
 #include "http/routing/handlers.hpp"
 #include "server/catalog/catalog.hpp"
@@ -12,9 +11,10 @@ namespace sectional::handlers {
 namespace {
 
 cluster::Cluster& cluster_of(const Request& request) {
-  auto* member = request.node.cluster();
-  if (member == nullptr) throw Error::bad_request("This node runs alone. Start it with --etcd to form a cluster.");
-  return *member;
+  auto& cluster = request.node.cluster();
+  if (cluster.is_standalone())
+    throw Error::bad_request("This node runs alone. Start it with --etcd to form a cluster.");
+  return cluster;
 }
 
 void put_node(JsonWriter& json, const cluster::NodeStatus& node) {
@@ -37,7 +37,7 @@ void put_databases_by_copies(JsonWriter& json, const Catalog& catalog) {
 void put_replica(JsonWriter& json, const cluster::ReplicaStatus& replica) {
   json.begin_object()
       .member("node", replica.node)
-      .member("live", !replica.url.empty())
+      .member("live", replica.is_live)
       .member("in_sync", replica.is_in_sync);
   if (replica.state) json.member("position", replica.state->position);
   if (replica.state && !replica.state->digest.empty()) json.member("digest", replica.state->digest);
@@ -48,10 +48,10 @@ void put_replica(JsonWriter& json, const cluster::ReplicaStatus& replica) {
 
 Task<Response> membership(Request& request) {
   return respond_with_json(request, [&node = request.node](JsonWriter& json, Budget& budget) {
-    const auto* member = node.cluster();
-    if (member != nullptr) budget.require_blocking();
-    const auto nodes = member != nullptr ? member->nodes(true)
-                                         : std::vector<cluster::NodeStatus>{{.name = node.name(), .is_live = true}};
+    const auto& cluster = node.cluster();
+    const bool has_details = !cluster.is_standalone();
+    if (has_details) budget.require_blocking();
+    const auto nodes = cluster.nodes(has_details);
     json.begin_object().key("all_nodes").begin_array();
     for (const auto& one : nodes) {
       if (one.is_live) json.value(one.name);
@@ -59,8 +59,8 @@ Task<Response> membership(Request& request) {
     json.end_array().key("cluster_nodes").begin_array();
     for (const auto& one : nodes) json.value(one.name);
     json.end_array();
-    if (member != nullptr) {
-      json.member("version", member->version()).member("leader", member->leader()).key("nodes").begin_object();
+    if (has_details) {
+      json.member("version", cluster.version()).member("leader", cluster.leader()).key("nodes").begin_object();
       for (const auto& one : nodes) put_node(json, one);
       put_databases_by_copies(json.end_object(), node.catalog());
     }
@@ -71,10 +71,8 @@ Task<Response> membership(Request& request) {
 Task<Response> copies(Request& request) {
   return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {
     budget.require_blocking();
-    const auto* member = request.node.cluster();
     const bool with_digests = request.options().flag("digest") == true;
-    const auto shards =
-        member != nullptr ? member->inspect(*request.database, with_digests, budget) : placement_of(request);
+    const auto shards = request.node.cluster().inspect(*request.database, with_digests, budget);
     json.begin_object().key("shards").begin_object();
     for (const auto& shard : shards) {
       json.key(shard.range.text()).begin_object().member("settled", shard.is_settled);

@@ -90,8 +90,7 @@ JobTarget parse_shard_name(std::string_view name, const Catalog& catalog) {
 }
 
 bool is_node(const Node& node, const std::string& name) {
-  if (node.cluster() == nullptr) return name == node.name();
-  return std::ranges::count(node.cluster()->nodes(), name, &cluster::NodeStatus::name) > 0;
+  return std::ranges::count(node.cluster().nodes(), name, &cluster::NodeStatus::name) > 0;
 }
 
 JobTarget parse_subject(JsonView body, Node& node) {

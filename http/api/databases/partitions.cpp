@@ -97,9 +97,7 @@ Task<Response> partition_health(Request& request) {
   require_partitioned(*request.database);
   return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {
     budget.require_blocking();
-    const auto* member = request.node.cluster();
-    const auto gathered = member != nullptr ? member->traffic(*request.database, budget)
-                                            : cluster::GatheredTraffic{request.database->traffic().recent()};
+    const auto gathered = request.node.cluster().traffic(*request.database, budget);
     const auto health = assess_partitions(*request.database, gathered.traffic, budget);
     json.begin_object().member("verdict", health.is_good ? "good" : "poor").key("findings").begin_array();
     for (const auto& [code, message] : health.findings) {

@@ -8,15 +8,12 @@
 namespace sectional {
 
 std::vector<cluster::ShardStatus> placement_of(const Request& request) {
-  if (const auto* member = request.node.cluster()) {
-    auto shards = member->shards(*request.database);
-    if (shards.empty()) throw no_such_database();
-    return shards;
+  auto shards = request.node.cluster().shards(*request.database);
+  if (shards.empty()) throw no_such_database();
+  // A standalone node has no URL of its own: it is wherever the client has reached it.
+  if (request.node.cluster().is_standalone()) {
+    for (auto& shard : shards) shard.replicas.front().url = excerpt(request.url(""), 1000);
   }
-  const cluster::ReplicaStatus own{request.node.name(), excerpt(request.url(""), 1000), true};
-  std::vector<cluster::ShardStatus> shards;
-  for (const auto layout = request.database->layout(); const auto& place : layout->places)
-    shards.push_back({place.range, {own}});
   return shards;
 }
 

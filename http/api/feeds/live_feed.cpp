@@ -116,12 +116,11 @@ class LiveFeed final : public WaitingStream {
   bool is_last() const { return options_.type == FeedType::normal || signal_.closed() || Clock::now() >= give_up_at(); }
 
   /// A node without its lease no longer learns of revoked rights, so its feeds must end.
-  bool has_lost_lease() const { return request_.node.cluster() != nullptr && !request_.node.cluster()->has_lease(); }
+  bool has_lost_lease() const { return !request_.node.cluster().has_lease(); }
 
-  /// Whether the feed can survive this error. In a cluster, a shard can be gone or between two primaries, and a round
+  /// Whether the feed can survive this error. A shard can be gone or between two primaries, and a round
   /// that fails for that reason has written nothing.
   bool is_survivable(const Error& error) {
-    if (request_.node.cluster() == nullptr) return false;
     if (request_.database && request_.database->is_deleted()) return true;
     return error.kind() == ErrorKind::unavailable ||
            (error.cause() == ErrorCause::time_limit && ++timeouts_ <= kMostTimeoutsInRow);

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "http/request/request.hpp"
-#include "server/catalog/change_signal.hpp"
+#include "server/shard/change_signal.hpp"
 
 namespace sectional {
 

@@ -19,7 +19,7 @@ constexpr auto kLongestHold = 250ms;
 
 class Answers {
  public:
-  Answers(ClusterDatabase& database, const ShardNames& names, ReadSession* session, Budget& budget)
+  Answers(Database& database, const ShardNames& names, ReadSession* session, Budget& budget)
       : database_(database), shared_(*database.shared()), names_(names), session_(session), budget_(budget) {}
 
   auto operator()(const read::Document& it) { return only()->document(it.id, budget_); }
@@ -98,7 +98,7 @@ class Answers {
   }
 
   bool operator()(const read::Hold& /*it*/) {
-    shared_.held_until = Clock::now() + kLongestHold;
+    shared_.held_until = database_.time().now() + kLongestHold;
     shared_.sequencer.drain(budget_);
     return true;
   }
@@ -107,7 +107,7 @@ class Answers {
     const auto shard = named_replicas(shared_, names_, false).at(0)->data();
     ReplicaState state;
     if (it.with_digest) {
-      database_.refresh_designs(budget_);
+      database_.design_catalog().refresh(budget_);
       state.digest = digest_of(*shard, *shared_.definitions(), budget_);
     }
     state.position = shard->applied(budget_).id.position;
@@ -118,7 +118,7 @@ class Answers {
     const auto stream = session_->streams.find(it.stream);
     if (stream == session_->streams.end()) throw ReadSession::expired();
     Page page{.stream = it.stream};
-    const auto until = Clock::now() + kLongestPage;
+    const auto until = database_.time().now() + kLongestPage;
     for (std::size_t items = 0, bytes = 0; items < it.size.items && bytes < kMostPageBytes; ++items) {
       const auto added = stream->second(page, it.size.with_documents);
       if (!added) {
@@ -127,7 +127,7 @@ class Answers {
         break;
       }
       bytes += *added;
-      if (Clock::now() >= until) break;
+      if (database_.time().now() >= until) break;
     }
     return page;
   }
@@ -180,7 +180,7 @@ class Answers {
 
   std::shared_ptr<const IndexDefinition> definition(IndexId index) {
     if (const auto known = session_->indexes.find(index); known != session_->indexes.end()) return known->second;
-    database_.refresh_designs(budget_);
+    database_.design_catalog().refresh(budget_);
     const auto definitions = shared_.definitions();
     const auto found = std::ranges::find(*definitions, index, &IndexDefinition::id);
     // The index's design document has changed, so the query starts again.
@@ -202,7 +202,7 @@ class Answers {
     return *session_->searches[number];
   }
 
-  ClusterDatabase& database_;
+  Database& database_;
   SharedDatabase& shared_;
   const ShardNames& names_;
   ReadSession* session_;
@@ -237,7 +237,7 @@ bool names_index(const read::Any& operation) {
   return rows != nullptr ? rows->scan.index.has_value() : is_any_of<read::Groups, read::Search>(operation);
 }
 
-Answer answer_read(ClusterDatabase& database, const Read& read, ReadSession* session, Budget& budget) {
+Answer answer_read(Database& database, const Read& read, ReadSession* session, Budget& budget) {
   Answers answers(database, read.shards, session, budget);
   return std::visit(
       [&]<class Operation>(const Operation& operation) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/cluster/catalog/cluster_database.hpp"
+#include "server/catalog/database.hpp"
 #include "server/cluster/service/read_session.hpp"
 
 namespace sectional::cluster {
@@ -16,6 +16,6 @@ bool names_index(const read::Any& operation);
 
 /// Carries out a read on this node's replicas. `session` is null for a simple read that needs no snapshot. Throws an
 /// `Error`, a `Refusal`, `IndexBehind` or `WouldBlock`.
-Answer answer_read(ClusterDatabase& database, const Read& read, ReadSession* session, Budget& budget);
+Answer answer_read(Database& database, const Read& read, ReadSession* session, Budget& budget);
 
 }  // namespace sectional::cluster

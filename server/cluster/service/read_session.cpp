@@ -26,18 +26,18 @@ void ReadSessions::end(std::uint64_t id) {
   lock.unlock();
 }
 
-void ReadSessions::sweep(const Members& members) {
+void ReadSessions::sweep(const Members& members, Clock::time_point now) {
   std::unique_lock all(mutex_);
   const auto sessions = sessions_;
   all.unlock();
-  const auto now = Clock::now();
   for (const auto& [id, held] : sessions) {
     auto& session = *held.session;
     const std::unique_lock lock(session.mutex, std::try_to_lock);
     if (!lock) continue;
     const auto timeout = session.snapshot.is_needed ? Clock::duration(kLongestNeededIdle) : kLongestIdle;
     const auto owner = members.find(held.owner.node);
-    if (owner == members.end() || owner->second != held.owner.session || now > session.used_at + timeout) end(id);
+    if (owner == members.end() || owner->second != held.owner.session || now > session.used_at.value_or(now) + timeout)
+      end(id);
     if (now < session.snapshot.since + kLongestPin) continue;
     for (auto* pin : session.budget.pins()) pin->release();
   }

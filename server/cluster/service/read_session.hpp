@@ -16,7 +16,8 @@ struct ReadSession {
   std::mutex mutex;
   ReadSnapshot snapshot;
   Budget budget = Budget::unlimited();
-  Clock::time_point used_at = Clock::now();
+  /// Nothing until its first read starts.
+  std::optional<Clock::time_point> used_at;
   /// The shards that the session has read. It goes on reading this data even if they move or are resharded.
   std::map<ShardNumber, std::shared_ptr<ReplicaData>> shards;
   /// The indexes that the session has read. It goes on reading them even if their design documents change.
@@ -37,7 +38,7 @@ class ReadSessions {
   void end(std::uint64_t id);
   /// Ends the sessions whose owners have left or that have long been idle. It also closes the iterators of long-running
   /// sessions, which keep their snapshots.
-  void sweep(const Members& members);
+  void sweep(const Members& members, Clock::time_point now);
 
  private:
   struct Held {

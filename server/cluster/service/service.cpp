@@ -1,6 +1,6 @@
 #include "server/cluster/service/service.hpp"
 
-#include "server/cluster/catalog/cluster_catalog.hpp"
+#include "model/not_found.hpp"
 #include "server/cluster/service/read_answers.hpp"
 #include "server/peers/commit_notifier.hpp"
 #include "server/peers/messenger.hpp"
@@ -34,26 +34,37 @@ struct Overloaded : Cases... {
 
 }  // namespace
 
+std::shared_ptr<Database> Service::database_of(const ShardNames& names) const {
+  auto database = catalog_.find(names.database);
+  if (!database || database->uuid() != names.uuid) throw no_such_database();
+  return database;
+}
+
 void Service::handle(const std::shared_ptr<Request>& request, OnReply on_reply) {
   const auto replica_of = [this](const ShardNames& names) {
-    return named_replicas(*catalog_.named(names)->shared(), names, false).at(0);
+    return named_replicas(*database_of(names)->shared(), names, false).at(0);
   };
   guarded(on_reply, [&] {
     std::visit(
-        Overloaded{
-            [&](const Read& it) { read({request, &it}, on_reply); },
-            [&](Write& it) { replica_of(it.shards)->submit({request, &it}, on_reply); },
-            [&](const AwaitIndex& it) { await_index(it, on_reply); },
-            [&](const Poll& it) { context_.notifier.answer(it, on_reply); }, [&](const Sync& /*it*/) { on_reply({}); },
-            [&](ForwardedRequest& it) { forward(it, on_reply); },
-            [&](const AskTraffic& it) { on_reply({Answer(catalog_.named(it.database)->traffic().recent())}); },
-            [&](const AskDesigns& it) { on_reply({Answer(catalog_.named(it.database)->design_bodies(it.digest))}); },
-            [&](ToReplica& it) { replica_of(it.shards)->receive(std::move(it.message)); },
-            [&](const EndSession& it) {
-              sessions_.end(it.id);
-              on_reply({});
-            },
-            [&](const EndHold& it) { catalog_.named(it.shards)->end_hold(); }},
+        Overloaded{[&](const Read& it) { read({request, &it}, on_reply); },
+                   [&](Write& it) { replica_of(it.shards)->submit({request, &it}, on_reply); },
+                   [&](const AwaitIndex& it) { await_index(it, on_reply); },
+                   [&](const Poll& it) { context_.notifier.answer(it, on_reply); },
+                   [&](const Sync& /*it*/) { on_reply({}); }, [&](ForwardedRequest& it) { forward(it, on_reply); },
+                   [&](const AskTraffic& it) { on_reply({Answer(database_of(it.database)->traffic().recent())}); },
+                   [&](const AskDesigns& it) {
+                     on_reply({Answer(database_of(it.database)->design_catalog().bodies(it.digest))});
+                   },
+                   [&](const OfferDesigns& it) {
+                     database_of(it.database)->design_catalog().take_offer(it.bodies);
+                     on_reply({});
+                   },
+                   [&](ToReplica& it) { replica_of(it.shards)->receive(std::move(it.message)); },
+                   [&](const EndSession& it) {
+                     sessions_.end(it.id);
+                     on_reply({});
+                   },
+                   [&](const EndHold& it) { database_of(it.shards)->end_hold(); }},
         *request);
   });
 }
@@ -76,9 +87,9 @@ void Service::post(Tenant tenant, std::function<void()> job) {
 }
 
 void Service::read(std::shared_ptr<const Read> read, OnReply on_reply) {
-  const auto database = catalog_.named(read->shards);
+  const auto database = database_of(read->shards);
   const auto deadline =
-      read->milliseconds ? Clock::now() + std::chrono::milliseconds(*read->milliseconds) : Deadline::max();
+      read->milliseconds ? context_.time.now() + std::chrono::milliseconds(*read->milliseconds) : Deadline::max();
   const auto& use = read->session;
   // In a partitioned database, reads keep to their session, so the next cannot see an atomic batch that this one
   // missed.
@@ -97,28 +108,29 @@ void Service::read(std::shared_ptr<const Read> read, OnReply on_reply) {
   });
 }
 
-Reply Service::read_in_session(ClusterDatabase& database, const Read& read, Deadline deadline) {
+Reply Service::read_in_session(Database& database, const Read& read, Deadline deadline) {
   const auto& use = read.session;
   const auto session = use.id == 0 ? std::make_shared<ReadSession>() : sessions_.open(use);
   const std::lock_guard lock(session->mutex);
   session->snapshot.is_needed = use.is_needed;
   session->budget.set_deadline(deadline);
   session->budget.cancel_on(is_stopping_);
+  session->used_at = context_.time.now();
   session->budget.check();
   auto answer = answer_read(database, read, session.get(), session->budget);
-  session->used_at = Clock::now();
+  session->used_at = context_.time.now();
   const bool is_kept = use.id != 0 && (use.is_needed || database.partitioned() || session->has_open_reads());
   if (!is_kept) sessions_.end(use.id);
   return {std::move(answer), is_kept, database.shared()->has_batches};
 }
 
 void Service::await_index(const AwaitIndex& wait, OnReply on_reply) {
-  const auto database = catalog_.named(wait.shards);
+  const auto database = database_of(wait.shards);
   post(Tenant{static_cast<std::size_t>(database->tenant()) + 1},
        [this, database, wait, on_reply = std::move(on_reply)] {
          guarded(on_reply, [&] {
            auto budget = Budget::unlimited();
-           database->refresh_designs(budget);
+           database->design_catalog().refresh(budget);
            const auto replicas = named_replicas(*database->shared(), wait.shards);
            const auto is_answered = std::make_shared<std::atomic<bool>>();
            const auto callback = after_all(replicas.size(), [is_answered, on_reply](const std::optional<Error>& error) {

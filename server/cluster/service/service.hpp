@@ -1,37 +1,36 @@
 #pragma once
 
 #include "base/async/thread_pool.hpp"
+#include "server/catalog/catalog.hpp"
 #include "server/cluster/service/read_session.hpp"
 
 namespace sectional::cluster {
 
-class ClusterCatalog;
-class ClusterDatabase;
-struct Context;
-
 /// Carries out the requests that reach this node. Any thread may call it.
 class Service {
  public:
-  Service(const Context& context, ClusterCatalog& catalog, ThreadPool& pool)
+  Service(const Context& context, Catalog& catalog, ThreadPool& pool)
       : context_(context), catalog_(catalog), pool_(pool) {}
 
   /// Carries out a request without blocking, and calls `on_reply` on any thread. A refused request is left unchanged.
   void handle(const std::shared_ptr<Request>& request, OnReply on_reply);
-  void sweep(const Members& members) { sessions_.sweep(members); }
+  void sweep(const Members& members) { sessions_.sweep(members, context_.time.now()); }
   /// Sets what answers forwarded requests. While it is null, they are refused.
   void serve_forwarded(ServeForwarded serve);
   /// Cancels the reads in progress.
   void stop() { is_stopping_ = true; }
 
  private:
+  /// Throws `not_found` unless there is a database with that name and uuid.
+  std::shared_ptr<Database> database_of(const ShardNames& names) const;
   void read(std::shared_ptr<const Read> read, OnReply on_reply);
-  Reply read_in_session(ClusterDatabase& database, const Read& read, Deadline deadline);
+  Reply read_in_session(Database& database, const Read& read, Deadline deadline);
   void await_index(const AwaitIndex& wait, OnReply on_reply);
   void forward(ForwardedRequest& request, OnReply on_reply);
   void post(Tenant tenant, std::function<void()> job);
 
   const Context& context_;
-  ClusterCatalog& catalog_;
+  Catalog& catalog_;
   ThreadPool& pool_;
   std::atomic<bool> is_stopping_ = false;
   ReadSessions sessions_;

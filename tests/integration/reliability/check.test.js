@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { assertSound, checkFolder, copyOf, damageRecord } from '../support/faults.js';
 import { flipByte, storeFiles, tablesOf } from '../support/faults.js';
-import { designDoc, IN_CLUSTER, padded, refuses, replicated, sectional } from '../support/index.js';
+import { designDoc, padded, refuses, replicated, sectional } from '../support/index.js';
 import { Server, serverForTest, succeeds, temporaryFolder, times } from '../support/index.js';
 import { attachment, until } from '../support/replication.js';
 import { completionOf, reaching, startJob } from '../support/reshard.js';
@@ -160,6 +160,11 @@ async function startSlowJob(server) {
   const job = await startJob(server, db, { type: 'resize', q: 2 });
   await reaching(server, job, 'build_indices');
   await server.put(`${db}/meanwhile`, {});
+  // The checks read one node's folder, and a follower applies its last entries a moment after the primary.
+  await until(async () => {
+    for (const { copies } of Object.values((await server.get(`${db}/_copies`)).shards))
+      assert.equal(new Set(copies.map(({ position }) => position)).size, 1);
+  });
   return { db, job };
 }
 
@@ -190,8 +195,8 @@ test('a resharding job that is killed leaves nothing behind once it has run agai
   const { db, job } = await startSlowJob(server);
   const { _rev } = await server.get(`${db}/_design/slow`);
   await server.kill();
-  // Two new shards, and the old one's log, which in a cluster is there for good.
-  assert.equal((await assertSound(server.dataDir)).leftovers, IN_CLUSTER ? 2 : 3);
+  // The two new shards.
+  assert.equal((await assertSound(server.dataDir)).leftovers, 2);
   await server.start();
   await server.delete(`${db}/_design/slow`, { rev: _rev });
   await completionOf(server, job);

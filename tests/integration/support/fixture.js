@@ -37,16 +37,21 @@ export function unpackFixture(name) {
   };
 }
 
-/** The kinds of record that format 1 does not have. */
-const SINCE_FORMAT_2 = ['run', 'member_design', 'member_stamp'];
+/** The kinds of record that each format does not have. */
+const ABSENT_KINDS = {
+  1: ['member_design', 'member_stamp'],
+  2: ['database', 'logged_mutation', 'resharding_job'],
+};
+
+/** Since format 2, a node that runs alone has the records of a member too, except for the stamp. */
+const isExpected = (kind, { member, format }) =>
+  kind.startsWith('member_') ? member || (format > 1 && kind !== 'member_stamp') : !member;
 
 /** The kinds of record that `recordKinds` found none of, among those of a member or those of a node that runs alone. */
-export const missingKinds = (kinds, { member, format }) =>
+export const missingKinds = (kinds, folder) =>
   Object.keys(kinds)
-    .filter((kind) => format > 1 || !SINCE_FORMAT_2.includes(kind))
-    .filter(
-      (kind) => kind !== 'unknown' && kind.startsWith('member_') === member && kinds[kind] === 0,
-    );
+    .filter((kind) => kind !== 'unknown' && !ABSENT_KINDS[folder.format].includes(kind))
+    .filter((kind) => isExpected(kind, folder) && kinds[kind] === 0);
 
 async function describeDatabase(client, db) {
   const { doc_count, doc_del_count, update_seq, purge_seq, props, sizes } = await client.get(db);

@@ -1,4 +1,4 @@
-#include "server/shard/split_write.hpp"
+#include "server/routing/split_write.hpp"
 
 #include <algorithm>
 #include <map>

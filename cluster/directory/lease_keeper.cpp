@@ -1,4 +1,4 @@
-#include "cluster/directory/lease.hpp"
+#include "cluster/directory/lease_keeper.hpp"
 
 #include <spdlog/spdlog.h>
 
@@ -38,47 +38,32 @@ std::uint8_t free_lane(const Roster& roster) {
 
 }  // namespace
 
-void Lease::start(Options options) {
+void LeaseKeeper::start(Options options) {
   options_ = std::move(options);
   thread_ = std::jthread([this](const std::stop_token& stop) { keep(stop); });
 }
 
-void Lease::stop() {
-  thread_ = {};
-  valid_until_ = Deadline::min();
-  const std::lock_guard lock(mutex_);
-  reason_ = "It is stopping.";
-}
-
-void Lease::revoke() {
-  valid_until_ = Deadline::min();
+void LeaseKeeper::revoke() {
+  lease_.end();
   try {
-    if (std::exchange(is_enrolled_, false)) etcd_.revoke(session_);
+    if (std::exchange(is_enrolled_, false)) etcd_.revoke(lease_.session());
   } catch (const Error& error) {
     spdlog::warn("cannot end the lease, so it runs out: {}", error.what());
   }
 }
 
-void Lease::explain(std::string reason) {
-  const std::lock_guard lock(mutex_);
-  if (reason != reason_ && !reason.empty()) spdlog::warn("no lease: {}", reason);
-  if (reason != reason_ && reason.empty()) spdlog::info("holding a lease as {}", options_.node.name);
-  reason_ = std::move(reason);
+void LeaseKeeper::explain(const std::string& reason) {
+  if (!lease_.explain(reason)) return;
+  reason.empty() ? spdlog::info("holding a lease as {}", options_.node.name) : spdlog::warn("no lease: {}", reason);
 }
 
-void Lease::require() const {
-  if (is_valid()) return;
-  const std::lock_guard lock(mutex_);
-  throw Error::unavailable("This node cannot serve, because it has no lease from etcd. " + reason_);
-}
-
-std::optional<std::string> Lease::conflict() const {
+std::optional<std::string> LeaseKeeper::conflict() const {
   if (auto refusal = directory_.refusal()) return refusal;
   const std::lock_guard lock(mutex_);
   return conflict_;
 }
 
-void Lease::keep(const std::stop_token& stop) {
+void LeaseKeeper::keep(const std::stop_token& stop) {
   const std::chrono::milliseconds life = options_.life;
   try {
     while (true) {
@@ -99,16 +84,16 @@ void Lease::keep(const std::stop_token& stop) {
   }
 }
 
-bool Lease::renew() {
+bool LeaseKeeper::renew() {
   if (const auto unfitness = options_.unfitness()) {
     explain(*unfitness);
     revoke();
     return false;
   }
   if (!is_enrolled_ && !enrol()) return false;
-  const auto asked = Clock::now();
-  if (!etcd_.keep_alive(session_)) {
-    valid_until_ = Deadline::min();
+  const auto asked = time_.now();
+  if (!etcd_.keep_alive(lease_.session())) {
+    lease_.end();
     is_enrolled_ = false;
     explain("Its lease ran out.");
     return false;
@@ -123,7 +108,7 @@ bool Lease::renew() {
     throw;
   }
   const auto roster = directory_.roster();
-  if (!roster->has({options_.node.id, session_})) {
+  if (!roster->has({options_.node.id, lease_.session()})) {
     revoke();
     return false;
   }
@@ -133,15 +118,15 @@ bool Lease::renew() {
     return false;
   }
   explain("");
-  valid_until_ = asked + life - life / kMarginsPerLife;
+  lease_.extend(asked + life - life / kMarginsPerLife);
   return true;
 }
 
-ClusterRecord Lease::cluster_record() const {
+ClusterRecord LeaseKeeper::cluster_record() const {
   return decode_record<ClusterRecord>(directory_.find(key::kCluster).value);
 }
 
-std::vector<Put> Lease::node_records(const Roster& roster) {
+std::vector<Put> LeaseKeeper::node_records(const Roster& roster) {
   auto node = options_.node;
   const auto known = roster.nodes.find(node.id);
   if (known != roster.nodes.end() && known->second.folder != node.folder) {
@@ -166,7 +151,7 @@ std::vector<Put> Lease::node_records(const Roster& roster) {
   return puts;
 }
 
-bool Lease::enrol() {
+bool LeaseKeeper::enrol() {
   directory_.confirm();
   const auto enrolments = directory_.find(key::kEnrolments).revision;
   const auto roster = directory_.roster();
@@ -179,12 +164,12 @@ bool Lease::enrol() {
   stamp_.open();
   auto member = options_.member;
   member.lease_seconds = static_cast<std::uint64_t>(options_.life.count());
-  confirmed_at_ = Clock::now();
+  confirmed_at_ = time_.now();
   member.member = {options_.node.id, etcd_.grant(options_.life)};
   puts.push_back({key::kEnrolments, "", enrolments});
   puts.push_back({key::of(key::kMembers, options_.node.id), encode_record(member), 0, member.member.session});
   // The session must be set before the commit, which tells the directory's observer of the new member.
-  session_ = member.member.session;
+  lease_.set_session(member.member.session);
   is_enrolled_ = true;
   if (!directory_.try_commit(std::move(puts))) revoke();
   return is_enrolled_;

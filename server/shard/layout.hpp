@@ -1,8 +1,6 @@
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <shared_mutex>
 #include <span>
 #include <vector>
 
@@ -28,8 +26,6 @@ struct Layout {
 
   /// The part of this layout whose shards share a hash with `other`.
   Layout overlapping(const Layout& other) const;
-  /// This layout, with the shards of `added` replacing those that they overlap.
-  Layout with(const Layout& added) const;
 };
 
 /// The shards that a read must visit: a whole layout, or one shard of it. It keeps the layout alive.
@@ -51,44 +47,6 @@ class ShardSpan {
 
   std::shared_ptr<const Layout> layout_;
   Shards shards_;
-};
-
-/// A database's current layout. A read may finish on the layout that it began with, but a write must reach the
-/// current one, so writes pass through a gate that resharding can close. Any thread may call it.
-class ShardMap {
- public:
-  std::shared_ptr<const Layout> layout() const;
-  /// Once writes are possible, call it only during a `Pause`.
-  void replace(std::shared_ptr<const Layout> layout);
-
-  /// Calls `send(layout)` now, or when the pause ends. `send` must only hand work to shards, and must not throw.
-  template <class Send>
-  void write(Send send) {
-    if (const std::shared_lock lock(mutex_); !paused_) return send(*layout_);
-    hold(std::move(send));
-  }
-
-  /// While it lives, no write is in progress and none starts. Only one may exist at a time.
-  class Pause {
-   public:
-    /// It blocks until the writes that have passed the gate are done.
-    explicit Pause(ShardMap& map);
-    ~Pause() { map_.resume(); }
-    Pause(const Pause&) = delete;
-    Pause& operator=(const Pause&) = delete;
-
-   private:
-    ShardMap& map_;
-  };
-
- private:
-  void hold(std::function<void(const Layout&)> send);
-  void resume();
-
-  mutable std::shared_mutex mutex_;
-  std::shared_ptr<const Layout> layout_;
-  bool paused_ = false;
-  std::vector<std::function<void(const Layout&)>> held_;
 };
 
 }  // namespace sectional

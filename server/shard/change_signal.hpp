@@ -17,8 +17,9 @@ class ChangeSignal : public std::enable_shared_from_this<ChangeSignal> {
   /// Once it is destroyed, its callback is not running and is never called again.
   using Subscription = std::shared_ptr<void>;
 
-  /// `callback` runs after each commit that changes the scope, before the commit is acknowledged, and on `close`.
-  /// It runs on a writer's thread, so it must be brief, and must not call this signal.
+  /// `callback` runs after each commit that changes the scope, and on `close`. For a commit on this node,
+  /// that is before it is acknowledged. It runs on a writer's thread, so it must be brief, and must not call this
+  /// signal.
   [[nodiscard]] Subscription subscribe(const Scope& scope, std::function<void()> callback);
 
   bool has_subscribers() const { return subscribers_ > 0; }

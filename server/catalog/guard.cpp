@@ -1,15 +1,12 @@
-#pragma once
+#include "server/catalog/guard.hpp"
 
 #include <spdlog/spdlog.h>
 
-#include <functional>
+#include "base/error.hpp"
 
-#include "server/catalog/database.hpp"
+namespace sectional {
 
-namespace sectional::cluster {
-
-/// `free_stray_locks`.
-inline Guard undo_with(std::function<void()> action) {
+Guard undo_with(std::function<void()> action) {
   const auto undo = [](std::function<void()>* held) {
     const std::unique_ptr<std::function<void()>> owned(held);
     try {
@@ -21,4 +18,4 @@ inline Guard undo_with(std::function<void()> action) {
   return {new std::function<void()>(std::move(action)), undo};
 }
 
-}  // namespace sectional::cluster
+}  // namespace sectional

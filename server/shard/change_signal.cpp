@@ -1,4 +1,4 @@
-#include "server/catalog/change_signal.hpp"
+#include "server/shard/change_signal.hpp"
 
 namespace sectional {
 
