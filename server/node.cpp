@@ -8,6 +8,7 @@
 #include "config/machine.hpp"
 #include "server/access/authenticator.hpp"
 #include "server/cluster/cluster.hpp"
+#include "server/cluster/shared_settings.hpp"
 #include "server/jobs/compactor.hpp"
 #include "server/jobs/singleton_jobs.hpp"
 #include "server/limits/memory_allowance.hpp"
@@ -93,10 +94,12 @@ Node::Node(Config& config, const std::filesystem::path& store, const std::string
   // A standalone node keeps its logouts in its own file.
   auto& logouts = parts.authenticator.logouts();
   const bool shares_logouts = !parts.cluster.is_standalone();
-  if (shares_logouts) logouts.share_through([&parts](const auto& changes) { parts.cluster.share_logouts(changes); });
-  parts.cluster.follow_logouts([&logouts](const auto& changes) { logouts.adopt(changes); });
-  parts.cluster.start(
-      [&parts](const SettingName& name, const auto& value) { return parts.apply_setting(name, value); });
+  auto& shared = parts.cluster.settings();
+  if (shares_logouts) logouts.share_through([&shared](const auto& changes) { shared.share_logouts(changes); });
+  shared.connect(
+      [&parts](const SettingName& setting, const auto& value) { return parts.apply_setting(setting, value); },
+      [&logouts](const auto& changes) { logouts.adopt(changes); });
+  parts.cluster.start();
   if (parts.cluster.has_lease()) {
     if (shares_logouts) logouts.hand_over();
     ensure_system_databases(parts.catalog);
@@ -149,7 +152,7 @@ void Node::stop_background_work() {
 
 std::optional<std::string> Node::change_setting(const SettingName& name, const std::optional<std::string>& value) {
   try {
-    return parts_->cluster.change_setting(name, value);
+    return parts_->cluster.settings().change(name, value);
   } catch (const std::invalid_argument& error) {
     throw Error::bad_request(error.what());
   }

@@ -12,6 +12,7 @@
 #include "http/metrics/request_counts.hpp"
 #include "http/routing/router.hpp"
 #include "server/catalog/catalog.hpp"
+#include "server/cluster/administration.hpp"
 #include "server/cluster/cluster.hpp"
 #include "server/jobs/compactor.hpp"
 #include "server/node.hpp"
@@ -188,13 +189,13 @@ void add_cluster(Exposition& out, Node& node) {
   if (cluster.is_standalone()) return;
   out.gauge("sectional_cluster_lease", "1 while this node holds its lease and serves.", cluster.has_lease());
   out.gauge("sectional_cluster_leader", "1 on the node that runs replications and resharding.", cluster.is_leader());
-  const auto nodes = cluster.nodes();
+  const auto nodes = node_statuses(cluster.context());
   const auto live = std::ranges::count(nodes, true, &cluster::NodeStatus::is_live);
   out.gauge("sectional_cluster_nodes", "Nodes that have joined.", live, {{"state", "up"}});
   out.gauge("sectional_cluster_nodes", "Nodes that have joined.", std::ssize(nodes) - live, {{"state", "down"}});
   std::map<std::string_view, std::size_t> shards{{"settled", 0}, {"unsettled", 0}, {"unwritable", 0}};
   for (const auto& database : node.catalog().list()) {
-    for (const auto& shard : cluster.shards(*database)) {
+    for (const auto& shard : cluster::shard_statuses(*database)) {
       ++shards[shard.is_settled ? "settled" : shard.takes_writes ? "unsettled" : "unwritable"];
     }
   }

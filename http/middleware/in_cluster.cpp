@@ -6,12 +6,11 @@
 
 #include "base/json/json_writer.hpp"
 #include "server/catalog/database.hpp"
+#include "server/cluster/administration.hpp"
 #include "server/cluster/cluster.hpp"
 
 namespace sectional {
 namespace {
-
-using cluster::Cluster;
 
 /// The request headers on which an answer can depend, once its caller is known and its body is unzipped.
 constexpr std::array kForwardedHeaders{"accept",   "content-type",  "host",
@@ -26,7 +25,7 @@ bool lacks_designs(const Request& request, const Route& route) {
 }
 
 Task<Response> forward(Request& request, const std::string& node, std::string body) {
-  Pending<Cluster::Forwarded> answer(request.call.home());
+  Pending<cluster::Forwarded> answer(request.call.home());
   const auto& head = request.head;
   const auto& peer = request.exchange.peer();
   cluster::ForwardedRequest forwarded{head.method == "HEAD" ? "GET" : head.method,
@@ -39,9 +38,10 @@ Task<Response> forward(Request& request, const std::string& node, std::string bo
   for (const auto* name : kForwardedHeaders) {
     if (const auto value = head.header(name); !value.empty()) forwarded.headers[name] = value;
   }
-  request.node.cluster().forward(node, std::move(forwarded), [deliver = answer.deliver()](Cluster::Forwarded outcome) {
-    deliver.result_of([&] { return std::move(outcome); });
-  });
+  forward_request(request.node.cluster().context(), node, std::move(forwarded),
+                  [deliver = answer.deliver()](cluster::Forwarded outcome) {
+                    deliver.result_of([&] { return std::move(outcome); });
+                  });
   auto outcome = co_await answer;
   if (const auto* error = std::get_if<Error>(&outcome)) throw *error;
   auto& response = std::get<cluster::ForwardedResponse>(outcome);
@@ -60,7 +60,7 @@ Task<Response> list_from_every_node(Request& request, const Route& route) {
   JsonWriter json(joined);
   json.begin_array();
   for (const auto element : without_line_break(own.body).elements()) json.value(element);
-  const auto nodes = request.node.cluster().nodes();
+  const auto nodes = node_statuses(request.node.cluster().context());
   for (const auto& node : nodes) {
     if (!node.is_live || node.name == request.node.name()) continue;
     try {
@@ -82,7 +82,7 @@ Task<Response> list_from_every_node(Request& request, const Route& route) {
 Task<Response> act_on_every_replica(Request& request, const Route& route) {
   auto own = co_await route.handler(request);
   std::set<std::string> others;
-  for (const auto& shard : request.node.cluster().shards(*request.database)) {
+  for (const auto& shard : cluster::shard_statuses(*request.database)) {
     for (const auto& replica : shard.replicas) others.insert(replica.node);
   }
   others.erase(request.node.name());
@@ -111,7 +111,7 @@ Task<Response> place_and_handle(Request& request, const Route& route) {
     co_return co_await asking;
   }
   auto node = request.node.name();
-  if (route.place == Place::leader) node = request.node.cluster().leader();
+  if (route.place == Place::leader) node = leader_name(request.node.cluster().context());
   if (route.place == Place::named_node && !request.names_this_node()) node = request.arguments.front();
   if (is_forwarded || node == request.node.name()) co_return co_await route.handler(request);
   auto body = co_await request.text_body();

@@ -47,7 +47,9 @@ const NodeRecord& node_named(const Roster& roster, const std::string& name, Erro
 
 }  // namespace
 
-std::vector<NodeStatus> node_statuses(const Roster& roster, const std::vector<std::shared_ptr<Database>>& databases) {
+std::vector<NodeStatus> node_statuses(const Context& context, const std::vector<std::shared_ptr<Database>>& databases) {
+  const auto current = context.directory.roster();
+  const auto& roster = *current;
   std::map<NodeId, NodeStatus> by_id;
   for (const auto& [id, node] : roster.nodes) {
     by_id[id] = {node.name,
@@ -68,6 +70,29 @@ std::vector<NodeStatus> node_statuses(const Roster& roster, const std::vector<st
   for (const auto& [id, node] : roster.nodes) nodes.push_back(by_id[id]);
   std::ranges::sort(nodes, {}, &NodeStatus::name);
   return nodes;
+}
+
+std::string leader_name(const Context& context) {
+  const auto roster = context.directory.roster();
+  if (!roster->leader) throw Error::unavailable("The cluster has no member.");
+  return roster->name_of(roster->leader->node);
+}
+
+std::uint32_t version_in_use(const Context& context) {
+  return static_cast<std::uint32_t>(context.directory.roster()->version);
+}
+
+void forward_request(const Context& context, const std::string& node, ForwardedRequest request,
+                     std::function<void(Forwarded)> done) {
+  const auto roster = context.directory.roster();
+  const auto* record = roster->named(node);
+  if (record == nullptr) return done(no_such_node(node));
+  context.messenger.send(record->id, std::make_shared<Request>(std::move(request)), Deadline::max(),
+                         [node, done = std::move(done)](Reply reply) {
+                           if (const auto* error = std::get_if<Error>(&reply.outcome)) return done(*error);
+                           if (auto* response = reply.answer_to<ForwardedRequest>()) return done(std::move(*response));
+                           done(Error::unavailable("The node " + node + " does not answer."));
+                         });
 }
 
 std::vector<ShardStatus> shard_statuses(const Database& database) {
@@ -132,7 +157,7 @@ void set_draining(const Context& context, const std::string& name, bool is_drain
   context.messenger.barrier();
 }
 
-void move_replica(Database& database, HashRange range, const std::string& from, const std::string& to) {
+void move_replica(const Database& database, HashRange range, const std::string& from, const std::string& to) {
   const auto& context = database.shared()->context;
   database.shared()->change([&](DatabaseEntry& entry) {
     const auto roster = context.directory.roster();

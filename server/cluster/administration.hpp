@@ -1,21 +1,37 @@
 #pragma once
 
-#include "cluster/directory/roster.hpp"
+#include <functional>
+#include <variant>
+
 #include "server/catalog/catalog.hpp"
-#include "server/peers/context.hpp"
+#include "server/peers/forwarded.hpp"
 #include "server/peers/status.hpp"
 
-// How an operator sees and changes placement. `Cluster` exposes these functions.
+// How an operator sees the nodes and the placement of shards, and changes them.
 
 namespace sectional::cluster {
 
-/// The status of every node, sorted by name, with its counts of replicas and primaries in `databases`.
-std::vector<NodeStatus> node_statuses(const Roster& roster, const std::vector<std::shared_ptr<Database>>& databases);
+/// All nodes, sorted by name. Their counts of replicas and primaries are those of `databases`.
+std::vector<NodeStatus> node_statuses(const Context& context,
+                                      const std::vector<std::shared_ptr<Database>>& databases = {});
+/// Throws `service_unavailable` if there is no leader.
+std::string leader_name(const Context& context);
+/// The cluster version that the nodes use with each other.
+std::uint32_t version_in_use(const Context& context);
 std::vector<ShardStatus> shard_statuses(const Database& database);
-std::vector<ShardStatus> inspect_replicas(const Database& database, bool with_digests, Budget& budget);
 
+using Forwarded = std::variant<ForwardedResponse, Error>;
+/// Has another node answer a client's request. It never blocks, and `done` runs on any thread.
+void forward_request(const Context& context, const std::string& node, ForwardedRequest request,
+                     std::function<void(Forwarded)> done);
+
+// The remaining functions block.
+
+/// The status of each shard, with the state that each of its replicas reports.
+std::vector<ShardStatus> inspect_replicas(const Database& database, bool with_digests, Budget& budget);
+/// The traffic that all live nodes have counted for a database.
 GatheredTraffic gather_traffic(const Database& database, Budget& budget);
 void set_draining(const Context& context, const std::string& name, bool is_draining);
-void move_replica(Database& database, HashRange range, const std::string& from, const std::string& to);
+void move_replica(const Database& database, HashRange range, const std::string& from, const std::string& to);
 
 }  // namespace sectional::cluster

@@ -7,9 +7,7 @@
 #include "base/text.hpp"
 #include "cluster/directory/lease_keeper.hpp"
 #include "cluster/directory/local_directory.hpp"
-#include "model/not_found.hpp"
 #include "server/catalog/replica_manager.hpp"
-#include "server/cluster/administration.hpp"
 #include "server/cluster/controller.hpp"
 #include "server/cluster/directory_jobs.hpp"
 #include "server/cluster/joining.hpp"
@@ -41,15 +39,6 @@ HttpClient::Options etcd_connection(const Config& config) {
 
 std::string etcd_prefix(const Config& config) {
   return "/sectional/" + url_encode(cluster_setting(config, "name", "default")) + "/";
-}
-
-Cluster::LogoutChanges logouts_in(const Listing& changes) {
-  Cluster::LogoutChanges logouts;
-  for (const auto& [name, stored] : changes) {
-    if (!name.starts_with(key::kLogouts)) continue;
-    logouts[name.substr(key::kLogouts.size())] = stored.version > 0 ? std::optional(stored.value) : std::nullopt;
-  }
-  return logouts;
 }
 
 /// What only a node with etcd has.
@@ -117,7 +106,6 @@ struct Cluster::Parts {
   void take_lease(LeaseKeeper& lease_keeper);
   void do_chores();
   void observe(const Listing& changes);
-  void adopt_settings(const Listing& listing, spdlog::level::level_enum level);
   std::optional<std::string> unfitness() const;
 
   const Options options;
@@ -144,12 +132,7 @@ struct Cluster::Parts {
   std::unique_ptr<ThreadPool> pool;
   Service service{context, catalog, *pool};
   Controller controller{context, catalog, *pool};
-  ApplySetting apply_setting;
-  std::function<void(const LogoutChanges&)> adopt_logouts;
-  /// Held while a setting has been changed on this node but not yet in etcd.
-  std::mutex setting_mutex;
-  /// Held while etcd's settings are applied, so that an older value never follows a newer one.
-  std::mutex adopt_mutex;
+  SharedSettings settings{context, config};
   std::once_flag stopped;
 };
 
@@ -162,21 +145,8 @@ void Cluster::Parts::observe(const Listing& changes) {
     messenger.follow(*roster);
     notifier.follow(*roster);
   }
-  if (const auto logouts = logouts_in(changes); !logouts.empty()) adopt_logouts(logouts);
+  settings.follow(changes);
   replicas.follow(changes, has_new_roster);
-  const std::lock_guard lock(adopt_mutex);
-  adopt_settings(changes, spdlog::level::err);
-}
-
-void Cluster::Parts::adopt_settings(const Listing& listing, spdlog::level::level_enum level) {
-  for (const auto& [name, value] : settings_in(listing)) {
-    if (const auto saved = config.saved(); saved.contains(name) && saved.at(name) == value) continue;
-    try {
-      apply_setting(name, value);
-    } catch (const std::exception& error) {
-      spdlog::log(level, "cannot take the cluster's {}/{}: {}", excerpt(name.section), excerpt(name.key), error.what());
-    }
-  }
 }
 
 std::optional<std::string> Cluster::Parts::unfitness() const {
@@ -189,11 +159,7 @@ std::optional<std::string> Cluster::Parts::unfitness() const {
 void Cluster::Parts::do_chores() {
   service.sweep(directory.roster()->sessions);
   replicas.retry();
-  // This repairs a setting that failed to apply here, or that was rolled back here although etcd has it.
-  if (const std::unique_lock lock(setting_mutex, std::try_to_lock); lock) {
-    const std::lock_guard adopting(adopt_mutex);
-    adopt_settings(directory.list(key::kSettings), spdlog::level::debug);
-  }
+  settings.repair();
 }
 
 // No request must find a standalone node's indexes or validation functions missing.
@@ -229,13 +195,8 @@ Cluster::~Cluster() {
   parts_->pool.reset();
 }
 
-void Cluster::follow_logouts(std::function<void(const LogoutChanges&)> adopt) {
-  parts_->adopt_logouts = std::move(adopt);
-}
-
-void Cluster::start(ApplySetting apply_setting) {
+void Cluster::start() {
   auto& parts = *parts_;
-  parts.apply_setting = std::move(apply_setting);
   parts.messenger.start([&parts](const std::shared_ptr<Request>& request, OnReply on_reply) {
     parts.service.handle(request, std::move(on_reply));
   });
@@ -311,31 +272,12 @@ bool Cluster::is_leader() const {
   return parts_->controller.is_leader();
 }
 
-std::uint32_t Cluster::version() const {
-  return static_cast<std::uint32_t>(parts_->directory.roster()->version);
+const Context& Cluster::context() const {
+  return parts_->context;
 }
 
-std::string Cluster::leader() const {
-  const auto roster = parts_->directory.roster();
-  if (!roster->leader) throw Error::unavailable("The cluster has no member.");
-  return roster->name_of(roster->leader->node);
-}
-
-std::vector<NodeStatus> Cluster::nodes(bool with_counts) const {
-  return node_statuses(*parts_->directory.roster(),
-                       with_counts ? parts_->catalog.list() : decltype(parts_->catalog.list())());
-}
-
-std::vector<ShardStatus> Cluster::shards(const Database& database) const {
-  return shard_statuses(database);
-}
-
-std::vector<ShardStatus> Cluster::inspect(const Database& database, bool with_digests, Budget& budget) const {
-  return inspect_replicas(database, with_digests, budget);
-}
-
-GatheredTraffic Cluster::traffic(const Database& database, Budget& budget) const {
-  return gather_traffic(database, budget);
+SharedSettings& Cluster::settings() {
+  return parts_->settings;
 }
 
 std::vector<TransferStatus> Cluster::transfers() const {
@@ -344,52 +286,6 @@ std::vector<TransferStatus> Cluster::transfers() const {
 
 std::size_t Cluster::queued_write_bytes() const {
   return parts_->workers.queued_bytes();
-}
-
-void Cluster::forward(const std::string& node, ForwardedRequest request, std::function<void(Forwarded)> done) {
-  const auto roster = parts_->directory.roster();
-  const auto* record = roster->named(node);
-  if (record == nullptr) return done(no_such_node(node));
-  parts_->messenger.send(record->id, std::make_shared<Request>(std::move(request)), Deadline::max(),
-                         [node, done = std::move(done)](Reply reply) {
-                           if (const auto* error = std::get_if<Error>(&reply.outcome)) return done(*error);
-                           if (auto* response = reply.answer_to<ForwardedRequest>()) return done(std::move(*response));
-                           done(Error::unavailable("The node " + node + " does not answer."));
-                         });
-}
-
-std::optional<std::string> Cluster::change_setting(const SettingName& name, const std::optional<std::string>& value) {
-  auto& parts = *parts_;
-  std::unique_lock lock(parts.setting_mutex);
-  auto previous = parts.apply_setting(name, value);
-  if (is_standalone() || !is_shared(name) || (!value && !previous)) return previous;
-  try {
-    // An admin's password is passed on as its hash.
-    if (!parts.directory.try_commit({setting_put(name, value ? parts.config.value(name) : value)}))
-      throw Error::overloaded();
-  } catch (const Error&) {
-    parts.apply_setting(name, previous);
-    throw;
-  }
-  lock.unlock();
-  parts.messenger.barrier();
-  return previous;
-}
-
-void Cluster::share_logouts(const LogoutChanges& changes) {
-  std::vector<Put> puts;
-  puts.reserve(changes.size());
-  for (const auto& [name, value] : changes) puts.push_back({key::kLogouts + name, value});
-  if (!parts_->directory.try_commit(std::move(puts))) throw Error::overloaded();
-  parts_->messenger.barrier();
-}
-
-void Cluster::set_draining(const std::string& node, bool is_draining) {
-  cluster::set_draining(parts_->context, node, is_draining);
-}
-
-void Cluster::move(Database& database, HashRange range, const std::string& from, const std::string& to) {
-  move_replica(database, range, from, to);
 }
 
 }  // namespace sectional::cluster

@@ -1,22 +1,22 @@
 #include "server/cluster/shared_settings.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <set>
 
 #include "base/text.hpp"
-#include "cluster/directory/records.hpp"
+#include "cluster/directory/directory.hpp"
+#include "server/peers/messenger.hpp"
 
 namespace sectional::cluster {
 
-bool is_own_setting(const SettingName& name) {
+bool is_shared(const SettingName& name) {
+  // These say where one node listens, how it joins the cluster, or that it is in maintenance.
   static const std::set<SettingName> own{
       {"chttpd", "port"},  {"chttpd", "bind_address"},     {"cluster", "port"},           {"cluster", "secret"},
       {"cluster", "name"}, {"cluster", "etcd_ca_file"},    {"cluster", "etcd_cert_file"}, {"cluster", "etcd_key_file"},
       {"cluster", "zone"}, {"couchdb", "maintenance_mode"}};
-  return own.contains(name);
-}
-
-bool is_shared(const SettingName& name) {
-  return name.section != "ssl" && name.section != "storage" && !is_own_setting(name);
+  return name.section != "ssl" && name.section != "storage" && !own.contains(name);
 }
 
 Put setting_put(const SettingName& name, const std::optional<std::string>& value) {
@@ -32,6 +32,66 @@ Config::Changes settings_in(const Listing& listing) {
     if (is_shared({record.section, record.key})) settings[{record.section, record.key}] = record.value;
   }
   return settings;
+}
+
+void SharedSettings::connect(Apply apply, std::function<void(const LogoutChanges&)> adopt_logouts) {
+  apply_ = std::move(apply);
+  adopt_logouts_ = std::move(adopt_logouts);
+}
+
+void SharedSettings::follow(const Listing& changes) {
+  LogoutChanges logouts;
+  for (const auto& [name, stored] : changes) {
+    if (!name.starts_with(key::kLogouts)) continue;
+    logouts[name.substr(key::kLogouts.size())] = stored.version > 0 ? std::optional(stored.value) : std::nullopt;
+  }
+  if (!logouts.empty()) adopt_logouts_(logouts);
+  const std::lock_guard lock(adopt_mutex_);
+  adopt(changes, false);
+}
+
+void SharedSettings::repair() {
+  const std::unique_lock changing(change_mutex_, std::try_to_lock);
+  if (!changing) return;
+  const std::lock_guard lock(adopt_mutex_);
+  adopt(context_.directory.list(key::kSettings), true);
+}
+
+void SharedSettings::adopt(const Listing& listing, bool is_repeated) {
+  for (const auto& [name, value] : settings_in(listing)) {
+    if (const auto saved = config_.saved(); saved.contains(name) && saved.at(name) == value) continue;
+    try {
+      apply_(name, value);
+    } catch (const std::exception& error) {
+      spdlog::log(is_repeated ? spdlog::level::debug : spdlog::level::err, "cannot take the cluster's {}/{}: {}",
+                  excerpt(name.section), excerpt(name.key), error.what());
+    }
+  }
+}
+
+std::optional<std::string> SharedSettings::change(const SettingName& name, const std::optional<std::string>& value) {
+  std::unique_lock lock(change_mutex_);
+  auto previous = apply_(name, value);
+  if (context_.is_standalone || !is_shared(name) || (!value && !previous)) return previous;
+  try {
+    // An admin's password is passed on as its hash.
+    if (!context_.directory.try_commit({setting_put(name, value ? config_.value(name) : value)}))
+      throw Error::overloaded();
+  } catch (const Error&) {
+    apply_(name, previous);
+    throw;
+  }
+  lock.unlock();
+  context_.messenger.barrier();
+  return previous;
+}
+
+void SharedSettings::share_logouts(const LogoutChanges& changes) const {
+  std::vector<Put> puts;
+  puts.reserve(changes.size());
+  for (const auto& [name, value] : changes) puts.push_back({key::kLogouts + name, value});
+  if (!context_.directory.try_commit(std::move(puts))) throw Error::overloaded();
+  context_.messenger.barrier();
 }
 
 }  // namespace sectional::cluster

@@ -1,18 +1,55 @@
 #pragma once
 
+#include <functional>
+#include <mutex>
+
 #include "cluster/directory/etcd.hpp"
 #include "config/config.hpp"
+#include "server/peers/context.hpp"
 
 // A live change of a setting holds for the whole cluster, unless the setting is about one machine.
 
 namespace sectional::cluster {
 
-/// Whether the setting says where one node listens, how it joins the cluster, or that it is in maintenance.
-bool is_own_setting(const SettingName& name);
 bool is_shared(const SettingName& name);
-
 Put setting_put(const SettingName& name, const std::optional<std::string>& value);
 /// The shared settings among the given etcd keys.
 Config::Changes settings_in(const Listing& listing);
+
+/// Keeps this node's settings and its record of logouts the same as the cluster's. Any thread may call it.
+class SharedSettings {
+ public:
+  /// Saves a setting on this node and puts it into effect; no value restores the default. Returns the previous value.
+  using Apply = std::function<std::optional<std::string>(const SettingName&, const std::optional<std::string>&)>;
+  /// The new time of each changed logout record, in decimal milliseconds. A key without a value is removed.
+  using LogoutChanges = std::map<std::string, std::optional<std::string>>;
+
+  SharedSettings(const Context& context, const Config& config) : context_(context), config_(config) {}
+
+  /// Sets what takes the changes that are made on any node. Call it before the directory starts.
+  void connect(Apply apply, std::function<void(const LogoutChanges&)> adopt_logouts);
+  /// The directory's observer calls it.
+  void follow(const Listing& changes);
+  /// Applies again any setting that failed to apply here, or that was rolled back here although etcd has it.
+  void repair();
+
+  // These two return once every node that serves has the change.
+
+  /// Changes a setting on all nodes, or only here if it is about one machine. Returns the previous value.
+  std::optional<std::string> change(const SettingName& name, const std::optional<std::string>& value);
+  void share_logouts(const LogoutChanges& changes) const;
+
+ private:
+  void adopt(const Listing& listing, bool is_repeated);
+
+  const Context& context_;
+  const Config& config_;
+  Apply apply_;
+  std::function<void(const LogoutChanges&)> adopt_logouts_;
+  /// Held while a setting has been changed on this node but not yet in etcd.
+  std::mutex change_mutex_;
+  /// Held while etcd's settings are applied, so that an older value never follows a newer one.
+  std::mutex adopt_mutex_;
+};
 
 }  // namespace sectional::cluster

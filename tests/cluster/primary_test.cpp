@@ -86,6 +86,44 @@ TEST_CASE("a primary makes way for a copy that is ahead, and once it has served,
   }
 }
 
+TEST_CASE("a primary sends later entries before the first is confirmed, up to a limit") {
+  StillHost host;
+  const Member self{kSelf, kSession};
+  const auto config = ShardConfig::of_new_shard({kSelf, kSecond}, self, 2);
+  Replica replica(host, self, config, {}, {}, true);
+  const auto confirm = [&](Position through) {
+    replica.on_message({config.replica_on(kSecond)->id, replica.id(), 1, Ack{through}, kSession});
+    replica.on_applied(through);
+  };
+  replica.on_stored();
+  confirm(1);
+
+  host.sent.clear();
+  while (replica.is_ready_to_write()) {
+    replica.write(std::make_shared<const std::string>());
+    replica.on_stored();
+  }
+  REQUIRE(host.sent.size() == kMostInFlight);
+  const auto& last = std::get<Append>(host.sent.back().body);
+  CHECK(last.after == EntryId{kMostInFlight, 1});
+  CHECK(last.entries.size() == 1);
+  CHECK(last.committed == 1);
+  confirm(2);
+  CHECK(replica.is_ready_to_write());
+}
+
+TEST_CASE("of two logs, the one that may hold an acknowledged entry is ahead") {
+  const LogTail longer{{3, 2}, {{4, 2}, {5, 2}, {6, 2}}};
+  const LogTail older{{5, 2}};
+  CHECK(longer.is_ahead_of(older));
+  CHECK_FALSE(older.is_ahead_of(longer));
+
+  const LogTail replaced{{4, 2}, {{5, 3}}};
+  CHECK(replaced.is_ahead_of(longer));
+  CHECK(older.is_ahead_of(replaced));
+  CHECK_FALSE(replaced.is_ahead_of(older));
+}
+
 TEST_CASE("full disks do not make a primary give up its majority") {
   CHECK_FALSE(first_proposal({kSecond, kThird}).has_value());
 }

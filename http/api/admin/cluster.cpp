@@ -6,15 +6,14 @@
 #include "http/request/json_response.hpp"
 #include "http/routing/handlers.hpp"
 #include "server/catalog/catalog.hpp"
+#include "server/cluster/administration.hpp"
 
 namespace sectional::handlers {
 namespace {
 
-cluster::Cluster& cluster_of(const Request& request) {
-  auto& cluster = request.node.cluster();
-  if (cluster.is_standalone())
-    throw Error::bad_request("This node runs alone. Start it with --etcd to form a cluster.");
-  return cluster;
+void require_cluster(const Request& request) {
+  if (!request.node.cluster().is_standalone()) return;
+  throw Error::bad_request("This node runs alone. Start it with --etcd to form a cluster.");
 }
 
 void put_node(JsonWriter& json, const cluster::NodeStatus& node) {
@@ -51,7 +50,8 @@ Task<Response> membership(Request& request) {
     const auto& cluster = node.cluster();
     const bool has_details = !cluster.is_standalone();
     if (has_details) budget.require_blocking();
-    const auto nodes = cluster.nodes(has_details);
+    const auto nodes =
+        has_details ? node_statuses(cluster.context(), node.catalog().list()) : node_statuses(cluster.context());
     json.begin_object().key("all_nodes").begin_array();
     for (const auto& one : nodes) {
       if (one.is_live) json.value(one.name);
@@ -60,7 +60,10 @@ Task<Response> membership(Request& request) {
     for (const auto& one : nodes) json.value(one.name);
     json.end_array();
     if (has_details) {
-      json.member("version", cluster.version()).member("leader", cluster.leader()).key("nodes").begin_object();
+      json.member("version", version_in_use(cluster.context()))
+          .member("leader", leader_name(cluster.context()))
+          .key("nodes")
+          .begin_object();
       for (const auto& one : nodes) put_node(json, one);
       put_databases_by_copies(json.end_object(), node.catalog());
     }
@@ -72,7 +75,7 @@ Task<Response> copies(Request& request) {
   return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {
     budget.require_blocking();
     const bool with_digests = request.options().flag("digest") == true;
-    const auto shards = request.node.cluster().inspect(*request.database, with_digests, budget);
+    const auto shards = cluster::inspect_replicas(*request.database, with_digests, budget);
     json.begin_object().key("shards").begin_object();
     for (const auto& shard : shards) {
       json.key(shard.range.text()).begin_object().member("settled", shard.is_settled);
@@ -92,7 +95,8 @@ Task<Response> move_shard(Request& request) {
   if (!body["from"].is_string() || !body["to"].is_string())
     throw Error::bad_request("`from` and `to` must name nodes.");
   co_await request.call.offload([&](Budget& /*budget*/) {
-    cluster_of(request).move(*request.database, *range, body["from"].as_string(), body["to"].as_string());
+    require_cluster(request);
+    cluster::move_replica(*request.database, *range, body["from"].as_string(), body["to"].as_string());
   });
   co_return Response::ok(202);
 }
@@ -100,7 +104,10 @@ Task<Response> move_shard(Request& request) {
 Task<Response> drain_node(Request& request) {
   const bool drains = request.head.method == "POST";
   const auto name = request.names_this_node() ? request.node.name() : std::string(request.arguments.front());
-  co_await request.call.offload([&](Budget& /*budget*/) { cluster_of(request).set_draining(name, drains); });
+  co_await request.call.offload([&](Budget& /*budget*/) {
+    require_cluster(request);
+    set_draining(request.node.cluster().context(), name, drains);
+  });
   co_return Response::ok(drains ? 202 : 200);
 }
 

@@ -3,6 +3,7 @@
 #include "http/request/json_response.hpp"
 #include "http/routing/handlers.hpp"
 #include "http/routing/known_options.hpp"
+#include "server/cluster/administration.hpp"
 #include "server/cluster/cluster.hpp"
 #include "server/replicator/timestamps.hpp"
 #include "server/reshard/resharder.hpp"
@@ -90,7 +91,7 @@ JobTarget parse_shard_name(std::string_view name, const Catalog& catalog) {
 }
 
 bool is_node(const Node& node, const std::string& name) {
-  return std::ranges::count(node.cluster().nodes(), name, &cluster::NodeStatus::name) > 0;
+  return std::ranges::count(node_statuses(node.cluster().context()), name, &cluster::NodeStatus::name) > 0;
 }
 
 JobTarget parse_subject(JsonView body, Node& node) {

@@ -4,7 +4,7 @@
 #include "http/api/common/counters_json.hpp"
 #include "http/request/json_response.hpp"
 #include "http/routing/handlers.hpp"
-#include "server/cluster/cluster.hpp"
+#include "server/cluster/administration.hpp"
 #include "server/read/partition_health.hpp"
 
 namespace sectional::handlers {
@@ -97,7 +97,7 @@ Task<Response> partition_health(Request& request) {
   require_partitioned(*request.database);
   return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {
     budget.require_blocking();
-    const auto gathered = request.node.cluster().traffic(*request.database, budget);
+    const auto gathered = cluster::gather_traffic(*request.database, budget);
     const auto health = assess_partitions(*request.database, gathered.traffic, budget);
     json.begin_object().member("verdict", health.is_good ? "good" : "poor").key("findings").begin_array();
     for (const auto& [code, message] : health.findings) {

@@ -3,12 +3,13 @@
 #include "base/text.hpp"
 #include "model/not_found.hpp"
 #include "server/catalog/database.hpp"
+#include "server/cluster/administration.hpp"
 #include "server/cluster/cluster.hpp"
 
 namespace sectional {
 
 std::vector<cluster::ShardStatus> placement_of(const Request& request) {
-  auto shards = request.node.cluster().shards(*request.database);
+  auto shards = cluster::shard_statuses(*request.database);
   if (shards.empty()) throw no_such_database();
   // A standalone node has no URL of its own: it is wherever the client has reached it.
   if (request.node.cluster().is_standalone()) {
