@@ -108,10 +108,9 @@ PROTO_STRUCT(search::PhraseQuery, PhraseQuery, field, words, slop);
 PROTO_STRUCT(search::NumberRange, NumberRange, low, high, include_low, include_high);
 PROTO_STRUCT(search::NumberQuery, NumberQuery, field, range);
 PROTO_STRUCT(search::TermRangeQuery, TermRangeQuery, field, low, high, include_low, include_high);
-PROTO_STRUCT(search::PrefixQuery, PrefixQuery, field, prefix);
 PROTO_STRUCT(search::WildcardQuery, WildcardQuery, field, pattern);
 PROTO_STRUCT(search::FuzzyQuery, FuzzyQuery, field, term, max_edits);
-PROTO_STRUCT(search::ExistsQuery, ExistsQuery, field, is_prefix);
+PROTO_STRUCT(search::ExistsQuery, ExistsQuery, field);
 PROTO_STRUCT(search::FacetQuery, FacetQuery, field, value);
 PROTO_STRUCT(search::BooleanQuery, BooleanQuery, must, should, must_not);
 PROTO_STRUCT(search::Query, Query, node, boost);
@@ -131,8 +130,8 @@ PROTO_STRUCT(search::HitList, HitList, total, positions);
 PROTO_STRUCT(search::HitReply, HitReply, total, lists, facets);
 PROTO_STRUCT(search::ContentRequest, ContentRequest, id, stored_fields, document);
 PROTO_STRUCT(search::Content, Content, stored_fields, document);
-PROTO_VARIANT(decltype(search::Query::node), match_all, term, phrase, number, term_range, prefix, wildcard, fuzzy,
-              exists, facet, boolean);
+PROTO_VARIANT(decltype(search::Query::node), match_all, term, phrase, number, term_range, wildcard, fuzzy, exists,
+              facet, boolean);
 
 // Replication.
 PROTO_STRUCT(cluster::EntryId, EntryId, position, epoch);

@@ -172,10 +172,7 @@ class MatcherBuilder {
     return list(list_prefix(RowKind::facet, query.field, query.value), boost);
   }
 
-  Result make(const ExistsQuery& query, double boost) {
-    if (!query.is_prefix) return list(list_prefix(RowKind::field, query.field), boost);
-    return expand_prefix(list_prefix(RowKind::field), query.field, nullptr, boost);
-  }
+  Result make(const ExistsQuery& query, double boost) { return list(list_prefix(RowKind::field, query.field), boost); }
 
   Result make(const NumberQuery& query, double boost) {
     const auto& range = query.range;
@@ -191,10 +188,6 @@ class MatcherBuilder {
 
   Result make(const TermRangeQuery& query, double boost) {
     return expand({list_prefix(RowKind::term, query.field), rows_between(RowKind::term, query)}, boost);
-  }
-
-  Result make(const PrefixQuery& query, double boost) {
-    return expand_prefix(list_prefix(RowKind::term, query.field), query.prefix, nullptr, boost);
   }
 
   Result make(const WildcardQuery& query, double boost) {
@@ -216,13 +209,9 @@ class MatcherBuilder {
   }
 
   Result expand_pattern(std::string_view field, std::unique_ptr<TermPattern> pattern, double boost) {
-    const auto prefix = pattern->prefix();
-    return expand_prefix(list_prefix(RowKind::term, field), prefix, std::move(pattern), boost);
-  }
-
-  Result expand_prefix(const std::string& head, std::string_view start, std::unique_ptr<TermPattern> pattern,
-                       double boost) {
-    return expand({head, KeyRange::with_prefix(partial_prefix(head, start)), std::move(pattern)}, boost);
+    const auto head = list_prefix(RowKind::term, field);
+    auto rows = KeyRange::with_prefix(partial_prefix(head, pattern->prefix()));
+    return expand({head, std::move(rows), std::move(pattern)}, boost);
   }
 
   Result expand(Expansion expansion, double boost) {

@@ -65,11 +65,6 @@ struct TermRangeQuery {
   bool include_high = true;
 };
 
-struct PrefixQuery {
-  std::string field;
-  std::string prefix;
-};
-
 struct WildcardQuery {
   std::string field;
   /// `*` stands for any characters and `?` for one. A backslash makes the next character literal.
@@ -86,8 +81,6 @@ struct FuzzyQuery {
 /// Documents that indexed any value under this field name.
 struct ExistsQuery {
   std::string field;
-  /// Whether any field whose name starts with `field` will do.
-  bool is_prefix = false;
 };
 
 /// Documents with this string, exactly as it was given, as a facet.
@@ -105,8 +98,8 @@ struct BooleanQuery {
 };
 
 struct Query {
-  std::variant<MatchAll, TermQuery, PhraseQuery, NumberQuery, TermRangeQuery, PrefixQuery, WildcardQuery, FuzzyQuery,
-               ExistsQuery, FacetQuery, BooleanQuery>
+  std::variant<MatchAll, TermQuery, PhraseQuery, NumberQuery, TermRangeQuery, WildcardQuery, FuzzyQuery, ExistsQuery,
+               FacetQuery, BooleanQuery>
       node;
   /// Multiplies the score. 0 makes a pure filter, which is cheaper.
   double boost = 1;

@@ -35,7 +35,6 @@ std::string spell(const Query& query);
 struct Speller {
   std::string operator()(const MatchAll&) const { return "all"; }
   std::string operator()(const TermQuery& q) const { return q.field + ':' + q.term; }
-  std::string operator()(const PrefixQuery& q) const { return q.field + " starts " + q.prefix; }
   std::string operator()(const WildcardQuery& q) const { return q.field + " like " + q.pattern; }
   std::string operator()(const FuzzyQuery& q) const {
     return q.field + ':' + q.term + '~' + std::to_string(q.max_edits);
