@@ -28,8 +28,6 @@ struct Hit {
   /// The hit's value for each criterion of the sort order.
   std::vector<SortValue> order;
   std::string position;
-  /// The index, among the searcher's shards, of the shard that holds the document.
-  std::size_t shard = 0;
 };
 
 struct Group {
@@ -54,12 +52,11 @@ struct SearchResult {
   std::string bookmark() const { return hits.empty() ? start.encode() : bookmark_after(hits.back()); }
 };
 
-/// Searches one index on the shards of a scope, as they were when it was opened, and merges their answers.
-/// One thread uses it at a time.
+/// Searches one index of a scope, as it was when it was opened. One thread uses it at a time.
 class Searcher {
  public:
-  /// `budget` must be the budget that the shards were opened with.
-  Searcher(std::vector<std::unique_ptr<SearchShard>> shards, Budget& budget);
+  /// `merge_searches` makes one `SearchShard` of a scope that has several.
+  explicit Searcher(std::unique_ptr<SearchShard> shard) : shard_(std::move(shard)) {}
 
   /// Each call visits every match, so ask for few large pages. Throws `bad_request` for a query with more than
   /// `kMaxQueryTerms` terms, and for a bookmark that is damaged or of another search.
@@ -70,13 +67,7 @@ class Searcher {
   std::optional<Document> document(const Hit& hit) { return content(hit, false, true).document; }
 
  private:
-  std::vector<std::string> find_groups(const Matching& matching, const GroupRequest& request);
-  /// Merges the shards' hits into one group per group key, or a single group if the request has no `group_by`. Adds the
-  /// total and the facets to `result`.
-  std::vector<Group> find_hits(const Matching& matching, const HitRequest& request, SearchResult& result);
-
-  std::vector<std::unique_ptr<SearchShard>> shards_;
-  Budget& budget_;
+  std::unique_ptr<SearchShard> shard_;
 };
 
 }  // namespace sectional::search

@@ -136,9 +136,7 @@ void Database::compact(HashRange range, Compaction kind, std::atomic<bool>& canc
 }
 
 Counters Database::counters(const Scope& scope, Budget& budget) const {
-  Counters sum;
-  for (const auto& shard : shards(scope)) sum += shard->counters(scope, budget);
-  return sum;
+  return shards(scope).counters(scope, budget);
 }
 
 Sequence Database::arrival() const {

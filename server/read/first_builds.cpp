@@ -22,8 +22,7 @@ struct Build {
 /// The progress of an index's first build, or nothing once it has ended on every shard of the scope. Only the shards
 /// still building count towards its size: in a large database, an empty shard starts its build with its first document.
 std::optional<Build> build_of(const Database& database, const Scope& scope, IndexId index, Budget& budget) {
-  IndexStatus total;
-  for (const auto& shard : database.shards(scope)) total += shard->index_status(index, budget);
+  const auto total = database.shards(scope).index_status(index, budget);
   if (!total.unbuilt_documents) return std::nullopt;
   const auto documents = std::max<std::uint64_t>(total.state.documents_read + total.backlog, 1);
   return Build{std::min<std::uint64_t>(99, 100 * total.state.documents_read / documents),
@@ -41,9 +40,8 @@ Task<bool> FirstBuilds::discover(IndexId index) {
     const bool has_ended = co_await ends_shortly(index);
     if (has_ended) co_return false;
   } else if (!build->is_running) {
-    // An index that has failed stays idle until somebody waits for it, so start a wait that nobody listens to.
-    const auto nobody = std::make_shared<IndexCallback>([](const std::optional<Error>& /*error*/) {});
-    for (const auto& shard : database_.shards(scope_)) shard->await_index(index, Database::kLatest, nobody);
+    // An index that has failed stays idle until somebody waits for it.
+    database_.shards(scope_).hurry_index(index, Database::kLatest);
   }
   unbuilt_[index] = build->percent;
   co_return true;

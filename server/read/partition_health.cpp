@@ -13,30 +13,12 @@ constexpr std::uint64_t kGigabyte = 1'000'000'000;
 constexpr std::uint64_t kLargeShardBytes = 100 * kGigabyte;
 constexpr std::size_t kMostShardsForGlobalIndexes = 16;
 
-std::vector<PartitionRow> first_partitions(const Layout& layout, const PartitionsRequest& request, Budget& budget) {
-  std::vector<PartitionRow> rows;
-  auto narrowed = request;
-  for (const auto& shard : layout.shards) {
-    std::ranges::move(shard->partitions(narrowed, budget), std::back_inserter(rows));
-    keep_first(rows, request.order, request.limit);
-    if (request.order == PartitionOrder::key && !rows.empty() && rows.size() == request.limit) {
-      narrowed.keys.end = rows.back().key;
-    }
-  }
-  return rows;
-}
-
-std::vector<IndexCost> index_costs(const DesignSet& designs, const Layout& layout, Budget& budget) {
+std::vector<IndexCost> index_costs(const DesignSet& designs, const ShardSpan& shards, Budget& budget) {
   std::vector<IndexCost> costs;
   for (const auto& [id, design] : designs.documents()) {
     for (const auto& index : design->indexes) {
-      auto& cost = costs.emplace_back(IndexCost{index, design->options.partitioned});
-      for (const auto& shard : layout.shards) {
-        const auto state = shard->index_status(index.definition->id(), budget).state;
-        cost.rows += state.rows;
-        cost.bytes += state.bytes;
-        cost.microseconds += state.microseconds;
-      }
+      const auto state = shards.index_status(index.definition->id(), budget).state;
+      costs.push_back({index, design->options.partitioned, state.rows, state.bytes, state.microseconds});
     }
   }
   return costs;
@@ -74,11 +56,12 @@ void add_warnings(PartitionHealth& health, std::uint64_t size_limit) {
 }  // namespace
 
 PartitionList list_partitions(const Database& database, const PartitionsRequest& request, Budget& budget) {
-  return {database.counters(Scope(), budget).partitions.known, first_partitions(*database.layout(), request, budget)};
+  return {database.counters(Scope(), budget).partitions.known, database.shards().partitions(request, budget)};
 }
 
 PartitionHealth assess_partitions(const Database& database, RecentTraffic traffic, Budget& budget) {
   const auto layout = database.layout();
+  const ShardSpan shards(layout);
   PartitionHealth health;
   Counters sum;
   for (std::size_t i = 0; i < layout->shards.size(); ++i) {
@@ -91,12 +74,12 @@ PartitionHealth assess_partitions(const Database& database, RecentTraffic traffi
   }
   health.hottest = std::move(traffic.hottest);
   health.hottest.resize(std::min(health.hottest.size(), kListed));
-  health.largest = first_partitions(*layout, {PartitionOrder::bytes, kListed}, budget);
-  health.indexes = index_costs(*database.designs(), *layout, budget);
+  health.largest = shards.partitions({PartitionOrder::bytes, kListed}, budget);
+  health.indexes = index_costs(*database.designs(), shards, budget);
 
   auto& shape = health.shape;
   shape = {sum.partitions.live, sum.partitions.singletons, sum.documents, sum.external_bytes, traffic.requests};
-  for (const auto& row : first_partitions(*layout, {PartitionOrder::documents, 1}, budget)) {
+  for (const auto& row : shards.partitions({PartitionOrder::documents, 1}, budget)) {
     shape.most_documents = {row.key, row.counters.documents};
   }
   if (!health.largest.empty()) {

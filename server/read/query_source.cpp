@@ -5,7 +5,6 @@
 
 #include "model/not_found.hpp"
 #include "query/search/searcher.hpp"
-#include "server/shard/merge.hpp"
 
 namespace sectional {
 namespace {
@@ -103,39 +102,23 @@ std::optional<Document> QuerySource::document_at(std::string_view id, std::strin
 
 std::unique_ptr<search::Searcher> QuerySource::open(std::shared_ptr<const IndexDefinition> index) {
   const OpenSearchRequest request{scope_, std::move(index), min_sequence()};
-  std::vector<std::unique_ptr<search::SearchShard>> opened;
-  for (const auto& shard : shards()) opened.push_back(shard->open_search(request, budget_));
-  return std::make_unique<search::Searcher>(std::move(opened), budget_);
+  return std::make_unique<search::Searcher>(shards().open_search(request, database_->partitioned(), budget_));
 }
 
 RowsReply QuerySource::rows(Scan scan, std::optional<KeyRange> count_within) {
-  scan.documents_wanted /= pinned_shards().size();
-  return gather(std::make_shared<const RowsRequest>(
-      RowsRequest{scope_, std::move(scan), min_sequence(), std::move(count_within)}));
+  return shards().rows({scope_, std::move(scan), min_sequence(), std::move(count_within)}, budget_);
 }
 
 RowsReply QuerySource::local_rows(Scan scan) {
-  return gather(std::make_shared<const RowsRequest>(RowsRequest{scope_, std::move(scan), 0, std::nullopt, true}));
-}
-
-RowsReply QuerySource::gather(const std::shared_ptr<const RowsRequest>& request) {
-  std::vector<RowsReply> replies;
-  for (const auto& shard : shards()) replies.push_back(shard->rows(request, budget_));
-  return merge_replies(std::move(replies), request->scan.direction);
+  return shards().rows({.scope = scope_, .scan = std::move(scan), .local = true}, budget_);
 }
 
 GroupsReply QuerySource::groups(Scan scan, GroupLevel level, Collation collation) {
-  const auto request =
-      std::make_shared<const GroupsRequest>(GroupsRequest{scope_, std::move(scan), min_sequence(), level, collation});
-  std::vector<GroupsReply> replies;
-  for (const auto& shard : shards()) replies.push_back(shard->groups(request, budget_));
-  return merge_replies(std::move(replies), request->scan, budget_);
+  return shards().groups({scope_, std::move(scan), min_sequence(), level, collation}, budget_);
 }
 
 std::unique_ptr<RowStream> QuerySource::changes(Sequence after, Sequence through, Direction direction) {
-  std::vector<std::unique_ptr<RowStream>> streams;
-  for (const auto& shard : shards()) streams.push_back(shard->changes({scope_, after, through, direction}, budget_));
-  return merge_rows(std::move(streams), direction);
+  return shards().changes({scope_, after, through, direction}, budget_);
 }
 
 Task<void> await_index(Call& call, const Database& database, const Scope& scope, IndexId index, Sequence sequence,

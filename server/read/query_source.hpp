@@ -65,7 +65,6 @@ class QuerySource final : public RowSource, public search::SearchSource {
  private:
   const ShardSpan& pinned_shards();
   bool batches_moved_past(Sequence sequence);
-  RowsReply gather(const std::shared_ptr<const RowsRequest>& request);
 
   std::shared_ptr<Database> database_;
   Scope scope_;

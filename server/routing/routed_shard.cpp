@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "query/search/merged_search.hpp"
 #include "server/peers/pages.hpp"
 #include "server/replica/hosted_replica.hpp"
-#include "server/routing/merged_search.hpp"
 #include "server/routing/routed_writes.hpp"
 #include "server/shard/merge.hpp"
 
@@ -205,13 +205,13 @@ std::unique_ptr<search::SearchShard> RoutedShard::open_search(const OpenSearchRe
   if (const auto data = local_with(request.index, request.scope, budget)) return data->open_search(request, budget);
   budget.require_blocking();
   const auto snapshot = RemoteSnapshot::of(database_, budget);
-  std::vector<SearchPart> parts;
+  std::vector<search::SearchPart> parts;
   for (auto& [part, number] : snapshot->ask(
            of_scope(request.scope), read::Search{request.index->id(), request.scope, request.min_sequence}, budget)) {
     parts.push_back({std::make_unique<RemoteSearch>(snapshot, part, std::get<std::uint64_t>(number), budget),
                      std::move(part.ranges)});
   }
-  return merge_searches(std::move(parts), database_->partitioned, budget);
+  return search::merge_searches(std::move(parts), database_->partitioned, budget);
 }
 
 void RoutedShard::await_index(IndexId index, Sequence sequence, const std::shared_ptr<IndexCallback>& callback) {

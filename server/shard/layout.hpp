@@ -42,6 +42,21 @@ class ShardSpan {
   auto end() const { return shards_.end(); }
   std::size_t size() const { return shards_.size(); }
 
+  // These ask each shard as `Shard` describes, and add up or merge the answers.
+  Counters counters(const Scope& scope, Budget& budget) const;
+  std::uint64_t bytes_on_disk(Budget& budget) const;
+  IndexStatus index_status(IndexId index, Budget& budget) const;
+  std::vector<PartitionRow> partitions(PartitionsRequest request, Budget& budget) const;
+  RowsReply rows(RowsRequest request, Budget& budget) const;
+  GroupsReply groups(GroupsRequest request, Budget& budget) const;
+  std::unique_ptr<RowStream> changes(const ChangesRequest& request, Budget& budget) const;
+  /// `partitioned` says whether the database is.
+  std::unique_ptr<search::SearchShard> open_search(const OpenSearchRequest& request, bool partitioned,
+                                                   Budget& budget) const;
+  /// Starts a wait for the index that nobody listens to. That spares it the indexer's delay, or retries it if it
+  /// failed.
+  void hurry_index(IndexId index, Sequence sequence) const;
+
  private:
   using Shards = std::span<const std::shared_ptr<Shard>>;
 

@@ -26,8 +26,7 @@ void put_database_info(JsonWriter& json, const Database& database, Node& node, B
   const bool compacting = std::ranges::any_of(jobs, [&](const auto& job) { return job.database.get() == &database; });
   const auto sequence = database.settled(budget);
   const auto counters = database.counters(Scope(), budget);
-  std::uint64_t file_bytes = 0;
-  for (const auto& shard : database.shards()) file_bytes += shard->bytes_on_disk(budget);
+  const auto file_bytes = database.shards().bytes_on_disk(budget);
 
   json.begin_object().member("db_name", database.name());
   json.member("update_seq", database.token(sequence)).member("purge_seq", database.token(counters.purges));

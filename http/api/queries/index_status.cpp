@@ -22,15 +22,13 @@ struct IndexTotals {
 
   void add(const Database& database, IndexId index, Budget& budget) {
     put_fixed64(ids, static_cast<std::uint64_t>(index));
-    for (const auto& shard : database.shards()) {
-      const auto status = shard->index_status(index, budget);
-      bytes += status.state.bytes;
-      documents += status.state.documents;
-      backlog += status.backlog;
-      waiters += status.activity.waiters;
-      working = working || status.activity.working;
-      if (status.stale_at) indexed_to = std::min(indexed_to, *status.stale_at);
-    }
+    const auto status = database.shards().index_status(index, budget);
+    bytes += status.state.bytes;
+    documents += status.state.documents;
+    backlog += status.backlog;
+    waiters += status.activity.waiters;
+    working = working || status.activity.working;
+    if (status.stale_at) indexed_to = std::min(indexed_to, *status.stale_at);
   }
 
   std::string signature() const { return to_hex(md5({ids})); }

@@ -164,10 +164,7 @@ void hurry_if_lazy(const Request& request, const Options& options) {
   if (options.text({"update"}) != "lazy" && options.text({"stale"}) != "update_after") return;
   const auto designs = request.database->designs();
   const auto index = designs->at(request.arguments.at(0)).view(request.arguments.at(1)).definition->id();
-  const auto nobody = std::make_shared<IndexCallback>([](const std::optional<Error>& /*error*/) {});
-  for (const auto& shard : request.database->shards(request.scope)) {
-    shard->await_index(index, request.database->arrival(), nobody);
-  }
+  request.database->shards(request.scope).hurry_index(index, request.database->arrival());
 }
 
 Task<Response> single_query(Request& request, Listing listing) {

@@ -4,8 +4,6 @@
 
 #include "server/replica/hosted_replica.hpp"
 #include "server/replica/replica_digest.hpp"
-#include "server/routing/merged_search.hpp"
-#include "server/shard/merge.hpp"
 
 namespace sectional::cluster {
 namespace {
@@ -29,46 +27,25 @@ class Answers {
   auto operator()(const read::Chunk& it) { return only()->chunk(it.blob, it.number, budget_); }
   auto operator()(const read::LogEnd& /*it*/) { return only()->log_end(budget_); }
 
-  auto operator()(const read::Counters& it) {
-    return sum([&](ReplicaData& shard) { return shard.counters(it.scope, budget_); });
-  }
-  auto operator()(const read::BytesOnDisk& /*it*/) {
-    return sum([&](ReplicaData& shard) { return shard.bytes_on_disk(budget_); });
-  }
-  auto operator()(const read::IndexStatus& it) {
-    return sum([&](ReplicaData& shard) { return shard.index_status(it.index, budget_); });
-  }
-
-  auto operator()(const read::Partitions& it) {
-    std::vector<PartitionRow> rows;
-    for (const auto& shard : shards()) {
-      std::ranges::move(shard->partitions(it.request, budget_), std::back_inserter(rows));
-      keep_first(rows, it.request.order, it.request.limit);
-    }
-    return rows;
-  }
+  auto operator()(const read::Counters& it) { return all().counters(it.scope, budget_); }
+  auto operator()(const read::BytesOnDisk& /*it*/) { return all().bytes_on_disk(budget_); }
+  auto operator()(const read::IndexStatus& it) { return all().index_status(it.index, budget_); }
+  auto operator()(const read::Partitions& it) { return all().partitions(it.request, budget_); }
 
   OpenedStream operator()(const read::Rows& it) {
-    auto scan = scan_of(it.scan);
-    scan.documents_wanted /= std::max<std::size_t>(names_.numbers.size(), 1);
-    const auto request = std::make_shared<const RowsRequest>(
-        RowsRequest{it.scope, std::move(scan), it.min_sequence, it.count_within, it.local});
-    auto reply =
-        merge_replies(each([&](ReplicaData& shard) { return shard.rows(request, budget_); }), it.scan.direction);
+    RowsRequest request{it.scope, scan_of(it.scan), it.min_sequence, it.count_within, it.local};
+    auto reply = all().rows(std::move(request), budget_);
     return {open(item_writer(std::move(reply.rows)), it.size), reply.total, reply.offset, reply.stale_at};
   }
 
   OpenedStream operator()(const read::Groups& it) {
-    const auto request = std::make_shared<const GroupsRequest>(
-        GroupsRequest{it.scope, scan_of(it.scan), it.min_sequence, it.level, it.collation});
-    auto reply =
-        merge_replies(each([&](ReplicaData& shard) { return shard.groups(request, budget_); }), request->scan, budget_);
+    GroupsRequest request{it.scope, scan_of(it.scan), it.min_sequence, it.level, it.collation};
+    auto reply = all().groups(std::move(request), budget_);
     return {.first = open(item_writer(std::move(reply.groups)), it.size), .stale_at = reply.stale_at};
   }
 
   OpenedStream operator()(const read::Changes& it) {
-    auto streams = each([&](ReplicaData& shard) { return shard.changes(it.request, budget_); });
-    return {open(item_writer(merge_rows(std::move(streams), it.request.direction)), it.size)};
+    return {open(item_writer(all().changes(it.request, budget_)), it.size)};
   }
 
   OpenedStream operator()(const read::Snapshot& it) {
@@ -81,9 +58,8 @@ class Answers {
 
   std::uint64_t operator()(const read::Search& it) {
     const OpenSearchRequest request{it.scope, definition(it.index), it.min_sequence};
-    auto parts =
-        each([&](ReplicaData& shard) { return SearchPart{shard.open_search(request, budget_), {shard.range()}}; });
-    session_->searches[++session_->last_number] = merge_searches(std::move(parts), shared_.partitioned, budget_);
+    auto opened = all().open_search(request, shared_.partitioned, budget_);
+    session_->searches[++session_->last_number] = std::move(opened);
     return session_->last_number;
   }
 
@@ -164,18 +140,13 @@ class Answers {
 
   std::shared_ptr<ReplicaData> only() { return shards().at(0); }
 
-  template <class Ask>
-  std::vector<std::invoke_result_t<Ask, ReplicaData&>> each(Ask ask) {
-    std::vector<std::invoke_result_t<Ask, ReplicaData&>> answers;
-    for (const auto& shard : shards()) answers.push_back(ask(*shard));
-    return answers;
-  }
-
-  template <class Ask>
-  std::invoke_result_t<Ask, ReplicaData&> sum(Ask ask) {
-    std::invoke_result_t<Ask, ReplicaData&> total{};
-    for (const auto& answer : each(ask)) total += answer;
-    return total;
+  ShardSpan all() {
+    const auto layout = std::make_shared<Layout>();
+    for (auto& shard : shards()) {
+      layout->places.push_back({shard->store().id(), shard->range()});
+      layout->shards.push_back(std::move(shard));
+    }
+    return ShardSpan(layout);
   }
 
   std::shared_ptr<const IndexDefinition> definition(IndexId index) {

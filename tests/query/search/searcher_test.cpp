@@ -8,6 +8,7 @@
 #include "base/json/json_writer.hpp"
 #include "query/search/index/field_index.hpp"
 #include "query/search/index/rows.hpp"
+#include "query/search/merged_search.hpp"
 #include "query/search/parse/query_parser.hpp"
 #include "tests/query/search/memory_shard.hpp"
 
@@ -58,10 +59,10 @@ struct Corpus {
   Query parse(std::string_view text) { return parse_query(text, "text", index.analyzers(), budget); }
 
   SearchResult search(SearchRequest request) {
-    std::vector<std::unique_ptr<SearchShard>> opened;
+    std::vector<SearchPart> opened;
     opened.reserve(shards.size());
-    for (auto& shard : shards) opened.push_back(shard.open(budget));
-    return Searcher(std::move(opened), budget).search(std::move(request));
+    for (auto& shard : shards) opened.push_back({shard.open(budget)});
+    return Searcher(merge_searches(std::move(opened), false, budget)).search(std::move(request));
   }
 
   Ids find(Query query) {

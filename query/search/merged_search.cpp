@@ -1,13 +1,11 @@
-#include "server/routing/merged_search.hpp"
+#include "query/search/merged_search.hpp"
 
 #include <algorithm>
 
 #include "query/search/top_groups.hpp"
 
-namespace sectional::cluster {
+namespace sectional::search {
 namespace {
-
-using namespace search;
 
 class MergedSearch final : public SearchShard {
  public:
@@ -68,4 +66,4 @@ std::unique_ptr<SearchShard> merge_searches(std::vector<SearchPart> parts, bool 
   return std::make_unique<MergedSearch>(std::move(parts), partitioned, budget);
 }
 
-}  // namespace sectional::cluster
+}  // namespace sectional::search
