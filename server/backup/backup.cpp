@@ -32,8 +32,7 @@ class BackupWriter final : public ResultWriter {
       put_frame(out, {});
       return false;
     }
-    const auto shard = next_shard_++;
-    snapshot_ = layout().shards[shard]->snapshot(layout().places[shard].range, kind_, source_.budget());
+    snapshot_ = layout().shards[next_shard_++]->snapshot(kind_, source_.budget());
     return true;
   }
 

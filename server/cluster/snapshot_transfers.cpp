@@ -8,7 +8,6 @@
 #include "server/replica/hosted_replica.hpp"
 #include "server/routing/routed_shard.hpp"
 #include "server/shard/index_wait.hpp"
-#include "server/shard/reclaimer.hpp"
 #include "server/shard/snapshot_steps.hpp"
 
 namespace sectional::cluster {
@@ -47,7 +46,7 @@ class SnapshotTransfers::Transfer {
       return ReplicaDisk::Install{data_, applied};
     } catch (const std::exception& error) {
       if (!is_cancelled()) spdlog::warn("cannot copy {} {} yet: {}", database_->name, range_.text(), error.what());
-      if (data_) context_.reclaimer.discard(*data_);
+      if (data_) data_->discard();
       return std::nullopt;
     }
   }

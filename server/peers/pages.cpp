@@ -67,7 +67,7 @@ class PagedGroups final : public GroupStream {
   Pages<Group> pages_;
 };
 
-class PagedMutations final : public LogStream {
+class PagedMutations final : public MutationStream {
  public:
   explicit PagedMutations(PageSource source) : pages_(std::move(source), &Page::mutations) {}
 
@@ -84,18 +84,6 @@ class PagedMutations final : public LogStream {
   Pages<PageMutation> pages_;
   std::uint64_t position_ = 0;
 };
-
-template <class Stream>
-ItemWriter mutation_writer(std::shared_ptr<Stream> stream) {
-  return [stream](Page& page, bool /*with_document*/) -> std::optional<std::size_t> {
-    auto mutation = stream->next();
-    if (!mutation) return std::nullopt;
-    std::uint64_t position = 0;
-    if constexpr (std::is_same_v<Stream, LogStream>) position = stream->position();
-    page.mutations.push_back({position, std::move(*mutation)});
-    return bytes_of(page.mutations.back().mutation);
-  };
-}
 
 }  // namespace
 
@@ -123,11 +111,13 @@ ItemWriter item_writer(std::unique_ptr<GroupStream> groups) {
 }
 
 ItemWriter item_writer(std::unique_ptr<MutationStream> mutations) {
-  return mutation_writer<MutationStream>(std::move(mutations));
-}
-
-ItemWriter item_writer(std::unique_ptr<LogStream> log) {
-  return mutation_writer<LogStream>(std::move(log));
+  return [stream = std::shared_ptr(std::move(mutations))](Page& page,
+                                                          bool /*with_document*/) -> std::optional<std::size_t> {
+    auto mutation = stream->next();
+    if (!mutation) return std::nullopt;
+    page.mutations.push_back({stream->position(), std::move(*mutation)});
+    return bytes_of(page.mutations.back().mutation);
+  };
 }
 
 std::unique_ptr<RowStream> paged_rows(PageSource source,
@@ -140,10 +130,6 @@ std::unique_ptr<GroupStream> paged_groups(PageSource source) {
 }
 
 std::unique_ptr<MutationStream> paged_mutations(PageSource source) {
-  return paged_log(std::move(source));
-}
-
-std::unique_ptr<LogStream> paged_log(PageSource source) {
   return std::make_unique<PagedMutations>(std::move(source));
 }
 

@@ -12,7 +12,6 @@ using ItemWriter = std::function<std::optional<std::size_t>(Page& page, bool wit
 ItemWriter item_writer(std::unique_ptr<RowStream> rows);
 ItemWriter item_writer(std::unique_ptr<GroupStream> groups);
 ItemWriter item_writer(std::unique_ptr<MutationStream> mutations);
-ItemWriter item_writer(std::unique_ptr<LogStream> log);
 
 /// Fetches a stream's next page from the node that serves it.
 using NextPage = std::function<Page(const read::NextPage&)>;
@@ -30,6 +29,5 @@ std::unique_ptr<RowStream> paged_rows(PageSource source,
                                       std::function<std::optional<Document>(std::string_view id)> document);
 std::unique_ptr<GroupStream> paged_groups(PageSource source);
 std::unique_ptr<MutationStream> paged_mutations(PageSource source);
-std::unique_ptr<LogStream> paged_log(PageSource source);
 
 }  // namespace sectional::cluster

@@ -11,7 +11,6 @@
 #include "server/peers/controller_inbox.hpp"
 #include "server/peers/messenger.hpp"
 #include "server/replica/replica_workers.hpp"
-#include "server/shard/reclaimer.hpp"
 
 namespace sectional::cluster {
 namespace {
@@ -134,7 +133,7 @@ void HostedReplica::end_transfer(std::optional<ReplicaDisk::Install> snapshot) {
 }
 
 void HostedReplica::discard_snapshot() {
-  if (snapshot_) context_.reclaimer.discard(*std::exchange(snapshot_, std::nullopt)->data);
+  if (snapshot_) std::exchange(snapshot_, std::nullopt)->data->discard();
 }
 
 void HostedReplica::install(Snapshot /*snapshot*/) {

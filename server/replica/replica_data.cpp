@@ -1,6 +1,14 @@
 #include "server/replica/replica_data.hpp"
 
+#include <algorithm>
 #include <deque>
+
+#include "query/index/document_counts.hpp"
+#include "query/index/indexed_through.hpp"
+#include "query/index/stored_index.hpp"
+#include "query/search/shard_search.hpp"
+#include "server/shard/reclaimer.hpp"
+#include "storage/shard/shard_writer.hpp"
 
 namespace sectional::cluster {
 namespace {
@@ -8,7 +16,15 @@ namespace {
 constexpr unsigned kMutationIndexBits = 24;
 constexpr std::size_t kBytesReadAtOnce = 1 << 20;
 
-class EntryLog final : public LogStream {
+std::shared_ptr<ShardStore> open_store(Engine& engine, ShardId id, bool partitioned, bool is_new) {
+  auto budget = Budget::unlimited();
+  const auto stored = is_new ? Counters{} : ShardReader(engine, id, budget).counters(Scope());
+  auto store = std::make_shared<ShardStore>(engine, id, partitioned, stored.last_sequence);
+  if (stored.last_batch > 0) store->set_has_batches();
+  return store;
+}
+
+class EntryLog final : public MutationStream {
  public:
   EntryLog(std::shared_ptr<const ShardStore> store, std::uint64_t after, Budget& budget)
       : store_(std::move(store)),
@@ -63,10 +79,11 @@ class EntryLog final : public LogStream {
 }  // namespace
 
 ReplicaData::ReplicaData(std::shared_ptr<const SharedDatabase> database, ShardId id, HashRange range, bool is_new)
-    : StoredShard(database->context.engine, id, database->partitioned, database->context.indexer, database->tenant(),
-                  is_new),
-      database_(std::move(database)),
-      range_(range) {}
+    : database_(std::move(database)),
+      range_(range),
+      store_(open_store(database_->context.engine, id, database_->partitioned, is_new)),
+      indexer_(database_->context.indexer),
+      indexes_(indexer_.attach(store_, database_->tenant())) {}
 
 void ReplicaData::set_partial(bool is_partial) {
   {
@@ -91,12 +108,113 @@ void ReplicaData::notify_indexer() {
   if (is_indexed_) indexer_.notify(indexes_);
 }
 
+void ReplicaData::fill_from_snapshot(std::vector<Mutation> mutations) {
+  Batch batch(store_->engine());
+  ShardWriter writer(*store_, batch);
+  for (auto& mutation : mutations) writer.apply(std::move(mutation));
+  const auto last = writer.finish();
+  batch.commit(Durability::logged);
+  store_->set_last_sequence(last);
+  // A count delta is keyed by the last sequence, which the next part of a snapshot need not raise, so fold it in now.
+  fold_document_counts(*store_);
+}
+
+void ReplicaData::compact(const ApplyAndWait& apply, Compaction kind, std::atomic<bool>& cancelled) {
+  compact_shard(apply, *store_, indexer_.oldest_checkpoint(*indexes_), kind, cancelled);
+}
+
+void ReplicaData::discard() {
+  store_->on_release([&reclaimer = database_->context.reclaimer, id = store_->id()] { reclaimer.erase(id); });
+  stop_indexing();
+}
+
+std::optional<Document> ReplicaData::document(std::string_view id, Budget& budget) {
+  return ShardReader(*store_, budget).document(id);
+}
+
+RevisionsReply ReplicaData::revisions(const RevisionsRequest& request, Budget& budget) {
+  ShardReader reader(*store_, budget, Isolation::snapshot);
+  return look_up_revisions(reader, request);
+}
+
+std::optional<LocalRecord> ReplicaData::local_document(const Scope& owner, std::string_view id, Budget& budget) {
+  return ShardReader(*store_, budget).local(owner, id);
+}
+
+std::optional<Blob> ReplicaData::blob(std::string_view id, std::string_view digest, Budget& budget) {
+  Reader reader(store_->engine(), budget);
+  return BlobStore(reader, store_->id()).find(id, digest);
+}
+
+std::string ReplicaData::chunk(const Blob& blob, std::uint64_t number, Budget& budget) {
+  Reader reader(store_->engine(), budget);
+  return BlobStore(reader, store_->id()).chunk(blob, number);
+}
+
+Counters ReplicaData::counters(const Scope& scope, Budget& budget) {
+  // A partition's counters cover its local documents, which take no sequence.
+  return !scope && store_->last_sequence() == 0 ? Counters{} : ShardReader(*store_, budget).counters(scope);
+}
+
+std::uint64_t ReplicaData::bytes_on_disk(Budget& budget) {
+  if (store_->last_sequence() == 0) return 0;
+  budget.require_blocking();
+  return shard_bytes_on_disk(store_->engine(), store_->id());
+}
+
+std::vector<PartitionRow> ReplicaData::partitions(const PartitionsRequest& request, Budget& budget) {
+  ShardReader reader(*store_, budget, Isolation::snapshot);
+  return lister_.list(reader, request);
+}
+
+RowsReply ReplicaData::rows(const std::shared_ptr<const RowsRequest>& request, Budget& budget) {
+  return read_rows(store_, request, budget);
+}
+
+GroupsReply ReplicaData::groups(const std::shared_ptr<const GroupsRequest>& request, Budget& budget) {
+  return read_groups(store_, request, budget);
+}
+
+std::unique_ptr<search::SearchShard> ReplicaData::open_search(const OpenSearchRequest& request, Budget& budget) {
+  auto index = std::make_unique<StoredIndex>(store_, request.index, request.scope, request.min_sequence, budget);
+  return search::local_search_shard(std::move(index), budget);
+}
+
+std::unique_ptr<RowStream> ReplicaData::changes(const ChangesRequest& request, Budget& budget) {
+  return read_changes(store_, request, budget);
+}
+
+void ReplicaData::await_index(IndexId index, Sequence sequence, const std::shared_ptr<IndexCallback>& callback) {
+  indexer_.wait(indexes_, index, sequence, callback);
+}
+
+IndexStatus ReplicaData::index_status(IndexId index, Budget& budget) {
+  if (store_->last_sequence() == 0) return {};
+  ShardReader reader(*store_, budget, Isolation::snapshot);
+  IndexStatus status{IndexState::read(reader, index).value_or(IndexState{}), indexer_.activity(*indexes_, index)};
+  const auto shard = reader.counters(Scope());
+  const auto documents = shard.documents + shard.deleted;
+  const auto& state = status.state;
+  if (state.has_reached(shard.last_sequence)) return status;
+  const bool built = state.phase == IndexState::Phase::following;
+  // The first build includes the changes that were made during it.
+  status.stale_at = built && state.consistent_at > 0 ? indexed_through(reader, state, Scope(), shard.last_sequence) : 0;
+  status.backlog = built ? std::min(documents, shard.last_sequence - state.checkpoint)
+                         : documents - std::min(documents, state.documents_read);
+  if (status.stale_at == 0) status.unbuilt_documents = state.documents_read + status.backlog;
+  return status;
+}
+
+std::unique_ptr<MutationStream> ReplicaData::snapshot(SnapshotKind kind, Budget& budget) {
+  return read_snapshot(store_, range_, kind, budget);
+}
+
 Applied ReplicaData::applied(Budget& budget) const {
   Reader reader(store_->engine(), budget);
   return Applied::read(reader, store_->id());
 }
 
-std::unique_ptr<LogStream> ReplicaData::log(std::uint64_t after, Budget& budget) {
+std::unique_ptr<MutationStream> ReplicaData::log(std::uint64_t after, Budget& budget) {
   return std::make_unique<EntryLog>(store_, after, budget);
 }
 

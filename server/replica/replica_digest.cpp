@@ -46,8 +46,7 @@ std::string digest_of(ReplicaData& replica, const IndexDefinitions& indexes, Bud
     if (!failure) working.emplace(index->id(), index.get());
   }
   DigestStream digest(Digest::sha256);
-  for (const auto stream = replica.snapshot(replica.range(), SnapshotKind::backup, budget);
-       const auto mutation = stream->next();) {
+  for (const auto stream = replica.snapshot(SnapshotKind::backup, budget); const auto mutation = stream->next();) {
     const auto bytes = encode_mutation(*mutation);
     digest.update(keys::sequence(bytes.size()));
     digest.update(bytes);

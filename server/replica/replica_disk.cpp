@@ -6,7 +6,6 @@
 #include <iterator>
 
 #include "query/index/document_counts.hpp"
-#include "server/shard/reclaimer.hpp"
 
 namespace sectional::cluster {
 namespace {
@@ -150,7 +149,7 @@ void ReplicaDisk::stage_install(Batch& batch, const Install& install) {
     record_ = record;
     const auto retention = log_->retention();
     log_.emplace(context_.engine, record.id, install.applied).set_retention(retention);
-    context_.reclaimer.discard(*std::exchange(data_, install.data));
+    std::exchange(data_, install.data)->discard();
     queue_.pop_front();
     listener_.on_installed(data_);
     listener_.on_stored();
@@ -167,7 +166,7 @@ void ReplicaDisk::close(bool erases) {
   drop_prepared();
   for (const auto& work : std::exchange(queue_, {})) {
     if (const auto* install = std::get_if<Install>(&work); install != nullptr && erases) {
-      context_.reclaimer.discard(*install->data);
+      install->data->discard();
     }
   }
   if (!erases) return;
@@ -175,10 +174,10 @@ void ReplicaDisk::close(bool erases) {
     Batch batch(context_.engine);
     CatalogStore::remove_replica(batch, record_);
     batch.commit(Durability::logged);
-    context_.reclaimer.discard(*data_);
+    data_->discard();
   } catch (const Error& error) {
     spdlog::error("a copy stays on the disk until the next start: {}", error.what());
-    data_->drop({});
+    data_->stop_indexing();
   }
 }
 

@@ -16,7 +16,6 @@ constexpr std::size_t kLogStepBytes = 4 << 20;
 
 struct ShardCopier::Source {
   std::shared_ptr<Shard> shard;
-  HashRange range;
   /// The log position of the last mutation that has been copied.
   std::uint64_t position;
 };
@@ -41,7 +40,7 @@ class ShardCopier::LogHead {
 
  private:
   Source* source_;
-  std::unique_ptr<LogStream> log_;
+  std::unique_ptr<MutationStream> log_;
   std::optional<Mutation> next_;
 };
 
@@ -56,14 +55,12 @@ ShardCopier::ShardCopier(const Database& database, const NewShards& targets)
   auto budget = Budget::unlimited();
   copied_through_ = database.settled(budget);
   // This first read fixes the `ReadSnapshot` that all sources share.
-  steps_.emplace(from.shards.front()->snapshot(from.places.front().range, SnapshotKind::replica, snapshot_budget_));
+  steps_.emplace(from.shards.front()->snapshot(SnapshotKind::replica, snapshot_budget_));
   for (const auto& shard : from.shards) {
     const auto counters = shard->counters(Scope(), snapshot_budget_);
     documents_ += counters.documents + counters.deleted;
   }
-  for (std::size_t i = 0; i < from.shards.size(); ++i) {
-    sources_.push_back({from.shards[i], from.places[i].range, from.shards[i]->log_end(budget)});
-  }
+  for (const auto& shard : from.shards) sources_.push_back({shard, shard->log_end(budget)});
 }
 
 ShardCopier::~ShardCopier() = default;
@@ -101,8 +98,7 @@ bool ShardCopier::copy_some() {
     snapshot_ = {};
     return false;
   }
-  const auto& source = sources_[next_source_];
-  steps_.emplace(source.shard->snapshot(source.range, SnapshotKind::replica, snapshot_budget_));
+  steps_.emplace(sources_[next_source_].shard->snapshot(SnapshotKind::replica, snapshot_budget_));
   return true;
 }
 

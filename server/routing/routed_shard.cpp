@@ -226,15 +226,15 @@ std::pair<std::unique_ptr<MutationStream>, Applied> RoutedShard::primary_snapsho
   return snapshot;
 }
 
-std::unique_ptr<MutationStream> RoutedShard::snapshot(HashRange range, SnapshotKind kind, Budget& budget) {
-  if (const auto data = local_data(database_, by_number_, budget)) return data->snapshot(range, kind, budget);
+std::unique_ptr<MutationStream> RoutedShard::snapshot(SnapshotKind kind, Budget& budget) {
+  if (const auto data = local_data(database_, by_number_, budget)) return data->snapshot(kind, budget);
   return primary_snapshot(kind, budget).first;
 }
 
-std::unique_ptr<LogStream> RoutedShard::log(std::uint64_t after, Budget& budget) {
-  std::unique_ptr<LogStream> log;
+std::unique_ptr<MutationStream> RoutedShard::log(std::uint64_t after, Budget& budget) {
+  std::unique_ptr<MutationStream> log;
   open(by_number_, read::Log{{kFirstMutations}, after}, budget,
-       [&](const OpenedStream& /*opened*/, PageSource source) { log = paged_log(std::move(source)); });
+       [&](const OpenedStream& /*opened*/, PageSource source) { log = paged_mutations(std::move(source)); });
   return log;
 }
 

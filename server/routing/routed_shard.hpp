@@ -29,9 +29,9 @@ class RoutedShard final : public Shard {
   std::unique_ptr<RowStream> changes(const ChangesRequest& request, Budget& budget) override;
   void await_index(IndexId index, Sequence sequence, const std::shared_ptr<IndexCallback>& callback) override;
   IndexStatus index_status(IndexId index, Budget& budget) override;
-  std::unique_ptr<MutationStream> snapshot(HashRange range, SnapshotKind kind, Budget& budget) override;
+  std::unique_ptr<MutationStream> snapshot(SnapshotKind kind, Budget& budget) override;
 
-  std::unique_ptr<LogStream> log(std::uint64_t after, Budget& budget) override;
+  std::unique_ptr<MutationStream> log(std::uint64_t after, Budget& budget) override;
   std::uint64_t log_end(Budget& budget) override;
 
   /// A snapshot from the primary, with the last entry that it includes. It blocks.

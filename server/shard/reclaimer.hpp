@@ -1,7 +1,6 @@
 #pragma once
 
 #include "base/async/thread_pool.hpp"
-#include "server/shard/stored_shard.hpp"
 #include "storage/catalog/catalog_store.hpp"
 
 namespace sectional {
@@ -14,8 +13,6 @@ class Reclaimer {
   /// Starts erasing the shards that the store already marks as dropped.
   explicit Reclaimer(CatalogStore& store);
 
-  /// Erases the shard once nothing uses it.
-  void discard(StoredShard& shard);
   /// Queues the erasure of a shard that is not open.
   void erase(ShardId shard);
 

@@ -106,10 +106,10 @@ class Shard {
   virtual void await_index(IndexId index, Sequence sequence, const std::shared_ptr<IndexCallback>& callback) = 0;
   virtual IndexStatus index_status(IndexId index, Budget& budget) = 0;
 
-  /// The mutations that rebuild the shard. `range` is the shard's own, and the budget must have a `ReadSnapshot`.
-  virtual std::unique_ptr<MutationStream> snapshot(HashRange range, SnapshotKind kind, Budget& budget) = 0;
+  /// The mutations that rebuild the shard. The budget must have a `ReadSnapshot`.
+  virtual std::unique_ptr<MutationStream> snapshot(SnapshotKind kind, Budget& budget) = 0;
   /// The committed mutations that follow position `after` in the shard's log. It is whole during a resharding.
-  virtual std::unique_ptr<LogStream> log(std::uint64_t after, Budget& budget) = 0;
+  virtual std::unique_ptr<MutationStream> log(std::uint64_t after, Budget& budget) = 0;
   virtual std::uint64_t log_end(Budget& budget) = 0;
 };
 

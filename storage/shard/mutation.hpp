@@ -113,6 +113,8 @@ class MutationStream {
   virtual ~MutationStream() = default;
   /// Returns nothing at the end of the stream.
   virtual std::optional<Mutation> next() = 0;
+  /// In a shard's log, the position of the mutation that `next` returned last. In a snapshot, 0.
+  virtual std::uint64_t position() const { return 0; }
 };
 
 }  // namespace sectional

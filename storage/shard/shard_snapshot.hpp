@@ -26,10 +26,4 @@ enum class SnapshotKind {
 std::unique_ptr<MutationStream> read_snapshot(std::shared_ptr<const ShardStore> store, HashRange range,
                                               SnapshotKind kind, Budget& budget);
 
-class LogStream : public MutationStream {
- public:
-  /// The log position of the mutation that `next` returned last.
-  virtual std::uint64_t position() const = 0;
-};
-
 }  // namespace sectional

@@ -50,8 +50,7 @@ class Answers {
 
   OpenedStream operator()(const read::Snapshot& it) {
     const auto shard = only();
-    return {.first = open(item_writer(shard->snapshot(shard->range(), it.kind, budget_)), it.size),
-            .applied = shard->applied(budget_)};
+    return {.first = open(item_writer(shard->snapshot(it.kind, budget_)), it.size), .applied = shard->applied(budget_)};
   }
 
   OpenedStream operator()(const read::Log& it) { return {open(item_writer(only()->log(it.after, budget_)), it.size)}; }
