@@ -7,7 +7,7 @@
 #include "config/settings.hpp"
 #include "server/replica/hosted_replica.hpp"
 #include "server/routing/routed_shard.hpp"
-#include "server/shard/index_wait.hpp"
+#include "server/shard/shard.hpp"
 #include "server/shard/snapshot_steps.hpp"
 
 namespace sectional::cluster {

@@ -6,7 +6,7 @@
 #include "base/crypto/crypto.hpp"
 #include "base/text.hpp"
 #include "query/index/pending_rows.hpp"
-#include "server/shard/index_wait.hpp"
+#include "server/shard/shard.hpp"
 #include "storage/shard/keys.hpp"
 #include "storage/shard/mutation_codec.hpp"
 

@@ -1,7 +1,7 @@
 #include "server/reshard/steps.hpp"
 
 #include "server/reshard/shard_copier.hpp"
-#include "server/shard/index_wait.hpp"
+#include "server/shard/shard.hpp"
 
 namespace sectional {
 namespace {

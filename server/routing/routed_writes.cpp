@@ -1,11 +1,11 @@
 #include "server/routing/routed_writes.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "model/not_found.hpp"
 #include "server/peers/messenger.hpp"
 #include "server/replica/write_queue.hpp"
-#include "server/routing/split_write.hpp"
 #include "server/shard/pending_applies.hpp"
 
 namespace sectional::cluster {
@@ -47,6 +47,36 @@ void send_write(const Shared& database, NodeId node, HashRange range, Write writ
   database->context.messenger.send(node, request, database->context.time.now() + kLongestWrite, std::move(on_reply));
 }
 
+void route_edits(const Shared& database, WriteRequest request, const RetryPolicy& retry, WriteCallback done);
+
+/// Sends edits that all belong to `shard`. After a refusal they are routed anew, since the shards may have changed.
+void send_to_shard(const Shared& database, const ShardEntry& shard, WriteRequest request, const RetryPolicy& retry,
+                   const WriteCallback& done) {
+  const auto count = request.edits.size();
+  send_write(
+      database, shard.config.primary.node, shard.range,
+      {database->names({shard.number}), WriteKind::edits, std::move(request)}, retry,
+      [done, count](Outcome outcome) {
+        const auto* error = std::get_if<Error>(&outcome);
+        done(error != nullptr ? std::vector<EditResult>(count, *error) : std::get<0>(std::move(outcome)));
+      },
+      [database, done](Write write, RetryPolicy left) { route_edits(database, std::move(write.request), left, done); });
+}
+
+/// The results of the whole request. Each shard fills in its own from its thread.
+struct Results {
+  std::vector<EditResult> all;
+  WriteCallback done;
+  std::atomic<std::size_t> shards_left;
+};
+
+struct Part {
+  WriteRequest request;
+  /// The position of each of these edits in the whole request.
+  std::vector<std::size_t> places;
+};
+
+/// Divides a request among the shards that own its edits, and gives `done` their results in the request's order.
 void route_edits(const Shared& database, WriteRequest request, const RetryPolicy& retry, WriteCallback done) {
   const auto routes = database->routes();
   const auto& shards = routes->entry.shards;
@@ -54,25 +84,31 @@ void route_edits(const Shared& database, WriteRequest request, const RetryPolicy
     const auto error = database->is_deleted ? no_such_database() : Error::stopping();
     return done(std::vector<EditResult>(request.edits.size(), error));
   }
-  const auto shard_of = [&](std::uint32_t hash) {
-    const auto found = std::ranges::lower_bound(shards, hash, {}, [](const auto& shard) { return shard.range.last; });
-    return static_cast<std::size_t>(found - shards.begin());
+  const auto& owner = request.local_owner;
+  const auto shard_of = [&](const Edit& edit) {
+    const auto hash = routing_hash(routing_key(owner ? owner->text() : edit.id, database->partitioned));
+    return &*std::ranges::lower_bound(shards, hash, {}, [](const auto& shard) { return shard.range.last; });
   };
-  const auto send = [&](std::size_t place, WriteRequest part, const WriteCallback& part_done) {
-    const auto& shard = shards[place];
-    const auto count = part.edits.size();
-    send_write(
-        database, shard.config.primary.node, shard.range,
-        {database->names({shard.number}), WriteKind::edits, std::move(part)}, retry,
-        [part_done, count](Outcome outcome) {
-          const auto* error = std::get_if<Error>(&outcome);
-          part_done(error != nullptr ? std::vector<EditResult>(count, *error) : std::get<0>(std::move(outcome)));
-        },
-        [database, part_done](Write write, RetryPolicy left) {
-          route_edits(database, std::move(write.request), left, part_done);
-        });
-  };
-  split_write(std::move(request), database->partitioned, shard_of, send, std::move(done));
+  if (request.edits.empty()) return done({});
+  if (request.edits.size() == 1) {
+    const auto* shard = shard_of(request.edits.front());
+    return send_to_shard(database, *shard, std::move(request), retry, done);
+  }
+  auto edits = std::exchange(request.edits, {});
+  std::map<const ShardEntry*, Part> parts;
+  for (std::size_t i = 0; i < edits.size(); ++i) {
+    auto& part = parts.try_emplace(shard_of(edits[i]), request).first->second;
+    part.request.edits.push_back(std::move(edits[i]));
+    part.places.push_back(i);
+  }
+  const auto results = std::make_shared<Results>(std::vector<EditResult>(edits.size()), std::move(done), parts.size());
+  for (auto& [shard, part] : parts) {
+    send_to_shard(database, *shard, std::move(part.request), retry,
+                  [results, places = std::move(part.places)](std::vector<EditResult> some) {
+                    for (std::size_t i = 0; i < places.size(); ++i) results->all[places[i]] = std::move(some[i]);
+                    if (--results->shards_left == 0) results->done(std::move(results->all));
+                  });
+  }
 }
 
 void route_mutations(const Shared& database, const ShardSelection& selection, Write write, RetryPolicy retry,

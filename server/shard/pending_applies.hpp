@@ -17,18 +17,13 @@ class PendingApplies {
     return [result](const std::optional<Error>& error) { result->set_value(error); };
   }
 
-  /// Waits for all calls so far, and gives the first error.
-  [[nodiscard]] std::optional<Error> outcome() {
+  /// Waits for all calls so far, and throws the first error.
+  void wait() {
     std::optional<Error> first;
     for (auto& result : std::exchange(results_, {})) {
       if (auto error = result.get(); !first) first = std::move(error);
     }
-    return first;
-  }
-
-  /// Waits for all calls so far, and throws the first error.
-  void wait() {
-    if (const auto error = outcome()) throw *error;
+    if (first) throw *first;
   }
 
  private:

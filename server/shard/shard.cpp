@@ -1,6 +1,7 @@
 #include "server/shard/shard.hpp"
 
 #include <algorithm>
+#include <future>
 
 namespace sectional {
 namespace {
@@ -42,6 +43,18 @@ std::shared_ptr<IndexCallback> after_all(std::size_t count, IndexCallback done) 
   return std::make_shared<IndexCallback>([left, done = std::move(done)](std::optional<Error> error) {
     if (error ? left->exchange(0) > 0 : --*left == 0) done(std::move(error));
   });
+}
+
+std::optional<Error> wait_for_index(const std::vector<Shard*>& shards, IndexId index, Sequence sequence,
+                                    const std::function<void()>& check) {
+  constexpr std::chrono::milliseconds kCheckInterval{100};
+  const auto reached = std::make_shared<std::promise<std::optional<Error>>>();
+  auto outcome = reached->get_future();
+  const auto callback =
+      after_all(shards.size(), [reached](const std::optional<Error>& error) { reached->set_value(error); });
+  for (auto* shard : shards) shard->await_index(index, sequence, callback);
+  while (outcome.wait_for(kCheckInterval) == std::future_status::timeout) check();
+  return outcome.get();
 }
 
 }  // namespace sectional

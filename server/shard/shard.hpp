@@ -117,4 +117,9 @@ class Shard {
 /// all waits have ended.
 std::shared_ptr<IndexCallback> after_all(std::size_t count, IndexCallback done);
 
+/// Blocks until an index has the shards' changes up to `sequence`. Returns the error if it fails on any shard. It calls
+/// `check` ten times a second, which may end the wait by throwing.
+std::optional<Error> wait_for_index(const std::vector<Shard*>& shards, IndexId index, Sequence sequence,
+                                    const std::function<void()>& check);
+
 }  // namespace sectional
