@@ -105,7 +105,7 @@ std::shared_ptr<Shard> Database::shard_of(std::string_view id) const {
 }
 
 ShardSpan Database::shards(const Scope& scope) const {
-  return scope ? ShardSpan(layout(), routing_hash(scope->text())) : ShardSpan(layout());
+  return ShardSpan(layout(), scope);
 }
 
 std::vector<HostedShard> Database::hosted_shards() const {

@@ -77,13 +77,11 @@ struct NamedScan {
 namespace read {
 // clang-format off
 struct Document      { using Answer = std::optional<sectional::Document>; std::string id; };
-struct Revisions     { using Answer = RevisionsReply; RevisionsRequest request; };
 struct LocalDocument { using Answer = std::optional<LocalRecord>; std::string id; Scope owner; };
 struct Blob          { using Answer = std::optional<sectional::Blob>; std::string id; std::string digest; };
 struct Chunk         { using Answer = std::string; sectional::Blob blob; std::uint64_t number = 0; };
 struct Counters      { using Answer = sectional::Counters; Scope scope; };
 struct BytesOnDisk   { using Answer = std::uint64_t; };
-struct Partitions    { using Answer = std::vector<PartitionRow>; PartitionsRequest request; };
 struct IndexStatus   { using Answer = sectional::IndexStatus; IndexId index{}; };
 struct Rows          { using Answer = OpenedStream; PageSize size; Scope scope; NamedScan scan; Sequence min_sequence = 0;
                        std::optional<KeyRange> count_within; bool local = false; };
@@ -114,9 +112,9 @@ struct FindHits      { using Answer = search::HitReply; std::uint64_t search = 0
 struct Content       { using Answer = search::Content; std::uint64_t search = 0; search::ContentRequest request; };
 // clang-format on
 
-using Any = std::variant<Document, Revisions, LocalDocument, Blob, Chunk, Counters, BytesOnDisk, Partitions,
-                         IndexStatus, Rows, Groups, Changes, Snapshot, Log, LogEnd, Search, Settle, Hold, Inspect,
-                         NextPage, Statistics, FindGroups, FindHits, Content>;
+using Any = std::variant<Document, RevisionsRequest, LocalDocument, Blob, Chunk, Counters, BytesOnDisk,
+                         PartitionsRequest, IndexStatus, Rows, Groups, Changes, Snapshot, Log, LogEnd, Search, Settle,
+                         Hold, Inspect, NextPage, Statistics, FindGroups, FindHits, Content>;
 }  // namespace read
 
 /// The read session that a `Read` runs in. A session is one `ReadSnapshot` on the serving node, with its open streams.

@@ -41,7 +41,7 @@ void QuerySource::move_to(Scope scope) {
     layout_ = {holder, &holder->layout()};
   }
   scope_ = std::move(scope);
-  shards_ = scope_ ? ShardSpan(layout_, routing_hash(scope_->text())) : ShardSpan(layout_);
+  shards_ = ShardSpan(layout_, scope_);
 }
 
 void QuerySource::close_iterators() {

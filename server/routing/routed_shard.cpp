@@ -106,7 +106,7 @@ std::optional<Document> RoutedShard::document(std::string_view id, Budget& budge
 RevisionsReply RoutedShard::revisions(const RevisionsRequest& request, Budget& budget) {
   const auto selection = of_id(request.id);
   if (const auto data = local_data(database_, selection, budget)) return data->revisions(request, budget);
-  return std::move(ask(selection, read::Revisions{request}, budget).front());
+  return std::move(ask(selection, request, budget).front());
 }
 
 std::optional<LocalRecord> RoutedShard::local_document(const Scope& owner, std::string_view id, Budget& budget) {
@@ -143,8 +143,7 @@ IndexStatus RoutedShard::index_status(IndexId index, Budget& budget) {
 
 std::vector<PartitionRow> RoutedShard::partitions(const PartitionsRequest& request, Budget& budget) {
   std::vector<PartitionRow> rows;
-  for (auto& some : ask(by_range_, read::Partitions{request}, budget))
-    std::ranges::move(some, std::back_inserter(rows));
+  for (auto& some : ask(by_range_, request, budget)) std::ranges::move(some, std::back_inserter(rows));
   keep_first(rows, request.order, request.limit);
   return rows;
 }

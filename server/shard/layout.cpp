@@ -28,6 +28,15 @@ Layout Layout::overlapping(const Layout& other) const {
   return found;
 }
 
+ShardSpan::ShardSpan(std::shared_ptr<const Layout> layout, const Scope& scope)
+    : layout_(std::move(layout)), shards_(layout_->shards) {
+  if (scope) {
+    shards_ = {&layout_->shard_of(routing_hash(scope->text())), 1};
+  } else if (layout_->whole) {
+    shards_ = {&layout_->whole, 1};
+  }
+}
+
 Counters ShardSpan::counters(const Scope& scope, Budget& budget) const {
   Counters sum;
   for (const auto& shard : shards_) sum += shard->counters(scope, budget);

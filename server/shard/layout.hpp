@@ -28,14 +28,10 @@ struct Layout {
   Layout overlapping(const Layout& other) const;
 };
 
-/// The shards that a read must visit: a whole layout, or one shard of it. It keeps the layout alive.
+/// The shards that a read must visit: a whole layout, or the one that owns a partition. It keeps the layout alive.
 class ShardSpan {
  public:
-  explicit ShardSpan(std::shared_ptr<const Layout> layout)
-      : layout_(std::move(layout)), shards_(layout_->whole ? Shards(&layout_->whole, 1) : Shards(layout_->shards)) {}
-  /// The one shard that owns a hash.
-  ShardSpan(std::shared_ptr<const Layout> layout, std::uint32_t hash)
-      : layout_(std::move(layout)), shards_(&layout_->shard_of(hash), 1) {}
+  explicit ShardSpan(std::shared_ptr<const Layout> layout, const Scope& scope = {});
 
   const Layout& layout() const { return *layout_; }
   auto begin() const { return shards_.begin(); }
@@ -53,15 +49,12 @@ class ShardSpan {
   /// `partitioned` says whether the database is.
   std::unique_ptr<search::SearchShard> open_search(const OpenSearchRequest& request, bool partitioned,
                                                    Budget& budget) const;
-  /// Starts a wait for the index that nobody listens to. That spares it the indexer's delay, or retries it if it
-  /// failed.
+  /// Starts a wait for the index that nobody listens to. That skips the indexer's delay, or retries a failed index.
   void hurry_index(IndexId index, Sequence sequence) const;
 
  private:
-  using Shards = std::span<const std::shared_ptr<Shard>>;
-
   std::shared_ptr<const Layout> layout_;
-  Shards shards_;
+  std::span<const std::shared_ptr<Shard>> shards_;
 };
 
 }  // namespace sectional

@@ -8,8 +8,11 @@
 
 namespace sectional {
 
+struct RevisionsReply;
+
 /// Asks for revisions of one document.
 struct RevisionsRequest {
+  using Answer = RevisionsReply;
   /// `losers` looks up the listed revisions without reading the tree, so its cost does not grow with that. It never
   /// finds the winner, and returns only bodies.
   enum class Select { winner, leaves, listed, losers };

@@ -20,6 +20,8 @@ struct PartitionRow {
 enum class PartitionOrder { key, bytes, documents };
 
 struct PartitionsRequest {
+  using Answer = std::vector<PartitionRow>;
+
   PartitionOrder order = PartitionOrder::key;
   std::size_t limit = 0;
   /// The partition keys to list. Only `PartitionOrder::key` uses it.

@@ -71,7 +71,7 @@ TEST_CASE("a message on which it is not safe to act is refused") {
                     Catch::Contains("another request"));
   CHECK_THROWS_WITH(passed(Write{kShards, WriteKind{99}}), Catch::Contains("unknown code"));
   const Reply cycle{Answer(RevisionsReply{RevisionTree({{{1, "a"}, 0, true}})})};
-  CHECK_THROWS_WITH(decode_reply(encode_reply(cycle), read_of(read::Revisions{})), Catch::Contains("revision tree"));
+  CHECK_THROWS_WITH(decode_reply(encode_reply(cycle), read_of(RevisionsRequest{})), Catch::Contains("revision tree"));
 }
 
 TEST_CASE("damaged bytes either decode or throw an Error") {
@@ -82,7 +82,7 @@ TEST_CASE("damaged bytes either decode or throw an Error") {
   REQUIRE(decode_payload(payload).mutations.size() == 2);
   REQUIRE(decode_payload(payload).commit_time == 1234);
 
-  const auto asked = read_of(read::Revisions{});
+  const auto asked = read_of(RevisionsRequest{});
   const std::vector<std::pair<std::string, std::function<void(const std::string&)>>> samples{
       {encode_request({}, 0, sample_write()), decode_request},
       {encode_request({}, 0, sample_search(3)), decode_request},

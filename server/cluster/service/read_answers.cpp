@@ -21,7 +21,7 @@ class Answers {
       : database_(database), shared_(*database.shared()), names_(names), session_(session), budget_(budget) {}
 
   auto operator()(const read::Document& it) { return only()->document(it.id, budget_); }
-  auto operator()(const read::Revisions& it) { return only()->revisions(it.request, budget_); }
+  auto operator()(const RevisionsRequest& it) { return only()->revisions(it, budget_); }
   auto operator()(const read::LocalDocument& it) { return only()->local_document(it.owner, it.id, budget_); }
   auto operator()(const read::Blob& it) { return only()->blob(it.id, it.digest, budget_); }
   auto operator()(const read::Chunk& it) { return only()->chunk(it.blob, it.number, budget_); }
@@ -30,7 +30,7 @@ class Answers {
   auto operator()(const read::Counters& it) { return all().counters(it.scope, budget_); }
   auto operator()(const read::BytesOnDisk& /*it*/) { return all().bytes_on_disk(budget_); }
   auto operator()(const read::IndexStatus& it) { return all().index_status(it.index, budget_); }
-  auto operator()(const read::Partitions& it) { return all().partitions(it.request, budget_); }
+  auto operator()(const PartitionsRequest& it) { return all().partitions(it, budget_); }
 
   OpenedStream operator()(const read::Rows& it) {
     RowsRequest request{it.scope, scan_of(it.scan), it.min_sequence, it.count_within, it.local};
@@ -199,7 +199,7 @@ std::vector<std::shared_ptr<HostedReplica>> named_replicas(const SharedDatabase&
 }
 
 bool is_simple(const read::Any& operation) {
-  return is_any_of<read::Document, read::Revisions, read::LocalDocument, read::Counters, read::Settle>(operation);
+  return is_any_of<read::Document, RevisionsRequest, read::LocalDocument, read::Counters, read::Settle>(operation);
 }
 
 bool names_index(const read::Any& operation) {
