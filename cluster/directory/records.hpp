@@ -157,7 +157,8 @@ struct DatabaseEntry {
   /// The node that holds the lock for changing `designs`.
   std::optional<Member> design_writer;
 
-  /// The node that is resharding the database, if any. Meanwhile no replica moves, and no log is trimmed.
+  /// The node that is resharding the database, if any. Meanwhile no replica moves, and the shards that it copies keep
+  /// their whole logs.
   std::optional<Member> resharder;
   /// The shards that the resharder is filling. They do not serve the database yet.
   std::vector<ShardEntry> new_shards;

@@ -62,7 +62,7 @@ class Checker {
 
   void take(UploadChunk chunk) {
     expect(chunk.blob_name.size() == kBlobNameBytes && chunk.bytes.size() == kChunkBytes, "A chunk is malformed.");
-    restoration_.before.emplace_back(std::move(chunk));
+    restoration_.chunks.emplace_back(std::move(chunk));
   }
 
   void take(AddBlob added) {

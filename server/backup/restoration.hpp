@@ -7,6 +7,7 @@ namespace sectional {
 
 /// A backup's frames, checked, in the groups and the order in which they are stored.
 struct Restoration {
+  std::vector<Mutation> chunks;
   std::vector<Mutation> before;
   std::vector<Edit> designs;
   std::vector<Edit> documents;

@@ -125,7 +125,9 @@ std::size_t Database::replica_count() const {
 }
 
 void Database::compact(HashRange range, Compaction kind, std::atomic<bool>& cancelled) const {
-  for (const auto routes = shared_->routes(); const auto& shard : routes->entry.shards) {
+  const auto routes = shared_->routes();
+  if (routes->entry.shards.empty() && !is_deleted()) throw Error::stopping();
+  for (const auto& shard : routes->entry.shards) {
     const auto replica = routes->replicas.find(shard.number);
     if (replica == routes->replicas.end() || !shard.range.overlaps(range) || cancelled) continue;
     const auto apply = [&](std::vector<Mutation> mutations) {

@@ -144,8 +144,18 @@ void DesignCatalog::refresh(Budget& budget) {
   if (!is_stale()) return;
   budget.require_blocking();
   if (const std::lock_guard own(write_mutex_); fetch(budget)) return;
-  // Under the lock the digest stays the same, and the shards are read if no node has its design documents.
-  lock(budget);
+  try {
+    // Under the lock the digest stays the same, and the shards are read if no node has its design documents.
+    lock(budget);
+  } catch (const Error&) {
+    if (!database_->context.is_standalone) throw;
+    // The lock takes a write, and reads must go on while the disk refuses those. No other node can change the shards.
+    const std::lock_guard own(write_mutex_);
+    const auto designs = read_all_shards(budget);
+    const auto bodies = bodies_of(*designs);
+    adopt(designs, bodies);
+    follow(digest_of(bodies), false);
+  }
 }
 
 void DesignCatalog::list(std::shared_ptr<const DesignSet> designs, bool unlocks) {
@@ -199,6 +209,14 @@ bool DesignCatalog::read_shards(DesignBodies& bodies, bool only_own, Budget& bud
   return has_all;
 }
 
+std::shared_ptr<const DesignSet> DesignCatalog::read_all_shards(const Budget& budget) const {
+  // The caller's snapshot may be older than the last change, so the shards are read on a budget of their own.
+  auto latest = Budget::until(budget.deadline());
+  DesignBodies bodies;
+  read_shards(bodies, false, latest);
+  return parse(bodies);
+}
+
 bool DesignCatalog::needs_check() const {
   // A node that holds the lock is about to list what it has written.
   return is_stale() || (database_->doubts_designs && !database_->routes()->entry.design_writer);
@@ -228,6 +246,8 @@ void DesignCatalog::check(Budget& budget) {
 void DesignCatalog::unlock() {
   database_->change([&](cluster::DatabaseEntry& entry) {
     if (entry.design_writer != database_->self()) return false;
+    // The writer has listed nothing, but may have committed something.
+    database_->doubts_designs = true;
     entry.design_writer.reset();
     return true;
   });
@@ -257,11 +277,7 @@ Guard DesignCatalog::lock(Budget& budget) {
     }
     auto held = undo_with([this, own = std::move(own)] { unlock(); });
     if (fetch(budget)) return held;
-    // The caller's snapshot may be older than the last change, so the shards are read on a budget of their own.
-    auto latest = Budget::until(budget.deadline());
-    DesignBodies stored;
-    read_shards(stored, false, latest);
-    list(parse(stored), false);
+    list(read_all_shards(budget), false);
     return held;
   }
 }

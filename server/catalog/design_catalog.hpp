@@ -58,6 +58,7 @@ class DesignCatalog {
   /// Replaces the bodies that belong to each shard with those that it has: to any shard, or with `only_own` to those
   /// that this node serves. Returns false if this node leads a shard that it cannot read yet.
   bool read_shards(DesignBodies& bodies, bool only_own, Budget& budget) const;
+  std::shared_ptr<const DesignSet> read_all_shards(const Budget& budget) const;
   void define_indexes(const IndexDefinitions& definitions) const;
 
   // The caller of the rest holds the write mutex.

@@ -51,11 +51,8 @@ void ReplicaManager::open_replicas(const std::shared_ptr<SharedDatabase>& databa
     }
     const auto replica =
         std::make_shared<HostedReplica>(database, stored->second, shard->range, false, is_verified(*shard));
-    if (context_.is_standalone) {
-      // In a cluster, another node may still be uploading, and the window of ticks says where sequences go on.
-      erase_unfinished_uploads(replica->data()->store());
-      database->sequencer.resume_after(replica->data()->store().last_sequence());
-    }
+    // In a cluster, the window of ticks says where sequences go on.
+    if (context_.is_standalone) database->sequencer.resume_after(replica->data()->store().last_sequence());
     routes.replicas[shard->number] = replica;
     unclaimed_.erase(stored);
   }
@@ -84,8 +81,11 @@ void ReplicaManager::assign(const Routes& before, const Routes& routes, bool rea
   for_each_shard(entry, [&](const ShardEntry& shard, bool is_new) {
     const auto replica = routes.replicas.find(shard.number);
     if (replica == routes.replicas.end() || versions[shard.number] == shard.config.version) return;
+    const bool is_being_copied = !is_new && std::ranges::any_of(entry.new_shards, [&](const ShardEntry& target) {
+      return target.range.overlaps(shard.range);
+    });
     replica->second->assign(
-        {shard.config, context_.lease.session(), is_new, entry.is_paused && !is_new, entry.resharder.has_value()});
+        {shard.config, context_.lease.session(), is_new, entry.is_paused && !is_new, is_being_copied});
   });
 }
 
@@ -108,6 +108,8 @@ void ReplicaManager::follow(Database& database, DatabaseEntry next, bool reassig
   try {
     open_replicas(shared, missing, *routes);
   } catch (const std::exception& error) {
+    // Without every shard's last sequence, a standalone node might draw one again.
+    if (context_.is_standalone && !has_listed_) throw;
     spdlog::error("cannot open a copy of {}: {}", shared->name, error.what());
     incomplete_.insert(shared->name);
   }

@@ -54,9 +54,9 @@ struct Membership {
 };
 
 std::unique_ptr<LocalDirectory> open_own_directory(CatalogStore& store, NodeRecord self) {
-  const auto keys = resumed_keys(store);
-  if (belongs_to_cluster(keys))
+  if (belongs_to_cluster(store.mirror()))
     throw std::runtime_error("This data folder belongs to a cluster. Start it with --etcd.");
+  const auto keys = resume_standalone(store);
   try {
     store.change_mirror({keys.begin(), keys.end()}, Durability::logged);
   } catch (const Error& error) {

@@ -128,13 +128,28 @@ class Joiner : JoinContext {
     return cluster;
   }
 
+  /// A folder that has begun to found a cluster can only finish that. In any other, its shards would be erased.
+  void check_own_founding(const Listing& listing) const {
+    const auto mirror = store.mirror();
+    if (!belongs_to_cluster(mirror)) return;
+    // A folder of format 1 has given its only list of databases to etcd by then.
+    const bool can_start_again = mirror.size() > 1;
+    const auto found = listing.find(key::kCluster);
+    if (found == listing.end() ? can_start_again
+                               : decode_record<ClusterRecord>(found->second.value).uuid == store.node_uuid())
+      return;
+    throw std::runtime_error("This data folder has begun to found a cluster, and this etcd does not hold that one.");
+  }
+
   std::optional<Identity> try_to_join() const {
     auto listing = list();
+    check_own_founding(listing);
     if (!listing.contains(key::kCluster)) {
       const ClusterRecord claim{store.node_uuid(), check_for(store.node_uuid()), self_};
       etcd.commit({.puts = {{key::kCluster, encode_record(claim), 0}}, .key_to_read = key::kCluster});
       listing = list();
       if (!listing.contains(key::kCluster)) return std::nullopt;
+      check_own_founding(listing);
     }
     auto cluster = decode_record<ClusterRecord>(listing.at(key::kCluster).value);
     const auto identity = identity_in(cluster);
@@ -192,7 +207,7 @@ class Joiner : JoinContext {
     for (const auto& [name, value] : settings) {
       if (is_shared(name)) puts.push_back(setting_put(name, value));
     }
-    for (const auto& [name, value] : resumed_keys(store)) {
+    for (const auto& [name, value] : resume_standalone(store)) {
       if (name != key::kCluster)
         puts.push_back({name, name.starts_with(key::kDatabases) ? as_founding_entry(value) : value});
     }

@@ -1,6 +1,7 @@
 #include "server/cluster/standalone.hpp"
 
 #include "cluster/directory/local_directory.hpp"
+#include "server/shard/shard_compaction.hpp"
 #include "storage/shard/shard_store.hpp"
 
 namespace sectional::cluster {
@@ -19,11 +20,13 @@ DatabaseEntry standalone_entry(DatabaseRecord record, NodeId self) {
   return entry;
 }
 
-CatalogStore::Mirror resumed_keys(const CatalogStore& store) {
+CatalogStore::Mirror resume_standalone(const CatalogStore& store) {
   auto budget = Budget::unlimited();
   std::map<std::string, Sequence> newest;
   for (const auto& replica : store.replicas()) {
-    const auto last = ShardReader(store.engine(), replica.id, budget).counters(Scope()).last_sequence;
+    const ShardStore shard(store.engine(), replica.id, false, 0);
+    erase_unfinished_uploads(shard);
+    const auto last = ShardReader(shard, budget).counters(Scope()).last_sequence;
     newest[replica.database] = std::max(newest[replica.database], last);
   }
 

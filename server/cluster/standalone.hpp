@@ -16,9 +16,9 @@ inline bool belongs_to_cluster(const CatalogStore::Mirror& keys) {
 /// The entry of a standalone node's database that has these shards, numbered from 1.
 DatabaseEntry standalone_entry(DatabaseRecord record, NodeId self);
 
-/// A standalone node's stored keys, as they must be for a new process to use them. Whatever the last process was in the
-/// middle of is ended. Each database starts a new run, since the folder may be an old copy. Each database's window of
-/// ticks is above its sequences. It blocks, and stores nothing.
-CatalogStore::Mirror resumed_keys(const CatalogStore& store);
+/// Ends whatever a standalone node's last process was in the middle of, and returns the keys for the next one, which
+/// the caller stores. Each database starts a new run, since the folder may be an old copy, and has a window of ticks
+/// above its sequences, in case it founds a cluster. It blocks.
+CatalogStore::Mirror resume_standalone(const CatalogStore& store);
 
 }  // namespace sectional::cluster

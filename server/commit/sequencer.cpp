@@ -22,7 +22,7 @@ void Sequencer::set_window(std::uint8_t lane, TickWindow window) {
   const std::lock_guard lock(mutex_);
   lane_ = lane;
   ceiling_ = window.ceiling;
-  skip_to(window.floor << kTickShift);
+  if (!draws_all_) skip_to(window.floor << kTickShift);
 }
 
 bool Sequencer::has_room() const {

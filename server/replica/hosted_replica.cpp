@@ -263,7 +263,8 @@ bool HostedReplica::needs_ticks() const {
 
 void HostedReplica::tick() {
   has_failed_ = false;
-  writes_.expire();
+  // A standalone node waits for nothing but its disk, so a write gets its turn unless a pause does not end.
+  if (!context_.is_standalone || assignment_.is_paused) writes_.expire();
   if (replica_) replica_->tick();
 }
 

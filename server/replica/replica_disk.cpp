@@ -116,9 +116,10 @@ void ReplicaDisk::stage_entry(Batch& batch, CounterCache& counters, bool is_alon
       prepared_.pop_front();
     }
     auto& store = data_->store();
-    store.set_last_sequence(std::max(store.last_sequence(), done.last_sequence));
+    const bool has_changes = done.last_sequence > store.last_sequence();
+    if (has_changes) store.set_last_sequence(done.last_sequence);
     if (before.is_partial) data_->set_partial(next.is_partial);
-    if (!done.scopes.empty()) {
+    if (has_changes) {
       data_->notify_indexer();
       listener_.on_changes(std::move(done));
     }

@@ -23,7 +23,7 @@ class ReplicaDisk {
     virtual void on_applied(Position through) = 0;
     /// Reports the end of a `WriteAlone`. After an error, the entry is dropped.
     virtual void on_written_alone(const std::optional<Error>& error) = 0;
-    /// Called for each applied entry that changes documents, before `on_applied` or `on_written_alone`.
+    /// Called for each applied entry that takes a sequence, before `on_applied` or `on_written_alone`.
     virtual void on_changes(EntryEffects effects) = 0;
 
    protected:

@@ -76,9 +76,9 @@ class Batch {
   /// Makes the writes of `other` part of this batch's commit. `other` must not change or end before then.
   void include(const Batch& other);
 
-  /// What the batch does to a key, not counting range deletions: nothing, erasing it (an empty optional inside), or
-  /// giving it a value. The batch must not change after the first call.
-  std::optional<std::optional<std::string_view>> find(Family family, std::string_view key) const;
+  /// The batch's last write of a key, which is no value if that erases it. Null if there is none, or only a range
+  /// deletion. The batch must not change after the first call.
+  const std::optional<std::string_view>* find(Family family, std::string_view key) const;
 
   /// Batches that commit at the same time, from any threads, share one log write and one sync.
   /// A full disk throws `insufficient_storage`. After a failure to sync, every later commit fails too.

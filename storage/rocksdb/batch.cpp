@@ -19,9 +19,9 @@ class BatchIndex final : public rocksdb::WriteBatch::Handler {
  public:
   using Value = std::optional<std::string_view>;
 
-  std::optional<Value> find(std::uint32_t family, std::string_view key) {
+  const Value* find(std::uint32_t family, std::string_view key) {
     const auto found = families_[family].find(key);
-    return found == families_[family].end() ? std::nullopt : std::optional(found->second);
+    return found == families_[family].end() ? nullptr : &found->second;
   }
 
   rocksdb::Status PutCF(std::uint32_t family, const rocksdb::Slice& key, const rocksdb::Slice& value) override {
@@ -112,7 +112,7 @@ void Batch::include(const Batch& other) {
   pending_->share = std::max(pending_->share, added.share);
 }
 
-std::optional<std::optional<std::string_view>> Batch::find(Family family, std::string_view key) const {
+const std::optional<std::string_view>* Batch::find(Family family, std::string_view key) const {
   if (!pending_->index) check_status(pending_->writes.Iterate(&pending_->index.emplace()));
   return pending_->index->find(engine_.handle(family)->GetID(), key);
 }

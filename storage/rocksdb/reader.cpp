@@ -53,7 +53,7 @@ rocksdb::ReadOptions Reader::options(Family family) {
 std::optional<std::string> Reader::get(Family family, std::string_view key) {
   budget_.spend(kLookupCost);
   for (auto left = uncommitted_.size(); left > 0; --left) {
-    if (const auto written = uncommitted_[left - 1]->find(family, key)) return std::optional<std::string>(*written);
+    if (const auto* written = uncommitted_[left - 1]->find(family, key)) return std::optional<std::string>(*written);
   }
   std::string value;
   const auto chosen = options(family);

@@ -7,6 +7,7 @@
 #include "cluster/directory/records.hpp"
 #include "query/index/index_state.hpp"
 #include "query/index/summary_node.hpp"
+#include "server/cluster/standalone.hpp"
 #include "storage/catalog/catalog_store.hpp"
 #include "storage/shard/blobs.hpp"
 #include "storage/shard/keys.hpp"
@@ -37,6 +38,7 @@ class Vandal {
     const auto chunks = blobs_.key(BlobStore::kChunks);
     return {
         {"catalog-gap", [this] { shorten_first_range(); }},
+        {"founding-unfinished", [this] { mark_as_founding(); }},
         {"stray-shard", [this] { batch_.put(Family::changes, keys::counters(ShardId{kFarAhead}, Scope()), ""); }},
         {"document-malformed", [this] { set_last(Family::documents, keys::documents(id_), "?"); }},
         {"conflict-missing", [this] { erase_last(Family::documents, keys::conflict_bodies(id_)); }},
@@ -156,6 +158,12 @@ class Vandal {
     const auto found = std::ranges::find(replicas, last_entry().record.uuid, &ReplicaRecord::database);
     if (found == replicas.end()) throw std::runtime_error("There is no such shard.");
     return found->id;
+  }
+
+  /// Leaves the folder as if its node had stopped in the middle of founding a cluster.
+  void mark_as_founding() {
+    const cluster::ClusterRecord founding{catalog_.node_uuid(), "", cluster::node_id_of(catalog_.node_uuid())};
+    CatalogStore::change_mirror(batch_, {{cluster::key::kCluster, encode_record(founding)}});
   }
 
   void shorten_first_range() {

@@ -116,6 +116,26 @@ TEST_CASE("a write is checked against the entries in flight, and leaves what a f
   CHECK(primary.are_replicas_identical());
 }
 
+TEST_CASE("what no entry in flight has touched is read from the store") {
+  TestPrimary primary;
+  primary.submit({"oak:a", {}, false, "{}"});
+  REQUIRE(primary.start());
+  const auto stored = primary.newest_path();
+  primary.commit_oldest();
+
+  primary.submit({"elm:a", {}, false, "{}"});
+  REQUIRE(primary.start());
+  const auto& again = primary.submit({"oak:a", {}, false, R"({"n":1})"});
+  const auto& updated = primary.submit({"oak:a", stored, false, R"({"n":2})"});
+  primary.submit({"oak:b", {}, false, "{}"});
+  REQUIRE(primary.start());
+  primary.commit_oldest();
+  primary.commit_oldest();
+  CHECK(std::vector{again, updated} == std::vector<std::string>{"conflict", "2"});
+  CHECK(primary.counters(PartitionKey::parse("oak")).documents == 2);
+  CHECK(primary.are_replicas_identical());
+}
+
 TEST_CASE("a conflict with an entry in flight is reported only once that entry has committed") {
   TestPrimary primary;
   primary.submit({"p:a", {}, false, "{}"});

@@ -8,7 +8,7 @@ import tls from 'node:tls';
 import { makeCertificate } from '../support/certificate.js';
 import { clusterForTest } from '../support/cluster.js';
 import { Etcd } from '../support/etcd.js';
-import { assertSound } from '../support/faults.js';
+import { assertSound, damageRecord } from '../support/faults.js';
 import { Feed } from '../support/feed.js';
 import { assertError, Run, Server, temporaryFolder, times } from '../support/index.js';
 import { until } from '../support/load.js';
@@ -62,6 +62,19 @@ test('a data folder becomes the first member, with its data, logins, settings an
 
   assert.equal((await assertSound(a.dataDir)).documents, 503);
   await assert.rejects(alone.start(), /belongs to a cluster. Start it with --etcd/);
+});
+
+test('a folder that had begun to found a cluster joins no other, and can found its own', async (t) => {
+  const alone = await new Server().start();
+  const db = await alone.createDatabase({ q: 2 }, [{ _id: 'kept' }]);
+  await alone.stop();
+  const { dataDir } = alone;
+  await damageRecord(dataDir, 'founding-unfinished');
+
+  const other = await clusterForTest(t, 1);
+  await assert.rejects(other.newNode({ dataDir }).start(), /has begun to found a cluster/);
+  const own = await clusterForTest(t, 1, { optionsOf: () => ({ dataDir }) });
+  assert.equal((await own.nodes[0].get(`${db}/kept`))._id, 'kept');
 });
 
 test('a node is refused with another secret, a name in use, or data of its own', async (t) => {
