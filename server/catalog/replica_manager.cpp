@@ -40,13 +40,15 @@ bool ReplicaManager::is_verified(const ShardEntry& shard) const {
 
 void ReplicaManager::open_replicas(const std::shared_ptr<SharedDatabase>& database,
                                    const std::vector<const ShardEntry*>& shards, Routes& routes) {
-  std::vector<std::pair<const ShardEntry*, ReplicaRecord>> added;
+  std::vector<const ShardEntry*> added;
+  std::vector<ReplicaRecord> records;
   for (const auto* shard : shards) {
     const ReplicaRecord wanted{database->uuid, static_cast<std::uint64_t>(shard->number),
                                shard->config.replica_on(context_.self)->id.since};
     const auto stored = unclaimed_.find({wanted.database, wanted.number, wanted.since});
     if (stored == unclaimed_.end()) {
-      added.emplace_back(shard, wanted);
+      added.push_back(shard);
+      records.push_back(wanted);
       continue;
     }
     const auto replica =
@@ -57,16 +59,10 @@ void ReplicaManager::open_replicas(const std::shared_ptr<SharedDatabase>& databa
     unclaimed_.erase(stored);
   }
   if (added.empty()) return;
-  const auto ids = context_.store.reserve_shards(added.size());
-  Batch batch(context_.engine);
+  context_.store.create_replicas(records);
   for (std::size_t i = 0; i < added.size(); ++i) {
-    added[i].second.id = ids[i];
-    CatalogStore::add_replica(batch, added[i].second);
-  }
-  batch.commit(Durability::logged);
-  for (const auto& [shard, record] : added) {
-    routes.replicas[shard->number] =
-        std::make_shared<HostedReplica>(database, record, shard->range, true, is_verified(*shard));
+    routes.replicas[added[i]->number] =
+        std::make_shared<HostedReplica>(database, records[i], added[i]->range, true, is_verified(*added[i]));
   }
 }
 

@@ -39,48 +39,63 @@ bool Controller::is_leader() const {
   return leader && leader->node == context_.self && context_.lease.holds(leader->session);
 }
 
+Controller::Databases Controller::due_databases(std::set<std::string> names, bool is_round, bool wants_all) {
+  const std::lock_guard lock(mutex_);
+  if (is_round) names.merge(std::exchange(unfinished_, {}));
+  auto databases = wants_all ? catalog_.list() : Databases();
+  for (const auto& name : names) {
+    if (auto database = wants_all ? nullptr : catalog_.find(name)) databases.push_back(std::move(database));
+  }
+  for (const auto& database : databases) {
+    const auto routes = database->shared()->routes();
+    if (routes->entry.design_writer || routes->entry.resharder || database->design_catalog().needs_check()) {
+      unfinished_.insert(database->name());
+    }
+  }
+  return databases;
+}
+
+void Controller::finish_round(const Databases& databases) {
+  for (const auto& database : databases) {
+    database->design_catalog().free_stray_lock();
+    end_stray_resharding(*database);
+  }
+  if (context_.is_standalone) return;
+  report_room();
+  if (!is_leader()) return;
+  raise_version();
+  forget_drained_nodes();
+}
+
 void Controller::work(const std::stop_token& stop) {
   std::string last_error;
+  const auto& time = context_.time;
   for (Clock::time_point next_round; !stop.stop_requested();) {
-    const auto inbox = context_.controller.take(stop, next_round);
-    const bool is_round = context_.time.now() >= next_round;
-    auto databases = is_round ? catalog_.list() : Databases();
-    for (const auto& name : inbox.databases) {
-      if (auto database = is_round ? nullptr : catalog_.find(name)) databases.push_back(std::move(database));
-    }
+    const auto [woken, proposals] = context_.controller.take(stop, next_round);
+    const bool is_round = time.now() >= next_round;
     try {
       if (is_round) {
-        // Without a lease, rounds come more often, so that the controller notices a new lease promptly.
-        next_round =
-            context_.time.now() + (context_.lease.is_valid() ? Clock::duration(kRoundInterval) : kFailureDelay);
+        next_round = time.now() + kRoundInterval;
         chores_();
       }
       note_dead_nodes();
-      if (!context_.lease.is_valid()) {
-        planned_ = {};
-        next_round = std::min(next_round, context_.time.now() + kFailureDelay);
+      if (context_.lease.is_valid()) {
+        const PlanInputs inputs{is_leader() ? context_.directory.roster() : nullptr, overdue_,
+                                context_.settings.max_moves()};
+        const auto databases = due_databases(woken, is_round, is_round && inputs != planned_);
+        for (const auto& database : databases) read_designs(database);
+        change_entries(databases, proposals);
+        if (!is_round) continue;
+        finish_round(databases);
+        planned_ = inputs;
         continue;
       }
-      for (const auto& database : databases) read_designs(database);
-      const PlanInputs inputs{is_leader() ? context_.directory.roster() : nullptr, overdue_,
-                              context_.settings.max_moves()};
-      change_entries(databases, inbox, inputs != planned_);
-      if (!is_round) continue;
-      planned_ = inputs;
-      for (const auto& database : databases) {
-        database->design_catalog().free_stray_lock();
-        end_stray_resharding(*database);
-      }
-      if (context_.is_standalone) continue;
-      report_room();
-      if (!is_leader()) continue;
-      raise_version();
-      forget_drained_nodes();
     } catch (const std::exception& error) {
-      planned_ = {};
       if (std::exchange(last_error, error.what()) != error.what()) spdlog::warn("{}", error.what());
-      next_round = std::min(next_round, context_.time.now() + kFailureDelay);
     }
+    // After a failure, or without a lease, the next round comes soon and covers every database.
+    planned_.reset();
+    next_round = std::min(next_round, time.now() + kFailureDelay);
   }
 }
 
@@ -98,8 +113,7 @@ void Controller::note_dead_nodes() {
   dead_since_ = std::move(dead);
 }
 
-void Controller::change_entries(const Databases& databases, const ControllerInbox::Work& inbox, bool plans_all) {
-  const auto& proposals = inbox.proposals;
+void Controller::change_entries(const Databases& databases, const ControllerInbox::Proposals& proposals) {
   // With one replica left in sync, only the stamp can reveal that an earlier copy of this folder is old.
   const auto leaves_one_in_sync = [](const auto& proposal) { return proposal.second.in_sync_count() == 1; };
   if (std::ranges::any_of(proposals,
@@ -115,7 +129,7 @@ void Controller::change_entries(const Databases& databases, const ControllerInbo
       }
     }
     const auto database = catalog_.find(entry.record.name);
-    if (database && database->shared()->sequencer.is_running_out(entry.ticks)) {
+    if (database && database->shared()->sequencer.is_running_out()) {
       entry.ticks.ceiling += TickWindow::kSize;
       has_changed = true;
     }
@@ -130,8 +144,7 @@ void Controller::change_entries(const Databases& databases, const ControllerInbo
   std::vector<std::string> names;
   for (const auto& database : databases) {
     const auto& shared = *database->shared();
-    const bool plans = leads && (plans_all || inbox.databases.contains(shared.name));
-    if (plans || proposals.contains(shared.name) || shared.sequencer.is_running_out(shared.routes()->entry.ticks)) {
+    if (leads || proposals.contains(shared.name) || shared.sequencer.is_running_out()) {
       names.push_back(shared.name);
     }
   }
@@ -189,6 +202,7 @@ void Controller::read_designs(const std::shared_ptr<Database>& database) {
     }
     const std::lock_guard again(mutex_);
     reading_.erase(database->uuid());
+    if (!has_read) unfinished_.insert(database->name());
     if (has_read && database->design_catalog().needs_check()) context_.controller.wake(database->name());
   };
   if (!pool_.try_post(read)) reading_.erase(database->uuid());

@@ -30,7 +30,10 @@ class Controller {
   using Databases = std::vector<std::shared_ptr<Database>>;
 
   void work(const std::stop_token& stop);
-  void change_entries(const Databases& databases, const ControllerInbox::Work& inbox, bool plans_all);
+  void change_entries(const Databases& databases, const ControllerInbox::Proposals& proposals);
+  /// The databases to look at: those that were woken, and in a round also those with unfinished work, or all.
+  Databases due_databases(std::set<std::string> names, bool is_round, bool wants_all);
+  void finish_round(const Databases& databases);
   void note_dead_nodes();
   void report_room() const;
   void raise_version() const;
@@ -43,11 +46,13 @@ class Controller {
   std::function<void()> chores_;
   std::map<NodeId, Clock::time_point> dead_since_;
   std::set<NodeId> overdue_;
-  /// What the leader last planned all databases on. While it stays the same, only a changed entry needs a new plan.
+  /// What all databases were last planned on. While it stays the same, only a changed entry needs a new plan.
   using PlanInputs = std::tuple<std::shared_ptr<const Roster>, std::set<NodeId>, std::uint64_t>;
-  PlanInputs planned_;
+  std::optional<PlanInputs> planned_;
 
   std::mutex mutex_;
+  /// The databases that held a lock or had design documents to check when they were last looked at.
+  std::set<std::string> unfinished_;
   /// The uuids of the databases whose design documents are being read.
   std::set<std::string> reading_;
   std::jthread thread_;

@@ -39,7 +39,7 @@ class SnapshotTransfers::Transfer {
   std::optional<ReplicaDisk::Install> run() {
     try {
       check();
-      data_ = std::make_shared<ReplicaData>(database_, context_.store.reserve_shards(1).front(), range_, true);
+      data_ = std::make_shared<ReplicaData>(database_, context_.store.reserve_shard(), range_, true);
       const auto applied = fetch();
       data_->set_partial(applied.is_partial);
       if (!applied.is_partial) await_indexes();

@@ -31,9 +31,10 @@ bool Sequencer::has_room() const {
   return lane_ != 0 && (next_ >> kTickShift) + kTicksForEntry < ceiling_;
 }
 
-bool Sequencer::is_running_out(TickWindow window) const {
+bool Sequencer::is_running_out() const {
+  if (draws_all_) return false;
   const std::lock_guard lock(mutex_);
-  return !draws_all_ && (next_ >> kTickShift) + TickWindow::kSize / 2 > window.ceiling;
+  return (next_ >> kTickShift) + TickWindow::kSize / 2 > ceiling_;
 }
 
 Sequence Sequencer::draw(Sequence& first, std::uint64_t count, Sequence after) {

@@ -26,8 +26,8 @@ class Sequencer {
   void set_window(std::uint8_t lane, TickWindow window);
   /// Whether the window has enough ticks left for one log entry.
   bool has_room() const;
-  /// Whether so few ticks are left in `window` that its ceiling should be raised soon.
-  bool is_running_out(TickWindow window) const;
+  /// Whether so few ticks are left in the window that its ceiling should be raised soon.
+  bool is_running_out() const;
 
   /// Draws `count` consecutive sequences above `after`, and returns the lowest. `first` is the commit's first sequence:
   /// pass 0 in the commit's first call, which sets it.

@@ -60,24 +60,32 @@ void HostedReplica::update_serving_state() {
 }
 
 void HostedReplica::assign(Assignment assignment) {
-  post([this, assignment = std::move(assignment)] {
-    if (is_closed_) return;
-    assignment_ = assignment;
-    roster_ = context_.directory.roster();
-    const auto& config = assignment.config;
-    const bool are_all_in_sync = config.in_sync_count() == config.replicas.size();
-    disk_.retain({assignment.keeps_whole_log ? UINT64_MAX
-                  : are_all_in_sync          ? 0
-                                             : context_.settings.max_log_bytes(),
-                  config.replicas.size() > 1 ? kLeastEntriesKept : 0});
-    if (!replica_) {
-      const auto& log = disk_.log();
-      replica_.emplace(static_cast<ReplicaHost&>(*this), Member{context_.self, assignment.session}, config,
-                       log.applied().id, log.unapplied(), is_verified_);
-    }
-    replica_->on_config(config);
-    replica_->on_session(assignment.session);
-  });
+  if (std::exchange(is_assigned_, true) || assignment.config.replicas.size() > 1) {
+    return post([this, assignment = std::move(assignment)] { adopt(assignment); });
+  }
+  // No other thread knows this replica yet, and it has no peer to hear from. So it can start without waking the worker.
+  adopt(assignment);
+  update_serving_state();
+  if (has_work() || needs_ticks()) wake();
+}
+
+void HostedReplica::adopt(const Assignment& assignment) {
+  if (is_closed_) return;
+  assignment_ = assignment;
+  roster_ = context_.directory.roster();
+  const auto& config = assignment.config;
+  const bool are_all_in_sync = config.in_sync_count() == config.replicas.size();
+  disk_.retain({assignment.keeps_whole_log ? UINT64_MAX
+                : are_all_in_sync          ? 0
+                                           : context_.settings.max_log_bytes(),
+                config.replicas.size() > 1 ? kLeastEntriesKept : 0});
+  if (!replica_) {
+    const auto& log = disk_.log();
+    replica_.emplace(static_cast<ReplicaHost&>(*this), Member{context_.self, assignment.session}, config,
+                     log.applied().id, log.unapplied(), is_verified_);
+  }
+  replica_->on_config(config);
+  replica_->on_session(assignment.session);
 }
 
 void HostedReplica::submit(std::shared_ptr<Write> write, OnReply on_reply) {
@@ -311,7 +319,8 @@ void HostedReplica::start_write() {
     if (!writes_.can_start() || assignment_.is_paused || now() < database_->held_until.load()) return;
     // Writes cannot be checked against an entry in flight whose batch has been dropped.
     if (disk_.prepared().size() < writes_.entries_in_flight()) return;
-    if (!database_->sequencer.has_room()) return context_.controller.wake(database_->name);
+    if (database_->sequencer.is_running_out()) context_.controller.wake(database_->name);
+    if (!database_->sequencer.has_room()) return;
     if (!start_entry()) continue;
     has_backlog_ = writes_.has_waiting();
     return;

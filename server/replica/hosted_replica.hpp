@@ -40,6 +40,7 @@ class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, 
   bool serves(Clock::time_point from = Clock::time_point::max() - std::chrono::seconds(1)) const;
   static Refusal not_serving() { return {"It has no primary that is ready."}; }
 
+  /// One thread calls it at a time, and first before any other thread uses the replica.
   void assign(Assignment assignment);
   void submit(std::shared_ptr<Write> write, OnReply on_reply);
   void receive(Message message);
@@ -72,6 +73,7 @@ class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, 
  private:
   template <class Action>
   void post(Action action);
+  void adopt(const Assignment& assignment);
   void take_offer(Message offer);
   void discard_snapshot();
   /// Wakes the feeds of all nodes, and with `has_designs` has the catalog compared with this shard.
@@ -109,6 +111,7 @@ class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, 
   std::shared_ptr<ReplicaData> data_;
   std::atomic<bool> is_verified_;
   std::atomic<bool> is_closed_ = false;
+  bool is_assigned_ = false;
   std::atomic<Session> serving_session_{};
   std::atomic<Clock::time_point> serving_since_ = Clock::time_point::max();
 

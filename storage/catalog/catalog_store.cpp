@@ -49,6 +49,14 @@ void set_dropped(Batch& batch, ShardId shard, bool is_dropped) {
   is_dropped ? batch.put(Family::catalog, key, "") : batch.erase(Family::catalog, key);
 }
 
+void put_replica(Batch& batch, const ReplicaRecord& replica) {
+  std::string value;
+  put_sized(value, replica.database);
+  put_varint(value, replica.number);
+  put_varint(value, replica.since);
+  batch.put(Family::catalog, kReplicas + keys::shard(replica.id), value);
+}
+
 template <class Decode>
 auto read_all(Engine& engine, const std::string& prefix, Decode decode_one) {
   auto budget = Budget::unlimited();
@@ -153,11 +161,7 @@ std::vector<ReplicaRecord> CatalogStore::replicas() const {
 }
 
 void CatalogStore::add_replica(Batch& batch, const ReplicaRecord& replica) {
-  std::string value;
-  put_sized(value, replica.database);
-  put_varint(value, replica.number);
-  put_varint(value, replica.since);
-  batch.put(Family::catalog, kReplicas + keys::shard(replica.id), value);
+  put_replica(batch, replica);
   set_dropped(batch, replica.id, false);
 }
 
@@ -172,16 +176,30 @@ std::vector<ShardId> CatalogStore::dropped_shards() const {
 }
 
 // A crash that loses this commit loses every later write too, so an id that has any data is never given out again.
-std::vector<ShardId> CatalogStore::reserve_shards(std::size_t count) {
-  const std::lock_guard lock(reserve_mutex_);
-  Batch batch(engine_);
-  std::vector<ShardId> ids;
-  while (ids.size() < count) set_dropped(batch, ids.emplace_back(ShardId{next_shard_++}), true);
+void CatalogStore::commit_with_next_shard(Batch& batch) const {
   std::string next;
   put_varint(next, next_shard_);
   batch.put(Family::catalog, kNextShard, next);
   batch.commit(Durability::logged);
-  return ids;
+}
+
+void CatalogStore::create_replicas(std::vector<ReplicaRecord>& replicas) {
+  const std::lock_guard lock(reserve_mutex_);
+  Batch batch(engine_);
+  for (auto& replica : replicas) {
+    replica.id = ShardId{next_shard_++};
+    put_replica(batch, replica);
+  }
+  commit_with_next_shard(batch);
+}
+
+ShardId CatalogStore::reserve_shard() {
+  const std::lock_guard lock(reserve_mutex_);
+  Batch batch(engine_);
+  const ShardId id{next_shard_++};
+  set_dropped(batch, id, true);
+  commit_with_next_shard(batch);
+  return id;
 }
 
 std::vector<SavedJob> CatalogStore::jobs(const std::string& key_prefix) const {

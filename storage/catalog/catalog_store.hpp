@@ -118,8 +118,10 @@ class CatalogStore final : public JobStore {
   std::set<std::string> databases_with_designs() const;
 
   std::vector<ReplicaRecord> replicas() const;
-  /// Allocates shards, which count as dropped until `add_replica` claims them.
-  std::vector<ShardId> reserve_shards(std::size_t count);
+  /// Gives each record a new, empty shard, and stores it.
+  void create_replicas(std::vector<ReplicaRecord>& replicas);
+  /// Allocates a shard, which counts as dropped until `add_replica` claims it.
+  ShardId reserve_shard();
   static void add_replica(Batch& batch, const ReplicaRecord& replica);
   /// Erases the record, and marks the replica's shard as dropped.
   static void remove_replica(Batch& batch, const ReplicaRecord& replica);
@@ -135,6 +137,9 @@ class CatalogStore final : public JobStore {
   static void erase_format_1_database(Batch& batch, const std::string& name);
 
  private:
+  /// `reserve_mutex_` must be held.
+  void commit_with_next_shard(Batch& batch) const;
+
   Engine& engine_;
   std::string node_uuid_;
   std::mutex reserve_mutex_;
