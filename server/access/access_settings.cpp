@@ -4,8 +4,8 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "server/access/password_hash.hpp"
 #include "config/config.hpp"
+#include "server/access/password_hash.hpp"
 #include "server/access/password_rules.hpp"
 #include "server/access/setting_list.hpp"
 

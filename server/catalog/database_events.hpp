@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "server/shard/change_signal.hpp"
 #include "base/time_source.hpp"
+#include "server/shard/change_signal.hpp"
 
 namespace sectional {
 

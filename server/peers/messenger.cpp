@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "cluster/directory/directory.hpp"
 #include "cluster/directory/lease.hpp"
 #include "server/peers/envelope.hpp"
 
