@@ -42,6 +42,11 @@ enum class ErrorCause {
   /// No document or partition can have that id.
   illegal_id,
   malformed_json,
+  /// A write may or may not have been carried out.
+  outcome_unknown,
+  /// The node or the snapshot that a request relied on is gone. It has had no effect, and may succeed if it starts
+  /// again.
+  source_lost,
 
   // The rest are refusals by a limit, which the metrics count.
   partition_size_limit,

@@ -8,10 +8,11 @@ namespace sectional::cluster {
 /// Identifies a node by its data folder. A node that comes back with an empty folder gets another id.
 enum class NodeId : std::uint32_t {};
 
-/// One etcd lease of a node. An expired lease never comes back, and its holder stops serving before it expires.
+/// One membership of a node, from its enrolment until it leaves or is evicted. A session that has ended never comes
+/// back, and its node has stopped serving before it ends.
 enum class Session : std::int64_t {};
 
-/// A node under one particular lease.
+/// A node in one particular session.
 struct Member {
   NodeId node{};
   Session session{};
@@ -19,7 +20,7 @@ struct Member {
   bool operator==(const Member&) const = default;
 };
 
-/// The nodes that hold a lease.
+/// The nodes that have a session.
 using Members = std::map<NodeId, Session>;
 
 }  // namespace sectional::cluster

@@ -103,6 +103,7 @@ struct Settings {
   Setting default_n{all, {"cluster", "n", "3", 1, 255}};
   Setting cluster_port{all, {"cluster", "port", "0", 0, 65535}};
   Setting lease_s{all, {"cluster", "lease_s", "5", 2, 600}};
+  Setting compact_etcd{all, {"cluster", "compact_etcd", "true", 0, 0, {"false", "true"}}};
   Setting rebuild_after_ms{all, {"cluster", "rebuild_after_ms", "60000", 0, kMaxMilliseconds}};
   Setting max_moves{all, {"cluster", "max_moves", "4", 1, 16}};
   Setting move_bytes_per_second{all, {"cluster", "move_bytes_per_second", "50000000", 1000}};

@@ -64,8 +64,10 @@ Task<Response> route(Request& request, RequestReport& report) {
   check_query_options(request, match.route->handler);
   if (request.scope) request.reset_deadline();
   request.arguments = std::move(match.arguments);
-  if (request.scope) request.database->traffic().record(request.scope->text());
-  if (match.route->subject == Subject::document) request.record_traffic(request.arguments.front());
+  if (!is_read_for_other_node(request, match.route)) {
+    if (request.scope) request.database->traffic().record(request.scope->text());
+    if (match.route->subject == Subject::document) request.record_traffic(request.arguments.front());
+  }
   auto handling = handle_in_cluster(request, *match.route);
   co_return co_await handling;
 }

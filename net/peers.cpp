@@ -71,6 +71,7 @@ class Peers::State {
   }
 
   std::uint16_t port = 0;
+  std::atomic<std::uint64_t> bytes_sent = 0;
 
   void start(OnRequest on_request) {
     on_request_ = std::move(on_request);
@@ -116,6 +117,7 @@ class Peers::State {
     }
     const auto number = on_reply ? ++last_number_ : 0;
     if (on_reply) out.waiting[number] = {deadline, std::move(on_reply)};
+    bytes_sent += request.size();
     out.link->send(number, request);
   }
 
@@ -182,6 +184,7 @@ class Peers::State {
     link->on_frame = [this, weak = std::weak_ptr(link)](std::uint64_t number, std::string request) {
       const bool is_request = on_request_(std::move(request), [this, weak, number](std::string reply) {
         if (number == 0) return;
+        bytes_sent += reply.size();
         post([weak, number, reply = std::move(reply)] {
           if (const auto alive = weak.lock()) alive->send(number, reply);
         });
@@ -239,6 +242,10 @@ Peers::~Peers() {
 
 std::uint16_t Peers::port() const {
   return state_->port;
+}
+
+std::uint64_t Peers::bytes_sent() const {
+  return state_->bytes_sent;
 }
 
 void Peers::start(OnRequest on_request) {

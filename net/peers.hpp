@@ -50,6 +50,8 @@ class Peers {
 
   /// Sends a request. Without `on_reply`, the receiver sends no reply.
   void call(const Address& to, std::string request, Deadline deadline, OnReply on_reply);
+  /// The size of all requests and replies that have been sent.
+  std::uint64_t bytes_sent() const;
   /// Closes the connection to that address, and fails the requests that are waiting on it.
   void disconnect(const Address& from);
   /// Runs `action` on the network thread after `delay`. After `stop`, the action runs at once, on the caller's thread.

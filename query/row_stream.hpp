@@ -26,6 +26,15 @@ struct Row {
   JsonView value;
 };
 
+/// What the node that has a shard has found out about a row, for a scan with a `screen`.
+struct Screening {
+  /// How many rows it has rejected by their keys, and how many documents it has read, since the stream's previous row.
+  std::uint64_t keys_examined = 0;
+  std::uint64_t documents_examined = 0;
+  /// What the query returns for the row. Empty if the row does not match, and is sent only to show how far the scan is.
+  std::string match;
+};
+
 /// Rows read lazily. Reads are charged to the budget that the stream was opened with, which must outlive it.
 /// One thread uses a stream at a time.
 class RowStream {
@@ -36,6 +45,8 @@ class RowStream {
   virtual const Row* next() = 0;
   /// The current row's document, which may have changed or been deleted since it was indexed.
   virtual std::optional<Document> document() = 0;
+  /// Null unless the current row has been screened.
+  virtual const Screening* screening() const { return nullptr; }
 };
 
 /// Which rows to read. The ranges are read one after another, in the order given, each in `direction`.
@@ -46,6 +57,11 @@ struct Scan {
   Direction direction = Direction::ascending;
   /// About how many rows will be read with their documents, so that those can be fetched together.
   std::uint64_t documents_wanted = 0;
+  /// If not empty, the body of a `_find`. Shards on other nodes then send its matches instead of every row's document.
+  std::string screen;
+  /// If set, the query takes no more rows or groups than this, and then reads nothing else. Other nodes need not keep
+  /// anything open for it.
+  std::optional<std::uint64_t> most_items;
 };
 
 /// A database or one partition of it, as a query engine sees it: shards and their merging are hidden.

@@ -5,15 +5,18 @@
 #include <algorithm>
 #include <array>
 
+#include "cluster/directory/directory.hpp"
 #include "config/machine.hpp"
 #include "server/access/authenticator.hpp"
 #include "server/cluster/cluster.hpp"
 #include "server/cluster/shared_settings.hpp"
 #include "server/jobs/compactor.hpp"
-#include "server/jobs/singleton_jobs.hpp"
+#include "server/jobs/shared_jobs.hpp"
+#include "server/jobs/upload_sweeper.hpp"
 #include "server/limits/memory_allowance.hpp"
 #include "server/limits/rate_limits.hpp"
 #include "server/migration.hpp"
+#include "server/peers/context.hpp"
 #include "server/shard/reclaimer.hpp"
 #include "storage/catalog/catalog_store.hpp"
 
@@ -82,7 +85,9 @@ struct Node::Parts {
   JobRunner runner{time};
   /// The compactor looks up the databases of its saved jobs, so it starts only once the catalog has them.
   std::optional<Compactor> compactor;
-  SingletonJobs jobs{catalog, cluster.jobs()};
+  /// A standalone node erases its unfinished uploads as it starts.
+  std::optional<UploadSweeper> upload_sweeper;
+  SharedJobs jobs{cluster.context(), catalog, cluster.jobs()};
   ThreadPool pool{16 + 4 * cores, 4096};
 };
 
@@ -105,6 +110,8 @@ Node::Node(Config& config, const std::filesystem::path& store, const std::string
     ensure_system_databases(parts.catalog);
   }
   parts.compactor.emplace(parts.catalog, parts.catalog_store, parts.runner);
+  if (!parts.cluster.is_standalone())
+    parts.upload_sweeper.emplace(parts.cluster.context(), parts.catalog, parts.runner);
 }
 
 Node::~Node() {
@@ -122,13 +129,17 @@ void Node::start_jobs(const std::function<void(int, const UserContext&)>& serve_
       return handler == AuthenticationHandler::jwt || handler == AuthenticationHandler::proxy;
     });
   };
-  parts_->jobs.start(
-      {config(), time(), parts_->runner, uuid(), parts_->data_folder, serve_locally, {find_account, accepts_external}},
-      cluster().is_standalone() ? std::function<bool()>() : [this] { return cluster().is_leader(); });
-}
-
-bool Node::runs_jobs() const {
-  return parts_->jobs.is_running();
+  const auto is_own = [&context = cluster().context()](std::string_view job) {
+    return context.directory.roster()->runner_of(job) == context.self;
+  };
+  parts_->jobs.start({config(),
+                      time(),
+                      parts_->runner,
+                      uuid(),
+                      parts_->data_folder,
+                      serve_locally,
+                      {find_account, accepts_external},
+                      is_own});
 }
 
 std::shared_ptr<Resharder> Node::resharder() const {
@@ -137,6 +148,11 @@ std::shared_ptr<Resharder> Node::resharder() const {
 
 std::shared_ptr<replicator::Replicator> Node::replicator() const {
   return parts_->jobs.replicator();
+}
+
+std::vector<replicator::JobStatus> Node::replications() const {
+  const auto running = replicator();
+  return running ? running->scheduler().jobs() : std::vector<replicator::JobStatus>();
 }
 
 void Node::stop_jobs() {

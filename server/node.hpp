@@ -32,7 +32,8 @@ struct Options;
 
 namespace replicator {
 class Replicator;
-}
+struct JobStatus;
+}  // namespace replicator
 
 /// One running server without its network: the store, the threads and the databases, started and stopped in order.
 class Node {
@@ -68,11 +69,11 @@ class Node {
   /// rights, and `serve_forwarded` answers the requests that other nodes forward.
   void start_jobs(const std::function<void(int, const UserContext&)>& serve_locally,
                   cluster::ServeForwarded serve_forwarded);
-  /// Whether this node runs replications and resharding. If not, `resharder` and `replicator` throw
-  /// `service_unavailable`.
-  bool runs_jobs() const;
+  /// Each is null while this node runs no such jobs. Only the leader reshards, and every node that serves replicates.
   std::shared_ptr<Resharder> resharder() const;
   std::shared_ptr<replicator::Replicator> replicator() const;
+  /// The replications that this node has.
+  std::vector<replicator::JobStatus> replications() const;
   /// Ends replications and resharding, and refuses forwarded requests from then on.
   void stop_jobs();
 

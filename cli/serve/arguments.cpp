@@ -123,8 +123,14 @@ cluster::Options parse_membership(const ServeOptions& options, const std::string
     throw std::invalid_argument(
         "A node that listens on every address needs --advertise, with the URL at which others reach it.");
   }
-  return {std::move(etcd),       name, std::move(own.text), std::move(own.host), bind, options.restore_etcd,
-          is_stop_signal_pending};
+  return {std::move(etcd),
+          name,
+          std::move(own.text),
+          std::move(own.host),
+          bind,
+          options.restore_etcd,
+          is_stop_signal_pending,
+          options.versions_ahead};
 }
 
 }  // namespace sectional

@@ -105,6 +105,7 @@ void run(const ServeOptions& options) {
   int signal = 0;
   sigwait(&signals, &signal);
   spdlog::info("stopping");
+  node.cluster().hand_over();
   node.stop_jobs();
   node.catalog().end_feeds();
   listener.stop();

@@ -23,8 +23,9 @@ struct ServeOptions {
   std::string node;
   std::string advertise;
   bool restore_etcd = false;
-  /// No argument sets this. Tests use it to inject a failing disk.
+  /// No argument sets these two. Tests use them for a failing disk, and to play a later release.
   StoreAccess access;
+  std::uint32_t versions_ahead = 0;
 };
 
 /// Serves until SIGTERM or SIGINT. Returns the exit status.

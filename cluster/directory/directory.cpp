@@ -11,8 +11,8 @@ constexpr std::chrono::seconds kLongestContest{10};
 
 std::shared_ptr<const Roster> roster_of(const Listing& mirror) {
   auto roster = std::make_shared<Roster>();
-  auto oldest = std::numeric_limits<EtcdRevision>::max();
-  for (auto at = mirror.lower_bound(key::kMembers); at != mirror.end() && at->first < key::kSettings; ++at) {
+  std::pair first(true, std::numeric_limits<std::int64_t>::max());
+  for (auto at = mirror.lower_bound(key::kMembers); at != mirror.end() && at->first < key::kSecurity; ++at) {
     const auto& [name, stored] = *at;
     if (name.starts_with(key::kNodes)) {
       const auto node = decode_record<NodeRecord>(stored.value);
@@ -21,8 +21,9 @@ std::shared_ptr<const Roster> roster_of(const Listing& mirror) {
       const auto record = decode_record<MemberRecord>(stored.value);
       roster->members[record.member.node] = record;
       roster->sessions[record.member.node] = record.member.session;
-      if (stored.revision < oldest) roster->leader = record.member;
-      oldest = std::min(oldest, stored.revision);
+      const std::pair rank(record.is_leaving, record.seniority);
+      if (rank < first) roster->leader = record.member;
+      first = std::min(first, rank);
     }
   }
   if (const auto version = mirror.find(key::kVersion); version != mirror.end()) {

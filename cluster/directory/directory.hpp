@@ -31,6 +31,8 @@ class Directory {
   std::shared_ptr<const Roster> roster() const;
   EtcdValue find(const std::string& key) const;
   Listing list(const std::string& prefix) const;
+  /// Whether etcd still has the member's lease, as far as is known here.
+  bool has_lease(NodeId node) const { return find(key::of(key::kLeases, node)).version > 0; }
   /// The revision of the last transaction that the observer has been told of.
   EtcdRevision revision() const { return revision_; }
   /// Calls `action`, on any thread: with true once `revision` has been reached, or with false after a timeout.

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/async/stop.hpp"
@@ -17,6 +18,7 @@ constexpr auto kRetryDelay = 200ms;
 constexpr auto kLongestConfirmation = 1s;
 constexpr auto kLongestLag = 2s;
 constexpr auto kLongestEcho = 5s;
+constexpr std::size_t kMostRecent = 64;
 
 std::int64_t transactions_in(const CatalogStore::Mirror& mirror) {
   return mirror.contains(key::kChanged) ? parse_integer<std::int64_t>(mirror.at(key::kChanged)).value() : 0;
@@ -75,13 +77,18 @@ void EtcdDirectory::follow(const std::stop_token& stop) {
     } catch (const std::exception& error) {
       if (std::exchange(last_error, error.what()) != error.what()) spdlog::warn("{}", error.what());
     }
+    answer_waiters();
     std::this_thread::sleep_for(kRetryDelay);
   }
 }
 
 void EtcdDirectory::list_and_watch(const std::stop_token& stop) {
   EtcdRevision listed_at = 0;
+  const auto known_before = revision();
   auto changes = etcd_.list(listed_at);
+  std::unique_lock taking(taking_mutex_);
+  // `catch_up` has taken changes that may be newer than the listing.
+  if (revision() != known_before) return;
   std::unique_lock lock(mutex_);
   if ((refusal_ = mismatch(stored_, changes))) throw Error::unavailable(*refusal_);
   if (stop.stop_requested()) return;
@@ -96,16 +103,19 @@ void EtcdDirectory::list_and_watch(const std::stop_token& stop) {
   });
   lock.unlock();
   save_and_take(changes);
-  etcd_.watch(listed_at, interruption, [this](const Listing& more) {
+  taking.unlock();
+  etcd_.watch(listed_at, interruption, [&](const Listing& more) {
     // If a wiped etcd were taken as the deletion of every database, the nodes would erase their data.
     if (more.contains(key::kCluster)) throw Error::unavailable("The cluster's record has changed.");
-    save_and_take(more);
+    taking.lock();
+    if (!interruption.stop_requested()) save_and_take(more);
+    taking.unlock();
   });
 }
 
 void EtcdDirectory::save_and_take(const Listing& changes) {
   for (const auto& [name, stored] : changes) {
-    if (name.starts_with(key::kMembers)) continue;
+    if (name.starts_with(key::kMembers) || name.starts_with(key::kLeases)) continue;
     auto& value = unsaved_[name] = std::nullopt;
     if (stored.version > 0)
       value = stored_[name] = name == key::kChanged ? std::to_string(stored.version) : stored.value;
@@ -116,6 +126,11 @@ void EtcdDirectory::save_and_take(const Listing& changes) {
     unsaved_.clear();
   } catch (const Error& error) {
     spdlog::error("cannot store the cluster's state: {}", error.what());
+  }
+  if (const std::lock_guard lock(mutex_); revision_ > 0 && !changes.empty()) {
+    auto& names = recent_.emplace_back(revision_, std::vector<std::string>()).second;
+    for (const auto& [name, stored] : changes) names.push_back(name);
+    if (recent_.size() > kMostRecent) recent_.pop_front();
   }
   take(changes);
   changed_.notify_all();
@@ -161,13 +176,32 @@ void EtcdDirectory::await_observer() {
 void EtcdDirectory::confirm() {
   answer_waiters();
   const auto known = find(key::kChanged);
-  const auto held = etcd_.commit({.key_to_read = key::kChanged, .prefix_to_count = key::kMembers});
-  await(kLongestConfirmation, [&] {
-    // An expired lease does not write `kChanged`, so it shows only in the count of members.
-    return held.read.version >= known.version && revision_ > 0 &&
-           (revision_ > held.read.revision ||
-            (revision_ == held.read.revision && roster_->members.size() <= held.count));
-  });
+  const auto held = etcd_.get(key::kChanged);
+  await(kLongestConfirmation,
+        [&] { return held.version >= known.version && revision_ > 0 && revision_ >= held.revision; });
+}
+
+Listing EtcdDirectory::changes_since(EtcdRevision revision) const {
+  const std::lock_guard lock(mutex_);
+  Listing changes;
+  for (const auto& [before, names] : recent_ | std::views::reverse) {
+    if (revision >= revision_) break;
+    for (const auto& name : names) changes[name] = mirror_.contains(name) ? mirror_.at(name) : EtcdValue{};
+    if (before <= revision) return changes;
+  }
+  return {};
+}
+
+void EtcdDirectory::catch_up(const Listing& changes) {
+  const std::lock_guard taking(taking_mutex_);
+  const auto changed = changes.find(key::kChanged);
+  if (changed == changes.end() || changed->second.revision <= revision_ || changes.contains(key::kCluster)) return;
+  {
+    // The watch would bring some of these again, in their older states.
+    const std::lock_guard lock(mutex_);
+    watch_.request_stop();
+  }
+  save_and_take(changes);
 }
 
 bool EtcdDirectory::try_commit(std::vector<Put> puts) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <deque>
 #include <thread>
 
 #include "cluster/directory/directory.hpp"
@@ -32,6 +33,13 @@ class EtcdDirectory final : public Directory {
   /// Returns once the mirror has all that etcd had when it was called.
   void confirm();
 
+  // While etcd is away, a node that missed the last transactions gets them from one that did not.
+
+  /// The keys that have changed since a recent revision. Empty if none has, or if the revision is too old.
+  Listing changes_since(EtcdRevision revision) const;
+  /// Adopts what `changes_since` has returned on another node for this node's revision.
+  void catch_up(const Listing& changes);
+
  private:
   struct Waiter {
     EtcdRevision revision;
@@ -47,11 +55,14 @@ class EtcdDirectory final : public Directory {
 
   Etcd& etcd_;
   CatalogStore& store_;
-  /// Only the directory's thread uses these two. Changes that could not be stored are tried again with the next change.
+  /// Held while changes are taken. It guards the next two: changes that could not be stored are tried with the next.
+  std::mutex taking_mutex_;
   CatalogStore::Mirror stored_;
   CatalogStore::MirrorChanges unsaved_;
 
   std::condition_variable changed_;
+  /// The keys of the last few changes, each with the revision before it.
+  std::deque<std::pair<EtcdRevision, std::vector<std::string>>> recent_;
   std::vector<Waiter> waiters_;
   std::optional<std::string> refusal_;
   /// Interrupts the watch, which makes the thread list the keys again.

@@ -11,13 +11,13 @@
 
 namespace sectional::cluster {
 
-/// This node's right to serve. A member's lasts as long as `LeaseKeeper` renews it in etcd, and a standalone node's
+/// This node's right to serve. A member's lasts as long as `LeaseKeeper` extends it, and a standalone node's
 /// until the node stops. Any thread may call it.
 class Lease {
  public:
   explicit Lease(const TimeSource& time) : time_(time) {}
 
-  /// The current lease, or the last one if the node holds none.
+  /// The current session, or the last one if the node has none.
   Session session() const { return session_; }
   bool is_valid() const { return time_.now() < valid_until_.load(); }
   bool holds(Session session) const { return is_valid() && session_ == session; }
@@ -31,7 +31,7 @@ class Lease {
   }
 
   void set_session(Session session) { session_ = session; }
-  void extend(Deadline until) { valid_until_ = until; }
+  void extend(Deadline until) { valid_until_ = std::max(valid_until_.load(), until); }
   void end() { valid_until_ = Deadline::min(); }
   /// Ends the lease because the node is stopping.
   void end_for_good() {

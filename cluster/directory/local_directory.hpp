@@ -12,7 +12,7 @@ inline constexpr Session kStandaloneSession{1};
 class LocalDirectory final : public Directory {
  public:
   /// `keys` are the stored keys, and `self` the only node, which is a member for good.
-  LocalDirectory(CatalogStore& store, const CatalogStore::Mirror& keys, NodeRecord self);
+  LocalDirectory(CatalogStore& store, const CatalogStore::Mirror& keys, const NodeRecord& self);
 
   /// Returns once the observer has been told of every key.
   void start(Observer observer) override;

@@ -14,13 +14,18 @@ template <class Keeps>
 std::vector<Site> choose_sites(const DatabaseEntry& entry, const Roster& roster, Keeps keeps) {
   std::vector<Site> sites;
   std::vector<Site> spare;
-  const bool any_has_room = std::ranges::any_of(roster.nodes, [&](const auto& node) {
-    return roster.members.contains(node.first) && !node.second.is_draining && !node.second.is_full;
-  });
-  for (const auto& [id, node] : roster.nodes) {
-    const bool is_live = roster.members.contains(id);
-    if (!node.is_draining)
-      (is_live || keeps(id) ? sites : spare).push_back({id, node.zone, is_live && !(node.is_full && any_has_room)});
+  const auto wants_to_lead = [&](const auto& node) {
+    const auto member = roster.members.find(node.first);
+    return member != roster.members.end() && !member->second.is_leaving && !node.second.is_draining &&
+           !node.second.is_full;
+  };
+  const bool any_wants_to_lead = std::ranges::any_of(roster.nodes, wants_to_lead);
+  for (const auto& one : roster.nodes) {
+    const auto& [id, node] = one;
+    if (node.is_draining) continue;
+    const bool is_member = roster.members.contains(id);
+    (is_member || keeps(id) ? sites : spare)
+        .push_back({id, node.zone, any_wants_to_lead ? wants_to_lead(one) : is_member});
   }
   std::ranges::stable_partition(
       spare, [&](const Site& site) { return std::ranges::count(entry.sites, site.node, &Site::node) > 0; });
@@ -126,6 +131,33 @@ bool accept(DatabaseEntry& entry, ShardNumber number, const ShardConfig& propose
   if (proposed.epoch != shard->config.epoch) entry.ticks.move_up();
   shard->config = proposed;
   return true;
+}
+
+Remainder remainder_of(const ShardConfig& config, const std::set<NodeId>& lost) {
+  auto remainder = Remainder::nothing;
+  for (const auto& replica : config.replicas) {
+    if (!lost.contains(replica.id.node))
+      remainder = std::min(remainder, replica.in_sync ? Remainder::everything : Remainder::older_state);
+  }
+  return remainder;
+}
+
+bool give_up(DatabaseEntry& entry, const std::set<NodeId>& lost, NodeId heir) {
+  bool has_changed = false;
+  for (auto& shard : entry.shards) {
+    if (remainder_of(shard.config, lost) == Remainder::everything) continue;
+    auto config = shard.config.next();
+    std::erase_if(config.replicas, [&](const ReplicaInfo& replica) { return lost.contains(replica.id.node); });
+    if (config.replicas.empty()) config.replicas = {{{heir, config.version}, true}};
+    // No live node has this session, so a primary is promoted in the usual way.
+    config.primary = {config.replicas.front().id.node, Session{}};
+    config.successor.reset();
+    config.replication_factor = std::min(config.replication_factor, config.replicas.size());
+    shard.config = std::move(config);
+    has_changed = true;
+  }
+  if (has_changed) entry.sites.clear();
+  return has_changed;
 }
 
 }  // namespace sectional::cluster

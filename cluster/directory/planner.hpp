@@ -25,6 +25,20 @@ struct Planning {
 /// false if there is nothing to do now.
 bool advance(DatabaseEntry& entry, const Planning& planning);
 
+/// What a shard keeps when some nodes are given up.
+enum class Remainder {
+  /// A replica on another node is in sync.
+  everything,
+  /// Other nodes have only replicas that had fallen behind. The one that is furthest ahead will lead.
+  older_state,
+  nothing,
+};
+Remainder remainder_of(const ShardConfig& config, const std::set<NodeId>& lost);
+
+/// Lets every shard go on without the `lost` nodes, which must be drained. A shard that has no other replica starts
+/// empty on `heir`. Returns false if no shard depends on them.
+bool give_up(DatabaseEntry& entry, const std::set<NodeId>& lost, NodeId heir);
+
 /// Applies the configuration that a primary has proposed. Returns false if the shard has changed since.
 bool accept(DatabaseEntry& entry, ShardNumber number, const ShardConfig& proposed);
 

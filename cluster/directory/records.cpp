@@ -10,9 +10,10 @@ namespace sectional::proto {
 PROTO_STRUCT(cluster::DirectoryVersion, DirectoryVersion, generation, transactions);
 PROTO_STRUCT(cluster::ClusterRecord, ClusterRecord, uuid, secret_check, founder, generation, restored_from);
 PROTO_STRUCT(cluster::NodeRecord, NodeRecord, id, name, folder, lane, zone, is_draining, is_full, generation,
-             newest_version);
-PROTO_STRUCT(cluster::MemberRecord, MemberRecord, member, url, host, port, lease_seconds);
-PROTO_STRUCT(cluster::SettingRecord, SettingRecord, section, key, value);
+             newest_version, was_established);
+PROTO_STRUCT(cluster::MemberRecord, MemberRecord, member, url, host, port, lease_seconds, seniority, is_established,
+             is_leaving);
+PROTO_STRUCT(cluster::SettingRecord, SettingRecord, section, key, value, is_sealed);
 PROTO_STRUCT(HashRange, HashRange, first, last);
 PROTO_STRUCT(cluster::ReplicaInfo, ReplicaInfo, id, in_sync);
 PROTO_STRUCT(cluster::ShardConfig, ShardConfig, version, epoch, replication_factor, replicas, primary, successor);

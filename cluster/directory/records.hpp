@@ -17,13 +17,17 @@ namespace key {
 inline const std::string kCluster = "cluster";
 /// Every transaction writes this key, so its revision tells whether a node has seen all transactions.
 inline const std::string kChanged = "changed";
-/// Every change of a node's record compares and writes this key, so that names and lanes stay unique.
+/// Every change of a node's records compares and writes this key, so that such changes happen one after another.
 inline const std::string kEnrolments = "enrolments";
 /// The cluster version that all nodes use, in decimal.
 inline const std::string kVersion = "version";
 /// These two prefixes are followed by a node's id. The values are a `NodeRecord` and a `MemberRecord`.
 inline const std::string kNodes = "nodes/";
 inline const std::string kMembers = "members/";
+/// Followed by a member's id. The value is the id of its lease in etcd, which deletes the key when that lease ends.
+inline const std::string kLeases = "leases/";
+/// Followed by a database's uuid. The value is its security object, which changes together with its entry.
+inline const std::string kSecurity = "security/";
 /// Followed by a database's name. The value is a `DatabaseEntry`.
 inline const std::string kDatabases = "databases/";
 /// Followed by the key of a `SavedJob`, whose JSON is the value.
@@ -88,12 +92,15 @@ struct NodeRecord {
   std::uint64_t generation = 0;
   /// The newest cluster version that the node's build spoke when it last enrolled.
   ClusterVersion newest_version{};
+  /// Whether it has ever been an established member.
+  bool was_established = false;
 
   /// Whether a restored cluster still has to wait for this node to enrol.
   bool holds_back(const ClusterRecord& cluster) const { return generation < cluster.generation && !is_draining; }
 };
 
-/// A node that holds a lease. etcd deletes the record when the lease ends.
+/// A node that takes part in the cluster. The record outlives the node's lease: it is deleted when the node leaves, or
+/// by another member's `Evictor`.
 struct MemberRecord {
   Member member;
   /// The URL at which clients reach the node.
@@ -102,6 +109,12 @@ struct MemberRecord {
   std::string host;
   std::uint16_t port = 0;
   std::uint64_t lease_seconds = 0;
+  /// Orders the members by when they enrolled.
+  std::int64_t seniority = 0;
+  /// Whether every other member is known to have seen it enrol, and so needs it to vouch while etcd is away.
+  bool is_established = false;
+  /// Whether it is about to stop, and wants others to lead its shards.
+  bool is_leaving = false;
 };
 
 struct SettingRecord {
@@ -109,6 +122,8 @@ struct SettingRecord {
   std::string key;
   /// No value stands for the setting's default.
   std::optional<std::string> value;
+  /// Whether the value is encrypted. It is not in format 1.
+  bool is_sealed = false;
 };
 
 /// Identifies a shard within its database. A number is never used again.

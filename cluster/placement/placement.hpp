@@ -12,7 +12,7 @@ struct Site {
   NodeId node{};
   /// A node with an empty zone counts as a zone of its own.
   std::string zone;
-  /// False for a node that is down or full. It keeps its replicas, but leads only shards that have no live replica.
+  /// False for a node that is down, full or leaving. It keeps its replicas, and leads only where no live replica can.
   bool is_live = true;
 
   bool operator==(const Site&) const = default;

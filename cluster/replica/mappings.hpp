@@ -2,6 +2,7 @@
 
 #include "cluster/proto/directory.pb.h"
 #include "cluster/proto/mapping.hpp"
+#include "cluster/replica/payload.hpp"
 #include "cluster/replica/shard_config.hpp"
 #include "storage/shard/mutation.hpp"
 
@@ -18,6 +19,7 @@ struct Mapping<PartitionKey> {
 PROTO_STRUCT(cluster::ReplicaId, ReplicaId, node, since);
 PROTO_STRUCT(cluster::Member, Member, node, session);
 
+PROTO_STRUCT(cluster::WriteId, WriteId, sender, number);
 PROTO_STRUCT(Revision, Revision, generation, hash);
 PROTO_STRUCT(RevisionPath, RevisionPath, generation, hashes);
 PROTO_STRUCT(RevisionBody, RevisionBody, deleted, json);
@@ -28,7 +30,7 @@ PROTO_STRUCT(NewBlob, NewBlob, digest, blob, tail);
 PROTO_STRUCT(RevisionMutation, RevisionMutation, id, path, deleted, body, sequence, revs_limit, blobs, in_batch);
 PROTO_STRUCT(PurgeMutation, PurgeMutation, id, leaf, sequence, sweeps_later);
 PROTO_STRUCT(LocalMutation, LocalMutation, owner, id, record);
-PROTO_STRUCT(UploadChunk, UploadChunk, blob_name, number, bytes);
+PROTO_STRUCT(UploadChunk, UploadChunk, blob_name, number, bytes, uploader);
 PROTO_STRUCT(AbandonUpload, AbandonUpload, blob_name);
 PROTO_STRUCT(SweepDocument, SweepDocument, id);
 PROTO_STRUCT(AddBlob, AddBlob, id, blob);

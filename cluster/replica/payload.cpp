@@ -4,7 +4,8 @@
 
 namespace sectional::proto {
 PROTO_ENUM(cluster::PayloadKind, pb::Payload, ordinary, partial, erasure);
-PROTO_STRUCT(cluster::PayloadFields, Payload, kind, mutations, commit_time);
+PROTO_STRUCT(cluster::Receipt, Receipt, id, settled_below, answer);
+PROTO_STRUCT(cluster::PayloadFields, Payload, kind, mutations, commit_time, receipts);
 }  // namespace sectional::proto
 
 namespace sectional::cluster {
@@ -20,6 +21,10 @@ void add_to_payload(std::string& payload, const Mutation& mutation) {
   PayloadFields more;
   more.mutations.push_back(mutation);
   proto::append(payload, std::move(more));
+}
+
+void add_to_payload(std::string& payload, std::vector<Receipt> receipts) {
+  proto::append(payload, PayloadFields{.receipts = std::move(receipts)});
 }
 
 PayloadKind kind_of(const std::string& payload) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cluster/membership.hpp"
 #include "storage/shard/mutation.hpp"
 
 // The payload of a log entry: a `Payload` message of cluster/proto/replication.proto. A primary encodes it once, and
@@ -20,17 +21,36 @@ enum class PayloadKind {
   erasure,
 };
 
+/// Identifies one write to one shard, however often it is sent. A sender numbers its writes from 1.
+struct WriteId {
+  Session sender{};
+  /// 0 for a write that is never sent twice.
+  std::uint64_t number = 0;
+  auto operator<=>(const WriteId&) const = default;
+};
+
+/// Records that an entry has carried out a write.
+struct Receipt {
+  WriteId id;
+  /// The sender no longer waits for any write with a lower number.
+  std::uint64_t settled_below = 0;
+  /// The encoded answer.
+  std::string answer;
+};
+
 struct PayloadFields {
   /// It is always set in a stored payload.
   std::optional<PayloadKind> kind;
   std::vector<Mutation> mutations;
   /// When the primary made the entry, in milliseconds since 1970. It never falls along a log, and is 0 in format 1.
   std::int64_t commit_time = 0;
+  std::vector<Receipt> receipts;
 };
 
 /// A payload without mutations, which `add_to_payload` extends.
 std::string begin_payload(PayloadKind kind, std::int64_t commit_time);
 void add_to_payload(std::string& payload, const Mutation& mutation);
+void add_to_payload(std::string& payload, std::vector<Receipt> receipts);
 
 /// Reads only the payload's first field.
 PayloadKind kind_of(const std::string& payload);

@@ -144,7 +144,8 @@ std::optional<ShardConfig> Primary::wanted_config() {
     const bool has_caught_up = start_ && !silent && follower.has(log_.committed());
     if (is_awaited(replica, follower) && silent && log_.committed() < log_.end() && !follower.has(log_.end())) {
       // If the replica was only proposed as in sync, the new version makes that proposal fail.
-      drops_member = drops_member || (replica.in_sync && host_.is_member(replica.id.node));
+      const bool is_known_behind = follower.matched && *follower.matched < log_.committed();
+      drops_member = drops_member || (replica.in_sync && host_.is_member(replica.id.node) && !is_known_behind);
       replica.in_sync = false;
       differs = true;
     } else if (!replica.in_sync && (is_awaited(replica, follower) || has_caught_up)) {
@@ -153,6 +154,8 @@ std::optional<ShardConfig> Primary::wanted_config() {
     }
   }
   // If most live replicas are silent, this node is likely the one that is cut off, so they stay in sync and can lead.
+  // That does not go for one that has answered from an old folder: it may need a snapshot, which only a serving primary
+  // gives.
   if (!differs || (drops_member && wanted.in_sync_count() < wanted.majority())) return std::nullopt;
   return wanted;
 }

@@ -116,7 +116,7 @@ void put_couchdb(JsonWriter& json, Node& node) {
 
 void put_replicator(JsonWriter& json, Node& node) {
   using enum replicator::JobState;
-  const auto jobs = node.runs_jobs() ? node.replicator()->scheduler().jobs() : std::vector<replicator::JobStatus>();
+  const auto jobs = node.replications();
   const auto count = [&](auto state) { return std::ranges::count(jobs, state, &replicator::JobStatus::state); };
   json.begin_object().key("jobs").begin_object();
   put_stat(json, "running", count(running), "gauge", "Replications that are running");

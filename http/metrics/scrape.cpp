@@ -171,14 +171,14 @@ void add_jobs(Exposition& out, Node& node) {
   add("compaction", "waiting", waiting);
   add("compaction", "running", std::ssize(compactions) - waiting);
 
-  if (!node.runs_jobs()) return;
-  const auto reshardings = node.resharder()->jobs();
+  const auto resharder = node.resharder();
+  const auto reshardings = resharder ? resharder->jobs() : std::vector<ReshardJob>();
   add("reshard", "waiting", std::ranges::count(reshardings, ReshardState::waiting, &ReshardJob::state));
   add("reshard", "running", std::ranges::count(reshardings, ReshardState::running, &ReshardJob::state));
   add("reshard", "failed", std::ranges::count(reshardings, ReshardState::failed, &ReshardJob::state));
 
   using State = replicator::JobState;
-  const auto replications = node.replicator()->scheduler().jobs();
+  const auto replications = node.replications();
   add("replication", "waiting", std::ranges::count(replications, State::pending, &replicator::JobStatus::state));
   add("replication", "running", std::ranges::count(replications, State::running, &replicator::JobStatus::state));
   add("replication", "crashing", std::ranges::count(replications, State::crashing, &replicator::JobStatus::state));
@@ -188,7 +188,11 @@ void add_cluster(Exposition& out, Node& node) {
   const auto& cluster = node.cluster();
   if (cluster.is_standalone()) return;
   out.gauge("sectional_cluster_lease", "1 while this node holds its lease and serves.", cluster.has_lease());
-  out.gauge("sectional_cluster_leader", "1 on the node that runs replications and resharding.", cluster.is_leader());
+  out.gauge("sectional_cluster_leader", "1 on the node that moves copies and reshards.", cluster.is_leader());
+  for (std::size_t state = 0; state < cluster::kEtcdStateNames.size(); ++state) {
+    out.gauge("sectional_cluster_etcd", "1 for the state in which this node finds etcd.",
+              static_cast<std::size_t>(cluster.etcd_state()) == state, {{"state", cluster::kEtcdStateNames.at(state)}});
+  }
   const auto nodes = node_statuses(cluster.context());
   const auto live = std::ranges::count(nodes, true, &cluster::NodeStatus::is_live);
   out.gauge("sectional_cluster_nodes", "Nodes that have joined.", live, {{"state", "up"}});
@@ -202,6 +206,8 @@ void add_cluster(Exposition& out, Node& node) {
   for (const auto& [state, count] : shards) {
     out.gauge("sectional_cluster_shards", "Shards by the state of their copies.", count, {{"state", state}});
   }
+  out.counter("sectional_cluster_sent_bytes_total", "Requests and replies sent to other nodes.",
+              cluster.bytes_sent_to_peers());
   out.gauge("sectional_cluster_moves", "Copies that this node is building from snapshots.", cluster.transfers().size());
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "http/middleware/in_cluster.hpp"
 #include "server/catalog/database.hpp"
 #include "server/limits/rate_limits.hpp"
 
@@ -22,7 +23,7 @@ void admit(Request& request, const Route& route) {
   if (only_reads(request.head, route)) request.exchange.mark_read_only();
   if (!request.database) return;
   auto& database = *request.database;
-  request.node.rate_limits().admit(database.name(), database.usage());
+  if (!is_read_for_other_node(request, &route)) request.node.rate_limits().admit(database.name(), database.usage());
   request.call.set_tenant(database.tenant());
   request.memory.assign_to(database.usage());
 }

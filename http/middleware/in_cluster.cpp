@@ -5,16 +5,13 @@
 #include <set>
 
 #include "base/json/json_writer.hpp"
+#include "http/request/forwarding.hpp"
 #include "server/catalog/database.hpp"
 #include "server/cluster/administration.hpp"
 #include "server/cluster/cluster.hpp"
 
 namespace sectional {
 namespace {
-
-/// The request headers on which an answer can depend, once its caller is known and its body is unzipped.
-constexpr std::array kForwardedHeaders{"accept",   "content-type",  "host",
-                                       "if-match", "if-none-match", "x-forwarded-proto"};
 
 /// Whether the route needs newer design documents than this node has. Document routes need none, so that a document can
 /// be read while a design document's shard is down. The write path loads the design documents itself, whatever the
@@ -24,58 +21,28 @@ bool lacks_designs(const Request& request, const Route& route) {
          request.database->design_catalog().is_stale();
 }
 
-Task<Response> forward(Request& request, const std::string& node, std::string body) {
-  Pending<cluster::Forwarded> answer(request.call.home());
-  const auto& head = request.head;
-  const auto& peer = request.exchange.peer();
-  cluster::ForwardedRequest forwarded{head.method == "HEAD" ? "GET" : head.method,
-                                      head.target,
-                                      {},
-                                      std::move(body),
-                                      request.author.user,
-                                      peer.address,
-                                      peer.secure};
-  for (const auto* name : kForwardedHeaders) {
-    if (const auto value = head.header(name); !value.empty()) forwarded.headers[name] = value;
-  }
-  forward_request(request.node.cluster().context(), node, std::move(forwarded),
-                  [deliver = answer.deliver()](cluster::Forwarded outcome) {
-                    deliver.result_of([&] { return std::move(outcome); });
-                  });
-  auto outcome = co_await answer;
-  if (const auto* error = std::get_if<Error>(&outcome)) throw *error;
-  auto& response = std::get<cluster::ForwardedResponse>(outcome);
-  co_return Response{response.status, std::move(response.body), std::move(response.content_type),
-                     std::move(response.headers)};
-}
-
-JsonView without_line_break(const std::string& json) {
-  return JsonView(std::string_view(json).substr(0, json.find_last_not_of('\n') + 1));
-}
-
 /// Runs the request on every node, and concatenates the JSON arrays that they return. A node that is down is left out.
 Task<Response> list_from_every_node(Request& request, const Route& route) {
   auto own = co_await route.handler(request);
+  const auto others = co_await list_from_others(request);
   std::string joined;
   JsonWriter json(joined);
   json.begin_array();
-  for (const auto element : without_line_break(own.body).elements()) json.value(element);
-  const auto nodes = node_statuses(request.node.cluster().context());
-  for (const auto& node : nodes) {
-    if (!node.is_live || node.name == request.node.name()) continue;
-    try {
-      auto asking = forward(request, node.name, {});
-      auto other = co_await asking;
-      if (other.status == 503) continue;
-      if (other.status != 200) co_return other;
-      for (const auto element : without_line_break(other.body).elements()) json.value(element);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::unavailable) throw;
-    }
-  }
+  for (const auto element : json_of(own).elements()) json.value(element);
+  for (const auto& element : others) json.value(JsonView(element));
   json.end_array();
   own.body = joined + '\n';
   co_return own;
+}
+
+Task<std::string> leader_of(const Request& request) {
+  co_return leader_name(request.node.cluster().context());
+}
+
+Task<Response> answer_as_leader(Request& request, const Route& route) {
+  request.resharder = request.node.resharder();
+  if (!request.resharder) co_return misdirected();
+  co_return co_await route.handler(request);
 }
 
 /// Runs the request on each node that holds a replica of its database, and fails unless all succeed.
@@ -91,7 +58,7 @@ Task<Response> act_on_every_replica(Request& request, const Route& route) {
     try {
       auto asking = forward(request, node, {});
       const auto other = co_await asking;
-      const auto reason = without_line_break(other.body)["reason"];
+      const auto reason = json_of(other)["reason"];
       if (other.status >= 400) throw Error::unavailable(reason.is_string() ? reason.as_string() : "");
     } catch (const Error& error) {
       failures += " Not on " + node + ": " + error.reason();
@@ -110,8 +77,14 @@ Task<Response> place_and_handle(Request& request, const Route& route) {
     auto asking = request.database ? act_on_every_replica(request, route) : list_from_every_node(request, route);
     co_return co_await asking;
   }
+  if (route.place == Place::leader) {
+    const bool is_repeatable = request.head.method != "POST" && request.head.method != "DELETE";
+    const Role leader{[&] { return leader_of(request); }, [&] { return answer_as_leader(request, route); },
+                      is_repeatable};
+    co_return co_await ask_holder(request, leader);
+  }
   auto node = request.node.name();
-  if (route.place == Place::leader) node = leader_name(request.node.cluster().context());
+
   if (route.place == Place::named_node && !request.names_this_node()) node = request.arguments.front();
   if (is_forwarded || node == request.node.name()) co_return co_await route.handler(request);
   auto body = co_await request.text_body();
@@ -119,7 +92,47 @@ Task<Response> place_and_handle(Request& request, const Route& route) {
   co_return co_await asking;
 }
 
+/// Has a shard's primary answer a read whole, which costs far less than fetching its rows. If it cannot, this node
+/// reads the shard as it would for any other request, and so waits through a failover.
+Task<Response> read_at_primary(Request& request, const Route& route, std::string primary) {
+  const auto started = Clock::now();
+  std::string body;
+  if (request.head.method == "POST") body = co_await request.keep_body();
+  std::optional<Response> response;
+  try {
+    // A primary that runs has answered by then, if only with a timeout.
+    const auto patience =
+        std::chrono::seconds(request.settings.lease_s()) + (request.scope ? request.time_limit() : Clock::duration());
+    auto asking = forward(request, primary, std::move(body), Clock::now() + patience);
+    response = co_await asking;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::unavailable) throw;
+  }
+  request.reset_deadline();
+  // A primary that took long to refuse has already waited for the shard.
+  const bool was_quick = Clock::now() - started < std::chrono::seconds(1);
+  if (!response || (response->status == 503 && was_quick) || response->status == kMisdirected) {
+    auto handling = place_and_handle(request, route);
+    co_return co_await handling;
+  }
+  // The log of slow queries shows the shape of the body.
+  const bool is_slow = Clock::now() - started > std::chrono::milliseconds(request.settings.slow_query_ms());
+  if (is_slow && request.head.method == "POST" && response->status / 100 != 4) co_await request.json_body();
+  co_return std::move(*response);
+}
+
+/// An answer that is long enough to be streamed is left to the node that has the client.
+Task<Response> read_for_other_node(Request& request, const Route& route) {
+  auto handling = place_and_handle(request, route);
+  auto response = co_await handling;
+  co_return response.rest ? misdirected() : std::move(response);
+}
+
 }  // namespace
+
+bool is_read_for_other_node(const Request& request, const Route* route) {
+  return route != nullptr && route->place == Place::primary && request.exchange.peer().is_forwarded;
+}
 
 void require_lease_for(const Request& request, const Route* route) {
   const bool is_own = route != nullptr && (route->place == Place::any_state ||
@@ -128,7 +141,13 @@ void require_lease_for(const Request& request, const Route* route) {
 }
 
 Task<Response> handle_in_cluster(Request& request, const Route& route) {
-  const bool is_plain = route.place == Place::here && !lacks_designs(request, route);
+  if (is_read_for_other_node(request, &route)) return read_for_other_node(request, route);
+  if (route.place == Place::primary && (request.scope || route.subject == Subject::document)) {
+    auto primary =
+        cluster::remote_primary(*request.database, request.scope ? request.scope->text() : request.arguments.front());
+    if (primary) return read_at_primary(request, route, std::move(*primary));
+  }
+  const bool is_plain = (route.place == Place::here || route.place == Place::primary) && !lacks_designs(request, route);
   return is_plain ? route.handler(request) : place_and_handle(request, route);
 }
 

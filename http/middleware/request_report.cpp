@@ -10,6 +10,7 @@
 #include "base/json/json_writer.hpp"
 #include "base/text.hpp"
 #include "http/message/errors.hpp"
+#include "http/middleware/in_cluster.hpp"
 #include "http/middleware/log.hpp"
 #include "http/middleware/query_shape.hpp"
 #include "http/routing/handlers.hpp"
@@ -71,6 +72,7 @@ void RequestReport::failed(const Error& error) const {
 
 void RequestReport::answered(Response& response) {
   status_ = response.status;
+  if (is_read_for_other_node(request_, route_)) return;
   worked_ = Clock::now() - started_;
   counted_.count_answer(route_, request_.head.method, names_partition_ || request_.scope, status_, worked_);
   if (!response.rest) return;

@@ -40,6 +40,7 @@ Request::Request(Node& on, Exchange& through)
       body_limit(settings.max_request_size()) {}
 
 bool Request::is_zipped() const {
+  if (kept_body_) return false;
   if (head.header_has("content-encoding", "gzip")) return true;
   if (head.header("content-encoding").empty() || head.header_has("content-encoding", "identity")) return false;
   throw Error(ErrorKind::unsupported_media_type, "bad_content_type",
@@ -52,6 +53,7 @@ void Request::claim_for_body(std::uint64_t bytes) {
 }
 
 Task<std::string> Request::raw_body() {
+  if (kept_body_) co_return *kept_body_;
   // An encoding that is not supported is refused before the body is read.
   std::ignore = is_zipped();
   if (head.content_length > body_limit) throw request_too_large();
@@ -97,6 +99,11 @@ Task<std::string> Request::text_body() {
   auto raw = co_await raw_body();
   if (raw.empty() || !is_zipped()) co_return raw;
   co_return co_await call.attempt([&](Budget& budget) { return unzip(raw, budget); });
+}
+
+Task<std::string_view> Request::keep_body() {
+  if (!kept_body_) kept_body_ = co_await text_body();
+  co_return *kept_body_;
 }
 
 Task<JsonView> Request::json_body(Content content) {

@@ -17,6 +17,7 @@
 namespace sectional {
 
 class Database;
+class Resharder;
 
 /// The state of one request, as its handler sees it. It lives until the response has been sent.
 struct Request {
@@ -35,6 +36,8 @@ struct Request {
   Author author;
   /// The database that the path names. Null if the route names none, or creates it.
   std::shared_ptr<Database> database;
+  /// Set for a route that the leader answers.
+  std::shared_ptr<Resharder> resharder;
   /// The partition that the request is confined to, by a `/{db}/_partition/{key}` path or a `partition` option.
   Scope scope;
   /// The path's segments that the route's other placeholders matched, in order.
@@ -54,6 +57,8 @@ struct Request {
   void claim_for_body(std::uint64_t bytes);
   /// Reads and unzips the body.
   Task<std::string> text_body();
+  /// The same, but the body can be read again afterwards. The view lives as long as the request.
+  Task<std::string_view> keep_body();
   /// Reads, unzips and validates the body. An empty body gives a missing value. The view lives as long as the request.
   Task<JsonView> json_body(Content content = Content::query);
   /// Reads a JSON body that is required to be an object. Throws if it is not, or if `Content-Type` is not JSON.
@@ -97,6 +102,7 @@ struct Request {
   std::string parse_body(std::string_view text, Content content);
 
   std::string body_;
+  std::optional<std::string> kept_body_;
 };
 
 }  // namespace sectional

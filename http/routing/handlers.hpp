@@ -11,7 +11,7 @@ using HandlerFunction = Task<Response>(Request& request);
 // server.cpp
 HandlerFunction welcome, up, uuids, openapi;
 // cluster.cpp
-HandlerFunction membership, copies, move_shard, drain_node;
+HandlerFunction membership, copies, move_shard, drain_node, accept_loss;
 // dashboard.cpp
 HandlerFunction dashboard;
 // node_metrics.cpp

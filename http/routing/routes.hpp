@@ -33,6 +33,8 @@ enum class Place {
   here,
   /// The node that received the request, with or without a lease.
   any_state,
+  /// For a read of one partition or one document, the primary of its shard. Otherwise as `here`.
+  primary,
   /// The node that the path names.
   named_node,
   leader,

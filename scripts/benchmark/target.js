@@ -59,9 +59,14 @@ export class Target {
     );
   }
 
-  /** The CPU time of the server and its children so far, or NaN if its process is unknown. */
+  /** The processes of the other nodes of its cluster. @type {number[]} */
+  peers = [];
+
+  /** The CPU time of the server, its peers and their children so far, or NaN if its process is unknown. */
   cpuSeconds() {
-    return this.pid === undefined ? NaN : cpuSeconds(this.pid);
+    return this.pid === undefined
+      ? NaN
+      : this.peers.reduce((sum, pid) => sum + cpuSeconds(pid), cpuSeconds(this.pid));
   }
 
   /**

@@ -75,7 +75,7 @@ void Logouts::adopt(const Changes& changes) {
     if (time && !key.starts_with(kEveryone))
       accounts.emplace_back(PartitionKey::parse(key.substr(0, 2 * kAccountBytes)));
   }
-  signal_->notify(accounts);
+  if (!accounts.empty()) signal_->notify({std::move(accounts)});
 }
 
 ChangeSignal::Subscription Logouts::subscribe(std::string_view name, std::function<void()> callback) {

@@ -10,6 +10,18 @@
 
 namespace sectional {
 
+namespace {
+
+/// Throws `not_found` unless the stored entry is that of this very database.
+cluster::DatabaseEntry entry_in(const cluster::EtcdValue& stored, const Database& database) {
+  if (stored.version == 0) throw no_such_database();
+  auto entry = cluster::decode_record<cluster::DatabaseEntry>(stored.value);
+  if (entry.record.uuid != database.uuid()) throw no_such_database();
+  return entry;
+}
+
+}  // namespace
+
 void check_shard_count(std::uint64_t count, const Settings& settings) {
   if (count == 0 || count > settings.max_q()) {
     throw Error::bad_request("The `q` value should be an integer from 1 to " + std::to_string(settings.max_q()) + ".")
@@ -72,27 +84,33 @@ void Catalog::create(const NewDatabase& wanted) {
 
 void Catalog::drop(Database& database) {
   auto& directory = context_.directory;
-  directory.update(cluster::key::kDatabases + database.name(), [&](std::optional<std::string>& value) {
-    if (!value || cluster::decode_record<cluster::DatabaseEntry>(*value).record.uuid != database.uuid())
-      throw no_such_database();
-    value.reset();
-    return true;
-  });
-  if (const auto timeline = cluster::key::kTimelines + database.uuid(); directory.find(timeline).version > 0) {
-    directory.try_commit({{timeline}});
+  const auto name = cluster::key::kDatabases + database.name();
+  for (bool is_done = false; !is_done;) {
+    const auto stored = directory.find(name);
+    entry_in(stored, database);
+    is_done = directory.try_commit({{name, std::nullopt, stored.revision},
+                                    {cluster::key::kTimelines + database.uuid()},
+                                    {cluster::key::kSecurity + database.uuid()}});
   }
   context_.messenger.barrier();
 }
 
-void Catalog::update(Database& database, const std::function<void(DatabaseRecord&)>& change) {
-  // etcd takes 1.5 MB in a request, and a database's entry has to hold its shards too.
-  constexpr std::size_t kMostSecurityBytes = 512 * 1024;
-  database.shared()->change([&](cluster::DatabaseEntry& entry) {
-    change(entry.record);
-    if (context_.is_standalone || entry.record.security.size() <= kMostSecurityBytes) return true;
-    throw Error::too_large("In a cluster, a security object has at most 512 KiB.");
-  });
-  context_.messenger.barrier();
+void Catalog::change_security(Database& database, const std::function<std::string(const std::string&)>& change) {
+  auto& directory = context_.directory;
+  const auto name = cluster::key::kDatabases + database.name();
+  const auto security = cluster::key::kSecurity + database.uuid();
+  for (bool is_done = false; !is_done;) {
+    const auto stored = directory.find(name);
+    auto entry = entry_in(stored, database);
+    const auto in_entry = std::exchange(entry.record.security, {});
+    auto changed = change(in_entry.empty() ? directory.find(security).value : in_entry);
+    // Nodes read the object again when the entry changes.
+    is_done = directory.try_commit({{name, encode_record(entry), stored.revision}, {security, std::move(changed)}});
+  }
+}
+
+void Catalog::move_security(Database& database) {
+  change_security(database, [](const std::string& stored) { return stored; });
 }
 
 void Catalog::complete_events(Budget& budget) const {
@@ -100,18 +118,27 @@ void Catalog::complete_events(Budget& budget) const {
 }
 
 void Catalog::set_limit(Database& database, std::uint64_t HistoryLimits::* field, std::uint64_t limit) {
-  update(database, [&](DatabaseRecord& record) { record.limits.*field = limit; });
+  database.shared()->change([&](cluster::DatabaseEntry& entry) {
+    entry.record.limits.*field = limit;
+    return true;
+  });
+  context_.messenger.barrier();
 }
 
 void Catalog::set_security(Database& database, const Security& security, std::string_view if_match) {
-  update(database, [&](DatabaseRecord& record) {
-    const auto stored = record.security.empty() ? Security::kAdminsOnly : std::string_view(record.security);
+  // etcd takes 1.5 MB in a request, and the database's entry goes with it.
+  constexpr std::size_t kMostSecurityBytes = 512 * 1024;
+  if (!context_.is_standalone && security.json().size() > kMostSecurityBytes)
+    throw Error::too_large("In a cluster, a security object has at most 512 KiB.");
+  change_security(database, [&](const std::string& before) {
+    const auto stored = before.empty() ? Security::kAdminsOnly : std::string_view(before);
     if (!if_match.empty() && if_match != "*" && if_match.find(security_etag(stored)) == std::string_view::npos) {
       throw Error(ErrorKind::precondition_failed, "precondition_failed",
                   "The security object has changed since you read it. Read it again.");
     }
-    record.security = security.json();
+    return std::string(security.json());
   });
+  context_.messenger.barrier();
 }
 
 void Catalog::add(const std::shared_ptr<Database>& database, DatabaseEvents::Kind event) {

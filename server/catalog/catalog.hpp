@@ -43,6 +43,9 @@ class Catalog {
   /// Throws `precondition_failed` if the `If-Match` header `if_match` is not empty and does not name the stored object.
   void set_security(Database& database, const Security& security, std::string_view if_match = {});
 
+  /// Moves a security object that is still in the database's entry to its own key.
+  void move_security(Database& database);
+
   const TimeSource& time() const;
   const DatabaseEvents& events() const { return events_; }
   /// Brings `events` up to date with every acknowledged write, whichever node took it.
@@ -55,8 +58,8 @@ class Catalog {
   void remove(const std::shared_ptr<Database>& database);
 
  private:
-  /// Changes the database's record. `change` may set only the limits and the security object.
-  void update(Database& database, const std::function<void(DatabaseRecord&)>& change);
+  /// Replaces the security object by what `change` makes of it. It is empty until it is first set.
+  void change_security(Database& database, const std::function<std::string(const std::string&)>& change);
 
   const cluster::Context& context_;
   DatabaseEvents events_;

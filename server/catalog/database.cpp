@@ -27,7 +27,9 @@ bool Database::is_deleted() const {
 void Database::adopt(const DatabaseRecord& record) {
   revs_limit_ = record.limits.revisions;
   purges_limit_ = record.limits.purges;
-  const std::string_view json = record.security.empty() ? Security::kAdminsOnly : record.security;
+  const auto stored = record.security.empty() ? shared_->context.directory.find(cluster::key::kSecurity + uuid()).value
+                                              : record.security;
+  const std::string_view json = stored.empty() ? Security::kAdminsOnly : stored;
   if (const auto known = security(); known && known->json() == json) return;
   std::shared_ptr<const Security> parsed = std::make_shared<Security>(JsonView(json));
   const std::lock_guard lock(mutex_);

@@ -53,8 +53,8 @@ void DatabaseEvents::take_marks() const {
 }
 
 void DatabaseEvents::announce(const std::string& database) const {
-  if (signal_->has_subscribers()) signal_->notify({Scope()});
-  if (is_replicator_database(database)) replicator_signal_->notify({Scope()});
+  if (signal_->has_subscribers()) signal_->notify({});
+  if (is_replicator_database(database)) replicator_signal_->notify({});
 }
 
 void DatabaseEvents::forget(const std::string& database, Kind kind) const {

@@ -163,14 +163,8 @@ void DesignCatalog::list(std::shared_ptr<const DesignSet> designs, bool unlocks)
   const auto bodies = bodies_of(*designs);
   // Other nodes ask for them as soon as they are listed, and must find them even if this node is lost then.
   adopt(std::move(designs), bodies);
-  const auto offer = std::make_shared<cluster::Request>(cluster::OfferDesigns{database_->names({}), bodies});
-  std::vector<std::future<cluster::Reply>> offers;
-  for (const auto roster = context.directory.roster(); const auto& [node, session] : roster->sessions) {
-    if (node == context.self) continue;
-    offers.push_back(context.messenger.ask_later(node, offer, context.time.now() + kLongestTransfer));
-  }
-  for (const auto& offered : offers) offered.wait();
-
+  context.messenger.ask_others(*context.directory.roster(), cluster::OfferDesigns{database_->names({}), bodies},
+                               kLongestTransfer);
   database_->change([&](cluster::DatabaseEntry& entry) {
     if (entry.design_writer != database_->self()) {
       throw Error::unavailable("The change may or may not take effect. This node lost its lease meanwhile.");

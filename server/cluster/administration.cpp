@@ -78,21 +78,39 @@ std::string leader_name(const Context& context) {
   return roster->name_of(roster->leader->node);
 }
 
+std::string runner_name(const Context& context, std::string_view job) {
+  const auto roster = context.directory.roster();
+  return roster->name_of(roster->runner_of(job).value_or(context.self));
+}
+
 std::uint32_t version_in_use(const Context& context) {
   return static_cast<std::uint32_t>(context.directory.roster()->version);
 }
 
-void forward_request(const Context& context, const std::string& node, ForwardedRequest request,
+void forward_request(const Context& context, const std::string& node, ForwardedRequest request, Deadline deadline,
                      std::function<void(Forwarded)> done) {
   const auto roster = context.directory.roster();
   const auto* record = roster->named(node);
   if (record == nullptr) return done(no_such_node(node));
-  context.messenger.send(record->id, std::make_shared<Request>(std::move(request)), Deadline::max(),
+  context.messenger.send(record->id, std::make_shared<Request>(std::move(request)), deadline,
                          [node, done = std::move(done)](Reply reply) {
                            if (const auto* error = std::get_if<Error>(&reply.outcome)) return done(*error);
                            if (auto* response = reply.answer_to<ForwardedRequest>()) return done(std::move(*response));
-                           done(Error::unavailable("The node " + node + " does not answer."));
+                           const bool is_lost = std::holds_alternative<Lost>(reply.outcome);
+                           done(Error::unavailable("The node " + node + " does not answer.")
+                                    .because(is_lost ? ErrorCause::outcome_unknown : ErrorCause::source_lost));
                          });
+}
+
+std::optional<std::string> remote_primary(const Database& database, std::string_view id) {
+  const auto& context = database.shared()->context;
+  if (context.is_standalone) return std::nullopt;
+  const auto routes = database.shared()->routes();
+  const auto& shards = routes->entry.shards;
+  const auto shard =
+      std::ranges::lower_bound(shards, database.hash_of(id), {}, [](const ShardEntry& one) { return one.range.last; });
+  if (shard == shards.end() || shard->config.primary.node == context.self) return std::nullopt;
+  return context.directory.roster()->name_of(shard->config.primary.node);
 }
 
 std::vector<ShardStatus> shard_statuses(const Database& database) {
@@ -154,7 +172,7 @@ void set_draining(const Context& context, const std::string& name, bool is_drain
     is_done = context.directory.try_commit(
         {{key::of(key::kNodes, node.id), encode_record(node)}, {key::kEnrolments, "", enrolments}});
   }
-  context.messenger.barrier();
+  context.messenger.try_barrier();
 }
 
 void move_replica(const Database& database, HashRange range, const std::string& from, const std::string& to) {

@@ -16,13 +16,18 @@ std::vector<NodeStatus> node_statuses(const Context& context,
                                       const std::vector<std::shared_ptr<Database>>& databases = {});
 /// Throws `service_unavailable` if there is no leader.
 std::string leader_name(const Context& context);
+/// The node to which the job of that id falls.
+std::string runner_name(const Context& context, std::string_view job);
 /// The cluster version that the nodes use with each other.
 std::uint32_t version_in_use(const Context& context);
+/// The node that leads the shard of a partition key or a document id, unless that is this node.
+std::optional<std::string> remote_primary(const Database& database, std::string_view id);
 std::vector<ShardStatus> shard_statuses(const Database& database);
 
 using Forwarded = std::variant<ForwardedResponse, Error>;
-/// Has another node answer a client's request. It never blocks, and `done` runs on any thread.
-void forward_request(const Context& context, const std::string& node, ForwardedRequest request,
+/// Has another node answer a client's request. It never blocks, and `done` runs on any thread. If that node does not
+/// answer, the error's cause is `outcome_unknown`, or `source_lost` if it has done nothing.
+void forward_request(const Context& context, const std::string& node, ForwardedRequest request, Deadline deadline,
                      std::function<void(Forwarded)> done);
 
 // The remaining functions block.

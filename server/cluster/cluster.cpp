@@ -5,18 +5,23 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "cluster/directory/etcd_upkeep.hpp"
 #include "cluster/directory/lease_keeper.hpp"
 #include "cluster/directory/local_directory.hpp"
 #include "server/catalog/replica_manager.hpp"
 #include "server/cluster/controller.hpp"
 #include "server/cluster/directory_jobs.hpp"
 #include "server/cluster/joining.hpp"
+#include "server/cluster/membership/failsafe.hpp"
+#include "server/cluster/membership/leaving.hpp"
+#include "server/cluster/membership/reachability.hpp"
 #include "server/cluster/service/service.hpp"
 #include "server/cluster/shared_settings.hpp"
 #include "server/cluster/snapshot_transfers.hpp"
 #include "server/cluster/standalone.hpp"
 #include "server/peers/commit_notifier.hpp"
 #include "server/peers/messenger.hpp"
+#include "server/peers/receipts.hpp"
 #include "server/replica/replica_workers.hpp"
 
 namespace sectional::cluster {
@@ -26,34 +31,37 @@ using namespace std::chrono_literals;
 
 /// How long `start` waits for a lease, on top of the time that the previous run's lease may take to expire.
 constexpr auto kLongestStart = 3s;
+constexpr auto kLongestHandOver = 20s;
 
 std::string cluster_setting(const Config& config, const std::string& key, const std::string& otherwise = "") {
   return config.value({"cluster", key}).value_or(otherwise);
 }
 
-HttpClient::Options etcd_connection(const Config& config) {
-  return {.ca_file = cluster_setting(config, "etcd_ca_file"),
-          .certificate_file = cluster_setting(config, "etcd_cert_file"),
-          .key_file = cluster_setting(config, "etcd_key_file")};
-}
-
-std::string etcd_prefix(const Config& config) {
-  return "/sectional/" + url_encode(cluster_setting(config, "name", "default")) + "/";
+Etcd::Options etcd_options(const Options& options, const Config& config) {
+  const HttpClient::Options connection{.ca_file = cluster_setting(config, "etcd_ca_file"),
+                                       .certificate_file = cluster_setting(config, "etcd_cert_file"),
+                                       .key_file = cluster_setting(config, "etcd_key_file")};
+  const auto prefix = cluster_setting(config, "etcd_prefix", "/sectional/") +
+                      url_encode(cluster_setting(config, "name", "default")) + "/";
+  return {options.etcd, connection, prefix, cluster_setting(config, "etcd_user"),
+          cluster_setting(config, "etcd_password")};
 }
 
 /// What only a node with etcd has.
 struct Membership {
-  Membership(const Options& options, Config& config, CatalogStore& store)
-      : etcd(options.etcd, etcd_connection(config), etcd_prefix(config)),
+  Membership(const Options& options, Config& config, CatalogStore& store, const TimeSource& time)
+      : etcd(etcd_options(options, config)),
         identity(join_cluster({options, config, etcd, store})),
-        directory(etcd, store) {}
+        directory(etcd, store),
+        upkeep(etcd, time) {}
 
   Etcd etcd;
   const Identity identity;
   EtcdDirectory directory;
+  EtcdUpkeep upkeep;
 };
 
-std::unique_ptr<LocalDirectory> open_own_directory(CatalogStore& store, NodeRecord self) {
+std::unique_ptr<LocalDirectory> open_own_directory(CatalogStore& store, const NodeRecord& self) {
   if (belongs_to_cluster(store.mirror()))
     throw std::runtime_error("This data folder belongs to a cluster. Start it with --etcd.");
   const auto keys = resume_standalone(store);
@@ -63,7 +71,7 @@ std::unique_ptr<LocalDirectory> open_own_directory(CatalogStore& store, NodeReco
     // After the next start, a token of a run that was never stored reads its feed from the beginning, which is safe.
     spdlog::warn("cannot record this start: {}", error.what());
   }
-  return std::make_unique<LocalDirectory>(store, keys, std::move(self));
+  return std::make_unique<LocalDirectory>(store, keys, self);
 }
 
 }  // namespace
@@ -73,7 +81,7 @@ struct Cluster::Parts {
       : options(given),
         config(services.config),
         store(services.store),
-        membership(given.etcd.empty() ? nullptr : std::make_unique<Membership>(given, config, store)),
+        membership(given.etcd.empty() ? nullptr : std::make_unique<Membership>(given, config, store, services.time)),
         own_directory(membership ? nullptr : open_own_directory(store, self)),
         context{self.id,
                 membership == nullptr,
@@ -91,11 +99,12 @@ struct Cluster::Parts {
                 notifier,
                 workers,
                 inbox,
+                loans,
+                write_numbers,
+                receipts,
                 [this](std::shared_ptr<HostedReplica> replica) { transfers.start(std::move(replica)); }},
         workers(services.cores, store.engine(), services.time),
-        pool(std::make_unique<ThreadPool>(32 + 4 * services.cores, 1 << 16)) {
-    if (membership) keeper.emplace(lease, services.time, membership->etcd, membership->directory, stamp);
-  }
+        pool(std::make_unique<ThreadPool>(32 + 4 * services.cores, 1 << 16)) {}
 
   std::optional<Address> own_address() const {
     if (!membership) return std::nullopt;
@@ -111,8 +120,12 @@ struct Cluster::Parts {
   const Options options;
   Config& config;
   CatalogStore& store;
-  const NodeRecord self{node_id_of(store.node_uuid()), options.name, store.node_uuid(), 0,
-                        cluster_setting(config, "zone")};
+  const NodeRecord self{
+      .id = node_id_of(store.node_uuid()),
+      .name = options.name,
+      .folder = store.node_uuid(),
+      .zone = cluster_setting(config, "zone"),
+      .newest_version = ClusterVersion{static_cast<std::uint32_t>(kNewestClusterVersion) + options.versions_ahead}};
   /// A node has one of these two.
   const std::unique_ptr<Membership> membership;
   const std::unique_ptr<LocalDirectory> own_directory;
@@ -121,18 +134,29 @@ struct Cluster::Parts {
   DirectoryJobs jobs{directory};
   FolderStamp stamp{context.self, directory, store};
   Lease lease{context.time};
-  std::optional<LeaseKeeper> keeper;
+  TickLoans loans{store};
+  WriteNumbers write_numbers;
+  Receipts receipts;
+  /// This and `failsafe` are null on a standalone node.
+  const std::unique_ptr<LeaseKeeper> keeper =
+      membership ? std::make_unique<LeaseKeeper>(
+                       LeaseKeeper::Parts{lease, context.time, membership->etcd, membership->directory, stamp, loans})
+                 : nullptr;
   Messenger messenger{context, own_address(), membership ? membership->identity.key : ""};
   ControllerInbox inbox;
   CommitNotifier notifier{context};
+  Reachability reachability{context};
   ReplicaWorkers workers;
   SnapshotTransfers transfers{context};
   Catalog catalog{context};
   ReplicaManager replicas{context, catalog};
   std::unique_ptr<ThreadPool> pool;
-  Service service{context, catalog, *pool};
+  const std::unique_ptr<Failsafe> failsafe =
+      membership ? std::make_unique<Failsafe>(context, catalog, membership->directory, *keeper) : nullptr;
+  Service service{context, catalog, *pool, failsafe.get()};
   Controller controller{context, catalog, *pool};
-  SharedSettings settings{context, config};
+  SharedSettings settings{context, config, membership ? membership->identity.sealing_key : ""};
+  std::atomic<bool> is_leaving = false;
   std::once_flag stopped;
 };
 
@@ -145,6 +169,11 @@ void Cluster::Parts::observe(const Listing& changes) {
     messenger.follow(*roster);
     notifier.follow(*roster);
   }
+  if (membership) membership->upkeep.count(changes);
+  const auto ends_lease = [](const auto& change) {
+    return change.first.starts_with(key::kLeases) && change.second.version == 0;
+  };
+  if (std::ranges::any_of(changes, ends_lease)) keeper->wake();
   settings.follow(changes);
   replicas.follow(changes, has_new_roster);
 }
@@ -152,7 +181,7 @@ void Cluster::Parts::observe(const Listing& changes) {
 std::optional<std::string> Cluster::Parts::unfitness() const {
   if (workers.has_failed_disk()) return "Its disk has failed.";
   // If this node kept its lease, its shards would keep a primary that their other replicas cannot reach.
-  if (!notifier.hears_half()) return "It cannot reach most of the other nodes.";
+  if (!reachability.hears_half()) return "It cannot reach most of the other nodes.";
   return std::nullopt;
 }
 
@@ -160,6 +189,10 @@ void Cluster::Parts::do_chores() {
   service.sweep(directory.roster()->sessions);
   replicas.retry();
   settings.repair();
+  receipts.sweep(directory);
+  if (!membership || !lease.is_valid() || keeper->misses_etcd()) return;
+  if (controller.is_leader() && settings.seal_old_settings()) membership->upkeep.compact_soon();
+  membership->upkeep.run(controller.is_leader() && context.settings.compact_etcd.is("true"), directory.revision());
 }
 
 // No request must find a standalone node's indexes or validation functions missing.
@@ -177,7 +210,16 @@ void Cluster::Parts::start_alone() {
 void Cluster::Parts::take_lease(LeaseKeeper& lease_keeper) {
   spdlog::info("{} listens for other nodes on port {}", options.name, messenger.port());
   const std::chrono::seconds life(context.settings.lease_s());
-  lease_keeper.start({self, {{}, options.url, options.host, messenger.port()}, life, [this] { return unfitness(); }});
+  const auto is_known_to_all = [this, life] {
+    return std::ranges::all_of(messenger.ask_others(*directory.roster(), Sync{}, Clock::duration(life) / 10),
+                               &Reply::is_answered);
+  };
+  lease_keeper.start({self,
+                      {{}, options.url, options.host, messenger.port(), context.settings.lease_s()},
+                      [this] { return unfitness(); },
+                      is_known_to_all});
+  failsafe->start();
+  reachability.start();
   for (const auto give_up = context.time.now() + life + kLongestStart;
        !lease.is_valid() && context.time.now() < give_up;) {
     if (options.is_interrupted()) throw std::runtime_error("Stopped before it had joined the cluster.");
@@ -197,15 +239,15 @@ Cluster::~Cluster() {
 
 void Cluster::start() {
   auto& parts = *parts_;
-  parts.messenger.start([&parts](const std::shared_ptr<Request>& request, OnReply on_reply) {
-    parts.service.handle(request, std::move(on_reply));
-  });
   parts.notifier.start([&parts](const std::string* name) {
     std::vector<std::shared_ptr<SharedDatabase>> found;
     for (const auto& database : name != nullptr ? std::vector{parts.catalog.find(*name)} : parts.catalog.list()) {
       if (database) found.push_back(database->shared());
     }
     return found;
+  });
+  parts.messenger.start([&parts](const std::shared_ptr<Request>& request, OnReply on_reply) {
+    parts.service.handle(request, std::move(on_reply));
   });
   if (is_standalone()) {
     parts.lease.set_session(kStandaloneSession);
@@ -220,17 +262,40 @@ void Cluster::serve_forwarded(ServeForwarded serve) {
   parts_->service.serve_forwarded(std::move(serve));
 }
 
+void Cluster::hand_over() {
+  auto& parts = *parts_;
+  if (etcd_state() != EtcdState::ok || is_standalone() || !has_lease()) return;
+  parts.is_leaving = true;
+  const auto deadline = parts.context.time.now() + kLongestHandOver;
+  cluster::hand_over(parts.context, parts.catalog, deadline);
+  parts.service.await_sessions(deadline);
+}
+
+bool Cluster::is_leaving() const {
+  return parts_->is_leaving;
+}
+
+EtcdState Cluster::etcd_state() const {
+  if (is_standalone()) return EtcdState::ok;
+  if (parts_->membership->upkeep.is_full()) return EtcdState::full;
+  return parts_->keeper->misses_etcd() ? EtcdState::away : EtcdState::ok;
+}
+
 void Cluster::stop() {
   std::call_once(parts_->stopped, [&parts = *parts_] {
     parts.service.serve_forwarded(nullptr);
-    if (parts.keeper) parts.keeper->stop();
+    if (parts.keeper) {
+      parts.failsafe->stop();
+      parts.keeper->stop();
+    }
     parts.lease.end_for_good();
     parts.workers.finish_writes();
-    if (parts.keeper) parts.keeper->revoke();
+    if (parts.keeper) parts.keeper->leave();
     parts.service.stop();
     parts.controller.stop();
     if (parts.membership) parts.membership->directory.stop();
     parts.notifier.stop();
+    parts.reachability.stop();
     parts.transfers.stop();
     const bool is_verified = parts.replicas.is_verified();
     parts.replicas.close();
@@ -286,6 +351,10 @@ std::vector<TransferStatus> Cluster::transfers() const {
 
 std::size_t Cluster::queued_write_bytes() const {
   return parts_->workers.queued_bytes();
+}
+
+std::uint64_t Cluster::bytes_sent_to_peers() const {
+  return parts_->messenger.bytes_sent();
 }
 
 }  // namespace sectional::cluster

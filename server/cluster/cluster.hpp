@@ -49,6 +49,10 @@ class Cluster {
   void start();
   /// Sets what answers the requests that other nodes forward. While it is null, they are refused.
   void serve_forwarded(ServeForwarded serve);
+  /// Has other nodes lead its shards and run its jobs, and waits for the reads that they have begun here. It goes on
+  /// serving meanwhile and afterwards. It blocks for 20 seconds at most.
+  void hand_over();
+  bool is_leaving() const;
   /// Gives up the lease, so that other nodes take over its shards, and fails the requests that wait on it. It blocks.
   void stop();
 
@@ -60,12 +64,14 @@ class Cluster {
   /// The saved jobs that are not tied to one node.
   JobStore& jobs();
   bool has_lease() const;
+  EtcdState etcd_state() const;
   /// Throws `service_unavailable`, with the reason, unless this node has a valid lease.
   void require_lease() const;
-  /// Whether this is the one node that runs replications and resharding.
+  /// Whether this is the one node that promotes and moves replicas, and reshards.
   bool is_leader() const;
   std::vector<TransferStatus> transfers() const;
   std::size_t queued_write_bytes() const;
+  std::uint64_t bytes_sent_to_peers() const;
 
  private:
   struct Parts;

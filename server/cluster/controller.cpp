@@ -65,6 +65,10 @@ void Controller::finish_round(const Databases& databases) {
   if (!is_leader()) return;
   raise_version();
   forget_drained_nodes();
+  for (const auto& database : databases) {
+    // Format 1 kept the security object in the entry, which etcd then stored again at each change.
+    if (!database->shared()->routes()->entry.record.security.empty()) catalog_.move_security(*database);
+  }
 }
 
 void Controller::work(const std::stop_token& stop) {
@@ -122,7 +126,7 @@ void Controller::change_entries(const Databases& databases, const ControllerInbo
   }
   const bool leads = is_leader();
   const ChangeEntry change = [&](DatabaseEntry& entry) {
-    bool has_changed = false;
+    bool has_changed = context_.loans.cover(entry);
     if (const auto proposed = proposals.find(entry.record.name); proposed != proposals.end()) {
       for (const auto& [shard, config] : proposed->second) {
         has_changed = (shard.first == entry.record.uuid && accept(entry, shard.second, config)) || has_changed;
@@ -165,7 +169,7 @@ void Controller::raise_version() const {
   const auto enrolments = context_.directory.find(key::kEnrolments).revision;
   const auto roster = context_.directory.roster();
   const auto common = roster->common_version();
-  if (common <= roster->version) return;
+  if (common <= roster->version || roster->members.empty()) return;
   context_.directory.try_commit(
       {{key::kVersion, std::to_string(static_cast<std::uint32_t>(common))}, {key::kEnrolments, "", enrolments}});
 }

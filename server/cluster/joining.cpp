@@ -59,11 +59,13 @@ class Joiner : JoinContext {
   std::string key_for(const std::string& uuid) const { return pbkdf2(Digest::sha256, secret_, uuid, kKeyRounds); }
   std::string check_for(const std::string& uuid) const { return hmac(Digest::sha256, key_for(uuid), "check"); }
 
+  std::string sealing_key_for(const std::string& uuid) const { return hmac(Digest::sha256, key_for(uuid), "settings"); }
+
   Identity identity_in(const ClusterRecord& cluster) const {
     if (!secrets_equal(cluster.secret_check, check_for(cluster.uuid))) {
       throw std::runtime_error("The setting cluster/secret is not that of the cluster.");
     }
-    return {cluster.uuid, hmac(Digest::sha256, key_for(cluster.uuid), "links")};
+    return {cluster.uuid, hmac(Digest::sha256, key_for(cluster.uuid), "links"), sealing_key_for(cluster.uuid)};
   }
 
   Listing list() const {
@@ -97,12 +99,36 @@ class Joiner : JoinContext {
     return identity_in(cluster);
   }
 
-  /// Refills etcd from this node's mirror. With `only_secret`, it changes only the check of the secret.
+  /// Encrypts the settings with the present secret. Those of another secret come from this node's own copy.
+  std::vector<Put> resealed_settings(const CatalogStore::Mirror& mirror, const Listing& listing,
+                                     const std::string& uuid) const {
+    const auto sealing_key = sealing_key_for(uuid);
+    const auto saved = config.saved();
+    auto settings = settings_in(listing, sealing_key);
+    for (const auto& [name, stored] : listing) {
+      if (!name.starts_with(key::kSettings)) continue;
+      const auto record = decode_record<SettingRecord>(stored.value);
+      const SettingName setting{record.section, record.key};
+      if (settings.contains(setting) || !is_shared(setting)) continue;
+      if (!mirror.contains(name) || mirror.at(name) != stored.value || !saved.contains(setting)) {
+        throw std::runtime_error(
+            "This node has missed a change of the settings. Change the secret on the node that stopped last.");
+      }
+      settings[setting] = saved.at(setting);
+    }
+    std::vector<Put> puts;
+    for (const auto& [name, value] : settings) puts.push_back(setting_put(name, value, sealing_key));
+    return puts;
+  }
+
+  /// Refills etcd from this node's mirror. With `only_secret`, it changes only what depends on the secret.
   ClusterRecord restore(const CatalogStore::Mirror& mirror, const Listing& listing, bool only_secret) const {
     auto cluster =
         decode_record<ClusterRecord>(only_secret ? listing.at(key::kCluster).value : mirror.at(key::kCluster));
     cluster.secret_check = check_for(cluster.uuid);
-    std::vector<Put> puts;
+    Listing mirrored;
+    for (const auto& [name, value] : mirror) mirrored[name] = {value, 1, 1};
+    auto puts = resealed_settings(mirror, only_secret ? listing : mirrored, cluster.uuid);
     if (!only_secret) {
       if (listing.contains(key::kCluster)) {
         const auto found = decode_record<ClusterRecord>(listing.at(key::kCluster).value);
@@ -118,7 +144,7 @@ class Joiner : JoinContext {
         if (!restored.contains(name)) puts.push_back({name});
       }
       for (const auto& [name, value] : restored) {
-        if (name != key::kCluster) puts.push_back({name, value});
+        if (name != key::kCluster && !name.starts_with(key::kSettings)) puts.push_back({name, value});
       }
     }
     puts.push_back({key::kCluster, encode_record(cluster)});
@@ -154,7 +180,7 @@ class Joiner : JoinContext {
     auto cluster = decode_record<ClusterRecord>(listing.at(key::kCluster).value);
     const auto identity = identity_in(cluster);
     if (cluster.founder == self_) {
-      found();
+      found(identity.sealing_key);
       // From here on the cluster may change the databases, so the folder can no longer run alone.
       store.change_mirror({{key::kCluster, encode_record(cluster)}}, Durability::synced);
       cluster.founder.reset();
@@ -163,7 +189,7 @@ class Joiner : JoinContext {
     }
     if (cluster.founder) throw Error::unavailable("Another node is still founding the cluster.");
     if (!belongs_to_cluster(store.mirror())) drop_own_databases();
-    for (const auto& [name, value] : settings_in(listing)) config.adopt(name, value);
+    for (const auto& [name, value] : settings_in(listing, identity.sealing_key)) config.adopt(name, value);
     store.change_mirror({{key::kCluster, encode_record(cluster)}}, Durability::synced);
     return identity;
   }
@@ -199,13 +225,13 @@ class Joiner : JoinContext {
   }
 
   /// Makes this node's settings, jobs and databases the cluster's. Each step can be repeated after a crash.
-  void found() const {
+  void found(const std::string& sealing_key) const {
     const SettingName cookie_secret{"chttpd_auth", "secret"};
     auto settings = config.saved();
     settings[cookie_secret] = config.value(cookie_secret).value_or(to_hex(random_bytes(32)));
     std::vector<Put> puts;
     for (const auto& [name, value] : settings) {
-      if (is_shared(name)) puts.push_back(setting_put(name, value));
+      if (is_shared(name)) puts.push_back(setting_put(name, value, sealing_key));
     }
     for (const auto& [name, value] : resume_standalone(store)) {
       if (name != key::kCluster)

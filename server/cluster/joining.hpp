@@ -15,6 +15,8 @@ struct Identity {
   std::string uuid;
   /// The pre-shared key of the links between nodes, derived from `cluster/secret`.
   std::string key;
+  /// The key of the settings in etcd, likewise.
+  std::string sealing_key;
 };
 
 struct JoinContext {

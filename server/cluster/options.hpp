@@ -20,6 +20,8 @@ struct Options {
   bool restores_etcd = false;
   /// Polled while the node waits to join. Returning true ends the wait with an error.
   std::function<bool()> is_interrupted;
+  /// How many cluster versions the node claims to speak beyond those of this build. Tests of upgrades set it.
+  std::uint32_t versions_ahead = 0;
 };
 
 }  // namespace sectional::cluster

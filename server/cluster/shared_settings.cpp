@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "base/crypto/sealing.hpp"
 #include "base/text.hpp"
 #include "cluster/directory/directory.hpp"
 #include "server/peers/messenger.hpp"
@@ -12,26 +13,49 @@ namespace sectional::cluster {
 
 bool is_shared(const SettingName& name) {
   // These say where one node listens, how it joins the cluster, or that it is in maintenance.
-  static const std::set<SettingName> own{
-      {"chttpd", "port"},  {"chttpd", "bind_address"},     {"cluster", "port"},           {"cluster", "secret"},
-      {"cluster", "name"}, {"cluster", "etcd_ca_file"},    {"cluster", "etcd_cert_file"}, {"cluster", "etcd_key_file"},
-      {"cluster", "zone"}, {"couchdb", "maintenance_mode"}};
+  static const std::set<SettingName> own{{"chttpd", "port"},
+                                         {"chttpd", "bind_address"},
+                                         {"cluster", "port"},
+                                         {"cluster", "secret"},
+                                         {"cluster", "name"},
+                                         {"cluster", "etcd_ca_file"},
+                                         {"cluster", "etcd_cert_file"},
+                                         {"cluster", "etcd_key_file"},
+                                         {"cluster", "etcd_user"},
+                                         {"cluster", "etcd_password"},
+                                         {"cluster", "etcd_prefix"},
+                                         {"cluster", "zone"},
+                                         {"couchdb", "maintenance_mode"}};
   return name.section != "ssl" && name.section != "storage" && !own.contains(name);
 }
 
-Put setting_put(const SettingName& name, const std::optional<std::string>& value) {
-  return {key::kSettings + to_hex(name.section) + '/' + to_hex(name.key),
-          encode_record(SettingRecord{name.section, name.key, value})};
+Put setting_put(const SettingName& name, const std::optional<std::string>& value, const std::string& sealing_key) {
+  const auto path = key::kSettings + to_hex(name.section) + '/' + to_hex(name.key);
+  const auto sealed = value ? std::optional(seal(sealing_key, path, *value)) : std::nullopt;
+  return {path, encode_record(SettingRecord{name.section, name.key, sealed, true})};
 }
 
-Config::Changes settings_in(const Listing& listing) {
+Config::Changes settings_in(const Listing& listing, const std::string& sealing_key) {
   Config::Changes settings;
   for (const auto& [name, stored] : listing) {
     if (!name.starts_with(key::kSettings) || stored.version == 0) continue;
-    const auto record = decode_record<SettingRecord>(stored.value);
+    auto record = decode_record<SettingRecord>(stored.value);
+    if (record.is_sealed && record.value && !(record.value = unseal(sealing_key, name, *record.value))) continue;
     if (is_shared({record.section, record.key})) settings[{record.section, record.key}] = record.value;
   }
   return settings;
+}
+
+bool SharedSettings::seal_old_settings() const {
+  bool has_any = false;
+  for (const auto& [name, stored] : context_.directory.list(key::kSettings)) {
+    const auto record = decode_record<SettingRecord>(stored.value);
+    if (record.is_sealed) continue;
+    auto put = setting_put({record.section, record.key}, record.value, sealing_key_);
+    put.expected = stored.revision;
+    has_any = context_.directory.try_commit({put}) || has_any;
+  }
+  return has_any;
 }
 
 void SharedSettings::connect(Apply apply, std::function<void(const LogoutChanges&)> adopt_logouts) {
@@ -58,7 +82,7 @@ void SharedSettings::repair() {
 }
 
 void SharedSettings::adopt(const Listing& listing, bool is_repeated) {
-  for (const auto& [name, value] : settings_in(listing)) {
+  for (const auto& [name, value] : settings_in(listing, sealing_key_)) {
     if (const auto saved = config_.saved(); saved.contains(name) && saved.at(name) == value) continue;
     try {
       apply_(name, value);
@@ -75,7 +99,7 @@ std::optional<std::string> SharedSettings::change(const SettingName& name, const
   if (context_.is_standalone || !is_shared(name) || (!value && !previous)) return previous;
   try {
     // An admin's password is passed on as its hash.
-    if (!context_.directory.try_commit({setting_put(name, value ? config_.value(name) : value)}))
+    if (!context_.directory.try_commit({setting_put(name, value ? config_.value(name) : value, sealing_key_)}))
       throw Error::overloaded();
   } catch (const Error&) {
     apply_(name, previous);

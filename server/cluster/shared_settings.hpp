@@ -12,9 +12,12 @@
 namespace sectional::cluster {
 
 bool is_shared(const SettingName& name);
-Put setting_put(const SettingName& name, const std::optional<std::string>& value);
-/// The shared settings among the given etcd keys.
-Config::Changes settings_in(const Listing& listing);
+
+// Settings hold password hashes and the secret of cookies, so etcd gets their values encrypted with `sealing_key`.
+
+Put setting_put(const SettingName& name, const std::optional<std::string>& value, const std::string& sealing_key);
+/// The shared settings among the given etcd keys. One that the key does not open is left out.
+Config::Changes settings_in(const Listing& listing, const std::string& sealing_key);
 
 /// Keeps this node's settings and its record of logouts the same as the cluster's. Any thread may call it.
 class SharedSettings {
@@ -24,7 +27,8 @@ class SharedSettings {
   /// The new time of each changed logout record, in decimal milliseconds. A key without a value is removed.
   using LogoutChanges = std::map<std::string, std::optional<std::string>>;
 
-  SharedSettings(const Context& context, const Config& config) : context_(context), config_(config) {}
+  SharedSettings(const Context& context, const Config& config, std::string sealing_key)
+      : context_(context), config_(config), sealing_key_(std::move(sealing_key)) {}
 
   /// Sets what takes the changes that are made on any node. Call it before the directory starts.
   void connect(Apply apply, std::function<void(const LogoutChanges&)> adopt_logouts);
@@ -32,6 +36,8 @@ class SharedSettings {
   void follow(const Listing& changes);
   /// Applies again any setting that failed to apply here, or that was rolled back here although etcd has it.
   void repair();
+  /// Encrypts the settings that format 1 has left in etcd as they are. Returns whether there were any. It blocks.
+  bool seal_old_settings() const;
 
   // These two return once every node that serves has the change.
 
@@ -44,6 +50,7 @@ class SharedSettings {
 
   const Context& context_;
   const Config& config_;
+  const std::string sealing_key_;
   Apply apply_;
   std::function<void(const LogoutChanges&)> adopt_logouts_;
   /// Held while a setting has been changed on this node but not yet in etcd.

@@ -21,8 +21,18 @@ void Sequencer::skip_to(Sequence least) {
 void Sequencer::set_window(std::uint8_t lane, TickWindow window) {
   const std::lock_guard lock(mutex_);
   lane_ = lane;
-  ceiling_ = window.ceiling;
+  ceiling_ = std::max(ceiling_, window.ceiling);
   if (!draws_all_) skip_to(window.floor << kTickShift);
+}
+
+void Sequencer::raise_ceiling(std::uint64_t ceiling) {
+  const std::lock_guard lock(mutex_);
+  ceiling_ = std::max(ceiling_, ceiling);
+}
+
+std::uint64_t Sequencer::next_ceiling() const {
+  const std::lock_guard lock(mutex_);
+  return ceiling_ + TickWindow::kSize;
 }
 
 bool Sequencer::has_room() const {

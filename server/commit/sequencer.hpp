@@ -24,6 +24,10 @@ class Sequencer {
   std::uint64_t max_consecutive() const { return draws_all_ ? UINT64_MAX : kLaneWidth; }
 
   void set_window(std::uint8_t lane, TickWindow window);
+  /// Lets it draw up to a ceiling that the members have lent: see `TickLoans`.
+  void raise_ceiling(std::uint64_t ceiling);
+  /// The ceiling to ask for when it `is_running_out`.
+  std::uint64_t next_ceiling() const;
   /// Whether the window has enough ticks left for one log entry.
   bool has_room() const;
   /// Whether so few ticks are left in the window that its ceiling should be raised soon.

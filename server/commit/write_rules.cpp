@@ -36,13 +36,17 @@ Verdict check_purge(ShardWriter& shard, const Edit& edit) {
   return {revision, PurgeMutation{edit.id, revision}};
 }
 
-/// Adds to the mutation the blobs that the stored document lacks. Returns `missing_stub` if the edit lacks one too.
+/// Adds to the mutation the blobs that the stored document lacks. Returns an error if the edit lacks one too.
 std::optional<Error> add_blobs(ShardWriter& shard, const Edit& edit, RevisionMutation& mutation) {
   std::set<std::string> taken;
   for (const auto& attachment : stored_attachments(mutation.body)) {
     if (shard.has_blob(edit.id, attachment.digest) || !taken.insert(attachment.digest).second) continue;
     const auto blob = edit.blobs.find(attachment.name);
     if (blob == edit.blobs.end()) return missing_stub(edit.id, attachment.name);
+    if (const auto& [digest, stored, tail] = blob->second;
+        tail.size() < stored.length && !shard.is_uploading(stored.name)) {
+      return Error::unavailable("The upload was given up, because its node lost its lease. Send it again.");
+    }
     mutation.blobs.push_back(blob->second);
   }
   return std::nullopt;
@@ -86,11 +90,11 @@ Verdict check_edit(ShardWriter& shard, const WriteRequest& request, const Edit& 
 }
 
 /// Checks an atomic batch. If any edit is refused, no verdict has a mutation.
-std::vector<Verdict> check_batch(ShardWriter& shard, WriteRequest& request) {
-  std::map<std::string_view, RevisionTree> trees;
+std::vector<Verdict> check_batch(ShardWriter& shard, const WriteRequest& request) {
+  std::map<std::string, RevisionTree> trees;
   std::vector<Verdict> verdicts;
   std::vector<std::int64_t> growths;
-  for (auto& edit : request.edits) {
+  for (auto edit : request.edits) {
     // The edit was validated against the stored tree, not the tree that the batch's earlier edits leave.
     if (edit.validated_against == known_ancestor(shard.tree(edit.id), edit)) edit.validated_against.reset();
     auto& tree = trees.try_emplace(edit.id, shard.tree(edit.id)).first->second;
@@ -123,7 +127,7 @@ bool is_erasure(const WriteRequest& request, const std::vector<Mutation>& mutati
          std::ranges::all_of(mutations, [](const Mutation& mutation) { return is_erasure(mutation); });
 }
 
-std::vector<EditResult> check_request(ShardWriter& shard, WriteRequest& request, const DamagedDocuments& damaged,
+std::vector<EditResult> check_request(ShardWriter& shard, const WriteRequest& request, const DamagedDocuments& damaged,
                                       const DrawSequences& draw, const std::function<void(const Mutation&)>& record) {
   std::vector<EditResult> results;
   results.reserve(request.edits.size());

@@ -16,7 +16,7 @@ using DamagedDocuments = std::map<std::string, Error>;
 /// Checks each edit against the shard as the edits before it leave it, and applies what is accepted. An edit of a
 /// document in `damaged` gets that document's error. `record` sees each mutation before it is applied. After an
 /// exception the writer is unusable, but the request can be checked again with a new one.
-std::vector<EditResult> check_request(ShardWriter& shard, WriteRequest& request, const DamagedDocuments& damaged,
+std::vector<EditResult> check_request(ShardWriter& shard, const WriteRequest& request, const DamagedDocuments& damaged,
                                       const DrawSequences& draw,
                                       const std::function<void(const Mutation&)>& record = {});
 

@@ -7,9 +7,8 @@
 
 namespace sectional::cluster {
 
-/// Tells every node of every commit, soon after it, so that feeds wake wherever they wait. Each node keeps one long
-/// poll open to each other node. A poll is answered when there is news, or within a second, so it is also the
-/// heartbeat. Any thread may call it.
+/// Tells every node of every commit, soon after it, so that feeds wake wherever they wait. It repeats the news until
+/// each node has confirmed them, and sends nothing while there are none. Any thread may call it.
 class CommitNotifier {
  public:
   /// Returns the database of that name, if it exists, or all databases if `name` is null.
@@ -17,34 +16,35 @@ class CommitNotifier {
 
   explicit CommitNotifier(const Context& context);
 
-  void start(Databases databases);
+  void start(Databases databases) { databases_ = std::move(databases); }
   void stop() { is_stopped_ = true; }
-  /// Starts to poll new members.
   void follow(const Roster& roster);
 
-  /// Announces a commit, here and to the other nodes. Empty `scopes` mean that any partition may have changed.
-  void publish(SharedDatabase& database, std::vector<Scope> scopes);
-  void answer(const Poll& poll, OnReply on_reply);
+  /// Announces a commit, here and to the other nodes.
+  void publish(SharedDatabase& database, ChangeSummary changes);
+  News answer(const Poll& poll);
+  void hear(const News& news);
   /// Asks every other node for its latest commits at once, and signals them. It skips nodes that fail, and it blocks.
   void catch_up(Budget& budget);
 
-  /// Whether this node has lately heard from at least half of the members, counting itself.
-  bool hears_half() const;
-
  private:
-  struct Peer {
+  struct Listener {
     Session session{};
-    Clock::time_point heard_at;
+    std::uint64_t told_through = 0;
+    bool is_being_told = false;
+  };
+  /// How far the notices of another node's process have been signalled here.
+  struct Heard {
     std::uint64_t run = 0;
-    std::uint64_t heard_through = 0;
+    std::uint64_t through = 0;
   };
 
-  void poll(Member member);
-  void hear(NodeId node, Reply& reply);
-  void signal(SharedDatabase& database, const CommitNotice& notice) const;
-  Poll::Answer news_for(const Poll& poll) const;
+  /// `own_mutex_` must be held.
+  News news_after(std::uint64_t number) const;
+  /// Has `flush` run soon. It may unlock `own_mutex_`.
+  void flush_later(std::unique_lock<std::mutex>& lock);
   void flush();
-  void beat();
+  void on_told(Member member, std::optional<std::uint64_t> through);
 
   const Context& context_;
   const std::uint64_t run_;
@@ -54,11 +54,12 @@ class CommitNotifier {
   std::mutex own_mutex_;
   std::deque<CommitNotice> recent_;
   std::uint64_t last_ = 0;
-  std::vector<std::pair<Poll, OnReply>> polls_;
+  std::map<NodeId, Listener> listeners_;
   bool is_flush_due_ = false;
+  Clock::time_point flushed_at_;
 
-  mutable std::mutex peers_mutex_;
-  std::map<NodeId, Peer> peers_;
+  std::mutex heard_mutex_;
+  std::map<NodeId, Heard> heard_;
 };
 
 }  // namespace sectional::cluster

@@ -25,6 +25,9 @@ class HostedReplica;
 class Lease;
 class Messenger;
 class CommitNotifier;
+class Receipts;
+class TickLoans;
+class WriteNumbers;
 
 /// The components of a node, for each other's use. `Cluster` stops all their threads before any is destroyed.
 struct Context {
@@ -45,6 +48,9 @@ struct Context {
   CommitNotifier& notifier;
   ReplicaWorkers& workers;
   ControllerInbox& controller;
+  TickLoans& loans;
+  WriteNumbers& write_numbers;
+  Receipts& receipts;
   /// Starts to fill a replica from a snapshot of its primary.
   std::function<void(std::shared_ptr<HostedReplica>)> start_transfer;
 };

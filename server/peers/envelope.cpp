@@ -54,4 +54,14 @@ Reply decode_reply(std::string_view bytes, const Request& request) {
   return reply;
 }
 
+std::string encode_answer(const Write::Answer& answer) {
+  std::string bytes;
+  proto::append(bytes, answer);
+  return bytes;
+}
+
+Write::Answer decode_answer(std::string_view bytes) {
+  return proto::decode<Write::Answer>(bytes);
+}
+
 }  // namespace sectional::cluster

@@ -23,4 +23,8 @@ std::string encode_reply(Reply reply);
 /// Also throws if the answer is not of the type that `request` calls for.
 Reply decode_reply(std::string_view bytes, const Request& request);
 
+/// The answer in a `Receipt`.
+std::string encode_answer(const Write::Answer& answer);
+Write::Answer decode_answer(std::string_view bytes);
+
 }  // namespace sectional::cluster

@@ -64,9 +64,10 @@ PROTO_ENUM(ErrorKind, pb::Error, invalid, unauthorized, forbidden, not_found, me
            precondition_failed, too_large, unsupported_media_type, range_not_satisfiable, expectation_failed,
            too_many_requests, head_too_large, internal, not_implemented, unavailable, insufficient_storage);
 PROTO_ENUM(ErrorCause, pb::Error, unspecified, data_corruption, storage_failure, script_threw, script_process_failed,
-           illegal_id, malformed_json, partition_size_limit, index_limit, row_limit, search_hit_limit, time_limit,
-           rate_limit, login_limit, document_size_limit, attachment_size_limit, request_memory_limit,
-           request_size_limit, json_depth_limit, shard_limit, connection_limit, queue_limit, disk_limit);
+           illegal_id, malformed_json, outcome_unknown, source_lost, partition_size_limit, index_limit, row_limit,
+           search_hit_limit, time_limit, rate_limit, login_limit, document_size_limit, attachment_size_limit,
+           request_memory_limit, request_size_limit, json_depth_limit, shard_limit, connection_limit, queue_limit,
+           disk_limit);
 PROTO_STRUCT(ErrorFields, Error, kind, name, reason, cause);
 PROTO_STRUCT(KeyRange, KeyRange, begin, end);
 PROTO_STRUCT(Document, Document, id, revision, deleted, body, sequence, conflicts, deleted_conflicts);
@@ -145,12 +146,13 @@ PROTO_STRUCT(cluster::Applied, Applied, id, is_partial, commit_time);
 PROTO_VARIANT(decltype(cluster::Message::body), append, snapshot, ack, probe, log_tail);
 
 // Reads.
-PROTO_STRUCT(cluster::PageRow, PageRow, range, position, id, key, value, is_fetched, document);
+PROTO_STRUCT(Screening, Screening, keys_examined, documents_examined, match);
+PROTO_STRUCT(cluster::PageRow, PageRow, range, position, id, key, value, is_fetched, document, screening);
 PROTO_STRUCT(cluster::PageMutation, PageMutation, position, mutation);
 PROTO_STRUCT(cluster::Page, Page, rows, groups, mutations, stream);
-PROTO_STRUCT(cluster::PageSize, PageSize, items, with_documents);
+PROTO_STRUCT(cluster::PageSize, PageSize, items, with_documents, most_items);
 PROTO_STRUCT(cluster::OpenedStream, OpenedStream, first, total, offset, stale_at, applied);
-PROTO_STRUCT(cluster::NamedScan, NamedScan, index, ranges, direction, documents_wanted);
+PROTO_STRUCT(cluster::NamedScan, NamedScan, index, ranges, direction, documents_wanted, screen);
 PROTO_STRUCT(cluster::read::Document, ReadDocument, id);
 PROTO_STRUCT(cluster::read::LocalDocument, ReadLocalDocument, id, owner);
 PROTO_STRUCT(cluster::read::Blob, ReadBlob, id, digest);
@@ -179,12 +181,16 @@ PROTO_STRUCT(cluster::ShardNames, ShardNames, database, uuid, numbers);
 PROTO_STRUCT(cluster::SessionUse, SessionUse, owner, id, is_open, is_needed);
 PROTO_STRUCT(cluster::Read, Read, shards, session, milliseconds, operation);
 PROTO_ENUM(cluster::WriteKind, pb::Write, edits, mutations, fill, drain);
-PROTO_STRUCT(cluster::Write, Write, shards, kind, request, changes, after);
+PROTO_STRUCT(cluster::Write, Write, shards, kind, request, changes, after, id, settled_below, in_doubt_since);
 PROTO_STRUCT(cluster::Write::Answer, WriteAnswer, results, last);
 PROTO_STRUCT(cluster::AwaitIndex, AwaitIndex, shards, index, sequence);
-PROTO_STRUCT(cluster::CommitNotice, CommitNotice, number, database, scopes);
-PROTO_STRUCT(cluster::Poll, Poll, run, after, waits);
-PROTO_STRUCT(cluster::Poll::Answer, PollAnswer, run, through, notices, has_gap);
+PROTO_STRUCT(ChangeSummary, ChangeSummary, scopes, id_hashes);
+PROTO_STRUCT(cluster::CommitNotice, CommitNotice, number, database, changes);
+PROTO_STRUCT(cluster::EtcdValue, EtcdValue, value, revision, version);
+PROTO_STRUCT(cluster::Vouch, Vouch, asker, revision, loans);
+PROTO_STRUCT(cluster::Vouch::Answer, VouchAnswer, is_given, missed);
+PROTO_STRUCT(cluster::Poll, Poll, run, after);
+PROTO_STRUCT(cluster::News, News, from, run, through, notices, has_gap);
 PROTO_STRUCT(cluster::ForwardedRequest, ForwardedRequest, method, target, headers, body, user, address, secure);
 PROTO_STRUCT(cluster::OfferDesigns, OfferDesigns, database, bodies);
 PROTO_STRUCT(cluster::AskDesigns, AskDesigns, database, digest);
@@ -194,13 +200,13 @@ PROTO_STRUCT(cluster::ToReplica, ToReplica, shards, message);
 PROTO_STRUCT(cluster::EndSession, EndSession, id);
 PROTO_STRUCT(cluster::EndHold, EndHold, shards);
 PROTO_VARIANT(cluster::Request, read, write, await_index, poll, sync, forwarded, to_replica, end_session, end_hold,
-              traffic, designs, offer_designs);
+              traffic, designs, offer_designs, vouch, news);
 PROTO_STRUCT(cluster::Envelope, Envelope, to, revision, request);
-PROTO_STRUCT(cluster::ReplicaState, ReplicaState, position, digest);
+PROTO_STRUCT(cluster::ReplicaState, ReplicaState, position, digest, commit_time);
 PROTO_VARIANT(cluster::Answer, done, flag, number, chunk, document, revisions, local_document, blob, counters,
               partitions, index_status, opened, page, replica_state, statistics, group_heads, hits, content, write,
-              poll, forwarded, traffic, designs);
-PROTO_STRUCT(cluster::Refusal, Refusal, reason);
+              news, forwarded, traffic, designs, vouch);
+PROTO_STRUCT(cluster::Refusal, Refusal, reason, is_unreachable);
 PROTO_VARIANT(cluster::Reply::Outcome, answer, error, index_behind, refusal, lost);
 PROTO_STRUCT(cluster::Reply, Reply, outcome, holds_session, has_batches);
 

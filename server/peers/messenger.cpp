@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <numeric>
+
 #include "cluster/directory/directory.hpp"
 #include "cluster/directory/lease.hpp"
 #include "server/peers/envelope.hpp"
@@ -46,7 +48,7 @@ bool Messenger::receive(const std::string& bytes, const Peers::Respond& respond)
   }
   const OnReply on_reply = [respond](Reply reply) { respond(encode_or_fail(std::move(reply))); };
   if (envelope.to != context_.self) {
-    on_reply({Refusal{"Its node has left its address."}});
+    on_reply({Refusal{"Its node has left its address.", true}});
     return true;
   }
   const auto request = std::make_shared<Request>(std::move(envelope.request));
@@ -58,7 +60,7 @@ bool Messenger::receive(const std::string& bytes, const Peers::Respond& respond)
 
 Reply Messenger::reply_of(const Address& from, const Request& request, Peers::Delivery delivery,
                           const std::string& bytes) {
-  if (delivery == Peers::Delivery::not_sent) return {Refusal{"Its node cannot be reached."}};
+  if (delivery == Peers::Delivery::not_sent) return {Refusal{"Its node cannot be reached.", true}};
   if (delivery == Peers::Delivery::broken) return {Lost{}};
   try {
     return decode_reply(bytes, request);
@@ -111,7 +113,11 @@ std::vector<Reply> Messenger::ask(std::vector<std::pair<NodeId, Request>> reques
   budget.require_blocking();
   const auto replies = std::make_shared<Replies>();
   replies->all.resize(replies->missing = requests.size());
-  for (std::size_t i = 0; i < requests.size(); ++i) {
+  // This node may answer on this thread, so the others are asked first.
+  std::vector<std::size_t> order(requests.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_partition(order, [&](std::size_t i) { return requests[i].first != context_.self; });
+  for (const auto i : order) {
     auto& [node, request] = requests[i];
     send(node, std::make_shared<Request>(std::move(request)), budget.deadline(), [replies, i](Reply reply) {
       const std::lock_guard lock(replies->mutex);
@@ -128,7 +134,26 @@ std::vector<Reply> Messenger::ask(std::vector<std::pair<NodeId, Request>> reques
   return std::move(replies->all);
 }
 
+std::vector<Reply> Messenger::ask_others(const Roster& roster, Request request, Clock::duration timeout) {
+  const auto shared = std::make_shared<Request>(std::move(request));
+  std::vector<std::future<Reply>> futures;
+  for (const auto& [node, session] : roster.sessions) {
+    if (node != context_.self) futures.push_back(ask_later(node, shared, context_.time.now() + timeout));
+  }
+  std::vector<Reply> replies;
+  replies.reserve(futures.size());
+  for (auto& future : futures) replies.push_back(future.get());
+  return replies;
+}
+
 void Messenger::barrier() {
+  if (try_barrier()) return;
+  throw Error::unavailable(
+      "The change is stored, but nodes that have lost their leases may still serve without it. Start one of them, or "
+      "give them up with /_membership/_accept_loss.");
+}
+
+bool Messenger::try_barrier() {
   context_.directory.await_observer();
   // After a lease's lifetime, a node has either renewed it with this change in its directory, or stopped serving.
   const auto members = context_.directory.roster();
@@ -154,6 +179,13 @@ void Messenger::barrier() {
     if (error.cause() != ErrorCause::time_limit)
       throw Error::unavailable("The change may or may not take effect. " + error.reason());
   }
+  // A member that may not know of this node does not need it to vouch.
+  const auto roster = context_.directory.roster();
+  const auto own = roster->members.find(context_.self);
+  return (own != roster->members.end() && own->second.is_established) ||
+         std::ranges::none_of(unsure, [&](const auto& member) {
+           return roster->has({member.first, member.second}) && !context_.directory.has_lease(member.first);
+         });
 }
 
 }  // namespace sectional::cluster

@@ -20,6 +20,7 @@ class Messenger {
       : context_(context), peers_(own, std::move(key)) {}
 
   std::uint16_t port() const { return peers_.port(); }
+  std::uint64_t bytes_sent() const { return peers_.bytes_sent(); }
   void start(Handler handler);
   void stop() { peers_.stop(); }
   /// Fails the requests that are waiting for nodes that have left. One thread calls it.
@@ -37,6 +38,10 @@ class Messenger {
   std::vector<Reply> ask(std::vector<std::pair<NodeId, Request>> requests, Budget& budget);
   /// Returns once every node that can serve has seen all the changes in etcd that this node has.
   void barrier();
+  /// The same, but it returns false where `barrier` throws because members without a lease have not answered.
+  bool try_barrier();
+  /// Asks all other members at once. Returns their replies, which are `Lost` if they take longer than `timeout`.
+  std::vector<Reply> ask_others(const Roster& roster, Request request, Clock::duration timeout);
 
  private:
   /// Returns false if the bytes are not a valid request.

@@ -17,6 +17,7 @@ class Pages {
     source_.budget.spend();
     while (taken_ == (page_.*items_).size()) {
       if (page_.stream == 0) return nullptr;
+      if (source_.size.most_items) *source_.size.most_items -= taken_;
       source_.size.items = std::min(kGrowth * source_.size.items, kMostItems);
       page_ = source_.next({page_.stream, source_.size});
       taken_ = 0;
@@ -49,6 +50,8 @@ class PagedRows final : public RowStream {
     pages_.want_documents();
     return fetch_(row_.id);
   }
+
+  const Screening* screening() const override { return item_->screening ? &*item_->screening : nullptr; }
 
  private:
   Pages<PageRow> pages_;
@@ -94,6 +97,8 @@ ItemWriter item_writer(std::unique_ptr<RowStream> rows) {
     page.rows.push_back({row->range, std::string(row->position), std::string(row->id), std::string(row->key.text()),
                          std::string(row->value.text()), with_document});
     auto& item = page.rows.back();
+    if (const auto* screening = stream->screening())
+      return item.position.size() + item.screening.emplace(*screening).match.size();
     if (with_document) item.document = stream->document();
     return item.position.size() + item.id.size() + item.key.size() + item.value.size() +
            (item.document ? item.document->body.size() : 0);

@@ -1,13 +1,16 @@
 #pragma once
 
 #include "cluster/directory/records.hpp"
+#include "cluster/directory/tick_loans.hpp"
 #include "cluster/replica/messages.hpp"
+#include "cluster/replica/payload.hpp"
 #include "cluster/replica/stored_log.hpp"
 #include "query/index/stored_index.hpp"
 #include "query/search/shard_search.hpp"
 #include "server/limits/traffic_sketch.hpp"
 #include "server/peers/forwarded.hpp"
 #include "server/peers/status.hpp"
+#include "server/shard/change_signal.hpp"
 #include "server/shard/shard.hpp"
 
 // What nodes ask of each other. Each request names the type of its `Answer`. cluster/proto/peers.proto has a
@@ -34,6 +37,7 @@ struct PageRow {
   /// Whether the sender has looked for the row's document. If it has, `document` is what it found.
   bool is_fetched = false;
   std::optional<sectional::Document> document;
+  std::optional<Screening> screening;
 };
 
 struct PageMutation {
@@ -54,6 +58,8 @@ struct Page {
 struct PageSize {
   std::uint64_t items = 0;
   bool with_documents = false;
+  /// If set, the stream ends after this many items, and the reader needs the session for nothing else.
+  std::optional<std::uint64_t> most_items;
 };
 
 /// The first page of a stream, with what is known of the whole. Members that do not apply to its kind are left empty.
@@ -71,6 +77,7 @@ struct NamedScan {
   std::vector<KeyRange> ranges;
   Direction direction = Direction::ascending;
   std::uint64_t documents_wanted = 0;
+  std::string screen;
 };
 
 /// The operations of a `Read`. Most are a method of `Shard`, answered for all the named shards together.
@@ -157,6 +164,11 @@ struct Write {
   /// The last sequence of the sender's earlier writes. This write gets higher ones, so that one client's writes keep
   /// their order in a feed.
   Sequence after = 0;
+  WriteId id;
+  /// As in `Receipt`.
+  std::uint64_t settled_below = 0;
+  /// Set if an earlier try may have been carried out: the revision of the sender's directory before the first try.
+  std::optional<EtcdRevision> in_doubt_since;
 };
 
 /// Waits until an index has the shards' changes up to `sequence`. The answer is false if the wait timed out.
@@ -172,29 +184,44 @@ struct AwaitIndex {
 struct CommitNotice {
   std::uint64_t number = 0;
   std::string database;
-  /// The partitions that changed. Empty if any may have.
-  std::vector<Scope> scopes;
+  ChangeSummary changes;
 };
 
-/// Asks for a node's notices of commits after number `after`. It is also the heartbeat.
-struct Poll {
-  struct Answer {
-    /// A random id of the node's process. Notices are numbered anew in each process.
-    std::uint64_t run = 0;
-    std::uint64_t through = 0;
-    std::vector<CommitNotice> notices;
-    /// Whether the notices asked for are no longer kept, so that any database may have changed.
-    bool has_gap = false;
-  };
+/// A node's notices of commits that the receiver has yet to confirm.
+struct News {
+  using Answer = Done;
+  NodeId from{};
+  /// A random id of the node's process. Notices are numbered anew in each process.
+  std::uint64_t run = 0;
+  std::uint64_t through = 0;
+  std::vector<CommitNotice> notices;
+  /// Whether some are no longer kept, so that any database may have changed.
+  bool has_gap = false;
+};
 
+/// Asks for the notices after number `after` at once.
+struct Poll {
+  using Answer = News;
   std::uint64_t run = 0;
   std::uint64_t after = 0;
-  bool waits = false;
 };
 
 /// Does nothing. Like every request, it is answered only once the receiver has seen all of etcd that the sender has.
 struct Sync {
   using Answer = Done;
+};
+
+/// Asks a member to promise that it will not evict the sender, which cannot reach etcd: see `Evictor`.
+struct Vouch {
+  struct Answer {
+    bool is_given = false;
+    /// What the sender's directory lacks.
+    Listing missed;
+  };
+  Member asker;
+  EtcdRevision revision = 0;
+  /// The loans that the member agrees to by vouching.
+  Ceilings loans;
 };
 
 struct EndSession {
@@ -240,18 +267,20 @@ struct OfferDesigns {
 };
 
 using Request = std::variant<Read, Write, AwaitIndex, Poll, Sync, ForwardedRequest, ToReplica, EndSession, EndHold,
-                             AskTraffic, AskDesigns, OfferDesigns>;
+                             AskTraffic, AskDesigns, OfferDesigns, Vouch, News>;
 
 /// The `Answer` of any request.
 using Answer =
     std::variant<Done, bool, std::uint64_t, std::string, std::optional<Document>, RevisionsReply,
                  std::optional<LocalRecord>, std::optional<Blob>, Counters, std::vector<PartitionRow>, IndexStatus,
                  OpenedStream, Page, ReplicaState, search::Statistics, std::vector<search::GroupHead>, search::HitReply,
-                 search::Content, Write::Answer, Poll::Answer, ForwardedResponse, RecentTraffic, DesignBodies>;
+                 search::Content, Write::Answer, News, ForwardedResponse, RecentTraffic, DesignBodies, Vouch::Answer>;
 
 /// Nothing was done, and another try may succeed.
 struct Refusal {
   std::string reason;
+  /// Whether the node is a member and does not take connections, so that it is likely to be evicted soon.
+  bool is_unreachable = false;
 };
 /// No reply came. The request may have been carried out.
 struct Lost {};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,10 @@
 // The status that a cluster reports of its nodes, shards and transfers.
 
 namespace sectional::cluster {
+
+/// How this node finds etcd. Unless it is `ok`, no shard can fail over, and the catalog cannot change.
+enum class EtcdState { ok, away, full };
+inline constexpr std::array<std::string_view, 3> kEtcdStateNames{"ok", "away", "full"};
 
 struct NodeStatus {
   std::string name;
@@ -32,6 +37,8 @@ struct ReplicaState {
   std::uint64_t position = 0;
   /// A hash of every leaf, attachment, local document and index row, if one was asked for.
   std::string digest;
+  /// When that entry was made, in milliseconds since 1970, or 0 if that is not known.
+  std::int64_t commit_time = 0;
 };
 
 struct ReplicaStatus {

@@ -29,7 +29,8 @@ HostedReplica::HostedReplica(std::shared_ptr<SharedDatabase> database, const Rep
       data_(std::make_shared<ReplicaData>(database_, record.id, range, is_new)),
       is_verified_(is_verified),
       disk_(context_, record, data_, is_new, *this),
-      writes_(database_->sequencer, context_.time, context_.workers.queued_bytes()) {
+      writes_(database_->sequencer, context_.receipts, context_.time, context_.workers.queued_bytes()) {
+  if (is_new) has_receipts_since_ = 0;
   if (data_->has_batches()) database_->has_batches = true;
 }
 
@@ -71,9 +72,14 @@ void HostedReplica::assign(Assignment assignment) {
 
 void HostedReplica::adopt(const Assignment& assignment) {
   if (is_closed_) return;
-  assignment_ = assignment;
   roster_ = context_.directory.roster();
   const auto& config = assignment.config;
+  // The node's enrolment comes after its start, and the change that has a replica in sync after its snapshot.
+  const auto is_in_sync = [this](const ShardConfig& in) { return in.replica_on(context_.self)->in_sync; };
+  const bool is_past_gap = has_installed_ ? is_in_sync(config) && !is_in_sync(assignment_.config)
+                                          : roster_->has({context_.self, assignment.session});
+  if (!has_receipts_since_ && is_past_gap) has_receipts_since_ = context_.directory.find(key::kChanged).revision;
+  assignment_ = assignment;
   const bool are_all_in_sync = config.in_sync_count() == config.replicas.size();
   disk_.retain({assignment.keeps_whole_log ? UINT64_MAX
                 : are_all_in_sync          ? 0
@@ -145,7 +151,8 @@ void HostedReplica::discard_snapshot() {
 }
 
 void HostedReplica::install(Snapshot /*snapshot*/) {
-  is_transferring_ = true;
+  is_transferring_ = has_installed_ = true;
+  has_receipts_since_.reset();
   disk_.push(std::exchange(snapshot_, std::nullopt).value());
 }
 
@@ -249,12 +256,12 @@ void HostedReplica::on_changes(EntryEffects effects) {
   database_->sequencer.finish(effects.first_drawn, effects.last_sequence);
   if (data_->has_batches()) database_->has_batches = true;
   if (assignment_.config.primary.node == context_.self && !assignment_.is_new) {
-    announce(std::move(effects.scopes), effects.has_designs);
+    announce(std::move(effects.changes), effects.has_designs);
   }
 }
 
-void HostedReplica::announce(std::vector<Scope> scopes, bool has_designs) {
-  context_.notifier.publish(*database_, std::move(scopes));
+void HostedReplica::announce(ChangeSummary changes, bool has_designs) {
+  context_.notifier.publish(*database_, std::move(changes));
   if (!has_designs) return;
   database_->doubts_designs = true;
   context_.controller.wake(database_->name);
@@ -298,7 +305,8 @@ bool HostedReplica::start_entry() {
   const bool is_alone = replica_->is_alone();
   const auto& log = disk_.log();
   auto entry = writes_.start({data_->store(), worker_.counters(), disk_.prepared(), log.applied().commit_time,
-                              !is_alone || log.keeps_entries(), is_alone ? ReserveShare::none : ReserveShare::half});
+                              !is_alone || log.keeps_entries(), is_alone ? ReserveShare::none : ReserveShare::half,
+                              has_receipts_since_.value_or(INT64_MAX)});
   if (!entry) return false;
   if (data_->has_batches()) database_->has_batches = true;
   auto payload = entry->payload;

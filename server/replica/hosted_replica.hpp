@@ -77,7 +77,7 @@ class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, 
   void take_offer(Message offer);
   void discard_snapshot();
   /// Wakes the feeds of all nodes, and with `has_designs` has the catalog compared with this shard.
-  void announce(std::vector<Scope> scopes, bool has_designs);
+  void announce(ChangeSummary changes, bool has_designs);
   bool is_repeated_too_soon(const Message& message);
   std::optional<Reply> reason_not_to_write() const;
   bool has_room_for_documents() const;
@@ -122,6 +122,10 @@ class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, 
   std::optional<Replica> replica_;
   /// The epoch in which this replica serves as the primary, or 0 if it does not.
   Epoch served_epoch_ = 0;
+  /// As in `WriteQueue::Basis`. Nothing while the replica has entries whose receipts it has not seen, because it got
+  /// them in a snapshot or before the node started, and does not know yet from when on it has seen all.
+  std::optional<EtcdRevision> has_receipts_since_;
+  bool has_installed_ = false;
   bool has_failed_ = false;
   bool has_backlog_ = false;
   /// The last large entry that each node was sent, and when it may be sent again.

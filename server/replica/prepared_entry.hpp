@@ -5,6 +5,7 @@
 
 #include "cluster/replica/messages.hpp"
 #include "cluster/replica/payload.hpp"
+#include "server/shard/change_signal.hpp"
 #include "storage/shard/shard_writer.hpp"
 
 namespace sectional::cluster {
@@ -15,15 +16,17 @@ struct EntryEffects {
   std::int64_t commit_time = 0;
   /// The shard's last sequence afterwards. It may be an earlier one if the entry takes none.
   Sequence last_sequence = 0;
-  std::vector<Scope> scopes;
+  ChangeSummary changes;
   bool has_designs = false;
   /// The first sequence that this node drew for the entry, or 0 if it drew none.
   Sequence first_drawn = 0;
+  std::vector<Receipt> receipts;
 
   /// Completes the batch of a writer that has been given all the entry's mutations.
   static EntryEffects finish(ShardWriter& writer, PayloadKind kind, std::int64_t commit_time) {
     const auto last = writer.finish();
-    return {kind, commit_time, last, writer.changed_scopes(), writer.has_changed_designs()};
+    return {
+        kind, commit_time, last, {writer.changed_scopes(), writer.changed_id_hashes()}, writer.has_changed_designs()};
   }
 };
 

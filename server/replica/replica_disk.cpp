@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "query/index/document_counts.hpp"
+#include "server/peers/receipts.hpp"
 
 namespace sectional::cluster {
 namespace {
@@ -88,7 +89,9 @@ EntryEffects ReplicaDisk::apply_payload(Batch& batch, CounterCache& counters) {
   auto fields = decode_payload(*entry.payload);
   ShardWriter writer(data_->store(), batch, &counters);
   for (auto& mutation : fields.mutations) writer.apply(std::move(mutation));
-  return EntryEffects::finish(writer, kind_of(*entry.payload), fields.commit_time);
+  auto effects = EntryEffects::finish(writer, kind_of(*entry.payload), fields.commit_time);
+  effects.receipts = std::move(fields.receipts);
+  return effects;
 }
 
 void ReplicaDisk::stage_entry(Batch& batch, CounterCache& counters, bool is_alone) {
@@ -115,6 +118,7 @@ void ReplicaDisk::stage_entry(Batch& batch, CounterCache& counters, bool is_alon
       done = std::move(prepared_.front().second.effects);
       prepared_.pop_front();
     }
+    context_.receipts.add(std::move(done.receipts));
     auto& store = data_->store();
     const bool has_changes = done.last_sequence > store.last_sequence();
     if (has_changes) store.set_last_sequence(done.last_sequence);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "server/peers/envelope.hpp"
+
 namespace sectional::cluster {
 namespace {
 
@@ -24,7 +26,8 @@ bool needs_applied_state(const Write& write) {
 }  // namespace
 
 Error WriteQueue::unknown_outcome() {
-  return Error::unavailable("The write was not confirmed by the shard's copies. It may or may not take effect.");
+  return Error::unavailable("The write was not confirmed by the shard's copies. It may or may not take effect.")
+      .because(ErrorCause::outcome_unknown);
 }
 
 void WriteQueue::add(std::shared_ptr<Write> write, OnReply on_reply) {
@@ -37,6 +40,8 @@ void WriteQueue::add(std::shared_ptr<Write> write, OnReply on_reply) {
     return job.reply({Error::too_large("In a cluster, an atomic batch has at most " +
                                        std::to_string(sequencer_.max_consecutive()) + " documents.")});
   }
+  if (job.write->id.number != 0 && !ids_.insert(job.write->id).second)
+    return job.reply({Refusal{"It is still committing the first try."}});
   job.is_exclusive = needs_applied_state(*job.write);
   job.bytes = bytes_of(request);
   for (const auto& mutation : job.write->changes) job.bytes += bytes_of(mutation);
@@ -54,6 +59,7 @@ void WriteQueue::move_first_to(std::list<Job>& jobs) {
 void WriteQueue::refuse_first(const Reply& reply) {
   std::list<Job> refused;
   move_first_to(refused);
+  ids_.erase(refused.front().write->id);
   refused.front().reply(reply);
 }
 
@@ -62,20 +68,39 @@ bool WriteQueue::can_start() const {
   return !waiting_.front().is_exclusive && std::ranges::none_of(in_flight_.back().jobs, &Job::is_exclusive);
 }
 
-WriteQueue::Group WriteQueue::take_group(bool has_room) {
+std::optional<Reply> WriteQueue::reply_to_repeat(const Write& write, const Basis& basis) const {
+  if (write.id.number == 0) return std::nullopt;
+  try {
+    if (const auto answer = receipts_.answer_to(write.id)) return Reply{Answer(decode_answer(*answer))};
+  } catch (const Error&) {
+    return Reply{unknown_outcome()};
+  }
+  const bool may_lack_receipt = write.in_doubt_since && *write.in_doubt_since < basis.has_receipts_since;
+  return may_lack_receipt || receipts_.may_have_forgotten(write.id) ? std::optional(Reply{unknown_outcome()})
+                                                                    : std::nullopt;
+}
+
+WriteQueue::Group WriteQueue::take_group(const Basis& basis) {
+  const bool has_room = basis.store.engine().accepts_documents();
   Group group;
-  for (std::size_t bytes = 0; can_start() && bytes < kMostEntryBytes; bytes += group.jobs.back().bytes) {
+  for (std::size_t bytes = 0; can_start() && bytes < kMostEntryBytes;) {
     const auto& next = waiting_.front();
+    if (const auto reply = reply_to_repeat(*next.write, basis)) {
+      refuse_first(*reply);
+      continue;
+    }
     const auto& first = group.jobs.empty() ? next : group.jobs.front();
     // On a full disk, deletions must not fail with the writes beside them.
     if (next.fills() != first.fills() || (!has_room && next.only_erases() != first.only_erases())) break;
+    bytes += next.bytes;
     move_first_to(group.jobs);
   }
   return group;
 }
 
 std::optional<PreparedEntry> WriteQueue::start(const Basis& basis) {
-  auto group = take_group(basis.store.engine().accepts_documents());
+  auto group = take_group(basis);
+  if (group.jobs.empty()) return std::nullopt;
   commit_time_ = std::max({commit_time_, basis.commit_time, time_.wall().time_since_epoch().count()});
   std::optional<PreparedEntry> entry;
   try {
@@ -124,7 +149,7 @@ std::optional<PreparedEntry> WriteQueue::prepare(Group& group, const Basis& basi
   ShardWriter writer(basis.store, *batch, &basis.counters, basis.earlier);
   for (auto& job : group.jobs) {
     if (job.damage.whole_write_error) continue;
-    auto& write = *job.write;
+    const auto& write = *job.write;
     has_mutations = has_mutations || write.kind != WriteKind::edits;
     for (const auto& mutation : write.changes) {
       record(mutation);
@@ -141,6 +166,11 @@ std::optional<PreparedEntry> WriteQueue::prepare(Group& group, const Basis& basi
 
   auto effects = EntryEffects::finish(writer, kind, commit_time_);
   effects.first_drawn = group.first_drawn;
+  for (const auto& job : group.jobs) {
+    if (job.write->id.number == 0 || job.damage.whole_write_error) continue;
+    effects.receipts.push_back({job.write->id, job.write->settled_below, encode_answer(job.answer)});
+  }
+  if (basis.is_logged) add_to_payload(payload, effects.receipts);
   return PreparedEntry{std::move(batch),
                        basis.is_logged ? std::make_shared<const std::string>(std::move(payload)) : nullptr,
                        std::move(effects)};
@@ -149,6 +179,7 @@ std::optional<PreparedEntry> WriteQueue::prepare(Group& group, const Basis& basi
 void WriteQueue::answer(Group group, const std::optional<Error>& error) {
   sequencer_.finish(group.first_drawn);
   for (auto& job : group.jobs) {
+    ids_.erase(job.write->id);
     const auto& failure = job.damage.whole_write_error ? job.damage.whole_write_error : error;
     job.reply(failure ? Reply{*failure} : Reply{Answer(std::move(job.answer))});
   }

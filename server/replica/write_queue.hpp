@@ -8,6 +8,7 @@
 #include "server/commit/sequencer.hpp"
 #include "server/commit/write_damage.hpp"
 #include "server/peers/protocol.hpp"
+#include "server/peers/receipts.hpp"
 #include "server/replica/prepared_entry.hpp"
 
 namespace sectional::cluster {
@@ -17,8 +18,9 @@ namespace sectional::cluster {
 class WriteQueue {
  public:
   /// `queued_bytes` is the size of the waiting writes of all the node's queues.
-  WriteQueue(Sequencer& sequencer, const TimeSource& time, std::atomic<std::size_t>& queued_bytes)
-      : sequencer_(sequencer), time_(time), queued_bytes_(queued_bytes) {}
+  WriteQueue(Sequencer& sequencer, const Receipts& receipts, const TimeSource& time,
+             std::atomic<std::size_t>& queued_bytes)
+      : sequencer_(sequencer), receipts_(receipts), time_(time), queued_bytes_(queued_bytes) {}
 
   void add(std::shared_ptr<Write> write, OnReply on_reply);
 
@@ -38,6 +40,8 @@ class WriteQueue {
     /// Whether the entry needs a payload, and the share of the disk's reserve that its documents may use.
     bool is_logged = true;
     ReserveShare share = ReserveShare::none;
+    /// The node has the receipt of every committed write to this shard whose first try came after this revision.
+    EtcdRevision has_receipts_since = 0;
   };
 
   /// Checks some waiting writes, and makes their entry. If they fail or change nothing, there is none.
@@ -83,18 +87,23 @@ class WriteQueue {
 
   void move_first_to(std::list<Job>& jobs);
   void refuse_first(const Reply& reply);
-  Group take_group(bool has_room);
+  /// The reply to a write that must not be carried out, because it has been or may have been.
+  std::optional<Reply> reply_to_repeat(const Write& write, const Basis& basis) const;
+  Group take_group(const Basis& basis);
   std::optional<PreparedEntry> prepare(Group& group, const Basis& basis);
   std::optional<PreparedEntry> prepare_around_damage(Group& group, const Basis& basis);
   void answer(Group group, const std::optional<Error>& error);
 
   Sequencer& sequencer_;
+  const Receipts& receipts_;
   const TimeSource& time_;
   std::atomic<std::size_t>& queued_bytes_;
   std::list<Job> waiting_;
   std::size_t waiting_bytes_ = 0;
   std::list<Job> drains_;
   std::list<Group> in_flight_;
+  /// The writes that are waiting or in flight.
+  std::set<WriteId> ids_;
   std::int64_t commit_time_ = 0;
 };
 

@@ -93,9 +93,10 @@ JobStatus stored_status(DocumentKey key, JsonView body, std::time_t now) {
 
 }  // namespace
 
-DocumentJobs::DocumentJobs(Catalog& catalog, Scheduler& scheduler)
+DocumentJobs::DocumentJobs(Catalog& catalog, Scheduler& scheduler, const Environment& environment)
     : catalog_(catalog),
       scheduler_(scheduler),
+      environment_(environment),
       subscription_(catalog.events().replicator_signal().subscribe(Scope(), [this] { wake(); })),
       watcher_([this](const std::stop_token& stop) { watch(stop); }) {}
 
@@ -109,20 +110,27 @@ void DocumentJobs::stop() {
   if (watcher_.joinable()) watcher_.join();
 }
 
+void DocumentJobs::share_out_again() {
+  must_share_out_ = true;
+  wake();
+}
+
 void DocumentJobs::wake() {
   if (!woken_.exchange(true)) woken_.notify_one();
 }
 
 void DocumentJobs::watch(const std::stop_token& stop) {
   const std::stop_callback on_stop(stop, [this] { wake(); });
-  while (true) {
+  for (std::string last_error;;) {
     woken_.wait(false);
     woken_ = false;
     if (stop.stop_requested()) return;
     try {
       catch_up();
+      last_error.clear();
     } catch (const std::exception& error) {
-      spdlog::error("cannot read the replication documents: {}", error.what());
+      if (std::exchange(last_error, error.what()) != error.what())
+        spdlog::error("cannot read the replication documents: {}", error.what());
       if (as_error(error).kind() == ErrorKind::unavailable) wake();
     }
     std::this_thread::sleep_for(kRest);
@@ -133,10 +141,21 @@ void DocumentJobs::catch_up() {
   auto budget = Budget::unlimited();
   catalog_.complete_events(budget);
   const std::lock_guard lock(mutex_);
+  if (must_share_out_.exchange(false)) {
+    for (auto& [name, followed] : followed_) share_out(followed);
+  }
   const auto events = catalog_.events().after(events_read_to_, std::numeric_limits<std::size_t>::max());
   for (const auto& event : events) {
     if (is_replicator_database(event.database)) refresh(event.database);
     events_read_to_ = event.sequence;
+  }
+}
+
+void DocumentJobs::share_out(Followed& followed) {
+  for (const auto open = followed.open; const auto& [id, one] : open) {
+    if (one.is_own == environment_.is_own(one.job)) continue;
+    scheduler_.cancel_document(one.job, {followed.database->name(), id});
+    apply(followed, one.document);
   }
 }
 
@@ -161,6 +180,7 @@ void DocumentJobs::refresh(const std::string& name) {
   }
   // The old jobs go first, so that a replication that moves to another document is not taken for its own duplicate.
   for (const auto& document : changed) {
+    followed.open.erase(document.id);
     const auto old = followed.documents.extract(document.id);
     if (!old.empty()) scheduler_.cancel_document(old.mapped().id, *old.mapped().document);
   }
@@ -176,17 +196,24 @@ void DocumentJobs::apply(Followed& followed, const Document& document) {
   const JsonView body(document.body);
   auto& status = followed.documents[document.id] =
       stored_status({followed.database->name(), document.id}, body, catalog_.time().seconds_since_1970());
+  const auto falls_here = [&](const std::string& job) {
+    return (followed.open[document.id] = {document, job, environment_.is_own(job)}).is_own;
+  };
+  bool is_own_job = false;
   try {
     auto spec = spec_of(body);
     status.source = spec.source.label;
     status.target = spec.target.label;
     if (status.state != JobState::pending) return;
+    if (!falls_here(spec.job_id(environment_.node_uuid))) return scheduler_.make_way(spec);
+    is_own_job = true;
     status.id = scheduler_.add_document(std::move(spec), *status.document, completion_of(followed.database, document));
   } catch (const Error& error) {
     if (status.state != JobState::pending || error.kind() == ErrorKind::unavailable) return;
     const auto reason = reason_json(error);
     mark_failed(status, JsonView(reason));
-    write_state(*followed.database, document, "failed", "_replication_state_reason", reason);
+    if (is_own_job || falls_here(document.id))
+      write_state(*followed.database, document, "failed", "_replication_state_reason", reason);
   }
 }
 

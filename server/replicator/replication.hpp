@@ -29,6 +29,8 @@ struct Environment {
   std::filesystem::path spool_folder;
   ServeLocally serve_locally;
   Logins logins;
+  /// Whether it falls to this node to run the job of that id.
+  std::function<bool(std::string_view)> is_own;
 };
 
 /// Runs a replication on this thread until the target has caught up, or for a continuous one until it fails or is

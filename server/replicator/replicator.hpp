@@ -10,7 +10,7 @@ class Replicator {
  public:
   /// Starts the jobs of the stored documents.
   Replicator(Catalog& catalog, Environment environment)
-      : environment_(std::move(environment)), documents_(catalog, scheduler_) {}
+      : environment_(std::move(environment)), documents_(catalog, scheduler_, environment_) {}
 
   Scheduler& scheduler() { return scheduler_; }
   DocumentJobs& documents() { return documents_; }

@@ -142,6 +142,13 @@ std::string Scheduler::add_document(Spec spec, DocumentKey document, Completion 
   return id;
 }
 
+void Scheduler::make_way(const Spec& spec) {
+  const auto id = spec.job_id(environment_.node_uuid);
+  const std::lock_guard lock(mutex_);
+  auto* same = find_unfinished(id);
+  if (same != nullptr && same->is_replaceable() && may_control(same->status, spec.user)) remove(*same, cancelled());
+}
+
 void Scheduler::cancel_document(const std::string& id, const DocumentKey& document) {
   const std::lock_guard lock(mutex_);
   const auto found = jobs_.find(id);

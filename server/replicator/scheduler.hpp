@@ -40,6 +40,8 @@ class Scheduler {
   /// Returns the job's id. Throws `conflict` if there is such a job already, unless that is a continuous one from a
   /// request of the same user, which is replaced.
   std::string add_document(Spec spec, DocumentKey document, Completion completion);
+  /// Ends the job that `add_document` would replace, because that document's job falls to another node.
+  void make_way(const Spec& spec);
   /// Does nothing unless the job is that document's.
   void cancel_document(const std::string& id, const DocumentKey& document);
 

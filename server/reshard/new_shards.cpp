@@ -112,6 +112,7 @@ void NewShards::commit(const SavedJob& job) const {
     if (stored.version == 0 || database_.is_deleted()) throw Error::not_found("The database was deleted.");
     auto entry = cluster::decode_record<DatabaseEntry>(stored.value);
     if (entry.resharder != self_ || !entry.is_paused) throw node_was_lost();
+    database_.shared()->context.loans.cover(entry);
     switch_shards(entry);
     is_done = directory.try_commit(
         {{name, encode_record(entry), stored.revision}, {cluster::key::kJobs + job.key, job.json}});

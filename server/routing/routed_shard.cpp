@@ -18,7 +18,7 @@ constexpr std::uint64_t kFirstMutations = 256;
 
 NamedScan named(const Scan& scan) {
   return {scan.index ? std::optional(scan.index->id()) : std::nullopt, scan.ranges, scan.direction,
-          scan.documents_wanted};
+          scan.documents_wanted, scan.screen};
 }
 
 class RemoteSearch final : public search::SearchShard {
@@ -168,7 +168,7 @@ RowsReply RoutedShard::rows(const std::shared_ptr<const RowsRequest>& request, B
   if (const auto data = local_with(scan.index, scope, budget)) return data->rows(request, budget);
   // Asking for one row more than is wanted often reaches the end, so that the node need not keep a session.
   const PageSize size{scan.documents_wanted > 0 ? std::min(scan.documents_wanted, kMostFirstRows) + 1 : kFirstRows,
-                      !scan.index || scan.documents_wanted > 0};
+                      !scan.index || scan.documents_wanted > 0, scan.most_items};
   std::vector<RowsReply> replies;
   open(of_scope(scope), read::Rows{size, scope, named(scan), min_sequence, count_within, is_local}, budget,
        [&](const OpenedStream& opened, PageSource source) {
@@ -182,7 +182,8 @@ GroupsReply RoutedShard::groups(const std::shared_ptr<const GroupsRequest>& requ
   const auto& [scope, scan, min_sequence, level, collation] = *request;
   if (const auto data = local_with(scan.index, scope, budget)) return data->groups(request, budget);
   std::vector<GroupsReply> replies;
-  open(of_scope(scope), read::Groups{{kFirstGroups}, scope, named(scan), min_sequence, level, collation}, budget,
+  open(of_scope(scope),
+       read::Groups{{kFirstGroups, false, scan.most_items}, scope, named(scan), min_sequence, level, collation}, budget,
        [&](const OpenedStream& opened, PageSource source) {
          replies.push_back({paged_groups(std::move(source)), opened.stale_at});
        });

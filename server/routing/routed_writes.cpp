@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "cluster/directory/lease.hpp"
 #include "model/not_found.hpp"
 #include "server/peers/messenger.hpp"
+#include "server/peers/receipts.hpp"
 #include "server/replica/write_queue.hpp"
 #include "server/shard/pending_applies.hpp"
 
@@ -19,32 +21,93 @@ constexpr auto kLongestWrite = 60s;
 
 using Outcome = std::variant<std::vector<EditResult>, Error>;
 
-/// Sends a write to a node. Calls `done` with the outcome or, after a refusal, `again` with the unchanged write.
-void send_write(const Shared& database, NodeId node, HashRange range, Write write, RetryPolicy retry,
-                std::function<void(Outcome)> done, std::function<void(Write, RetryPolicy)> again) {
-  write.after = database->last_written;
-  const auto request = std::make_shared<Request>(std::move(write));
-  auto on_reply = [database, request, range, retry, done = std::move(done),
-                   again = std::move(again)](Reply reply) mutable {
+/// One write on its way to one shard. It ends with a call of `done` or, if nothing has been carried out, of `again`
+/// with the unchanged write.
+struct Delivery : std::enable_shared_from_this<Delivery> {
+  Shared database;
+  HashRange range;
+  std::shared_ptr<Request> request;
+  RetryPolicy retry;
+  std::function<void(Outcome)> done;
+  std::function<void(Write, RetryPolicy)> again;
+  /// The directory's revision before the first try.
+  EtcdRevision revision = 0;
+
+  Write& write() const { return std::get<Write>(*request); }
+
+  void send(NodeId node) {
+    const auto& context = database->context;
+    context.messenger.send(node, request, context.time.now() + kLongestWrite,
+                           [self = shared_from_this()](Reply reply) { self->take(std::move(reply)); });
+  }
+
+  void settle() const {
+    if (write().id.number != 0) database->context.write_numbers.settle(write().id.number);
+  }
+
+  void fail(const Error& error) const {
+    settle();
+    done(write().in_doubt_since && error.kind() != ErrorKind::not_found ? WriteQueue::unknown_outcome() : error);
+  }
+
+  void take(Reply reply) {
     if (auto* answer = reply.answer_to<Write>()) {
       auto& last = database->last_written;
       for (auto known = last.load(); known < answer->last && !last.compare_exchange_weak(known, answer->last);) {
       }
+      settle();
       return done(std::move(answer->results));
     }
-    if (auto* error = std::get_if<Error>(&reply.outcome)) return done(std::move(*error));
+    const auto* error = std::get_if<Error>(&reply.outcome);
     const auto* refusal = std::get_if<Refusal>(&reply.outcome);
-    if (refusal == nullptr) return done(WriteQueue::unknown_outcome());
-    Clock::duration delay{};
-    try {
-      delay = retry.next_delay(*database, range, refusal->reason);
-    } catch (const Error& error) {
-      return done(error);
+    if (error != nullptr && error->cause() != ErrorCause::outcome_unknown) return fail(*error);
+    if (refusal == nullptr && write().id.number == 0) return fail(WriteQueue::unknown_outcome());
+    if (refusal == nullptr && !write().in_doubt_since) {
+      // A primary on this node may still hold the first try.
+      request = std::make_shared<Request>(*request);
+      write().in_doubt_since = revision;
     }
-    database->context.messenger.after(
-        delay, [request, retry, again = std::move(again)] { again(std::get<Write>(std::move(*request)), retry); });
-  };
-  database->context.messenger.send(node, request, database->context.time.now() + kLongestWrite, std::move(on_reply));
+    try {
+      const auto delay =
+          retry.next_delay(*database, range, refusal != nullptr ? *refusal : Refusal{"", error == nullptr});
+      database->context.messenger.after(delay, [self = shared_from_this()] { self->repeat(); });
+    } catch (const Error& timeout) {
+      fail(timeout);
+    }
+  }
+
+  void repeat() {
+    if (!write().in_doubt_since) {
+      settle();
+      return again(std::move(write()), retry);
+    }
+    // Only the same shard has the receipt, and only while this node's session lasts.
+    const auto routes = database->routes();
+    const auto* shard = routes->entry.find(write().shards.numbers.front());
+    if (shard == nullptr || !database->context.lease.holds(write().id.sender))
+      return fail(WriteQueue::unknown_outcome());
+    send(shard->config.primary.node);
+  }
+};
+
+void send_write(const Shared& database, NodeId node, HashRange range, Write write, RetryPolicy retry,
+                std::function<void(Outcome)> done, std::function<void(Write, RetryPolicy)> again) {
+  const auto& context = database->context;
+  write.after = database->last_written;
+  if (!context.is_standalone && write.kind != WriteKind::drain) {
+    const auto taken = context.write_numbers.take();
+    write.id = {context.lease.session(), taken.number};
+    write.settled_below = taken.settled_below;
+  }
+  const auto delivery = std::make_shared<Delivery>();
+  delivery->database = database;
+  delivery->range = range;
+  delivery->request = std::make_shared<Request>(std::move(write));
+  delivery->retry = retry;
+  delivery->done = std::move(done);
+  delivery->again = std::move(again);
+  delivery->revision = context.directory.revision();
+  delivery->send(node);
 }
 
 void route_edits(const Shared& database, WriteRequest request, const RetryPolicy& retry, WriteCallback done);

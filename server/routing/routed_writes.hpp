@@ -2,8 +2,9 @@
 
 #include "server/routing/routing.hpp"
 
-// Sends writes and waits for indexes to the primaries of shards, without blocking. A write that a node refuses is sent
-// again for a few seconds (`RetryPolicy`). A write that may have been carried out is never sent again.
+// Sends writes and waits for indexes to the primaries of shards, without blocking. A write that is refused, or whose
+// reply is lost, is sent again for as long as a failover takes (`RetryPolicy`). `Receipts` keep it from being carried
+// out twice.
 
 namespace sectional::cluster {
 

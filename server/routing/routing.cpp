@@ -5,6 +5,7 @@
 #include "base/bytes.hpp"
 #include "base/crypto/crypto.hpp"
 #include "cluster/directory/lease.hpp"
+#include "config/settings.hpp"
 #include "model/not_found.hpp"
 #include "server/peers/messenger.hpp"
 #include "server/replica/hosted_replica.hpp"
@@ -50,11 +51,11 @@ void end_session(const Context& context, NodeId node, std::uint64_t id) {
 }
 
 /// Why a read should be retried, or nothing if it was answered. Rethrows the node's `Error` or `IndexBehind`.
-std::optional<std::string> reason_to_retry(const Reply& reply) {
+std::optional<Refusal> reason_to_retry(const Reply& reply) {
   if (const auto* error = std::get_if<Error>(&reply.outcome)) throw *error;
   if (const auto* behind = std::get_if<IndexBehind>(&reply.outcome)) throw *behind;
-  if (const auto* refusal = std::get_if<Refusal>(&reply.outcome)) return refusal->reason;
-  if (std::holds_alternative<Lost>(reply.outcome)) return "Its node does not answer.";
+  if (const auto* refusal = std::get_if<Refusal>(&reply.outcome)) return *refusal;
+  if (std::holds_alternative<Lost>(reply.outcome)) return Refusal{"Its node does not answer.", true};
   return std::nullopt;
 }
 
@@ -64,7 +65,9 @@ std::vector<NodeShards> parts_of(const SharedDatabase& database, const ShardSele
   const auto routes = database.routes();
   if (database.is_deleted) throw no_such_database();
   const auto shards = selected(routes->entry, selection);
-  if (shards.empty()) throw Error::unavailable("The shards of " + database.name + " have changed. Try again.");
+  if (shards.empty())
+    throw Error::unavailable("The shards of " + database.name + " have changed. Try again.")
+        .because(ErrorCause::source_lost);
   std::vector<NodeShards> parts;
   for (const auto& shard : shards) {
     auto part = std::ranges::find(parts, shard.config.primary.node, &NodeShards::node);
@@ -96,12 +99,19 @@ std::shared_ptr<ReplicaData> local_data(const std::shared_ptr<SharedDatabase>& d
   return data;
 }
 
-Clock::duration RetryPolicy::next_delay(const SharedDatabase& database, HashRange range, const std::string& reason) {
+Clock::duration RetryPolicy::next_delay(const SharedDatabase& database, HashRange range, const Refusal& refusal) {
   database.context.lease.require();
   const auto now = database.context.time.now();
-  if (!give_up_) give_up_ = now + kRetryTimeout;
-  if (now >= *give_up_) {
-    throw Error::unavailable("The shard " + range.text() + " of " + database.name + " is not available. " + reason);
+  if (!since_) give_up_ = since_.emplace(now) + kRetryTimeout;
+  // A node that has died keeps its shards until its lease has run out, and only then does the usual time start.
+  if (refusal.is_unreachable) {
+    give_up_ =
+        std::max(give_up_, std::min(now, *since_ + std::chrono::seconds(database.context.settings.lease_s() + 1)) +
+                               kRetryTimeout);
+  }
+  if (now >= give_up_) {
+    throw Error::unavailable("The shard " + range.text() + " of " + database.name + " is not available. " +
+                             refusal.reason);
   }
   return std::exchange(delay_, std::min<Clock::duration>(2 * delay_, kLongestDelay));
 }
@@ -178,7 +188,8 @@ std::vector<Reply> RemoteSnapshot::send(const std::vector<NodeShards>& parts,
 // A retry needs a new session, since a primary that has just taken over cannot be read at an earlier snapshot.
 void RemoteSnapshot::start_anew(const ShardSelection& selection, const Budget& budget) {
   if (forget(selection.range) && database_->has_batches) {
-    throw Error::unavailable("A shard changed its primary while this read was under way.");
+    throw Error::unavailable("A shard changed its primary while this read was under way.")
+        .because(ErrorCause::source_lost);
   }
   const bool is_needed = budget.snapshot() != nullptr && budget.snapshot()->is_needed;
   if (session_ != 0 && !is_needed) session_ = new_session_id();
@@ -187,12 +198,17 @@ void RemoteSnapshot::start_anew(const ShardSelection& selection, const Budget& b
 std::vector<NodeAnswer> RemoteSnapshot::ask(const ShardSelection& selection, read::Any operation, Budget& budget) {
   const auto shared = std::make_shared<const read::Any>(std::move(operation));
   for (RetryPolicy retry;;) {
+    const auto sent_at = database_->context.time.now();
     auto parts = parts_for(selection);
     auto replies = send(parts, shared, budget);
     std::vector<NodeAnswer> answers;
     for (std::size_t i = 0; i < parts.size(); ++i) {
       if (const auto reason = reason_to_retry(replies[i])) {
-        std::this_thread::sleep_for(retry.next_delay(*database_, parts[i].ranges.front(), *reason));
+        const auto delay = retry.next_delay(*database_, parts[i].ranges.front(), *reason);
+        std::this_thread::sleep_for(delay);
+        // A timeout limits a read's work, and a failover takes longer than a partition's query may.
+        if (budget.deadline() != Deadline::max())
+          budget.set_deadline(budget.deadline() + (database_->context.time.now() - sent_at));
         start_anew(selection, budget);
         break;
       }
@@ -213,7 +229,8 @@ Answer RemoteSnapshot::ask_node(const NodeShards& part, read::Any operation, Bud
   auto replies = send({part}, std::make_shared<const read::Any>(std::move(operation)), budget);
   if (const auto reason = reason_to_retry(replies.front())) {
     budget.check();
-    throw Error::unavailable("A shard of " + database_->name + " could not be read to its end. " + *reason);
+    throw Error::unavailable("A shard of " + database_->name + " could not be read to its end. " + reason->reason)
+        .because(ErrorCause::source_lost);
   }
   return std::get<Answer>(std::move(replies.front().outcome));
 }

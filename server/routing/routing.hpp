@@ -2,8 +2,8 @@
 
 #include "server/replica/replica_data.hpp"
 
-// Sends reads to the primaries of shards. A shard without a primary is retried for a few seconds, and then the read
-// fails with `service_unavailable`.
+// Sends reads to the primaries of shards. A shard without a primary is retried for as long as a failover takes,
+// and then the read fails with `service_unavailable`.
 
 namespace sectional::cluster {
 
@@ -37,10 +37,11 @@ std::shared_ptr<ReplicaData> local_data(const std::shared_ptr<SharedDatabase>& d
 class RetryPolicy {
  public:
   /// The time until the next try. Throws `service_unavailable` once the time is up, or if this node has no lease.
-  Clock::duration next_delay(const SharedDatabase& database, HashRange range, const std::string& reason);
+  Clock::duration next_delay(const SharedDatabase& database, HashRange range, const Refusal& refusal);
 
  private:
-  std::optional<Deadline> give_up_;
+  std::optional<Clock::time_point> since_;
+  Deadline give_up_;
   Clock::duration delay_ = std::chrono::milliseconds(1);
 };
 

@@ -67,6 +67,7 @@ class MergedRows final : public RowStream {
   }
 
   std::optional<Document> document() override { return heads_.stream().document(); }
+  const Screening* screening() const override { return heads_.stream().screening(); }
 
  private:
   Heads<RowStream, Row> heads_;

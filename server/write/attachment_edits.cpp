@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "config/settings.hpp"
 #include "model/attachment.hpp"
+#include "server/peers/shared_database.hpp"
 #include "server/write/writes.hpp"
 
 namespace sectional {
@@ -133,7 +134,8 @@ Task<void> Upload::append(Call& call, std::string_view bytes) {
     const auto taken = kChunkBytes - tail_.size();
     tail_ += bytes.substr(0, taken);
     bytes.remove_prefix(taken);
-    UploadChunk chunk{blob_.name, chunks_sent_++, std::exchange(tail_, {})};
+    UploadChunk chunk{blob_.name, chunks_sent_++, std::exchange(tail_, {}),
+                      static_cast<std::uint64_t>(database_->shared()->self().session)};
     Pending<void> stored(call.home());
     apply_mutation(*database_, std::move(chunk), [deliver = stored.deliver()](const std::optional<Error>& error) {
       deliver.result_of([&] {

@@ -59,7 +59,7 @@ struct DatabaseRecord {
   HistoryLimits limits;
   /// Only format 1 has shards here, in the order of their ranges. Now the directory lists them beside the record.
   std::vector<ShardPlace> shards;
-  /// The `_security` object's JSON. Empty until it is first set.
+  /// Only format 1 has the `_security` object's JSON here. Now the directory has a key for it.
   std::string security;
 };
 

@@ -58,18 +58,36 @@ std::string BlobStore::chunk(const Blob& blob, std::uint64_t number) {
   return std::move(*stored);
 }
 
-void BlobStore::upload_chunk(Batch& batch, std::string_view name, std::uint64_t number, std::string_view bytes) {
+void BlobStore::upload_chunk(Batch& batch, std::string_view name, std::uint64_t number, std::string_view bytes,
+                             std::uint64_t uploader) {
+  if (number > 0 && uploader != 0 && !is_uploading(name)) return;
   // Restoring a backup twice resends blobs that revisions own. Marking those as uploads would get their chunks erased.
   if (number == 0 && !reader_.get(kFamily, chunk_key(name, 0))) {
-    batch.put(kFamily, key(kUploads, name), "");
+    std::string mark;
+    if (uploader != 0) put_varint(mark, uploader);
+    batch.put(kFamily, key(kUploads, name), mark);
     uploads_[std::string(name)] = true;
   }
   batch.put(kFamily, chunk_key(name, number), bytes);
 }
 
-void BlobStore::abandon_upload(Batch& batch, std::string_view name) {
+bool BlobStore::is_uploading(std::string_view name) {
   const auto in_batch = uploads_.find(name);
-  if (in_batch != uploads_.end() ? !in_batch->second : !reader_.get(kFamily, key(kUploads, name))) return;
+  return in_batch != uploads_.end() ? in_batch->second : reader_.get(kFamily, key(kUploads, name)).has_value();
+}
+
+std::map<std::string, std::uint64_t> BlobStore::uploaders() {
+  std::map<std::string, std::uint64_t> found;
+  Cursor uploads(reader_, kFamily, key(kUploads));
+  for (uploads.seek(KeyRange::all()); uploads.next();) {
+    if (!uploads.value().empty()) found.emplace(uploads.key(), ByteReader(uploads.value()).varint());
+  }
+  return found;
+}
+
+void BlobStore::abandon_upload(Batch& batch, std::string_view name) {
+  if (!is_uploading(name)) return;
+  uploads_[std::string(name)] = false;
   // Looking for the chunks with a cursor would read them all.
   batch.erase_range(kFamily, KeyRange::with_prefix(key(kChunks, name)));
   batch.erase(kFamily, key(kUploads, name));

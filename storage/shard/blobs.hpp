@@ -14,7 +14,7 @@
 //
 //     shard 'b' sized(id) digest    a `Blob`: its sized name and varint length
 //     shard 'c' name fixed64(n)     chunk n of a blob
-//     shard 'u' name                marks a blob whose upload has not ended in a revision
+//     shard 'u' name                marks a blob whose upload has not ended in a revision: its varint uploader, if any
 //     shard 'g' id                  marks a document that may have blobs which no leaf uses
 
 namespace sectional {
@@ -44,8 +44,8 @@ struct NewBlob {
   std::string tail;
 };
 
-/// Reads and writes one shard's blobs. It writes to one batch, and only `find` and `abandon_upload` see those writes
-/// before they commit.
+/// Reads and writes one shard's blobs. It writes to one batch, and only `find` and the methods of uploads see
+/// those writes before they commit.
 class BlobStore {
  public:
   enum Part : char { kBlobs = 'b', kChunks = 'c', kUploads = 'u', kMarks = 'g' };
@@ -56,7 +56,11 @@ class BlobStore {
   /// Throws `not_found` if the blob has been erased.
   std::string chunk(const Blob& blob, std::uint64_t number);
 
-  void upload_chunk(Batch& batch, std::string_view name, std::uint64_t number, std::string_view bytes);
+  void upload_chunk(Batch& batch, std::string_view name, std::uint64_t number, std::string_view bytes,
+                    std::uint64_t uploader);
+  bool is_uploading(std::string_view name);
+  /// The uploader of each unfinished upload that has one, by the blob's name.
+  std::map<std::string, std::uint64_t> uploaders();
   /// Erases the chunks of an unfinished upload. It does nothing if a revision has claimed the blob.
   void abandon_upload(Batch& batch, std::string_view name);
   /// Call it only at startup, when no upload is in progress.

@@ -48,6 +48,8 @@ struct UploadChunk {
   std::string blob_name;
   std::uint64_t number = 0;
   std::string bytes;
+  /// The session of the node that receives the upload, with which the upload ends. It is 0 in snapshots and backups.
+  std::uint64_t uploader = 0;
 };
 
 struct AbandonUpload {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "model/attachment.hpp"
+#include "model/routing.hpp"
 #include "storage/shard/keys.hpp"
 
 namespace sectional {
@@ -255,6 +256,15 @@ bool ShardWriter::has_changed_designs() const {
 
 std::vector<Scope> ShardWriter::changed_scopes() const {
   return {changed_.begin(), changed_.end()};
+}
+
+std::vector<std::uint32_t> ShardWriter::changed_id_hashes() const {
+  std::vector<std::uint32_t> hashes;
+  hashes.reserve(documents_.size());
+  for (const auto& [id, document] : documents_) {
+    if (document.record.sequence != document.stored.last_sequence) hashes.push_back(routing_hash(id));
+  }
+  return hashes;
 }
 
 }  // namespace sectional

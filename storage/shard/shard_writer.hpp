@@ -30,12 +30,15 @@ class ShardWriter {
   std::uint64_t local_size(const PartitionKey& owner, const std::string& id) { return open_local(owner, id); }
   bool has_blob(const std::string& id, const std::string& digest) { return blobs_.find(id, digest).has_value(); }
 
+  bool is_uploading(const std::string& blob_name) { return blobs_.is_uploading(blob_name); }
+
   /// The one way in which a shard changes.
   void apply(Mutation mutation);
   /// Completes the batch. Returns what the shard's last sequence will be once the batch commits.
   Sequence finish();
   /// After `finish`: the shard, and each partition whose documents changed.
   std::vector<Scope> changed_scopes() const;
+  std::vector<std::uint32_t> changed_id_hashes() const;
   bool has_changed_designs() const;
 
  private:
@@ -62,7 +65,9 @@ class ShardWriter {
   void apply(RevisionMutation& mutation);
   void apply(const LocalMutation& mutation);
   void apply(const PurgeMutation& mutation);
-  void apply(const UploadChunk& chunk) { blobs_.upload_chunk(batch_, chunk.blob_name, chunk.number, chunk.bytes); }
+  void apply(const UploadChunk& chunk) {
+    blobs_.upload_chunk(batch_, chunk.blob_name, chunk.number, chunk.bytes, chunk.uploader);
+  }
   void apply(const AbandonUpload& upload) { blobs_.abandon_upload(batch_, upload.blob_name); }
   void apply(const SweepDocument& sweep) { open(sweep.id).wants_sweep = true; }
   void apply(const DiscardHistory& discard);

@@ -12,9 +12,9 @@ constexpr NodeId kSecond{2};
 constexpr NodeId kThird{3};
 constexpr Session kSession{1};
 
-/// A host whose clock stands still and whose peers never answer, so that no result in these tests comes from a timeout.
+/// A host whose peers never answer, and whose clock moves only when a test sets it.
 struct StillHost final : ReplicaHost {
-  Clock::time_point now() const override { return {}; }
+  Clock::time_point now() const override { return time; }
   std::optional<Session> session_of(NodeId /*node*/) const override { return kSession; }
   bool is_retired(NodeId /*node*/) const override { return false; }
   bool is_full(NodeId node) const override { return full.contains(node); }
@@ -26,6 +26,7 @@ struct StillHost final : ReplicaHost {
   void propose(ShardConfig config) override { proposed = std::move(config); }
   void finish_write(WriteOutcome /*outcome*/) override {}
 
+  Clock::time_point time;
   std::set<NodeId> full;
   std::vector<Message> sent;
   std::optional<ShardConfig> proposed;
@@ -84,6 +85,18 @@ TEST_CASE("a primary makes way for a copy that is ahead, and once it has served,
     REQUIRE(host.proposed.has_value());
     CHECK(*host.proposed->replica_on(kSecond) == ReplicaInfo{{kSecond, config.version + 1}, false});
   }
+}
+
+TEST_CASE("a primary gives up its majority for a copy that is behind on an old folder, but not for a silent one") {
+  StillHost host;
+  const Member self{kSelf, kSession};
+  const auto config = ShardConfig::of_new_shard({kSelf, kSecond}, self, 2).led_by(self);
+  Replica replica(host, self, config, {50, 1}, {{{51, 1}}}, true);
+  const bool answers = GENERATE(false, true);
+  if (answers) replica.on_message({config.replica_on(kSecond)->id, replica.id(), 2, Ack{10, true}, kSession});
+  host.time += kLongestSilence;
+  replica.tick();
+  CHECK(host.proposed == (answers ? std::optional(config.with_out_of_sync(kSecond)) : std::nullopt));
 }
 
 TEST_CASE("a primary sends later entries before the first is confirmed, up to a limit") {

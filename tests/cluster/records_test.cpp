@@ -58,11 +58,11 @@ TEST_CASE("a number that does not fit its member is refused") {
 TEST_CASE("the common version is held back by every node but one that is down and drained") {
   Roster roster;
   roster.nodes[NodeId{1}] = {.newest_version = ClusterVersion{99}};
-  CHECK(roster.common_version() == kNewestClusterVersion);
+  CHECK(roster.common_version() == ClusterVersion{99});
   auto& old = roster.nodes[NodeId{2}];
   CHECK(roster.common_version() == ClusterVersion{0});
   old.is_draining = true;
-  CHECK(roster.common_version() == kNewestClusterVersion);
+  CHECK(roster.common_version() == ClusterVersion{99});
   roster.members[NodeId{2}] = {};
   CHECK(roster.common_version() == ClusterVersion{0});
 }

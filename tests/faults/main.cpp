@@ -1,7 +1,7 @@
 // The server on a `FaultyDisk`, and other tools for the tests of storage.
 //
 //     faulty_sectional serve DIR ORDER [section.key=value]...    takes further orders on standard input, one a line
-//                                                                --etcd=URL and --node=NAME may be among the settings
+//                                                                and --etcd=URL, --node=NAME and --next-version
 //     faulty_sectional damage DIR KIND                           see `damage.hpp`
 //     faulty_sectional kinds DIR                                 see `record_kinds.hpp`
 
@@ -73,6 +73,10 @@ int serve_on_faulty_disk(const std::vector<std::string>& arguments) {
   }).detach();
   ServeOptions options{.data = arguments.at(1), .port = "0", .access = {disk}};
   for (const auto& argument : std::span(arguments).subspan(3)) {
+    if (argument == "--next-version") {
+      options.versions_ahead = 1;
+      continue;
+    }
     auto& into = argument.starts_with("--etcd=")   ? options.etcd
                  : argument.starts_with("--node=") ? options.node
                                                    : options.settings.emplace_back();

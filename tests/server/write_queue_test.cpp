@@ -17,15 +17,19 @@ using namespace std::chrono_literals;
 class TestPrimary {
  public:
   /// Returns where the write's outcome will be: the generation of its revision, or the name of its error.
-  const std::string& submit(Edit edit) {
+  const std::string& submit(Edit edit, WriteId id = {}, std::optional<EtcdRevision> in_doubt_since = {}) {
     auto& outcome = outcomes_.emplace_back("unanswered");
     WriteRequest request{{std::move(edit)}, 1000};
-    queue.add(std::make_shared<Write>(Write{.request = std::move(request)}), [&outcome](Reply reply) {
-      const auto* answer = reply.answer_to<Write>();
-      const auto result = answer != nullptr ? answer->results.at(0) : EditResult(std::get<Error>(reply.outcome));
-      const auto* error = std::get_if<Error>(&result);
-      outcome = error != nullptr ? error->name() : std::to_string(std::get<Revision>(result).generation);
-    });
+    queue.add(
+        std::make_shared<Write>(Write{
+            .request = std::move(request), .id = id, .settled_below = settled_below, .in_doubt_since = in_doubt_since}),
+        [&outcome](Reply reply) {
+          if (std::holds_alternative<Refusal>(reply.outcome)) return void(outcome = "refused");
+          const auto* answer = reply.answer_to<Write>();
+          const auto result = answer != nullptr ? answer->results.at(0) : EditResult(std::get<Error>(reply.outcome));
+          const auto* error = std::get_if<Error>(&result);
+          outcome = error != nullptr ? error->name() : std::to_string(std::get<Revision>(result).generation);
+        });
     return outcome;
   }
 
@@ -36,7 +40,8 @@ class TestPrimary {
     for (const auto& entry : in_flight) earlier.push_back(entry.batch.get());
     // Without the cache, the counters too must be read through the batches in flight.
     counters_.clear();
-    auto entry = queue.start({primary_, counters_, earlier, applied_time, is_logged});
+    auto entry =
+        queue.start({primary_, counters_, earlier, applied_time, is_logged, ReserveShare::none, has_receipts_since});
     if (entry) in_flight.push_back(std::move(*entry));
     return entry.has_value();
   }
@@ -45,9 +50,9 @@ class TestPrimary {
     Batch both(engine_);
     both.include(*in_flight.front().batch);
     ShardWriter writer(follower_, both);
-    for (auto fields = decode_payload(*in_flight.front().payload); auto& mutation : fields.mutations) {
-      writer.apply(std::move(mutation));
-    }
+    auto fields = decode_payload(*in_flight.front().payload);
+    for (auto& mutation : fields.mutations) writer.apply(std::move(mutation));
+    receipts.add(std::move(fields.receipts));
     writer.finish();
     both.commit(Durability::logged);
     in_flight.pop_front();
@@ -90,7 +95,10 @@ class TestPrimary {
  public:
   ManualTime time;
   std::int64_t applied_time = 0;
-  WriteQueue queue{sequencer_, time, queued_bytes_};
+  std::uint64_t settled_below = 0;
+  EtcdRevision has_receipts_since = 0;
+  Receipts receipts;
+  WriteQueue queue{sequencer_, receipts, time, queued_bytes_};
   std::deque<PreparedEntry> in_flight;
 };
 
@@ -152,6 +160,46 @@ TEST_CASE("a conflict with an entry in flight is reported only once that entry h
     primary.queue.finish(WriteQueue::unknown_outcome());
     CHECK(second == "service_unavailable");
   }
+}
+
+TEST_CASE("a write that is sent again is carried out once, and gets its first answer") {
+  TestPrimary primary;
+  const Edit edit{"p:a", {}, false, "{}"};
+  const WriteId id{Session{7}, 1};
+  primary.submit(edit, id);
+  REQUIRE(primary.start());
+  CHECK(primary.submit(edit, id, 5) == "refused");
+  primary.commit_oldest();
+
+  const auto& repeated = primary.submit(edit, id, 5);
+  const auto& of_another = primary.submit(edit, {Session{8}, 1});
+  CHECK_FALSE(primary.start());
+  CHECK(std::vector{repeated, of_another} == std::vector<std::string>{"1", "conflict"});
+}
+
+TEST_CASE("a write in doubt is carried out only where its receipt could not be missing") {
+  TestPrimary primary;
+  primary.has_receipts_since = 6;
+  const auto& too_early = primary.submit({"p:a", {}, false, "{}"}, {Session{7}, 1}, 5);
+  const auto& covered = primary.submit({"p:b", {}, false, "{}"}, {Session{7}, 2}, 6);
+  REQUIRE(primary.start());
+  primary.commit_oldest();
+  CHECK(std::vector{too_early, covered} == std::vector<std::string>{"service_unavailable", "1"});
+  CHECK(primary.counters(Scope()).documents == 1);
+}
+
+TEST_CASE("receipts are forgotten once their sender has its answers, and a late duplicate is still not carried out") {
+  TestPrimary primary;
+  for (const std::uint64_t number : {1U, 3U}) {
+    primary.settled_below = number;
+    primary.submit({"p:" + std::to_string(number), {}, false, "{}"}, {Session{7}, number});
+    REQUIRE(primary.start());
+    primary.commit_oldest();
+  }
+  CHECK_FALSE(primary.receipts.answer_to({Session{7}, 1}));
+  CHECK(primary.receipts.answer_to({Session{7}, 3}));
+  primary.submit({"p:2", {}, false, "{}"}, {Session{7}, 2});
+  CHECK_FALSE(primary.start());
 }
 
 TEST_CASE("a purge shares the log with no other entry in flight") {

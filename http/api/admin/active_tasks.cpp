@@ -89,7 +89,9 @@ void put_moves(JsonWriter& json, const Node& node) {
 }
 
 void put_resharding(JsonWriter& json, Node& node) {
-  for (const auto& job : node.resharder()->jobs()) {
+  const auto resharder = node.resharder();
+  if (!resharder) return;
+  for (const auto& job : resharder->jobs()) {
     if (job.state != ReshardState::running) continue;
     begin_task(
         json, node,
@@ -108,10 +110,8 @@ Task<Response> active_tasks(Request& request) {
     for (const auto& database : node.catalog().list()) put_indexing(json, node, *database, budget);
     put_compactions(json, node);
     put_moves(json, node);
-    if (node.runs_jobs()) {
-      put_resharding(json, node);
-      put_replication_tasks(json, node);
-    }
+    put_resharding(json, node);
+    put_replication_tasks(json, node);
     json.end_array();
   });
 }

@@ -7,6 +7,8 @@
 #include "http/routing/handlers.hpp"
 #include "server/catalog/catalog.hpp"
 #include "server/cluster/administration.hpp"
+#include "server/cluster/membership/loss.hpp"
+#include "server/replicator/timestamps.hpp"
 
 namespace sectional::handlers {
 namespace {
@@ -30,6 +32,32 @@ void put_databases_by_copies(JsonWriter& json, const Catalog& catalog) {
   for (const auto& database : catalog.list()) ++counts[database->replica_count()];
   json.key("databases_by_copies").begin_object();
   for (const auto& [copies, databases] : counts) json.member(std::to_string(copies), databases);
+  json.end_object();
+}
+
+struct LostNodes {
+  std::vector<std::string> names;
+  bool is_dry_run = false;
+};
+
+/// A mistyped `dry_run` must not give data up, so an unknown member is refused.
+LostNodes parse_lost_nodes(JsonView body) {
+  for (const auto& [name, value] : body.members()) {
+    if (name.equals("nodes") || (name.equals("dry_run") && value.is_bool())) continue;
+    throw Error::bad_request("The body has `nodes`, and may have `dry_run` as true or false. It cannot have this " +
+                             excerpt(name.text()) + ".");
+  }
+  LostNodes lost{{}, body["dry_run"].is_true()};
+  for (const auto name : body["nodes"].elements()) lost.names.push_back(name.string_or(""));
+  if (lost.names.empty()) throw Error::bad_request("`nodes` must list the names of the nodes that are gone for good.");
+  return lost;
+}
+
+void put_loss(JsonWriter& json, const cluster::ShardLoss& loss) {
+  json.begin_object().member("db", loss.database).member("range", loss.range.text());
+  json.member("loses", loss.kept_on.empty() ? "everything" : "later_writes");
+  if (!loss.kept_on.empty()) json.member("kept_on", loss.kept_on);
+  if (loss.kept_through > 0) json.member("kept_through", replicator::iso_time(loss.kept_through / 1000));
   json.end_object();
 }
 
@@ -99,6 +127,21 @@ Task<Response> move_shard(Request& request) {
     cluster::move_replica(*request.database, *range, body["from"].as_string(), body["to"].as_string());
   });
   co_return Response::ok(202);
+}
+
+Task<Response> accept_loss(Request& request) {
+  const auto body = co_await request.json_object_body();
+  require_cluster(request);
+  const auto wanted = parse_lost_nodes(body);
+  const auto losses = co_await request.call.offload([&](Budget& budget) {
+    return cluster::accept_loss(request.node.cluster().context(), request.node.catalog(), wanted.names,
+                                wanted.is_dry_run, budget);
+  });
+  co_return Response::of_json(json_object([&](JsonWriter& json) {
+    json.member("ok", true).member("dry_run", wanted.is_dry_run).key("lost").begin_array();
+    for (const auto& loss : losses) put_loss(json, loss);
+    json.end_array();
+  }));
 }
 
 Task<Response> drain_node(Request& request) {

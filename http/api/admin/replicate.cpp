@@ -1,5 +1,9 @@
 #include "base/json/json_writer.hpp"
+#include "http/api/admin/replication_status.hpp"
+#include "http/request/forwarding.hpp"
 #include "http/routing/handlers.hpp"
+#include "server/cluster/administration.hpp"
+#include "server/cluster/cluster.hpp"
 #include "server/replicator/replicator.hpp"
 
 namespace sectional::handlers {
@@ -31,7 +35,7 @@ Task<std::string> id_to_cancel(Request& request, JsonView body) {
 }
 
 /// Runs a one-shot replication and returns its result as JSON. It holds no thread while it waits.
-Task<std::string> run_to_end(Request& request, Spec spec) {
+Task<std::string> run_to_end(Request& request, Scheduler& scheduler, Spec spec) {
   Pending<std::string> answer(request.call.home());
   const auto on_end = [deliver = answer.deliver()](const Scheduler::Result& result) {
     deliver.result_of([&] {
@@ -39,32 +43,52 @@ Task<std::string> run_to_end(Request& request, Spec spec) {
       return std::get<std::string>(result);
     });
   };
-  request.node.replicator()->scheduler().add_request(std::move(spec), on_end);
+  scheduler.add_request(std::move(spec), on_end);
   co_return co_await answer;
+}
+
+/// The node that has the job, or else the one to which it falls. A job from a request stays where it has started.
+Task<std::string> node_of_job(Request& request, std::string id) {
+  const auto running = request.node.replicator();
+  if (running && running->scheduler().job(id)) co_return request.node.name();
+  const auto other = co_await node_with_job(request, id);
+  co_return other.value_or(runner_name(request.node.cluster().context(), id));
+}
+
+Task<Response> replicate_here(Request& request, const std::string& id, const std::optional<Spec>& spec) {
+  const auto running = request.node.replicator();
+  if (!running) co_return misdirected();
+  auto& scheduler = running->scheduler();
+  if (!spec) {
+    scheduler.cancel_request(id, request.author.user);
+    co_return job_response(id, 200);
+  }
+  if (spec->continuous) co_return job_response(scheduler.add_request(*spec, nullptr), 202);
+  auto replicating = run_to_end(request, scheduler, *spec);
+  co_return Response::of_json(co_await replicating);
 }
 
 }  // namespace
 
 Task<Response> replicate(Request& request) {
+  co_await request.keep_body();
   const auto body = co_await request.json_object_body();
-  const auto running_here = request.node.replicator();
-  auto& scheduler = running_here->scheduler();
   const auto cancel = body["cancel"];
   if (cancel && !cancel.is_bool() && !cancel.is_null()) throw Error::bad_request("`cancel` must be true or false.");
+  std::string id;
+  std::optional<Spec> spec;
   if (cancel.is_true()) {
-    const auto id = co_await id_to_cancel(request, body);
-    scheduler.cancel_request(id, request.author.user);
-    co_return job_response(id, 200);
-  }
-  auto spec = co_await parse_spec(request, body);
-  if (const auto error = replicator::url_error(spec, request.author.user, request.settings)) throw Error(*error);
-  if (spec.continuous) {
+    id = co_await id_to_cancel(request, body);
+  } else {
+    spec = co_await parse_spec(request, body);
+    if (const auto error = replicator::url_error(*spec, request.author.user, request.settings)) throw Error(*error);
     // The response does not wait for a continuous job, so check now what the job would otherwise report.
-    spec.check_partitions();
-    co_return job_response(scheduler.add_request(std::move(spec), nullptr), 202);
+    if (spec->continuous) spec->check_partitions();
+    id = spec->job_id(request.node.uuid());
   }
-  auto running = run_to_end(request, std::move(spec));
-  co_return Response::of_json(co_await running);
+  const Role runner{[&] { return node_of_job(request, id); }, [&] { return replicate_here(request, id, spec); },
+                    spec.has_value()};
+  co_return co_await ask_holder(request, runner);
 }
 
 }  // namespace sectional::handlers

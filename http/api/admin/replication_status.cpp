@@ -1,12 +1,17 @@
 #include "http/api/admin/replication_status.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <set>
 
 #include "base/text.hpp"
+#include "http/request/forwarding.hpp"
 #include "http/request/json_response.hpp"
 #include "http/routing/handlers.hpp"
+#include "net/http_client.hpp"
 #include "server/catalog/catalog.hpp"
 #include "server/replication_spec/document_rules.hpp"
 #include "server/replicator/replicator.hpp"
@@ -63,17 +68,24 @@ void put_document(JsonWriter& json, const Node& node, const JobStatus& status) {
   json.end_object();
 }
 
-void put_page(JsonWriter& json, const Request& request, std::string_view name, const std::vector<JobStatus>& all,
-              decltype(put_job) put) {
+/// The JSON of jobs or of documents, by their ids.
+using Rows = std::map<std::string, std::string>;
+
+Response page_of(const Request& request, std::string_view name, const Rows& rows) {
   const auto options = request.options();
   const auto skip = options.count("skip").value_or(0);
   const auto limit = options.count("limit").value_or(kDefaultLimit);
-  json.begin_object().member("total_rows", all.size()).member("offset", skip).key(name).begin_array();
-  for (auto i = skip; i < all.size() && i - skip < limit; ++i) put(json, request.node, all[i]);
-  json.end_array().end_object();
+  return Response::of_json(json_object([&](JsonWriter& json) {
+    json.member("total_rows", rows.size()).member("offset", skip).key(name).begin_array();
+    for (std::uint64_t at = 0; const auto& [id, row] : rows) {
+      if (at >= skip && at - skip < limit) json.value(JsonView(row));
+      ++at;
+    }
+    json.end_array();
+  }));
 }
 
-void keep_asked_states(const Request& request, std::vector<JobStatus>& statuses) {
+void keep_asked_states(const Request& request, Rows& rows) {
   const auto list = lower_case(request.options().text({"states"}).value_or(""));
   std::set<std::string_view> asked;
   for_each_piece(list, ',', [&](std::string_view state) {
@@ -82,7 +94,49 @@ void keep_asked_states(const Request& request, std::vector<JobStatus>& statuses)
     asked.insert(state);
   });
   if (asked.empty()) return;
-  std::erase_if(statuses, [&](const JobStatus& status) { return !asked.contains(name_of(status.state)); });
+  std::erase_if(rows, [&](const auto& row) { return !asked.contains(JsonView(row.second)["state"].as_string()); });
+}
+
+/// How a route lists statuses.
+struct StatusList {
+  /// The name of the list, and that of the member by which it is sorted.
+  std::string_view name;
+  std::string_view key;
+  decltype(&put_job) put;
+  /// Whether the request is for one row, and not for a page.
+  bool is_one;
+};
+
+/// Answers with this node's statuses, and those of the jobs that other nodes run. Another node that asks gets an array
+/// of the jobs that this one runs.
+Task<Response> respond_with_statuses(Request& request, StatusList list, std::vector<JobStatus> own) {
+  const bool is_for_node = request.exchange.peer().is_forwarded;
+  Rows rows;
+  const auto add = [&](const std::string& row) { rows[JsonView(row)[list.key].as_string()] = row; };
+  for (const auto& status : own) {
+    if (is_for_node && status.id.empty()) continue;
+    std::string row;
+    JsonWriter json(row);
+    list.put(json, request.node, status);
+    add(row);
+  }
+  if (is_for_node) co_return Response::of_json(fmt::format("[{}]", fmt::join(rows | std::views::values, ",")));
+  const auto others = co_await list_from_others(request);
+  for (const auto& row : others) add(row);
+  if (list.is_one && rows.empty()) throw Error::not_found("missing");
+  if (list.is_one) co_return Response::of_json(rows.begin()->second);
+  if (list.put == put_document) keep_asked_states(request, rows);
+  co_return page_of(request, list.name, rows);
+}
+
+std::shared_ptr<replicator::Replicator> running_replicator(const Request& request) {
+  auto running = request.node.replicator();
+  if (!running) throw Error::unavailable("This node is starting or stopping.");
+  return running;
+}
+
+std::vector<JobStatus> list_of(std::optional<JobStatus> status) {
+  return status ? std::vector{std::move(*status)} : std::vector<JobStatus>();
 }
 
 /// Splits the path into a replicator database and a document id, which is empty if the path has none. The database's
@@ -102,40 +156,38 @@ replicator::DocumentKey parse_document_path(const Request& request) {
 }  // namespace
 
 Task<Response> scheduler_jobs(Request& request) {
-  return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {
-    budget.require_blocking();
-    const auto replicator = request.node.replicator();
-    replicator->documents().catch_up();
-    if (request.arguments.empty()) return put_page(json, request, "jobs", replicator->scheduler().jobs(), put_job);
+  auto own = co_await request.call.offload([&request](Budget& /*budget*/) {
+    const auto running = running_replicator(request);
+    running->documents().catch_up();
+    if (request.arguments.empty()) return running->scheduler().jobs();
     // The `+` of an id is usually sent raw, and so read as a space.
     std::string id(request.arguments.front());
     std::ranges::replace(id, ' ', '+');
-    const auto status = replicator->scheduler().job(id);
-    if (!status) throw Error::not_found("missing");
-    put_job(json, request.node, *status);
+    return list_of(running->scheduler().job(id));
   });
+  auto responding = respond_with_statuses(request, {"jobs", "id", put_job, !request.arguments.empty()}, std::move(own));
+  co_return co_await responding;
 }
 
 Task<Response> scheduler_docs(Request& request) {
-  return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {
-    budget.require_blocking();
-    const auto running = request.node.replicator();
-    auto& documents = running->documents();
-    const auto key = request.arguments.empty() ? replicator::DocumentKey{std::string(kReplicatorDatabase)}
-                                               : parse_document_path(request);
-    if (key.id.empty()) {
-      auto statuses = documents.statuses(key.database);
-      keep_asked_states(request, statuses);
-      return put_page(json, request, "docs", statuses, put_document);
-    }
-    const auto status = documents.status(key);
-    if (!status) throw Error::not_found("missing");
-    put_document(json, request.node, *status);
+  const auto key = request.arguments.empty() ? replicator::DocumentKey{std::string(kReplicatorDatabase)}
+                                             : parse_document_path(request);
+  auto own = co_await request.call.offload([&](Budget& /*budget*/) {
+    const auto running = running_replicator(request);
+    return key.id.empty() ? running->documents().statuses(key.database) : list_of(running->documents().status(key));
   });
+  auto responding = respond_with_statuses(request, {"docs", "doc_id", put_document, !key.id.empty()}, std::move(own));
+  co_return co_await responding;
+}
+
+Task<std::optional<std::string>> node_with_job(Request& request, const std::string& id) {
+  auto asking = list_from_others(request, "/_scheduler/jobs/" + url_encode(id));
+  const auto jobs = co_await asking;
+  co_return jobs.empty() ? std::nullopt : std::optional(JsonView(jobs.front())["node"].as_string());
 }
 
 void put_replication_tasks(JsonWriter& json, Node& node) {
-  for (const auto& status : node.replicator()->scheduler().jobs()) {
+  for (const auto& status : node.replications()) {
     if (status.state != JobState::running) continue;
     put_common_members(json.begin_object().member("type", "replication"), node, status);
     json.member("pid", status.id).member("replication_id", status.id).member("continuous", status.continuous);

@@ -27,16 +27,16 @@ ReshardState shown_state(const ReshardJob& job, const Resharder::Switch& all) {
   return job.state == ReshardState::waiting && !all.running ? ReshardState::stopped : job.state;
 }
 
-void put_job(JsonWriter& json, const ReshardJob& job, Node& node) {
+void put_job(JsonWriter& json, const ReshardJob& job, const Request& request) {
   json.begin_object().member("id", job.id).member("type", job.count > 0 ? "resize" : "split");
   json.member("db", job.database).member("source", shard_name(job, job.source));
   if (job.count > 0) json.member("q", job.count);
   json.key("target").begin_array();
   for (const auto range : job.targets()) json.value(shard_name(job, range));
-  json.end_array().member("job_state", state_name(shown_state(job, node.resharder()->main_switch())));
+  json.end_array().member("job_state", state_name(shown_state(job, request.resharder->main_switch())));
   json.member("split_state", step_name(job.step)).key("state_info").begin_object();
   if (!job.reason.empty()) json.member("reason", job.reason);
-  json.end_object().member("progress", job.percent_done()).member("node", node.name());
+  json.end_object().member("progress", job.percent_done()).member("node", request.node.name());
   json.member("start_time", iso_time(job.history.front().time))
       .member("update_time", iso_time(job.history.back().time));
   json.key("history").begin_array();
@@ -53,7 +53,7 @@ template <class Write>
 Task<Response> respond_with_resharder(Request& request, Write write) {
   return respond_with_json(request, [&request, write](JsonWriter& json, Budget& budget) {
     budget.require_blocking();
-    write(json, *request.node.resharder());
+    write(json, *request.resharder);
   });
 }
 
@@ -111,20 +111,20 @@ JobTarget parse_subject(JsonView body, Node& node) {
   return subject;
 }
 
-std::vector<ReshardJob> add_jobs(JsonView body, Node& node) {
+std::vector<ReshardJob> add_jobs(JsonView body, const Request& request) {
   const auto type = body["type"];
   if (!type.equals("split") && !type.equals("resize"))
     throw Error::bad_request("`job type` must be `split` or `resize`");
-  const auto [database, range] = parse_subject(body, node);
+  const auto [database, range] = parse_subject(body, request.node);
   if (type.equals("resize")) {
     if (range) throw Error::bad_request("A resize is of a whole database. Use a split for one shard.");
     const auto count = std::max<std::int64_t>(0, body["q"].as_integer().value_or(0));
-    return {node.resharder()->resize(*database, static_cast<std::uint64_t>(count))};
+    return {request.resharder->resize(*database, static_cast<std::uint64_t>(count))};
   }
-  if (range) return node.resharder()->split(*database, {*range});
+  if (range) return request.resharder->split(*database, {*range});
   std::vector<HashRange> ranges;
   for (const auto layout = database->layout(); const auto& place : layout->places) ranges.push_back(place.range);
-  return node.resharder()->split(*database, ranges);
+  return request.resharder->split(*database, ranges);
 }
 
 }  // namespace
@@ -161,7 +161,7 @@ Task<Response> put_reshard_state(Request& request) {
   check_body_options(request, put_reshard_state, body);
   const auto position = parse_switch(body);
   co_await request.call.offload([&](Budget& /*budget*/) {
-    const auto resharder = request.node.resharder();
+    const auto resharder = request.resharder;
     if (request.arguments.empty()) return resharder->set_main_switch(position);
     resharder->set_running(request.arguments.front(), position.running, position.reason);
   });
@@ -170,10 +170,10 @@ Task<Response> put_reshard_state(Request& request) {
 
 Task<Response> reshard_jobs(Request& request) {
   return respond_with_resharder(request, [&request](JsonWriter& json, const Resharder& resharder) {
-    if (!request.arguments.empty()) return put_job(json, resharder.job(request.arguments.front()), request.node);
+    if (!request.arguments.empty()) return put_job(json, resharder.job(request.arguments.front()), request);
     const auto jobs = resharder.jobs();
     json.begin_object().member("total_rows", jobs.size()).member("offset", 0).key("jobs").begin_array();
-    for (const auto& job : jobs) put_job(json, job, request.node);
+    for (const auto& job : jobs) put_job(json, job, request);
     json.end_array().end_object();
   });
 }
@@ -181,7 +181,7 @@ Task<Response> reshard_jobs(Request& request) {
 Task<Response> add_reshard_jobs(Request& request) {
   const auto body = co_await request.json_object_body();
   check_body_options(request, add_reshard_jobs, body);
-  const auto jobs = co_await request.call.offload([&](Budget& /*budget*/) { return add_jobs(body, request.node); });
+  const auto jobs = co_await request.call.offload([&](Budget& /*budget*/) { return add_jobs(body, request); });
   std::string answer;
   JsonWriter json(answer);
   json.begin_array();
@@ -194,8 +194,7 @@ Task<Response> add_reshard_jobs(Request& request) {
 }
 
 Task<Response> delete_reshard_job(Request& request) {
-  co_await request.call.offload(
-      [&](Budget& /*budget*/) { request.node.resharder()->remove(request.arguments.front()); });
+  co_await request.call.offload([&](Budget& /*budget*/) { request.resharder->remove(request.arguments.front()); });
   co_return Response::ok();
 }
 

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "http/openapi/operations.hpp"
 #include "http/routing/handlers.hpp"
+#include "server/cluster/cluster.hpp"
 
 namespace sectional::handlers {
 
@@ -22,7 +23,14 @@ Task<Response> up(Request& request) {
   if (const auto& mode = request.settings.maintenance_mode; !mode.is("false")) {
     co_return Response::of_json(mode.is("nolb") ? R"({"status":"nolb"})" : R"({"status":"maintenance_mode"})", 404);
   }
-  co_return Response::of_json(R"({"status":"ok","seeds":{}})");
+  const auto& cluster = request.node.cluster();
+  if (cluster.is_leaving()) throw Error::stopping();
+  co_return Response::of_json(json_object([&](JsonWriter& json) {
+    json.member("status", "ok").key("seeds").begin_object().end_object();
+    // The node still serves, so a load balancer must keep it.
+    if (const auto etcd = cluster.etcd_state(); etcd != cluster::EtcdState::ok)
+      json.member("etcd", cluster::kEtcdStateNames.at(static_cast<std::size_t>(etcd)));
+  }));
 }
 
 Task<Response> uuids(Request& request) {

@@ -14,6 +14,8 @@ constexpr std::size_t kPieceBytes = 256 * 1024;
 constexpr auto kLongestPin = 10s;
 /// A query waits again only if its design document changed meanwhile.
 constexpr int kMostIndexWaits = 16;
+/// How often a query starts again because a node that it was reading from has gone.
+constexpr int kMostRestarts = 4;
 
 /// Appends output until `out` reaches `size` or the writer asks for a flush. A slow query also stops at `flush_at` if
 /// it has any output. False once the writer has finished.
@@ -31,7 +33,10 @@ class QueryStream final : public BodyStream {
       : request_(request), ending_(ending), source_(request.database, request.scope, arrival, request.call.budget()) {}
 
   Task<bool> start(const OpenQuery& open, std::string& out) {
-    const bool more = co_await request_.call.offload([&](Budget& /*budget*/) {
+    const bool more = co_await request_.call.offload([&](Budget& budget) {
+      // If the query starts again, the time for which it has waited for a primary still does not count.
+      const auto keep_deadline =
+          undo_with([&] { budget.set_deadline(std::max(budget.deadline(), source_.budget().deadline())); });
       writer_ = open(source_);
       if (!fill(*writer_, out, kPieceBytes, flush_time())) return false;
       writer_->validate_remaining();
@@ -85,6 +90,9 @@ class QueryStream final : public BodyStream {
 
 /// Tries the query on the network thread. Returns the whole answer, or nothing if the query needs the pool.
 std::optional<std::string> try_on_network_thread(Request& request, Sequence arrival, const OpenQuery& open) {
+  // A query of several shards in a cluster nearly always needs other nodes.
+  if (arrival == Database::kLatest && !request.scope && request.database->layout()->places.size() > 1)
+    return std::nullopt;
   try {
     QuerySource source(request.database, request.scope, arrival, Budget::brief(request.call.budget().deadline()));
     std::string body;
@@ -113,7 +121,7 @@ class TextResult final : public ResultWriter {
 Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::string_view ending,
                                   const AvoidWait* avoid_wait) {
   auto arrival = request.database->arrival();
-  for (int waits = 0; waits < kMostIndexWaits;) {
+  for (int waits = 0, restarts = 0; waits < kMostIndexWaits;) {
     IndexId behind{};
     try {
       if (auto body = try_on_network_thread(request, arrival, open))
@@ -125,6 +133,9 @@ Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::
       co_return response;
     } catch (const IndexBehind& thrown) {
       behind = thrown.index;
+    } catch (const Error& error) {
+      if (error.cause() != ErrorCause::source_lost || ++restarts > kMostRestarts) throw;
+      continue;
     }
     if (avoid_wait != nullptr) {
       const bool starts_again = co_await (*avoid_wait)(behind);

@@ -119,7 +119,7 @@ Task<Response> changes(Request& request) {
   }
   check_body_options(request, changes, body);
   const auto options = request.options(body);
-  const auto feed = FeedOptions::parse(options);
+  auto feed = FeedOptions::parse(options);
   const auto since = parse_since(request, options, *request.database->tokens());
   const auto query = co_await request.call.attempt([&](Budget& budget) {
     budget.spend(body.text().size() / 8);
@@ -127,6 +127,7 @@ Task<Response> changes(Request& request) {
     parsed->filter = parse_filter(request, options, body, budget);
     return parsed;
   });
+  feed.only_ids = std::get_if<IdFilter>(&query->filter);
   const RunRound run = [&request, query](FeedProgress& progress, bool is_last) {
     return changes_round(request, *query, progress, is_last);
   };

@@ -62,7 +62,8 @@ class LiveFeed final : public WaitingStream {
         wakeup->wake();
       });
     };
-    subscription_ = signal.subscribe(request.scope, wake);
+    subscription_ = options.only_ids != nullptr ? signal.subscribe_to_ids(*options.only_ids, wake)
+                                                : signal.subscribe(request.scope, wake);
     logout_subscription_ = access_.on_logout(wake);
   }
 

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <functional>
 #include <optional>
+#include <set>
 
 #include "http/request/request.hpp"
 #include "server/shard/change_signal.hpp"
@@ -16,6 +17,8 @@ struct FeedOptions {
   /// How long the feed waits without a row before it ends. With a heartbeat, it waits for ever.
   std::chrono::milliseconds timeout{60'000};
   std::optional<std::chrono::milliseconds> heartbeat;
+  /// If set, no other documents can have rows, so their changes do not wake the feed. It must outlive the feed.
+  const std::set<std::string, std::less<>>* only_ids = nullptr;
 
   /// Throws `bad_request`.
   static FeedOptions parse(const Options& options);

@@ -73,6 +73,14 @@ class RowsResult : public ResultWriter {
     json.key("rows").begin_array();
   }
 
+  /// Marks `scan` as the query's only read, unless the query `reads_more` or may have to count its rows.
+  Scan as_only_read(Scan scan, bool reads_more) const {
+    if (reads_more || query_.limit_is_cap) return scan;
+    const auto limit = query_.limit.value_or(UINT64_MAX);
+    scan.most_items = limit + std::min(query_.skip, UINT64_MAX - limit);
+    return scan;
+  }
+
   void set_uncounted_head() { head_ = R"({"total_rows":null,"offset":null,"rows":[)"; }
 
   void put_doc(JsonWriter& json, const Document* document) const {
@@ -119,7 +127,8 @@ class DocumentRange final : public RowsResult {
  public:
   DocumentRange(QuerySource& source, const KeyRange& within, ViewQuery query)
       : RowsResult(source, std::move(query)), within_(within) {
-    auto reply = source.rows({nullptr, {query_.id_range().intersect(within)}, query_.direction}, within);
+    auto reply = source.rows(
+        as_only_read({nullptr, {query_.id_range().intersect(within)}, query_.direction}, query_.attachments), within);
     set_head(reply.total, reply.offset, std::nullopt);
     rows_ = std::move(reply.rows);
   }
@@ -194,7 +203,7 @@ class MapRows final : public RowsResult {
  public:
   MapRows(QuerySource& source, View view, ViewQuery query)
       : RowsResult(source, std::move(query)), view_(std::move(view)) {
-    auto scan = view_.scan_for(query_);
+    auto scan = as_only_read(view_.scan_for(query_), query_.include_docs);
     if (query_.include_docs) scan.documents_wanted = query_.limit.value_or(std::numeric_limits<std::uint64_t>::max());
     auto reply = source.rows(std::move(scan), KeyRange::all());
     set_head(reply.total, reply.offset, reply.stale_at);
@@ -237,7 +246,7 @@ class ReducedRows final : public RowsResult {
  public:
   ReducedRows(QuerySource& source, View view, ViewQuery query)
       : RowsResult(source, std::move(query)), view_(std::move(view)) {
-    auto reply = source.groups(view_.scan_for(query_), query_.group_level, view_.collation);
+    auto reply = source.groups(as_only_read(view_.scan_for(query_), false), query_.group_level, view_.collation);
     set_head(std::nullopt, std::nullopt, reply.stale_at);
     groups_ = std::move(reply.groups);
   }

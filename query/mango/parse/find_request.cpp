@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/json/json_writer.hpp"
 #include "base/text.hpp"
 
 namespace sectional::mango {
@@ -105,6 +106,11 @@ FindRequest FindRequest::parse(JsonView body, const FindScope& where, Budget& bu
                       where.partitioned_database};
   std::string scratch;
   for (const auto& member : body.members()) read_member(request, member.name.as_string(scratch), member.value, budget);
+  request.screen = json_object([&](JsonWriter& json) {
+    json.member("selector", body["selector"]).member("conflicts", request.conflicts).key("fields").begin_array();
+    for (const auto& name : request.field_names) json.value(name);
+    json.end_array();
+  });
   for (const auto& name : request.sort.names) request.sort_fields.push_back(parse_field_path(name));
 
   if (request.scope && request.limit > where.max_partition_rows) {

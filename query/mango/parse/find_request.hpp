@@ -59,6 +59,9 @@ struct FindRequest {
   bool stable = false;
   std::uint64_t quorum = 1;
 
+  /// A body with only the members that decide which documents match, and what is returned of them.
+  std::string screen;
+
   /// Throws a 400 that names the fault.
   static FindRequest parse(JsonView body, const FindScope& where, Budget& budget);
 };

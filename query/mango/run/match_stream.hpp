@@ -45,8 +45,6 @@ class MatchStream {
   /// Room for the values of the projection's fields.
   std::vector<JsonView> projected_;
   std::uint64_t keys_examined_ = 0;
-
- private:
   std::uint64_t documents_examined_ = 0;
 };
 

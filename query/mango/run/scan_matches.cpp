@@ -3,6 +3,7 @@
 #include "base/json/json_writer.hpp"
 #include "query/mango/index/json_index.hpp"
 #include "query/mango/run/match_stream.hpp"
+#include "query/mango/run/row_matches.hpp"
 #include "query/row_stream.hpp"
 
 namespace sectional::mango {
@@ -32,38 +33,11 @@ class LookUps final : public RowStream {
   Row row_;
 };
 
-/// Maps an index's columns, and the document id, to their fields in a `FieldSet`.
-class KeyFields {
- public:
-  KeyFields() = default;
-  KeyFields(const FieldSet& fields, const JsonIndex& index) : id_(fields.find({"_id"})) {
-    for (const auto& column : index.columns()) columns_.push_back(fields.find(column));
-  }
-
-  /// Calls `load(field, value)` for each mapped column and for the id. The id's value is valid until the next call.
-  template <class Load>
-  void read(const Row& row, const Load& load) {
-    auto column = columns_.begin();
-    for (const auto value : row.key.elements()) {
-      if (const auto field = *column++) load(*field, value);
-    }
-    if (!id_) return;
-    id_json_.clear();
-    put_json_string(id_json_, row.id);
-    load(*id_, JsonView(id_json_));
-  }
-
- private:
-  std::vector<std::optional<FieldId>> columns_;
-  std::optional<FieldId> id_;
-  std::string id_json_;
-};
-
-class ScanMatches final : public MatchStream {
+class ScanMatches final : public RowMatches {
  public:
   /// Opens every step at once, so that any waiting for an index comes before the first row.
   ScanMatches(const FindRequest& request, const Plan& plan, RowSource& source, Budget& budget)
-      : MatchStream(request, budget), plan_(plan), step_(request.bookmark ? request.bookmark->scan : 0) {
+      : RowMatches(request, budget), plan_(plan), step_(request.bookmark ? request.bookmark->scan : 0) {
     readers_.resize(plan.steps.size());
     for (auto step = step_; step < readers_.size(); ++step) readers_[step] = open(step, source);
   }
@@ -81,6 +55,7 @@ class ScanMatches final : public MatchStream {
 
   void write(std::string& out) override {
     auto& reader = readers_[step_];
+    if (const auto* screening = reader.rows->screening()) return void(out += screening->match);
     if (!reader.covering) return MatchStream::write(out);
     budget_.spend(projected_.size() / 16);
     std::ranges::fill(projected_, JsonView());
@@ -96,16 +71,6 @@ class ScanMatches final : public MatchStream {
   }
 
  private:
-  struct Reader {
-    /// Null if there is nothing to read.
-    std::unique_ptr<RowStream> rows;
-    Conjunction on_keys;
-    bool covering = false;
-    KeyFields in_selector;
-    KeyFields in_projection;
-    const PartialFilter* filter = nullptr;
-  };
-
   /// A step's ranges past the bookmark, in the order of reading.
   std::vector<KeyRange> ranges_left(std::size_t step) const {
     auto ranges = plan_.steps[step].ranges;
@@ -123,30 +88,21 @@ class ScanMatches final : public MatchStream {
     if (ranges.empty()) return {};
     const auto& candidate = plan_.candidate_of(step);
     const auto* index = candidate.json_index();
-    if (index == nullptr) {
-      if (LookUps::suffice_for(ranges)) return {std::make_unique<LookUps>(std::move(ranges), source)};
-      return {source.scan({nullptr, std::move(ranges), request_.sort.direction})};
-    }
-    const auto& predicate = request_.selector.predicate();
-    const auto documents = candidate.covering ? 0 : request_.limit;
-    return {source.scan({candidate.index->definition, std::move(ranges), request_.sort.direction, documents}),
-            conditions_on_keys(predicate, *index),
-            candidate.covering,
-            KeyFields(predicate.fields, *index),
-            candidate.covering ? KeyFields(request_.projection->fields(), *index) : KeyFields(),
-            &index->filter()};
+    if (index == nullptr && LookUps::suffice_for(ranges)) return {std::make_unique<LookUps>(std::move(ranges), source)};
+    const bool covering = index != nullptr && candidate.covering;
+    Scan scan{index != nullptr ? candidate.index->definition : nullptr, std::move(ranges), request_.sort.direction,
+              covering ? 0 : request_.limit};
+    // With several steps, only the whole document says to which of them a match belongs.
+    if (!covering && plan_.branching == nullptr) scan.screen = request_.screen;
+    return reader_of(source.scan(std::move(scan)), index, covering);
   }
 
   bool accepts(Reader& reader) {
-    bool passes = true;
-    if (!reader.on_keys.empty()) {
-      matcher_.clear();
-      reader.in_selector.read(*row_, [this](FieldId field, JsonView value) { matcher_.load(field, value); });
-      passes = std::ranges::all_of(reader.on_keys, [this](const Condition* one) { return matcher_.holds(*one); });
-    }
-    if (passes && !reader.covering) return examine(reader.rows->document(), reader.filter) && belongs_to_step();
-    ++keys_examined_;
-    return passes && belongs_to_step();
+    const auto* screening = reader.rows->screening();
+    if (screening == nullptr) return matches(reader, *row_) && belongs_to_step();
+    keys_examined_ += screening->keys_examined;
+    documents_examined_ += screening->documents_examined;
+    return !screening->match.empty();
   }
 
   bool belongs_to_step() {

@@ -4,12 +4,22 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { loadDatabase, timed } from '../bench.js';
 import { BATCH_SIZE } from '../database.js';
 import { querying, writing } from '../measure.js';
-import { readDocument } from '../queries.js';
-import { partitionKey } from '../readings.js';
+import {
+  globalReduce,
+  globalView,
+  partitionFind,
+  partitionView,
+  readDocument,
+} from '../queries.js';
+import { partitionKey, partitionOf, READINGS_A_PARTITION } from '../readings.js';
 import { figure } from '../report.js';
 import { Refusal } from '../target.js';
 
-/** @typedef {import('../database.js').Database} Database */
+/**
+ * @typedef {import('../database.js').Database} Database
+ * @typedef {import('../measure.js').Measurement} Measurement
+ * @typedef {import('../queries.js').Query} Query
+ */
 
 const LIMIT_MS = 600_000;
 
@@ -39,48 +49,76 @@ const placedOn = (database, nodes) =>
   });
 
 /**
- * A partition of each shard that the node leads.
+ * For each shard that the node leads, the numbers of its partitions.
  * @param {Database} database
  * @param {string} origin
  */
 async function partitionsLedBy(database, origin) {
-  const ids = Array.from({ length: database.partitions }, (_, n) => `${partitionKey(n)}:probe`);
+  const numbers = new Map(
+    Array.from({ length: database.partitions }, (_, n) => [`${partitionKey(n)}:probe`, n]),
+  );
   /** @type {{groups: {primary: string, ids: string[]}[]}} */
-  const { groups } = await database.send('POST', '/_shards', { ids });
+  const { groups } = await database.send('POST', '/_shards', { ids: [...numbers.keys()] });
   return groups
     .filter(({ primary }) => primary === origin)
-    .map((group) => group.ids[0].split(':')[0]);
+    .map(({ ids }) => ids.map((id) => Number(numbers.get(id))));
 }
 
 /**
- * @param {import('../bench.js').Bench} bench
- * @param {Database} database
+ * The query, for the partitions that the database's own node leads.
+ * @param {Query} query
+ * @returns {Measurement}
  */
-async function rates(bench, database) {
+const atPrimary = (query) => async (database, options) => {
+  const own = (await partitionsLedBy(database, database.target.origin)).flat();
+  const moved = (/** @type {number} */ rank) =>
+    own[partitionOf(rank) % own.length] * READINGS_A_PARTITION + (rank % READINGS_A_PARTITION);
+  /** @type {Query} */
+  const local = {
+    ...query,
+    request: (rank) => query.request(moved(rank)),
+    check: (answer, rank, size) => query.check(answer, moved(rank), size),
+  };
+  return querying(local)(database, options);
+};
+
+/** What is compared with one node alone: a title, how, and the goal. @type {[string, Measurement, number][]} */
+const COMPARED = [
+  ['A read, at its primary', atPrimary(readDocument), 1.2],
+  ['A read, through any node', querying(readDocument), 2.2],
+  ['A partition view, at its primary', atPrimary(partitionView), 1.2],
+  ['A partition view, through any node', querying(partitionView), 2.2],
+  ['A partition `_find`, through any node', querying(partitionFind), 2.2],
+  ['A global view', querying(globalView), 3],
+  ['A global reduce', querying(globalReduce), 3],
+  ['A write, through any node', writing(1), 4.5],
+  ['A document written in bulk', writing(BATCH_SIZE), 3.3],
+];
+
+/**
+ * @param {import('../bench.js').Bench} bench
+ * @param {import('../target.js').Target} target
+ */
+async function cpuOfEach(bench, target) {
+  const database = await loadDatabase(target, bench.size);
   const measured = [];
-  for (const measure of [querying(readDocument), writing(1), writing(BATCH_SIZE)]) {
-    measured.push((await measure(database, bench.options())).rate);
-  }
+  for (const [, measure] of COMPARED) measured.push((await measure(database, bench.options())).cpu);
   return measured;
 }
 
 /** @type {import('../bench.js').Study['measure']} */
 async function measureCluster(bench) {
-  const alone = await bench.withServer(async (target) =>
-    rates(bench, await loadDatabase(target, bench.size)),
-  );
+  const alone = await bench.withServer((target) => cpuOfEach(bench, target));
   const together = await bench.withEtcd(async (addNode) => {
-    const [{ target }] = [await addNode(), await addNode(), await addNode()];
-    return rates(bench, await loadDatabase(target, bench.size));
+    const [{ target }, ...others] = [await addNode(), await addNode(), await addNode()];
+    target.peers = others.map((other) => Number(other.target.pid));
+    return cpuOfEach(bench, target);
   });
   /** @type {import('../bench.js').Figure[]} */
-  const figures = [
-    'Reads of a document',
-    'Writes of a document',
-    'Documents written in bulk',
-  ].flatMap((what, n) => [
-    [`${what} through one of three nodes, a second`, together[n]],
-    ['The same against one node alone', together[n] / alone[n]],
+  const figures = COMPARED.map(([title, , goal], n) => [
+    `${title}: ${figure(together[n])} µs on three nodes against ${figure(alone[n])} on one`,
+    together[n] / alone[n],
+    `at most ${goal}`,
   ]);
 
   return bench.withEtcd(async (addNode) => {
@@ -91,7 +129,9 @@ async function measureCluster(bench) {
     const rebalance = await timed(() => addNode().then(() => placedOn(database, 4)));
     assert.equal(await database.documentCount(), count);
 
-    const partitions = await partitionsLedBy(database, first.target.origin);
+    const partitions = (await partitionsLedBy(database, first.target.origin)).map(([n]) =>
+      partitionKey(n),
+    );
     assert.ok(partitions.length > 0);
     let serial = 0;
     const write = (/** @type {string} */ key) =>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "query/mango/run/screen.hpp"
 #include "server/replica/hosted_replica.hpp"
 #include "server/replica/replica_digest.hpp"
 
@@ -33,8 +34,9 @@ class Answers {
   auto operator()(const PartitionsRequest& it) { return all().partitions(it, budget_); }
 
   OpenedStream operator()(const read::Rows& it) {
-    RowsRequest request{it.scope, scan_of(it.scan), it.min_sequence, it.count_within, it.local};
-    auto reply = all().rows(std::move(request), budget_);
+    const RowsRequest request{it.scope, scan_of(it.scan), it.min_sequence, it.count_within, it.local};
+    auto reply = all().rows(request, budget_);
+    if (!it.scan.screen.empty()) reply.rows = mango::screen_rows(std::move(reply.rows), request.scan, budget_);
     return {open(item_writer(std::move(reply.rows)), it.size), reply.total, reply.offset, reply.stale_at};
   }
 
@@ -85,7 +87,9 @@ class Answers {
       database_.design_catalog().refresh(budget_);
       state.digest = digest_of(*shard, *shared_.definitions(), budget_);
     }
-    state.position = shard->applied(budget_).id.position;
+    const auto applied = shard->applied(budget_);
+    state.position = applied.id.position;
+    state.commit_time = applied.commit_time;
     return state;
   }
 
@@ -94,8 +98,9 @@ class Answers {
     if (stream == session_->streams.end()) throw ReadSession::expired();
     Page page{.stream = it.stream};
     const auto until = database_.time().now() + kLongestPage;
-    for (std::size_t items = 0, bytes = 0; items < it.size.items && bytes < kMostPageBytes; ++items) {
-      const auto added = stream->second(page, it.size.with_documents);
+    for (std::size_t items = 0, bytes = 0;
+         items == it.size.most_items || (items < it.size.items && bytes < kMostPageBytes); ++items) {
+      const auto added = items == it.size.most_items ? std::nullopt : stream->second(page, it.size.with_documents);
       if (!added) {
         session_->streams.erase(stream);
         page.stream = 0;
@@ -159,7 +164,8 @@ class Answers {
   }
 
   Scan scan_of(const NamedScan& scan) {
-    return {scan.index ? definition(*scan.index) : nullptr, scan.ranges, scan.direction, scan.documents_wanted};
+    return {scan.index ? definition(*scan.index) : nullptr, scan.ranges, scan.direction, scan.documents_wanted,
+            scan.screen};
   }
 
   Page open(ItemWriter writer, PageSize size) {
@@ -200,6 +206,14 @@ std::vector<std::shared_ptr<HostedReplica>> named_replicas(const SharedDatabase&
 
 bool is_simple(const read::Any& operation) {
   return is_any_of<read::Document, RevisionsRequest, read::LocalDocument, read::Counters, read::Settle>(operation);
+}
+
+bool is_last_read(const read::Any& operation) {
+  const auto is_last = [](const auto& it) {
+    if constexpr (requires { it.size.most_items; }) return it.size.most_items.has_value();
+    return false;
+  };
+  return std::visit(is_last, operation);
 }
 
 bool names_index(const read::Any& operation) {

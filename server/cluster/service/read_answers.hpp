@@ -11,6 +11,8 @@ std::vector<std::shared_ptr<HostedReplica>> named_replicas(const SharedDatabase&
 
 /// Whether the operation needs no session, and is worth trying with a brief budget.
 bool is_simple(const read::Any& operation);
+/// Whether its sender reads nothing else once it has the whole stream.
+bool is_last_read(const read::Any& operation);
 /// Whether the operation reads an index, and so may have to wait for the design documents.
 bool names_index(const read::Any& operation);
 

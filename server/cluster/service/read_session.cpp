@@ -43,4 +43,13 @@ void ReadSessions::sweep(const Members& members, Clock::time_point now) {
   }
 }
 
+std::vector<std::weak_ptr<ReadSession>> ReadSessions::of_others(NodeId self) {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::weak_ptr<ReadSession>> found;
+  for (const auto& [id, held] : sessions_) {
+    if (held.owner.node != self) found.push_back(held.session);
+  }
+  return found;
+}
+
 }  // namespace sectional::cluster

@@ -27,7 +27,10 @@ struct ReadSession {
   std::map<std::uint64_t, std::unique_ptr<search::SearchShard>> searches;
 
   bool has_open_reads() const { return !streams.empty() || !searches.empty(); }
-  static Error expired() { return Error::unavailable("A node no longer has the data that this read began on."); }
+  static Error expired() {
+    return Error::unavailable("A node no longer has the data that this read began on.")
+        .because(ErrorCause::source_lost);
+  }
 };
 
 /// The sessions that this node holds. Any thread may call it.
@@ -36,6 +39,8 @@ class ReadSessions {
   /// Returns the session of that id, or a new one if there is none. Throws if the sender needs a session that is gone.
   std::shared_ptr<ReadSession> open(const SessionUse& use);
   void end(std::uint64_t id);
+  /// The sessions whose owners are other nodes than `self`.
+  std::vector<std::weak_ptr<ReadSession>> of_others(NodeId self);
   /// Ends the sessions whose owners have left or that have long been idle. It also closes the iterators of long-running
   /// sessions, which keep their snapshots.
   void sweep(const Members& members, Clock::time_point now);

@@ -1,6 +1,7 @@
 #include "server/cluster/service/service.hpp"
 
 #include "model/not_found.hpp"
+#include "server/cluster/membership/failsafe.hpp"
 #include "server/cluster/service/read_answers.hpp"
 #include "server/peers/commit_notifier.hpp"
 #include "server/peers/messenger.hpp"
@@ -49,8 +50,13 @@ void Service::handle(const std::shared_ptr<Request>& request, OnReply on_reply) 
         Overloaded{[&](const Read& it) { read({request, &it}, on_reply); },
                    [&](Write& it) { replica_of(it.shards)->submit({request, &it}, on_reply); },
                    [&](const AwaitIndex& it) { await_index(it, on_reply); },
-                   [&](const Poll& it) { context_.notifier.answer(it, on_reply); },
-                   [&](const Sync& /*it*/) { on_reply({}); }, [&](ForwardedRequest& it) { forward(it, on_reply); },
+                   [&](const Poll& it) { on_reply({Answer(context_.notifier.answer(it))}); },
+                   [&](const News& it) {
+                     context_.notifier.hear(it);
+                     on_reply({});
+                   },
+                   [&](const Vouch& it) { vouch(it, on_reply); }, [&](const Sync& /*it*/) { on_reply({}); },
+                   [&](ForwardedRequest& it) { forward(it, on_reply); },
                    [&](const AskTraffic& it) { on_reply({Answer(database_of(it.database)->traffic().recent())}); },
                    [&](const AskDesigns& it) {
                      on_reply({Answer(database_of(it.database)->design_catalog().bodies(it.digest))});
@@ -67,6 +73,19 @@ void Service::handle(const std::shared_ptr<Request>& request, OnReply on_reply) 
                    [&](const EndHold& it) { database_of(it.shards)->end_hold(); }},
         *request);
   });
+}
+
+void Service::vouch(const Vouch& vouch, const OnReply& on_reply) {
+  const auto answer = [this, vouch, on_reply] {
+    guarded(on_reply, [&] { on_reply({Answer(failsafe_->answer(vouch))}); });
+  };
+  vouch.loans.empty() ? answer() : post(Tenant::server, answer);
+}
+
+void Service::await_sessions(Deadline deadline) {
+  for (const auto& session : sessions_.of_others(context_.self)) {
+    while (!session.expired() && context_.time.now() < deadline) std::this_thread::sleep_for(10ms);
+  }
 }
 
 void Service::serve_forwarded(ServeForwarded serve) {
@@ -101,6 +120,9 @@ void Service::read(std::shared_ptr<const Read> read, OnReply on_reply) {
     } catch (const WouldBlock&) {  // NOLINT(bugprone-empty-catch): it goes to the pool.
     }
   }
+  // This node's own query is on a thread that may block, and would only wait there.
+  if (use.owner.node == context_.self && is_last_read(*read->operation))
+    return on_reply(read_in_session(*database, *read, deadline));
   // Reads that may wait for design documents count as another tenant, to leave threads for the reads that fetch those.
   const auto tenant = Tenant{static_cast<std::size_t>(database->tenant()) + (names_index(*read->operation) ? 1 : 0)};
   post(tenant, [this, database, read = std::move(read), deadline, on_reply = std::move(on_reply)] {
@@ -119,7 +141,8 @@ Reply Service::read_in_session(Database& database, const Read& read, Deadline de
   session->budget.check();
   auto answer = answer_read(database, read, session.get(), session->budget);
   session->used_at = context_.time.now();
-  const bool is_kept = use.id != 0 && (use.is_needed || database.partitioned() || session->has_open_reads());
+  const bool may_read_on = database.partitioned() && !is_last_read(*read.operation);
+  const bool is_kept = use.id != 0 && (use.is_needed || may_read_on || session->has_open_reads());
   if (!is_kept) sessions_.end(use.id);
   return {std::move(answer), is_kept, database.shared()->has_batches};
 }

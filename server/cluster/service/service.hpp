@@ -6,17 +6,22 @@
 
 namespace sectional::cluster {
 
+class Failsafe;
+
 /// Carries out the requests that reach this node. Any thread may call it.
 class Service {
  public:
-  Service(const Context& context, Catalog& catalog, ThreadPool& pool)
-      : context_(context), catalog_(catalog), pool_(pool) {}
+  /// A standalone node has no `failsafe`.
+  Service(const Context& context, Catalog& catalog, ThreadPool& pool, Failsafe* failsafe)
+      : context_(context), catalog_(catalog), pool_(pool), failsafe_(failsafe) {}
 
   /// Carries out a request without blocking, and calls `on_reply` on any thread. A refused request is left unchanged.
   void handle(const std::shared_ptr<Request>& request, OnReply on_reply);
   void sweep(const Members& members) { sessions_.sweep(members, context_.time.now()); }
   /// Sets what answers forwarded requests. While it is null, they are refused.
   void serve_forwarded(ServeForwarded serve);
+  /// Waits for the end of the read sessions that other nodes have here now, or for the deadline.
+  void await_sessions(Deadline deadline);
   /// Cancels the reads in progress.
   void stop() { is_stopping_ = true; }
 
@@ -27,11 +32,13 @@ class Service {
   Reply read_in_session(Database& database, const Read& read, Deadline deadline);
   void await_index(const AwaitIndex& wait, OnReply on_reply);
   void forward(ForwardedRequest& request, OnReply on_reply);
+  void vouch(const Vouch& vouch, const OnReply& on_reply);
   void post(Tenant tenant, std::function<void()> job);
 
   const Context& context_;
   Catalog& catalog_;
   ThreadPool& pool_;
+  Failsafe* const failsafe_;
   std::atomic<bool> is_stopping_ = false;
   ReadSessions sessions_;
   std::mutex forwarding_mutex_;

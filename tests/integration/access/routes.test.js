@@ -26,6 +26,7 @@ const EXPECTED = {
   'GET PUT /_api/v2/db/{db}/_security': MANAGER,
   'POST /_search_analyze': LOGGED_IN,
   'GET /_membership': NO_ONE,
+  'POST /_membership/_accept_loss': NO_ONE,
   'GET /_active_tasks': NO_ONE,
   'GET /_all_dbs': NO_ONE,
   'GET POST /_dbs_info': NO_ONE,

@@ -3,8 +3,10 @@ import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { Cluster } from '../support/cluster.js';
 import { assertError, basicAuth, times, uniqueName } from '../support/index.js';
+import { sum } from '../support/data.js';
 import { Feed } from '../support/feed.js';
 import { until } from '../support/load.js';
+import { Metrics } from '../support/metrics.js';
 
 const cluster = new Cluster();
 after(() => cluster.kill());
@@ -248,13 +250,103 @@ test('a replication runs on one node, and passes to another when that stops', as
       .filter((task) => task.type === 'replication')
       .map((task) => task.node);
   await arrives(c, 'first');
-  const leader = cluster.named((await a.get('/_membership')).leader);
-  for (const node of nodes) assert.deepEqual(await runners(node), [leader.name]);
+  const runner = cluster.named((await runners(a))[0]);
+  for (const node of nodes) assert.deepEqual(await runners(node), [runner.name]);
 
-  assert.equal((await leader.stop()).code, 0);
-  const other = nodes.find((node) => node !== leader);
+  assert.equal((await runner.stop()).code, 0);
+  const other = nodes.find((node) => node !== runner);
   await other.put(`${source}/second`, {});
   await arrives(other, 'second');
-  await leader.start();
-  assert.deepEqual(await runners(leader), [(await leader.get('/_membership')).leader]);
+  await runner.start();
+  await until(async () => (await runners(other)).join() === runner.name, 'it has come back');
+});
+
+test('replications are spread over the nodes, and any node lists and cancels them all', async () => {
+  await cluster.settled();
+  const source = (await a.createDatabase({ q: 1 }, [{ _id: 'doc' }])).slice(1);
+  const jobs = times(30, (n) => ({
+    source,
+    target: source,
+    continuous: true,
+    doc_ids: [`doc${n}`],
+  }));
+  const target = (await a.createDatabase({ q: 1 })).slice(1);
+  await a.put('/spread%2F_replicator');
+  await b.save(
+    '/spread%2F_replicator',
+    jobs.slice(10).map((job, n) => ({ ...job, target, _id: `job${n + 10}` })),
+  );
+  const ids = [];
+  for (const job of jobs.slice(0, 10))
+    ids.push((await c.post('/_replicate', { ...job, target }))._local_id);
+
+  const listed = async (node) =>
+    (await node.get('/_scheduler/jobs')).jobs.filter((job) => job.source.includes(source));
+  const placement = (await listed(a)).map(({ id, node }) => [id, node]);
+  assert.equal(placement.length, 30);
+  assert.deepEqual(new Set(placement.map(([, node]) => node)), new Set(['a', 'b', 'c']));
+  assert.deepEqual(
+    (await listed(b)).map(({ id, node }) => [id, node]),
+    placement,
+  );
+  const page = await c.get('/_scheduler/docs/spread/_replicator', { skip: 5, limit: 3 });
+  assert.deepEqual(
+    [page.total_rows, page.docs.map(({ doc_id }) => doc_id)],
+    [20, ['job15', 'job16', 'job17']],
+  );
+  assert.ok(page.docs.every(({ node }) => node));
+
+  for (const id of ids) await a.post('/_replicate', { cancel: true, replication_id: id });
+  await a.delete('/spread%2F_replicator');
+  assert.deepEqual(await listed(c), []);
+});
+
+async function sentBytes() {
+  const all = await Promise.all(nodes.map((node) => Metrics.of(node)));
+  return sum(all.map((metrics) => metrics.value('sectional_cluster_sent_bytes_total')));
+}
+
+test('a selective global _find sends only the fields of its matches between nodes', async () => {
+  const text = 'x'.repeat(1000);
+  const db = await a.createDatabase(
+    {},
+    times(3000, (n) => ({ _id: `doc${n}`, n, text })),
+  );
+  await cluster.assertIdenticalCopies(db, 3);
+  const before = await sentBytes();
+  const query = {
+    selector: { n: { $mod: [30, 0] } },
+    fields: ['n'],
+    limit: 1000,
+    execution_stats: true,
+  };
+  const { docs, execution_stats: stats } = await a.post(`${db}/_find`, query);
+  assert.deepEqual(
+    docs.map(({ n }) => n).sort((x, y) => x - y),
+    times(100, (n) => 30 * n),
+  );
+  assert.equal(stats.total_docs_examined, 3000);
+  assert.ok((await sentBytes()) - before < 30 * text.length);
+});
+
+test('a write wakes only the feeds whose _doc_ids it can match', async (t) => {
+  const db = await a.createDatabase();
+  const feeds = await Promise.all(
+    times(100, (n) =>
+      Feed.open(t, b, `${db}/_changes`, {
+        feed: 'continuous',
+        filter: '_doc_ids',
+        doc_ids: [`wanted${n}`],
+      }),
+    ),
+  );
+  const before = await sentBytes();
+  for (let n = 0; n < 10; n++) {
+    await a.put(`${db}/other${n}`, {});
+    await c.put(`${db}/wanted${n}`, {});
+    assert.equal((await feeds[n].row()).id, `wanted${n}`);
+  }
+  // A feed that wakes asks the other nodes for their changes, with some hundred bytes.
+  const bytes = (await sentBytes()) - before;
+  assert.ok(bytes < 100_000, `${bytes} bytes`);
 });

@@ -11,7 +11,8 @@ const options = { skip: !canIsolate() && 'this kernel lets no user make a networ
 
 for (const faults of [
   ['kill', 'pause', 'stop', 'kill-all', 'old-folder', 'reshard', 'reshard-under-writes'],
-  ['isolate', 'cut-from-nodes', 'cut-from-etcd', 'cut-one-link', 'kill-etcd'],
+  ['isolate', 'cut-from-nodes', 'cut-from-etcd', 'cut-one-link'],
+  ['kill-etcd', 'cut-all-from-etcd', 'regain-etcd-alone', 'isolate-without-etcd'],
 ]) {
   test(
     `histories are linearizable, nothing is lost and the copies and their indexes end identical through ${faults.join(', ')}`,

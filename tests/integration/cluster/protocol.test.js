@@ -64,3 +64,43 @@ test('a request that another node answers keeps its caller and its headers', asy
   assert.equal(forwarded.headers['content-type'], direct.headers['content-type']);
   assert.match(forwarded.headers['x-couch-request-id'], /^[0-9a-f]+$/);
 });
+
+test('a read that is passed to its primary answers as it would there', async (t) => {
+  const cluster = await clusterForTest(t, 2);
+  const [a] = cluster.nodes;
+  const db = await a.createDatabase({ partitioned: true, q: 1 }, [
+    { _id: 'oak:1' },
+    { _id: 'oak:2', text: 'x'.repeat(600_000) },
+  ]);
+  const { _rev } = await a.get(`${db}/oak:1`);
+  for (const [method, path, options] of [
+    ['HEAD', '/oak:1'],
+    ['GET', '/oak:1', { headers: { 'if-none-match': ['"1-other"', `"${_rev}"`] } }],
+    ['GET', '/oak:absent'],
+    ['GET', '/_partition/oak/_all_docs?include_docs=true'],
+    ['POST', '/_partition/oak/_find', { body: { selector: { text: { $exists: true } } } }],
+    ['POST', '/_partition/oak/_find', { body: Buffer.from('{"selector":') }],
+  ]) {
+    const replies = await Promise.all(
+      cluster.nodes.map((node) => node.request(method, db + path, options)),
+    );
+    const [one, other] = replies.map(({ status, text, headers }) => [
+      status,
+      text,
+      headers.etag,
+      headers['content-type'],
+    ]);
+    assert.deepEqual(one, other, path);
+  }
+});
+
+test('replications start and stop through any node where every request needs a login', async (t) => {
+  const { nodes } = await clusterForTest(t, 2, { settings: { 'chttpd/require_valid_user': true } });
+  const [source, target] = await Promise.all(
+    nodes.map(async (node) => (await node.createDatabase()).slice(1)),
+  );
+  for (const [one, other] of [nodes, nodes.toReversed()]) {
+    const { _local_id } = await one.post('/_replicate', { source, target, continuous: true });
+    await other.post('/_replicate', { cancel: true, replication_id: _local_id });
+  }
+});

@@ -145,7 +145,7 @@ test('etcd is reached by TLS with a certificate, and past a dead endpoint', asyn
   await starting;
 });
 
-test('without etcd every node answers 503, even one that starts meanwhile, and all recover by themselves', async (t) => {
+test('once a node has restarted without etcd every node answers 503, and all recover by themselves', async (t) => {
   const cluster = await clusterForTest(t, 3, { settings: { 'cluster/lease_s': 2 } });
   const [a, b] = cluster.nodes;
   const db = await a.createDatabase({}, [{ _id: 'kept' }]);

@@ -112,9 +112,11 @@ function declaredSettings() {
   for (const [, section, key, text] of rows.matchAll(TABLE_ROW)) {
     declared[`${section}/${key}`] = text.trim().slice(1, -1).replace(/"\s*"/g, '');
   }
-  // These four have their defaults where they are read.
+  // These have their defaults where they are read.
   declared['chttpd/bind_address'] = /kBindAddress, "([^"]+)"/.exec(code)?.[1];
-  declared['cluster/name'] = /cluster_setting\(config, "name", "([^"]+)"/.exec(code)?.[1];
+  for (const [, key, text] of code.matchAll(/cluster_setting\(config, "(\w+)", "([^"]+)"/g)) {
+    declared[`cluster/${key}`] = text;
+  }
   declared['jwt_auth/roles_claim_name'] = /roles_path_\{"([^"]+)"/.exec(code)?.[1];
   declared['jwt_auth/required_claims'] = /kDefaultClaims = "([^"]+)"/.exec(code)?.[1];
   return declared;

@@ -2,6 +2,7 @@
 //
 //   cluster-faults.js FAULT...
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Cluster } from './cluster.js';
 import { designDoc } from './data.js';
 import { Etcd } from './etcd.js';
@@ -13,10 +14,12 @@ import { RecordedLoad } from './recorded-load.js';
 import { resize } from './reshard.js';
 import { underUnevenLoad } from './uneven-load.js';
 
+const LEASE_SECONDS = 3;
+
 const network = new Network();
 const cluster = await new Cluster({
   etcd: new Etcd({ host: HUB }),
-  settings: { 'cluster/lease_s': 3 },
+  settings: { 'cluster/lease_s': LEASE_SECONDS },
 }).start(0);
 for (let n = 0; n < 3; n++) await network.add(cluster.newNode()).start();
 await cluster.settled();
@@ -45,6 +48,13 @@ async function assertRefuses(node) {
     `${node.name} refuses`,
   );
   assert.match((await node.request('GET', `${db}/any:doc`)).body.reason, /no lease/);
+}
+
+/** Resolves once the cluster has taken writes later than any lease from etcd could have lasted. */
+async function outlastLeases(node) {
+  await sleep(LEASE_SECONDS * 1000 + 500);
+  await load.progress();
+  assert.equal((await node.get('/_up')).etcd, 'away');
 }
 
 async function cutOff(node, peers, etcd) {
@@ -81,7 +91,33 @@ const FAULTS = {
   },
   async 'kill-etcd'(node) {
     await cluster.etcd.kill();
+    await outlastLeases(node);
+    await cluster.etcd.start();
+  },
+  // Here etcd goes on, and ends every lease.
+  async 'cut-all-from-etcd'(node) {
+    for (const one of cluster.nodes) network.cut(one, [], cluster.etcd);
+    await outlastLeases(node);
+    for (const one of cluster.nodes) network.heal(one);
+  },
+  // One node regains etcd and loses the others, which must stop before it takes over from them.
+  async 'regain-etcd-alone'(node) {
+    for (const one of cluster.nodes) network.cut(one, [], cluster.etcd);
+    await outlastLeases(node);
+    network.cut(node, others(node));
+    await Promise.all(others(node).map(assertRefuses));
+    await until(
+      async () => (await node.request('GET', '/_membership')).body.all_nodes?.length === 1,
+      'it has evicted them',
+    );
+    for (const one of cluster.nodes) network.heal(one);
+  },
+  async 'isolate-without-etcd'(node) {
+    await cluster.etcd.kill();
+    network.cut(node, others(node));
     await assertRefuses(node);
+    network.heal(node);
+    await load.progress();
     await cluster.etcd.start();
   },
   async 'kill-all'() {

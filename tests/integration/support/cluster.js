@@ -38,8 +38,13 @@ export class Cluster {
   }
 
   /** A node that has yet to be started. */
-  newNode({ settings, name = String.fromCharCode(97 + this.nodes.length), ...options } = {}) {
-    const node = new ClusterNode(this.etcd, name, {
+  newNode({
+    settings,
+    etcd = this.etcd,
+    name = String.fromCharCode(97 + this.nodes.length),
+    ...options
+  } = {}) {
+    const node = new ClusterNode(etcd, name, {
       ...options,
       settings: { ...this.settings, ...settings },
     });

@@ -1,4 +1,8 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import net from 'node:net';
 import { join } from 'node:path';
 import { freePorts } from '../../../scripts/lib/ports.js';
 import { Run, temporaryFolder } from './server.js';
@@ -7,9 +11,9 @@ import { Run, temporaryFolder } from './server.js';
 export class Etcd {
   folder = join(temporaryFolder(), 'etcd');
 
-  /** `args` are further arguments. */
-  constructor({ host = '127.0.0.1', scheme = 'http', args = [] } = {}) {
-    Object.assign(this, { host, scheme, args });
+  /** `args` are further arguments. With `fromFile`, etcd gets its usual ones from a configuration file instead. */
+  constructor({ host = '127.0.0.1', scheme = 'http', args = [], fromFile = false } = {}) {
+    Object.assign(this, { host, scheme, args, fromFile });
   }
 
   async start() {
@@ -30,7 +34,11 @@ export class Etcd {
         'heartbeat-interval': 20,
         'election-timeout': 100,
       };
-      const args = Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
+      const file = `${this.folder}.yaml`;
+      writeFileSync(file, JSON.stringify(flags));
+      const args = this.fromFile
+        ? [`--config-file=${file}`]
+        : Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
       this.run = new Run([...args, ...this.args], {}, { binary: 'etcd' });
       try {
         await this.run.waitForOutput(/serving (insecure )?client requests/);
@@ -57,6 +65,47 @@ export class Etcd {
 
   async get(key) {
     return Buffer.from((await this.#call('range', { key })).kvs[0].value, 'base64');
+  }
+
+  /** Runs `etcdctl`, and returns its output. */
+  control(...args) {
+    return execFileSync('etcdctl', [`--endpoints=${this.url}`, ...args], {
+      encoding: 'latin1',
+      stdio: 'pipe',
+      maxBuffer: Infinity,
+    });
+  }
+
+  /** Another way to this etcd. While it is frozen no byte passes, and while it is deaf only those of open watches. */
+  async link(t) {
+    const sockets = new Set();
+    let state = 'open';
+    const server = net.createServer((near) => {
+      const far = net.connect(new URL(this.url).port, this.host);
+      for (const [from, to] of [
+        [near, far],
+        [far, near],
+      ]) {
+        sockets.add(from);
+        from.on(
+          'data',
+          (bytes) => (state === 'open' || (state === 'deaf' && from === far)) && to.write(bytes),
+        );
+        from.on('error', () => {}).on('close', () => to.destroy());
+      }
+    });
+    await once(server.listen(0, this.host), 'listening');
+    const closeAll = () => sockets.forEach((socket) => socket.destroy());
+    t.after(() => server.close() && closeAll());
+    return {
+      url: `http://${this.host}:${server.address().port}`,
+      freeze: () => (state = 'frozen'),
+      deafen: () => (state = 'deaf'),
+      thaw() {
+        state = 'open';
+        closeAll();
+      },
+    };
   }
 
   async kill() {

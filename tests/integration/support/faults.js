@@ -78,18 +78,20 @@ export async function snapshotOf(server) {
   return copy;
 }
 
-/** A member of the cluster whose disk takes orders, as that of a `FaultyServer`. */
-export function newFaultyNode(cluster) {
-  const node = cluster.newNode();
+/** Makes a member's disk take orders from its next start on, as that of a `FaultyServer`. `flags` are for that tool. */
+export function makeFaulty(node, cluster, ...flags) {
   node.launch = (settings) =>
     FaultyServer.prototype.launch.call({ ...node, firstOrder: '' }, [
       ...settings,
+      ...flags,
       `--etcd=${cluster.etcd.url}`,
       `--node=${node.name}`,
     ]);
   node.order = FaultyServer.prototype.order;
   return node;
 }
+
+export const newFaultyNode = (cluster) => makeFaulty(cluster.newNode(), cluster);
 
 async function runTool(args) {
   const { code, output } = await new Run(args, {}, { binary: FAULTY_BINARY }).exited;

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "base/budget.hpp"
+#include "query/row_stream.hpp"
+
+namespace sectional::mango {
+
+/// Filters and projects the rows of a scan that has a `screen`, on the node that has them. Every row of the result has
+/// a `Screening`. The budget must outlive the result.
+std::unique_ptr<RowStream> screen_rows(std::unique_ptr<RowStream> rows, const Scan& scan, Budget& budget);
+
+}  // namespace sectional::mango
