@@ -185,12 +185,15 @@ std::string type_key_prefix(JsonType type) {
   return {kByType.at(static_cast<std::size_t>(type))};
 }
 
-std::string collator_version() {
-  UVersionInfo version{};
-  root_collator().getVersion(version);
-  std::array<char, U_MAX_VERSION_STRING_LENGTH> text{};
-  u_versionToString(version, text.data());
-  return text.data();
+const std::string& collator_version() {
+  static const std::string known = [] {
+    UVersionInfo version{};
+    root_collator().getVersion(version);
+    std::array<char, U_MAX_VERSION_STRING_LENGTH> text{};
+    u_versionToString(version, text.data());
+    return std::string(text.data());
+  }();
+  return known;
 }
 
 }  // namespace sectional

@@ -31,6 +31,6 @@ void put_array_key_prefix(std::string& out, Collation collation = Collation::uni
 std::string type_key_prefix(JsonType type);
 
 /// Changes when an upgrade of ICU changes the keys of strings.
-std::string collator_version();
+const std::string& collator_version();
 
 }  // namespace sectional

@@ -15,7 +15,7 @@
 
 namespace sectional {
 
-/// One TLS connection of `Peers`, used only by that object's thread. A frame is its body's length and a request number,
+/// One TLS connection of `Peers`, used only by one network thread. A frame is its body's length and a request number,
 /// each a fixed64, and then the body.
 class Link : public std::enable_shared_from_this<Link> {
  public:

@@ -10,6 +10,8 @@
 
 namespace sectional {
 
+class NetworkThreads;
+
 struct Address {
   std::string host;
   std::uint16_t port = 0;
@@ -17,10 +19,10 @@ struct Address {
   auto operator<=>(const Address&) const = default;
 };
 
-/// Carries requests and replies between processes that share a key. A connection is TLS 1.3 with that key in place of
-/// certificates, so each side knows that the other has it. All requests to one address share a connection.
+/// Carries requests and replies between the processes of a cluster.
 ///
-/// Any thread may call it. Callbacks run on its single network thread, and must not block.
+/// Any thread may call it. Only the requests of one thread keep their order. Callbacks run on the network threads, and
+/// must not block.
 class Peers {
  public:
   enum class Delivery {
@@ -36,30 +38,31 @@ class Peers {
   /// Handles a request. It returns false if the bytes are not a valid request, which closes their connection.
   using OnRequest = std::function<bool(std::string, Respond)>;
 
-  /// Binds the address; port 0 picks a free one. Throws `std::runtime_error` with a message for the operator. Without
-  /// an address it opens no socket, and only runs timers.
-  Peers(const std::optional<Address>& own, std::string key);
-  ~Peers();
+  Peers() = default;
   Peers(const Peers&) = delete;
   Peers& operator=(const Peers&) = delete;
+  virtual ~Peers() = default;
 
-  std::uint16_t port() const;
-  void start(OnRequest on_request);
-  /// Fails the requests that are waiting for replies, and all later requests.
-  void stop();
+  virtual std::uint16_t port() const = 0;
+  virtual void start(OnRequest on_request) = 0;
+  /// Fails the requests that are waiting for replies, and all later requests. It blocks.
+  virtual void stop() = 0;
 
   /// Sends a request. Without `on_reply`, the receiver sends no reply.
-  void call(const Address& to, std::string request, Deadline deadline, OnReply on_reply);
+  virtual void call(const Address& to, std::string request, Deadline deadline, OnReply on_reply) = 0;
   /// The size of all requests and replies that have been sent.
-  std::uint64_t bytes_sent() const;
-  /// Closes the connection to that address, and fails the requests that are waiting on it.
-  void disconnect(const Address& from);
-  /// Runs `action` on the network thread after `delay`. After `stop`, the action runs at once, on the caller's thread.
-  void after(Clock::duration delay, std::function<void()> action);
-
- private:
-  class State;
-  std::unique_ptr<State> state_;
+  virtual std::uint64_t bytes_sent() const = 0;
+  /// Closes the connections to that address, and fails the requests that are waiting on them.
+  virtual void disconnect(const Address& from) = 0;
+  /// Runs `action` on a network thread after `delay`. After `stop`, the action runs at once, on the caller's thread.
+  virtual void after(Clock::duration delay, std::function<void()> action) = 0;
 };
+
+/// Binds the address; port 0 picks a free one. Throws `std::runtime_error` with a message for the operator. Without an
+/// address it opens no socket, and only runs timers.
+///
+/// A connection is TLS 1.3 with `key` in place of certificates, so each side knows that the other has that key. Each of
+/// the threads has its own connections, and they must outlive the result.
+std::unique_ptr<Peers> open_peers(NetworkThreads& threads, const std::optional<Address>& own, std::string key);
 
 }  // namespace sectional

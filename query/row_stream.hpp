@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -49,6 +50,20 @@ class RowStream {
   virtual const Screening* screening() const { return nullptr; }
 };
 
+/// What the ranges of an index's scan were made from. A node with another version of ICU makes its own from it.
+struct ScanOrigin {
+  /// For a view, as in `ViewQuery`.
+  std::optional<std::string> start_key;
+  std::optional<std::string> end_key;
+  std::optional<std::string> start_id;
+  std::optional<std::string> end_id;
+  std::optional<std::string> keys;
+  bool inclusive_end = true;
+  std::uint64_t group_level = 0;
+  /// For a Mango index, the body of the `_find`.
+  std::string find;
+};
+
 /// Which rows to read. The ranges are read one after another, in the order given, each in `direction`.
 struct Scan {
   /// The index to scan, whose rows must be `ViewRow`s. Null scans the live documents, design documents too, by raw id.
@@ -62,6 +77,8 @@ struct Scan {
   /// If set, the query takes no more rows or groups than this, and then reads nothing else. Other nodes need not keep
   /// anything open for it.
   std::optional<std::uint64_t> most_items;
+  /// Set if there is an index. It is called only while the scan is being opened.
+  std::function<ScanOrigin()> origin;
 };
 
 /// A database or one partition of it, as a query engine sees it: shards and their merging are hidden.

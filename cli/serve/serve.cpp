@@ -12,6 +12,7 @@
 #include "http/middleware/log.hpp"
 #include "http/transport/listener.hpp"
 #include "http/transport/tls.hpp"
+#include "net/network_threads.hpp"
 #include "server/access/authenticator.hpp"
 #include "server/catalog/catalog.hpp"
 #include "server/cluster/cluster.hpp"
@@ -93,7 +94,8 @@ void run(const ServeOptions& options) {
                                                   TlsIdentity(tls_options(config)))
                                : "";
   const auto public_url = confines_plain_http ? tls_url : listener.url();
-  const auto membership = options.etcd.empty() ? cluster::Options() : parse_membership(options, address, public_url);
+  auto membership = options.etcd.empty() ? cluster::Options() : parse_membership(options, address, public_url);
+  membership.open_peers = std::bind_front(open_peers, std::ref(listener.threads()));
   Node node(config, folder.store(), "/proc/self/exe", options.access, membership);
   log_setting_faults(config);
   if (node.authenticator().admins().empty()) make_first_admin(node, options.first_password_file);

@@ -1,6 +1,7 @@
 #include "cluster/directory/directory.hpp"
 
 #include <limits>
+#include <set>
 
 #include "base/text.hpp"
 
@@ -11,6 +12,7 @@ constexpr std::chrono::seconds kLongestContest{10};
 
 std::shared_ptr<const Roster> roster_of(const Listing& mirror) {
   auto roster = std::make_shared<Roster>();
+  std::set<std::string> collators;
   std::pair first(true, std::numeric_limits<std::int64_t>::max());
   for (auto at = mirror.lower_bound(key::kMembers); at != mirror.end() && at->first < key::kSecurity; ++at) {
     const auto& [name, stored] = *at;
@@ -21,11 +23,13 @@ std::shared_ptr<const Roster> roster_of(const Listing& mirror) {
       const auto record = decode_record<MemberRecord>(stored.value);
       roster->members[record.member.node] = record;
       roster->sessions[record.member.node] = record.member.session;
+      collators.insert(record.collator);
       const std::pair rank(record.is_leaving, record.seniority);
       if (rank < first) roster->leader = record.member;
       first = std::min(first, rank);
     }
   }
+  roster->has_mixed_collators = collators.size() > 1;
   if (const auto version = mirror.find(key::kVersion); version != mirror.end()) {
     roster->version = ClusterVersion{parse_integer<std::uint32_t>(version->second.value).value_or(UINT32_MAX)};
   }

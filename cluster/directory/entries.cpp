@@ -1,13 +1,13 @@
 #include "cluster/directory/entries.hpp"
 
+#include "cluster/directory/paged_etcd.hpp"
 #include "model/not_found.hpp"
 
 namespace sectional::cluster {
 namespace {
 
-/// By default, etcd takes 128 operations and 1.5 MB in a transaction.
-constexpr std::size_t kMostPuts = 64;
-constexpr std::size_t kMostBytes = 512 * 1024;
+/// Entries are committed soon after they are read, so that few lose a race.
+constexpr std::size_t kMostReadAtOnce = 64;
 
 bool change_value(std::optional<std::string>& value, const ChangeEntry& change) {
   if (!value) return false;
@@ -32,15 +32,16 @@ void change_entry(Directory& directory, const std::string& name, const std::stri
 void change_entries(Directory& directory, const std::vector<std::string>& names, const ChangeEntry& change) {
   for (auto name = names.begin(); name != names.end();) {
     std::vector<Put> puts;
-    for (std::size_t bytes = 0; name != names.end() && puts.size() < kMostPuts && bytes < kMostBytes; ++name) {
+    for (; name != names.end() && puts.size() < kMostReadAtOnce; ++name) {
       auto stored = directory.find(key::kDatabases + *name);
       Put put{key::kDatabases + *name, std::move(stored.value), stored.revision};
-      if (stored.version > 0 && change_value(put.value, change))
-        bytes += puts.emplace_back(std::move(put)).value->size();
+      if (stored.version > 0 && change_value(put.value, change)) puts.push_back(std::move(put));
     }
-    if (puts.empty() || directory.try_commit(puts)) continue;
-    for (const auto& put : puts) {
-      directory.update(put.key, [&](std::optional<std::string>& value) { return change_value(value, change); });
+    for (const auto& group : into_transactions(std::move(puts))) {
+      if (directory.try_commit(group)) continue;
+      for (const auto& put : group) {
+        directory.update(put.key, [&](std::optional<std::string>& value) { return change_value(value, change); });
+      }
     }
   }
 }

@@ -1,13 +1,14 @@
 #pragma once
 
-#include <atomic>
+#include <chrono>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
 
 #include "base/error.hpp"
-#include "net/http_client.hpp"
 
 namespace sectional::cluster {
 
@@ -37,8 +38,7 @@ struct Put {
   EtcdLease lease{};
 };
 
-/// A client for the keys under one prefix of an etcd, through its JSON gateway. Any thread may call it, and every
-/// method blocks. A failure throws `service_unavailable`, and the next call goes to the next endpoint.
+/// The cluster's keys in etcd. Any thread may call it, and every method blocks. A failure throws `service_unavailable`.
 class Etcd {
  public:
   struct Transaction {
@@ -52,51 +52,28 @@ class Etcd {
     bool succeeded = false;
     EtcdValue read;
   };
-  struct Options {
-    std::vector<std::string> endpoints;
-    /// Its origin is ignored, since `endpoints` supplies it.
-    HttpClient::Options connection;
-    std::string prefix;
-    /// One of etcd's own users, or empty for none.
-    std::string user;
-    std::string password;
-  };
+  Etcd() = default;
+  Etcd(const Etcd&) = delete;
+  Etcd& operator=(const Etcd&) = delete;
+  virtual ~Etcd() = default;
 
-  explicit Etcd(Options options) : options_(std::move(options)) {}
-
-  EtcdValue get(const std::string& key);
+  virtual EtcdValue get(const std::string& key) = 0;
   /// Returns all keys as of one revision, and sets `revision` to it.
-  Listing list(EtcdRevision& revision);
+  virtual Listing list(EtcdRevision& revision) = 0;
   /// If it throws, the transaction may have happened.
-  Outcome commit(const Transaction& transaction);
+  virtual Outcome commit(const Transaction& transaction) = 0;
   /// Calls `on_changes` with the changes past revision `after`, until it fails or is stopped. A deletion has version 0.
-  void watch(EtcdRevision after, const std::stop_token& stop, const std::function<void(Listing)>& on_changes);
+  virtual void watch(EtcdRevision after, const std::stop_token& stop,
+                     const std::function<void(Listing)>& on_changes) = 0;
 
-  EtcdLease grant(std::chrono::seconds life);
+  virtual EtcdLease grant(std::chrono::seconds life) = 0;
   /// Renews a lease. Returns false if it has already ended.
-  bool keep_alive(EtcdLease lease);
-  void revoke(EtcdLease lease);
+  virtual bool keep_alive(EtcdLease lease) = 0;
+  virtual void revoke(EtcdLease lease) = 0;
   /// Discards the history of all of etcd's keys before a revision, also of those under other prefixes.
-  void compact(EtcdRevision before);
+  virtual void compact(EtcdRevision before) = 0;
   /// Whether etcd has reached its quota. It then refuses changes until an operator disarms its alarm.
-  bool is_full();
-
- private:
-  /// Returns the response's body as compact JSON. With `may_repeat`, it tries every endpoint before it throws.
-  std::string post(const std::string& path, const std::string& body, bool may_repeat);
-  /// Sends a request as the user, and logs in first where necessary. Throws unless the reply is a success.
-  void send(HttpClient& client, HttpRequest request);
-  std::string log_in(HttpClient& client) const;
-  Error refusal_in(const HttpReply& reply) const;
-  HttpClient::Options options_for(std::size_t endpoint, std::chrono::milliseconds silence) const;
-
-  const Options options_;
-  std::atomic<std::size_t> current_ = 0;
-  std::mutex mutex_;
-  /// The token of the last login. It is empty if etcd has its logins turned off.
-  std::optional<std::string> token_;
-  /// Idle connections, by the index of their endpoint.
-  std::multimap<std::size_t, std::unique_ptr<HttpClient>> idle_;
+  virtual bool is_full() = 0;
 };
 
 }  // namespace sectional::cluster

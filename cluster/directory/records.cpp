@@ -12,7 +12,7 @@ PROTO_STRUCT(cluster::ClusterRecord, ClusterRecord, uuid, secret_check, founder,
 PROTO_STRUCT(cluster::NodeRecord, NodeRecord, id, name, folder, lane, zone, is_draining, is_full, generation,
              newest_version, was_established);
 PROTO_STRUCT(cluster::MemberRecord, MemberRecord, member, url, host, port, lease_seconds, seniority, is_established,
-             is_leaving);
+             is_leaving, collator);
 PROTO_STRUCT(cluster::SettingRecord, SettingRecord, section, key, value, is_sealed);
 PROTO_STRUCT(HashRange, HashRange, first, last);
 PROTO_STRUCT(cluster::ReplicaInfo, ReplicaInfo, id, in_sync);

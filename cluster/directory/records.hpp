@@ -115,6 +115,8 @@ struct MemberRecord {
   bool is_established = false;
   /// Whether it is about to stop, and wants others to lead its shards.
   bool is_leaving = false;
+  /// The version of its ICU's collation.
+  std::string collator;
 };
 
 struct SettingRecord {
@@ -151,7 +153,7 @@ struct TickWindow {
   void move_up() { *this = {ceiling, ceiling + kSize}; }
 };
 
-/// All that the cluster agrees on about a database. It is one etcd key, so it changes atomically, by compare-and-swap.
+/// All that the cluster agrees on about a database. It changes atomically, by compare-and-swap.
 struct DatabaseEntry {
   /// The record's own list of shards is empty. They are in `shards` below.
   DatabaseRecord record;

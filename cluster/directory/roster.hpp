@@ -17,6 +17,8 @@ struct Roster {
   std::optional<Member> leader;
   /// The version that nodes use with each other. It never falls, and is 0 until a leader has first set it.
   ClusterVersion version{};
+  /// Whether the members have different versions of ICU, so that they cannot compare the keys of their indexes.
+  bool has_mixed_collators = false;
 
   bool has(Member member) const { return sessions.contains(member.node) && sessions.at(member.node) == member.session; }
 

@@ -119,8 +119,9 @@ void StoredLog::stage_applied(Batch& batch, Applied next) {
   stage_trim(batch);
   on_commit_ = [this, next, trim = std::move(on_commit_)] {
     trim();
-    bytes_ += sizes_.emplace_back(size_of(next_to_apply()));
-    pending_.pop_front();
+    for (; !pending_.empty() && pending_.front().id.position <= next.id.position; pending_.pop_front()) {
+      bytes_ += sizes_.emplace_back(size_of(pending_.front()));
+    }
     applied_ = next;
   };
 }

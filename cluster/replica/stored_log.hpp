@@ -42,9 +42,8 @@ class StoredLog {
   StoredLog(Engine& engine, ShardId shard, Applied applied) : engine_(engine), shard_(shard), applied_(applied) {}
 
   const Applied& applied() const { return applied_; }
-  std::vector<Entry> unapplied() const { return {pending_.begin(), pending_.end()}; }
-  /// The first entry that has not been applied. There must be one.
-  const Entry& next_to_apply() const { return pending_.front(); }
+  const std::list<Entry>& unapplied() const { return pending_; }
+
   Position first_kept() const { return applied_.id.position + 1 - sizes_.size(); }
   /// The id of an applied entry. The epoch is 0 if the entry has been trimmed.
   EntryId id_at(Position position) const;
@@ -59,7 +58,7 @@ class StoredLog {
 
   /// The entries replace any that are stored from the first one's position on.
   void stage_entries(Batch& batch, std::vector<Entry> entries);
-  /// Records `next_to_apply` as applied, and trims the log.
+  /// Records the entries up to `next` as applied, and trims the log.
   void stage_applied(Batch& batch, Applied next);
   /// Records an entry as applied that was never stored, and stores it if it has a payload. None may be unapplied.
   void stage_written(Batch& batch, Applied next, const Payload& payload);

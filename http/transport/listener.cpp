@@ -4,7 +4,6 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/steady_timer.hpp>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
@@ -12,6 +11,7 @@
 #include <list>
 #include <thread>
 
+#include "config/machine.hpp"
 #include "config/settings.hpp"
 #include "http/transport/connection.hpp"
 #include "http/transport/connection_limit.hpp"
@@ -19,6 +19,7 @@
 #include "http/transport/hangup_watcher.hpp"
 #include "http/transport/socket_transport.hpp"
 #include "http/transport/tls.hpp"
+#include "net/network_threads.hpp"
 #include "server/node.hpp"
 
 namespace sectional {
@@ -35,50 +36,40 @@ constexpr auto kSweepInterval = 1s;
 constexpr Clock::duration kNearLimitTimeout = 5s;
 constexpr Clock::duration kRejectedTimeout = 1s;
 
-class NetworkThread final : public Executor {
+/// The clients' connections on one network thread. Any thread may call its public methods.
+class ClientSessions {
  public:
-  NetworkThread(Node& node, const ConnectionLimit& limit) : node_(node), limit_(limit) {
-    sweep();
-    await_hangups();
-    finished_ = std::async(std::launch::async, [this] { context_.run(); });
-  }
-
-  ~NetworkThread() override {
-    if (finished_.valid()) finished_.wait();
-    hangups_ready_.release();
-  }
-
-  asio::io_context& context() { return context_; }
-
-  void post(std::function<void()> action) override { asio::post(context_, std::move(action)); }
-
-  Timer at(Deadline when, std::function<void()> action) override {
-    auto timer = std::make_shared<asio::steady_timer>(context_, when);
-    // A timer that has already fired cannot be cancelled, so its handler checks that it still exists.
-    timer->async_wait([alive = std::weak_ptr(timer), action = std::move(action)](error_code error) {
-      if (!error && !alive.expired()) action();
+  ClientSessions(NetworkThread& thread, Node& node, const ConnectionLimit& limit)
+      : thread_(thread), node_(node), limit_(limit) {
+    thread_.post([this] {
+      sweep();
+      await_hangups();
     });
-    return timer;
   }
+
+  /// The thread must have stopped.
+  ~ClientSessions() { hangups_ready_.release(); }
+
+  asio::io_context& context() { return thread_.context(); }
 
   /// `identity` is null for plain HTTP.
   void adopt(Socket socket, const TlsIdentity* identity, ConnectionLimit::Slot slot,
              std::optional<UserContext> user = {}) {
-    asio::post(context_,
+    asio::post(context(),
                [this, identity, slot = std::move(slot), user = std::move(user), socket = std::move(socket)]() mutable {
                  if (!stopping_) serve(std::move(socket), identity, std::move(slot), std::move(user));
                });
   }
 
   void adopt(cluster::ForwardedRequest request, std::function<void(cluster::ForwardedResponse)> done) {
-    asio::post(context_, [this, request = std::move(request), done = std::move(done)]() mutable {
-      serve_forwarded(std::move(request), std::move(done));
+    asio::post(context(), [this, request = std::move(request), done = std::move(done)]() mutable {
+      if (next_sweep_) serve_forwarded(std::move(request), std::move(done));
     });
   }
 
   /// Ends the connections that are idle, or with `by_force` all.
   void stop(bool by_force) {
-    post([this, by_force] {
+    thread_.post([this, by_force] {
       stopping_ = true;
       for (auto& session : sessions_) {
         session.connection.close_after_request();
@@ -96,10 +87,10 @@ class NetworkThread final : public Executor {
 
  private:
   struct Session {
-    Session(NetworkThread& thread, Socket socket, const TlsIdentity* identity)
-        : transport(thread, thread.hangups_, std::move(socket)),
+    Session(ClientSessions& owner, Socket socket, const TlsIdentity* identity)
+        : transport(owner.thread_, owner.hangups_, std::move(socket)),
           tls(identity != nullptr ? std::make_unique<TlsTransport>(*identity, transport) : nullptr),
-          connection(thread.node_, tls ? static_cast<Transport&>(*tls) : transport) {}
+          connection(owner.node_, tls ? static_cast<Transport&>(*tls) : transport) {}
     SocketTransport transport;
     std::unique_ptr<TlsTransport> tls;
     Connection connection;
@@ -120,7 +111,7 @@ class NetworkThread final : public Executor {
   }
 
   Detached serve_forwarded(cluster::ForwardedRequest request, std::function<void(cluster::ForwardedResponse)> done) {
-    const auto exchange = forwarded_.emplace(forwarded_.end(), *this, std::move(request));
+    const auto exchange = forwarded_.emplace(forwarded_.end(), thread_, std::move(request));
     auto response = co_await exchange->serve(node_);
     forwarded_.erase(exchange);
     done(std::move(response));
@@ -128,7 +119,7 @@ class NetworkThread final : public Executor {
   }
 
   void end_if_idle() {
-    if (stopping_ && sessions_.empty() && forwarded_.empty()) context_.stop();
+    if (stopping_ && sessions_.empty() && forwarded_.empty() && std::exchange(next_sweep_, nullptr)) end_.set_value();
   }
 
   /// Checks every connection for timeouts and hangups. One timer for all costs far less than one for each operation.
@@ -137,7 +128,7 @@ class NetworkThread final : public Executor {
     Clock::duration timeout = std::chrono::milliseconds(node_.settings().idle_timeout_ms());
     if (limit_.is_near_limit()) timeout = std::min(timeout, kNearLimitTimeout);
     for (auto& session : sessions_) inspect(session, now, session.rejected ? kRejectedTimeout : timeout);
-    next_sweep_ = at(Clock::now() + kSweepInterval, [this] { sweep(); });
+    next_sweep_ = thread_.at(Clock::now() + kSweepInterval, [this] { sweep(); });
   }
 
   static void inspect(Session& session, Clock::time_point now, Clock::duration timeout) {
@@ -161,23 +152,29 @@ class NetworkThread final : public Executor {
     });
   }
 
+  NetworkThread& thread_;
   Node& node_;
   const ConnectionLimit& limit_;
-  asio::io_context context_{1};
   HangupWatcher hangups_;
   /// Waits on the descriptor of `hangups_`, which it borrows and must not close.
-  asio::posix::stream_descriptor hangups_ready_{context_, hangups_.descriptor()};
+  asio::posix::stream_descriptor hangups_ready_{context(), hangups_.descriptor()};
   std::list<Session> sessions_;
   std::list<ForwardedExchange> forwarded_;
-  Timer next_sweep_;
+  /// Null once the last session has ended.
+  Executor::Timer next_sweep_;
   bool stopping_ = false;
-  std::future<void> finished_;
+  std::promise<void> end_;
+  std::future<void> finished_ = end_.get_future();
 };
 
 }  // namespace
 
 class Listener::State {
  public:
+  ~State() { network.stop(); }
+
+  NetworkThreads network{usable_cores()};
+
   /// Returns the port's URL.
   std::string listen(const std::string& address, std::uint16_t number, std::optional<TlsIdentity> identity) {
     try {
@@ -197,9 +194,11 @@ class Listener::State {
   void start(Node& node) {
     node_ = &node;
     limit_.emplace(node.settings());
-    for (unsigned i = 0; i < node.cores(); ++i) threads_.push_back(std::make_unique<NetworkThread>(node, *limit_));
-    node.start_jobs([this](int socket, const UserContext& user) { serve_as(socket, user); },
-                    [this](auto request, auto done) { next_thread().adopt(std::move(request), std::move(done)); });
+    for (std::size_t n = 0; n < network.size(); ++n)
+      threads_.push_back(std::make_unique<ClientSessions>(network[n], node, *limit_));
+    node.start_jobs(
+        [this](int socket, const UserContext& user) { serve_as(socket, user); },
+        [this](auto request, auto done) { threads_[network.nearest()]->adopt(std::move(request), std::move(done)); });
     for (auto& port : ports_) accept(port);
     accepting_ = std::jthread([this] { context_.run(); });
   }
@@ -229,7 +228,7 @@ class Listener::State {
     }
   };
 
-  NetworkThread& next_thread() { return *threads_[next_thread_++ % threads_.size()]; }
+  ClientSessions& next_thread() { return *threads_[next_thread_++ % threads_.size()]; }
 
   /// Serves an in-process connection of the replicator with the rights of `user`.
   /// The descriptor is a Unix socket, which can be read and written as a TCP socket.
@@ -261,7 +260,7 @@ class Listener::State {
 
   Node* node_ = nullptr;
   std::optional<ConnectionLimit> limit_;
-  std::vector<std::unique_ptr<NetworkThread>> threads_;
+  std::vector<std::unique_ptr<ClientSessions>> threads_;
   asio::io_context context_{1};
   std::list<Port> ports_;
   std::atomic<std::size_t> next_thread_ = 0;
@@ -280,6 +279,10 @@ Listener::Listener(const std::string& address, std::uint16_t port) : state_(std:
 }
 
 Listener::~Listener() = default;
+
+NetworkThreads& Listener::threads() {
+  return state_->network;
+}
 
 std::string Listener::url() const {
   return state_->url();

@@ -6,13 +6,14 @@
 
 namespace sectional {
 
+class NetworkThreads;
 class Node;
 class TlsIdentity;
 
 /// Whether only this machine can reach a `Listener` at that address, which may be a name.
 bool is_loopback(const std::string& address);
 
-/// The listening sockets and the network threads: one `io_context` a thread, each with its own connections.
+/// The listening sockets and the network threads, one for each core.
 class Listener {
  public:
   /// Binds the port; 0 picks a free one. Throws `std::runtime_error` with a message for the operator.
@@ -22,6 +23,8 @@ class Listener {
   Listener& operator=(const Listener&) = delete;
 
   std::string url() const;
+  /// They run for as long as the listener exists.
+  NetworkThreads& threads();
   /// Binds another port, for TLS, and returns its URL. Throws `std::runtime_error`. Call it before `start`.
   std::string add_tls(const std::string& address, std::uint16_t port, const TlsIdentity& identity);
 

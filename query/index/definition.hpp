@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/key_range.hpp"
+#include "model/collation.hpp"
 #include "model/document.hpp"
 #include "model/ids.hpp"
 
@@ -31,6 +32,8 @@ class IndexDefinition {
   virtual ~IndexDefinition() = default;
 
   IndexId id() const { return id_; }
+  /// The id by which nodes name the index to each other. It does not depend on their versions of ICU.
+  IndexId portable_id() const { return portable_id_; }
   bool partitioned() const { return partitioned_; }
 
   /// Computes the rows of each document, in the documents' order. No document is deleted. The call may block.
@@ -45,6 +48,12 @@ class IndexDefinition {
   /// The reducer of the summarised rows, or null if the summary tree keeps only counts.
   virtual const Reducer* reducer() const { return nullptr; }
 
+  // For an index of `ViewRow`s.
+
+  virtual Collation collation() const { return Collation::unicode; }
+  /// The bytes with which the keys of all rows that have this JSON key start.
+  virtual std::string collated(JsonView key) const;
+
  protected:
   /// `identity` is everything that decides the rows and their reductions, starting with the kind of index. The id
   /// is a digest of it, of the scope and of ICU's collator version, so a change in any of them builds a new index.
@@ -52,6 +61,7 @@ class IndexDefinition {
 
  private:
   IndexId id_;
+  IndexId portable_id_;
   bool partitioned_;
 };
 

@@ -24,6 +24,8 @@ class Reducer {
   virtual std::string rereduce(std::span<const std::string> partials, Budget& budget) const = 0;
   /// Turns a partial reduction into the JSON that a client sees.
   virtual std::string finish(std::string_view partial) const = 0;
+  /// Whether reducing needs a thread that may block.
+  virtual bool blocks() const { return false; }
 };
 
 }  // namespace sectional

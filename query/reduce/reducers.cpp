@@ -84,6 +84,8 @@ class ScriptReducer final : public Reducer {
     return overflow.append(R"("reason":)").append(json_string(failure_description(partial))).append("}");
   }
 
+  bool blocks() const override { return true; }
+
  private:
   std::string limited(std::string result, std::size_t input, std::size_t allowed) const {
     if (result.size() <= std::max(kFreeResultBytes, allowed) || !settings_.reduce_limit.is("true")) return result;

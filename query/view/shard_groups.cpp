@@ -12,6 +12,11 @@ namespace {
 /// A group of up to this many rows is reduced row by row. A larger one is answered from the summary tree.
 constexpr int kRowsBeforeSummaries = 32;
 
+/// Whether only the first elements of the key name its group.
+bool is_cut(JsonView key, GroupLevel level) {
+  return key.is_array() && key.size() >= level;
+}
+
 class ShardGroups final : public GroupStream {
  public:
   ShardGroups(std::shared_ptr<const ShardStore> store, std::shared_ptr<const GroupsRequest> request, Budget& budget)
@@ -48,23 +53,15 @@ class ShardGroups final : public GroupStream {
     on_row_ = cursor_->next();
   }
 
-  /// Sets the group's key and position from its first row's key. The position is the prefix that its index keys share.
+  /// Sets the group's key and position from its first row's key.
   void name_group(JsonView key) {
-    if (!key.is_array() || key.size() < request_->level) {
-      group_.key = key.text();
-      group_.position = collation_key(key, request_->collation);
-      return;
-    }
+    group_.position = group_position(key, request_->level, request_->collation);
+    if (!is_cut(key, request_->level)) return void(group_.key = key.text());
     group_.key.clear();
-    group_.position.clear();
     JsonWriter json(group_.key);
     json.begin_array();
-    put_array_key_prefix(group_.position, request_->collation);
     auto element = key.elements().begin();
-    for (GroupLevel i = 0; i < request_->level; ++i, ++element) {
-      json.value(*element);
-      put_collation_key(group_.position, *element, request_->collation);
-    }
+    for (GroupLevel i = 0; i < request_->level; ++i, ++element) json.value(*element);
     json.end_array();
   }
 
@@ -96,6 +93,15 @@ class ShardGroups final : public GroupStream {
 };
 
 }  // namespace
+
+std::string group_position(JsonView key, GroupLevel level, Collation collation) {
+  if (!is_cut(key, level)) return collation_key(key, collation);
+  std::string position;
+  put_array_key_prefix(position, collation);
+  auto element = key.elements().begin();
+  for (GroupLevel i = 0; i < level; ++i, ++element) put_collation_key(position, *element, collation);
+  return position;
+}
 
 GroupsReply read_groups(const std::shared_ptr<const ShardStore>& store,
                         const std::shared_ptr<const GroupsRequest>& request, Budget& budget) {

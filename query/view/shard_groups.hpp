@@ -40,6 +40,10 @@ struct GroupsReply {
   std::optional<Sequence> stale_at;
 };
 
+/// The prefix that the index keys of a group share. `key` is the group's, or that of any of its rows. `level` is above
+/// 0.
+std::string group_position(JsonView key, GroupLevel level, Collation collation);
+
 /// Reads one shard's groups. The cost of a group grows with the logarithm of its row count.
 GroupsReply read_groups(const std::shared_ptr<const ShardStore>& store,
                         const std::shared_ptr<const GroupsRequest>& request, Budget& budget);

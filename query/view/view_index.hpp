@@ -25,6 +25,7 @@ class ViewIndex final : public IndexDefinition {
 
   std::vector<std::vector<IndexRow>> rows_of(std::span<const Document> documents) const override;
   bool includes_design_documents() const override { return options_.include_design; }
+  Collation collation() const override { return options_.collation; }
   std::optional<KeyRange> summarised_keys() const override { return KeyRange::all(); }
   /// Null if the view has no reduce function, and also for `_count`, since every summary has a count anyway.
   const Reducer* reducer() const override { return reducer_.get(); }

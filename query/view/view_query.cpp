@@ -93,4 +93,15 @@ KeyRange ViewQuery::id_range() const {
   return between(*this, document_at(start_key, start_id), document_at(end_key, end_id));
 }
 
+ScanOrigin ViewQuery::origin() const {
+  return {start_key, end_key, start_id, end_id, keys, inclusive_end, group_level};
+}
+
+ViewQuery ViewQuery::of(const ScanOrigin& origin, Direction direction) {
+  ViewQuery query{origin.start_key, origin.end_key, origin.start_id,     origin.end_id,
+                  origin.keys,      direction,      origin.inclusive_end};
+  query.group_level = origin.group_level;
+  return query;
+}
+
 }  // namespace sectional

@@ -8,6 +8,7 @@
 
 #include "base/key_range.hpp"
 #include "model/collation.hpp"
+#include "query/row_stream.hpp"
 
 namespace sectional {
 
@@ -52,6 +53,9 @@ struct ViewQuery {
   std::vector<KeyRange> view_ranges(Collation collation) const;
   /// The range of document ids to read. A key that is not a string lies before every id.
   KeyRange id_range() const;
+  /// All that `view_ranges` depends on besides the direction, and a query that has only that.
+  ScanOrigin origin() const;
+  static ViewQuery of(const ScanOrigin& origin, Direction direction);
 };
 
 }  // namespace sectional

@@ -5,9 +5,12 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "cluster/directory/etcd_client.hpp"
 #include "cluster/directory/etcd_upkeep.hpp"
 #include "cluster/directory/lease_keeper.hpp"
 #include "cluster/directory/local_directory.hpp"
+#include "cluster/directory/paged_etcd.hpp"
+#include "model/collation.hpp"
 #include "server/catalog/replica_manager.hpp"
 #include "server/cluster/controller.hpp"
 #include "server/cluster/directory_jobs.hpp"
@@ -37,25 +40,27 @@ std::string cluster_setting(const Config& config, const std::string& key, const 
   return config.value({"cluster", key}).value_or(otherwise);
 }
 
-Etcd::Options etcd_options(const Options& options, const Config& config) {
+std::unique_ptr<Etcd> open_etcd(const Options& options, const Config& config) {
+  if (options.open_etcd) return options.open_etcd();
   const HttpClient::Options connection{.ca_file = cluster_setting(config, "etcd_ca_file"),
                                        .certificate_file = cluster_setting(config, "etcd_cert_file"),
                                        .key_file = cluster_setting(config, "etcd_key_file")};
   const auto prefix = cluster_setting(config, "etcd_prefix", "/sectional/") +
                       url_encode(cluster_setting(config, "name", "default")) + "/";
-  return {options.etcd, connection, prefix, cluster_setting(config, "etcd_user"),
-          cluster_setting(config, "etcd_password")};
+  return std::make_unique<EtcdClient>(EtcdClient::Options{options.etcd, connection, prefix,
+                                                          cluster_setting(config, "etcd_user"),
+                                                          cluster_setting(config, "etcd_password")});
 }
 
 /// What only a node with etcd has.
 struct Membership {
   Membership(const Options& options, Config& config, CatalogStore& store, const TimeSource& time)
-      : etcd(etcd_options(options, config)),
+      : etcd(open_etcd(options, config)),
         identity(join_cluster({options, config, etcd, store})),
         directory(etcd, store),
         upkeep(etcd, time) {}
 
-  Etcd etcd;
+  PagedEtcd etcd;
   const Identity identity;
   EtcdDirectory directory;
   EtcdUpkeep upkeep;
@@ -103,12 +108,16 @@ struct Cluster::Parts {
                 write_numbers,
                 receipts,
                 [this](std::shared_ptr<HostedReplica> replica) { transfers.start(std::move(replica)); }},
-        workers(services.cores, store.engine(), services.time),
+        workers(worker_count(services.cores), store.engine(), services.time),
         pool(std::make_unique<ThreadPool>(32 + 4 * services.cores, 1 << 16)) {}
 
-  std::optional<Address> own_address() const {
-    if (!membership) return std::nullopt;
-    return Address{options.bind, static_cast<std::uint16_t>(context.settings.cluster_port())};
+  /// A member's network threads work as hard for each write as its workers do. Fewer workers make larger commits.
+  unsigned worker_count(unsigned cores) const { return membership ? (cores + 1) / 2 : cores; }
+
+  std::unique_ptr<Peers> open_links() const {
+    if (!membership) return options.open_peers(std::nullopt, "");
+    return options.open_peers(Address{options.bind, static_cast<std::uint16_t>(context.settings.cluster_port())},
+                              membership->identity.key);
   }
 
   void start_alone();
@@ -142,7 +151,7 @@ struct Cluster::Parts {
       membership ? std::make_unique<LeaseKeeper>(
                        LeaseKeeper::Parts{lease, context.time, membership->etcd, membership->directory, stamp, loans})
                  : nullptr;
-  Messenger messenger{context, own_address(), membership ? membership->identity.key : ""};
+  Messenger messenger{context, open_links()};
   ControllerInbox inbox;
   CommitNotifier notifier{context};
   Reachability reachability{context};
@@ -215,7 +224,11 @@ void Cluster::Parts::take_lease(LeaseKeeper& lease_keeper) {
                                &Reply::is_answered);
   };
   lease_keeper.start({self,
-                      {{}, options.url, options.host, messenger.port(), context.settings.lease_s()},
+                      {.url = options.url,
+                       .host = options.host,
+                       .port = messenger.port(),
+                       .lease_seconds = context.settings.lease_s(),
+                       .collator = collator_version()},
                       [this] { return unfitness(); },
                       is_known_to_all});
   failsafe->start();

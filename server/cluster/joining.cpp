@@ -8,6 +8,7 @@
 #include "base/crypto/crypto.hpp"
 #include "base/text.hpp"
 #include "cluster/directory/etcd_directory.hpp"
+#include "cluster/directory/paged_etcd.hpp"
 #include "server/cluster/shared_settings.hpp"
 #include "server/cluster/standalone.hpp"
 #include "storage/shard/shard_store.hpp"
@@ -19,8 +20,6 @@ using namespace std::chrono_literals;
 
 constexpr auto kRetryDelay = 100ms;
 constexpr int kKeyRounds = 50'000;
-constexpr std::size_t kMostPuts = 64;
-constexpr std::size_t kMostBytes = 512 * 1024;
 
 /// Returns the mirror with a new run for each database, which starts above its tick window. If every folder has been
 /// rolled back, those sequences were issued before and will be issued again.
@@ -74,13 +73,7 @@ class Joiner : JoinContext {
   }
 
   void put_all(const std::vector<Put>& puts) const {
-    for (auto put = puts.begin(); put != puts.end();) {
-      Etcd::Transaction some{.key_to_read = key::kChanged};
-      for (std::size_t bytes = 0; put != puts.end() && some.puts.size() < kMostPuts && bytes < kMostBytes; ++put) {
-        bytes += some.puts.emplace_back(*put).value.value_or("").size();
-      }
-      etcd.commit(some);
-    }
+    for (auto& group : into_transactions(puts)) etcd.commit({.puts = std::move(group), .key_to_read = key::kChanged});
   }
 
   Identity rejoin(const CatalogStore::Mirror& mirror) const {

@@ -1,10 +1,15 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "net/peers.hpp"
+
 namespace sectional::cluster {
+
+class Etcd;
 
 /// How a node takes part in a cluster.
 struct Options {
@@ -22,6 +27,10 @@ struct Options {
   std::function<bool()> is_interrupted;
   /// How many cluster versions the node claims to speak beyond those of this build. Tests of upgrades set it.
   std::uint32_t versions_ahead = 0;
+  /// Opens the links to other nodes, as `open_peers` does. A standalone node needs their timers.
+  std::function<std::unique_ptr<Peers>(const std::optional<Address>& own, std::string key)> open_peers;
+  /// If set, it takes the place of the real etcd, as in the simulation.
+  std::function<std::unique_ptr<Etcd>()> open_etcd;
 };
 
 }  // namespace sectional::cluster

@@ -152,7 +152,8 @@ PROTO_STRUCT(cluster::PageMutation, PageMutation, position, mutation);
 PROTO_STRUCT(cluster::Page, Page, rows, groups, mutations, stream);
 PROTO_STRUCT(cluster::PageSize, PageSize, items, with_documents, most_items);
 PROTO_STRUCT(cluster::OpenedStream, OpenedStream, first, total, offset, stale_at, applied);
-PROTO_STRUCT(cluster::NamedScan, NamedScan, index, ranges, direction, documents_wanted, screen);
+PROTO_STRUCT(ScanOrigin, ScanOrigin, start_key, end_key, start_id, end_id, keys, inclusive_end, group_level, find);
+PROTO_STRUCT(cluster::NamedScan, NamedScan, index, ranges, direction, documents_wanted, screen, collator, origin);
 PROTO_STRUCT(cluster::read::Document, ReadDocument, id);
 PROTO_STRUCT(cluster::read::LocalDocument, ReadLocalDocument, id, owner);
 PROTO_STRUCT(cluster::read::Blob, ReadBlob, id, digest);
@@ -164,7 +165,7 @@ PROTO_STRUCT(cluster::read::Groups, ReadGroups, size, scope, scan, min_sequence,
 PROTO_STRUCT(cluster::read::Changes, ReadChanges, size, request);
 PROTO_STRUCT(cluster::read::Snapshot, ReadSnapshot, size, kind);
 PROTO_STRUCT(cluster::read::Log, ReadLog, size, after);
-PROTO_STRUCT(cluster::read::Search, ReadSearch, index, scope, min_sequence);
+PROTO_STRUCT(cluster::read::Search, ReadSearch, index, scope, min_sequence, collator);
 PROTO_STRUCT(cluster::read::Settle, ReadSettle, through);
 PROTO_STRUCT(cluster::read::Inspect, ReadInspect, with_digest);
 PROTO_STRUCT(cluster::read::NextPage, ReadNextPage, stream, size);

@@ -35,7 +35,7 @@ std::string encode_or_fail(Reply reply) {
 
 void Messenger::start(Handler handler) {
   handler_ = std::move(handler);
-  peers_.start([this](const std::string& bytes, const Peers::Respond& respond) { return receive(bytes, respond); });
+  peers_->start([this](const std::string& bytes, const Peers::Respond& respond) { return receive(bytes, respond); });
 }
 
 bool Messenger::receive(const std::string& bytes, const Peers::Respond& respond) {
@@ -66,14 +66,14 @@ Reply Messenger::reply_of(const Address& from, const Request& request, Peers::De
     return decode_reply(bytes, request);
   } catch (const std::exception& error) {
     spdlog::error("closing the link to {}: {}", from.host, error.what());
-    peers_.disconnect(from);
+    peers_->disconnect(from);
     return {Lost{}};
   }
 }
 
 void Messenger::follow(const Roster& roster) {
   for (const auto& [node, record] : std::exchange(known_, roster.members)) {
-    if (!roster.has(record.member)) peers_.disconnect({record.host, record.port});
+    if (!roster.has(record.member)) peers_->disconnect({record.host, record.port});
   }
 }
 
@@ -100,7 +100,7 @@ void Messenger::send(NodeId to, const std::shared_ptr<Request>& request, Deadlin
       on_reply(reply_of(address, *request, delivery, bytes));
     };
   }
-  peers_.call(address, std::move(encoded), deadline, std::move(on_bytes));
+  peers_->call(address, std::move(encoded), deadline, std::move(on_bytes));
 }
 
 std::future<Reply> Messenger::ask_later(NodeId to, const std::shared_ptr<Request>& request, Deadline deadline) {

@@ -16,13 +16,12 @@ class Messenger {
   /// since a sender on this node sends a refused request again.
   using Handler = std::function<void(std::shared_ptr<Request>, OnReply)>;
 
-  Messenger(const Context& context, const std::optional<Address>& own, std::string key)
-      : context_(context), peers_(own, std::move(key)) {}
+  Messenger(const Context& context, std::unique_ptr<Peers> peers) : context_(context), peers_(std::move(peers)) {}
 
-  std::uint16_t port() const { return peers_.port(); }
-  std::uint64_t bytes_sent() const { return peers_.bytes_sent(); }
+  std::uint16_t port() const { return peers_->port(); }
+  std::uint64_t bytes_sent() const { return peers_->bytes_sent(); }
   void start(Handler handler);
-  void stop() { peers_.stop(); }
+  void stop() { peers_->stop(); }
   /// Fails the requests that are waiting for nodes that have left. One thread calls it.
   void follow(const Roster& roster);
 
@@ -31,8 +30,8 @@ class Messenger {
   void tell(NodeId to, Request request) { send(to, std::make_shared<Request>(std::move(request)), {}, nullptr); }
   /// Sends a request, and gives the reply to wait for. It is `Lost` if none has come by the deadline.
   std::future<Reply> ask_later(NodeId to, const std::shared_ptr<Request>& request, Deadline deadline);
-  /// Runs `action`, which must not block, on the network thread after `delay`. After `stop`, the action runs at once.
-  void after(Clock::duration delay, std::function<void()> action) { peers_.after(delay, std::move(action)); }
+  /// Runs `action`, which must not block, on a network thread after `delay`. After `stop`, the action runs at once.
+  void after(Clock::duration delay, std::function<void()> action) { peers_->after(delay, std::move(action)); }
 
   /// Sends all requests at once, and waits for every reply. Throws if the budget runs out or the lease lapses.
   std::vector<Reply> ask(std::vector<std::pair<NodeId, Request>> requests, Budget& budget);
@@ -51,7 +50,7 @@ class Messenger {
   const Context& context_;
   Handler handler_;
   std::map<NodeId, MemberRecord> known_;
-  Peers peers_;
+  const std::unique_ptr<Peers> peers_;
 };
 
 }  // namespace sectional::cluster

@@ -71,13 +71,16 @@ struct OpenedStream {
   Applied applied;
 };
 
-/// A `Scan` that has the id of its index instead of the definition.
+/// A `Scan` that has the id of its index instead of the definition. Every request names an index by its `portable_id`.
 struct NamedScan {
   std::optional<IndexId> index;
   std::vector<KeyRange> ranges;
   Direction direction = Direction::ascending;
   std::uint64_t documents_wanted = 0;
   std::string screen;
+  /// A scan of an index has either `ranges` and the version of the collator that made them, or an `origin`.
+  std::string collator;
+  std::optional<ScanOrigin> origin;
 };
 
 /// The operations of a `Read`. Most are a method of `Shard`, answered for all the named shards together.
@@ -99,7 +102,8 @@ struct Snapshot      { using Answer = OpenedStream; PageSize size; SnapshotKind 
 struct Log           { using Answer = OpenedStream; PageSize size; std::uint64_t after = 0; };
 struct LogEnd        { using Answer = std::uint64_t; };
 /// Opens a search, and returns the number by which `Statistics`, `FindGroups`, `FindHits` and `Content` refer to it.
-struct Search        { using Answer = std::uint64_t; IndexId index{}; Scope scope; Sequence min_sequence = 0; };
+struct Search        { using Answer = std::uint64_t; IndexId index{}; Scope scope; Sequence min_sequence = 0;
+                       std::string collator; };
 
 /// Returns the shards' newest sequence, once nothing more will commit at or below `through`. A `through` of
 /// `Database::kLatest` stands for that newest sequence.

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <thread>
 
+#include "cluster/directory/directory.hpp"
 #include "model/not_found.hpp"
 #include "query/search/searcher.hpp"
+#include "server/peers/shared_database.hpp"
 
 namespace sectional {
 namespace {
@@ -100,8 +102,15 @@ std::optional<Document> QuerySource::document_at(std::string_view id, std::strin
   return reply.found.empty() ? std::nullopt : std::optional(std::move(reply.found.front().document));
 }
 
+bool QuerySource::takes_collation_keys() {
+  const auto& context = database_->shared()->context;
+  if (!takes_collation_keys_)
+    takes_collation_keys_ = context.is_standalone || !context.directory.roster()->has_mixed_collators;
+  return *takes_collation_keys_;
+}
+
 std::unique_ptr<search::Searcher> QuerySource::open(std::shared_ptr<const IndexDefinition> index) {
-  const OpenSearchRequest request{scope_, std::move(index), min_sequence()};
+  const OpenSearchRequest request{scope_, std::move(index), min_sequence(), takes_collation_keys()};
   return std::make_unique<search::Searcher>(shards().open_search(request, database_->partitioned(), budget_));
 }
 

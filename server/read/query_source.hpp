@@ -52,6 +52,7 @@ class QuerySource final : public RowSource, public search::SearchSource {
   /// Nothing if the revision is malformed, unknown or compacted away.
   std::optional<Document> document_at(std::string_view id, std::string_view revision);
 
+  bool takes_collation_keys() override;
   std::unique_ptr<search::Searcher> open(std::shared_ptr<const IndexDefinition> index) override;
 
   RowsReply local_rows(Scan scan);
@@ -75,6 +76,7 @@ class QuerySource final : public RowSource, public search::SearchSource {
   /// The layout of `shards_`. It is set by the first `move_to` that changes the scope.
   std::shared_ptr<const Layout> layout_;
   std::optional<Sequence> update_sequence_;
+  std::optional<bool> takes_collation_keys_;
   Freshness freshness_ = Freshness::current;
 };
 

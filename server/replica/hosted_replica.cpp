@@ -17,6 +17,7 @@ namespace {
 
 /// A follower that was in sync a moment ago can then still catch up from the log.
 constexpr std::size_t kLeastEntriesKept = 2;
+constexpr std::size_t kMostDeferredBytes = 64 << 10;
 
 }  // namespace
 
@@ -88,8 +89,9 @@ void HostedReplica::adopt(const Assignment& assignment) {
   if (!replica_) {
     const auto& log = disk_.log();
     replica_.emplace(static_cast<ReplicaHost&>(*this), Member{context_.self, assignment.session}, config,
-                     log.applied().id, log.unapplied(), is_verified_);
+                     log.applied().id, std::vector(log.unapplied().begin(), log.unapplied().end()), is_verified_);
   }
+  apply_deferred();
   replica_->on_config(config);
   replica_->on_session(assignment.session);
 }
@@ -150,7 +152,24 @@ void HostedReplica::discard_snapshot() {
   if (snapshot_) std::exchange(snapshot_, std::nullopt)->data->discard();
 }
 
+void HostedReplica::store(std::vector<Entry> entries) {
+  for (const auto& entry : entries) deferred_bytes_ += entry.payload ? entry.payload->size() : 0;
+  disk_.store(std::move(entries));
+}
+
+void HostedReplica::apply(Position through) {
+  deferred_through_ = through;
+  if (assignment_.config.primary.node == context_.self || deferred_bytes_ > kMostDeferredBytes) apply_deferred();
+}
+
+void HostedReplica::apply_deferred() {
+  if (!deferred_through_) return;
+  disk_.push(ReplicaDisk::Apply{*std::exchange(deferred_through_, std::nullopt)});
+  deferred_bytes_ = 0;
+}
+
 void HostedReplica::install(Snapshot /*snapshot*/) {
+  apply_deferred();
   is_transferring_ = has_installed_ = true;
   has_receipts_since_.reset();
   disk_.push(std::exchange(snapshot_, std::nullopt).value());
@@ -273,14 +292,17 @@ void HostedReplica::failed(const Error& error) {
 }
 
 bool HostedReplica::needs_ticks() const {
-  return replica_ && (replica_->needs_ticks() || has_failed_ || writes_.has_waiting() || is_writing());
+  return replica_ &&
+         (replica_->needs_ticks() || deferred_through_ || has_failed_ || writes_.has_waiting() || is_writing());
 }
 
 void HostedReplica::tick() {
   has_failed_ = false;
   // A standalone node waits for nothing but its disk, so a write gets its turn unless a pause does not end.
   if (!context_.is_standalone || assignment_.is_paused) writes_.expire();
-  if (replica_) replica_->tick();
+  if (!replica_) return;
+  apply_deferred();
+  replica_->tick();
 }
 
 std::optional<Reply> HostedReplica::reason_not_to_write() const {

@@ -83,6 +83,7 @@ class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, 
   bool has_room_for_documents() const;
   bool start_entry();
   void drop_prepared();
+  void apply_deferred();
 
   Clock::time_point now() const override { return context_.time.now(); }
   std::optional<Session> session_of(NodeId node) const override;
@@ -90,9 +91,9 @@ class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, 
   bool is_full(NodeId node) const override;
   void send(Message message) override;
   void send_from_log(Message message) override;
-  void store(std::vector<Entry> entries) override { disk_.store(std::move(entries)); }
+  void store(std::vector<Entry> entries) override;
   void install(Snapshot snapshot) override;
-  void apply(Position through) override { disk_.push(ReplicaDisk::Apply{through}); }
+  void apply(Position through) override;
   void propose(ShardConfig config) override;
   void finish_write(WriteOutcome outcome) override;
 
@@ -128,6 +129,11 @@ class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, 
   bool has_installed_ = false;
   bool has_failed_ = false;
   bool has_backlog_ = false;
+  /// A follower serves no reads, so it lets small entries gather until the next tick, and applies them together. These
+  /// are how far it is to apply then, and how much it has stored since it last did.
+  std::optional<Position> deferred_through_;
+  std::size_t deferred_bytes_ = 0;
+
   /// The last large entry that each node was sent, and when it may be sent again.
   std::map<NodeId, std::pair<EntryId, Deadline>> large_sends_;
   /// The primary's latest `Snapshot` message, which says that its log has been trimmed past this replica's position,

@@ -18,6 +18,18 @@ ReserveShare share_of(const Entry& entry) {
   return !entry.payload || kind_of(*entry.payload) == PayloadKind::erasure ? ReserveShare::all : ReserveShare::half;
 }
 
+constexpr std::size_t kMostSharedBytes = 1 << 20;
+
+/// Whether the entry has the same effect in the writer's batch as in one of its own. What is stemmed or swept depends
+/// on the batch, so it may only add revisions to documents that the batch does not have.
+bool is_independent(const Entry& entry, const PayloadFields& fields, const ShardWriter& writer) {
+  return kind_of(*entry.payload) == PayloadKind::ordinary &&
+         std::ranges::all_of(fields.mutations, [&](const Mutation& mutation) {
+           const auto* revision = std::get_if<RevisionMutation>(&mutation);
+           return revision != nullptr && !writer.has_opened(revision->id);
+         });
+}
+
 }  // namespace
 
 ReplicaDisk::ReplicaDisk(const Context& context, ReplicaRecord record, std::shared_ptr<ReplicaData> data, bool is_new,
@@ -82,16 +94,31 @@ bool ReplicaDisk::stage(Pass pass, Batch& batch, CounterCache& counters) {
   return true;
 }
 
-EntryEffects ReplicaDisk::apply_payload(Batch& batch, CounterCache& counters) {
-  const auto& entry = log_->next_to_apply();
-  batch.allow(share_of(entry));
-  if (!entry.payload) return {log_->applied().is_partial ? PayloadKind::partial : PayloadKind::ordinary};
-  auto fields = decode_payload(*entry.payload);
+std::pair<EntryId, EntryEffects> ReplicaDisk::apply_payloads(Batch& batch, CounterCache& counters) {
+  const auto& unapplied = log_->unapplied();
+  auto entry = unapplied.begin();
+  batch.allow(share_of(*entry));
+  if (!entry->payload) return {entry->id, {log_->applied().is_partial ? PayloadKind::partial : PayloadKind::ordinary}};
+
   ShardWriter writer(data_->store(), batch, &counters);
-  for (auto& mutation : fields.mutations) writer.apply(std::move(mutation));
-  auto effects = EntryEffects::finish(writer, kind_of(*entry.payload), fields.commit_time);
-  effects.receipts = std::move(fields.receipts);
-  return effects;
+  auto fields = decode_payload(*entry->payload);
+  const bool may_share = prepared_.empty() && !log_->applied().is_partial && is_independent(*entry, fields, writer);
+  const auto through = may_share ? std::get<Apply>(queue_.front()).through : 0;
+  std::vector<Receipt> receipts;
+  for (std::size_t bytes = 0;; ++entry) {
+    for (auto& mutation : fields.mutations) writer.apply(std::move(mutation));
+    std::ranges::move(fields.receipts, std::back_inserter(receipts));
+    bytes += entry->payload->size();
+    if (entry->id.position >= through) break;
+    const auto& next = *std::next(entry);
+    if (!next.payload || bytes + next.payload->size() > kMostSharedBytes) break;
+    auto more = decode_payload(*next.payload);
+    if (!is_independent(next, more, writer)) break;
+    fields = std::move(more);
+  }
+  auto effects = EntryEffects::finish(writer, kind_of(*entry->payload), fields.commit_time);
+  effects.receipts = std::move(receipts);
+  return {entry->id, std::move(effects)};
 }
 
 void ReplicaDisk::stage_entry(Batch& batch, CounterCache& counters, bool is_alone) {
@@ -99,9 +126,10 @@ void ReplicaDisk::stage_entry(Batch& batch, CounterCache& counters, bool is_alon
   // A count delta is keyed by the last sequence, which the next part of a snapshot need not raise, so fold it first.
   if (before.is_partial) fold_document_counts(data_->store());
 
-  const auto id = is_alone ? prepared_.front().first : log_->next_to_apply().id;
+  auto id = is_alone ? prepared_.front().first : log_->unapplied().front().id;
   auto* prepared = !prepared_.empty() && prepared_.front().first == id ? &prepared_.front().second : nullptr;
-  auto computed = prepared != nullptr ? EntryEffects{} : apply_payload(batch, counters);
+  EntryEffects computed;
+  if (prepared == nullptr) std::tie(id, computed) = apply_payloads(batch, counters);
   const auto& effects = prepared != nullptr ? prepared->effects : computed;
   if (prepared != nullptr) {
     batch.allow(effects.kind == PayloadKind::erasure ? ReserveShare::all : ReserveShare::half);
@@ -127,9 +155,9 @@ void ReplicaDisk::stage_entry(Batch& batch, CounterCache& counters, bool is_alon
       data_->notify_indexer();
       listener_.on_changes(std::move(done));
     }
+    if (is_alone || next.id.position > before.id.position + 1) needs_trim_ = log_->can_trim();
     if (!is_alone) return;
     queue_.pop_front();
-    needs_trim_ = log_->can_trim();
     listener_.on_written_alone(std::nullopt);
   };
 }

@@ -12,8 +12,8 @@ namespace sectional::cluster {
 /// A worker commits the disk work of many replicas together, in two passes: `apply` needs no sync, and `store` does.
 enum class Pass { apply, store };
 
-/// The ordered queue of a replica's disk work. Each of its entries is applied in a separate batch, so that all replicas
-/// end up the same. Only the replica's worker uses it.
+/// The ordered queue of a replica's disk work. Entries share a batch only where that changes nothing, so that all
+/// replicas end up the same. Only the replica's worker uses it.
 class ReplicaDisk {
  public:
   class Listener {
@@ -83,7 +83,8 @@ class ReplicaDisk {
 
  private:
   void finish_what_is_done();
-  EntryEffects apply_payload(Batch& batch, CounterCache& counters);
+  /// Applies the next entry, and those after it that may share its batch. Returns the id of the last.
+  std::pair<EntryId, EntryEffects> apply_payloads(Batch& batch, CounterCache& counters);
   void stage_entry(Batch& batch, CounterCache& counters, bool is_alone);
   void stage_install(Batch& batch, const Install& install);
 

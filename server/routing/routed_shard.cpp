@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
+#include "cluster/directory/directory.hpp"
+#include "query/index/reducer.hpp"
 #include "query/search/merged_search.hpp"
+#include "server/peers/mixed_collation.hpp"
 #include "server/peers/pages.hpp"
 #include "server/replica/hosted_replica.hpp"
+#include "server/routing/prefetch.hpp"
 #include "server/routing/routed_writes.hpp"
 #include "server/shard/merge.hpp"
 
@@ -15,10 +19,46 @@ constexpr std::uint64_t kFirstRows = 32;
 constexpr std::uint64_t kMostFirstRows = 2000;
 constexpr std::uint64_t kFirstGroups = 16;
 constexpr std::uint64_t kFirstMutations = 256;
+constexpr std::uint64_t kMostShortItems = 200;
 
-NamedScan named(const Scan& scan) {
-  return {scan.index ? std::optional(scan.index->id()) : std::nullopt, scan.ranges, scan.direction,
-          scan.documents_wanted, scan.screen};
+NamedScan named(const Scan& scan, const Context& context) {
+  if (!scan.index) return {std::nullopt, scan.ranges, scan.direction, scan.documents_wanted, scan.screen};
+  if (context.directory.roster()->has_mixed_collators) {
+    return {.index = scan.index->portable_id(),
+            .direction = scan.direction,
+            .documents_wanted = scan.documents_wanted,
+            .origin = scan.origin()};
+  }
+  return {scan.index->portable_id(), scan.ranges, scan.direction,
+          scan.documents_wanted,     scan.screen, collator_version()};
+}
+
+/// The first page of a stream that has at most this many items has them all.
+std::uint64_t first_page_size(const Scan& scan, std::uint64_t otherwise) {
+  return scan.most_items && *scan.most_items <= kMostShortItems ? *scan.most_items + 1 : otherwise;
+}
+
+template <class Operation>
+std::vector<NodeAnswer> first_pages(RemoteSnapshot& snapshot, const ShardSelection& selection, Operation operation,
+                                    Budget& budget) {
+  if constexpr (requires { operation.scan; }) {
+    bool is_short = operation.size.most_items.value_or(UINT64_MAX) < operation.size.items;
+    if constexpr (requires { operation.level; })
+      is_short = is_short || (operation.size.most_items && operation.level == 0);
+    if (is_short && snapshot.prefetch != nullptr) return snapshot.prefetch->answers_to(selection, std::move(operation));
+  }
+  budget.require_blocking();
+  return snapshot.ask(selection, std::move(operation), budget);
+}
+
+/// Runs `read`. If another node says that the index is behind, it names it by its own id, which means nothing here.
+template <class Read>
+void reading(const std::shared_ptr<const IndexDefinition>& index, Read read) {
+  try {
+    read();
+  } catch (const IndexBehind& behind) {
+    throw index ? IndexBehind{index->id()} : behind;
+  }
 }
 
 class RemoteSearch final : public search::SearchShard {
@@ -86,10 +126,9 @@ typename Operation::Answer RoutedShard::sum(const ShardSelection& selection, Ope
 /// Opens a stream on each node of the selection, and calls `use` with each stream and the source of its pages.
 template <class Operation, class Use>
 void RoutedShard::open(const ShardSelection& selection, Operation operation, Budget& budget, Use use) const {
-  budget.require_blocking();
   const auto snapshot = RemoteSnapshot::of(database_, budget);
   const auto size = operation.size;
-  for (auto& answer : snapshot->ask(selection, std::move(operation), budget)) {
+  for (auto& answer : first_pages(*snapshot, selection, std::move(operation), budget)) {
     auto& opened = std::get<OpenedStream>(answer.answer);
     const NextPage next = [snapshot, part = NodeShards{.node = answer.part.node, .session = answer.part.session},
                            &budget](const read::NextPage& wanted) { return snapshot->ask(part, wanted, budget); };
@@ -138,7 +177,7 @@ std::uint64_t RoutedShard::bytes_on_disk(Budget& budget) {
 }
 
 IndexStatus RoutedShard::index_status(IndexId index, Budget& budget) {
-  return sum(by_range_, read::IndexStatus{index}, budget);
+  return sum(by_range_, read::IndexStatus{to_portable(*database_, index)}, budget);
 }
 
 std::vector<PartitionRow> RoutedShard::partitions(const PartitionsRequest& request, Budget& budget) {
@@ -167,26 +206,37 @@ RowsReply RoutedShard::rows(const std::shared_ptr<const RowsRequest>& request, B
   const auto& [scope, scan, min_sequence, count_within, is_local] = *request;
   if (const auto data = local_with(scan.index, scope, budget)) return data->rows(request, budget);
   // Asking for one row more than is wanted often reaches the end, so that the node need not keep a session.
-  const PageSize size{scan.documents_wanted > 0 ? std::min(scan.documents_wanted, kMostFirstRows) + 1 : kFirstRows,
+  const PageSize size{scan.documents_wanted > 0 ? std::min(scan.documents_wanted, kMostFirstRows) + 1
+                                                : first_page_size(scan, kFirstRows),
                       !scan.index || scan.documents_wanted > 0, scan.most_items};
   std::vector<RowsReply> replies;
-  open(of_scope(scope), read::Rows{size, scope, named(scan), min_sequence, count_within, is_local}, budget,
-       [&](const OpenedStream& opened, PageSource source) {
-         replies.push_back(
-             {paged_rows(std::move(source), document_reader(budget)), opened.total, opened.offset, opened.stale_at});
-       });
+  read::Rows operation{size, scope, named(scan, database_->context), min_sequence, count_within, is_local};
+  const auto take = [&, is_mixed = operation.scan.origin.has_value()](const OpenedStream& opened, PageSource source) {
+    auto rows = paged_rows(std::move(source), document_reader(budget));
+    replies.push_back({is_mixed ? recollate(std::move(rows), request->scan) : std::move(rows), opened.total,
+                       opened.offset, opened.stale_at});
+  };
+  reading(scan.index, [&] { open(of_scope(request->scope), std::move(operation), budget, take); });
   return merge_replies(std::move(replies), scan.direction);
 }
 
 GroupsReply RoutedShard::groups(const std::shared_ptr<const GroupsRequest>& request, Budget& budget) {
   const auto& [scope, scan, min_sequence, level, collation] = *request;
   if (const auto data = local_with(scan.index, scope, budget)) return data->groups(request, budget);
+  if (const auto* reducer = scan.index->reducer(); reducer != nullptr && reducer->blocks()) budget.require_blocking();
   std::vector<GroupsReply> replies;
-  open(of_scope(scope),
-       read::Groups{{kFirstGroups, false, scan.most_items}, scope, named(scan), min_sequence, level, collation}, budget,
-       [&](const OpenedStream& opened, PageSource source) {
-         replies.push_back({paged_groups(std::move(source)), opened.stale_at});
-       });
+  read::Groups operation{{first_page_size(scan, kFirstGroups), false, scan.most_items},
+                         scope,
+                         named(scan, database_->context),
+                         min_sequence,
+                         level,
+                         collation};
+  const auto take = [&, is_mixed = operation.scan.origin.has_value()](const OpenedStream& opened, PageSource source) {
+    auto groups = paged_groups(std::move(source));
+    replies.push_back({is_mixed ? recollate(std::move(groups), request->level, request->collation) : std::move(groups),
+                       opened.stale_at});
+  };
+  reading(scan.index, [&] { open(of_scope(request->scope), std::move(operation), budget, take); });
   return merge_replies(std::move(replies), scan, budget);
 }
 
@@ -206,16 +256,19 @@ std::unique_ptr<search::SearchShard> RoutedShard::open_search(const OpenSearchRe
   budget.require_blocking();
   const auto snapshot = RemoteSnapshot::of(database_, budget);
   std::vector<search::SearchPart> parts;
-  for (auto& [part, number] : snapshot->ask(
-           of_scope(request.scope), read::Search{request.index->id(), request.scope, request.min_sequence}, budget)) {
-    parts.push_back({std::make_unique<RemoteSearch>(snapshot, part, std::get<std::uint64_t>(number), budget),
-                     std::move(part.ranges)});
-  }
+  const read::Search search{request.index->portable_id(), request.scope, request.min_sequence,
+                            request.has_collation_keys ? collator_version() : ""};
+  reading(request.index, [&] {
+    for (auto& [part, number] : snapshot->ask(of_scope(request.scope), search, budget)) {
+      parts.push_back({std::make_unique<RemoteSearch>(snapshot, part, std::get<std::uint64_t>(number), budget),
+                       std::move(part.ranges)});
+    }
+  });
   return search::merge_searches(std::move(parts), database_->partitioned, budget);
 }
 
 void RoutedShard::await_index(IndexId index, Sequence sequence, const std::shared_ptr<IndexCallback>& callback) {
-  send_index_wait(database_, by_range_, index, sequence, callback);
+  send_index_wait(database_, by_range_, to_portable(*database_, index), sequence, callback);
 }
 
 std::pair<std::unique_ptr<MutationStream>, Applied> RoutedShard::primary_snapshot(SnapshotKind kind, Budget& budget) {

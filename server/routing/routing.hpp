@@ -7,6 +7,8 @@
 
 namespace sectional::cluster {
 
+class Prefetch;
+
 /// The shards that a request is for.
 struct ShardSelection {
   HashRange range = HashRange::all();
@@ -80,6 +82,9 @@ class RemoteSnapshot {
   /// Where the shard was read before, if the selection is a single hash of a shard that has been. Otherwise null.
   const Visit* visit_of(const ShardSelection& selection) const;
   void record_visit(Visit visit);
+
+  /// If set, a short read on a brief budget goes through it.
+  Prefetch* prefetch = nullptr;
 
  private:
   Answer ask_node(const NodeShards& part, read::Any operation, Budget& budget);

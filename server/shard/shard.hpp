@@ -44,6 +44,8 @@ struct OpenSearchRequest {
   std::shared_ptr<const IndexDefinition> index;
   /// The index must have every change up to this sequence. With 0 it is read as it stands.
   Sequence min_sequence = 0;
+  /// Whether its queries may have terms that depend on the version of ICU.
+  bool has_collation_keys = true;
 };
 
 /// Called once the mutations are on disk, or with the error if none was. It runs on any thread, and must be brief.

@@ -28,6 +28,7 @@ class ShardWriter {
   const Counters& counters_of(const PartitionKey& partition) { return counters(partition); }
   /// What a partition's local document counts for in `local_bytes`, or 0 if there is none.
   std::uint64_t local_size(const PartitionKey& owner, const std::string& id) { return open_local(owner, id); }
+  bool has_opened(const std::string& id) const { return documents_.contains(id); }
   bool has_blob(const std::string& id, const std::string& digest) { return blobs_.find(id, digest).has_value(); }
 
   bool is_uploading(const std::string& blob_name) { return blobs_.is_uploading(blob_name); }

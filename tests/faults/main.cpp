@@ -1,9 +1,12 @@
 // The server on a `FaultyDisk`, and other tools for the tests of storage.
 //
 //     faulty_sectional serve DIR ORDER [section.key=value]...    takes further orders on standard input, one a line
-//                                                                and --etcd=URL, --node=NAME and --next-version
+//                                                                and --etcd=URL, --node=NAME, --next-version and
+//                                                                --other-icu
 //     faulty_sectional damage DIR KIND                           see `damage.hpp`
 //     faulty_sectional kinds DIR                                 see `record_kinds.hpp`
+
+#include <unicode/coll.h>
 
 #include <csignal>
 #include <cstdio>
@@ -56,6 +59,13 @@ void obey(FaultyDisk& disk, const std::string& order) {
   }
 }
 
+/// Greek collation has another version than the root's and other keys for Latin text, which it orders the same.
+void play_other_icu() {
+  UErrorCode status = U_ZERO_ERROR;
+  icu::Collator::registerInstance(icu::Collator::createInstance("el", status), icu::Locale::getRoot(), status);
+  if (U_FAILURE(status)) throw std::runtime_error(u_errorName(status));
+}
+
 int serve_on_faulty_disk(const std::vector<std::string>& arguments) {
   const auto disk = std::make_shared<FaultyDisk>();
   obey(*disk, arguments.at(2));
@@ -75,6 +85,10 @@ int serve_on_faulty_disk(const std::vector<std::string>& arguments) {
   for (const auto& argument : std::span(arguments).subspan(3)) {
     if (argument == "--next-version") {
       options.versions_ahead = 1;
+      continue;
+    }
+    if (argument == "--other-icu") {
+      play_other_icu();
       continue;
     }
     auto& into = argument.starts_with("--etcd=")   ? options.etcd

@@ -1,6 +1,7 @@
 #include "http/api/common/query_response.hpp"
 
 #include "query/index/stored_index.hpp"
+#include "server/routing/prefetch.hpp"
 
 namespace sectional {
 namespace {
@@ -89,12 +90,12 @@ class QueryStream final : public BodyStream {
 };
 
 /// Tries the query on the network thread. Returns the whole answer, or nothing if the query needs the pool.
-std::optional<std::string> try_on_network_thread(Request& request, Sequence arrival, const OpenQuery& open) {
-  // A query of several shards in a cluster nearly always needs other nodes.
-  if (arrival == Database::kLatest && !request.scope && request.database->layout()->places.size() > 1)
-    return std::nullopt;
+std::optional<std::string> try_on_network_thread(Request& request, Sequence arrival, const OpenQuery& open,
+                                                 cluster::Prefetch* prefetch) {
   try {
     QuerySource source(request.database, request.scope, arrival, Budget::brief(request.call.budget().deadline()));
+    if (prefetch != nullptr)
+      cluster::RemoteSnapshot::of(request.database->shared(), source.budget())->prefetch = prefetch;
     std::string body;
     body.reserve(16 * 1024);
     if (fill(*open(source), body, kBriefBytes)) return std::nullopt;
@@ -102,6 +103,19 @@ std::optional<std::string> try_on_network_thread(Request& request, Sequence arri
   } catch (const WouldBlock&) {
     return std::nullopt;
   }
+}
+
+/// The same for a query that nearly always needs other nodes. If one short read of them is all, it waits for that.
+Task<std::optional<std::string>> try_with_prefetch(Request& request, Sequence arrival, const OpenQuery& open) {
+  cluster::Prefetch prefetch(request.database->shared());
+  try {
+    co_return try_on_network_thread(request, arrival, open, &prefetch);
+  } catch (const cluster::AwaitsPeers&) {  // NOLINT(bugprone-empty-catch): a handler cannot await.
+  }
+  Pending<void> fetched(request.call.home());
+  prefetch.fetch(request.call.budget().deadline(), [deliver = fetched.deliver()] { deliver.result_of([] {}); });
+  co_await fetched;
+  co_return try_on_network_thread(request, arrival, open, &prefetch);
 }
 
 class TextResult final : public ResultWriter {
@@ -116,16 +130,20 @@ class TextResult final : public ResultWriter {
   std::string text_;
 };
 
-}  // namespace
-
-Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::string_view ending,
-                                  const AvoidWait* avoid_wait) {
+Task<Response> respond(Request& request, const OpenQuery& open, std::string_view ending, const AvoidWait* avoid_wait,
+                       bool prefetches) {
+  const bool is_spread = !request.scope && !request.database->shared()->context.is_standalone;
   auto arrival = request.database->arrival();
   for (int waits = 0, restarts = 0; waits < kMostIndexWaits;) {
     IndexId behind{};
     try {
-      if (auto body = try_on_network_thread(request, arrival, open))
-        co_return Response{200, std::move(body->append(ending))};
+      std::optional<std::string> body;
+      if (is_spread && prefetches) {
+        body = co_await try_with_prefetch(request, arrival, open);
+      } else if (!is_spread || request.database->layout()->places.size() == 1) {
+        body = try_on_network_thread(request, arrival, open, nullptr);
+      }
+      if (body) co_return Response{200, std::move(body->append(ending))};
       Response response;
       auto stream = std::make_unique<QueryStream>(request, arrival, ending);
       const bool more = co_await stream->start(open, response.body);
@@ -162,6 +180,17 @@ Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::
     ++waits;
   }
   throw Error::unavailable("The query's design document keeps changing.");
+}
+
+}  // namespace
+
+Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::string_view ending,
+                                  const AvoidWait* avoid_wait) {
+  return respond(request, open, ending, avoid_wait, false);
+}
+
+Task<Response> respond_with_rows(Request& request, const OpenQuery& open) {
+  return respond(request, open, "\n", nullptr, true);
 }
 
 std::unique_ptr<ResultWriter> text_result(std::string text) {

@@ -27,6 +27,10 @@ using AvoidWait = std::function<Task<bool>(IndexId)>;
 Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::string_view ending = "\n",
                                   const AvoidWait* avoid_wait = nullptr);
 
+/// The same for one query of a view or of `_all_docs`. In a cluster, a short one waits for other nodes without a
+/// thread.
+Task<Response> respond_with_rows(Request& request, const OpenQuery& open);
+
 /// A writer that emits `text` in one piece, for a query whose answer is small.
 std::unique_ptr<ResultWriter> text_result(std::string text);
 

@@ -196,7 +196,11 @@ struct View {
   std::shared_ptr<const IndexDefinition> index;
   Collation collation;
 
-  Scan scan_for(const ViewQuery& query) const { return {index, query.view_ranges(collation), query.direction}; }
+  Scan scan_for(const ViewQuery& query) const {
+    return {.index = index, .ranges = query.view_ranges(collation), .direction = query.direction, .origin = [&query] {
+              return query.origin();
+            }};
+  }
 };
 
 class MapRows final : public RowsResult {

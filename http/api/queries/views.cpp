@@ -183,7 +183,7 @@ Task<Response> single_query(Request& request, Listing listing) {
     if (body) check_body_options(request, view, body);
     return ViewRoute(request, listing, source).open(parse_view_query(options));
   };
-  auto response = co_await respond_with_query(request, open);
+  auto response = co_await respond_with_rows(request, open);
   if (listing == Listing::view) hurry_if_lazy(request, options);
   co_return response;
 }

@@ -67,7 +67,7 @@ std::vector<std::vector<IndexRow>> JsonIndex::rows_of(std::span<const Document> 
   std::vector<JsonView> values(fields_.size());
   std::string whole;
   std::string key;
-  const char end_of_array = collation_key(JsonView("[]")).back();
+
   for (const auto& document : documents) {
     auto& own = rows.emplace_back();
     whole.clear();
@@ -82,16 +82,23 @@ std::vector<std::vector<IndexRow>> JsonIndex::rows_of(std::span<const Document> 
     key.clear();
     for (const auto field : column_fields_) key.append(key.empty() ? "[" : ",").append(values[field].text());
     key += ']';
-    std::string collated;
-    collated.reserve(2 * key.size() + document.id.size() + 16);
-    put_array_key_prefix(collated);
-    for (std::size_t column = 0; column < columns_.size(); ++column) {
-      put_value_key(collated, values[column_fields_[column]], is_id(columns_[column]));
-    }
-    collated += end_of_array;
-    own.push_back(ViewRow{document.id, JsonView(key), JsonView("null")}.encode(std::move(collated)));
+    own.push_back(ViewRow{document.id, JsonView(key), JsonView("null")}.encode(collated(JsonView(key))));
   }
   return rows;
+}
+
+std::string JsonIndex::collated(JsonView key) const {
+  static const char end_of_array = collation_key(JsonView("[]")).back();
+  // The document's id follows.
+  constexpr std::size_t kRoomForId = 64;
+  std::string bytes;
+  bytes.reserve(2 * key.text().size() + kRoomForId);
+  put_array_key_prefix(bytes);
+  auto value = key.elements().begin();
+  for (auto column = columns_.begin(); column != columns_.end(); ++column, ++value)
+    put_value_key(bytes, *value, is_id(*column));
+  bytes += end_of_array;
+  return bytes;
 }
 
 std::shared_ptr<const IndexDefinition> parse_json_index(JsonView view_member, bool partitioned) {

@@ -47,6 +47,7 @@ class JsonIndex final : public IndexDefinition {
   bool is_partial() const { return !filter_.admits_all(); }
 
   std::vector<std::vector<IndexRow>> rows_of(std::span<const Document> documents) const override;
+  std::string collated(JsonView key) const override;
 
  private:
   std::vector<FieldPath> columns_;

@@ -49,7 +49,8 @@ TextPath path_of(FieldId field, const FieldSet& fields, const TextPath& base) {
 
 class Translator {
  public:
-  Translator(const TextIndex& index, Budget& budget) : index_(index), budget_(budget) {}
+  Translator(const TextIndex& index, bool with_collation_keys, Budget& budget)
+      : index_(index), with_collation_keys_(with_collation_keys), budget_(budget) {}
 
   /// `base` is the path of the predicate's root in a document, such as an array's elements inside `$elemMatch`.
   Filter translate(const Condition& condition, const FieldSet& fields, const TextPath& base) {
@@ -104,6 +105,7 @@ class Translator {
 
   Filter with_keys(const TextPath& path, const ValueRanges& ranges) {
     if (!index_.has_keys(path)) return std::nullopt;
+    if (!with_collation_keys_) return counted({search::ExistsQuery{path.key_field()}, 0});
     if (ranges.size() > kMaxListTerms) return counted(key_query(path, {ranges.front().begin, ranges.back().end}));
     std::vector<Filter> filters;
     for (const auto& range : ranges) filters.push_back(counted(key_query(path, range)));
@@ -113,14 +115,15 @@ class Translator {
   Filter counted(Query leaf) { return ++terms_ > kMaxFilterTerms ? Filter() : std::move(leaf); }
 
   const TextIndex& index_;
+  const bool with_collation_keys_;
   Budget& budget_;
   std::size_t terms_ = 0;
 };
 
-Filter filter_of(const Selector& selector, const TextIndex& index, Budget& budget) {
+Filter filter_of(const Selector& selector, const TextIndex& index, bool with_collation_keys, Budget& budget) {
   const auto& [fields, root] = selector.predicate();
   if (matches_nothing(root)) return Query{BooleanQuery{}};
-  Translator translator(index, budget);
+  Translator translator(index, with_collation_keys, budget);
   std::vector<Filter> on_words;
   std::vector<Filter> on_keys;
   for (const auto* conjunct : conjuncts_of(root)) {
@@ -158,11 +161,11 @@ std::string_view text_mismatch(const FindRequest& request, const TextIndex& inde
   const auto is_sortable = [&](const std::string& name) { return index.sorts_by(TextSortField::parse(name).path); };
   if (!std::ranges::all_of(sort, is_sortable)) return "sort_order_mismatch";
   const bool is_needed = named || !sort.empty() || request.selector.has_text();
-  return is_needed || filter_of(request.selector, index, budget) ? "" : "field_mismatch";
+  return is_needed || filter_of(request.selector, index, true, budget) ? "" : "field_mismatch";
 }
 
-Query text_query(const Selector& selector, const TextIndex& index, Budget& budget) {
-  return filter_of(selector, index, budget).value_or(Query{search::MatchAll{}, 0});
+Query text_query(const Selector& selector, const TextIndex& index, bool with_collation_keys, Budget& budget) {
+  return filter_of(selector, index, with_collation_keys, budget).value_or(Query{search::MatchAll{}, 0});
 }
 
 Query words_query(const Condition& text, const TextIndex& index, Budget& budget) {

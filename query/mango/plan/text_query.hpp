@@ -18,7 +18,8 @@ struct Condition;
 std::string_view text_mismatch(const FindRequest& request, const TextIndex& index, bool named, Budget& budget);
 
 /// A query that finds every match of the selector, and perhaps more. It is exact for a `$text` among the conjuncts.
-search::Query text_query(const Selector& selector, const TextIndex& index, Budget& budget);
+/// Unless it is `with_collation_keys`, it compares no values, and so finds more.
+search::Query text_query(const Selector& selector, const TextIndex& index, bool with_collation_keys, Budget& budget);
 /// A query for the documents that have any word of one `$text` condition. It ignores whether the condition is negated.
 search::Query words_query(const Condition& text, const TextIndex& index, Budget& budget);
 /// A query that finds the document with that id, and perhaps others whose ids share a long prefix with it.

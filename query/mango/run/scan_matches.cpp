@@ -92,6 +92,7 @@ class ScanMatches final : public RowMatches {
     const bool covering = index != nullptr && candidate.covering;
     Scan scan{index != nullptr ? candidate.index->definition : nullptr, std::move(ranges), request_.sort.direction,
               covering ? 0 : request_.limit};
+    scan.origin = [this] { return ScanOrigin{.find = request_.screen}; };
     // With several steps, only the whole document says to which of them a match belongs.
     if (!covering && plan_.branching == nullptr) scan.screen = request_.screen;
     return reader_of(source.scan(std::move(scan)), index, covering);

@@ -18,7 +18,7 @@ class SearchMatches final : private TextMatcher, public MatchStream {
       : MatchStream(request, budget, this),
         index_(static_cast<const TextIndex&>(*index.definition)),
         conjuncts_(conjuncts_of(request.selector.predicate().root)),
-        search_{.query = text_query(request.selector, index_, budget),
+        search_{.query = text_query(request.selector, index_, source.takes_collation_keys(), budget),
                 .order = text_order(request),
                 .limit = std::min(request.skip + request.limit, kMaxPage) + 1,
                 .bookmark = request.bookmark ? request.bookmark->position : ""},

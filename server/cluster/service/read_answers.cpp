@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "query/mango/run/screen.hpp"
+#include "server/peers/mixed_collation.hpp"
 #include "server/replica/hosted_replica.hpp"
 #include "server/replica/replica_digest.hpp"
 
@@ -30,7 +31,7 @@ class Answers {
 
   auto operator()(const read::Counters& it) { return all().counters(it.scope, budget_); }
   auto operator()(const read::BytesOnDisk& /*it*/) { return all().bytes_on_disk(budget_); }
-  auto operator()(const read::IndexStatus& it) { return all().index_status(it.index, budget_); }
+  auto operator()(const read::IndexStatus& it) { return all().index_status(from_portable(shared_, it.index), budget_); }
   auto operator()(const PartitionsRequest& it) { return all().partitions(it, budget_); }
 
   OpenedStream operator()(const read::Rows& it) {
@@ -58,6 +59,7 @@ class Answers {
   OpenedStream operator()(const read::Log& it) { return {open(item_writer(only()->log(it.after, budget_)), it.size)}; }
 
   std::uint64_t operator()(const read::Search& it) {
+    require_collator(it.collator);
     const OpenSearchRequest request{it.scope, definition(it.index), it.min_sequence};
     auto opened = all().open_search(request, shared_.partitioned, budget_);
     session_->searches[++session_->last_number] = std::move(opened);
@@ -157,15 +159,17 @@ class Answers {
     if (const auto known = session_->indexes.find(index); known != session_->indexes.end()) return known->second;
     database_.design_catalog().refresh(budget_);
     const auto definitions = shared_.definitions();
-    const auto found = std::ranges::find(*definitions, index, &IndexDefinition::id);
+    const auto found = std::ranges::find(*definitions, index, &IndexDefinition::portable_id);
     // The index's design document has changed, so the query starts again.
     if (found == definitions->end()) throw IndexBehind{index};
     return session_->indexes[index] = *found;
   }
 
   Scan scan_of(const NamedScan& scan) {
-    return {scan.index ? definition(*scan.index) : nullptr, scan.ranges, scan.direction, scan.documents_wanted,
-            scan.screen};
+    require_collator(scan.collator);
+    auto index = scan.index ? definition(*scan.index) : nullptr;
+    auto ranges = index && scan.origin ? ranges_from(*scan.origin, *index, scan.direction, budget_) : scan.ranges;
+    return {std::move(index), std::move(ranges), scan.direction, scan.documents_wanted, scan.screen};
   }
 
   Page open(ItemWriter writer, PageSize size) {

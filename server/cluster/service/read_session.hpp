@@ -11,11 +11,11 @@ namespace sectional::cluster {
 /// One snapshot of this node's store, with the streams and searches that another node has open on it. Whoever uses it
 /// holds the mutex.
 struct ReadSession {
-  ReadSession() { budget.read_at(&snapshot); }
+  explicit ReadSession(Budget given = Budget::unlimited()) : budget(std::move(given)) { budget.read_at(&snapshot); }
 
   std::mutex mutex;
   ReadSnapshot snapshot;
-  Budget budget = Budget::unlimited();
+  Budget budget;
   /// Nothing until its first read starts.
   std::optional<Clock::time_point> used_at;
   /// The shards that the session has read. It goes on reading this data even if they move or are resharded.

@@ -5,6 +5,7 @@
 #include "server/cluster/service/read_answers.hpp"
 #include "server/peers/commit_notifier.hpp"
 #include "server/peers/messenger.hpp"
+#include "server/peers/mixed_collation.hpp"
 #include "server/replica/hosted_replica.hpp"
 
 namespace sectional::cluster {
@@ -112,16 +113,19 @@ void Service::read(std::shared_ptr<const Read> read, OnReply on_reply) {
   const auto& use = read->session;
   // In a partitioned database, reads keep to their session, so the next cannot see an atomic batch that this one
   // missed.
-  if (is_simple(*read->operation) && !use.is_open && !use.is_needed && (!database->partitioned() || use.id == 0)) {
+  const bool needs_no_session =
+      is_simple(*read->operation) && !use.is_open && !use.is_needed && (!database->partitioned() || use.id == 0);
+  if (needs_no_session || (use.id == 0 && is_last_read(*read->operation))) {
     try {
-      auto budget = Budget::brief(deadline);
-      auto answer = answer_read(*database, *read, nullptr, budget);
+      ReadSession session(Budget::brief(deadline));
+      if (needs_no_session) session.budget.read_at(nullptr);
+      auto answer = answer_read(*database, *read, needs_no_session ? nullptr : &session, session.budget);
       return on_reply({std::move(answer), false, database->shared()->has_batches});
     } catch (const WouldBlock&) {  // NOLINT(bugprone-empty-catch): it goes to the pool.
     }
   }
-  // This node's own query is on a thread that may block, and would only wait there.
-  if (use.owner.node == context_.self && is_last_read(*read->operation))
+  // This node's own query would only wait on its thread. One without a session is on a network thread.
+  if (use.owner.node == context_.self && use.id != 0 && is_last_read(*read->operation))
     return on_reply(read_in_session(*database, *read, deadline));
   // Reads that may wait for design documents count as another tenant, to leave threads for the reads that fetch those.
   const auto tenant = Tenant{static_cast<std::size_t>(database->tenant()) + (names_index(*read->operation) ? 1 : 0)};
@@ -159,7 +163,8 @@ void Service::await_index(const AwaitIndex& wait, OnReply on_reply) {
            const auto callback = after_all(replicas.size(), [is_answered, on_reply](const std::optional<Error>& error) {
              if (!is_answered->exchange(true)) on_reply(error ? Reply{*error} : Reply{Answer(true)});
            });
-           for (const auto& replica : replicas) replica->data()->await_index(wait.index, wait.sequence, callback);
+           const auto index = from_portable(*database->shared(), wait.index);
+           for (const auto& replica : replicas) replica->data()->await_index(index, wait.sequence, callback);
            // The timer also keeps `callback` alive, since the indexer forgets a callback that nobody holds.
            context_.messenger.after(kLongestIndexWait, [callback, is_answered, on_reply] {
              if (!is_answered->exchange(true)) on_reply({Answer(false)});

@@ -1,5 +1,6 @@
 // Sharing an etcd, what it may hold, and what it says when it is set up wrongly or full.
 import assert from 'node:assert/strict';
+import { rmSync } from 'node:fs';
 import { test } from 'node:test';
 import { makeCertificate } from '../support/certificate.js';
 import { clusterForTest } from '../support/cluster.js';
@@ -167,4 +168,29 @@ test('a node says which setting of etcd keeps it out', async (t) => {
     settings,
   });
   await assertWaitsWith(strict.newNode(), /waiting to join.*--cert-file.*clientAuth/);
+});
+
+test('a database with many shards is kept in pages, which are restored with it and deleted with it', async (t) => {
+  const cluster = await clusterForTest(t, 2, { settings: { 'cluster/lease_s': 2 } });
+  const [a, b] = cluster.nodes;
+  const pages = () =>
+    cluster.etcd.control('get', '--prefix', '--keys-only', '/').match(/pages\/.*/g) ?? [];
+  const db = await a.createDatabase(
+    { q: 200 },
+    times(500, (n) => ({ _id: `doc${n}` })),
+  );
+  assert.equal(pages().length, 7);
+
+  await Promise.all([a.kill(), b.kill(), cluster.etcd.kill()]);
+  rmSync(cluster.etcd.folder, { recursive: true });
+  await cluster.etcd.start();
+  a.args.push('--restore-etcd');
+  const restoring = a.start();
+  await until(() => /restored/.test(a.run.output), 'etcd is restored');
+  await Promise.all([restoring, b.start()]);
+  await cluster.settled([db]);
+  assert.equal((await b.get(db)).doc_count, 500);
+
+  await b.delete(db);
+  assert.deepEqual(pages(), []);
 });

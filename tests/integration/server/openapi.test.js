@@ -110,8 +110,10 @@ test('the examples work, and each answer is as described', async (t) => {
   await own.put('/_reshard/state', { state: 'stopped' });
   const faults = [];
   const failed = [];
-  // These two need other nodes: see cluster/placement.test.js.
-  for (const operation of operations.filter(({ path }) => !/\/_(move|drain)$/.test(path))) {
+  // These need other nodes: see cluster/placement.test.js and cluster/lost-nodes.test.js.
+  for (const operation of operations.filter(
+    ({ path }) => !/\/_(move|drain|accept_loss)$/.test(path),
+  )) {
     const values = await prepare(own, operation);
     const [method, path, options] = exampleOf(operation, values);
     const takesRevision = operation.parameters.some((parameter) => parameter.name === 'rev');

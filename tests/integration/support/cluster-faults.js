@@ -7,6 +7,7 @@ import { Cluster } from './cluster.js';
 import { designDoc } from './data.js';
 import { Etcd } from './etcd.js';
 import { assertSoundMembers, snapshotOf } from './faults.js';
+import { startLoadBalancer } from './load-balancer.js';
 import { until } from './load.js';
 import { HUB, Network } from './network.js';
 import { Random } from './random.js';
@@ -30,7 +31,8 @@ const db = await cluster.nodes[0].createDatabase({ partitioned: true, q: 6 }, [
     partitioned: false,
   }),
 ]);
-const load = new RecordedLoad(cluster, db);
+const balancer = await startLoadBalancer(cluster.nodes);
+const load = new RecordedLoad(cluster, db, balancer);
 const others = (node) => cluster.nodes.filter((other) => other !== node);
 
 /** Resolves once the node leads no shard, and the others take writes. */
@@ -169,4 +171,5 @@ try {
 } finally {
   await cluster.kill();
   await load.stop();
+  await balancer.close();
 }

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import http from 'node:http';
+import { pipeline } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from './client.js';
 import { ADMIN } from './server.js';
@@ -8,9 +9,9 @@ const CHECK_INTERVAL_MS = 50;
 
 /**
  * A client of a load balancer that works as the usual ones do by default. It takes the nodes whose `/_up` answers 200 in
- * turn, and tries another only if one takes no connection. It never sends a request twice.
+ * turn, and tries another only if one takes no connection. It never sends a request twice. `close` ends it.
  */
-export async function loadBalancerFor(t, nodes) {
+export async function startLoadBalancer(nodes) {
   const healthy = new Set(nodes);
   let turn = 0;
   const pass = (request, body, response, tried = []) => {
@@ -19,12 +20,13 @@ export async function loadBalancerFor(t, nodes) {
     const node = left[turn++ % left.length];
     const { method, url: path, headers } = request;
     const sent = http.request(node.url, { method, path, headers, agent: false });
-    sent.on('response', (reply) => reply.pipe(response.writeHead(reply.statusCode, reply.headers)));
-    sent.on('error', ({ code }) =>
-      code === 'ECONNREFUSED'
-        ? pass(request, body, response, [...tried, node])
-        : response.writeHead(502).end(code),
+    sent.on('response', (reply) =>
+      pipeline(reply, response.writeHead(reply.statusCode, reply.headers), () => {}),
     );
+    sent.on('error', ({ code }) => {
+      if (code === 'ECONNREFUSED') pass(request, body, response, [...tried, node]);
+      else if (!response.headersSent) response.writeHead(502).end(code);
+    });
     return sent.end(body);
   };
   const server = http.createServer(async (request, response) =>
@@ -37,9 +39,18 @@ export async function loadBalancerFor(t, nodes) {
       healthy[reply?.status === 200 ? 'add' : 'delete'](node);
     }
   });
-  t.after(() => {
+  const client = new Client(
+    `http://${ADMIN.user}:${ADMIN.password}@127.0.0.1:${server.address().port}`,
+  );
+  client.close = () => {
     server.close().closeAllConnections();
     return Promise.all(watching);
-  });
-  return new Client(`http://${ADMIN.user}:${ADMIN.password}@127.0.0.1:${server.address().port}`);
+  };
+  return client;
+}
+
+export async function loadBalancerFor(t, nodes) {
+  const balancer = await startLoadBalancer(nodes);
+  t.after(balancer.close);
+  return balancer;
 }

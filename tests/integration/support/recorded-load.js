@@ -22,9 +22,9 @@ export class RecordedLoad {
   #pending = new Set();
   #failure;
 
-  /** The database is partitioned. */
-  constructor(cluster, db) {
-    Object.assign(this, { cluster, db, random: new Random() });
+  /** The database is partitioned. Half of the requests go through the load balancer. */
+  constructor(cluster, db, balancer) {
+    Object.assign(this, { cluster, db, balancer, random: new Random() });
     const steps = [
       this.#edit,
       this.#edit,
@@ -47,13 +47,13 @@ export class RecordedLoad {
   /** Resolves to the reply of any node, or to nothing if the outcome is unknown. */
   async #ask(method, path, options) {
     const { nodes } = this.cluster;
-    const asking = nodes[this.random.int(0, nodes.length - 1)]
+    const asking = (nodes[this.random.int(0, 2 * nodes.length - 1)] ?? this.balancer)
       .request(method, this.db + path, options)
       .catch(() => {});
     this.#pending.add(asking);
     asking.then(() => this.#pending.delete(asking));
     const reply = await Promise.race([asking, sleep(PATIENCE_MS, undefined, { ref: false })]);
-    if (reply?.status === 503 || reply?.body?.error === 'timeout') return undefined;
+    if ([502, 503].includes(reply?.status) || reply?.body?.error === 'timeout') return undefined;
     assert.ok(reply === undefined || reply.status < 500, reply?.text);
     return reply;
   }

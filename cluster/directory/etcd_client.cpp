@@ -1,4 +1,4 @@
-#include "cluster/directory/etcd.hpp"
+#include "cluster/directory/etcd_client.hpp"
 
 #include "base/error.hpp"
 #include "base/json/json_parse.hpp"
@@ -73,14 +73,14 @@ std::string failure_json(const HttpReply& reply) {
 
 }  // namespace
 
-HttpClient::Options Etcd::options_for(std::size_t endpoint, std::chrono::milliseconds silence) const {
+HttpClient::Options EtcdClient::options_for(std::size_t endpoint, std::chrono::milliseconds silence) const {
   auto connection = options_.connection;
   connection.origin = options_.endpoints[endpoint];
   connection.idle_timeout = silence;
   return connection;
 }
 
-Error Etcd::refusal_in(const HttpReply& reply) const {
+Error EtcdClient::refusal_in(const HttpReply& reply) const {
   if (reply.status == 404 && failure_json(reply) == "{}") {
     return Error::unavailable(
         "It does not serve its JSON gateway. Set `enable-grpc-gateway: true` in its configuration file.");
@@ -96,7 +96,7 @@ Error Etcd::refusal_in(const HttpReply& reply) const {
   return Error::unavailable(reason);
 }
 
-std::string Etcd::log_in(HttpClient& client) const {
+std::string EtcdClient::log_in(HttpClient& client) const {
   const auto body = json_object(
       [this](JsonWriter& json) { json.member("name", options_.user).member("password", options_.password); });
   const auto reply = client.send(post_of("/v3/auth/authenticate", body));
@@ -106,7 +106,7 @@ std::string Etcd::log_in(HttpClient& client) const {
   throw refusal_in(reply);
 }
 
-void Etcd::send(HttpClient& client, HttpRequest request) {
+void EtcdClient::send(HttpClient& client, HttpRequest request) {
   std::unique_lock lock(mutex_);
   auto token = options_.user.empty() ? "" : token_;
   lock.unlock();
@@ -126,7 +126,7 @@ void Etcd::send(HttpClient& client, HttpRequest request) {
   }
 }
 
-std::string Etcd::post(const std::string& path, const std::string& body, bool may_repeat) {
+std::string EtcdClient::post(const std::string& path, const std::string& body, bool may_repeat) {
   const auto& endpoints = options_.endpoints;
   for (auto tries = may_repeat ? endpoints.size() : 1;;) {
     auto endpoint = current_.load();
@@ -154,12 +154,12 @@ std::string Etcd::post(const std::string& path, const std::string& body, bool ma
   }
 }
 
-EtcdValue Etcd::get(const std::string& key) {
+EtcdValue EtcdClient::get(const std::string& key) {
   const auto answer = post("/v3/kv/range", R"({"key":")" + to_base64(options_.prefix + key) + R"("})", true);
   return stored_of(JsonView(answer)["kvs"].at(0));
 }
 
-Listing Etcd::list(EtcdRevision& revision) {
+Listing EtcdClient::list(EtcdRevision& revision) {
   Listing listing;
   revision = 0;
   for (auto from = options_.prefix;;) {
@@ -179,7 +179,7 @@ Listing Etcd::list(EtcdRevision& revision) {
   }
 }
 
-Etcd::Outcome Etcd::commit(const Transaction& transaction) {
+Etcd::Outcome EtcdClient::commit(const Transaction& transaction) {
   std::string body;
   JsonWriter json(body);
   json.begin_object().key("compare").begin_array();
@@ -200,7 +200,8 @@ Etcd::Outcome Etcd::commit(const Transaction& transaction) {
   return {succeeded, stored_of(read["kvs"].at(0))};
 }
 
-void Etcd::watch(EtcdRevision after, const std::stop_token& stop, const std::function<void(Listing)>& on_changes) {
+void EtcdClient::watch(EtcdRevision after, const std::stop_token& stop,
+                       const std::function<void(Listing)>& on_changes) {
   std::string body;
   JsonWriter json(body);
   put_keys(json.begin_object().key("create_request").begin_object(), options_.prefix, options_.prefix);
@@ -230,25 +231,25 @@ void Etcd::watch(EtcdRevision after, const std::stop_token& stop, const std::fun
   }
 }
 
-EtcdLease Etcd::grant(std::chrono::seconds life) {
+EtcdLease EtcdClient::grant(std::chrono::seconds life) {
   const auto answer = post("/v3/lease/grant", R"({"TTL":)" + std::to_string(life.count()) + "}", true);
   return EtcdLease{number(JsonView(answer)["ID"])};
 }
 
-bool Etcd::keep_alive(EtcdLease lease) {
+bool EtcdClient::keep_alive(EtcdLease lease) {
   const auto answer = post("/v3/lease/keepalive", lease_json(lease), true);
   return number(JsonView(answer)["result"]["TTL"]) > 0;
 }
 
-void Etcd::revoke(EtcdLease lease) {
+void EtcdClient::revoke(EtcdLease lease) {
   post("/v3/lease/revoke", lease_json(lease), false);
 }
 
-void Etcd::compact(EtcdRevision before) {
+void EtcdClient::compact(EtcdRevision before) {
   post("/v3/kv/compaction", R"({"revision":")" + std::to_string(before) + R"("})", false);
 }
 
-bool Etcd::is_full() {
+bool EtcdClient::is_full() {
   const auto answer = post("/v3/maintenance/alarm", R"({"action":"GET"})", true);
   for (const auto alarm : JsonView(answer)["alarms"].elements()) {
     if (alarm["alarm"].equals("NOSPACE")) return true;
