@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { loadDatabase, timed } from '../bench.js';
 import { BATCH_SIZE } from '../database.js';
-import { querying, writing } from '../measure.js';
+import { startQuerying, writing } from '../measure.js';
 import {
   globalReduce,
   globalView,
@@ -17,11 +17,14 @@ import { Refusal } from '../target.js';
 
 /**
  * @typedef {import('../database.js').Database} Database
- * @typedef {import('../measure.js').Measurement} Measurement
+ * @typedef {import('../measure.js').Options} Options
  * @typedef {import('../queries.js').Query} Query
+ * @typedef {(database: Database, options: Options) => Promise<() => Promise<number>>} Workload
+ *   resolves to a function that runs one turn, and gives the CPU time of an operation in it
  */
 
 const LIMIT_MS = 600_000;
+const TURN_SECONDS = 2;
 
 /** @param {() => Promise<boolean>} condition a refusal counts as false */
 async function until(condition) {
@@ -65,9 +68,30 @@ async function partitionsLedBy(database, origin) {
 }
 
 /**
+ * @param {Query} query
+ * @returns {Workload}
+ */
+const querying = (query) => async (database, options) => {
+  const { time, check } = await startQuerying(database, query, options);
+  await time(TURN_SECONDS);
+  return async () => {
+    const { cpu } = await time(TURN_SECONDS);
+    await check();
+    return cpu;
+  };
+};
+
+/**
+ * @param {number} batchSize
+ * @returns {Workload}
+ */
+const writingBy = (batchSize) => async (database, options) => async () =>
+  (await writing(batchSize)(database, { ...options, seconds: TURN_SECONDS })).cpu;
+
+/**
  * The query, for the partitions that the database's own node leads.
  * @param {Query} query
- * @returns {Measurement}
+ * @returns {Workload}
  */
 const atPrimary = (query) => async (database, options) => {
   const own = (await partitionsLedBy(database, database.target.origin)).flat();
@@ -82,7 +106,7 @@ const atPrimary = (query) => async (database, options) => {
   return querying(local)(database, options);
 };
 
-/** What is compared with one node alone: a title, how, and the goal. @type {[string, Measurement, number][]} */
+/** What is compared with one node alone: a title, how, and the goal. @type {[string, Workload, number][]} */
 const COMPARED = [
   ['A read, at its primary', atPrimary(readDocument), 1.2],
   ['A read, through any node', querying(readDocument), 2.2],
@@ -91,35 +115,45 @@ const COMPARED = [
   ['A partition `_find`, through any node', querying(partitionFind), 2.2],
   ['A global view', querying(globalView), 3],
   ['A global reduce', querying(globalReduce), 3],
-  ['A write, through any node', writing(1), 4.5],
-  ['A document written in bulk', writing(BATCH_SIZE), 3.3],
+  ['A write, through any node', writingBy(1), 4.5],
+  ['A document written in bulk', writingBy(BATCH_SIZE), 3.3],
 ];
 
 /**
+ * The two take turns, so that a change in the machine's speed hits both alike.
  * @param {import('../bench.js').Bench} bench
- * @param {import('../target.js').Target} target
+ * @param {import('../target.js').Target} alone
+ * @param {import('../target.js').Target} member of a cluster of three
  */
-async function cpuOfEach(bench, target) {
-  const database = await loadDatabase(target, bench.size);
-  const measured = [];
-  for (const [, measure] of COMPARED) measured.push((await measure(database, bench.options())).cpu);
-  return measured;
+async function compareCpu(bench, alone, member) {
+  const databases = [await loadDatabase(alone, bench.size), await loadDatabase(member, bench.size)];
+  const turns = Math.ceil(bench.seconds / TURN_SECONDS);
+  /** @type {import('../bench.js').Figure[]} */
+  const figures = [];
+  for (const [title, start, goal] of COMPARED) {
+    const onOne = await start(databases[0], bench.options('alone'));
+    const onThree = await start(databases[1], bench.options('member'));
+    let [one, three] = [0, 0];
+    for (let turn = 0; turn < turns; turn++) {
+      one += (await onOne()) / turns;
+      three += (await onThree()) / turns;
+    }
+    figures.push([
+      `${title}: ${figure(three)} µs on three nodes against ${figure(one)} on one`,
+      three / one,
+      `at most ${goal}`,
+    ]);
+  }
+  return figures;
 }
 
 /** @type {import('../bench.js').Study['measure']} */
 async function measureCluster(bench) {
-  const alone = await bench.withServer((target) => cpuOfEach(bench, target));
-  const together = await bench.withEtcd(async (addNode) => {
+  const figures = await bench.withEtcd(async (addNode) => {
     const [{ target }, ...others] = [await addNode(), await addNode(), await addNode()];
     target.peers = others.map((other) => Number(other.target.pid));
-    return cpuOfEach(bench, target);
+    return bench.withServer((alone) => compareCpu(bench, alone, target));
   });
-  /** @type {import('../bench.js').Figure[]} */
-  const figures = COMPARED.map(([title, , goal], n) => [
-    `${title}: ${figure(together[n])} µs on three nodes against ${figure(alone[n])} on one`,
-    together[n] / alone[n],
-    `at most ${goal}`,
-  ]);
 
   return bench.withEtcd(async (addNode) => {
     const [first, { target }] = [await addNode(), await addNode(), await addNode()];
