@@ -87,7 +87,7 @@ struct Node::Parts {
   std::optional<Compactor> compactor;
   /// A standalone node erases its unfinished uploads as it starts.
   std::optional<UploadSweeper> upload_sweeper;
-  SharedJobs jobs{cluster.context(), catalog, cluster.jobs()};
+  SharedJobs jobs{cluster.context(), catalog};
   ThreadPool pool{16 + 4 * cores, 4096};
 };
 
@@ -142,8 +142,8 @@ void Node::start_jobs(const std::function<void(int, const UserContext&)>& serve_
                       is_own});
 }
 
-std::shared_ptr<Resharder> Node::resharder() const {
-  return parts_->jobs.resharder();
+ReshardQueue& Node::reshardings() const {
+  return parts_->jobs.reshardings();
 }
 
 std::shared_ptr<replicator::Replicator> Node::replicator() const {

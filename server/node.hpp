@@ -17,7 +17,7 @@ class Engine;
 class Compactor;
 class MemoryAllowance;
 class RateLimits;
-class Resharder;
+class ReshardQueue;
 class ThreadPool;
 class TimeSource;
 struct SettingName;
@@ -69,8 +69,8 @@ class Node {
   /// rights, and `serve_forwarded` answers the requests that other nodes forward.
   void start_jobs(const std::function<void(int, const UserContext&)>& serve_locally,
                   cluster::ServeForwarded serve_forwarded);
-  /// Each is null while this node runs no such jobs. Only the leader reshards, and every node that serves replicates.
-  std::shared_ptr<Resharder> resharder() const;
+  ReshardQueue& reshardings() const;
+  /// Null while this node runs no jobs.
   std::shared_ptr<replicator::Replicator> replicator() const;
   /// The replications that this node has.
   std::vector<replicator::JobStatus> replications() const;

@@ -30,7 +30,7 @@ inline const std::string kLeases = "leases/";
 inline const std::string kSecurity = "security/";
 /// Followed by a database's name. The value is a `DatabaseEntry`.
 inline const std::string kDatabases = "databases/";
-/// Followed by the key of a `SavedJob`, whose JSON is the value.
+/// Followed by a name that the owner of a kind of job chooses.
 inline const std::string kJobs = "jobs/";
 /// Followed by the key of a record of `Logouts`.
 inline const std::string kLogouts = "logouts/";

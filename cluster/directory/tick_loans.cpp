@@ -11,7 +11,7 @@ const std::string kLoans = "ticks/";
 
 }  // namespace
 
-TickLoans::TickLoans(JobStore& store) : store_(store) {
+TickLoans::TickLoans(CatalogStore& store) : store_(store) {
   for (const auto& saved : store.jobs(kLoans))
     loans_[saved.key.substr(kLoans.size())] = parse_integer<std::uint64_t>(saved.json).value();
 }

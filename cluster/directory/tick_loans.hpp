@@ -17,7 +17,7 @@ using Ceilings = std::map<std::string, std::uint64_t>;
 /// that primary still starts above every sequence that has been drawn. Any thread may call it.
 class TickLoans {
  public:
-  explicit TickLoans(JobStore& store);
+  explicit TickLoans(CatalogStore& store);
 
   Ceilings all() const;
   /// Raises the entry's ceiling to its loan. Returns whether that changes it.
@@ -30,7 +30,7 @@ class TickLoans {
   void repay(Directory& directory);
 
  private:
-  JobStore& store_;
+  CatalogStore& store_;
   mutable std::mutex mutex_;
   Ceilings loans_;
 };

@@ -17,7 +17,7 @@
 #include "server/jobs/compactor.hpp"
 #include "server/node.hpp"
 #include "server/replicator/replicator.hpp"
-#include "server/reshard/resharder.hpp"
+#include "server/reshard/job_queue.hpp"
 #include "storage/engine/store_stats.hpp"
 
 namespace sectional::metrics {
@@ -171,8 +171,8 @@ void add_jobs(Exposition& out, Node& node) {
   add("compaction", "waiting", waiting);
   add("compaction", "running", std::ssize(compactions) - waiting);
 
-  const auto resharder = node.resharder();
-  const auto reshardings = resharder ? resharder->jobs() : std::vector<ReshardJob>();
+  auto reshardings = node.reshardings().jobs();
+  std::erase_if(reshardings, [&](const ReshardJob& job) { return job.node != node.name(); });
   add("reshard", "waiting", std::ranges::count(reshardings, ReshardState::waiting, &ReshardJob::state));
   add("reshard", "running", std::ranges::count(reshardings, ReshardState::running, &ReshardJob::state));
   add("reshard", "failed", std::ranges::count(reshardings, ReshardState::failed, &ReshardJob::state));
@@ -188,7 +188,7 @@ void add_cluster(Exposition& out, Node& node) {
   const auto& cluster = node.cluster();
   if (cluster.is_standalone()) return;
   out.gauge("sectional_cluster_lease", "1 while this node holds its lease and serves.", cluster.has_lease());
-  out.gauge("sectional_cluster_leader", "1 on the node that moves copies and reshards.", cluster.is_leader());
+  out.gauge("sectional_cluster_leader", "1 on the node that promotes and moves copies.", cluster.is_leader());
   for (std::size_t state = 0; state < cluster::kEtcdStateNames.size(); ++state) {
     out.gauge("sectional_cluster_etcd", "1 for the state in which this node finds etcd.",
               static_cast<std::size_t>(cluster.etcd_state()) == state, {{"state", cluster::kEtcdStateNames.at(state)}});

@@ -35,16 +35,6 @@ Task<Response> list_from_every_node(Request& request, const Route& route) {
   co_return own;
 }
 
-Task<std::string> leader_of(const Request& request) {
-  co_return leader_name(request.node.cluster().context());
-}
-
-Task<Response> answer_as_leader(Request& request, const Route& route) {
-  request.resharder = request.node.resharder();
-  if (!request.resharder) co_return misdirected();
-  co_return co_await route.handler(request);
-}
-
 /// Runs the request on each node that holds a replica of its database, and fails unless all succeed.
 Task<Response> act_on_every_replica(Request& request, const Route& route) {
   auto own = co_await route.handler(request);
@@ -77,14 +67,7 @@ Task<Response> place_and_handle(Request& request, const Route& route) {
     auto asking = request.database ? act_on_every_replica(request, route) : list_from_every_node(request, route);
     co_return co_await asking;
   }
-  if (route.place == Place::leader) {
-    const bool is_repeatable = request.head.method != "POST" && request.head.method != "DELETE";
-    const Role leader{[&] { return leader_of(request); }, [&] { return answer_as_leader(request, route); },
-                      is_repeatable};
-    co_return co_await ask_holder(request, leader);
-  }
   auto node = request.node.name();
-
   if (route.place == Place::named_node && !request.names_this_node()) node = request.arguments.front();
   if (is_forwarded || node == request.node.name()) co_return co_await route.handler(request);
   auto body = co_await request.text_body();

@@ -17,7 +17,6 @@
 namespace sectional {
 
 class Database;
-class Resharder;
 
 /// The state of one request, as its handler sees it. It lives until the response has been sent.
 struct Request {
@@ -36,8 +35,6 @@ struct Request {
   Author author;
   /// The database that the path names. Null if the route names none, or creates it.
   std::shared_ptr<Database> database;
-  /// Set for a route that the leader answers.
-  std::shared_ptr<Resharder> resharder;
   /// The partition that the request is confined to, by a `/{db}/_partition/{key}` path or a `partition` option.
   Scope scope;
   /// The path's segments that the route's other placeholders matched, in order.

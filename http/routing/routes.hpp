@@ -37,7 +37,6 @@ enum class Place {
   primary,
   /// The node that the path names.
   named_node,
-  leader,
   every_node,
 };
 

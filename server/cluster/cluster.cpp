@@ -13,7 +13,6 @@
 #include "model/collation.hpp"
 #include "server/catalog/replica_manager.hpp"
 #include "server/cluster/controller.hpp"
-#include "server/cluster/directory_jobs.hpp"
 #include "server/cluster/joining.hpp"
 #include "server/cluster/membership/failsafe.hpp"
 #include "server/cluster/membership/leaving.hpp"
@@ -140,7 +139,6 @@ struct Cluster::Parts {
   const std::unique_ptr<LocalDirectory> own_directory;
   Directory& directory = membership ? static_cast<Directory&>(membership->directory) : *own_directory;
   const Context context;
-  DirectoryJobs jobs{directory};
   FolderStamp stamp{context.self, directory, store};
   Lease lease{context.time};
   TickLoans loans{store};
@@ -328,10 +326,6 @@ const std::string& Cluster::uuid() const {
 
 bool Cluster::is_standalone() const {
   return parts_->context.is_standalone;
-}
-
-JobStore& Cluster::jobs() {
-  return parts_->jobs;
 }
 
 Catalog& Cluster::catalog() {

@@ -11,7 +11,6 @@ class Catalog;
 class CatalogStore;
 class Config;
 class Indexer;
-class JobStore;
 class Reclaimer;
 class Sandbox;
 class TimeSource;
@@ -61,8 +60,6 @@ class Cluster {
   const Context& context() const;
   Catalog& catalog();
   SharedSettings& settings();
-  /// The saved jobs that are not tied to one node.
-  JobStore& jobs();
   bool has_lease() const;
   EtcdState etcd_state() const;
   /// Throws `service_unavailable`, with the reason, unless this node has a valid lease.

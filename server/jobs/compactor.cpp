@@ -27,7 +27,7 @@ SavedJob saved(const Compactor::Job& job, std::uint32_t next) {
   return form;
 }
 
-std::list<Compactor::Job> load_jobs(const Catalog& catalog, JobStore& store) {
+std::list<Compactor::Job> load_jobs(const Catalog& catalog, CatalogStore& store) {
   std::list<Compactor::Job> jobs;
   for (const auto& form : store.jobs(std::string(kJobPrefix))) {
     const JsonView json(form.json);
@@ -53,7 +53,7 @@ struct StopFlag {
 
 }  // namespace
 
-Compactor::Compactor(const Catalog& catalog, JobStore& store, JobRunner& runner)
+Compactor::Compactor(const Catalog& catalog, CatalogStore& store, JobRunner& runner)
     : catalog_(catalog), store_(store), runner_(runner) {
   const std::lock_guard lock(mutex_);
   for (auto& job : load_jobs(catalog, store)) queue(std::move(job));

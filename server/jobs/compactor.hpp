@@ -28,7 +28,7 @@ class Compactor {
     std::string error;
   };
 
-  Compactor(const Catalog& catalog, JobStore& store, JobRunner& runner);
+  Compactor(const Catalog& catalog, CatalogStore& store, JobRunner& runner);
   /// Cuts the compaction in progress short.
   ~Compactor() { runner_.end_all(compactions_); }
 
@@ -44,7 +44,7 @@ class Compactor {
   void sweep_all(const std::stop_token& stop) const;
 
   const Catalog& catalog_;
-  JobStore& store_;
+  CatalogStore& store_;
   JobRunner& runner_;
   const JobKind compactions_;
   std::mutex adding_mutex_;

@@ -59,10 +59,12 @@ void SharedJobs::follow_roster() {
   const bool takes_jobs = context_.lease.is_valid() && roster->has(self) && !roster->members.at(self.node).is_leaving;
   run_if(takes_jobs, replicator_, [this] { return std::make_shared<replicator::Replicator>(catalog_, *environment_); });
   if (replicator_ && std::exchange(shared_by_, roster) != roster) replicator_->documents().share_out_again();
-  run_if(takes_jobs && roster->leader == self, resharder_, [this] {
-    ensure_system_databases(catalog_);
-    return std::make_shared<Resharder>(catalog_, store_, environment_->runner);
-  });
+  run_if(takes_jobs, resharder_,
+         [this] { return std::make_shared<Resharder>(context_, catalog_, reshardings_, environment_->runner); });
+  follow_reshardings();
+  const bool leads = takes_jobs && roster->leader == self;
+  if (leads && !has_system_databases_) ensure_system_databases(catalog_);
+  has_system_databases_ = leads;
 }
 
 void SharedJobs::stop() {
@@ -71,9 +73,9 @@ void SharedJobs::stop() {
   if (resharder_) resharder_->stop();
 }
 
-std::shared_ptr<Resharder> SharedJobs::resharder() const {
+void SharedJobs::follow_reshardings() const {
   const std::lock_guard lock(mutex_);
-  return resharder_;
+  if (resharder_) resharder_->follow();
 }
 
 std::shared_ptr<replicator::Replicator> SharedJobs::replicator() const {

@@ -64,11 +64,12 @@ void ReshardJob::enter(ReshardStep next, const TimeSource& time) {
   record(history, time, step_name(next), {});
 }
 
-SavedJob ReshardJob::saved() const {
-  SavedJob form{std::string(kKeyPrefix) + id};
-  JsonWriter json(form.json);
+std::string ReshardJob::saved() const {
+  std::string form;
+  JsonWriter json(form);
   json.begin_object().member("db", database).member("uuid", uuid).member("created", created);
-  json.member("source", source.text()).member("count", count);
+  json.member("source", source.text()).member("count", count).member("node", node);
+  json.member("documents_copied", documents_copied).member("documents", documents);
   json.member("state", state_name(state)).member("step", step_name(step)).member("reason", reason);
   json.key("history").begin_array();
   for (const auto& event : history)
@@ -77,17 +78,20 @@ SavedJob ReshardJob::saved() const {
   return form;
 }
 
-ReshardJob ReshardJob::load(const SavedJob& saved) {
-  const JsonView json(saved.json);
-  ReshardJob job{saved.key.substr(kKeyPrefix.size()),
+ReshardJob ReshardJob::load(std::string id, std::string_view saved) {
+  const JsonView json(saved);
+  ReshardJob job{std::move(id),
                  json["db"].as_string(),
                  json["uuid"].as_string(),
                  json["created"].as_integer().value(),
                  HashRange::parse(json["source"].as_string()).value(),
                  static_cast<std::uint32_t>(json["count"].as_integer().value()),
+                 json["node"] ? json["node"].as_string() : "",
                  named<ReshardState>(kStateNames, json["state"]),
                  named<ReshardStep>(kStepNames, json["step"]),
                  json["reason"].as_string()};
+  job.documents_copied = static_cast<std::uint64_t>(json["documents_copied"].as_integer().value_or(0));
+  job.documents = static_cast<std::uint64_t>(json["documents"].as_integer().value_or(0));
   for (const auto event : json["history"].elements()) {
     job.history.push_back({event.at(0).as_integer().value(), event.at(1).as_string(), event.at(2).as_string()});
   }

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/async/job_runner.hpp"
-#include "storage/catalog/catalog_store.hpp"
+#include "base/time_source.hpp"
+#include "model/routing.hpp"
 
 namespace sectional {
 
@@ -36,6 +36,8 @@ struct ReshardJob {
   HashRange source = HashRange::all();
   /// How many equal shards a resize makes, or 0 for a split.
   std::uint32_t count = 0;
+  /// The name of the node that runs it, that ran it last, or that is expected to. Empty in a job of format 1.
+  std::string node;
 
   ReshardState state = ReshardState::waiting;
   ReshardStep step = ReshardStep::waiting;
@@ -43,11 +45,9 @@ struct ReshardJob {
   std::string reason;
   /// The oldest first, and never empty.
   std::vector<JobEvent> history;
-  /// The progress of the initial copy, which is not saved.
+  /// The progress of the initial copy.
   std::uint64_t documents_copied = 0;
   std::uint64_t documents = 0;
-  /// Its place with the job runner, while it waits or runs.
-  JobId handle{};
 
   std::vector<HashRange> targets() const;
   /// From 0 to 100. The initial copy makes up the first 80.
@@ -56,9 +56,9 @@ struct ReshardJob {
   void enter(ReshardState next, const TimeSource& time, std::string why = {});
   void enter(ReshardStep next, const TimeSource& time);
 
-  static constexpr std::string_view kKeyPrefix = "reshard/job/";
-  SavedJob saved() const;
-  static ReshardJob load(const SavedJob& saved);
+  /// Its record, which is JSON and lacks the id.
+  std::string saved() const;
+  static ReshardJob load(std::string id, std::string_view saved);
 };
 
 }  // namespace sectional

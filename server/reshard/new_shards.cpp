@@ -104,7 +104,7 @@ Guard NewShards::pause_writes() const {
   return pause;
 }
 
-void NewShards::commit(const SavedJob& job) const {
+void NewShards::commit(const std::function<cluster::Put()>& completion) const {
   auto& directory = database_.shared()->context.directory;
   const auto name = cluster::key::kDatabases + database_.name();
   for (bool is_done = false; !is_done;) {
@@ -114,8 +114,7 @@ void NewShards::commit(const SavedJob& job) const {
     if (entry.resharder != self_ || !entry.is_paused) throw node_was_lost();
     database_.shared()->context.loans.cover(entry);
     switch_shards(entry);
-    is_done = directory.try_commit(
-        {{name, encode_record(entry), stored.revision}, {cluster::key::kJobs + job.key, job.json}});
+    is_done = directory.try_commit({{name, encode_record(entry), stored.revision}, completion()});
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "cluster/directory/etcd.hpp"
 #include "cluster/membership.hpp"
 #include "server/catalog/database.hpp"
 
@@ -29,9 +30,9 @@ class NewShards {
 
   /// Waits for the old shards' writes in flight, and holds new ones back until the guard is destroyed.
   Guard pause_writes() const;
-  /// Replaces the database's shards that own the same hashes, and saves `job` in the same commit. Writes must be
-  /// paused.
-  void commit(const SavedJob& job) const;
+  /// Replaces the database's shards that own the same hashes, and commits what `completion` gives along with that.
+  /// Writes must be paused.
+  void commit(const std::function<cluster::Put()>& completion) const;
 
  private:
   void set_paused(bool is_paused) const;

@@ -2,64 +2,47 @@
 
 #include <mutex>
 #include <optional>
-#include <vector>
 
+#include "base/async/job_runner.hpp"
 #include "server/catalog/catalog.hpp"
-#include "server/reshard/job.hpp"
+#include "server/reshard/job_queue.hpp"
 
 namespace sectional {
 
-/// Keeps a catalog's resharding jobs, and has them run one at a time, the oldest first. A job that is stopped or cut
-/// off by a restart starts again from the beginning. Any thread may call it, and every method may block.
+namespace cluster {
+struct Roster;
+}
+
+/// Runs the resharding jobs of the databases that fall to this node, one at a time, the oldest first. A job that is
+/// stopped or cut off by a restart starts again from the beginning. Any thread may call it.
 class Resharder {
  public:
-  /// Whether jobs run at all.
-  struct Switch {
-    bool running = true;
-    std::string reason;
-  };
-
-  Resharder(Catalog& catalog, JobStore& store, JobRunner& runner);
+  Resharder(const cluster::Context& context, Catalog& catalog, ReshardQueue& queue, JobRunner& runner)
+      : context_(context), catalog_(catalog), queue_(queue), runner_(runner) {}
   ~Resharder() { stop(); }
 
-  /// `resize` and `split` return the new jobs, or throw and add none: `conflict` if another job has the same shards.
-  ReshardJob resize(const Database& database, std::uint64_t count);
-  std::vector<ReshardJob> split(const Database& database, const std::vector<HashRange>& ranges);
-
-  std::vector<ReshardJob> jobs() const;
-  /// `job`, `set_running` and `remove` throw `not_found` for an unknown id.
-  ReshardJob job(std::string_view id) const;
-  /// Stops or resumes a job. It does nothing to a job that has ended.
-  void set_running(std::string_view id, bool running, std::string reason);
-  /// Forgets the job, and cancels it if it has not ended.
-  void remove(std::string_view id);
-
-  Switch main_switch() const;
-  void set_main_switch(Switch position);
-
-  /// Rolls the running job back, and waits for that. That job starts again after a restart.
+  /// Looks for work, if the queue or the cluster's members have changed. A job that has begun stays on its node.
+  void follow();
+  /// Rolls the running job back, and blocks until that is done.
   void stop();
 
  private:
   class Run;
 
-  std::vector<ReshardJob> add(const Database& database, const std::vector<HashRange>& sources, std::uint32_t count);
-  ReshardJob& at(std::string_view id);
-  std::string new_job_id();
-  /// Gives a job to the runner, if it is waiting and the main switch is on.
-  void queue(ReshardJob& job);
-  void forget_old_jobs();
+  /// Has `run_all` called after the delay. `mutex_` must be held.
+  void schedule(Clock::duration delay);
+  /// Tries each of this node's jobs once.
+  void run_all(const std::stop_token& stop);
 
+  const cluster::Context& context_;
   Catalog& catalog_;
-  JobStore& store_;
+  ReshardQueue& queue_;
   JobRunner& runner_;
-  const TimeSource& time_ = catalog_.time();
   const JobKind reshardings_;
-  mutable std::mutex mutex_;
-  /// The oldest first.
-  std::vector<ReshardJob> jobs_;
-  Switch switch_;
-  std::uint64_t last_id_time_ = 0;
+  std::mutex mutex_;
+  std::pair<cluster::EtcdRevision, std::shared_ptr<const cluster::Roster>> followed_;
+  /// The call of `run_all` that has yet to begin.
+  std::optional<JobId> scheduled_;
   bool stopping_ = false;
 };
 

@@ -1,5 +1,8 @@
 #include "server/reshard/steps.hpp"
 
+#include "cluster/directory/directory.hpp"
+#include "server/peers/context.hpp"
+#include "server/peers/shared_database.hpp"
 #include "server/reshard/shard_copier.hpp"
 #include "server/shard/shard.hpp"
 
@@ -85,7 +88,7 @@ class Resharding {
     // The copy must get more time than the writes that were let through took, or it would never gain on them.
     const auto drained = database_.time().now();
     if (!copy_.catch_up(drained + std::max<Clock::duration>(kLongestPause, 2 * (drained - started)))) return false;
-    watcher_.complete([this](const SavedJob& job) { targets_.commit(job); });
+    targets_.commit([this] { return watcher_.completion(); });
     return true;
   }
 
@@ -99,9 +102,12 @@ class Resharding {
 
 }  // namespace
 
-void reshard(JobStore& jobs, Database& database, std::vector<HashRange> ranges, ReshardWatcher& watcher) {
+void reshard(Database& database, std::vector<HashRange> ranges, ReshardWatcher& watcher) {
   std::erase_if(ranges, [layout = database.layout()](HashRange range) { return layout->find(range).has_value(); });
-  if (ranges.empty()) return watcher.complete([&](const SavedJob& job) { jobs.save_job(job); });
+  if (ranges.empty()) {
+    while (!database.shared()->context.directory.try_commit({watcher.completion()})) watcher.check();
+    return;
+  }
   const NewShards targets(database, ranges);
   Resharding(database, targets, watcher).run();
 }

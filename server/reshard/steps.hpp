@@ -1,7 +1,6 @@
 #pragma once
 
-#include <functional>
-
+#include "cluster/directory/etcd.hpp"
 #include "server/catalog/database.hpp"
 #include "server/reshard/job.hpp"
 
@@ -14,8 +13,8 @@ class ReshardWatcher {
   virtual void check() = 0;
   virtual void enter(ReshardStep step) = 0;
   virtual void progress(std::uint64_t documents_copied, std::uint64_t documents) = 0;
-  /// Calls `commit` with the job marked as completed, or throws if the job is to stop.
-  virtual void complete(const std::function<void(const SavedJob&)>& commit) = 0;
+  /// The put that marks the job as completed. It is asked for again if the job changes before the commit.
+  virtual cluster::Put completion() = 0;
 
  protected:
   ~ReshardWatcher() = default;
@@ -24,6 +23,6 @@ class ReshardWatcher {
 /// Gives a database shards with these ranges in the place of those that own the same hashes now, while it is in use.
 /// It blocks. Nothing of the database changes before the one commit that ends it, so if it throws or the process dies,
 /// all that is left to do is to erase the new shards.
-void reshard(JobStore& jobs, Database& database, std::vector<HashRange> ranges, ReshardWatcher& watcher);
+void reshard(Database& database, std::vector<HashRange> ranges, ReshardWatcher& watcher);
 
 }  // namespace sectional

@@ -208,9 +208,9 @@ std::vector<SavedJob> CatalogStore::jobs(const std::string& key_prefix) const {
   });
 }
 
-void CatalogStore::save_jobs(const std::vector<SavedJob>& jobs) {
+void CatalogStore::save_job(const SavedJob& job) {
   Batch batch(engine_);
-  for (const auto& job : jobs) batch.put(Family::catalog, kJobs + job.key, job.json);
+  batch.put(Family::catalog, kJobs + job.key, job.json);
   batch.commit(Durability::synced);
 }
 

@@ -34,18 +34,6 @@ struct SavedJob {
   std::string json;
 };
 
-/// Durable storage for jobs. Any thread may call it, and every method blocks.
-class JobStore {
- public:
-  virtual std::vector<SavedJob> jobs(const std::string& key_prefix) const = 0;
-  void save_job(const SavedJob& job) { save_jobs({job}); }
-  virtual void save_jobs(const std::vector<SavedJob>& jobs) = 0;
-  virtual void erase_job(const std::string& key) = 0;
-
- protected:
-  ~JobStore() = default;
-};
-
 /// What the catalog knows of a database.
 struct DatabaseRecord {
   std::string name;
@@ -91,7 +79,7 @@ struct StampRecord {
 ///     'm' 'k' key             the directory's value of that key: what etcd was last known to hold, on a member
 ///     'm' 's'                 a `StampRecord`: two varints
 ///     'd' name                only in format 1: a standalone node's `DatabaseRecord`, as a JSON object
-class CatalogStore final : public JobStore {
+class CatalogStore {
  public:
   using Mirror = std::map<std::string, std::string>;
   /// A key without a value is erased.
@@ -129,9 +117,9 @@ class CatalogStore final : public JobStore {
   /// Erases a dropped shard's data and its mark.
   void reclaim(ShardId shard);
 
-  std::vector<SavedJob> jobs(const std::string& key_prefix) const override;
-  void save_jobs(const std::vector<SavedJob>& jobs) override;
-  void erase_job(const std::string& key) override;
+  std::vector<SavedJob> jobs(const std::string& key_prefix) const;
+  void save_job(const SavedJob& job);
+  void erase_job(const std::string& key);
 
   std::vector<DatabaseRecord> format_1_databases() const;
   static void erase_format_1_database(Batch& batch, const std::string& name);

@@ -6,7 +6,7 @@
 #include "http/routing/handlers.hpp"
 #include "server/cluster/cluster.hpp"
 #include "server/jobs/compactor.hpp"
-#include "server/reshard/resharder.hpp"
+#include "server/reshard/job_queue.hpp"
 
 namespace sectional::handlers {
 namespace {
@@ -89,10 +89,8 @@ void put_moves(JsonWriter& json, const Node& node) {
 }
 
 void put_resharding(JsonWriter& json, Node& node) {
-  const auto resharder = node.resharder();
-  if (!resharder) return;
-  for (const auto& job : resharder->jobs()) {
-    if (job.state != ReshardState::running) continue;
+  for (const auto& job : node.reshardings().jobs()) {
+    if (job.state != ReshardState::running || job.node != node.name()) continue;
     begin_task(
         json, node,
         {"reshard", job.id, job.database, job.source, job.documents_copied, job.documents, job.history.front().time},

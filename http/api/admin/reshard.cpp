@@ -1,12 +1,14 @@
 #include <algorithm>
 
+#include "cluster/directory/directory.hpp"
 #include "http/request/json_response.hpp"
 #include "http/routing/handlers.hpp"
 #include "http/routing/known_options.hpp"
 #include "server/cluster/administration.hpp"
 #include "server/cluster/cluster.hpp"
+#include "server/peers/context.hpp"
 #include "server/replicator/timestamps.hpp"
-#include "server/reshard/resharder.hpp"
+#include "server/reshard/job_queue.hpp"
 
 namespace sectional::handlers {
 namespace {
@@ -23,8 +25,8 @@ void put_reason(JsonWriter& json, std::string_view name, const std::string& reas
   reason.empty() ? json.null() : json.value(reason);
 }
 
-ReshardState shown_state(const ReshardJob& job, const Resharder::Switch& all) {
-  return job.state == ReshardState::waiting && !all.running ? ReshardState::stopped : job.state;
+ReshardState shown_state(const ReshardJob& job, const ReshardQueue::Switch& all) {
+  return !job.has_ended() && !all.running ? ReshardState::stopped : job.state;
 }
 
 void put_job(JsonWriter& json, const ReshardJob& job, const Request& request) {
@@ -33,10 +35,12 @@ void put_job(JsonWriter& json, const ReshardJob& job, const Request& request) {
   if (job.count > 0) json.member("q", job.count);
   json.key("target").begin_array();
   for (const auto range : job.targets()) json.value(shard_name(job, range));
-  json.end_array().member("job_state", state_name(shown_state(job, request.resharder->main_switch())));
+  json.end_array().member("job_state", state_name(shown_state(job, request.node.reshardings().main_switch())));
   json.member("split_state", step_name(job.step)).key("state_info").begin_object();
   if (!job.reason.empty()) json.member("reason", job.reason);
-  json.end_object().member("progress", job.percent_done()).member("node", request.node.name());
+  json.end_object()
+      .member("progress", job.percent_done())
+      .member("node", job.node.empty() ? request.node.name() : job.node);
   json.member("start_time", iso_time(job.history.front().time))
       .member("update_time", iso_time(job.history.back().time));
   json.key("history").begin_array();
@@ -48,13 +52,21 @@ void put_job(JsonWriter& json, const ReshardJob& job, const Request& request) {
   json.end_array().end_object();
 }
 
-/// Answers with what `write(json, resharder)` writes, on a thread that may block.
+/// Answers with what `write(json, queue)` writes, on a thread that may block.
 template <class Write>
-Task<Response> respond_with_resharder(Request& request, Write write) {
+Task<Response> respond_with_queue(Request& request, Write write) {
   return respond_with_json(request, [&request, write](JsonWriter& json, Budget& budget) {
     budget.require_blocking();
-    write(json, *request.resharder);
+    write(json, request.node.reshardings());
+    // The shards of a job that is shown as completed must be in use.
+    request.node.cluster().context().directory.await_observer();
   });
+}
+
+ReshardJob named_job(const Request& request) {
+  auto job = request.node.reshardings().find(std::string(request.arguments.front()));
+  if (!job) throw Error::not_found("missing");
+  return std::move(*job);
 }
 
 std::optional<std::string> text_member(JsonView body, const std::string& name) {
@@ -64,7 +76,7 @@ std::optional<std::string> text_member(JsonView body, const std::string& name) {
   return value.as_string();
 }
 
-Resharder::Switch parse_switch(JsonView body) {
+ReshardQueue::Switch parse_switch(JsonView body) {
   if (!body["state"]) throw Error::bad_request("Expected a `state` field");
   if (body["state"].equals("running")) return {};
   if (!body["state"].equals("stopped")) throw Error::bad_request("State field not `running` or `stopped`");
@@ -119,20 +131,17 @@ std::vector<ReshardJob> add_jobs(JsonView body, const Request& request) {
   if (type.equals("resize")) {
     if (range) throw Error::bad_request("A resize is of a whole database. Use a split for one shard.");
     const auto count = std::max<std::int64_t>(0, body["q"].as_integer().value_or(0));
-    return {request.resharder->resize(*database, static_cast<std::uint64_t>(count))};
+    return request.node.reshardings().resize(*database, static_cast<std::uint64_t>(count));
   }
-  if (range) return request.resharder->split(*database, {*range});
-  std::vector<HashRange> ranges;
-  for (const auto layout = database->layout(); const auto& place : layout->places) ranges.push_back(place.range);
-  return request.resharder->split(*database, ranges);
+  return request.node.reshardings().split(*database, range);
 }
 
 }  // namespace
 
 Task<Response> reshard_summary(Request& request) {
-  return respond_with_resharder(request, [](JsonWriter& json, const Resharder& resharder) {
-    const auto all = resharder.main_switch();
-    const auto jobs = resharder.jobs();
+  return respond_with_queue(request, [](JsonWriter& json, const ReshardQueue& queue) {
+    const auto all = queue.main_switch();
+    const auto jobs = queue.jobs();
     const auto count = [&](ReshardState state) {
       return std::ranges::count(jobs, state, [&](const ReshardJob& job) { return shown_state(job, all); });
     };
@@ -144,12 +153,12 @@ Task<Response> reshard_summary(Request& request) {
 }
 
 Task<Response> get_reshard_state(Request& request) {
-  return respond_with_resharder(request, [&request](JsonWriter& json, const Resharder& resharder) {
-    const auto all = resharder.main_switch();
+  return respond_with_queue(request, [&request](JsonWriter& json, const ReshardQueue& queue) {
+    const auto all = queue.main_switch();
     if (request.arguments.empty()) {
       put_reason(json.begin_object().member("state", all.running ? "running" : "stopped"), "reason", all.reason);
     } else {
-      const auto job = resharder.job(request.arguments.front());
+      const auto job = named_job(request);
       put_reason(json.begin_object().member("state", state_name(shown_state(job, all))), "reason", job.reason);
     }
     json.end_object();
@@ -161,17 +170,17 @@ Task<Response> put_reshard_state(Request& request) {
   check_body_options(request, put_reshard_state, body);
   const auto position = parse_switch(body);
   co_await request.call.offload([&](Budget& /*budget*/) {
-    const auto resharder = request.resharder;
-    if (request.arguments.empty()) return resharder->set_main_switch(position);
-    resharder->set_running(request.arguments.front(), position.running, position.reason);
+    auto& queue = request.node.reshardings();
+    request.arguments.empty() ? queue.set_main_switch(position)
+                              : queue.set_running(std::string(request.arguments.front()), position);
   });
   co_return Response::ok();
 }
 
 Task<Response> reshard_jobs(Request& request) {
-  return respond_with_resharder(request, [&request](JsonWriter& json, const Resharder& resharder) {
-    if (!request.arguments.empty()) return put_job(json, resharder.job(request.arguments.front()), request);
-    const auto jobs = resharder.jobs();
+  return respond_with_queue(request, [&request](JsonWriter& json, const ReshardQueue& queue) {
+    if (!request.arguments.empty()) return put_job(json, named_job(request), request);
+    const auto jobs = queue.jobs();
     json.begin_object().member("total_rows", jobs.size()).member("offset", 0).key("jobs").begin_array();
     for (const auto& job : jobs) put_job(json, job, request);
     json.end_array().end_object();
@@ -186,7 +195,7 @@ Task<Response> add_reshard_jobs(Request& request) {
   JsonWriter json(answer);
   json.begin_array();
   for (const auto& job : jobs) {
-    json.begin_object().member("ok", true).member("id", job.id).member("node", request.node.name());
+    json.begin_object().member("ok", true).member("id", job.id).member("node", job.node);
     json.member("shard", shard_name(job, job.source)).end_object();
   }
   json.end_array();
@@ -194,7 +203,8 @@ Task<Response> add_reshard_jobs(Request& request) {
 }
 
 Task<Response> delete_reshard_job(Request& request) {
-  co_await request.call.offload([&](Budget& /*budget*/) { request.resharder->remove(request.arguments.front()); });
+  co_await request.call.offload(
+      [&](Budget& /*budget*/) { request.node.reshardings().remove(std::string(request.arguments.front())); });
   co_return Response::ok();
 }
 

@@ -5,7 +5,7 @@ import { clusterForTest } from '../support/cluster.js';
 import { assertSoundMembers, checkFolder, damageRecord } from '../support/faults.js';
 import { designDoc, times, TREES } from '../support/index.js';
 import { until } from '../support/load.js';
-import { resize } from '../support/reshard.js';
+import { completionOf, resize, startJob } from '../support/reshard.js';
 import { underUnevenLoad } from '../support/uneven-load.js';
 
 const DESIGN = designDoc('d', { reduce: '_sum', partitioned: false });
@@ -55,4 +55,35 @@ test('the check verifies indexes whose design document is on another node', asyn
     'it is indexed',
   );
   await assertSoundMembers(cluster);
+});
+
+test('jobs are spread over the nodes, any node controls them, and those of a dead node pass on', async (t) => {
+  const cluster = await clusterForTest(t, 3);
+  const [a, b, c] = cluster.nodes;
+  await a.put('/_reshard/state', { state: 'stopped' });
+  const jobs = [];
+  const runners = () => new Set(jobs.map(({ node }) => node));
+  while (runners().size < 3 && jobs.length < 50) {
+    const db = await a.createDatabase({ q: 1 }, [{ _id: 'x' }]);
+    const path = await startJob(b, db, { type: 'split' });
+    jobs.push({ db, path, node: (await c.get(path)).node });
+  }
+  assert.equal(runners().size, 3);
+  await cluster.settled(jobs.map(({ db }) => db));
+
+  const body = { type: 'split', db: (await a.createDatabase({ q: 1 })).slice(1) };
+  const rivals = cluster.nodes.map((node) => node.request('POST', '/_reshard/jobs', { body }));
+  assert.deepEqual((await Promise.all(rivals)).map(({ status }) => status).sort(), [201, 409, 409]);
+
+  await a.kill();
+  await b.put('/_reshard/state', { state: 'running' });
+  for (const { db, path, node } of jobs) {
+    const ranOn = (await completionOf(c, path)).node;
+    assert.ok(node === a.name ? ranOn !== node : ranOn === node, `${node} gave way to ${ranOn}`);
+    const {
+      cluster: { q },
+      doc_count,
+    } = await c.get(db);
+    assert.deepEqual([q, doc_count], [2, 1]);
+  }
 });
