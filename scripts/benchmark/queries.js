@@ -131,6 +131,21 @@ export const partitionFind = {
   },
 };
 
+/** It scans the primary index from a random id. @type {Query} */
+export const globalFind = {
+  expect: ['{"_id":', PAGE],
+  request: (rank) => ({
+    method: 'POST',
+    path: '/_find',
+    body: {
+      selector: { _id: { $gte: reading(pageStart(rank))._id }, type: 'reading' },
+      limit: PAGE,
+    },
+  }),
+  check: (answer, rank) =>
+    assert.deepEqual(answer.docs.map(withoutRev), readings(pageStart(rank), PAGE)),
+};
+
 /** @type {Query} */
 export const globalReduce = {
   index: 'global',

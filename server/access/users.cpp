@@ -3,6 +3,7 @@
 #include "config/settings.hpp"
 #include "server/access/user_documents.hpp"
 #include "server/catalog/catalog.hpp"
+#include "server/peers/account_caches.hpp"
 
 namespace sectional {
 namespace {
@@ -16,6 +17,7 @@ struct Users::Cache {
     SharedAccount account;
     /// The value of `commits` when the account was read. The entry is current until that changes.
     std::uint64_t read_at = 0;
+    cluster::CachePermit permit;
   };
 
   explicit Cache(Database& database)
@@ -28,7 +30,7 @@ struct Users::Cache {
   }
 
   /// A password that has not changed keeps its credential, and so need not be hashed again.
-  void store(const std::shared_ptr<Account>& account, std::uint64_t read_at) {
+  void store(const std::shared_ptr<Account>& account, std::uint64_t read_at, cluster::CachePermit permit) {
     const std::lock_guard lock(mutex);
     if (entries.size() >= kMostCachedAccounts && !entries.contains(account->name)) {
       // Evicting a neighbour is as good as evicting at random.
@@ -39,7 +41,7 @@ struct Users::Cache {
     if (entry.account && entry.account->credential->hash() == account->credential->hash()) {
       account->credential = entry.account->credential;
     }
-    entry = {account, read_at};
+    entry = {account, read_at, permit};
   }
 
   const std::string uuid;
@@ -65,7 +67,8 @@ class Users::Lookup {
     cache_ = users.cache_of(*database_);
     commits_ = *cache_->commits;
     auto known = cache_->find(name);
-    if (known.read_at == commits_ && database_->signals_at_once()) account_ = std::move(known.account);
+    if (known.read_at == commits_ && known.permit.is_valid(database_->shared()->context))
+      account_ = std::move(known.account);
   }
 
   bool needs_read() const { return database_ && !account_; }
@@ -73,9 +76,10 @@ class Users::Lookup {
   void read(Budget& budget) {
     const auto id = user_document_id(name_);
     if (document_id_error(id, false)) return;
+    const cluster::CachePermit permit(database_->shared()->context);
     const auto document = database_->shard_of(id)->document(id, budget);
     const auto account = document ? account_of(*document) : nullptr;
-    if (account) cache_->store(account, commits_);
+    if (account) cache_->store(account, commits_, permit);
     account_ = account;
   }
 

@@ -147,10 +147,6 @@ Sequence Database::arrival() const {
   return shared_->context.is_standalone ? shared_->sequencer.newest() : kLatest;
 }
 
-bool Database::signals_at_once() const {
-  return shared_->context.is_standalone;
-}
-
 Sequence Database::settled(Budget& budget) const {
   if (const auto known = arrival(); known != kLatest) {
     shared_->sequencer.settle(known, budget);

@@ -101,8 +101,6 @@ class Database {
   std::mutex& resharding_mutex() { return resharding_mutex_; }
 
   ChangeSignal& signal() const { return *signal_; }
-  /// Whether `signal` fires before a commit is acknowledged, and not only soon after.
-  bool signals_at_once() const;
   std::shared_ptr<const SequenceTokens> tokens() const;
   /// A sequence as clients see it.
   std::string token(Sequence sequence, TokenForm form = TokenForm::plain) const {

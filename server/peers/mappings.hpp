@@ -196,12 +196,13 @@ PROTO_STRUCT(cluster::ForwardedRequest, ForwardedRequest, method, target, header
 PROTO_STRUCT(cluster::OfferDesigns, OfferDesigns, database, bodies);
 PROTO_STRUCT(cluster::AskDesigns, AskDesigns, database, digest);
 PROTO_STRUCT(cluster::AskTraffic, AskTraffic, database);
+PROTO_STRUCT(cluster::DropAccounts, DropAccounts, database);
 PROTO_STRUCT(cluster::ForwardedResponse, ForwardedResponse, status, content_type, headers, body);
 PROTO_STRUCT(cluster::ToReplica, ToReplica, shards, message);
 PROTO_STRUCT(cluster::EndSession, EndSession, id);
 PROTO_STRUCT(cluster::EndHold, EndHold, shards);
 PROTO_VARIANT(cluster::Request, read, write, await_index, poll, sync, forwarded, to_replica, end_session, end_hold,
-              traffic, designs, offer_designs, vouch, news);
+              traffic, designs, offer_designs, vouch, news, drop_accounts);
 PROTO_STRUCT(cluster::Envelope, Envelope, to, revision, request);
 PROTO_STRUCT(cluster::ReplicaState, ReplicaState, position, digest, commit_time);
 PROTO_VARIANT(cluster::Answer, done, flag, number, chunk, document, revisions, local_document, blob, counters,

@@ -248,6 +248,13 @@ struct EndHold {
   ShardNames shards;
 };
 
+/// Has a node drop the accounts that it has cached from a database.
+struct DropAccounts {
+  using Answer = Done;
+
+  ShardNames database;
+};
+
 /// Asks for a node's counts of the recent requests to a database.
 struct AskTraffic {
   using Answer = RecentTraffic;
@@ -271,7 +278,7 @@ struct OfferDesigns {
 };
 
 using Request = std::variant<Read, Write, AwaitIndex, Poll, Sync, ForwardedRequest, ToReplica, EndSession, EndHold,
-                             AskTraffic, AskDesigns, OfferDesigns, Vouch, News>;
+                             AskTraffic, AskDesigns, OfferDesigns, Vouch, News, DropAccounts>;
 
 /// The `Answer` of any request.
 using Answer =

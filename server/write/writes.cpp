@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "config/settings.hpp"
 #include "model/attachment.hpp"
+#include "server/peers/account_caches.hpp"
 #include "server/replication_spec/document_rules.hpp"
 #include "server/routing/routed_writes.hpp"
 #include "server/write/attachment_edits.hpp"
@@ -15,9 +16,18 @@
 namespace sectional {
 namespace {
 
+/// Delays a write's callback until no node logs anyone in by an account that the write may have changed.
+template <class Outcome>
+std::function<void(Outcome)> after_account_caches(const Database& database, std::function<void(Outcome)> done) {
+  if (!has_cached_accounts(*database.shared())) return done;
+  return [shared = database.shared(), done = std::move(done)](Outcome outcome) {
+    drop_cached_accounts(*shared, [done, outcome] { done(outcome); });
+  };
+}
+
 void submit(const Database& database, WriteRequest request, WriteCallback done) {
   request.revs_limit = database.limits().revisions;
-  cluster::send_edits(database.shared(), std::move(request), std::move(done));
+  cluster::send_edits(database.shared(), std::move(request), after_account_caches(database, std::move(done)));
 }
 
 Error too_large(const Edit& edit) {
@@ -187,7 +197,7 @@ void apply_mutation(const Database& database, Mutation mutation, ApplyCallback d
   std::vector<Mutation> mutations;
   mutations.push_back(std::move(mutation));
   cluster::send_mutations(database.shared(), cluster::ShardSelection::of(hash), cluster::WriteKind::mutations,
-                          std::move(mutations), std::move(done));
+                          std::move(mutations), after_account_caches(database, std::move(done)));
 }
 
 std::vector<EditResult> commit_edits(const Database& database, std::vector<Edit> edits) {

@@ -5,6 +5,8 @@ import { loadDatabase, timed } from '../bench.js';
 import { BATCH_SIZE } from '../database.js';
 import { startQuerying, writing } from '../measure.js';
 import {
+  globalAllDocs,
+  globalFind,
   globalReduce,
   globalView,
   partitionFind,
@@ -113,8 +115,10 @@ const COMPARED = [
   ['A partition view, at its primary', atPrimary(partitionView), 1.2],
   ['A partition view, through any node', querying(partitionView), 2.2],
   ['A partition `_find`, through any node', querying(partitionFind), 2.2],
+  ['A global `_all_docs`', querying(globalAllDocs), 3],
   ['A global view', querying(globalView), 3],
   ['A global reduce', querying(globalReduce), 3],
+  ['A global `_find`', querying(globalFind), 3],
   ['A write, through any node', writingBy(1), 4.5],
   ['A document written in bulk', writingBy(BATCH_SIZE), 3.3],
 ];

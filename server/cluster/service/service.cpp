@@ -59,6 +59,10 @@ void Service::handle(const std::shared_ptr<Request>& request, OnReply on_reply) 
                    [&](const Vouch& it) { vouch(it, on_reply); }, [&](const Sync& /*it*/) { on_reply({}); },
                    [&](ForwardedRequest& it) { forward(it, on_reply); },
                    [&](const AskTraffic& it) { on_reply({Answer(database_of(it.database)->traffic().recent())}); },
+                   [&](const DropAccounts& it) {
+                     database_of(it.database)->signal().notify({});
+                     on_reply({});
+                   },
                    [&](const AskDesigns& it) {
                      on_reply({Answer(database_of(it.database)->design_catalog().bodies(it.digest))});
                    },

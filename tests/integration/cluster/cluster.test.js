@@ -350,3 +350,26 @@ test('a write wakes only the feeds whose _doc_ids it can match', async (t) => {
   const bytes = (await sentBytes()) - before;
   assert.ok(bytes < 100_000, `${bytes} bytes`);
 });
+
+test('an account is not fetched for each request, and a change or a purge holds at once', async () => {
+  const name = uniqueName('user');
+  const id = `org.couchdb.user:${name}`;
+  const user = { name, type: 'user', roles: [] };
+  const first = await a.put(`/_users/${id}`, { ...user, password: 'one' });
+  const login = (node, password) =>
+    node.request('GET', '/_session', { headers: { authorization: basicAuth(name, password) } });
+  const everywhere = async (password) =>
+    statuses(await Promise.all(nodes.map((node) => login(node, password))));
+  assert.deepEqual(await everywhere('one'), [200, 200, 200]);
+
+  const before = await sentBytes();
+  for (let round = 0; round < 200; round++) await everywhere('one');
+  const bytes = (await sentBytes()) - before;
+  assert.ok(bytes < 400 * 100, `${bytes} bytes for 400 logins away from the account's primary`);
+
+  const second = await b.put(`/_users/${id}`, { ...user, _rev: first.rev, password: 'two' });
+  assert.deepEqual(await everywhere('one'), [401, 401, 401]);
+  assert.deepEqual(await everywhere('two'), [200, 200, 200]);
+  await c.post('/_users/_purge', { [id]: [second.rev] });
+  assert.deepEqual(await everywhere('two'), [401, 401, 401]);
+});
