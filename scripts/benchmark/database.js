@@ -7,7 +7,7 @@ export const BATCH_SIZE = 500;
 export const BATCH_CONNECTIONS = 4;
 const BUILD_LIMIT_MS = 30 * 60_000;
 
-/** Each is also the name of its design document. @typedef {'global' | 'partitioned' | 'mango'} Index */
+/** Each is also the name of its design document. @typedef {'global' | 'partitioned' | 'mango' | 'global-mango'} Index */
 
 const VIEW = {
   map: "function (doc) { if (doc.type === 'reading') emit([doc.device, doc.ts], doc.value); }",
@@ -72,15 +72,19 @@ export class Database {
   async build(index) {
     if (this.#indexes.has(index)) return;
     this.#indexes.add(index);
-    if (index === 'mango') {
+    if (index.endsWith('mango')) {
       await this.send('POST', '/_index', {
         ddoc: index,
         index: { fields: ['value'] },
-        partitioned: true,
+        partitioned: index === 'mango',
       });
     } else {
       const options = { partitioned: index === 'partitioned' };
       await this.send('PUT', `/_design/${index}`, { options, views: { readings: VIEW } });
+    }
+    if (index === 'global-mango') {
+      await untilAnswered(() => this.#countInMango(''));
+      return;
     }
     if (index === 'global') {
       assert.equal(await untilAnswered(() => this.#countInView('', index)), this.size);

@@ -131,8 +131,26 @@ export const partitionFind = {
   },
 };
 
-/** It scans the primary index from a random id. @type {Query} */
+/** @type {Query} */
 export const globalFind = {
+  index: 'global-mango',
+  expect: ['_rev":', PAGE],
+  request: (rank) => ({
+    method: 'POST',
+    path: '/_find',
+    body: { selector: { value: { $gte: threshold(rank) } }, limit: PAGE },
+  }),
+  check(answer, rank, size) {
+    const reaching = valuesBetween(0, size).filter((value) => value >= threshold(rank));
+    assert.deepEqual(
+      answer.docs.map((/** @type {Reading} */ doc) => doc.value),
+      [...Float64Array.from(reaching).sort().subarray(0, PAGE)],
+    );
+  },
+};
+
+/** All of its matches are on one shard. @type {Query} */
+export const globalFindById = {
   expect: ['{"_id":', PAGE],
   request: (rank) => ({
     method: 'POST',

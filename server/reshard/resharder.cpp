@@ -52,8 +52,9 @@ class Resharder::Run final : ReshardWatcher {
   bool begin(const Database* database) {
     bool has_begun = false;
     const bool exists = owner_.queue_.change(job_.id, [&](ReshardJob& job) {
-      const auto holder = database != nullptr ? database->shared()->routes()->entry.resharder : std::nullopt;
-      has_begun = is_due(job) && owner_.queue_.main_switch().running && (!holder || holder->node == self_);
+      const auto routes = database != nullptr ? database->shared()->routes() : nullptr;
+      const bool is_taken = routes && routes->entry.resharder && routes->entry.resharder->node != self_;
+      has_begun = is_due(job) && owner_.queue_.main_switch().running && !is_taken;
       job.node = node_;
       job.enter(ReshardState::running, time_);
       job_ = job;

@@ -1,5 +1,7 @@
 #include "server/routing/prefetch.hpp"
 
+#include <algorithm>
+
 #include "base/time_source.hpp"
 #include "cluster/directory/lease.hpp"
 #include "server/peers/messenger.hpp"
@@ -15,6 +17,7 @@ constexpr std::chrono::milliseconds kLongestPrefetch{1000};
 void Prefetch::fetch(Deadline deadline, std::function<void()> done) {
   const auto& context = database_->context;
   deadline = std::min(deadline, context.time.now() + kLongestPrefetch);
+  is_fetched_ = true;
   replies_.resize(missing_ = parts_.size());
   const auto shared_done = std::make_shared<std::function<void()>>(std::move(done));
   // This node answers on this thread, so the others are asked first.
@@ -29,9 +32,11 @@ void Prefetch::fetch(Deadline deadline, std::function<void()> done) {
   }
 }
 
-std::vector<NodeAnswer> Prefetch::take_answers(const Identity& identity) {
+std::vector<NodeAnswer> Prefetch::take_answers(const std::vector<NodeShards>& parts, const Identity& identity) {
   auto replies = std::exchange(replies_, {});
-  if (replies.empty() || identity != identity_) throw WouldBlock{};
+  if (replies.empty() || identity != identity_ ||
+      !std::ranges::is_permutation(parts, parts_, {}, &NodeShards::numbers, &NodeShards::numbers))
+    throw WouldBlock{};
   std::vector<NodeAnswer> answers;
   for (std::size_t i = 0; i < replies.size(); ++i) {
     if (const auto* behind = std::get_if<IndexBehind>(&replies[i].outcome)) throw *behind;

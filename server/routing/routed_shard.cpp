@@ -39,13 +39,14 @@ std::uint64_t first_page_size(const Scan& scan, std::uint64_t otherwise) {
 }
 
 template <class Operation>
-std::vector<NodeAnswer> first_pages(RemoteSnapshot& snapshot, const ShardSelection& selection, Operation operation,
-                                    Budget& budget) {
+std::vector<NodeAnswer> first_pages(const SharedDatabase& database, RemoteSnapshot& snapshot,
+                                    const ShardSelection& selection, Operation operation, Budget& budget) {
   if constexpr (requires { operation.scan; }) {
     bool is_short = operation.size.most_items.value_or(UINT64_MAX) < operation.size.items;
     if constexpr (requires { operation.level; })
       is_short = is_short || (operation.size.most_items && operation.level == 0);
-    if (is_short && snapshot.prefetch != nullptr) return snapshot.prefetch->answers_to(selection, std::move(operation));
+    if (is_short && snapshot.prefetch != nullptr)
+      return snapshot.prefetch->answers_to(parts_of(database, selection), std::move(operation));
   }
   budget.require_blocking();
   return snapshot.ask(selection, std::move(operation), budget);
@@ -59,6 +60,51 @@ void reading(const std::shared_ptr<const IndexDefinition>& index, Read read) {
   } catch (const IndexBehind& behind) {
     throw index ? IndexBehind{index->id()} : behind;
   }
+}
+
+/// Whether the scan is that of a short `_find` which is being tried on a network thread.
+bool is_brief_find(const NamedScan& scan, const RemoteSnapshot& snapshot) {
+  return snapshot.prefetch != nullptr && !scan.screen.empty() && scan.documents_wanted > 0 &&
+         scan.documents_wanted <= kMostShortItems;
+}
+
+/// Other nodes send as many matches as the query is likely to take in all, and keep nothing open. This node's own
+/// shards are read only as far as the merge gets. Throws `WouldBlock`, now or from the stream, if that is not enough.
+RowsReply brief_find(const std::shared_ptr<SharedDatabase>& database, const ShardSelection& selection,
+                     RowsRequest request, read::Rows operation, Budget& budget) {
+  auto others = parts_of(*database, selection);
+  NodeShards own;
+  if (const auto found = std::ranges::find(others, database->context.self, &NodeShards::node); found != others.end()) {
+    own = std::move(*found);
+    others.erase(found);
+  }
+  operation.size.most_items = request.scan.documents_wanted;
+  // Shards that fetch their documents in smaller batches overshoot the page by less.
+  operation.scan.documents_wanted = 2 * request.scan.documents_wanted / 3;
+  auto& prefetch = *RemoteSnapshot::of(database, budget)->prefetch;
+  const auto size = operation.size;
+  std::vector<NodeAnswer> answers;
+  reading(request.scan.index, [&] { answers = prefetch.answers_to(std::move(others), std::move(operation)); });
+
+  if (prefetch.is_wanted()) own = {};
+
+  std::vector<RowsReply> replies;
+  for (auto& [part, answer] : answers) {
+    auto& opened = std::get<OpenedStream>(answer);
+    // A full page may not be the last.
+    if (opened.first.rows.size() == size.most_items) opened.first.stream = 1;
+    const NextPage no_more = [](const read::NextPage& /*wanted*/) -> Page { throw WouldBlock{}; };
+    replies.push_back(
+        {.rows = paged_rows({std::move(opened.first), size, no_more, budget}, nullptr), .stale_at = opened.stale_at});
+  }
+  request.scan.documents_wanted = 0;
+  const auto for_own = std::make_shared<const RowsRequest>(std::move(request));
+  for (const auto number : own.numbers) {
+    const auto data = local_data(database, {.number = number}, budget);
+    if (!data || (for_own->scan.index && !database->definitions())) throw WouldBlock{};
+    replies.push_back(data->rows(for_own, budget));
+  }
+  return merge_replies(std::move(replies), for_own->scan.direction);
 }
 
 class RemoteSearch final : public search::SearchShard {
@@ -128,7 +174,7 @@ template <class Operation, class Use>
 void RoutedShard::open(const ShardSelection& selection, Operation operation, Budget& budget, Use use) const {
   const auto snapshot = RemoteSnapshot::of(database_, budget);
   const auto size = operation.size;
-  for (auto& answer : first_pages(*snapshot, selection, std::move(operation), budget)) {
+  for (auto& answer : first_pages(*database_, *snapshot, selection, std::move(operation), budget)) {
     auto& opened = std::get<OpenedStream>(answer.answer);
     const NextPage next = [snapshot, part = NodeShards{.node = answer.part.node, .session = answer.part.session},
                            &budget](const read::NextPage& wanted) { return snapshot->ask(part, wanted, budget); };
@@ -211,6 +257,8 @@ RowsReply RoutedShard::rows(const std::shared_ptr<const RowsRequest>& request, B
                       !scan.index || scan.documents_wanted > 0, scan.most_items};
   std::vector<RowsReply> replies;
   read::Rows operation{size, scope, named(scan, database_->context), min_sequence, count_within, is_local};
+  if (is_brief_find(operation.scan, *RemoteSnapshot::of(database_, budget)))
+    return brief_find(database_, of_scope(scope), *request, std::move(operation), budget);
   const auto take = [&, is_mixed = operation.scan.origin.has_value()](const OpenedStream& opened, PageSource source) {
     auto rows = paged_rows(std::move(source), document_reader(budget));
     replies.push_back({is_mixed ? recollate(std::move(rows), request->scan) : std::move(rows), opened.total,

@@ -17,6 +17,8 @@ constexpr std::uint64_t kMostHurriedSteps = 6;
 constexpr std::size_t kShortLimit = 200;
 
 const std::string kByIndex = R"({"selector":{"item":{"$gte":0}},"fields":["_id"],"limit":2000,"use_index":"global"})";
+const std::string kShortByIndex =
+    fmt::format(R"({{"selector":{{"item":{{"$gte":0}}}},"limit":{},"use_index":"global"}})", kShortLimit);
 const std::string kByPartitionIndex =
     R"({"selector":{"item":{"$gte":0}},"fields":["_id"],"limit":2000,"use_index":"local"})";
 
@@ -175,13 +177,11 @@ void Clients::query() {
   const auto path = partition.empty() ? "/db" : "/db/_partition/" + partition;
   const bool is_by_index = one_in(2);
   // A short query takes another way to other nodes.
-  const std::string listing =
-      one_in(2) && items_.size() < kShortLimit / 2 ? fmt::format(R"({{"limit":{}}})", kShortLimit) : "{}";
+  const bool is_short = one_in(2) && items_.size() < kShortLimit / 2;
+  std::string body = is_short ? fmt::format(R"({{"limit":{}}})", kShortLimit) : "{}";
+  if (is_by_index) body = !partition.empty() ? kByPartitionIndex : is_short ? kShortByIndex : kByIndex;
   const auto target = path + (is_by_index ? "/_find" : "/_all_docs");
-  const auto answer = send(any_host(), "POST", target,
-                           !is_by_index        ? listing
-                           : partition.empty() ? kByIndex
-                                               : kByPartitionIndex);
+  const auto answer = send(any_host(), "POST", target, body);
   if (answer.status != 200) return;
   check_items(target, partition, answer.when,
               is_by_index ? ids_in(answer.json()["docs"], "_id") : ids_in(answer.json()["rows"], "id"));

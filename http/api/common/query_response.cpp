@@ -108,10 +108,8 @@ std::optional<std::string> try_on_network_thread(Request& request, Sequence arri
 /// The same for a query that nearly always needs other nodes. If one short read of them is all, it waits for that.
 Task<std::optional<std::string>> try_with_prefetch(Request& request, Sequence arrival, const OpenQuery& open) {
   cluster::Prefetch prefetch(request.database->shared());
-  try {
-    co_return try_on_network_thread(request, arrival, open, &prefetch);
-  } catch (const cluster::AwaitsPeers&) {  // NOLINT(bugprone-empty-catch): a handler cannot await.
-  }
+  auto body = try_on_network_thread(request, arrival, open, &prefetch);
+  if (!body || !prefetch.is_wanted()) co_return body;
   Pending<void> fetched(request.call.home());
   prefetch.fetch(request.call.budget().deadline(), [deliver = fetched.deliver()] { deliver.result_of([] {}); });
   co_await fetched;
@@ -189,8 +187,8 @@ Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::
   return respond(request, open, ending, avoid_wait, false);
 }
 
-Task<Response> respond_with_rows(Request& request, const OpenQuery& open) {
-  return respond(request, open, "\n", nullptr, true);
+Task<Response> respond_with_rows(Request& request, const OpenQuery& open, const AvoidWait* avoid_wait) {
+  return respond(request, open, "\n", avoid_wait, true);
 }
 
 std::unique_ptr<ResultWriter> text_result(std::string text) {

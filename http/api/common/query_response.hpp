@@ -27,9 +27,9 @@ using AvoidWait = std::function<Task<bool>(IndexId)>;
 Task<Response> respond_with_query(Request& request, const OpenQuery& open, std::string_view ending = "\n",
                                   const AvoidWait* avoid_wait = nullptr);
 
-/// The same for one query of a view or of `_all_docs`. In a cluster, a short one waits for other nodes without a
-/// thread.
-Task<Response> respond_with_rows(Request& request, const OpenQuery& open);
+/// The same for one query of a view, of `_all_docs` or of `_find`. In a cluster, a short one waits for other nodes
+/// without a thread.
+Task<Response> respond_with_rows(Request& request, const OpenQuery& open, const AvoidWait* avoid_wait = nullptr);
 
 /// A writer that emits `text` in one piece, for a query whose answer is small.
 std::unique_ptr<ResultWriter> text_result(std::string text);

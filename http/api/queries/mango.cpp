@@ -90,7 +90,7 @@ Task<Response> find(Request& request) {
   MangoQuery query(request, body);
   const OpenQuery open = [&](QuerySource& source) { return query.open(source); };
   const AvoidWait avoid_wait = [&](IndexId index) { return query.avoid_wait(index); };
-  co_return co_await respond_with_query(request, open, "\n", &avoid_wait);
+  co_return co_await respond_with_rows(request, open, &avoid_wait);
 }
 
 Task<Response> explain(Request& request) {

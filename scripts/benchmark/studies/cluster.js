@@ -7,6 +7,7 @@ import { startQuerying, writing } from '../measure.js';
 import {
   globalAllDocs,
   globalFind,
+  globalFindById,
   globalReduce,
   globalView,
   partitionFind,
@@ -118,7 +119,8 @@ const COMPARED = [
   ['A global `_all_docs`', querying(globalAllDocs), 3],
   ['A global view', querying(globalView), 3],
   ['A global reduce', querying(globalReduce), 3],
-  ['A global `_find`', querying(globalFind), 3],
+  ['A global `_find`, indexed', querying(globalFind), 3],
+  ['A global `_find` from an id', querying(globalFindById), 3],
   ['A write, through any node', writingBy(1), 4.5],
   ['A document written in bulk', writingBy(BATCH_SIZE), 3.3],
 ];

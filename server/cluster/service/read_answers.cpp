@@ -13,6 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kMostPageBytes = 512 * 1024;
+constexpr std::uint64_t kMostReservedRows = 32;
 /// A page that fills slowly is sent after this long, since the reader may want no more than it has by then.
 constexpr auto kLongestPage = 100ms;
 constexpr auto kLongestHold = 250ms;
@@ -99,6 +100,7 @@ class Answers {
     const auto stream = session_->streams.find(it.stream);
     if (stream == session_->streams.end()) throw ReadSession::expired();
     Page page{.stream = it.stream};
+    if (it.size.most_items) page.rows.reserve(std::min(it.size.items, kMostReservedRows));
     const auto until = database_.time().now() + kLongestPage;
     for (std::size_t items = 0, bytes = 0;
          items == it.size.most_items || (items < it.size.items && bytes < kMostPageBytes); ++items) {

@@ -125,7 +125,10 @@ void Service::read(std::shared_ptr<const Read> read, OnReply on_reply) {
       if (needs_no_session) session.budget.read_at(nullptr);
       auto answer = answer_read(*database, *read, needs_no_session ? nullptr : &session, session.budget);
       return on_reply({std::move(answer), false, database->shared()->has_batches});
-    } catch (const WouldBlock&) {  // NOLINT(bugprone-empty-catch): it goes to the pool.
+    } catch (const WouldBlock&) {
+      // A prefetched `_find` may have to start again, so it is not worth more than brief work.
+      const auto* rows = std::get_if<read::Rows>(read->operation.get());
+      if (rows != nullptr && !rows->scan.screen.empty()) return on_reply({Refusal{"The read is not brief."}});
     }
   }
   // This node's own query would only wait on its thread. One without a session is on a network thread.

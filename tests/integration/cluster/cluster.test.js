@@ -329,6 +329,37 @@ test('a selective global _find sends only the fields of its matches between node
   assert.ok((await sentBytes()) - before < 30 * text.length);
 });
 
+test('pages of a global _find are right through every node, however its matches are spread', async () => {
+  const docs = times(2400, (n) => ({ _id: `p${100 + Math.floor(n / 30)}:${1000 + n}`, n }));
+  const db = await a.createDatabase({ partitioned: true }, docs);
+  await a.post(`${db}/_index`, { index: { fields: ['n'] }, partitioned: false });
+  for (const every of [1, 7, 1100]) {
+    const matches = docs.map(({ n }) => n).filter((n) => n % every === 0);
+    for (const field of ['_id', 'n']) {
+      for (const [node, direction, skip] of [
+        [a, 'asc', 0],
+        [b, 'desc', 0],
+        [c, 'asc', 25],
+      ]) {
+        const selector = { [field]: { $gt: null }, $and: [{ n: { $mod: [every, 0] } }] };
+        const query = { selector, sort: [{ [field]: direction }], limit: 20 };
+        const first = await node.post(`${db}/_find`, { ...query, skip });
+        const second = await node.post(`${db}/_find`, { ...query, bookmark: first.bookmark });
+        const expected = (direction === 'asc' ? matches : matches.toReversed()).slice(
+          skip,
+          skip + 40,
+        );
+        const found = first.docs.length > 0 ? [...first.docs, ...second.docs] : [];
+        assert.deepEqual(
+          found.map(({ n }) => n),
+          expected,
+          JSON.stringify(query),
+        );
+      }
+    }
+  }
+});
+
 test('a write wakes only the feeds whose _doc_ids it can match', async (t) => {
   const db = await a.createDatabase();
   const feeds = await Promise.all(
