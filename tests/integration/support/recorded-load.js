@@ -22,7 +22,7 @@ export class RecordedLoad {
   #pending = new Set();
   #failure;
 
-  /** The database is partitioned. Half of the requests go through the load balancer. */
+  /** The database is partitioned. If there is a load balancer, half of the requests go through it. */
   constructor(cluster, db, balancer) {
     Object.assign(this, { cluster, db, balancer, random: new Random() });
     const steps = [
@@ -47,7 +47,8 @@ export class RecordedLoad {
   /** Resolves to the reply of any node, or to nothing if the outcome is unknown. */
   async #ask(method, path, options) {
     const { nodes } = this.cluster;
-    const asking = (nodes[this.random.int(0, 2 * nodes.length - 1)] ?? this.balancer)
+    const targets = this.balancer ? [...nodes, ...nodes.map(() => this.balancer)] : nodes;
+    const asking = targets[this.random.int(0, targets.length - 1)]
       .request(method, this.db + path, options)
       .catch(() => {});
     this.#pending.add(asking);
