@@ -34,6 +34,8 @@ using namespace std::chrono_literals;
 /// How long `start` waits for a lease, on top of the time that the previous run's lease may take to expire.
 constexpr auto kLongestStart = 3s;
 constexpr auto kLongestHandOver = 20s;
+/// How long after the hand-over a job or a request may still wait for another node.
+constexpr auto kLongestLastWait = 5s;
 
 std::string cluster_setting(const Config& config, const std::string& key, const std::string& otherwise = "") {
   return config.value({"cluster", key}).value_or(otherwise);
@@ -275,11 +277,13 @@ void Cluster::serve_forwarded(ServeForwarded serve) {
 
 void Cluster::hand_over() {
   auto& parts = *parts_;
-  if (etcd_state() != EtcdState::ok || is_standalone() || !has_lease()) return;
-  parts.is_leaving = true;
-  const auto deadline = parts.context.time.now() + kLongestHandOver;
-  cluster::hand_over(parts.context, parts.catalog, deadline);
-  parts.service.await_sessions(deadline);
+  if (etcd_state() == EtcdState::ok && !is_standalone() && has_lease()) {
+    parts.is_leaving = true;
+    const auto deadline = parts.context.time.now() + kLongestHandOver;
+    cluster::hand_over(parts.context, parts.catalog, deadline);
+    parts.service.await_sessions(deadline);
+  }
+  if (!is_standalone()) parts.messenger.stop_waiting_at(parts.context.time.now() + kLongestLastWait);
 }
 
 bool Cluster::is_leaving() const {

@@ -130,6 +130,7 @@ std::vector<Reply> Messenger::ask(std::vector<std::pair<NodeId, Request>> reques
                                       [&] { return replies->missing == 0; })) {
     budget.check();
     context_.lease.require();
+    if (context_.time.now() >= waits_until_.load()) throw Error::stopping();
   }
   return std::move(replies->all);
 }

@@ -35,6 +35,8 @@ class Messenger {
 
   /// Sends all requests at once, and waits for every reply. Throws if the budget runs out or the lease lapses.
   std::vector<Reply> ask(std::vector<std::pair<NodeId, Request>> requests, Budget& budget);
+  /// From then on, `ask` throws instead of waiting for a slow reply. So no silent member keeps this node from stopping.
+  void stop_waiting_at(Deadline when) { waits_until_ = when; }
   /// Returns once every node that can serve has seen all the changes in etcd that this node has.
   void barrier();
   /// The same, but it returns false where `barrier` throws because members without a lease have not answered.
@@ -49,6 +51,7 @@ class Messenger {
 
   const Context& context_;
   Handler handler_;
+  std::atomic<Deadline> waits_until_ = Deadline::max();
   std::map<NodeId, MemberRecord> known_;
   const std::unique_ptr<Peers> peers_;
 };

@@ -1,5 +1,7 @@
 #include "server/reshard/job_queue.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/crypto/crypto.hpp"

@@ -41,6 +41,11 @@ describe('whole nodes in simulation', { concurrency: 2 }, () => {
     );
   });
 
+  test('a node stops although members that it may not evict are silent', async () => {
+    const { output, failures } = await simulate('seeds', 7972, 1);
+    assert.equal(failures, 0, output);
+  });
+
   test('a seed runs the same way each time', async () => {
     const [first, second] = [await simulate('trace', 7), await simulate('trace', 7)];
     assert.match(first.output, /FAULT/);
