@@ -90,9 +90,8 @@ class Host::Run {
 
   HttpAnswer request(const std::string& method, const std::string& target, const std::string& body) {
     if (node == nullptr) return {.was_accepted = false};
-    const auto exchange =
-        clients_.emplace(clients_.end(), std::make_shared<ClientExchange>(loop_, method, target, body));
-    const auto kept = *exchange;
+    const auto kept = std::make_shared<ClientExchange>(loop_, method, target, body);
+    const auto exchange = clients_.insert(clients_.end(), kept);
     loop_.post([this, exchange, serving = node] { serve_client(*serving, exchange); });
     wait(kept.get(), now() + kClientTimeout);
     return kept->answer.value_or(HttpAnswer{});

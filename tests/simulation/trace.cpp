@@ -4,6 +4,8 @@
 #include <spdlog/sinks/base_sink.h>
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+
 #include "cluster/directory/records.hpp"
 
 namespace sectional::simulation {
