@@ -32,7 +32,7 @@ class Format1Reader {
              .replicas = number(),
              .shards = list(&Format1Reader::shard),
              .last_shard = number<std::uint32_t>(),
-             .sites = list(&Format1Reader::site),
+             .placed_for = digest_of(list(&Format1Reader::site)),
              .ticks = {number(), number()},
              // Format 1 counted the writes of design documents.
              .designs = number() == 0 ? std::optional<std::string>("") : std::nullopt,

@@ -8,6 +8,11 @@
 namespace sectional::cluster {
 namespace {
 
+bool is_target(const DatabaseEntry& entry, NodeId node) {
+  return std::ranges::any_of(entry.shards,
+                             [&](const ShardEntry& shard) { return std::ranges::count(shard.target.nodes, node) > 0; });
+}
+
 /// The nodes to place replicas on: the live ones, and any that is down if `keeps` accepts it or shards would have too
 /// few replicas without it. Draining nodes are left out.
 template <class Keeps>
@@ -27,8 +32,7 @@ std::vector<Site> choose_sites(const DatabaseEntry& entry, const Roster& roster,
     (is_member || keeps(id) ? sites : spare)
         .push_back({id, node.zone, any_wants_to_lead ? wants_to_lead(one) : is_member});
   }
-  std::ranges::stable_partition(
-      spare, [&](const Site& site) { return std::ranges::count(entry.sites, site.node, &Site::node) > 0; });
+  std::ranges::stable_partition(spare, [&](const Site& site) { return is_target(entry, site.node); });
   for (const auto& site : spare) {
     if (sites.size() < entry.replicas) sites.push_back(site);
   }
@@ -39,16 +43,19 @@ std::vector<Site> choose_sites(const DatabaseEntry& entry, const Roster& roster,
   return sites;
 }
 
+/// An entry whose shards stay where they are is left alone, so a node that comes or goes changes only its own
+/// databases.
 bool replan(DatabaseEntry& entry, const Planning& planning) {
-  auto sites = choose_sites(entry, planning.roster, [&](NodeId node) {
-    return !planning.overdue.contains(node) && std::ranges::count(entry.sites, node, &Site::node) > 0;
-  });
-  if (sites == entry.sites || std::ranges::none_of(sites, &Site::is_live)) return false;
+  const auto sites = choose_sites(
+      entry, planning.roster, [&](NodeId node) { return !planning.overdue.contains(node) && is_target(entry, node); });
+  auto digest = digest_of(sites);
+  if (digest == entry.placed_for || std::ranges::none_of(sites, &Site::is_live)) return false;
   std::vector<ShardPlacement> current;
   for (const auto& shard : entry.shards) current.push_back({shard.target.nodes, shard.config.primary.node});
   const auto placed = place(current, entry.replicas, sites);
+  if (std::ranges::equal(placed, entry.shards, {}, {}, &ShardEntry::target)) return false;
   for (std::size_t i = 0; i < placed.size(); ++i) entry.shards[i].target = placed[i];
-  entry.sites = std::move(sites);
+  entry.placed_for = std::move(digest);
   return true;
 }
 
@@ -104,7 +111,7 @@ bool steer_shards(DatabaseEntry& entry, const Planning& planning) {
 }  // namespace
 
 std::vector<ShardEntry> new_shards(DatabaseEntry& entry, const std::vector<HashRange>& ranges, const Roster& roster) {
-  auto sites = choose_sites(entry, roster, [](NodeId /*node*/) { return false; });
+  const auto sites = choose_sites(entry, roster, [](NodeId /*node*/) { return false; });
   if (std::ranges::none_of(sites, &Site::is_live)) throw Error::unavailable("Every node that is up is being drained.");
   const auto placed = place(std::vector<ShardPlacement>(ranges.size()), entry.replicas, sites);
   std::vector<ShardEntry> shards;
@@ -114,8 +121,12 @@ std::vector<ShardEntry> new_shards(DatabaseEntry& entry, const std::vector<HashR
     shards.push_back({ShardNumber{++entry.last_shard}, ranges[i],
                       ShardConfig::of_new_shard(nodes, {primary, session}, nodes.size()), placed[i]});
   }
-  if (entry.shards.empty()) entry.sites = std::move(sites);
+  if (entry.shards.empty()) entry.placed_for = digest_of(sites);
   return shards;
+}
+
+void keep_targets(DatabaseEntry& entry, const Roster& roster) {
+  entry.placed_for = digest_of(choose_sites(entry, roster, [&](NodeId node) { return is_target(entry, node); }));
 }
 
 bool advance(DatabaseEntry& entry, const Planning& planning) {
@@ -156,7 +167,7 @@ bool give_up(DatabaseEntry& entry, const std::set<NodeId>& lost, NodeId heir) {
     shard.config = std::move(config);
     has_changed = true;
   }
-  if (has_changed) entry.sites.clear();
+  if (has_changed) entry.placed_for.clear();
   return has_changed;
 }
 

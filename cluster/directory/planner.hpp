@@ -12,6 +12,9 @@ namespace sectional::cluster {
 /// which it raises. The roster must have a member.
 std::vector<ShardEntry> new_shards(DatabaseEntry& entry, const std::vector<HashRange>& ranges, const Roster& roster);
 
+/// Has the planner leave the shards' targets as they are, however uneven, until the nodes change.
+void keep_targets(DatabaseEntry& entry, const Roster& roster);
+
 struct Planning {
   /// The roster must be at least as new as the entry.
   const Roster& roster;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/bytes.hpp"
+#include "base/crypto/crypto.hpp"
 #include "cluster/directory/format_1_records.hpp"
 #include "cluster/replica/mappings.hpp"
 
@@ -23,9 +25,8 @@ PROTO_STRUCT(HistoryLimits, HistoryLimits, revisions, purges);
 PROTO_STRUCT(ShardPlace, ShardPlace, id, range);
 PROTO_STRUCT(DatabaseRecord, DatabaseRecord, name, uuid, created, partitioned, partitioned_by_default, limits, shards,
              security);
-PROTO_STRUCT(cluster::Site, Site, node, zone, is_live);
 PROTO_STRUCT(cluster::TickWindow, TickWindow, floor, ceiling);
-PROTO_STRUCT(cluster::DatabaseEntry, DatabaseEntry, record, replicas, shards, last_shard, sites, ticks, designs,
+PROTO_STRUCT(cluster::DatabaseEntry, DatabaseEntry, record, replicas, shards, last_shard, placed_for, ticks, designs,
              design_writer, resharder, new_shards, is_paused);
 PROTO_STRUCT(Run, Run, first, id);
 PROTO_STRUCT(cluster::TimelineRecord, TimelineRecord, runs);
@@ -49,6 +50,17 @@ const ShardEntry* DatabaseEntry::find(ShardNumber number) const {
 
 ShardEntry* DatabaseEntry::find(ShardNumber number) {
   return const_cast<ShardEntry*>(std::as_const(*this).find(number));
+}
+
+std::string digest_of(const std::vector<Site>& sites) {
+  constexpr std::size_t kDigestBytes = 12;
+  std::string listed;
+  for (const auto& site : sites) {
+    put_varint(listed, static_cast<std::uint64_t>(site.node));
+    put_sized(listed, site.zone);
+    put_varint(listed, site.is_live ? 1 : 0);
+  }
+  return sha256({listed}).substr(0, kDigestBytes);
 }
 
 void DatabaseEntry::end_resharding() {

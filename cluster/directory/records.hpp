@@ -13,6 +13,9 @@
 
 namespace sectional::cluster {
 
+/// What a database's entry keeps of a list of sites, so that its size does not grow with the cluster.
+std::string digest_of(const std::vector<Site>& sites);
+
 namespace key {
 inline const std::string kCluster = "cluster";
 /// Every transaction writes this key, so its revision tells whether a node has seen all transactions.
@@ -163,8 +166,9 @@ struct DatabaseEntry {
   std::vector<ShardEntry> shards;
   /// The highest shard number that has been given out.
   std::uint32_t last_shard = 0;
-  /// The sites among which the shards' targets were chosen. When the usable sites differ, the shards are placed again.
-  std::vector<Site> sites;
+  /// The digest of the sites for which the shards' targets were last changed. For any other sites, they are checked
+  /// again.
+  std::string placed_for;
   TickWindow ticks;
 
   /// The digest of the database's design documents, which is empty if it has none. Their bodies may be larger than etcd

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "cluster/directory/directory.hpp"
+#include "cluster/directory/planner.hpp"
 #include "model/not_found.hpp"
 #include "server/peers/messenger.hpp"
 #include "server/routing/routing.hpp"
@@ -191,6 +192,7 @@ void move_replica(const Database& database, HashRange range, const std::string& 
       throw Error::bad_request(to + " is down or draining.");
     std::ranges::replace(nodes, source.id, target.id);
     if (primary == source.id) primary = target.id;
+    keep_targets(entry, *roster);
     return true;
   });
   context.messenger.barrier();

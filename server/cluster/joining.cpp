@@ -211,7 +211,7 @@ class Joiner : JoinContext {
   std::string as_founding_entry(const std::string& stored) const {
     auto entry = decode_record<DatabaseEntry>(stored);
     entry.replicas = config.settings().default_n();
-    entry.sites.clear();
+    entry.placed_for.clear();
     // No lease has this session, so each replica gets promoted in the usual way.
     for (auto& shard : entry.shards) shard.config.primary.session = Session{};
     return encode_record(entry);

@@ -28,8 +28,8 @@ void switch_shards(DatabaseEntry& entry) {
   entry.shards.insert(entry.shards.end(), added.begin(), added.end());
   std::ranges::sort(entry.shards, {}, [](const ShardEntry& shard) { return shard.range.first; });
   entry.ticks.move_up();
-  // Clearing the sites makes the planner place all shards again, old and new together.
-  entry.sites.clear();
+  // The planner then places all shards again, old and new together.
+  entry.placed_for.clear();
 }
 
 Error node_was_lost() {

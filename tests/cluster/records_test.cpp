@@ -19,7 +19,7 @@ DatabaseEntry sample_entry() {
   const auto config = ShardConfig::of_new_shard({kMember.node}, kMember, 1);
   const ShardEntry shard{ShardNumber{1}, {0, 15}, config, {{kMember.node}, kMember.node}};
   const DatabaseRecord database{"d", "u", 4, true, false, {5, 6}, {}, "{}"};
-  return {database, 3, {shard}, 1, {{kMember.node, "z"}}, {2, 8}, std::nullopt, kMember};
+  return {database, 3, {shard}, 1, digest_of({{kMember.node, "z"}}), {2, 8}, std::nullopt, kMember};
 }
 
 TEST_CASE("the records that format 1 left in etcd are read") {

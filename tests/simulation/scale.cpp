@@ -1,6 +1,8 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <ranges>
+#include <set>
 
 #include "base/crypto/crypto.hpp"
 #include "base/json/json_writer.hpp"
@@ -107,6 +109,7 @@ class ScaleScenario {
       }
     }
     const auto begin = now();
+    const auto changes_before = world_.etcd.history().size();
     hosts_.front().crash();
     std::vector<std::uint64_t> writers;
     for (const auto& name : led)
@@ -114,6 +117,15 @@ class ScaleScenario {
     for (const auto writer : writers) join(writer);
     json.member("databases_that_failed_over", led.size())
         .member("failover_seconds", std::chrono::duration<double>(now() - begin).count());
+
+    await_quiet();
+    std::set<std::string> changed;
+    for (const auto& change : world_.etcd.history() | std::views::drop(changes_before)) {
+      for (const auto& [name, stored] : change.keys) {
+        if (name.starts_with(cluster::key::kDatabases)) changed.insert(name);
+      }
+    }
+    json.member("entries_changed_by_failover", changed.size());
   }
 
   World world_;
