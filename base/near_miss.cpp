@@ -61,6 +61,11 @@ std::optional<std::string_view> near_miss(std::string_view name, std::span<const
   return nearest;
 }
 
+std::string_view nearest_name(std::string_view name, std::span<const std::string_view> known) {
+  const auto letters = letters_of(name.substr(0, kMaxNameBytes));
+  return std::ranges::min(known, {}, [&](std::string_view other) { return edit_distance(letters, letters_of(other)); });
+}
+
 void refuse_near_miss(std::string_view noun, std::string_view name, std::span<const std::string_view> known) {
   const auto meant = near_miss(name, known);
   if (!meant) return;

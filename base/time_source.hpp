@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <concepts>
 #include <cstdint>
 
 #include "base/budget.hpp"
@@ -9,6 +10,11 @@ namespace sectional {
 
 /// A time that means the same on every node and after a restart. Sessions and logouts store it in this unit.
 using WallTime = std::chrono::sys_time<std::chrono::milliseconds>;
+
+/// The time that is stored as this many milliseconds since 1970.
+inline WallTime wall_time(std::integral auto milliseconds) {
+  return WallTime(WallTime::duration(static_cast<WallTime::rep>(milliseconds)));
+}
 
 /// Where the server gets the time, so that a test can set it. Any thread may call it.
 class TimeSource {

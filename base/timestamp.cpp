@@ -1,5 +1,6 @@
 #include "base/timestamp.hpp"
 
+#include <algorithm>
 #include <chrono>
 
 #include "base/text.hpp"
@@ -66,7 +67,31 @@ int take_offset(Parts& parts) {
   return sign * (hours * 3600 + (parts.done() ? 0 : parts.number(2, 0, 59) * 60));
 }
 
+/// Removes the start of `text` if it has this shape, in which a 0 stands for any digit.
+bool take_shape(std::string_view& text, std::string_view shape) {
+  const auto fits = [](char wanted, char found) {
+    return wanted == '0' ? found >= '0' && found <= '9' : found == wanted;
+  };
+  if (!std::ranges::equal(shape, text.substr(0, shape.size()), fits)) return false;
+  text.remove_prefix(shape.size());
+  return true;
+}
+
+bool is_strict(std::string_view text) {
+  if (!take_shape(text, "0000-00-00")) return false;
+  if (text.empty()) return true;
+  text.remove_prefix(1);
+  if (text.starts_with("24") || !take_shape(text, "00:00:00")) return false;
+  for (bool in_fraction = take_shape(text, ".0"); in_fraction;) in_fraction = take_shape(text, "0");
+  return text == "Z" || text == "z" || text.empty() ||
+         ((take_shape(text, "+00:00") || take_shape(text, "-00:00")) && text.empty());
+}
+
 }  // namespace
+
+std::optional<double> parse_strict_timestamp(std::string_view text) {
+  return is_strict(text) ? parse_timestamp(text) : std::nullopt;
+}
 
 std::optional<double> parse_timestamp(std::string_view text) {
   text = trim(text);

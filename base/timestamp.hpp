@@ -9,4 +9,8 @@ namespace sectional {
 /// `2024-03-01T10:00:00.5+05:30`. Without an offset it is taken as UTC. Nothing for any other text.
 std::optional<double> parse_timestamp(std::string_view text);
 
+/// The same for only two forms: a date such as `2024-03-01`, and a time as in RFC 3339, whose offset may be left out
+/// and whose `T` may be a space.
+std::optional<double> parse_strict_timestamp(std::string_view text);
+
 }  // namespace sectional

@@ -33,6 +33,41 @@ void count_local_documents(const ShardStore& store) {
   batch.commit(Durability::logged);
 }
 
+/// Calls `change` for each record with the prefix, and commits what it adds to the batch in steps.
+void change_records(const ShardStore& store, const std::string& prefix,
+                    const std::function<void(std::string_view key, std::string_view value, Batch&)>& change) {
+  constexpr std::size_t kStepBytes = 1 << 20;
+  auto budget = Budget::unlimited();
+  Reader reader(store.engine(), budget);
+  Cursor records(reader, Family::documents, prefix);
+  records.seek(KeyRange::all());
+  for (bool more = records.next(); more;) {
+    Batch batch(store.engine());
+    batch.allow(ReserveShare::all);
+    for (std::size_t bytes = 0; more && bytes < kStepBytes; more = records.next()) {
+      change(records.key(), records.value(), batch);
+      bytes += records.value().size();
+    }
+    batch.commit(Durability::logged);
+  }
+}
+
+/// Format 1 had tombstones among the live documents, and no times for them or for local documents. Both get `now`.
+void add_times(const ShardStore& store, WallTime now) {
+  const auto shard = store.id();
+  change_records(store, keys::documents(shard), [&](std::string_view id, std::string_view record, Batch& batch) {
+    if (!is_deleted_record(record)) return;
+    batch.erase(Family::documents, keys::documents(shard).append(id));
+    batch.put(Family::documents, keys::tombstones(shard).append(id), Tombstone{now, record}.encode());
+    batch.put(Family::changes, keys::tombstone_by_time(shard, now, decode_winner(id, record).sequence), id);
+  });
+  change_records(store, keys::local_documents(shard), [&](std::string_view key, std::string_view stored, Batch& batch) {
+    auto local = LocalRecord::decode(stored);
+    local.written = now;
+    batch.put(Family::documents, keys::local_documents(shard).append(key), local.encode());
+  });
+}
+
 /// In format 1, an entry's payload was a byte for its kind, 0 or 1, and then sized mutations as in a backup. No current
 /// payload starts with either byte, so a repeated migration skips the entries that it has already converted.
 void convert_log_entries(const ShardStore& store) {
@@ -103,13 +138,16 @@ void convert_standalone_catalog(CatalogStore& catalog) {
   }
 }
 
-void migrate_from_format_1(CatalogStore& catalog) {
+void migrate_from_format_1(CatalogStore& catalog, WallTime now) {
+  // Format 1 kept no record of the shards that it had reclaimed.
+  catalog.note_all_as_reclaimed();
   convert_standalone_catalog(catalog);
   const auto sound = never_resharded(catalog);
   for (const auto& replica : catalog.replicas()) {
-    // Neither step needs to know whether the database is partitioned.
+    // No step needs to know whether the database is partitioned.
     const ShardStore store(catalog.engine(), replica.id, false, 0);
     count_local_documents(store);
+    add_times(store, now);
     convert_log_entries(store);
     // Resharding a cluster under writes could leave a replica's indexes without some of those writes.
     if (!sound.contains(replica.database)) discard_indexes(store);
@@ -118,11 +156,11 @@ void migrate_from_format_1(CatalogStore& catalog) {
 
 }  // namespace
 
-void migrate(const std::filesystem::path& folder, CatalogStore& catalog) {
+void migrate(const std::filesystem::path& folder, CatalogStore& catalog, WallTime now) {
   const auto format = read_format(folder);
   if (format == kFormatVersion) return;
   spdlog::info("bringing the data folder from format {} to format {}", format, kFormatVersion);
-  migrate_from_format_1(catalog);
+  migrate_from_format_1(catalog, now);
   sync_store(catalog.engine());
   write_format(folder);
 }

@@ -13,6 +13,7 @@
 #include "server/jobs/compactor.hpp"
 #include "server/jobs/shared_jobs.hpp"
 #include "server/jobs/upload_sweeper.hpp"
+#include "server/lifecycle/lifecycle.hpp"
 #include "server/limits/memory_allowance.hpp"
 #include "server/limits/rate_limits.hpp"
 #include "server/migration.hpp"
@@ -54,7 +55,7 @@ struct Node::Parts {
   }
 
   CatalogStore& migrated_store() {
-    migrate(data_folder, catalog_store);
+    migrate(data_folder, catalog_store, time.wall());
     return catalog_store;
   }
 
@@ -87,6 +88,7 @@ struct Node::Parts {
   std::optional<Compactor> compactor;
   /// A standalone node erases its unfinished uploads as it starts.
   std::optional<UploadSweeper> upload_sweeper;
+  std::optional<Lifecycle> lifecycle;
   SharedJobs jobs{cluster.context(), catalog};
   ThreadPool pool{16 + 4 * cores, 4096};
 };
@@ -110,6 +112,7 @@ Node::Node(Config& config, const std::filesystem::path& store, const std::string
     ensure_system_databases(parts.catalog);
   }
   parts.compactor.emplace(parts.catalog, parts.catalog_store, parts.runner);
+  parts.lifecycle.emplace(parts.cluster.context(), parts.catalog, parts.runner);
   if (!parts.cluster.is_standalone())
     parts.upload_sweeper.emplace(parts.cluster.context(), parts.catalog, parts.runner);
 }
@@ -157,6 +160,7 @@ std::vector<replicator::JobStatus> Node::replications() const {
 
 void Node::stop_jobs() {
   parts_->jobs.stop();
+  parts_->lifecycle->stop();
   parts_->cluster.serve_forwarded(nullptr);
 }
 
@@ -212,6 +216,10 @@ Catalog& Node::catalog() {
 
 Compactor& Node::compactor() {
   return *parts_->compactor;
+}
+
+PartitionDeleter& Node::partition_deleter() {
+  return parts_->lifecycle->partitions();
 }
 
 MemoryAllowance& Node::memory() {

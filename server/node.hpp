@@ -16,6 +16,7 @@ class Config;
 class Engine;
 class Compactor;
 class MemoryAllowance;
+class PartitionDeleter;
 class RateLimits;
 class ReshardQueue;
 class ThreadPool;
@@ -59,6 +60,7 @@ class Node {
   Authenticator& authenticator();
   Catalog& catalog();
   Compactor& compactor();
+  PartitionDeleter& partition_deleter();
   cluster::Cluster& cluster() const;
   MemoryAllowance& memory();
   const RateLimits& rate_limits() const;
@@ -74,7 +76,7 @@ class Node {
   std::shared_ptr<replicator::Replicator> replicator() const;
   /// The replications that this node has.
   std::vector<replicator::JobStatus> replications() const;
-  /// Ends replications and resharding, and refuses forwarded requests from then on.
+  /// Ends replications, resharding and the removal of data, and refuses forwarded requests from then on.
   void stop_jobs();
 
   /// Leaves the cluster and ends indexing and JavaScript, which fails the requests that wait for them.

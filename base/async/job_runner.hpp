@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <map>
@@ -18,6 +19,14 @@ struct JobKind {
   std::function<std::size_t()> slots = [] { return 1; };
   /// How long a job that takes turns may run while others wait.
   std::function<Clock::duration()> turn;
+};
+
+/// A stop request as the flag that RocksDB polls.
+struct StopFlag {
+  explicit StopFlag(const std::stop_token& stop) : on_stop(stop, [this] { is_set = true; }) {}
+
+  std::atomic<bool> is_set = false;
+  std::stop_callback<std::function<void()>> on_stop;
 };
 
 enum class JobId : std::uint64_t {};

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "base/near_miss.hpp"
+#include "base/text.hpp"
 
 namespace sectional {
 
@@ -14,6 +16,16 @@ void refuse_misspelled_members(std::string_view noun, JsonView object, std::span
     if (std::ranges::find(known, name) != known.end()) continue;
     if (const auto meant = near_miss(name, known); meant && !object[*meant]) refuse_near_miss(noun, name, known);
     if (++suspects == kMostSuspectNames) return;
+  }
+}
+
+void require_known_members(std::string_view what, JsonView object, std::initializer_list<std::string_view> known) {
+  if (!object.is_object()) throw Error::bad_request(std::string(what) + " must be a JSON object.");
+  for (const auto& member : object.members()) {
+    const auto name = member.name.as_string();
+    if (std::ranges::find(known, name) != known.end()) continue;
+    throw Error::bad_request("Unknown member `" + excerpt(name) + "`. Did you mean `" +
+                             std::string(nearest_name(name, known)) + "`?");
   }
 }
 

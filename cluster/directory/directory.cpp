@@ -14,7 +14,7 @@ std::shared_ptr<const Roster> roster_of(const Listing& mirror) {
   auto roster = std::make_shared<Roster>();
   std::set<std::string> collators;
   std::pair first(true, std::numeric_limits<std::int64_t>::max());
-  for (auto at = mirror.lower_bound(key::kMembers); at != mirror.end() && at->first < key::kSecurity; ++at) {
+  for (auto at = mirror.lower_bound(key::kMembers); at != mirror.end() && at->first < key::kPolicies; ++at) {
     const auto& [name, stored] = *at;
     if (name.starts_with(key::kNodes)) {
       const auto node = decode_record<NodeRecord>(stored.value);
@@ -54,6 +54,7 @@ void Directory::take(Listing changes) {
   observer_(changes);
   unobserved_.clear();
   lock.lock();
+  ++change_count_;
   if (changes.contains(key::kChanged)) revision_ = changes.at(key::kChanged).revision;
 }
 

@@ -35,6 +35,9 @@ class Directory {
   bool has_lease(NodeId node) const { return find(key::of(key::kLeases, node)).version > 0; }
   /// The revision of the last transaction that the observer has been told of.
   EtcdRevision revision() const { return revision_; }
+  /// Rises each time that the observer has been told of changes. Unlike `revision`, it does so on a standalone node
+  /// too.
+  std::uint64_t change_count() const { return change_count_; }
   /// Calls `action`, on any thread: with true once `revision` has been reached, or with false after a timeout.
   virtual void when_reached(EtcdRevision revision, std::function<void(bool)> action) = 0;
 
@@ -62,6 +65,7 @@ class Directory {
 
  private:
   Listing unobserved_;
+  std::atomic<std::uint64_t> change_count_ = 0;
 };
 
 }  // namespace sectional::cluster

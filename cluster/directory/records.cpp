@@ -28,6 +28,9 @@ PROTO_STRUCT(DatabaseRecord, DatabaseRecord, name, uuid, created, partitioned, p
 PROTO_STRUCT(cluster::TickWindow, TickWindow, floor, ceiling);
 PROTO_STRUCT(cluster::DatabaseEntry, DatabaseEntry, record, replicas, shards, last_shard, placed_for, ticks, designs,
              design_writer, resharder, new_shards, is_paused);
+PROTO_ENUM(cluster::PartitionAccess, pb::PolicyRecord, open, read_only, closed);
+PROTO_STRUCT(cluster::PolicyRecord, PolicyRecord, expiry_rules, is_expiry_paused, tombstone_ttl, checkpoint_ttl,
+             may_have_erased, access);
 PROTO_STRUCT(Run, Run, first, id);
 PROTO_STRUCT(cluster::TimelineRecord, TimelineRecord, runs);
 }  // namespace sectional::proto
@@ -78,7 +81,7 @@ std::string encode_record(const Record& record) {
 
 template <class Record>
 Record decode_record(std::string_view stored) {
-  if constexpr (!std::is_same_v<Record, TimelineRecord>) {
+  if constexpr (!std::is_same_v<Record, TimelineRecord> && !std::is_same_v<Record, PolicyRecord>) {
     if (stored.starts_with(kFirstFormat)) return decode_format_1<Record>(stored.substr(1));
   }
   if (!stored.starts_with(kFormat))
@@ -98,6 +101,8 @@ template std::string encode_record(const MemberRecord&);
 template std::string encode_record(const SettingRecord&);
 template std::string encode_record(const DatabaseEntry&);
 template std::string encode_record(const TimelineRecord&);
+template std::string encode_record(const PolicyRecord&);
+template PolicyRecord decode_record(std::string_view);
 template TimelineRecord decode_record(std::string_view);
 template ClusterRecord decode_record(std::string_view);
 template NodeRecord decode_record(std::string_view);

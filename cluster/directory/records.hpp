@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string_view>
 
 #include "cluster/placement/placement.hpp"
@@ -31,6 +32,8 @@ inline const std::string kMembers = "members/";
 inline const std::string kLeases = "leases/";
 /// Followed by a database's uuid. The value is its security object, which changes together with its entry.
 inline const std::string kSecurity = "security/";
+/// Followed by a database's uuid. The value is a `PolicyRecord`, which changes together with its entry.
+inline const std::string kPolicies = "policies/";
 /// Followed by a database's name. The value is a `DatabaseEntry`.
 inline const std::string kDatabases = "databases/";
 /// Followed by a name that the owner of a kind of job chooses.
@@ -190,6 +193,26 @@ struct DatabaseEntry {
   const ShardEntry* find(ShardNumber number) const;
   ShardEntry* find(ShardNumber number);
   void end_resharding();
+};
+
+/// What clients may do in a partition. `read_only` takes no writes but replications' checkpoints. `closed` takes none
+/// at all, and its members may not read it.
+enum class PartitionAccess { open, read_only, closed };
+
+/// What a database's admins have decided about its data: when it leaves, and where it may change.
+struct PolicyRecord {
+  /// The JSON array of the expiry rules, or empty for none.
+  std::string expiry_rules;
+  bool is_expiry_paused = false;
+  /// For how many seconds a tombstone is kept. Without a value, for good.
+  std::optional<std::uint64_t> tombstone_ttl;
+  /// For how many seconds after its last write a replication's checkpoint holds tombstones back.
+  std::uint64_t checkpoint_ttl = 0;
+  /// Whether the removal of tombstones has ever been on, or a partition has been erased. If not, no feed lacks a
+  /// deletion.
+  bool may_have_erased = false;
+  /// By their keys, the partitions that are not open.
+  std::map<std::string, PartitionAccess> access;
 };
 
 /// A database's runs: the stretches of its sequences that were issued with no chance of a rollback in between.

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/time_source.hpp"
 
 // Converts between the server's own structs and the messages that protoc generates, so that no other code sees those.
 // A `PROTO_` macro below pairs a type with a message by the names of their members. The build fails if a struct has a
@@ -80,6 +81,8 @@ template <class T, class Message>
 void write_present(T& value, Message& message, auto field) {
   if constexpr (std::is_scalar_v<T>) {
     field.set(message, static_cast<decltype(field.get(message))>(value));
+  } else if constexpr (std::same_as<std::remove_const_t<T>, WallTime>) {
+    field.set(message, value.time_since_epoch().count());
   } else {
     proto::write(value, *field.mutable_in(message));
   }
@@ -108,6 +111,8 @@ T read_field(Message& message, auto field) {
     }
   } else if constexpr (std::is_scalar_v<T>) {
     return read_number<T>(field.get(message));
+  } else if constexpr (std::same_as<T, WallTime>) {
+    return wall_time(field.get(message));
   } else {
     if constexpr (Text<T>) {
       if (field.get(message).empty()) return {};

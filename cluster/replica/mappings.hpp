@@ -23,11 +23,11 @@ PROTO_STRUCT(cluster::WriteId, WriteId, sender, number);
 PROTO_STRUCT(Revision, Revision, generation, hash);
 PROTO_STRUCT(RevisionPath, RevisionPath, generation, hashes);
 PROTO_STRUCT(RevisionBody, RevisionBody, deleted, json);
-PROTO_STRUCT(LocalRecord, LocalRecord, version, body);
+PROTO_STRUCT(LocalRecord, LocalRecord, version, body, written);
 PROTO_STRUCT(Blob, Blob, name, length);
 PROTO_STRUCT(NewBlob, NewBlob, digest, blob, tail);
 
-PROTO_STRUCT(RevisionMutation, RevisionMutation, id, path, deleted, body, sequence, revs_limit, blobs, in_batch);
+PROTO_STRUCT(RevisionMutation, RevisionMutation, id, path, deleted, body, sequence, revs_limit, blobs, in_batch, time);
 PROTO_STRUCT(PurgeMutation, PurgeMutation, id, leaf, sequence, sweeps_later);
 PROTO_STRUCT(LocalMutation, LocalMutation, owner, id, record);
 PROTO_STRUCT(UploadChunk, UploadChunk, blob_name, number, bytes, uploader);
@@ -36,9 +36,10 @@ PROTO_STRUCT(SweepDocument, SweepDocument, id);
 PROTO_STRUCT(AddBlob, AddBlob, id, blob);
 PROTO_STRUCT(AddOldBody, AddOldBody, id, revision, body);
 PROTO_STRUCT(MarkForSweep, MarkForSweep, id);
-PROTO_STRUCT(CountPurges, CountPurges, partition, hash, purges, last_sequence);
+PROTO_STRUCT(CountPurges, CountPurges, partition, hash, purges, last_sequence, erased_through);
+PROTO_STRUCT(EraseDocument, EraseDocument, id, sequence, sweeps_later);
 PROTO_STRUCT(StemDocument, StemDocument, id, revs_limit);
 PROTO_VARIANT(Mutation, revision, purge, local, upload_chunk, abandon_upload, sweep_document, discard_history, add_blob,
-              add_old_body, mark_for_sweep, count_purges, stem_document);
+              add_old_body, mark_for_sweep, count_purges, stem_document, erase_document);
 
 }  // namespace sectional::proto

@@ -5,6 +5,7 @@
 #include "http/routing/handlers.hpp"
 #include "server/access/user_documents.hpp"
 #include "server/catalog/database.hpp"
+#include "server/commit/policies.hpp"
 #include "server/replication_spec/document_rules.hpp"
 #include "server/rights/security.hpp"
 
@@ -131,6 +132,8 @@ void authorise_in_database(Request& request, const RouteMatch& match) {
   // The author's scope comes only from the path, so a `partition` parameter grants no access.
   author.partition_member =
       author.scope && !rights.has(Rights::kMember) && security->is_partition_member(author.user, *author.scope);
+  if (author.partition_member && request.database->policies()->access_to(author.scope) == PartitionAccess::closed)
+    throw Error::forbidden("The partition is closed.");
   if (author.partition_member) rights.grant(Rights::read | Rights::write | Rights::checkpoint);
   if (!allows(rights, match)) throw refusal(author.user, rights, match);
   if (match.route != nullptr && !rights.has(Rights::kAdmin)) {

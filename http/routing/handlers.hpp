@@ -32,7 +32,11 @@ HandlerFunction database_info, all_databases, all_databases_info, listed_databas
 // shards.cpp
 HandlerFunction shards, group_by_shard, shard_of_document;
 // partitions.cpp
-HandlerFunction partition_info, partitions, partition_health;
+HandlerFunction partition_info, partitions, partition_health, delete_partition;
+// policies.cpp
+HandlerFunction get_expiry, put_expiry, delete_expiry, get_auto_purge, put_auto_purge;
+// quotas.cpp
+HandlerFunction get_quotas, put_quotas, get_partition_quota, put_partition_quota;
 // reshard.cpp
 HandlerFunction reshard_summary, get_reshard_state, put_reshard_state, reshard_jobs, add_reshard_jobs,
     delete_reshard_job;

@@ -52,6 +52,8 @@ std::unordered_map<Handler, Names> option_table() {
   take({list_indexes, scheduler_jobs, scheduler_docs}, "limit skip");
   take({scheduler_docs}, "states");
   take({partitions}, "limit sort start_key startkey");
+  take({delete_partition}, "erase");
+  take({put_expiry}, "dry_run");
   take({shards}, "stats");
   take({copies}, "digest");
   take({compact, backup}, "range");
@@ -103,6 +105,14 @@ void check_query_options(const Request& request, Handler handler) {
     if (name == "partition") refuse_partition(request, value);
     if (const auto meant = near_miss(name, known); meant && !is_given(*meant)) refuse_near_miss("option", name, known);
     if (++suspects == kMostSuspectNames) return;
+  }
+}
+
+void require_known_options(const Request& request, std::initializer_list<std::string_view> known) {
+  for (const auto& [name, value] : request.target.parameters) {
+    if (is_among(known, name)) continue;
+    throw Error::bad_request("Unknown option `" + excerpt(name) + "`. Did you mean `" +
+                             std::string(nearest_name(name, known)) + "`?");
   }
 }
 

@@ -51,6 +51,7 @@ struct PendingDeltas {
   std::vector<RowDelta> deltas;
 };
 
+/// `sectional check` also reads folders of format 1, whose tombstones are among the live documents.
 void visit_live(Cursor& documents, const KeyRange& ids, const RowVisitor& visit) {
   for (documents.seek(ids); documents.next();) {
     if (!is_deleted_record(documents.value())) visit(documents.key(), {});
@@ -79,7 +80,6 @@ std::uint64_t count_before(ShardReader& shard, std::string_view id_prefix, const
   std::string longer(known);
   Cursor documents(shard.reader(), Family::documents, subject);
   for (documents.seek({count > 0 ? key_after(last) : "", {}}); documents.next();) {
-    if (is_deleted_record(documents.value())) continue;
     put_sized(longer, documents.key());
     if (documents.key() >= limit) break;
     ++count;
@@ -96,7 +96,7 @@ std::uint64_t count_documents(ShardReader& shard, const Scope& scope, const Coun
   const bool from_start = ids.begin == prefix;
   const bool to_end = !ids.end || !ids.end->starts_with(prefix);
   if (from_start && to_end) return counters.documents;
-  if (counters.documents + counters.deleted > kMostCountedByScan) return count_documents(shard, ids);
+  if (counters.documents > kMostCountedByScan) return count_documents(shard, ids);
   return (to_end ? counters.documents : count_before(shard, prefix, counters, *ids.end)) -
          (from_start ? 0 : count_before(shard, prefix, counters, ids.begin));
 }
@@ -113,6 +113,21 @@ std::uint64_t count_documents(ShardReader& shard, const KeyRange& ids) {
     visit_live(documents, edge, [&](std::string_view id, std::string_view value) { count.add_row(id, value); });
   });
   return count.take().count;
+}
+
+void renew_count_separators(const ShardStore& store) {
+  auto budget = Budget::unlimited();
+  ShardReader shard(store, budget, Isolation::snapshot);
+  PendingDeltas unfolded(shard, IndexState::read(shard, kDocumentCounts).value_or(IndexState{}).checkpoint);
+  std::ranges::sort(unfolded.deltas, {}, &RowDelta::key);
+  Cursor documents(shard.reader(), Family::documents, keys::documents(store.id()));
+  // The tree may count a document that has been deleted since, and that has a delta.
+  renew_separators(shard.reader(), tree_place(store.id()), [&](std::string_view from) {
+    const auto delta = std::ranges::lower_bound(unfolded.deltas, from, {}, &RowDelta::key);
+    const auto changed = delta == unfolded.deltas.end() ? std::nullopt : std::optional<std::string>(delta->key);
+    documents.seek({std::string(from), changed});
+    return documents.next() ? std::string(documents.key()) : changed.value_or("");
+  });
 }
 
 IndexState fold_document_counts(const ShardStore& store) {

@@ -80,6 +80,12 @@ class Step {
     return state_;
   }
 
+  /// After `run`: the lowest key of the rows that it has added or changed.
+  std::optional<std::string> lowest_written() const {
+    const auto found = std::ranges::find_if(changes_, [](const RowChange& change) { return change.value.has_value(); });
+    return found == changes_.end() ? std::nullopt : std::optional(found->key);
+  }
+
  private:
   std::string prefix(IndexPart part) const { return keys::index(store_.id(), definition_.id(), part); }
   bool is_full() const { return read_ >= max_documents_ || bytes_ >= kMostBytes; }
@@ -260,8 +266,25 @@ class Step {
 
 }  // namespace
 
-IndexState advance_index(const ShardStore& store, const IndexDefinition& definition, std::size_t max_documents) {
-  return Step(store, definition, max_documents).run();
+IndexState advance_index(const ShardStore& store, const IndexDefinition& definition, std::size_t max_documents,
+                         std::optional<std::string>* lowest_written) {
+  Step step(store, definition, max_documents);
+  auto state = step.run();
+  if (lowest_written != nullptr) *lowest_written = step.lowest_written();
+  return state;
+}
+
+void renew_index_separators(const ShardStore& store, const IndexDefinition& definition) {
+  const auto summarised = definition.summarised_keys();
+  if (!summarised || definition.partitioned()) return;
+  auto budget = Budget::unlimited();
+  Reader reader(store.engine(), budget);
+  Cursor rows(reader, Family::indexes, keys::index(store.id(), definition.id(), IndexPart::rows));
+  const SummaryPlace place{keys::index(store.id(), definition.id(), IndexPart::summary), *summarised};
+  renew_separators(reader, place, [&](std::string_view from) {
+    rows.seek(summarised->intersect({std::string(from), {}}));
+    return std::string(rows.next() ? rows.key() : "");
+  });
 }
 
 void erase_index(const ShardStore& store, IndexId index) {

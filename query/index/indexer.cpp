@@ -65,6 +65,8 @@ struct Slot {
   std::size_t step_documents = kFirstStepDocuments;
   bool queued = false;
   bool running = false;
+  bool is_paused = false;
+  std::optional<std::string> lowest_written;
   std::int64_t started = 0;
   std::optional<Failure> failure;
   std::vector<Waiter> waiters;
@@ -129,7 +131,7 @@ class Indexer::Scheduler {
   }
 
   void schedule(const std::shared_ptr<Slot>& slot, bool urgent = false) {
-    if (slot->running || slot->failure || (slot->queued && !urgent)) return;
+    if (slot->running || slot->is_paused || slot->failure || (slot->queued && !urgent)) return;
     const auto shard = slot->shard.lock();
     if (!shard || (!slot->is_unwanted() && slot->state.has_reached(shard->store->last_sequence()))) return;
     auto& queue = slot->turn->queue;
@@ -240,8 +242,9 @@ class Indexer::Scheduler {
     }
   }
 
-  static IndexState step(const ShardStore& store, IndexId index, const IndexDefinition* definition, std::size_t size) {
-    if (definition != nullptr) return advance_index(store, *definition, size);
+  static IndexState step(const ShardStore& store, IndexId index, const IndexDefinition* definition, std::size_t size,
+                         std::optional<std::string>& lowest_written) {
+    if (definition != nullptr) return advance_index(store, *definition, size, &lowest_written);
     if (index == keys::kDocumentCounts) return fold_document_counts(store);
     erase_index(store, index);
     return {};
@@ -256,16 +259,18 @@ class Indexer::Scheduler {
     const auto start = Clock::now();
     std::optional<Error> error;
     IndexState state;
+    std::optional<std::string> lowest;
     slot->running = true;
     if (erasing) slot->state = {};
     lock.unlock();
     try {
-      state = step(*shard->store, slot->index, definition.get(), slot->step_documents);
+      state = step(*shard->store, slot->index, definition.get(), slot->step_documents, lowest);
     } catch (const std::exception& thrown) {
       error = as_error(thrown);
     }
     lock.lock();
     slot->running = false;
+    if (lowest && (!slot->lowest_written || lowest < slot->lowest_written)) slot->lowest_written = std::move(lowest);
 
     // A shard that was detached meanwhile has no slots, and nothing would ever clear this one's failure.
     if (error && !shard->slots.contains(slot->index)) return;
@@ -386,6 +391,40 @@ Sequence Indexer::oldest_checkpoint(const Shard& shard) const {
     if (index != keys::kDocumentCounts) oldest = std::min(oldest, slot->state.checkpoint);
   }
   return oldest;
+}
+
+std::optional<std::string> Indexer::take_lowest_written(const Shard& shard, IndexId index) {
+  const std::lock_guard lock(scheduler_->mutex);
+  const auto found = shard.slots.find(index);
+  return found == shard.slots.end() ? std::nullopt : std::exchange(found->second->lowest_written, std::nullopt);
+}
+
+void Indexer::while_paused(const std::shared_ptr<Shard>& shard, IndexId index, const std::function<void()>& work) {
+  std::unique_lock lock(scheduler_->mutex);
+  const auto found = shard->slots.find(index);
+  if (found == shard->slots.end()) return;
+  const auto slot = found->second;
+  slot->is_paused = true;
+  if (std::exchange(slot->queued, false)) std::erase(slot->turn->queue, slot);
+  while (slot->running) {
+    lock.unlock();
+    std::this_thread::sleep_for(1ms);
+    lock.lock();
+  }
+  lock.unlock();
+  const auto resume = [&] {
+    lock.lock();
+    slot->is_paused = false;
+    slot->state = {};
+    scheduler_->schedule(slot, true);
+  };
+  try {
+    work();
+  } catch (...) {
+    resume();
+    throw;
+  }
+  resume();
 }
 
 IndexActivity Indexer::activity(const Shard& shard, IndexId index) const {

@@ -28,7 +28,7 @@ struct IndexActivity {
 
 /// Keeps every index of the node's shards up to date in the background. Indexes take turns, a short step each, and no
 /// tenant takes all the threads. A step that throws fails its index, which is then paused until a query asks for it.
-/// Any thread may call it, and only `attach` reads the disk.
+/// Any thread may call it, and only `attach` and `while_paused` block.
 class Indexer {
  public:
   /// The indexer's handle on one shard and its indexes, which it maintains from `attach` until `detach`.
@@ -54,6 +54,11 @@ class Indexer {
   IndexActivity activity(const Shard& shard, IndexId index) const;
   /// The sequence up to which no index of the shard, even one defined later, will read the shard's changes again.
   Sequence oldest_checkpoint(const Shard& shard) const;
+
+  /// The lowest key of the rows that the index has added or changed on the shard since the last call, if it has any.
+  std::optional<std::string> take_lowest_written(const Shard& shard, IndexId index);
+  /// Runs `work`, which may change what the index has stored, while no step of it runs on the shard. It blocks.
+  void while_paused(const std::shared_ptr<Shard>& shard, IndexId index, const std::function<void()>& work);
 
   /// Fails all waits, and returns when the steps in progress have ended.
   void stop();

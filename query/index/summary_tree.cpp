@@ -159,6 +159,27 @@ void SummaryTree::walk(std::string_view stored, const KeyRange& bounds, const Ke
   }
 }
 
+void renew_separators(Reader& reader, const SummaryPlace& place, const FirstKeyFrom& first_key_from) {
+  for (std::vector<std::uint64_t> left{SummaryNode::kRoot}; !left.empty();) {
+    const auto key = SummaryNode::key(place.prefix, left.back());
+    left.pop_back();
+    const auto stored = reader.get(Family::indexes, key);
+    if (!stored) continue;
+    auto node = SummaryNode::decode(*stored);
+    std::deque<std::string> renewed;
+    for (auto& entry : node.entries) {
+      if (node.level > 0) left.push_back(entry.child);
+      auto first = first_key_from(entry.low);
+      if (first.starts_with(entry.low)) continue;
+      entry.low = separator(entry.low, renewed.emplace_back(std::move(first)));
+    }
+    if (renewed.empty()) continue;
+    Batch batch(reader.engine());
+    batch.put(Family::indexes, key, node.encode());
+    batch.commit(Durability::logged);
+  }
+}
+
 void update_summary_tree(Reader& reader, Batch& batch, const SummaryPlace& place, const Reducer* reducer,
                          std::span<const RowDelta> deltas, const ScanRows& scan_rows) {
   if (!deltas.empty()) TreeUpdate(reader, batch, place, reducer, scan_rows).run(deltas);

@@ -48,6 +48,13 @@ using RowVisitor = std::function<void(std::string_view key, std::string_view val
 /// Visits in order the rows of a range, as they are after the changes.
 using ScanRows = std::function<void(const KeyRange&, const RowVisitor&)>;
 
+/// The key of the first row that is not below the given key, or an empty key if there is none.
+using FirstKeyFrom = std::function<std::string(std::string_view)>;
+
+/// A key that separates two chunks is the start of a row's key, and outlives that row. This replaces each such key by
+/// the start of a row that still exists, and commits. Nothing else may change the tree meanwhile.
+void renew_separators(Reader& reader, const SummaryPlace& place, const FirstKeyFrom& first_key_from);
+
 /// Adds to `batch` the tree's changes for `deltas`, which are sorted by key. Each touched chunk is reduced anew from
 /// its rows, never by subtraction, since minimums, float sums and scripts allow none. Counts alone need no rows.
 void update_summary_tree(Reader& reader, Batch& batch, const SummaryPlace& place, const Reducer* reducer,

@@ -63,12 +63,9 @@ class DocumentRows final : public RowStream {
         walk_(request, request->scope ? KeyRange::with_prefix(request->scope->id_prefix()) : KeyRange::all()) {}
 
   const Row* next() override {
-    while (walk_.next(cursor_)) {
-      if (is_deleted_record(cursor_.value())) continue;
-      row_ = {walk_.range(), cursor_.key(), cursor_.key()};
-      return &row_;
-    }
-    return nullptr;
+    if (!walk_.next(cursor_)) return nullptr;
+    row_ = {walk_.range(), cursor_.key(), cursor_.key()};
+    return &row_;
   }
 
   std::optional<Document> document() override { return decode_winner(cursor_.key(), cursor_.value()); }

@@ -90,7 +90,8 @@ void Catalog::drop(Database& database) {
     entry_in(stored, database);
     is_done = directory.try_commit({{name, std::nullopt, stored.revision},
                                     {cluster::key::kTimelines + database.uuid()},
-                                    {cluster::key::kSecurity + database.uuid()}});
+                                    {cluster::key::kSecurity + database.uuid()},
+                                    {cluster::key::kPolicies + database.uuid()}});
   }
   context_.messenger.barrier();
 }
@@ -107,6 +108,34 @@ void Catalog::change_security(Database& database, const std::function<std::strin
     // Nodes read the object again when the entry changes.
     is_done = directory.try_commit({{name, encode_record(entry), stored.revision}, {security, std::move(changed)}});
   }
+}
+
+void Catalog::change_policies(Database& database, const std::function<void(cluster::PolicyRecord&)>& change,
+                              const std::vector<cluster::Put>& also) {
+  // etcd takes 1.5 MB in a request, and the database's entry goes with it.
+  constexpr std::size_t kMostPolicyBytes = 512 * 1024;
+  auto& directory = context_.directory;
+  const auto name = cluster::key::kDatabases + database.name();
+  const auto key = cluster::key::kPolicies + database.uuid();
+  for (bool is_done = false; !is_done;) {
+    const auto stored = directory.find(name);
+    const auto entry = entry_in(stored, database);
+    const auto before = directory.find(key);
+    auto record =
+        before.version > 0 ? cluster::decode_record<cluster::PolicyRecord>(before.value) : cluster::PolicyRecord{};
+    change(record);
+    auto encoded = encode_record(record);
+    if (encoded.size() > kMostPolicyBytes) {
+      throw Error::too_large(
+          "The keys of a database's closed and read-only partitions take at most 512 KiB. Open some with _quotas.");
+    }
+    // Nodes read the record again when the entry changes.
+    auto puts = also;
+    puts.push_back({name, encode_record(entry), stored.revision});
+    puts.push_back({key, std::move(encoded)});
+    is_done = directory.try_commit(std::move(puts));
+  }
+  context_.messenger.barrier();
 }
 
 void Catalog::move_security(Database& database) {

@@ -4,10 +4,15 @@
 #include <memory>
 
 #include "base/read_mostly_mutex.hpp"
+#include "cluster/directory/etcd.hpp"
 #include "server/catalog/database.hpp"
 #include "server/catalog/database_events.hpp"
 
 namespace sectional {
+
+namespace cluster {
+struct PolicyRecord;
+}
 
 /// Throws `bad_request` unless the count is from 1 to the `max_q` setting.
 void check_shard_count(std::uint64_t count, const Settings& settings);
@@ -42,6 +47,11 @@ class Catalog {
   void set_limit(Database& database, std::uint64_t HistoryLimits::* field, std::uint64_t limit);
   /// Throws `precondition_failed` if the `If-Match` header `if_match` is not empty and does not name the stored object.
   void set_security(Database& database, const Security& security, std::string_view if_match = {});
+
+  /// Changes the database's policies, and commits `also` in the same transaction. `change` may be called several times.
+  /// Throws `not_found` as above, and `too_large` if the policies would grow past their limit.
+  void change_policies(Database& database, const std::function<void(cluster::PolicyRecord&)>& change,
+                       const std::vector<cluster::Put>& also = {});
 
   /// Moves a security object that is still in the database's entry to its own key.
   void move_security(Database& database);

@@ -45,6 +45,20 @@ void Database::follow_timeline() {
   tokens_.swap(tokens);
 }
 
+void Database::follow_policies() {
+  const auto stored = shared_->context.directory.find(cluster::key::kPolicies + uuid());
+  if (stored.version == 0 || stored.revision == policies_revision_) return;
+  shared_->set_policies(Policies::decode(stored.value));
+  policies_revision_ = stored.revision;
+  for (const auto routes = shared_->routes(); const auto& [number, replica] : routes->replicas) {
+    replica->data()->follow_definitions();
+  }
+}
+
+std::shared_ptr<const Policies> Database::policies() const {
+  return shared_->policies();
+}
+
 Layout Database::layout_of(const std::vector<cluster::ShardEntry>& shards, bool are_new) const {
   const auto routes = shared_->routes();
   const bool is_standalone = shared_->context.is_standalone;
@@ -69,6 +83,7 @@ void Database::follow(const std::shared_ptr<const cluster::Routes>& routes) {
   const auto before = shared_->routes();
   const bool is_first = before->entry.shards.empty();
   follow_timeline();
+  follow_policies();
   shared_->set_routes(routes);
   adopt(entry.record);
 

@@ -19,6 +19,7 @@
 namespace sectional {
 
 class Security;
+struct Policies;
 
 namespace cluster {
 struct Context;
@@ -53,6 +54,7 @@ class Database {
 
   HistoryLimits limits() const { return {revs_limit_, purges_limit_}; }
   std::shared_ptr<const Security> security() const;
+  std::shared_ptr<const Policies> policies() const;
 
   /// What the database shares with its replicas, and by which writes are routed.
   const std::shared_ptr<cluster::SharedDatabase>& shared() const { return shared_; }
@@ -113,6 +115,7 @@ class Database {
 
  private:
   void follow_timeline();
+  void follow_policies();
   void adopt(const DatabaseRecord& record);
 
   /// The parts of its record that never change.
@@ -130,8 +133,9 @@ class Database {
   std::shared_ptr<const Security> security_;
   std::shared_ptr<const SequenceTokens> tokens_ = std::make_shared<SequenceTokens>(identity_.uuid);
   std::shared_ptr<const Layout> layout_;
-  /// The directory's revision of the timeline that was last adopted. Only `follow` uses it.
+  /// The directory's revisions of the timeline and of the policies that were last adopted. Only `follow` uses them.
   std::int64_t timeline_revision_ = 0;
+  std::int64_t policies_revision_ = 0;
 
   mutable std::atomic<Sequence> settled_ = 0;
   mutable TrafficSketch traffic_{time_};

@@ -67,7 +67,7 @@ std::shared_ptr<const DesignSet> DesignCatalog::parse(const DesignBodies& bodies
 }
 
 void DesignCatalog::define_indexes(const IndexDefinitions& definitions) const {
-  database_->set_definitions(std::make_shared<const IndexDefinitions>(definitions));
+  database_->set_definitions(definitions);
   for (const auto routes = database_->routes(); const auto& [number, replica] : routes->replicas) {
     replica->data()->follow_definitions();
   }

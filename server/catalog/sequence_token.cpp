@@ -47,21 +47,22 @@ std::string SequenceTokens::token(Sequence sequence, TokenForm form) const {
 }
 
 /// The sequence up to which a history that reached `sequence` in `run` is known to match this database's.
-Sequence SequenceTokens::shared_with(RunId run, Sequence sequence) const {
+SequenceTokens::Reading SequenceTokens::shared_with(RunId run, Sequence sequence) const {
   const auto found = std::ranges::find(timeline_, run, &Run::id);
-  if (found == timeline_.end()) return 0;
+  if (found == timeline_.end()) return {Reading::Kind::foreign};
   const auto next = std::next(found);
-  return next == timeline_.end() ? sequence : std::min(sequence, next->first - 1);
+  return {Reading::Kind::own, next == timeline_.end() ? sequence : std::min(sequence, next->first - 1)};
 }
 
-Sequence SequenceTokens::parse(std::string_view token) const {
-  if (token == "0") return 0;
+SequenceTokens::Reading SequenceTokens::read(std::string_view token) const {
+  constexpr Reading kForeign{Reading::Kind::foreign};
+  if (token == "0") return kForeign;
   const auto dash = token.find('-');
   const auto number = parse_integer<std::int64_t>(token.substr(0, dash));
   const auto bytes = dash == std::string_view::npos ? std::nullopt : from_base64(token.substr(dash + 1));
   if (number && bytes && bytes->size() > kTagBytes) {
     const std::string_view rest = std::string_view(*bytes).substr(1);
-    if (bytes->front() == kCouchDbMark) return 0;
+    if (bytes->front() == kCouchDbMark) return kForeign;
     if (bytes->front() == kMasked && rest.size() == kCipherBlockBytes) {
       // Another database's token decrypts to a run that this one does not have.
       const auto block = decrypt_block(key_, rest);
@@ -73,9 +74,20 @@ Sequence SequenceTokens::parse(std::string_view token) const {
     const auto tag = rest.substr(0, kTagBytes);
     const bool names_run = bytes->front() == kOfLaterRun && rest.size() > sizeof(RunId);
     const auto run = names_run ? RunId{ByteReader(rest.substr(rest.size() - sizeof(RunId))).fixed64()} : RunId{};
-    if (plain_token(tag, sequence, run) == token) return tag == tag_ ? shared_with(run, sequence) : 0;
+    if (plain_token(tag, sequence, run) == token) return tag == tag_ ? shared_with(run, sequence) : kForeign;
   }
-  throw Error::bad_request("Malformed sequence supplied in 'since' parameter.");
+  return {};
+}
+
+Sequence SequenceTokens::parse(std::string_view token) const {
+  const auto [kind, sequence] = read(token);
+  if (kind == Reading::Kind::malformed) throw Error::bad_request("Malformed sequence supplied in 'since' parameter.");
+  return sequence;
+}
+
+std::optional<Sequence> SequenceTokens::parse_own(std::string_view token) const {
+  const auto [kind, sequence] = read(token);
+  return kind == Reading::Kind::own ? std::optional(sequence) : std::nullopt;
 }
 
 }  // namespace sectional

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -31,10 +32,20 @@ class SequenceTokens {
   /// database has been rolled back since. It is 0 for `0`, and for a token of another database, such as a deleted one
   /// of the same name, or one that CouchDB gave out. Throws `bad_request` for any other text.
   Sequence parse(std::string_view token) const;
+  /// The same for a token that this database has given out. Nothing for any other text.
+  std::optional<Sequence> parse_own(std::string_view token) const;
 
  private:
+  /// Whose token a text is, and the sequence that `parse` returns for it.
+  struct Reading {
+    enum class Kind { malformed, foreign, own };
+    Kind kind = Kind::malformed;
+    Sequence sequence = 0;
+  };
+
+  Reading read(std::string_view token) const;
   Timeline::const_iterator run_after(Sequence sequence) const;
-  Sequence shared_with(RunId run, Sequence sequence) const;
+  Reading shared_with(RunId run, Sequence sequence) const;
 
   std::string tag_;
   std::string key_;

@@ -7,9 +7,11 @@
 #include "cluster/directory/records.hpp"
 #include "config/settings.hpp"
 #include "query/design/design_set.hpp"
+#include "query/expiry/expiry_rules.hpp"
 #include "server/check/derived_records.hpp"
 #include "server/check/documents.hpp"
 #include "server/check/indexes.hpp"
+#include "server/commit/policies.hpp"
 #include "storage/catalog/catalog_store.hpp"
 #include "storage/engine/data_folder.hpp"
 #include "storage/engine/integrity.hpp"
@@ -37,6 +39,7 @@ struct StoredDatabase {
   DatabaseRecord record;
   /// The ranges of all its shards, wherever they are.
   std::vector<HashRange> ranges;
+  Policies policies;
 };
 
 bool covers_every_hash(const std::vector<HashRange>& ranges) {
@@ -56,10 +59,13 @@ std::vector<StoredDatabase> stored_databases(const CatalogStore& catalog) {
   }
   std::map<std::pair<std::string, std::uint64_t>, ShardId> replicas;
   for (const auto& replica : catalog.replicas()) replicas[{replica.database, replica.number}] = replica.id;
-  for (const auto& [key, value] : catalog.mirror()) {
+  const auto mirror = catalog.mirror();
+  for (const auto& [key, value] : mirror) {
     if (!key.starts_with(cluster::key::kDatabases)) continue;
     const auto entry = cluster::decode_record<cluster::DatabaseEntry>(value);
-    auto& [record, ranges] = databases.emplace_back(entry.record);
+    auto& [record, ranges, policies] = databases.emplace_back(entry.record);
+    if (const auto stored = mirror.find(cluster::key::kPolicies + record.uuid); stored != mirror.end())
+      policies = Policies::decode(stored->second);
     for (const auto& shard : entry.shards) {
       ranges.push_back(shard.range);
       const auto own = replicas.find({record.uuid, static_cast<std::uint64_t>(shard.number)});
@@ -122,7 +128,7 @@ class Pass {
     report_.leftovers += dropped.size();
     std::set<ShardId> known(dropped.begin(), dropped.end());
     bool is_sound = true;
-    for (const auto& [database, ranges] : stored_databases(catalog)) {
+    for (const auto& [database, ranges, policies] : stored_databases(catalog)) {
       const auto is_new = [&](const ShardPlace& shard) { return known.insert(shard.id).second; };
       if (std::ranges::count_if(database.shards, is_new) != std::ssize(database.shards)) {
         is_sound = false;
@@ -132,7 +138,7 @@ class Pass {
         is_sound = false;
         report_problem("The shards of " + database.name + " do not cover each hash once.");
       }
-      check_database(database, catalog.designs(database.uuid));
+      check_database(database, catalog.designs(database.uuid), policies);
     }
     // The others are of deleted databases, or were being filled.
     for (const auto& replica : catalog.replicas()) report_.leftovers += known.insert(replica.id).second ? 1 : 0;
@@ -148,7 +154,7 @@ class Pass {
   }
 
   /// `remembered` are the catalog's design documents, some of which may be in other nodes' shards.
-  void check_database(const DatabaseRecord& database, const DesignBodies& remembered) {
+  void check_database(const DatabaseRecord& database, const DesignBodies& remembered, const Policies& policies) {
     ++report_.databases;
     const DesignContext context{database.name, database.uuid, database.partitioned, database.partitioned_by_default,
                                 sandbox_,      settings_};
@@ -162,8 +168,18 @@ class Pass {
       });
     }
     for (const auto& shard : database.shards) {
-      check_shard({engine_, shard.id, database.partitioned, 0}, database.name + ' ' + shard.range.text(), designs);
+      const ShardStore store(engine_, shard.id, database.partitioned, 0);
+      const auto place = database.name + ' ' + shard.range.text();
+      check_shard(store, place, designs);
+      if (policies.expiry) examine_index(store, place + " _expiry", *policies.expiry);
     }
+  }
+
+  void examine_index(const ShardStore& store, const std::string& place, const IndexDefinition& definition) {
+    examine(
+        StorePart::index, place,
+        [&](const ReportProblem&) { report_.indexes += check_index(store, definition) ? 1 : 0; },
+        [&] { rebuild_index(store, definition); });
   }
 
   void check_shard(const ShardStore& store, const std::string& place, const DesignSet& designs) {
@@ -184,11 +200,8 @@ class Pass {
     std::set<IndexId> seen;
     for (const auto& [id, design] : designs.documents()) {
       for (const auto& index : design->indexes) {
-        if (!seen.insert(index.definition->id()).second) continue;
-        examine(
-            StorePart::index, place + ' ' + id + '/' + index.name,
-            [&](const ReportProblem&) { report_.indexes += check_index(store, *index.definition) ? 1 : 0; },
-            [&] { rebuild_index(store, *index.definition); });
+        if (seen.insert(index.definition->id()).second)
+          examine_index(store, place + ' ' + id + '/' + index.name, *index.definition);
       }
     }
   }

@@ -34,7 +34,8 @@ std::string describe(const Counters& counters) {
                                     {"partitions", partition_counts.known},
                                     {"live_partitions", partition_counts.live},
                                     {"singletons", partition_counts.singletons},
-                                    {"local", counters.local_bytes}}) {
+                                    {"local", counters.local_bytes},
+                                    {"erased_through", counters.erased_through}}) {
     if (value != 0) text += (text.empty() ? "" : " ") + (name + ('=' + std::to_string(value)));
   }
   return '[' + text + ']';
@@ -57,6 +58,7 @@ class Recount {
     const auto stored = stored_counters(Scope()).value_or(Counters{});
     total_.last_sequence = std::max(total_.last_sequence, stored.last_sequence);
     total_.purges = std::max(total_.purges, stored.purges);
+    total_ += {.erased_through = stored.erased_through};
     compare(Scope(), total_);
   }
 
@@ -82,7 +84,9 @@ class Recount {
   void finish_partition(const Scope& partition, Counters sum) {
     if (partition) {
       const auto stored = stored_counters(partition).value_or(Counters{});
-      if (stored.purges > 0) sum += {.last_sequence = stored.last_sequence, .purges = stored.purges};
+      if (stored.purges > 0)
+        sum +=
+            {.last_sequence = stored.last_sequence, .purges = stored.purges, .erased_through = stored.erased_through};
       sum.last_batch = std::min(stored.last_batch, sum.last_sequence);
       auto with_locals = sum;
       if (const auto local = local_bytes_.extract(*partition)) with_locals.local_bytes = local.mapped();
@@ -97,10 +101,10 @@ class Recount {
     Scope partition;
     Counters sum;
     for (documents_.seek(KeyRange::all()); documents_.next();) {
-      if (auto next = store_.partition_of(documents_.key()); next != partition) {
+      if (auto next = store_.partition_of(documents_.id()); next != partition) {
         finish_partition(std::exchange(partition, std::move(next)), std::exchange(sum, {}));
       }
-      sum += counters_of_document(documents_.key(), documents_.value());
+      sum += counters_of_document(documents_.id(), documents_.record());
     }
     finish_partition(partition, sum);
   }
@@ -118,18 +122,20 @@ class Recount {
   const Correct& correct_;
   Budget budget_ = Budget::unlimited();
   ShardReader shard_{store_, budget_, Isolation::snapshot};
-  Cursor documents_{shard_.reader(), Family::documents, keys::documents(store_.id())};
+  DocumentCursor documents_{shard_};
   Counters total_;
   /// The bytes of local documents in each partition that is still to be compared.
   std::map<PartitionKey, std::uint64_t> local_bytes_;
 };
 
-/// The keys under which the changes index should list a document.
-std::vector<std::string> change_keys(const ShardStore& store, const Document& document) {
-  std::vector found{keys::changes(store.id(), Scope()) + keys::sequence(document.sequence)};
-  if (const auto partition = store.partition_of(document.id)) {
-    found.push_back(keys::changes(store.id(), partition) + keys::sequence(document.sequence));
+/// The keys under which the cursor's document should be listed: by sequence, and a tombstone by time too.
+std::vector<std::string> change_keys(const ShardStore& store, const DocumentCursor& document) {
+  const auto sequence = decode_winner(document.id(), document.record()).sequence;
+  std::vector found{keys::changes(store.id(), Scope()) + keys::sequence(sequence)};
+  if (const auto partition = store.partition_of(document.id())) {
+    found.push_back(keys::changes(store.id(), partition) + keys::sequence(sequence));
   }
+  if (const auto time = document.deleted_at()) found.push_back(keys::tombstone_by_time(store.id(), *time, sequence));
   return found;
 }
 
@@ -142,21 +148,22 @@ void compare_counters(const ShardStore& store, unsigned format, const Correct& c
 void compare_changes(const ShardStore& store, const Correct& correct) {
   auto budget = Budget::unlimited();
   ShardReader shard(store, budget, Isolation::snapshot);
-  for (const auto& prefix : {keys::changes(store.id(), Scope()), keys::partition_changes(store.id())}) {
+  DocumentCursor documents(shard);
+  for (const auto& prefix : {keys::changes(store.id(), Scope()), keys::partition_changes(store.id()),
+                             keys::tombstones_by_time(store.id())}) {
     Cursor changes(shard.reader(), Family::changes, prefix);
     for (changes.seek(KeyRange::all()); changes.next();) {
       const auto key = prefix + std::string(changes.key());
-      const auto document = shard.document(changes.value());
-      if (document && std::ranges::count(change_keys(store, *document), key) > 0) continue;
+      documents.seek(KeyRange::only(changes.value()));
+      if (documents.next() && std::ranges::count(change_keys(store, documents), key) > 0) continue;
       correct({key, std::nullopt, "A change of " + excerpt(changes.value()) + " is listed that is not its latest."});
     }
   }
-  Cursor documents(shard.reader(), Family::documents, keys::documents(store.id()));
   for (documents.seek(KeyRange::all()); documents.next();) {
-    const auto document = decode_winner(documents.key(), documents.value());
-    for (const auto& key : change_keys(store, document)) {
-      if (shard.reader().get(Family::changes, key) == document.id) continue;
-      correct({key, document.id, "The latest change of " + excerpt(document.id) + " is not listed."});
+    const std::string id(documents.id());
+    for (const auto& key : change_keys(store, documents)) {
+      if (shard.reader().get(Family::changes, key) == id) continue;
+      correct({key, id, "The latest change of " + excerpt(id) + " is not listed."});
     }
   }
 }

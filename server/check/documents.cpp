@@ -18,7 +18,8 @@ class DocumentCheck {
 
   std::uint64_t run() {
     const auto id = store_.id();
-    const auto documents = each(Family::documents, keys::documents(id), &DocumentCheck::check_document);
+    auto documents = each(Family::documents, keys::documents(id), &DocumentCheck::check_document);
+    documents += each(Family::documents, keys::tombstones(id), &DocumentCheck::check_tombstone);
     each(Family::documents, keys::local_documents(id), &DocumentCheck::check_local);
     each(Family::documents, keys::conflict_bodies(id), &DocumentCheck::check_conflict_owner);
     each(Family::history, keys::shard(id), &DocumentCheck::check_old_body);
@@ -64,6 +65,14 @@ class DocumentCheck {
         expect(blob && blob->length == attachment.length, "An attachment is missing.");
       }
     }
+  }
+
+  void check_tombstone(std::string_view id, std::string_view value) {
+    about(id);
+    const auto record = Tombstone::decode(value).record;
+    check_document(id, record);
+    expect(is_deleted_record(record), "It is live, and stored as a tombstone.");
+    expect(!shard_.reader().get(Family::documents, keys::documents(store_.id()).append(id)), "It is stored twice.");
   }
 
   void check_local(std::string_view key, std::string_view value) {

@@ -131,9 +131,9 @@ class IndexCheck {
   void compare_with_documents() {
     std::vector<Document> step;
     std::size_t bytes = 0;
-    Cursor cursor(shard_.reader(), Family::documents, keys::documents(store_.id()));
+    DocumentCursor cursor(shard_);
     for (cursor.seek(KeyRange::all()); cursor.next();) {
-      auto document = decode_winner(cursor.key(), cursor.value());
+      auto document = decode_winner(cursor.id(), cursor.record());
       const bool is_unread = state_.phase == Phase::mapping && document.id >= state_.resume_at;
       if (document.sequence > state_.checkpoint && !is_unread) continue;
       if (is_unread || document.deleted || !definition_.covers(document.id)) {

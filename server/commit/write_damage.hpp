@@ -14,6 +14,7 @@ struct WriteDamage {
 /// Finds what made a write's commit fail before it reached the disk. It tries the write by itself, a document at a
 /// time, and stores nothing. The commit can then be made without what fails, so that one bad record stops no other
 /// write. Only the shard's writer may call it.
-WriteDamage find_damage(ShardStore& store, const WriteRequest& request, const std::vector<Mutation>& mutations);
+WriteDamage find_damage(ShardStore& store, const WriteRequest& request, const std::vector<Mutation>& mutations,
+                        const Policies& policies);
 
 }  // namespace sectional

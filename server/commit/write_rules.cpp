@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <span>
 
+#include "base/crypto/crypto.hpp"
 #include "base/text.hpp"
 #include "model/attachment.hpp"
 #include "server/commit/partition_limit.hpp"
+#include "server/commit/removal_rules.hpp"
 
 namespace sectional {
 namespace {
@@ -57,6 +59,10 @@ Verdict check_revision(ShardWriter& shard, const RevisionTree& tree, const Write
   auto resolved = resolve_edit(tree, edit);
   if (auto* error = std::get_if<Error>(&resolved)) return {std::move(*error)};
   auto& path = std::get<RevisionPath>(resolved);
+  // A client may still have the history of an erased document, and would take a first revision that it knows for an old
+  // one. So the same body must not give the same hash again.
+  if (tree.empty() && edit.mode == EditMode::interactive && shard.may_have_erased(edit.id))
+    path.hashes.front() = random_uuid();
   auto revision = path.newest();
   if (tree.contains(path, request.revs_limit)) return {std::move(revision)};
   const bool is_new = tree.find(revision) == nullptr;
@@ -78,7 +84,20 @@ std::int64_t merge_into(RevisionTree& tree, const RevisionMutation& mutation) {
   return growth;
 }
 
-Verdict check_edit(ShardWriter& shard, const WriteRequest& request, const Edit& edit) {
+std::optional<Error> access_error(const ShardWriter& shard, const WriteRequest& request, const Edit& edit,
+                                  const Policies& policies) {
+  if (policies.record.access.empty() || edit.is_own()) return std::nullopt;
+  const bool is_local = is_local_id(edit.id);
+  const auto partition = is_local ? request.local_owner : shard.store().partition_of(edit.id);
+  const auto access = policies.access_to(partition);
+  if (!partition || access == PartitionAccess::open || (is_local && access == PartitionAccess::read_only))
+    return std::nullopt;
+  return Error::forbidden("The partition " + excerpt(partition->text()) +
+                          (access == PartitionAccess::closed ? " is closed." : " is read-only."));
+}
+
+Verdict check_edit(ShardWriter& shard, const WriteRequest& request, const Edit& edit, const Policies& policies) {
+  if (auto error = access_error(shard, request, edit, policies)) return {std::move(*error)};
   if (is_local_id(edit.id)) return check_local(shard, request, edit);
   if (edit.mode == EditMode::purge) return check_purge(shard, edit);
   auto verdict = check_revision(shard, shard.tree(edit.id), request, edit);
@@ -90,7 +109,9 @@ Verdict check_edit(ShardWriter& shard, const WriteRequest& request, const Edit& 
 }
 
 /// Checks an atomic batch. If any edit is refused, no verdict has a mutation.
-std::vector<Verdict> check_batch(ShardWriter& shard, const WriteRequest& request) {
+std::vector<Verdict> check_batch(ShardWriter& shard, const WriteRequest& request, const Policies& policies) {
+  if (auto error = access_error(shard, request, request.edits.front(), policies))
+    return std::vector<Verdict>(request.edits.size(), {std::move(*error)});
   std::map<std::string, RevisionTree> trees;
   std::vector<Verdict> verdicts;
   std::vector<std::int64_t> growths;
@@ -128,32 +149,41 @@ bool is_erasure(const WriteRequest& request, const std::vector<Mutation>& mutati
 }
 
 std::vector<EditResult> check_request(ShardWriter& shard, const WriteRequest& request, const DamagedDocuments& damaged,
-                                      const DrawSequences& draw, const std::function<void(const Mutation&)>& record) {
+                                      const DrawSequences& draw, const std::function<void(const Mutation&)>& record,
+                                      const Policies& policies) {
   std::vector<EditResult> results;
   results.reserve(request.edits.size());
+  const auto apply = [&](Mutation& mutation, Sequence sequence) {
+    std::visit(
+        [&](auto& which) {
+          if constexpr (requires { which.sequence; }) which.sequence = sequence;
+        },
+        mutation);
+    if (record) record(mutation);
+    shard.apply(std::move(mutation));
+  };
   const auto carry_out = [&](std::span<Verdict> verdicts) {
     const auto count = static_cast<std::uint64_t>(std::ranges::count_if(verdicts, &Verdict::takes_sequence));
     auto sequence = count > 0 ? draw(count) : 0;
     for (auto& verdict : verdicts) {
       results.push_back(std::move(verdict.result));
-      if (!verdict.mutation) continue;
-      std::visit(
-          [&](auto& mutation) {
-            if constexpr (requires { mutation.sequence; }) mutation.sequence = sequence++;
-          },
-          *verdict.mutation);
-      if (record) record(*verdict.mutation);
-      shard.apply(std::move(*verdict.mutation));
+      if (verdict.mutation) apply(*verdict.mutation, verdict.takes_sequence() ? sequence++ : 0);
     }
   };
   if (request.atomicity == Atomicity::all_or_nothing) {
-    auto verdicts = check_batch(shard, request);
+    auto verdicts = check_batch(shard, request, policies);
     carry_out(verdicts);
     return results;
   }
   for (const auto& edit : request.edits) {
     const auto damage = damaged.find(edit.id);
-    auto verdict = damage != damaged.end() ? Verdict{damage->second} : check_edit(shard, request, edit);
+    if (damage == damaged.end() && edit.is_own() && !is_local_id(edit.id)) {
+      auto removal = check_removal(shard, request, edit, policies);
+      results.push_back(std::move(removal.result));
+      for (auto& mutation : removal.mutations) apply(mutation, removal.takes_sequences ? draw(1) : 0);
+      continue;
+    }
+    auto verdict = damage != damaged.end() ? Verdict{damage->second} : check_edit(shard, request, edit, policies);
     carry_out({&verdict, 1});
   }
   return results;

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "server/commit/policies.hpp"
 #include "server/shard/shard.hpp"
 #include "storage/shard/shard_writer.hpp"
 
@@ -18,7 +19,8 @@ using DamagedDocuments = std::map<std::string, Error>;
 /// exception the writer is unusable, but the request can be checked again with a new one.
 std::vector<EditResult> check_request(ShardWriter& shard, const WriteRequest& request, const DamagedDocuments& damaged,
                                       const DrawSequences& draw,
-                                      const std::function<void(const Mutation&)>& record = {});
+                                      const std::function<void(const Mutation&)>& record = {},
+                                      const Policies& policies = {});
 
 /// Whether a write only deletes, purges or compacts, and so is accepted when the disk is too full for any other.
 bool is_erasure(const WriteRequest& request, const std::vector<Mutation>& mutations);

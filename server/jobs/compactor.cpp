@@ -43,14 +43,6 @@ std::list<Compactor::Job> load_jobs(const Catalog& catalog, CatalogStore& store)
   return jobs;
 }
 
-/// A stop request as the flag that RocksDB polls.
-struct StopFlag {
-  explicit StopFlag(const std::stop_token& stop) : on_stop(stop, [this] { is_set = true; }) {}
-
-  std::atomic<bool> is_set = false;
-  std::stop_callback<std::function<void()>> on_stop;
-};
-
 }  // namespace
 
 Compactor::Compactor(const Catalog& catalog, CatalogStore& store, JobRunner& runner)

@@ -79,7 +79,7 @@ PROTO_STRUCT(FoundRevision, FoundRevision, document, path, availability);
 PROTO_STRUCT(RevisionsReply, RevisionsReply, tree, found, missing);
 PROTO_STRUCT(PartitionCounts, PartitionCounts, known, live, singletons);
 PROTO_STRUCT(Counters, Counters, documents, deleted, external_bytes, active_bytes, last_sequence, purges, last_batch,
-             partitions, local_bytes);
+             partitions, local_bytes, erased_through);
 PROTO_STRUCT(PartitionRow, PartitionRow, key, counters);
 PROTO_ENUM(PartitionOrder, pb::PartitionsRequest, key, bytes, documents);
 PROTO_STRUCT(PartitionsRequest, PartitionsRequest, order, limit, keys);
@@ -93,13 +93,13 @@ PROTO_STRUCT(ChangesRequest, ChangesRequest, scope, after, through, direction);
 PROTO_STRUCT(Summary, Summary, count, reduction);
 PROTO_STRUCT(Group, Group, range, position, key, summary);
 PROTO_ENUM(Collation, pb::ReadGroups, unicode, raw);
-PROTO_ENUM(SnapshotKind, pb::ReadSnapshot, backup, documents, local_documents, replica);
-PROTO_ENUM(EditMode, pb::Edit, interactive, replicated, purge);
-PROTO_STRUCT(Edit, Edit, id, revisions, deleted, body, mode, blobs, validated_against);
+PROTO_ENUM(SnapshotKind, pb::ReadSnapshot, backup, documents, local_documents, replica, shared_local_documents);
+PROTO_ENUM(EditMode, pb::Edit, interactive, replicated, purge, deletion, expiry, erasure);
+PROTO_STRUCT(Edit, Edit, id, revisions, deleted, body, mode, blobs, validated_against, unchanged_through);
 PROTO_VARIANT(EditResult, revision, error);
 PROTO_ENUM(Atomicity, pb::WriteRequest, each_edit, all_or_nothing);
 PROTO_STRUCT(WriteRequest, WriteRequest, edits, revs_limit, max_partition_size, is_by_partition_member, local_owner,
-             atomicity);
+             atomicity, expiry_rules);
 PROTO_STRUCT(UserContext, UserContext, name, roles, external);
 
 // Search.

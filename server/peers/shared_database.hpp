@@ -4,6 +4,7 @@
 #include "base/time_source.hpp"
 #include "cluster/directory/entries.hpp"
 #include "cluster/directory/lease.hpp"
+#include "server/commit/policies.hpp"
 #include "server/commit/sequencer.hpp"
 #include "server/peers/context.hpp"
 #include "server/peers/protocol.hpp"
@@ -69,15 +70,23 @@ struct SharedDatabase {
     const std::lock_guard lock(mutex_);
     return definitions_;
   }
-  void set_definitions(std::shared_ptr<const IndexDefinitions> definitions) {
+  /// Sets those of the design documents. The expiry rules add theirs.
+  void set_definitions(IndexDefinitions of_designs);
+
+  std::shared_ptr<const Policies> policies() const {
     const std::lock_guard lock(mutex_);
-    definitions_.swap(definitions);
+    return policies_;
   }
+  void set_policies(Policies policies);
 
  private:
+  /// `mutex_` must be held.
+  void add_expiry_index(IndexDefinitions of_designs);
+
   mutable std::mutex mutex_;
   std::shared_ptr<const Routes> routes_ = std::make_shared<Routes>();
   std::shared_ptr<const IndexDefinitions> definitions_;
+  std::shared_ptr<const Policies> policies_ = std::make_shared<Policies>();
 };
 
 }  // namespace sectional::cluster

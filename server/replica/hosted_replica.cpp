@@ -328,7 +328,7 @@ bool HostedReplica::start_entry() {
   const auto& log = disk_.log();
   auto entry = writes_.start({data_->store(), worker_.counters(), disk_.prepared(), log.applied().commit_time,
                               !is_alone || log.keeps_entries(), is_alone ? ReserveShare::none : ReserveShare::half,
-                              has_receipts_since_.value_or(INT64_MAX)});
+                              has_receipts_since_.value_or(INT64_MAX), database_->policies()});
   if (!entry) return false;
   if (data_->has_batches()) database_->has_batches = true;
   auto payload = entry->payload;

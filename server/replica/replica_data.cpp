@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 
 #include "query/index/document_counts.hpp"
+#include "query/index/index_step.hpp"
 #include "query/index/indexed_through.hpp"
 #include "query/index/stored_index.hpp"
 #include "query/search/shard_search.hpp"
 #include "server/shard/reclaimer.hpp"
+#include "storage/shard/keys.hpp"
 #include "storage/shard/shard_writer.hpp"
 
 namespace sectional::cluster {
@@ -83,7 +86,12 @@ ReplicaData::ReplicaData(std::shared_ptr<const SharedDatabase> database, ShardId
       range_(range),
       store_(open_store(database_->context.engine, id, database_->partitioned, is_new)),
       indexer_(database_->context.indexer),
-      indexes_(indexer_.attach(store_, database_->tenant())) {}
+      indexes_(indexer_.attach(store_, database_->tenant())) {
+  store_->track_indexes([&indexer = indexer_, indexes = std::weak_ptr(indexes_)] {
+    const auto attached = indexes.lock();
+    return attached ? indexer.oldest_checkpoint(*attached) : 0;
+  });
+}
 
 void ReplicaData::set_partial(bool is_partial) {
   {
@@ -120,7 +128,32 @@ void ReplicaData::fill_from_snapshot(std::vector<Mutation> mutations) {
 }
 
 void ReplicaData::compact(const ApplyAndWait& apply, Compaction kind, std::atomic<bool>& cancelled) {
-  compact_shard(apply, *store_, indexer_.oldest_checkpoint(*indexes_), kind, cancelled);
+  compact_shard(apply, *store_, kind, cancelled);
+}
+
+bool ReplicaData::clear_indexes_of_erased(const std::function<void()>& check) {
+  const auto definitions = database_->definitions();
+  if (!definitions || !is_indexed_) return false;
+  const auto last = store_->last_sequence();
+  std::set<IndexId> defined;
+  for (const auto& index : *definitions) {
+    if (!defined.insert(index->id()).second) continue;
+    // An index whose function fails cannot follow the changes, so it starts anew.
+    const bool fails = wait_for_index({this}, index->id(), last, check).has_value();
+    indexer_.while_paused(indexes_, index->id(),
+                          [&] { fails ? erase_index(*store_, index->id()) : renew_index_separators(*store_, *index); });
+  }
+  indexer_.while_paused(indexes_, keys::kDocumentCounts, [this] {
+    fold_document_counts(*store_);
+    renew_count_separators(*store_);
+  });
+  auto budget = Budget::unlimited();
+  ShardReader reader(*store_, budget);
+  if (!std::ranges::all_of(stored_indexes(reader), [&](IndexId index) { return defined.contains(index); }))
+    return false;
+  // Every index has either seen these purges or will start after them.
+  forget_purges(*store_, last);
+  return true;
 }
 
 void ReplicaData::discard() {
@@ -193,14 +226,13 @@ IndexStatus ReplicaData::index_status(IndexId index, Budget& budget) {
   ShardReader reader(*store_, budget, Isolation::snapshot);
   IndexStatus status{IndexState::read(reader, index).value_or(IndexState{}), indexer_.activity(*indexes_, index)};
   const auto shard = reader.counters(Scope());
-  const auto documents = shard.documents + shard.deleted;
   const auto& state = status.state;
   if (state.has_reached(shard.last_sequence)) return status;
   const bool built = state.phase == IndexState::Phase::following;
   // The first build includes the changes that were made during it.
   status.stale_at = built && state.consistent_at > 0 ? indexed_through(reader, state, Scope(), shard.last_sequence) : 0;
-  status.backlog = built ? std::min(documents, shard.last_sequence - state.checkpoint)
-                         : documents - std::min(documents, state.documents_read);
+  status.backlog = built ? std::min(shard.documents + shard.deleted, shard.last_sequence - state.checkpoint)
+                         : shard.documents - std::min(shard.documents, state.documents_read);
   if (status.stale_at == 0) status.unbuilt_documents = state.documents_read + status.backlog;
   return status;
 }

@@ -27,6 +27,13 @@ class ReplicaData final : public Shard {
   void fill_from_snapshot(std::vector<Mutation> mutations);
   /// Compacts the shard. It blocks.
   void compact(const ApplyAndWait& apply, Compaction kind, std::atomic<bool>& cancelled);
+  /// As `Indexer::take_lowest_written`.
+  std::optional<std::string> take_lowest_written(IndexId index) {
+    return indexer_.take_lowest_written(*indexes_, index);
+  }
+  /// Brings the indexes up to date, and takes the keys of the documents that are gone out of all that the indexer has
+  /// stored. It blocks, and calls `check` as `wait_for_index` does. False if it has to be tried again later.
+  bool clear_indexes_of_erased(const std::function<void()>& check);
   void stop_indexing() { indexer_.detach(*indexes_); }
   /// Stops indexing the shard, and erases it once nothing uses its data any more.
   void discard();

@@ -106,6 +106,7 @@ std::pair<EntryId, EntryEffects> ReplicaDisk::apply_payloads(Batch& batch, Count
   const auto through = may_share ? std::get<Apply>(queue_.front()).through : 0;
   std::vector<Receipt> receipts;
   for (std::size_t bytes = 0;; ++entry) {
+    writer.set_time(wall_time(fields.commit_time));
     for (auto& mutation : fields.mutations) writer.apply(std::move(mutation));
     std::ranges::move(fields.receipts, std::back_inserter(receipts));
     bytes += entry->payload->size();

@@ -19,8 +19,9 @@ constexpr auto kWaitForByte = 500ns;
 
 bool needs_applied_state(const Write& write) {
   const auto is_chunk = [](const Mutation& mutation) { return std::holds_alternative<UploadChunk>(mutation); };
+  const auto sweeps = [](const Edit& edit) { return edit.mode == EditMode::purge || edit.mode == EditMode::erasure; };
   return write.kind == WriteKind::fill || !std::ranges::all_of(write.changes, is_chunk) ||
-         std::ranges::count(write.request.edits, EditMode::purge, &Edit::mode) > 0;
+         std::ranges::any_of(write.request.edits, sweeps);
 }
 
 }  // namespace
@@ -127,7 +128,8 @@ std::optional<PreparedEntry> WriteQueue::prepare_around_damage(Group& group, con
   } catch (const std::exception&) {
     basis.counters.clear();
     sequencer_.finish(std::exchange(group.first_drawn, 0));
-    for (auto& job : group.jobs) job.damage = find_damage(basis.store, job.write->request, job.write->changes);
+    for (auto& job : group.jobs)
+      job.damage = find_damage(basis.store, job.write->request, job.write->changes, *basis.policies);
     return prepare(group, basis);
   }
 }
@@ -147,6 +149,7 @@ std::optional<PreparedEntry> WriteQueue::prepare(Group& group, const Basis& basi
   auto batch = std::make_unique<Batch>(basis.store.engine());
   batch->allow(erases ? ReserveShare::all : basis.share);
   ShardWriter writer(basis.store, *batch, &basis.counters, basis.earlier);
+  writer.set_time(wall_time(commit_time_));
   for (auto& job : group.jobs) {
     if (job.damage.whole_write_error) continue;
     const auto& write = *job.write;
@@ -160,7 +163,7 @@ std::optional<PreparedEntry> WriteQueue::prepare(Group& group, const Basis& basi
       job.answer.last = first + count - 1;
       return first;
     };
-    job.answer.results = check_request(writer, write.request, job.damage.documents, draw, record);
+    job.answer.results = check_request(writer, write.request, job.damage.documents, draw, record, *basis.policies);
   }
   if (!has_mutations) return std::nullopt;
 

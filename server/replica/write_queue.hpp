@@ -42,6 +42,7 @@ class WriteQueue {
     ReserveShare share = ReserveShare::none;
     /// The node has the receipt of every committed write to this shard whose first try came after this revision.
     EtcdRevision has_receipts_since = 0;
+    std::shared_ptr<const Policies> policies = std::make_shared<Policies>();
   };
 
   /// Checks some waiting writes, and makes their entry. If they fail or change nothing, there is none.

@@ -35,6 +35,7 @@ class ShardCopier::LogHead {
     // A later mutation of the source's commit may reuse the purged leaf's attachments without carrying them, so they
     // are left for a later sweep.
     if (auto* purge = std::get_if<PurgeMutation>(&mutation)) purge->sweeps_later = true;
+    if (auto* erasure = std::get_if<EraseDocument>(&mutation)) erasure->sweeps_later = true;
     return mutation;
   }
 
@@ -67,6 +68,11 @@ ShardCopier::~ShardCopier() = default;
 
 void ShardCopier::route(Mutation mutation) {
   routed_bytes_ += bytes_of(mutation);
+  // Nothing says which hashes a shard's erased documents had, so every new shard may be theirs.
+  if (const auto* past = std::get_if<CountPurges>(&mutation);
+      past != nullptr && !past->partition && past->erased_through > 0) {
+    for (auto& routed : routed_) routed.emplace_back(CountPurges{.erased_through = past->erased_through});
+  }
   routed_[targets_.layout().number_of(routing_hash_of(mutation, database_.partitioned()))].push_back(
       std::move(mutation));
 }

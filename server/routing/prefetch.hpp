@@ -4,11 +4,25 @@
 
 namespace sectional::cluster {
 
+/// The most rows or groups of a read that counts as short.
+inline constexpr std::uint64_t kMostShortItems = 200;
+
 /// Lets a query that needs one short read of several nodes wait for them without a thread. The query runs twice on its
 /// network thread: the first run only says what it wants, and the second gets the answers.
 class Prefetch {
  public:
-  explicit Prefetch(std::shared_ptr<SharedDatabase> database) : database_(std::move(database)) {}
+  /// With `may_guess`, a scan may read only the shard that is likely to have all the rows that the query takes.
+  Prefetch(std::shared_ptr<SharedDatabase> database, bool may_guess)
+      : database_(std::move(database)), may_guess_(may_guess) {}
+
+  /// Thrown by a scan whose guess was wrong. The query starts again with a prefetch that may not guess.
+  struct WrongGuess {};
+  /// The partition that `make` guesses, or nothing. Both runs of the query get the same.
+  template <class Make>
+  const Scope& guess(Make make) {
+    if (std::exchange(may_guess_, false)) guess_ = make();
+    return guess_;
+  }
 
   /// Whether the run so far has asked for something that is yet to be fetched. Its result is then to be thrown away.
   bool is_wanted() const { return operation_ && !is_fetched_; }
@@ -36,6 +50,8 @@ class Prefetch {
   std::vector<NodeAnswer> take_answers(const std::vector<NodeShards>& parts, const Identity& identity);
 
   const std::shared_ptr<SharedDatabase> database_;
+  bool may_guess_;
+  Scope guess_;
   Identity identity_;
   std::shared_ptr<const read::Any> operation_;
   std::vector<NodeShards> parts_;

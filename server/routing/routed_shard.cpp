@@ -8,6 +8,7 @@
 #include "server/peers/mixed_collation.hpp"
 #include "server/peers/pages.hpp"
 #include "server/replica/hosted_replica.hpp"
+#include "server/routing/brief_find.hpp"
 #include "server/routing/prefetch.hpp"
 #include "server/routing/routed_writes.hpp"
 #include "server/shard/merge.hpp"
@@ -19,7 +20,6 @@ constexpr std::uint64_t kFirstRows = 32;
 constexpr std::uint64_t kMostFirstRows = 2000;
 constexpr std::uint64_t kFirstGroups = 16;
 constexpr std::uint64_t kFirstMutations = 256;
-constexpr std::uint64_t kMostShortItems = 200;
 
 NamedScan named(const Scan& scan, const Context& context) {
   if (!scan.index) return {std::nullopt, scan.ranges, scan.direction, scan.documents_wanted, scan.screen};
@@ -50,61 +50,6 @@ std::vector<NodeAnswer> first_pages(const SharedDatabase& database, RemoteSnapsh
   }
   budget.require_blocking();
   return snapshot.ask(selection, std::move(operation), budget);
-}
-
-/// Runs `read`. If another node says that the index is behind, it names it by its own id, which means nothing here.
-template <class Read>
-void reading(const std::shared_ptr<const IndexDefinition>& index, Read read) {
-  try {
-    read();
-  } catch (const IndexBehind& behind) {
-    throw index ? IndexBehind{index->id()} : behind;
-  }
-}
-
-/// Whether the scan is that of a short `_find` which is being tried on a network thread.
-bool is_brief_find(const NamedScan& scan, const RemoteSnapshot& snapshot) {
-  return snapshot.prefetch != nullptr && !scan.screen.empty() && scan.documents_wanted > 0 &&
-         scan.documents_wanted <= kMostShortItems;
-}
-
-/// Other nodes send as many matches as the query is likely to take in all, and keep nothing open. This node's own
-/// shards are read only as far as the merge gets. Throws `WouldBlock`, now or from the stream, if that is not enough.
-RowsReply brief_find(const std::shared_ptr<SharedDatabase>& database, const ShardSelection& selection,
-                     RowsRequest request, read::Rows operation, Budget& budget) {
-  auto others = parts_of(*database, selection);
-  NodeShards own;
-  if (const auto found = std::ranges::find(others, database->context.self, &NodeShards::node); found != others.end()) {
-    own = std::move(*found);
-    others.erase(found);
-  }
-  operation.size.most_items = request.scan.documents_wanted;
-  // Shards that fetch their documents in smaller batches overshoot the page by less.
-  operation.scan.documents_wanted = 2 * request.scan.documents_wanted / 3;
-  auto& prefetch = *RemoteSnapshot::of(database, budget)->prefetch;
-  const auto size = operation.size;
-  std::vector<NodeAnswer> answers;
-  reading(request.scan.index, [&] { answers = prefetch.answers_to(std::move(others), std::move(operation)); });
-
-  if (prefetch.is_wanted()) own = {};
-
-  std::vector<RowsReply> replies;
-  for (auto& [part, answer] : answers) {
-    auto& opened = std::get<OpenedStream>(answer);
-    // A full page may not be the last.
-    if (opened.first.rows.size() == size.most_items) opened.first.stream = 1;
-    const NextPage no_more = [](const read::NextPage& /*wanted*/) -> Page { throw WouldBlock{}; };
-    replies.push_back(
-        {.rows = paged_rows({std::move(opened.first), size, no_more, budget}, nullptr), .stale_at = opened.stale_at});
-  }
-  request.scan.documents_wanted = 0;
-  const auto for_own = std::make_shared<const RowsRequest>(std::move(request));
-  for (const auto number : own.numbers) {
-    const auto data = local_data(database, {.number = number}, budget);
-    if (!data || (for_own->scan.index && !database->definitions())) throw WouldBlock{};
-    replies.push_back(data->rows(for_own, budget));
-  }
-  return merge_replies(std::move(replies), for_own->scan.direction);
 }
 
 class RemoteSearch final : public search::SearchShard {

@@ -35,6 +35,16 @@ std::vector<NodeShards> parts_of(const SharedDatabase& database, const ShardSele
 std::shared_ptr<ReplicaData> local_data(const std::shared_ptr<SharedDatabase>& database,
                                         const ShardSelection& selection, Budget& budget);
 
+/// Runs `read`. If another node says that the index is behind, it names it by its own id, which means nothing here.
+template <class Read>
+void reading(const std::shared_ptr<const IndexDefinition>& index, Read read) {
+  try {
+    read();
+  } catch (const IndexBehind& behind) {
+    throw index ? IndexBehind{index->id()} : behind;
+  }
+}
+
 /// How long a request looks for a primary, and how often.
 class RetryPolicy {
  public:

@@ -20,6 +20,16 @@ enum class EditMode {
   replicated,
   /// Purges the named leaf.
   purge,
+
+  // The rest are the server's own. They name no revision, and fail if the document has changed since
+  // `unchanged_through`.
+
+  /// Deletes every live leaf.
+  deletion,
+  /// The same, but if the document or the expiry rules have changed, the rules decide anew whether it is due.
+  expiry,
+  /// Removes the document without a trace.
+  erasure,
 };
 
 /// A write that a client asks for, with a legal id. It may still be refused.
@@ -33,6 +43,13 @@ struct Edit {
   std::map<std::string, NewBlob> blobs;
   /// What `known_ancestor` returned when the edit was validated, if it was. Any other result at commit is a conflict.
   std::optional<Revision> validated_against;
+  Sequence unchanged_through = 0;
+
+  /// An edit in one of the server's own modes.
+  static Edit own(EditMode mode, std::string_view id, Sequence unchanged_through) {
+    return {.id = std::string(id), .deleted = true, .mode = mode, .unchanged_through = unchanged_through};
+  }
+  bool is_own() const { return mode >= EditMode::deletion; }
 };
 
 /// A document that has no id gets a new one.

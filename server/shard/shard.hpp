@@ -31,6 +31,8 @@ struct WriteRequest {
   /// The partition that the local documents among the edits are private to.
   Scope local_owner;
   Atomicity atomicity = Atomicity::each_edit;
+  /// For edits in the mode `expiry`: the `portable_id` of the rules by which their documents were found to be due.
+  IndexId expiry_rules{};
 };
 
 /// An estimate of the memory that the request takes.
@@ -66,7 +68,7 @@ struct IndexStatus {
   std::uint64_t backlog = 0;
   /// If the index lacks some of the shard's changes, the sequence up to which it has them all.
   std::optional<Sequence> stale_at;
-  /// How many documents, deleted ones too, are in the shards on which the index's first build has not ended. Nothing
+  /// How many documents are in the shards on which the index's first build has not ended. Nothing
   /// once it has ended on all.
   std::optional<std::uint64_t> unbuilt_documents;
 

@@ -28,21 +28,25 @@ void stem_documents(const ApplyAndWait& apply, ShardReader& reader, std::uint64_
   for (std::optional<std::string> from = ""; from && !cancelled;) {
     std::vector<Mutation> stems;
     {
-      Cursor documents(reader.reader(), Family::documents, keys::documents(reader.shard()));
+      DocumentCursor documents(reader);
       documents.seek({*std::exchange(from, std::nullopt), {}});
       for (std::size_t read = 0; !from && documents.next();) {
-        auto tree = DocumentRecord::decode(documents.value()).tree;
+        auto tree = DocumentRecord::decode(documents.record()).tree;
         const auto known = tree.nodes().size();
         tree.stem(revs_limit);
-        if (tree.nodes().size() < known) stems.emplace_back(StemDocument{std::string(documents.key()), revs_limit});
-        if (stems.size() == kDocumentsPerSweep || ++read == kDocumentsPerScan) from = key_after(documents.key());
+        if (tree.nodes().size() < known) stems.emplace_back(StemDocument{std::string(documents.id()), revs_limit});
+        if (stems.size() == kDocumentsPerSweep || ++read == kDocumentsPerScan) from = key_after(documents.id());
       }
     }
     if (!stems.empty()) apply(std::move(stems));
   }
 }
 
-void forget_purges(Reader& reader, const ShardStore& store, Sequence through) {
+}  // namespace
+
+void forget_purges(const ShardStore& store, Sequence through) {
+  auto budget = Budget::unlimited();
+  Reader reader(store.engine(), budget);
   const auto prefix = keys::purges(store.id());
   Batch batch(store.engine());
   Cursor purges(reader, Family::changes, prefix);
@@ -52,15 +56,12 @@ void forget_purges(Reader& reader, const ShardStore& store, Sequence through) {
   batch.commit(Durability::logged);
 }
 
-}  // namespace
-
-void compact_shard(const ApplyAndWait& apply, const ShardStore& store, Sequence indexed_to, Compaction kind,
-                   std::atomic<bool>& cancelled) {
+void compact_shard(const ApplyAndWait& apply, const ShardStore& store, Compaction kind, std::atomic<bool>& cancelled) {
   if (store.last_sequence() == 0) return;
   auto budget = Budget::unlimited();
   ShardReader reader(store, budget);
   sweep_documents(apply, BlobStore(reader.reader(), store.id()), cancelled);
-  forget_purges(reader.reader(), store, indexed_to);
+  forget_purges(store, store.indexed_through());
   if (!kind.revs_limit) return;
   stem_documents(apply, reader, *kind.revs_limit, cancelled);
   apply({DiscardHistory{}});

@@ -9,9 +9,10 @@ namespace sectional {
 /// Commits mutations on the shard's primary, or throws.
 using ApplyAndWait = std::function<void(std::vector<Mutation>)>;
 
-/// Every index of the shard must have its changes up to `indexed_to`, since the purges up to there are forgotten.
-void compact_shard(const ApplyAndWait& apply, const ShardStore& store, Sequence indexed_to, Compaction kind,
-                   std::atomic<bool>& cancelled);
+void compact_shard(const ApplyAndWait& apply, const ShardStore& store, Compaction kind, std::atomic<bool>& cancelled);
+
+/// Erases the records of the purges up to a sequence. No index may need them any more.
+void forget_purges(const ShardStore& store, Sequence through);
 
 /// Call it only while the shard is being opened, when no upload is in progress.
 void erase_unfinished_uploads(const ShardStore& store);

@@ -25,11 +25,6 @@ std::function<void(Outcome)> after_account_caches(const Database& database, std:
   };
 }
 
-void submit(const Database& database, WriteRequest request, WriteCallback done) {
-  request.revs_limit = database.limits().revisions;
-  cluster::send_edits(database.shared(), std::move(request), after_account_caches(database, std::move(done)));
-}
-
 Error too_large(const Edit& edit) {
   return Error(ErrorKind::too_large, "document_too_large", excerpt(edit.id)).because(ErrorCause::document_size_limit);
 }
@@ -126,6 +121,11 @@ Task<std::vector<EditResult>> commit_checked(Call& call, Database& database, con
 
 }  // namespace
 
+void submit(const Database& database, WriteRequest request, WriteCallback done) {
+  request.revs_limit = database.limits().revisions;
+  cluster::send_edits(database.shared(), std::move(request), after_account_caches(database, std::move(done)));
+}
+
 std::optional<Error> content_error(const Edit& edit, const Settings& settings) {
   if (edit.body.size() - attachments_member(edit.body).text().size() > settings.max_document_size()) {
     return too_large(edit);
@@ -200,9 +200,9 @@ void apply_mutation(const Database& database, Mutation mutation, ApplyCallback d
                           std::move(mutations), after_account_caches(database, std::move(done)));
 }
 
-std::vector<EditResult> commit_edits(const Database& database, std::vector<Edit> edits) {
+std::vector<EditResult> commit_edits(const Database& database, std::vector<Edit> edits, Scope local_owner) {
   const auto committed = std::make_shared<std::promise<std::vector<EditResult>>>();
-  submit(database, {std::move(edits)},
+  submit(database, {.edits = std::move(edits), .local_owner = std::move(local_owner)},
          [committed](std::vector<EditResult> results) { committed->set_value(std::move(results)); });
   return committed->get_future().get();
 }

@@ -20,8 +20,10 @@ Task<Revision> write_document(Call& call, Database& database, const Author& auth
 /// The server's own write of a document that is not a design document, with no check of rights. It blocks.
 EditResult write_document_blocking(Database& database, Edit edit);
 
-/// Sends edits that have been validated straight to their shards. Both forms block.
-std::vector<EditResult> commit_edits(const Database& database, std::vector<Edit> edits);
+/// Sends edits that have been validated straight to their shards. It does not block.
+void submit(const Database& database, WriteRequest request, WriteCallback done);
+/// The same, but both forms block. `local_owner` is as in `WriteRequest`.
+std::vector<EditResult> commit_edits(const Database& database, std::vector<Edit> edits, Scope local_owner = {});
 EditResult commit_edit(const Database& database, Edit edit);
 
 /// Commits a mutation, unchecked, on the shard that it belongs to. It does not block.

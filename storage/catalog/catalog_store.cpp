@@ -1,5 +1,7 @@
 #include "storage/catalog/catalog_store.hpp"
 
+#include <algorithm>
+
 #include "base/bytes.hpp"
 #include "base/crypto/crypto.hpp"
 #include "base/json/json_view.hpp"
@@ -14,6 +16,7 @@ constexpr const char* kNodeUuid = "u";
 constexpr const char* kNextShard = "n";
 constexpr const char* kFormat1Databases = "d";
 constexpr const char* kDropped = "x";
+constexpr const char* kReclaimed = "z";
 constexpr const char* kJobs = "j";
 constexpr const char* kReplicas = "mc";
 constexpr const char* kDesigns = "md";
@@ -229,7 +232,44 @@ void CatalogStore::reclaim(ShardId shard) {
   if (!engine_.accepts_documents()) rewrite_shard_files(engine_, shard, never_cancelled);
   Batch unmarking(engine_);
   set_dropped(unmarking, shard, false);
-  unmarking.commit(Durability::logged);
+  commit_as_reclaimed(unmarking, {shard, shard});
+}
+
+std::optional<ShardIdRange> CatalogStore::reclaimed() const {
+  auto budget = Budget::unlimited();
+  const auto stored = Reader(engine_, budget).get(Family::catalog, kReclaimed);
+  if (!stored) return std::nullopt;
+  ByteReader value(*stored);
+  return ShardIdRange{ShardId{value.varint()}, ShardId{value.varint()}};
+}
+
+void CatalogStore::commit_as_reclaimed(Batch& batch, ShardIdRange shards) {
+  const std::lock_guard lock(reclaimed_mutex_);
+  const auto known = reclaimed().value_or(shards);
+  std::string value;
+  put_varint(value, static_cast<std::uint64_t>(std::min(known.first, shards.first)));
+  put_varint(value, static_cast<std::uint64_t>(std::max(known.last, shards.last)));
+  batch.put(Family::catalog, kReclaimed, value);
+  batch.commit(Durability::logged);
+  ++reclaims_;
+}
+
+void CatalogStore::note_all_as_reclaimed() {
+  Batch batch(engine_);
+  commit_as_reclaimed(batch, {ShardId{1}, ShardId{next_shard_}});
+}
+
+void CatalogStore::scrub_reclaimed(const std::function<void(std::optional<ShardIdRange>)>& scrub) {
+  std::unique_lock lock(reclaimed_mutex_);
+  const auto before = reclaims_;
+  const auto shards = reclaimed();
+  lock.unlock();
+  scrub(shards);
+  lock.lock();
+  if (!shards || reclaims_ != before) return;
+  Batch batch(engine_);
+  batch.erase(Family::catalog, kReclaimed);
+  batch.commit(Durability::logged);
 }
 
 }  // namespace sectional

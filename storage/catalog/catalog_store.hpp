@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -61,6 +62,12 @@ struct ReplicaRecord {
   ShardId id{};
 };
 
+/// The shard ids from `first` through `last`.
+struct ShardIdRange {
+  ShardId first{};
+  ShardId last{};
+};
+
 /// The data folder's half of a `cluster::FolderStamp`: a count that is compared with etcd's to detect an old folder.
 struct StampRecord {
   std::uint64_t count = 0;
@@ -73,12 +80,12 @@ struct StampRecord {
 ///     'u'                     the node's uuid
 ///     'n'                     the next shard id, a varint
 ///     'x' fixed64(shard)      a shard that no database has, and whose data is still to be erased
-///     'j' key                 a `SavedJob` of this node alone
-///     'm' 'c' fixed64(shard)  the rest of a `ReplicaRecord`: a sized text and two varints
-///     'm' 'd' uuid id         the body of a design document of that database, as the node last read it
-///     'm' 'k' key             the directory's value of that key: what etcd was last known to hold, on a member
-///     'm' 's'                 a `StampRecord`: two varints
-///     'd' name                only in format 1: a standalone node's `DatabaseRecord`, as a JSON object
+///     'z'                     the `ShardIdRange` of the reclaimed shards whose bytes may still be in files: two
+///     varints 'j' key                 a `SavedJob` of this node alone 'm' 'c' fixed64(shard)  the rest of a
+///     `ReplicaRecord`: a sized text and two varints 'm' 'd' uuid id         the body of a design document of that
+///     database, as the node last read it 'm' 'k' key             the directory's value of that key: what etcd was last
+///     known to hold, on a member 'm' 's'                 a `StampRecord`: two varints 'd' name                only in
+///     format 1: a standalone node's `DatabaseRecord`, as a JSON object
 class CatalogStore {
  public:
   using Mirror = std::map<std::string, std::string>;
@@ -116,6 +123,10 @@ class CatalogStore {
   std::vector<ShardId> dropped_shards() const;
   /// Erases a dropped shard's data and its mark.
   void reclaim(ShardId shard);
+  /// Calls `scrub` with a range that covers all shards that have been reclaimed since it last returned, if any have.
+  void scrub_reclaimed(const std::function<void(std::optional<ShardIdRange>)>& scrub);
+  /// Has the next `scrub_reclaimed` cover every shard that there has been.
+  void note_all_as_reclaimed();
 
   std::vector<SavedJob> jobs(const std::string& key_prefix) const;
   void save_job(const SavedJob& job);
@@ -128,7 +139,14 @@ class CatalogStore {
   /// `reserve_mutex_` must be held.
   void commit_with_next_shard(Batch& batch) const;
 
+  std::optional<ShardIdRange> reclaimed() const;
+  /// Widens the stored range of reclaimed shards, and commits the batch.
+  void commit_as_reclaimed(Batch& batch, ShardIdRange shards);
+
   Engine& engine_;
+  /// Guards the stored range of reclaimed shards, and the count of its changes.
+  std::mutex reclaimed_mutex_;
+  std::uint64_t reclaims_ = 0;
   std::string node_uuid_;
   std::mutex reserve_mutex_;
   std::uint64_t next_shard_ = 1;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "base/key_range.hpp"
 
@@ -111,6 +112,13 @@ class Engine {
 
   /// Rewrites the files that hold keys with this prefix, unless `cancelled` is set meanwhile. It blocks.
   void compact(Family family, std::string_view prefix, std::atomic<bool>& cancelled) const;
+
+  /// Tells it that a scan has met a long run of erased keys, which includes this key. It is compacted away soon.
+  void report_erased_run(Family family, std::string key) const;
+
+  /// Rewrites and deletes files until none has a byte of what was erased in these ranges before the call. It waits for
+  /// the reads that can still see that. Returns false if `cancelled` is set meanwhile.
+  bool scrub(const std::vector<KeyRange>& ranges, std::atomic<bool>& cancelled) const;
 
   const DerivedCache& derived_cache() const;
 

@@ -47,6 +47,7 @@ class Reader final : Pin {
   /// Makes `get` see these batches, the oldest first, as if they had committed. Cursors do not see them.
   void read_through(std::span<const Batch* const> batches) { uncommitted_ = batches; }
 
+  Isolation isolation() const { return isolation_; }
   Engine& engine() const { return engine_; }
   Budget& budget() const { return budget_; }
 

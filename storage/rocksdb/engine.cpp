@@ -13,6 +13,7 @@
 #include "storage/rocksdb/idle_compactor.hpp"
 #include "storage/rocksdb/log_gaps.hpp"
 #include "storage/rocksdb/ordered_logs.hpp"
+#include "storage/rocksdb/scrub.hpp"
 #include "storage/rocksdb/synced_mark.hpp"
 #include "storage/rocksdb/table_files.hpp"
 #include "storage/rocksdb/tuning.hpp"
@@ -165,6 +166,15 @@ std::uint64_t Engine::bytes_on_disk(Family family, std::string_view prefix) cons
   std::uint64_t bytes = 0;
   check_status(db().GetApproximateSizes(handle(family), &range, 1, &bytes));
   return bytes;
+}
+
+void Engine::report_erased_run(Family family, std::string key) const {
+  if (state_->idle_compactor) state_->idle_compactor->report_erased_run(handle(family), std::move(key));
+}
+
+bool Engine::scrub(const std::vector<KeyRange>& ranges, std::atomic<bool>& cancelled) const {
+  state_->gate->require_room(db(), ReserveShare::half);
+  return scrub_files(*this, state_->handles, ranges, cancelled);
 }
 
 void Engine::compact(Family family, std::string_view prefix, std::atomic<bool>& cancelled) const {

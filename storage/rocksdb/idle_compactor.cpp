@@ -15,6 +15,8 @@ constexpr std::chrono::milliseconds kTick{200};
 constexpr std::uint64_t kLeastBytesToFlush = 4 << 20;
 /// Level 0 is merged only into a level that is at most this many times its size, which bounds the extra writing.
 constexpr std::uint64_t kMostRewriteFactor = 8;
+/// Compacting runs of erased keys is followed by a rest of this many times as long.
+constexpr int kRestFactor = 8;
 
 /// A failure is only logged: nothing depends on this work, and a failing disk is reported by the writes that meet it.
 void log_failure(const rocksdb::Status& status) {
@@ -43,6 +45,7 @@ void IdleCompactor::work(const std::stop_token& stop) {
   auto seen = db_.GetLatestSequenceNumber();
   for (auto tidied = seen; !sleep.wait_for(lock, stop, kTick, [&] { return stop.stop_requested(); });) {
     snapshots_.clear();
+    if (Clock::now() >= rests_until_ && gate_.allows_background_compaction()) compact_erased_runs();
     const auto before = std::exchange(seen, db_.GetLatestSequenceNumber());
     if (seen != before || !gate_.allows_background_compaction() || seen == std::exchange(tidied, seen)) continue;
     for (auto* family : families_) {
@@ -50,6 +53,38 @@ void IdleCompactor::work(const std::stop_token& stop) {
       if (db_.GetLatestSequenceNumber() == seen) merge_level_zero(family);
     }
   }
+}
+
+void IdleCompactor::report_erased_run(rocksdb::ColumnFamilyHandle* family, std::string key) {
+  const std::lock_guard lock(mutex_);
+  erased_runs_[family] = std::move(key);
+}
+
+void IdleCompactor::compact_erased_runs() {
+  std::unique_lock lock(mutex_);
+  const auto runs = erased_runs_;
+  lock.unlock();
+  const auto start = Clock::now();
+  for (const auto& [family, key] : runs) {
+    std::unique_ptr<rocksdb::Iterator> live(db_.NewIterator({}, family));
+    live->SeekForPrev(key);
+    const auto first = live->Valid() ? live->key().ToString() : "";
+    live->Seek(key_after(key));
+    const auto last = live->Valid() ? std::optional(live->key().ToString()) : std::nullopt;
+    live.reset();
+    rocksdb::CompactRangeOptions options;
+    options.exclusive_manual_compaction = false;
+    options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+    const rocksdb::Slice begin(first);
+    const rocksdb::Slice end(last ? *last : first);
+    log_failure(db_.CompactRange(options, family, &begin, last ? &end : nullptr));
+    snapshots_.clear();
+    // A report that came meanwhile is most likely of the same run. If not, the next scan repeats it.
+    lock.lock();
+    erased_runs_.erase(family);
+    lock.unlock();
+  }
+  rests_until_ = Clock::now() + kRestFactor * (Clock::now() - start);
 }
 
 void IdleCompactor::flush(rocksdb::ColumnFamilyHandle* family) {

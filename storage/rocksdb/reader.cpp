@@ -137,6 +137,10 @@ bool Cursor::next() {
   reader_.budget_.spend(scope.cost());
   auto& iterator = *open_->iterator;
   if (!iterator.Valid()) {
+    if (std::string key; iterator.status().IsIncomplete() && family_ != Family::attachments &&
+                         iterator.GetProperty("rocksdb.iterator.internal-key", &key).ok()) {
+      reader_.engine_.report_erased_run(family_, std::move(key));
+    }
     check_status(iterator.status());
     place_ = Place::done;
     return false;

@@ -14,6 +14,7 @@
 #include <cstdio>
 
 #include "config/machine.hpp"
+#include "storage/rocksdb/scrub.hpp"
 
 namespace sectional {
 namespace {
@@ -125,6 +126,7 @@ Tuning::Tuning(std::uint64_t memory) : cache(rocksdb::NewLRUCache(memory, cache_
   database.create_missing_column_families = true;
   database.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(std::max(memory / 3, 8 * kMiB), cache);
   database.max_total_wal_size = 256 * kMiB;
+  database.max_manifest_file_size = kLargestManifest;
   database.max_background_jobs = static_cast<int>(std::max(2U, usable_cores()));
   database.info_log = std::make_shared<InfoLog>();
   database.stats_dump_period_sec = 0;

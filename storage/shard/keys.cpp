@@ -1,5 +1,7 @@
 #include "storage/shard/keys.hpp"
 
+#include <algorithm>
+
 #include "base/bytes.hpp"
 
 namespace sectional::keys {
@@ -26,6 +28,18 @@ std::string scope(const Scope& scope) {
 
 std::string documents(ShardId shard) {
   return keys::shard(shard) + 'd';
+}
+
+std::string tombstones(ShardId shard) {
+  return keys::shard(shard) + 't';
+}
+
+std::string tombstones_by_time(ShardId shard) {
+  return keys::shard(shard) + 'q';
+}
+
+std::string tombstone_by_time(ShardId shard, WallTime time, Sequence sequence) {
+  return tombstones_by_time(shard) + keys::time(time) + keys::sequence(sequence);
 }
 
 std::string conflict_bodies(ShardId shard) {
@@ -90,6 +104,10 @@ std::string sequence(Sequence sequence) {
   std::string key;
   put_fixed64(key, sequence);
   return key;
+}
+
+std::string time(WallTime time) {
+  return sequence(static_cast<std::uint64_t>(std::max<WallTime::rep>(time.time_since_epoch().count(), 0)));
 }
 
 std::string index(ShardId shard, IndexId index) {

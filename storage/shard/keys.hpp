@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/time_source.hpp"
 #include "model/ids.hpp"
 #include "model/revision.hpp"
 
@@ -10,6 +11,7 @@
 /// partition key and a colon.
 ///
 ///     documents  shard 'd' id                       the winning revision, its body and the revision tree
+///                shard 't' id                       the same for a deleted document: see `Tombstone`
 ///                shard 'c' sized(id) revision       the body of another leaf
 ///                shard 'l' sized(scope) id          a local document
 ///     history    shard sized(id) revision           the body of a revision that is no longer a leaf
@@ -20,6 +22,7 @@
 ///                shard 's' fixed64(sequence)        the id of the document whose latest change that is
 ///                shard 'p' scope fixed64(sequence)  the same, by partition
 ///                shard 'x' fixed64(sequence)        the id of a document that was purged there, for the indexes
+///                shard 'q' fixed64(time) fixed64(sequence)  the id of a tombstone of that time and sequence
 ///     indexes    shard fixed64(index) part ...      see `IndexPart`
 ///
 /// `storage/shard/blobs.hpp` lists the keys of the attachments family.
@@ -30,6 +33,9 @@ std::string shard(ShardId shard);
 std::string scope(const Scope& scope);
 
 std::string documents(ShardId shard);
+std::string tombstones(ShardId shard);
+std::string tombstones_by_time(ShardId shard);
+std::string tombstone_by_time(ShardId shard, WallTime time, Sequence sequence);
 std::string conflict_bodies(ShardId shard);
 std::string conflict_body(ShardId shard, std::string_view id, const Revision& revision);
 std::string old_body(ShardId shard, std::string_view id, const Revision& revision);
@@ -45,6 +51,8 @@ std::string format_1_log(ShardId shard);
 std::string entries(ShardId shard);
 std::string applied_entry(ShardId shard);
 std::string sequence(Sequence sequence);
+/// A time as it sorts in a key. All times before 1970 count as its first.
+std::string time(WallTime time);
 
 enum class IndexPart : char {
   /// How far the index has got. The key ends here.

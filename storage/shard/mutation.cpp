@@ -30,6 +30,7 @@ std::uint32_t routing_hash_of(const Mutation& mutation, bool partitioned) {
 Sequence sequence_of(const Mutation& mutation) {
   if (const auto* revision = std::get_if<RevisionMutation>(&mutation)) return revision->sequence;
   if (const auto* purge = std::get_if<PurgeMutation>(&mutation)) return purge->sequence;
+  if (const auto* erasure = std::get_if<EraseDocument>(&mutation)) return erasure->sequence;
   return 0;
 }
 

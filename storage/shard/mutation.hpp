@@ -26,6 +26,8 @@ struct RevisionMutation {
   std::vector<NewBlob> blobs;
   /// Whether the revision is part of an atomic batch.
   bool in_batch = false;
+  /// In a snapshot, the time of a tombstone. Otherwise there is none, and the commit's time counts.
+  WallTime time;
 };
 
 /// Removes a leaf without a trace, and the document with its last leaf.
@@ -34,6 +36,15 @@ struct PurgeMutation {
   Revision leaf;
   Sequence sequence = 0;
   /// Whether the leaf's attachments are left for a later sweep.
+  bool sweeps_later = false;
+};
+
+/// Removes a whole document without a trace.
+struct EraseDocument {
+  std::string id;
+  /// It is 0 for a tombstone, whose removal changes nothing that an index has or a feed could show.
+  Sequence sequence = 0;
+  /// Whether the document's attachments are left for a later sweep.
   bool sweeps_later = false;
 };
 
@@ -94,11 +105,13 @@ struct CountPurges {
   std::uint32_t hash = 0;
   std::uint64_t purges = 0;
   Sequence last_sequence = 0;
+  Sequence erased_through = 0;
 };
 
 /// The order of the alternatives is part of the stored format.
-using Mutation = std::variant<RevisionMutation, PurgeMutation, LocalMutation, UploadChunk, AbandonUpload, SweepDocument,
-                              DiscardHistory, AddBlob, AddOldBody, MarkForSweep, CountPurges, StemDocument>;
+using Mutation =
+    std::variant<RevisionMutation, PurgeMutation, LocalMutation, UploadChunk, AbandonUpload, SweepDocument,
+                 DiscardHistory, AddBlob, AddOldBody, MarkForSweep, CountPurges, StemDocument, EraseDocument>;
 
 /// The hash that routes the mutation to its shard. Throws `std::logic_error` for `DiscardHistory`, which has none.
 std::uint32_t routing_hash_of(const Mutation& mutation, bool partitioned);

@@ -23,6 +23,10 @@ void put_revision(std::string& out, const Revision& revision) {
   out += bytes;
 }
 
+void put_time(std::string& out, WallTime time) {
+  put_varint(out, static_cast<std::uint64_t>(time.time_since_epoch().count()));
+}
+
 Revision read_revision(ByteReader& reader) {
   const auto generation = reader.varint();
   const auto header = reader.varint();
@@ -88,6 +92,17 @@ std::string DocumentRecord::encode() const {
   return out;
 }
 
+Tombstone Tombstone::decode(std::string_view stored) {
+  ByteReader reader(stored);
+  return {wall_time(reader.varint()), reader.rest()};
+}
+
+std::string Tombstone::encode() const {
+  std::string out;
+  put_time(out, time);
+  return out += record;
+}
+
 Document decode_winner(std::string_view id, std::string_view stored) {
   ByteReader reader(stored);
   const auto flags = reader.byte();
@@ -128,12 +143,14 @@ Document LocalRecord::as_document(std::string_view id) && {
 LocalRecord LocalRecord::decode(std::string_view stored) {
   ByteReader reader(stored);
   const auto version = reader.varint();
-  return {version, std::string(reader.rest())};
+  const auto written = reader.rest().starts_with('\0') && reader.byte() == 0 ? wall_time(reader.varint()) : WallTime();
+  return {version, std::string(reader.rest()), written};
 }
 
 std::string LocalRecord::encode() const {
   std::string out;
   put_varint(out, version);
+  put_time(out += '\0', written);
   return out += body;
 }
 
@@ -143,6 +160,7 @@ Counters Counters::decode(std::string_view stored) {
                     reader.varint(), reader.varint(), reader.varint()};
   if (!reader.done()) counters.partitions = {reader.varint(), reader.varint(), reader.varint()};
   if (!reader.done()) counters.local_bytes = reader.varint();
+  if (!reader.done()) counters.erased_through = reader.varint();
   return counters;
 }
 
@@ -151,9 +169,10 @@ std::string Counters::encode() const {
   for (const auto field : {documents, deleted, external_bytes, active_bytes, last_sequence, purges, last_batch}) {
     put_varint(out, field);
   }
-  if (partitions.known == 0 && local_bytes == 0) return out;
+  if (partitions.known == 0 && local_bytes == 0 && erased_through == 0) return out;
   for (const auto field : {partitions.known, partitions.live, partitions.singletons}) put_varint(out, field);
-  if (local_bytes > 0) put_varint(out, local_bytes);
+  if (local_bytes > 0 || erased_through > 0) put_varint(out, local_bytes);
+  if (erased_through > 0) put_varint(out, erased_through);
   return out;
 }
 
@@ -169,6 +188,7 @@ Counters& Counters::operator+=(const Counters& other) {
   partitions.live += other.partitions.live;
   partitions.singletons += other.partitions.singletons;
   local_bytes += other.local_bytes;
+  erased_through = std::max(erased_through, other.erased_through);
   return *this;
 }
 

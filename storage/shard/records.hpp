@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/time_source.hpp"
 #include "model/document.hpp"
 #include "model/revision_tree.hpp"
 
@@ -28,6 +29,18 @@ struct DocumentRecord {
   std::string encode() const;
 };
 
+/// A document whose leaves are all deleted: a varint time, then its `DocumentRecord`. Tombstones are stored apart, so
+/// that a scan of the live documents does not meet them.
+struct Tombstone {
+  /// When its latest change was committed.
+  WallTime time;
+  std::string_view record;
+
+  /// The result points into `stored`.
+  static Tombstone decode(std::string_view stored);
+  std::string encode() const;
+};
+
 /// Reads a `DocumentRecord` without its tree, unless it has other leaves.
 Document decode_winner(std::string_view id, std::string_view stored);
 bool is_deleted_record(std::string_view stored);
@@ -44,10 +57,13 @@ struct RevisionBody {
   std::string encode() const;
 };
 
-/// A local document: a varint version, then the JSON. Its revision is `0-version`.
+/// A local document: a varint version, a zero byte and a varint time, then the JSON. Format 1 has neither that byte nor
+/// the time. Its revision is `0-version`.
 struct LocalRecord {
   std::uint64_t version = 0;
   std::string body;
+  /// When it was written. In a mutation, no time stands for that of the commit.
+  WallTime written;
 
   /// What the document counts for in `Counters::local_bytes`.
   std::uint64_t counted_size(std::string_view id) const { return id.size() + body.size(); }
@@ -65,8 +81,8 @@ struct PartitionCounts {
   std::uint64_t singletons = 0;
 };
 
-/// The totals of a shard or a partition, stored as a varint for each field. `local_bytes` is left out if it is 0, and
-/// then so is `partitions` if it is empty. Only `local_bytes` counts local documents.
+/// The totals of a shard or a partition, stored as a varint for each field. From the last field back to `partitions`,
+/// those that are empty are left out. Only `local_bytes` counts local documents.
 struct Counters {
   std::uint64_t documents = 0;
   std::uint64_t deleted = 0;
@@ -82,6 +98,8 @@ struct Counters {
   PartitionCounts partitions;
   /// For a partition only: the bytes of the ids and bodies of the local documents that are private to it.
   std::uint64_t local_bytes = 0;
+  /// The highest sequence of a document that has been erased. A feed from before it may lack a deletion.
+  Sequence erased_through = 0;
 
   static Counters decode(std::string_view stored);
   std::string encode() const;

@@ -14,18 +14,21 @@ class SnapshotStream final : public MutationStream {
       : store_(std::move(store)), shard_(*store_, budget), blobs_(shard_.reader(), store_->id()) {
     const auto id = store_->id();
     const auto totals = shard_.counters(Scope());
-    other_purges_ = {Scope(), range.first, totals.purges, totals.last_sequence};
+    other_purges_ = {Scope(), range.first, totals.purges, totals.last_sequence, totals.erased_through};
     parts_ = {{Family::attachments, blobs_.key(BlobStore::kBlobs), &SnapshotStream::take_blob},
               {Family::documents, keys::documents(id), &SnapshotStream::take_document},
+              {Family::documents, keys::tombstones(id), &SnapshotStream::take_tombstone},
               {Family::documents, keys::local_documents(id), &SnapshotStream::take_local},
               {Family::attachments, blobs_.key(BlobStore::kMarks), &SnapshotStream::take_mark}};
     const auto is_local = [](const Part& part) { return part.take == &SnapshotStream::take_local; };
     if (kind == SnapshotKind::documents) std::erase_if(parts_, is_local);
     if (kind == SnapshotKind::local_documents) std::erase_if(parts_, std::not_fn(is_local));
+    if (kind == SnapshotKind::shared_local_documents)
+      parts_ = {{Family::documents, keys::local_documents(id, Scope()), &SnapshotStream::take_shared_local}};
     if (kind != SnapshotKind::replica) return;
     parts_.push_back({Family::attachments, blobs_.key(BlobStore::kUploads), &SnapshotStream::take_upload});
     parts_.push_back({Family::history, keys::shard(id), &SnapshotStream::take_old_body});
-    if (totals.purges > 0)
+    if (totals.purges > 0 || totals.erased_through > 0)
       parts_.push_back({Family::changes, keys::counters(id, Scope()), &SnapshotStream::take_purges});
   }
 
@@ -85,13 +88,26 @@ class SnapshotStream final : public MutationStream {
     ready_.emplace_back(MarkForSweep{std::string(id)});
   }
 
-  void take_document(std::string_view id, std::string_view value) {
-    auto record = DocumentRecord::decode(value);
+  void take_document(std::string_view id, std::string_view value) { take_leaves(id, value, {}); }
+  void take_tombstone(std::string_view id, std::string_view value) {
+    const auto tombstone = Tombstone::decode(value);
+    take_leaves(id, tombstone.record, tombstone.time);
+  }
+
+  void take_leaves(std::string_view id, std::string_view stored, WallTime time) {
+    auto record = DocumentRecord::decode(stored);
     const auto leaves = record.tree.leaves();
     for (const auto* leaf : leaves) {
       auto body = leaf == leaves.front() ? std::move(record.body) : shard_.conflict_body(id, leaf->revision).json;
-      ready_.emplace_back(RevisionMutation{std::string(id), record.tree.path_to(*leaf), leaf->deleted, std::move(body),
-                                           record.sequence, std::numeric_limits<std::uint64_t>::max()});
+      ready_.emplace_back(RevisionMutation{std::string(id),
+                                           record.tree.path_to(*leaf),
+                                           leaf->deleted,
+                                           std::move(body),
+                                           record.sequence,
+                                           std::numeric_limits<std::uint64_t>::max(),
+                                           {},
+                                           false,
+                                           time});
     }
   }
 
@@ -99,6 +115,10 @@ class SnapshotStream final : public MutationStream {
     ByteReader parts(key);
     ready_.emplace_back(
         LocalMutation{PartitionKey::of_document(parts.sized()), std::string(parts.rest()), LocalRecord::decode(value)});
+  }
+
+  void take_shared_local(std::string_view id, std::string_view value) {
+    ready_.emplace_back(LocalMutation{Scope(), std::string(id), LocalRecord::decode(value)});
   }
 
   void take_old_body(std::string_view key, std::string_view value) {
@@ -113,7 +133,8 @@ class SnapshotStream final : public MutationStream {
     const auto counters = Counters::decode(value);
     if (partition.empty() || counters.purges == 0) return;
     other_purges_.purges -= counters.purges;
-    ready_.emplace_back(CountPurges{PartitionKey::parse(partition), 0, counters.purges, counters.last_sequence});
+    ready_.emplace_back(CountPurges{PartitionKey::parse(partition), 0, counters.purges, counters.last_sequence,
+                                    counters.erased_through});
   }
 
   std::shared_ptr<const ShardStore> store_;

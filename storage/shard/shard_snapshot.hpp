@@ -19,6 +19,8 @@ enum class SnapshotKind {
   /// Everything in `backup`, and what the log's mutations may rely on or a client may miss: unfinished uploads, old
   /// revisions' bodies and the counts of purges.
   replica,
+  /// The local documents that are private to no partition.
+  shared_local_documents,
 };
 
 /// The mutations that rebuild a shard as it is now. A document's attachments come before it, and its leaves together.

@@ -37,8 +37,17 @@ void rewrite_shard_files(const Engine& engine, ShardId shard, std::atomic<bool>&
   for (const auto family : kShardFamilies) engine.compact(family, keys::shard(shard), cancelled);
 }
 
+std::optional<std::string> ShardReader::stored_record(std::string_view id) {
+  if (auto live = reader_.get(Family::documents, keys::documents(shard_).append(id))) return live;
+  // Without a snapshot, a document that comes back to life between two look-ups would be missed by both.
+  if (reader_.isolation() == Isolation::latest)
+    return ShardReader(reader_.engine(), shard_, reader_.budget(), Isolation::snapshot).stored_record(id);
+  const auto tombstone = reader_.get(Family::documents, keys::tombstones(shard_).append(id));
+  return tombstone ? std::optional<std::string>(Tombstone::decode(*tombstone).record) : std::nullopt;
+}
+
 std::optional<Document> ShardReader::document(std::string_view id) {
-  const auto stored = reader_.get(Family::documents, keys::documents(shard_).append(id));
+  const auto stored = stored_record(id);
   return stored ? std::optional(decode_winner(id, *stored)) : std::nullopt;
 }
 
@@ -61,7 +70,7 @@ std::vector<std::optional<Document>> ShardReader::prefetch_documents(std::span<c
 }
 
 std::optional<DocumentRecord> ShardReader::record(std::string_view id) {
-  const auto stored = reader_.get(Family::documents, keys::documents(shard_).append(id));
+  const auto stored = stored_record(id);
   return stored ? std::optional(DocumentRecord::decode(*stored)) : std::nullopt;
 }
 
@@ -100,6 +109,31 @@ std::map<PartitionKey, std::uint64_t> ShardReader::local_bytes_by_partition() {
 Counters ShardReader::counters(const Scope& scope) {
   const auto stored = reader_.get(Family::changes, keys::counters(shard_, scope));
   return stored ? Counters::decode(*stored) : Counters{};
+}
+
+DocumentCursor::DocumentCursor(ShardReader& shard)
+    : live_(shard.reader(), Family::documents, keys::documents(shard.shard())),
+      tombstones_(shard.reader(), Family::documents, keys::tombstones(shard.shard())) {}
+
+void DocumentCursor::seek(const KeyRange& ids) {
+  live_.seek(ids);
+  tombstones_.seek(ids);
+  current_ = nullptr;
+}
+
+bool DocumentCursor::next() {
+  if (current_ != &tombstones_) has_live_ = live_.next();
+  if (current_ != &live_) has_tombstone_ = tombstones_.next();
+  current_ = has_tombstone_ && (!has_live_ || tombstones_.key() < live_.key()) ? &tombstones_ : &live_;
+  return has_live_ || has_tombstone_;
+}
+
+std::string_view DocumentCursor::record() const {
+  return current_ == &live_ ? live_.value() : Tombstone::decode(tombstones_.value()).record;
+}
+
+std::optional<WallTime> DocumentCursor::deleted_at() const {
+  return current_ == &live_ ? std::nullopt : std::optional(Tombstone::decode(tombstones_.value()).time);
 }
 
 }  // namespace sectional

@@ -36,6 +36,11 @@ class ShardStore {
   bool has_batches() const { return has_batches_; }
   void set_has_batches() { has_batches_ = true; }
 
+  /// A sequence up to which no index will read the shard's changes again. It is 0 unless `track_indexes` was called.
+  Sequence indexed_through() const { return indexed_through_ ? indexed_through_() : 0; }
+  /// Call it before any other thread uses the shard.
+  void track_indexes(std::function<Sequence()> indexed_through) { indexed_through_ = std::move(indexed_through); }
+
   /// `reclaim` is called by whichever thread releases the last reference to the shard.
   void on_release(std::function<void()> reclaim) { reclaim_ = std::move(reclaim); }
 
@@ -45,6 +50,7 @@ class ShardStore {
   const bool partitioned_;
   std::atomic<Sequence> last_sequence_;
   std::atomic<bool> has_batches_ = false;
+  std::function<Sequence()> indexed_through_;
   std::function<void()> reclaim_;
 };
 
@@ -70,8 +76,8 @@ class ShardReader {
 
   /// The document at its winning revision, even if that is deleted.
   std::optional<Document> document(std::string_view id);
-  /// Reads documents with one cursor, which is cheaper than a look-up for each. The result has an entry for each id,
-  /// but reading stops at a megabyte of bodies, so an empty entry does not prove that the document is missing.
+  /// Reads live documents with one cursor, which is cheaper than a look-up for each. The result has an entry for each
+  /// id, but reading stops at a megabyte of bodies, so an empty entry does not prove that the document is missing.
   std::vector<std::optional<Document>> prefetch_documents(std::span<const std::string_view> ids);
   std::optional<DocumentRecord> record(std::string_view id);
   /// The body of a revision that is no longer a leaf, until compaction discards it.
@@ -87,8 +93,35 @@ class ShardReader {
   std::map<PartitionKey, std::uint64_t> local_bytes_by_partition();
 
  private:
+  /// The bytes of the document's `DocumentRecord`, whether it is live or a tombstone.
+  std::optional<std::string> stored_record(std::string_view id);
+
   ShardId shard_;
   Reader reader_;
+};
+
+/// Walks a shard's live documents and tombstones together, in the order of their ids.
+class DocumentCursor {
+ public:
+  /// It has no rows before the first `seek`.
+  explicit DocumentCursor(ShardReader& shard);
+
+  void seek(const KeyRange& ids);
+  bool next();
+  /// The views are valid until the cursor moves.
+  std::string_view id() const { return current_->key(); }
+  /// The bytes of the `DocumentRecord`.
+  std::string_view record() const;
+  /// The time of a tombstone, or nothing for a live document.
+  std::optional<WallTime> deleted_at() const;
+
+ private:
+  Cursor live_;
+  Cursor tombstones_;
+  /// Null before the first row.
+  const Cursor* current_ = nullptr;
+  bool has_live_ = false;
+  bool has_tombstone_ = false;
 };
 
 }  // namespace sectional

@@ -1,5 +1,6 @@
 #include "storage/shard/shard_writer.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "model/attachment.hpp"
@@ -53,12 +54,32 @@ ShardWriter::OpenDocument& ShardWriter::open(const std::string& id) {
   const auto [place, added] = documents_.try_emplace(id);
   auto& document = place->second;
   if (!added) return document;
-  if (const auto stored = reader_.reader().get(Family::documents, keys::documents(store_.id()) + id)) {
-    document.record = DocumentRecord::decode(*stored);
-    document.stored = contribution(id, document.record, stored->size());
+  const auto load = [&](std::string_view stored) {
+    document.record = DocumentRecord::decode(stored);
+    document.stored = contribution(id, document.record, stored.size());
     document.bodies[document.record.tree.winner().revision] = std::move(document.record.body);
+  };
+  if (const auto live = reader_.reader().get(Family::documents, keys::documents(store_.id()) + id)) {
+    load(*live);
+  } else if (counters(store_.partition_of(id)).deleted > 0) {
+    const auto stored = reader_.reader().get(Family::documents, keys::tombstones(store_.id()) + id);
+    if (!stored) return document;
+    const auto tombstone = Tombstone::decode(*stored);
+    load(tombstone.record);
+    document.stored_time = document.time = tombstone.time;
   }
   return document;
+}
+
+Document ShardWriter::winner(const std::string& id) {
+  auto& document = open(id);
+  const auto& leaf = document.tree().winner();
+  const auto in_hand = document.bodies.find(leaf.revision);
+  Document found{id, leaf.revision, leaf.deleted,
+                 in_hand != document.bodies.end() ? in_hand->second : reader_.conflict_body(id, leaf.revision).json,
+                 document.record.sequence};
+  list_conflicts(document.tree(), found);
+  return found;
 }
 
 std::uint64_t& ShardWriter::open_local(const PartitionKey& owner, const std::string& id) {
@@ -78,9 +99,10 @@ void ShardWriter::apply(Mutation mutation) {
   std::visit([this](auto& which) { apply(which); }, mutation);
 }
 
-void ShardWriter::apply(const LocalMutation& mutation) {
+void ShardWriter::apply(LocalMutation& mutation) {
   const auto key = keys::local_documents(store_.id(), mutation.owner) + mutation.id;
   if (mutation.record) {
+    if (mutation.record->written == WallTime()) mutation.record->written = time_;
     batch_.put(Family::documents, key, mutation.record->encode());
   } else {
     batch_.erase(Family::documents, key);
@@ -110,6 +132,7 @@ void ShardWriter::apply(RevisionMutation& mutation) {
   document.got_revision = true;
   if (merge.added_leaf) document.bodies[mutation.path.newest()] = std::move(mutation.body);
   document.record.sequence = mutation.sequence;
+  document.time = mutation.time == WallTime() ? time_ : mutation.time;
   document.revs_limit = mutation.revs_limit;
   for_each_scope(store_.partition_of(mutation.id), [&](const Scope& scope) {
     auto& sums = counters(scope);
@@ -128,12 +151,29 @@ void ShardWriter::apply(const PurgeMutation& mutation) {
     document.purged.insert(mutation.leaf);
   }
   document.record.sequence = mutation.sequence;
+  document.time = time_;
   if (mutation.sweeps_later) blobs_.mark_for_sweep(batch_, mutation.id);
   document.wants_sweep = !mutation.sweeps_later;
   for_each_scope(store_.partition_of(mutation.id), [&](const Scope& scope) {
     counters(scope).external_bytes -= freed;
     ++counters(scope).purges;
   });
+}
+
+void ShardWriter::apply(const EraseDocument& erasure) {
+  auto& document = open(erasure.id);
+  const auto leaves = document.tree().leaves();
+  document.record.sequence = std::max(document.record.sequence, erasure.sequence);
+  for_each_scope(store_.partition_of(erasure.id), [&](const Scope& scope) {
+    auto& sums = counters(scope);
+    for (const auto* leaf : leaves) sums.external_bytes -= leaf->size;
+    sums += {.purges = leaves.size(), .erased_through = document.record.sequence};
+  });
+  for (const auto* leaf : leaves) take_body(erasure.id, document, leaf->revision);
+  document.wants_write = !leaves.empty();
+  document.record.tree = {};
+  if (erasure.sweeps_later) blobs_.mark_for_sweep(batch_, erasure.id);
+  document.wants_sweep = !erasure.sweeps_later;
 }
 
 void ShardWriter::apply(const DiscardHistory& /*discard*/) {
@@ -143,7 +183,7 @@ void ShardWriter::apply(const DiscardHistory& /*discard*/) {
 void ShardWriter::apply(const StemDocument& stem) {
   auto& document = open(stem.id);
   document.revs_limit = stem.revs_limit;
-  document.wants_stem = !document.tree().empty();
+  document.wants_write = document.wants_write || !document.tree().empty();
 }
 
 void ShardWriter::apply(const AddOldBody& old) {
@@ -152,7 +192,8 @@ void ShardWriter::apply(const AddOldBody& old) {
 
 void ShardWriter::apply(const CountPurges& past) {
   for_each_scope(past.partition, [&](const Scope& scope) {
-    counters(scope) += {.last_sequence = past.last_sequence, .purges = past.purges};
+    counters(scope) +=
+        {.last_sequence = past.last_sequence, .purges = past.purges, .erased_through = past.erased_through};
     changed_.insert(scope);
   });
 }
@@ -177,11 +218,22 @@ std::string ShardWriter::take_body(const std::string& id, OpenDocument& document
   return reader_.conflict_body(id, revision).json;
 }
 
+void ShardWriter::erase_stored(const std::string& id, const OpenDocument& document, bool stays_live) {
+  if (document.stored.documents > 0 && !stays_live) batch_.erase(Family::documents, keys::documents(store_.id()) + id);
+  if (!document.stored_time) return;
+  batch_.erase(Family::documents, keys::tombstones(store_.id()) + id);
+  batch_.erase(Family::changes,
+               keys::tombstone_by_time(store_.id(), *document.stored_time, document.stored.last_sequence));
+}
+
 Counters ShardWriter::write_record(const std::string& id, OpenDocument& document) {
   auto& record = document.record;
+  const bool is_live = !record.tree.empty() && !record.tree.winner().deleted;
+  erase_stored(id, document, is_live);
   if (record.tree.empty()) {
-    batch_.erase(Family::documents, keys::documents(store_.id()) + id);
-    batch_.put(Family::changes, keys::purges(store_.id()) + keys::sequence(record.sequence), id);
+    if (!indexed_through_) indexed_through_ = store_.indexed_through();
+    if (record.sequence > *indexed_through_)
+      batch_.put(Family::changes, keys::purges(store_.id()) + keys::sequence(record.sequence), id);
     return {.last_sequence = record.sequence};
   }
   record.tree.stem(document.revs_limit);
@@ -191,7 +243,12 @@ Counters ShardWriter::write_record(const std::string& id, OpenDocument& document
     batch_.put(Family::documents, keys::conflict_body(store_.id(), id, revision), conflict.encode());
   }
   const auto encoded = record.encode();
-  batch_.put(Family::documents, keys::documents(store_.id()) + id, encoded);
+  if (is_live) {
+    batch_.put(Family::documents, keys::documents(store_.id()) + id, encoded);
+  } else {
+    batch_.put(Family::documents, keys::tombstones(store_.id()) + id, Tombstone{document.time, encoded}.encode());
+    batch_.put(Family::changes, keys::tombstone_by_time(store_.id(), document.time, record.sequence), id);
+  }
   return contribution(id, record, encoded.size());
 }
 
@@ -227,7 +284,7 @@ Sequence ShardWriter::finish() {
   for (auto& [id, document] : documents_) {
     document.tree();
     if (document.wants_sweep) sweep(id, document);
-    if (document.wants_stem || document.record.sequence != document.stored.last_sequence) write(id, document);
+    if (document.wants_write || document.record.sequence != document.stored.last_sequence) write(id, document);
   }
   for (const auto& scope : changed_locally_) {
     if (!changed_.contains(scope)) write_counters(scope);

@@ -20,6 +20,16 @@ class ShardWriter {
               std::span<const Batch* const> earlier = {});
 
   const ShardStore& store() const { return store_; }
+  /// The commit time of the mutations that follow.
+  WallTime time() const { return time_; }
+  void set_time(WallTime time) { time_ = time; }
+
+  /// The sequence of the document's latest change.
+  Sequence sequence_of(const std::string& id) { return open(id).record.sequence; }
+  /// The document at its winning revision. It must exist.
+  Document winner(const std::string& id);
+  /// Whether a document of this id may have been erased.
+  bool may_have_erased(const std::string& id) { return counters(store_.partition_of(id)).erased_through > 0; }
   /// The document's revision tree, which is empty if the document does not exist.
   const RevisionTree& tree(const std::string& id) { return open(id).tree(); }
   /// Cheaper than `tree` between purges, since it does not rebuild the tree for the pending ones.
@@ -47,12 +57,17 @@ class ShardWriter {
     DocumentRecord record;
     /// What the stored record contributes to the counters.
     Counters stored;
+    /// The time of the stored tombstone, if there is one.
+    std::optional<WallTime> stored_time;
+    /// The time that the document gets if it is written as a tombstone.
+    WallTime time;
     /// The bodies of leaves that are not stored under a conflict key.
     std::map<Revision, std::string> bodies;
     std::uint64_t revs_limit = std::numeric_limits<std::uint64_t>::max();
     bool got_revision = false;
     bool wants_sweep = false;
-    bool wants_stem = false;
+    /// Whether the record must be written although its sequence is the same.
+    bool wants_write = false;
     /// Purged leaves that are still in `record.tree`. They are removed together, since each removal rebuilds the tree.
     std::set<Revision> purged;
 
@@ -64,8 +79,9 @@ class ShardWriter {
   std::uint64_t& open_local(const PartitionKey& owner, const std::string& id);
   Counters& counters(const Scope& scope);
   void apply(RevisionMutation& mutation);
-  void apply(const LocalMutation& mutation);
+  void apply(LocalMutation& mutation);
   void apply(const PurgeMutation& mutation);
+  void apply(const EraseDocument& erasure);
   void apply(const UploadChunk& chunk) {
     blobs_.upload_chunk(batch_, chunk.blob_name, chunk.number, chunk.bytes, chunk.uploader);
   }
@@ -78,6 +94,7 @@ class ShardWriter {
   void apply(const MarkForSweep& mark) { blobs_.mark_for_sweep(batch_, mark.id); }
   void apply(const CountPurges& past);
   void sweep(const std::string& id, const OpenDocument& document);
+  void erase_stored(const std::string& id, const OpenDocument& document, bool stays_live);
   Counters write_record(const std::string& id, OpenDocument& document);
   std::string take_body(const std::string& id, OpenDocument& document, const Revision& revision);
   void write(const std::string& id, OpenDocument& document);
@@ -98,6 +115,9 @@ class ShardWriter {
   std::set<Scope> changed_;
   std::set<Scope> changed_locally_;
   std::string deltas_;
+  WallTime time_;
+  /// The store's `indexed_through`, once it has been needed.
+  std::optional<Sequence> indexed_through_;
 };
 
 }  // namespace sectional

@@ -70,6 +70,9 @@ class Vandal {
         {"counter-missing", [this, partitions] { erase_last(Family::changes, partitions); }},
         {"change-missing", [this, changes] { erase_last(Family::changes, changes); }},
         {"change-extra", [this, changes] { batch_.put(Family::changes, changes + keys::sequence(kFarAhead), "a:b"); }},
+        {"tombstone-time-missing", [this] { erase_last(Family::changes, keys::tombstones_by_time(id_)); }},
+        {"tombstone-time-extra",
+         [this] { batch_.put(Family::changes, keys::tombstone_by_time(id_, {}, kFarAhead), "a:b"); }},
         {"partition-change-missing", [this] { erase_last(Family::changes, keys::partition_changes(id_)); }},
     };
   }

@@ -30,6 +30,7 @@ std::map<std::string, std::uint64_t> count_record_kinds(Engine& engine) {
       {"compaction_job", catalog.jobs("compact/").size()}, {"resharding_job", catalog.jobs("reshard/").size()}};
   counts["member_design"] = count_keys(engine, Family::catalog, "md");
   counts["member_stamp"] = count_keys(engine, Family::catalog, "ms");
+  counts["reclaimed_shards"] = count_keys(engine, Family::catalog, "z");
   // The node's uuid and the next shard id.
   std::uint64_t known = 2;
   for (const auto& [kind, count] : counts) known += count;
@@ -44,6 +45,8 @@ std::map<std::string, std::uint64_t> count_record_kinds(Engine& engine) {
     ShardReader shard(engine, id, budget);
     const BlobStore blobs(shard.reader(), id);
     add("document", Family::documents, keys::documents(id));
+    add("tombstone", Family::documents, keys::tombstones(id));
+    add("tombstone_time", Family::changes, keys::tombstones_by_time(id));
     add("conflict_body", Family::documents, keys::conflict_bodies(id));
     add("local_document", Family::documents, keys::local_documents(id));
     add("old_body", Family::history, keys::shard(id));

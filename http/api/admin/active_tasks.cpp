@@ -6,6 +6,7 @@
 #include "http/routing/handlers.hpp"
 #include "server/cluster/cluster.hpp"
 #include "server/jobs/compactor.hpp"
+#include "server/lifecycle/partition_deleter.hpp"
 #include "server/reshard/job_queue.hpp"
 
 namespace sectional::handlers {
@@ -77,6 +78,24 @@ void put_compactions(JsonWriter& json, Node& node) {
   }
 }
 
+void put_partition_deletions(JsonWriter& json, Node& node) {
+  for (const auto& [job, done, error] : node.partition_deleter().own_jobs()) {
+    const auto hash = routing_hash(job.partition.text());
+    const TaskStatus task{"partition_deletion",
+                          job.id,
+                          job.database,
+                          {hash, hash},
+                          job.is_scrubbing ? job.documents : std::min(done, job.documents),
+                          job.documents,
+                          job.started};
+    begin_task(json, node, task, task.percent());
+    json.member("job", job.id).member("partition", job.partition.text()).member("erase", job.erases);
+    if (!error.empty()) json.member("error", error);
+    if (job.is_scrubbing) json.key("waiting_for").array_of(node.partition_deleter().nodes_yet_to_scrub(job));
+    json.member("phase", job.is_scrubbing ? "scrubbing" : "deleting").end_object();
+  }
+}
+
 void put_moves(JsonWriter& json, const Node& node) {
   for (const auto& move : node.cluster().transfers()) {
     const TaskStatus task{"shard_move",          move.database + "/" + move.range.text(),
@@ -107,6 +126,7 @@ Task<Response> active_tasks(Request& request) {
     json.begin_array();
     for (const auto& database : node.catalog().list()) put_indexing(json, node, *database, budget);
     put_compactions(json, node);
+    put_partition_deletions(json, node);
     put_moves(json, node);
     put_resharding(json, node);
     put_replication_tasks(json, node);

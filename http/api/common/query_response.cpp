@@ -107,13 +107,19 @@ std::optional<std::string> try_on_network_thread(Request& request, Sequence arri
 
 /// The same for a query that nearly always needs other nodes. If one short read of them is all, it waits for that.
 Task<std::optional<std::string>> try_with_prefetch(Request& request, Sequence arrival, const OpenQuery& open) {
-  cluster::Prefetch prefetch(request.database->shared());
-  auto body = try_on_network_thread(request, arrival, open, &prefetch);
-  if (!body || !prefetch.is_wanted()) co_return body;
-  Pending<void> fetched(request.call.home());
-  prefetch.fetch(request.call.budget().deadline(), [deliver = fetched.deliver()] { deliver.result_of([] {}); });
-  co_await fetched;
-  co_return try_on_network_thread(request, arrival, open, &prefetch);
+  for (bool may_guess = true;; may_guess = false) {
+    try {
+      cluster::Prefetch prefetch(request.database->shared(), may_guess);
+      auto body = try_on_network_thread(request, arrival, open, &prefetch);
+      if (!body || !prefetch.is_wanted()) co_return body;
+      Pending<void> fetched(request.call.home());
+      prefetch.fetch(request.call.budget().deadline(), [deliver = fetched.deliver()] { deliver.result_of([] {}); });
+      co_await fetched;
+      co_return try_on_network_thread(request, arrival, open, &prefetch);
+    } catch (const cluster::Prefetch::WrongGuess&) {
+      continue;
+    }
+  }
 }
 
 class TextResult final : public ResultWriter {

@@ -2,9 +2,12 @@
 
 #include "base/json/json_parse.hpp"
 #include "http/api/common/counters_json.hpp"
+#include "http/api/databases/partitioned.hpp"
 #include "http/request/json_response.hpp"
 #include "http/routing/handlers.hpp"
+#include "http/routing/known_options.hpp"
 #include "server/cluster/administration.hpp"
+#include "server/lifecycle/partition_deleter.hpp"
 #include "server/read/partition_health.hpp"
 
 namespace sectional::handlers {
@@ -12,10 +15,6 @@ namespace {
 
 constexpr std::uint64_t kDefaultRows = 2000;
 constexpr std::uint64_t kMostRows = 10000;
-
-void require_partitioned(const Database& database) {
-  if (!database.partitioned()) throw Error::bad_request("database is not partitioned");
-}
 
 /// Parses a partition key option. Quoted text is a JSON string, like a view's keys; other text is the key itself.
 std::string key_in(const std::string& text) {
@@ -81,6 +80,25 @@ Task<Response> partition_info(Request& request) {
     json.member("instance_start_time", std::to_string(request.database->created()));
     json.end_object();
   });
+}
+
+Task<Response> delete_partition(Request& request) {
+  const auto options = request.options();
+  if (options.text({"rev"}) || !request.head.header("if-match").empty()) {
+    throw Error::bad_request(
+        "You tried to DELETE a whole partition with a revision. Did you mean to DELETE a document instead?");
+  }
+  require_known_options(request, {"erase"});
+  const bool erases = options.flag("erase").value_or(false);
+  const auto& partition = request.scope.value();
+  const auto outcome = co_await request.call.offload([&](Budget& budget) {
+    return request.node.partition_deleter().remove(*request.database, partition, erases, budget);
+  });
+  auto answer = json_object([&](JsonWriter& json) {
+    json.member("ok", true).member("deleted", outcome.documents);
+    if (outcome.job) json.member("job", *outcome.job);
+  });
+  co_return Response::of_json(std::move(answer), outcome.job ? 202 : 200);
 }
 
 Task<Response> partitions(Request& request) {

@@ -14,10 +14,15 @@
 namespace sectional::handlers {
 namespace {
 
-std::optional<Sequence> parse_since(const Request& request, const Options& options, const SequenceTokens& tokens) {
+std::string since_text(const Request& request, const Options& options) {
   const auto resumed = request.head.header("last-event-id");
   auto text = resumed.empty() ? options.text({"since", "last-event-id"}).value_or("0") : std::string(resumed);
   if (text.size() > 1 && text.starts_with('"') && text.ends_with('"')) text = text.substr(1, text.size() - 2);
+  return text;
+}
+
+std::optional<Sequence> parse_since(const Request& request, const Options& options, const SequenceTokens& tokens) {
+  const auto text = since_text(request, options);
   if (text == "now") return std::nullopt;
   return tokens.parse(text);
 }
@@ -74,6 +79,7 @@ ChangesQuery parse_changes_query(const Request& request, const Options& options,
   const auto style = options.text({"style"}).value_or("main_only");
   if (style != "main_only" && style != "all_docs") throw Error::bad_request("`style` must be main_only or all_docs.");
   query.all_leaves = style == "all_docs";
+  query.resumes = since_text(request, options) != "0";
   return query;
 }
 

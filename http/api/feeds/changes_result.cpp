@@ -6,6 +6,7 @@
 #include "base/bytes.hpp"
 #include "base/json/json_writer.hpp"
 #include "http/api/common/attachment_data.hpp"
+#include "server/commit/policies.hpp"
 
 namespace sectional {
 namespace {
@@ -47,6 +48,11 @@ class ChangesResult final : public ResultWriter {
     const auto after = ascending() ? std::min(progress.since.value_or(through_), through_) : 0;
     reached_ = ascending() ? after : through_;
     rows_ = source.changes(after, through_, query_.direction);
+    const bool may_have_documents = ascending() && (query.resumes || !progress.token.empty());
+    if (may_have_documents && !progress.has_missed_deletions && source.database().policies()->record.may_have_erased) {
+      progress.has_missed_deletions =
+          after < std::min(through_, source.shards().counters(source.scope(), source.budget()).erased_through);
+    }
   }
 
   bool write_next(std::string& out) override {
@@ -184,6 +190,10 @@ class ChangesResult final : public ResultWriter {
     for (const auto& leaf : change.leaves) json.begin_object().member("rev", leaf.text()).end_object();
     json.end_array();
     if (document.deleted) json.member("deleted", true);
+    // These feeds may never end, so each of their rows says it.
+    if (progress_.has_missed_deletions &&
+        (query_.feed.type == FeedType::continuous || query_.feed.type == FeedType::eventsource))
+      json.member("missed_deletions", true);
     if (query_.attachments) expand_stubs(document, 0, AttachmentForm::base64);
     if (query_.include_docs) put_document_json(json.key("doc").next_value(), document, {.conflicts = query_.conflicts});
     json.end_object();

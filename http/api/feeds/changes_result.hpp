@@ -39,6 +39,8 @@ struct ChangesQuery {
   bool conflicts = false;
   bool all_leaves = false;
   ChangesFilter filter;
+  /// Whether `since` is a token, so that the client may have documents from before.
+  bool resumes = false;
 };
 
 /// Opens the writer of one round of `_changes`. The source, the query and the progress must outlive the writer.

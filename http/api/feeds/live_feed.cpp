@@ -216,11 +216,19 @@ void FeedRound::finish(std::string& out, Sequence reached, std::string_view toke
                        bool complete) {
   const bool in_results = type_ == FeedType::normal || type_ == FeedType::longpoll;
   const bool ends = is_last_ || complete || (in_results && written_ > 0);
-  progress_ = {reached, std::string(token), rows(), ends, written_ > 0 ? Clock::now() : progress_.sent_at};
+  progress_ = {reached,
+               std::string(token),
+               rows(),
+               ends,
+               written_ > 0 ? Clock::now() : progress_.sent_at,
+               progress_.has_missed_deletions};
   if (!ends || type_ == FeedType::eventsource) return;
   if (in_results) out.append(written_ == 0 ? kResultsHead : "").append("\n],\n");
   if (!in_results) out += '{';
-  JsonWriter(out).member("last_seq", token).member("pending", pending).end_object();
+  JsonWriter json(out);
+  json.member("last_seq", token).member("pending", pending);
+  if (progress_.has_missed_deletions) json.member("missed_deletions", true);
+  json.end_object();
 }
 
 Task<Response> respond_with_feed(Request& request, ChangeSignal& signal, const FeedOptions& options,

@@ -34,6 +34,8 @@ struct FeedProgress {
   bool ended = false;
   /// When the last row or heartbeat was sent, or when the feed started if none has been.
   Clock::time_point sent_at = Clock::now();
+  /// Whether a document has been erased that the client may have, and whose deletion it has not been shown.
+  bool has_missed_deletions = false;
 };
 
 /// Frames the rows of one round in the format of the feed's type. A round is one read of what is new since the last.

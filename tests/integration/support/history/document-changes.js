@@ -13,7 +13,7 @@ const hashOf = (random) => random.string(32, '0123456789abcdef');
 const bytesOf = (random, size) => Buffer.alloc(size, random.string(11));
 
 function contentOf(random, { mayDelete = true } = {}) {
-  const body = { n: random.int(0, 99), stamp: random.string(8) };
+  const body = { n: random.int(0, 99), stamp: random.string(8), at: '2020-01-01' };
   if (mayDelete && random.chance(0.15)) return { deleted: true, body };
   body.tags = times(random.int(0, 16), () => `t${random.string(2, 'bcdf')}`);
   const attachments = random.chance(0.1) ? { inline: bytesOf(random, random.int(1, 50)) } : {};

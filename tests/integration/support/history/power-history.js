@@ -26,6 +26,10 @@ const AIMS = {
   resharding: { change: 'reshard', calls: 30 },
   restore: { before: 'attachLarge', change: 'restoreOverItself', calls: 6, alone: true },
   deletion: { change: 'drop', calls: 3, alone: true },
+  expiry: { change: 'expire', calls: 10, alone: true },
+  'removal of tombstones': { before: 'remove', change: 'removeTombstones', calls: 8, alone: true },
+  'deletion of a partition': { change: 'deletePartition', calls: 3, alone: true },
+  erasure: { before: 'attachLarge', change: 'erasePartition', calls: 150, alone: true },
   'full disk': {},
   recovery: {},
 };

@@ -2,8 +2,9 @@ import { times } from '../data.js';
 import { DATABASE_CHANGES } from './database-changes.js';
 import { DOCUMENT_CHANGES } from './document-changes.js';
 import { PARTITIONS } from './model.js';
+import { REMOVALS } from './removals.js';
 
-const CHANGES = { ...DOCUMENT_CHANGES, ...DATABASE_CHANGES };
+const CHANGES = { ...DOCUMENT_CHANGES, ...DATABASE_CHANGES, ...REMOVALS };
 const IDS_PER_PARTITION = 12;
 
 /** How often each change is picked by a writer that shares its database, */
@@ -31,7 +32,15 @@ export const HOST = {
   configure: 2,
 };
 /** and by one that has it alone. */
-export const OWNER = { ...HOST, restoreOverItself: 1, drop: 0.3 };
+export const OWNER = {
+  ...HOST,
+  restoreOverItself: 1,
+  drop: 0.3,
+  expire: 1,
+  removeTombstones: 1,
+  deletePartition: 1,
+  erasePartition: 1,
+};
 
 /** Makes random changes, one at a time, to documents that no other writer touches. */
 export class Writer {
