@@ -1,7 +1,9 @@
 #include "base/timestamp.hpp"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
+#include <ctime>
 
 #include "base/text.hpp"
 
@@ -89,8 +91,21 @@ bool is_strict(std::string_view text) {
 
 }  // namespace
 
+std::string timestamp_text(WallTime time) {
+  const auto whole = std::chrono::floor<std::chrono::seconds>(time);
+  const std::time_t seconds = whole.time_since_epoch().count();
+  std::tm parts{};
+  std::array<char, 64> text{};
+  const auto length = std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
+  return std::string(text.data(), length) + '.' + std::to_string(1000 + (time - whole).count()).substr(1) + 'Z';
+}
+
 std::optional<double> parse_strict_timestamp(std::string_view text) {
   return is_strict(text) ? parse_timestamp(text) : std::nullopt;
+}
+
+bool has_time_zone(std::string_view text) {
+  return text.find_first_of("Zz+-U", text.find(':')) != std::string_view::npos;
 }
 
 std::optional<double> parse_timestamp(std::string_view text) {

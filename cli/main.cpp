@@ -68,13 +68,21 @@ void add_file(CLI::App& command, FileOptions& options) {
   add_count(command, "--header-line", options.header_line, UINT32_MAX, "The CSV header's line, likewise.");
 }
 
-void add_database(CLI::App& command, DatabaseOptions& options) {
+/// Returns the option `--db`.
+CLI::Option* add_database(CLI::App& command, DatabaseOptions& options) {
   add_value(command, "--url", options.url, "URL",
             "The server, with a login: http://admin@127.0.0.1:5984. By default, $SECTIONAL_URL.");
   add_value(command, "--password-file", options.password_file, "FILE",
             "The login's password. By default, $SECTIONAL_PASSWORD.");
   add_value(command, "--cacert", options.ca_file, "FILE", "The authorities to trust, in PEM.");
-  add_value(command, "--db", options.name, "NAME", "The database.")->required();
+  return add_value(command, "--db", options.name, "NAME", "The database.")->required();
+}
+
+void add_from(CLI::App& command, FromOptions& options) {
+  add_value(command, "--from", options.location, "DEST", "The backup's folder, or s3://bucket/prefix.")->required();
+  add_value(command, "--key-file", options.key_file, "FILE", "The server's backup/key_file, if it has one.");
+  add_value(command, "--s3-endpoint", options.s3_endpoint, "URL", "By default, $AWS_ENDPOINT_URL, or else AWS.");
+  add_value(command, "--s3-region", options.s3_region, "REGION", "By default, $AWS_REGION, or else us-east-1.");
 }
 
 void add_serve(CLI::App& app, Command& chosen) {
@@ -124,17 +132,39 @@ void add_export(CLI::App& app, Command& chosen) {
 }
 
 void add_backup(CLI::App& app, Command& chosen) {
-  auto [command, options] = add_command(app, chosen, "backup", "Save a database while it is in use.", back_up);
-  add_database(command, options.database);
-  add_value(command, "--to", options.folder, "DIR", "A new or empty folder.")->required();
-  add_value(command, "--range", options.range, "RANGE", "Only this shard, which may join others in the folder.");
+  const auto options = std::make_shared<BackupOptions>();
+  auto& command = *app.add_subcommand("backup", "Save a database while it is in use, or verify a backup.");
+  auto* name = add_database(command, options->database)->required(false);
+  auto* to = add_value(command, "--to", options->folder, "DIR", "A new or empty folder.");
+  add_value(command, "--range", options->range, "RANGE", "Only this shard, which may join others in the folder.");
+  auto [verify, from] = add_command(command, chosen, "verify", "Read and check every file of a backup.", verify_backup);
+  add_from(verify, from);
+  // `verify` takes none of the above, so they are required only without it.
+  command.callback([&chosen, options, &verify = verify, name, to] {
+    if (verify.parsed()) return;
+    for (const auto* needed : {name, to}) {
+      if (needed->empty()) throw CLI::RequiredError(needed->get_name());
+    }
+    chosen = [options] { return back_up(*options); };
+  });
 }
 
 void add_restore(CLI::App& app, Command& chosen) {
-  auto [command, options] = add_command(app, chosen, "restore", "Fill a new or empty database from a backup.", restore);
-  add_value(command, "--from", options.folder, "DIR", "The backup's folder.")->required();
-  add_database(command, options.database);
+  auto [command, options] =
+      add_command(app, chosen, "restore", "Bring back a server, a database or a partition from a backup.", restore);
+  add_from(command, options.from);
+  auto* name = add_database(command, options.database)->required(false);
+  auto* all = command.add_flag("--all", options.all, "Every database, and the settings.")->excludes(name);
+  add_value(command, "--source", options.source, "NAME", "The database in the backup, if not that of --db.")
+      ->needs(name);
+  add_value(command, "--at", options.at, "TIME", "The moment, such as 2026-03-01T10:00:00Z. By default, the latest.");
+  auto* partition =
+      add_value(command, "--partition", options.partition, "KEY", "Only this partition, in a database that is in use.")
+          ->needs(name);
+  add_value(command, "--as", options.as, "KEY", "Put that partition under another key.")->needs(partition);
   add_count(command, "--shards", options.shards, kMostShards, "Of a new database. By default, as many as it had.");
+  command.get_option("--shards")->excludes(all, partition);
+  command.add_flag("--dry-run", options.dry_run, "Check everything, say what would be done, and change nothing.");
 }
 
 void add_advise(CLI::App& app, Command& chosen) {

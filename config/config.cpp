@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <set>
 
 #include "config/durable_file.hpp"
 
@@ -58,6 +59,24 @@ SettingName current_name(SettingName name) {
                                (name.section == "chttpd_auth" && name.key == "require_valid_user");
   if (moved_to_chttpd) name.section = "chttpd";
   return name;
+}
+
+bool is_shared(const SettingName& name) {
+  // These say where one node listens, how it joins the cluster, or that it is in maintenance.
+  static const std::set<SettingName> own{{"chttpd", "port"},
+                                         {"chttpd", "bind_address"},
+                                         {"cluster", "port"},
+                                         {"cluster", "secret"},
+                                         {"cluster", "name"},
+                                         {"cluster", "etcd_ca_file"},
+                                         {"cluster", "etcd_cert_file"},
+                                         {"cluster", "etcd_key_file"},
+                                         {"cluster", "etcd_user"},
+                                         {"cluster", "etcd_password"},
+                                         {"cluster", "etcd_prefix"},
+                                         {"cluster", "zone"},
+                                         {"couchdb", "maintenance_mode"}};
+  return name.section != "ssl" && name.section != "storage" && !own.contains(name);
 }
 
 SettingValues with_current_names(const SettingValues& values) {
@@ -129,6 +148,8 @@ std::optional<std::string> Config::value(const SettingName& name) const {
 
 std::optional<std::string> Config::change(const SettingName& name, const std::optional<std::string>& value) {
   if (const auto* setting = named(settings_.all, name); setting != nullptr && value) setting->parse(*value);
+  if (const auto* text = named(settings_.texts, name); text != nullptr && text->spec().check != nullptr && value)
+    text->spec().check(*value);
   const std::lock_guard lock(mutex_);
   const auto found = values_.find(name);
   if (found == values_.end() && !value) return std::nullopt;

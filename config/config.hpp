@@ -23,6 +23,9 @@ using SettingValues = std::map<SettingName, std::string>;
 /// The current name of a setting that CouchDB has renamed but still accepts under `name`. Otherwise `name` itself.
 SettingName current_name(SettingName name);
 
+/// Whether all nodes of a cluster have the same value. The other settings are each node's own.
+bool is_shared(const SettingName& name);
+
 /// Gives every setting its current name. If a setting appears under both names, the value under the current one wins.
 SettingValues with_current_names(const SettingValues& values);
 

@@ -34,8 +34,30 @@ TextSetting::TextSetting(std::vector<TextSetting*>& all, Spec spec) : spec_(spec
 }
 
 void TextSetting::assign(std::string_view text) {
+  if (spec_.check != nullptr) spec_.check(text);
   const auto known = std::ranges::find(history_, text);
   value_.store(known != history_.end() ? &*known : &history_.emplace_front(text), std::memory_order_release);
+}
+
+std::chrono::milliseconds parse_retention(std::string_view text) {
+  constexpr double kMostDays = 36'500;
+  double days = -1;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), days);
+  if (error != std::errc{} || end != text.data() + text.size() || !(days >= 0 && days <= kMostDays))
+    throw std::invalid_argument("Setting backup/retention_days must be a number from 0 to 36500, not \"" +
+                                excerpt(text) + "\".");
+  return std::chrono::round<std::chrono::milliseconds>(std::chrono::duration<double, std::chrono::days::period>(days));
+}
+
+void check_s3_endpoint(std::string_view text) {
+  if (!text.empty() && !text.starts_with("http://") && !text.starts_with("https://"))
+    throw std::invalid_argument("Setting backup/s3_endpoint must start with https:// or http://.");
+}
+
+void check_destination(std::string_view text) {
+  if (text.find("://") != std::string_view::npos && !text.starts_with("s3://"))
+    throw std::invalid_argument(
+        "Setting backup/destination must be a folder or s3://bucket/prefix. backup/s3_endpoint takes a server's URL.");
 }
 
 }  // namespace sectional

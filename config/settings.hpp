@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <forward_list>
 #include <string>
@@ -47,6 +48,8 @@ class TextSetting {
     std::string_view section;
     std::string_view key;
     std::string_view default_text;
+    /// If set, it throws `std::invalid_argument` for a value that the setting does not accept.
+    void (*check)(std::string_view) = nullptr;
   };
 
   /// Adds itself to `all`.
@@ -66,6 +69,11 @@ class TextSetting {
   std::atomic<const std::string*> value_;
 };
 
+/// These throw `std::invalid_argument`. The first takes a number of days.
+std::chrono::milliseconds parse_retention(std::string_view text);
+void check_destination(std::string_view text);
+void check_s3_endpoint(std::string_view text);
+
 /// Every setting that the server acts on, with its default. `config/sectional.ini` describes them.
 struct Settings {
   static constexpr std::uint64_t kMaxMilliseconds = 365ULL * 24 * 3600 * 1000;
@@ -73,6 +81,17 @@ struct Settings {
 
   std::vector<Setting*> all;
   std::vector<TextSetting*> texts;
+
+  TextSetting backup_destination{texts, {"backup", "destination", "", check_destination}};
+  Setting backup_interval_s{all, {"backup", "interval_s", "10", 1, 24 * 3600}};
+  TextSetting backup_retention_days{
+      texts, {"backup", "retention_days", "7", [](std::string_view text) { parse_retention(text); }}};
+  TextSetting backup_key_file{texts, {"backup", "key_file", ""}};
+  TextSetting backup_s3_endpoint{texts, {"backup", "s3_endpoint", "", check_s3_endpoint}};
+  TextSetting backup_s3_region{texts, {"backup", "s3_region", "us-east-1"}};
+  TextSetting backup_s3_access_key{texts, {"backup", "s3_access_key_id", ""}};
+  TextSetting backup_s3_secret_key{texts, {"backup", "s3_secret_access_key", ""}};
+  Setting backup_max_log_bytes{all, {"backup", "max_log_bytes", "10737418240", 0}};
 
   Setting port{all, {"chttpd", "port", "5984", 0, 65535}};
   Setting request_timeout_ms{all, {"chttpd", "request_timeout_ms", "60000", 1, kMaxMilliseconds}};

@@ -151,6 +151,11 @@ class HttpClient::State {
     if (!options_.ca_file.empty()) set(CURLOPT_CAINFO, options_.ca_file.c_str());
     if (!options_.certificate_file.empty()) set(CURLOPT_SSLCERT, options_.certificate_file.c_str());
     if (!options_.key_file.empty()) set(CURLOPT_SSLKEY, options_.key_file.c_str());
+    if (!options_.aws_scope.empty()) {
+      set(CURLOPT_AWS_SIGV4, options_.aws_scope.c_str());
+      set(CURLOPT_USERNAME, options_.aws_access_key.c_str());
+      set(CURLOPT_PASSWORD, options_.aws_secret_key.c_str());
+    }
     if (local_) set(CURLOPT_ABSTRACT_UNIX_SOCKET, local_->name().c_str());
   }
 

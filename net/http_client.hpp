@@ -66,6 +66,11 @@ class HttpClient {
     /// The client certificate and its key, for a peer that requires one.
     std::string certificate_file;
     std::string key_file;
+    /// If set, requests are signed with AWS's Signature Version 4. These are `CURLOPT_AWS_SIGV4` and the keys. Each
+    /// request needs an `x-amz-content-sha256` header, and its query must be sorted.
+    std::string aws_scope;
+    std::string aws_access_key;
+    std::string aws_secret_key;
   };
 
   HttpClient(Options options, std::stop_token stop);

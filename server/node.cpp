@@ -8,6 +8,7 @@
 #include "cluster/directory/directory.hpp"
 #include "config/machine.hpp"
 #include "server/access/authenticator.hpp"
+#include "server/backup/continuous/backups.hpp"
 #include "server/cluster/cluster.hpp"
 #include "server/cluster/shared_settings.hpp"
 #include "server/jobs/compactor.hpp"
@@ -89,6 +90,7 @@ struct Node::Parts {
   /// A standalone node erases its unfinished uploads as it starts.
   std::optional<UploadSweeper> upload_sweeper;
   std::optional<Lifecycle> lifecycle;
+  std::optional<backups::Backups> backups;
   SharedJobs jobs{cluster.context(), catalog};
   ThreadPool pool{16 + 4 * cores, 4096};
 };
@@ -112,6 +114,9 @@ Node::Node(Config& config, const std::filesystem::path& store, const std::string
     ensure_system_databases(parts.catalog);
   }
   parts.compactor.emplace(parts.catalog, parts.catalog_store, parts.runner);
+  parts.backups.emplace(backups::Environment{parts.cluster.context(), parts.catalog, parts.config, parts.runner,
+                                             backups::Notes(parts.data_folder)},
+                        [this] { return uuid(); });
   parts.lifecycle.emplace(parts.cluster.context(), parts.catalog, parts.runner);
   if (!parts.cluster.is_standalone())
     parts.upload_sweeper.emplace(parts.cluster.context(), parts.catalog, parts.runner);
@@ -161,6 +166,7 @@ std::vector<replicator::JobStatus> Node::replications() const {
 void Node::stop_jobs() {
   parts_->jobs.stop();
   parts_->lifecycle->stop();
+  parts_->backups->stop();
   parts_->cluster.serve_forwarded(nullptr);
 }
 
@@ -208,6 +214,10 @@ const TimeSource& Node::time() const {
 
 Authenticator& Node::authenticator() {
   return parts_->authenticator;
+}
+
+backups::Backups& Node::backups() {
+  return *parts_->backups;
 }
 
 Catalog& Node::catalog() {

@@ -26,6 +26,10 @@ struct Settings;
 struct StoreAccess;
 struct UserContext;
 
+namespace backups {
+class Backups;
+}
+
 namespace cluster {
 class Cluster;
 struct Options;
@@ -58,6 +62,7 @@ class Node {
   std::optional<std::string> change_setting(const SettingName& name, const std::optional<std::string>& value);
 
   Authenticator& authenticator();
+  backups::Backups& backups();
   Catalog& catalog();
   Compactor& compactor();
   PartitionDeleter& partition_deleter();
@@ -76,7 +81,7 @@ class Node {
   std::shared_ptr<replicator::Replicator> replicator() const;
   /// The replications that this node has.
   std::vector<replicator::JobStatus> replications() const;
-  /// Ends replications, resharding and the removal of data, and refuses forwarded requests from then on.
+  /// Ends replications, resharding, the removal of data and the backup, and refuses forwarded requests from then on.
   void stop_jobs();
 
   /// Leaves the cluster and ends indexing and JavaScript, which fails the requests that wait for them.

@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "base/crypto/crypto.hpp"
+#include "base/json/json_writer.hpp"
 #include "base/text.hpp"
 #include "cli/backup/manifest.hpp"
 #include "cli/common/commands.hpp"
@@ -27,15 +28,26 @@ struct WantedShard {
 Manifest describe(Remote& remote, const std::string& name) {
   const auto text = remote.json("GET", "");
   const JsonView info(text);
-  Manifest manifest{name,
-                    info["instance_start_time"].is_string() ? info["instance_start_time"].as_string() : "",
-                    info["props"]["partitioned"].is_true(),
-                    static_cast<std::uint64_t>(info["cluster"]["q"].as_integer().value_or(1)),
-                    remote.json("GET", "/_security"),
-                    remote.json("GET", "/_revs_limit"),
-                    remote.json("GET", "/_purged_infos_limit")};
-  manifest.global_by_default = info["default_index_scope"].equals("global");
-  return manifest;
+  backups::Description description{name,
+                                   info["props"]["partitioned"].is_true(),
+                                   info["default_index_scope"].equals("global"),
+                                   static_cast<std::uint64_t>(info["cluster"]["q"].as_integer().value_or(1)),
+                                   0,
+                                   remote.json("GET", "/_security"),
+                                   remote.json("GET", "/_revs_limit"),
+                                   remote.json("GET", "/_purged_infos_limit")};
+  // A server of the first release has no policies, and takes these paths for illegal ids.
+  if (const auto reply = remote.send({"GET", "/_expiry"}); reply.status != 400) {
+    description.expiry = remote.json_of(reply);
+    const auto auto_purge = remote.json("GET", "/_auto_purge");
+    description.auto_purge = json_object([&](JsonWriter& json) {
+      for (const auto& member : JsonView(auto_purge).members()) {
+        if (!member.name.equals("held_by")) json.raw(member.text());
+      }
+    });
+    if (description.partitioned) description.quotas = remote.json("GET", "/_quotas");
+  }
+  return {std::move(description), info["instance_start_time"].string_or("")};
 }
 
 std::vector<WantedShard> list_shards(Remote& remote, const std::optional<std::string>& only) {
@@ -65,7 +77,7 @@ std::optional<Manifest> earlier_backup(const BackupOptions& options, const Manif
     throw Error::bad_request(options.folder + " is not an empty folder. A backup never replaces anything.");
   }
   auto earlier = Manifest::read(folder);
-  if (earlier.database != current.database || earlier.instance != current.instance) {
+  if (earlier.description.name != current.description.name || earlier.instance != current.instance) {
     throw Error::bad_request(options.folder + " holds a backup of another database.");
   }
   for (const auto& file : earlier.files) {

@@ -8,6 +8,7 @@
 #include "base/json/json_parse.hpp"
 #include "base/json/json_writer.hpp"
 #include "base/text.hpp"
+#include "server/backup/archive/archive.hpp"
 
 namespace sectional {
 namespace {
@@ -50,15 +51,17 @@ bool Manifest::covers_all_hashes() const {
 std::string Manifest::text() const {
   std::string backup;
   JsonWriter json(backup);
-  json.begin_object().member("database", database).member("instance", instance);
-  json.member("partitioned", partitioned).member("shards", shards).key("security").raw(security);
-  json.key("revs_limit").raw(revs_limit).key("purged_infos_limit").raw(purged_infos_limit).key("files").begin_array();
+  json.begin_object().member("database", description.name).member("instance", instance);
+  json.member("partitioned", description.partitioned).member("shards", description.shards);
+  json.key("security").raw(description.security).key("revs_limit").raw(description.revs_limit);
+  json.key("purged_infos_limit").raw(description.purged_infos_limit).key("expiry").raw(description.expiry);
+  json.key("auto_purge").raw(description.auto_purge).key("quotas").raw(description.quotas).key("files").begin_array();
   for (const auto& file : files) {
     json.begin_object().member("range", file.range.text()).member("bytes", file.bytes);
     json.member("sha256", file.sha256).end_object();
   }
   json.end_array().key("local").begin_object().member("bytes", local.bytes).member("sha256", local.sha256).end_object();
-  json.member("global_by_default", global_by_default).end_object();
+  json.member("global_by_default", description.global_by_default).end_object();
 
   std::string whole;
   JsonWriter outer(whole);
@@ -76,13 +79,16 @@ Manifest Manifest::parse(std::string_view text) {
   const auto backup = JsonView(whole)["backup"];
   expect(text_in(JsonView(whole), "sha256") == to_hex(sha256({backup.text()})), "its checksum does not match.");
   expect(backup["security"].is_object(), "it lacks security.");
-  Manifest manifest{text_in(backup, "database"),
-                    text_in(backup, "instance"),
-                    backup["partitioned"].is_true(),
-                    count_in(backup, "shards"),
-                    std::string(backup["security"].text()),
-                    std::to_string(count_in(backup, "revs_limit")),
-                    std::to_string(count_in(backup, "purged_infos_limit"))};
+  Manifest manifest{
+      {text_in(backup, "database"), backup["partitioned"].is_true(), backup["global_by_default"].is_true(),
+       count_in(backup, "shards"), 0, std::string(backup["security"].text()),
+       std::to_string(count_in(backup, "revs_limit")), std::to_string(count_in(backup, "purged_infos_limit"))},
+      text_in(backup, "instance")};
+  // The first release had no policies.
+  auto& description = manifest.description;
+  if (backup["expiry"]) description.expiry = backup["expiry"].text();
+  if (backup["auto_purge"]) description.auto_purge = backup["auto_purge"].text();
+  if (backup["quotas"]) description.quotas = backup["quotas"].text();
   for (const auto file : backup["files"].elements()) {
     const auto range = HashRange::parse(text_in(file, "range"));
     expect(range && (manifest.files.empty() || manifest.files.back().range.last < range->first), "a range is wrong.");
@@ -91,14 +97,15 @@ Manifest Manifest::parse(std::string_view text) {
   expect(!manifest.files.empty(), "it lists no files.");
   manifest.local.bytes = count_in(backup["local"], "bytes");
   manifest.local.sha256 = text_in(backup["local"], "sha256");
-  manifest.global_by_default = backup["global_by_default"].is_true();
   return manifest;
 }
 
 Manifest Manifest::read(const std::filesystem::path& folder) {
   const auto path = folder / kFileName;
   const std::ifstream file(path, std::ios::binary);
-  if (!file) throw Error::bad_request(folder.string() + " holds no finished backup: " + kFileName + " cannot be read.");
+  if (!file)
+    throw Error::bad_request(folder.string() + " holds no finished backup: neither " + kFileName + " nor " +
+                             backups::Archive::kMarker + " can be read.");
   expect(std::filesystem::file_size(path) <= kMostBytes, "it is too large.");
   std::ostringstream text;
   text << file.rdbuf();

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/routing.hpp"
+#include "server/backup/archive/records.hpp"
 
 namespace sectional {
 
@@ -25,21 +26,14 @@ struct BackupFile {
 struct Manifest {
   static constexpr const char* kFileName = "manifest.json";
 
-  std::string database;
+  /// Its `copies` are not saved.
+  backups::Description description;
   /// The database's `instance_start_time`.
   std::string instance;
-  bool partitioned = false;
-  std::uint64_t shards = 0;
-  /// The JSON of `_security`, `_revs_limit` and `_purged_infos_limit`, as the server gives it.
-  std::string security;
-  std::string revs_limit;
-  std::string purged_infos_limit;
   /// The shards' files in the order of their ranges, which do not overlap.
   std::vector<BackupFile> files;
   /// The local documents. They are saved first and restored last, so no replication's checkpoint is ahead of the data.
   BackupFile local{HashRange::all(), 0, "", true};
-  /// Whether a design document that does not state its scope is global.
-  bool global_by_default = false;
 
   bool covers_all_hashes() const;
 

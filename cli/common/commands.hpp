@@ -67,13 +67,34 @@ struct BackupOptions {
 /// Saves a database that is in use, a shard at a time. If it fails, the folder is left as it was.
 int back_up(const BackupOptions& options);
 
-struct RestoreOptions {
-  DatabaseOptions database;
-  std::string folder;
-  std::optional<std::uint64_t> shards;
+/// The arguments that name a backup. An empty one was not given.
+struct FromOptions {
+  /// A folder, or `s3://bucket/prefix`.
+  std::string location;
+  std::string key_file;
+  std::string s3_endpoint;
+  std::string s3_region;
 };
 
-/// Fills a new or empty database from a backup. It checks the backup and the database before it writes anything.
+/// Reads every file of a backup. Returns 1 if any is damaged, missing or foreign.
+int verify_backup(const FromOptions& options);
+
+struct RestoreOptions {
+  /// With `all`, it has no name.
+  DatabaseOptions database;
+  FromOptions from;
+  std::optional<std::uint64_t> shards;
+  bool all = false;
+  bool dry_run = false;
+  /// The database in the backup, if it has another name there.
+  std::optional<std::string> source;
+  std::optional<std::string> at;
+  std::optional<std::string> partition;
+  std::optional<std::string> as;
+};
+
+/// Fills new or empty databases from a backup, or puts one partition of a database back. It checks the backup and the
+/// databases before it writes anything.
 int restore(const RestoreOptions& options);
 
 struct AdviseOptions {

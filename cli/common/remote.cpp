@@ -82,7 +82,12 @@ Remote::Remote(const DatabaseOptions& options)
       client_(connection_to(endpoint_, options), {}) {}
 
 HttpReply Remote::send(HttpRequest request) {
-  request.target.insert(0, endpoint_.database_path);
+  request.target.insert(0, endpoint_.database_path.substr(endpoint_.database_path.rfind('/')));
+  return send_to_server(std::move(request));
+}
+
+HttpReply Remote::send_to_server(HttpRequest request) {
+  request.target.insert(0, endpoint_.database_path, 0, endpoint_.database_path.rfind('/'));
   add_default(request.headers, "accept", "application/json");
   if (request.method != "GET") add_default(request.headers, "content-type", "application/json");
   if (const auto& login = endpoint_.login) {

@@ -25,6 +25,11 @@ class Remote {
   /// with backoff, after a 429 or a 503. Returns a reply of any status, and throws if no reply comes.
   HttpReply send(HttpRequest request);
 
+  /// The same for a target that is relative to the server.
+  HttpReply send_to_server(HttpRequest request);
+  /// The server's URL, without the login.
+  std::string server_label() const { return label_.substr(0, label_.rfind('/')); }
+
   /// The body of a successful reply, ready for `JsonView`. Throws `failure(reply)` for any other reply.
   std::string json_of(const HttpReply& reply) const;
   /// `send`, then `json_of`.

@@ -20,17 +20,17 @@ PROTO_STRUCT(HashRange, HashRange, first, last);
 PROTO_STRUCT(cluster::ReplicaInfo, ReplicaInfo, id, in_sync);
 PROTO_STRUCT(cluster::ShardConfig, ShardConfig, version, epoch, replication_factor, replicas, primary, successor);
 PROTO_STRUCT(cluster::ShardPlacement, ShardPlacement, nodes, primary);
-PROTO_STRUCT(cluster::ShardEntry, ShardEntry, number, range, config, target);
+PROTO_STRUCT(cluster::ShardEntry, ShardEntry, number, range, config, target, sources);
 PROTO_STRUCT(HistoryLimits, HistoryLimits, revisions, purges);
 PROTO_STRUCT(ShardPlace, ShardPlace, id, range);
 PROTO_STRUCT(DatabaseRecord, DatabaseRecord, name, uuid, created, partitioned, partitioned_by_default, limits, shards,
              security);
 PROTO_STRUCT(cluster::TickWindow, TickWindow, floor, ceiling);
 PROTO_STRUCT(cluster::DatabaseEntry, DatabaseEntry, record, replicas, shards, last_shard, placed_for, ticks, designs,
-             design_writer, resharder, new_shards, is_paused);
+             design_writer, resharder, new_shards, is_paused, born, changed);
 PROTO_ENUM(cluster::PartitionAccess, pb::PolicyRecord, open, read_only, closed);
 PROTO_STRUCT(cluster::PolicyRecord, PolicyRecord, expiry_rules, is_expiry_paused, tombstone_ttl, checkpoint_ttl,
-             may_have_erased, access);
+             may_have_erased, access, are_replications_paused);
 PROTO_STRUCT(Run, Run, first, id);
 PROTO_STRUCT(cluster::TimelineRecord, TimelineRecord, runs);
 }  // namespace sectional::proto

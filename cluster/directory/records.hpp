@@ -3,6 +3,7 @@
 #include <map>
 #include <string_view>
 
+#include "base/time_source.hpp"
 #include "cluster/placement/placement.hpp"
 #include "cluster/replica/shard_config.hpp"
 #include "storage/catalog/catalog_store.hpp"
@@ -143,6 +144,8 @@ struct ShardEntry {
   ShardConfig config;
   /// The placement that the controller is moving the shard toward.
   ShardPlacement target;
+  /// The shards from which resharding made this one.
+  std::vector<ShardNumber> sources;
 };
 
 /// From its high bits down, a sequence is a tick, a node's lane and a count, so each node draws sequences alone.
@@ -189,6 +192,11 @@ struct DatabaseEntry {
   /// Whether the resharder has paused the writes to `shards`.
   bool is_paused = false;
 
+  /// When the database was created, and when its limits, security, policies or shards last changed. Format 1 has
+  /// neither.
+  WallTime born;
+  WallTime changed;
+
   /// Looks in both `shards` and `new_shards`. Returns null if neither has that number.
   const ShardEntry* find(ShardNumber number) const;
   ShardEntry* find(ShardNumber number);
@@ -213,6 +221,8 @@ struct PolicyRecord {
   bool may_have_erased = false;
   /// By their keys, the partitions that are not open.
   std::map<std::string, PartitionAccess> access;
+  /// For a replicator database: whether its documents start no replications.
+  bool are_replications_paused = false;
 };
 
 /// A database's runs: the stretches of its sequences that were issued with no chance of a rollback in between.

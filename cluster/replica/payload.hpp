@@ -45,15 +45,33 @@ struct PayloadFields {
   /// When the primary made the entry, in milliseconds since 1970. It never falls along a log, and is 0 in format 1.
   std::int64_t commit_time = 0;
   std::vector<Receipt> receipts;
+  /// The backup needs no entry before this position. An entry that resharding makes in a new shard has its own, since
+  /// the backup has those mutations from the old shards.
+  std::uint64_t backed_up = 0;
+};
+
+/// A payload as the backup reads it, without decoding the documents.
+struct PayloadOutline {
+  struct Part {
+    std::uint32_t routing_hash;
+    /// A payload with just this mutation. It points into the whole one.
+    std::string_view payload;
+  };
+
+  std::int64_t commit_time = 0;
+  std::uint64_t backed_up = 0;
+  /// The mutations, but for those of compactions.
+  std::vector<Part> parts;
 };
 
 /// A payload without mutations, which `add_to_payload` extends.
-std::string begin_payload(PayloadKind kind, std::int64_t commit_time);
+std::string begin_payload(PayloadKind kind, std::int64_t commit_time, std::uint64_t backed_up = 0);
 void add_to_payload(std::string& payload, const Mutation& mutation);
 void add_to_payload(std::string& payload, std::vector<Receipt> receipts);
 
 /// Reads only the payload's first field.
 PayloadKind kind_of(const std::string& payload);
-PayloadFields decode_payload(const std::string& payload);
+PayloadFields decode_payload(std::string_view payload);
+PayloadOutline outline_payload(std::string_view payload, bool partitioned);
 
 }  // namespace sectional::cluster

@@ -100,8 +100,13 @@ void StoredLog::stage_entries(Batch& batch, std::vector<Entry> entries) {
   };
 }
 
+std::size_t StoredLog::trimmable() const {
+  const auto backed_up = std::max(retention_.from.value_or(UINT64_MAX), first_kept()) - first_kept();
+  return std::min<std::size_t>(backed_up, sizes_.size() - std::min(sizes_.size(), retention_.entries));
+}
+
 void StoredLog::stage_trim(Batch& batch) {
-  const auto most = std::min(kMostErasedAtOnce, sizes_.size() - std::min(sizes_.size(), retention_.entries));
+  const auto most = std::min(kMostErasedAtOnce, trimmable());
   auto kept = sizes_.begin();
   auto bytes = bytes_;
   for (std::size_t erased = 0; bytes > retention_.bytes && erased < most; ++erased) {

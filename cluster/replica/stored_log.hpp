@@ -30,6 +30,8 @@ void read_entries(Reader& reader, ShardId shard, Position first, const std::func
 struct Retention {
   std::uint64_t bytes = UINT64_MAX;
   std::size_t entries = 0;
+  /// If set, it also keeps every entry from this position on, for the backup.
+  std::optional<Position> from;
 };
 
 /// A replica's log in the store. An entry is stored as its varint epoch and its payload, and an `Applied` as
@@ -53,8 +55,10 @@ class StoredLog {
   Retention retention() const { return retention_; }
   void set_retention(Retention retention) { retention_ = retention; }
   /// Whether an entry that is applied at once must be stored too. Otherwise nobody would read it.
-  bool keeps_entries() const { return retention_.bytes > 0 || !sizes_.empty(); }
-  bool can_trim() const { return bytes_ > retention_.bytes && sizes_.size() > retention_.entries; }
+  bool keeps_entries() const { return retention_.bytes > 0 || retention_.from || !sizes_.empty(); }
+  bool can_trim() const { return bytes_ > retention_.bytes && trimmable() > 0; }
+  /// The size of the applied entries that it keeps.
+  std::uint64_t bytes() const { return bytes_; }
 
   /// The entries replace any that are stored from the first one's position on.
   void stage_entries(Batch& batch, std::vector<Entry> entries);
@@ -67,6 +71,9 @@ class StoredLog {
   void committed();
 
  private:
+  /// How many of the oldest entries it need not keep, whatever their size.
+  std::size_t trimmable() const;
+
   Engine& engine_;
   ShardId shard_;
   Applied applied_;

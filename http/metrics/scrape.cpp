@@ -11,6 +11,7 @@
 #include "http/metrics/reports.hpp"
 #include "http/metrics/request_counts.hpp"
 #include "http/routing/router.hpp"
+#include "server/backup/continuous/backups.hpp"
 #include "server/catalog/catalog.hpp"
 #include "server/cluster/administration.hpp"
 #include "server/cluster/cluster.hpp"
@@ -184,6 +185,16 @@ void add_jobs(Exposition& out, Node& node) {
   add("replication", "crashing", std::ranges::count(replications, State::crashing, &replicator::JobStatus::state));
 }
 
+void add_backup(Exposition& out, Node& node) {
+  const auto figures = node.backups().figures();
+  if (!figures.is_on) return;
+  out.gauge("sectional_backup_failing", "1 while this node's backup fails or is behind.", figures.is_failing);
+  out.gauge("sectional_backup_lag_seconds", "The age of the oldest write that the backup may lack from this node.",
+            std::chrono::duration<double>(figures.lag).count());
+  out.counter("sectional_backup_written_bytes_total", "What this node has written to the destination.",
+              figures.bytes_written);
+}
+
 void add_cluster(Exposition& out, Node& node) {
   const auto& cluster = node.cluster();
   if (cluster.is_standalone()) return;
@@ -257,6 +268,7 @@ std::string scrape(Node& node, Budget& budget) {
   add_indexes(out, node, budget);
   add_databases(out, node);
   add_jobs(out, node);
+  add_backup(out, node);
   add_cluster(out, node);
   add_store(out, node);
   add_process(out, node);

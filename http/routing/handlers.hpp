@@ -34,14 +34,14 @@ HandlerFunction shards, group_by_shard, shard_of_document;
 // partitions.cpp
 HandlerFunction partition_info, partitions, partition_health, delete_partition;
 // policies.cpp
-HandlerFunction get_expiry, put_expiry, delete_expiry, get_auto_purge, put_auto_purge;
+HandlerFunction get_expiry, put_expiry, delete_expiry, get_auto_purge, put_auto_purge, get_paused, put_paused;
 // quotas.cpp
 HandlerFunction get_quotas, put_quotas, get_partition_quota, put_partition_quota;
 // reshard.cpp
 HandlerFunction reshard_summary, get_reshard_state, put_reshard_state, reshard_jobs, add_reshard_jobs,
     delete_reshard_job;
 // backup.cpp
-HandlerFunction backup, restore;
+HandlerFunction backup, restore, backup_status;
 // document_reads.cpp
 HandlerFunction get_document, get_local_document;
 // bulk_get.cpp

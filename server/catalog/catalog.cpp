@@ -71,6 +71,7 @@ void Catalog::create(const NewDatabase& wanted) {
   context_.directory.update(cluster::key::kDatabases + record.name, [&](std::optional<std::string>& value) {
     if (is_free = !value; !is_free) return false;
     cluster::DatabaseEntry entry{.record = record, .replicas = copies, .designs = ""};
+    entry.born = entry.changed = time().wall();
     entry.shards =
         new_shards(entry, even_ranges(static_cast<std::uint32_t>(wanted.shards)), *context_.directory.roster());
     value = encode_record(entry);
@@ -103,6 +104,7 @@ void Catalog::change_security(Database& database, const std::function<std::strin
   for (bool is_done = false; !is_done;) {
     const auto stored = directory.find(name);
     auto entry = entry_in(stored, database);
+    entry.changed = time().wall();
     const auto in_entry = std::exchange(entry.record.security, {});
     auto changed = change(in_entry.empty() ? directory.find(security).value : in_entry);
     // Nodes read the object again when the entry changes.
@@ -119,7 +121,8 @@ void Catalog::change_policies(Database& database, const std::function<void(clust
   const auto key = cluster::key::kPolicies + database.uuid();
   for (bool is_done = false; !is_done;) {
     const auto stored = directory.find(name);
-    const auto entry = entry_in(stored, database);
+    auto entry = entry_in(stored, database);
+    entry.changed = time().wall();
     const auto before = directory.find(key);
     auto record =
         before.version > 0 ? cluster::decode_record<cluster::PolicyRecord>(before.value) : cluster::PolicyRecord{};
@@ -149,6 +152,7 @@ void Catalog::complete_events(Budget& budget) const {
 void Catalog::set_limit(Database& database, std::uint64_t HistoryLimits::* field, std::uint64_t limit) {
   database.shared()->change([&](cluster::DatabaseEntry& entry) {
     entry.record.limits.*field = limit;
+    entry.changed = time().wall();
     return true;
   });
   context_.messenger.barrier();
@@ -186,6 +190,16 @@ void Catalog::remove(const std::shared_ptr<Database>& database) {
   }
   database->signal().close();
   events_.record(database->name(), DatabaseEvents::Kind::deleted);
+}
+
+void Catalog::retire(RetiredReplica replica) {
+  const std::lock_guard lock(retired_mutex_);
+  retired_.push_back(std::move(replica));
+}
+
+std::vector<RetiredReplica> Catalog::take_retired() {
+  const std::lock_guard lock(retired_mutex_);
+  return std::exchange(retired_, {});
 }
 
 void Catalog::end_feeds() {

@@ -11,8 +11,10 @@
 namespace sectional {
 
 namespace cluster {
+class ReplicaData;
+struct DatabaseEntry;
 struct PolicyRecord;
-}
+}  // namespace cluster
 
 /// Throws `bad_request` unless the count is from 1 to the `max_q` setting.
 void check_shard_count(std::uint64_t count, const Settings& settings);
@@ -24,6 +26,20 @@ struct NewDatabase {
   /// Whether indexes are global by default, and the number of replicas. Each follows the settings if it has no value.
   std::optional<bool> global_by_default;
   std::optional<std::uint64_t> copies;
+};
+
+/// A replica that this node has just given up. Its data stays for as long as this does, so that the backup can read the
+/// end of its log.
+struct RetiredReplica {
+  std::shared_ptr<const Database> database;
+  /// The entry that last listed it.
+  std::shared_ptr<const cluster::DatabaseEntry> entry;
+  std::uint32_t number = 0;
+  std::shared_ptr<cluster::ReplicaData> data;
+  /// Whether it was the primary when its shard was resharded or deleted, so that its log is the whole of the shard's.
+  bool is_last_primary = false;
+  bool is_deleted = false;
+  WallTime time;
 };
 
 /// The databases that the directory lists. A change is acknowledged once every node that can serve knows of it. Any
@@ -66,6 +82,9 @@ class Catalog {
   /// `ReplicaManager` calls these two as the directory changes.
   void add(const std::shared_ptr<Database>& database, DatabaseEvents::Kind event);
   void remove(const std::shared_ptr<Database>& database);
+  /// It calls this before it erases a replica, if backups are on. The backup takes them.
+  void retire(RetiredReplica replica);
+  std::vector<RetiredReplica> take_retired();
 
  private:
   /// Replaces the security object by what `change` makes of it. It is empty until it is first set.
@@ -73,6 +92,8 @@ class Catalog {
 
   const cluster::Context& context_;
   DatabaseEvents events_;
+  std::mutex retired_mutex_;
+  std::vector<RetiredReplica> retired_;
   mutable ReadMostlyMutex mutex_;
   std::map<std::string, ChangeSignal::Subscription> subscriptions_;
   std::map<std::string, std::shared_ptr<Database>, std::less<>> databases_;

@@ -50,6 +50,8 @@ void Database::follow_policies() {
   if (stored.version == 0 || stored.revision == policies_revision_) return;
   shared_->set_policies(Policies::decode(stored.value));
   policies_revision_ = stored.revision;
+  // The feeds of a closed partition's members end, and paused replications start.
+  signal_->notify({});
   for (const auto routes = shared_->routes(); const auto& [number, replica] : routes->replicas) {
     replica->data()->follow_definitions();
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cluster/directory/folder_stamp.hpp"
+#include "config/settings.hpp"
 #include "server/peers/controller_inbox.hpp"
 #include "server/replica/hosted_replica.hpp"
 #include "server/shard/reclaimer.hpp"
@@ -18,10 +19,11 @@ void for_each_shard(const DatabaseEntry& entry, Use use) {
   for (const auto& shard : entry.new_shards) use(shard, true);
 }
 
-void close_replicas(SharedDatabase& database, bool erases) {
-  const auto routes = database.routes();
+/// Returns the routes that the database had.
+std::shared_ptr<const Routes> clear_routes(SharedDatabase& database) {
+  auto routes = database.routes();
   database.set_routes(std::make_shared<Routes>());
-  for (const auto& [number, replica] : routes->replicas) replica->close(erases);
+  return routes;
 }
 
 }  // namespace
@@ -85,8 +87,24 @@ void ReplicaManager::assign(const Routes& before, const Routes& routes, bool rea
   });
 }
 
-void ReplicaManager::follow(Database& database, DatabaseEntry next, bool reassigns_all) {
-  const auto& shared = database.shared();
+void ReplicaManager::erase_replicas(const std::shared_ptr<Database>& database, const Routes& before,
+                                    const Routes& now) const {
+  std::shared_ptr<const DatabaseEntry> entry;
+  for (const auto& [number, replica] : before.replicas) {
+    if (const auto kept = now.replicas.find(number); kept != now.replicas.end() && kept->second == replica) continue;
+    if (!context_.settings.backup_destination().empty() &&
+        std::ranges::count(before.entry.shards, number, &ShardEntry::number) > 0) {
+      if (!entry) entry = std::make_shared<const DatabaseEntry>(before.entry);
+      catalog_.retire({database, entry, static_cast<std::uint32_t>(number), replica->data(),
+                       replica->serves() && now.entry.find(number) == nullptr, database->is_deleted(),
+                       context_.time.wall()});
+    }
+    replica->close(true);
+  }
+}
+
+void ReplicaManager::follow(const std::shared_ptr<Database>& database, DatabaseEntry next, bool reassigns_all) {
+  const auto& shared = database->shared();
   const auto before = shared->routes();
   const auto routes = std::make_shared<Routes>(Routes{std::move(next)});
   const auto& entry = routes->entry;
@@ -115,29 +133,27 @@ void ReplicaManager::follow(Database& database, DatabaseEntry next, bool reassig
   shared->sequencer.set_window(self == roster->nodes.end() ? 0 : self->second.lane, entry.ticks);
   // This comes before the routes are published, so that a new replica gets its assignment before anything else.
   assign(*before, *routes, reassigns_all || !missing.empty());
-  database.follow(routes);
+  database->follow(routes);
   // The definitions may have changed since a replica was opened.
   for (const auto* shard : missing) {
     if (routes->replicas.contains(shard->number)) routes->replicas[shard->number]->data()->follow_definitions();
   }
-  for (const auto& [number, replica] : before->replicas) {
-    if (!routes->replicas.contains(number) || routes->replicas[number] != replica) replica->close(true);
-  }
+  erase_replicas(database, *before, *routes);
   context_.controller.wake(shared->name);
 }
 
 void ReplicaManager::follow(const std::string& name, const EtcdValue& stored) {
   auto entry = stored.version > 0 ? std::optional(decode_record<DatabaseEntry>(stored.value)) : std::nullopt;
   auto database = catalog_.find(name);
-  if (database && entry && database->uuid() == entry->record.uuid) return follow(*database, std::move(*entry), false);
+  if (database && entry && database->uuid() == entry->record.uuid) return follow(database, std::move(*entry), false);
   if (database) {
     catalog_.remove(database);
-    close_replicas(*database->shared(), true);
+    erase_replicas(database, *clear_routes(*database->shared()), {});
     forget_designs(database->uuid());
   }
   if (!entry) return;
   database = std::make_shared<Database>(context_, entry->record);
-  follow(*database, std::move(*entry), true);
+  follow(database, std::move(*entry), true);
   catalog_.add(database, has_listed_ ? DatabaseEvents::Kind::created : DatabaseEvents::Kind::updated);
   context_.controller.wake(name);
 }
@@ -148,7 +164,7 @@ void ReplicaManager::follow(const Listing& changes, bool has_new_roster) {
     if (name.starts_with(key::kDatabases)) follow(name.substr(key::kDatabases.size()), stored);
   }
   if (has_new_roster && has_listed_) {
-    for (const auto& database : catalog_.list()) follow(*database, database->shared()->routes()->entry, true);
+    for (const auto& database : catalog_.list()) follow(database, database->shared()->routes()->entry, true);
   }
   has_listed_ = true;
 }
@@ -156,7 +172,7 @@ void ReplicaManager::follow(const Listing& changes, bool has_new_roster) {
 void ReplicaManager::retry() {
   const std::lock_guard lock(mutex_);
   for (const auto& name : std::exchange(incomplete_, {})) {
-    if (const auto database = catalog_.find(name)) follow(*database, database->shared()->routes()->entry, true);
+    if (const auto database = catalog_.find(name)) follow(database, database->shared()->routes()->entry, true);
   }
   if (is_starting_ && has_listed_ && incomplete_.empty()) erase_unclaimed();
 }
@@ -172,7 +188,10 @@ bool ReplicaManager::is_verified() {
 
 void ReplicaManager::close() {
   const std::lock_guard lock(mutex_);
-  for (const auto& database : catalog_.list()) close_replicas(*database->shared(), false);
+  for (const auto& database : catalog_.list()) {
+    for (const auto routes = clear_routes(*database->shared()); const auto& [number, replica] : routes->replicas)
+      replica->close(false);
+  }
 }
 
 void ReplicaManager::forget_designs(const std::string& uuid) const {

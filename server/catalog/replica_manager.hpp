@@ -27,8 +27,10 @@ class ReplicaManager {
  private:
   void follow(const std::string& name, const EtcdValue& stored);
   /// With `reassigns_all`, even replicas whose assignment has not changed are given it again.
-  void follow(Database& database, DatabaseEntry entry, bool reassigns_all);
+  void follow(const std::shared_ptr<Database>& database, DatabaseEntry entry, bool reassigns_all);
   void assign(const Routes& before, const Routes& routes, bool reassigns_all) const;
+  /// Erases the replicas of `before` that `now` does not have.
+  void erase_replicas(const std::shared_ptr<Database>& database, const Routes& before, const Routes& now) const;
   void forget_designs(const std::string& uuid) const;
   void erase_unclaimed();
   void open_replicas(const std::shared_ptr<SharedDatabase>& database, const std::vector<const ShardEntry*>& shards,

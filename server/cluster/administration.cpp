@@ -24,8 +24,9 @@ std::vector<ReplicaInfo> primary_first(const ShardConfig& config) {
 }
 
 ShardStatus status_of(const ShardEntry& shard, const Roster& roster) {
-  const auto& [number, range, config, target] = shard;
-  ShardStatus status{range};
+  const auto& config = shard.config;
+  const auto& target = shard.target;
+  ShardStatus status{shard.range};
   std::size_t working = 0;
   for (const auto& [id, in_sync] : primary_first(config)) {
     status.replicas.push_back(

@@ -2,32 +2,12 @@
 
 #include <spdlog/spdlog.h>
 
-#include <set>
-
 #include "base/crypto/sealing.hpp"
 #include "base/text.hpp"
 #include "cluster/directory/directory.hpp"
 #include "server/peers/messenger.hpp"
 
 namespace sectional::cluster {
-
-bool is_shared(const SettingName& name) {
-  // These say where one node listens, how it joins the cluster, or that it is in maintenance.
-  static const std::set<SettingName> own{{"chttpd", "port"},
-                                         {"chttpd", "bind_address"},
-                                         {"cluster", "port"},
-                                         {"cluster", "secret"},
-                                         {"cluster", "name"},
-                                         {"cluster", "etcd_ca_file"},
-                                         {"cluster", "etcd_cert_file"},
-                                         {"cluster", "etcd_key_file"},
-                                         {"cluster", "etcd_user"},
-                                         {"cluster", "etcd_password"},
-                                         {"cluster", "etcd_prefix"},
-                                         {"cluster", "zone"},
-                                         {"couchdb", "maintenance_mode"}};
-  return name.section != "ssl" && name.section != "storage" && !own.contains(name);
-}
 
 Put setting_put(const SettingName& name, const std::optional<std::string>& value, const std::string& sealing_key) {
   const auto path = key::kSettings + to_hex(name.section) + '/' + to_hex(name.key);

@@ -11,8 +11,6 @@
 
 namespace sectional::cluster {
 
-bool is_shared(const SettingName& name);
-
 // Settings hold password hashes and the secret of cookies, so etcd gets their values encrypted with `sealing_key`.
 
 Put setting_put(const SettingName& name, const std::optional<std::string>& value, const std::string& sealing_key);

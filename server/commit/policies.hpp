@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 
 #include "cluster/directory/records.hpp"
@@ -9,6 +10,9 @@ namespace sectional {
 class ExpiryRules;
 
 using cluster::PartitionAccess;
+
+/// In the order of `PartitionAccess`.
+inline constexpr auto kAccessNames = std::to_array<std::string_view>({"open", "read_only", "closed"});
 
 /// A database's `PolicyRecord`, ready for use.
 struct Policies {
@@ -20,6 +24,11 @@ struct Policies {
   static Policies decode(std::string_view stored);
 
   PartitionAccess access_to(const Scope& partition) const;
+
+  /// The bodies of `_expiry`, `_auto_purge` and `_quotas` that set these policies.
+  std::string expiry_json() const;
+  std::string auto_purge_json() const;
+  std::string quotas_json() const;
 };
 
 }  // namespace sectional

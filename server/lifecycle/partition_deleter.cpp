@@ -7,7 +7,6 @@
 
 #include "base/crypto/crypto.hpp"
 #include "server/lifecycle/own_edits.hpp"
-#include "server/lifecycle/scrub.hpp"
 #include "server/peers/messenger.hpp"
 #include "server/routing/routed_writes.hpp"
 
@@ -165,7 +164,8 @@ JobRunner::Next PartitionDeleter::scrub(const std::stop_token& stop) {
       if (is_scrubbed(job)) PartitionDeletion::change(context_.directory, job.id, [](auto&) { return false; });
     }
     std::erase_if(jobs, [this](const PartitionDeletion& job) { return !awaits_scrub(job); });
-    for (const auto& id : scrub_node(context_, catalog_, jobs, stop)) {
+    for (const auto& id : scrub_node(context_, catalog_, jobs, log_ends_, stop)) {
+      log_ends_.erase(id);
       PartitionDeletion::change(context_.directory, id, [this](PartitionDeletion& saved) {
         saved.scrubbed_by.insert(context_.self);
         return !is_scrubbed(saved);

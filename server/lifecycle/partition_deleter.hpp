@@ -5,7 +5,7 @@
 
 #include "base/async/job_runner.hpp"
 #include "server/catalog/catalog.hpp"
-#include "server/lifecycle/partition_deletion.hpp"
+#include "server/lifecycle/scrub.hpp"
 
 namespace sectional {
 
@@ -69,6 +69,8 @@ class PartitionDeleter {
   std::map<std::string, Running> running_;
   std::optional<Running> scrubbing_;
   bool is_stopped_ = false;
+  /// Only the scrub uses it.
+  LogEnds log_ends_;
 };
 
 }  // namespace sectional

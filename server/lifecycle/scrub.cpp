@@ -11,36 +11,34 @@
 namespace sectional {
 namespace {
 
-/// A log keeps its last few entries, and a follower applies them after a short delay.
-constexpr int kMostEmptyEntries = 16;
-constexpr std::chrono::milliseconds kEmptyEntryInterval{25};
 constexpr std::chrono::milliseconds kReclaimPollInterval{20};
 
 void check_not_stopped(const std::stop_token& stop) {
   if (stop.stop_requested()) throw Error::stopping();
 }
 
-/// Has the shard log empty entries until this replica has trimmed all those that it has applied so far.
-bool flush_log(const Database& database, const cluster::ShardEntry& shard, const cluster::ReplicaData& replica) {
+/// Whether the replica has trimmed all the entries that it had applied when this was first asked. If not, the shard
+/// gets some empty ones, since a log keeps its last few, and followers learn from an entry how far the backup is.
+bool has_trimmed_log(const Database& database, const cluster::ShardEntry& shard, const cluster::ReplicaData& replica,
+                     std::map<ShardId, cluster::Position>& log_ends) {
+  constexpr int kEmptyEntries = 4;
   auto budget = Budget::unlimited();
-  const auto applied = replica.applied(budget).id.position;
-  for (int written = 0; written < kMostEmptyEntries; ++written) {
-    bool has_old_entry = false;
-    Reader reader(replica.store().engine(), budget);
-    cluster::read_entries(reader, replica.store().id(), 0, [&](const cluster::Entry& first) {
-      has_old_entry = first.id.position <= applied;
-      return false;
-    });
-    if (!has_old_entry) return true;
+  const auto end = log_ends.try_emplace(replica.store().id(), replica.applied(budget).id.position).first->second;
+  bool has_old_entry = false;
+  Reader reader(replica.store().engine(), budget);
+  cluster::read_entries(reader, replica.store().id(), 0, [&](const cluster::Entry& first) {
+    has_old_entry = first.id.position <= end;
+    return false;
+  });
+  for (int written = 0; has_old_entry && written < kEmptyEntries; ++written)
     apply_and_wait(database.shared(), {shard.range, shard.number}, cluster::WriteKind::mutations, {});
-    std::this_thread::sleep_for(kEmptyEntryInterval);
-  }
-  return false;
+  return !has_old_entry;
 }
 
 /// Clears this node's replica of the partition's shard, if it has one, and adds its keys to `ranges`. False if it
 /// cannot yet. A replica that is made later starts from a snapshot that has nothing of the partition.
-bool clear_replica(const Database& database, const PartitionKey& partition, std::vector<KeyRange>& ranges,
+bool clear_replica(const Database& database, const PartitionKey& partition,
+                   std::map<ShardId, cluster::Position>& log_ends, std::vector<KeyRange>& ranges,
                    const std::stop_token& stop) {
   const auto routes = database.shared()->routes();
   const auto shard = std::ranges::find_if(
@@ -54,7 +52,8 @@ bool clear_replica(const Database& database, const PartitionKey& partition, std:
   const auto data = replica->second->data();
   auto budget = Budget::unlimited();
   const auto left = data->counters(partition, budget);
-  if (left.documents + left.deleted + left.local_bytes > 0 || !flush_log(database, *shard, *data)) return false;
+  if (left.documents + left.deleted + left.local_bytes > 0 || !has_trimmed_log(database, *shard, *data, log_ends))
+    return false;
   if (!data->clear_indexes_of_erased([&] { check_not_stopped(stop); })) return false;
   const auto range = KeyRange::with_prefix(keys::shard(data->store().id()));
   if (std::ranges::count(ranges, range) == 0) ranges.push_back(range);
@@ -83,12 +82,14 @@ void await_reclaims(const cluster::Context& context, const Catalog& catalog, con
 }  // namespace
 
 std::vector<std::string> scrub_node(const cluster::Context& context, const Catalog& catalog,
-                                    const std::vector<PartitionDeletion>& erasures, const std::stop_token& stop) {
+                                    const std::vector<PartitionDeletion>& erasures, LogEnds& log_ends,
+                                    const std::stop_token& stop) {
   std::vector<std::string> ready;
   std::vector<KeyRange> ranges;
   for (const auto& job : erasures) {
     const auto database = catalog.find(job.database);
-    if (!database || database->uuid() != job.uuid || clear_replica(*database, job.partition, ranges, stop))
+    if (!database || database->uuid() != job.uuid ||
+        clear_replica(*database, job.partition, log_ends[job.id], ranges, stop))
       ready.push_back(job.id);
   }
   if (ready.empty()) return ready;

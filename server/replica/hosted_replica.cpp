@@ -115,6 +115,12 @@ void HostedReplica::wake() {
   post([] {});
 }
 
+void HostedReplica::note_backed_up(Position position) {
+  post([this, position] {
+    if (!is_closed_) disk_.set_backed_up(position);
+  });
+}
+
 void HostedReplica::close(bool erases) {
   is_closed_ = true;
   serving_session_ = Session{};
@@ -325,10 +331,14 @@ bool HostedReplica::has_room_for_documents() const {
 
 bool HostedReplica::start_entry() {
   const bool is_alone = replica_->is_alone();
+  // This also follows the backup's settings.
+  disk_.set_backed_up(assignment_.is_new ? replica_->next_id().position : 0);
   const auto& log = disk_.log();
+  const auto backed_up =
+      assignment_.is_new ? replica_->next_id().position : std::min(disk_.backed_up(), log.applied().id.position);
   auto entry = writes_.start({data_->store(), worker_.counters(), disk_.prepared(), log.applied().commit_time,
                               !is_alone || log.keeps_entries(), is_alone ? ReserveShare::none : ReserveShare::half,
-                              has_receipts_since_.value_or(INT64_MAX), database_->policies()});
+                              has_receipts_since_.value_or(INT64_MAX), database_->policies(), backed_up});
   if (!entry) return false;
   if (data_->has_batches()) database_->has_batches = true;
   auto payload = entry->payload;

@@ -46,6 +46,8 @@ class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, 
   void receive(Message message);
   /// Makes the replica check again whether it may start a write.
   void wake();
+  /// Lets the shard's logs drop the entries before this position.
+  void note_backed_up(Position position);
   /// Delivers the snapshot that `SnapshotTransfers` has fetched, or nothing if the transfer failed.
   void end_transfer(std::optional<ReplicaDisk::Install> snapshot);
   void close(bool erases);

@@ -21,6 +21,8 @@ struct EntryEffects {
   /// The first sequence that this node drew for the entry, or 0 if it drew none.
   Sequence first_drawn = 0;
   std::vector<Receipt> receipts;
+  /// As in `PayloadFields`. It is 0 on the primary, which knows.
+  Position backed_up = 0;
 
   /// Completes the batch of a writer that has been given all the entry's mutations.
   static EntryEffects finish(ShardWriter& writer, PayloadKind kind, std::int64_t commit_time) {

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <iterator>
 
+#include "config/settings.hpp"
 #include "query/index/document_counts.hpp"
 #include "server/peers/receipts.hpp"
+#include "server/replica/replica_workers.hpp"
 
 namespace sectional::cluster {
 namespace {
@@ -37,6 +39,28 @@ ReplicaDisk::ReplicaDisk(const Context& context, ReplicaRecord record, std::shar
     : context_(context), record_(std::move(record)), data_(std::move(data)), listener_(listener) {
   is_new ? log_.emplace(context.engine, record_.id, Applied{}) : log_.emplace(context.engine, record_.id);
   data_->set_partial(log_->applied().is_partial);
+}
+
+void ReplicaDisk::count_log_bytes(std::uint64_t bytes) {
+  if (bytes != counted_log_bytes_) context_.workers.log_bytes() += bytes - std::exchange(counted_log_bytes_, bytes);
+}
+
+void ReplicaDisk::retain(Retention retention) {
+  retention.from.reset();
+  if (!context_.settings.backup_destination().empty()) {
+    count_log_bytes(log_->bytes());
+    // A destination that is away must not fill the disk. The backup then goes on from a new snapshot.
+    const auto most = std::min(context_.settings.backup_max_log_bytes(), context_.engine.spare_bytes());
+    if (context_.workers.log_bytes() > most) backed_up_ = std::max(backed_up_, log_->applied().id.position + 1);
+    retention.from = backed_up_;
+  }
+  log_->set_retention(retention);
+  needs_trim_ = log_->can_trim();
+}
+
+void ReplicaDisk::set_backed_up(Position position) {
+  backed_up_ = std::max(backed_up_, position);
+  retain(log_->retention());
 }
 
 void ReplicaDisk::finish_what_is_done() {
@@ -72,7 +96,10 @@ bool ReplicaDisk::stage(Pass pass, Batch& batch, CounterCache& counters) {
   needs_trim_ = needs_trim_ && log_->can_trim();
   if (queue_.empty() && needs_trim_ && pass == Pass::apply) {
     log_->stage_trim(batch);
-    on_commit_ = [this] { log_->committed(); };
+    on_commit_ = [this] {
+      log_->committed();
+      count_log_bytes(log_->bytes());
+    };
     return true;
   }
   if (queue_.empty() || std::holds_alternative<Apply>(queue_.front()) != (pass == Pass::apply)) return false;
@@ -119,6 +146,7 @@ std::pair<EntryId, EntryEffects> ReplicaDisk::apply_payloads(Batch& batch, Count
   }
   auto effects = EntryEffects::finish(writer, kind_of(*entry->payload), fields.commit_time);
   effects.receipts = std::move(receipts);
+  effects.backed_up = fields.backed_up;
   return {entry->id, std::move(effects)};
 }
 
@@ -148,6 +176,7 @@ void ReplicaDisk::stage_entry(Batch& batch, CounterCache& counters, bool is_alon
       prepared_.pop_front();
     }
     context_.receipts.add(std::move(done.receipts));
+    const auto backed_up = done.backed_up;
     auto& store = data_->store();
     const bool has_changes = done.last_sequence > store.last_sequence();
     if (has_changes) store.set_last_sequence(done.last_sequence);
@@ -156,7 +185,9 @@ void ReplicaDisk::stage_entry(Batch& batch, CounterCache& counters, bool is_alon
       data_->notify_indexer();
       listener_.on_changes(std::move(done));
     }
-    if (is_alone || next.id.position > before.id.position + 1) needs_trim_ = log_->can_trim();
+    set_backed_up(backed_up);
+    // A steady follower trims as it applies its next entry.
+    if (!is_alone && next.id.position == before.id.position + 1 && !log_->retention().from) needs_trim_ = false;
     if (!is_alone) return;
     queue_.pop_front();
     listener_.on_written_alone(std::nullopt);
@@ -196,6 +227,7 @@ void ReplicaDisk::committed() {
 }
 
 void ReplicaDisk::close(bool erases) {
+  count_log_bytes(0);
   needs_trim_ = false;
   drop_prepared();
   for (const auto& work : std::exchange(queue_, {})) {

@@ -59,10 +59,11 @@ class ReplicaDisk {
   void push(Work work) { queue_.push_back(std::move(work)); }
   /// All entries that wait to be stored share one sync.
   void store(std::vector<Entry> entries);
-  void retain(Retention retention) {
-    log_->set_retention(retention);
-    needs_trim_ = log_->can_trim();
-  }
+  /// Sets what the log keeps for followers and resharding. What the backup needs is added.
+  void retain(Retention retention);
+  /// As in `PayloadFields`. It never falls.
+  Position backed_up() const { return backed_up_; }
+  void set_backed_up(Position position);
 
   /// Keeps an entry that this replica has made, so that applying it is only committing its batch.
   void add_prepared(EntryId id, PreparedEntry entry) { prepared_.emplace_back(id, std::move(entry)); }
@@ -83,6 +84,8 @@ class ReplicaDisk {
 
  private:
   void finish_what_is_done();
+  /// Makes this the size that the log counts for among the node's logs.
+  void count_log_bytes(std::uint64_t bytes);
   /// Applies the next entry, and those after it that may share its batch. Returns the id of the last.
   std::pair<EntryId, EntryEffects> apply_payloads(Batch& batch, CounterCache& counters);
   void stage_entry(Batch& batch, CounterCache& counters, bool is_alone);
@@ -98,6 +101,8 @@ class ReplicaDisk {
   /// Whether to trim the log even with nothing queued, so that the log of an idle shard shrinks too.
   bool needs_trim_ = false;
   Action on_commit_;
+  Position backed_up_ = 0;
+  std::uint64_t counted_log_bytes_ = 0;
 };
 
 }  // namespace sectional::cluster

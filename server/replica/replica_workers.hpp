@@ -61,6 +61,9 @@ class ReplicaWorkers {
   /// The total size of the writes that are waiting at this node's primaries.
   std::atomic<std::size_t>& queued_bytes() { return queued_bytes_; }
 
+  /// The total size of the applied entries that this node's logs keep.
+  std::atomic<std::uint64_t>& log_bytes() { return log_bytes_; }
+
   void note_failure(const Error& error, bool is_retried);
   /// Whether the disk has refused a write, other than for being full. That lasts until a restart.
   bool has_failed_disk() const { return has_failed_disk_; }
@@ -70,6 +73,7 @@ class ReplicaWorkers {
   const TimeSource& time_;
   std::vector<std::unique_ptr<ReplicaWorker>> workers_;
   std::atomic<std::size_t> queued_bytes_ = 0;
+  std::atomic<std::uint64_t> log_bytes_ = 0;
   std::atomic<Clock::time_point> logged_at_{};
   std::atomic<bool> has_failed_disk_ = false;
 };

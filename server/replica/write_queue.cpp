@@ -139,7 +139,7 @@ std::optional<PreparedEntry> WriteQueue::prepare(Group& group, const Basis& basi
   const auto kind = group.jobs.front().fills() ? PayloadKind::partial
                     : erases                   ? PayloadKind::erasure
                                                : PayloadKind::ordinary;
-  auto payload = basis.is_logged ? begin_payload(kind, commit_time_) : "";
+  auto payload = basis.is_logged ? begin_payload(kind, commit_time_, basis.backed_up) : "";
   bool has_mutations = false;
   const std::function<void(const Mutation&)> record = [&](const Mutation& mutation) {
     if (basis.is_logged) add_to_payload(payload, mutation);

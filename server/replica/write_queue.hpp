@@ -43,6 +43,8 @@ class WriteQueue {
     /// The node has the receipt of every committed write to this shard whose first try came after this revision.
     EtcdRevision has_receipts_since = 0;
     std::shared_ptr<const Policies> policies = std::make_shared<Policies>();
+    /// As in `PayloadFields`.
+    Position backed_up = 0;
   };
 
   /// Checks some waiting writes, and makes their entry. If they fail or change nothing, there is none.

@@ -8,6 +8,7 @@
 #include "base/json/json_writer.hpp"
 #include "base/text.hpp"
 #include "server/catalog/catalog.hpp"
+#include "server/commit/policies.hpp"
 #include "server/replication_spec/document_rules.hpp"
 #include "server/replicator/scheduler.hpp"
 #include "server/replicator/timestamps.hpp"
@@ -161,13 +162,15 @@ void DocumentJobs::share_out(Followed& followed) {
 
 void DocumentJobs::refresh(const std::string& name) {
   const auto database = catalog_.find(name);
-  if (const auto known = followed_.find(name); known != followed_.end() && known->second.database != database) {
+  const bool is_paused = database && database->policies()->record.are_replications_paused;
+  if (const auto known = followed_.find(name);
+      known != followed_.end() && (known->second.database != database || known->second.is_paused != is_paused)) {
     for (const auto& [id, status] : known->second.documents) scheduler_.cancel_document(status.id, *status.document);
     followed_.erase(known);
   }
   if (!database) return;
 
-  auto& followed = followed_.try_emplace(name, Followed{database}).first->second;
+  auto& followed = followed_.try_emplace(name, Followed{database, is_paused}).first->second;
   auto budget = Budget::unlimited();
   const auto through = database->settled(budget);
   const auto purges = database->counters(Scope(), budget).purges;
@@ -205,6 +208,7 @@ void DocumentJobs::apply(Followed& followed, const Document& document) {
     status.source = spec.source.label;
     status.target = spec.target.label;
     if (status.state != JobState::pending) return;
+    if (followed.is_paused) return void(status.info = R"({"paused":true})");
     if (!falls_here(spec.job_id(environment_.node_uuid))) return scheduler_.make_way(spec);
     is_own_job = true;
     status.id = scheduler_.add_document(std::move(spec), *status.document, completion_of(followed.database, document));

@@ -49,6 +49,7 @@ class DocumentJobs {
   };
   struct Followed {
     std::shared_ptr<Database> database;
+    bool is_paused = false;
     Sequence read_to = 0;
     /// The database's count of purges when it was last read.
     std::uint64_t purges = 0;

@@ -21,7 +21,12 @@ cluster::ShardSelection selection_of(const ShardPlace& place) {
 }
 
 void switch_shards(DatabaseEntry& entry) {
-  const auto added = std::exchange(entry.new_shards, {});
+  auto added = std::exchange(entry.new_shards, {});
+  for (auto& shard : added) {
+    for (const auto& old : entry.shards) {
+      if (old.range.overlaps(shard.range)) shard.sources.push_back(old.number);
+    }
+  }
   std::erase_if(entry.shards, [&](const ShardEntry& old) {
     return std::ranges::any_of(added, [&](const ShardEntry& shard) { return shard.range.overlaps(old.range); });
   });
@@ -114,6 +119,7 @@ void NewShards::commit(const std::function<cluster::Put()>& completion) const {
     if (entry.resharder != self_ || !entry.is_paused) throw node_was_lost();
     database_.shared()->context.loans.cover(entry);
     switch_shards(entry);
+    entry.changed = database_.time().wall();
     is_done = directory.try_commit({{name, encode_record(entry), stored.revision}, completion()});
   }
 }

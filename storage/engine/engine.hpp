@@ -107,6 +107,9 @@ class Engine {
   /// Whether documents can be stored: the store is writable, and the disk has its whole reserve free. It may block.
   bool accepts_documents() const;
 
+  /// How much of the disk was free at a recent write, beyond the reserve.
+  std::uint64_t spare_bytes() const;
+
   /// RocksDB's estimate of the bytes that the keys with this prefix take in its files.
   std::uint64_t bytes_on_disk(Family family, std::string_view prefix) const;
 

@@ -136,6 +136,10 @@ bool Engine::accepts_documents() const {
   return state_->gate->accepts_documents(db());
 }
 
+std::uint64_t Engine::spare_bytes() const {
+  return state_->gate->spare_bytes();
+}
+
 bool Engine::is_writable() const {
   return state_->gate->accepts_indexes();
 }

@@ -37,6 +37,7 @@ class WriteGate final : public rocksdb::EventListener {
   void write(rocksdb::DB& db, const rocksdb::WriteOptions& options, rocksdb::WriteBatch& batch, ReserveShare share);
   /// Whether the store can write at all, if only from its reserve.
   bool is_open() const { return !stopped_ && !is_full(); }
+  std::uint64_t spare_bytes() const { return std::max(free_.load(), reserve_) - reserve_; }
   bool is_stopped() const { return stopped_; }
   bool accepts_indexes() { return is_open() && has_room(ReserveShare::half); }
   /// False from when the disk has run out until its reserve is free again. Meanwhile an automatic compaction would take

@@ -144,7 +144,8 @@ std::vector<std::string> frame_seeds() {
 }
 
 std::vector<std::string> manifest_seeds() {
-  const auto text = Manifest{"db", "1", true, 2, "{}", "1000", "1000", {{{0, 9}, 8, "ab"}, {{10, 99}, 8, "cd"}}}.text();
+  const backups::Description description{"db", true, false, 2, 0, "{}", "1000", "1000"};
+  const auto text = Manifest{description, "1", {{{0, 9}, 8, "ab"}, {{10, 99}, 8, "cd"}}}.text();
   return {text, std::string(JsonView(checked_json(text))["backup"].text())};
 }
 

@@ -51,6 +51,7 @@ class TestPrimary {
     both.include(*in_flight.front().batch);
     ShardWriter writer(follower_, both);
     auto fields = decode_payload(*in_flight.front().payload);
+    writer.set_time(wall_time(fields.commit_time));
     for (auto& mutation : fields.mutations) writer.apply(std::move(mutation));
     receipts.add(std::move(fields.receipts));
     writer.finish();

@@ -26,7 +26,7 @@ class TraceSink final : public spdlog::sinks::base_sink<spdlog::details::null_mu
 std::string described(const cluster::DatabaseEntry& entry, std::map<cluster::NodeId, std::string>& names) {
   std::string text = entry.is_paused ? "paused " : "";
   for (const auto* shards : {&entry.shards, &entry.new_shards}) {
-    for (const auto& [number, range, config, target] : *shards) {
+    for (const auto& [number, range, config, target, sources] : *shards) {
       text += fmt::format("{}{}(v{} e{}", shards == &entry.shards ? "" : "new ", static_cast<unsigned>(number),
                           config.version, config.epoch);
       for (const auto& [id, in_sync] : config.replicas) {

@@ -1,9 +1,40 @@
 #include "server/backup/backup.hpp"
 
+#include "base/text.hpp"
+#include "base/timestamp.hpp"
 #include "http/api/common/query_response.hpp"
+#include "http/request/json_response.hpp"
 #include "http/routing/handlers.hpp"
+#include "server/backup/continuous/backups.hpp"
 
 namespace sectional::handlers {
+namespace {
+
+constexpr std::size_t kLongestStatusText = 2000;
+
+void put_databases(JsonWriter& json, const backups::Inventory& inventory, const Catalog& catalog) {
+  std::map<std::string, std::vector<backups::Window>> by_name;
+  for (const auto& [uuid, history] : inventory.databases) {
+    for (const auto& window : history.windows()) by_name[history.description.value().name].push_back(window);
+  }
+  for (const auto& [name, all] : by_name) {
+    const auto windows = join_windows(all);
+    json.key(name).begin_object().member("earliest", timestamp_text(windows.front().from));
+    json.member("latest", timestamp_text(windows.back().to)).member("deleted", catalog.find(name) == nullptr);
+    if (windows.size() > 1) {
+      json.key("gaps").begin_array();
+      for (std::size_t i = 1; i < windows.size(); ++i)
+        json.begin_object()
+            .member("from", timestamp_text(windows[i - 1].to))
+            .member("to", timestamp_text(windows[i].from))
+            .end_object();
+      json.end_array();
+    }
+    json.end_object();
+  }
+}
+
+}  // namespace
 
 Task<Response> backup(Request& request) {
   const auto text = request.options().text({"range"});
@@ -28,6 +59,19 @@ Task<Response> restore(Request& request) {
   const auto frames = co_await request.text_body();
   co_await request.call.offload([&](Budget& budget) { restore_frames(*request.database, frames, budget); });
   co_return Response::ok(201);
+}
+
+Task<Response> backup_status(Request& request) {
+  return respond_with_json(request, [&node = request.node](JsonWriter& json, Budget& budget) {
+    budget.require_blocking();
+    const auto status = node.backups().status();
+    json.begin_object();
+    for (const auto& [name, text] : {std::pair("destination", status.destination), std::pair("error", status.error)})
+      text.empty() ? json.key(name).null() : json.member(name, excerpt(text, kLongestStatusText));
+    json.key("databases").begin_object();
+    if (status.inventory) put_databases(json, *status.inventory, node.catalog());
+    json.end_object().end_object();
+  });
 }
 
 }  // namespace sectional::handlers

@@ -2,6 +2,7 @@
 
 #include "base/json/misspelled_members.hpp"
 #include "base/text.hpp"
+#include "base/timestamp.hpp"
 #include "http/request/json_response.hpp"
 #include "http/routing/handlers.hpp"
 #include "http/routing/known_options.hpp"
@@ -9,7 +10,6 @@
 #include "server/catalog/catalog.hpp"
 #include "server/lifecycle/holds.hpp"
 #include "server/read/query_source.hpp"
-#include "server/replicator/timestamps.hpp"
 
 namespace sectional::handlers {
 namespace {
@@ -44,6 +44,11 @@ Task<Response> change_policies(Request& request, std::function<void(PolicyRecord
   co_return Response::of_json(R"({"ok":true})", status);
 }
 
+void require_replicator(const Database& database) {
+  if (!is_replicator_database(database.name()))
+    throw Error::bad_request("Only a replicator database has replications to pause.");
+}
+
 /// The seconds of a period as CouchDB spells it, such as `30_day` or `2_weeks`.
 std::optional<std::int64_t> seconds_of_period(std::string_view text) {
   static const std::map<std::string_view, std::int64_t> units{
@@ -69,11 +74,7 @@ std::optional<std::uint64_t> seconds_in(JsonView body, const std::string& name) 
 }  // namespace
 
 Task<Response> get_expiry(Request& request) {
-  const auto policies = request.database->policies();
-  co_return Response::of_json(json_object([&record = policies->record](JsonWriter& json) {
-    json.key("rules").raw(record.expiry_rules.empty() ? "[]" : record.expiry_rules);
-    if (record.is_expiry_paused) json.member("paused", true);
-  }));
+  co_return Response::of_json(request.database->policies()->expiry_json());
 }
 
 Task<Response> put_expiry(Request& request) {
@@ -105,16 +106,16 @@ Task<Response> get_auto_purge(Request& request) {
   return respond_with_json(request, [&database = *request.database](JsonWriter& json, Budget& budget) {
     const auto policies = database.policies();
     json.begin_object();
-    if (const auto ttl = policies->record.tombstone_ttl) {
+    if (policies->record.tombstone_ttl) {
       budget.require_blocking();
-      json.member("deleted_document_ttl", *ttl).member("checkpoint_ttl", policies->record.checkpoint_ttl);
+      for (const auto settings = policies->auto_purge_json(); const auto& member : JsonView(settings).members())
+        json.raw(member.text());
       json.key("held_by").begin_array();
       for (const auto& hold : holds_behind(database, kMostListedHolds, budget)) {
         json.begin_object().member("id", hold.id);
         if (hold.partition) json.member("partition", hold.partition->text());
         json.member("seq", database.token(hold.sequence));
-        json.member("checkpointed", replicator::iso_time(std::chrono::system_clock::to_time_t(hold.written)))
-            .end_object();
+        json.member("checkpointed", timestamp_text(hold.written)).end_object();
       }
       json.end_array();
     }
@@ -135,6 +136,19 @@ Task<Response> put_auto_purge(Request& request) {
     record.may_have_erased = record.may_have_erased || ttl;
   };
   co_return co_await change_policies(request, change, 201);
+}
+
+Task<Response> get_paused(Request& request) {
+  require_replicator(*request.database);
+  co_return Response::of_json(request.database->policies()->record.are_replications_paused ? "true" : "false");
+}
+
+Task<Response> put_paused(Request& request) {
+  require_replicator(*request.database);
+  const auto body = co_await request.json_body();
+  if (!body.is_bool()) throw Error::bad_request("The body must be true or false.");
+  const auto change = [body](PolicyRecord& record) { record.are_replications_paused = body.is_true(); };
+  co_return co_await change_policies(request, change);
 }
 
 }  // namespace sectional::handlers

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 
 #include "base/json/json_writer.hpp"
 #include "base/json/misspelled_members.hpp"
@@ -15,9 +14,6 @@ namespace {
 
 using AccessByKey = std::map<std::string, PartitionAccess>;
 
-/// In the order of `PartitionAccess`.
-constexpr auto kAccessNames = std::to_array<std::string_view>({"open", "read_only", "closed"});
-
 void set_quota(AccessByKey& all, const std::string& key, JsonView quota) {
   PartitionKey::parse(key);
   require_known_members("A partition's quota", quota, {"access"});
@@ -25,10 +21,6 @@ void set_quota(AccessByKey& all, const std::string& key, JsonView quota) {
   if (name == kAccessNames.end()) throw Error::bad_request("`access` must be open, read_only or closed.");
   const auto access = static_cast<PartitionAccess>(name - kAccessNames.begin());
   access == PartitionAccess::open ? void(all.erase(key)) : void(all[key] = access);
-}
-
-void put_quota(JsonWriter& json, PartitionAccess access) {
-  json.member("access", kAccessNames.at(static_cast<std::size_t>(access)));
 }
 
 Task<Response> change_access(Request& request, std::function<void(AccessByKey&)> change) {
@@ -50,15 +42,7 @@ Task<Response> change_access(Request& request, std::function<void(AccessByKey&)>
 
 Task<Response> get_quotas(Request& request) {
   require_partitioned(*request.database);
-  const auto policies = request.database->policies();
-  co_return Response::of_json(json_object([&](JsonWriter& json) {
-    json.key("partitions").begin_object();
-    for (const auto& [key, access] : policies->record.access) {
-      put_quota(json.key(key).begin_object(), access);
-      json.end_object();
-    }
-    json.end_object();
-  }));
+  co_return Response::of_json(request.database->policies()->quotas_json());
 }
 
 Task<Response> put_quotas(Request& request) {
@@ -76,7 +60,8 @@ Task<Response> put_quotas(Request& request) {
 Task<Response> get_partition_quota(Request& request) {
   require_partitioned(*request.database);
   const auto access = request.database->policies()->access_to(PartitionKey::parse(request.arguments.front()));
-  co_return Response::of_json(json_object([&](JsonWriter& json) { put_quota(json, access); }));
+  co_return Response::of_json(
+      json_object([&](JsonWriter& json) { json.member("access", kAccessNames.at(static_cast<std::size_t>(access))); }));
 }
 
 Task<Response> put_partition_quota(Request& request) {

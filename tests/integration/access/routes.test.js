@@ -112,6 +112,8 @@ const EXPECTED = {
   'GET PUT DELETE /{db}/_expiry': MANAGER,
   'GET PUT /{db}/_auto_purge': MANAGER,
   'GET PUT /{db}/_quotas': MANAGER,
+  'GET PUT /{db}/_paused': MANAGER,
+  'GET /_backups': NO_ONE,
   'GET PUT /{db}/_quotas/{name}': MANAGER,
   'GET /{db}/_backup': NO_ONE,
   'POST /{db}/_restore': NO_ONE,

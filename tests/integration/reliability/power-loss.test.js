@@ -6,7 +6,7 @@ import { SEED } from '../support/index.js';
 for (const seed of [SEED, SEED + 1]) {
   test(`a power cut in each kind of work loses nothing that was acknowledged (seed ${seed})`, async () => {
     const counts = await runPowerHistory(seed, AIM_NAMES);
-    assert.ok(counts.cuts >= AIM_NAMES.length);
+    assert.ok(counts.cuts >= AIM_NAMES.length && counts.moments > 0, JSON.stringify(counts));
   });
 }
 

@@ -97,6 +97,8 @@ async function prepare(client, { method, path }) {
     Object.assign(values, { ddoc: example('NewIndex').ddoc, index: name });
   } else if (path.startsWith('/_reshard/jobs/')) {
     [{ id: values.job }] = await client.post('/_reshard/jobs', example('NewReshardJob'));
+  } else if (path.endsWith('/_paused')) {
+    values.db = '_replicator';
   } else if (path.startsWith('/_scheduler/')) {
     const replication = { ...example('Replication'), continuous: true };
     await client.request('PUT', '/_replicator/bridge-7:r1', { body: replication });

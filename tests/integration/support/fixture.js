@@ -39,7 +39,7 @@ export function unpackFixture(name) {
 
 /** The kinds of record that each format does not have. */
 const ABSENT_KINDS = {
-  1: ['member_design', 'member_stamp'],
+  1: ['member_design', 'member_stamp', 'reclaimed_shards', 'tombstone', 'tombstone_time'],
   2: ['database', 'logged_mutation', 'resharding_job'],
 };
 

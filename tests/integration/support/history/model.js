@@ -15,6 +15,8 @@ const byRank = (a, b) =>
 
 export class DatabaseModel {
   exists = false;
+  /** `{at, documents, values}` as they were at some times, also before the database was last created. */
+  moments = [];
 
   constructor(name, partitioned) {
     Object.assign(this, { name, partitioned, path: `/${name}` });

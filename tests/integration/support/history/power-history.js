@@ -1,9 +1,11 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { backingUpTo, newDestination } from '../backup.js';
 import { sum } from '../data.js';
 import { assertSound, FaultyServer } from '../faults.js';
 import { Random } from '../random.js';
+import { noteMoment, verifyMoments } from './backups.js';
 import { DiskFull } from './change.js';
 import { finishResharding, poll } from './database-changes.js';
 import { DatabaseModel } from './model.js';
@@ -30,9 +32,11 @@ const AIMS = {
   'removal of tombstones': { before: 'remove', change: 'removeTombstones', calls: 8, alone: true },
   'deletion of a partition': { change: 'deletePartition', calls: 3, alone: true },
   erasure: { before: 'attachLarge', change: 'erasePartition', calls: 150, alone: true },
+  'restore of a partition': { change: 'restorePartition', calls: 3, alone: true },
   'full disk': {},
   recovery: {},
 };
+const MOMENTS_RESTORED = 3;
 export const AIM_NAMES = Object.keys(AIMS);
 
 /** Resolves when the work ends or loses its server. */
@@ -95,6 +99,13 @@ class PowerHistory {
     if (/now has \d+ shards/.test(this.server.run.output)) this.#count('resharding resumed');
   }
 
+  async verifyBackup() {
+    for (const db of this.databases) {
+      const moments = await verifyMoments(this.server, db, this.random, MOMENTS_RESTORED);
+      addCounts(this.counts, { moments });
+    }
+  }
+
   #seed() {
     return this.random.int(1, 2 ** 30);
   }
@@ -104,7 +115,10 @@ class PowerHistory {
   }
 
   async #verify() {
-    for (const db of this.databases) await verify(this.server, db, this.random);
+    for (const db of this.databases) {
+      await verify(this.server, db, this.random);
+      await noteMoment(db);
+    }
   }
 
   async #cutPower() {
@@ -213,12 +227,13 @@ class PowerHistory {
  * pass `sectional check` and the server must agree with the model. Resolves to counts of what happened.
  */
 export function runPowerHistory(seed, aims, { firstOrder = '' } = {}) {
-  const server = new FaultyServer({ settings: { 'storage/cache_size': 1 << 20 } });
+  const server = new FaultyServer(backingUpTo(newDestination(), { 'storage/cache_size': 1 << 20 }));
   server.firstOrder = firstOrder;
   const history = new PowerHistory(seed, server);
   return withSeed(seed, server, async () => {
     await history.prepare();
     for (const aim of aims) await history.cut(aim);
+    await history.verifyBackup();
     const acknowledged = sum(history.writers.flatMap((writer) => Object.values(writer.made)));
     return { ...history.counts, acknowledged };
   });

@@ -11,7 +11,8 @@ export async function withSeed(seed, server, history) {
     });
   } finally {
     await server.kill();
-    rmSync(server.dataDir, { recursive: true, force: true });
+    for (const folder of [server.dataDir, server.settings['backup/destination']])
+      if (folder) rmSync(folder, { recursive: true, force: true });
   }
 }
 

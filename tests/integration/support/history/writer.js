@@ -1,10 +1,11 @@
 import { times } from '../data.js';
+import { RESTORES } from './backups.js';
 import { DATABASE_CHANGES } from './database-changes.js';
 import { DOCUMENT_CHANGES } from './document-changes.js';
 import { PARTITIONS } from './model.js';
 import { REMOVALS } from './removals.js';
 
-const CHANGES = { ...DOCUMENT_CHANGES, ...DATABASE_CHANGES, ...REMOVALS };
+const CHANGES = { ...DOCUMENT_CHANGES, ...DATABASE_CHANGES, ...REMOVALS, ...RESTORES };
 const IDS_PER_PARTITION = 12;
 
 /** How often each change is picked by a writer that shares its database, */

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+
+#include "server/backup/archive/inventory.hpp"
+#include "storage/shard/mutation.hpp"
+#include "storage/shard/shard_store.hpp"
+
+namespace sectional {
+
+/// What to read of a database's history.
+struct Moment {
+  const backups::History& history;
+  WallTime at;
+  Scope partition;
+
+  bool partitioned() const { return history.description.value().partitioned; }
+};
+
+/// Calls `use` with the mutations that make the moment's state, under a progress bar. Those of one document are in
+/// order. Throws for a file that is missing or damaged.
+void read_moment(const backups::Archive& archive, const Moment& moment, const std::function<void(Mutation)>& use);
+
+/// A store in a temporary folder, in which a moment's state is worked out by the code that a server applies its log
+/// with. So what is then sent has no history of edits, and has been read whole before any server is changed.
+class Replay {
+ public:
+  Replay(const backups::Archive& archive, const Moment& moment);
+
+  const std::shared_ptr<ShardStore>& store() const { return store_; }
+  Counters counters() const;
+
+ private:
+  /// A folder under `TMPDIR` that only its owner can read, and that is removed with its files.
+  struct Folder {
+    Folder();
+    ~Folder();
+    Folder(const Folder&) = delete;
+    Folder& operator=(const Folder&) = delete;
+    std::filesystem::path path;
+  };
+
+  void apply(std::vector<Mutation> mutations);
+
+  const Folder folder_;
+  Engine engine_;
+  const std::shared_ptr<ShardStore> store_;
+};
+
+}  // namespace sectional

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "server/backup/archive/inventory.hpp"
+#include "server/backup/continuous/shard_sender.hpp"
+
+namespace sectional {
+class Config;
+}
+
+namespace sectional::backups {
+
+/// Writes the descriptions of databases, and the settings, whenever they differ from the archive's newest. One thread
+/// uses it, and every method blocks.
+class Describer {
+ public:
+  /// `inventory` gives the archive's inventory as of now. It is asked only about what the describer meets for the first
+  /// time.
+  Describer(const Archive& archive, std::function<const Inventory&()> inventory)
+      : archive_(archive), inventory_(std::move(inventory)) {}
+
+  /// Returns the time of the database's newest description.
+  WallTime describe(const Database& database, const cluster::DatabaseEntry& entry);
+  /// Another node may describe the other databases from now on.
+  void keep_only(const std::map<std::string, WallTime>& databases);
+
+  /// `is_due` says whether it falls to this node to save them.
+  void save_settings(const Config& config, bool is_due, WallTime now);
+
+ private:
+  struct Known {
+    /// The entry's `changed` when the description was last compared.
+    std::optional<WallTime> compared;
+    WallTime written;
+    std::optional<Description> description;
+  };
+
+  const Archive& archive_;
+  const std::function<const Inventory&()> inventory_;
+  /// By the databases' uuids.
+  std::map<std::string, Known> known_;
+  std::optional<SavedSettings> settings_;
+};
+
+}  // namespace sectional::backups
