@@ -1,7 +1,6 @@
 #include "cli/backup/replay.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <future>
 
 #include "cli/common/progress_bar.hpp"
@@ -74,20 +73,8 @@ void read_moment(const backups::Archive& archive, const Moment& moment, const st
   }
 }
 
-Replay::Folder::Folder() {
-  auto name = (std::filesystem::temp_directory_path() / "sectional-restore-XXXXXX").string();
-  if (::mkdtemp(name.data()) == nullptr)
-    throw std::system_error(errno, std::generic_category(), "Cannot create " + name);
-  path = name;
-}
-
-Replay::Folder::~Folder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path, ignored);
-}
-
 Replay::Replay(const backups::Archive& archive, const Moment& moment)
-    : engine_(folder_.path, kReplayMemory),
+    : engine_(folder_.path(), kReplayMemory),
       store_(std::make_shared<ShardStore>(engine_, ShardId{1}, moment.partitioned(), 0)) {
   // One step is applied while the next is read.
   std::future<void> applying;
@@ -125,7 +112,7 @@ Replay::Replay(const backups::Archive& archive, const Moment& moment)
     }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::insufficient_storage) throw;
-    throw Error::bad_request(folder_.path.parent_path().string() +
+    throw Error::bad_request(folder_.path().parent_path().string() +
                              " has no room for the database. Set TMPDIR to a folder that has.");
   }
 }

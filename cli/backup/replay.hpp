@@ -1,7 +1,6 @@
 #pragma once
 
-#include <filesystem>
-
+#include "cli/common/scratch_folder.hpp"
 #include "server/backup/archive/inventory.hpp"
 #include "storage/shard/mutation.hpp"
 #include "storage/shard/shard_store.hpp"
@@ -31,18 +30,9 @@ class Replay {
   Counters counters() const;
 
  private:
-  /// A folder under `TMPDIR` that only its owner can read, and that is removed with its files.
-  struct Folder {
-    Folder();
-    ~Folder();
-    Folder(const Folder&) = delete;
-    Folder& operator=(const Folder&) = delete;
-    std::filesystem::path path;
-  };
-
   void apply(std::vector<Mutation> mutations);
 
-  const Folder folder_;
+  const ScratchFolder folder_;
   Engine engine_;
   const std::shared_ptr<ShardStore> store_;
 };

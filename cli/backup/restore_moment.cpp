@@ -20,6 +20,8 @@ namespace {
 using backups::History;
 using backups::Window;
 
+constexpr std::chrono::minutes kLongestStepBack{1};
+
 std::optional<WallTime> parse_at(const std::optional<std::string>& text) {
   if (!text) return std::nullopt;
   const auto seconds = parse_timestamp(*text);
@@ -90,6 +92,12 @@ std::vector<Moment> find_all(const backups::Inventory& inventory, std::optional<
     }
   }
   if (of_live.empty()) throw Error::bad_request("The backup has no whole database yet.");
+  // A database that was created in the backup's last seconds may have only some of its shards there.
+  for (const auto last = latest; const auto& [uuid, history] : inventory.databases) {
+    if (!history.description || history.deleted_at || !history.windows().empty()) continue;
+    const auto before = *history.described_at.begin() - WallTime::duration(1);
+    if (history.is_on_its_way(last) && last - before < kLongestStepBack) latest = std::min(latest, before);
+  }
   const auto moment = at.value_or(latest);
   if (!is_within(of_live, moment)) throw outside_windows("the server", join_windows(of_live));
   std::map<std::string, std::pair<WallTime, const History*>> by_name;

@@ -19,7 +19,9 @@ class Verification {
     if (inventory.heartbeats.empty()) report("The backup is empty, or the files of its folder nodes are missing.");
     if (inventory.settings_at.empty()) report("The backup's file of settings is missing.");
     read_all_files();
-    for (const auto& [uuid, history] : inventory.databases) check_history(history);
+    // A server may have added and removed files meanwhile.
+    const auto latest = backups::InventoryReader(backup_.archive).read();
+    for (const auto& [uuid, history] : latest.databases) check_history(history);
     print_line(fmt::format("Read {} of {}, and found {}.", count_text(files_.size(), "file"),
                            count_text(backup_.archive.bytes_read(), "byte"), count_text(problems_.size(), "problem")));
     return problems_.empty();
@@ -39,6 +41,12 @@ class Verification {
     }
   }
 
+  void read_file(const std::string& name) const {
+    if (name.starts_with(backups::names::kCatalog)) return void(backup_.archive.read(name));
+    backup_.archive.read_changes(name, std::nullopt,
+                                 [](const backups::Change& change) { cluster::decode_payload(change.payload); });
+  }
+
   void read_all_files() {
     const auto& archive = backup_.archive;
     auto files = archive.list(backups::names::kCatalog);
@@ -47,11 +55,15 @@ class Verification {
     for (const auto& file : files) total += file.bytes;
     ProgressBar progress("Verifying", total);
     for (std::uint64_t done = 0; const auto& file : files) {
-      files_.insert(file.name);
       examine([&] {
-        if (file.name.starts_with(backups::names::kCatalog)) return void(archive.read(file.name));
-        archive.read_changes(file.name, std::nullopt,
-                             [](const backups::Change& change) { cluster::decode_payload(change.payload); });
+        try {
+          files_.insert(file.name);
+          read_file(file.name);
+        } catch (const Error&) {
+          const auto others = archive.list(file.name.substr(0, file.name.rfind('/')));
+          if (std::ranges::count(others, file.name, &backups::Destination::File::name) > 0) throw;
+          files_.erase(file.name);
+        }
       });
       progress.set(done += file.bytes);
     }
@@ -61,7 +73,7 @@ class Verification {
     for (const auto& [id, chain] : history.chains) {
       for (const auto& base : chain.bases) {
         for (std::uint64_t part = 0; part < base.parts; ++part) {
-          if (!files_.contains(base.part_name(part))) examine([&] { backup_.archive.read(base.part_name(part)); });
+          if (!files_.contains(base.part_name(part))) examine([&] { read_file(base.part_name(part)); });
         }
       }
       if (const auto& progress = chain.progress; progress && !chain.bases.empty())
@@ -70,9 +82,11 @@ class Verification {
     if (!history.description) return;
     const auto name = in_quotes(history.description->name);
     const auto windows = history.windows();
-    if (windows.empty() && !history.deleted_at)
-      report("No moment of " + name +
-             " can be restored. Files are missing, or its first snapshots are still being sent.");
+    if (windows.empty() && !history.deleted_at) {
+      history.is_on_its_way(SystemTime().wall())
+          ? print_line(name + ": not whole yet")
+          : report("No moment of " + name + " can be restored. Files are missing.");
+    }
     if (!windows.empty())
       print_line(fmt::format("{}{}: {}", name, history.deleted_at ? " (deleted)" : "", windows_text(windows)));
   }

@@ -1,8 +1,9 @@
-import { spawn } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
 import { freePorts } from '../lib/ports.js';
 import { Database } from './database.js';
 import { figure } from './report.js';
@@ -64,6 +65,26 @@ export class Bench {
   }
 
   /**
+   * Runs `use` with an empty folder, and removes that.
+   * @template T
+   * @param {(folder: string) => Promise<T>} use
+   */
+  withFolder(use) {
+    const folder = mkdtempSync(join(this.#scratch, 'folder-'));
+    return use(folder).finally(() => rmSync(folder, { recursive: true }));
+  }
+
+  /**
+   * Runs a subcommand of the binary against a server, and resolves to its output.
+   * @param {Target} target
+   * @param {string[]} args
+   */
+  async command(target, args) {
+    const env = { ...process.env, SECTIONAL_URL: target.url };
+    return (await promisify(execFile)(this.#binary, args, { env })).stdout;
+  }
+
+  /**
    * Runs `use` on a new etcd, with a function that starts one more node there.
    * @template T
    * @param {(addNode: () => ReturnType<typeof startSectional>) => Promise<T>} use
@@ -104,7 +125,7 @@ export class Bench {
  * @param {string} path
  * @returns {number}
  */
-function bytesIn(path) {
+export function bytesIn(path) {
   const status = statSync(path, { throwIfNoEntry: false });
   if (!status?.isDirectory()) return status?.size ?? 0;
   // The ballast is a fixed reserve of free space, whatever is stored.

@@ -3,9 +3,11 @@ import { parseArgs } from 'node:util';
 import { Bench, loadDatabase } from './bench.js';
 import { ratioChart } from './chart.js';
 import { conditions, figure, figureTable, workloadTable } from './report.js';
+import { BACKUP } from './studies/backup.js';
 import { CLUSTER } from './studies/cluster.js';
 import { FOOTPRINTS } from './studies/footprint.js';
 import { GROWTH } from './studies/growth.js';
+import { LIFECYCLE } from './studies/lifecycle.js';
 import { PARTITIONS } from './studies/partitions.js';
 import { PRESSURE } from './studies/pressure.js';
 import { Target } from './target.js';
@@ -17,7 +19,15 @@ import { WORKLOADS } from './workloads.js';
  * @typedef {import('./measure.js').Result} Result
  */
 
-const STUDIES = [...GROWTH, ...PRESSURE, ...PARTITIONS, ...FOOTPRINTS, ...CLUSTER];
+const STUDIES = [
+  ...GROWTH,
+  ...PRESSURE,
+  ...PARTITIONS,
+  ...FOOTPRINTS,
+  ...LIFECYCLE,
+  ...BACKUP,
+  ...CLUSTER,
+];
 const namesOf = (/** @type {{name: string}[]} */ items) => items.map(({ name }) => name);
 const NAMES = [...namesOf(WORKLOADS), 'disk', ...namesOf(STUDIES)];
 const QUICK_NAMES = namesOf([...WORKLOADS, ...STUDIES.filter(({ quick }) => quick)]);

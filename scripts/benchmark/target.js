@@ -33,6 +33,7 @@ export class Target {
     const { origin, username, password } = new URL(url);
     const login = `${decodeURIComponent(username)}:${decodeURIComponent(password)}`;
     this.name = name;
+    this.url = url;
     this.origin = origin;
     this.pid = pid;
     this.headers = {

@@ -135,6 +135,17 @@ std::vector<RestoreStep> History::plan(WallTime at, HashRange hashes) const {
   return steps;
 }
 
+bool History::is_on_its_way(WallTime now) const {
+  constexpr std::chrono::minutes kLongestFirstRound{1};
+  bool awaits_snapshot = false;
+  for (const auto& [id, chain] : chains) {
+    if (!chain.progress || !chain.bases.empty()) continue;
+    if (chain.progress->has_base) return false;
+    awaits_snapshot = true;
+  }
+  return awaits_snapshot || described_at.empty() || now < *described_at.begin() + kLongestFirstRound;
+}
+
 WallTime History::described_for(WallTime at) const {
   const auto later = described_at.upper_bound(at);
   return later == described_at.begin() ? *later : *std::prev(later);

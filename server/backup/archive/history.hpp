@@ -43,6 +43,8 @@ struct History {
   std::vector<Window> windows(HashRange hashes = HashRange::all()) const;
   /// The steps that restore these hashes, in order. They point into the history. `at` must be in a window.
   std::vector<RestoreStep> plan(WallTime at, HashRange hashes) const;
+  /// For a database without a window: whether that is because its first files are still being sent, and not lost.
+  bool is_on_its_way(WallTime now) const;
   /// The time of the description that holds at a moment. There must be one.
   WallTime described_for(WallTime at) const;
 };

@@ -19,7 +19,7 @@ namespace sectional::backups {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LogPoint, position, time)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Description, name, partitioned, global_by_default, shards, copies, security,
                                    revs_limit, purged_infos_limit, expiry, auto_purge, quotas)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, database, chain, shard, reached, until, weight, has_ended)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, database, chain, shard, reached, until, weight, has_ended, has_base)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Heartbeat, writer, expires, chains, described)
 
 namespace {

@@ -99,6 +99,8 @@ struct Progress {
   std::uint64_t weight = 0;
   /// Whether the shard has been resharded or deleted, and the chain has its last entry.
   bool has_ended = false;
+  /// False while the chain's first snapshot is being sent.
+  bool has_base = false;
 
   bool is_beyond(const Progress& other) const {
     return std::tie(has_ended, reached.position, until) >

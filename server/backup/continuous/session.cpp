@@ -169,6 +169,7 @@ void Session::send(Task& task, const std::stop_token& stop) {
   try {
     if (!resume(task)) return;
     auto& progress = task.stream->progress.value();
+    progress.has_base = task.stream->base.has_value();
     send_log(archive_, task.source, progress, stop);
     progress.until = std::max({progress.until, progress.reached.time, task.complete_until.value_or(WallTime())});
     if (task.is_last_primary) {

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
+import { readdirSync } from 'node:fs';
 import { test } from 'node:test';
 import {
   backedUp,
@@ -20,6 +21,7 @@ import {
   idsOf,
   onTerminal,
   refuses,
+  Run,
   serverForFile,
   serverForTest,
   statusOf,
@@ -39,7 +41,13 @@ import {
   untilLive,
   untilTombstones,
 } from '../support/lifecycle.js';
-import { fillWithVariety, leavesOf, schedulerState, until } from '../support/replication.js';
+import {
+  fillWithVariety,
+  leavesOf,
+  proxyForTest,
+  schedulerState,
+  until,
+} from '../support/replication.js';
 import { resize } from '../support/reshard.js';
 
 const folder = newDestination();
@@ -298,6 +306,20 @@ test('a terminal shows progress, and a dry run changes nothing', async () => {
   assert.match((await succeeds([...args, '--dry-run'])).stdout, /Would restore 5 documents/);
   assert.equal(await statusOf(server, 'GET', db), 404);
   assert.match(await onTerminal(args), /Reading.*%[^]*Restoring.*%[^]*Restored 5 documents/);
+});
+
+test('a restore that is interrupted leaves no copy of the data in TMPDIR', async (t) => {
+  const source = await server.createDatabase({}, TREES);
+  await backedUp(server, source);
+  const stuck = await proxyForTest(t, server, { intercept: ({ method }) => method === 'PUT' });
+  const scratch = temporaryFolder();
+  const args = restoring(folder, { adminUrl: stuck.as('admin', 'secret') }, { db: '/x', source });
+  const run = new Run(args, { TMPDIR: scratch });
+  await until(() => assert.ok(stuck.requests.some(({ method }) => method === 'PUT')));
+  assert.equal(readdirSync(scratch).length, 1);
+  run.child.kill('SIGINT');
+  assert.equal((await run.exited).code, 130);
+  assert.deepEqual(readdirSync(scratch), []);
 });
 
 test("one database's saved folder has its policies too, and can be verified", async () => {

@@ -1,8 +1,9 @@
 // Restores from the continuous backup of a history's server, and compares with what the model held then.
 import assert from 'node:assert/strict';
 import { backedUp, moment, restoreCopy, restoring, verifying, windowOf } from '../backup.js';
-import { sectional, succeeds } from '../command.js';
+import { succeeds } from '../command.js';
 import { leavesOf } from '../replication.js';
+import { Run } from '../server.js';
 import { DatabaseModel, PARTITIONS } from './model.js';
 import { verify } from './queries.js';
 
@@ -63,11 +64,14 @@ function restorePartition({ db, random }) {
   async function send(server) {
     await backedUp(server, '/_users');
     const options = { db: db.path, at, partition: key };
-    const { code, stderr } = await sectional(restoring(destinationOf(server), server, options));
+    const run = new Run(restoring(destinationOf(server), server, options));
+    // The command would wait for the server to come back.
+    server.run.exited.then(() => run.child.kill());
+    const { code, output } = await run.exited;
     // This fails as a lost connection does, if that was the reason.
     await server.get(db.path);
-    if (/outside the backup's window|no whole state|has no database/.test(stderr)) return;
-    assert.equal(code, 0, stderr);
+    if (/outside the backup's window|no whole state|has no database/.test(output)) return;
+    assert.equal(code, 0, output);
     await adopt(server, db, key, then);
   }
   return { send, settle: send };
