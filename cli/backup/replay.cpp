@@ -38,7 +38,8 @@ bool is_of(const PartitionKey& partition, const Mutation& mutation) {
 
 }  // namespace
 
-void read_moment(const backups::Archive& archive, const Moment& moment, const std::function<void(Mutation)>& use) {
+void read_moment(const backups::Archive& archive, const Moment& moment, const std::string& label,
+                 const std::function<void(Mutation)>& use) {
   const auto hash = moment.partition ? std::optional(routing_hash(moment.partition->text())) : std::nullopt;
   const auto steps = moment.history.plan(moment.at, hash ? HashRange{*hash, *hash} : HashRange::all());
   std::vector<WantedFile> files;
@@ -53,7 +54,7 @@ void read_moment(const backups::Archive& archive, const Moment& moment, const st
   std::uint64_t total = 0;
   for (const auto& file : files) total += file.bytes;
 
-  ProgressBar progress("Reading", total);
+  ProgressBar progress(label, total);
   std::uint64_t done = 0;
   // Segments may overlap each other and the base.
   std::map<const backups::RestoreStep*, std::uint64_t> reached;
@@ -73,7 +74,8 @@ void read_moment(const backups::Archive& archive, const Moment& moment, const st
   }
 }
 
-Replay::Replay(const backups::Archive& archive, const Moment& moment)
+Replay::Replay(const backups::Archive& archive, const Moment& moment, const std::string& label,
+               const std::function<bool(const Mutation&)>& diverts)
     : engine_(folder_.path(), kReplayMemory),
       store_(std::make_shared<ShardStore>(engine_, ShardId{1}, moment.partitioned(), 0)) {
   // One step is applied while the next is read.
@@ -81,7 +83,8 @@ Replay::Replay(const backups::Archive& archive, const Moment& moment)
   std::vector<Mutation> step;
   std::size_t bytes = 0;
   try {
-    read_moment(archive, moment, [&](Mutation mutation) {
+    read_moment(archive, moment, label, [&](Mutation mutation) {
+      if (diverts && diverts(mutation)) return;
       // A later mutation of the same commit may reuse the attachments, so they are swept only at the end.
       std::visit(
           [](auto& which) {

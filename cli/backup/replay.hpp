@@ -16,15 +16,18 @@ struct Moment {
   bool partitioned() const { return history.description.value().partitioned; }
 };
 
-/// Calls `use` with the mutations that make the moment's state, under a progress bar. Those of one document are in
-/// order. Throws for a file that is missing or damaged.
-void read_moment(const backups::Archive& archive, const Moment& moment, const std::function<void(Mutation)>& use);
+/// Calls `use` with the mutations that make the moment's state, under a labelled progress bar. Those of one document
+/// are in order. Throws for a file that is missing or damaged.
+void read_moment(const backups::Archive& archive, const Moment& moment, const std::string& label,
+                 const std::function<void(Mutation)>& use);
 
 /// A store in a temporary folder, in which a moment's state is worked out by the code that a server applies its log
-/// with. So what is then sent has no history of edits, and has been read whole before any server is changed.
+/// with. So what is then sent has no history of edits.
 class Replay {
  public:
-  Replay(const backups::Archive& archive, const Moment& moment);
+  /// The mutations for which `diverts` returns true are left out.
+  Replay(const backups::Archive& archive, const Moment& moment, const std::string& label,
+         const std::function<bool(const Mutation&)>& diverts = nullptr);
 
   const std::shared_ptr<ShardStore>& store() const { return store_; }
   Counters counters() const;

@@ -7,6 +7,7 @@
 
 #include "base/json/json_writer.hpp"
 #include "base/timestamp.hpp"
+#include "cli/backup/census.hpp"
 #include "cli/backup/frame_sender.hpp"
 #include "cli/backup/opened_backup.hpp"
 #include "cli/backup/target.hpp"
@@ -123,13 +124,12 @@ backups::Description description_of(const backups::Archive& archive, const Momen
 }
 
 /// Design documents go last, so that their indexes are built once, and not beside the documents' arrival.
-void send_state(const Replay& replay, const DatabaseOptions& database) {
+void send_state(const Replay& replay, FrameSender& sender) {
   const auto counters = replay.counters();
-  ProgressBar progress("Restoring", counters.documents + counters.deleted);
+  ProgressBar progress("Restoring edited documents", counters.documents + counters.deleted);
   ReadSnapshot snapshot;
   auto budget = Budget::unlimited();
   budget.read_at(&snapshot);
-  FrameSender sender(database);
   std::vector<Mutation> designs;
   std::uint64_t done = 0;
   Sequence last = 0;
@@ -147,16 +147,34 @@ void send_state(const Replay& replay, const DatabaseOptions& database) {
   }
 }
 
-void restore_database(const backups::Archive& archive, const Moment& moment, const DatabaseOptions& database,
-                      const RestoreOptions& options) {
+std::uint64_t count_documents(const backups::Archive& archive, const Moment& moment, const Census& census) {
+  std::uint64_t count = 0;
+  const Replay replay(archive, moment, "Counting", [&](const Mutation& mutation) {
+    if (!census.is_whole_document(mutation)) return false;
+    count += std::get<RevisionMutation>(mutation).deleted ? 0 : 1;
+    return true;
+  });
+  return count + replay.counters().documents;
+}
+
+void restore_database(const backups::Archive& archive, const Moment& moment, const Census& census,
+                      const DatabaseOptions& database, const RestoreOptions& options) {
   RestoreTarget target(database, description_of(archive, moment), options.shards);
-  target.check();
-  const Replay replay(archive, moment);
-  const auto documents = replay.counters().documents;
-  if (options.dry_run)
-    return print_line(
-        fmt::format("Would restore {} to {}.", count_text(documents, "document"), target.remote().label()));
-  target.restore([&] { send_state(replay, database); }, is_replicator_database(database.name) && documents > 0);
+  if (options.dry_run) {
+    return print_line(fmt::format("Would restore {} to {}.",
+                                  count_text(count_documents(archive, moment, census), "document"),
+                                  target.remote().label()));
+  }
+  const auto send = [&] {
+    FrameSender sender(database);
+    const Replay replay(archive, moment, "Restoring", [&](const Mutation& mutation) {
+      const bool is_whole = census.is_whole_document(mutation);
+      if (is_whole) sender.add(mutation);
+      return is_whole;
+    });
+    send_state(replay, sender);
+  };
+  target.restore(send, is_replicator_database(database.name) && census.has_revisions());
 }
 
 backups::SavedSettings settings_at(const OpenedBackup& backup, WallTime at) {
@@ -204,11 +222,12 @@ void restore_server(const OpenedBackup& backup, const RestoreOptions& options) {
   for (const auto& moment : moments)
     RestoreTarget(database_of(moment), description_of(backup.archive, moment), {}).check();
   Remote remote(database_of(moments.front()));
-  if (!options.dry_run) {
-    for (const auto& moment : moments) read_moment(backup.archive, moment, [](const Mutation& /*mutation*/) {});
+  std::vector<Census> censuses;
+  for (const auto& moment : moments) censuses.emplace_back(backup.archive, moment);
+  if (!options.dry_run)
     restore_settings(remote, settings, [](std::string_view name) { return !restricts_restore(name); });
-  }
-  for (const auto& moment : moments) restore_database(backup.archive, moment, database_of(moment), options);
+  for (auto census = censuses.begin(); const auto& moment : moments)
+    restore_database(backup.archive, moment, *census++, database_of(moment), options);
   if (!options.dry_run) restore_settings(remote, settings, restricts_restore);
   print_line(fmt::format("{} {} and {} to {}, as of {}.", options.dry_run ? "Would restore" : "Restored",
                          count_text(moments.size(), "database"), count_text(settings.size(), "setting"),
@@ -223,9 +242,13 @@ void restore_moment(const RestoreOptions& options) {
   const OpenedBackup backup(options.from);
   if (options.all) return restore_server(backup, options);
   const auto moment = find_moment(backup.inventory, options.source.value_or(options.database.name), at, partition);
-  partition ? restore_partition(options, backup.archive, moment)
-            : restore_database(backup.archive, moment, options.database, options);
-  print_line(fmt::format("That is the state of {}, from {} of the backup.", timestamp_text(moment.at),
+  if (partition) {
+    restore_partition(options, backup.archive, moment);
+  } else {
+    RestoreTarget(options.database, description_of(backup.archive, moment), options.shards).check();
+    restore_database(backup.archive, moment, Census(backup.archive, moment), options.database, options);
+  }
+  print_line(fmt::format("That is the state of {}. Read {} of the backup.", timestamp_text(moment.at),
                          count_text(backup.archive.bytes_read(), "byte")));
 }
 

@@ -193,7 +193,7 @@ void restore_partition(const RestoreOptions& options, const backups::Archive& ar
                                          in_quotes(to.text()), JsonView(quota)["access"].as_text(), remote.label(),
                                          path));
   }
-  const Replay replay(archive, moment);
+  const Replay replay(archive, moment, "Reading");
   // A mistyped key would otherwise delete all of the partition that it is restored as.
   if (const auto counters = replay.counters(); counters.documents + counters.deleted == 0)
     throw Error::bad_request("The backup has no document in the partition " + in_quotes(from.text()) +

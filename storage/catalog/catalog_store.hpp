@@ -80,12 +80,13 @@ struct StampRecord {
 ///     'u'                     the node's uuid
 ///     'n'                     the next shard id, a varint
 ///     'x' fixed64(shard)      a shard that no database has, and whose data is still to be erased
-///     'z'                     the `ShardIdRange` of the reclaimed shards whose bytes may still be in files: two
-///     varints 'j' key                 a `SavedJob` of this node alone 'm' 'c' fixed64(shard)  the rest of a
-///     `ReplicaRecord`: a sized text and two varints 'm' 'd' uuid id         the body of a design document of that
-///     database, as the node last read it 'm' 'k' key             the directory's value of that key: what etcd was last
-///     known to hold, on a member 'm' 's'                 a `StampRecord`: two varints 'd' name                only in
-///     format 1: a standalone node's `DatabaseRecord`, as a JSON object
+///     'z'                     the `ShardIdRange` of reclaimed shards whose bytes may be in files: two varints
+///     'j' key                 a `SavedJob` of this node alone
+///     'm' 'c' fixed64(shard)  the rest of a `ReplicaRecord`: a sized text and two varints
+///     'm' 'd' uuid id         the body of a design document of that database, as the node last read it
+///     'm' 'k' key             the directory's value of that key: what etcd was last known to hold, on a member
+///     'm' 's'                 a `StampRecord`: two varints
+///     'd' name                only in format 1: a standalone node's `DatabaseRecord`, as a JSON object
 class CatalogStore {
  public:
   using Mirror = std::map<std::string, std::string>;

@@ -77,7 +77,7 @@ const measureRestore = (bench) =>
       const restore = ['restore', '--from', folder, '--db', name];
       const whole = bytesIn(folder);
       const said = await bench.command(source, [...restore, '--partition', partitionKey(7)]);
-      const read = Number(/from ([\d,]+) bytes/.exec(said)?.[1].replaceAll(',', ''));
+      const read = Number(/Read ([\d,]+) bytes/.exec(said)?.[1].replaceAll(',', ''));
 
       await writeRate(bench, database, BATCH_SIZE);
       await untilBackedUp(database);

@@ -41,6 +41,11 @@ const measureExpiry = (bench) =>
       while ((await database.documentCount()) > 0) await sleep(50);
     });
 
+    const { load } = prepareWrites(database, BATCH_SIZE, bench.options());
+    await target.settle();
+    const { operations } = await timeLoad(target, load, BATCH_SIZE);
+    const left = await database.documentCount();
+
     const pair = [await loadDatabase(target, bench.size), await loadDatabase(target, bench.size)];
     await pair[1].send('PUT', '/_expiry', { rules: [{ field: 'ts', after_seconds: CENTURY_S }] });
     const ratios = [];
@@ -55,9 +60,14 @@ const measureExpiry = (bench) =>
     }
     return [
       [
-        `Expiry of ${figure(count)} documents under a new rule, against the bulk write rate`,
+        `Expired while ${figure(operations)} due documents are written in bulk, % of them`,
+        100 - (100 * left) / operations,
+        'about 100',
+      ],
+      ['The rate of those writes, against that without expiry', operations / bench.seconds / rate],
+      [
+        `Expiry of ${figure(count)} stored documents under a new rule, against that rate too`,
         (count * 1000) / ms / rate,
-        'at least 1',
       ],
       ['CPU of the idle server without a rule, ms a second', withoutRule],
       ['The same with a rule under which nothing is due', withRule, 'the same'],

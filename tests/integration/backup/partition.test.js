@@ -176,7 +176,7 @@ test('one partition of 1,000 is read from under 5% of the backup, even of one sh
   await backedUp(own, db);
   const { stdout } = await succeeds(restoring(destination, own, { db, partition: 'p7', as: 'q' }));
   assert.match(stdout, /Put back 10 documents/);
-  const read = Number(/from ([\d,]+) bytes/.exec(stdout)[1].replaceAll(',', ''));
+  const read = Number(/Read ([\d,]+) bytes/.exec(stdout)[1].replaceAll(',', ''));
   const whole = sum(filesIn(destination, /\/data\//).map((file) => statSync(file).size));
   assert.ok(read < whole / 20, `${read} of ${whole} bytes`);
 });

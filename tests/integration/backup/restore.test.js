@@ -305,7 +305,7 @@ test('a terminal shows progress, and a dry run changes nothing', async () => {
   const args = restoring(folder, server, { db, source });
   assert.match((await succeeds([...args, '--dry-run'])).stdout, /Would restore 5 documents/);
   assert.equal(await statusOf(server, 'GET', db), 404);
-  assert.match(await onTerminal(args), /Reading.*%[^]*Restoring.*%[^]*Restored 5 documents/);
+  assert.match(await onTerminal(args), /Checking.*%[^]*Restoring.*%[^]*Restored 5 documents/);
 });
 
 test('a restore that is interrupted leaves no copy of the data in TMPDIR', async (t) => {

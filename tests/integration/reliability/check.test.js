@@ -28,6 +28,7 @@ async function makeFolder() {
   await server.put(db, undefined, { partitioned: true, q: 1 });
   const file = { _id: 'one:file', _attachments: { f: attachment('bytes') } };
   const [purged] = await server.save(db, [{ _id: 'gone:1' }, file, ...DOCS]);
+  await server.save(db, [{ _id: 'p1:dead', _deleted: true }]);
   await server.save(db, [designDoc('d', { reduce: '_sum', partitioned: false })]);
   await server.post(`${db}/_purge`, { [purged.id]: [purged.rev] });
   const docs = [replicated('p0:conflict', 'ab'), replicated('p0:conflict', 'ac')];
@@ -57,7 +58,7 @@ test('a sound folder passes, and is left as it was', async () => {
   const { stdout } = await succeeds(['check', '--data', folder]);
   assert.match(
     stdout,
-    /^Checked 1,204 documents in \d+ shards of \d+ databases\.\nNo problems\.\n$/,
+    /^Checked 1,205 documents in \d+ shards of \d+ databases\.\nNo problems\.\n$/,
   );
   assert.equal((await assertSound(folder)).indexes, 1);
   assert.deepEqual(contents(), before);
@@ -84,6 +85,8 @@ const DERIVED = {
   changes: {
     'change-missing': /p1:batch is not listed/,
     'change-extra': /a:b is listed/,
+    'tombstone-time-missing': /p1:dead is not listed/,
+    'tombstone-time-extra': /a:b is listed/,
     'partition-change-missing': /p2:001199 is not listed/,
   },
   document_counts: { 'counts-summary': /not that of its/, 'counts-tally': /not that of its/ },
