@@ -54,12 +54,7 @@ class Link : public std::enable_shared_from_this<Link> {
     put_fixed64(queued_, body.size());
     put_fixed64(queued_, number);
     queued_ += body;
-    if (std::exchange(is_flush_due_, true)) return;
-    // The write is deferred, so that all frames that are ready now share a TLS record and a system call.
-    boost::asio::post(stream_.get_executor(), [self = shared_from_this()] {
-      self->is_flush_due_ = false;
-      self->write();
-    });
+    if (!std::exchange(is_flush_due_, true)) flush_soon(kMostDeferrals);
   }
 
   void close() {
@@ -72,11 +67,24 @@ class Link : public std::enable_shared_from_this<Link> {
 
  private:
   static constexpr std::size_t kHeadBytes = 16;
+  static constexpr std::size_t kRecordBytes = 16 << 10;
+  static constexpr int kMostDeferrals = 4;
   static constexpr std::size_t kMostIdleBytes = 1 << 20;
 
   static void empty(std::string& buffer) {
     buffer.clear();
     if (buffer.capacity() > kMostIdleBytes) buffer.shrink_to_fit();
+  }
+
+  /// Writes once a turn of the thread's other work has added no frame, so that frames share TLS records and system
+  /// calls. An idle thread waits for nothing.
+  void flush_soon(int deferrals) {
+    boost::asio::post(stream_.get_executor(), [self = shared_from_this(), size = queued_.size(), deferrals] {
+      const auto queued = self->queued_.size();
+      if (deferrals > 0 && queued > size && queued < kRecordBytes) return self->flush_soon(deferrals - 1);
+      self->is_flush_due_ = false;
+      self->write();
+    });
   }
 
   void read() {
@@ -117,7 +125,7 @@ class Link : public std::enable_shared_from_this<Link> {
   Stream stream_;
   bool is_open_ = false;
   bool is_flush_due_ = false;
-  std::array<char, 16 * 1024> buffer_{};
+  std::array<char, kRecordBytes> buffer_{};
   std::string received_;
   std::string queued_;
   std::string sending_;

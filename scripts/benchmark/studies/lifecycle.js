@@ -52,9 +52,9 @@ const measureExpiry = (bench) =>
     while (ratios.length < 3) {
       const costs = [];
       for (const one of pair) {
-        const { load } = prepareWrites(one, BATCH_SIZE, bench.options());
+        const turn = prepareWrites(one, BATCH_SIZE, { ...bench.options(), seconds: 2 }).load;
         await target.settle();
-        costs.push((await timeLoad(target, { ...load, seconds: 2 }, BATCH_SIZE)).cpu);
+        costs.push((await timeLoad(target, turn, BATCH_SIZE)).cpu);
       }
       ratios.push(costs[1] / costs[0]);
     }

@@ -184,7 +184,10 @@ test('an edit that moves the time wins, and one that does not is no protection',
       'busy',
       () => at,
       () => Date.now() > at + 60_000,
-    ).then((stays) => (isGone = true) && assert.ok(!stays)),
+    ).then((stays) => {
+      isGone = true;
+      assert.ok(!stays);
+    }),
   ]);
   assert.ok(moved);
   assert.deepEqual(await liveIds(server, db), ['moved']);

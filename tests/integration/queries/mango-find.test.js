@@ -274,18 +274,21 @@ test('a short global query by id is right where it starts inside a partition, an
   for (const q of [1, 4]) {
     const db = await server.createDatabase({ partitioned: true, q }, docs);
     for (const from of [0, 10, 55, 57, 59, 60, 118, 237]) {
-      const find = async (selector, order) =>
+      const idsFound = async (selector, order) =>
         idsOf(await server.post(`${db}/_find`, { selector, limit: 5, sort: [{ _id: order }] }));
-      assert.deepEqual(await find({ _id: { $gte: ids[from] } }, 'asc'), ids.slice(from, from + 5));
       assert.deepEqual(
-        await find({ _id: { $lte: ids[from] } }, 'desc'),
+        await idsFound({ _id: { $gte: ids[from] } }, 'asc'),
+        ids.slice(from, from + 5),
+      );
+      assert.deepEqual(
+        await idsFound({ _id: { $lte: ids[from] } }, 'desc'),
         ids
           .slice(0, from + 1)
           .reverse()
           .slice(0, 5),
       );
       const last = ids.slice(from).filter((id) => id.endsWith(padded(59)));
-      assert.deepEqual(await find({ _id: { $gte: ids[from] }, n: 59 }, 'asc'), last);
+      assert.deepEqual(await idsFound({ _id: { $gte: ids[from] }, n: 59 }, 'asc'), last);
     }
   }
 });
