@@ -140,8 +140,8 @@ void add_backup(CLI::App& app, Command& chosen) {
   auto [verify, from] = add_command(command, chosen, "verify", "Read and check every file of a backup.", verify_backup);
   add_from(verify, from);
   // `verify` takes none of the above, so they are required only without it.
-  command.callback([&chosen, options, &verify = verify, name, to] {
-    if (verify.parsed()) return;
+  command.callback([&chosen, options, &subcommand = verify, name, to] {
+    if (subcommand.parsed()) return;
     for (const auto* needed : {name, to}) {
       if (needed->empty()) throw CLI::RequiredError(needed->get_name());
     }

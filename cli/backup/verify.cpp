@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/backup/opened_backup.hpp"
 #include "cli/backup/saved_files.hpp"
 #include "cli/common/console.hpp"

@@ -45,8 +45,8 @@ struct Session::Task {
   Source source;
   /// Null for a retired replica.
   std::shared_ptr<cluster::HostedReplica> replica;
-  /// Set if it has all the shard's writes that were acknowledged before this time. Otherwise it only sends the rest of
-  /// what it has from when it was the primary.
+  /// Set if it has all the shard's writes that were acknowledged before this time. Otherwise it only adds what it
+  /// has to the shard's chain.
   std::optional<WallTime> complete_until;
   bool is_last_primary = false;
   Stream* stream = nullptr;
@@ -107,7 +107,6 @@ bool Session::may_write() {
 std::vector<Session::Task> Session::gather(const std::vector<RetiredReplica>& retired) {
   std::vector<Task> tasks;
   for (const auto& one : retired) {
-    if (!one.is_last_primary && !streams_.contains(one.data->store().id())) continue;
     // An old shard is not known to be complete until the swap, but the new ones take over from its last entry.
     const bool was_deleted = one.is_last_primary && one.is_deleted;
     tasks.push_back({{one.database, one.entry, one.entry->find(cluster::ShardNumber{one.number}), one.data},
@@ -115,6 +114,7 @@ std::vector<Session::Task> Session::gather(const std::vector<RetiredReplica>& re
                      was_deleted ? std::optional(one.time) : std::nullopt,
                      one.is_last_primary});
   }
+  const auto earlier_epochs = std::exchange(epochs_, {});
   for (const auto& database : environment_.catalog.list()) {
     const auto routes = database->shared()->routes();
     for (const auto& shard : routes->entry.shards) {
@@ -123,7 +123,11 @@ std::vector<Session::Task> Session::gather(const std::vector<RetiredReplica>& re
       const auto now = context_.time.wall();
       const bool serves = replica->second->serves();
       const auto data = replica->second->data();
-      if (!serves && !streams_.contains(data->store().id())) continue;
+      const auto id = data->store().id();
+      epochs_[id] = shard.config.epoch;
+      // A new primary may have been built from a snapshot, and lack entries that only the other replicas have.
+      const bool has_new_primary = earlier_epochs.contains(id) && earlier_epochs.at(id) != shard.config.epoch;
+      if (!serves && !has_new_primary && !streams_.contains(id)) continue;
       tasks.push_back({{database, {routes, &routes->entry}, &shard, data},
                        replica->second,
                        serves ? std::optional(now) : std::nullopt});
@@ -137,7 +141,6 @@ bool Session::resume(Task& task) {
   auto& stream = *task.stream;
   const auto& source = task.source;
   if (stream.progress && can_continue(source, stream.progress->reached)) return true;
-  if (!task.complete_until && !task.is_last_primary) return false;
 
   const Chain* newest = nullptr;
   if (const auto history = inventory().databases.find(source.database->uuid());
@@ -151,6 +154,7 @@ bool Session::resume(Task& task) {
     stream = {newest->progress, newest->bases.empty() ? std::nullopt : std::optional(newest->bases.back())};
     return true;
   }
+  if (!task.complete_until && !task.is_last_primary) return false;
   if (newest != nullptr && !context_.is_standalone) {
     const auto wait = 2 * std::chrono::seconds(context_.settings.backup_interval_s());
     if (!stream.waits_until) stream.waits_until = context_.time.now() + wait;

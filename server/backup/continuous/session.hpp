@@ -74,6 +74,8 @@ class Session {
   /// Of another process's heartbeat, when it was first seen.
   std::optional<WallTime> other_expires_;
   std::map<ShardId, Stream> streams_;
+  /// Of this node's replicas, at the last round.
+  std::map<ShardId, std::uint64_t> epochs_;
   Deadline next_tidying_;
 };
 

@@ -311,11 +311,15 @@ test('a terminal shows progress, and a dry run changes nothing', async () => {
 test('a restore that is interrupted leaves no copy of the data in TMPDIR', async (t) => {
   const source = await server.createDatabase({}, TREES);
   await backedUp(server, source);
-  const stuck = await proxyForTest(t, server, { intercept: ({ method }) => method === 'PUT' });
+  const stuck = await proxyForTest(t, server, { intercept: ({ method }) => method === 'POST' });
   const scratch = temporaryFolder();
-  const args = restoring(folder, { adminUrl: stuck.as('admin', 'secret') }, { db: '/x', source });
+  const args = restoring(
+    folder,
+    { adminUrl: stuck.as('admin', 'secret') },
+    { db: `/${uniqueName()}`, source },
+  );
   const run = new Run(args, { TMPDIR: scratch });
-  await until(() => assert.ok(stuck.requests.some(({ method }) => method === 'PUT')));
+  await until(() => assert.ok(stuck.requests.some(({ method }) => method === 'POST')));
   assert.equal(readdirSync(scratch).length, 1);
   run.child.kill('SIGINT');
   assert.equal((await run.exited).code, 130);

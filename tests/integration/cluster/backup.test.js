@@ -43,7 +43,8 @@ test('the backup has no gap through kill -9, a restart, a new node and a reshard
   }
   await write();
   await backedUp(c, db);
-  assert.equal((await windowOf(c, db)).gaps, undefined);
+  const logs = cluster.nodes.map(({ run }) => run.output).join('\n');
+  assert.equal((await windowOf(c, db)).gaps, undefined, logs);
   await b.start();
   await cluster.settled();
   for (const { assertRestored } of moments) await assertRestored(folder, c);
