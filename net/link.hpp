@@ -68,7 +68,8 @@ class Link : public std::enable_shared_from_this<Link> {
  private:
   static constexpr std::size_t kHeadBytes = 16;
   static constexpr std::size_t kRecordBytes = 16 << 10;
-  static constexpr int kMostDeferrals = 4;
+  static constexpr int kLeastDeferrals = 2;
+  static constexpr int kMostDeferrals = 8;
   static constexpr std::size_t kMostIdleBytes = 1 << 20;
 
   static void empty(std::string& buffer) {
@@ -77,11 +78,13 @@ class Link : public std::enable_shared_from_this<Link> {
   }
 
   /// Writes once a turn of the thread's other work has added no frame, so that frames share TLS records and system
-  /// calls. An idle thread waits for nothing.
+  /// calls. A request takes a few turns to become a frame, so the first turns always pass. On an idle thread they are
+  /// empty.
   void flush_soon(int deferrals) {
     boost::asio::post(stream_.get_executor(), [self = shared_from_this(), size = queued_.size(), deferrals] {
       const auto queued = self->queued_.size();
-      if (deferrals > 0 && queued > size && queued < kRecordBytes) return self->flush_soon(deferrals - 1);
+      const bool may_grow = queued > size || deferrals > kMostDeferrals - kLeastDeferrals;
+      if (deferrals > 0 && may_grow && queued < kRecordBytes) return self->flush_soon(deferrals - 1);
       self->is_flush_due_ = false;
       self->write();
     });

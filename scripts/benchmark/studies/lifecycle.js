@@ -68,6 +68,7 @@ const measureExpiry = (bench) =>
       [
         `Expiry of ${figure(count)} stored documents under a new rule, against that rate too`,
         (count * 1000) / ms / rate,
+        'at least 1',
       ],
       ['CPU of the idle server without a rule, ms a second', withoutRule],
       ['The same with a rule under which nothing is due', withRule, 'the same'],
