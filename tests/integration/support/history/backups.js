@@ -4,6 +4,7 @@ import { backedUp, moment, restoreCopy, restoring, verifying, windowOf } from '.
 import { succeeds } from '../command.js';
 import { leavesOf } from '../replication.js';
 import { Run } from '../server.js';
+import { poll } from './database-changes.js';
 import { DatabaseModel, PARTITIONS } from './model.js';
 import { verify } from './queries.js';
 
@@ -62,7 +63,7 @@ function restorePartition({ db, random }) {
   const then = Object.assign(new DatabaseModel(), { documents });
   if (!db.partitioned || !at || then.ids(key).length === 0) return undefined;
   async function send(server) {
-    await backedUp(server, '/_users');
+    await poll(async () => (await windowOf(server, '/_users'))?.latest >= at);
     const options = { db: db.path, at, partition: key };
     const run = new Run(restoring(destinationOf(server), server, options));
     // The command would wait for the server to come back.
