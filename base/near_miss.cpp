@@ -61,9 +61,13 @@ std::optional<std::string_view> near_miss(std::string_view name, std::span<const
   return nearest;
 }
 
-std::string_view nearest_name(std::string_view name, std::span<const std::string_view> known) {
+void refuse_unknown(std::string_view noun, std::string_view name, std::span<const std::string_view> known) {
+  if (std::ranges::find(known, name) != known.end()) return;
   const auto letters = letters_of(name.substr(0, kMaxNameBytes));
-  return std::ranges::min(known, {}, [&](std::string_view other) { return edit_distance(letters, letters_of(other)); });
+  const auto nearest =
+      std::ranges::min(known, {}, [&](std::string_view other) { return edit_distance(letters, letters_of(other)); });
+  throw Error::bad_request("Unknown " + std::string(noun) + " `" + excerpt(name) + "`. Did you mean `" +
+                           std::string(nearest) + "`?");
 }
 
 void refuse_near_miss(std::string_view noun, std::string_view name, std::span<const std::string_view> known) {

@@ -21,12 +21,7 @@ void refuse_misspelled_members(std::string_view noun, JsonView object, std::span
 
 void require_known_members(std::string_view what, JsonView object, std::initializer_list<std::string_view> known) {
   if (!object.is_object()) throw Error::bad_request(std::string(what) + " must be a JSON object.");
-  for (const auto& member : object.members()) {
-    const auto name = member.name.as_string();
-    if (std::ranges::find(known, name) != known.end()) continue;
-    throw Error::bad_request("Unknown member `" + excerpt(name) + "`. Did you mean `" +
-                             std::string(nearest_name(name, known)) + "`?");
-  }
+  for (const auto& member : object.members()) refuse_unknown("member", member.name.as_string(), known);
 }
 
 }  // namespace sectional

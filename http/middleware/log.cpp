@@ -1,11 +1,11 @@
 #include "http/middleware/log.hpp"
 
-#include <fmt/chrono.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
 #include "base/json/json_writer.hpp"
 #include "base/text.hpp"
+#include "base/timestamp.hpp"
 
 namespace sectional {
 namespace {
@@ -18,9 +18,7 @@ constexpr const char* kAnnouncement = "announcement";
 constexpr std::size_t kMostMessageBytes = 8 << 10;
 
 std::string time_text(spdlog::log_clock::time_point time) {
-  const auto second = std::chrono::floor<std::chrono::seconds>(time);
-  return fmt::format("{:%Y-%m-%dT%H:%M:%S}.{:03}Z", fmt::gmtime(spdlog::log_clock::to_time_t(second)),
-                     std::chrono::duration_cast<std::chrono::milliseconds>(time - second).count());
+  return timestamp_text(std::chrono::floor<WallTime::duration>(time));
 }
 
 class LineFormatter final : public spdlog::formatter {

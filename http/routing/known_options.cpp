@@ -109,11 +109,7 @@ void check_query_options(const Request& request, Handler handler) {
 }
 
 void require_known_options(const Request& request, std::initializer_list<std::string_view> known) {
-  for (const auto& [name, value] : request.target.parameters) {
-    if (is_among(known, name)) continue;
-    throw Error::bad_request("Unknown option `" + excerpt(name) + "`. Did you mean `" +
-                             std::string(nearest_name(name, known)) + "`?");
-  }
+  for (const auto& [name, value] : request.target.parameters) refuse_unknown("option", name, known);
 }
 
 void check_body_options(const Request& request, Handler handler, JsonView body) {

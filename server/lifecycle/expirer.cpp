@@ -28,10 +28,8 @@ void Expirer::look(const std::vector<std::shared_ptr<Database>>& databases) {
   auto known = std::exchange(fronts_, {});
   for (const auto& database : databases) {
     const auto policies = database->policies();
-    for (const auto routes = database->shared()->routes(); const auto& shard : routes->entry.shards) {
-      const auto replica = routes->replicas.find(shard.number);
-      if (!policies->expiry || replica == routes->replicas.end() || !replica->second->serves()) continue;
-      const auto data = replica->second->data();
+    if (!policies->expiry) continue;
+    for (const auto& data : led_replicas(*database)) {
       if (const auto found = known.find(data); found != known.end() && found->second.policies == policies)
         fronts_.insert(known.extract(found));
       auto& front = fronts_.try_emplace(data, policies).first->second;

@@ -2,9 +2,19 @@
 
 #include <spdlog/spdlog.h>
 
+#include "server/replica/hosted_replica.hpp"
 #include "server/write/writes.hpp"
 
 namespace sectional {
+
+std::vector<std::shared_ptr<cluster::ReplicaData>> led_replicas(const Database& database) {
+  std::vector<std::shared_ptr<cluster::ReplicaData>> led;
+  for (const auto routes = database.shared()->routes(); const auto& shard : routes->entry.shards) {
+    const auto replica = routes->replicas.find(shard.number);
+    if (replica != routes->replicas.end() && replica->second->serves()) led.push_back(replica->second->data());
+  }
+  return led;
+}
 
 std::optional<Error> failure_among(const std::vector<EditResult>& results, const std::string& database) {
   const Error* damage = nullptr;

@@ -6,6 +6,13 @@
 
 namespace sectional {
 
+namespace cluster {
+class ReplicaData;
+}
+
+/// The replicas of the database's shards that this node serves as their primary.
+std::vector<std::shared_ptr<cluster::ReplicaData>> led_replicas(const Database& database);
+
 /// A batch shares its shard's worker with users' writes, which wait for it.
 inline constexpr std::size_t kOwnEditsInBatch = 1000;
 

@@ -32,13 +32,9 @@ class TombstoneRemover::Turn {
 
   /// Returns whether every pass has ended.
   bool run(std::map<ShardId, Pass>& passes, const std::stop_token& stop) {
-    std::vector<std::shared_ptr<cluster::ReplicaData>> left;
+    auto left = led_replicas(database_);
     auto known = std::exchange(passes, {});
-    for (const auto routes = database_.shared()->routes(); const auto& shard : routes->entry.shards) {
-      const auto replica = routes->replicas.find(shard.number);
-      if (replica == routes->replicas.end() || !replica->second->serves()) continue;
-      passes.insert(known.extract(left.emplace_back(replica->second->data())->store().id()));
-    }
+    for (const auto& shard : left) passes.insert(known.extract(shard->store().id()));
     // The time counts from the first batches on, since the search for holds may take long.
     for (std::optional<Deadline> end; !left.empty() && !stop.stop_requested();) {
       std::erase_if(left, [&](const auto& shard) { return !step(shard->store(), passes[shard->store().id()]); });
