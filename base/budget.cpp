@@ -7,9 +7,11 @@ namespace sectional {
 void Budget::check() {
   if (!may_block_ && spent_ >= kBriefUnits) throw WouldBlock{};
   if (Clock::now() >= deadline_) throw Error::timeout();
+  if (stopped_ != nullptr && *stopped_) throw Error::stopped();
   if (cancelled_ != nullptr && *cancelled_) {
     throw Error::unavailable("The work was stopped, because its client has left or the server is stopping.");
   }
+  if (pacer_ != nullptr && spent_ >= next_check_) pacer_->pace();
   next_check_ = spent_ + kUnitsBetweenChecks;
 }
 

@@ -26,6 +26,16 @@ class Pin {
   ~Pin() = default;
 };
 
+/// Slows long work down for the sake of other work.
+class Pacer {
+ public:
+  /// Called about ten times in a millisecond of work, on the thread that does it. It may sleep briefly.
+  virtual void pace() = 0;
+
+ protected:
+  ~Pacer() = default;
+};
+
 /// One state of the store that several reads share. The first of those reads takes the snapshot.
 struct ReadSnapshot {
   /// The snapshot of this node's store. Null until it is taken.
@@ -69,6 +79,11 @@ class Budget {
   void set_deadline(Deadline deadline) { deadline_ = deadline; }
   /// Makes `spend` throw once the flag is set. The flag must outlive the budget.
   void cancel_on(const std::atomic<bool>& flag) { cancelled_ = &flag; }
+  /// The same for an admin's stopping of a query, which has an error of its own.
+  void stop_on(const std::atomic<bool>& flag) { stopped_ = &flag; }
+
+  /// Has work that may block tell the pacer of its progress. The pacer must outlive the budget.
+  void pace_with(Pacer& pacer) { pacer_ = &pacer; }
 
   /// The pins that this work's readers hold. Each pin adds and removes itself.
   std::list<Pin*>& pins() { return pins_; }
@@ -84,7 +99,9 @@ class Budget {
 
   Deadline deadline_;
   bool may_block_;
+  Pacer* pacer_ = nullptr;
   const std::atomic<bool>* cancelled_ = nullptr;
+  const std::atomic<bool>* stopped_ = nullptr;
   std::list<Pin*> pins_;
   ReadSnapshot* snapshot_ = nullptr;
   std::uint64_t spent_ = 0;

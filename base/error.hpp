@@ -25,6 +25,7 @@ enum class ErrorKind {
   not_implemented,
   unavailable,
   insufficient_storage,
+  unprocessable,
 };
 
 /// Why an error happened, where the server's own code must tell more than the kind. An error's name and reason are for
@@ -48,7 +49,7 @@ enum class ErrorCause {
   /// again.
   source_lost,
 
-  // The rest are refusals by a limit, which the metrics count.
+  // From here to `disk_limit` are refusals by a limit, which the metrics count.
   partition_size_limit,
   index_limit,
   row_limit,
@@ -65,6 +66,13 @@ enum class ErrorCause {
   connection_limit,
   queue_limit,
   disk_limit,
+
+  /// A write would repeat a key of a unique index.
+  duplicate_key,
+  /// A document has changed since an operation on it was validated. Nothing was written.
+  stale_validation,
+  /// A write was sound, but another of its batch or transaction was refused.
+  aborted,
 };
 
 /// The one error type. `name()` and `reason()` become the `error` and `reason` members of an answer.
@@ -113,6 +121,7 @@ class Error : public std::runtime_error {
   static Error overloaded() {
     return unavailable("The server has too much work queued. Try again shortly.").because(ErrorCause::queue_limit);
   }
+  static Error stopped() { return {ErrorKind::conflict, "query_stopped", "An admin has stopped this query."}; }
   static Error stopping() { return unavailable("The server is stopping."); }
   static Error disk_full() {
     return Error(ErrorKind::insufficient_storage, "insufficient_storage",
@@ -128,6 +137,11 @@ class Error : public std::runtime_error {
   Error because(ErrorCause cause) && {
     cause_ = cause;
     return std::move(*this);
+  }
+
+  /// Whether the fault is the server's, so that the same request may succeed later.
+  bool is_server_fault() const {
+    return kind_ == ErrorKind::internal || kind_ == ErrorKind::unavailable || kind_ == ErrorKind::insufficient_storage;
   }
 
   ErrorCause cause() const { return cause_; }

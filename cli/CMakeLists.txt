@@ -1,8 +1,9 @@
 sectional_library(cli)
 sectional_precompile(sectional_cli <fmt/format.h>)
 find_package(Boost 1.81 REQUIRED COMPONENTS url)
+find_package(ZLIB REQUIRED)
 find_library(LIBCSV csv REQUIRED)
-target_link_libraries(sectional_cli PUBLIC sectional_http PRIVATE Boost::url spdlog::spdlog ICU::uc ${LIBCSV})
+target_link_libraries(sectional_cli PUBLIC sectional_http PRIVATE Boost::url spdlog::spdlog ICU::uc ZLIB::ZLIB ${LIBCSV})
 
 find_package(CLI11 REQUIRED)
 add_executable(sectional main.cpp)

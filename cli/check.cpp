@@ -57,7 +57,7 @@ int check(const CheckOptions& options) {
   spdlog::set_default_logger(spdlog::stderr_logger_mt("sectional"));
   spdlog::set_level(spdlog::level::err);
   const DataFolder folder(options.data);
-  const Config config(read_ini_files(options.configs), folder.saved_settings(), {});
+  const Config config(options.configs, folder.saved_settings(), {});
   const auto report = check_store(folder.store(), options.repair ? CheckMode::repair : CheckMode::read_only,
                                   config.settings(), "/proc/self/exe");
   const bool is_sound = std::ranges::all_of(report.problems, &Problem::repaired);

@@ -62,19 +62,25 @@ void add_repeatable(CLI::App& command, const std::string& name, std::vector<std:
 }
 
 void add_file(CLI::App& command, FileOptions& options) {
-  add_value(command, "FILE", options.path, "", "JSON, JSON Lines or CSV. - is standard input.")->required();
+  add_value(command, "FILE", options.path, "", "JSON, JSON Lines or CSV, which may be gzipped. - is standard input.")
+      ->required();
+  add_value(command, "--encoding", options.encoding, "NAME", "Such as windows-1252. By default, UTF-8.");
   add_value(command, "--delimiter", options.delimiter, "CHARACTER",
             "What separates CSV cells, if the file leaves that open.");
   add_count(command, "--header-line", options.header_line, UINT32_MAX, "The CSV header's line, likewise.");
 }
 
-/// Returns the option `--db`.
-CLI::Option* add_database(CLI::App& command, DatabaseOptions& options) {
+void add_server(CLI::App& command, DatabaseOptions& options) {
   add_value(command, "--url", options.url, "URL",
             "The server, with a login: http://admin@127.0.0.1:5984. By default, $SECTIONAL_URL.");
   add_value(command, "--password-file", options.password_file, "FILE",
             "The login's password. By default, $SECTIONAL_PASSWORD.");
   add_value(command, "--cacert", options.ca_file, "FILE", "The authorities to trust, in PEM.");
+}
+
+/// Returns the option `--db`.
+CLI::Option* add_database(CLI::App& command, DatabaseOptions& options) {
+  add_server(command, options);
   return add_value(command, "--db", options.name, "NAME", "The database.")->required();
 }
 
@@ -91,7 +97,8 @@ void add_serve(CLI::App& app, Command& chosen) {
   add_value(command, "--data", options.data, "DIR", "The data folder, created if need be.")->required();
   add_value(command, "--port", options.port, "PORT", "The port, 5984 by default. 0 picks a free one.");
   add_value(command, "--bind", options.bind, "ADDRESS", "The address, 127.0.0.1 by default.");
-  add_repeatable(command, "--config", options.configs, "FILE.ini", "A file of settings. Of several, the last counts.");
+  add_repeatable(command, "--config", options.configs, "FILE.ini",
+                 "A file of settings, or a folder of them. The last counts.");
   add_repeatable(command, "--set", options.settings, "section.key=value", "One setting. May be repeated.");
   add_repeatable(command, "--set-file", options.settings_from_files, "section.key=FILE",
                  "The same, with a file's text.");
@@ -120,9 +127,30 @@ void add_import(CLI::App& app, Command& chosen) {
   auto [command, options] = add_command(app, chosen, "import", "Store a file's records as documents.", import_file);
   add_database(command, options.database);
   add_value(command, "--partition-by", options.partition_by, "FIELD[,FIELD]", "What makes the partition key.");
-  add_value(command, "--id", options.id, "FIELD", "What makes the id, so that a second run adds no duplicates.");
+  add_value(command, "--id", options.id, "FIELD[,FIELD]",
+            "What makes the id, so that a second run adds no duplicates.");
   command.add_flag("--overwrite", options.overwrite, "Replace a stored document that differs from its record.");
+  command.add_flag("--dry-run", options.dry_run, "Check the file, say what would be sent, and write nothing.");
+  add_value(command, "--rejects", options.rejects, "FILE", "Copy the bad rows to this new file, to mend and import.");
   add_file(command, options.file);
+}
+
+void add_migrate(CLI::App& app, Command& chosen) {
+  auto [command, options] =
+      add_command(app, chosen, "migrate", "Copy databases and users from CouchDB or Cloudant.", migrate_server);
+  add_value(command, "--from", options.from.url, "URL",
+            "The old server, with an admin's login. Its password may be in $SECTIONAL_FROM_PASSWORD.")
+      ->required();
+  add_value(command, "--from-cacert", options.from.ca_file, "FILE", "The authorities to trust for it, in PEM.");
+  add_server(command, options.to);
+  add_repeatable(command, "--db", options.databases, "NAME",
+                 "A database to copy. May be repeated. By default, all, with _users.");
+  auto* prefix = add_value(command, "--db-per-user", options.prefix, "PREFIX",
+                           "Fold the databases whose names start so, and copy _users.");
+  prefix->needs(
+      add_value(command, "--into", options.into, "NAME", "The partitioned database that they become.")->needs(prefix));
+  auto* follow = command.add_flag("--follow", options.follow, "Go on copying changes until Ctrl-C, and compare then.");
+  command.add_flag("--check", options.check, "List what would not work here, and copy nothing.")->excludes(follow);
 }
 
 void add_export(CLI::App& app, Command& chosen) {
@@ -206,6 +234,7 @@ int run(int argc, char** argv) {
   add_check(app, chosen);
   add_import(app, chosen);
   add_export(app, chosen);
+  add_migrate(app, chosen);
   add_backup(app, chosen);
   add_restore(app, chosen);
   add_advise(app, chosen);

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <set>
 
+#include "base/on_exit.hpp"
 #include "config/durable_file.hpp"
 
 namespace sectional {
@@ -43,12 +44,21 @@ void read_ini_file(const std::filesystem::path& file, SettingValues& values) {
     (*static_cast<SettingValues*>(into))[std::move(name)] = std::move(text);
     return *section != '\0' ? 1 : 0;
   };
-  const int bad_line = std::filesystem::is_directory(file) ? -1 : ini_parse(file.c_str(), add, &values);
+  const int bad_line = ini_parse(file.c_str(), add, &values);
   if (bad_line < 0) throw std::runtime_error("Cannot read the settings file " + file.string() + ".");
   if (bad_line > 0) {
     throw std::runtime_error(file.string() + ", line " + std::to_string(bad_line) +
                              ": expected [section], or key = value under a section.");
   }
+}
+
+std::set<std::filesystem::path> ini_files_at(const std::filesystem::path& path) {
+  if (!std::filesystem::is_directory(path)) return {path};
+  std::set<std::filesystem::path> files;
+  for (const auto& entry : std::filesystem::directory_iterator(path)) {
+    if (entry.path().extension() == ".ini" && !entry.is_directory()) files.insert(entry.path());
+  }
+  return files;
 }
 
 }  // namespace
@@ -62,7 +72,7 @@ SettingName current_name(SettingName name) {
 }
 
 bool is_shared(const SettingName& name) {
-  // These say where one node listens, how it joins the cluster, or that it is in maintenance.
+  // These say where one node listens, how it joins the cluster, that it is in maintenance, or how its ids end.
   static const std::set<SettingName> own{{"chttpd", "port"},
                                          {"chttpd", "bind_address"},
                                          {"cluster", "port"},
@@ -75,7 +85,8 @@ bool is_shared(const SettingName& name) {
                                          {"cluster", "etcd_password"},
                                          {"cluster", "etcd_prefix"},
                                          {"cluster", "zone"},
-                                         {"couchdb", "maintenance_mode"}};
+                                         {"couchdb", "maintenance_mode"},
+                                         {"uuids", "utc_id_suffix"}};
   return name.section != "ssl" && name.section != "storage" && !own.contains(name);
 }
 
@@ -90,12 +101,17 @@ SettingValues with_current_names(const SettingValues& values) {
 
 SettingValues read_ini_files(const std::vector<std::string>& files) {
   SettingValues values;
-  for (const auto& file : files) read_ini_file(file, values);
+  for (const auto& path : files) {
+    for (const auto& file : ini_files_at(path)) read_ini_file(file, values);
+  }
   return with_current_names(values);
 }
 
-Config::Config(SettingValues from_file, std::filesystem::path saved_file, const SettingValues& from_command_line)
-    : saved_file_(std::move(saved_file)), from_command_line_(from_command_line) {
+Config::Config(std::vector<std::string> files, std::filesystem::path saved_file, const SettingValues& from_command_line)
+    : files_(std::move(files)),
+      saved_file_(std::move(saved_file)),
+      from_command_line_(from_command_line),
+      from_files_(read_ini_files(files_)) {
   if (std::filesystem::exists(saved_file_)) {
     try {
       const auto saved = nlohmann::json::parse(std::ifstream(saved_file_));
@@ -111,7 +127,7 @@ Config::Config(SettingValues from_file, std::filesystem::path saved_file, const 
   for (const auto* setting : settings_.all) {
     apply({std::string(setting->spec().section), std::string(setting->spec().key)}, std::nullopt);
   }
-  for (auto& [name, value] : from_file) apply(name, std::move(value));
+  for (const auto& [name, value] : from_files_) apply(name, value);
   for (const auto& [name, value] : saved_) apply(name, value);
   for (const auto& [name, value] : from_command_line) apply(name, value);
 }
@@ -146,20 +162,47 @@ std::optional<std::string> Config::value(const SettingName& name) const {
   return found == values_.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::optional<std::string> Config::change(const SettingName& name, const std::optional<std::string>& value) {
+void Config::check(const SettingName& name, const std::optional<std::string>& value) const {
   if (const auto* setting = named(settings_.all, name); setting != nullptr && value) setting->parse(*value);
   if (const auto* text = named(settings_.texts, name); text != nullptr && text->spec().check != nullptr && value)
     text->spec().check(*value);
+}
+
+std::optional<std::string> Config::change(const SettingName& name, const std::optional<std::string>& value) {
+  check(name, value);
   const std::lock_guard lock(mutex_);
   const auto found = values_.find(name);
   if (found == values_.end() && !value) return std::nullopt;
   auto previous = found == values_.end() ? std::nullopt : std::optional(found->second);
-  auto changes = saved_;
-  changes[name] = value;
-  save(changes);
-  saved_ = std::move(changes);
+  if (reloader_ != std::this_thread::get_id()) {
+    auto changes = saved_;
+    changes[name] = value;
+    save(changes);
+    saved_ = std::move(changes);
+  }
   apply(name, value);
   return previous;
+}
+
+void Config::reload(const Change& put_into_effect) {
+  const std::lock_guard lock(reload_mutex_);
+  const auto now = read_ini_files(files_);
+  // Removals come last, so that a file may replace the only admin by another.
+  std::vector<std::pair<SettingName, std::optional<std::string>>> changed;
+  for (const auto& [name, value] : now) {
+    if (!from_files_.contains(name) || from_files_.at(name) != value) changed.emplace_back(name, value);
+  }
+  for (const auto& [name, value] : from_files_) {
+    if (!now.contains(name)) changed.emplace_back(name, std::nullopt);
+  }
+  for (const auto& [name, value] : changed) check(name, value);
+  reloader_ = std::this_thread::get_id();
+  const OnExit stop_reloading([this] { reloader_ = std::thread::id(); });
+  for (const auto& [name, value] : changed) {
+    if (!saved().contains(name) && !from_command_line_.contains(name)) put_into_effect(name, value);
+    from_files_.erase(name);
+    if (value) from_files_[name] = *value;
+  }
 }
 
 Config::Changes Config::saved() const {

@@ -72,6 +72,7 @@ constexpr auto kUnsupported = std::to_array<Unsupported>({
     {"chttpd/x_forwarded_host", "x-forwarded-host", "Let the proxy send X-Forwarded-Host."},
     {"chttpd/x_forwarded_proto", "x-forwarded-proto", "Let the proxy send X-Forwarded-Proto."},
     {"cluster/placement", "", "Copies are spread over all zones, as each node's cluster/zone names them."},
+    {"cluster/seedlist", "", "Nodes find each other through etcd: start each with --etcd and --node."},
     {"cors:*", "", "The section [cors] holds for every host."},
     {"couch_peruser/enable", "false", "A partitioned database with `partition_members` gives each user a partition."},
     {"couchdb/database_dir", "", "The data is in the folder that --data names."},

@@ -23,6 +23,8 @@ class Setting {
     std::uint64_t max = std::uint64_t{1} << 62;
     /// If not empty, the words that the setting accepts instead of numbers.
     std::vector<std::string_view> choices;
+    /// Whether a number past `max` is accepted, and counts as `max`.
+    bool is_capped = false;
   };
 
   /// Adds itself to `all`.
@@ -69,10 +71,11 @@ class TextSetting {
   std::atomic<const std::string*> value_;
 };
 
-/// These throw `std::invalid_argument`. The first takes a number of days.
-std::chrono::milliseconds parse_retention(std::string_view text);
+/// These throw `std::invalid_argument`. The first takes a number of days, and the section of its setting.
+std::chrono::milliseconds parse_retention(std::string_view text, std::string_view section = "backup");
 void check_destination(std::string_view text);
 void check_s3_endpoint(std::string_view text);
+void check_uuid_text(std::string_view text);
 
 /// Every setting that the server acts on, with its default. `config/sectional.ini` describes them.
 struct Settings {
@@ -81,6 +84,9 @@ struct Settings {
 
   std::vector<Setting*> all;
   std::vector<TextSetting*> texts;
+
+  TextSetting audit_retention_days{
+      texts, {"audit", "retention_days", "365", [](std::string_view text) { parse_retention(text, "audit"); }}};
 
   TextSetting backup_destination{texts, {"backup", "destination", "", check_destination}};
   Setting backup_interval_s{all, {"backup", "interval_s", "10", 1, 24 * 3600}};
@@ -96,9 +102,10 @@ struct Settings {
   Setting port{all, {"chttpd", "port", "5984", 0, 65535}};
   Setting request_timeout_ms{all, {"chttpd", "request_timeout_ms", "60000", 1, kMaxMilliseconds}};
   Setting idle_timeout_ms{all, {"chttpd", "idle_timeout_ms", "60000", 1, kMaxMilliseconds}};
-  Setting max_request_size{all, {"chttpd", "max_http_request_size", "67108864", 1, kMaxBodyBytes}};
+  Setting max_request_size{all, {"chttpd", "max_http_request_size", "67108864", 1, kMaxBodyBytes, {}, true}};
   Setting max_request_memory{all, {"chttpd", "max_request_memory", "1073741824", 1 << 20}};
   Setting max_connections{all, {"chttpd", "max_connections", "30000", 16}};
+  Setting compress_responses{all, {"chttpd", "compress_responses", "true", 0, 0, {"false", "true"}}};
   Setting plus_is_space{all, {"chttpd", "decode_plus_to_space", "true", 0, 0, {"false", "true"}}};
   Setting enable_cors{all, {"chttpd", "enable_cors", "false", 0, 0, {"false", "true"}}};
   Setting require_valid_user{all, {"chttpd", "require_valid_user", "false", 0, 0, {"false", "true"}}};
@@ -107,9 +114,10 @@ struct Settings {
 
   Setting password_iterations{all, {"chttpd_auth", "iterations", "600000", 1, 100'000'000}};
   Setting min_password_iterations{all, {"chttpd_auth", "min_iterations", "0", 0, 100'000'000}};
-  Setting max_password_iterations{all, {"chttpd_auth", "max_iterations", "2000000", 1, 100'000'000}};
+  Setting max_password_iterations{all, {"chttpd_auth", "max_iterations", "2000000", 1, 100'000'000, {}, true}};
   Setting session_timeout_s{all, {"chttpd_auth", "timeout", "600", 1, 10 * kMaxMilliseconds / 1000}};
   Setting persistent_cookies{all, {"chttpd_auth", "allow_persistent_cookies", "true", 0, 0, {"false", "true"}}};
+  Setting couchdb_cookies{all, {"chttpd_auth", "accept_couchdb_cookies", "false", 0, 0, {"false", "true"}}};
   Setting proxy_use_secret{all, {"chttpd_auth", "proxy_use_secret", "true", 0, 0, {"false", "true"}}};
   TextSetting users_database{texts, {"chttpd_auth", "authentication_db", "_users"}};
   TextSetting password_regexp{texts, {"chttpd_auth", "password_regexp", ""}};
@@ -119,6 +127,7 @@ struct Settings {
 
   Setting default_q{all, {"cluster", "q", "8", 1, 65536}};
   Setting max_q{all, {"cluster", "max_q", "997", 1, 65536}};
+  Setting auto_split_bytes{all, {"cluster", "auto_split_bytes", "20000000000", 0}};
   Setting default_n{all, {"cluster", "n", "3", 1, 255}};
   Setting cluster_port{all, {"cluster", "port", "0", 0, 65535}};
   Setting lease_s{all, {"cluster", "lease_s", "5", 2, 600}};
@@ -130,19 +139,27 @@ struct Settings {
 
   Setting maintenance_mode{all, {"couchdb", "maintenance_mode", "false", 0, 0, {"false", "true", "nolb"}}};
   Setting max_attachment_size{all, {"couchdb", "max_attachment_size", "1073741824"}};
-  Setting max_document_size{all, {"couchdb", "max_document_size", "8000000", 1, kMaxBodyBytes}};
+  Setting max_document_size{all, {"couchdb", "max_document_size", "8000000", 1, kMaxBodyBytes, {}, true}};
   Setting max_json_depth{all, {"couchdb", "max_json_depth", "256", 8, 1000}};
   Setting max_partition_size{all, {"couchdb", "max_partition_size", "10737418240", 0}};
   Setting script_timeout_ms{all, {"couchdb", "os_process_timeout", "5000", 1, kMaxMilliseconds}};
   Setting users_security_editable{all, {"couchdb", "users_db_security_editable", "false", 0, 0, {"false", "true"}}};
   TextSetting users_database_suffix{texts, {"couchdb", "users_db_suffix", "_users"}};
+  TextSetting server_uuid{texts, {"couchdb", "uuid", "", check_uuid_text}};
 
   Setting max_search_hits{all, {"dreyfus", "max_limit", "200"}};
   Setting max_partition_search_hits{all, {"dreyfus", "max_limit_partitions", "2000"}};
 
   Setting log_format{all, {"log", "format", "text", 0, 0, {"text", "json"}}};
   Setting slow_query_ms{all, {"log", "slow_query_ms", "1000", 0, kMaxMilliseconds}};
-  Setting log_level{all, {"log", "level", "info", 0, 0, {"debug", "info", "notice", "warning", "error", "none"}}};
+  Setting log_level{all,
+                    {"log",
+                     "level",
+                     "info",
+                     0,
+                     0,
+                     {"debug", "info", "notice", "warning", "warn", "error", "err", "critical", "crit", "alert",
+                      "emergency", "emerg", "none", "off"}}};
 
   Setting default_index_scope{all, {"partitions", "default_index_scope", "database", 0, 0, {"database", "global"}}};
   Setting max_partitioned_indexes{all, {"partitions", "max_indexes", "10", 0}};
@@ -162,6 +179,7 @@ struct Settings {
   Setting require_client_certificate{all, {"ssl", "fail_if_no_peer_cert", "false", 0, 0, {"false", "true"}}};
 
   TextSetting replication_allowed_hosts{texts, {"replicator", "allowed_hosts", ""}};
+  TextSetting iam_token_url{texts, {"replicator", "iam_token_url", "https://iam.cloud.ibm.com/identity/token"}};
   Setting checkpoint_interval_ms{all, {"replicator", "checkpoint_interval", "30000", 1, kMaxMilliseconds}};
   Setting replication_timeout_ms{all, {"replicator", "connection_timeout", "30000", 100, kMaxMilliseconds}};
   Setting replication_turn_ms{all, {"replicator", "interval", "60000", 1, kMaxMilliseconds}};
@@ -173,6 +191,9 @@ struct Settings {
   Setting replication_batch_size{all, {"replicator", "worker_batch_size", "500", 1, 10'000}};
 
   Setting cache_size{all, {"storage", "cache_size", "0", 0}};
+  Setting uuid_algorithm{
+      all, {"uuids", "algorithm", "sequential", 0, 0, {"sequential", "random", "utc_random", "utc_id", "uuid_v7"}}};
+  TextSetting utc_id_suffix{texts, {"uuids", "utc_id_suffix", "", check_uuid_text}};
   Setting max_uuids{all, {"uuids", "max_count", "1000", 1, 1'000'000}};
 };
 

@@ -13,14 +13,16 @@ RUN cmake --preset release -DBUILD_TESTING=OFF \
 
 FROM ${BASE_IMAGE}
 COPY scripts/install-packages scripts/packages.txt /tmp/setup/
+# The health checks that people write for CouchDB's image use curl.
 RUN /tmp/setup/install-packages runtime \
+    && apt-get install --yes --no-install-recommends curl \
     && apt-get clean \
     && rm -rf /tmp/setup /var/lib/apt/lists/* \
     && groupadd --gid 5984 sectional \
     && useradd --uid 5984 --gid sectional --no-create-home --shell /usr/sbin/nologin sectional \
-    && install -d -o sectional -g sectional /data
+    && install -d -o sectional -g sectional /data /opt/couchdb/data /opt/couchdb/etc/local.d
 COPY --from=build /usr/local/bin/sectional /usr/local/bin/sectional
-COPY docker/healthcheck /usr/local/bin/healthcheck
+COPY docker/entrypoint docker/healthcheck /usr/local/bin/
 # Fails the build if the runtime packages lack a library that the binary needs.
 RUN sectional --version
 
@@ -28,5 +30,4 @@ USER 5984:5984
 VOLUME /data
 EXPOSE 5984
 HEALTHCHECK --interval=10s --timeout=5s --start-period=30s CMD ["healthcheck"]
-ENTRYPOINT ["sectional"]
-CMD ["serve", "--data", "/data", "--bind", "0.0.0.0", "--first-password-file", "/data/first-password"]
+ENTRYPOINT ["entrypoint"]

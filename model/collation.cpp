@@ -9,6 +9,7 @@
 
 #include "base/bytes.hpp"
 #include "base/error.hpp"
+#include "base/json/compare_lists.hpp"
 
 namespace sectional {
 namespace {
@@ -93,23 +94,13 @@ int collate_strings(JsonView a, JsonView b) {
   return root_collator().compareUTF8(piece(a.as_string(scratch_a)), piece(b.as_string(scratch_b)), status);
 }
 
-int collate_item(JsonView a, JsonView b) {
+int collate_item(const JsonView& a, const JsonView& b) {
   return collate(a, b);
 }
 
 int collate_item(const JsonMember& a, const JsonMember& b) {
   const int order = collate(a.name, b.name);
   return order != 0 ? order : collate(a.value, b.value);
-}
-
-template <class Item>
-int collate_items(JsonItems<Item> a, JsonItems<Item> b) {
-  auto next_a = a.begin();
-  auto next_b = b.begin();
-  for (; next_a != a.end() && next_b != b.end(); ++next_a, ++next_b) {
-    if (const int order = collate_item(*next_a, *next_b); order != 0) return order;
-  }
-  return static_cast<int>(next_a != a.end()) - static_cast<int>(next_b != b.end());
 }
 
 }  // namespace
@@ -127,9 +118,9 @@ int collate(JsonView a, JsonView b) {
     case JsonType::string:
       return collate_strings(a, b);
     case JsonType::array:
-      return collate_items(a.elements(), b.elements());
+      return compare_lists(a.elements(), b.elements(), collate_item);
     default:
-      return collate_items(a.members(), b.members());
+      return compare_lists(a.members(), b.members(), collate_item);
   }
 }
 

@@ -13,8 +13,12 @@ Error illegal_id(const std::string& reason) {
   return Error::illegal_id("illegal_docid", reason);
 }
 
-Error illegal_partition(const std::string& reason) {
-  return Error::illegal_id("illegal_partition", reason);
+/// Why no partition can have this key, or null if one can.
+const char* fault_of_key(std::string_view text) {
+  if (text.empty()) return "Partition must not be empty";
+  if (text.starts_with('_')) return "Partition must not start with an underscore";
+  if (text.find(':') != std::string_view::npos) return "Partition must not contain a colon";
+  return is_utf8(text) ? nullptr : "Partition must be valid UTF-8";
 }
 
 std::optional<Error> plain_id_error(std::string_view id) {
@@ -26,11 +30,12 @@ std::optional<Error> plain_id_error(std::string_view id) {
 }  // namespace
 
 PartitionKey PartitionKey::parse(std::string_view text) {
-  if (text.empty()) throw illegal_partition("Partition must not be empty");
-  if (text.starts_with('_')) throw illegal_partition("Partition must not start with an underscore");
-  if (text.find(':') != std::string_view::npos) throw illegal_partition("Partition must not contain a colon");
-  if (!is_utf8(text)) throw illegal_partition("Partition must be valid UTF-8");
+  if (const auto* fault = fault_of_key(text)) throw Error::illegal_id("illegal_partition", fault);
   return PartitionKey(text);
+}
+
+std::optional<PartitionKey> PartitionKey::try_parse(std::string_view text) {
+  return fault_of_key(text) == nullptr ? std::optional(PartitionKey(text)) : std::nullopt;
 }
 
 std::optional<PartitionKey> PartitionKey::of_document(std::string_view id) {
@@ -49,12 +54,16 @@ std::optional<Error> document_id_error(std::string_view id, bool partitioned) {
   if (auto error = plain_id_error(id); error || !partitioned) return error;
   const auto colon = id.find(':');
   if (colon == std::string_view::npos) return illegal_id("Doc id must be of form partition:id");
-  if (colon == 0) return illegal_partition("Partition must not be empty");
+  if (colon == 0) return Error::illegal_id("illegal_partition", "Partition must not be empty");
   return plain_id_error(id.substr(colon + 1));
 }
 
+bool is_system_database(std::string_view name) {
+  return name == "_users" || name == "_replicator" || name == "_global_changes" || name == kAuditDatabase;
+}
+
 void check_database_name(std::string_view name) {
-  if (name == "_users" || name == "_replicator" || name == "_global_changes") return;
+  if (is_system_database(name)) return;
   const auto illegal = [&](const std::string& why) {
     return Error::invalid("illegal_database_name", "Name: '" + excerpt(name) + "'. " + why);
   };

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -21,6 +22,7 @@ class PartitionKey {
  public:
   /// Throws `illegal_partition`.
   static PartitionKey parse(std::string_view text);
+  static std::optional<PartitionKey> try_parse(std::string_view text);
   /// Nothing for design and local documents, and for an id without a colon.
   static std::optional<PartitionKey> of_document(std::string_view id);
 
@@ -41,6 +43,11 @@ class PartitionKey {
 /// What a query covers: one partition, or with no value the whole database.
 using Scope = std::optional<PartitionKey>;
 
+/// The scope's partition as a list of one, or of none. The scope must outlive it.
+inline std::span<const PartitionKey> partitions_in(const Scope& scope) {
+  return scope ? std::span(&*scope, 1) : std::span<const PartitionKey>();
+}
+
 inline constexpr std::string_view kDesignPrefix = "_design/";
 inline constexpr std::string_view kLocalPrefix = "_local/";
 
@@ -55,11 +62,16 @@ inline bool is_local_id(std::string_view id) {
 [[nodiscard]] std::optional<Error> document_id_error(std::string_view id, bool partitioned);
 
 inline constexpr std::string_view kReplicatorDatabase = "_replicator";
+/// The database that holds the audit log. It is the server's own: no list shows it, and no client writes to it.
+inline constexpr std::string_view kAuditDatabase = "_audit";
 
 /// `_replicator`, and any name that ends in `/_replicator`.
 inline bool is_replicator_database(std::string_view name) {
   return name == kReplicatorDatabase || name.ends_with("/_replicator");
 }
+
+/// Whether this is one of the few legal database names that start with an underscore.
+bool is_system_database(std::string_view name);
 
 /// Throws `illegal_database_name`.
 void check_database_name(std::string_view name);

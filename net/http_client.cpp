@@ -139,7 +139,9 @@ class HttpClient::State {
     message_[0] = '\0';
     set(CURLOPT_ERRORBUFFER, message_.data());
     set(CURLOPT_PROTOCOLS_STR, "http,https");
-    set(CURLOPT_PROXY, "");
+    set(CURLOPT_PROXY, options_.proxy.c_str());
+    set(CURLOPT_NOPROXY, "");
+    set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     set(CURLOPT_NOSIGNAL, 1L);
     // Otherwise a stop waits for a name lookup to end.
     set(CURLOPT_QUICK_EXIT, 1L);

@@ -71,6 +71,8 @@ class HttpClient {
     std::string aws_scope;
     std::string aws_access_key;
     std::string aws_secret_key;
+    /// The URL of an HTTP, HTTPS or SOCKS5 proxy, with its login if it needs one. Empty for none.
+    std::string proxy;
   };
 
   HttpClient(Options options, std::stop_token stop);

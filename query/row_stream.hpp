@@ -10,6 +10,7 @@
 #include "base/json/json_view.hpp"
 #include "base/key_range.hpp"
 #include "model/document.hpp"
+#include "query/query_report.hpp"
 
 namespace sectional {
 
@@ -46,6 +47,8 @@ class RowStream {
   virtual const Row* next() = 0;
   /// The current row's document, which may have changed or been deleted since it was indexed.
   virtual std::optional<Document> document() = 0;
+  /// The stored body of that document, which is live, if the stream has it at hand. It is valid as long as the row.
+  virtual std::optional<std::string_view> body() { return std::nullopt; }
   /// Null unless the current row has been screened.
   virtual const Screening* screening() const { return nullptr; }
 };
@@ -73,12 +76,18 @@ struct Scan {
   /// About how many rows will be read with their documents, so that those can be fetched together.
   std::uint64_t documents_wanted = 0;
   /// If not empty, the body of a `_find`. Shards on other nodes then send its matches instead of every row's document.
+  /// With the body of an `_aggregate`, they send their groups.
   std::string screen;
   /// If set, the query takes no more rows or groups than this, and then reads nothing else. Other nodes need not keep
   /// anything open for it.
   std::optional<std::uint64_t> most_items;
   /// Set if there is an index. It is called only while the scan is being opened.
   std::function<ScanOrigin()> origin;
+  /// If not empty, sorted and disjoint ranges that contain `ranges`. Of a document's rows in them, the scan gives only
+  /// the one that comes first in its direction.
+  std::vector<KeyRange> distinct_within;
+  /// Each shard leaves out this many of its first rows, which costs it the logarithm of that number.
+  std::uint64_t skip_in_each_shard = 0;
 };
 
 /// A database or one partition of it, as a query engine sees it: shards and their merging are hidden.
@@ -87,6 +96,13 @@ class RowSource {
   virtual ~RowSource() = default;
 
   virtual std::unique_ptr<RowStream> scan(Scan scan) = 0;
+  /// How many rows the scan's ranges have. A range costs the logarithm of its size.
+  virtual std::uint64_t count(Scan scan) = 0;
+  /// The same, but of the index as it stands. Nothing until its first build has ended.
+  virtual std::optional<std::uint64_t> estimate(Scan scan) = 0;
+  /// Cuts up to `rows` rows off the start of a scan without reading them, and returns how many it has cut.
+  virtual std::uint64_t skip(Scan& scan, std::uint64_t rows) = 0;
+  virtual QueryReport& report() = 0;
   /// The live document of that id, if the scope has one.
   virtual std::optional<Document> document(std::string_view id) = 0;
 };

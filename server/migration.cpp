@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <map>
+
 #include "base/bytes.hpp"
 #include "cluster/directory/records.hpp"
 #include "cluster/replica/payload.hpp"
@@ -68,6 +70,29 @@ void add_times(const ShardStore& store, WallTime now) {
   });
 }
 
+/// Format 1 neither listed nor counted the documents that have conflicts.
+void list_conflicted(const ShardStore& store) {
+  std::map<Scope, std::uint64_t> counts;
+  change_records(store, keys::documents(store.id()), [&](std::string_view id, std::string_view record, Batch& batch) {
+    if (decode_winner(id, record).conflicts.empty()) return;
+    batch.put(Family::changes, keys::conflicted(store.id()).append(id), id);
+    ++counts[Scope()];
+    if (const auto partition = PartitionKey::of_document(id)) ++counts[partition];
+  });
+  auto budget = Budget::unlimited();
+  ShardReader shard(store, budget);
+  Batch batch(store.engine());
+  batch.allow(ReserveShare::all);
+  for (const auto& [scope, count] : counts) {
+    auto counters = shard.counters(scope);
+    // In a database that is not partitioned, what an id has before a colon has no counters.
+    if (counters.documents == 0) continue;
+    counters.conflicted = count;
+    batch.put(Family::changes, keys::counters(store.id(), scope), counters.encode());
+  }
+  batch.commit(Durability::logged);
+}
+
 /// In format 1, an entry's payload was a byte for its kind, 0 or 1, and then sized mutations as in a backup. No current
 /// payload starts with either byte, so a repeated migration skips the entries that it has already converted.
 void convert_log_entries(const ShardStore& store) {
@@ -92,6 +117,23 @@ void discard_indexes(const ShardStore& store) {
   ShardReader shard(store, budget);
   for (const auto index : stored_indexes(shard)) erase_index(store, index);
   rebuild_document_counts(store);
+}
+
+/// In format 1, Mango's JSON indexes were the only ones with rows and no summary tree. They now build theirs.
+void start_missing_summaries(const ShardStore& store) {
+  auto budget = Budget::unlimited();
+  ShardReader shard(store, budget);
+  Batch batch(store.engine());
+  batch.allow(ReserveShare::all);
+  for (const auto index : stored_indexes(shard)) {
+    auto state = IndexState::read(shard, index);
+    Cursor nodes(shard.reader(), Family::indexes, keys::index(store.id(), index, keys::IndexPart::summary));
+    nodes.seek(KeyRange::all());
+    if (!state || state->phase != IndexState::Phase::following || state->rows == 0 || nodes.next()) continue;
+    state->phase = IndexState::Phase::summarising;
+    state->write(batch, store.id(), index);
+  }
+  batch.commit(Durability::logged);
 }
 
 /// The uuids of the databases that still have the shards with which they were created or joined.
@@ -148,9 +190,11 @@ void migrate_from_format_1(CatalogStore& catalog, WallTime now) {
     const ShardStore store(catalog.engine(), replica.id, false, 0);
     count_local_documents(store);
     add_times(store, now);
+    list_conflicted(store);
     convert_log_entries(store);
     // Resharding a cluster under writes could leave a replica's indexes without some of those writes.
     if (!sound.contains(replica.database)) discard_indexes(store);
+    start_missing_summaries(store);
   }
 }
 

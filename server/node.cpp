@@ -5,29 +5,40 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "cluster/directory/directory.hpp"
 #include "config/machine.hpp"
 #include "server/access/authenticator.hpp"
+#include "server/audit/audit_log.hpp"
 #include "server/backup/continuous/backups.hpp"
 #include "server/cluster/cluster.hpp"
 #include "server/cluster/shared_settings.hpp"
+#include "server/jobs/chores.hpp"
 #include "server/jobs/compactor.hpp"
 #include "server/jobs/shared_jobs.hpp"
 #include "server/jobs/upload_sweeper.hpp"
 #include "server/lifecycle/lifecycle.hpp"
+#include "server/limits/fair_shares.hpp"
 #include "server/limits/memory_allowance.hpp"
 #include "server/limits/rate_limits.hpp"
+#include "server/limits/running_queries.hpp"
 #include "server/migration.hpp"
 #include "server/peers/context.hpp"
+#include "server/reshard/auto_splitter.hpp"
 #include "server/shard/reclaimer.hpp"
+#include "server/tenants/usage_meter.hpp"
 #include "storage/catalog/catalog_store.hpp"
 
 namespace sectional {
 namespace {
 
+constexpr std::chrono::seconds kUsageInterval{10};
+constexpr std::chrono::seconds kUpkeepInterval{2};
+
 void apply_log_level(const Settings& settings) {
   using namespace spdlog::level;
-  constexpr std::array kLevels{debug, info, info, warn, err, off};
+  constexpr std::array kLevels{debug,    info,     info,     warn,     warn,     err, err,
+                               critical, critical, critical, critical, critical, off, off};
   spdlog::set_level(kLevels.at(settings.log_level()));
 }
 
@@ -50,6 +61,7 @@ struct Node::Parts {
         cluster(membership, {config, time, migrated_store(), reclaimer, sandbox, indexer, cores}) {}
 
   ~Parts() {
+    chores.stop();
     jobs.stop();
     // The cluster's threads call into parts that are destroyed before it, so it stops first.
     cluster.stop();
@@ -68,6 +80,15 @@ struct Node::Parts {
     return previous;
   }
 
+  replicator::Logins logins() {
+    const auto accepts_external = [this] {
+      return std::ranges::any_of(authenticator.settings()->handlers, [](AuthenticationHandler handler) {
+        return handler == AuthenticationHandler::jwt || handler == AuthenticationHandler::proxy;
+      });
+    };
+    return {[this](std::string_view user) { return authenticator.find_blocking(user); }, accepts_external};
+  }
+
   Config& config;
   const std::filesystem::path data_folder;
   const Settings& settings = config.settings();
@@ -76,6 +97,8 @@ struct Node::Parts {
   const unsigned cores = usable_cores();
   RateLimits rate_limits{config, time};
   MemoryAllowance memory{settings};
+  RunningQueries running_queries;
+  FairShares fair_shares{cores};
   Engine engine;
   CatalogStore catalog_store{engine};
   Reclaimer reclaimer{catalog_store};
@@ -84,14 +107,18 @@ struct Node::Parts {
   cluster::Cluster cluster;
   Catalog& catalog = cluster.catalog();
   Authenticator authenticator{config, catalog, data_folder, (cores + 1) / 2};
+  AuditLog audit_log{catalog, settings};
   JobRunner runner{time};
   /// The compactor looks up the databases of its saved jobs, so it starts only once the catalog has them.
   std::optional<Compactor> compactor;
   /// A standalone node erases its unfinished uploads as it starts.
   std::optional<UploadSweeper> upload_sweeper;
+  BulkUpdater bulk_updater{cluster.context(), catalog, runner, logins()};
   std::optional<Lifecycle> lifecycle;
   std::optional<backups::Backups> backups;
   SharedJobs jobs{cluster.context(), catalog};
+  AutoSplitter splitter{cluster.context(), catalog, jobs.reshardings()};
+  Chores chores{runner};
   ThreadPool pool{16 + 4 * cores, 4096};
 };
 
@@ -117,7 +144,7 @@ Node::Node(Config& config, const std::filesystem::path& store, const std::string
   parts.backups.emplace(backups::Environment{parts.cluster.context(), parts.catalog, parts.config, parts.runner,
                                              backups::Notes(parts.data_folder)},
                         [this] { return uuid(); });
-  parts.lifecycle.emplace(parts.cluster.context(), parts.catalog, parts.runner);
+  parts.lifecycle.emplace(parts.cluster.context(), parts.catalog, parts.runner, parts.bulk_updater);
   if (!parts.cluster.is_standalone())
     parts.upload_sweeper.emplace(parts.cluster.context(), parts.catalog, parts.runner);
 }
@@ -130,24 +157,14 @@ Node::~Node() {
 void Node::start_jobs(const std::function<void(int, const UserContext&)>& serve_locally,
                       cluster::ServeForwarded serve_forwarded) {
   cluster().serve_forwarded(std::move(serve_forwarded));
-  const auto find_account = [this](std::string_view name) { return authenticator().find_blocking(name); };
-  const auto accepts_external = [this] {
-    const auto access = authenticator().settings();
-    return std::ranges::any_of(access->handlers, [](AuthenticationHandler handler) {
-      return handler == AuthenticationHandler::jwt || handler == AuthenticationHandler::proxy;
-    });
-  };
   const auto is_own = [&context = cluster().context()](std::string_view job) {
     return context.directory.roster()->runner_of(job) == context.self;
   };
-  parts_->jobs.start({config(),
-                      time(),
-                      parts_->runner,
-                      uuid(),
-                      parts_->data_folder,
-                      serve_locally,
-                      {find_account, accepts_external},
-                      is_own});
+  parts_->jobs.start(
+      {config(), time(), parts_->runner, uuid(), parts_->data_folder, serve_locally, parts_->logins(), is_own});
+  parts_->chores.add(kUsageInterval, [this] { cluster().usage_meter().flush(); });
+  parts_->chores.add(kUpkeepInterval, [this] { parts_->audit_log.maintain(); });
+  parts_->chores.add(kUpkeepInterval, [this] { parts_->splitter.look(); });
 }
 
 ReshardQueue& Node::reshardings() const {
@@ -164,8 +181,10 @@ std::vector<replicator::JobStatus> Node::replications() const {
 }
 
 void Node::stop_jobs() {
+  parts_->chores.stop();
   parts_->jobs.stop();
   parts_->lifecycle->stop();
+  parts_->bulk_updater.stop();
   parts_->backups->stop();
   parts_->cluster.serve_forwarded(nullptr);
 }
@@ -181,6 +200,14 @@ std::optional<std::string> Node::change_setting(const SettingName& name, const s
     return parts_->cluster.settings().change(name, value);
   } catch (const std::invalid_argument& error) {
     throw Error::bad_request(error.what());
+  }
+}
+
+void Node::reload_settings() {
+  try {
+    parts_->config.reload(std::bind_front(&Parts::apply_setting, parts_.get()));
+  } catch (const std::exception& error) {
+    throw Error::bad_request(excerpt(error.what(), 1000));
   }
 }
 
@@ -212,12 +239,24 @@ const TimeSource& Node::time() const {
   return parts_->time;
 }
 
+AuditLog& Node::audit_log() {
+  return parts_->audit_log;
+}
+
+FairShares& Node::fair_shares() {
+  return parts_->fair_shares;
+}
+
 Authenticator& Node::authenticator() {
   return parts_->authenticator;
 }
 
 backups::Backups& Node::backups() {
   return *parts_->backups;
+}
+
+BulkUpdater& Node::bulk_updater() {
+  return parts_->bulk_updater;
 }
 
 Catalog& Node::catalog() {
@@ -230,6 +269,10 @@ Compactor& Node::compactor() {
 
 PartitionDeleter& Node::partition_deleter() {
   return parts_->lifecycle->partitions();
+}
+
+RunningQueries& Node::running_queries() {
+  return parts_->running_queries;
 }
 
 MemoryAllowance& Node::memory() {

@@ -10,15 +10,19 @@
 
 namespace sectional {
 
+class AuditLog;
 class Authenticator;
+class BulkUpdater;
 class Catalog;
 class Config;
 class Engine;
 class Compactor;
+class FairShares;
 class MemoryAllowance;
 class PartitionDeleter;
 class RateLimits;
 class ReshardQueue;
+class RunningQueries;
 class ThreadPool;
 class TimeSource;
 struct SettingName;
@@ -60,14 +64,20 @@ class Node {
   /// Saves a setting and puts it into effect, on the whole cluster if it is shared. No value restores the default.
   /// Returns the previous value. Throws `bad_request` for an invalid value. It blocks.
   std::optional<std::string> change_setting(const SettingName& name, const std::optional<std::string>& value);
+  /// Takes up what has changed in this node's files of settings. Throws `bad_request` for a fault in them. It blocks.
+  void reload_settings();
 
+  AuditLog& audit_log();
   Authenticator& authenticator();
   backups::Backups& backups();
+  BulkUpdater& bulk_updater();
   Catalog& catalog();
   Compactor& compactor();
   PartitionDeleter& partition_deleter();
   cluster::Cluster& cluster() const;
+  FairShares& fair_shares();
   MemoryAllowance& memory();
+  RunningQueries& running_queries();
   const RateLimits& rate_limits() const;
   /// The threads for reads that need the disk, and for whatever else blocks.
   ThreadPool& pool();
@@ -81,7 +91,8 @@ class Node {
   std::shared_ptr<replicator::Replicator> replicator() const;
   /// The replications that this node has.
   std::vector<replicator::JobStatus> replications() const;
-  /// Ends replications, resharding, the removal of data and the backup, and refuses forwarded requests from then on.
+  /// Ends replications, resharding, bulk updates, the removal of data and the backup, and refuses forwarded requests
+  /// from then on.
   void stop_jobs();
 
   /// Leaves the cluster and ends indexing and JavaScript, which fails the requests that wait for them.

@@ -25,11 +25,26 @@ struct Job {
   Clock::time_point queued_at;
 };
 
-/// One tenant's work.
+/// The jobs of one tenant, with those of its subtenants.
+struct TenantLoad {
+  std::size_t queued = 0;
+  std::size_t running = 0;
+};
+
+using LaneKey = std::pair<Tenant, std::optional<Tenant>>;
+
+/// The work of one subtenant, or what a tenant has beside that.
 struct Lane {
-  Tenant tenant;
+  LaneKey key;
+  TenantLoad& tenant;
   std::list<Job> waiting;
   std::size_t running = 0;
+
+  bool may_start(std::size_t free) const {
+    if (!key.second) return tenant.running < free;
+    // A subtenant's first job may go beyond its tenant's half of the threads, which its neighbours may hold.
+    return running == 0 ? tenant.running < 3 * free : tenant.running + 2 * running < free;
+  }
 };
 
 }  // namespace
@@ -39,8 +54,9 @@ struct ThreadPool::State {
   std::size_t max_queued;
   std::mutex mutex;
   std::condition_variable wake;
-  /// A lane for each tenant that has a job waiting or running.
-  std::map<Tenant, Lane> lanes;
+  /// These have an entry only while it has a job waiting or running.
+  std::map<Tenant, TenantLoad> tenants;
+  std::map<LaneKey, Lane> lanes;
   /// The lanes that have jobs waiting, in the order of their turns.
   std::list<Lane*> line;
   std::size_t queued = 0;
@@ -50,11 +66,12 @@ struct ThreadPool::State {
 
   bool is_backed_up(const Lane& lane, Clock::time_point now) const {
     const auto length = lane.waiting.size();
-    return length > max_queued / 4 || (length >= kLongQueue && now - lane.waiting.front().queued_at > kLongWait);
+    return length > max_queued / 4 || lane.tenant.queued > max_queued / 2 ||
+           (length >= kLongQueue && now - lane.waiting.front().queued_at > kLongWait);
   }
 
   std::list<Lane*>::iterator next_turn() {
-    return std::ranges::find_if(line, [this](const Lane* lane) { return lane->running < max_threads - running; });
+    return std::ranges::find_if(line, [this](const Lane* lane) { return lane->may_start(max_threads - running); });
   }
 
   std::function<void()> take_job(std::list<Lane*>::iterator turn) {
@@ -66,7 +83,17 @@ struct ThreadPool::State {
     --queued;
     ++running;
     ++lane.running;
+    --lane.tenant.queued;
+    ++lane.tenant.running;
     return job;
+  }
+
+  void forget_if_idle(const Lane& lane) {
+    if (lane.running > 0 || !lane.waiting.empty()) return;
+    const auto key = lane.key;
+    const bool is_last = lane.tenant.queued + lane.tenant.running == 0;
+    lanes.erase(key);
+    if (is_last) tenants.erase(key.first);
   }
 
   void work() {
@@ -84,7 +111,9 @@ struct ThreadPool::State {
       std::exchange(job, nullptr)();
       lock.lock();
       --running;
-      if (--lane.running == 0 && lane.waiting.empty()) lanes.erase(Tenant{lane.tenant});
+      --lane.running;
+      --lane.tenant.running;
+      forget_if_idle(lane);
     }
   }
 };
@@ -100,20 +129,25 @@ ThreadPool::~ThreadPool() {
   state_->threads.clear();
 }
 
-bool ThreadPool::try_post(std::function<void()> job, Tenant tenant, Stage stage) {
+bool ThreadPool::try_post(std::function<void()> job, Tenant tenant, Stage stage, std::optional<Tenant> subtenant) {
   auto& state = *state_;
   const auto now = Clock::now();
   {
     const std::lock_guard lock(state.mutex);
     if (state.stopping || state.queued >= state.max_queued) return false;
-    auto& lane = state.lanes.try_emplace(tenant, Lane{tenant}).first->second;
-    if (stage == Stage::first && state.is_backed_up(lane, now)) return false;
+    const LaneKey key(tenant, subtenant);
+    auto& lane = state.lanes.try_emplace(key, Lane{key, state.tenants[tenant]}).first->second;
+    if (stage == Stage::first && state.is_backed_up(lane, now)) {
+      state.forget_if_idle(lane);
+      return false;
+    }
     if (state.threads.size() < std::min(state.max_threads, state.running + state.queued + 1)) {
       state.threads.emplace_back([&state] { state.work(); });
     }
     if (lane.waiting.empty()) state.line.push_back(&lane);
     lane.waiting.push_back({std::move(job), now});
     ++state.queued;
+    ++lane.tenant.queued;
   }
   state.wake.notify_one();
   return true;

@@ -5,6 +5,8 @@
 #include <openssl/rand.h>
 
 #include <array>
+#include <atomic>
+#include <chrono>
 #include <map>
 #include <memory>
 
@@ -144,6 +146,18 @@ std::string sequential_uuid() {
   std::string counted;
   put_fixed64(counted, count++);
   return to_hex(prefix + counted.substr(counted.size() - kCountBytes));
+}
+
+std::string time_ordered_uuid() {
+  constexpr std::size_t kTimeBytes = 7;
+  static std::atomic<std::int64_t> last = 0;
+  const std::int64_t now = std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
+  auto before = last.load();
+  while (!last.compare_exchange_weak(before, std::max(now, before + 1))) {
+  }
+  std::string time;
+  put_fixed64(time, static_cast<std::uint64_t>(std::max(now, before + 1)));
+  return to_hex(time.substr(time.size() - kTimeBytes) + random_bytes(16 - kTimeBytes));
 }
 
 bool secrets_equal(std::string_view a, std::string_view b) {

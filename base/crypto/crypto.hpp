@@ -42,6 +42,10 @@ std::string random_uuid();
 /// of a batch keep their order and land side by side in storage.
 std::string sequential_uuid();
 
+/// 32 hexadecimal digits that sort by time: 14 of microseconds since 1970, and the rest random. Those of one process
+/// rise even if the clock falls.
+std::string time_ordered_uuid();
+
 /// Compares in constant time, which reveals only whether the lengths differ.
 bool secrets_equal(std::string_view a, std::string_view b);
 

@@ -125,9 +125,9 @@ int advise(const AdviseOptions& options) {
   Survey survey(options.keys, options.time);
   RecordFile file(options.file);
   std::string fields;
-  const auto add = [&](Line line, JsonView record) {
+  const auto add = [&](const Place& place, JsonView record) {
     if (fields.empty()) fields = describe_fields(record);
-    survey.add(line, record);
+    survey.add(place.line, record);
   };
   file.read("Reading", {add, std::bind_front(&RecordFile::report_bad_row, &file)});
 

@@ -229,9 +229,11 @@ void restore_server(const OpenedBackup& backup, const RestoreOptions& options) {
   for (auto census = censuses.begin(); const auto& moment : moments)
     restore_database(backup.archive, moment, *census++, database_of(moment), options);
   if (!options.dry_run) restore_settings(remote, settings, restricts_restore);
+  const auto is_shown = [&](const Moment& moment) { return database_of(moment).name != kAuditDatabase; };
   print_line(fmt::format("{} {} and {} to {}, as of {}.", options.dry_run ? "Would restore" : "Restored",
-                         count_text(moments.size(), "database"), count_text(settings.size(), "setting"),
-                         remote.server_label(), timestamp_text(moments.front().at)));
+                         count_text(static_cast<std::uint64_t>(std::ranges::count_if(moments, is_shown)), "database"),
+                         count_text(settings.size(), "setting"), remote.server_label(),
+                         timestamp_text(moments.front().at)));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "base/json/json_writer.hpp"
 #include "cli/backup/frame_sender.hpp"
 #include "cli/backup/restore_moment.hpp"
+#include "cli/backup/saved_keys.hpp"
 #include "cli/backup/target.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/progress_bar.hpp"
@@ -23,22 +24,28 @@ struct LiveDocument {
   /// The winner first.
   std::vector<Revision> leaves;
   bool is_deleted = false;
+  /// Whether it must be deleted first, because another document needs its unique key back.
+  bool is_in_the_way = false;
 };
 
 /// By the ids without their partition.
 using LiveDocuments = std::map<std::string, LiveDocument, std::less<>>;
 
-LiveDocuments list_live(Remote& remote, const PartitionKey& partition) {
+LiveDocuments list_live(Remote& remote, const PartitionKey& partition, const SavedKeys& keys) {
   LiveDocuments documents;
   for (std::string since = "0";;) {
-    const auto text = remote.json("GET", fmt::format("/_partition/{}/_changes?style=all_docs&limit={}&since={}",
-                                                     url_encode(partition.text()), kChangesInPage, url_encode(since)));
+    const auto text = remote.json(
+        "GET", fmt::format("/_partition/{}/_changes?style=all_docs&include_docs={}&limit={}&since={}",
+                           url_encode(partition.text()), keys.has_indexes(), kChangesInPage, url_encode(since)));
     const JsonView page(text);
     for (const auto row : page["results"].elements()) {
       auto& document =
           documents[row["id"].as_string().substr(partition.id_prefix().size())] = {{}, row["deleted"].is_true()};
       for (const auto change : row["changes"].elements())
         document.leaves.push_back(Revision::parse(change["rev"].as_string()));
+      if (row["doc"].is_object() && !document.is_deleted)
+        document.is_in_the_way =
+            keys.is_in_the_way({row["id"].as_string(), {}, false, DocumentInput::parse(row["doc"]).body});
     }
     if (page["results"].size() < kChangesInPage) return documents;
     since = page["last_seq"].as_string();
@@ -66,12 +73,15 @@ class PartitionRestore {
       : options_(options), shard_(*replay.store(), budget_), from_(std::move(from)), to_(std::move(to)) {}
 
   void run() {
-    auto live = list_live(remote_, to_);
+    Cursor saved(shard_.reader(), Family::documents, keys::documents(shard_.shard()) + from_.id_prefix());
+    SavedKeys unique_keys(remote_);
+    for (saved.seek(KeyRange::all()); unique_keys.has_indexes() && saved.next();)
+      unique_keys.add(decode_winner(to_.id_prefix().append(saved.key()), saved.value()));
+    auto live = list_live(remote_, to_, unique_keys);
     const auto expiry = remote_.json("GET", "/_expiry");
     if (!JsonView(expiry)["paused"].is_true()) rules_.emplace(JsonView(expiry)["rules"]);
     std::vector<std::string> differing;
     bool has_due = false;
-    Cursor saved(shard_.reader(), Family::documents, keys::documents(shard_.shard()) + from_.id_prefix());
     for (saved.seek(KeyRange::all()); saved.next();) {
       const auto document = decode_winner(to_.id_prefix().append(saved.key()), saved.value());
       const auto found = live.find(saved.key());
@@ -139,8 +149,22 @@ class PartitionRestore {
     sender_.add(added);
   }
 
+  /// Deletes the documents whose unique keys others need back. Those that are to come back too follow their tombstones.
+  void clear_the_way(LiveDocuments& live) {
+    for (auto& [name, document] : live) {
+      if (!document.is_in_the_way) continue;
+      const auto id = to_.id_prefix() + name;
+      delete_leaves(id, document, &document.leaves.front());
+      const auto deletion = child_of(id, &document.leaves.front());
+      sender_.add(deletion);
+      document = {{deletion.path.newest()}, true};
+    }
+    sender_.finish();
+  }
+
   /// The saved content becomes the child of the winner, and every other live leaf is deleted.
   void write(const std::vector<std::string>& differing, LiveDocuments live) {
+    clear_the_way(live);
     ProgressBar progress("Restoring", differing.size());
     for (std::uint64_t done = 0; const auto& name : differing) {
       const auto saved = shard_.document(from_.id_prefix() + name).value();
@@ -165,8 +189,10 @@ class PartitionRestore {
   }
 
   void delete_leaves(const std::string& id, const LiveDocument& document, const Revision* except) {
-    for (const auto& leaf : live_leaves(id, document)) {
-      if (except == nullptr || leaf != *except) sender_.add(child_of(id, &leaf));
+    // The winner goes last, so that no other leaf takes its place, with a unique key that may be taken.
+    const auto leaves = live_leaves(id, document);
+    for (auto leaf = leaves.rbegin(); leaf != leaves.rend(); ++leaf) {
+      if (except == nullptr || *leaf != *except) sender_.add(child_of(id, &*leaf));
     }
   }
 

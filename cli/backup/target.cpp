@@ -20,6 +20,7 @@ void pause_expiry(Remote& remote, JsonView rules) {
 }
 
 bool RestoreTarget::check() {
+  if (is_audit_log_) return true;
   const auto reply = remote_.send({.method = "GET", .target = ""});
   if (reply.status == 404) return false;
   const auto text = remote_.json_of(reply);
@@ -67,6 +68,7 @@ void RestoreTarget::restore_security() {
 }
 
 void RestoreTarget::restore(const std::function<void()>& send_frames, bool pauses_replications) {
+  if (is_audit_log_) return send_frames();
   // It is checked again, since reading the backup may have taken long.
   if (!check()) {
     remote_.json("PUT", fmt::format("?partitioned={}&q={}&default_index_scope={}{}", description_.partitioned,

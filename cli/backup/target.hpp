@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/common/remote.hpp"
+#include "model/ids.hpp"
 #include "server/backup/archive/records.hpp"
 
 namespace sectional {
@@ -10,7 +11,10 @@ class RestoreTarget {
  public:
   /// `shards` replaces the description's count.
   RestoreTarget(const DatabaseOptions& database, backups::Description description, std::optional<std::uint64_t> shards)
-      : remote_(database), description_(std::move(description)), shards_(shards) {}
+      : remote_(database),
+        description_(std::move(description)),
+        shards_(shards),
+        is_audit_log_(database.name == kAuditDatabase) {}
 
   Remote& remote() { return remote_; }
 
@@ -27,6 +31,8 @@ class RestoreTarget {
   Remote remote_;
   const backups::Description description_;
   const std::optional<std::uint64_t> shards_;
+  /// The rows of an audit log are added to those that the server has.
+  const bool is_audit_log_;
 };
 
 void post_frames(Remote& remote, std::string_view frames);

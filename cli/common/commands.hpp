@@ -13,11 +13,14 @@ namespace sectional {
 struct DatabaseOptions {
   /// The server's URL. If it is empty, `SECTIONAL_URL` is used.
   std::string url;
-  /// The file with the password, for a URL that names only a user. If it is empty, `SECTIONAL_PASSWORD` is used.
+  /// The file with the password, for a URL that names only a user. If it is empty, `password_variable` is used.
   std::string password_file;
   /// The file of the certificate authorities to trust, in place of the system's.
   std::string ca_file;
   std::string name;
+  /// The argument that gave the URL, and the variable that may hold its password.
+  std::string url_flag = "--url";
+  std::string password_variable = "SECTIONAL_PASSWORD";
 };
 
 /// The arguments that name a file of records.
@@ -25,6 +28,7 @@ struct FileOptions {
   std::string path;
   std::optional<std::string> delimiter;
   std::optional<std::uint64_t> header_line;
+  std::string encoding = "UTF-8";
 };
 
 struct CheckOptions {
@@ -45,6 +49,9 @@ struct ImportOptions {
   std::optional<std::string> partition_by;
   std::optional<std::string> id;
   bool overwrite = false;
+  bool dry_run = false;
+  /// The file that gets the bad rows, or empty.
+  std::string rejects;
 };
 
 /// Stores a file's records as documents. Returns 1 after bad rows.
@@ -96,6 +103,23 @@ struct RestoreOptions {
 /// Fills new or empty databases from a backup, or puts one partition of a database back. It checks the backup and the
 /// databases before it writes anything.
 int restore(const RestoreOptions& options);
+
+struct MigrateOptions {
+  /// The two servers. Neither has a name.
+  DatabaseOptions from{.url_flag = "--from", .password_variable = "SECTIONAL_FROM_PASSWORD"};
+  DatabaseOptions to;
+  /// If empty, and there is no `prefix`, all databases are meant.
+  std::vector<std::string> databases;
+  /// What the names of per-user databases start with, and the database that they are folded into.
+  std::string prefix;
+  std::string into;
+  bool follow = false;
+  bool check = false;
+};
+
+/// Copies databases from a CouchDB or a Cloudant, which it only reads. Returns 1 unless both sides end with the same
+/// leaves, or with `check`, if anything would not work.
+int migrate_server(const MigrateOptions& options);
 
 struct AdviseOptions {
   FileOptions file;

@@ -21,29 +21,30 @@ constexpr std::chrono::milliseconds kFirstPause{250};
 constexpr int kRetries = 6;
 constexpr std::size_t kMaxReplyDepth = 1000;
 
-replicator::Endpoint parse_endpoint(std::string_view url, std::string_view database) {
+replicator::Endpoint parse_endpoint(std::string_view url, std::string_view database, const std::string& flag) {
   const auto scheme = lower_case(url.substr(0, url.find("://")));
   if ((scheme != "http" && scheme != "https") || url.find_first_not_of(":/", scheme.size()) == url.npos) {
-    throw Error::bad_request("--url takes a server's address, such as http://admin:secret@127.0.0.1:5984.");
+    throw Error::bad_request(flag + " takes a server's address, such as http://admin:secret@127.0.0.1:5984.");
   }
   check_database_name(database);
   url = url.substr(0, url.find_last_not_of('/') + 1);
   const auto address = json_string(std::string(url) + "/" + url_encode(database));
-  return replicator::Endpoint::parse(JsonView(address), "--url");
+  return replicator::Endpoint::parse(JsonView(address), flag);
 }
 
 /// Builds the endpoint, taking the URL and the password from the arguments, a file or the environment.
 replicator::Endpoint endpoint_of(const DatabaseOptions& options) {
-  const auto text = options.url.empty() ? secret_from_environment("SECTIONAL_URL") : options.url;
+  const auto text =
+      options.url.empty() && options.url_flag == "--url" ? secret_from_environment("SECTIONAL_URL") : options.url;
   if (!text) throw Error::bad_request("--url is required, unless SECTIONAL_URL is set.");
-  auto endpoint = parse_endpoint(*text, options.name);
+  auto endpoint = parse_endpoint(*text, options.name, options.url_flag);
   const bool lacks_password = endpoint.login && endpoint.login->password.empty();
   if (!options.password_file.empty()) {
     if (!lacks_password)
       throw Error::bad_request("--password-file needs a URL with a name and no password: http://NAME@HOST.");
     endpoint.login->password = secret_from_file(options.password_file);
   } else if (lacks_password) {
-    endpoint.login->password = secret_from_environment("SECTIONAL_PASSWORD").value_or("");
+    endpoint.login->password = secret_from_environment(options.password_variable).value_or("");
   }
   return endpoint;
 }
@@ -79,7 +80,9 @@ std::string text_of(JsonView value) {
 Remote::Remote(const DatabaseOptions& options)
     : endpoint_(endpoint_of(options)),
       label_(endpoint_.origin + endpoint_.database_path),
-      client_(connection_to(endpoint_, options), {}) {}
+      url_flag_(options.url_flag),
+      connection_(connection_to(endpoint_, options)),
+      client_(connection_, {}) {}
 
 HttpReply Remote::send(HttpRequest request) {
   request.target.insert(0, endpoint_.database_path.substr(endpoint_.database_path.rfind('/')));
@@ -123,10 +126,11 @@ Error Remote::failure(const HttpReply& reply) const {
   const auto body = json_body(reply);
   const JsonView refusal(body);
   if (!refusal["error"].is_string()) {
-    return Error::internal(
-        "bad_answer", fmt::format("{} answered {}, but not as a database does. Check --url.", label_, reply.status));
+    return Error::internal("bad_answer", fmt::format("{} answered {}, but not as a database does. Check {}.", label_,
+                                                     reply.status, url_flag_));
   }
-  const auto* hint = reply.status == 401 && !endpoint_.login ? " Put a login in --url: http://NAME:PASSWORD@HOST." : "";
+  const auto hint =
+      reply.status == 401 && !endpoint_.login ? " Put a login in " + url_flag_ + ": http://NAME:PASSWORD@HOST." : "";
   return Error::internal(refusal["error"].as_string(),
                          fmt::format("{} answered {} {}{}", label_, reply.status, describe_refusal(refusal), hint));
 }

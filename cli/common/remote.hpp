@@ -21,6 +21,10 @@ class Remote {
   /// The database's URL, without the login.
   const std::string& label() const { return label_; }
 
+  /// What another kind of client needs to reach the same database.
+  const replicator::Endpoint& endpoint() const { return endpoint_; }
+  const HttpClient::Options& connection() const { return connection_; }
+
   /// Adds the login, and JSON as the `accept` and `content-type` where the request names none. Retries a few times,
   /// with backoff, after a 429 or a 503. Returns a reply of any status, and throws if no reply comes.
   HttpReply send(HttpRequest request);
@@ -43,6 +47,8 @@ class Remote {
  private:
   replicator::Endpoint endpoint_;
   std::string label_;
+  std::string url_flag_;
+  HttpClient::Options connection_;
   HttpClient client_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <map>
+
 #include "base/json/json_writer.hpp"
 #include "cli/common/console.hpp"
 
@@ -50,7 +52,7 @@ void BulkWriter::write(std::span<const NewDocument> batch) {
   conflicts.clear();
   send(replacements, conflicts);
   for (const auto& document : conflicts) {
-    refuse_(document.line, "Another record or writer has just changed " + in_quotes(document.id) + ".");
+    refuse_(document.place, "Another record or writer has just changed " + in_quotes(document.id) + ".");
   }
 }
 
@@ -58,22 +60,24 @@ void BulkWriter::send(std::span<const NewDocument> batch, std::vector<NewDocumen
   if (batch.empty()) return;
   std::string body;
   JsonWriter json(body);
-  json.begin_object().key("docs").begin_array();
+  const bool merges = if_different_ == IfDifferent::merge;
+  json.begin_object().member("new_edits", !merges).key("docs").begin_array();
   for (const auto& document : batch) json.raw(document.json);
   json.end_array().end_object();
   const auto reply = remote_.send({.method = "POST", .target = "/_bulk_docs", .body = body});
 
   // One document that is too large or malformed fails its whole batch. Halving finds it.
-  if (reply.status == 400 || reply.status == 413) {
+  if (reply.status == 400 || reply.status == 412 || reply.status == 413) {
     const auto failure = remote_.failure(reply);
     // A 400 that does not come from a database server says nothing about the records.
     if (reply.status == 400 && !Remote::is_database_error(reply)) throw Error(failure);
-    if (batch.size() == 1) return refuse_(batch.front().line, failure.reason());
+    if (batch.size() == 1) return refuse_(batch.front().place, failure.reason());
     send(batch.first(batch.size() / 2), conflicts);
     send(batch.subspan(batch.size() / 2), conflicts);
     return;
   }
   const auto answer = remote_.json_of(reply);
+  if (merges) return count_merged(batch, JsonView(answer));
   auto document = batch.begin();
   for (const auto result : item_for_each(JsonView(answer), batch.size(), remote_)) {
     if (const auto error = result["error"]; !error) {
@@ -81,9 +85,27 @@ void BulkWriter::send(std::span<const NewDocument> batch, std::vector<NewDocumen
     } else if (error.equals("conflict")) {
       conflicts.push_back(*document);
     } else {
-      refuse_(document->line, "The server refused " + in_quotes(document->id) + " as " + describe_refusal(result));
+      refuse_(document->place, "The server refused " + in_quotes(document->id) + " as " + describe_refusal(result));
     }
     ++document;
+  }
+}
+
+void BulkWriter::count_merged(std::span<const NewDocument> batch, JsonView refusals) {
+  if (!refusals.is_array())
+    throw Error::internal("bad_answer", remote_.label() + " did not answer a batch with a list.");
+  std::map<std::pair<std::string, std::string>, JsonView> by_revision;
+  for (const auto result : refusals.elements()) {
+    if (result["error"]) by_revision[{result["id"].as_text(), result["rev"].as_text()}] = result;
+  }
+  for (const auto& document : batch) {
+    const auto refusal = by_revision.find({document.id, JsonView(document.json)["_rev"].as_text()});
+    if (refusal == by_revision.end()) {
+      ++totals_.written;
+    } else {
+      refuse_(document.place,
+              "The server refused " + in_quotes(document.id) + " as " + describe_refusal(refusal->second));
+    }
   }
 }
 
@@ -109,8 +131,8 @@ std::vector<NewDocument> BulkWriter::compare_with_stored(const std::vector<NewDo
       if (const auto revision = stored["_rev"])
         replacement.json.insert(1, "\"_rev\":" + std::string(revision.text()) + ",");
     } else {
-      refuse_(document->line, "A different document has the id " + in_quotes(document->id) +
-                                  ". Choose an --id that is unique, or replace it with --overwrite.");
+      refuse_(document->place, "A different document has the id " + in_quotes(document->id) +
+                                   ". Choose an --id that is unique, or replace it with --overwrite.");
     }
     ++document;
   }

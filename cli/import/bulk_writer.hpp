@@ -11,8 +11,9 @@
 
 namespace sectional {
 
-/// What to do where the database has another document of the same id.
-enum class IfDifferent { refuse, overwrite };
+/// What to do where the database has another document of the same id. `merge` is for documents that have their
+/// revisions, and stores them as a replication would.
+enum class IfDifferent { refuse, overwrite, merge };
 
 /// Writes batches of documents, and accounts for each one: it is stored, or was there already, or is refused.
 class BulkWriter {
@@ -21,7 +22,7 @@ class BulkWriter {
     std::uint64_t written = 0;
     std::uint64_t already_there = 0;
   };
-  using Refuse = std::function<void(Line, std::string_view reason)>;
+  using Refuse = std::function<void(const Place&, std::string_view reason)>;
 
   BulkWriter(Remote& remote, IfDifferent if_different, Refuse refuse)
       : remote_(remote), if_different_(if_different), refuse_(std::move(refuse)) {}
@@ -33,6 +34,8 @@ class BulkWriter {
  private:
   /// Posts the batch, and adds the documents whose ids are taken to `conflicts`.
   void send(std::span<const NewDocument> batch, std::vector<NewDocument>& conflicts);
+  /// Reads the answer to a batch of revisions, which lists only those that were refused.
+  void count_merged(std::span<const NewDocument> batch, JsonView refusals);
   /// Counts or refuses each conflict, except those that are to be overwritten. Returns those, with the stored revision.
   std::vector<NewDocument> compare_with_stored(const std::vector<NewDocument>& conflicts);
 

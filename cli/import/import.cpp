@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "cli/advice/key_counts.hpp"
 #include "cli/common/commands.hpp"
 #include "cli/common/console.hpp"
@@ -21,12 +22,12 @@ struct Preview {
 /// Calls `use` with each record's document. A record that makes none goes to `bad_row`.
 template <class Use>
 RecordSink document_sink(const DocumentMaker& maker, Use use, const BulkWriter::Refuse& bad_row) {
-  const auto record = [&maker, use, bad_row](Line line, JsonView json) {
+  const auto record = [&maker, use, bad_row](const Place& place, JsonView json) {
     std::optional<NewDocument> document;
     try {
-      document = maker.make(line, json);
+      document = maker.make(place, json);
     } catch (const Error& error) {
-      return bad_row(line, error.reason());
+      return bad_row(place, error.reason());
     }
     use(std::move(*document));
   };
@@ -46,15 +47,15 @@ Preview preview_file(RecordFile& file, const DocumentMaker& maker) {
           preview.keys.add(hash_key(key->text()), key->text(), document.json.size());
         }
       },
-      [&](Line line, std::string_view reason) {
-        if (first_fault.empty()) first_fault = file.input().message(line, reason);
+      [&](const Place& place, std::string_view reason) {
+        if (first_fault.empty()) first_fault = file.input().message(place, reason);
       });
   std::string fields;
   auto unseen = maker.named_fields();
-  const auto record = [&](Line line, JsonView json) {
+  const auto record = [&](const Place& place, JsonView json) {
     if (fields.empty()) fields = describe_fields(json);
     std::erase_if(unseen, [&](const FieldName& field) { return static_cast<bool>(field.in(json)); });
-    sink.record(line, json);
+    sink.record(place, json);
   };
   file.read("Checking", {record, sink.bad_row});
 
@@ -74,12 +75,13 @@ std::optional<bool> find_database(Remote& remote) {
   return JsonView(info)["props"]["partitioned"].is_true();
 }
 
-/// Returns whether the new database is partitioned.
+/// Returns whether the new database is partitioned. A dry run only says what it would create.
 bool create_database(Remote& remote, const Preview& preview, const ImportOptions& options) {
   const bool ids_have_keys = preview.documents > 0 && preview.keys.documents() == preview.documents;
   const bool partitioned = options.partition_by || ids_have_keys;
-  remote.json("PUT", partitioned ? "?partitioned=true" : "");
-  print_message(fmt::format("Created {} as a {}partitioned database{}.", remote.label(), partitioned ? "" : "non-",
+  if (!options.dry_run) remote.json("PUT", partitioned ? "?partitioned=true" : "");
+  print_message(fmt::format("{} {} as a {}partitioned database{}.", options.dry_run ? "Would create" : "Created",
+                            remote.label(), partitioned ? "" : "non-",
                             partitioned && !options.partition_by ? ", since every id has the form partition:id" : ""));
   return partitioned;
 }
@@ -98,12 +100,37 @@ std::string summary(const BulkWriter::Totals& totals, const RecordFile& file, co
   return text;
 }
 
+/// Names the rows that are bad whatever the database holds, and says what would be sent.
+void rehearse(RecordFile& file, const DocumentMaker& maker, bool partitioned, const Remote& remote) {
+  std::uint64_t documents = 0;
+  const auto count = [&](const NewDocument& document) {
+    if (const auto error = document_id_error(document.id, partitioned))
+      return file.report_bad_row(document.place, error->reason());
+    if (documents++ == 0) print_line("The first document would be " + excerpt(document.json, 2000));
+  };
+  file.read("Rehearsing", document_sink(maker, count, std::bind_front(&RecordFile::report_bad_row, &file)));
+  print_line(fmt::format("Would send {} to {}, and leave out {}. Nothing was written.",
+                         count_text(documents, "document"), remote.label(), count_text(file.bad_rows(), "bad row")));
+}
+
 }  // namespace
 
 int import_file(const ImportOptions& options) {
-  const DocumentMaker maker(options.partition_by, options.id);
+  DocumentMaker maker(options.partition_by, options.id);
   Remote remote(options.database);
   RecordFile file(options.file);
+  if (!options.rejects.empty()) file.keep_bad_rows_in(options.rejects);
+  auto if_different = options.overwrite ? IfDifferent::overwrite : IfDifferent::refuse;
+  if (file.has_revisions()) {
+    // A tombstone has no fields, so it would be parted from the other revisions of its document.
+    if (options.id || options.partition_by || options.overwrite) {
+      throw Error::bad_request(
+          "A file of couchbackup is restored as it is, and takes no --id, --partition-by or --overwrite. Import it, "
+          "and then export that database.");
+    }
+    maker.keep_revisions();
+    if_different = IfDifferent::merge;
+  }
   const auto existing = find_database(remote);
   if (existing == false && options.partition_by) {
     throw Error::bad_request(remote.label() +
@@ -116,9 +143,13 @@ int import_file(const ImportOptions& options) {
   }
   const bool partitioned = existing ? *existing : create_database(remote, preview, options);
   if (partitioned) warn_of_a_poor_key(preview.keys);
+  if (options.dry_run) {
+    rehearse(file, maker, partitioned, remote);
+    return file.bad_rows() == 0 ? 0 : 1;
+  }
 
   const BulkWriter::Refuse bad_row = std::bind_front(&RecordFile::report_bad_row, &file);
-  BulkWriter writer(remote, options.overwrite ? IfDifferent::overwrite : IfDifferent::refuse, bad_row);
+  BulkWriter writer(remote, if_different, bad_row);
   ShardBatches batches(remote, partitioned, writer);
   try {
     file.read("Importing", document_sink(maker, std::bind_front(&ShardBatches::add, &batches), bad_row));

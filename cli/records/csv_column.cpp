@@ -73,7 +73,7 @@ std::optional<Line> CsvColumn::first_decimal_comma() const {
   return seen(comma).first_line;
 }
 
-std::optional<CsvColumn::TypeWarning> CsvColumn::settle(bool among_decimal_commas) {
+std::optional<CsvColumn::TypeWarning> CsvColumn::settle(bool may_point_group_thousands) {
   using enum CellKind;
   type_ = seen(boolean).count == cells_ ? Type::boolean : Type::text;
   if (has(code) || numbers_ * 2 < cells_) return std::nullopt;
@@ -82,7 +82,7 @@ std::optional<CsvColumn::TypeWarning> CsvColumn::settle(bool among_decimal_comma
     return doubt(has(comma) ? comma : comma_or_thousands, "has a comma where other numbers have a point");
   }
   if (has(comma_or_thousands) && !has(comma)) return doubt(comma_or_thousands, "may be a fraction or thousands");
-  if (has(point_or_thousands) && !has(point) && among_decimal_commas) {
+  if (has(point_or_thousands) && !has(point) && may_point_group_thousands) {
     return doubt(point_or_thousands, "may be a fraction or thousands");
   }
   type_ = Type::number;

@@ -47,8 +47,9 @@ class CsvColumn {
   void observe(Line line, std::string_view cell);
   /// The first line that shows the column's numbers to have decimal commas, if they do.
   std::optional<Line> first_decimal_comma() const;
-  /// Chooses the column's type. `among_decimal_commas` says whether any column of the table has decimal commas.
-  std::optional<TypeWarning> settle(bool among_decimal_commas);
+  /// Chooses the column's type. A point may stand between thousands where another column has decimal commas, or where
+  /// something else than commas separates the cells.
+  std::optional<TypeWarning> settle(bool may_point_group_thousands);
   /// Writes the cell as a member, unless it is empty.
   void put(JsonWriter& json, std::string_view cell) const;
 

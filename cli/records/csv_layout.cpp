@@ -118,7 +118,6 @@ const CsvRow& find_header(const InputFile& file, const Sample& sample) {
   const auto is_full = [&](const CsvRow& row) { return count_values(row) >= full; };
   const auto header = std::ranges::find_if(rows, is_full);
   if (header == rows.end()) return rows.front();
-  if (rows.front().fault == kNotUtf8) return rows.front();
 
   if (header != rows.begin() && !header->follows_blank) {
     // The row above may be a header that leaves a column unnamed, or that has a stray quote.
@@ -173,7 +172,7 @@ CsvLayout find_csv_layout(InputFile& file, const CsvHints& hints) {
   if (sample.rows.empty()) throw file.error(start.line, "The file has no header and no records from here on.");
 
   const auto& header = hints.header_line ? sample.rows.front() : find_header(file, sample);
-  CsvLayout layout{sample.delimiter, header.start, column_names(file, header)};
+  CsvLayout layout{sample.delimiter, header.place(), column_names(file, header)};
   if (&header != &sample.rows.front()) {
     print_message(file.message(header.start.line, "This is taken as the header, and what is above it as a title."));
   }

@@ -16,7 +16,7 @@ struct CsvHints {
 
 struct CsvLayout {
   char delimiter;
-  InputFile::Position header;
+  Place header;
   /// The columns' names, all distinct. A column without a name is `column_N`.
   std::vector<std::string> names;
 };

@@ -38,13 +38,13 @@ class CsvTable {
   void operator()(const RecordSink& sink) const {
     std::string record;
     for_each_row([&](const CsvRow& row) {
-      if (const auto fault = fault_of(row); !fault.empty()) return sink.bad_row(row.start.line, fault);
+      if (const auto fault = fault_of(row); !fault.empty()) return sink.bad_row(row.place(), fault);
       record.clear();
       JsonWriter json(record);
       json.begin_object();
       for (std::size_t i = 0; i < columns_.size(); ++i) columns_[i].put(json, row.cells[i]);
       json.end_object();
-      sink.record(row.start.line, JsonView(record));
+      sink.record(row.place(), JsonView(record));
     });
   }
 
@@ -53,7 +53,7 @@ class CsvTable {
   /// the line of that row of totals, if there is one.
   template <class Use>
   std::optional<Line> for_each_row(Use use) const {
-    file_.seek(layout_.header);
+    file_.seek({layout_.header.begin, layout_.header.line});
     CsvRows rows(file_, layout_.delimiter);
     CsvRow header;
     rows.next(header);
@@ -89,7 +89,7 @@ class CsvTable {
       print_message(file_.message(*decimal_comma, "A comma between digits is taken as a decimal comma."));
     }
     for (auto& column : columns_) {
-      const auto doubt = column.settle(decimal_comma.has_value());
+      const auto doubt = column.settle(decimal_comma || layout_.delimiter != ',');
       if (doubt) print_message(file_.message(doubt->line, doubt->reason));
     }
     if (totals) print_message(file_.message(*totals, "This is taken as a row of totals, and left out."));
@@ -103,7 +103,8 @@ class CsvTable {
 }  // namespace
 
 RecordReader csv_reader(InputFile& file, const CsvHints& hints) {
-  return CsvTable(file, find_csv_layout(file, hints));
+  const auto layout = find_csv_layout(file, hints);
+  return {CsvTable(file, layout), layout.header};
 }
 
 }  // namespace sectional

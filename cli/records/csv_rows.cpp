@@ -46,6 +46,7 @@ CsvRows::CsvRows(InputFile& file, char delimiter) : file_(file), parser_(new csv
 bool CsvRows::next(CsvRow& row) {
   for (row.follows_blank = false; file_.peek() != EOF; row.follows_blank = true) {
     take_row(row);
+    row.end_offset = file_.position().offset;
     const auto has_value = [](const std::string& cell) { return !trim(cell).empty(); };
     if (!row.fault.empty() || std::ranges::any_of(row.cells, has_value)) return true;
   }
@@ -86,7 +87,6 @@ CsvRows::Progress CsvRows::parse_line(CsvRow& row) {
     row.fault = kRecordTooLarge;
     return Progress::complete;
   }
-  if (!is_utf8(line_)) row.fault = kNotUtf8;
   RowInProgress state{row};
   for (const std::string_view text : {std::string_view(line_), std::string_view("\n")}) {
     const auto taken =

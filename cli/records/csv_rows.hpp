@@ -13,12 +13,15 @@ namespace sectional {
 
 struct CsvRow {
   InputFile::Position start;
+  std::uint64_t end_offset = 0;
   /// The cells, without the spaces around them unless those are inside quotes.
   std::vector<std::string> cells;
   /// Why the cells cannot be trusted, as a sentence. Empty if they can.
   std::string_view fault;
   /// Whether a blank row stands just above.
   bool follows_blank = false;
+
+  Place place() const { return {start.line, 0, start.offset, end_offset}; }
 };
 
 /// Splits a file into rows of cells, from its current position. An unclosed quote spoils only the line that opens it.

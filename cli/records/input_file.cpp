@@ -5,8 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <system_error>
 
 namespace sectional {
 namespace {
@@ -14,43 +12,22 @@ namespace {
 constexpr std::size_t kBufferBytes = 256 * 1024;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
-void check(bool done, const char* action, const std::string& name) {
-  if (!done) throw std::system_error(errno, std::generic_category(), fmt::format("Cannot {} {}", action, name));
-}
-
 }  // namespace
 
-InputFile::InputFile(const std::string& path)
-    : name_(path == "-" ? "standard input" : path), file_(nullptr, std::fclose), buffer_(kBufferBytes) {
-  file_.reset(path == "-" ? stdin : std::fopen(path.c_str(), "rb"));
+InputFile::InputFile(const std::string& path, const std::string& encoding)
+    : name_(shown_name(path)), file_(open_as_utf8(path, encoding)), buffer_(kBufferBytes) {
   struct stat status{};
-  check(file_ && fstat(fileno(file_.get()), &status) == 0, "open", name_);
-  if (S_ISREG(status.st_mode)) {
-    size_ = static_cast<std::uint64_t>(status.st_size);
-  } else {
-    copy_to_temporary_file();
-  }
+  check_io(fstat(fileno(file_.get()), &status) == 0, "read", name_);
+  size_ = static_cast<std::uint64_t>(status.st_size);
   refill();
   if (std::string_view(buffer_.data(), filled_).starts_with(kByteOrderMark)) start_.offset = kByteOrderMark.size();
   rewind();
 }
 
-void InputFile::copy_to_temporary_file() {
-  decltype(file_) copy(std::tmpfile(), std::fclose);
-  check(copy != nullptr, "make a temporary copy of", name_);
-  while (const auto count = std::fread(buffer_.data(), 1, buffer_.size(), file_.get())) {
-    check(std::fwrite(buffer_.data(), 1, count, copy.get()) == count, "make a temporary copy of", name_);
-    size_ += count;
-  }
-  check(std::ferror(file_.get()) == 0, "read", name_);
-  check(std::fflush(copy.get()) == 0, "make a temporary copy of", name_);
-  file_ = std::move(copy);
-}
-
 bool InputFile::refill() {
   buffer_offset_ += filled_;
   const auto count = pread(fileno(file_.get()), buffer_.data(), buffer_.size(), static_cast<off_t>(buffer_offset_));
-  check(count >= 0, "read", name_);
+  check_io(count >= 0, "read", name_);
   filled_ = static_cast<std::size_t>(count);
   at_ = 0;
   return filled_ > 0;
@@ -85,8 +62,20 @@ bool InputFile::take_line(std::string& text) {
   return true;
 }
 
-std::string InputFile::message(Line line, std::string_view text) const {
-  return fmt::format("{}, line {}: {}", name_, number_of(line), text);
+void InputFile::copy_row(const Place& place, std::FILE& out) const {
+  std::string piece;
+  for (auto at = place.begin; at < place.end; at += piece.size()) {
+    piece.resize(std::min<std::uint64_t>(place.end - at, kBufferBytes));
+    check_io(pread(fileno(file_.get()), piece.data(), piece.size(), static_cast<off_t>(at)) == std::ssize(piece),
+             "read", name_);
+    std::fwrite(piece.data(), 1, piece.size(), &out);
+  }
+  if (!piece.ends_with('\n')) std::fputc('\n', &out);
+}
+
+std::string InputFile::message(const Place& place, std::string_view text) const {
+  const auto record = place.record > 0 ? fmt::format(", record {}", place.record) : "";
+  return fmt::format("{}, line {}{}: {}", name_, number_of(place.line), record, text);
 }
 
 }  // namespace sectional

@@ -2,25 +2,34 @@
 
 #include <cstdint>
 #include <cstdio>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/error.hpp"
+#include "cli/records/decoding.hpp"
 
 namespace sectional {
 
 /// A line number. The first line is 1.
 enum class Line : std::uint64_t {};
 
+/// Where a row stands in its file.
+struct Place {
+  Line line{};
+  /// The row's number in its array, if it shares its line with other rows. Otherwise 0.
+  std::uint64_t record = 0;
+  /// The offsets of its first byte, and of the byte after its last.
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+};
+
 /// The most that one record may take in a file, which is also what a server takes in one request by default.
 inline constexpr std::size_t kMaxRecordBytes = 64'000'000;
 inline constexpr std::string_view kRecordTooLarge = "The record is larger than the limit of 64 MB.";
-inline constexpr std::string_view kNotUtf8 = "The text is not UTF-8. Save the file as UTF-8.";
 
-/// A text file that can be read many times over, through a small buffer. A byte-order mark is passed over, and LF,
-/// CRLF and CR all read as `\n`.
+/// A text file that can be read many times over, as UTF-8, through a small buffer. A byte-order mark is passed over,
+/// and LF, CRLF and CR all read as `\n`.
 class InputFile {
  public:
   struct Position {
@@ -28,8 +37,8 @@ class InputFile {
     Line line{1};
   };
 
-  /// `-` is standard input. What cannot be read twice, such as a pipe, is first copied to a temporary file.
-  explicit InputFile(const std::string& path);
+  /// The arguments are those of `open_as_utf8`.
+  explicit InputFile(const std::string& path, const std::string& encoding = "UTF-8");
 
   const std::string& name() const { return name_; }
   std::uint64_t size() const { return size_; }
@@ -57,17 +66,20 @@ class InputFile {
   /// only a little more than that is kept.
   bool take_line(std::string& text);
 
+  /// Writes a row as it stands in the file, with a line break after it. It does not move the position.
+  void copy_row(const Place& place, std::FILE& out) const;
+
   /// Puts the place before a message: `orders.csv, line 7: text`.
-  std::string message(Line line, std::string_view text) const;
+  std::string message(const Place& place, std::string_view text) const;
+  std::string message(Line line, std::string_view text) const { return message(Place{line}, text); }
   Error error(Line line, std::string_view text) const { return Error::bad_request(message(line, text)); }
 
  private:
   int peek_raw() { return at_ < filled_ || refill() ? static_cast<unsigned char>(buffer_[at_]) : EOF; }
   bool refill();
-  void copy_to_temporary_file();
 
   std::string name_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  OpenFile file_;
   std::uint64_t size_ = 0;
   Position start_;
   std::vector<char> buffer_;

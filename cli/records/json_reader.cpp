@@ -6,6 +6,7 @@
 #include "base/json/json_parse.hpp"
 #include "base/text.hpp"
 #include "cli/common/console.hpp"
+#include "cli/records/mongo_json.hpp"
 #include "cli/records/record_reader.hpp"
 
 namespace sectional {
@@ -30,7 +31,7 @@ class Splitter {
   /// The next value's text, valid until the next call. A longer value is cut to `kMaxRecordBytes` and one byte.
   std::string_view take_value() {
     const int first = file_.skip_space();
-    start_ = file_.position().line;
+    start_ = file_.position();
     text_.clear();
     if (first == '"') {
       take_string();
@@ -43,8 +44,10 @@ class Splitter {
     }
     return text_;
   }
-  /// The line on which the value that was taken last began.
-  Line start() const { return start_; }
+  /// The place of the value that was taken last.
+  Place place() const { return {start_.line, record_, start_.offset, file_.position().offset}; }
+  /// Sets the record's number that places and errors show, or 0 for none.
+  void set_record(std::uint64_t number) { record_ = number; }
 
   /// At an opening bracket, calls `take_item` before each item of the container.
   template <class TakeItem>
@@ -69,12 +72,15 @@ class Splitter {
   Error unexpected(std::string_view wanted) {
     const auto line = file_.position().line;
     std::string rest;
-    if (!file_.take_line(rest)) return file_.error(line, "The file ends before its JSON does. It may be cut short.");
-    if (!is_utf8(rest)) return file_.error(line, kNotUtf8);
-    return file_.error(line, fmt::format("The JSON needs {} here, not {}.", wanted, in_quotes(rest)));
+    if (!file_.take_line(rest)) return error(line, "The file ends before its JSON does. It may be cut short.");
+    return error(line, fmt::format("The JSON needs {} here, not {}.", wanted, in_quotes(rest)));
   }
 
  private:
+  Error error(Line line, std::string_view text) const {
+    return Error::bad_request(file_.message({line, record_}, text));
+  }
+
   void expect(char mark, std::string_view wanted) {
     if (file_.skip_space() != mark) throw unexpected(wanted);
     file_.take();
@@ -82,7 +88,7 @@ class Splitter {
 
   int take() {
     const int next = file_.take();
-    if (next == EOF) throw file_.error(start_, "The file ends inside the value that starts here. It may be cut short.");
+    if (next == EOF) throw error(start_.line, "The file ends inside the value that starts here. It may be cut short.");
     if (text_.size() <= kMaxRecordBytes) text_ += static_cast<char>(next);
     return next;
   }
@@ -91,7 +97,7 @@ class Splitter {
     const auto line = file_.position().line;
     take();
     for (int next = take(); next != '"'; next = take()) {
-      if (next == '\n') throw file_.error(line, "A string has no closing quote on its line.");
+      if (next == '\n') throw error(line, "A string has no closing quote on its line.");
       if (next == '\\') take();
     }
   }
@@ -111,22 +117,22 @@ class Splitter {
 
   InputFile& file_;
   std::string text_;
-  Line start_{};
+  InputFile::Position start_;
+  std::uint64_t record_ = 0;
 };
 
 /// Whether an item is the record itself, or a row that holds it as `doc`.
 enum class Item { record, row };
 
-void deliver(Line line, std::string_view text, Item item, const RecordSink& sink) {
-  if (text.size() > kMaxRecordBytes) return sink.bad_row(line, kRecordTooLarge);
+void deliver(const Place& place, std::string_view text, Item item, const RecordSink& sink) {
+  if (text.size() > kMaxRecordBytes) return sink.bad_row(place, kRecordTooLarge);
   std::string json;
   try {
     json = parse_json(text, kMaxDepth, item == Item::row ? 1 : 0);
   } catch (const Error& error) {
-    if (!is_utf8(text)) return sink.bad_row(line, kNotUtf8);
     // The parser's reason for a syntax error mentions UTF-8, which is not the fault here.
     const bool malformed = error.cause() == ErrorCause::malformed_json;
-    return sink.bad_row(line, malformed ? "This is not valid JSON: " + excerpt(text, 60) : error.reason());
+    return sink.bad_row(place, malformed ? "This is not valid JSON: " + excerpt(text, 60) : error.reason());
   }
   JsonView record(json);
   if (item == Item::row && record["doc"]) {
@@ -134,25 +140,32 @@ void deliver(Line line, std::string_view text, Item item, const RecordSink& sink
     // The row of a deleted document.
     if (record.is_null()) return;
   } else if (item == Item::row && record["key"] && record["value"]) {
-    return sink.bad_row(line, "The row has no document. Make the dump with include_docs=true.");
+    return sink.bad_row(place, "The row has no document. Make the dump with include_docs=true.");
   }
-  if (!record.is_object()) return sink.bad_row(line, "A record must be a JSON object, not " + excerpt(text, 60) + ".");
-  sink.record(line, record);
+  if (!record.is_object()) return sink.bad_row(place, "A record must be a JSON object, not " + excerpt(text, 60) + ".");
+  sink.record(place, record);
 }
 
-void read_array(Splitter& splitter, Item item, const RecordSink& sink) {
+void read_array(InputFile& file, Item item, const RecordSink& sink) {
+  Splitter splitter(file);
+  auto line_before = file.position().line;
+  std::uint64_t number = 0;
   splitter.for_each_item([&] {
+    ++number;
+    const auto line = file.position().line;
+    splitter.set_record(std::exchange(line_before, line) == line ? number : 0);
     const auto text = splitter.take_value();
-    deliver(splitter.start(), text, item, sink);
+    deliver(splitter.place(), text, item, sink);
+    if (file.skip_space() == EOF || file.position().line != line) splitter.set_record(0);
   });
 }
 
 void read_lines(InputFile& file, const RecordSink& sink) {
   std::string text;
   while (file.skip_space() != EOF) {
-    const auto line = file.position().line;
+    const auto start = file.position();
     file.take_line(text);
-    deliver(line, text, Item::record, sink);
+    deliver({start.line, 0, start.offset, file.position().offset}, text, Item::record, sink);
   }
 }
 
@@ -160,10 +173,10 @@ void read_values(InputFile& file, const RecordSink& sink) {
   Splitter splitter(file);
   for (int next = file.skip_space(); next != EOF; next = file.skip_space()) {
     if (next == '[') {
-      read_array(splitter, Item::record, sink);
+      read_array(file, Item::record, sink);
     } else if (next == '{') {
       const auto text = splitter.take_value();
-      deliver(splitter.start(), text, Item::record, sink);
+      deliver(splitter.place(), text, Item::record, sink);
     } else {
       throw splitter.unexpected("an object or an array");
     }
@@ -176,7 +189,7 @@ void read_envelope(InputFile& file, const RecordSink& sink) {
   splitter.for_each_item([&] {
     const auto name = splitter.take_name();
     if (file.peek() == '[' && (name == kDocs || name == kRows)) {
-      read_array(splitter, name == kRows ? Item::row : Item::record, sink);
+      read_array(file, name == kRows ? Item::row : Item::record, sink);
     } else {
       splitter.take_value();
     }
@@ -233,7 +246,7 @@ void warn_of_a_wrapped_list(InputFile& file) {
     for (const auto& [name, value] : JsonView(json).members()) {
       if (!value.at(1).is_object()) continue;
       return print_message(file.message(
-          splitter.start(), fmt::format("The file is read as one record. If the records are those in {}, save that "
+          splitter.place(), fmt::format("The file is read as one record. If the records are those in {}, save that "
                                         "list alone.",
                                         in_quotes(name.as_string()))));
     }
@@ -242,18 +255,55 @@ void warn_of_a_wrapped_list(InputFile& file) {
   }
 }
 
+/// The place of the first line, if that is the header of a file of couchbackup.
+std::optional<Place> couchbackup_header(InputFile& file) {
+  constexpr auto kStart = R"({"name":"@cloudant/couchbackup")"sv;
+  file.rewind();
+  const auto start = file.position();
+  if (!std::ranges::all_of(kStart, [&](char next) { return file.take() == next; })) return std::nullopt;
+  std::string rest;
+  file.take_line(rest);
+  return Place{start.line, 0, start.offset, file.position().offset};
+}
+
+/// Whether the file starts with a record that only mongoexport would write.
+bool is_from_mongoexport(InputFile& file) {
+  file.rewind();
+  if (file.skip_space() == '[') file.take();
+  try {
+    Splitter splitter(file);
+    const auto first = parse_json(splitter.take_value(), kMaxDepth);
+    return is_mongo_record(JsonView(first));
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 RecordReader json_reader(InputFile& file) {
+  if (const auto header = couchbackup_header(file)) {
+    const auto read_batches = [&file, body = file.position()](const RecordSink& sink) {
+      file.seek(body);
+      read_values(file, sink);
+    };
+    return {read_batches, header, true};
+  }
   auto* read = read_envelope;
   if (!is_envelope(file)) {
     warn_of_a_wrapped_list(file);
     read = has_a_record_a_line(file) ? read_lines : read_values;
   }
-  return [&file, read](const RecordSink& sink) {
+  const bool is_mongo = is_from_mongoexport(file);
+  if (is_mongo) print_message(file.message(Line{1}, kMongoNotice));
+  return {[&file, read, is_mongo](const RecordSink& sink) {
+    const auto convert = [&](const Place& place, JsonView record) {
+      const auto plain = from_mongo(record);
+      sink.record(place, JsonView(plain));
+    };
     file.rewind();
-    read(file, sink);
-  };
+    read(file, is_mongo ? RecordSink{convert, sink.bad_row} : sink);
+  }};
 }
 
 }  // namespace sectional

@@ -97,6 +97,14 @@ SettingValues given_settings(const ServeOptions& options) {
   return values;
 }
 
+void refuse_seed_list(const ServeOptions& options) {
+  auto values = read_ini_files(options.configs);
+  if (!options.etcd.empty() || values[{"cluster", "seedlist"}].find(',') == std::string::npos) return;
+  throw std::invalid_argument(
+      "cluster/seedlist names several nodes, and each would run alone with data of its own. Start them with --etcd "
+      "and --node to form a cluster, or remove the setting.");
+}
+
 void log_setting_faults(const Config& config) {
   for (const auto& [name, value] : config.values()) {
     if (const auto fault = setting_fault(config.settings(), name, value)) {

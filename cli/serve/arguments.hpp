@@ -12,6 +12,9 @@ inline const SettingName kBindAddress{"chttpd", "bind_address"};
 /// misnamed or not supported.
 SettingValues given_settings(const ServeOptions& options);
 
+/// Throws if the files of settings cannot be read, or are those of a CouchDB cluster while this node would run alone.
+void refuse_seed_list(const ServeOptions& options);
+
 /// Logs each setting that will not do what it says. CouchDB's files hold many of them, so none stops the server.
 void log_setting_faults(const Config& config);
 

@@ -60,7 +60,7 @@ TlsOptions tls_options(const Config& config) {
   return options;
 }
 
-/// Blocks the signals that stop the server in this thread and all that it starts, so that one place waits for them.
+/// Blocks the signals that the server acts on, in this thread and all that it starts, so that one place waits for them.
 sigset_t prepare_process() {
   std::signal(SIGPIPE, SIG_IGN);
   if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
@@ -71,21 +71,32 @@ sigset_t prepare_process() {
   sigemptyset(&signals);
   sigaddset(&signals, SIGTERM);
   sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGHUP);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return signals;
 }
 
+void reload_settings(Node& node) {
+  try {
+    node.reload_settings();
+    spdlog::info("read the files of settings again");
+  } catch (const Error& error) {
+    spdlog::error("cannot take up the files of settings: {}", error.reason());
+  }
+}
+
 void run(const ServeOptions& options) {
   const auto signals = prepare_process();
-  const auto from_files = read_ini_files(options.configs);
   const auto given = given_settings(options);
+  refuse_seed_list(options);
   const DataFolder folder(options.data);
-  Config config(from_files, folder.saved_settings(), given);
+  Config config(options.configs, folder.saved_settings(), given);
   if (config.settings().log_format.is("json")) start_log(LogFormat::json);
 
   const auto& settings = config.settings();
   auto values = config.values();
-  const auto address = values.try_emplace(kBindAddress, "127.0.0.1").first->second;
+  auto address = values.try_emplace(kBindAddress, "127.0.0.1").first->second;
+  if (address == "any") address = "0.0.0.0";
   const bool has_tls = settings.enable_tls.is("true");
   const bool confines_plain_http = has_tls && !settings.allow_plain_http.is("true") && !is_loopback(address);
   // The listener is declared before the node so that it outlives the node's threads, which post to it until they end.
@@ -104,8 +115,7 @@ void run(const ServeOptions& options) {
   if (!tls_url.empty()) announce(spdlog::level::info, "Sectional serves TLS on " + tls_url);
   // Scripts wait for this line.
   announce(spdlog::level::info, "Sectional is listening on " + listener.url());
-  int signal = 0;
-  sigwait(&signals, &signal);
+  for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;) reload_settings(node);
   spdlog::info("stopping");
   node.cluster().hand_over();
   node.stop_jobs();

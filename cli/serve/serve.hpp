@@ -28,7 +28,7 @@ struct ServeOptions {
   std::uint32_t versions_ahead = 0;
 };
 
-/// Serves until SIGTERM or SIGINT. Returns the exit status.
+/// Serves until SIGTERM or SIGINT. SIGHUP reads the files of settings again. Returns the exit status.
 int serve(const ServeOptions& options);
 
 }  // namespace sectional

@@ -11,7 +11,7 @@ bool only_unlocks(const Put& put, const EtcdValue& old) {
   if (!put.key.starts_with(key::kDatabases) || !put.value || old.version == 0) return false;
   auto before = decode_record<DatabaseEntry>(old.value);
   auto after = decode_record<DatabaseEntry>(*put.value);
-  if (!after.design_writer) before.design_writer.reset();
+  if (!after.design_writer) before.end_design_write();
   before.end_resharding();
   after.end_resharding();
   return encode_record(before) == encode_record(after);

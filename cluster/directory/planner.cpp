@@ -67,7 +67,7 @@ bool free_locks(DatabaseEntry& entry, const Roster& roster) {
                           std::ranges::any_of(entry.new_shards, is_leaderless));
   if (ends_resharding) entry.end_resharding();
   if (!entry.design_writer || roster.has(*entry.design_writer)) return ends_resharding;
-  entry.design_writer.reset();
+  entry.end_design_write();
   return true;
 }
 

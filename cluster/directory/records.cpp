@@ -16,7 +16,6 @@ PROTO_STRUCT(cluster::NodeRecord, NodeRecord, id, name, folder, lane, zone, is_d
 PROTO_STRUCT(cluster::MemberRecord, MemberRecord, member, url, host, port, lease_seconds, seniority, is_established,
              is_leaving, collator);
 PROTO_STRUCT(cluster::SettingRecord, SettingRecord, section, key, value, is_sealed);
-PROTO_STRUCT(HashRange, HashRange, first, last);
 PROTO_STRUCT(cluster::ReplicaInfo, ReplicaInfo, id, in_sync);
 PROTO_STRUCT(cluster::ShardConfig, ShardConfig, version, epoch, replication_factor, replicas, primary, successor);
 PROTO_STRUCT(cluster::ShardPlacement, ShardPlacement, nodes, primary);
@@ -27,10 +26,12 @@ PROTO_STRUCT(DatabaseRecord, DatabaseRecord, name, uuid, created, partitioned, p
              security);
 PROTO_STRUCT(cluster::TickWindow, TickWindow, floor, ceiling);
 PROTO_STRUCT(cluster::DatabaseEntry, DatabaseEntry, record, replicas, shards, last_shard, placed_for, ticks, designs,
-             design_writer, resharder, new_shards, is_paused, born, changed);
+             design_writer, resharder, new_shards, is_paused, born, changed, unique_indexes, proposed_indexes,
+             has_unlisted_indexes);
 PROTO_ENUM(cluster::PartitionAccess, pb::PolicyRecord, open, read_only, closed);
+PROTO_STRUCT(cluster::Quota, Quota, requests_per_second, max_bytes);
 PROTO_STRUCT(cluster::PolicyRecord, PolicyRecord, expiry_rules, is_expiry_paused, tombstone_ttl, checkpoint_ttl,
-             may_have_erased, access, are_replications_paused);
+             may_have_erased, access, are_replications_paused, default_quota, quotas);
 PROTO_STRUCT(Run, Run, first, id);
 PROTO_STRUCT(cluster::TimelineRecord, TimelineRecord, runs);
 }  // namespace sectional::proto
@@ -64,6 +65,12 @@ std::string digest_of(const std::vector<Site>& sites) {
     put_varint(listed, site.is_live ? 1 : 0);
   }
   return sha256({listed}).substr(0, kDigestBytes);
+}
+
+void DatabaseEntry::end_design_write() {
+  design_writer.reset();
+  proposed_indexes.clear();
+  if (std::exchange(has_unlisted_indexes, false)) designs.reset();
 }
 
 void DatabaseEntry::end_resharding() {

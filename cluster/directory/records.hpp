@@ -197,15 +197,34 @@ struct DatabaseEntry {
   WallTime born;
   WallTime changed;
 
+  /// The sources of the indexes whose keys the primaries keep unique. They are here so that a primary knows them
+  /// whether or not its node has the design documents.
+  std::vector<std::string> unique_indexes;
+  /// Those that the design writer is having built, before it adds them to `unique_indexes`.
+  std::vector<std::string> proposed_indexes;
+  /// Whether it has added some, and has yet to list the design documents that define them.
+  bool has_unlisted_indexes = false;
+
   /// Looks in both `shards` and `new_shards`. Returns null if neither has that number.
   const ShardEntry* find(ShardNumber number) const;
   ShardEntry* find(ShardNumber number);
   void end_resharding();
+  /// Frees the design writer's lock. Unique indexes that it may have saved stay in force until the shards have been
+  /// read.
+  void end_design_write();
 };
 
 /// What clients may do in a partition. `read_only` takes no writes but replications' checkpoints. `closed` takes none
 /// at all, and its members may not read it.
 enum class PartitionAccess { open, read_only, closed };
+
+/// What a partition may use. 0 stands for no limit, and a partition's limit without a value for its database's default.
+struct Quota {
+  std::optional<std::uint64_t> requests_per_second;
+  std::optional<std::uint64_t> max_bytes;
+
+  bool empty() const { return !requests_per_second && !max_bytes; }
+};
 
 /// What a database's admins have decided about its data: when it leaves, and where it may change.
 struct PolicyRecord {
@@ -223,6 +242,9 @@ struct PolicyRecord {
   std::map<std::string, PartitionAccess> access;
   /// For a replicator database: whether its documents start no replications.
   bool are_replications_paused = false;
+  Quota default_quota;
+  /// By their keys, the partitions that have limits of their own.
+  std::map<std::string, Quota> quotas;
 };
 
 /// A database's runs: the stretches of its sequences that were issued with no chance of a rollback in between.

@@ -4,6 +4,7 @@
 #include "cluster/proto/mapping.hpp"
 #include "cluster/replica/payload.hpp"
 #include "cluster/replica/shard_config.hpp"
+#include "model/routing.hpp"
 #include "storage/shard/mutation.hpp"
 
 // The mappings that log entries, etcd's records and the requests between nodes have in common.
@@ -16,6 +17,7 @@ struct Mapping<PartitionKey> {
   static PartitionKey wrap(const std::string& text) { return PartitionKey::parse(text); }
 };
 
+PROTO_STRUCT(HashRange, HashRange, first, last);
 PROTO_STRUCT(cluster::ReplicaId, ReplicaId, node, since);
 PROTO_STRUCT(cluster::Member, Member, node, session);
 
@@ -39,7 +41,14 @@ PROTO_STRUCT(MarkForSweep, MarkForSweep, id);
 PROTO_STRUCT(CountPurges, CountPurges, partition, hash, purges, last_sequence, erased_through);
 PROTO_STRUCT(EraseDocument, EraseDocument, id, sequence, sweeps_later);
 PROTO_STRUCT(StemDocument, StemDocument, id, revs_limit);
+PROTO_STRUCT(KeptAnswer, KeptAnswer, time, hash, request, answer);
+PROTO_STRUCT(KeepAnswer, KeepAnswer, owner, key, kept);
+PROTO_STRUCT(ForgetAnswer, ForgetAnswer, owner, key, hash, time);
+PROTO_STRUCT(PartitionUsage, PartitionUsage, requests, reads, writes, queries, rows_examined, bytes_in, bytes_out);
+PROTO_STRUCT(CountUsage, CountUsage, owner, usage, is_total);
+PROTO_STRUCT(ForgetUsage, ForgetUsage, owner);
 PROTO_VARIANT(Mutation, revision, purge, local, upload_chunk, abandon_upload, sweep_document, discard_history, add_blob,
-              add_old_body, mark_for_sweep, count_purges, stem_document, erase_document);
+              add_old_body, mark_for_sweep, count_purges, stem_document, erase_document, keep_answer, forget_answer,
+              count_usage, forget_usage);
 
 }  // namespace sectional::proto

@@ -11,46 +11,6 @@ namespace {
 
 constexpr std::size_t kMostReasonBytes = 4096;
 
-int status_of(ErrorKind kind) {
-  switch (kind) {
-    case ErrorKind::invalid:
-      return 400;
-    case ErrorKind::unauthorized:
-      return 401;
-    case ErrorKind::forbidden:
-      return 403;
-    case ErrorKind::not_found:
-      return 404;
-    case ErrorKind::method_not_allowed:
-      return 405;
-    case ErrorKind::conflict:
-      return 409;
-    case ErrorKind::precondition_failed:
-      return 412;
-    case ErrorKind::too_large:
-      return 413;
-    case ErrorKind::unsupported_media_type:
-      return 415;
-    case ErrorKind::range_not_satisfiable:
-      return 416;
-    case ErrorKind::expectation_failed:
-      return 417;
-    case ErrorKind::too_many_requests:
-      return 429;
-    case ErrorKind::head_too_large:
-      return 431;
-    case ErrorKind::internal:
-      break;
-    case ErrorKind::not_implemented:
-      return 501;
-    case ErrorKind::unavailable:
-      return 503;
-    case ErrorKind::insufficient_storage:
-      return 507;
-  }
-  return 500;
-}
-
 struct Refusal {
   ErrorCause cause;
   /// The limit's label in the metrics.
@@ -82,6 +42,48 @@ auto& refusal_counts() {
 }
 
 }  // namespace
+
+int status_of(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::invalid:
+      return 400;
+    case ErrorKind::unauthorized:
+      return 401;
+    case ErrorKind::forbidden:
+      return 403;
+    case ErrorKind::not_found:
+      return 404;
+    case ErrorKind::method_not_allowed:
+      return 405;
+    case ErrorKind::conflict:
+      return 409;
+    case ErrorKind::precondition_failed:
+      return 412;
+    case ErrorKind::too_large:
+      return 413;
+    case ErrorKind::unsupported_media_type:
+      return 415;
+    case ErrorKind::range_not_satisfiable:
+      return 416;
+    case ErrorKind::expectation_failed:
+      return 417;
+    case ErrorKind::unprocessable:
+      return 422;
+    case ErrorKind::too_many_requests:
+      return 429;
+    case ErrorKind::head_too_large:
+      return 431;
+    case ErrorKind::internal:
+      break;
+    case ErrorKind::not_implemented:
+      return 501;
+    case ErrorKind::unavailable:
+      return 503;
+    case ErrorKind::insufficient_storage:
+      return 507;
+  }
+  return 500;
+}
 
 void count_if_refusal(const Error& error) {
   for (std::size_t i = 0; i < kRefusals.size(); ++i) {

@@ -9,6 +9,8 @@ namespace sectional {
 
 class JsonWriter;
 
+int status_of(ErrorKind kind);
+
 /// Writes the `error` and `reason` members. Every error that a client reads passes through here, so this is also where
 /// refusals by a limit are counted.
 void put_error_members(JsonWriter& json, const Error& error);

@@ -27,6 +27,8 @@ class Exchange {
   /// The next part of the body, valid until the next call; empty at the end. The first call answers `Expect`.
   /// Throws `bad_request` if the body is malformed or cut short.
   virtual Task<std::string_view> read_body() = 0;
+  /// How much of the body has been read.
+  std::uint64_t body_bytes() const { return body_bytes_; }
   /// Sends the response, or for `HEAD` only its headers. Call it once. Rethrows what a streamed body throws.
   /// `memory` is the response's memory claim, which is resized to cover a stream's pieces.
   virtual Task<void> send(Response response, MemoryClaim& memory) = 0;
@@ -34,6 +36,7 @@ class Exchange {
  protected:
   std::atomic<bool> cancelled_ = false;
   bool is_read_only_ = false;
+  std::uint64_t body_bytes_ = 0;
 };
 
 class Node;

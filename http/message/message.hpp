@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -74,6 +75,11 @@ struct Response {
   std::unique_ptr<BodyStream> rest;
   /// The total length of a streamed body, if it is known in advance.
   std::optional<std::uint64_t> length;
+  /// If set, it is told the size of each piece after the first, before that is compressed or sent.
+  std::function<void(std::size_t)> on_piece;
+  /// Whether the body must be sent as it is, and whether the connection is to gzip it.
+  bool stays_plain = false;
+  bool is_gzipped = false;
 
   /// A JSON response, with the trailing line break that CouchDB sends.
   static Response of_json(std::string json, int status = 200);

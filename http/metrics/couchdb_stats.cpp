@@ -108,7 +108,7 @@ void put_couchdb(JsonWriter& json, Node& node) {
   json.member("type", "histogram").member("desc", "Milliseconds until an answer starts").end_object();
 
   std::size_t shards = 0;
-  for (const auto& database : node.catalog().list()) shards += database->layout()->places.size();
+  for (const auto& database : node.catalog().list_shown()) shards += database->layout()->places.size();
   put_stat(json, "open_databases", shards, "counter", "Shards, each of which CouchDB counts as a database");
   put_stat(json, "open_os_files", read_process().open_descriptors, "counter", "Open files and connections");
   json.end_object();

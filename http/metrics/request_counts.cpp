@@ -13,7 +13,7 @@ namespace sectional::metrics {
 namespace {
 
 constexpr auto kMethods =
-    std::to_array<std::string_view>({"GET", "POST", "PUT", "DELETE", "HEAD", "COPY", "OPTIONS", "other"});
+    std::to_array<std::string_view>({"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "COPY", "OPTIONS", "other"});
 /// These statuses are reported even at zero: Prometheus misses the first increase of a counter that did not yet exist.
 constexpr std::array kUsualStatuses{200, 201, 202, 204, 206, 301, 302, 304, 400, 401, 403, 404, 405,
                                     406, 409, 412, 413, 415, 416, 417, 429, 500, 501, 503, 507};

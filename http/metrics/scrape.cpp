@@ -1,5 +1,6 @@
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <ctime>
@@ -15,6 +16,7 @@
 #include "server/catalog/catalog.hpp"
 #include "server/cluster/administration.hpp"
 #include "server/cluster/cluster.hpp"
+#include "server/feeds/consumers.hpp"
 #include "server/jobs/compactor.hpp"
 #include "server/node.hpp"
 #include "server/replicator/replicator.hpp"
@@ -26,6 +28,9 @@ namespace {
 
 /// Caps the per-index series. Users create indexes, so they would otherwise control how many series there are.
 constexpr std::size_t kMostLaggingIndexes = 100;
+constexpr std::size_t kMostConsumersOfDatabase = 100;
+constexpr std::size_t kMostConsumers = 1000;
+constexpr std::chrono::seconds kTimeForConsumers{2};
 constexpr std::size_t kMostLabelBytes = 256;
 
 /// The samples of one scrape, in Prometheus's text format. They may be added in any order, and are grouped by name.
@@ -155,8 +160,30 @@ void add_indexes(Exposition& out, Node& node, Budget& budget) {
   }
 }
 
+/// Counting asks other nodes. If that fails or takes long, the remaining consumers are left out, and the scrape goes
+/// on.
+void add_consumers(Exposition& out, Node& node) {
+  auto budget = Budget::until(node.time().now() + kTimeForConsumers);
+  std::size_t count = 0;
+  try {
+    for (const auto& database : node.catalog().list_shown()) {
+      for (const auto& consumer : list_hosted_consumers(*database, kMostConsumersOfDatabase, budget)) {
+        if (++count > kMostConsumers) return;
+        const auto slice = consumer.slice.text();
+        const Exposition::Labels labels{{"database", database->name()}, {"consumer", consumer.name}, {"slice", slice}};
+        out.gauge("sectional_consumer_pending_changes", "What a feed's consumer has yet to read.",
+                  lag_of(*database, Scope(), consumer, budget).changes, labels);
+        out.gauge("sectional_consumer_idle_seconds", "The time since a feed's consumer last told its place.",
+                  std::chrono::duration<double>(node.time().wall() - consumer.seen).count(), labels);
+      }
+    }
+  } catch (const Error& error) {
+    spdlog::debug("the metrics lack some consumers: {}", error.what());
+  }
+}
+
 void add_databases(Exposition& out, Node& node) {
-  const auto databases = node.catalog().list();
+  const auto databases = node.catalog().list_shown();
   std::size_t shards = 0;
   for (const auto& database : databases) shards += database->layout()->places.size();
   out.gauge("sectional_databases", "Databases.", databases.size());
@@ -266,6 +293,7 @@ std::string scrape(Node& node, Budget& budget) {
   add_requests(out);
   add_queues(out, node);
   add_indexes(out, node, budget);
+  add_consumers(out, node);
   add_databases(out, node);
   add_jobs(out, node);
   add_backup(out, node);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "http/middleware/in_cluster.hpp"
+#include "http/routing/handlers.hpp"
 #include "server/catalog/database.hpp"
 #include "server/limits/rate_limits.hpp"
 
@@ -14,6 +15,8 @@ constexpr std::uint64_t kLongAnswerBytes = 256 << 10;
 constexpr std::uint64_t kPiecesOfStream = 4;
 
 bool only_reads(const RequestHead& head, const Route& route) {
+  // A copy of a partition needs only the right to read where it comes from.
+  if (route.handler == handlers::copy_partition) return false;
   return route.access == Access::reader || route.access == Access::reader_or_writer || head.method == "GET";
 }
 

@@ -38,8 +38,7 @@ Task<Login> by_password(Request& request) {
   const auto colon = login.find(':');
   if (colon == std::string::npos) co_return std::nullopt;
   const std::string_view text = login;
-  const auto account = co_await request.node.authenticator().log_in(request.call, request.exchange.peer().address,
-                                                                    text.substr(0, colon), text.substr(colon + 1));
+  const auto account = co_await log_in(request, text.substr(0, colon), text.substr(colon + 1));
   co_return login_of(*account, WallTime::max());
 }
 
@@ -77,6 +76,7 @@ void issue_token(Request& request, const AccessSettings& settings, const Account
 
 /// The token's account, or null if the token is not genuine or its session was logged out. Expiry is not checked here.
 Task<SharedAccount> owner_of(Request& request, const AccessSettings& settings, const SessionToken& token) {
+  if (token.is_couchdbs && !request.settings.couchdb_cookies.is("true")) co_return nullptr;
   auto& authenticator = request.node.authenticator();
   auto account = co_await authenticator.find(request.call, token.name);
   if (!account || !token.is_signed_for(*account, settings.secret)) co_return nullptr;
@@ -96,10 +96,13 @@ Task<Login> by_cookie(Request& request, const AccessSettings& settings, std::str
   co_return login_of(*account, token->issued + life);
 }
 
-Login by_token(const Request& request, const AccessSettings& settings) {
+Login by_token(Request& request, const AccessSettings& settings) {
   const auto token = credentials_of(request.head, "bearer");
   if (!token) return std::nullopt;
-  return settings.jwt.verify(*token, request.node.time().wall());
+  request.tried_login.emplace();
+  auto login = settings.jwt.verify(*token, request.node.time().wall());
+  request.tried_login.reset();
+  return login;
 }
 
 Login by_proxy(const Request& request, const AccessSettings& settings) {
@@ -127,6 +130,14 @@ Task<Login> by_handler(Request& request, const AccessSettings& settings, Authent
 }
 
 }  // namespace
+
+Task<SharedAccount> log_in(Request& request, std::string_view name, std::string_view password) {
+  request.tried_login = name;
+  auto account =
+      co_await request.node.authenticator().log_in(request.call, request.exchange.peer().address, name, password);
+  request.tried_login.reset();
+  co_return account;
+}
 
 Task<void> authenticate(Request& request) {
   if (const auto& user = request.exchange.peer().user) {

@@ -8,6 +8,9 @@ namespace sectional {
 enum class AuthenticationHandler;
 struct AccessSettings;
 
+/// The account with this name and password. Throws if there is none, which the audit log then has as a failed login.
+Task<SharedAccount> log_in(Request& request, std::string_view name, std::string_view password);
+
 /// Sets the request's user by the first of `chttpd/authentication_handlers` that finds a login in it. A wrong password
 /// or token throws. A session that has ended, or a header that no handler reads, leaves the request anonymous.
 Task<void> authenticate(Request& request);

@@ -52,6 +52,8 @@ bool allows(Rights rights, const RouteMatch& match) {
     case Access::editor:
       // The destination of a `COPY` may be a local document, and writes of those get no per-document rights check.
       return rights.has(Rights::read | Rights::write) || (owns_subject && rights.has(Rights::checkpoint));
+    case Access::checkpointer:
+      return rights.has(Rights::checkpoint);
     case Access::design_reader:
       return rights.has(Rights::read) || rights.has(Rights::design);
     case Access::designer:
@@ -74,6 +76,29 @@ Error refusal(const UserContext& user, Rights rights, const RouteMatch& match) {
                                          : "Your rights in this db do not allow this request.");
 }
 
+/// Whether the route takes the ids of documents, and so is open to the members of those documents' partitions.
+bool takes_ids(const RouteMatch& match) {
+  return match.route != nullptr &&
+         (match.route->subject == Subject::document || match.route->subject == Subject::documents);
+}
+
+/// The partitions by whose membership the caller would use the route. Sets the author's `partitions`.
+std::vector<PartitionKey> claimed_partitions(Request& request, const RouteMatch& match, const Security& security) {
+  auto& author = request.author;
+  // The author's scope comes only from the path, so a `partition` parameter grants no access.
+  if (author.scope) return {*author.scope};
+  if (!takes_ids(match)) return author.partitions = request.partitions;
+  if (!security.has_partition_members() || allows(security.rights_of(author.user), match)) return {};
+  author.partitions = security.partitions_of(author.user);
+  std::erase_if(author.partitions, [&, policies = request.database->policies()](const PartitionKey& key) {
+    return !allows(security.rights_in(author.user, {&key, 1}), match) ||
+           policies->access_to(key) == PartitionAccess::closed;
+  });
+  if (match.route->subject == Subject::documents) return author.partitions;
+  const auto partition = PartitionKey::of_document(subject_of(match));
+  return partition ? std::vector{*partition} : std::vector<PartitionKey>();
+}
+
 // The documents of `_users` and of replicator databases hold secrets. Whoever is not such a database's admin gets only
 // the routes named here, so a new route is closed to them.
 
@@ -84,7 +109,7 @@ bool shows_no_document(const RouteMatch& match) {
 }
 
 bool works_on_one_document(const RouteMatch& match) {
-  return !subject_of(match).empty() && !leads_to(match, {handlers::copy_document});
+  return !subject_of(match).empty() && !leads_to(match, {handlers::copy_document, handlers::patch_document});
 }
 
 void guard_users(const UserContext& user, const RouteMatch& match) {
@@ -125,24 +150,37 @@ void authorise_on_server(const Request& request, const RouteMatch& match) {
   }
 }
 
+bool depends_on_partition_list(const Request& request, const RouteMatch& match) {
+  using namespace handlers;
+  const auto& user = request.author.user;
+  if (request.scope || !user.name || request.head.method != "POST" ||
+      !leads_to(match, {find, aggregate_documents, explain, all_docs, view}))
+    return false;
+  const auto security = request.database->security();
+  return security->has_partition_members() && !security->rights_of(user).has(Rights::read);
+}
+
 void authorise_in_database(Request& request, const RouteMatch& match) {
   auto& author = request.author;
   const auto security = request.database->security();
-  auto rights = security->rights_of(author.user);
-  // The author's scope comes only from the path, so a `partition` parameter grants no access.
-  author.partition_member =
-      author.scope && !rights.has(Rights::kMember) && security->is_partition_member(author.user, *author.scope);
-  if (author.partition_member && request.database->policies()->access_to(author.scope) == PartitionAccess::closed)
+  const auto partitions = claimed_partitions(request, match, *security);
+  const auto rights = security->authorise(author, partitions);
+  const auto is_closed = [&](const PartitionKey& key) {
+    return request.database->policies()->access_to(key) == PartitionAccess::closed;
+  };
+  if (author.partition_member && std::ranges::any_of(partitions, is_closed))
     throw Error::forbidden("The partition is closed.");
-  if (author.partition_member) rights.grant(Rights::read | Rights::write | Rights::checkpoint);
   if (!allows(rights, match)) throw refusal(author.user, rights, match);
   if (match.route != nullptr && !rights.has(Rights::kAdmin)) {
     const auto& name = request.database->name();
     if (is_users_database(name, request.settings)) guard_users(author.user, match);
     if (is_replicator_database(name)) guard_replications(match);
   }
-  author.may_write_documents = rights.has(Rights::write);
-  author.may_write_design = rights.has(Rights::design);
+}
+
+bool shows_secrets(const Request& request) {
+  const auto& name = request.database->name();
+  return is_users_database(name, request.settings) || is_replicator_database(name);
 }
 
 void hide_secrets(const Request& request, Document& revision) {

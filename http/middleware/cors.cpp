@@ -44,6 +44,11 @@ bool is_from_another_origin(const Request& request) {
          page != authority_of(trim(forwarded.substr(0, forwarded.find(','))), is_https);
 }
 
+bool is_listed(const Request& request) {
+  return request.settings.enable_cors.is("true") &&
+         allows_origin(request.node.authenticator().settings()->cors, request.head);
+}
+
 /// Whether this is a `POST` that a browser sends across origins without a preflight, as it does a form.
 bool needs_no_preflight(const RequestHead& head) {
   const auto type = head.media_type();
@@ -75,9 +80,7 @@ void refuse_forged_request(const Request& request) {
   const auto& head = request.head;
   if (head.method == "GET" || head.method == "HEAD" || head.method == "OPTIONS") return;
   if (!is_from_another_origin(request)) return;
-  const bool is_listed =
-      request.settings.enable_cors.is("true") && allows_origin(request.node.authenticator().settings()->cors, head);
-  if (is_listed && (request.settings.cors_credentials.is("true") || !request.author.user.name)) return;
+  if (is_listed(request) && (request.settings.cors_credentials.is("true") || !request.author.user.name)) return;
   // A browser never adds a bearer token by itself. It does add a remembered password or a proxy's credentials, but to a
   // preflighted request only if the preflight allowed credentials.
   const auto is_by = [&](AuthenticationHandler handler) { return request.authenticated_by == name_of(handler); };
@@ -85,6 +88,10 @@ void refuse_forged_request(const Request& request) {
   throw Error::forbidden(
       "A page of another origin may not make this request. If it is yours, allow it in cors/origins, with "
       "cors/credentials. If it is this server's own, let the proxy pass on Host or X-Forwarded-Host.");
+}
+
+bool is_from_foreign_page(const Request& request) {
+  return is_from_another_origin(request) && !is_listed(request);
 }
 
 void add_cors_headers(const Request& request, Response& response) {

@@ -15,6 +15,10 @@ std::optional<Response> answer_preflight(const Request& request);
 /// another origin made it and the browser may have added the visitor's login. Call it after `authenticate`.
 void refuse_forged_request(const Request& request);
 
+/// Whether a page made the request that may not read the answer, although the browser may have added the visitor's
+/// login.
+bool is_from_foreign_page(const Request& request);
+
 /// Lets a page of the request's origin read the response, if that origin is allowed.
 void add_cors_headers(const Request& request, Response& response);
 

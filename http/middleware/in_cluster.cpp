@@ -5,6 +5,8 @@
 #include <set>
 
 #include "base/json/json_writer.hpp"
+#include "http/message/errors.hpp"
+#include "http/middleware/query_description.hpp"
 #include "http/request/forwarding.hpp"
 #include "server/catalog/database.hpp"
 #include "server/cluster/administration.hpp"
@@ -12,6 +14,9 @@
 
 namespace sectional {
 namespace {
+
+/// The header in which a primary gives the `query_details` of a slow query to the node that logs it. It is the last.
+constexpr std::string_view kDetailsHeader = "X-Sectional-Query: ";
 
 /// Whether the route needs newer design documents than this node has. Document routes need none, so that a document can
 /// be read while a design document's shard is down. The write path loads the design documents itself, whatever the
@@ -98,6 +103,12 @@ Task<Response> read_at_primary(Request& request, const Route& route, std::string
     auto handling = place_and_handle(request, route);
     co_return co_await handling;
   }
+  if (const auto at = response->headers.rfind(kDetailsHeader);
+      at == 0 || (at != std::string::npos && response->headers[at - 1] == '\n')) {
+    const auto start = at + kDetailsHeader.size();
+    request.remote_details = response->headers.substr(start, response->headers.find('\r', start) - start);
+    response->headers.erase(at);
+  }
   // The log of slow queries shows the shape of the body.
   const bool is_slow = Clock::now() - started > std::chrono::milliseconds(request.settings.slow_query_ms());
   if (is_slow && request.head.method == "POST" && response->status / 100 != 4) co_await request.json_body();
@@ -106,9 +117,21 @@ Task<Response> read_at_primary(Request& request, const Route& route, std::string
 
 /// An answer that is long enough to be streamed is left to the node that has the client.
 Task<Response> read_for_other_node(Request& request, const Route& route) {
-  auto handling = place_and_handle(request, route);
-  auto response = co_await handling;
-  co_return response.rest ? misdirected() : std::move(response);
+  const auto started = Clock::now();
+  Response response;
+  try {
+    auto handling = place_and_handle(request, route);
+    response = co_await handling;
+  } catch (const Error& error) {
+    if (error.cause() != ErrorCause::time_limit) throw;
+    response = error_response(error);
+  }
+  if (response.rest) co_return misdirected();
+  // The asking node's time includes the network's, so half the limit is enough to tell it more.
+  const std::chrono::microseconds half_limit(500 * request.settings.slow_query_ms());
+  if (route.subject != Subject::document && half_limit.count() > 0 && Clock::now() - started > half_limit)
+    response.headers.append(kDetailsHeader).append(query_details(request)).append("\r\n");
+  co_return response;
 }
 
 }  // namespace

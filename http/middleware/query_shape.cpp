@@ -15,8 +15,8 @@ constexpr std::size_t kMostOptionBytes = 200;
 
 /// The options whose values say nothing of what is stored.
 constexpr auto kPlainOptions = std::to_array<std::string_view>(
-    {"attachments", "conflicts", "descending", "fields", "group", "group_level", "include_docs", "inclusive_end",
-     "limit", "reduce", "skip", "stale", "update", "use_index"});
+    {"attachments", "compute", "conflicts", "count", "descending", "group_by", "time_zone", "unwind", "fields", "group",
+     "group_level", "include_docs", "inclusive_end", "limit", "reduce", "skip", "stale", "update", "use_index"});
 
 bool is_plain(std::string_view option) {
   return std::ranges::count(kPlainOptions, option) > 0;

@@ -12,7 +12,7 @@
 #include "http/message/errors.hpp"
 #include "http/middleware/in_cluster.hpp"
 #include "http/middleware/log.hpp"
-#include "http/middleware/query_shape.hpp"
+#include "http/middleware/query_description.hpp"
 #include "http/routing/handlers.hpp"
 #include "server/catalog/database.hpp"
 
@@ -24,8 +24,8 @@ using Milliseconds = std::chrono::duration<double, std::milli>;
 bool is_query(const Route* route) {
   using namespace handlers;
   constexpr std::array kQueries{
-      all_docs,     all_docs_queries, design_docs, design_docs_queries, local_docs, local_docs_queries, view,
-      view_queries, search_index,     find};
+      all_docs,     all_docs_queries, design_docs, design_docs_queries, local_docs,      local_docs_queries, view,
+      view_queries, search_index,     find,        aggregate_documents, list_conflicted, search_nouveau};
   return route != nullptr && std::ranges::count(kQueries, route->handler) > 0;
 }
 
@@ -55,7 +55,11 @@ class WatchedStream final : public BodyStream {
 
 }  // namespace
 
-std::string RequestReport::next_id() {
+std::string RequestReport::id_of(const RequestHead& head) {
+  constexpr std::size_t kLongestId = 36;
+  const auto is_legal = [](unsigned char next) { return std::isalnum(next) != 0 || next == '-' || next == '_'; };
+  const auto given = head.header("x-couch-request-id");
+  if (!given.empty() && given.size() <= kLongestId && std::ranges::all_of(given, is_legal)) return std::string(given);
   thread_local std::uint64_t next = ByteReader(random_bytes(8)).fixed64();
   return fmt::format("{:010x}", next++ & 0xff'ffff'ffff);
 }
@@ -97,13 +101,8 @@ void RequestReport::sent() const {
   spdlog::debug("{} {} {:.2f} ms", describe(), status_, Milliseconds(Clock::now() - started_).count());
 }
 
-std::string RequestReport::path() const {
-  const std::string_view target = request_.head.target;
-  return excerpt(target.substr(0, target.find('?')), 500);
-}
-
 std::string RequestReport::describe() const {
-  return fmt::format("{} {} {}", id_, excerpt(request_.head.method), path());
+  return fmt::format("{} {} {}", id_, excerpt(request_.head.method), path_to_log(request_));
 }
 
 void RequestReport::log_if_slow() const {
@@ -112,11 +111,8 @@ void RequestReport::log_if_slow() const {
   std::string fields;
   JsonWriter json(fields);
   json.begin_object().member("request_id", id_).member("ms", std::round(Milliseconds(worked_).count() * 10) / 10);
-  json.member("method", request_.head.method).member("path", path()).member("status", status_);
-  json.member("database", request_.database->name());
-  if (request_.scope) json.member("partition", excerpt(request_.scope->text()));
-  if (const auto& user = request_.author.user.name) json.member("user", excerpt(*user));
-  json.key("query").raw(query_shape(request_.target, request_.checked_body())).end_object();
+  json.member("status", status_).raw(describe_query(request_));
+  json.raw(request_.remote_details.empty() ? query_details(request_) : request_.remote_details).end_object();
   log_with_fields(spdlog::level::warn, "slow query", fields);
 }
 

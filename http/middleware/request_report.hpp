@@ -23,17 +23,15 @@ class RequestReport {
   void sent() const;
 
  private:
-  /// A new request id: ten hexadecimal digits. Each thread counts up from a random start.
-  static std::string next_id();
+  /// The id that the client gives, or else ten hexadecimal digits. Each thread counts those up from a random start.
+  static std::string id_of(const RequestHead& head);
 
-  /// The path to log. The query string is left out, since it may hold users' data.
-  std::string path() const;
   std::string describe() const;
   void log_if_slow() const;
 
   const Request& request_;
   const Clock::time_point started_ = Clock::now();
-  const std::string id_ = next_id();
+  const std::string id_ = id_of(request_.head);
   metrics::CountedRequest counted_;
   const Route* route_ = nullptr;
   bool names_partition_ = false;

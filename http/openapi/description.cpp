@@ -34,6 +34,8 @@ std::string_view who_may_call(Access access) {
       return "Needs the right to read or to write.";
     case Access::editor:
       return "Needs the rights to read and to write.";
+    case Access::checkpointer:
+      return "Needs the right to write local documents.";
     case Access::design_reader:
       return "Needs the right to read, or that to design documents.";
     case Access::designer:
@@ -100,7 +102,7 @@ class Description {
     const auto target = Target::parse(path, false);
     const auto match = match_route(method, target.segments);
     if (match.route == nullptr) throw std::logic_error("No route takes " + std::string(method) + " " + path);
-    const bool has_body = !operation.body.empty() && (method == "POST" || method == "PUT");
+    const bool has_body = !operation.body.empty() && (method == "POST" || method == "PUT" || method == "PATCH");
 
     Json entry{{"tags", Json::array({topic.name})},
                {"summary", std::string(operation.summary) + (is_narrowed(operation, match) ? ", in a partition" : "")},

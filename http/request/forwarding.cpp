@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/async/waits.hpp"
 #include "base/text.hpp"
 #include "config/settings.hpp"
 #include "server/cluster/administration.hpp"
@@ -19,12 +20,6 @@ constexpr std::chrono::milliseconds kRetryDelay{100};
 constexpr std::chrono::seconds kLongestListing{15};
 /// How long a role may take to pass on, once the lease of its last holder has run out.
 constexpr std::chrono::seconds kLongestTakeOver{4};
-
-Task<void> sleep(Executor& executor, Clock::duration time) {
-  Pending<void> woken(executor);
-  const auto timer = executor.at(Clock::now() + time, [deliver = woken.deliver()] { deliver.result_of([] {}); });
-  co_await woken;
-}
 
 cluster::ForwardedRequest as_forwarded(const Request& request, std::string body) {
   const auto& head = request.head;
@@ -124,7 +119,7 @@ Task<Response> ask_holder(Request& request, const Role& role) {
     if (!tries_again) co_return std::move(*response);
     if (!give_up) give_up = Clock::now() + std::chrono::seconds(request.settings.lease_s()) + kLongestTakeOver;
     if (Clock::now() >= *give_up) throw failure.value_or(Error::unavailable("The jobs are passing to another node."));
-    co_await sleep(request.call.home(), kRetryDelay);
+    co_await sleep_until(request.call.home(), Clock::now() + kRetryDelay);
   }
 }
 

@@ -2,21 +2,19 @@
 
 #include <fmt/format.h>
 
-#include <random>
-
+#include "base/async/waits.hpp"
 #include "base/json/json_parse.hpp"
 #include "http/message/gzip.hpp"
 #include "model/not_found.hpp"
 #include "server/catalog/database.hpp"
+#include "server/cluster/cluster.hpp"
 
 namespace sectional {
 namespace {
 
-/// A batch wraps each document in an object and an array.
-constexpr std::size_t kEnvelopeDepth = 2;
-
 /// A body is in memory three times: as received, as validated JSON, and as whatever is built from that.
 constexpr std::size_t kBodyMemoryFactor = 3;
+constexpr std::size_t kBodyBytesInTurn = 64 << 10;
 /// The memory claimed for each JSON value: while it is validated, and as part of a parsed query.
 constexpr std::size_t kCheckedValueBytes = 24;
 constexpr std::size_t kQueryValueBytes = 256;
@@ -63,6 +61,8 @@ Task<std::string> Request::raw_body() {
     if (part.empty()) break;
     claim_for_body(raw.size() + part.size());
     raw += part;
+    // A large body may have arrived whole, and other connections must not wait until all of it is copied.
+    if (raw.size() / kBodyBytesInTurn != (raw.size() - part.size()) / kBodyBytesInTurn) co_await yield_to(call.home());
   }
   // The time that the client took to send the body does not count against the timeout.
   reset_deadline();
@@ -89,15 +89,14 @@ std::string Request::parse_body(std::string_view text, Content content) {
   } else if (text.size() > kLargeDocumentsBytes) {
     memory.resize(std::min(for_text + kCheckedValueBytes * count_json_values(text), memory.most()));
   }
-  const bool is_batch = target.segments.back() == "_bulk_docs";
-  auto checked = parse_json(text, settings.max_json_depth(), is_batch ? kEnvelopeDepth : 0);
+  auto checked = parse_json(text, settings.max_json_depth(), envelope_depth);
   if (content == Content::documents) memory.resize(for_text);
   return checked;
 }
 
 Task<std::string> Request::text_body() {
   auto raw = co_await raw_body();
-  if (raw.empty() || !is_zipped()) co_return raw;
+  if (raw.empty() || kept_body_ || !is_zipped()) co_return raw;
   co_return co_await call.attempt([&](Budget& budget) { return unzip(raw, budget); });
 }
 
@@ -110,7 +109,7 @@ Task<JsonView> Request::json_body(Content content) {
   const auto raw = co_await raw_body();
   if (raw.empty()) co_return JsonView();
 
-  const bool zipped = is_zipped();
+  const bool zipped = !kept_body_ && is_zipped();
   body_ = co_await call.attempt([&](Budget& budget) {
     const auto unzipped = zipped ? unzip(raw, budget) : std::string();
     const std::string_view text = zipped ? unzipped : raw;
@@ -139,18 +138,29 @@ std::string Request::joined_arguments(std::size_t first) const {
   return fmt::to_string(fmt::join(std::span(arguments).subspan(first), "/"));
 }
 
+std::vector<Scope> Request::scopes() const {
+  return partitions.empty() ? std::vector{scope} : std::vector<Scope>(partitions.begin(), partitions.end());
+}
+
 Clock::duration Request::time_limit() const {
-  return std::chrono::milliseconds(scope ? settings.partition_timeout_ms() : settings.request_timeout_ms());
+  return std::chrono::milliseconds(is_by_partition() ? settings.partition_timeout_ms() : settings.request_timeout_ms());
 }
 
-void Request::record_traffic(std::string_view id) const {
-  if (scope || !database->partitioned()) return;
-  if (const auto partition = PartitionKey::of_document(id)) database->traffic().record(partition->text());
+PartitionShare* Request::name_document(std::string_view id) {
+  if (!database->partitioned()) return nullptr;
+  if (scope ? !scope->contains(id) && !is_local_id(id) : !author.reaches(id)) return nullptr;
+  const auto partition = scope ? scope : PartitionKey::of_document(id);
+  if (!partition) return nullptr;
+  auto& share = name_partition(*partition);
+  ++share.documents;
+  return &share;
 }
 
-void Request::record_traffic_among(std::span<const std::string> ids) const {
-  thread_local std::minstd_rand random(std::random_device{}());
-  if (!ids.empty()) record_traffic(ids[random() % ids.size()]);
+void Request::name_in_batch(std::string_view id, std::uint64_t bytes) {
+  if (auto* share = name_document(id)) {
+    share->is_of_batch = true;
+    share->bytes_in += bytes;
+  }
 }
 
 void Request::reset_deadline() {
@@ -165,7 +175,9 @@ void Request::require_json_content_type() const {
 
 bool Request::names_this_node() const {
   const auto& name = target.segments.at(1);
-  return name == "_local" || name == node.name();
+  // Scripts spell out the names that a CouchDB has when it runs alone.
+  const bool is_default = name == "nonode@nohost" || name == "couchdb@127.0.0.1" || name == "couchdb@localhost";
+  return name == "_local" || name == node.name() || (is_default && node.cluster().is_standalone());
 }
 
 void Request::require_this_node() const {

@@ -9,7 +9,9 @@ namespace sectional::handlers {
 using HandlerFunction = Task<Response>(Request& request);
 
 // server.cpp
-HandlerFunction welcome, up, uuids, openapi;
+HandlerFunction welcome, up, uuids, node_versions, openapi;
+// cluster_setup.cpp
+HandlerFunction get_cluster_setup, post_cluster_setup;
 // cluster.cpp
 HandlerFunction membership, copies, move_shard, drain_node, accept_loss;
 // dashboard.cpp
@@ -23,7 +25,7 @@ HandlerFunction get_security, put_security, create_api_key;
 // design_functions.cpp
 HandlerFunction update_function, deprecated_function;
 // config.cpp
-HandlerFunction node_name, get_config, put_config, delete_config;
+HandlerFunction node_name, get_config, put_config, reload_config, delete_config;
 // databases.cpp
 HandlerFunction create_database, delete_database, get_revs_limit, put_revs_limit, get_purged_infos_limit,
     put_purged_infos_limit, compact;
@@ -32,7 +34,9 @@ HandlerFunction database_info, all_databases, all_databases_info, listed_databas
 // shards.cpp
 HandlerFunction shards, group_by_shard, shard_of_document;
 // partitions.cpp
-HandlerFunction partition_info, partitions, partition_health, delete_partition;
+HandlerFunction partition_info, partitions, partition_health, partition_usage, delete_partition;
+// partition_copy.cpp
+HandlerFunction copy_partition;
 // policies.cpp
 HandlerFunction get_expiry, put_expiry, delete_expiry, get_auto_purge, put_auto_purge, get_paused, put_paused;
 // quotas.cpp
@@ -50,19 +54,25 @@ HandlerFunction bulk_get;
 HandlerFunction put_document, post_document, delete_document, delete_local_document, copy_document;
 // bulk_docs.cpp
 HandlerFunction bulk_docs;
+// operations.cpp
+HandlerFunction patch_document, transaction;
+// bulk_update.cpp
+HandlerFunction bulk_update, get_bulk_update, cancel_bulk_update;
 // changes.cpp
 HandlerFunction changes, database_updates;
+// consumers.cpp
+HandlerFunction list_consumers, delete_consumer;
 // attachments.cpp
 HandlerFunction get_attachment, put_attachment, delete_attachment;
 // revisions.cpp
 HandlerFunction revs_diff, missing_revs, ensure_full_commit, purge;
 // views.cpp
 HandlerFunction all_docs, all_docs_queries, design_docs, design_docs_queries, local_docs, local_docs_queries, view,
-    view_queries;
+    view_queries, list_conflicted;
 // search.cpp
-HandlerFunction search_index, search_analyze;
+HandlerFunction search_index, search_nouveau, search_analyze;
 // mango.cpp
-HandlerFunction find, explain;
+HandlerFunction find, aggregate_documents, explain;
 // mango_indexes.cpp
 HandlerFunction list_indexes, create_index, delete_index, bulk_delete_indexes;
 // replicate.cpp
@@ -70,8 +80,12 @@ HandlerFunction replicate;
 // replication_status.cpp
 HandlerFunction scheduler_jobs, scheduler_docs;
 // index_status.cpp
-HandlerFunction design_info, search_info, view_cleanup;
+HandlerFunction design_info, search_info, nouveau_info, search_disk_size, view_cleanup;
 // active_tasks.cpp
 HandlerFunction active_tasks;
+// audit_log.cpp
+HandlerFunction audit_log;
+// active_queries.cpp
+HandlerFunction active_queries, stop_query;
 
 }  // namespace sectional::handlers

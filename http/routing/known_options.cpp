@@ -28,12 +28,17 @@ std::unordered_map<Handler, Names> option_table() {
         view_queries},
        "limit include_docs key keys startkey endkey start_key end_key skip descending reduce group group_level "
        "startkey_docid endkey_docid start_key_doc_id end_key_doc_id inclusive_end conflicts attachments "
-       "att_encoding_info update_seq update stale stable sorted partition queries");
+       "att_encoding_info update_seq update stale stable sorted partition partitions queries");
+  take({list_conflicted},
+       "limit skip descending startkey endkey start_key end_key inclusive_end include_docs conflicts partition");
   take({search_index},
        "q query limit bookmark sort include_docs include_fields default_field stale stable update partition counts "
        "ranges drilldown group_field group_sort group_limit highlight_fields highlight_pre_tag highlight_post_tag "
-       "highlight_number highlight_size");
-  take({find, explain}, "partition");
+       "highlight_number highlight_size total_rows");
+  take({search_nouveau},
+       "q query limit bookmark sort include_docs counts ranges top_n locale update stale stable partition");
+  take({get_cluster_setup}, "ensure_dbs_exist");
+  take({find, aggregate_documents, explain}, "partition");
   take({get_document, get_local_document, bulk_get},
        "rev revs revs_info open_revs latest conflicts deleted_conflicts local_seq meta attachments atts_since "
        "att_encoding_info");
@@ -42,11 +47,14 @@ std::unordered_map<Handler, Names> option_table() {
         delete_attachment},
        "rev batch");
   take({put_document}, "new_edits");
-  take({get_attachment}, "rev");
+  take({get_attachment, patch_document}, "rev");
+  take({patch_document}, "include_doc");
   take({bulk_docs}, "docs new_edits all_or_nothing");
   take({changes, database_updates}, "since feed limit timeout heartbeat descending last-event-id");
   take({changes},
-       "style include_docs filter selector doc_ids view seq_interval conflicts attachments att_encoding_info fields");
+       "style include_docs filter selector doc_ids view seq_interval conflicts attachments att_encoding_info fields "
+       "slice consumer");
+  take({audit_log}, "limit descending bookmark since");
   take({create_database}, "partitioned q n default_index_scope");
   take({all_databases, all_databases_info}, "limit skip descending startkey endkey start_key end_key inclusive_end");
   take({list_indexes, scheduler_jobs, scheduler_docs}, "limit skip");
@@ -109,7 +117,11 @@ void check_query_options(const Request& request, Handler handler) {
 }
 
 void require_known_options(const Request& request, std::initializer_list<std::string_view> known) {
-  for (const auto& [name, value] : request.target.parameters) refuse_unknown("option", name, known);
+  for (const auto& [name, value] : request.target.parameters) {
+    if (known.size() == 0)
+      throw Error::bad_request("This route takes no options, and `" + excerpt(name) + "` is given.");
+    refuse_unknown("option", name, known);
+  }
 }
 
 void check_body_options(const Request& request, Handler handler, JsonView body) {

@@ -14,8 +14,8 @@ void check_query_options(const Request& request, Handler handler);
 /// Checks the members of a JSON object, for a handler that takes options in its body.
 void check_body_options(const Request& request, Handler handler, JsonView body);
 
-/// Throws `bad_request` for any option in the query string but these. It is for a route that removes data, where no
-/// option may be ignored.
+/// Throws `bad_request` for any option in the query string but these. It is for a route that removes or changes data,
+/// where no option may be ignored.
 void require_known_options(const Request& request, std::initializer_list<std::string_view> known);
 
 }  // namespace sectional

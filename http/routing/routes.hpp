@@ -19,6 +19,8 @@ enum class Access {
   reader_or_writer,
   /// Someone who may both read and write.
   editor,
+  /// Someone who may write local documents.
+  checkpointer,
   /// Someone who may read documents, or at least design documents.
   design_reader,
   designer,
@@ -45,6 +47,10 @@ enum class Subject {
   other,
   /// The one document, or attachment of it, whose id is the route's first argument. It needs no design documents.
   document,
+  /// The documents whose ids are in the body. It needs no design documents but those that a write loads.
+  documents,
+  /// What a partition has used. Asking for that does not count against the partition.
+  usage,
   /// Where a database's shards are. It needs no design documents.
   shard_map,
 };
@@ -69,6 +75,8 @@ struct Route {
   Handler handler;
   Place place = Place::here;
   Subject subject = Subject::other;
+  /// If not empty, every request to the route is in the audit log, as this action.
+  std::string_view action;
 };
 
 /// The whole API. `http/openapi/operations.cpp` says in one line what each route does.

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <ctime>
 
+#include "base/async/waits.hpp"
 #include "http/message/errors.hpp"
 #include "server/limits/memory_allowance.hpp"
 
@@ -20,6 +21,7 @@ constexpr std::size_t kLargeBuffer = 128 * 1024;
 constexpr std::size_t kUnclaimedPieceBytes = 512 * 1024;
 /// How many pipelined requests a connection serves before it yields to the thread's other connections.
 constexpr unsigned kRequestsInTurn = 16;
+constexpr std::size_t kCompressedInTurn = 64 * 1024;
 constexpr auto kLongestLinger = 5s;
 
 std::string_view date_header() {
@@ -42,22 +44,17 @@ Task<void> Connection::serve() {
       const bool has_request = co_await read_head();
       if (!has_request) break;
       co_await serve_exchange(node_, *this);
-      if (begin_ < end_ && served % kRequestsInTurn == 0) co_await yield();
+      if (begin_ < end_ && served % kRequestsInTurn == 0) co_await yield_to(executor());
     }
     if (busy_ && !parser_.is_done()) co_await linger();
   } catch (...) {  // NOLINT(bugprone-empty-catch): closing the connection is how a broken response shows.
   }
 }
 
-Task<void> Connection::yield() {
-  Pending<void> turn(executor());
-  turn.deliver().result_of([] {});
-  co_await turn;
-}
-
 Task<bool> Connection::read_head() {
   parser_.reset();
   busy_ = is_read_only_ = false;
+  body_bytes_ = 0;
   if (begin_ == end_ && input_.size() != kSmallBuffer) {
     input_ = std::string(kSmallBuffer, '\0');
     begin_ = end_ = 0;
@@ -110,7 +107,9 @@ Task<std::string_view> Connection::read_body() {
   }
   while (!parser_.is_done()) {
     if (parse_some()) {
-      if (const auto part = parser_.take_body(); !part.empty()) co_return part;
+      const auto part = parser_.take_body();
+      body_bytes_ += part.size();
+      if (!part.empty()) co_return part;
       continue;
     }
     const bool more = co_await read_more();
@@ -148,8 +147,21 @@ std::string Connection::head_of(const Response& response, bool chunked) const {
   return text.append(response.headers).append("\r\n");
 }
 
+Task<void> Connection::compress(Gzipper& gzipper, std::string& piece, bool is_last) {
+  std::string compressed;
+  for (std::size_t done = 0;; done += kCompressedInTurn) {
+    gzipper.add(std::string_view(piece).substr(done, kCompressedInTurn), compressed);
+    if (done + kCompressedInTurn >= piece.size()) break;
+    co_await yield_to(executor());
+  }
+  if (is_last) gzipper.finish(compressed);
+  piece = std::move(compressed);
+}
+
 Task<void> Connection::send(Response response, MemoryClaim& memory) {
   skip_buffered_body();
+  Gzipper gzipper;
+  if (response.is_gzipped) co_await compress(gzipper, response.body, !response.rest);
   const bool unsized = response.rest && !response.length;
   const bool chunked = unsized && !parser_.is_http_1_0();
   closing_ = closing_ || !parser_.is_done() || !parser_.keeps_alive() || (unsized && !chunked);
@@ -162,11 +174,11 @@ Task<void> Connection::send(Response response, MemoryClaim& memory) {
   const bool sent = co_await transport_.write(text, whole_body);
   closing_ = closing_ || !sent;
   if (!sent || !response.rest || head_only) co_return;
-  const bool is_whole = co_await send_pieces(response, chunked, memory);
+  const bool is_whole = co_await send_pieces(response, chunked, gzipper, memory);
   if (ends_by_closing && is_whole) transport_.reset_on_close(false);
 }
 
-Task<bool> Connection::send_pieces(Response& response, bool chunked, MemoryClaim& memory) {
+Task<bool> Connection::send_pieces(Response& response, bool chunked, Gzipper& gzipper, MemoryClaim& memory) {
   std::shared_ptr<void> watch;
   if (auto* stream = dynamic_cast<WaitingStream*>(response.rest.get())) {
     watch = transport_.on_hangup([stream] { stream->stop_waiting(); });
@@ -183,6 +195,8 @@ Task<bool> Connection::send_pieces(Response& response, bool chunked, MemoryClaim
     if (watch) memory.resize(0);
     more = co_await response.rest->produce(piece);
     if (piece.size() > memory.size() + kUnclaimedPieceBytes) memory.resize(std::min(piece.size(), memory.most()));
+    if (response.on_piece) response.on_piece(piece.size());
+    if (response.is_gzipped) co_await compress(gzipper, piece, !more);
   }
 }
 

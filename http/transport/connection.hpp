@@ -3,6 +3,7 @@
 #include <string>
 
 #include "http/message/exchange.hpp"
+#include "http/message/gzipper.hpp"
 #include "http/transport/request_parser.hpp"
 #include "http/transport/transport.hpp"
 
@@ -40,8 +41,9 @@ class Connection final : public Exchange {
   void skip_buffered_body();
   std::string head_of(const Response& response, bool chunked) const;
   /// Sends a streamed body. False if the connection ended before all of it was sent.
-  Task<bool> send_pieces(Response& response, bool chunked, MemoryClaim& memory);
-  Task<void> yield();
+  Task<bool> send_pieces(Response& response, bool chunked, Gzipper& gzipper, MemoryClaim& memory);
+  /// Replaces a piece of the body by its compressed form, and lets other connections run meanwhile if it is large.
+  Task<void> compress(Gzipper& gzipper, std::string& piece, bool is_last);
   Task<void> linger();
 
   Node& node_;

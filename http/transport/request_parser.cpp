@@ -68,7 +68,8 @@ class Parser final : public http::basic_parser<true> {
 
  private:
   void on_request_impl(http::verb /*verb*/, Text method, Text target, int number, error_code& /*error*/) override {
-    head_.method = method;
+    // nano sends methods in lower case, and `fetch` corrects all of them but this one.
+    head_.method = method == "patch" ? Text("PATCH") : method;
     head_.target = target;
     version = number;
   }

@@ -9,6 +9,10 @@
 
 namespace sectional {
 
+namespace mango {
+class Selector;
+}
+
 /// The database that a design document belongs to, and what its indexes run on.
 struct DesignContext {
   std::string database;
@@ -34,6 +38,8 @@ struct DesignDocument {
   std::vector<Script> scripts;
   /// The document's `validate_doc_update` function, if it has one.
   std::optional<Script> validator;
+  /// The same in Mango's language. `{"newDoc": ..., "oldDoc": ...}` must match it.
+  std::shared_ptr<const mango::Selector> validating_selector;
 
   /// Parses the document without running any JavaScript. Throws `invalid_design_doc`.
   static DesignDocument parse(std::string id, std::string body, const DesignContext& context);
@@ -46,8 +52,8 @@ struct DesignDocument {
 
   /// A member of `views`, which in Mango's language is a JSON index. Throws `not_found`.
   const NamedIndex& view(std::string_view name) const;
-  /// A member of `indexes`, which in Mango's language is a text index. Throws `not_found`.
-  const NamedIndex& search_index(std::string_view name) const;
+  /// A member of `indexes`, which in Mango's language is a text index, or else of `nouveau`. Throws `not_found`.
+  const NamedIndex& search_index(std::string_view name, bool is_nouveau = false) const;
 };
 
 /// Whether an index of this kind is defined under `views`, as opposed to `indexes`.

@@ -30,6 +30,8 @@ class DesignSet {
   bool has_validators() const { return has_validators_; }
   IndexCounts count_indexes(bool partitioned) const;
   std::vector<std::shared_ptr<const IndexDefinition>> definitions() const;
+  /// The `unique_index_source` of each unique index, sorted and without repeats.
+  std::vector<std::string> unique_sources() const;
 
   /// Adds or replaces the design document with that id. A null `document` removes it.
   void set(const std::string& id, std::shared_ptr<const DesignDocument> document);

@@ -39,6 +39,10 @@ void check_index(const NamedIndex& index) {
     refuse_misspelled_members("member", source["map"], {"fields", "partial_filter_selector", "selector"});
     return;
   }
+  if (index.kind == IndexKind::nouveau) {
+    refuse_misspelled_members("member", source, {"index", "default_analyzer", "field_analyzers"});
+    return;
+  }
   refuse_misspelled_members("member", source, {"index", "analyzer"});
   search::refuse_misspelled_analyzer(source["analyzer"]);
   refuse_misspelled_members(

@@ -8,7 +8,7 @@
 
 namespace sectional {
 
-enum class IndexKind { view, mango, search, text };
+enum class IndexKind { view, mango, search, text, nouveau };
 
 /// An index under the name that a design document gives it.
 struct NamedIndex {
@@ -17,9 +17,11 @@ struct NamedIndex {
   std::string name;
   IndexKind kind;
   std::shared_ptr<const IndexDefinition> definition;
-  /// The JSON that defines the index: its member of the design document's `views` or `indexes`.
+  /// The JSON that defines the index: its member of the design document's `views`, `indexes` or `nouveau`.
   std::string source;
   Collation collation = Collation::unicode;
+
+  bool is_unique() const;
 };
 
 }  // namespace sectional

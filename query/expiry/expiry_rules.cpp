@@ -24,17 +24,21 @@ bool is_selected(const mango::Selector& selector, JsonView document) {
 
 }  // namespace
 
-std::optional<WallTime> time_in(JsonView value) {
-  // A time is rounded up, so that nothing expires early.
-  const auto of_milliseconds = [](double count) { return wall_time(static_cast<std::int64_t>(std::ceil(count))); };
+std::optional<double> milliseconds_in(JsonView value) {
   if (std::string scratch; value.is_string()) {
     const auto seconds = parse_strict_timestamp(value.as_string(scratch));
-    return seconds ? std::optional(of_milliseconds(*seconds * 1000)) : std::nullopt;
+    return seconds ? std::optional(*seconds * 1000) : std::nullopt;
   }
   const auto number = value.is_number() ? value.as_double() : 0;
-  if (number >= 1e9 && number <= 1e11) return of_milliseconds(number * 1000);
-  if (number >= 1e12 && number <= 1e14) return of_milliseconds(number);
+  if (number >= 1e9 && number <= 1e11) return number * 1000;
+  if (number >= 1e12 && number <= 1e14) return number;
   return std::nullopt;
+}
+
+std::optional<WallTime> time_in(JsonView value) {
+  // A time is rounded up, so that nothing expires early.
+  const auto count = milliseconds_in(value);
+  return count ? std::optional(wall_time(static_cast<std::int64_t>(std::ceil(*count)))) : std::nullopt;
 }
 
 ExpiryRow ExpiryRow::decode(std::string_view key, std::string_view value) {

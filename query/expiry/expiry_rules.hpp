@@ -12,6 +12,8 @@ namespace sectional {
 /// The time that a document's value spells: a date or a time as in RFC 3339, Unix seconds from 10^9 to 10^11, or
 /// milliseconds from 10^12 to 10^14. Nothing for any other value.
 std::optional<WallTime> time_in(JsonView value);
+/// The same in milliseconds since 1970, with any fraction.
+std::optional<double> milliseconds_in(JsonView value);
 
 /// A row of the expiry index: a document that is due at some time.
 ///

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -22,6 +23,9 @@ struct IndexRow {
   std::string value;
 };
 
+/// Errors, by the places of the documents that caused them.
+using DocumentFailures = std::map<std::size_t, std::string>;
+
 /// What an index computes. Views, Mango indexes and search indexes differ only in this: the indexer follows each
 /// shard's changes, asks for the documents' rows, and stores them by shard and, for a partitioned index, by partition.
 /// A definition is immutable, and any thread may call it.
@@ -35,10 +39,18 @@ class IndexDefinition {
   /// The id by which nodes name the index to each other. It does not depend on their versions of ICU.
   IndexId portable_id() const { return portable_id_; }
   bool partitioned() const { return partitioned_; }
+  /// Whether the index takes in writes only when somebody waits for it. That is no part of its identity.
+  bool is_on_demand() const { return is_on_demand_; }
+  void set_on_demand(bool is_on_demand) { is_on_demand_ = is_on_demand; }
 
   /// Computes the rows of each document, in the documents' order. No document is deleted. The call may block.
   /// A thrown `Error` fails the index until a later attempt succeeds.
   virtual std::vector<std::vector<IndexRow>> rows_of(std::span<const Document> documents) const = 0;
+  /// The same, and it notes the documents that have no rows because the index's function failed on them.
+  virtual std::vector<std::vector<IndexRow>> rows_and_failures(std::span<const Document> documents,
+                                                               DocumentFailures& /*failures*/) const {
+    return rows_of(documents);
+  }
 
   /// Whether `rows_of` is given design documents. A partitioned index never is.
   virtual bool includes_design_documents() const { return false; }
@@ -63,6 +75,7 @@ class IndexDefinition {
   IndexId id_;
   IndexId portable_id_;
   bool partitioned_;
+  bool is_on_demand_ = false;
 };
 
 }  // namespace sectional

@@ -115,6 +115,10 @@ std::uint64_t count_documents(ShardReader& shard, const KeyRange& ids) {
   return count.take().count;
 }
 
+std::string id_near(ShardReader& shard, std::uint64_t rank) {
+  return SummaryTree(shard.reader(), tree_place(shard.shard())).key_near(rank);
+}
+
 void renew_count_separators(const ShardStore& store) {
   auto budget = Budget::unlimited();
   ShardReader shard(store, budget, Isolation::snapshot);

@@ -19,6 +19,9 @@ std::uint64_t count_documents(ShardReader& shard, const KeyRange& ids);
 /// Counts a scope's live documents in `ids`, which must lie in the scope. The caller has read the scope's `counters`.
 std::uint64_t count_documents(ShardReader& shard, const Scope& scope, const Counters& counters, const KeyRange& ids);
 
+/// An id that about `rank` of the shard's live documents come before.
+std::string id_near(ShardReader& shard, std::uint64_t rank);
+
 /// Runs `renew_separators` on the tree. No fold may run meanwhile.
 void renew_count_separators(const ShardStore& store);
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/bytes.hpp"
+#include "query/index/index_failures.hpp"
 #include "query/index/summary_tree.hpp"
 #include "storage/engine/erase.hpp"
 #include "storage/shard/keys.hpp"
@@ -165,11 +166,19 @@ class Step {
   }
 
   void index_taken_documents() {
+    FailureRecords records(shard_, batch_, definition_.id());
     if (!live_.empty()) {
-      auto rows = definition_.rows_of(live_);
-      for (std::size_t i = 0; i < live_.size(); ++i) replace_rows(live_[i].id, std::move(rows.at(i)));
+      DocumentFailures failures;
+      auto rows = definition_.rows_and_failures(live_, failures);
+      for (std::size_t i = 0; i < live_.size(); ++i) {
+        replace_rows(live_[i].id, std::move(rows.at(i)));
+        failures.contains(i) ? records.note(live_[i], failures[i]) : records.clear(live_[i].id);
+      }
     }
-    for (const auto& id : deleted_) replace_rows(id, {});
+    for (const auto& id : deleted_) {
+      replace_rows(id, {});
+      records.clear(id);
+    }
     std::ranges::sort(changes_, {}, &RowChange::key);
     std::string key;
     for (const auto& change : changes_) {
@@ -241,7 +250,8 @@ class Step {
       std::vector<RowDelta> deltas;
       for (const auto& change : changes) {
         const int count = (change.value ? 1 : 0) - (change.replaces ? 1 : 0);
-        if (summarised->contains(overlay.key_of(change))) deltas.push_back({overlay.key_of(change), count});
+        if (summarised->contains(overlay.key_of(change)))
+          deltas.push_back({overlay.key_of(change), count, change.value ? *change.value : std::string_view()});
       }
       update_summary_tree(shard_.reader(), batch_, {prefix(IndexPart::summary) + scope, *summarised},
                           definition_.reducer(), deltas, overlay);

@@ -66,12 +66,16 @@ struct Slot {
   bool queued = false;
   bool running = false;
   bool is_paused = false;
+  bool is_on_demand = false;
+  /// The highest sequence that anybody has waited for.
+  std::optional<Sequence> demanded;
   std::optional<std::string> lowest_written;
   std::int64_t started = 0;
   std::optional<Failure> failure;
   std::vector<Waiter> waiters;
 
   bool is_unwanted() const { return !definition && index != keys::kDocumentCounts; }
+  bool lacks_demand() const { return definition && is_on_demand && (!demanded || state.has_reached(*demanded)); }
 
   /// Calls back the waiters whose sequence is reached, or on an error all of them. Drops cancelled waiters.
   void answer(const std::optional<Error>& error) {
@@ -132,6 +136,7 @@ class Indexer::Scheduler {
 
   void schedule(const std::shared_ptr<Slot>& slot, bool urgent = false) {
     if (slot->running || slot->is_paused || slot->failure || (slot->queued && !urgent)) return;
+    if (slot->lacks_demand()) return;
     const auto shard = slot->shard.lock();
     if (!shard || (!slot->is_unwanted() && slot->state.has_reached(shard->store->last_sequence()))) return;
     auto& queue = slot->turn->queue;
@@ -284,6 +289,7 @@ class Indexer::Scheduler {
     if (erasing && slot->is_unwanted()) {
       shard->slots.erase(slot->index);
     } else if (slot->is_unwanted() || !slot->waiters.empty() || !slot->state.has_reached(sequence)) {
+      if (slot->lacks_demand()) slot->started = 0;
       schedule(slot, !slot->waiters.empty());
     } else {
       slot->started = 0;
@@ -341,13 +347,21 @@ std::shared_ptr<Indexer::Shard> Indexer::attach(std::shared_ptr<const ShardStore
 
 void Indexer::define(const std::shared_ptr<Shard>& shard, const IndexDefinitions& definitions) {
   std::map<IndexId, std::shared_ptr<const IndexDefinition>> wanted;
-  for (const auto& definition : definitions) wanted.emplace(definition->id(), definition);
+  for (const auto& definition : definitions) {
+    // Of equal definitions, one that follows every write wins.
+    if (auto& known = wanted[definition->id()]; !known || known->is_on_demand()) known = definition;
+  }
   const std::lock_guard lock(scheduler_->mutex);
   if (shard->slots.empty()) return;
   for (const auto& [index, definition] : wanted) scheduler_->slot(shard, index);
   for (const auto& [index, slot] : shard->slots) {
     auto& definition = wanted[index];
-    if (!definition || !slot->definition) scheduler_->set_definition(slot, std::move(definition));
+    const bool was_on_demand = std::exchange(slot->is_on_demand, definition && definition->is_on_demand());
+    if (!definition || !slot->definition) {
+      scheduler_->set_definition(slot, std::move(definition));
+    } else if (was_on_demand) {
+      scheduler_->schedule(slot);
+    }
   }
 }
 
@@ -381,6 +395,7 @@ void Indexer::wait(const std::shared_ptr<Shard>& shard, IndexId index, Sequence 
   }
   slot->clear_failure();
   slot->waiters.push_back({sequence, callback});
+  slot->demanded = std::max(sequence, slot->demanded.value_or(0));
   scheduler_->schedule(slot, slot->waiters.size() == 1);
 }
 

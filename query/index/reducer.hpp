@@ -24,6 +24,8 @@ class Reducer {
   virtual std::string rereduce(std::span<const std::string> partials, Budget& budget) const = 0;
   /// Turns a partial reduction into the JSON that a client sees.
   virtual std::string finish(std::string_view partial) const = 0;
+  /// Whether a reduction is the same bytes however its rows are ordered and grouped.
+  virtual bool is_exact() const { return false; }
   /// Whether reducing needs a thread that may block.
   virtual bool blocks() const { return false; }
 };

@@ -1,6 +1,10 @@
 #include "query/index/stored_index.hpp"
 
+#include <algorithm>
+
+#include "base/bytes.hpp"
 #include "query/index/indexed_through.hpp"
+#include "query/index/view_row.hpp"
 #include "storage/shard/keys.hpp"
 
 namespace sectional {
@@ -144,6 +148,28 @@ Summary StoredIndex::summarise(const KeyRange& range, bool with_reduction) {
   }
   summarise_stored(rest, sum);
   return sum.take();
+}
+
+bool StoredIndex::visit_summaries(const KeyRange& range, const SummaryVisitor& visitor) {
+  if (!pending_.empty() || !is_summarised(range)) return false;
+  tree_->visit(range, visitor);
+  return true;
+}
+
+std::vector<std::string> StoredIndex::keys_of_document(std::string_view id) {
+  std::vector<std::string> found;
+  const auto list_key = keys::index(store_->id(), definition_->id(), IndexPart::keys_of_document).append(id);
+  const auto list = built_ ? shard_.reader().get(Family::indexes, list_key).value_or("") : "";
+  for (ByteReader listed(list); !listed.done();) {
+    if (const auto key = listed.sized(); !pending_.contains(key)) found.emplace_back(key);
+  }
+  if (pending_.empty()) return found;
+  if (pending_keys_.empty()) {
+    for (const auto& [key, value] : pending_) pending_keys_.emplace(value ? ViewRow::decode(*value).id : "", key);
+  }
+  for (auto [at, end] = pending_keys_.equal_range(id); at != end; ++at) found.emplace_back(at->second);
+  std::ranges::sort(found);
+  return found;
 }
 
 void StoredIndex::scan_stored(const KeyRange& range, Accumulator& sum) {

@@ -28,6 +28,7 @@ class StoredIndex final : public IndexReader {
   std::unique_ptr<IndexCursor> cursor() override;
   std::optional<std::string> get(std::string_view key) override;
   Summary summarise(const KeyRange& range, bool with_reduction) override;
+  bool visit_summaries(const KeyRange& range, const SummaryVisitor& visitor) override;
   std::optional<Document> document(std::string_view id) override { return shard_.document(id); }
   /// Fetches several documents at less cost than a look-up for each. There is one entry for each id, but entries are
   /// left empty once the result holds a megabyte.
@@ -37,6 +38,10 @@ class StoredIndex final : public IndexReader {
   /// Counts a range, except for the few rows at its end that only a scan can count. Lowers `range.end` to where those
   /// rows start, so that the caller can count them.
   std::uint64_t count_except_tail(KeyRange& range);
+  /// A key that about `rank` rows come before.
+  std::string key_near(std::uint64_t rank) { return tree_ ? tree_->key_near(rank) : ""; }
+  /// The keys of a document's rows, in order. The rows must be `ViewRow`s.
+  std::vector<std::string> keys_of_document(std::string_view id);
 
   /// Set if the index is stale: the sequence up to which its rows have all of the scope's changes.
   std::optional<Sequence> stale_at() const { return stale_at_; }
@@ -52,6 +57,8 @@ class StoredIndex final : public IndexReader {
   std::string rows_prefix_;
   std::optional<SummaryTree> tree_;
   PendingRows pending_;
+  /// The keys of the pending rows by document, once `keys_of_document` has needed them.
+  std::multimap<std::string_view, std::string_view> pending_keys_;
   bool built_ = false;
   /// The index's stored row count. Set only if the scope is the whole shard.
   std::optional<std::uint64_t> stored_rows_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "query/index/summary_node.hpp"
+#include "base/on_exit.hpp"
 
 namespace sectional {
 namespace {
@@ -14,6 +14,7 @@ using Entry = SummaryNode::Entry;
 constexpr std::size_t kChunkRows = 24;
 constexpr std::size_t kChunkBytes = 1 << 20;
 constexpr std::size_t kMostEntries = 32;
+constexpr std::size_t kMostKeptNodes = 256;
 
 std::string read_child(Reader& reader, const SummaryPlace& place, std::uint64_t number) {
   auto stored = reader.get(Family::indexes, SummaryNode::key(place.prefix, number));
@@ -29,7 +30,12 @@ std::string_view separator(std::string_view before, std::string_view after) {
 class TreeUpdate {
  public:
   TreeUpdate(Reader& reader, Batch& batch, const SummaryPlace& place, const Reducer* reducer, const ScanRows& scan_rows)
-      : reader_(reader), batch_(batch), place_(place), accumulator_(reducer, reader.budget()), scan_rows_(scan_rows) {}
+      : reader_(reader),
+        batch_(batch),
+        place_(place),
+        accumulator_(reducer, reader.budget()),
+        scan_rows_(scan_rows),
+        has_exact_reducer_(reducer != nullptr && reducer->is_exact()) {}
 
   void run(std::span<const RowDelta> deltas) {
     const auto root_key = SummaryNode::key(place_.prefix, SummaryNode::kRoot);
@@ -96,6 +102,12 @@ class TreeUpdate {
   }
 
   void update_chunk(Entry chunk, const KeyRange& range, std::span<const RowDelta> deltas, std::vector<Entry>& out) {
+    const auto only_adds = [](const RowDelta& delta) { return delta.count == 1; };
+    if (has_exact_reducer_ && chunk.count + deltas.size() < 2 * kChunkRows && std::ranges::all_of(deltas, only_adds)) {
+      accumulator_.add(chunk.count, chunk.reduction);
+      for (const auto& delta : deltas) accumulator_.add_row(delta.key, delta.value);
+      return out.push_back(take_entry(chunk.low, 0));
+    }
     for (const auto& delta : deltas) chunk.count += static_cast<std::uint64_t>(delta.count);
     if (chunk.count == 0) return;
     if (!accumulator_.reduces() && chunk.count < 2 * kChunkRows) return out.push_back(chunk);
@@ -126,6 +138,7 @@ class TreeUpdate {
   const SummaryPlace& place_;
   Accumulator accumulator_;
   const ScanRows& scan_rows_;
+  const bool has_exact_reducer_;
   std::uint64_t next_number_ = 0;
   /// Owns the strings that the entries' views point into.
   std::deque<std::string> kept_;
@@ -133,30 +146,62 @@ class TreeUpdate {
 
 }  // namespace
 
-void SummaryTree::summarise(const KeyRange& range, Accumulator& into, const ScanEdge& scan_edge) {
-  if (range.empty()) return;
-  const auto root = reader_.get(Family::indexes, SummaryNode::key(place_.prefix, SummaryNode::kRoot));
-  if (root) walk(*root, place_.bounds, range, into, scan_edge);
+const SummaryNode* SummaryTree::node(std::uint64_t number) {
+  if (const auto known = nodes_.find(number); known != nodes_.end()) return &known->second.node;
+  auto text = number == SummaryNode::kRoot ? reader_.get(Family::indexes, SummaryNode::key(place_.prefix, number))
+                                           : read_child(reader_, place_, number);
+  if (!text) return nullptr;
+  auto& stored = nodes_[number];
+  stored.text = std::move(*text);
+  stored.node = SummaryNode::decode(stored.text);
+  return &stored.node;
 }
 
-void SummaryTree::walk(std::string_view stored, const KeyRange& bounds, const KeyRange& range, Accumulator& into,
-                       const ScanEdge& scan_edge) {
-  using End = std::optional<std::string_view>;
-  const auto node = SummaryNode::decode(stored);
-  for (std::size_t i = 0; i < node.entries.size(); ++i) {
-    const auto& entry = node.entries[i];
-    const auto low = i == 0 ? std::string_view(bounds.begin) : entry.low;
-    const auto high = i + 1 == node.entries.size() ? End(bounds.end) : End(node.entries[i + 1].low);
-    if (high && *high <= range.begin) continue;
-    if (range.end && low >= *range.end) break;
-    if (low >= range.begin && (!range.end || (high && *high <= *range.end))) {
-      into.add(entry.count, entry.reduction);
-    } else if (node.level == 0) {
-      scan_edge(range.intersect(node.range_of(i, bounds)));
-    } else {
-      walk(read_child(reader_, place_, entry.child), node.range_of(i, bounds), range, into, scan_edge);
-    }
+void SummaryTree::visit(const KeyRange& range, const SummaryVisitor& visitor) {
+  // A visitor may start a visit of its own, and the outer one still needs its nodes.
+  if (visits_ == 0 && nodes_.size() > kMostKeptNodes) nodes_.clear();
+  ++visits_;
+  const OnExit leave([this] { --visits_; });
+  const auto* root = range.empty() ? nullptr : node(SummaryNode::kRoot);
+  if (root != nullptr) visit(*root, {place_.bounds.begin, place_.bounds.end}, range, visitor);
+}
+
+void SummaryTree::visit(const SummaryNode& node, const SummarisedRun& whole, const KeyRange& range,
+                        const SummaryVisitor& visitor) {
+  const auto& entries = node.entries;
+  if (entries.empty()) return;
+  auto entry = std::ranges::upper_bound(entries.begin() + 1, entries.end(), range.begin, {}, &Entry::low) - 1;
+  for (; entry != entries.end(); ++entry) {
+    const SummarisedRun run{entry == entries.begin() ? whole.begin : entry->low,
+                            entry + 1 == entries.end() ? whole.end : (entry + 1)->low, entry->count, entry->reduction,
+                            node.level == 0};
+    if (range.end && run.begin >= *range.end) break;
+    if (visitor(run) && !run.is_chunk) visit(*this->node(entry->child), run, range, visitor);
   }
+}
+
+void SummaryTree::summarise(const KeyRange& range, Accumulator& into, const ScanEdge& scan_edge) {
+  visit(range, [&](const SummarisedRun& run) {
+    if (run.lies_within(range)) {
+      into.add(run.count, run.reduction);
+      return false;
+    }
+    if (run.is_chunk) scan_edge(range.intersect(run.keys()));
+    return true;
+  });
+}
+
+std::string SummaryTree::key_near(std::uint64_t rank) {
+  std::string key = place_.bounds.begin;
+  std::uint64_t before = 0;
+  visit(place_.bounds, [&](const SummarisedRun& run) {
+    if (before > rank) return false;
+    key = run.begin;
+    const bool has_row = before + run.count > rank;
+    if (!has_row || run.is_chunk) before += run.count;
+    return has_row;
+  });
+  return key;
 }
 
 void renew_separators(Reader& reader, const SummaryPlace& place, const FirstKeyFrom& first_key_from) {

@@ -2,12 +2,14 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "query/index/accumulator.hpp"
+#include "query/index/summary_node.hpp"
 #include "storage/engine/reader.hpp"
 
 namespace sectional {
@@ -29,11 +31,24 @@ class SummaryTree {
   const KeyRange& bounds() const { return place_.bounds; }
   /// Adds the summary of `range`, which must lie within `bounds()`, to `into`.
   void summarise(const KeyRange& range, Accumulator& into, const ScanEdge& scan_edge);
+  /// Where the chunk starts that has the row with `rank` rows before it, or else the last chunk.
+  std::string key_near(std::uint64_t rank);
+  /// As `IndexReader::visit_summaries`.
+  void visit(const KeyRange& range, const SummaryVisitor& visitor);
 
  private:
-  void walk(std::string_view stored, const KeyRange& bounds, const KeyRange& range, Accumulator& into,
-            const ScanEdge& scan_edge);
+  /// The node of that number, which is read only once. Null for the root of an empty tree.
+  const SummaryNode* node(std::uint64_t number);
+  void visit(const SummaryNode& node, const SummarisedRun& whole, const KeyRange& range, const SummaryVisitor& visitor);
 
+  struct StoredNode {
+    std::string text;
+    SummaryNode node;
+  };
+
+  std::map<std::uint64_t, StoredNode> nodes_;
+  /// How many calls of `visit` are under way.
+  std::size_t visits_ = 0;
   Reader& reader_;
   SummaryPlace place_;
 };
@@ -42,6 +57,8 @@ class SummaryTree {
 struct RowDelta {
   std::string_view key;
   int count;
+  /// The value of a row that was added.
+  std::string_view value = {};
 };
 
 using RowVisitor = std::function<void(std::string_view key, std::string_view value)>;
@@ -56,7 +73,8 @@ using FirstKeyFrom = std::function<std::string(std::string_view)>;
 void renew_separators(Reader& reader, const SummaryPlace& place, const FirstKeyFrom& first_key_from);
 
 /// Adds to `batch` the tree's changes for `deltas`, which are sorted by key. Each touched chunk is reduced anew from
-/// its rows, never by subtraction, since minimums, float sums and scripts allow none. Counts alone need no rows.
+/// its rows, never by subtraction, since minimums, float sums and scripts allow none. Counts alone need no rows,
+/// and neither do additions if the reducer `is_exact`.
 void update_summary_tree(Reader& reader, Batch& batch, const SummaryPlace& place, const Reducer* reducer,
                          std::span<const RowDelta> deltas, const ScanRows& scan_rows);
 

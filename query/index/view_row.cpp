@@ -11,6 +11,12 @@ ViewRow ViewRow::decode(std::string_view stored_value) {
   return {id, key, JsonView(reader.rest())};
 }
 
+std::string_view ViewRow::collated_part(std::string_view row_key, std::string_view id) {
+  std::string ordered_id;
+  put_ordered(ordered_id, id);
+  return row_key.substr(0, row_key.size() - ordered_id.size());
+}
+
 IndexRow ViewRow::encode(std::string collated, std::uint64_t repeat) const {
   IndexRow row{std::move(collated), {}};
   put_ordered(row.key, id);

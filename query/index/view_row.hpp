@@ -20,6 +20,8 @@ struct ViewRow {
 
   /// The result points into `stored_value`.
   static ViewRow decode(std::string_view stored_value);
+  /// The start of a row's key that is its collation key, with any scope before it. The row must be no repeat.
+  static std::string_view collated_part(std::string_view row_key, std::string_view id);
   /// `collated` is the collation key of `key`. `repeat` counts the document's earlier rows with that collation key.
   IndexRow encode(std::string collated, std::uint64_t repeat = 0) const;
 };

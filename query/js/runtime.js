@@ -206,8 +206,8 @@
     emit(/** @type {unknown} */ key, /** @type {unknown} */ value) {
       emitted[emitted.length] = [key, value];
     },
-    index(/** @type {unknown} */ name, /** @type {unknown} */ value, options = {}) {
-      indexed[indexed.length] = [name, value, options];
+    index(/** @type {unknown[]} */ ...call) {
+      indexed[indexed.length] = [call[0], call[1], call[2], call[3]];
     },
     log(/** @type {unknown} */ message) {
       if (logsLeft-- <= 0) return;

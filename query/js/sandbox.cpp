@@ -40,7 +40,7 @@ struct Command {
 
 constexpr Command kCompile{"compile", 0, "null"};
 constexpr Command kMap{"map", 2, "[]"};
-constexpr Command kIndex{"index", 3, "[]"};
+constexpr Command kIndex{"index", 4, "[]"};
 constexpr Command kReduce{"reduce", 0, "null"};
 constexpr Command kFilter{"filter", 0, ""};
 constexpr Command kValidate{"validate", 0, ""};
@@ -54,6 +54,7 @@ struct Call {
   Budget& budget;
   /// JSON that is passed to the script along with every item. May be empty.
   std::string_view shared;
+  Sandbox::Thrown* thrown = nullptr;
 
   std::vector<std::string> results;
   std::size_t result_bytes = 0;
@@ -242,6 +243,7 @@ class Sandbox::Runner {
     const auto id = JsonView(call.items[call.results.size()])["_id"];
     log_.write(ScriptLog::Level::warning, call.script.label,
                (id ? "skipped document " + excerpt(id.text()) + ": the function " : "the function ") + cause);
+    if (call.thrown != nullptr) (*call.thrown)[call.results.size()] = "The function " + cause;
     call.results.emplace_back(call.command.fallback);
   }
 
@@ -277,14 +279,18 @@ std::optional<std::string> Sandbox::compile_error(const Script& script) {
   return runner_->compile_error(script);
 }
 
-std::vector<std::string> Sandbox::map(const Script& script, std::span<const std::string> documents) {
+std::vector<std::string> Sandbox::map(const Script& script, std::span<const std::string> documents, Thrown* thrown) {
   auto budget = Budget::unlimited();
-  return runner_->results({kMap, script, documents, budget});
+  Call call{kMap, script, documents, budget};
+  call.thrown = thrown;
+  return runner_->results(std::move(call));
 }
 
-std::vector<std::string> Sandbox::index(const Script& script, std::span<const std::string> documents) {
+std::vector<std::string> Sandbox::index(const Script& script, std::span<const std::string> documents, Thrown* thrown) {
   auto budget = Budget::unlimited();
-  return runner_->results({kIndex, script, documents, budget});
+  Call call{kIndex, script, documents, budget};
+  call.thrown = thrown;
+  return runner_->results(std::move(call));
 }
 
 std::string Sandbox::reduce(const Script& script, std::string_view keys, std::string_view values, bool rereduce,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -42,13 +43,17 @@ class Sandbox {
   /// Why the script does not compile to a function, or nothing if it does.
   std::optional<std::string> compile_error(const Script& script);
 
-  /// For each document's JSON, a JSON array of the `[key, value]` pairs that the script passed to `emit`.
-  /// A document on which the script throws is logged and gives `[]`.
-  std::vector<std::string> map(const Script& script, std::span<const std::string> documents);
+  /// What a script has thrown, by the places of the documents.
+  using Thrown = std::map<std::size_t, std::string>;
 
-  /// For each document's JSON, a JSON array of the `[name, value, options]` triples that the script passed to `index`.
-  /// A document on which the script throws is logged and gives `[]`.
-  std::vector<std::string> index(const Script& script, std::span<const std::string> documents);
+  /// For each document's JSON, a JSON array of the `[key, value]` pairs that the script passed to `emit`.
+  /// A document on which the script throws is logged, is noted in `thrown`, and gives `[]`.
+  std::vector<std::string> map(const Script& script, std::span<const std::string> documents, Thrown* thrown = nullptr);
+
+  /// For each document's JSON, a JSON array with the first four arguments of each call of `index`, padded with null.
+  /// A document on which the script throws is logged, is noted in `thrown`, and gives `[]`.
+  std::vector<std::string> index(const Script& script, std::span<const std::string> documents,
+                                 Thrown* thrown = nullptr);
 
   /// The JSON result of `script(keys, values, rereduce)`, where `keys` and `values` are JSON. If the script throws,
   /// that is logged and the result is `null`. Throws `timeout` at the budget's deadline.

@@ -27,12 +27,13 @@ class Number {
 
   Number& operator+=(const Number& other);
   Number squared() const;
+  bool is_exact() const { return is_exact_; }
+  double as_double() const { return is_exact_ ? static_cast<double>(integer_) : real_; }
   bool operator<(const Number& other) const;
 
  private:
   static Number exact(__int128_t integer);
   static Number approximate(double real);
-  double as_double() const { return is_exact_ ? static_cast<double>(integer_) : real_; }
 
   __int128_t integer_;
   double real_ = 0;

@@ -148,6 +148,7 @@ void Highlighter::add_leaf(const Query& leaf, std::string_view field) {
   if (const auto* term = node_in_field<TermQuery>(leaf, field)) terms_.insert(term->term);
   if (const auto* range = node_in_field<TermRangeQuery>(leaf, field)) ranges_.push_back(range);
   if (const auto* wildcard = node_in_field<WildcardQuery>(leaf, field)) patterns_.push_back(pattern_of(*wildcard));
+  if (const auto* regex = node_in_field<RegexQuery>(leaf, field)) patterns_.push_back(pattern_of(*regex));
   if (const auto* fuzzy = node_in_field<FuzzyQuery>(leaf, field)) patterns_.push_back(pattern_of(*fuzzy));
   if (const auto* phrase = node_in_field<PhraseQuery>(leaf, field)) phrases_.push_back(phrase);
 }

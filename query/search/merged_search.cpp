@@ -30,6 +30,7 @@ class MergedSearch final : public SearchShard {
     for (const auto& part : parts_) {
       auto reply = part.search->find_hits(matching, request);
       merged.total += reply.total;
+      merged.examined += reply.examined;
       merged.facets.add(reply.facets, budget_);
       for (std::size_t i = 0; i < merged.lists.size(); ++i) {
         auto& [total, positions] = merged.lists[i];

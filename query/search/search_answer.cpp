@@ -1,5 +1,6 @@
 #include "query/search/search_answer.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "base/json/json_writer.hpp"
@@ -15,6 +16,19 @@ void put_sort_value(JsonWriter& json, const SortValue& value) {
   } else {
     json.null();
   }
+}
+
+void put_typed_sort_value(JsonWriter& json, const SortValue& value, bool is_score) {
+  json.begin_object().member("@type", is_score ? "float" : std::holds_alternative<double>(value) ? "double" : "string");
+  put_sort_value(json.key("value"), value);
+  json.end_object();
+}
+
+void keep_commonest(ValueCounts& field, std::size_t most) {
+  std::vector<std::pair<std::string, std::uint64_t>> counts(field.counts.begin(), field.counts.end());
+  std::ranges::stable_sort(counts, std::greater(), [](const auto& one) { return one.second; });
+  counts.resize(std::min(most, counts.size()));
+  field.counts = {counts.begin(), counts.end()};
 }
 
 void put_facets(JsonWriter& json, const Facets& facets) {
@@ -41,12 +55,18 @@ void put_facets(JsonWriter& json, const Facets& facets) {
 class SearchAnswer final : public ResultWriter {
  public:
   SearchAnswer(std::unique_ptr<Searcher> searcher, std::shared_ptr<const FieldIndex> index, SearchOptions options,
-               Budget& budget)
+               QueryReport& report, Budget& budget)
       : searcher_(std::move(searcher)),
         index_(std::move(index)),
         options_(std::move(options)),
         budget_(budget),
         result_(searcher_->search(options_.request)) {
+    report.rows_examined = result_.examined;
+    report.rows_returned = result_.hits.size();
+    for (const auto& group : result_.groups) report.rows_returned += group.hits.size();
+    for (auto& field : result_.facets.counts) {
+      if (options_.top_counts) keep_commonest(field, *options_.top_counts);
+    }
     for (const auto& field : options_.highlight_fields) {
       budget_.spend(16);
       highlighters_.try_emplace(field, options_.request.query, field, index_->analyzers().of(field),
@@ -72,13 +92,34 @@ class SearchAnswer final : public ResultWriter {
   }
 
  private:
+  bool is_nouveau() const { return options_.dialect == Dialect::nouveau; }
+
+  void put_order(JsonWriter& json, const Hit& hit) const {
+    const auto& order = options_.request.order;
+    json.key("order").begin_array();
+    for (std::size_t i = 0; i <= hit.order.size(); ++i) {
+      const bool is_id = i == hit.order.size();
+      const auto value = is_id ? SortValue(hit.id) : hit.order[i];
+      const bool is_score = !is_id && order.at(i).by == SortField::By::score;
+      is_nouveau() ? put_typed_sort_value(json, value, is_score) : put_sort_value(json, value);
+    }
+    json.end_array();
+  }
+
   /// A grouped answer has an empty `rows` too, since the SDKs' models require one.
   void put_head(std::string& out) {
     JsonWriter json(out);
-    json.begin_object().member("total_rows", result_.total);
+    json.begin_object();
+    if (is_nouveau()) {
+      json.member("total_hits", result_.total).member("total_hits_relation", "EQUAL_TO");
+      if (result_.facets.counts.empty()) json.key("counts").null();
+      if (result_.facets.ranges.empty()) json.key("ranges").null();
+    } else if (!options_.request.omits_total) {
+      json.member("total_rows", result_.total);
+    }
     if (!options_.request.groups) json.member("bookmark", result_.bookmark());
     put_facets(json, result_.facets);
-    json.key("rows").begin_array();
+    json.key(is_nouveau() ? "hits" : "rows").begin_array();
     hits_ = &result_.hits;
   }
 
@@ -97,9 +138,8 @@ class SearchAnswer final : public ResultWriter {
     budget_.spend_bytes(stored.text().size());
 
     JsonWriter json(out);
-    json.begin_object().member("id", hit.id).key("order").begin_array();
-    for (const auto& value : hit.order) put_sort_value(json, value);
-    json.value(hit.id).end_array().key("fields").begin_object();
+    put_order(json.begin_object().member("id", hit.id), hit);
+    json.key("fields").begin_object();
     for (const auto& field : stored.members()) {
       if (!options_.include_fields || options_.include_fields->contains(field.name.as_string())) json.raw(field.text());
     }
@@ -138,8 +178,8 @@ class SearchAnswer final : public ResultWriter {
 }  // namespace
 
 std::unique_ptr<ResultWriter> answer_search(std::unique_ptr<Searcher> searcher, std::shared_ptr<const FieldIndex> index,
-                                            SearchOptions options, Budget& budget) {
-  return std::make_unique<SearchAnswer>(std::move(searcher), std::move(index), std::move(options), budget);
+                                            SearchOptions options, QueryReport& report, Budget& budget) {
+  return std::make_unique<SearchAnswer>(std::move(searcher), std::move(index), std::move(options), report, budget);
 }
 
 }  // namespace sectional::search

@@ -49,12 +49,14 @@ SearchResult Searcher::search(SearchRequest request) {
 
   const Matching matching{std::move(request.query), result.start.statistics};
   HitRequest hits{std::move(request.order), result.start.position, request.limit, std::move(request.facets)};
+  hits.omits_total = request.omits_total;
   if (request.groups) {
     hits.group_by = request.groups->group_by;
     for (auto& head : shard_->find_groups(matching, *request.groups)) hits.group_keys.push_back(std::move(head.key));
   }
   auto reply = shard_->find_hits(matching, hits);
   result.total = reply.total;
+  result.examined = reply.examined;
   result.facets = std::move(reply.facets);
   if (!request.groups) result.hits = hits_at(std::move(reply.lists.at(0).positions), hits.order);
   for (std::size_t i = 0; i < hits.group_keys.size(); ++i) {

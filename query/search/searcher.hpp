@@ -21,6 +21,8 @@ struct SearchRequest {
   std::string bookmark;
   Facets facets;
   std::optional<GroupRequest> groups;
+  /// Whether the result's `total` may be too low.
+  bool omits_total = false;
 };
 
 struct Hit {
@@ -39,6 +41,8 @@ struct Group {
 struct SearchResult {
   /// The number of all matches, including those before the bookmark.
   std::uint64_t total = 0;
+  /// How many matches were visited.
+  std::uint64_t examined = 0;
   /// Empty in a grouped search.
   std::vector<Hit> hits;
   std::vector<Group> groups;
@@ -58,7 +62,7 @@ class Searcher {
   /// `merge_searches` makes one `SearchShard` of a scope that has several.
   explicit Searcher(std::unique_ptr<SearchShard> shard) : shard_(std::move(shard)) {}
 
-  /// Each call visits every match, so ask for few large pages. Throws `bad_request` for a query with more than
+  /// A call may visit every match, so ask for few large pages. Throws `bad_request` for a query with more than
   /// `kMaxQueryTerms` terms, and for a bookmark that is damaged or of another search.
   SearchResult search(SearchRequest request);
 

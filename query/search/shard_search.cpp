@@ -6,6 +6,7 @@
 #include "query/search/index/rows.hpp"
 #include "query/search/match/list_cursor.hpp"
 #include "query/search/match/matcher.hpp"
+#include "query/search/match/score_bounds.hpp"
 #include "query/search/top_groups.hpp"
 
 namespace sectional::search {
@@ -34,17 +35,25 @@ void offer(std::vector<std::string>& heap, const std::string& position, std::siz
   std::ranges::push_heap(heap);
 }
 
+/// Whether the hits can be found without every match: they go by score or by id, and nothing is counted.
+bool may_stop_early(const HitRequest& request) {
+  const auto& order = request.order;
+  const bool is_by_score = order.size() == 1 && order[0].by == SortField::By::score && order[0].descending;
+  return (order.empty() || is_by_score) && request.facets.empty() && !request.group_by;
+}
+
 class LocalShard final : public SearchShard {
  public:
   LocalShard(std::unique_ptr<IndexReader> reader, Budget& budget) : reader_(std::move(reader)), budget_(budget) {}
 
   Statistics add_statistics(Statistics terms) override {
     const std::string* field = nullptr;
-    FieldTotals totals;
+    RowSummary totals;
     for (auto& entry : terms) {
       if (field == nullptr || *field != entry.term.field) {
         field = &entry.term.field;
-        totals = FieldTotals::decode(summarise(list_prefix(RowKind::field, *field), true).reduction);
+        totals = {};
+        totals.add(summarise(list_prefix(RowKind::field, *field), true).reduction);
       }
       entry.documents += summarise(list_prefix(RowKind::term, *field, entry.term.term), false).count;
       entry.field_documents += totals.documents;
@@ -69,6 +78,15 @@ class LocalShard final : public SearchShard {
   }
 
   HitReply find_hits(const Matching& matching, const HitRequest& request) override {
+    const auto* term = std::get_if<TermQuery>(&matching.query.node);
+    if (may_stop_early(request) && (request.omits_total || term != nullptr)) {
+      auto reply = first_hits(matching, request);
+      if (!request.omits_total)
+        reply.total = summarise(list_prefix(RowKind::term, term->field, term->term), false).count;
+      reply.lists.front().total = reply.total;
+      return reply;
+    }
+
     Needs needs{.values = !request.facets.empty()};
     if (request.group_by) needs.add(*request.group_by);
     for (const auto& field : request.order) needs.add(field);
@@ -93,6 +111,7 @@ class LocalShard final : public SearchShard {
       if (key > request.after) offer(list->second->positions, key, request.limit);
     });
     for (auto& list : reply.lists) std::ranges::sort_heap(list.positions);
+    reply.examined = reply.total;
     return reply;
   }
 
@@ -110,6 +129,42 @@ class LocalShard final : public SearchShard {
  private:
   Summary summarise(std::string_view prefix, bool with_reduction) {
     return reader_->summarise(KeyRange::with_prefix(prefix), with_reduction);
+  }
+
+  /// Leaves out the ranges of ids in which no document can displace a hit that has been found.
+  HitReply first_hits(const Matching& matching, const HitRequest& request) {
+    HitReply reply{.lists = std::vector<HitList>(1), .facets = request.facets};
+    if (request.limit == 0) return reply;
+    auto& best = reply.lists.front().positions;
+    const bool is_scored = !request.order.empty();
+    std::string position;
+    const auto position_of = [&](std::string_view id, double score) -> const std::string& {
+      position.clear();
+      put_position(position, request.order, {id, score});
+      return position;
+    };
+    const auto could_enter = [&](std::string_view id, double score) {
+      return best.size() < request.limit || position_of(id, score) < best.front();
+    };
+
+    const auto matcher = make_matcher(matching, *reader_, budget_);
+    ScoreBounds bounds(matching, *reader_, budget_);
+    const auto constant = is_scored ? bounds.constant_bound() : 0;
+    // In the order of ids, a position is an id.
+    auto id = is_scored ? std::string() : request.after;
+    const auto read = [&](const KeyRange& ids) {
+      for (id = std::max(id, ids.begin); matcher->seek(id) && ids.contains(matcher->id()); id += '\0') {
+        id = matcher->id();
+        if (constant && !could_enter(id, *constant)) return;
+        budget_.spend();
+        ++reply.examined;
+        if (position_of(id, is_scored ? matcher->score() : 0) > request.after) offer(best, position, request.limit);
+      }
+    };
+    constant ? read(KeyRange::all())
+             : bounds.visit([&](const KeyRange& ids, double bound) { return could_enter(ids.begin, bound); }, read);
+    std::ranges::sort_heap(best);
+    return reply;
   }
 
   template <class Visit>

@@ -42,6 +42,8 @@ struct HitRequest {
   Facets facets;
   std::optional<SortField> group_by;
   std::vector<std::string> group_keys;
+  /// Whether the totals may be too low, which spares a visit to each match.
+  bool omits_total = false;
 };
 
 struct HitList {
@@ -56,6 +58,8 @@ struct HitReply {
   /// One list for each of the request's `group_keys`, or a single list without `group_by`.
   std::vector<HitList> lists;
   Facets facets;
+  /// How many matches were visited.
+  std::uint64_t examined = 0;
 };
 
 struct ContentRequest {

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "query/index/document_counts.hpp"
 #include "query/index/stored_index.hpp"
 #include "query/index/view_row.hpp"
+#include "query/view/range_walk.hpp"
 #include "storage/shard/keys.hpp"
 
 namespace sectional {
@@ -16,41 +18,18 @@ constexpr std::uint64_t kLeastPageRows = 4;
 constexpr std::uint64_t kMostPageRows = 32;
 constexpr std::size_t kRowBytes = 512;
 
-/// Takes a cursor through a scan's ranges, as far as they lie inside `bounds`.
-class RangeWalk {
+/// A document with more rows than this has its first one remembered, so that its rows are not listed for each of them.
+constexpr std::size_t kMostRelistedRows = 64;
+constexpr std::size_t kMostRememberedDocuments = 16'384;
+
+KeyRange ids_of(const Scope& scope) {
+  return scope ? KeyRange::with_prefix(scope->id_prefix()) : KeyRange::all();
+}
+
+class NoRows final : public RowStream {
  public:
-  RangeWalk(std::shared_ptr<const RowsRequest> request, KeyRange bounds)
-      : request_(std::move(request)), bounds_(std::move(bounds)) {}
-
-  template <class AnyCursor>
-  bool next(AnyCursor& cursor) {
-    const auto& scan = request_->scan;
-    while (!cursor.next()) {
-      if (started_ == scan.ranges.size()) return false;
-      cursor.seek(scan.ranges[started_++].intersect(bounds_), scan.direction);
-    }
-    return true;
-  }
-
-  /// Starts an ascending scan at `key`, below its first range, and stops on that range's first row or ends the range.
-  /// Returns the count of the rows that it passed, and whether the cursor is on a row.
-  std::pair<std::uint64_t, bool> start_early(IndexCursor& cursor, std::string key) {
-    const auto& first = request_->scan.ranges[started_++];
-    cursor.seek({std::move(key), first.end}, Direction::ascending);
-    std::uint64_t passed = 0;
-    for (; cursor.next(); ++passed) {
-      if (cursor.key() >= first.begin) return {passed, true};
-    }
-    return {passed, false};
-  }
-
-  std::size_t range() const { return started_ - 1; }
-  const KeyRange& bounds() const { return bounds_; }
-
- private:
-  std::shared_ptr<const RowsRequest> request_;
-  KeyRange bounds_;
-  std::size_t started_ = 0;
+  const Row* next() override { return nullptr; }
+  std::optional<Document> document() override { return std::nullopt; }
 };
 
 class DocumentRows final : public RowStream {
@@ -60,7 +39,10 @@ class DocumentRows final : public RowStream {
       : store_(std::move(store)),
         shard_(*store_, budget, Isolation::snapshot),
         cursor_(shard_.reader(), Family::documents, keys::documents(store_->id())),
-        walk_(request, request->scope ? KeyRange::with_prefix(request->scope->id_prefix()) : KeyRange::all()) {}
+        scope_(request->scope),
+        walk_(request, ids_of(scope_)) {
+    walk_.start_late(cursor_, *this);
+  }
 
   const Row* next() override {
     if (!walk_.next(cursor_)) return nullptr;
@@ -69,17 +51,21 @@ class DocumentRows final : public RowStream {
   }
 
   std::optional<Document> document() override { return decode_winner(cursor_.key(), cursor_.value()); }
+  std::optional<std::string_view> body() override { return winner_body(cursor_.value()); }
 
-  std::uint64_t count(const Scope& scope, const KeyRange& range) {
-    if (!counters_) counters_ = shard_.counters(scope);
-    return count_documents(shard_, scope, *counters_, range.intersect(walk_.bounds()));
+  std::uint64_t count(const KeyRange& range) {
+    if (!counters_) counters_ = shard_.counters(scope_);
+    return count_documents(shard_, scope_, *counters_, range.intersect(walk_.bounds()));
   }
-  std::uint64_t offset(const RowsRequest& request, const KeyRange& lead_in) { return count(request.scope, lead_in); }
+  std::uint64_t offset(const KeyRange& lead_in) { return count(lead_in); }
+  std::uint64_t rows_before(const std::string& id) { return count_documents(shard_, {"", id}); }
+  std::string key_near(std::uint64_t rank) { return id_near(shard_, rank); }
 
  private:
   std::shared_ptr<const ShardStore> store_;
   ShardReader shard_;
   Cursor cursor_;
+  Scope scope_;
   RangeWalk walk_;
   Row row_;
   std::optional<Counters> counters_;
@@ -109,30 +95,62 @@ class LocalRows final : public RowStream {
   Row row_;
 };
 
+class ConflictedRows final : public RowStream {
+ public:
+  ConflictedRows(std::shared_ptr<const ShardStore> store, const std::shared_ptr<const RowsRequest>& request,
+                 Budget& budget)
+      : store_(std::move(store)),
+        shard_(*store_, budget, Isolation::snapshot),
+        cursor_(shard_.reader(), Family::changes, keys::conflicted(store_->id())),
+        walk_(request, ids_of(request->scope)) {}
+
+  const Row* next() override {
+    if (!walk_.next(cursor_)) return nullptr;
+    row_ = {walk_.range(), cursor_.key(), cursor_.key()};
+    return &row_;
+  }
+
+  std::optional<Document> document() override { return shard_.document(row_.id); }
+  std::uint64_t total(const Scope& scope) { return shard_.counters(scope).conflicted; }
+
+ private:
+  std::shared_ptr<const ShardStore> store_;
+  ShardReader shard_;
+  Cursor cursor_;
+  RangeWalk walk_;
+  Row row_;
+};
+
 class IndexRows final : public RowStream {
  public:
   IndexRows(std::shared_ptr<const ShardStore> store, const std::shared_ptr<const RowsRequest>& request, Budget& budget)
       : index_(std::move(store), request->scan.index, request->scope, request->min_sequence, budget),
         cursor_(index_.cursor()),
-        walk_(request, KeyRange::all()) {}
+        walk_(request, KeyRange::all()) {
+    walk_.start_late(*cursor_, *this);
+  }
 
   const Row* next() override {
-    if (!std::exchange(is_on_next_row_, false) && !walk_.next(*cursor_)) return nullptr;
-    const auto stored = ViewRow::decode(cursor_->value());
-    row_ = {walk_.range(), cursor_->key(), stored.id, stored.key, stored.value};
+    do {
+      if (!std::exchange(is_on_next_row_, false) && !walk_.next(*cursor_)) return nullptr;
+      const auto stored = ViewRow::decode(cursor_->value());
+      row_ = {walk_.range(), cursor_->key(), stored.id, stored.key, stored.value};
+    } while (!walk_.scan().distinct_within.empty() && !is_first_of_document());
     return &row_;
   }
 
   std::optional<Document> document() override { return index_.document(row_.id); }
 
-  std::uint64_t count(const Scope& /*scope*/, const KeyRange& range) { return index_.count(range); }
+  std::uint64_t count(const KeyRange& range) { return index_.count(range); }
+  std::uint64_t rows_before(const std::string& key) { return count({"", key}); }
+  std::string key_near(std::uint64_t rank) { return index_.key_near(rank); }
 
   /// Counts the rows before the scan's first range. Where it can, the scan's own cursor starts early and counts the
   /// last few of them, which saves each shard a seek.
-  std::uint64_t offset(const RowsRequest& request, KeyRange lead_in) {
-    const auto& first = request.scan.ranges.front();
+  std::uint64_t offset(KeyRange lead_in) {
+    const auto& first = walk_.scan().ranges.front();
     const bool leads_up_to_rows = !first.empty() && !lead_in.empty() && lead_in.end == first.begin;
-    if (request.scan.direction != Direction::ascending || !leads_up_to_rows) return index_.count(lead_in);
+    if (walk_.scan().direction != Direction::ascending || !leads_up_to_rows) return index_.count(lead_in);
     const auto counted = index_.count_except_tail(lead_in);
     const auto [passed, is_on_row] = walk_.start_early(*cursor_, std::move(*lead_in.end));
     is_on_next_row_ = is_on_row;
@@ -142,6 +160,24 @@ class IndexRows final : public RowStream {
   StoredIndex& index() { return index_; }
 
  private:
+  bool is_first_of_document() {
+    if (const auto known = first_rows_.find(row_.id); known != first_rows_.end()) return known->second == row_.position;
+    const auto& ranges = walk_.scan().distinct_within;
+    const auto is_scanned = [&](const std::string& key) {
+      const auto after = std::ranges::upper_bound(ranges, key, {}, &KeyRange::begin);
+      return after != ranges.begin() && std::prev(after)->contains(key);
+    };
+    auto keys = index_.keys_of_document(row_.id);
+    if (walk_.scan().direction == Direction::descending) std::ranges::reverse(keys);
+    const auto first = std::ranges::find_if(keys, is_scanned);
+    if (first == keys.end()) throw Error::corrupt("An index has a row that it does not list for its document.");
+    if (first_rows_.size() == kMostRememberedDocuments) first_rows_.clear();
+    if (keys.size() > kMostRelistedRows) first_rows_.emplace(row_.id, *first);
+    return *first == row_.position;
+  }
+
+  /// The keys of some documents' first rows, by id.
+  std::map<std::string, std::string, std::less<>> first_rows_;
   StoredIndex index_;
   std::unique_ptr<IndexCursor> cursor_;
   RangeWalk walk_;
@@ -214,15 +250,19 @@ class ChangeRows final : public RowStream {
   ChangeRows(std::shared_ptr<const ShardStore> store, const ChangesRequest& request, Budget& budget)
       : store_(std::move(store)),
         shard_(*store_, budget, Isolation::snapshot),
-        cursor_(shard_.reader(), Family::changes, keys::changes(store_->id(), request.scope)) {
+        cursor_(shard_.reader(), Family::changes, keys::changes(store_->id(), request.scope)),
+        hashes_(request.hashes) {
+    if (hashes_ && request.scope && !hashes_->contains(routing_hash(request.scope->text()))) return;
     if (!request.scope && request.after >= store_->last_sequence()) return;
     cursor_.seek({keys::sequence(request.after + 1), keys::sequence(request.through + 1)}, request.direction);
   }
 
   const Row* next() override {
-    if (!cursor_.next()) return nullptr;
-    row_ = {0, cursor_.key(), cursor_.value()};
-    return &row_;
+    while (cursor_.next()) {
+      row_ = {0, cursor_.key(), cursor_.value()};
+      if (!hashes_ || hashes_->contains(routing_hash(routing_key(row_.id, store_->partitioned())))) return &row_;
+    }
+    return nullptr;
   }
 
   std::optional<Document> document() override { return shard_.document(row_.id); }
@@ -231,17 +271,23 @@ class ChangeRows final : public RowStream {
   std::shared_ptr<const ShardStore> store_;
   ShardReader shard_;
   Cursor cursor_;
+  const std::optional<HashRange> hashes_;
   Row row_;
 };
 
 template <class Rows>
 RowsReply counted(std::unique_ptr<Rows> rows, const RowsRequest& request) {
   RowsReply reply;
+  if (request.only_counts) {
+    for (const auto& range : request.scan.ranges) reply.total += rows->count(range);
+    reply.rows = std::make_unique<NoRows>();
+    return reply;
+  }
   if (const auto& within = request.count_within) {
     const auto& scan = request.scan;
-    reply.total = rows->count(request.scope, *within);
+    reply.total = rows->count(*within);
     if (!scan.ranges.empty() && reply.total > 0) {
-      reply.offset = rows->offset(request, within->intersect(scan.ranges.front().lead_in(scan.direction)));
+      reply.offset = rows->offset(within->intersect(scan.ranges.front().lead_in(scan.direction)));
     }
   }
   reply.rows = std::move(rows);
@@ -253,8 +299,14 @@ RowsReply counted(std::unique_ptr<Rows> rows, const RowsRequest& request) {
 RowsReply read_rows(const std::shared_ptr<const ShardStore>& store, const std::shared_ptr<const RowsRequest>& request,
                     Budget& budget) {
   if (request->local) return {std::make_unique<LocalRows>(store, request, budget)};
+  if (request->conflicted) {
+    auto rows = std::make_unique<ConflictedRows>(store, request, budget);
+    const auto total = rows->total(request->scope);
+    return {std::move(rows), total};
+  }
   if (!request->scan.index) return counted(std::make_unique<DocumentRows>(store, request, budget), *request);
   auto rows = std::make_unique<IndexRows>(store, request, budget);
+  if (request->only_counts) return counted(std::move(rows), *request);
   auto& index = rows->index();
   auto reply = counted(std::move(rows), *request);
   reply.stale_at = index.stale_at();

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "model/routing.hpp"
 #include "query/row_stream.hpp"
 #include "storage/shard/shard_store.hpp"
 
@@ -19,6 +20,10 @@ struct RowsRequest {
   std::optional<KeyRange> count_within;
   /// Whether a scan without an index reads the `_local` documents instead of the ordinary ones.
   bool local = false;
+  /// Whether it reads only the documents that have conflicts.
+  bool conflicted = false;
+  /// Whether the reply has no rows, and as its `total` the number of those in the scan's ranges.
+  bool only_counts = false;
 };
 
 struct RowsReply {
@@ -40,6 +45,8 @@ struct ChangesRequest {
   Sequence after = 0;
   Sequence through = 0;
   Direction direction = Direction::ascending;
+  /// If set, only the documents that have these routing hashes.
+  std::optional<HashRange> hashes;
 };
 
 /// Streams the changed documents in sequence order. A row's position is its sequence, as a fixed64.

@@ -52,13 +52,19 @@ ViewIndex::ViewIndex(Script map, const Script& reduce, ViewOptions options, Sand
       reducer_(needs_reducer(reduce) ? make_reducer(reduce, sandbox, settings) : nullptr) {}
 
 std::vector<std::vector<IndexRow>> ViewIndex::rows_of(std::span<const Document> documents) const {
+  DocumentFailures ignored;
+  return rows_and_failures(documents, ignored);
+}
+
+std::vector<std::vector<IndexRow>> ViewIndex::rows_and_failures(std::span<const Document> documents,
+                                                                DocumentFailures& failures) const {
   std::vector<std::string> inputs;
   inputs.reserve(documents.size());
   for (const auto& document : documents) {
     inputs.push_back(
         document_json(document, {.conflicts = true, .local_seq = options_.local_seq, .deleted_conflicts = true}));
   }
-  const auto outputs = sandbox_.map(map_, inputs);
+  const auto outputs = sandbox_.map(map_, inputs, &failures);
   std::vector<std::vector<IndexRow>> rows;
   rows.reserve(documents.size());
   for (std::size_t i = 0; i < documents.size(); ++i) {

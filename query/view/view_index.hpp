@@ -24,6 +24,8 @@ class ViewIndex final : public IndexDefinition {
   ViewIndex(Script map, const Script& reduce, ViewOptions options, Sandbox& sandbox, const Settings& settings);
 
   std::vector<std::vector<IndexRow>> rows_of(std::span<const Document> documents) const override;
+  std::vector<std::vector<IndexRow>> rows_and_failures(std::span<const Document> documents,
+                                                       DocumentFailures& failures) const override;
   bool includes_design_documents() const override { return options_.include_design; }
   Collation collation() const override { return options_.collation; }
   std::optional<KeyRange> summarised_keys() const override { return KeyRange::all(); }

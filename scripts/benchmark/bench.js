@@ -28,8 +28,10 @@ export class Bench {
   /**
    * @param {number} size the number of documents that the workloads start with
    * @param {number} seconds
+   * @param {Target} [peer] a CouchDB
    */
-  constructor(size, seconds) {
+  constructor(size, seconds, peer) {
+    this.peer = peer;
     this.size = size;
     this.seconds = seconds;
     const floor = join(dirname(this.#binary), 'bench_floor');

@@ -133,11 +133,13 @@ export class Database {
     return rows[0].value.count;
   }
 
-  /** A sort is refused without an index, so an answer proves that there is one. @param {string} scope */
+  /** The query waits for its index, so an answer proves that it is built. @param {string} scope */
   async #countInMango(scope) {
     const query = {
       selector: { value: { $gte: 0 } },
       sort: ['value'],
+      // Without this, a partition would sort in memory while the index is being built.
+      use_index: scope ? 'mango' : 'global-mango',
       limit: 2 * READINGS_A_PARTITION,
     };
     return (await this.send('POST', `${scope}/_find`, query)).docs.length;

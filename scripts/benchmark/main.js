@@ -3,6 +3,7 @@ import { parseArgs } from 'node:util';
 import { Bench, loadDatabase } from './bench.js';
 import { ratioChart } from './chart.js';
 import { conditions, figure, figureTable, workloadTable } from './report.js';
+import { AGGREGATION } from './studies/aggregation.js';
 import { BACKUP } from './studies/backup.js';
 import { CLUSTER } from './studies/cluster.js';
 import { FOOTPRINTS } from './studies/footprint.js';
@@ -10,6 +11,9 @@ import { GROWTH } from './studies/growth.js';
 import { LIFECYCLE } from './studies/lifecycle.js';
 import { PARTITIONS } from './studies/partitions.js';
 import { PRESSURE } from './studies/pressure.js';
+import { QUESTIONS } from './studies/questions.js';
+import { TENANTS } from './studies/tenants.js';
+import { UPDATES } from './studies/updates.js';
 import { Target } from './target.js';
 import { WORKLOADS } from './workloads.js';
 
@@ -24,6 +28,10 @@ const STUDIES = [
   ...PRESSURE,
   ...PARTITIONS,
   ...FOOTPRINTS,
+  ...UPDATES,
+  ...QUESTIONS,
+  ...AGGREGATION,
+  ...TENANTS,
   ...LIFECYCLE,
   ...BACKUP,
   ...CLUSTER,
@@ -145,7 +153,7 @@ async function run(choices) {
   const { peer, size, seconds, workloads, disk, studies } = choices;
   // A wrong URL or login should fail now, not after Sectional's data is loaded.
   await peer?.send({ method: 'GET', path: '/_active_tasks' });
-  const bench = new Bench(size, seconds);
+  const bench = new Bench(size, seconds, peer);
   console.log(conditions(size, seconds));
   if (workloads.length > 0 || disk) await compareWithPeer(bench, choices);
   for (const { name, measure } of studies) {

@@ -18,6 +18,7 @@ const SCRIPT = fileURLToPath(new URL('replay.lua', import.meta.url));
  * @property {number} connections
  * @property {number} seconds
  * @property {AbortSignal} [until] ends the run early
+ * @property {boolean} [isRemote] whether wrk stands for clients on other machines, and so runs only on idle cores
  * @property {[string, number]} expect a text, and how many times a right answer holds it
  */
 
@@ -47,9 +48,10 @@ export function writeRequests(file, target, requests) {
  */
 export async function runWrk(
   target,
-  { file, connections, seconds, until, expect: [marker, occurrences] },
+  { file, connections, seconds, until, isRemote, expect: [marker, occurrences] },
 ) {
-  const running = promisify(execFile)('wrk', [
+  const running = promisify(execFile)(isRemote ? 'chrt' : 'wrk', [
+    ...(isRemote ? ['--idle', '0', 'wrk'] : []),
     ...['--threads=1', `--connections=${connections}`, `--duration=${seconds}s`, '--timeout=60s'],
     ...[`--script=${SCRIPT}`, target.origin, '--', file, SERIAL, marker, String(occurrences)],
     String(++runs * SERIALS_A_RUN),

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 
 /** Linux reports process times in hundredths of a second on every architecture that Node has. */
 const TICKS_A_SECOND = 100;
@@ -44,4 +44,31 @@ export function processTree(pid) {
  */
 export function cpuSeconds(pid) {
   return processTree(pid).reduce((sum, { ticks }) => sum + ticks, 0) / TICKS_A_SECOND;
+}
+
+/**
+ * The process of this user that listens on an IPv4 port of this machine, if there is one.
+ * @param {number} port
+ */
+export function listenerOn(port) {
+  const LISTENING = '0A';
+  const inode = readFileSync('/proc/net/tcp', 'utf8')
+    .split('\n')
+    .map((line) => line.trim().split(/\s+/))
+    .find(
+      ([, local, , state]) => state === LISTENING && parseInt(local.split(':')[1], 16) === port,
+    )?.[9];
+  const hasSocket = (/** @type {string} */ pid) => {
+    try {
+      return readdirSync(`/proc/${pid}/fd`).some(
+        (fd) => readlinkSync(`/proc/${pid}/fd/${fd}`) === `socket:[${inode}]`,
+      );
+    } catch {
+      return false;
+    }
+  };
+  const pid = readdirSync('/proc')
+    .filter((name) => /^\d+$/.test(name))
+    .find(hasSocket);
+  return pid === undefined ? undefined : Number(pid);
 }

@@ -29,15 +29,15 @@ constexpr auto kTextSettings = std::to_array<TextDefault>({
     {"chttpd_auth", "x_auth_roles", "X-Auth-CouchDB-Roles"},
     {"chttpd_auth", "x_auth_token", "X-Auth-CouchDB-Token"},
     {"cors", "origins", ""},
-    {"cors", "methods", "COPY, DELETE, GET, HEAD, OPTIONS, POST, PUT"},
+    {"cors", "methods", "COPY, DELETE, GET, HEAD, OPTIONS, PATCH, POST, PUT"},
     {"cors", "headers",
      "accept, accept-language, authorization, content-encoding, content-language, content-length, content-range, "
-     "content-type, destination, expires, if-match, if-none-match, if-range, last-event-id, last-modified, origin, "
-     "pragma, "
+     "content-type, destination, expires, idempotency-key, if-match, if-none-match, if-range, last-event-id, "
+     "last-modified, origin, pragma, "
      "range, x-couch-full-commit, x-couch-id, x-couch-persist, x-couchdb-www-authenticate, x-requested-with"},
     {"cors", "exposed_headers",
-     "content-type, cache-control, accept-ranges, content-range, etag, location, server, x-couch-id, "
-     "x-couch-request-id, x-couch-update-newrev"},
+     "content-type, cache-control, accept-ranges, content-range, etag, idempotent-replayed, location, server, "
+     "x-couch-id, x-couch-request-id, x-couch-update-newrev"},
 });
 
 const TextDefault* find_setting(const SettingName& name) {

@@ -1,5 +1,6 @@
 #include "server/access/authenticator.hpp"
 
+#include "base/async/waits.hpp"
 #include "base/text.hpp"
 #include "server/catalog/catalog.hpp"
 #include "server/rights/security.hpp"
@@ -13,12 +14,6 @@ std::shared_ptr<const AccessSettings> first_settings(Config& config) {
   const SettingName secret{"chttpd_auth", "secret"};
   if (!config.values().contains(secret)) config.change(secret, to_hex(random_bytes(32)));
   return std::make_shared<AccessSettings>(config.values());
-}
-
-Task<void> sleep_until(Executor& home, Deadline when) {
-  Pending<void> woken(home);
-  const auto timer = home.at(when, [deliver = woken.deliver()] { deliver.result_of([] {}); });
-  co_await woken;
 }
 
 /// API keys are exempt, since their passwords are too long to guess. So are admins, who must be able to log in and

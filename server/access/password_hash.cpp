@@ -72,8 +72,9 @@ std::optional<PasswordHash> PasswordHash::of_user(JsonView document) {
 
   const auto digest = digest_named(document["pbkdf2_prf"].string_or("sha"));
   const auto iterations = parse_integer<int>(document["iterations"].text());
-  if (!scheme.equals("pbkdf2") || !digest || !iterations || *iterations < 1) return std::nullopt;
-  return PasswordHash{*digest, key.as_string(), salt.as_string(), *iterations};
+  const bool wraps_simple = scheme.equals("simple+pbkdf2");
+  if (!(scheme.equals("pbkdf2") || wraps_simple) || !digest || !iterations || *iterations < 1) return std::nullopt;
+  return PasswordHash{*digest, key.as_string(), salt.as_string(), *iterations, wraps_simple};
 }
 
 bool PasswordHash::is_member(JsonView name) {
@@ -83,6 +84,7 @@ bool PasswordHash::is_member(JsonView name) {
 }
 
 bool PasswordHash::matches(std::string_view password) const {
+  if (wraps_simple) return secrets_equal(derive(*this, derive({Digest::sha1, {}, salt, 0}, password)), key);
   return secrets_equal(derive(*this, password), key);
 }
 

@@ -23,6 +23,8 @@ struct PasswordHash {
   std::string salt;
   /// 0 for the `simple` scheme: one SHA-1 of the password and the salt.
   int iterations = 0;
+  /// Whether PBKDF2 is applied to the password's `simple` hash. That is the scheme `simple+pbkdf2`.
+  bool wraps_simple = false;
 
   /// Hashes a password with PBKDF2 and SHA-256. It is slow on purpose, and so is `matches`.
   static PasswordHash of(std::string_view password, std::string salt, int iterations);

@@ -16,6 +16,8 @@ struct SessionToken {
   /// The session's id, which every renewal of the token keeps: the time of the login, and some random bytes.
   std::string session;
   std::string mac;
+  /// Whether the token has CouchDB's form: its time is in seconds, and its MAC follows that and covers only the salt.
+  bool is_couchdbs = false;
 
   /// The id of a session that starts now.
   static std::string new_session(WallTime now);

@@ -5,7 +5,7 @@
 #include "server/backup/restoration.hpp"
 #include "server/shard/pending_applies.hpp"
 #include "server/write/design_writes.hpp"
-#include "server/write/writes.hpp"
+#include "server/write/submission.hpp"
 #include "storage/shard/mutation_codec.hpp"
 
 namespace sectional {

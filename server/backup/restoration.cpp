@@ -60,6 +60,17 @@ class Checker {
     restoration_.before.emplace_back(std::move(local));
   }
 
+  void take(KeepAnswer keep) {
+    expect(!keep.owner || (partitioned_ && keep.kept.hash == routing_hash(keep.owner->text())),
+           "The answer for an idempotency key is misplaced.");
+    restoration_.after.emplace_back(std::move(keep));
+  }
+
+  void take(CountUsage count) {
+    expect(partitioned_ && count.owner && count.is_total, "A partition's usage is misplaced.");
+    restoration_.after.emplace_back(std::move(count));
+  }
+
   void take(UploadChunk chunk) {
     expect(chunk.blob_name.size() == kBlobNameBytes && chunk.bytes.size() == kChunkBytes, "A chunk is malformed.");
     restoration_.chunks.emplace_back(std::move(chunk));

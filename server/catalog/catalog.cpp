@@ -56,6 +56,12 @@ std::vector<std::shared_ptr<Database>> Catalog::list(const KeyRange& names) cons
   return found;
 }
 
+std::vector<std::shared_ptr<Database>> Catalog::list_shown(const KeyRange& names) const {
+  auto shown = list(names);
+  std::erase_if(shown, [](const auto& database) { return database->name() == kAuditDatabase; });
+  return shown;
+}
+
 void Catalog::create(const NewDatabase& wanted) {
   const auto& settings = context_.settings;
   check_database_name(wanted.name);
@@ -130,7 +136,7 @@ void Catalog::change_policies(Database& database, const std::function<void(clust
     auto encoded = encode_record(record);
     if (encoded.size() > kMostPolicyBytes) {
       throw Error::too_large(
-          "The keys of a database's closed and read-only partitions take at most 512 KiB. Open some with _quotas.");
+          "The partitions that a database's _quotas lists take at most 512 KiB. Leave more of them to its default.");
     }
     // Nodes read the record again when the entry changes.
     auto puts = also;
@@ -176,8 +182,9 @@ void Catalog::set_security(Database& database, const Security& security, std::st
 
 void Catalog::add(const std::shared_ptr<Database>& database, DatabaseEvents::Kind event) {
   const std::lock_guard lock(mutex_);
-  subscriptions_[database->name()] = events_.follow(database->name(), database->signal());
   databases_[database->name()] = database;
+  if (database->name() == kAuditDatabase) return;
+  subscriptions_[database->name()] = events_.follow(database->name(), database->signal());
   events_.record(database->name(), event);
 }
 

@@ -54,6 +54,8 @@ class Catalog {
   std::shared_ptr<Database> at(std::string_view name) const;
   /// In the order of their names.
   std::vector<std::shared_ptr<Database>> list(const KeyRange& names = {}) const;
+  /// The same without the audit log's, which clients are not shown.
+  std::vector<std::shared_ptr<Database>> list_shown(const KeyRange& names = {}) const;
 
   /// Throws for an illegal or taken name, and for too many shards.
   void create(const NewDatabase& wanted);

@@ -86,7 +86,13 @@ void Database::follow(const std::shared_ptr<const cluster::Routes>& routes) {
   const bool is_first = before->entry.shards.empty();
   follow_timeline();
   follow_policies();
+  const bool has_other_indexes =
+      entry.unique_indexes != before->entry.unique_indexes || entry.proposed_indexes != before->entry.proposed_indexes;
+  if (has_other_indexes) shared_->set_unique_indexes(entry);
   shared_->set_routes(routes);
+  if (has_other_indexes) {
+    for (const auto& [number, replica] : routes->replicas) replica->data()->follow_definitions();
+  }
   adopt(entry.record);
 
   const bool has_new_shards = routes->since != before->since;
@@ -152,7 +158,10 @@ void Database::compact(HashRange range, Compaction kind, std::atomic<bool>& canc
     const auto apply = [&](std::vector<Mutation> mutations) {
       apply_and_wait(shared_, {shard.range, shard.number}, cluster::WriteKind::mutations, std::move(mutations));
     };
-    replica->second->data()->compact(apply, kind, cancelled);
+    const auto data = replica->second->data();
+    if (replica->second->serves())
+      forget_answers(apply, data->store(), Scope(), time_.wall() - KeptAnswer::kLifetime, cancelled);
+    data->compact(apply, kind, cancelled);
   }
 }
 

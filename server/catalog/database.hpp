@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <functional>
 #include <limits>
@@ -11,6 +12,8 @@
 #include "base/time_source.hpp"
 #include "server/catalog/design_catalog.hpp"
 #include "server/catalog/sequence_token.hpp"
+#include "server/limits/index_uses.hpp"
+#include "server/limits/partition_rates.hpp"
 #include "server/limits/traffic_sketch.hpp"
 #include "server/limits/usage.hpp"
 #include "server/shard/change_signal.hpp"
@@ -81,7 +84,9 @@ class Database {
   void compact(HashRange range, Compaction kind, std::atomic<bool>& cancelled) const;
 
   TrafficSketch& traffic() const { return traffic_; }
-  Tenant tenant() const { return tenant_named(uuid()); }
+  IndexUses& index_uses() const { return index_uses_; }
+  PartitionRates& partition_rates() const { return partition_rates_; }
+  Tenant tenant() const { return tenant_; }
   Usage& usage() const { return usage_; }
   Counters counters(const Scope& scope, Budget& budget) const;
 
@@ -101,6 +106,12 @@ class Database {
   bool is_resharding() const;
   /// Held for as long as this node uses the resharding lock in the database's entry.
   std::mutex& resharding_mutex() { return resharding_mutex_; }
+
+  /// Held by an operation that is validated anew, so that those of one partition or document do not keep undoing each
+  /// other's validation.
+  std::mutex& revalidation_mutex(std::string_view id) const {
+    return revalidation_mutexes_[hash_of(id) % revalidation_mutexes_.size()];
+  }
 
   ChangeSignal& signal() const { return *signal_; }
   std::shared_ptr<const SequenceTokens> tokens() const;
@@ -139,8 +150,12 @@ class Database {
 
   mutable std::atomic<Sequence> settled_ = 0;
   mutable TrafficSketch traffic_{time_};
+  mutable IndexUses index_uses_;
   mutable Usage usage_;
+  mutable PartitionRates partition_rates_;
+  const Tenant tenant_ = tenant_named(identity_.uuid);
   std::mutex resharding_mutex_;
+  mutable std::array<std::mutex, 4> revalidation_mutexes_;
 };
 
 }  // namespace sectional

@@ -161,16 +161,25 @@ void DesignCatalog::refresh(Budget& budget) {
 void DesignCatalog::list(std::shared_ptr<const DesignSet> designs, bool unlocks) {
   const auto& context = database_->context;
   const auto bodies = bodies_of(*designs);
+  const auto unique_sources = designs->unique_sources();
   // Other nodes ask for them as soon as they are listed, and must find them even if this node is lost then.
   adopt(std::move(designs), bodies);
   context.messenger.ask_others(*context.directory.roster(), cluster::OfferDesigns{database_->names({}), bodies},
                                kLongestTransfer);
+  change_entry([&](cluster::DatabaseEntry& entry) {
+    entry.designs = digest_of(bodies);
+    entry.unique_indexes = unique_sources;
+    entry.has_unlisted_indexes = false;
+    if (unlocks) entry.end_design_write();
+  });
+}
+
+void DesignCatalog::change_entry(const std::function<void(cluster::DatabaseEntry&)>& change) const {
   database_->change([&](cluster::DatabaseEntry& entry) {
     if (entry.design_writer != database_->self()) {
       throw Error::unavailable("The change may or may not take effect. This node lost its lease meanwhile.");
     }
-    entry.designs = digest_of(bodies);
-    if (unlocks) entry.design_writer.reset();
+    change(entry);
     return true;
   });
 }
@@ -242,7 +251,7 @@ void DesignCatalog::unlock() {
     if (entry.design_writer != database_->self()) return false;
     // The writer has listed nothing, but may have committed something.
     database_->doubts_designs = true;
-    entry.design_writer.reset();
+    entry.end_design_write();
     return true;
   });
 }

@@ -13,8 +13,9 @@
 namespace sectional {
 
 namespace cluster {
+struct DatabaseEntry;
 struct SharedDatabase;
-}
+}  // namespace cluster
 
 /// A database's design documents. The directory lists their digest, and every node stores their bodies, so a node needs
 /// no shard to know them. The shards hold them too, as the documents that clients see. A writer takes a lock in the
@@ -36,6 +37,8 @@ class DesignCatalog {
   std::mutex& write_mutex() { return write_mutex_; }
   /// Makes these the design documents, and their indexes the database's indexes, on every node that serves. It blocks.
   void publish(std::shared_ptr<const DesignSet> designs);
+  /// Changes the database's entry, provided that this node still holds the lock. It blocks.
+  void change_entry(const std::function<void(cluster::DatabaseEntry&)>& change) const;
   /// Frees the lock in the directory if this node holds it and no longer uses it. It blocks.
   void free_stray_lock();
 

@@ -8,6 +8,7 @@
 #include "config/settings.hpp"
 #include "query/design/design_set.hpp"
 #include "query/expiry/expiry_rules.hpp"
+#include "query/mango/index/unique_index.hpp"
 #include "server/check/derived_records.hpp"
 #include "server/check/documents.hpp"
 #include "server/check/indexes.hpp"
@@ -164,7 +165,8 @@ class Pass {
       const ShardStore store(engine_, shard.id, database.partitioned, 0);
       examine(StorePart::documents, database.name + ' ' + shard.range.text(), [&](const ReportProblem& report_problem) {
         add_design_documents(store, context, designs);
-        report_.documents += check_documents(store, shard.range, report_problem);
+        const auto documents = check_documents(store, shard.range, report_problem);
+        if (database.name != kAuditDatabase) report_.documents += documents;
       });
     }
     for (const auto& shard : database.shards) {
@@ -178,8 +180,17 @@ class Pass {
   void examine_index(const ShardStore& store, const std::string& place, const IndexDefinition& definition) {
     examine(
         StorePart::index, place,
-        [&](const ReportProblem&) { report_.indexes += check_index(store, definition) ? 1 : 0; },
+        [&](const ReportProblem&) { report_.indexes += check_index(store, definition, format_) ? 1 : 0; },
         [&] { rebuild_index(store, definition); });
+  }
+
+  void examine_unique_keys(const ShardStore& store, const std::string& place, const NamedIndex& index) {
+    examine(StorePart::documents, place, [&](const ReportProblem& report_problem) {
+      auto budget = Budget::unlimited();
+      ShardReader shard(store, budget, Isolation::snapshot);
+      const auto found = mango::describe_duplicates(shard, *mango::parse_json_index(JsonView(index.source), true));
+      if (!found.empty()) report_problem("A unique key is repeated. " + found);
+    });
   }
 
   void check_shard(const ShardStore& store, const std::string& place, const DesignSet& designs) {
@@ -187,8 +198,9 @@ class Pass {
     const auto recount = [this](const ShardStore& of, const Correct& correct) {
       compare_counters(of, format_, correct);
     };
+    const auto relist = [this](const ShardStore& of, const Correct& correct) { compare_changes(of, format_, correct); };
     for (const auto& [part, compare] : {std::pair<StorePart, Compare>{StorePart::counters, recount},
-                                        std::pair<StorePart, Compare>{StorePart::changes, compare_changes}}) {
+                                        std::pair<StorePart, Compare>{StorePart::changes, relist}}) {
       const auto look = [&](const ReportProblem& report_problem) {
         compare(store, [&](const Correction& correction) { report_problem(correction.message); });
       };
@@ -202,6 +214,7 @@ class Pass {
       for (const auto& index : design->indexes) {
         if (seen.insert(index.definition->id()).second)
           examine_index(store, place + ' ' + id + '/' + index.name, *index.definition);
+        if (index.is_unique()) examine_unique_keys(store, place + ' ' + id + '/' + index.name, index);
       }
     }
   }

@@ -31,7 +31,7 @@ struct Problem {
 struct CheckReport {
   std::uint64_t databases = 0;
   std::uint64_t shards = 0;
-  /// It includes deleted documents.
+  /// It includes deleted documents, and not the rows of the audit log.
   std::uint64_t documents = 0;
   /// One for each index in each shard.
   std::uint64_t indexes = 0;

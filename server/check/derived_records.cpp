@@ -12,11 +12,12 @@ namespace {
 Counters counters_of_document(std::string_view id, std::string_view stored) {
   const auto record = DocumentRecord::decode(stored);
   const auto& winner = record.tree.winner();
-  Counters share{.active_bytes = id.size() + stored.size(), .last_sequence = record.sequence};
+  Counters share{.active_bytes = id.size() + stored.size() + record.ancestry.bytes, .last_sequence = record.sequence};
   ++(winner.deleted ? share.deleted : share.documents);
   for (const auto* leaf : record.tree.leaves()) {
     share.external_bytes += leaf->size;
     if (leaf != &winner) share.active_bytes += leaf->size;
+    if (leaf != &winner && !leaf->deleted) share.conflicted = 1;
   }
   return share;
 }
@@ -35,6 +36,8 @@ std::string describe(const Counters& counters) {
                                     {"live_partitions", partition_counts.live},
                                     {"singletons", partition_counts.singletons},
                                     {"local", counters.local_bytes},
+                                    {"answers", counters.answer_bytes},
+                                    {"conflicted", counters.conflicted},
                                     {"erased_through", counters.erased_through}}) {
     if (value != 0) text += (text.empty() ? "" : " ") + (name + ('=' + std::to_string(value)));
   }
@@ -43,7 +46,8 @@ std::string describe(const Counters& counters) {
 
 class Recount {
  public:
-  Recount(const ShardStore& store, unsigned format, const Correct& correct) : store_(store), correct_(correct) {
+  Recount(const ShardStore& store, unsigned format, const Correct& correct)
+      : store_(store), correct_(correct), counts_conflicts_(format > 1) {
     // Format 1 does not count local documents.
     if (format > 1) local_bytes_ = shard_.local_bytes_by_partition();
   }
@@ -52,6 +56,7 @@ class Recount {
     count_documents();
     count_emptied_partitions();
     while (!local_bytes_.empty()) finish_partition(local_bytes_.begin()->first, {});
+    while (!answer_bytes_.empty()) finish_partition(answer_bytes_.begin()->first, {});
     Cursor purges(shard_.reader(), Family::changes, keys::purges(store_.id()));
     purges.seek(KeyRange::all(), Direction::descending);
     if (purges.next()) total_ += {.last_sequence = ByteReader(purges.key()).fixed64()};
@@ -90,6 +95,7 @@ class Recount {
       sum.last_batch = std::min(stored.last_batch, sum.last_sequence);
       auto with_locals = sum;
       if (const auto local = local_bytes_.extract(*partition)) with_locals.local_bytes = local.mapped();
+      if (const auto answers = answer_bytes_.extract(*partition)) with_locals.answer_bytes = answers.mapped();
       compare(partition, with_locals);
       sum.partitions = {sum.documents + sum.deleted > 0 ? 1U : 0U, sum.documents > 0 ? 1U : 0U,
                         sum.documents == 1 ? 1U : 0U};
@@ -105,6 +111,7 @@ class Recount {
         finish_partition(std::exchange(partition, std::move(next)), std::exchange(sum, {}));
       }
       sum += counters_of_document(documents_.id(), documents_.record());
+      if (!counts_conflicts_) sum.conflicted = 0;
     }
     finish_partition(partition, sum);
   }
@@ -120,22 +127,27 @@ class Recount {
 
   const ShardStore& store_;
   const Correct& correct_;
+  const bool counts_conflicts_;
   Budget budget_ = Budget::unlimited();
   ShardReader shard_{store_, budget_, Isolation::snapshot};
   DocumentCursor documents_{shard_};
   Counters total_;
-  /// The bytes of local documents in each partition that is still to be compared.
+  /// The bytes of local documents and of kept answers in each partition that is still to be compared.
   std::map<PartitionKey, std::uint64_t> local_bytes_;
+  std::map<PartitionKey, std::uint64_t> answer_bytes_ = shard_.answer_bytes_by_partition();
 };
 
-/// The keys under which the cursor's document should be listed: by sequence, and a tombstone by time too.
-std::vector<std::string> change_keys(const ShardStore& store, const DocumentCursor& document) {
-  const auto sequence = decode_winner(document.id(), document.record()).sequence;
+/// The keys under which the cursor's document should be listed: by sequence, a tombstone by time too, and from
+/// format 2 on, one with conflicts by id.
+std::vector<std::string> change_keys(const ShardStore& store, unsigned format, const DocumentCursor& document) {
+  const auto winner = decode_winner(document.id(), document.record());
+  const auto sequence = winner.sequence;
   std::vector found{keys::changes(store.id(), Scope()) + keys::sequence(sequence)};
   if (const auto partition = store.partition_of(document.id())) {
     found.push_back(keys::changes(store.id(), partition) + keys::sequence(sequence));
   }
   if (const auto time = document.deleted_at()) found.push_back(keys::tombstone_by_time(store.id(), *time, sequence));
+  if (format > 1 && !winner.conflicts.empty()) found.push_back(keys::conflicted(store.id()) + winner.id);
   return found;
 }
 
@@ -145,23 +157,23 @@ void compare_counters(const ShardStore& store, unsigned format, const Correct& c
   Recount(store, format, correct).run();
 }
 
-void compare_changes(const ShardStore& store, const Correct& correct) {
+void compare_changes(const ShardStore& store, unsigned format, const Correct& correct) {
   auto budget = Budget::unlimited();
   ShardReader shard(store, budget, Isolation::snapshot);
   DocumentCursor documents(shard);
   for (const auto& prefix : {keys::changes(store.id(), Scope()), keys::partition_changes(store.id()),
-                             keys::tombstones_by_time(store.id())}) {
+                             keys::tombstones_by_time(store.id()), keys::conflicted(store.id())}) {
     Cursor changes(shard.reader(), Family::changes, prefix);
     for (changes.seek(KeyRange::all()); changes.next();) {
       const auto key = prefix + std::string(changes.key());
       documents.seek(KeyRange::only(changes.value()));
-      if (documents.next() && std::ranges::count(change_keys(store, documents), key) > 0) continue;
+      if (documents.next() && std::ranges::count(change_keys(store, format, documents), key) > 0) continue;
       correct({key, std::nullopt, "A change of " + excerpt(changes.value()) + " is listed that is not its latest."});
     }
   }
   for (documents.seek(KeyRange::all()); documents.next();) {
     const std::string id(documents.id());
-    for (const auto& key : change_keys(store, documents)) {
+    for (const auto& key : change_keys(store, format, documents)) {
       if (shard.reader().get(Family::changes, key) == id) continue;
       correct({key, id, "The latest change of " + excerpt(id) + " is not listed."});
     }

@@ -23,6 +23,6 @@ using Correct = std::function<void(const Correction&)>;
 /// Reports the counters that differ from a recount. Documents do not show past purges or atomic batches, so those
 /// counters are only checked against one another. `format` is the version of the data folder's format.
 void compare_counters(const ShardStore& store, unsigned format, const Correct& correct);
-void compare_changes(const ShardStore& store, const Correct& correct);
+void compare_changes(const ShardStore& store, unsigned format, const Correct& correct);
 
 }  // namespace sectional

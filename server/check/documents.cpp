@@ -5,8 +5,10 @@
 #include "base/text.hpp"
 #include "model/attachment.hpp"
 #include "server/check/expect.hpp"
+#include "storage/shard/ancestry.hpp"
 #include "storage/shard/blobs.hpp"
 #include "storage/shard/keys.hpp"
+#include "storage/shard/partition_usage.hpp"
 
 namespace sectional {
 namespace {
@@ -21,6 +23,10 @@ class DocumentCheck {
     auto documents = each(Family::documents, keys::documents(id), &DocumentCheck::check_document);
     documents += each(Family::documents, keys::tombstones(id), &DocumentCheck::check_tombstone);
     each(Family::documents, keys::local_documents(id), &DocumentCheck::check_local);
+    each(Family::documents, keys::answers(id), &DocumentCheck::check_answer);
+    each(Family::documents, keys::usage(id), &DocumentCheck::check_usage);
+    each(Family::documents, keys::ancestries(id), &DocumentCheck::count_segment);
+    if (stored_segments_ > owned_segments_) report_problem_("Some segments of revisions belong to no document.");
     each(Family::documents, keys::conflict_bodies(id), &DocumentCheck::check_conflict_owner);
     each(Family::history, keys::shard(id), &DocumentCheck::check_old_body);
     each(Family::attachments, blobs_.key(BlobStore::kBlobs), &DocumentCheck::check_blob);
@@ -54,6 +60,8 @@ class DocumentCheck {
     const auto partition = store_.partition_of(about(id));
     expect(range_.contains(routing_hash(partition ? partition->text() : id)), "It belongs in another shard.");
     const auto record = DocumentRecord::decode(value);
+    owned_segments_ += record.ancestry.segments;
+    if (record.ancestry.segments > 0) read_whole_tree(shard_.reader(), store_.id(), id, record);
     const auto& winner = record.tree.winner();
     const auto shown = decode_winner(id, value);
     expect(shown.revision == winner.revision && shown.deleted == winner.deleted, "Its tree has another winner.");
@@ -83,6 +91,19 @@ class DocumentCheck {
     LocalRecord::decode(value);
   }
 
+  void check_answer(std::string_view /*key*/, std::string_view value) {
+    subject_ = "The answer for an idempotency key";
+    expect(range_.contains(KeptAnswer::decode(value).hash), "It belongs in another shard.");
+  }
+
+  void check_usage(std::string_view partition, std::string_view value) {
+    subject_ = "The usage of partition " + excerpt(partition);
+    expect(PartitionUsage::decode(value).encode() == value, "It is malformed.");
+    expect(range_.contains(routing_hash(partition)), "It belongs in another shard.");
+  }
+
+  void count_segment(std::string_view /*key*/, std::string_view /*value*/) { ++stored_segments_; }
+
   void check_conflict_owner(std::string_view key, std::string_view /*value*/) {
     ByteReader parts(key);
     const auto id = about(parts.sized());
@@ -97,7 +118,7 @@ class DocumentCheck {
 
   void check_old_body(std::string_view key, std::string_view value) {
     about(ByteReader(key).sized());
-    RevisionBody::decode(value);
+    if (!BodyDifference::decode(value)) RevisionBody::decode(value);
   }
 
   void check_blob(std::string_view key, std::string_view value) {
@@ -136,6 +157,8 @@ class DocumentCheck {
   std::string owner_id_;
   RevisionTree owner_;
   const RevisionTree::Node* owner_winner_ = nullptr;
+  std::uint64_t owned_segments_ = 0;
+  std::uint64_t stored_segments_ = 0;
   std::uint64_t owned_chunks_ = 0;
   std::uint64_t stored_chunks_ = 0;
 };

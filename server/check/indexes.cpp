@@ -10,6 +10,7 @@
 #include "query/index/index_step.hpp"
 #include "query/index/summary_node.hpp"
 #include "query/index/summary_tree.hpp"
+#include "query/mango/index/json_index.hpp"
 #include "server/check/expect.hpp"
 #include "storage/shard/keys.hpp"
 
@@ -88,7 +89,10 @@ std::uint64_t check_summary_tree(Reader& reader, const SummaryPlace& place, cons
 
 class IndexCheck {
  public:
-  IndexCheck(const ShardStore& store, const IndexDefinition& definition) : store_(store), definition_(definition) {}
+  IndexCheck(const ShardStore& store, const IndexDefinition& definition, unsigned format)
+      : store_(store),
+        definition_(definition),
+        lacks_tree_(format == 1 && dynamic_cast<const mango::JsonIndex*>(&definition) != nullptr) {}
 
   bool run() {
     const auto stored = IndexState::read(shard_, definition_.id());
@@ -188,7 +192,7 @@ class IndexCheck {
 
   std::uint64_t check_tree(const std::string& scope) {
     const auto bounds = definition_.summarised_keys();
-    if (!bounds || state_.phase == Phase::mapping) return 0;
+    if (!bounds || lacks_tree_ || state_.phase == Phase::mapping) return 0;
     Cursor rows(shard_.reader(), Family::indexes, prefix(IndexPart::rows) + scope);
     const auto is_right = [&](const KeyRange& range, const Summary& stored) {
       Accumulator sum(definition_.reducer(), budget_);
@@ -205,6 +209,8 @@ class IndexCheck {
 
   const ShardStore& store_;
   const IndexDefinition& definition_;
+  /// In format 1, a JSON index has no summary tree.
+  const bool lacks_tree_;
   Budget budget_ = Budget::unlimited();
   ShardReader shard_{store_, budget_, Isolation::snapshot};
   IndexState state_;
@@ -223,8 +229,8 @@ void visit_live(Reader& reader, const ShardStore& store, const KeyRange& ids, co
 
 }  // namespace
 
-bool check_index(const ShardStore& store, const IndexDefinition& definition) {
-  return IndexCheck(store, definition).run();
+bool check_index(const ShardStore& store, const IndexDefinition& definition, unsigned format) {
+  return IndexCheck(store, definition, format).run();
 }
 
 void rebuild_index(const ShardStore& store, const IndexDefinition& definition) {

@@ -9,7 +9,7 @@ namespace sectional {
 
 /// Maps again every document that the index has read, and compares the rows, each document's list of keys, the totals
 /// and the summary trees. An index may be behind, or half built. Returns false if its build has not started.
-bool check_index(const ShardStore& store, const IndexDefinition& definition);
+bool check_index(const ShardStore& store, const IndexDefinition& definition, unsigned format);
 void rebuild_index(const ShardStore& store, const IndexDefinition& definition);
 
 /// Checks the document counts from which the offsets of `_all_docs` are computed.

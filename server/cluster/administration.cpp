@@ -108,10 +108,8 @@ std::optional<std::string> remote_primary(const Database& database, std::string_
   const auto& context = database.shared()->context;
   if (context.is_standalone) return std::nullopt;
   const auto routes = database.shared()->routes();
-  const auto& shards = routes->entry.shards;
-  const auto shard =
-      std::ranges::lower_bound(shards, database.hash_of(id), {}, [](const ShardEntry& one) { return one.range.last; });
-  if (shard == shards.end() || shard->config.primary.node == context.self) return std::nullopt;
+  const auto* shard = shard_with(routes->entry, database.hash_of(id));
+  if (shard == nullptr || shard->config.primary.node == context.self) return std::nullopt;
   return context.directory.roster()->name_of(shard->config.primary.node);
 }
 

@@ -151,6 +151,7 @@ struct Cluster::Parts {
       membership ? std::make_unique<LeaseKeeper>(
                        LeaseKeeper::Parts{lease, context.time, membership->etcd, membership->directory, stamp, loans})
                  : nullptr;
+  UsageMeter usage;
   Messenger messenger{context, open_links()};
   ControllerInbox inbox;
   CommitNotifier notifier{context};
@@ -162,7 +163,7 @@ struct Cluster::Parts {
   std::unique_ptr<ThreadPool> pool;
   const std::unique_ptr<Failsafe> failsafe =
       membership ? std::make_unique<Failsafe>(context, catalog, membership->directory, *keeper) : nullptr;
-  Service service{context, catalog, *pool, failsafe.get()};
+  Service service{context, catalog, usage, *pool, failsafe.get()};
   Controller controller{context, catalog, *pool};
   SharedSettings settings{context, config, membership ? membership->identity.sealing_key : ""};
   std::atomic<bool> is_leaving = false;
@@ -275,8 +276,14 @@ void Cluster::serve_forwarded(ServeForwarded serve) {
   parts_->service.serve_forwarded(std::move(serve));
 }
 
+UsageMeter& Cluster::usage_meter() {
+  return parts_->usage;
+}
+
 void Cluster::hand_over() {
   auto& parts = *parts_;
+  // If the whole cluster is stopping, no shard may be left to take the counts later.
+  parts.usage.flush_and_wait();
   if (etcd_state() == EtcdState::ok && !is_standalone() && has_lease()) {
     parts.is_leaving = true;
     const auto deadline = parts.context.time.now() + kLongestHandOver;
@@ -299,6 +306,7 @@ EtcdState Cluster::etcd_state() const {
 void Cluster::stop() {
   std::call_once(parts_->stopped, [&parts = *parts_] {
     parts.service.serve_forwarded(nullptr);
+    parts.usage.flush_and_wait();
     if (parts.keeper) {
       parts.failsafe->stop();
       parts.keeper->stop();

@@ -14,6 +14,7 @@ class Indexer;
 class Reclaimer;
 class Sandbox;
 class TimeSource;
+class UsageMeter;
 }  // namespace sectional
 
 namespace sectional::cluster {
@@ -59,6 +60,7 @@ class Cluster {
   bool is_standalone() const;
   const Context& context() const;
   Catalog& catalog();
+  UsageMeter& usage_meter();
   SharedSettings& settings();
   bool has_lease() const;
   EtcdState etcd_state() const;

@@ -196,12 +196,16 @@ class Joiner : JoinContext {
         written.insert(replica.database);
     }
     CatalogStore::MirrorChanges erased;
+    std::string occupied;
     for (const auto& [name, value] : store.mirror()) {
       erased[name] = std::nullopt;
       if (!name.starts_with(key::kDatabases)) continue;
       const auto database = decode_record<DatabaseEntry>(value).record;
       if (database.name.starts_with('_') && !written.contains(database.uuid)) continue;
-      throw std::runtime_error("This data folder has the database " + database.name +
+      if (occupied.empty() || occupied == kAuditDatabase) occupied = database.name;
+    }
+    if (!occupied.empty()) {
+      throw std::runtime_error("This data folder has the database " + occupied +
                                ", and the cluster exists already. Only its first node can bring data: start this one "
                                "with an empty folder, and replicate the databases.");
     }

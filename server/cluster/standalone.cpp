@@ -37,7 +37,8 @@ CatalogStore::Mirror resume_standalone(const CatalogStore& store) {
     const auto last = newest[entry.record.uuid];
     entry.end_resharding();
     // The writer may have committed a design document to its shard without listing it.
-    if (std::exchange(entry.design_writer, std::nullopt)) entry.designs.reset();
+    if (entry.design_writer) entry.designs.reset();
+    entry.end_design_write();
     entry.ticks.floor = (last >> kTickShift) + 1;
     entry.ticks.ceiling = entry.ticks.floor + TickWindow::kSize;
     value = encode_record(entry);

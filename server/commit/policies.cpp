@@ -6,6 +6,22 @@
 #include "query/expiry/expiry_rules.hpp"
 
 namespace sectional {
+namespace {
+
+Quota own_quota(const cluster::PolicyRecord& record, const std::string& key) {
+  const auto found = record.quotas.find(key);
+  return found == record.quotas.end() ? Quota{} : found->second;
+}
+
+void put_quota(JsonWriter& json, const Quota& quota, std::optional<PartitionAccess> access) {
+  json.begin_object();
+  if (quota.requests_per_second) json.member("requests_per_second", *quota.requests_per_second);
+  if (quota.max_bytes) json.member("max_bytes", *quota.max_bytes);
+  if (access) json.member("access", kAccessNames.at(static_cast<std::size_t>(*access)));
+  json.end_object();
+}
+
+}  // namespace
 
 Policies Policies::decode(std::string_view stored) {
   if (stored.empty()) return {};
@@ -25,6 +41,15 @@ PartitionAccess Policies::access_to(const Scope& partition) const {
   return found == record.access.end() ? PartitionAccess::open : found->second;
 }
 
+std::uint64_t Policies::rate_of(const std::string& key) const {
+  return own_quota(record, key).requests_per_second.value_or(record.default_quota.requests_per_second.value_or(0));
+}
+
+std::uint64_t Policies::size_limit_of(const PartitionKey& partition, std::uint64_t of_server) const {
+  const auto quota = own_quota(record, partition.text()).max_bytes.value_or(record.default_quota.max_bytes.value_or(0));
+  return quota > 0 ? std::min(quota, of_server) : of_server;
+}
+
 std::string Policies::expiry_json() const {
   return json_object([this](JsonWriter& json) {
     json.key("rules").raw(record.expiry_rules.empty() ? "[]" : record.expiry_rules);
@@ -40,12 +65,21 @@ std::string Policies::auto_purge_json() const {
 }
 
 std::string Policies::quotas_json() const {
-  return json_object([this](JsonWriter& json) {
+  std::map<std::string, std::optional<PartitionAccess>> listed(record.access.begin(), record.access.end());
+  for (const auto& [key, quota] : record.quotas) listed.try_emplace(key);
+  return json_object([&](JsonWriter& json) {
+    if (!record.default_quota.empty()) put_quota(json.key("default"), record.default_quota, std::nullopt);
     json.key("partitions").begin_object();
-    for (const auto& [key, access] : record.access)
-      json.key(key).begin_object().member("access", kAccessNames.at(static_cast<std::size_t>(access))).end_object();
+    for (const auto& [key, access] : listed) put_quota(json.key(key), own_quota(record, key), access);
     json.end_object();
   });
+}
+
+std::string Policies::quota_json(const PartitionKey& partition) const {
+  std::string text;
+  JsonWriter json(text);
+  put_quota(json, own_quota(record, partition.text()), access_to(partition));
+  return text;
 }
 
 }  // namespace sectional

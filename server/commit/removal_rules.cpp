@@ -20,7 +20,7 @@ RevisionMutation deletion_of(const std::string& id, const Revision& leaf, std::u
 }  // namespace
 
 Removal check_removal(ShardWriter& shard, const WriteRequest& request, const Edit& edit, const Policies& policies) {
-  const auto& tree = shard.tree(edit.id);
+  const auto& tree = shard.recent_tree(edit.id);
   const bool erases = edit.mode == EditMode::erasure;
   if (tree.empty() || (!erases && tree.winner().deleted)) return {Error::not_found("missing")};
   const bool has_changed = shard.sequence_of(edit.id) > edit.unchanged_through;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/commit/policies.hpp"
-#include "server/shard/shard.hpp"
+#include "server/shard/write_request.hpp"
 #include "storage/shard/shard_writer.hpp"
 
 namespace sectional {

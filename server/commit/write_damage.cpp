@@ -14,8 +14,9 @@ std::optional<Error> failure_of(ShardStore& store, WriteRequest& request, const 
     writer.set_time(WallTime::max());
     for (const auto& mutation : mutations) writer.apply(mutation);
     auto next = store.last_sequence() + 1;
-    check_request(
-        writer, request, {}, [&](std::uint64_t count) { return std::exchange(next, next + count); }, {}, policies);
+    const auto draw = [&](std::uint64_t count) { return std::exchange(next, next + count); };
+    if (const auto& key = request.idempotency) writer.kept_answer(key->partition, key->key);
+    check_request(writer, request, {}, {draw, {}, policies});
     writer.finish();
     return std::nullopt;
   } catch (const std::exception& thrown) {
@@ -29,7 +30,8 @@ WriteDamage find_damage(ShardStore& store, const WriteRequest& request, const st
                         const Policies& policies) {
   auto trial = request;
   auto failure = failure_of(store, trial, mutations, policies);
-  if (!failure || !mutations.empty() || request.atomicity == Atomicity::all_or_nothing) return {std::move(failure)};
+  if (!failure || !mutations.empty() || request.idempotency || request.atomicity == Atomicity::all_or_nothing)
+    return {std::move(failure)};
   std::map<std::string, std::vector<Edit>> by_document;
   for (auto& edit : trial.edits) by_document[edit.id].push_back(std::move(edit));
   WriteDamage damage;

@@ -17,7 +17,7 @@ constexpr std::chrono::milliseconds kWatchInterval{50};
 }  // namespace
 
 void ensure_system_databases(Catalog& catalog) {
-  for (const auto name : {kUsersDatabase, kReplicatorDatabase}) {
+  for (const auto name : {kUsersDatabase, kReplicatorDatabase, kAuditDatabase}) {
     try {
       if (!catalog.find(name)) catalog.create({std::string(name)});
     } catch (const Error& error) {

@@ -50,7 +50,7 @@ class SharedJobs {
   std::jthread watcher_;
 };
 
-/// Creates `_users` and `_replicator` where they are missing. It blocks.
+/// Creates `_users`, `_replicator` and `_audit` where they are missing. It blocks.
 void ensure_system_databases(Catalog& catalog);
 
 }  // namespace sectional

@@ -6,7 +6,7 @@
 #include "query/expiry/expiry_rules.hpp"
 #include "server/lifecycle/own_edits.hpp"
 #include "server/replica/hosted_replica.hpp"
-#include "server/write/writes.hpp"
+#include "server/write/submission.hpp"
 #include "storage/shard/keys.hpp"
 
 namespace sectional {
@@ -72,12 +72,11 @@ void Expirer::advance(const Database& database, cluster::ReplicaData& shard, Fro
   }
   if (request.edits.empty()) return void(front.next_due = next_due);
   front.in_flight = batch;
-  submit(database, std::move(request),
-         [batch, on_done = on_done_, name = database.name()](const std::vector<EditResult>& results) {
-           batch->failure = failure_among(results, name);
-           batch->is_done = true;
-           on_done();
-         });
+  submit(database, std::move(request), [batch, on_done = on_done_, name = database.name()](const WriteAnswer& answer) {
+    batch->failure = failure_among(answer.results, name);
+    batch->is_done = true;
+    on_done();
+  });
 }
 
 }  // namespace sectional

@@ -12,10 +12,11 @@ constexpr std::chrono::milliseconds kLifecycleTick{200};
 
 }  // namespace
 
-Lifecycle::Lifecycle(const cluster::Context& context, Catalog& catalog, JobRunner& runner)
+Lifecycle::Lifecycle(const cluster::Context& context, Catalog& catalog, JobRunner& runner, BulkUpdater& updates)
     : context_(context),
       catalog_(catalog),
       runner_(runner),
+      updates_(updates),
       tombstones_(runner, context.time),
       expirer_([bell = bell_] {
         const std::lock_guard lock(bell->mutex);
@@ -59,6 +60,7 @@ void Lifecycle::follow_directory() {
   }
   tombstones_.follow(std::move(purging));
   partitions_.follow();
+  updates_.follow();
 }
 
 }  // namespace sectional

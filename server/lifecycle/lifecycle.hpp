@@ -8,11 +8,11 @@
 
 namespace sectional {
 
-/// The jobs by which data leaves a node's databases. One of its own follows the directory for the others, and drives
-/// the `Expirer`.
+/// The jobs by which data leaves a node's databases. One of its own follows the directory for the others and for the
+/// bulk updates, and drives the `Expirer`.
 class Lifecycle {
  public:
-  Lifecycle(const cluster::Context& context, Catalog& catalog, JobRunner& runner);
+  Lifecycle(const cluster::Context& context, Catalog& catalog, JobRunner& runner, BulkUpdater& updates);
   ~Lifecycle() { stop(); }
 
   /// Ends all the jobs, and blocks until they have ended.
@@ -34,9 +34,10 @@ class Lifecycle {
   const cluster::Context& context_;
   Catalog& catalog_;
   JobRunner& runner_;
+  BulkUpdater& updates_;
   const JobKind watches_;
   const std::shared_ptr<Bell> bell_ = std::make_shared<Bell>();
-  PartitionDeleter partitions_{context_, catalog_, runner_};
+  PartitionDeleter partitions_{context_, catalog_, runner_, updates_};
   TombstoneRemover tombstones_;
   Expirer expirer_;
   /// The databases that have expiry rules, as of this count of the directory's changes.

@@ -3,7 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "server/replica/hosted_replica.hpp"
-#include "server/write/writes.hpp"
+#include "server/write/submission.hpp"
 
 namespace sectional {
 

@@ -136,13 +136,15 @@ JobRunner::Next PartitionDeleter::remove_documents(const PartitionDeletion& job,
   try {
     context_.directory.await_observer();
     if (const auto database = catalog_.find(job.database); database && database->uuid() == job.uuid) {
+      const auto shard = cluster::ShardSelection::of(routing_hash(job.partition.text()));
       // This entry follows every write that the primary took before it knew of the job.
-      if (reached == 0) {
-        apply_and_wait(database->shared(), cluster::ShardSelection::of(routing_hash(job.partition.text())),
-                       cluster::WriteKind::mutations, {});
-      }
+      if (reached == 0) apply_and_wait(database->shared(), shard, cluster::WriteKind::mutations, {});
       for (; job.remove_some(*database, reached); report(kOwnEditsInBatch, "")) {
         if (stop.stop_requested()) return Clock::duration();
+      }
+      if (job.erases) {
+        updates_.forget_partition(*database, job.partition);
+        apply_and_wait(database->shared(), shard, cluster::WriteKind::mutations, {ForgetUsage{job.partition}});
       }
     }
     PartitionDeletion::change(context_.directory, job.id,

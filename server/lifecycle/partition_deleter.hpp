@@ -6,6 +6,7 @@
 #include "base/async/job_runner.hpp"
 #include "server/catalog/catalog.hpp"
 #include "server/lifecycle/scrub.hpp"
+#include "server/update/bulk_updater.hpp"
 
 namespace sectional {
 
@@ -27,8 +28,8 @@ class PartitionDeleter {
     std::string error;
   };
 
-  PartitionDeleter(const cluster::Context& context, Catalog& catalog, JobRunner& runner)
-      : context_(context), catalog_(catalog), runner_(runner) {}
+  PartitionDeleter(const cluster::Context& context, Catalog& catalog, JobRunner& runner, BulkUpdater& updates)
+      : context_(context), catalog_(catalog), runner_(runner), updates_(updates) {}
 
   /// Deletes a small partition at once, and otherwise adds a job. It blocks.
   Outcome remove(Database& database, const PartitionKey& partition, bool erases, Budget& budget);
@@ -62,6 +63,7 @@ class PartitionDeleter {
   const cluster::Context& context_;
   Catalog& catalog_;
   JobRunner& runner_;
+  BulkUpdater& updates_;
   const JobKind removals_{[] { return 2; }, [] { return std::chrono::seconds(1); }};
   const JobKind scrubs_;
   mutable std::mutex mutex_;

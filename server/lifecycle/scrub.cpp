@@ -52,6 +52,14 @@ bool clear_replica(const Database& database, const PartitionKey& partition,
   const auto data = replica->second->data();
   auto budget = Budget::unlimited();
   const auto left = data->counters(partition, budget);
+  if (left.answer_bytes > 0) {
+    const auto apply = [&](std::vector<Mutation> mutations) {
+      apply_and_wait(database.shared(), {shard->range, shard->number}, cluster::WriteKind::mutations,
+                     std::move(mutations));
+    };
+    forget_answers(apply, data->store(), partition, WallTime::max(), StopFlag(stop).is_set);
+    return false;
+  }
   if (left.documents + left.deleted + left.local_bytes > 0 || !has_trimmed_log(database, *shard, *data, log_ends))
     return false;
   if (!data->clear_indexes_of_erased([&] { check_not_stopped(stop); })) return false;

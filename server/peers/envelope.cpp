@@ -12,7 +12,7 @@ struct AnswerFits {
   bool operator()(const Read& read) const { return std::visit(*this, *read.operation); }
   bool operator()(const Write& write) const {
     const auto* written = std::get_if<Write::Answer>(&answer);
-    return written != nullptr && written->results.size() == write.request.edits.size();
+    return written != nullptr && written->fits(write.request);
   }
   template <class Asked>
   bool operator()(const Asked& /*asked*/) const {

@@ -81,6 +81,9 @@ struct NamedScan {
   /// A scan of an index has either `ranges` and the version of the collator that made them, or an `origin`.
   std::string collator;
   std::optional<ScanOrigin> origin;
+  /// With an `origin`, it matters only whether this is empty.
+  std::vector<KeyRange> distinct_within;
+  std::uint64_t skip_in_each_shard = 0;
 };
 
 /// The operations of a `Read`. Most are a method of `Shard`, answered for all the named shards together.
@@ -93,14 +96,17 @@ struct Chunk         { using Answer = std::string; sectional::Blob blob; std::ui
 struct Counters      { using Answer = sectional::Counters; Scope scope; };
 struct BytesOnDisk   { using Answer = std::uint64_t; };
 struct IndexStatus   { using Answer = sectional::IndexStatus; IndexId index{}; };
+struct IndexFailures { using Answer = sectional::IndexFailures; IndexId index{}; };
 struct Rows          { using Answer = OpenedStream; PageSize size; Scope scope; NamedScan scan; Sequence min_sequence = 0;
-                       std::optional<KeyRange> count_within; bool local = false; };
+                       std::optional<KeyRange> count_within; bool local = false; bool conflicted = false;
+                       bool only_counts = false; };
 struct Groups        { using Answer = OpenedStream; PageSize size; Scope scope; NamedScan scan; Sequence min_sequence = 0;
                        GroupLevel level = 0; Collation collation = Collation::unicode; };
 struct Changes       { using Answer = OpenedStream; PageSize size; ChangesRequest request; };
 struct Snapshot      { using Answer = OpenedStream; PageSize size; SnapshotKind kind = SnapshotKind::replica; };
 struct Log           { using Answer = OpenedStream; PageSize size; std::uint64_t after = 0; };
 struct LogEnd        { using Answer = std::uint64_t; };
+struct Duplicates    { using Answer = std::string; std::string source; };
 /// Opens a search, and returns the number by which `Statistics`, `FindGroups`, `FindHits` and `Content` refer to it.
 struct Search        { using Answer = std::uint64_t; IndexId index{}; Scope scope; Sequence min_sequence = 0;
                        std::string collator; };
@@ -125,7 +131,7 @@ struct Content       { using Answer = search::Content; std::uint64_t search = 0;
 
 using Any = std::variant<Document, RevisionsRequest, LocalDocument, Blob, Chunk, Counters, BytesOnDisk,
                          PartitionsRequest, IndexStatus, Rows, Groups, Changes, Snapshot, Log, LogEnd, Search, Settle,
-                         Hold, Inspect, NextPage, Statistics, FindGroups, FindHits, Content>;
+                         Hold, Inspect, NextPage, Statistics, FindGroups, FindHits, Content, Duplicates, IndexFailures>;
 }  // namespace read
 
 /// The read session that a `Read` runs in. A session is one `ReadSnapshot` on the serving node, with its open streams.
@@ -156,10 +162,7 @@ enum class WriteKind {
 };
 
 struct Write {
-  struct Answer {
-    std::vector<EditResult> results;
-    Sequence last = 0;
-  };
+  using Answer = WriteAnswer;
 
   ShardNames shards;
   WriteKind kind = WriteKind::edits;
@@ -262,6 +265,24 @@ struct AskTraffic {
   ShardNames database;
 };
 
+/// Asks the node that leads some partitions' shards for a number of requests out of each one's rate.
+struct AskRate {
+  struct Answer {
+    /// One for each partition, and no more than was wanted.
+    std::vector<std::uint64_t> granted;
+  };
+  ShardNames database;
+  std::vector<KeyShare> wanted;
+};
+
+/// Has a node store the usage that it has counted in a scope. It is answered once that has succeeded or failed.
+struct FlushUsage {
+  using Answer = Done;
+
+  ShardNames database;
+  Scope scope;
+};
+
 /// Asks for a database's design documents. A node refuses unless those that it has are of this digest.
 struct AskDesigns {
   using Answer = DesignBodies;
@@ -278,14 +299,15 @@ struct OfferDesigns {
 };
 
 using Request = std::variant<Read, Write, AwaitIndex, Poll, Sync, ForwardedRequest, ToReplica, EndSession, EndHold,
-                             AskTraffic, AskDesigns, OfferDesigns, Vouch, News, DropAccounts>;
+                             AskTraffic, AskDesigns, OfferDesigns, Vouch, News, DropAccounts, AskRate, FlushUsage>;
 
 /// The `Answer` of any request.
 using Answer =
     std::variant<Done, bool, std::uint64_t, std::string, std::optional<Document>, RevisionsReply,
                  std::optional<LocalRecord>, std::optional<Blob>, Counters, std::vector<PartitionRow>, IndexStatus,
                  OpenedStream, Page, ReplicaState, search::Statistics, std::vector<search::GroupHead>, search::HitReply,
-                 search::Content, Write::Answer, News, ForwardedResponse, RecentTraffic, DesignBodies, Vouch::Answer>;
+                 search::Content, Write::Answer, News, ForwardedResponse, RecentTraffic, DesignBodies, Vouch::Answer,
+                 IndexFailures, AskRate::Answer>;
 
 /// Nothing was done, and another try may succeed.
 struct Refusal {

@@ -6,6 +6,7 @@
 #include "cluster/directory/lease.hpp"
 #include "server/commit/policies.hpp"
 #include "server/commit/sequencer.hpp"
+#include "server/commit/unique_keys.hpp"
 #include "server/peers/context.hpp"
 #include "server/peers/protocol.hpp"
 #include "server/shard/change_signal.hpp"
@@ -70,7 +71,7 @@ struct SharedDatabase {
     const std::lock_guard lock(mutex_);
     return definitions_;
   }
-  /// Sets those of the design documents. The expiry rules add theirs.
+  /// Sets those of the design documents. The expiry rules and the entry's unique indexes add theirs.
   void set_definitions(IndexDefinitions of_designs);
 
   std::shared_ptr<const Policies> policies() const {
@@ -79,13 +80,24 @@ struct SharedDatabase {
   }
   void set_policies(Policies policies);
 
+  /// The indexes whose keys must be kept unique, or null if there are none.
+  std::shared_ptr<const UniqueIndexes> unique_indexes() const {
+    const std::lock_guard lock(mutex_);
+    return unique_indexes_;
+  }
+  /// Adopts the entry's unique and proposed indexes.
+  void set_unique_indexes(const DatabaseEntry& entry);
+
  private:
   /// `mutex_` must be held.
-  void add_expiry_index(IndexDefinitions of_designs);
+  void join_definitions();
 
   mutable std::mutex mutex_;
   std::shared_ptr<const Routes> routes_ = std::make_shared<Routes>();
+  std::optional<IndexDefinitions> of_designs_;
+  IndexDefinitions of_entry_;
   std::shared_ptr<const IndexDefinitions> definitions_;
+  std::shared_ptr<const UniqueIndexes> unique_indexes_;
   std::shared_ptr<const Policies> policies_ = std::make_shared<Policies>();
 };
 

@@ -54,6 +54,7 @@ void HostedReplica::update_serving_state() {
   if (replica_) is_verified_ = replica_->is_verified();
   const auto epoch = replica_ && replica_->is_serving() ? replica_->config().epoch : 0;
   if (std::exchange(served_epoch_, epoch) == epoch) return;
+  if (unique_keys_) unique_keys_->forget();
   serving_since_ = epoch == 0 ? Clock::time_point::max() : now();
   if (epoch == 0) return;
   serving_session_ = replica_->config().primary.session;
@@ -129,6 +130,7 @@ void HostedReplica::close(bool erases) {
     const auto error = database_->is_deleted ? no_such_database() : WriteQueue::unknown_outcome();
     while (is_writing()) writes_.finish(error);
     drop_prepared();
+    unique_keys_ = nullptr;
     if (erases) discard_snapshot();
     disk_.close(erases);
   });
@@ -304,6 +306,7 @@ bool HostedReplica::needs_ticks() const {
 
 void HostedReplica::tick() {
   has_failed_ = false;
+  if (unique_keys_) unique_keys_->tick();
   // A standalone node waits for nothing but its disk, so a write gets its turn unless a pause does not end.
   if (!context_.is_standalone || assignment_.is_paused) writes_.expire();
   if (!replica_) return;
@@ -329,6 +332,17 @@ bool HostedReplica::has_room_for_documents() const {
   return context_.engine.accepts_documents() && static_cast<std::size_t>(with_room) >= config.majority();
 }
 
+bool HostedReplica::can_check_unique_keys() {
+  // Resharding gives a new shard only mutations that the old ones have checked.
+  const auto indexes = assignment_.is_new ? nullptr : database_->unique_indexes();
+  if (indexes && !unique_keys_) {
+    unique_keys_ = std::make_unique<UniqueKeyGate>([replica = weak_from_this()] {
+      if (const auto alive = replica.lock()) alive->wake();
+    });
+  }
+  return !unique_keys_ || unique_keys_->begin_entry(data_, indexes, is_writing());
+}
+
 bool HostedReplica::start_entry() {
   const bool is_alone = replica_->is_alone();
   // This also follows the backup's settings.
@@ -338,7 +352,9 @@ bool HostedReplica::start_entry() {
       assignment_.is_new ? replica_->next_id().position : std::min(disk_.backed_up(), log.applied().id.position);
   auto entry = writes_.start({data_->store(), worker_.counters(), disk_.prepared(), log.applied().commit_time,
                               !is_alone || log.keeps_entries(), is_alone ? ReserveShare::none : ReserveShare::half,
-                              has_receipts_since_.value_or(INT64_MAX), database_->policies(), backed_up});
+                              has_receipts_since_.value_or(INT64_MAX), database_->policies(), backed_up,
+                              unique_keys_ ? unique_keys_->keys() : nullptr});
+  if (unique_keys_) unique_keys_->end_entry(entry ? entry->effects.last_sequence : 0);
   if (!entry) return false;
   if (data_->has_batches()) database_->has_batches = true;
   auto payload = entry->payload;
@@ -360,7 +376,7 @@ void HostedReplica::start_write() {
     // Writes cannot be checked against an entry in flight whose batch has been dropped.
     if (disk_.prepared().size() < writes_.entries_in_flight()) return;
     if (database_->sequencer.is_running_out()) context_.controller.wake(database_->name);
-    if (!database_->sequencer.has_room()) return;
+    if (!database_->sequencer.has_room() || !can_check_unique_keys()) return;
     if (!start_entry()) continue;
     has_backlog_ = writes_.has_waiting();
     return;

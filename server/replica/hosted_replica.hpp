@@ -2,6 +2,7 @@
 
 #include "cluster/replica/replica.hpp"
 #include "server/replica/replica_disk.hpp"
+#include "server/replica/unique_key_gate.hpp"
 #include "server/replica/write_queue.hpp"
 
 namespace sectional::cluster {
@@ -83,6 +84,8 @@ class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, 
   bool is_repeated_too_soon(const Message& message);
   std::optional<Reply> reason_not_to_write() const;
   bool has_room_for_documents() const;
+  /// Whether the next entry can be checked against the unique indexes. If so, `start_entry` must follow.
+  bool can_check_unique_keys();
   bool start_entry();
   void drop_prepared();
   void apply_deferred();
@@ -120,6 +123,8 @@ class HostedReplica final : public std::enable_shared_from_this<HostedReplica>, 
 
   ReplicaDisk disk_;
   WriteQueue writes_;
+  /// It is made when the database first has a unique index.
+  std::unique_ptr<UniqueKeyGate> unique_keys_;
   Assignment assignment_;
   std::shared_ptr<const Roster> roster_;
   std::optional<Replica> replica_;

@@ -8,7 +8,9 @@
 #include "query/index/index_step.hpp"
 #include "query/index/indexed_through.hpp"
 #include "query/index/stored_index.hpp"
+#include "query/mango/index/unique_index.hpp"
 #include "query/search/shard_search.hpp"
+#include "server/shard/merge.hpp"
 #include "server/shard/reclaimer.hpp"
 #include "storage/shard/keys.hpp"
 #include "storage/shard/shard_writer.hpp"
@@ -16,6 +18,7 @@
 namespace sectional::cluster {
 namespace {
 
+constexpr std::chrono::seconds kLongestIndexWait{2};
 constexpr unsigned kMutationIndexBits = 24;
 constexpr std::size_t kBytesReadAtOnce = 1 << 20;
 
@@ -214,6 +217,7 @@ std::unique_ptr<search::SearchShard> ReplicaData::open_search(const OpenSearchRe
 }
 
 std::unique_ptr<RowStream> ReplicaData::changes(const ChangesRequest& request, Budget& budget) {
+  if (request.hashes && !request.hashes->overlaps(range_)) return merge_rows({}, request.direction);
   return read_changes(store_, request, budget);
 }
 
@@ -235,6 +239,26 @@ IndexStatus ReplicaData::index_status(IndexId index, Budget& budget) {
                          : shard.documents - std::min(shard.documents, state.documents_read);
   if (status.stale_at == 0) status.unbuilt_documents = state.documents_read + status.backlog;
   return status;
+}
+
+IndexFailures ReplicaData::index_failures(IndexId index, Budget& budget) {
+  ShardReader reader(*store_, budget, Isolation::snapshot);
+  return IndexFailures::read(reader, index);
+}
+
+std::string ReplicaData::duplicates(const std::string& source, Budget& budget) {
+  budget.require_blocking();
+  const auto index = mango::parse_json_index(JsonView(source), true);
+  const auto last = store_->last_sequence();
+  const auto& time = database_->context.time;
+  const auto check = [&, end = time.now() + kLongestIndexWait] {
+    budget.check();
+    if (time.now() > end) throw IndexBehind{index->id()};
+  };
+  if (const auto failure = wait_for_index({this}, index->id(), last, check)) throw *failure;
+  ShardReader reader(*store_, budget, Isolation::snapshot);
+  if (!IndexState::read(reader, index->id()).value_or(IndexState{}).has_reached(last)) throw IndexBehind{index->id()};
+  return mango::describe_duplicates(reader, *index);
 }
 
 std::unique_ptr<MutationStream> ReplicaData::snapshot(SnapshotKind kind, Budget& budget) {

@@ -53,6 +53,8 @@ class ReplicaData final : public Shard {
   std::unique_ptr<RowStream> changes(const ChangesRequest& request, Budget& budget) override;
   void await_index(IndexId index, Sequence sequence, const std::shared_ptr<IndexCallback>& callback) override;
   IndexStatus index_status(IndexId index, Budget& budget) override;
+  IndexFailures index_failures(IndexId index, Budget& budget) override;
+  std::string duplicates(const std::string& source, Budget& budget) override;
   std::unique_ptr<MutationStream> snapshot(SnapshotKind kind, Budget& budget) override;
   /// The mutations of the applied entries that follow position `after`. A position here has the entry's position in its
   /// high bits, and the mutation's index within the entry in its low bits.

@@ -23,12 +23,12 @@ ReserveShare share_of(const Entry& entry) {
 constexpr std::size_t kMostSharedBytes = 1 << 20;
 
 /// Whether the entry has the same effect in the writer's batch as in one of its own. What is stemmed or swept depends
-/// on the batch, so it may only add revisions to documents that the batch does not have.
+/// on the batch, so it may only keep answers, and add revisions to documents that the batch does not have.
 bool is_independent(const Entry& entry, const PayloadFields& fields, const ShardWriter& writer) {
   return kind_of(*entry.payload) == PayloadKind::ordinary &&
          std::ranges::all_of(fields.mutations, [&](const Mutation& mutation) {
            const auto* revision = std::get_if<RevisionMutation>(&mutation);
-           return revision != nullptr && !writer.has_opened(revision->id);
+           return revision != nullptr ? !writer.has_opened(revision->id) : std::holds_alternative<KeepAnswer>(mutation);
          });
 }
 

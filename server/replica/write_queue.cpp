@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "server/peers/envelope.hpp"
+#include "server/replica/kept_answers.hpp"
 
 namespace sectional::cluster {
 namespace {
@@ -18,9 +19,11 @@ constexpr auto kLongestWait = 10s;
 constexpr auto kWaitForByte = 500ns;
 
 bool needs_applied_state(const Write& write) {
-  const auto is_chunk = [](const Mutation& mutation) { return std::holds_alternative<UploadChunk>(mutation); };
+  const auto is_plain = [](const Mutation& mutation) {
+    return std::holds_alternative<UploadChunk>(mutation) || std::holds_alternative<CountUsage>(mutation);
+  };
   const auto sweeps = [](const Edit& edit) { return edit.mode == EditMode::purge || edit.mode == EditMode::erasure; };
-  return write.kind == WriteKind::fill || !std::ranges::all_of(write.changes, is_chunk) ||
+  return write.kind == WriteKind::fill || !std::ranges::all_of(write.changes, is_plain) ||
          std::ranges::any_of(write.request.edits, sweeps);
 }
 
@@ -155,15 +158,16 @@ std::optional<PreparedEntry> WriteQueue::prepare(Group& group, const Basis& basi
     const auto& write = *job.write;
     has_mutations = has_mutations || write.kind != WriteKind::edits;
     for (const auto& mutation : write.changes) {
+      // Anyone who may read can ask for any key, so only the partitions that exist have their usage stored.
+      const auto* count = std::get_if<CountUsage>(&mutation);
+      if (count != nullptr && !count->is_total && !writer.has_partition(count->owner)) continue;
       record(mutation);
       writer.apply(mutation);
     }
-    const auto draw = [&](std::uint64_t count) {
-      const auto first = sequencer_.draw(group.first_drawn, count, write.after);
-      job.answer.last = first + count - 1;
-      return first;
-    };
-    job.answer.results = check_request(writer, write.request, job.damage.documents, draw, record, *basis.policies);
+    const auto draw = [&](std::uint64_t count) { return sequencer_.draw(group.first_drawn, count, write.after); };
+    const CommitContext context{draw, record, *basis.policies, basis.unique_keys};
+    job.answer = write.request.idempotency ? check_request_once(writer, write.request, context)
+                                           : check_request(writer, write.request, job.damage.documents, context);
   }
   if (!has_mutations) return std::nullopt;
 

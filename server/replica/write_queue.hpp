@@ -45,6 +45,8 @@ class WriteQueue {
     std::shared_ptr<const Policies> policies = std::make_shared<Policies>();
     /// As in `PayloadFields`.
     Position backed_up = 0;
+    /// As in `CommitContext`.
+    UniqueKeys* unique_keys = nullptr;
   };
 
   /// Checks some waiting writes, and makes their entry. If they fail or change nothing, there is none.

@@ -18,9 +18,9 @@ constexpr auto kMembers = std::to_array<std::string_view>({"url", "headers", "au
 class Url {
  public:
   /// A relative reference is resolved against what was set before.
-  bool set(const std::string& text) {
+  bool set(const std::string& text, unsigned flags = 0) {
     return text.find('\0') == std::string::npos &&
-           curl_url_set(url_.get(), CURLUPART_URL, text.c_str(), 0) == CURLUE_OK;
+           curl_url_set(url_.get(), CURLUPART_URL, text.c_str(), flags) == CURLUE_OK;
   }
 
   std::optional<std::string> part(CURLUPart which_part, unsigned flags = 0) const {
@@ -103,13 +103,15 @@ Headers parse_headers(JsonView json, const std::string& role) {
   return headers;
 }
 
-Login parse_auth(JsonView json, const std::string& role) {
+void take_auth(Endpoint& endpoint, JsonView json, const std::string& role) {
   const auto basic = json["basic"];
-  if (!basic["username"].is_string() || !basic["password"].is_string()) {
+  endpoint.iam_api_key = json["iam"]["api_key"].string_or("");
+  if (!endpoint.iam_api_key.empty() && !basic) return endpoint.login.reset();
+  if (json["iam"] || !basic["username"].is_string() || !basic["password"].is_string()) {
     throw invalid_endpoint(role + ".auth",
-                           "must hold `basic`, with a `username` and a `password`. No other kind is supported");
+                           "must hold either `basic`, with a `username` and a `password`, or `iam`, with an `api_key`");
   }
-  return {basic["username"].as_string(), basic["password"].as_string()};
+  endpoint.login = {basic["username"].as_string(), basic["password"].as_string()};
 }
 
 std::optional<Login> basic_login(const Headers& headers) {
@@ -147,16 +149,27 @@ Endpoint Endpoint::parse(JsonView json, const std::string& role) {
   auto endpoint = start.starts_with("http://") || start == "https://" ? parse_url(text, role) : parse_name(text, role);
 
   if (is_given(json["headers"])) endpoint.headers = parse_headers(json["headers"], role);
-  if (is_given(json["auth"])) endpoint.login = parse_auth(json["auth"], role);
-  if (endpoint.is_local() && (endpoint.login || !endpoint.headers.empty())) {
+  if (is_given(json["auth"])) take_auth(endpoint, json["auth"], role);
+  const bool uses_iam = !endpoint.iam_api_key.empty();
+  if (endpoint.is_local() && (endpoint.login || uses_iam || !endpoint.headers.empty())) {
     throw invalid_endpoint(
         role, "is a name, which is used with the caller's own rights. Give a URL to use `auth` or `headers`");
   }
-  if (!endpoint.login) endpoint.login = basic_login(endpoint.headers);
-  if (endpoint.login) {
+  if (!endpoint.login && !uses_iam) endpoint.login = basic_login(endpoint.headers);
+  if (endpoint.login || uses_iam) {
     std::erase_if(endpoint.headers, [](const auto& header) { return header.first == "authorization"; });
   }
   return endpoint;
+}
+
+void Endpoint::set_proxy(JsonView url, std::string_view name) {
+  const auto text = url.string_or("");
+  const auto scheme = lower_case(text.substr(0, text.find("://")));
+  Url parsed;
+  if ((scheme != "http" && scheme != "https" && scheme != "socks5") || !parsed.set(text, CURLU_NON_SUPPORT_SCHEME)) {
+    throw invalid_endpoint(std::string(name), "must be a URL that starts with http://, https:// or socks5://");
+  }
+  if (!is_local()) proxy = text;
 }
 
 bool Endpoint::is_at(const std::string& address) const {

@@ -26,10 +26,17 @@ struct Endpoint {
   /// Taken from `auth`, or else the URL, or else a basic `Authorization` header.
   std::optional<Login> login;
   Headers headers;
+  /// The key of `auth.iam`, which takes the place of a login. Empty for none.
+  std::string iam_api_key;
+  /// The URL of the proxy to go through, or empty.
+  std::string proxy;
 
   /// Reads a URL, a name, or an object with `url`, `headers` and `auth`. `role` is "source" or "target".
   /// Throws `bad_request`, which quotes no value of the input.
   static Endpoint parse(JsonView json, const std::string& role);
+
+  /// Takes the URL in the member `name` of a replication. An endpoint on this server needs no proxy, and ignores it.
+  void set_proxy(JsonView url, std::string_view name);
 
   bool is_local() const { return origin.empty(); }
   std::string path() const { return database_path + partition_path; }

@@ -19,6 +19,7 @@ std::optional<Error> endpoint_error(const Endpoint& endpoint, const std::string&
                             "` is a URL, which only a server admin may use unless its host is in "
                             "replicator/allowed_hosts. Give a database of this server by its name.");
   }
+  if (!endpoint.proxy.empty()) return Error::forbidden("Only a server admin may use a proxy.");
   // A `Host` header could reach other sites behind an allowed address.
   if (std::ranges::count(endpoint.headers, "host", &Headers::value_type::first) != 0) {
     return Error::forbidden("Only a server admin may put `Host` in `" + role + ".headers`.");
@@ -26,19 +27,18 @@ std::optional<Error> endpoint_error(const Endpoint& endpoint, const std::string&
   return std::nullopt;
 }
 
-/// `user` with those of their roles that they still hold. A server admin may act in any role.
+}  // namespace
+
 UserContext narrow_to_account(UserContext user, const Logins& logins) {
   if (!user.name || (user.external && logins.accepts_external())) return user;
   const auto account = logins.find_account(*user.name);
   if (!account || account->conflicted) {
-    throw RightsLost("The replication is that of `" + excerpt(*user.name) + "`, who cannot log in to this server.");
+    throw RightsLost("The job is that of `" + excerpt(*user.name) + "`, who cannot log in to this server.");
   }
   const auto is_lost = [&](std::string_view role) { return std::ranges::count(account->roles, role) == 0; };
   if (is_lost(kAdminRole)) std::erase_if(user.roles, is_lost);
   return user;
 }
-
-}  // namespace
 
 std::optional<Error> url_error(const Spec& spec, const UserContext& user, const Settings& settings) {
   if (is_server_admin(user)) return std::nullopt;

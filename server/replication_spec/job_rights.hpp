@@ -33,6 +33,10 @@ class RightsLost : public Error {
 /// Why `user` may not make this server send requests to the replication's URLs, if they may not.
 [[nodiscard]] std::optional<Error> url_error(const Spec& spec, const UserContext& user, const Settings& settings);
 
+/// `user` with those of their roles that they still hold. A server admin may act in any role. Throws `RightsLost` if
+/// the user has no account any more. It blocks.
+UserContext narrow_to_account(UserContext user, const Logins& logins);
+
 /// The user of the replication, without the roles that their account has lost since it was asked for.
 /// Throws `RightsLost` if the user or the owner has no account any more, or the owner may not use its URLs. It blocks.
 UserContext current_user(const Spec& spec, const Logins& logins, const Settings& settings);

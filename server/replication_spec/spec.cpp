@@ -93,10 +93,22 @@ void parse_filter(JsonView json, Spec& spec) {
   }
 }
 
+void parse_proxies(JsonView json, Spec& spec) {
+  const auto common = option(json, "proxy");
+  for (const auto& [name, endpoint] :
+       {std::pair("source_proxy", &spec.source), std::pair("target_proxy", &spec.target)}) {
+    const auto own = option(json, name);
+    if (own && common) throw Error::bad_request("Give either `proxy`, or `source_proxy` and `target_proxy`.");
+    if (const auto url = own ? own : common; url && !url.equals("")) endpoint->set_proxy(url, own ? name : "proxy");
+  }
+}
+
 void put_identity(JsonWriter& json, const Endpoint& endpoint, const UserContext& user) {
   json.value(endpoint.origin).value(endpoint.path());
   // A filter may show each user different documents, and a target may refuse different ones.
-  json.value(endpoint.is_local() ? user.name.value_or("") : endpoint.login ? endpoint.login->name : "");
+  json.value(endpoint.is_local() ? user.name.value_or("")
+             : endpoint.login    ? endpoint.login->name
+                                 : endpoint.iam_api_key);
 }
 
 }  // namespace
@@ -105,10 +117,7 @@ Spec Spec::parse(JsonView json, UserContext user) {
   refuse_misspelt_members(json);
   Spec spec{Endpoint::parse(option(json, "source"), "source"), Endpoint::parse(option(json, "target"), "target"), user,
             std::move(user)};
-  for (const auto name : kProxyMembers) {
-    if (!option(json, name)) continue;
-    throw Error::bad_request("`" + std::string(name) + "` is not supported: the replicator uses no proxy.");
-  }
+  parse_proxies(json, spec);
   spec.continuous = flag(json, "continuous", false);
   spec.create_target = flag(json, "create_target", false);
   spec.create_target_params = parameters(json, "create_target_params");

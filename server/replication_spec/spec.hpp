@@ -12,7 +12,7 @@ namespace sectional::replicator {
 
 using Parameters = std::map<std::string, std::string>;
 
-/// Members that CouchDB takes and this replicator refuses.
+/// The members that name a proxy. Each may hold a password.
 inline constexpr auto kProxyMembers = std::to_array<std::string_view>({"proxy", "source_proxy", "target_proxy"});
 
 /// The members that say what a replication does.

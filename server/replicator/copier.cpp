@@ -6,6 +6,7 @@
 #include <limits>
 #include <map>
 
+#include "base/json/json_writer.hpp"
 #include "base/text.hpp"
 #include "config/settings.hpp"
 #include "model/ids.hpp"
@@ -44,7 +45,9 @@ void Copier::copy(std::vector<Leaves> changes) {
     return true;
   });
   std::vector<Leaves> missing;
+  for (auto& leaves : changes) leaves.id.insert(0, id_prefix_);
   if (!changes.empty()) find_missing(changes, missing);
+  for (auto& leaves : missing) leaves.id.erase(0, id_prefix_.size());
   progress_.missing_revisions_found += count_revisions(missing);
 
   for (std::span<const Leaves> rest = missing; !rest.empty();) {
@@ -119,6 +122,11 @@ void Copier::accept(std::string document, const Leaves& wanted) {
   ++progress_.docs_read;
   const JsonView json(document);
   if (!json["_attachments"].members().empty()) return copy_with_attachments(json, wanted);
+  if (!id_prefix_.empty()) {
+    const auto id = json["_id"];
+    document.replace(static_cast<std::size_t>(id.text().data() - document.data()), id.text().size(),
+                     json_string(id_prefix_ + id.as_string()));
+  }
   if (unwritten_bytes_ + document.size() > kMostWriteBytes) flush();
   unwritten_bytes_ += document.size();
   unwritten_.push_back(std::move(document));
@@ -136,7 +144,7 @@ void Copier::copy_with_attachments(JsonView document, const Leaves& wanted) {
         // The revision was replaced or purged after it was read. Whatever replaced it is further on in the feed.
         return;
       }
-      auto refusal = target_.upload(download);
+      auto refusal = target_.upload(download, id_prefix_ + download.id());
       if (!refusal) break;
       if (ancestors.empty()) return count_failure(std::move(*refusal));
       // The target may have lost an attachment that was left out, so the next try leaves out none.

@@ -26,6 +26,9 @@ class Copier {
         spool_folder_(std::move(spool_folder)),
         progress_(progress) {}
 
+  /// From now on, each document gets this in front of its id on the target.
+  void prefix_ids(std::string prefix) { id_prefix_ = std::move(prefix); }
+
   /// Once it returns, each revision is on the target, refused by it, or gone from the source. Otherwise it throws.
   void copy(std::vector<Leaves> changes);
 
@@ -45,6 +48,7 @@ class Copier {
   const Settings& settings_;
   const std::filesystem::path spool_folder_;
   Progress& progress_;
+  std::string id_prefix_;
   /// How many documents to read at once. It adapts to their size.
   std::size_t read_count_ = 512;
   std::vector<std::string> unwritten_;

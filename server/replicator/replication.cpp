@@ -27,6 +27,7 @@ Peer open_peer(const Endpoint& endpoint, const Spec& spec, const UserContext& us
   const auto& settings = environment.config.settings();
   HttpClient::Options options{endpoint.origin, idle_timeout(spec, settings), settings.verify_certificates.is("true"),
                               environment.config.values()[kAuthoritiesFile]};
+  options.proxy = endpoint.proxy;
   if (endpoint.is_local()) {
     options.origin = "http://localhost";
     options.serve_locally = [&environment, &user](int socket) { environment.serve_locally(socket, user); };
@@ -35,7 +36,7 @@ Peer open_peer(const Endpoint& endpoint, const Spec& spec, const UserContext& us
     if (current_user(spec, environment.logins, settings).roles != user.roles) throw Stopped{};
   };
   const auto retries = spec.retries_per_request.value_or(settings.replication_retries());
-  return {endpoint, {std::move(options), environment.time, retries, check_rights}, stop};
+  return {endpoint, {std::move(options), environment.time, retries, check_rights, settings.iam_token_url()}, stop};
 }
 
 PeerInfo require(std::optional<PeerInfo> info, const Peer& peer) {

@@ -161,12 +161,19 @@ void Security::parse_partition_members(JsonView json) {
     if (name.equals("own")) {
       if (!value.is_bool()) throw malformed("partition_members.own", "a boolean");
       own_partition_ = value.is_true();
-    } else if (name.equals("role_prefix")) {
-      if (!value.is_string()) throw malformed("partition_members.role_prefix", "a string");
-      partition_role_prefix_ = value.as_string();
+    } else if (name.equals("role_prefix") || name.equals("reader_role_prefix")) {
+      if (!value.is_string()) throw malformed("partition_members." + name.as_string(), "a string");
+      (name.equals("role_prefix") ? writer_role_prefix_ : reader_role_prefix_) = value.as_string();
     } else {
-      throw malformed("partition_members", "an object with only `own` and `role_prefix`");
+      throw malformed("partition_members", "an object with only `own`, `role_prefix` and `reader_role_prefix`");
     }
+  }
+  if (!writer_role_prefix_ || !reader_role_prefix_) return;
+  if (writer_role_prefix_->starts_with(*reader_role_prefix_) ||
+      reader_role_prefix_->starts_with(*writer_role_prefix_)) {
+    throw Error::bad_request(
+        "In the security object, neither of `role_prefix` and `reader_role_prefix` may start with the other, "
+        "or one role would open two partitions.");
   }
 }
 
@@ -185,10 +192,48 @@ Rights Security::rights_of(const UserContext& user) const {
   return rights;
 }
 
-bool Security::is_partition_member(const UserContext& user, const PartitionKey& partition) const {
-  if (own_partition_ && user.name == partition.text()) return true;
-  return partition_role_prefix_ &&
-         std::ranges::find(user.roles, *partition_role_prefix_ + partition.text()) != user.roles.end();
+unsigned Security::member_rights(const UserContext& user, std::span<const PartitionKey> partitions) const {
+  constexpr unsigned kOfReader = Rights::read | Rights::checkpoint;
+  unsigned common = partitions.empty() ? 0 : kOfReader | Rights::write;
+  for (const auto& partition : partitions) {
+    const auto has_role = [&](const std::optional<std::string>& prefix) {
+      return prefix && std::ranges::count(user.roles, *prefix + partition.text()) > 0;
+    };
+    if ((own_partition_ && user.name == partition.text()) || has_role(writer_role_prefix_)) continue;
+    common &= has_role(reader_role_prefix_) ? kOfReader : 0;
+  }
+  return common;
+}
+
+std::vector<PartitionKey> Security::partitions_of(const UserContext& user) const {
+  std::set<PartitionKey> keys;
+  const auto add = [&](std::string_view text) {
+    if (auto key = PartitionKey::try_parse(text)) keys.insert(std::move(*key));
+  };
+  if (own_partition_ && user.name) add(*user.name);
+  for (const std::string_view role : user.roles) {
+    for (const auto* prefix : {&writer_role_prefix_, &reader_role_prefix_}) {
+      if (*prefix && role.starts_with(**prefix)) add(role.substr((*prefix)->size()));
+    }
+  }
+  return {keys.begin(), keys.end()};
+}
+
+Rights Security::rights_in(const UserContext& user, std::span<const PartitionKey> partitions) const {
+  auto rights = rights_of(user);
+  rights.grant(member_rights(user, partitions));
+  return rights;
+}
+
+Rights Security::authorise(Author& author, std::span<const PartitionKey> partitions) const {
+  auto rights = rights_of(author.user);
+  const auto as_member = rights.has(Rights::kMember) ? 0 : member_rights(author.user, partitions);
+  rights.grant(as_member);
+  author.partition_member = as_member != 0;
+  author.may_write_documents = rights.has(Rights::write);
+  author.may_write_design = rights.has(Rights::design);
+  author.may_write_local = rights.has(Rights::checkpoint);
+  return rights;
 }
 
 }  // namespace sectional

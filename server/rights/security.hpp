@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -66,8 +67,13 @@ class Security {
   std::string corrected_json() const;
   /// The user's rights in the whole database, without those that they have as a partition's member.
   Rights rights_of(const UserContext& user) const;
-  bool has_partition_members() const { return own_partition_ || partition_role_prefix_; }
-  bool is_partition_member(const UserContext& user, const PartitionKey& partition) const;
+  bool has_partition_members() const { return own_partition_ || writer_role_prefix_ || reader_role_prefix_; }
+  /// The partitions of which the user is a member, sorted.
+  std::vector<PartitionKey> partitions_of(const UserContext& user) const;
+  /// The user's rights in the whole database, and those that they have as a member of all these partitions.
+  Rights rights_in(const UserContext& user, std::span<const PartitionKey> partitions) const;
+  /// Returns `rights_in` for the author's user, and sets the author's flags by them.
+  Rights authorise(Author& author, std::span<const PartitionKey> partitions) const;
 
  private:
   using Names = std::set<std::string, std::less<>>;
@@ -80,6 +86,7 @@ class Security {
     bool includes(const UserContext& user) const;
   };
 
+  unsigned member_rights(const UserContext& user, std::span<const PartitionKey> partitions) const;
   void parse_cloudant(JsonView json);
   void parse_partition_members(JsonView json);
 
@@ -92,7 +99,8 @@ class Security {
   std::map<std::string, unsigned, std::less<>> grants_;
   unsigned anonymous_grants_ = 0;
   bool own_partition_ = false;
-  std::optional<std::string> partition_role_prefix_;
+  std::optional<std::string> writer_role_prefix_;
+  std::optional<std::string> reader_role_prefix_;
 };
 
 }  // namespace sectional

@@ -22,15 +22,19 @@ constexpr std::uint64_t kFirstGroups = 16;
 constexpr std::uint64_t kFirstMutations = 256;
 
 NamedScan named(const Scan& scan, const Context& context) {
-  if (!scan.index) return {std::nullopt, scan.ranges, scan.direction, scan.documents_wanted, scan.screen};
-  if (context.directory.roster()->has_mixed_collators) {
-    return {.index = scan.index->portable_id(),
-            .direction = scan.direction,
-            .documents_wanted = scan.documents_wanted,
-            .origin = scan.origin()};
+  NamedScan wire{.direction = scan.direction,
+                 .documents_wanted = scan.documents_wanted,
+                 .distinct_within = scan.distinct_within,
+                 .skip_in_each_shard = scan.skip_in_each_shard};
+  if (scan.index) wire.index = scan.index->portable_id();
+  if (scan.index && context.directory.roster()->has_mixed_collators) {
+    wire.origin = scan.origin();
+    return wire;
   }
-  return {scan.index->portable_id(), scan.ranges, scan.direction,
-          scan.documents_wanted,     scan.screen, collator_version()};
+  wire.ranges = scan.ranges;
+  wire.screen = scan.screen;
+  if (scan.index) wire.collator = collator_version();
+  return wire;
 }
 
 /// The first page of a stream that has at most this many items has them all.
@@ -171,6 +175,14 @@ IndexStatus RoutedShard::index_status(IndexId index, Budget& budget) {
   return sum(by_range_, read::IndexStatus{to_portable(*database_, index)}, budget);
 }
 
+IndexFailures RoutedShard::index_failures(IndexId index, Budget& budget) {
+  return sum(by_range_, read::IndexFailures{to_portable(*database_, index)}, budget);
+}
+
+std::string RoutedShard::duplicates(const std::string& source, Budget& budget) {
+  return ask(by_number_, read::Duplicates{source}, budget).front();
+}
+
 std::vector<PartitionRow> RoutedShard::partitions(const PartitionsRequest& request, Budget& budget) {
   std::vector<PartitionRow> rows;
   for (auto& some : ask(by_range_, request, budget)) std::ranges::move(some, std::back_inserter(rows));
@@ -194,14 +206,15 @@ std::function<std::optional<Document>(std::string_view)> RoutedShard::document_r
 }
 
 RowsReply RoutedShard::rows(const std::shared_ptr<const RowsRequest>& request, Budget& budget) {
-  const auto& [scope, scan, min_sequence, count_within, is_local] = *request;
+  const auto& [scope, scan, min_sequence, count_within, is_local, conflicted, only_counts] = *request;
   if (const auto data = local_with(scan.index, scope, budget)) return data->rows(request, budget);
   // Asking for one row more than is wanted often reaches the end, so that the node need not keep a session.
   const PageSize size{scan.documents_wanted > 0 ? std::min(scan.documents_wanted, kMostFirstRows) + 1
                                                 : first_page_size(scan, kFirstRows),
                       !scan.index || scan.documents_wanted > 0, scan.most_items};
   std::vector<RowsReply> replies;
-  read::Rows operation{size, scope, named(scan, database_->context), min_sequence, count_within, is_local};
+  read::Rows operation{size,       scope,      named(scan, database_->context), min_sequence, count_within, is_local,
+                       conflicted, only_counts};
   if (is_brief_find(operation.scan, *RemoteSnapshot::of(database_, budget)))
     return brief_find(database_, of_scope(scope), *request, std::move(operation), budget);
   const auto take = [&, is_mixed = operation.scan.origin.has_value()](const OpenedStream& opened, PageSource source) {

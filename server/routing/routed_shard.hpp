@@ -29,6 +29,8 @@ class RoutedShard final : public Shard {
   std::unique_ptr<RowStream> changes(const ChangesRequest& request, Budget& budget) override;
   void await_index(IndexId index, Sequence sequence, const std::shared_ptr<IndexCallback>& callback) override;
   IndexStatus index_status(IndexId index, Budget& budget) override;
+  IndexFailures index_failures(IndexId index, Budget& budget) override;
+  std::string duplicates(const std::string& source, Budget& budget) override;
   std::unique_ptr<MutationStream> snapshot(SnapshotKind kind, Budget& budget) override;
 
   std::unique_ptr<MutationStream> log(std::uint64_t after, Budget& budget) override;

@@ -19,7 +19,7 @@ using Shared = std::shared_ptr<SharedDatabase>;
 /// The timeout for a write's reply. A primary that is running answers sooner, if only with an error.
 constexpr auto kLongestWrite = 60s;
 
-using Outcome = std::variant<std::vector<EditResult>, Error>;
+using Outcome = std::variant<WriteAnswer, Error>;
 
 /// One write on its way to one shard. It ends with a call of `done` or, if nothing has been carried out, of `again`
 /// with the unchanged write.
@@ -56,7 +56,7 @@ struct Delivery : std::enable_shared_from_this<Delivery> {
       for (auto known = last.load(); known < answer->last && !last.compare_exchange_weak(known, answer->last);) {
       }
       settle();
-      return done(std::move(answer->results));
+      return done(std::move(*answer));
     }
     const auto* error = std::get_if<Error>(&reply.outcome);
     const auto* refusal = std::get_if<Refusal>(&reply.outcome);
@@ -115,22 +115,40 @@ void route_edits(const Shared& database, WriteRequest request, const RetryPolicy
 /// Sends edits that all belong to `shard`. After a refusal they are routed anew, since the shards may have changed.
 void send_to_shard(const Shared& database, const ShardEntry& shard, WriteRequest request, const RetryPolicy& retry,
                    const WriteCallback& done) {
-  const auto count = request.edits.size();
+  const auto count = count_results(request);
   send_write(
       database, shard.config.primary.node, shard.range,
       {database->names({shard.number}), WriteKind::edits, std::move(request)}, retry,
       [done, count](Outcome outcome) {
         const auto* error = std::get_if<Error>(&outcome);
-        done(error != nullptr ? std::vector<EditResult>(count, *error) : std::get<0>(std::move(outcome)));
+        done(error != nullptr ? WriteAnswer::of_failure(count, *error) : std::get<WriteAnswer>(std::move(outcome)));
       },
       [database, done](Write write, RetryPolicy left) { route_edits(database, std::move(write.request), left, done); });
 }
 
-/// The results of the whole request. Each shard fills in its own from its thread.
-struct Results {
-  std::vector<EditResult> all;
-  WriteCallback done;
-  std::atomic<std::size_t> shards_left;
+/// The answer to a whole request. Each shard adds its part from its own thread.
+class Gathering {
+ public:
+  Gathering(std::size_t edits, std::size_t shards, WriteCallback done)
+      : whole_{std::vector<EditResult>(edits)}, shards_left_(shards), done_(std::move(done)) {}
+
+  /// `places` has the position in the whole request of each of the part's edits.
+  void add(WriteAnswer part, const std::vector<std::size_t>& places) {
+    for (std::size_t i = 0; i < places.size(); ++i) whole_.results[places[i]] = std::move(part.results[i]);
+    for (auto& version : part.versions) {
+      version.place = places[version.place];
+      const std::lock_guard lock(mutex_);
+      whole_.versions.push_back(std::move(version));
+    }
+    if (--shards_left_ == 0) done_(std::move(whole_));
+  }
+
+ private:
+  WriteAnswer whole_;
+  /// Guards the versions.
+  std::mutex mutex_;
+  std::atomic<std::size_t> shards_left_;
+  const WriteCallback done_;
 };
 
 struct Part {
@@ -145,16 +163,16 @@ void route_edits(const Shared& database, WriteRequest request, const RetryPolicy
   const auto& shards = routes->entry.shards;
   if (shards.empty()) {
     const auto error = database->is_deleted ? no_such_database() : Error::stopping();
-    return done(std::vector<EditResult>(request.edits.size(), error));
+    return done(WriteAnswer::of_failure(count_results(request), error));
   }
   const auto& owner = request.local_owner;
+  const auto shard_at = [&](std::uint32_t hash) { return shard_with(routes->entry, hash); };
   const auto shard_of = [&](const Edit& edit) {
-    const auto hash = routing_hash(routing_key(owner ? owner->text() : edit.id, database->partitioned));
-    return &*std::ranges::lower_bound(shards, hash, {}, [](const auto& shard) { return shard.range.last; });
+    return shard_at(routing_hash(routing_key(owner ? owner->text() : edit.id, database->partitioned)));
   };
-  if (request.edits.empty()) return done({});
-  if (request.edits.size() == 1) {
-    const auto* shard = shard_of(request.edits.front());
+  if (count_results(request) == 0) return done({});
+  if (request.idempotency || request.edits.size() == 1 || request.atomicity == Atomicity::all_or_nothing) {
+    const auto* shard = request.idempotency ? shard_at(request.idempotency->hash) : shard_of(request.edits.front());
     return send_to_shard(database, *shard, std::move(request), retry, done);
   }
   auto edits = std::exchange(request.edits, {});
@@ -164,13 +182,11 @@ void route_edits(const Shared& database, WriteRequest request, const RetryPolicy
     part.request.edits.push_back(std::move(edits[i]));
     part.places.push_back(i);
   }
-  const auto results = std::make_shared<Results>(std::vector<EditResult>(edits.size()), std::move(done), parts.size());
+  const auto gathering = std::make_shared<Gathering>(edits.size(), parts.size(), std::move(done));
   for (auto& [shard, part] : parts) {
-    send_to_shard(database, *shard, std::move(part.request), retry,
-                  [results, places = std::move(part.places)](std::vector<EditResult> some) {
-                    for (std::size_t i = 0; i < places.size(); ++i) results->all[places[i]] = std::move(some[i]);
-                    if (--results->shards_left == 0) results->done(std::move(results->all));
-                  });
+    send_to_shard(
+        database, *shard, std::move(part.request), retry,
+        [gathering, places = std::move(part.places)](WriteAnswer some) { gathering->add(std::move(some), places); });
   }
 }
 

@@ -61,6 +61,12 @@ std::optional<Refusal> reason_to_retry(const Reply& reply) {
 
 }  // namespace
 
+const ShardEntry* shard_with(const DatabaseEntry& entry, std::uint32_t hash) {
+  const auto found =
+      std::ranges::lower_bound(entry.shards, hash, {}, [](const auto& shard) { return shard.range.last; });
+  return found == entry.shards.end() ? nullptr : &*found;
+}
+
 std::vector<NodeShards> parts_of(const SharedDatabase& database, const ShardSelection& selection) {
   const auto routes = database.routes();
   if (database.is_deleted) throw no_such_database();

@@ -27,6 +27,9 @@ struct NodeShards {
   std::uint64_t session = 0;
 };
 
+/// The shard that serves a hash, or null if the database has no shards.
+const ShardEntry* shard_with(const DatabaseEntry& entry, std::uint32_t hash);
+
 /// Groups the selected shards by their primaries' nodes. Throws if the database is gone, or has been resharded so that
 /// no set of shards matches the selection.
 std::vector<NodeShards> parts_of(const SharedDatabase& database, const ShardSelection& selection);

@@ -61,7 +61,17 @@ std::uint64_t overhead_of(const Edit& edit) {
 }
 
 Error batch_aborted() {
-  return {ErrorKind::conflict, "aborted", "Another document of the batch was refused, so none was written."};
+  return Error(ErrorKind::conflict, "aborted", "Another document of the batch was refused, so none was written.")
+      .because(ErrorCause::aborted);
+}
+
+Error as_refusal_in(EditMode mode, Error error) {
+  if (mode != EditMode::replicated || error.cause() != ErrorCause::duplicate_key) return error;
+  return Error::forbidden(error.reason()).because(ErrorCause::duplicate_key);
+}
+
+Error document_too_large(std::string_view id) {
+  return Error(ErrorKind::too_large, "document_too_large", excerpt(id)).because(ErrorCause::document_size_limit);
 }
 
 Error missing_stub(std::string_view id, std::string_view attachment) {

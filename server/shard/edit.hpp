@@ -44,6 +44,13 @@ struct Edit {
   /// What `known_ancestor` returned when the edit was validated, if it was. Any other result at commit is a conflict.
   std::optional<Revision> validated_against;
   Sequence unchanged_through = 0;
+  /// If set, an index into its request's `operations`. That operation decides what is written, and `validated_against`
+  /// is the live revision that it changed in the rehearsal, or `Revision{}` if there was none.
+  std::optional<std::uint32_t> operation;
+  /// Whether the answer is to have the document as the edit leaves it.
+  bool returns_document = false;
+  /// In a request with a `mark`: the generation of the winner when the document was found to match.
+  std::uint64_t seen_generation = 0;
 
   /// An edit in one of the server's own modes.
   static Edit own(EditMode mode, std::string_view id, Sequence unchanged_through) {
@@ -58,12 +65,20 @@ Edit edit_of(DocumentInput input, EditMode mode);
 /// The revision that was written, or why none was.
 using EditResult = std::variant<Revision, Error>;
 
+inline bool is_server_fault(const EditResult& result) {
+  return std::holds_alternative<Error>(result) && std::get<Error>(result).is_server_fault();
+}
+
 /// The newest revision on the edit's path that the tree has, or `Revision{}` if it has none.
 Revision known_ancestor(const RevisionTree& tree, const Edit& edit);
 
 /// The path that an edit adds to a document's tree or purges from it, or why it cannot.
 std::variant<RevisionPath, Error> resolve_edit(const RevisionTree& tree, const Edit& edit);
 
+/// The error, but `forbidden` for a replicated edit that repeats a unique key. A replicator skips such a document, and
+/// gives up at any other error.
+Error as_refusal_in(EditMode mode, Error error);
+Error document_too_large(std::string_view id);
 Error missing_stub(std::string_view id, std::string_view attachment);
 /// The error of a valid edit whose atomic batch failed because of another edit.
 Error batch_aborted();

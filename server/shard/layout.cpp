@@ -55,6 +55,12 @@ IndexStatus ShardSpan::index_status(IndexId index, Budget& budget) const {
   return sum;
 }
 
+IndexFailures ShardSpan::index_failures(IndexId index, Budget& budget) const {
+  IndexFailures sum;
+  for (const auto& shard : shards_) sum += shard->index_failures(index, budget);
+  return sum;
+}
+
 std::vector<PartitionRow> ShardSpan::partitions(PartitionsRequest request, Budget& budget) const {
   std::vector<PartitionRow> first;
   for (const auto& shard : shards_) {

@@ -42,6 +42,7 @@ class ShardSpan {
   Counters counters(const Scope& scope, Budget& budget) const;
   std::uint64_t bytes_on_disk(Budget& budget) const;
   IndexStatus index_status(IndexId index, Budget& budget) const;
+  IndexFailures index_failures(IndexId index, Budget& budget) const;
   std::vector<PartitionRow> partitions(PartitionsRequest request, Budget& budget) const;
   RowsReply rows(RowsRequest request, Budget& budget) const;
   GroupsReply groups(GroupsRequest request, Budget& budget) const;

@@ -67,6 +67,7 @@ class MergedRows final : public RowStream {
   }
 
   std::optional<Document> document() override { return heads_.stream().document(); }
+  std::optional<std::string_view> body() override { return heads_.stream().body(); }
   const Screening* screening() const override { return heads_.stream().screening(); }
 
  private:

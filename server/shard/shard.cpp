@@ -4,21 +4,6 @@
 #include <future>
 
 namespace sectional {
-namespace {
-
-/// What an edit costs in memory beside its text.
-constexpr std::size_t kEditOverhead = 256;
-
-}  // namespace
-
-std::size_t bytes_of(const WriteRequest& request) {
-  std::size_t bytes = 0;
-  for (const auto& edit : request.edits) {
-    bytes += kEditOverhead + edit.id.size() + edit.body.size() + 64 * edit.revisions.hashes.size();
-    for (const auto& [name, blob] : edit.blobs) bytes += kEditOverhead + blob.tail.size();
-  }
-  return bytes;
-}
 
 void keep_oldest(std::optional<Sequence>& oldest, std::optional<Sequence> other) {
   if (other && (!oldest || *other < *oldest)) oldest = other;

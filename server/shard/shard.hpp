@@ -3,43 +3,17 @@
 #include <functional>
 #include <memory>
 
+#include "query/index/index_failures.hpp"
 #include "query/index/index_state.hpp"
 #include "query/index/indexer.hpp"
 #include "query/search/search_source.hpp"
 #include "query/view/shard_groups.hpp"
 #include "query/view/shard_rows.hpp"
-#include "server/shard/edit.hpp"
-#include "server/shard/revision_lookup.hpp"
+#include "server/shard/write_request.hpp"
 #include "storage/shard/partition_list.hpp"
 #include "storage/shard/shard_snapshot.hpp"
 
 namespace sectional {
-
-enum class Atomicity {
-  each_edit,
-  /// The edits are of one partition. If any fails, the others fail with `aborted`.
-  all_or_nothing,
-};
-
-struct WriteRequest {
-  std::vector<Edit> edits;
-  std::uint64_t revs_limit = 0;
-  /// The size limit of each partition in bytes, or 0 for none.
-  std::uint64_t max_partition_size = 0;
-  /// Whether a partition's member makes the edits. The size limit then covers replicated edits and local documents too.
-  bool is_by_partition_member = false;
-  /// The partition that the local documents among the edits are private to.
-  Scope local_owner;
-  Atomicity atomicity = Atomicity::each_edit;
-  /// For edits in the mode `expiry`: the `portable_id` of the rules by which their documents were found to be due.
-  IndexId expiry_rules{};
-};
-
-/// An estimate of the memory that the request takes.
-std::size_t bytes_of(const WriteRequest& request);
-
-/// Gets one result for each edit, once what was accepted is on disk. It runs on any thread, and must be brief.
-using WriteCallback = std::function<void(std::vector<EditResult>)>;
 
 struct OpenSearchRequest {
   Scope scope;
@@ -109,6 +83,10 @@ class Shard {
   /// is no call if the caller has released `callback` by then.
   virtual void await_index(IndexId index, Sequence sequence, const std::shared_ptr<IndexCallback>& callback) = 0;
   virtual IndexStatus index_status(IndexId index, Budget& budget) = 0;
+  virtual IndexFailures index_failures(IndexId index, Budget& budget) = 0;
+  /// As `mango::describe_duplicates`, for the index of that `unique_index_source`, once it has all the shard's changes.
+  /// Throws `IndexBehind` if that takes more than a moment.
+  virtual std::string duplicates(const std::string& source, Budget& budget) = 0;
 
   /// The mutations that rebuild the shard. The budget must have a `ReadSnapshot`.
   virtual std::unique_ptr<MutationStream> snapshot(SnapshotKind kind, Budget& budget) = 0;

@@ -1,11 +1,13 @@
 #include "server/shard/shard_compaction.hpp"
 
+#include "base/bytes.hpp"
 #include "storage/shard/keys.hpp"
 
 namespace sectional {
 namespace {
 
 constexpr std::size_t kDocumentsPerSweep = 256;
+constexpr std::size_t kAnswersPerStep = 1000;
 /// A cursor keeps old files alive, so it is reopened after this many documents.
 constexpr std::size_t kDocumentsPerScan = 65536;
 /// A smaller shard shares its files with many others, and is left to RocksDB's own compactions.
@@ -31,7 +33,9 @@ void stem_documents(const ApplyAndWait& apply, ShardReader& reader, std::uint64_
       DocumentCursor documents(reader);
       documents.seek({*std::exchange(from, std::nullopt), {}});
       for (std::size_t read = 0; !from && documents.next();) {
-        auto tree = DocumentRecord::decode(documents.record()).tree;
+        auto record = DocumentRecord::decode(documents.record());
+        if (record.ancestry.segments > 0) record = reader.record(documents.id()).value_or(DocumentRecord{});
+        auto& tree = record.tree;
         const auto known = tree.nodes().size();
         tree.stem(revs_limit);
         if (tree.nodes().size() < known) stems.emplace_back(StemDocument{std::string(documents.id()), revs_limit});
@@ -54,6 +58,31 @@ void forget_purges(const ShardStore& store, Sequence through) {
     batch.erase(Family::changes, prefix + std::string(purges.key()));
   }
   batch.commit(Durability::logged);
+}
+
+void forget_answers(const ApplyAndWait& apply, const ShardStore& store, const Scope& partition, WallTime given_before,
+                    const std::atomic<bool>& cancelled) {
+  auto budget = Budget::unlimited();
+  Reader reader(store.engine(), budget);
+  const auto prefix = keys::answers(store.id());
+  auto left = KeyRange::with_prefix(partition ? keys::answers(store.id(), partition).substr(prefix.size()) : "");
+  for (bool has_more = true; has_more && !cancelled;) {
+    std::vector<Mutation> old;
+    {
+      Cursor answers(reader, Family::documents, prefix);
+      answers.seek(left);
+      for (std::size_t read = 0; old.size() < kAnswersPerStep && read < kDocumentsPerScan; ++read) {
+        if (has_more = answers.next(); !has_more) break;
+        left.begin = key_after(answers.key());
+        const auto kept = KeptAnswer::decode(answers.value());
+        if (kept.time >= given_before) continue;
+        ByteReader key(answers.key());
+        old.emplace_back(
+            ForgetAnswer{PartitionKey::of_document(key.sized()), std::string(key.rest()), kept.hash, kept.time});
+      }
+    }
+    if (!old.empty()) apply(std::move(old));
+  }
 }
 
 void compact_shard(const ApplyAndWait& apply, const ShardStore& store, Compaction kind, std::atomic<bool>& cancelled) {

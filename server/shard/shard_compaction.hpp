@@ -11,6 +11,10 @@ using ApplyAndWait = std::function<void(std::vector<Mutation>)>;
 
 void compact_shard(const ApplyAndWait& apply, const ShardStore& store, Compaction kind, std::atomic<bool>& cancelled);
 
+/// Erases the kept answers of a partition, or of the whole shard, that were given before a time.
+void forget_answers(const ApplyAndWait& apply, const ShardStore& store, const Scope& partition, WallTime given_before,
+                    const std::atomic<bool>& cancelled);
+
 /// Erases the records of the purges up to a sequence. No index may need them any more.
 void forget_purges(const ShardStore& store, Sequence through);
 

@@ -6,7 +6,7 @@
 #include "config/settings.hpp"
 #include "model/attachment.hpp"
 #include "server/peers/shared_database.hpp"
-#include "server/write/writes.hpp"
+#include "server/write/submission.hpp"
 
 namespace sectional {
 namespace {
@@ -47,8 +47,10 @@ class Resolver {
   Attachment from_data(std::string name, JsonView entry) {
     const auto invalid = [&] { return Error::bad_request("Invalid attachment data for " + excerpt(name)); };
     if (const auto data = entry["data"]; data.is_string()) {
-      std::string scratch;
-      auto bytes = from_base64(data.as_string(scratch));
+      auto text = data.as_string();
+      // Tools such as `base64` wrap their output in lines.
+      std::erase_if(text, [](char next) { return next == '\n' || next == '\r' || next == ' ' || next == '\t'; });
+      auto bytes = from_base64(text);
       if (!bytes || entry["encoding"].equals("gzip")) throw invalid();
       check_attachment_size(name, bytes->size(), database_.settings());
       edit_.blobs[name] = {

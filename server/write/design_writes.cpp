@@ -3,7 +3,9 @@
 #include "base/text.hpp"
 #include "config/settings.hpp"
 #include "query/design/misspellings.hpp"
-#include "server/write/writes.hpp"
+#include "query/mango/index/unique_index.hpp"
+#include "server/write/submission.hpp"
+#include "server/write/unique_indexes.hpp"
 
 namespace sectional {
 namespace {
@@ -57,6 +59,15 @@ void check_index_counts(const DesignSet& before, const DesignSet& after, const S
   }
 }
 
+/// A replicated design document may come from a database that is partitioned where this one is not.
+void check_unique_marks(const DesignDocument& design, EditMode mode) {
+  if (mode == EditMode::replicated && !design.options.partitioned) return;
+  for (const auto& index : design.indexes) {
+    if (const JsonView source(index.source); index.kind == IndexKind::mango && mango::is_marked_unique(source))
+      mango::check_unique_index(source, design.options.partitioned);
+  }
+}
+
 EditResult check_and_commit(Database& database, Edit edit, Budget& budget) {
   const auto edited = edit.deleted || edit.mode == EditMode::purge ? nullptr : parse(database, edit.id, edit.body);
   if (edited && edit.mode == EditMode::interactive) {
@@ -66,6 +77,7 @@ EditResult check_and_commit(Database& database, Edit edit, Budget& budget) {
     alone.set(edit.id, edited);
     check_index_counts(*database.designs(), alone, database.settings());
   }
+  if (edited) check_unique_marks(*edited, edit.mode);
   if (edited) edited->check_scripts(database.design_context().sandbox, budget);
 
   const auto lock = database.design_catalog().lock(budget);
@@ -79,6 +91,7 @@ EditResult check_and_commit(Database& database, Edit edit, Budget& budget) {
   auto after = std::make_shared<DesignSet>(*before);
   after->set(edit.id, winner_after(database, std::move(stored), path, edit, edited));
   check_index_counts(*before, *after, database.settings());
+  enforce_unique_indexes(database, *after, budget);
 
   auto result = commit_edit(database, std::move(edit));
   if (std::holds_alternative<Revision>(result)) database.design_catalog().publish(std::move(after));
@@ -88,10 +101,11 @@ EditResult check_and_commit(Database& database, Edit edit, Budget& budget) {
 }  // namespace
 
 EditResult write_design_document(Database& database, Edit edit, Budget& budget) {
+  const auto mode = edit.mode;
   try {
     return check_and_commit(database, std::move(edit), budget);
   } catch (const Error& error) {
-    return error;
+    return as_refusal_in(mode, error);
   }
 }
 

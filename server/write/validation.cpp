@@ -3,7 +3,6 @@
 #include <map>
 #include <numeric>
 
-#include "base/json/json_writer.hpp"
 #include "config/settings.hpp"
 #include "server/access/password_rules.hpp"
 #include "server/access/user_documents.hpp"
@@ -12,22 +11,6 @@
 
 namespace sectional {
 namespace {
-
-/// The sandbox gets documents in batches of about this size.
-constexpr std::size_t kBatchBytes = 4 << 20;
-
-/// Writes a revision as a validation function sees it, with `_rev` and `_revisions` if the path is not empty.
-void put_version(JsonWriter& json, std::string_view id, const RevisionPath& path, bool deleted, std::string_view body) {
-  json.begin_object().member("_id", id);
-  if (!path.empty()) json.member("_rev", path.newest().text());
-  if (body.size() > 2) json.raw(body.substr(1, body.size() - 2));
-  if (deleted) json.member("_deleted", true);
-  if (!path.empty()) {
-    json.key("_revisions").begin_object().member("start", path.generation).key("ids").array_of(path.hashes);
-    json.end_object();
-  }
-  json.end_object();
-}
 
 /// Validates edits against the database as it is now. It blocks.
 class EditValidator {
@@ -41,14 +24,13 @@ class EditValidator {
       const auto& edit = edits_[i];
       if (refusals_[i] || is_design_id(edit.id) || is_local_id(edit.id) || edit.mode == EditMode::purge) continue;
       try {
-        refusals_[i] = prepare(i);
+        if (auto error = prepare(i)) refusals_[i] = std::move(error);
       } catch (const Error& error) {
         if (error.cause() != ErrorCause::data_corruption) throw;
         refusals_[i] = error;
       }
-      if (batch_bytes_ >= kBatchBytes) run_validators();
     }
-    run_validators();
+    validators_.finish();
   }
 
  private:
@@ -64,13 +46,14 @@ class EditValidator {
       if (auto error = prepare_user(edit, live(stored_.winner()))) return error;
     }
     const bool is_stored = edit.mode == EditMode::replicated && ancestor == edit.revisions.newest();
-    if (is_stored || !designs_->has_validators()) return std::nullopt;
+    if (is_stored || !validators_.are_any()) return std::nullopt;
     const auto* old = live(stored_.find(ancestor));
-    enqueue(place, old);
+    const Validators::Candidate candidate{edit.id, edit.revisions, edit.deleted, edit.body};
+    validators_.add(place, candidate, old);
     // A revision without a live ancestor looks like a new document, yet it can win over the live winner. So it must
     // also be valid as an edit of that winner, except from an admin, whose replications must copy every branch.
     if (const auto* winner = live(stored_.winner()); old == nullptr && winner != nullptr && !is_admin_) {
-      enqueue(place, winner);
+      validators_.add(place, candidate, winner);
     }
     return std::nullopt;
   }
@@ -90,51 +73,15 @@ class EditValidator {
     return std::nullopt;
   }
 
-  void enqueue(std::size_t place, const FoundRevision* old) {
-    const auto& edit = edits_[place];
-    JsonWriter json(batch_.emplace_back());
-    put_version(json.begin_array(), edit.id, edit.revisions, edit.deleted, edit.body);
-    if (old != nullptr) {
-      put_version(json, edit.id, old->path, false, old->document.body);
-    } else {
-      json.null();
-    }
-    json.end_array();
-    batch_bytes_ += batch_.back().size();
-    places_.push_back(place);
-  }
-
-  /// The first design document that refuses an edit gives the reason.
-  void run_validators() {
-    if (batch_.empty()) return;
-    const auto user = user_context_json(user_, database_.name());
-    for (const auto& [id, design] : designs_->documents()) {
-      if (!design->validator) continue;
-      auto refusals =
-          database_.design_context().sandbox.validate(*design->validator, batch_, user, security_->json(), budget_);
-      for (std::size_t i = 0; i < places_.size(); ++i) {
-        if (!refusals_[places_[i]]) refusals_[places_[i]] = std::move(refusals[i]);
-      }
-    }
-    batch_.clear();
-    places_.clear();
-    batch_bytes_ = 0;
-  }
-
   const Database& database_;
   const UserContext& user_;
   const std::span<Edit> edits_;
   EditErrors& refusals_;
   Budget& budget_;
   EditedDocument stored_{database_, budget_};
-  const std::shared_ptr<const DesignSet> designs_ = database_.designs();
-  const std::shared_ptr<const Security> security_ = database_.security();
-  const bool is_admin_ = security_->rights_of(user_).has(Rights::kAdmin);
+  Validators validators_{database_, user_, refusals_, budget_};
+  const bool is_admin_ = database_.security()->rights_of(user_).has(Rights::kAdmin);
   const bool holds_users_ = is_users_database(database_.name(), database_.settings());
-  /// The `[newDoc, oldDoc]` pairs that wait for the validators, and the indexes of their edits.
-  std::vector<std::string> batch_;
-  std::vector<std::size_t> places_;
-  std::size_t batch_bytes_ = 0;
 };
 
 /// If validation itself fails, every edit is refused with that error.

@@ -4,13 +4,10 @@
 #include <vector>
 
 #include "base/async/call.hpp"
-#include "server/catalog/database.hpp"
-#include "server/rights/author.hpp"
+#include "server/write/validators.hpp"
 
 namespace sectional {
 
-/// For each edit of a list, why it is refused, if it is.
-using EditErrors = std::vector<std::optional<Error>>;
 /// Writes the edits that have no error, and gives the results of all in the same order.
 using CommitEdits = std::function<Task<std::vector<EditResult>>(std::vector<Edit>, EditErrors)>;
 

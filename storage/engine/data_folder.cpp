@@ -17,6 +17,12 @@ constexpr const char* kFormatFile = "FORMAT";
 
 DataFolder::DataFolder(std::filesystem::path path) : path_(std::move(path)) {
   std::error_code error;
+  if (!std::filesystem::exists(path_ / kFormatFile, error) && std::filesystem::exists(path_ / "_dbs.couch", error)) {
+    throw std::runtime_error("The data folder " + path_.string() +
+                             " holds CouchDB's own files, which Sectional cannot read. Give it an empty folder, keep "
+                             "CouchDB running, and copy the data with `sectional migrate`.");
+  }
+  error.clear();
   try {
     create_durable_folder(path_);
   } catch (const std::system_error& failure) {

@@ -33,7 +33,8 @@ class Scrub {
     // The flush puts the filler into the manifest, which is then too large, so the compaction starts a new one.
     suspects.merge(files_with({"MANIFEST-"}));
     check_status(db_.Delete({}, filler_));
-    compact(engine_.handle(Family::catalog), KeyRange::only(filler_));
+    // All of the catalog is rewritten, since the records of jobs may have named documents.
+    compact(engine_.handle(Family::catalog), KeyRange::all());
     suspects.merge(files_with({".sst", ".blob"}));
     await_deletion(std::move(suspects));
   }

@@ -42,6 +42,10 @@ std::string tombstone_by_time(ShardId shard, WallTime time, Sequence sequence) {
   return tombstones_by_time(shard) + keys::time(time) + keys::sequence(sequence);
 }
 
+std::string conflicted(ShardId shard) {
+  return keys::shard(shard) + 'c';
+}
+
 std::string conflict_bodies(ShardId shard) {
   return keys::shard(shard) + 'c';
 }
@@ -57,6 +61,31 @@ std::string old_body(ShardId shard, std::string_view id, const Revision& revisio
 std::string old_bodies(ShardId shard, std::string_view id) {
   auto key = keys::shard(shard);
   put_sized(key, id);
+  return key;
+}
+
+std::string ancestries(ShardId shard) {
+  return keys::shard(shard) + 'h';
+}
+
+std::string ancestry_segment(ShardId shard, std::string_view id, std::uint64_t number) {
+  auto key = ancestries(shard);
+  put_sized(key, id);
+  put_fixed64(key, number);
+  return key;
+}
+
+std::string usage(ShardId shard, const Scope& scope) {
+  return keys::shard(shard) + 'u' + (scope ? scope->text() : "");
+}
+
+std::string answers(ShardId shard) {
+  return keys::shard(shard) + 'i';
+}
+
+std::string answers(ShardId shard, const Scope& scope) {
+  auto key = answers(shard);
+  put_sized(key, keys::scope(scope));
   return key;
 }
 

@@ -13,7 +13,10 @@
 ///     documents  shard 'd' id                       the winning revision, its body and the revision tree
 ///                shard 't' id                       the same for a deleted document: see `Tombstone`
 ///                shard 'c' sized(id) revision       the body of another leaf
+///                shard 'h' sized(id) fixed64(n)     a segment of a document's older revisions
 ///                shard 'l' sized(scope) id          a local document
+///                shard 'i' sized(scope) key         the answer that is kept for an idempotency key
+///                shard 'u' partition key            a `PartitionUsage`
 ///     history    shard sized(id) revision           the body of a revision that is no longer a leaf
 ///     changes    shard 'n' partition key, if any    counters
 ///                shard 'm' fixed64(position)        only in format 1: a mutation that resharding had yet to copy
@@ -23,6 +26,7 @@
 ///                shard 'p' scope fixed64(sequence)  the same, by partition
 ///                shard 'x' fixed64(sequence)        the id of a document that was purged there, for the indexes
 ///                shard 'q' fixed64(time) fixed64(sequence)  the id of a tombstone of that time and sequence
+///                shard 'c' id                       the id of a live document that has conflicts
 ///     indexes    shard fixed64(index) part ...      see `IndexPart`
 ///
 /// `storage/shard/blobs.hpp` lists the keys of the attachments family.
@@ -36,10 +40,16 @@ std::string documents(ShardId shard);
 std::string tombstones(ShardId shard);
 std::string tombstones_by_time(ShardId shard);
 std::string tombstone_by_time(ShardId shard, WallTime time, Sequence sequence);
+std::string conflicted(ShardId shard);
 std::string conflict_bodies(ShardId shard);
 std::string conflict_body(ShardId shard, std::string_view id, const Revision& revision);
 std::string old_body(ShardId shard, std::string_view id, const Revision& revision);
 std::string old_bodies(ShardId shard, std::string_view id);
+std::string ancestries(ShardId shard);
+std::string ancestry_segment(ShardId shard, std::string_view id, std::uint64_t number);
+std::string answers(ShardId shard);
+std::string answers(ShardId shard, const Scope& scope);
+std::string usage(ShardId shard, const Scope& scope = {});
 std::string local_documents(ShardId shard);
 std::string local_documents(ShardId shard, const Scope& scope);
 std::string counters(ShardId shard, const Scope& scope);
@@ -63,6 +73,8 @@ enum class IndexPart : char {
   keys_of_document = 'k',
   /// The nodes of the summary trees. The key goes on with the scope and the node's number.
   summary = 't',
+  /// Why a document has no rows: its sequence as a varint, and the error. The key goes on with the document's id.
+  failures = 'f',
   /// Records of `CountDelta`s, for `kDocumentCounts` only. The key goes on with a sequence.
   deltas = 'y',
 };

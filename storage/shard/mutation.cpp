@@ -16,6 +16,12 @@ std::uint32_t routing_hash_of(const Mutation& mutation, bool partitioned) {
           return routing_hash(which.owner ? which.owner->text() : which.id);
         } else if constexpr (std::is_same_v<Kind, CountPurges>) {
           return which.partition ? routing_hash(which.partition->text()) : which.hash;
+        } else if constexpr (std::is_same_v<Kind, KeepAnswer>) {
+          return which.kept.hash;
+        } else if constexpr (std::is_same_v<Kind, ForgetAnswer>) {
+          return which.hash;
+        } else if constexpr (requires { which.owner; }) {
+          return routing_hash(which.owner ? which.owner->text() : "");
         } else if constexpr (requires { which.blob_name; }) {
           return hash_in_blob_name(which.blob_name);
         } else if constexpr (requires { which.id; }) {
@@ -36,7 +42,8 @@ Sequence sequence_of(const Mutation& mutation) {
 
 bool is_erasure(const Mutation& mutation) {
   return std::holds_alternative<SweepDocument>(mutation) || std::holds_alternative<DiscardHistory>(mutation) ||
-         std::holds_alternative<StemDocument>(mutation) || std::holds_alternative<AbandonUpload>(mutation);
+         std::holds_alternative<StemDocument>(mutation) || std::holds_alternative<AbandonUpload>(mutation) ||
+         std::holds_alternative<ForgetAnswer>(mutation) || std::holds_alternative<ForgetUsage>(mutation);
 }
 
 std::size_t bytes_of(const Mutation& mutation) {
@@ -48,6 +55,7 @@ std::size_t bytes_of(const Mutation& mutation) {
   if (const auto* local = std::get_if<LocalMutation>(&mutation); local != nullptr && local->record) {
     bytes += local->id.size() + local->record->body.size();
   }
+  if (const auto* keep = std::get_if<KeepAnswer>(&mutation)) bytes += keep->kept.answer.size();
   if (const auto* chunk = std::get_if<UploadChunk>(&mutation)) bytes += chunk->bytes.size();
   if (const auto* added = std::get_if<AddBlob>(&mutation)) bytes += added->blob.tail.size();
   if (const auto* old = std::get_if<AddOldBody>(&mutation)) bytes += old->body.json.size();

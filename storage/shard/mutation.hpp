@@ -7,6 +7,7 @@
 #include "model/ids.hpp"
 #include "model/revision.hpp"
 #include "storage/shard/blobs.hpp"
+#include "storage/shard/partition_usage.hpp"
 #include "storage/shard/records.hpp"
 
 // A mutation is a change that has been validated and will be applied. It is plain data, and applying the same mutations
@@ -53,6 +54,35 @@ struct LocalMutation {
   Scope owner;
   std::string id;
   std::optional<LocalRecord> record;
+};
+
+/// Keeps the answer to a write with an idempotency key, in the place of any earlier one.
+struct KeepAnswer {
+  /// The partition of the write, if it has one.
+  Scope owner;
+  std::string key;
+  KeptAnswer kept;
+};
+
+/// Erases a kept answer, unless a later one has taken its place.
+struct ForgetAnswer {
+  Scope owner;
+  std::string key;
+  /// As in the `KeptAnswer`.
+  std::uint32_t hash = 0;
+  WallTime time;
+};
+
+/// Adds to a partition's usage. The owner is never empty.
+struct CountUsage {
+  Scope owner;
+  PartitionUsage usage;
+  /// Set in a snapshot. The stored counts are then raised to these, so that restoring it twice does no harm.
+  bool is_total = false;
+};
+
+struct ForgetUsage {
+  Scope owner;
 };
 
 struct UploadChunk {
@@ -109,9 +139,9 @@ struct CountPurges {
 };
 
 /// The order of the alternatives is part of the stored format.
-using Mutation =
-    std::variant<RevisionMutation, PurgeMutation, LocalMutation, UploadChunk, AbandonUpload, SweepDocument,
-                 DiscardHistory, AddBlob, AddOldBody, MarkForSweep, CountPurges, StemDocument, EraseDocument>;
+using Mutation = std::variant<RevisionMutation, PurgeMutation, LocalMutation, UploadChunk, AbandonUpload, SweepDocument,
+                              DiscardHistory, AddBlob, AddOldBody, MarkForSweep, CountPurges, StemDocument,
+                              EraseDocument, KeepAnswer, ForgetAnswer, CountUsage, ForgetUsage>;
 
 /// The hash that routes the mutation to its shard. Throws `std::logic_error` for `DiscardHistory`, which has none.
 std::uint32_t routing_hash_of(const Mutation& mutation, bool partitioned);

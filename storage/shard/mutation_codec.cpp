@@ -19,6 +19,16 @@ void with_fields(Struct& s, Use& use) {
     use(s.id, s.sequence, s.sweeps_later);
   } else if constexpr (std::is_same_v<Type, LocalMutation>) {
     use(s.owner, s.id, s.record);
+  } else if constexpr (std::is_same_v<Type, KeepAnswer>) {
+    use(s.owner, s.key, s.kept.time, s.kept.hash, s.kept.request, s.kept.answer);
+  } else if constexpr (std::is_same_v<Type, ForgetAnswer>) {
+    use(s.owner, s.key, s.hash, s.time);
+  } else if constexpr (std::is_same_v<Type, CountUsage>) {
+    use(s.owner, s.usage, s.is_total);
+  } else if constexpr (std::is_same_v<Type, PartitionUsage>) {
+    use(s.requests, s.reads, s.writes, s.queries, s.rows_examined, s.bytes_in, s.bytes_out);
+  } else if constexpr (std::is_same_v<Type, ForgetUsage>) {
+    use(s.owner);
   } else if constexpr (std::is_same_v<Type, UploadChunk>) {
     use(s.blob_name, s.number, s.bytes);
   } else if constexpr (std::is_same_v<Type, AbandonUpload>) {
@@ -55,6 +65,7 @@ struct Encoder {
   }
 
   void put(const std::string& text) { put_sized(out, text); }
+  void put(const WallTime& time) { put(time.time_since_epoch().count()); }
   void put(const Scope& scope) { put_sized(out, scope ? scope->text() : ""); }
   void put(const std::optional<LocalRecord>& record) {
     put(record.has_value());
@@ -84,6 +95,7 @@ struct Decoder {
   }
 
   void take(std::string& text) { text = reader.sized(); }
+  void take(WallTime& time) { time = wall_time(reader.varint()); }
   void take(Scope& scope) {
     if (const auto key = reader.sized(); !key.empty()) scope = PartitionKey::parse(key);
   }

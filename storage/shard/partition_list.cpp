@@ -14,14 +14,14 @@ constexpr std::size_t kMostRemembered = 256;
 /// Following a change costs about as much as scanning this many counters.
 constexpr std::uint64_t kChangeCost = 16;
 
-std::uint64_t size_in(PartitionOrder order, const Counters& counters) {
+std::uint64_t size_in(PartitionOrder order, const Counters& counters, const PartitionUsage& usage) {
   if (order == PartitionOrder::key) return 0;
+  if (order == PartitionOrder::requests) return usage.requests;
   return order == PartitionOrder::bytes ? counters.external_bytes : counters.documents;
 }
 
-bool precedes(PartitionOrder order, std::string_view key, const Counters& counters, const PartitionRow& other) {
-  const auto size = size_in(order, counters);
-  const auto other_size = size_in(order, other.counters);
+bool precedes(PartitionOrder order, std::string_view key, std::uint64_t size, const PartitionRow& other) {
+  const auto other_size = size_in(order, other.counters, other.usage);
   return size != other_size ? size > other_size : key < other.key;
 }
 
@@ -43,9 +43,9 @@ struct Ranking {
   /// The best row that was dropped. Only rows that precede it are kept.
   std::optional<PartitionRow> bar;
 
-  void offer(std::string_view key, const Counters& counters) {
-    if (bar && !precedes(order, key, counters, *bar)) return;
-    rows.push_back({std::string(key), counters});
+  void offer(std::string_view key, const Counters& counters, const PartitionUsage& usage = {}) {
+    if (bar && !precedes(order, key, size_in(order, counters, usage), *bar)) return;
+    rows.push_back({std::string(key), counters, usage});
     if (rows.size() > 2 * limit) settle();
   }
 
@@ -59,11 +59,22 @@ struct Ranking {
   bool has_first(std::size_t count) const { return !bar || rows.size() >= count; }
 };
 
+std::vector<PartitionRow> list_busiest(ShardReader& shard, const PartitionsRequest& request) {
+  Ranking busiest{PartitionOrder::requests, request.limit};
+  Cursor cursor(shard.reader(), Family::documents, keys::usage(shard.shard()));
+  for (cursor.seek(request.keys); cursor.next();)
+    busiest.offer(cursor.key(), {}, PartitionUsage::decode(cursor.value()));
+  busiest.settle();
+  for (auto& row : busiest.rows) row.counters = shard.counters(PartitionKey::parse(row.key));
+  return std::move(busiest.rows);
+}
+
 }  // namespace
 
 void keep_first(std::vector<PartitionRow>& rows, PartitionOrder order, std::size_t limit) {
-  std::ranges::sort(
-      rows, [order](const PartitionRow& a, const PartitionRow& b) { return precedes(order, a.key, a.counters, b); });
+  std::ranges::sort(rows, [order](const PartitionRow& a, const PartitionRow& b) {
+    return precedes(order, a.key, size_in(order, a.counters, a.usage), b);
+  });
   if (rows.size() > limit) rows.resize(limit);
 }
 
@@ -119,6 +130,7 @@ struct PartitionLister::LargestPartitions {
 std::vector<PartitionRow> PartitionLister::list(ShardReader& shard, const PartitionsRequest& request) {
   std::vector<PartitionRow> rows;
   if (request.limit == 0) return rows;
+  if (request.order == PartitionOrder::requests) return list_busiest(shard, request);
   if (request.order == PartitionOrder::key) {
     for_each_partition(shard, request.keys, [&](std::string_view key, const Counters& counters) {
       rows.push_back({std::string(key), counters});

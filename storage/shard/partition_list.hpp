@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "storage/shard/partition_usage.hpp"
 #include "storage/shard/shard_store.hpp"
 
 // Lists a shard's partitions from their counters.
@@ -14,17 +15,20 @@ namespace sectional {
 struct PartitionRow {
   std::string key;
   Counters counters;
+  /// It is read only for `PartitionOrder::requests`.
+  PartitionUsage usage;
 };
 
-/// `bytes` and `documents` put the largest partition first, and break ties by key.
-enum class PartitionOrder { key, bytes, documents };
+/// `bytes` and `documents` put the largest partition first, and break ties by key. `requests` does the same with the
+/// busiest, and lists only partitions that have been used.
+enum class PartitionOrder { key, bytes, documents, requests };
 
 struct PartitionsRequest {
   using Answer = std::vector<PartitionRow>;
 
   PartitionOrder order = PartitionOrder::key;
   std::size_t limit = 0;
-  /// The partition keys to list. Only `PartitionOrder::key` uses it.
+  /// The partition keys to list. Only the orders `key` and `requests` use it.
   KeyRange keys;
 };
 

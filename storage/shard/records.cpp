@@ -1,6 +1,7 @@
 #include "storage/shard/records.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/bytes.hpp"
 #include "base/text.hpp"
@@ -13,7 +14,9 @@ using Node = RevisionTree::Node;
 
 constexpr std::uint8_t kDeleted = 1;
 constexpr std::uint8_t kOtherLeaves = 2;
+constexpr std::uint8_t kHasAncestry = 4;
 constexpr std::uint8_t kLeaf = 2;
+constexpr std::uint8_t kDifference = 2;
 
 void put_revision(std::string& out, const Revision& revision) {
   put_varint(out, revision.generation);
@@ -34,9 +37,25 @@ Revision read_revision(ByteReader& reader) {
   return {generation, header % 2 == 1 ? to_hex(bytes) : std::string(bytes)};
 }
 
-RevisionTree read_tree(ByteReader& reader) {
+Ancestry read_ancestry(ByteReader& reader, std::uint8_t flags) {
+  if ((flags & kHasAncestry) == 0) return {};
+  return {reader.varint(), reader.varint(), reader.varint(), reader.varint(), reader.varint(), reader.varint()};
+}
+
+}  // namespace
+
+void put_revision_tree(std::string& out, const RevisionTree& tree) {
+  for (const auto& node : tree.nodes()) {
+    out += static_cast<char>((node.deleted ? kDeleted : 0) | (node.leaf ? kLeaf : 0));
+    put_varint(out, static_cast<std::uint32_t>(node.parent + 1));
+    put_revision(out, node.revision);
+    if (node.leaf) put_varint(out, node.size);
+  }
+}
+
+RevisionTree decode_revision_tree(std::string_view stored) {
   std::vector<Node> nodes;
-  while (!reader.done()) {
+  for (ByteReader reader(stored); !reader.done();) {
     auto& node = nodes.emplace_back();
     const auto flags = reader.byte();
     node.deleted = (flags & kDeleted) != 0;
@@ -55,19 +74,19 @@ RevisionTree read_tree(ByteReader& reader) {
   return RevisionTree(std::move(nodes));
 }
 
-}  // namespace
-
 DocumentRecord DocumentRecord::decode(std::string_view stored) {
   ByteReader reader(stored);
-  const bool deleted = (reader.byte() & kDeleted) != 0;
+  const auto flags = reader.byte();
+  const bool deleted = (flags & kDeleted) != 0;
   DocumentRecord record;
   record.sequence = reader.varint();
   auto revision = read_revision(reader);
   record.body = reader.sized();
+  record.ancestry = read_ancestry(reader, flags);
   if (reader.done()) {
     record.tree.merge(RevisionPath::of(std::move(revision)), deleted, counted_size(deleted, record.body));
   } else {
-    record.tree = read_tree(reader);
+    record.tree = decode_revision_tree(reader.rest());
   }
   return record;
 }
@@ -78,17 +97,17 @@ std::string DocumentRecord::encode() const {
   const bool other_leaves = std::ranges::count_if(nodes, &Node::leaf) > 1;
   std::string out;
   out.reserve(body.size() + 24 * (nodes.size() + 1));
-  out += static_cast<char>((winner.deleted ? kDeleted : 0) | (other_leaves ? kOtherLeaves : 0));
+  out += static_cast<char>((winner.deleted ? kDeleted : 0) | (other_leaves ? kOtherLeaves : 0) |
+                           (ancestry.segments > 0 ? kHasAncestry : 0));
   put_varint(out, sequence);
   put_revision(out, winner.revision);
   put_sized(out, body);
-  if (nodes.size() == 1) return out;
-  for (const auto& node : nodes) {
-    out += static_cast<char>((node.deleted ? kDeleted : 0) | (node.leaf ? kLeaf : 0));
-    put_varint(out, static_cast<std::uint32_t>(node.parent + 1));
-    put_revision(out, node.revision);
-    if (node.leaf) put_varint(out, node.size);
+  if (ancestry.segments > 0) {
+    for (const auto field : {ancestry.segments, ancestry.first_nodes, ancestry.nodes, ancestry.bytes,
+                             ancestry.top_generation, ancestry.revs_limit})
+      put_varint(out, field);
   }
+  if (nodes.size() > 1) put_revision_tree(out, tree);
   return out;
 }
 
@@ -112,8 +131,18 @@ Document decode_winner(std::string_view id, std::string_view stored) {
   document.sequence = reader.varint();
   document.revision = read_revision(reader);
   document.body = reader.sized();
-  if ((flags & kOtherLeaves) != 0) list_conflicts(read_tree(reader), document);
+  if ((flags & kOtherLeaves) == 0) return document;
+  read_ancestry(reader, flags);
+  list_conflicts(decode_revision_tree(reader.rest()), document);
   return document;
+}
+
+std::string_view winner_body(std::string_view stored) {
+  ByteReader reader(stored);
+  reader.byte();
+  reader.varint();
+  read_revision(reader);
+  return reader.sized();
 }
 
 bool is_deleted_record(std::string_view stored) {
@@ -136,6 +165,37 @@ std::string RevisionBody::encode() const {
   return static_cast<char>(deleted ? kDeleted : 0) + json;
 }
 
+BodyDifference BodyDifference::between(std::string_view body, Revision child, std::string_view child_body) {
+  const auto start = static_cast<std::size_t>(std::ranges::mismatch(body, child_body).in1 - body.begin());
+  body.remove_prefix(start);
+  child_body.remove_prefix(start);
+  const auto end = static_cast<std::size_t>(
+      std::mismatch(body.rbegin(), body.rend(), child_body.rbegin(), child_body.rend()).first - body.rbegin());
+  return {std::move(child), start, end, std::string(body.substr(0, body.size() - end))};
+}
+
+std::string BodyDifference::applied_to(std::string_view child_body) const {
+  if (same_start > child_body.size() || same_end > child_body.size() - same_start)
+    throw Error::corrupt("An old revision's body does not fit that of its child.");
+  return std::string(child_body.substr(0, same_start))
+      .append(middle)
+      .append(child_body.substr(child_body.size() - same_end));
+}
+
+std::optional<BodyDifference> BodyDifference::decode(std::string_view stored) {
+  ByteReader reader(stored);
+  if (reader.byte() != kDifference) return std::nullopt;
+  return BodyDifference{read_revision(reader), reader.varint(), reader.varint(), std::string(reader.rest())};
+}
+
+std::string BodyDifference::encode() const {
+  std::string out(1, static_cast<char>(kDifference));
+  put_revision(out, child);
+  put_varint(out, same_start);
+  put_varint(out, same_end);
+  return out += middle;
+}
+
 Document LocalRecord::as_document(std::string_view id) && {
   return {std::string(id), {0, std::to_string(version)}, false, std::move(body)};
 }
@@ -154,6 +214,20 @@ std::string LocalRecord::encode() const {
   return out += body;
 }
 
+KeptAnswer KeptAnswer::decode(std::string_view stored) {
+  ByteReader reader(stored);
+  return {wall_time(reader.varint()), static_cast<std::uint32_t>(reader.varint()), std::string(reader.sized()),
+          std::string(reader.rest())};
+}
+
+std::string KeptAnswer::encode() const {
+  std::string out;
+  put_time(out, time);
+  put_varint(out, hash);
+  put_sized(out, request);
+  return out += answer;
+}
+
 Counters Counters::decode(std::string_view stored) {
   ByteReader reader(stored);
   Counters counters{reader.varint(), reader.varint(), reader.varint(), reader.varint(),
@@ -161,6 +235,8 @@ Counters Counters::decode(std::string_view stored) {
   if (!reader.done()) counters.partitions = {reader.varint(), reader.varint(), reader.varint()};
   if (!reader.done()) counters.local_bytes = reader.varint();
   if (!reader.done()) counters.erased_through = reader.varint();
+  if (!reader.done()) counters.answer_bytes = reader.varint();
+  if (!reader.done()) counters.conflicted = reader.varint();
   return counters;
 }
 
@@ -169,10 +245,12 @@ std::string Counters::encode() const {
   for (const auto field : {documents, deleted, external_bytes, active_bytes, last_sequence, purges, last_batch}) {
     put_varint(out, field);
   }
-  if (partitions.known == 0 && local_bytes == 0 && erased_through == 0) return out;
+  const std::array last_fields{local_bytes, erased_through, answer_bytes, conflicted};
+  auto count = last_fields.size();
+  while (count > 0 && last_fields[count - 1] == 0) --count;
+  if (partitions.known == 0 && count == 0) return out;
   for (const auto field : {partitions.known, partitions.live, partitions.singletons}) put_varint(out, field);
-  if (local_bytes > 0 || erased_through > 0) put_varint(out, local_bytes);
-  if (erased_through > 0) put_varint(out, erased_through);
+  for (std::size_t i = 0; i < count; ++i) put_varint(out, last_fields[i]);
   return out;
 }
 
@@ -188,6 +266,8 @@ Counters& Counters::operator+=(const Counters& other) {
   partitions.live += other.partitions.live;
   partitions.singletons += other.partitions.singletons;
   local_bytes += other.local_bytes;
+  answer_bytes += other.answer_bytes;
+  conflicted += other.conflicted;
   erased_through = std::max(erased_through, other.erased_through);
   return *this;
 }

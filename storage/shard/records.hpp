@@ -12,22 +12,43 @@
 
 namespace sectional {
 
-/// A document with its whole revision tree.
+/// What a document's record says of the segments that hold its older revisions: see `storage/shard/ancestry.hpp`.
+struct Ancestry {
+  /// If there are none, the record has the whole tree, and the other members are 0.
+  std::uint64_t segments = 0;
+  /// The nodes in the first segment, and in all of them.
+  std::uint64_t first_nodes = 0;
+  std::uint64_t nodes = 0;
+  std::uint64_t bytes = 0;
+  /// No revision in a segment has a higher generation.
+  std::uint64_t top_generation = 0;
+  /// The segments are not stemmed. Whoever joins them stems the tree to this limit.
+  std::uint64_t revs_limit = 0;
+};
+
+/// A document with its revision tree.
 ///
-///     flags (1 deleted, 2 has other leaves), varint sequence, the winning revision, sized body, then the tree:
-///     for each node, flags (1 deleted, 2 leaf), varint parent + 1, the revision, and for a leaf its varint size.
+///     flags (1 deleted, 2 has other leaves, 4 has an `Ancestry`), varint sequence, the winning revision, sized body,
+///     any ancestry as six varints, then the tree: for each node, flags (1 deleted, 2 leaf), varint parent + 1, the
+///     revision, and for a leaf its varint size.
 ///
 /// A tree of one node is left out. A revision is its varint generation, then a varint of twice its hash's stored
 /// length, plus one if the hash is lower-case hexadecimal and stored as the bytes that it spells, then the hash.
 struct DocumentRecord {
   Sequence sequence = 0;
+  /// It has every leaf, but lacks the ancestors that are in the ancestry's segments.
   RevisionTree tree;
   /// The winning revision's body.
   std::string body;
+  Ancestry ancestry;
 
   static DocumentRecord decode(std::string_view stored);
   std::string encode() const;
 };
+
+/// Writes and reads a tree's nodes as a `DocumentRecord` has them. They take the rest of their value.
+void put_revision_tree(std::string& out, const RevisionTree& tree);
+RevisionTree decode_revision_tree(std::string_view stored);
 
 /// A document whose leaves are all deleted: a varint time, then its `DocumentRecord`. Tombstones are stored apart, so
 /// that a scan of the live documents does not meet them.
@@ -43,6 +64,8 @@ struct Tombstone {
 
 /// Reads a `DocumentRecord` without its tree, unless it has other leaves.
 Document decode_winner(std::string_view id, std::string_view stored);
+/// The winner's body alone, as a view into `stored`.
+std::string_view winner_body(std::string_view stored);
 bool is_deleted_record(std::string_view stored);
 
 /// What a body counts for in `Counters::external_bytes`. A bare tombstone is free, so a deletion never raises it.
@@ -54,6 +77,21 @@ struct RevisionBody {
   std::string json;
 
   static RevisionBody decode(std::string_view stored);
+  std::string encode() const;
+};
+
+/// The body of an old live revision, as what differs from its child's body: a byte that is 2, the child's revision, the
+/// varint lengths of the start and the end that the two have in common, then the bytes between those.
+struct BodyDifference {
+  Revision child;
+  std::uint64_t same_start = 0;
+  std::uint64_t same_end = 0;
+  std::string middle;
+
+  static BodyDifference between(std::string_view body, Revision child, std::string_view child_body);
+  std::string applied_to(std::string_view child_body) const;
+  /// Nothing if `stored` is a `RevisionBody`.
+  static std::optional<BodyDifference> decode(std::string_view stored);
   std::string encode() const;
 };
 
@@ -69,6 +107,26 @@ struct LocalRecord {
   std::uint64_t counted_size(std::string_view id) const { return id.size() + body.size(); }
   Document as_document(std::string_view id) &&;
   static LocalRecord decode(std::string_view stored);
+  std::string encode() const;
+};
+
+/// The answer to a write with an idempotency key: a varint time, a varint hash, the sized request, then the answer.
+struct KeptAnswer {
+  /// A repeat of the write gets the answer for this long.
+  static constexpr std::chrono::hours kLifetime{24};
+
+  /// When it was given.
+  WallTime time;
+  /// The routing hash of the write.
+  std::uint32_t hash = 0;
+  /// The digest of the request.
+  std::string request;
+  /// An encoded `WriteAnswer`.
+  std::string answer;
+
+  /// What the record counts for in `Counters::answer_bytes`.
+  std::uint64_t counted_size(std::string_view key) const { return key.size() + request.size() + answer.size(); }
+  static KeptAnswer decode(std::string_view stored);
   std::string encode() const;
 };
 
@@ -100,6 +158,10 @@ struct Counters {
   std::uint64_t local_bytes = 0;
   /// The highest sequence of a document that has been erased. A feed from before it may lack a deletion.
   Sequence erased_through = 0;
+  /// For a partition only: the bytes of its kept answers.
+  std::uint64_t answer_bytes = 0;
+  /// How many documents have more than one live leaf.
+  std::uint64_t conflicted = 0;
 
   static Counters decode(std::string_view stored);
   std::string encode() const;

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "base/bytes.hpp"
+#include "storage/shard/ancestry.hpp"
 #include "storage/shard/keys.hpp"
 
 namespace sectional {
@@ -19,6 +20,8 @@ class SnapshotStream final : public MutationStream {
               {Family::documents, keys::documents(id), &SnapshotStream::take_document},
               {Family::documents, keys::tombstones(id), &SnapshotStream::take_tombstone},
               {Family::documents, keys::local_documents(id), &SnapshotStream::take_local},
+              {Family::documents, keys::answers(id), &SnapshotStream::take_answer},
+              {Family::documents, keys::usage(id), &SnapshotStream::take_usage},
               {Family::attachments, blobs_.key(BlobStore::kMarks), &SnapshotStream::take_mark}};
     const auto is_local = [](const Part& part) { return part.take == &SnapshotStream::take_local; };
     if (kind == SnapshotKind::documents) std::erase_if(parts_, is_local);
@@ -96,6 +99,7 @@ class SnapshotStream final : public MutationStream {
 
   void take_leaves(std::string_view id, std::string_view stored, WallTime time) {
     auto record = DocumentRecord::decode(stored);
+    if (record.ancestry.segments > 0) record.tree = read_whole_tree(shard_.reader(), store_->id(), id, record);
     const auto leaves = record.tree.leaves();
     for (const auto* leaf : leaves) {
       auto body = leaf == leaves.front() ? std::move(record.body) : shard_.conflict_body(id, leaf->revision).json;
@@ -117,14 +121,26 @@ class SnapshotStream final : public MutationStream {
         LocalMutation{PartitionKey::of_document(parts.sized()), std::string(parts.rest()), LocalRecord::decode(value)});
   }
 
+  void take_answer(std::string_view key, std::string_view value) {
+    ByteReader parts(key);
+    ready_.emplace_back(
+        KeepAnswer{PartitionKey::of_document(parts.sized()), std::string(parts.rest()), KeptAnswer::decode(value)});
+  }
+
+  void take_usage(std::string_view partition, std::string_view value) {
+    ready_.emplace_back(CountUsage{PartitionKey::parse(partition), PartitionUsage::decode(value), true});
+  }
+
   void take_shared_local(std::string_view id, std::string_view value) {
     ready_.emplace_back(LocalMutation{Scope(), std::string(id), LocalRecord::decode(value)});
   }
 
   void take_old_body(std::string_view key, std::string_view value) {
     ByteReader parts(key);
-    ready_.emplace_back(AddOldBody{
-        std::string(parts.sized()), {parts.varint(), std::string(parts.rest())}, RevisionBody::decode(value)});
+    const auto id = parts.sized();
+    Revision revision{parts.varint(), std::string(parts.rest())};
+    if (auto body = shard_.resolve_old_body(id, revision, value))
+      ready_.emplace_back(AddOldBody{std::string(id), std::move(revision), std::move(*body)});
   }
 
   /// Emits a partition's count of purges. The shard's purges that belong to no partition are emitted at the very end.

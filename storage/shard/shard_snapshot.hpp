@@ -11,7 +11,7 @@
 namespace sectional {
 
 enum class SnapshotKind {
-  /// Every leaf, attachment and local document.
+  /// Every leaf, attachment, local document and kept answer, and each partition's usage.
   backup,
   /// The halves of `backup`: everything but the local documents, and the local documents alone.
   documents,

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/bytes.hpp"
+#include "storage/shard/ancestry.hpp"
 #include "storage/shard/keys.hpp"
 
 namespace sectional {
@@ -14,6 +15,19 @@ namespace {
 constexpr std::size_t kMostBytesAhead = 1 << 20;
 constexpr std::array kShardFamilies{Family::documents, Family::changes, Family::indexes, Family::history,
                                     Family::attachments};
+
+/// Adds up the sizes of the records whose keys go on from `prefix` with a sized scope.
+template <class Record>
+std::map<PartitionKey, std::uint64_t> bytes_by_owner(Reader& reader, std::string prefix) {
+  std::map<PartitionKey, std::uint64_t> bytes;
+  Cursor cursor(reader, Family::documents, std::move(prefix));
+  for (cursor.seek(KeyRange::all()); cursor.next();) {
+    ByteReader key(cursor.key());
+    const auto owner = PartitionKey::of_document(key.sized());
+    if (owner) bytes[*owner] += Record::decode(cursor.value()).counted_size(key.rest());
+  }
+  return bytes;
+}
 
 }  // namespace
 
@@ -71,12 +85,30 @@ std::vector<std::optional<Document>> ShardReader::prefetch_documents(std::span<c
 
 std::optional<DocumentRecord> ShardReader::record(std::string_view id) {
   const auto stored = stored_record(id);
-  return stored ? std::optional(DocumentRecord::decode(*stored)) : std::nullopt;
+  if (!stored) return std::nullopt;
+  auto record = DocumentRecord::decode(*stored);
+  if (record.ancestry.segments == 0) return record;
+  if (reader_.isolation() == Isolation::latest)
+    return ShardReader(reader_.engine(), shard_, reader_.budget(), Isolation::snapshot).record(id);
+  record.tree = read_whole_tree(reader_, shard_, id, record);
+  return record;
 }
 
 std::optional<RevisionBody> ShardReader::old_body(std::string_view id, const Revision& revision) {
   const auto stored = reader_.get(Family::history, keys::old_body(shard_, id, revision));
-  return stored ? std::optional(RevisionBody::decode(*stored)) : std::nullopt;
+  return stored ? resolve_old_body(id, revision, *stored) : std::nullopt;
+}
+
+std::optional<RevisionBody> ShardReader::resolve_old_body(std::string_view id, const Revision& revision,
+                                                          std::string_view stored) {
+  const auto difference = BodyDifference::decode(stored);
+  if (!difference) return RevisionBody::decode(stored);
+  if (difference->child.generation != revision.generation + 1)
+    throw Error::corrupt("An old revision's body is malformed.");
+  auto child = losing_body(id, difference->child);
+  if (auto winner = child ? std::nullopt : document(id); winner && winner->revision == difference->child)
+    child = {winner->deleted, std::move(winner->body)};
+  return child ? std::optional(RevisionBody{false, difference->applied_to(child->json)}) : std::nullopt;
 }
 
 RevisionBody ShardReader::conflict_body(std::string_view id, const Revision& revision) {
@@ -95,15 +127,17 @@ std::optional<LocalRecord> ShardReader::local(const Scope& owner, std::string_vi
   return stored ? std::optional(LocalRecord::decode(*stored)) : std::nullopt;
 }
 
+std::optional<KeptAnswer> ShardReader::kept_answer(const Scope& owner, std::string_view key) {
+  const auto stored = reader_.get(Family::documents, keys::answers(shard_, owner).append(key));
+  return stored ? std::optional(KeptAnswer::decode(*stored)) : std::nullopt;
+}
+
 std::map<PartitionKey, std::uint64_t> ShardReader::local_bytes_by_partition() {
-  std::map<PartitionKey, std::uint64_t> bytes;
-  Cursor cursor(reader_, Family::documents, keys::local_documents(shard_));
-  for (cursor.seek(KeyRange::all()); cursor.next();) {
-    ByteReader key(cursor.key());
-    const auto owner = PartitionKey::of_document(key.sized());
-    if (owner) bytes[*owner] += LocalRecord::decode(cursor.value()).counted_size(key.rest());
-  }
-  return bytes;
+  return bytes_by_owner<LocalRecord>(reader_, keys::local_documents(shard_));
+}
+
+std::map<PartitionKey, std::uint64_t> ShardReader::answer_bytes_by_partition() {
+  return bytes_by_owner<KeptAnswer>(reader_, keys::answers(shard_));
 }
 
 Counters ShardReader::counters(const Scope& scope) {

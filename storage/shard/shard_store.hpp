@@ -25,6 +25,7 @@ class ShardStore {
 
   Engine& engine() const { return engine_; }
   ShardId id() const { return id_; }
+  bool partitioned() const { return partitioned_; }
   /// The partition of a document of this shard, if it has one.
   Scope partition_of(std::string_view id) const { return partitioned_ ? PartitionKey::of_document(id) : std::nullopt; }
 
@@ -79,18 +80,25 @@ class ShardReader {
   /// Reads live documents with one cursor, which is cheaper than a look-up for each. The result has an entry for each
   /// id, but reading stops at a megabyte of bodies, so an empty entry does not prove that the document is missing.
   std::vector<std::optional<Document>> prefetch_documents(std::span<const std::string_view> ids);
+  /// The record with its whole tree, whatever its ancestry says.
   std::optional<DocumentRecord> record(std::string_view id);
   /// The body of a revision that is no longer a leaf, until compaction discards it.
   std::optional<RevisionBody> old_body(std::string_view id, const Revision& revision);
+  /// The same from its stored value, which may be a difference from a child whose body is gone.
+  std::optional<RevisionBody> resolve_old_body(std::string_view id, const Revision& revision, std::string_view stored);
   /// The body of a leaf that is not the winner.
   RevisionBody conflict_body(std::string_view id, const Revision& revision);
   /// The body of any revision but the winner: a conflicting leaf, or an old revision that has not been discarded.
   std::optional<RevisionBody> losing_body(std::string_view id, const Revision& revision);
   /// `owner` is the partition that the local document is private to, if any.
   std::optional<LocalRecord> local(const Scope& owner, std::string_view id);
+  /// `owner` is the partition of the write that the answer is to, if any. It may have outlived its lifetime.
+  std::optional<KeptAnswer> kept_answer(const Scope& owner, std::string_view key);
   Counters counters(const Scope& scope);
   /// What each partition's `Counters::local_bytes` should be, from reading all local documents.
   std::map<PartitionKey, std::uint64_t> local_bytes_by_partition();
+  /// The same for `Counters::answer_bytes`.
+  std::map<PartitionKey, std::uint64_t> answer_bytes_by_partition();
 
  private:
   /// The bytes of the document's `DocumentRecord`, whether it is live or a tombstone.

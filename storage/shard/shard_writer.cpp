@@ -5,6 +5,7 @@
 
 #include "model/attachment.hpp"
 #include "model/routing.hpp"
+#include "storage/shard/ancestry.hpp"
 #include "storage/shard/keys.hpp"
 
 namespace sectional {
@@ -13,9 +14,12 @@ namespace {
 /// A document's share of every counter but `external_bytes`, which follows each mutation.
 Counters contribution(std::string_view id, const DocumentRecord& record, std::size_t record_bytes) {
   const auto& winner = record.tree.winner();
-  Counters share{winner.deleted ? 0U : 1U, winner.deleted ? 1U : 0U, 0, id.size() + record_bytes, record.sequence};
+  Counters share{winner.deleted ? 0U : 1U, winner.deleted ? 1U : 0U, 0,
+                 id.size() + record_bytes + record.ancestry.bytes, record.sequence};
   for (const auto& node : record.tree.nodes()) {
-    if (node.leaf && &node != &winner) share.active_bytes += node.size;
+    if (!node.leaf || &node == &winner) continue;
+    share.active_bytes += node.size;
+    if (!node.deleted) share.conflicted = 1;
   }
   return share;
 }
@@ -24,6 +28,17 @@ Counters contribution(std::string_view id, const DocumentRecord& record, std::si
 PartitionCounts partition_counts_of(const Counters& partition) {
   return {partition.documents + partition.deleted > 0 ? 1U : 0U, partition.documents > 0 ? 1U : 0U,
           partition.documents == 1 ? 1U : 0U};
+}
+
+/// A document that has changed often mostly changes little, so its old bodies are stored as differences. Every so many
+/// is whole, which bounds the work of reading one.
+std::string encode_old_body(const RevisionBody& old, const Revision& revision, const RevisionMutation& next,
+                            bool is_new) {
+  constexpr std::uint64_t kFirstAsDifference = 32;
+  constexpr std::uint64_t kWholeEvery = 16;
+  const bool is_whole = revision.generation < kFirstAsDifference || revision.generation % kWholeEvery == 0;
+  if (is_whole || old.deleted || !is_new || next.path.generation != revision.generation + 1) return old.encode();
+  return BodyDifference::between(old.json, next.path.newest(), next.body).encode();
 }
 
 /// Calls `use` for the whole shard, and for the partition if there is one.
@@ -58,6 +73,7 @@ ShardWriter::OpenDocument& ShardWriter::open(const std::string& id) {
     document.record = DocumentRecord::decode(stored);
     document.stored = contribution(id, document.record, stored.size());
     document.bodies[document.record.tree.winner().revision] = std::move(document.record.body);
+    if (document.record.ancestry.segments > 0) document.stored_tree = document.record.tree;
   };
   if (const auto live = reader_.reader().get(Family::documents, keys::documents(store_.id()) + id)) {
     load(*live);
@@ -71,15 +87,97 @@ ShardWriter::OpenDocument& ShardWriter::open(const std::string& id) {
   return document;
 }
 
+const RevisionTree& ShardWriter::tree(const std::string& id) {
+  auto& document = open(id);
+  return document.record.ancestry.segments > 0 ? whole_tree(id, document) : document.tree();
+}
+
+// The tree is stemmed before the growths are merged, so it is the same whenever in the batch it is first needed.
+RevisionTree& ShardWriter::whole_tree(const std::string& id, OpenDocument& document) {
+  if (!document.whole_tree) {
+    document.whole_tree = read_whole_tree(reader_.reader(), store_.id(), id,
+                                          {.tree = document.stored_tree, .ancestry = document.record.ancestry});
+  }
+  for (const auto& growth : std::exchange(document.growths, {}))
+    document.whole_tree->merge(growth.path, growth.deleted, growth.size);
+  return *document.whole_tree;
+}
+
+void ShardWriter::take_in_ancestry(const std::string& id, OpenDocument& document) {
+  if (document.record.ancestry.segments == 0) return;
+  document.record.tree = std::move(whole_tree(id, document));
+  erase_ancestry(batch_, store_.id(), id, document.record.ancestry);
+  document.wants_write = true;
+}
+
+RevisionTree::Merge ShardWriter::merge_path(OpenDocument& document, const RevisionMutation& mutation,
+                                            std::uint64_t size) {
+  if (document.record.ancestry.segments > 0) {
+    only_grows_leaf(document.record, mutation.path, mutation.revs_limit)
+        ? document.growths.push_back({mutation.path, mutation.deleted, size})
+        : take_in_ancestry(mutation.id, document);
+  }
+  return document.tree().merge(mutation.path, mutation.deleted, size);
+}
+
+std::string ShardWriter::body_of(const std::string& id, const Revision& leaf) {
+  const auto& bodies = open(id).bodies;
+  const auto in_hand = bodies.find(leaf);
+  return in_hand != bodies.end() ? in_hand->second : reader_.conflict_body(id, leaf).json;
+}
+
 Document ShardWriter::winner(const std::string& id) {
   auto& document = open(id);
   const auto& leaf = document.tree().winner();
-  const auto in_hand = document.bodies.find(leaf.revision);
-  Document found{id, leaf.revision, leaf.deleted,
-                 in_hand != document.bodies.end() ? in_hand->second : reader_.conflict_body(id, leaf.revision).json,
-                 document.record.sequence};
+  Document found{id, leaf.revision, leaf.deleted, body_of(id, leaf.revision), document.record.sequence};
   list_conflicts(document.tree(), found);
   return found;
+}
+
+std::optional<KeptAnswer>& ShardWriter::open_answer(const Scope& owner, const std::string& key) {
+  const auto [place, added] = answers_.try_emplace({owner, key});
+  if (added) place->second = reader_.kept_answer(owner, key);
+  return place->second;
+}
+
+void ShardWriter::set_answer(const Scope& owner, const std::string& key, std::optional<KeptAnswer> kept) {
+  const auto stored_key = keys::answers(store_.id(), owner) + key;
+  kept ? batch_.put(Family::documents, stored_key, kept->encode()) : batch_.erase(Family::documents, stored_key);
+  const auto size = kept ? kept->counted_size(key) : 0;
+  const auto before = std::exchange(open_answer(owner, key), std::move(kept));
+  if (!owner) return;
+  counters(owner).answer_bytes += size - (before ? before->counted_size(key) : 0);
+  changed_locally_.insert(owner);
+}
+
+void ShardWriter::apply(const ForgetAnswer& forget) {
+  if (const auto& kept = open_answer(forget.owner, forget.key); kept && kept->time == forget.time)
+    set_answer(forget.owner, forget.key, std::nullopt);
+}
+
+bool ShardWriter::has_partition(const Scope& partition) {
+  const auto& held = counters(partition);
+  return held.documents + held.deleted + held.external_bytes + held.local_bytes > 0;
+}
+
+void ShardWriter::apply(const CountUsage& count) {
+  const auto key = keys::usage(store_.id(), count.owner);
+  const auto [place, added] = usages_.try_emplace(count.owner);
+  auto& usage = place->second;
+  try {
+    if (const auto stored = added ? reader_.reader().get(Family::documents, key) : std::nullopt)
+      usage = PartitionUsage::decode(*stored);
+  } catch (const Error& error) {
+    // Counts that are damaged start again, so that they hold up no write.
+    if (error.cause() != ErrorCause::data_corruption) throw;
+  }
+  count.is_total ? usage.raise_to(count.usage) : void(usage += count.usage);
+  batch_.put(Family::documents, key, usage.encode());
+}
+
+void ShardWriter::apply(const ForgetUsage& forget) {
+  usages_[forget.owner] = {};
+  batch_.erase(Family::documents, keys::usage(store_.id(), forget.owner));
 }
 
 std::uint64_t& ShardWriter::open_local(const PartitionKey& owner, const std::string& id) {
@@ -116,13 +214,14 @@ void ShardWriter::apply(LocalMutation& mutation) {
 void ShardWriter::apply(RevisionMutation& mutation) {
   auto& document = open(mutation.id);
   const auto size = counted_size(mutation.deleted, mutation.body);
-  const auto merge = document.tree().merge(mutation.path, mutation.deleted, size);
+  const auto merge = merge_path(document, mutation, size);
   std::uint64_t freed = 0;
   for (const auto& node : merge.superseded) {
     const RevisionBody old{node.deleted, take_body(mutation.id, document, node.revision)};
     // On a full disk, a deletion must not cost as much as the body that it deletes.
     if (!mutation.deleted || store_.engine().accepts_documents()) {
-      batch_.put(Family::history, keys::old_body(store_.id(), mutation.id, node.revision), old.encode());
+      batch_.put(Family::history, keys::old_body(store_.id(), mutation.id, node.revision),
+                 encode_old_body(old, node.revision, mutation, merge.added_leaf));
     }
     if (has_attachments(old.json)) blobs_.mark_for_sweep(batch_, mutation.id);
     freed += node.size;
@@ -143,6 +242,7 @@ void ShardWriter::apply(RevisionMutation& mutation) {
 
 void ShardWriter::apply(const PurgeMutation& mutation) {
   auto& document = open(mutation.id);
+  take_in_ancestry(mutation.id, document);
   std::uint64_t freed = 0;
   // The revision may be an ancestor here, since a replica that batches its commits differently stems at other times.
   if (const auto* leaf = document.leaf(mutation.leaf)) {
@@ -172,6 +272,7 @@ void ShardWriter::apply(const EraseDocument& erasure) {
   for (const auto* leaf : leaves) take_body(erasure.id, document, leaf->revision);
   document.wants_write = !leaves.empty();
   document.record.tree = {};
+  erase_ancestry(batch_, store_.id(), erasure.id, document.record.ancestry);
   if (erasure.sweeps_later) blobs_.mark_for_sweep(batch_, erasure.id);
   document.wants_sweep = !erasure.sweeps_later;
 }
@@ -182,6 +283,7 @@ void ShardWriter::apply(const DiscardHistory& /*discard*/) {
 
 void ShardWriter::apply(const StemDocument& stem) {
   auto& document = open(stem.id);
+  take_in_ancestry(stem.id, document);
   document.revs_limit = stem.revs_limit;
   document.wants_write = document.wants_write || !document.tree().empty();
 }
@@ -203,10 +305,8 @@ void ShardWriter::sweep(const std::string& id, const OpenDocument& document) {
   if (document.got_revision) return blobs_.mark_for_sweep(batch_, id);
   std::set<std::string, std::less<>> in_use;
   for (const auto* leaf : document.record.tree.leaves()) {
-    const auto in_hand = document.bodies.find(leaf->revision);
-    const auto body =
-        in_hand != document.bodies.end() ? in_hand->second : reader_.conflict_body(id, leaf->revision).json;
-    for (auto& attachment : stored_attachments(body)) in_use.insert(std::move(attachment.digest));
+    for (auto& attachment : stored_attachments(body_of(id, leaf->revision)))
+      in_use.insert(std::move(attachment.digest));
   }
   blobs_.sweep(batch_, id, [&](std::string_view digest) { return in_use.contains(digest); });
   batch_.erase_prefix(Family::history, keys::old_bodies(store_.id(), id));
@@ -236,7 +336,9 @@ Counters ShardWriter::write_record(const std::string& id, OpenDocument& document
       batch_.put(Family::changes, keys::purges(store_.id()) + keys::sequence(record.sequence), id);
     return {.last_sequence = record.sequence};
   }
-  record.tree.stem(document.revs_limit);
+  if (is_due_for_rewrite(record.ancestry)) take_in_ancestry(id, document);
+  if (record.ancestry.segments == 0) record.tree.stem(document.revs_limit);
+  store_ancestors(batch_, store_.id(), id, record, document.revs_limit);
   record.body = take_body(id, document, record.tree.winner().revision);
   for (auto& [revision, body] : document.bodies) {
     const RevisionBody conflict{record.tree.find(revision)->deleted, std::move(body)};
@@ -256,12 +358,15 @@ void ShardWriter::write(const std::string& id, OpenDocument& document) {
   const auto& before = document.stored;
   const auto after = write_record(id, document);
   if (after.documents != before.documents) CountDelta{id, after.documents == 1}.append_to(deltas_);
+  if (after.conflicted > before.conflicted) batch_.put(Family::changes, keys::conflicted(store_.id()) + id, id);
+  if (after.conflicted < before.conflicted) batch_.erase(Family::changes, keys::conflicted(store_.id()) + id);
   for_each_scope(store_.partition_of(id), [&](const Scope& scope) {
     auto& sums = counters(scope);
     const auto was = partition_counts_of(sums);
     // Unsigned differences wrap, and the sums come out right.
     sums += {after.documents - before.documents, after.deleted - before.deleted, 0,
              after.active_bytes - before.active_bytes, after.last_sequence};
+    sums.conflicted += after.conflicted - before.conflicted;
     if (const auto is = partition_counts_of(sums); scope) {
       counters(Scope()) += {.partitions = {is.known - was.known, is.live - was.live, is.singletons - was.singletons}};
     }

@@ -28,16 +28,26 @@ class ShardWriter {
   Sequence sequence_of(const std::string& id) { return open(id).record.sequence; }
   /// The document at its winning revision. It must exist.
   Document winner(const std::string& id);
+  /// The body of a leaf.
+  std::string body_of(const std::string& id, const Revision& leaf);
   /// Whether a document of this id may have been erased.
   bool may_have_erased(const std::string& id) { return counters(store_.partition_of(id)).erased_through > 0; }
   /// The document's revision tree, which is empty if the document does not exist.
-  const RevisionTree& tree(const std::string& id) { return open(id).tree(); }
+  const RevisionTree& tree(const std::string& id);
+  /// The same with every leaf, but perhaps not all ancestors. Its cost does not grow with the document's history.
+  const RevisionTree& recent_tree(const std::string& id) { return open(id).tree(); }
   /// Cheaper than `tree` between purges, since it does not rebuild the tree for the pending ones.
   bool has_leaf(const std::string& id, const Revision& revision) { return open(id).leaf(revision) != nullptr; }
-  /// Only `external_bytes` and `local_bytes` are current after each mutation. Rely on the rest only after `finish`.
+  /// Only `external_bytes`, `local_bytes` and `answer_bytes` are current after each mutation. Rely on the rest only
+  /// after `finish`.
   const Counters& counters_of(const PartitionKey& partition) { return counters(partition); }
   /// What a partition's local document counts for in `local_bytes`, or 0 if there is none.
   std::uint64_t local_size(const PartitionKey& owner, const std::string& id) { return open_local(owner, id); }
+  const std::optional<KeptAnswer>& kept_answer(const Scope& owner, const std::string& key) {
+    return open_answer(owner, key);
+  }
+  /// Whether the partition has a document, a tombstone or a local document.
+  bool has_partition(const Scope& partition);
   bool has_opened(const std::string& id) const { return documents_.contains(id); }
   bool has_blob(const std::string& id, const std::string& digest) { return blobs_.find(id, digest).has_value(); }
 
@@ -53,6 +63,11 @@ class ShardWriter {
   bool has_changed_designs() const;
 
  private:
+  struct Growth {
+    RevisionPath path;
+    bool deleted;
+    std::uint64_t size;
+  };
   struct OpenDocument {
     DocumentRecord record;
     /// What the stored record contributes to the counters.
@@ -70,6 +85,11 @@ class ShardWriter {
     bool wants_write = false;
     /// Purged leaves that are still in `record.tree`. They are removed together, since each removal rebuilds the tree.
     std::set<Revision> purged;
+    /// While the record has an ancestry: its tree as it is stored, and the revisions that have been merged since.
+    /// From these the whole tree is made when it is first needed.
+    RevisionTree stored_tree;
+    std::vector<Growth> growths;
+    std::optional<RevisionTree> whole_tree;
 
     RevisionTree& tree();
     const RevisionTree::Node* leaf(const Revision& revision) const;
@@ -77,9 +97,20 @@ class ShardWriter {
 
   OpenDocument& open(const std::string& id);
   std::uint64_t& open_local(const PartitionKey& owner, const std::string& id);
+  std::optional<KeptAnswer>& open_answer(const Scope& owner, const std::string& key);
   Counters& counters(const Scope& scope);
+  /// Requires a record that has an ancestry.
+  RevisionTree& whole_tree(const std::string& id, OpenDocument& document);
+  /// Puts the whole tree into the record, and erases its segments.
+  void take_in_ancestry(const std::string& id, OpenDocument& document);
+  RevisionTree::Merge merge_path(OpenDocument& document, const RevisionMutation& mutation, std::uint64_t size);
+  void set_answer(const Scope& owner, const std::string& key, std::optional<KeptAnswer> kept);
   void apply(RevisionMutation& mutation);
   void apply(LocalMutation& mutation);
+  void apply(KeepAnswer& keep) { set_answer(keep.owner, keep.key, std::move(keep.kept)); }
+  void apply(const ForgetAnswer& forget);
+  void apply(const CountUsage& count);
+  void apply(const ForgetUsage& forget);
   void apply(const PurgeMutation& mutation);
   void apply(const EraseDocument& erasure);
   void apply(const UploadChunk& chunk) {
@@ -111,7 +142,9 @@ class ShardWriter {
   /// Scope, sequence and id of each entry that the changes index gains.
   std::map<std::pair<Scope, Sequence>, const std::string*> changes_;
   std::map<std::pair<PartitionKey, std::string>, std::uint64_t> local_sizes_;
-  /// The scopes whose documents changed, and the partitions whose local documents did.
+  std::map<std::pair<Scope, std::string>, std::optional<KeptAnswer>> answers_;
+  std::map<Scope, PartitionUsage> usages_;
+  /// The scopes whose documents changed, and the partitions whose local documents or kept answers did.
   std::set<Scope> changed_;
   std::set<Scope> changed_locally_;
   std::string deltas_;

@@ -62,6 +62,7 @@ class Vandal {
         {"counter-sequence", of_shard([](Counters& counters) { --counters.last_sequence; })},
         {"counter-purges", of_shard([](Counters& counters) { counters.purges = 0; })},
         {"counter-census", of_shard([](Counters& counters) { ++counters.partitions.singletons; })},
+        {"counter-conflicted", of_shard([](Counters& counters) { counters.conflicted = 0; })},
         {"counter-batch", of_shard([](Counters& counters) { counters.last_batch = 0; })},
         {"counter-partition",
          [this, partitions] {
@@ -70,6 +71,7 @@ class Vandal {
         {"counter-missing", [this, partitions] { erase_last(Family::changes, partitions); }},
         {"change-missing", [this, changes] { erase_last(Family::changes, changes); }},
         {"change-extra", [this, changes] { batch_.put(Family::changes, changes + keys::sequence(kFarAhead), "a:b"); }},
+        {"conflicted-missing", [this] { erase_last(Family::changes, keys::conflicted(id_)); }},
         {"tombstone-time-missing", [this] { erase_last(Family::changes, keys::tombstones_by_time(id_)); }},
         {"tombstone-time-extra",
          [this] { batch_.put(Family::changes, keys::tombstone_by_time(id_, {}, kFarAhead), "a:b"); }},

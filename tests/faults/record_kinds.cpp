@@ -46,9 +46,13 @@ std::map<std::string, std::uint64_t> count_record_kinds(Engine& engine) {
     const BlobStore blobs(shard.reader(), id);
     add("document", Family::documents, keys::documents(id));
     add("tombstone", Family::documents, keys::tombstones(id));
+    add("conflicted", Family::changes, keys::conflicted(id));
     add("tombstone_time", Family::changes, keys::tombstones_by_time(id));
     add("conflict_body", Family::documents, keys::conflict_bodies(id));
     add("local_document", Family::documents, keys::local_documents(id));
+    add("ancestry_segment", Family::documents, keys::ancestries(id));
+    add("kept_answer", Family::documents, keys::answers(id));
+    add("usage", Family::documents, keys::usage(id));
     add("old_body", Family::history, keys::shard(id));
     add("counters", Family::changes, keys::counters(id, Scope()));
     add("change", Family::changes, keys::changes(id, Scope()));

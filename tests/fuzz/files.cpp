@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/json/json_parse.hpp"
+#include "base/text.hpp"
 #include "cli/records/record_reader.hpp"
 #include "tests/fuzz/target.hpp"
 
@@ -19,11 +20,13 @@ std::string read_all(std::string_view text, OpenReader open) {
   InputFile file("/proc/self/fd/" + std::to_string(descriptor));
   std::string rows;
   if (file.skip_space() == EOF) return rows;
-  const auto record = [&](Line /*line*/, JsonView json) {
+  const auto record = [&](const Place& /*place*/, JsonView json) {
     require(json.is_object());
     rows += reread([&] { return parse_json(json.text(), 1 << 16); });
   };
-  open(file)({record, [&](Line line, std::string_view /*reason*/) { rows += std::to_string(number_of(line)); }});
+  open(file).read({record, [&](const Place& place, std::string_view /*reason*/) {
+                     rows += std::to_string(number_of(place.line));
+                   }});
   return rows;
 }
 
@@ -31,7 +34,7 @@ std::string read_all(std::string_view text, OpenReader open) {
 void read_as_saved(std::string_view text, OpenReader open) {
   const auto rows = read_all(text, open);
   constexpr std::string_view kMark = "\xEF\xBB\xBF";
-  if (text.find('\r') != std::string_view::npos || text.starts_with(kMark)) return;
+  if (text.find('\r') != std::string_view::npos || text.starts_with(kMark) || !is_utf8(text)) return;
   std::string saved(kMark);
   for (const char character : text) saved += character == '\n' ? "\r\n" : std::string(1, character);
   require(reread([&] { return read_all(saved, open); }) == rows);

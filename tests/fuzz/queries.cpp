@@ -3,14 +3,48 @@
 #include "base/crypto/crypto.hpp"
 #include "base/json/json_writer.hpp"
 #include "base/text.hpp"
+#include "query/aggregate/groups.hpp"
 #include "query/mango/parse/find_request.hpp"
 #include "query/search/bookmark.hpp"
 #include "query/search/parse/query_parser.hpp"
 #include "query/search/parse/term_pattern.hpp"
+#include "query/update/operation.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace sectional::fuzz {
 namespace {
+
+/// The body of an `_aggregate`, and on the next line a document. Its groups must survive the way to another node.
+void aggregations(std::string_view input) {
+  auto budget = short_budget();
+  const auto body = checked_json(take_line(input));
+  if (!JsonView(body).is_object()) return;
+  const auto request = aggregate::Request::parse(JsonView(body), {}, budget);
+  const auto document = checked_json(input);
+  const auto& fields = request.matches.projection->fields();
+  std::vector<JsonView> values(fields.size());
+  fields.resolve(mango::kRootField, JsonView(document), values);
+  aggregate::Groups own(request, budget);
+  aggregate::Groups merged(request, budget);
+  own.add(values);
+  for (const auto& [position, group] : own.all()) merged.merge(group.encode());
+  require(own.all().size() == merged.all().size());
+  for (const auto& [position, group] : own.all()) {
+    const auto& copy = merged.all().at(position);
+    for (std::size_t at = 0; at < group.tallies.size(); ++at)
+      require(group.tallies[at]->finish() == copy.tallies[at]->finish());
+  }
+}
+
+/// A search's regular expression, and on the next line a term.
+void term_expressions(std::string_view input) {
+  auto budget = short_budget();
+  if (!is_utf8(input)) return;
+  const auto pattern = search::pattern_of(search::RegexQuery{"", std::string(take_line(input))});
+  const auto verdict = pattern->match(input, budget);
+  require(verdict.score == 0 || input.starts_with(pattern->prefix()));
+  require(verdict.dead_prefix == 0 || pattern->match(input.substr(0, verdict.dead_prefix), budget).score == 0);
+}
 
 /// The body of a `_find`, and on the next line a document.
 void selectors(std::string_view input) {
@@ -36,6 +70,37 @@ void selectors(std::string_view input) {
   std::string projected;
   request.projection->write(projected, values);
   reread([&] { return checked_json(projected); });
+}
+
+/// Whatever a patch makes of a document is again a document, in the form in which documents are stored.
+void apply_operation(const update::Operation& operation, std::string_view document, Budget& budget) {
+  const auto body = DocumentInput::parse(JsonView(checked_json(document))).body;
+  if (operation.condition) operation.condition->matches(JsonView(body), budget);
+  if (!operation.change) return;
+  for (const bool is_insert : {false, true}) {
+    const auto changed = operation.change->apply(JsonView(body), is_insert, budget);
+    require(reread([&] { return DocumentInput::parse(JsonView(checked_json(changed))).body; }) == changed);
+  }
+}
+
+constexpr std::size_t kDefaultDepth = 256;
+
+/// The body of a `PATCH`, and on the next line a document.
+template <update::Patch::Format kFormat>
+void patches(std::string_view input) {
+  auto budget = short_budget();
+  const auto body = checked_json(take_line(input));
+  apply_operation(update::parse_patch_request(JsonView(body), kFormat, kDefaultDepth, budget).operation, input, budget);
+}
+
+/// The body of a `_transaction` or a `_bulk_update`, and on the next line a document.
+void transactions(std::string_view input) {
+  auto budget = short_budget();
+  const auto body = checked_json(take_line(input));
+  if (JsonView(body)["selector"])
+    return apply_operation(update::parse_bulk_update(JsonView(body), kDefaultDepth, budget), input, budget);
+  for (const auto& step : update::parse_transaction(JsonView(body), kDefaultDepth, budget))
+    apply_operation(step.operation, input, budget);
 }
 
 void match_terms(const search::TermPattern& pattern, const std::vector<search::Token>& tokens, Budget& budget) {
@@ -105,6 +170,14 @@ FuzzTargets query_targets() {
   const auto unsealed = from_base64(mango_bookmark.encode()).value();
   const search::Bookmark search_bookmark{{search::SortField::relevance()}, {{{"a", "x"}, 1, 2, 3}, {{"b", "y"}}}, "id"};
   return {
+      {"aggregations",
+       aggregations,
+       {R"({"unwind":"i","group_by":["i.k",{"field":"t","bucket":"week"},{"field":"i.v","bucket":0.5}],"time_zone":"CET",)"
+        R"("compute":{"n":{"$count":{}},"s":{"$sum":"i.v"},"a":{"$avg":"i.v"},"m":{"$max":"i"},"d":{"$countDistinct":"t"},)"
+        R"("p":{"$percentile":{"field":"i.v","percent":95}}},"sort":[{"n":"desc"}],"limit":3})"
+        "\n"
+        R"({"t":"2026-03-02T10:00:00Z","i":[{"k":"a","v":1.5},{"k":"a","v":2},3]})"}},
+      {"term-expressions", term_expressions, {"ab(c|d){1,3}[^x-z\\d]*~(e+)&@<01-20>\"q\"#?\nabcd07q"}},
       {"selectors",
        selectors,
        {R"({"selector":{"a.b":{"$gt":1,"$lte":5},"$or":[{"c":"x"},{"c":{"$in":[1,null]}}]},"fields":["a.b","d.0"]})"
@@ -118,6 +191,32 @@ FuzzTargets query_targets() {
         R"("use_index":["d","i"]})"
         "\n"
         R"({"n":4,"m":{"k":1}})"}},
+      {"patches",
+       patches<update::Patch::Format::operators>,
+       {R"({"update":{"$set":{"a.b":1,"l.3":2},"$unset":{"u":1},"$inc":{"n":1.5},"$min":{"m":"a"},"$max":{"x":[1]},)"
+        R"("$setOnInsert":{"i":{}}},"if":{"n":{"$gt":0}},"upsert":true})"
+        "\n"
+        R"({"a":{"c":1},"l":[1],"u":null,"n":1,"m":2,"x":{"y":true}})",
+        R"({"update":{"$push":{"p":{"$each":[{"s":2}],"$position":-1,"$sort":{"s":-1},"$slice":2}},"$addToSet":{"t":1},)"
+        R"("$pull":{"q":{"$gte":1,"$nin":[2],"$not":{"$regex":"a"}},"r":{"$or":[{"a.b":{"$exists":true,"$size":1}},)"
+        R"({"c":{"$all":[1],"$elemMatch":{"$lt":2}}}]}}}})"
+        "\n"
+        R"({"p":[{"s":1}],"t":[1.0],"q":[1,2,"a"],"r":[{"a":[{"b":[1]}],"c":[1]}]})"}},
+      {"merge-patches",
+       patches<update::Patch::Format::merge>,
+       {R"({"_id":"d","a":{"b":null,"c":{"d":null}},"e":[1]})"
+        "\n"
+        R"({"a":{"b":1},"f":2})"}},
+      {"transactions",
+       transactions,
+       {R"({"operations":[{"op":"patch","id":"p:a","update":{"$inc":{"n":1}}},{"op":"get","id":"p:a"},)"
+        R"({"op":"put","doc":{"_id":"p:b"},"overwrite":true},{"op":"delete","id":"p:c","rev":"1-a"},)"
+        R"({"op":"check","id":"p:d","exists":true,"if":{"n":1}}]})"
+        "\n"
+        R"({"n":1})",
+        R"({"selector":{"n":1},"delete":true,"dry_run":false})"
+        "\n"
+        R"({"n":1})"}},
       {"search",
        search_queries,
        {"\"standard\"\n+a:b -c:\"d e\"~2 AND (f?g* OR word~1^2) NOT n:[1 TO 5} t:{a TO *] *:*\nward fog, café",

@@ -7,6 +7,7 @@
 #include "model/routing.hpp"
 #include "query/index/summary_node.hpp"
 #include "query/index/view_row.hpp"
+#include "query/search/index/row_summary.hpp"
 #include "query/search/index/rows.hpp"
 #include "server/backup/backup_frames.hpp"
 #include "server/backup/restoration.hpp"
@@ -46,9 +47,12 @@ void other_records(std::string_view input) {
   std::vector<search::DocumentValue> values;
   if (kind == 'b') round_trip<RevisionBody>(stored);
   if (kind == 'c') round_trip<Counters>(stored);
+  if (const auto difference = kind == 'h' ? BodyDifference::decode(stored) : std::nullopt)
+    difference->applied_to(kBody);
+  if (kind == 'i') round_trip<KeptAnswer>(stored);
   if (kind == 'l') round_trip<LocalRecord>(stored);
   if (kind == 's') round_trip<SummaryNode>(stored);
-  if (kind == 'f') round_trip<search::FieldTotals>(stored);
+  if (kind == 'f') search::RowSummary().add(stored);
   if (kind == 'p') search::Posting::decode(stored).read_positions(positions);
   if (kind == 'd') search::DocumentValue::decode_all(stored, values);
   if (kind == 'v') ViewRow::decode(stored);
@@ -111,7 +115,7 @@ std::vector<std::string> record_seeds() {
           "c" + Counters{1, 2, 3, 4, 5, 6, 7, {1, 1, 1}}.encode(),
           "l" + LocalRecord{3, "{}"}.encode(),
           "s" + SummaryNode{1, 4, {{"a", 30, "1", 2}, {"b", 40, "2", 3}}}.encode(),
-          "f" + search::FieldTotals{2, 9}.encode(),
+          "f" + search::RowSummary{2, 9, 1, {{1, 3}, {2, 8}}}.encode(),
           "p" + search::Posting::encode(7, 2, positions),
           "v" + ViewRow{"id", JsonView("[1]"), JsonView("2")}.encode("key").value,
           values,
@@ -124,6 +128,9 @@ std::vector<std::string> mutation_seeds() {
   return {encode_mutation(RevisionMutation{"oak:1", {2, {"b", "a"}}, false, "{}", 9, 1000, {blob}}),
           encode_mutation(PurgeMutation{"oak:1", {2, "b"}, 10}),
           encode_mutation(LocalMutation{partition, "_local/a", LocalRecord{1, "{}"}}),
+          encode_mutation(KeepAnswer{partition, "key", {wall_time(5), 7, "request", "answer"}}),
+          encode_mutation(CountUsage{partition, {1, 2, 3, 4, 5, 6, 7}, true}),
+          encode_mutation(ForgetAnswer{partition, "key", 7, wall_time(5)}),
           encode_mutation(UploadChunk{"name", 1, "bytes"}),
           encode_mutation(AddBlob{"oak:1", blob}),
           encode_mutation(AddOldBody{"oak:1", {1, "a"}, {false, "{}"}}),

@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 struct LimitedDatabase {
   const TemporaryFolder folder;
   ManualTime time;
-  Config config{{{SettingName{"rate_limits", "shop"}, "10"}}, folder.path / "settings.json", {}};
+  Config config{{}, folder.path / "settings.json", {{SettingName{"rate_limits", "shop"}, "10"}}};
   RateLimits limits{config, time};
   Usage usage;
 

@@ -18,7 +18,7 @@ class TestShard {
     Batch batch(engine_);
     ShardWriter writer(store_, batch);
     const auto draw = [this](std::uint64_t count) { return std::exchange(next_, next_ + count); };
-    const auto results = check_request(writer, request, damaged, draw);
+    const auto results = check_request(writer, request, damaged, {draw, {}, Policies()}).results;
     const auto last = writer.finish();
     batch.commit(Durability::logged);
     store_.set_last_sequence(last);

@@ -59,7 +59,8 @@ describe('whole nodes in simulation', { concurrency: 2 }, () => {
       assert.ok(large[name] > 0 && large[name] < 1.25 * small[name], figures);
     }
     const [few, many] = [100, 997].map((q) => large[`etcd_bytes_to_move_one_of_${q}_shards`]);
-    assert.ok(many > 0 && many < 1.25 * few, figures);
+    // A move writes its page of shards two or three times, and either database may take the longer way.
+    assert.ok(many > 0 && many < 1.6 * few, figures);
     assert.ok(large.databases_that_failed_over > 0 && large.failover_seconds < 10, figures);
     // A node has a copy of about one database in six.
     assert.ok(large.entries_changed_by_failover < 300 / 3, figures);

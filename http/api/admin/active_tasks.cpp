@@ -96,6 +96,25 @@ void put_partition_deletions(JsonWriter& json, Node& node) {
   }
 }
 
+void put_bulk_updates(JsonWriter& json, Node& node) {
+  for (const auto& [job, fault] : node.bulk_updater().own_jobs()) {
+    const auto& partition = job.author.scope;
+    const auto hash = partition ? routing_hash(partition->text()) : 0;
+    const TaskStatus task{"bulk_update",
+                          job.id,
+                          job.database,
+                          partition ? HashRange{hash, hash} : HashRange::all(),
+                          std::min(job.examined, job.documents),
+                          job.documents,
+                          job.started};
+    begin_task(json, node, task, task.percent());
+    if (partition) json.member("partition", partition->text());
+    if (!fault.empty()) json.member("error", fault);
+    json.member("job", job.id).member("matched", job.matched).member("changed", job.changed);
+    json.member("failed", job.failed).end_object();
+  }
+}
+
 void put_moves(JsonWriter& json, const Node& node) {
   for (const auto& move : node.cluster().transfers()) {
     const TaskStatus task{"shard_move",          move.database + "/" + move.range.text(),
@@ -127,6 +146,7 @@ Task<Response> active_tasks(Request& request) {
     for (const auto& database : node.catalog().list()) put_indexing(json, node, *database, budget);
     put_compactions(json, node);
     put_partition_deletions(json, node);
+    put_bulk_updates(json, node);
     put_moves(json, node);
     put_resharding(json, node);
     put_replication_tasks(json, node);

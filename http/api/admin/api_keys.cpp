@@ -3,10 +3,10 @@
 #include "base/json/json_writer.hpp"
 #include "base/near_miss.hpp"
 #include "base/text.hpp"
+#include "http/api/common/writing.hpp"
 #include "http/routing/handlers.hpp"
 #include "server/access/user_documents.hpp"
 #include "server/catalog/catalog.hpp"
-#include "server/write/writes.hpp"
 
 namespace sectional::handlers {
 namespace {
@@ -60,7 +60,7 @@ Task<Response> create_api_key(Request& request) {
     co_await request.call.offload([&](Budget& budget) { users->design_catalog().refresh(budget); });
   auto author = request.author;
   author.may_write_documents = true;
-  auto writing = write_document(request.call, *users, author, std::move(key.edit));
+  auto writing = write_edit(request, {*users, author}, std::move(key.edit));
   co_await writing;
 
   std::string body;

@@ -29,7 +29,7 @@ void put_node(JsonWriter& json, const cluster::NodeStatus& node) {
 /// Writes how many databases have each replica count, which tells what a drain would cost.
 void put_databases_by_copies(JsonWriter& json, const Catalog& catalog) {
   std::map<std::size_t, std::uint64_t> counts;
-  for (const auto& database : catalog.list()) ++counts[database->replica_count()];
+  for (const auto& database : catalog.list_shown()) ++counts[database->replica_count()];
   json.key("databases_by_copies").begin_object();
   for (const auto& [copies, databases] : counts) json.member(std::to_string(copies), databases);
   json.end_object();

@@ -81,6 +81,12 @@ Task<Response> put_config(Request& request) {
   co_return Response::of_json(json_string(printable(previous.value_or(""))));
 }
 
+Task<Response> reload_config(Request& request) {
+  request.require_this_node();
+  co_await request.call.offload([&](Budget& /*budget*/) { request.node.reload_settings(); });
+  co_return Response::ok();
+}
+
 Task<Response> delete_config(Request& request) {
   request.require_this_node();
   const auto name = changeable_name(request);

@@ -1,8 +1,13 @@
+#include <fmt/format.h>
+#include <unicode/uvernum.h>
+
 #include "base/crypto/crypto.hpp"
 #include "base/json/json_writer.hpp"
 #include "base/text.hpp"
+#include "http/api/common/new_ids.hpp"
 #include "http/openapi/operations.hpp"
 #include "http/routing/handlers.hpp"
+#include "model/collation.hpp"
 #include "server/cluster/cluster.hpp"
 
 namespace sectional::handlers {
@@ -11,8 +16,16 @@ Task<Response> welcome(Request& request) {
   std::string body;
   JsonWriter json(body);
   // Clients choose what to send by `version`, so it names the CouchDB whose API this is.
-  json.begin_object().member("couchdb", "Welcome").member("version", "3.3.1").member("uuid", request.node.uuid());
-  json.key("features").begin_array().value("partitioned").value("scheduler").value("search").end_array();
+  json.begin_object().member("couchdb", "Welcome").member("version", "3.3.1");
+  const auto& chosen = request.settings.server_uuid();
+  json.member("uuid", chosen.empty() ? request.node.uuid() : chosen);
+  json.key("features")
+      .begin_array()
+      .value("nouveau")
+      .value("partitioned")
+      .value("scheduler")
+      .value("search")
+      .end_array();
   json.key("features_flags").begin_array().value("partitioned").end_array();
   json.key("vendor").begin_object().member("name", "Sectional").member("version", SECTIONAL_VERSION);
   json.member("variant", "server").end_object().end_object();
@@ -40,12 +53,26 @@ Task<Response> uuids(Request& request) {
   std::string body;
   JsonWriter json(body);
   json.begin_object().key("uuids").begin_array();
-  for (std::uint64_t i = 0; i < *count; ++i) json.value(random_uuid());
+  // Anyone may ask, so a sequence is the answer's own: that of new documents would give their ids away.
+  const bool is_sequential = request.settings.uuid_algorithm.is("sequential");
+  const auto prefix = random_uuid().substr(0, 26);
+  for (std::uint64_t i = 0; i < *count; ++i)
+    json.value(is_sequential ? fmt::format("{}{:06x}", prefix, i) : new_id(request.settings));
   json.end_array().end_object();
   auto response = Response::of_json(std::move(body));
   response.add_header("Cache-Control", "no-cache");
   response.add_header("Pragma", "no-cache");
   co_return response;
+}
+
+Task<Response> node_versions(Request& request) {
+  request.require_this_node();
+  co_return Response::of_json(json_object([&](JsonWriter& json) {
+    json.member("sectional", SECTIONAL_VERSION);
+    json.key("javascript_engine").begin_object().member("name", "javascriptcore").end_object();
+    json.key("collation_driver").begin_object().member("name", "libicu").member("library_version", U_ICU_VERSION);
+    json.member("collator_version", collator_version()).end_object();
+  }));
 }
 
 Task<Response> openapi(Request& request) {

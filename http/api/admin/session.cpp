@@ -88,8 +88,7 @@ Task<Response> post_session(Request& request) {
   const auto next = next_url(request);
   const auto login = co_await read_login(request);
   clear_session_cookie(request);
-  const auto account = co_await request.node.authenticator().log_in(request.call, request.exchange.peer().address,
-                                                                    login.name, login.password);
+  const auto account = co_await log_in(request, login.name, login.password);
   start_session(request, *account);
   const auto context = user_context_json({account->name, account->roles});
   co_return redirected(Response::of_json(R"({"ok":true,)" + context.substr(1)), next);

@@ -1,6 +1,10 @@
 #include "http/api/common/query_response.hpp"
 
+#include "base/on_exit.hpp"
+#include "http/middleware/metering.hpp"
+#include "http/middleware/query_description.hpp"
 #include "query/index/stored_index.hpp"
+#include "server/limits/running_queries.hpp"
 #include "server/routing/prefetch.hpp"
 
 namespace sectional {
@@ -9,6 +13,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kBriefBytes = 64 * 1024;
+/// A query of more partitions than this is seldom short, and a try on the network thread would be wasted.
+constexpr std::size_t kMostBriefPartitions = 4;
 /// The size of a streamed piece. The status line waits for the first, so an error within it still gets its own status.
 constexpr std::size_t kPieceBytes = 256 * 1024;
 /// A stream that waits for its client closes its iterators this often, since they hold memtables and replaced files.
@@ -28,16 +34,30 @@ bool fill(ResultWriter& writer, std::string& out, std::size_t size, Deadline flu
   return false;
 }
 
+void prepare(QuerySource& source, Request& request) {
+  source.list(request.partitions);
+  source.report_to(request.query);
+}
+
+/// Lets admins see and stop a query that is not short.
+void list_as_running(Request& request, Clock::time_point started) {
+  if (request.running) return;
+  request.running = request.node.running_queries().add({std::string(request.log_id), started, describe_query(request)},
+                                                       [&call = request.call] { call.stop(); });
+}
+
 class QueryStream final : public BodyStream {
  public:
   QueryStream(Request& request, Sequence arrival, std::string_view ending)
-      : request_(request), ending_(ending), source_(request.database, request.scope, arrival, request.call.budget()) {}
+      : request_(request), ending_(ending), source_(request.database, request.scope, arrival, request.call.budget()) {
+    prepare(source_, request);
+  }
 
   Task<bool> start(const OpenQuery& open, std::string& out) {
     const bool more = co_await request_.call.offload([&](Budget& budget) {
       // If the query starts again, the time for which it has waited for a primary still does not count.
-      const auto keep_deadline =
-          undo_with([&] { budget.set_deadline(std::max(budget.deadline(), source_.budget().deadline())); });
+      const OnExit keep_deadline(
+          [&] { budget.set_deadline(std::max(budget.deadline(), source_.budget().deadline())); });
       writer_ = open(source_);
       if (!fill(*writer_, out, kPieceBytes, flush_time())) return false;
       writer_->validate_remaining();
@@ -50,8 +70,8 @@ class QueryStream final : public BodyStream {
     unpin_.reset();
     // A partition query's timeout covers its total work. A global query gets a fresh timeout for each piece.
     auto& budget = source_.budget();
-    budget.set_deadline(request_.scope ? budget.deadline() + (Clock::now() - paused_at_)
-                                       : Clock::now() + request_.time_limit());
+    budget.set_deadline(request_.is_by_partition() ? budget.deadline() + (Clock::now() - paused_at_)
+                                                   : Clock::now() + request_.time_limit());
     request_.call.budget().set_deadline(budget.deadline());
     const bool more = co_await request_.call.offload([&](Budget& /*budget*/) {
       try {
@@ -64,7 +84,9 @@ class QueryStream final : public BodyStream {
   }
 
  private:
-  Deadline flush_time() const { return request_.scope ? Deadline::max() : Clock::now() + request_.time_limit() / 2; }
+  Deadline flush_time() const {
+    return request_.is_by_partition() ? Deadline::max() : Clock::now() + request_.time_limit() / 2;
+  }
 
   bool pause(bool more, std::string& out) {
     paused_at_ = Clock::now();
@@ -92,8 +114,11 @@ class QueryStream final : public BodyStream {
 /// Tries the query on the network thread. Returns the whole answer, or nothing if the query needs the pool.
 std::optional<std::string> try_on_network_thread(Request& request, Sequence arrival, const OpenQuery& open,
                                                  cluster::Prefetch* prefetch) {
+  if (must_give_way(request)) return std::nullopt;
+  const OnExit charge([&request, began = Clock::now()] { charge_time(request, Clock::now() - began); });
   try {
     QuerySource source(request.database, request.scope, arrival, Budget::brief(request.call.budget().deadline()));
+    prepare(source, request);
     if (prefetch != nullptr)
       cluster::RemoteSnapshot::of(request.database->shared(), source.budget())->prefetch = prefetch;
     std::string body;
@@ -136,21 +161,29 @@ class TextResult final : public ResultWriter {
 
 Task<Response> respond(Request& request, const OpenQuery& open, std::string_view ending, const AvoidWait* avoid_wait,
                        bool prefetches) {
-  const bool is_spread = !request.scope && !request.database->shared()->context.is_standalone;
+  if (!request.named.empty()) co_await admit_partitions(request);
+  const bool is_spread = !request.is_by_partition() && !request.database->shared()->context.is_standalone;
   auto arrival = request.database->arrival();
+  const auto started = Clock::now();
   for (int waits = 0, restarts = 0; waits < kMostIndexWaits;) {
     IndexId behind{};
     try {
       std::optional<std::string> body;
       if (is_spread && prefetches) {
         body = co_await try_with_prefetch(request, arrival, open);
-      } else if (!is_spread || request.database->layout()->places.size() == 1) {
+      } else if (request.partitions.size() <= kMostBriefPartitions &&
+                 (!is_spread || request.database->layout()->places.size() == 1)) {
         body = try_on_network_thread(request, arrival, open, nullptr);
       }
-      if (body) co_return Response{200, std::move(body->append(ending))};
+      if (body) {
+        request.database->index_uses().count(request.query.indexes);
+        co_return Response{200, std::move(body->append(ending))};
+      }
+      list_as_running(request, started);
       Response response;
       auto stream = std::make_unique<QueryStream>(request, arrival, ending);
       const bool more = co_await stream->start(open, response.body);
+      request.database->index_uses().count(request.query.indexes);
       if (more) response.rest = std::move(stream);
       co_return response;
     } catch (const IndexBehind& thrown) {
@@ -159,6 +192,9 @@ Task<Response> respond(Request& request, const OpenQuery& open, std::string_view
       if (error.cause() != ErrorCause::source_lost || ++restarts > kMostRestarts) throw;
       continue;
     }
+    list_as_running(request, started);
+    const OnExit note_wait([&request, since = Clock::now()] { request.index_wait += Clock::now() - since; });
+    const auto scopes = request.scopes();
     if (avoid_wait != nullptr) {
       const bool starts_again = co_await (*avoid_wait)(behind);
       if (starts_again) continue;
@@ -168,13 +204,15 @@ Task<Response> respond(Request& request, const OpenQuery& open, std::string_view
     auto newest = waits == 0 ? arrival : request.database->arrival();
     // Wait for a fixed sequence, since under constant writes an index may never reach its shard's latest change.
     if (newest == Database::kLatest) {
-      newest = co_await request.call.attempt(
-          [&](Budget& budget) { return request.database->update_sequence(request.scope, budget); });
+      newest = co_await request.call.attempt([&](Budget& budget) {
+        Sequence last = 0;
+        for (const auto& scope : scopes) last = std::max(last, request.database->update_sequence(scope, budget));
+        return last;
+      });
       arrival = std::min(arrival, newest);
     }
     try {
-      co_await await_index(request.call, *request.database, request.scope, behind, newest,
-                           request.call.budget().deadline());
+      co_await await_index(request.call, *request.database, scopes, behind, newest, request.call.budget().deadline());
     } catch (const Error& error) {
       // Retry once: when the store knows that it cannot write, the query may manage without the index's next step.
       if (waits > 0 ||

@@ -32,6 +32,7 @@ void put_database_info(JsonWriter& json, const Database& database, Node& node, B
   json.member("update_seq", database.token(sequence)).member("purge_seq", database.token(counters.purges));
   // Tools take `file - active` for the space that compaction would free, so it must not be negative.
   put_counters(json, counters, std::max(file_bytes, counters.active_bytes));
+  json.member("doc_conflict_count", counters.conflicted);
   json.key("props").raw(database.partitioned() ? R"({"partitioned":true})" : "{}");
   if (database.partitioned()) put_partitioned_indexes(json, database);
   if (database.partitioned() && !database.design_context().partitioned_by_default) {
@@ -62,7 +63,7 @@ template <class Write>
 Task<Response> respond_with_databases(Request& request, Write write) {
   return respond_with_json(request, [&request, write](JsonWriter& json, Budget& budget) {
     const auto query = parse_view_query(request.options());
-    auto databases = request.node.catalog().list(query.id_range());
+    auto databases = request.node.catalog().list_shown(query.id_range());
     budget.spend(databases.size() / 8);
     if (query.direction == Direction::descending) std::ranges::reverse(databases);
     json.begin_array();

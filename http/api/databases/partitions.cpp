@@ -9,6 +9,7 @@
 #include "server/cluster/administration.hpp"
 #include "server/lifecycle/partition_deleter.hpp"
 #include "server/read/partition_health.hpp"
+#include "server/tenants/usage_meter.hpp"
 
 namespace sectional::handlers {
 namespace {
@@ -25,19 +26,29 @@ PartitionsRequest parse_listing(const Options& options) {
   PartitionsRequest wanted{PartitionOrder::key, options.count("limit").value_or(kDefaultRows)};
   if (wanted.limit > kMostRows) throw Error::query_parse("`limit` may be at most " + std::to_string(kMostRows) + ".");
   const auto sort = options.text({"sort"}).value_or("key");
-  if (sort != "key" && sort != "size") throw Error::query_parse("`sort` must be `key` or `size`.");
-  if (sort == "size") wanted.order = PartitionOrder::bytes;
+  if (sort != "key" && sort != "size" && sort != "requests")
+    throw Error::query_parse("`sort` must be `key`, `size` or `requests`.");
+  if (sort != "key") wanted.order = sort == "size" ? PartitionOrder::bytes : PartitionOrder::requests;
   if (const auto start = options.text({"start_key", "startkey"})) {
-    if (sort == "size") throw Error::query_parse("`start_key` cannot be used with `sort=size`.");
+    if (sort != "key") throw Error::query_parse("`start_key` cannot be used with `sort=" + sort + "`.");
     wanted.keys.begin = key_in(*start);
   }
   return wanted;
+}
+
+void put_usage(JsonWriter& json, const PartitionUsage& usage) {
+  json.begin_object().member("reads", usage.reads).member("writes", usage.writes).member("queries", usage.queries);
+  json.member("rows_examined", usage.rows_examined)
+      .member("bytes_in", usage.bytes_in)
+      .member("bytes_out", usage.bytes_out)
+      .end_object();
 }
 
 void put_partitions(JsonWriter& json, const std::vector<PartitionRow>& rows) {
   json.begin_array();
   for (const auto& row : rows) {
     put_counters(json.begin_object().member("partition", row.key), row.counters);
+    if (row.usage.requests > 0) put_usage(json.member("requests", row.usage.requests).key("usage"), row.usage);
     json.end_object();
   }
   json.end_array();
@@ -82,6 +93,16 @@ Task<Response> partition_info(Request& request) {
   });
 }
 
+Task<Response> partition_usage(Request& request) {
+  return respond_with_json(
+      request, [&database = *request.database, &scope = request.scope](JsonWriter& json, Budget& budget) {
+        gather_usage(database, scope, budget);
+        const PartitionsRequest wanted{PartitionOrder::requests, 1, KeyRange::only(scope.value().text())};
+        const auto rows = database.shards(scope).partitions(wanted, budget);
+        put_usage(json, rows.empty() ? PartitionUsage{} : rows.front().usage);
+      });
+}
+
 Task<Response> delete_partition(Request& request) {
   const auto options = request.options();
   if (options.text({"rev"}) || !request.head.header("if-match").empty()) {
@@ -105,7 +126,9 @@ Task<Response> partitions(Request& request) {
   require_partitioned(*request.database);
   return respond_with_json(request, [&request](JsonWriter& json, Budget& budget) {
     budget.require_blocking();
-    const auto list = list_partitions(*request.database, parse_listing(request.options()), budget);
+    const auto wanted = parse_listing(request.options());
+    if (wanted.order == PartitionOrder::requests) gather_usage(*request.database, Scope(), budget);
+    const auto list = list_partitions(*request.database, wanted, budget);
     put_partitions(json.begin_object().member("total_rows", list.total).key("rows"), list.rows);
     json.end_object();
   });

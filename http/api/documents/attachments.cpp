@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "http/api/common/attachment_data.hpp"
 #include "http/api/documents/document_route.hpp"
+#include "http/api/documents/keyed_write.hpp"
 #include "http/api/documents/uploads.hpp"
 #include "http/message/preconditions.hpp"
 #include "http/routing/handlers.hpp"
@@ -78,6 +79,20 @@ std::string replace_attachment(std::string_view body, const std::string& name, s
   }
   json.end_object();
   return with_attachments_member(body, entries);
+}
+
+/// Gives the edit the body to which the attachment is to be added.
+Task<void> prepare_addition(Request& request, Edit& edit, const std::string& name) {
+  auto parent = co_await read_parent(request, edit, name);
+  // The commit checks for this conflict again. Checking here avoids an upload that cannot succeed.
+  if (edit.revisions.empty() && parent && !parent->deleted) throw Error::conflict();
+  if (!edit.revisions.empty()) edit.body = std::move(parent->body);
+}
+
+Task<void> prepare_removal(Request& request, Edit& edit, const std::string& name) {
+  const auto parent = co_await read_parent(request, edit, name);
+  attachment_of(parent, !edit.revisions.empty(), name);
+  edit.body = replace_attachment(parent->body, name, "");
 }
 
 struct ByteRange {
@@ -174,10 +189,8 @@ Task<Response> get_attachment(Request& request) {
 
 Task<Response> put_attachment(Request& request) {
   const auto name = attachment_name(request);
-  Edit edit{std::string(id_to_write(request))};
-  const auto parent = co_await read_parent(request, edit, name);
-  // The commit checks for this conflict again. Checking here avoids an upload that cannot succeed.
-  if (edit.revisions.empty() && parent && !parent->deleted) throw Error::conflict();
+  Edit edit{std::string(id_to_write(request)), {}, false, "{}"};
+  auto refusal = co_await refusal_in(request, prepare_addition(request, edit, name));
 
   const auto type = request.head.header("content-type");
   const auto entry = R"({"follows":true,"content_type":)" +
@@ -188,18 +201,16 @@ Task<Response> put_attachment(Request& request) {
   if (!claimed.empty() && !edit.blobs.at(name).digest.ends_with(claimed)) {
     throw Error::invalid("content_md5_mismatch", "Possible message corruption.");
   }
-  edit.body = replace_attachment(edit.revisions.empty() ? std::string_view("{}") : parent->body, name, entry);
-  auto writing = write_and_respond(request, std::move(edit), name);
+  edit.body = replace_attachment(edit.body, name, entry);
+  auto writing = write_and_respond(request, std::move(edit), name, std::move(refusal));
   co_return co_await writing;
 }
 
 Task<Response> delete_attachment(Request& request) {
   const auto name = attachment_name(request);
   Edit edit{std::string(id_to_write(request))};
-  const auto parent = co_await read_parent(request, edit, name);
-  attachment_of(parent, !edit.revisions.empty(), name);
-  edit.body = replace_attachment(parent->body, name, "");
-  auto writing = write_and_respond(request, std::move(edit));
+  auto refusal = co_await refusal_in(request, prepare_removal(request, edit, name));
+  auto writing = write_and_respond(request, std::move(edit), {}, std::move(refusal));
   co_return co_await writing;
 }
 

@@ -27,6 +27,8 @@ struct Entry {
   }
 };
 
+constexpr std::size_t kMostBriefEntries = 50;
+
 using Place = JsonItems<JsonView>::Iterator;
 
 std::optional<Revision> revision_in(JsonView text) {
@@ -85,10 +87,11 @@ class LeafPrefetcher {
   std::map<Revision, FoundRevision> leaves_;
 };
 
-std::optional<Error> find_revisions(QuerySource& source, Entry& entry, LeafPrefetcher& ahead) {
+std::optional<Error> find_revisions(QuerySource& source, const Author& author, Entry& entry, LeafPrefetcher& ahead) {
   if (!entry.id) return Error::bad_request("document id missed");
   if (!entry.id.is_string()) return Error::illegal_id("illegal_docid", "Document id must be a string");
   auto wanted = entry.options.request_for(entry.id.as_string());
+  if (!author.reaches(wanted.id)) return out_of_reach();
   if (source.scope() && !source.scope()->contains(wanted.id)) return Error::not_found("missing");
   if (auto error = document_id_error(wanted.id, source.database().partitioned())) return error;
   wanted.select = entry.revision ? RevisionsRequest::Select::listed : RevisionsRequest::Select::leaves;
@@ -106,7 +109,8 @@ std::optional<Error> find_revisions(QuerySource& source, Entry& entry, LeafPrefe
   return std::nullopt;
 }
 
-Entry read_entry(QuerySource& source, JsonView asked, const ReadOptions& options, LeafPrefetcher& ahead) {
+Entry read_entry(QuerySource& source, const Author& author, JsonView asked, const ReadOptions& options,
+                 LeafPrefetcher& ahead) {
   source.budget().spend();
   Entry entry{asked["id"], asked["rev"], options};
   for (const auto known : asked["atts_since"].elements()) {
@@ -114,7 +118,7 @@ Entry read_entry(QuerySource& source, JsonView asked, const ReadOptions& options
     if (parsed) entry.options.atts_since.push_back(std::move(*parsed));
     entry.options.attachments = true;
   }
-  entry.error = find_revisions(source, entry, ahead);
+  entry.error = find_revisions(source, author, entry, ahead);
   return entry;
 }
 
@@ -152,12 +156,17 @@ void put_parts(std::string& out, Entry entry, MultipartWriter& multipart) {
 /// A faulty entry gets its own error, and does not fail the request.
 class BulkRevisions final : public ResultWriter {
  public:
-  BulkRevisions(QuerySource& source, JsonView entries, ReadOptions options, std::optional<MultipartWriter> multipart)
-      : source_(source),
+  BulkRevisions(Request& request, QuerySource& source, JsonView entries, ReadOptions options,
+                std::optional<MultipartWriter> multipart)
+      : request_(request),
+        source_(source),
         entries_(entries.elements()),
         next_(entries_.begin()),
         options_(std::move(options)),
-        multipart_(std::move(multipart)) {}
+        multipart_(std::move(multipart)) {
+    // An earlier try may have been given up.
+    for (auto& [key, share] : request.named) share.bytes_out = 0;
+  }
 
   bool write_next(std::string& out) override {
     const bool first = !std::exchange(started_, true);
@@ -182,9 +191,17 @@ class BulkRevisions final : public ResultWriter {
     ahead_.move_to(next_);
     const auto asked = *next_;
     ++next_;
-    return read_entry(source_, asked, options_, ahead_);
+    auto entry = read_entry(source_, request_.author, asked, options_, ahead_);
+    const auto partition = !request_.scope ? PartitionKey::of_document(entry.id.string_or("")) : Scope();
+    if (const auto share = partition ? request_.named.find(partition->text()) : request_.named.end();
+        share != request_.named.end()) {
+      for (const auto& found : entry.found)
+        share->second.bytes_out += found.document.id.size() + found.document.body.size();
+    }
+    return entry;
   }
 
+  Request& request_;
   QuerySource& source_;
   JsonItems<JsonView> entries_;
   Place next_;
@@ -208,19 +225,24 @@ std::optional<MultipartWriter> multipart_for(const RequestHead& head) {
 Task<Response> bulk_get(Request& request) {
   const auto body = co_await request.json_object_body();
   const auto multipart = multipart_for(request.head);
-  auto options = ReadOptions::parse(request.options());
+  auto options = ReadOptions::parse(request.options(), request.token_form());
   options.attachments = options.attachments || multipart;
+  if (request.database->partitioned()) {
+    for (const auto entry : body["docs"].elements()) request.name_in_batch(entry["id"].string_or(""));
+  }
   const OpenQuery open = [&](QuerySource& source) {
     source.budget().spend_bytes(body.text().size());
     check_body_options(request, bulk_get, body);
     const auto entries = body["docs"];
     if (!entries.is_array()) throw Error::bad_request("Missing JSON list of 'docs'.");
+    // A try on the network thread would be given up midway, and its reads done again.
+    if (entries.size() > kMostBriefEntries) source.budget().require_blocking();
     for (const auto entry : entries.elements()) {
       source.budget().spend_bytes(entry.text().size());
       // An entry without `id` gets an error of its own.
       if (entry["id"]) refuse_misspelled_members("member", entry, {"id", "rev", "atts_since"});
     }
-    return with_attachment_data(source, std::make_unique<BulkRevisions>(source, entries, options, multipart));
+    return with_attachment_data(source, std::make_unique<BulkRevisions>(request, source, entries, options, multipart));
   };
   const std::string_view ending = multipart ? "" : "\n";
   auto response = co_await respond_with_query(request, open, ending);

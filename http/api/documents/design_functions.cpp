@@ -4,8 +4,11 @@
 #include "base/json/json_parse.hpp"
 #include "base/text.hpp"
 #include "http/api/common/script_request.hpp"
+#include "http/api/common/writing.hpp"
+#include "http/api/documents/keyed_write.hpp"
+#include "http/middleware/metering.hpp"
 #include "http/routing/handlers.hpp"
-#include "server/write/writes.hpp"
+#include "server/catalog/database.hpp"
 
 namespace sectional::handlers {
 namespace {
@@ -60,6 +63,7 @@ Response update_response(JsonView returned, int default_status) {
   }
   response.add_header("Content-Security-Policy", "sandbox");
   response.add_header("X-Content-Type-Options", "nosniff");
+  response.stays_plain = true;
   return response;
 }
 
@@ -106,13 +110,19 @@ Update run_update(const Request& request, const Script& script, std::string_view
 }  // namespace
 
 Task<Response> update_function(Request& request) {
+  refuse_idempotency_key(request, "an update function");
   const auto script = update_script(request);
+  if (request.arguments.size() > 2) request.name_document(request.joined_arguments(2));
+  co_await admit_partitions(request);
   const auto body = co_await request.text_body();
   auto update =
       co_await request.call.offload([&](Budget& budget) { return run_update(request, script, body, budget); });
   if (update.edit) {
     update.response.add_header("X-Couch-Id", update.edit->id);
-    auto writing = write_document(request.call, *request.database, request.author, std::move(*update.edit));
+    if (request.arguments.size() == 2 || update.edit->id != request.joined_arguments(2))
+      request.name_document(update.edit->id);
+    co_await admit_partitions(request);
+    auto writing = write_edit(request, WriteTarget::of(request), std::move(*update.edit));
     const auto revision = co_await writing;
     update.response.add_header("X-Couch-Update-NewRev", revision.text());
   }

@@ -159,7 +159,7 @@ Task<Response> get_document(Request& request) {
   }
 
   const auto parameters = request.options();
-  auto options = ReadOptions::parse(parameters);
+  auto options = ReadOptions::parse(parameters, request.token_form());
   auto wanted = options.request_for(std::string(id));
   if (const auto open_revs = parameters.text({"open_revs"})) {
     parse_open_revs(*open_revs, wanted);

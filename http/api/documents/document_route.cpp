@@ -1,6 +1,7 @@
 #include "http/api/documents/document_route.hpp"
 
 #include "base/json/json_writer.hpp"
+#include "http/api/documents/keyed_write.hpp"
 #include "http/message/preconditions.hpp"
 #include "server/write/writes.hpp"
 
@@ -76,31 +77,46 @@ void take_named_revision(const Request& request, RevisionPath& revisions) {
   }
 }
 
-Task<Response> write_and_respond(Request& request, Edit edit, std::string_view attachment) {
-  const auto id = edit.id;
+std::string location_of(const Request& request, std::string_view id, std::string_view attachment) {
+  const auto reserved = is_design_id(id) ? kDesignPrefix.size() : 0;
+  const auto partition = request.scope ? "/_partition/" + percent_encode(request.scope->text()) : "";
+  return request.url("/" + percent_encode(request.database->name()) + partition + "/" +
+                     std::string(id.substr(0, reserved)) + percent_encode(id.substr(reserved)) +
+                     (attachment.empty() ? "" : "/" + percent_encode(attachment)));
+}
+
+Task<Response> write_and_respond(Request& request, Edit edit, std::string_view attachment,
+                                 std::optional<Error> refusal) {
+  auto id = edit.id;
   const bool deletes = request.head.method == "DELETE" || (edit.deleted && request.head.method != "POST");
-  if (!request.head.header("if-none-match").empty()) co_await check_if_none_match(request, id);
-  auto writing = write_document(request.call, *request.database, request.author, std::move(edit));
-  const auto revision = co_await writing;
+  if (!refusal && !request.head.header("if-none-match").empty())
+    refusal = co_await refusal_in(request, check_if_none_match(request, id));
+  WriteRequest edits;
+  edits.edits.push_back(std::move(edit));
+  auto writing = write_once(request, std::move(edits), write_documents, std::move(refusal));
+  const auto answer = co_await writing;
+  if (answer.error() != nullptr) co_return failure_response(answer);
+  const auto& revision = std::get<Revision>(answer.results.front());
+  if (!answer.ids.empty()) id = answer.ids.front();
 
   std::string body;
   JsonWriter json(body);
   // The write is on disk all the same; `batch=ok` only changes the answer.
   if (request.options().text({"batch"}) == "ok") {
     json.begin_object().member("ok", true).member("id", id).end_object();
-    co_return Response::of_json(std::move(body), 202);
+    co_return marking_repeat(Response::of_json(std::move(body), 202), answer);
   }
   put_written(json, id, revision);
   auto response = Response::of_json(std::move(body), deletes ? 200 : 201);
   response.add_etag(revision.text());
-  if (!deletes) {
-    const auto reserved = is_design_id(id) ? kDesignPrefix.size() : 0;
-    const auto partition = request.scope ? "/_partition/" + percent_encode(request.scope->text()) : "";
-    response.add_header("Location", request.url("/" + percent_encode(request.database->name()) + partition + "/" +
-                                                id.substr(0, reserved) + percent_encode(id.substr(reserved)) +
-                                                (attachment.empty() ? "" : "/" + percent_encode(attachment))));
-  }
-  co_return response;
+  if (!deletes) response.add_header("Location", location_of(request, id, attachment));
+  co_return marking_repeat(std::move(response), answer);
+}
+
+Response aborted_response(std::string_view reason, const std::function<void(JsonWriter&)>& put_results) {
+  auto body = json_object(
+      [&](JsonWriter& json) { put_results(json.member("error", "aborted").member("reason", reason).key("results")); });
+  return Response::of_json(std::move(body), 409);
 }
 
 }  // namespace sectional

@@ -25,8 +25,16 @@ Document require_live(std::optional<Document> document);
 /// string and the header agree.
 void take_named_revision(const Request& request, RevisionPath& revisions);
 
-/// Writes the edit as the request's author. `attachment` is added to the answer's `Location`.
-Task<Response> write_and_respond(Request& request, Edit edit, std::string_view attachment = {});
+/// Writes the edit as the request's author. `attachment` is added to the answer's `Location`. `refusal` is as in
+/// `write_once`.
+Task<Response> write_and_respond(Request& request, Edit edit, std::string_view attachment = {},
+                                 std::optional<Error> refusal = {});
+
+/// The URL of a document, or of its attachment, in the request's scope.
+std::string location_of(const Request& request, std::string_view id, std::string_view attachment = {});
+
+/// The 409 of an atomic batch or a transaction. `put_results` writes the array of its results.
+Response aborted_response(std::string_view reason, const std::function<void(JsonWriter&)>& put_results);
 
 void put_written(JsonWriter& json, std::string_view id, const Revision& revision);
 

@@ -1,7 +1,9 @@
 #include <algorithm>
 
 #include "http/api/documents/document_route.hpp"
+#include "http/api/documents/keyed_write.hpp"
 #include "http/api/documents/uploads.hpp"
+#include "http/middleware/metering.hpp"
 #include "http/routing/handlers.hpp"
 #include "server/write/writes.hpp"
 
@@ -17,10 +19,13 @@ Task<DocumentInput> read_document_body(Request& request) {
   });
 }
 
-Task<Response> write_deletion(Request& request) {
+/// `check_exists` throws if there is nothing to delete.
+Task<Response> write_deletion(Request& request, std::function<void(Budget&)> check_exists) {
+  auto refusal = co_await refusal_in(request, request.call.attempt(std::ref(check_exists)));
   Edit edit{std::string(request.arguments.front()), {}, true, "{}"};
   take_named_revision(request, edit.revisions);
-  return write_and_respond(request, std::move(edit));
+  auto writing = write_and_respond(request, std::move(edit), {}, std::move(refusal));
+  co_return co_await writing;
 }
 
 /// The live or local document that the request names. Throws `not_found`.
@@ -49,6 +54,12 @@ Edit copy_destination(const Request& request) {
   return edit;
 }
 
+Task<void> copy_source(Request& request, Edit& edit, Uploads& uploads) {
+  auto source = co_await request.call.attempt([&](Budget& budget) { return read_existing(request, budget); });
+  edit.body = std::move(source.body);
+  co_await upload_copies(request, source.id, request.database, edit, uploads);
+}
+
 }  // namespace
 
 Task<Response> put_document(Request& request) {
@@ -72,7 +83,9 @@ Task<Response> put_document(Request& request) {
 Task<Response> post_document(Request& request) {
   request.require_json_content_type();
   auto input = co_await read_document_body(request);
-  if (input.id) request.record_traffic(*input.id);
+  if (!input.id) input.id = new_document_id(request);
+  request.name_document(*input.id);
+  co_await admit_partitions(request);
   auto edit = edit_of(std::move(input), EditMode::interactive);
   request.memory.resize(request.memory.size() + overhead_of(edit));
   auto writing = write_and_respond(request, std::move(edit));
@@ -80,24 +93,24 @@ Task<Response> post_document(Request& request) {
 }
 
 Task<Response> delete_document(Request& request) {
-  const auto id = id_to_write(request);
-  auto document = co_await request.call.attempt([&](Budget& budget) { return read_document(request, id, {}, budget); });
-  require_live(std::move(document));
-  co_return co_await write_deletion(request);
+  return write_deletion(request, [&request, id = id_to_write(request)](Budget& budget) {
+    require_live(read_document(request, id, {}, budget));
+  });
 }
 
 Task<Response> delete_local_document(Request& request) {
-  co_await request.call.attempt([&](Budget& budget) { return read_existing(request, budget); });
-  co_return co_await write_deletion(request);
+  return write_deletion(request, [&request](Budget& budget) { read_existing(request, budget); });
 }
 
 Task<Response> copy_document(Request& request) {
   auto edit = copy_destination(request);
-  auto source = co_await request.call.attempt([&](Budget& budget) { return read_existing(request, budget); });
-  edit.body = std::move(source.body);
+  if (!request.author.reaches(edit.id)) throw out_of_reach();
+  if (PartitionKey::of_document(edit.id) != PartitionKey::of_document(request.arguments.front()) && !request.scope)
+    request.name_document(edit.id);
+  co_await admit_partitions(request);
   Uploads uploads;
-  co_await upload_copies(request, source.id, edit, uploads);
-  auto writing = write_and_respond(request, std::move(edit));
+  auto refusal = co_await refusal_in(request, copy_source(request, edit, uploads));
+  auto writing = write_and_respond(request, std::move(edit), {}, std::move(refusal));
   co_return co_await writing;
 }
 

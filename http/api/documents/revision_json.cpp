@@ -8,11 +8,11 @@
 
 namespace sectional {
 
-ReadOptions ReadOptions::parse(const Options& options) {
+ReadOptions ReadOptions::parse(const Options& options, TokenForm form) {
   const auto on = [&](std::string_view name) { return options.text({name}) == "true"; };
   const bool meta = on("meta");
   const auto since = options.json({"atts_since"});
-  return {{meta || on("conflicts"), on("local_seq"), meta || on("deleted_conflicts")},
+  return {{meta || on("conflicts"), on("local_seq") && form == TokenForm::plain, meta || on("deleted_conflicts")},
           on("revs"),
           meta || on("revs_info"),
           on("latest"),

@@ -3,6 +3,7 @@
 #include "base/json/json_writer.hpp"
 #include "http/request/options.hpp"
 #include "net/multipart.hpp"
+#include "server/catalog/sequence_token.hpp"
 #include "server/shard/revision_lookup.hpp"
 
 namespace sectional {
@@ -17,7 +18,8 @@ struct ReadOptions {
   /// Revisions whose attachments the client has.
   std::vector<Revision> atts_since;
 
-  static ReadOptions parse(const Options& options);
+  /// Whoever is shown masked sequences gets no `_local_seq`.
+  static ReadOptions parse(const Options& options, TokenForm form);
   /// The shard request that reads the document's winning revision with these options.
   RevisionsRequest request_for(std::string id) const;
 };

@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include "http/api/common/writing.hpp"
 #include "http/api/documents/revision_json.hpp"
+#include "http/middleware/metering.hpp"
 #include "http/request/json_response.hpp"
 #include "http/routing/handlers.hpp"
 #include "server/write/writes.hpp"
@@ -29,6 +31,16 @@ void for_each_lacking(const Request& request, JsonView body, Budget& budget, Wri
   }
 }
 
+/// Reads a body whose members are named by documents' ids.
+Task<JsonView> body_by_id(Request& request) {
+  const auto body = co_await request.json_object_body();
+  if (request.database->partitioned()) {
+    for (const auto& member : body.members()) request.name_in_batch(member.name.as_string());
+  }
+  co_await admit_partitions(request);
+  co_return body;
+}
+
 void put_revisions(JsonWriter& json, const std::vector<Revision>& revisions) {
   json.begin_array();
   for (const auto& revision : revisions) json.value(revision.text());
@@ -38,7 +50,7 @@ void put_revisions(JsonWriter& json, const std::vector<Revision>& revisions) {
 }  // namespace
 
 Task<Response> revs_diff(Request& request) {
-  const auto body = co_await request.json_object_body();
+  const auto body = co_await body_by_id(request);
   co_return co_await respond_with_json(request, [&](JsonWriter& json, Budget& budget) {
     json.begin_object();
     for_each_lacking(request, body, budget, [&](const auto& id, const auto& missing, const RevisionTree& tree) {
@@ -55,7 +67,7 @@ Task<Response> revs_diff(Request& request) {
 }
 
 Task<Response> missing_revs(Request& request) {
-  const auto body = co_await request.json_object_body();
+  const auto body = co_await body_by_id(request);
   co_return co_await respond_with_json(request, [&](JsonWriter& json, Budget& budget) {
     json.begin_object().key("missing_revs").begin_object();
     for_each_lacking(request, body, budget, [&](const auto& id, const auto& missing, const RevisionTree& /*tree*/) {
@@ -73,7 +85,7 @@ Task<Response> ensure_full_commit(Request& request) {
 }
 
 Task<Response> purge(Request& request) {
-  const auto body = co_await request.json_object_body();
+  const auto body = co_await body_by_id(request);
   std::vector<Edit> edits;
   for (const auto& [name, list] : body.members()) {
     const auto id = name.as_string();
@@ -84,8 +96,8 @@ Task<Response> purge(Request& request) {
       request.memory.resize(request.memory.size() + overhead_of(edits.back()) + id.size());
     }
   }
-  auto purging = write_documents(request.call, *request.database, request.author, std::move(edits));
-  const auto results = co_await purging;
+  auto purging = write_for(request, WriteTarget::of(request), {.edits = std::move(edits)}, write_documents);
+  const auto results = (co_await purging).results;
 
   std::string answer;
   JsonWriter json(answer);

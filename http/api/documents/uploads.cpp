@@ -183,7 +183,8 @@ Task<void> upload_multipart(Request& request, Edit& edit, Uploads& uploads) {
   }
 }
 
-Task<void> upload_copies(Request& request, std::string_view source_id, Edit& edit, Uploads& uploads) {
+Task<void> upload_copies(Request& request, std::string_view source_id, std::shared_ptr<Database> destination,
+                         Edit& edit, Uploads& uploads) {
   if (!has_attachments(edit.body)) co_return;
   const auto shard = request.database->shard_of(source_id);
   Document copy{edit.id, {}, false, std::move(edit.body)};
@@ -192,7 +193,7 @@ Task<void> upload_copies(Request& request, std::string_view source_id, Edit& edi
   for (const auto& attachment : attachments) {
     const auto blob = co_await request.call.attempt(
         [&](Budget& budget) { return find_blob(*shard, source_id, attachment.digest, budget); });
-    auto& target = uploads.emplace_back(request.database, edit.id, attachment.name);
+    auto& target = uploads.emplace_back(destination, edit.id, attachment.name);
     UploadMemoryClaim held(request.memory);
     for (std::uint64_t number = 0; number < blob.chunks(); ++number) {
       const auto bytes =

@@ -18,7 +18,9 @@ Task<void> upload_body(Request& request, const std::string& name, Edit& edit, Up
 /// marks with `follows`.
 Task<void> upload_multipart(Request& request, Edit& edit, Uploads& uploads);
 
-/// Gives the edit, whose body is that of the document `source_id`, its own copy of every attachment.
-Task<void> upload_copies(Request& request, std::string_view source_id, Edit& edit, Uploads& uploads);
+/// Gives the edit, whose body is that of the document `source_id` in the request's database, its own copy of every
+/// attachment in `destination`.
+Task<void> upload_copies(Request& request, std::string_view source_id, std::shared_ptr<Database> destination,
+                         Edit& edit, Uploads& uploads);
 
 }  // namespace sectional

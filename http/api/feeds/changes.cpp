@@ -7,6 +7,8 @@
 #include "http/api/common/query_response.hpp"
 #include "http/api/common/script_request.hpp"
 #include "http/api/feeds/changes_result.hpp"
+#include "http/api/feeds/consumers.hpp"
+#include "http/middleware/metering.hpp"
 #include "http/routing/handlers.hpp"
 #include "http/routing/known_options.hpp"
 #include "server/catalog/catalog.hpp"
@@ -80,6 +82,10 @@ ChangesQuery parse_changes_query(const Request& request, const Options& options,
   if (style != "main_only" && style != "all_docs") throw Error::bad_request("`style` must be main_only or all_docs.");
   query.all_leaves = style == "all_docs";
   query.resumes = since_text(request, options) != "0";
+  const auto slice = Slice::parse(options.text({"slice"}).value_or("1/1"));
+  if (!slice)
+    throw Error::bad_request("`slice` must be like 2/8: a part from 1 on, and how many there are, up to 65536.");
+  query.slice = *slice;
   return query;
 }
 
@@ -131,9 +137,23 @@ Task<Response> changes(Request& request) {
     budget.spend(body.text().size() / 8);
     auto parsed = std::make_shared<ChangesQuery>(parse_changes_query(request, options, feed));
     parsed->filter = parse_filter(request, options, body, budget);
+    if (const auto fields = body["fields"];
+        fields && !fields.is_null() && std::holds_alternative<mango::Selector>(parsed->filter))
+      parsed->fields = mango::Projection::parse(fields, budget);
     return parsed;
   });
   feed.only_ids = std::get_if<IdFilter>(&query->filter);
+  if (feed.only_ids != nullptr && !request.scope && request.database->partitioned()) {
+    for (const auto& id : *feed.only_ids) {
+      if (const auto partition = PartitionKey::of_document(id)) request.name_partition(*partition);
+    }
+  }
+  co_await admit_partitions(request);
+  if (auto name = options.text({"consumer"})) {
+    if (query->direction == Direction::descending) throw Error::bad_request("A descending feed has no `consumer`.");
+    auto following = follow_consumer(request, std::move(*name), query->slice, since, feed);
+    co_await following;
+  }
   const RunRound run = [&request, query](FeedProgress& progress, bool is_last) {
     return changes_round(request, *query, progress, is_last);
   };

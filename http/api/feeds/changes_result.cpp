@@ -47,7 +47,9 @@ class ChangesResult final : public ResultWriter {
         through_(source.update_sequence()) {
     const auto after = ascending() ? std::min(progress.since.value_or(through_), through_) : 0;
     reached_ = ascending() ? after : through_;
-    rows_ = source.changes(after, through_, query_.direction);
+    // So many changes take too long for the network thread, whether they are listed or counted as pending.
+    if (!source.scope() && through_ - after > kMostCountedPending) source.budget().require_blocking();
+    rows_ = source.changes(after, through_, query_.direction, query_.slice.hashes());
     const bool may_have_documents = ascending() && (query.resumes || !progress.token.empty());
     if (may_have_documents && !progress.has_missed_deletions && source.database().policies()->record.may_have_erased) {
       progress.has_missed_deletions =
@@ -179,6 +181,15 @@ class ChangesResult final : public ResultWriter {
     std::erase_if(passed_, [](const Change& change) { return change.leaves.empty(); });
   }
 
+  void put_document(std::string& out, const Document& document) const {
+    if (!query_.fields) return put_document_json(out, document, {.conflicts = query_.conflicts});
+    const auto whole = document_json(document, {.conflicts = query_.conflicts});
+    std::vector<JsonView> values(query_.fields->fields().size());
+    source_.budget().spend(values.size() / 16);
+    query_.fields->fields().resolve(mango::kRootField, JsonView(whole), values);
+    query_.fields->write(out, values);
+  }
+
   void write_change(std::string& out, Change& change) {
     auto& document = change.winner;
     round_.begin_row(out);
@@ -195,7 +206,7 @@ class ChangesResult final : public ResultWriter {
         (query_.feed.type == FeedType::continuous || query_.feed.type == FeedType::eventsource))
       json.member("missed_deletions", true);
     if (query_.attachments) expand_stubs(document, 0, AttachmentForm::base64);
-    if (query_.include_docs) put_document_json(json.key("doc").next_value(), document, {.conflicts = query_.conflicts});
+    if (query_.include_docs) put_document(json.key("doc").next_value(), document);
     json.end_object();
     round_.end_row(out, token);
   }
@@ -206,8 +217,9 @@ class ChangesResult final : public ResultWriter {
       if (++count < kMostCountedPending) continue;
       // Estimate the rest: it can exceed neither the remaining documents nor the remaining sequences.
       const auto counters = source_.database().counters(source_.scope(), source_.budget());
-      const auto sequences_left = ascending() ? through_ - sequence_of(*row) : sequence_of(*row) - 1;
-      const auto documents = counters.documents + counters.deleted;
+      const auto parts = source_.scope() ? 1 : query_.slice.count;
+      const auto sequences_left = (ascending() ? through_ - sequence_of(*row) : sequence_of(*row) - 1) / parts;
+      const auto documents = (counters.documents + counters.deleted) / parts;
       const auto documents_left = documents - std::min(documents, count + round_.rows());
       return count +
              (query_.token_form == TokenForm::masked ? documents_left : std::min(sequences_left, documents_left));

@@ -5,8 +5,10 @@
 #include <variant>
 
 #include "http/api/feeds/live_feed.hpp"
+#include "query/mango/parse/projection.hpp"
 #include "query/mango/selector/selector.hpp"
 #include "query/result_writer.hpp"
+#include "server/feeds/slice.hpp"
 #include "server/read/query_source.hpp"
 
 namespace sectional {
@@ -39,8 +41,11 @@ struct ChangesQuery {
   bool conflicts = false;
   bool all_leaves = false;
   ChangesFilter filter;
+  /// If set, the parts of each document that `include_docs` shows.
+  std::optional<mango::Projection> fields;
   /// Whether `since` is a token, so that the client may have documents from before.
   bool resumes = false;
+  Slice slice;
 };
 
 /// Opens the writer of one round of `_changes`. The source, the query and the progress must outlive the writer.

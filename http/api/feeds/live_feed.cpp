@@ -151,6 +151,7 @@ class LiveFeed final : public WaitingStream {
 
   bool end_round(std::string& out) {
     if (progress_.ended) return false;
+    if (options_.on_round_end) options_.on_round_end(progress_.since.value_or(0));
     // Drop the line break that ends a response: in the middle of a feed it would read as a heartbeat.
     out.pop_back();
     return true;
@@ -238,6 +239,8 @@ Task<Response> respond_with_feed(Request& request, ChangeSignal& signal, const F
   Response response;
   const bool more = co_await feed->run_round(response.body);
   if (more) response.rest = std::move(feed);
+  // A long poll that has to wait seldom brings more than a few rows.
+  response.stays_plain = options.type == FeedType::longpoll && response.body.empty();
   if (options.type == FeedType::eventsource) {
     response.content_type = "text/event-stream";
     response.add_header("Cache-Control", "no-cache");

@@ -19,6 +19,8 @@ struct FeedOptions {
   std::optional<std::chrono::milliseconds> heartbeat;
   /// If set, no other documents can have rows, so their changes do not wake the feed. It must outlive the feed.
   const std::set<std::string, std::less<>>* only_ids = nullptr;
+  /// If set, it is told where each round has ended that does not end the feed.
+  std::function<void(Sequence)> on_round_end;
 
   /// Throws `bad_request`.
   static FeedOptions parse(const Options& options);

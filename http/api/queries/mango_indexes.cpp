@@ -3,12 +3,13 @@
 
 #include "base/json/json_writer.hpp"
 #include "base/text.hpp"
+#include "http/api/common/writing.hpp"
 #include "http/routing/handlers.hpp"
 #include "query/mango/parse/options.hpp"
 #include "query/mango/plan/index_edit.hpp"
 #include "query/mango/plan/index_list.hpp"
+#include "server/catalog/database.hpp"
 #include "server/read/first_builds.hpp"
-#include "server/write/writes.hpp"
 
 namespace sectional::handlers {
 namespace {
@@ -38,10 +39,11 @@ Task<bool> edit_design(Request& request, const std::string& id, const DesignEdit
   const auto prepare = [&](Budget& budget) { return edit_of(*request.database, id, editor, budget); };
   while (auto edit = co_await request.call.offload(prepare)) {
     try {
-      co_await write_document(request.call, *request.database, request.author, std::move(*edit));
+      auto writing = write_edit(request, WriteTarget::of(request), std::move(*edit));
+      co_await writing;
       co_return true;
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::conflict) throw;
+      if (error.kind() != ErrorKind::conflict || error.cause() == ErrorCause::duplicate_key) throw;
     }
   }
   co_return false;
@@ -65,7 +67,7 @@ Task<Response> list_indexes(Request& request) {
   const auto limit = paging_option(options, "limit", std::numeric_limits<std::uint64_t>::max());
   const auto designs = request.database->designs();
   const auto indexes = mango::mango_indexes(*designs);
-  FirstBuilds builds(request.call, *request.database, request.scope);
+  FirstBuilds builds(request.call, *request.database, request.scopes());
   try {
     for (const auto* index : indexes) co_await builds.discover(index->definition->id());
   } catch (const Error& error) {

@@ -15,14 +15,15 @@ class RowsResult : public ResultWriter {
   bool write_next(std::string& out) final {
     if (!head_.empty()) {
       out += std::exchange(head_, {});
-      for (std::uint64_t skipped = 0; skipped < query_.skip && !ended_; ++skipped) ended_ = !advance();
+      for (auto skipped = skipped_; skipped < query_.skip && !ended_; ++skipped) ended_ = !take();
     }
     const bool at_limit = written_ == query_.limit;
-    if (ended_ || (at_limit && !query_.limit_is_cap) || !advance()) {
+    if (ended_ || (at_limit && !query_.limit_is_cap) || !take()) {
       out += "\r\n]}";
       return false;
     }
     if (at_limit) throw too_many_rows();
+    ++source_.report().rows_returned;
     out += written_++ == 0 ? "\r\n" : ",\r\n";
     JsonWriter json(out);
     write_row(json.begin_object());
@@ -38,7 +39,7 @@ class RowsResult : public ResultWriter {
     auto bare = query_;
     bare.include_docs = bare.update_seq = false;
     const auto again = reopen(std::move(bare));
-    for (std::uint64_t rows = 0; again->advance();) {
+    for (auto rows = again->skipped_; again->advance();) {
       if (++rows > allowed) throw too_many_rows();
     }
   }
@@ -81,6 +82,16 @@ class RowsResult : public ResultWriter {
     return scan;
   }
 
+  /// Opens a scan, without as many of the skipped rows as can be passed by a seek, and prepares the head. `within` has
+  /// the rows that count towards the total.
+  std::unique_ptr<RowStream> open_counted(Scan scan, const KeyRange& within, bool reads_more) {
+    std::optional<Scan> rest;
+    if (query_.skip > 0) skipped_ = source_.skip(rest.emplace(scan), query_.skip);
+    auto reply = source_.rows(as_only_read(std::move(scan), reads_more || skipped_ > 0), within);
+    set_head(reply.total, reply.offset, reply.stale_at);
+    return skipped_ > 0 ? source_.scan(std::move(*rest)) : std::move(reply.rows);
+  }
+
   void set_uncounted_head() { head_ = R"({"total_rows":null,"offset":null,"rows":[)"; }
 
   void put_doc(JsonWriter& json, const Document* document) const {
@@ -109,6 +120,12 @@ class RowsResult : public ResultWriter {
   const ViewQuery query_;
 
  private:
+  bool take() {
+    const bool has_row = advance();
+    if (has_row) ++source_.report().rows_examined;
+    return has_row;
+  }
+
   Error too_many_rows() const {
     return Error::query_parse("The answer would have more than " + std::to_string(*query_.limit) +
                               " rows, which is the most for a partition query. Pass `limit`, and page with " +
@@ -119,6 +136,8 @@ class RowsResult : public ResultWriter {
   std::string head_;
   std::optional<std::uint64_t> total_;
   Sequence sequence_ = 0;
+  /// How many of the rows to skip the stream leaves out by itself.
+  std::uint64_t skipped_ = 0;
   std::uint64_t written_ = 0;
   bool ended_ = false;
 };
@@ -127,10 +146,8 @@ class DocumentRange final : public RowsResult {
  public:
   DocumentRange(QuerySource& source, const KeyRange& within, ViewQuery query)
       : RowsResult(source, std::move(query)), within_(within) {
-    auto reply = source.rows(
-        as_only_read({nullptr, {query_.id_range().intersect(within)}, query_.direction}, query_.attachments), within);
-    set_head(reply.total, reply.offset, std::nullopt);
-    rows_ = std::move(reply.rows);
+    rows_ =
+        open_counted({nullptr, {query_.id_range().intersect(within)}, query_.direction}, within, query_.attachments);
   }
 
  private:
@@ -162,6 +179,34 @@ class LocalDocuments final : public RowsResult {
   }
   bool advance() override { return rows_->next() != nullptr; }
   void write_row(JsonWriter& json) override { put_all_docs_row(json, rows_->document().value()); }
+
+  std::unique_ptr<RowStream> rows_;
+};
+
+class ConflictedDocuments final : public RowsResult {
+ public:
+  ConflictedDocuments(QuerySource& source, ViewQuery query) : RowsResult(source, std::move(query)) {
+    auto reply = source.conflicted_rows({nullptr, {query_.id_range()}, query_.direction});
+    set_head(reply.total, std::nullopt, std::nullopt);
+    rows_ = std::move(reply.rows);
+  }
+
+ private:
+  std::unique_ptr<RowsResult> reopen(ViewQuery query) const override {
+    return std::make_unique<ConflictedDocuments>(source_, std::move(query));
+  }
+  bool advance() override { return rows_->next() != nullptr; }
+
+  void write_row(JsonWriter& json) override {
+    const auto document = rows_->document();
+    if (!document) throw Error::corrupt("A document that is listed as having conflicts is missing.");
+    json.member("id", document->id).member("key", document->id).key("value").begin_object();
+    document->revision.put_json(json.key("rev").next_value());
+    json.key("conflicts").begin_array();
+    for (const auto& conflict : document->conflicts) conflict.put_json(json.next_value());
+    json.end_array().end_object();
+    if (query_.include_docs) put_doc(json, &*document);
+  }
 
   std::unique_ptr<RowStream> rows_;
 };
@@ -207,11 +252,9 @@ class MapRows final : public RowsResult {
  public:
   MapRows(QuerySource& source, View view, ViewQuery query)
       : RowsResult(source, std::move(query)), view_(std::move(view)) {
-    auto scan = as_only_read(view_.scan_for(query_), query_.include_docs);
+    auto scan = view_.scan_for(query_);
     if (query_.include_docs) scan.documents_wanted = query_.limit.value_or(std::numeric_limits<std::uint64_t>::max());
-    auto reply = source.rows(std::move(scan), KeyRange::all());
-    set_head(reply.total, reply.offset, reply.stale_at);
-    rows_ = std::move(reply.rows);
+    rows_ = open_counted(std::move(scan), KeyRange::all(), query_.include_docs);
   }
 
  private:
@@ -291,11 +334,16 @@ std::unique_ptr<ResultWriter> open_local_docs(QuerySource& source, ViewQuery que
   return std::make_unique<LocalDocuments>(source, std::move(query));
 }
 
+std::unique_ptr<ResultWriter> open_conflicted(QuerySource& source, ViewQuery query) {
+  if (query.keys) throw Error::query_parse("`keys` is not supported here. Use `start_key` and `end_key`.");
+  return std::make_unique<ConflictedDocuments>(source, std::move(query));
+}
+
 std::unique_ptr<ResultWriter> open_view(QuerySource& source, const DesignDocument& design, const NamedIndex& view,
                                         ViewQuery query) {
-  if (design.options.partitioned != source.scope().has_value()) {
-    throw Error::query_parse(source.scope() ? "`partition` parameter is not supported in this design doc"
-                                            : "`partition` parameter is mandatory for queries to this view.");
+  if (design.options.partitioned != source.is_by_partition()) {
+    throw Error::query_parse(source.is_by_partition() ? "`partition` parameter is not supported in this design doc"
+                                                      : "`partition` parameter is mandatory for queries to this view.");
   }
   const bool reduces = query.check_and_choose_reduce(static_cast<bool>(JsonView(view.source)["reduce"]));
   View read{view.definition, view.collation};

@@ -15,6 +15,9 @@ std::unique_ptr<ResultWriter> open_all_docs(QuerySource& source, const KeyRange&
 
 std::unique_ptr<ResultWriter> open_local_docs(QuerySource& source, ViewQuery query);
 
+/// The documents that have conflicts, by id.
+std::unique_ptr<ResultWriter> open_conflicted(QuerySource& source, ViewQuery query);
+
 /// Throws `query_parse_error` if the view's scope is not the source's.
 std::unique_ptr<ResultWriter> open_view(QuerySource& source, const DesignDocument& design, const NamedIndex& view,
                                         ViewQuery query);

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
@@ -5,6 +7,7 @@
 #include "http/api/common/query_response.hpp"
 #include "http/api/common/view_options.hpp"
 #include "http/api/queries/view_results.hpp"
+#include "http/message/preconditions.hpp"
 #include "http/request/partition_option.hpp"
 #include "http/routing/handlers.hpp"
 #include "http/routing/known_options.hpp"
@@ -14,7 +17,7 @@ namespace sectional::handlers {
 namespace {
 
 /// The rows that a route lists.
-enum class Listing { all_docs, design_docs, local_docs, view };
+enum class Listing { all_docs, design_docs, local_docs, conflicted, view };
 
 /// Opens queries on the rows that a request's route names. A view keeps the definition that it had when this object was
 /// made. The request and the source must outlive this object and the writers that it opens.
@@ -28,7 +31,9 @@ class ViewRoute {
 
   /// Opens a query in the source's scope. In a partition, the row limit applies. Throws a 400 or `not_found`.
   std::unique_ptr<ResultWriter> open(ViewQuery query) const {
-    if (source_.scope()) {
+    if (query.update_seq && !request_.partitions.empty())
+      throw Error::query_parse("`update_seq` and `partitions` are incompatible");
+    if (source_.is_by_partition()) {
       const auto cap = request_.settings.max_partition_rows();
       if (query.limit > cap)
         throw Error::query_parse("Limit is too large, must not exceed " + std::to_string(cap))
@@ -51,6 +56,8 @@ class ViewRoute {
         return open_all_docs(source_, KeyRange::with_prefix(kDesignPrefix), std::move(query));
       case Listing::local_docs:
         return open_local_docs(source_, std::move(query));
+      case Listing::conflicted:
+        return open_conflicted(source_, std::move(query));
       case Listing::view:
         break;
     }
@@ -164,7 +171,17 @@ void hurry_if_lazy(const Request& request, const Options& options) {
   if (options.text({"update"}) != "lazy" && options.text({"stale"}) != "update_after") return;
   const auto designs = request.database->designs();
   const auto index = designs->at(request.arguments.at(0)).view(request.arguments.at(1)).definition->id();
-  request.database->shards(request.scope).hurry_index(index, request.database->arrival());
+  for (const auto& scope : request.scopes())
+    request.database->shards(scope).hurry_index(index, request.database->arrival());
+}
+
+/// Tags an answer by its content, which is right whatever has changed, and shows nothing but what the caller may read.
+/// A streamed answer has no tag, since its headers leave before its content is known.
+void tag_content(const RequestHead& head, Response& response) {
+  if (response.rest || head.method == "POST") return;
+  const auto tag = fmt::format("{:x}-{:x}", response.body.size(), std::hash<std::string>()(response.body));
+  if (is_listed_in_if_none_match(head, tag)) response = Response{304};
+  response.add_etag(tag);
 }
 
 Task<Response> single_query(Request& request, Listing listing) {
@@ -178,6 +195,12 @@ Task<Response> single_query(Request& request, Listing listing) {
     throw Error::bad_request("The `queries` parameter is no longer supported at this endpoint");
   }
   take_partition_option(request, body);
+  const bool takes_list = listing == Listing::all_docs || listing == Listing::view;
+  takes_list ? take_partition_list(request, body) : refuse_partition_list(request, body);
+  if (listing == Listing::all_docs && !request.is_by_partition() && request.database->partitioned()) {
+    const auto keys = options.json({"keys"}).value_or("[" + options.json({"key"}).value_or("") + "]");
+    for (const auto key : JsonView(keys).elements()) request.name_in_batch(key.string_or(""));
+  }
   const OpenQuery open = [&](QuerySource& source) {
     source.budget().spend(body.text().size() / 8);
     if (body) check_body_options(request, view, body);
@@ -185,6 +208,7 @@ Task<Response> single_query(Request& request, Listing listing) {
   };
   auto response = co_await respond_with_rows(request, open);
   if (listing == Listing::view) hurry_if_lazy(request, options);
+  tag_content(request.head, response);
   co_return response;
 }
 
@@ -194,6 +218,7 @@ std::set<Scope> scopes_of(const Request& request, JsonView queries, Budget& budg
   for (const auto query : queries.elements()) {
     budget.spend(1 + query.text().size() / 8);
     check_body_options(request, view, query);
+    refuse_partition_list(request, query);
     scopes.insert(scope_named_by(request, query));
   }
   return scopes;
@@ -202,6 +227,7 @@ std::set<Scope> scopes_of(const Request& request, JsonView queries, Budget& budg
 Task<Response> many_queries(Request& request, Listing listing) {
   const auto body = co_await request.json_object_body();
   check_body_options(request, view_queries, body);
+  refuse_partition_list(request, body);
   const auto queries = body["queries"];
   if (!queries.is_array()) throw Error::bad_request("POST body must include `queries` parameter, an array.");
   take_partition_option(request, body);
@@ -209,7 +235,7 @@ Task<Response> many_queries(Request& request, Listing listing) {
       co_await request.call.attempt([&](Budget& budget) { return scopes_of(request, queries, budget); });
   if (scopes.size() == 1) enter_scope(request, *scopes.begin());
   for (const auto& scope : scopes) {
-    if (scope && !request.scope) request.database->traffic().record(scope->text());
+    if (scope && !request.scope) request.name_partition(*scope);
   }
   const OpenQuery open = [&](QuerySource& source) {
     return std::make_unique<ManyResults>(request, listing, source, queries);
@@ -241,6 +267,15 @@ Task<Response> local_docs(Request& request) {
 
 Task<Response> local_docs_queries(Request& request) {
   return many_queries(request, Listing::local_docs);
+}
+
+Task<Response> list_conflicted(Request& request) {
+  const auto options = request.options();
+  take_partition_option(request, {});
+  const OpenQuery open = [&](QuerySource& source) {
+    return ViewRoute(request, Listing::conflicted, source).open(parse_view_query(options));
+  };
+  co_return co_await respond_with_query(request, open);
 }
 
 Task<Response> view(Request& request) {

@@ -4,6 +4,7 @@
 
 #include "base/bytes.hpp"
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "model/collation.hpp"
 #include "query/index/view_row.hpp"
 #include "query/mango/selector/condition.hpp"
@@ -12,9 +13,15 @@
 namespace sectional::mango {
 namespace {
 
+/// A document's rows of elements may take this many bytes, and `kMostGrowth` times the document's own.
+constexpr std::size_t kFreeRowBytes = 64 << 10;
+constexpr std::size_t kMostGrowth = 48;
+
 std::string identity_of(const std::vector<FieldPath>& columns) {
   std::string identity;
   for (const auto& column : columns) put_sized(identity, field_name(column));
+  // In format 1, `[]` was a member's name like any other.
+  if (std::ranges::any_of(columns, names_elements)) identity += " elements";
   return identity;
 }
 
@@ -24,6 +31,19 @@ bool has_regex(const Condition& condition) {
 }
 
 }  // namespace
+
+bool names_elements(const FieldPath& column) {
+  return std::ranges::count(column, kEachElement) > 0;
+}
+
+std::pair<FieldPath, FieldPath> split_at_elements(const FieldPath& column) {
+  const auto step = std::ranges::find(column, kEachElement);
+  return {{column.begin(), step}, {step + 1, column.end()}};
+}
+
+KeyRange oversized_rows() {
+  return KeyRange::with_prefix("\x01");
+}
 
 PartialFilter::PartialFilter(JsonView definition) {
   for (const auto json : {definition["partial_filter_selector"], definition["selector"]}) {
@@ -47,7 +67,8 @@ bool PartialFilter::confirm(const Document& document, Budget& budget) const {
 }
 
 std::string PartialFilter::identity() const {
-  return selector_ ? selector_->normalised() + std::string(format_suffix()) : "";
+  // An index of format 1 omits a document on which a `$regex` exceeded its limits, so it must have another id.
+  return selector_ ? selector_->normalised() + (has_regex_ ? " admits undecided" : "") : "";
 }
 
 JsonIndex::JsonIndex(std::vector<FieldPath> columns, PartialFilter filter, bool partitioned)
@@ -58,7 +79,49 @@ JsonIndex::JsonIndex(std::vector<FieldPath> columns, PartialFilter filter, bool 
   for (const auto& column : columns_) {
     column_fields_.push_back(fields_.add(column));
     needs_whole_document_ |= column.front().starts_with('_');
+    if (!names_elements(column)) continue;
+    const auto [path, within] = split_at_elements(column);
+    const auto array = fields_.add(path);
+    if (path.empty() || names_elements(within) || array != array_.value_or(array)) {
+      throw Error::invalid("invalid_index", "An index can have the elements of one array, as in `items.[].sku`, and `" +
+                                                excerpt(field_name(column)) + "` does not fit that.");
+    }
+    array_ = array;
+    element_ = fields_.add({std::string(kEachElement)}, array);
   }
+}
+
+std::optional<IndexRow> JsonIndex::row_of(std::string_view id, std::span<const JsonView> values) const {
+  std::string key;
+  for (const auto field : column_fields_) {
+    if (!values[field]) return std::nullopt;
+    key.append(key.empty() ? "[" : ",").append(values[field].text());
+  }
+  key += ']';
+  return ViewRow{id, JsonView(key), JsonView("null")}.encode(collated(JsonView(key)));
+}
+
+std::vector<IndexRow> JsonIndex::rows_of_elements(std::string_view id, JsonView json,
+                                                  std::span<JsonView> values) const {
+  std::vector<IndexRow> rows;
+  std::size_t bytes = 0;
+  const auto add = [&](JsonView element) {
+    fields_.replace(element_, element, values);
+    if (auto row = row_of(id, values)) {
+      bytes += row->key.size() + row->value.size();
+      rows.push_back(std::move(*row));
+    }
+  };
+  const auto array = values[*array_];
+  if (array && !array.is_array()) add(array);
+  for (const auto element : array.elements()) {
+    add(element);
+    if (bytes > kFreeRowBytes + kMostGrowth * json.text().size())
+      return {ViewRow{id, JsonView("null"), JsonView("null")}.encode(oversized_rows().begin)};
+  }
+  std::ranges::stable_sort(rows, {}, &IndexRow::key);
+  rows.erase(std::ranges::unique(rows, {}, &IndexRow::key).begin(), rows.end());
+  return rows;
 }
 
 std::vector<std::vector<IndexRow>> JsonIndex::rows_of(std::span<const Document> documents) const {
@@ -66,29 +129,33 @@ std::vector<std::vector<IndexRow>> JsonIndex::rows_of(std::span<const Document> 
   rows.reserve(documents.size());
   std::vector<JsonView> values(fields_.size());
   std::string whole;
-  std::string key;
 
   for (const auto& document : documents) {
     auto& own = rows.emplace_back();
     whole.clear();
     if (needs_whole_document_) put_document_json(whole, document, {.conflicts = true});
     const JsonView json(needs_whole_document_ ? whole : document.body);
-
     std::ranges::fill(values, JsonView());
     fields_.resolve(kRootField, json, values);
-    const auto is_missing = [&](FieldId field) { return !values[field]; };
-    if (std::ranges::any_of(column_fields_, is_missing) || !filter_.admits(json)) continue;
-
-    key.clear();
-    for (const auto field : column_fields_) key.append(key.empty() ? "[" : ",").append(values[field].text());
-    key += ']';
-    own.push_back(ViewRow{document.id, JsonView(key), JsonView("null")}.encode(collated(JsonView(key))));
+    if (array_) {
+      own = rows_of_elements(document.id, json, values);
+    } else if (auto row = row_of(document.id, values)) {
+      own.push_back(std::move(*row));
+    }
+    if (!own.empty() && !filter_.admits(json)) own.clear();
   }
   return rows;
 }
 
+std::string JsonIndex::column_names() const {
+  std::string names;
+  for (const auto& column : columns_) names += (names.empty() ? "`" : " and `") + excerpt(field_name(column)) + '`';
+  return names;
+}
+
 std::string JsonIndex::collated(JsonView key) const {
   static const char end_of_array = collation_key(JsonView("[]")).back();
+  if (key.is_null()) return oversized_rows().begin;
   // The document's id follows.
   constexpr std::size_t kRoomForId = 64;
   std::string bytes;
@@ -101,7 +168,7 @@ std::string JsonIndex::collated(JsonView key) const {
   return bytes;
 }
 
-std::shared_ptr<const IndexDefinition> parse_json_index(JsonView view_member, bool partitioned) {
+std::shared_ptr<const JsonIndex> parse_json_index(JsonView view_member, bool partitioned) {
   const auto map = view_member["map"];
   std::vector<FieldPath> columns;
   for (const auto& field : map["fields"].members()) columns.push_back(parse_field_path(field.name.as_string()));

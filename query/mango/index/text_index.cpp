@@ -148,8 +148,7 @@ class TextIndex::Collector {
 };
 
 TextIndex::TextIndex(JsonView definition, bool partitioned)
-    : FieldIndex(partitioned, JsonView(analyzers_of(definition)), "mango text",
-                 std::string(definition.text()).append(PartialFilter(definition).format_suffix())),
+    : FieldIndex(partitioned, JsonView(analyzers_of(definition)), "mango text", definition.text()),
       filter_(definition),
       default_field_(!definition["default_field"].is_false() && !definition["default_field"]["enabled"].is_false()),
       array_lengths_(!definition["index_array_lengths"].is_false()) {
@@ -187,7 +186,8 @@ bool TextIndex::sorts_by(const FieldPath& field) const {
   return has_keys(path) && (listed_.empty() || listed_.contains(path.text()));
 }
 
-std::vector<std::vector<search::Field>> TextIndex::fields_of(std::span<const Document> documents) const {
+std::vector<std::vector<search::Field>> TextIndex::fields_of(std::span<const Document> documents,
+                                                             DocumentFailures& /*failures*/) const {
   std::vector<std::vector<search::Field>> fields;
   fields.reserve(documents.size());
   for (const auto& document : documents) {

@@ -55,7 +55,8 @@ class TextIndex final : public search::FieldIndex {
   class Collector;
   using Names = std::set<std::string, std::less<>>;
 
-  std::vector<std::vector<search::Field>> fields_of(std::span<const Document> documents) const override;
+  std::vector<std::vector<search::Field>> fields_of(std::span<const Document> documents,
+                                                    DocumentFailures& failures) const override;
 
   PartialFilter filter_;
   bool default_field_;

@@ -8,23 +8,8 @@
 namespace sectional::mango {
 namespace {
 
-constexpr std::size_t kMaxProjectedFields = 250'000;
-
-void read_fields(FindRequest& request, JsonView list, Budget& budget) {
-  if (!list.is_array()) {
-    throw Error::invalid("invalid_fields", "Fields must be an array of strings, not: " + excerpt(list.text()));
-  }
-  for (const auto item : list.elements()) {
-    budget.spend_bytes(item.text().size());
-    if (!item.is_string())
-      throw Error::invalid("invalid_field", "Invalid JSON for field spec: " + excerpt(item.text()));
-    if (!request.projection) request.projection.emplace();
-    request.projection->add(parse_field_path(request.field_names.emplace_back(item.as_string())));
-    if (std::max(request.field_names.size(), request.projection->fields().size()) > kMaxProjectedFields) {
-      throw Error::invalid("invalid_fields", "`fields` names too many fields.");
-    }
-  }
-}
+/// How many rows a reader of all matches fetches together.
+constexpr std::uint64_t kRowsAtOnce = 1000;
 
 /// Reads `"ddoc"`, `"ddoc/name"`, `["ddoc"]` or `["ddoc", "name"]`.
 std::optional<IndexChoice> read_index_choice(JsonView json) {
@@ -60,7 +45,8 @@ void read_member(FindRequest& request, std::string_view name, JsonView value, Bu
   } else if (name == "sort") {
     request.sort = SortSpec::parse(value);
   } else if (name == "fields") {
-    read_fields(request, value, budget);
+    request.projection = Projection::parse(value, budget);
+    request.field_names = value.strings();
   } else if (name == "bookmark") {
     // "nil" is the bookmark of an answer without documents, and clients may send it back.
     if (!value.is_null() && !value.equals("") && !value.equals("nil")) request.bookmark = Bookmark::decode(value);
@@ -70,6 +56,8 @@ void read_member(FindRequest& request, std::string_view name, JsonView value, Bu
     request.allow_fallback = boolean_option(value);
   } else if (name == "conflicts") {
     request.conflicts = boolean_option(value);
+  } else if (name == "count") {
+    request.count = boolean_option(value);
   } else if (name == "execution_stats") {
     request.execution_stats = boolean_option(value);
   } else if (name == "update") {
@@ -83,11 +71,18 @@ void read_member(FindRequest& request, std::string_view name, JsonView value, Bu
     request.stable |= stale;
   } else if (name == "r") {
     request.quorum = read_quorum(value);
-  } else if (name != "selector" && name != "partition") {
+  } else if (name != "selector" && name != "partition" && name != "partitions") {
     reject_unknown_member(
         name, {"selector", "limit", "skip", "sort", "fields", "bookmark", "use_index", "allow_fallback", "conflicts",
-               "execution_stats", "update", "stable", "stale", "partition"});
+               "execution_stats", "update", "stable", "stale", "partition", "partitions", "count"});
   }
+}
+
+std::string screen_of(const FindRequest& request) {
+  return json_object([&](JsonWriter& json) {
+    json.member("selector", JsonView(request.selector.json())).member("conflicts", request.conflicts);
+    json.key("fields").array_of(request.field_names);
+  });
 }
 
 }  // namespace
@@ -101,19 +96,35 @@ Scope scope_of(JsonView body, const Scope& in_url, bool partitioned_database) {
   return key;
 }
 
+FindRequest FindRequest::for_fields(const std::vector<FieldPath>& fields) const {
+  auto request = *this;
+  request.bookmark.reset();
+  request.skip = 0;
+  request.limit = kRowsAtOnce;
+  request.projection.emplace();
+  request.field_names.clear();
+  for (const auto& field : fields) {
+    request.projection->add(field);
+    request.field_names.push_back(field_name(field));
+  }
+  // No fields would mean whole documents.
+  if (fields.empty()) request.field_names.emplace_back("_id");
+  request.screen = screen_of(request);
+  return request;
+}
+
 FindRequest FindRequest::parse(JsonView body, const FindScope& where, Budget& budget) {
   FindRequest request{Selector::parse_query(required_member(body, "selector"), budget), where.partition,
-                      where.partitioned_database};
+                      where.partitioned_database, where.partition || where.is_listed};
   std::string scratch;
   for (const auto& member : body.members()) read_member(request, member.name.as_string(scratch), member.value, budget);
-  request.screen = json_object([&](JsonWriter& json) {
-    json.member("selector", body["selector"]).member("conflicts", request.conflicts).key("fields").begin_array();
-    for (const auto& name : request.field_names) json.value(name);
-    json.end_array();
-  });
+  // A request that only counts needs no field, so that any index with the selector's fields covers it.
+  if (request.count && request.limit == 0) request.projection.emplace();
+  request.screen = screen_of(request);
+  if (!request.is_by_partition) request.sort.require_one_direction();
   for (const auto& name : request.sort.names) request.sort_fields.push_back(parse_field_path(name));
 
-  if (request.scope && request.limit > where.max_partition_rows) {
+  if (request.is_by_partition && request.limit > where.max_partition_rows) {
     if (body["limit"]) {
       throw Error::query_parse("Limit is too large, must not exceed " + std::to_string(where.max_partition_rows))
           .because(ErrorCause::row_limit);

@@ -25,6 +25,8 @@ struct FindScope {
   bool partitioned_database = false;
   Scope partition;
   std::uint64_t max_partition_rows = 0;
+  /// Whether it runs over a list of partitions.
+  bool is_listed = false;
 };
 
 /// The partition that the URL or the body's `partition` names. Throws `bad_request` if they disagree.
@@ -35,6 +37,8 @@ struct FindRequest {
   Selector selector;
   Scope scope;
   bool partitioned_database = false;
+  /// Whether it reads the partitioned indexes: of one partition, or of listed ones.
+  bool is_by_partition = false;
 
   SortSpec sort;
   std::vector<FieldPath> sort_fields;
@@ -46,6 +50,8 @@ struct FindRequest {
   bool limit_is_cap = false;
   std::uint64_t skip = 0;
   std::optional<Bookmark> bookmark;
+  /// Whether the answer says how many documents match.
+  bool count = false;
 
   std::optional<IndexChoice> use_index;
   bool allow_fallback = true;
@@ -61,6 +67,11 @@ struct FindRequest {
 
   /// A body with only the members that decide which documents match, and what is returned of them.
   std::string screen;
+  /// If set, other nodes get this instead of `screen`. If it is empty, they send every row.
+  std::optional<std::string> other_screen;
+
+  /// The same matches from the first on, for a reader that takes them all, and only these fields of them.
+  FindRequest for_fields(const std::vector<FieldPath>& fields) const;
 
   /// Throws a 400 that names the fault.
   static FindRequest parse(JsonView body, const FindScope& where, Budget& budget);

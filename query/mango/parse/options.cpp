@@ -1,5 +1,7 @@
 #include "query/mango/parse/options.hpp"
 
+#include <algorithm>
+
 #include "base/near_miss.hpp"
 #include "base/text.hpp"
 #include "model/ids.hpp"
@@ -41,6 +43,15 @@ std::string design_id_of(std::string_view name) {
   return std::string(is_design_id(name) ? "" : kDesignPrefix).append(name);
 }
 
+bool SortSpec::is_mixed() const {
+  return std::ranges::adjacent_find(directions, std::not_equal_to()) != directions.end();
+}
+
+void SortSpec::require_one_direction() const {
+  if (!is_mixed()) return;
+  throw Error::invalid("unsupported_mixed_sort", "Sorts currently only support a single direction for all fields.");
+}
+
 SortSpec SortSpec::parse(JsonView list) {
   constexpr std::size_t kMaxFields = 256;
   if (!list.is_array()) {
@@ -54,14 +65,11 @@ SortSpec SortSpec::parse(JsonView list) {
       throw Error::invalid("invalid_sort_field", "Invalid sort field: " + excerpt(item.text()));
     }
     const auto direction = order.equals("asc") ? Direction::ascending : Direction::descending;
-    if (!sort.names.empty() && direction != sort.direction) {
-      throw Error::invalid("unsupported_mixed_sort", "Sorts currently only support a single direction for all fields.");
-    }
     if (sort.names.size() == kMaxFields) {
       throw Error::invalid("invalid_sort_json",
                            "A sort or an index has at most " + std::to_string(kMaxFields) + " fields.");
     }
-    sort.direction = direction;
+    sort.directions.push_back(direction);
     sort.names.push_back(name.as_string());
   }
   return sort;

@@ -30,10 +30,18 @@ std::string design_id_of(std::string_view name);
 /// A query's `sort`, or an index's `fields`.
 struct SortSpec {
   std::vector<std::string> names;
-  Direction direction = Direction::ascending;
+  /// One for each name.
+  std::vector<Direction> directions;
 
   static SortSpec parse(JsonView list);
-  std::string_view direction_name() const { return direction == Direction::ascending ? "asc" : "desc"; }
+  bool is_mixed() const;
+  /// Throws `unsupported_mixed_sort` if it is mixed.
+  void require_one_direction() const;
+  /// The direction of the first field.
+  Direction direction() const { return directions.empty() ? Direction::ascending : directions.front(); }
+  std::string_view direction_name(std::size_t field) const {
+    return directions[field] == Direction::ascending ? "asc" : "desc";
+  }
 };
 
 }  // namespace sectional::mango

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/budget.hpp"
 #include "query/mango/selector/field_set.hpp"
 
 namespace sectional::mango {
@@ -11,6 +12,9 @@ namespace sectional::mango {
 /// The `fields` of a query: which parts of a document come back, in the order that they were first named.
 class Projection {
  public:
+  /// Reads a list of field names. An empty list gives nothing, and stands for whole documents. Throws a 400.
+  static std::optional<Projection> parse(JsonView list, Budget& budget);
+
   void add(const FieldPath& path);
 
   const FieldSet& fields() const { return fields_; }

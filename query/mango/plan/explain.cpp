@@ -5,6 +5,7 @@
 #include "base/json/json_writer.hpp"
 #include "query/mango/plan/index_list.hpp"
 #include "query/mango/plan/planner.hpp"
+#include "query/mango/plan/suggestion.hpp"
 #include "query/mango/plan/text_query.hpp"
 
 namespace sectional::mango {
@@ -25,7 +26,8 @@ void write_options(JsonWriter& json, const FindRequest& request) {
   }
   json.end_array().member("bookmark", request.bookmark ? request.bookmark->encode() : "nil");
   json.member("limit", request.limit).member("skip", request.skip).key("sort").begin_object();
-  for (const auto& name : request.sort.names) json.member(name, request.sort.direction_name());
+  for (std::size_t at = 0; at < request.sort.names.size(); ++at)
+    json.member(request.sort.names[at], request.sort.direction_name(at));
   write_fields(json.end_object(), request);
   json.member("partition", request.scope ? request.scope->text() : "")
       .member("r", request.quorum)
@@ -56,7 +58,7 @@ std::string outer_key(const Candidate& candidate, bool upper) {
 }
 
 void write_scan(JsonWriter& json, const FindRequest& request, const Candidate& candidate) {
-  const bool descending = request.sort.direction == Direction::descending;
+  const bool descending = !candidate.sorts && request.sort.direction() == Direction::descending;
   json.begin_object().member("include_docs", !candidate.covering).raw(R"("view_type":"map","reduce":false)");
   json.key("partition").raw(request.scope ? json_string(request.scope->text()) : "null");
   json.key("start_key").raw(outer_key(candidate, descending));
@@ -72,7 +74,9 @@ void write_steps(JsonWriter& json, const Plan& plan) {
   json.begin_array();
   for (const auto& step : plan.steps) {
     write_index(json.begin_object().key("index"), plan.candidates[step.candidate].index);
-    json.member("ranges", step.ranges.size()).end_object();
+    json.member("ranges", step.ranges.size());
+    if (const auto rows = plan.candidates[step.candidate].rows) json.member("rows", *rows);
+    json.end_object();
   }
   json.end_array();
 }
@@ -85,7 +89,9 @@ void write_candidates(JsonWriter& json, const Plan& plan) {
     write_index(json.begin_object().key("index"), candidate.index);
     json.key("analysis").begin_object().member("usable", candidate.usable).key("reasons").begin_array();
     for (const auto reason : candidate.reasons) json.begin_object().member("name", reason).end_object();
-    json.end_array().member("ranking", ++ranking).key("covering");
+    json.end_array().member("ranking", ++ranking);
+    if (candidate.rows) json.member("rows", *candidate.rows);
+    json.key("covering");
     if (candidate.json_index() != nullptr) {
       json.value(candidate.covering);
     } else {
@@ -121,11 +127,11 @@ void write_hints(JsonWriter& json, const Predicate& predicate, Budget& budget) {
 }  // namespace
 
 void explain(JsonWriter& json, std::string_view database, const FindRequest& request, const DesignSet& designs,
-             Budget& budget) {
-  const auto plan = plan_query(request, designs, budget);
+             RowSource& source, Budget& budget) {
+  const auto plan = plan_query(request, designs, budget, &source);
   const auto& first = plan.candidate_of(0);
   write_index(json.begin_object().member("dbname", database).key("index"), first.index);
-  json.member("partitioned", request.scope.has_value()).key("selector").raw(request.selector.normalised());
+  json.member("partitioned", request.is_by_partition).key("selector").raw(request.selector.normalised());
   write_options(json.key("opts"), request);
   write_fields(json.member("limit", request.limit).member("skip", request.skip), request);
   if (first.is_text()) {
@@ -143,6 +149,8 @@ void explain(JsonWriter& json, std::string_view database, const FindRequest& req
                               plan.steps, [&](const Step& step) { return plan.candidates[step.candidate].covering; }));
   write_candidates(json.key("index_candidates"), plan);
   write_hints(json.key("selector_hints"), request.selector.predicate(), budget);
+  if (first.sorts) json.member("sorts_in_memory", true);
+  if (const auto body = suggest_index(request, plan, budget); !body.empty()) json.key("suggested_index").raw(body);
   json.end_object();
 }
 

@@ -28,8 +28,9 @@ std::string normalised_selector(JsonView definition, std::string_view name) {
   return Selector::parse(member_or(definition, name, "{}")).normalised();
 }
 
-std::string json_index_source(JsonView definition) {
+std::string json_index_source(JsonView definition, bool is_unique) {
   const auto fields = SortSpec::parse(required_member(definition, "fields"));
+  fields.require_one_direction();
   allow_only(definition, {"fields", "partial_filter_selector"});
   if (fields.names.empty()) throw Error::invalid("invalid_index", "An index needs at least one field.");
 
@@ -37,11 +38,13 @@ std::string json_index_source(JsonView definition) {
   JsonWriter json(source);
   json.begin_object().key("map").begin_object().key("fields").begin_object();
   for (auto name = fields.names.begin(); name != fields.names.end(); ++name) {
-    if (std::find(fields.names.begin(), name, *name) == name) json.member(*name, fields.direction_name());
+    if (std::find(fields.names.begin(), name, *name) == name) json.member(*name, fields.direction_name(0));
   }
   json.end_object().key("partial_filter_selector").raw(normalised_selector(definition, "partial_filter_selector"));
   json.end_object().member("reduce", "_count");
-  json.key("options").begin_object().member("def", definition).end_object().end_object();
+  json.key("options").begin_object().member("def", definition);
+  if (is_unique) json.member("unique", true);
+  json.end_object().end_object();
   parse_json_index(JsonView(source), false);
   return source;
 }
@@ -96,17 +99,20 @@ std::string with_member(JsonView object, std::string_view name, JsonView value) 
 
 NewIndex NewIndex::parse(JsonView body) {
   const auto definition = required_member(body, "index");
-  allow_only(body, {"index", "type", "name", "ddoc", "partitioned"});
+  allow_only(body, {"index", "type", "name", "ddoc", "partitioned", "unique"});
   const auto type = string_option(member_or(body, "type", R"("json")"));
-  if (type != "json" && type != "text")
+  if (type != "json" && type != "text" && type != "nouveau")
     throw Error::invalid("invalid_index", "Invalid type for index: " + excerpt(type));
   if (!definition.is_object()) {
     throw Error::invalid("invalid_index", "An index must be an object, not: " + excerpt(definition.text()));
   }
 
+  const bool is_unique = boolean_option(member_or(body, "unique", "false"));
+  if (is_unique && type != "json") throw Error::invalid("invalid_index", "Only a JSON index can be unique.");
+
   NewIndex index;
   index.kind = type == "json" ? IndexKind::mango : IndexKind::text;
-  index.source = type == "json" ? json_index_source(definition) : text_index_source(definition);
+  index.source = type == "json" ? json_index_source(definition, is_unique) : text_index_source(definition);
   const auto scope = body["partitioned"];
   if (scope && !scope.equals("db_default")) index.partitioned = boolean_option(scope);
 
@@ -145,8 +151,8 @@ std::optional<std::string> with_index(JsonView body, const NewIndex& index, bool
 }
 
 std::optional<std::string> without_index(JsonView body, std::string_view type, std::string_view name) {
-  const std::string_view section = type == "text" ? "indexes" : "views";
-  if (!holds_indexes(body) || (type != "json" && type != "text") || !body[section][name]) {
+  const std::string_view section = type == "json" ? "views" : "indexes";
+  if (!holds_indexes(body) || (type != "json" && type != "text" && type != "nouveau") || !body[section][name]) {
     throw Error::not_found("missing");
   }
   const auto members = with_member(body[section], name, {});

@@ -1,8 +1,10 @@
 #include "query/mango/plan/index_fit.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "model/collation.hpp"
+#include "query/mango/index/json_index.hpp"
 
 namespace sectional::mango {
 namespace {
@@ -64,7 +66,25 @@ IndexFit::IndexFit(const std::vector<FieldPath>* columns, const FieldSet& fields
       columns_(is_all_docs_ ? &id_column() : columns),
       fields_(&fields),
       conjuncts_(conjuncts),
-      allowed_(allowed_by(conjuncts_, budget)) {}
+      allowed_(allowed_by(conjuncts_, budget)) {
+  allow_elements(budget);
+}
+
+void IndexFit::allow_elements(Budget& budget) {
+  std::optional<FieldId> array;
+  std::vector<FieldPath> paths;
+  for (std::size_t at = 0; at < columns_->size(); ++at) {
+    if (!names_elements((*columns_)[at])) continue;
+    auto [to_array, within] = split_at_elements((*columns_)[at]);
+    array = fields_->find(to_array);
+    paths.push_back(std::move(within));
+    element_columns_.push_back(at);
+  }
+  auto values = array ? element_values(conjuncts_, *array, paths, budget) : std::nullopt;
+  demands_element_ = values.has_value();
+  for (std::size_t at = 0; at < paths.size(); ++at)
+    allowed_[element_columns_[at]] = values ? std::move((*values)[at]) : std::nullopt;
+}
 
 std::vector<AllowedValues> IndexFit::allowed_by(ConjunctionView conjuncts, Budget& budget) const {
   std::vector<AllowedValues> allowed;
@@ -78,6 +98,7 @@ std::vector<AllowedValues> IndexFit::allowed_by(ConjunctionView conjuncts, Budge
 
 bool IndexFit::has_every_match(std::span<const FieldPath> sort, Budget& budget) const {
   return std::ranges::all_of(*columns_, [&](const FieldPath& column) {
+    if (names_elements(column)) return demands_element_;
     if (in_every_document(column) || std::ranges::find(sort, column) != sort.end()) return true;
     const auto field = fields_->find(column);
     budget.spend(conjuncts_.size() / 32);
@@ -92,6 +113,7 @@ bool IndexFit::is_fixed(std::size_t column) const {
 
 bool IndexFit::gives_order(std::span<const FieldPath> sort) const {
   if (sort.empty()) return true;
+  if (std::ranges::any_of(sort, names_elements)) return false;
   const std::span<const FieldPath> columns = *columns_;
   for (std::size_t first = 0; first < columns.size(); ++first) {
     if (columns[first] == sort.front()) {
@@ -117,6 +139,24 @@ Narrowing IndexFit::narrowing() const {
   return narrowing;
 }
 
+bool IndexFit::is_exact() const {
+  if (!element_columns_.empty()) return false;
+  const auto fixed = narrowing().fixed;
+  return std::ranges::all_of(conjuncts_, [&](const Condition* test) {
+    if (test->combines() || test->negated) return false;
+    const auto column = std::ranges::find(*columns_, fields_->path(test->field));
+    // A row has `_conflicts` even when a query's documents don't.
+    if (column == columns_->end() || column->front() == "_conflicts") return false;
+    if (test->op == Operator::exists) return test->argument.is_true();
+    const bool compares = test->op == Operator::eq || (test->op >= Operator::lt && test->op <= Operator::gte);
+    return compares && std::cmp_less_equal(column - columns_->begin(), fixed);
+  });
+}
+
+bool IndexFit::may_repeat() const {
+  return !element_columns_.empty() && narrowing().fixed <= element_columns_.back();
+}
+
 /// Finds an `$or` whose branches tie columns together, as in (a, b) = (1, 2) or (3, 4), or returns null. Taking its
 /// columns one at a time would also scan (1, 4) and (3, 2).
 const Condition* IndexFit::branching_conjunct(Budget& budget) const {
@@ -137,6 +177,12 @@ std::vector<KeyRange> IndexFit::key_ranges(Budget& budget) const {
     if (!allowed_.front()) return {KeyRange::all()};
     for (const auto& range : *allowed_.front()) ranges.push_back(range.ids());
     return merged(std::move(ranges), budget);
+  }
+  if (!element_columns_.empty()) {
+    put_ranges(ranges, allowed_, kMaxRanges - 1, budget);
+    ranges = coarsened(merged(std::move(ranges), budget));
+    ranges.insert(ranges.begin(), oversized_rows());
+    return ranges;
   }
   if (const auto* branching = branching_conjunct(budget)) {
     Conjunction others(conjuncts_.begin(), conjuncts_.end());

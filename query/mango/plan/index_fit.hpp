@@ -33,6 +33,10 @@ class IndexFit {
   bool has_every_match(std::span<const FieldPath> sort, Budget& budget) const;
   bool gives_order(std::span<const FieldPath> sort) const;
   Narrowing narrowing() const;
+  /// Whether every row in `key_ranges` is a match, and each of another document.
+  bool is_exact() const;
+  /// Whether a document may have several rows in `key_ranges`.
+  bool may_repeat() const;
 
   /// The key ranges that hold every match, sorted and disjoint.
   std::vector<KeyRange> key_ranges(Budget& budget) const;
@@ -42,6 +46,7 @@ class IndexFit {
  private:
   bool is_fixed(std::size_t column) const;
   std::vector<AllowedValues> allowed_by(ConjunctionView conjuncts, Budget& budget) const;
+  void allow_elements(Budget& budget);
   const Condition* branching_conjunct(Budget& budget) const;
 
   bool is_all_docs_;
@@ -49,6 +54,9 @@ class IndexFit {
   const FieldSet* fields_;
   ConjunctionView conjuncts_;
   std::vector<AllowedValues> allowed_;
+  /// The columns that name elements, and whether every match has an element with them all.
+  std::vector<std::size_t> element_columns_;
+  bool demands_element_ = false;
 };
 
 /// Sorts ranges and joins those that overlap.

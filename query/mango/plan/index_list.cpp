@@ -41,9 +41,9 @@ void write_members(JsonWriter& json, const NamedIndex* index) {
   json.member("ddoc", index->design_id)
       .member("name", index->name)
       .member("type", is_text ? "text" : "json")
-      .member("partitioned", index->definition->partitioned())
-      .key("def")
-      .begin_object();
+      .member("partitioned", index->definition->partitioned());
+  if (index->is_unique()) json.member("unique", true);
+  json.key("def").begin_object();
   if (is_text) {
     write_text_definition(json, JsonView(index->source)["index"]);
   } else {

@@ -7,6 +7,7 @@
 #include "query/mango/index/json_index.hpp"
 #include "query/mango/index/text_index.hpp"
 #include "query/mango/plan/index_list.hpp"
+#include "query/mango/plan/range_sizes.hpp"
 #include "query/mango/plan/text_query.hpp"
 
 namespace sectional::mango {
@@ -20,7 +21,8 @@ std::vector<bool> fields_in_keys(const FieldSet& fields, const JsonIndex& index)
   std::vector<bool> known(fields.size());
   if (const auto id = fields.find({"_id"})) known[*id] = true;
   for (const auto& column : index.columns()) {
-    if (const auto field = fields.find(column)) known[*field] = column.front() != "_conflicts";
+    if (const auto field = fields.find(column))
+      known[*field] = column.front() != "_conflicts" && !names_elements(column);
   }
   for (FieldId field = 1; field < fields.size(); ++field) known[field] = known[field] || known[fields[field].parent];
   return known;
@@ -30,18 +32,6 @@ bool uses_only_fields(const Condition& condition, const std::vector<bool>& known
   if (!condition.combines()) return known[condition.field];
   return std::ranges::all_of(condition.children,
                              [&](const Condition& child) { return uses_only_fields(child, known); });
-}
-
-/// Whether the index's rows alone can answer the request. A stale row may stand for a deleted document, so only an
-/// index that is up to date covers.
-bool covers(const FindRequest& request, const JsonIndex& index) {
-  if (!request.projection || !request.update || index.filter().needs_recheck()) return false;
-  const auto known = fields_in_keys(request.projection->fields(), index);
-  for (FieldId field = 1; field < known.size(); ++field) {
-    if (request.projection->selects(field) && !known[field]) return false;
-  }
-  const auto& [fields, root] = request.selector.predicate();
-  return uses_only_fields(root, fields_in_keys(fields, index));
 }
 
 std::size_t column_count(const Candidate& candidate) {
@@ -59,7 +49,7 @@ int kind_preference(const Candidate& candidate) {
 
 bool is_better(const Candidate& a, const Candidate& b) {
   const auto merit = [](const Candidate& one) {
-    return std::tuple(one.reasons.empty(), one.usable, one.narrowing, kind_preference(one), one.covering,
+    return std::tuple(one.reasons.empty(), one.usable, !one.sorts, one.narrowing, kind_preference(one), one.covering,
                       -static_cast<std::ptrdiff_t>(column_count(one)));
   };
   if (const auto order = merit(a) <=> merit(b); order != 0 || a.index == nullptr || b.index == nullptr) {
@@ -69,6 +59,8 @@ bool is_better(const Candidate& a, const Candidate& b) {
 }
 
 std::string_view why_worse(const Candidate& loser, const Candidate& winner) {
+  if (loser.rows && winner.rows && *loser.rows > *winner.rows) return "more_rows";
+  if (loser.sorts && !winner.sorts) return "sort_order_mismatch";
   if (kind_preference(loser) < kind_preference(winner)) return "unfavored_type";
   if (loser.narrowing != winner.narrowing || loser.covering != winner.covering) return "less_overlap";
   return column_count(loser) > column_count(winner) ? "too_many_fields" : "alphabetically_comes_after";
@@ -76,8 +68,9 @@ std::string_view why_worse(const Candidate& loser, const Candidate& winner) {
 
 class Planner {
  public:
-  Planner(const FindRequest& request, Budget& budget)
+  Planner(const FindRequest& request, Budget& budget, RowSource* source)
       : request_(request),
+        source_(source),
         predicate_(request.selector.predicate()),
         matches_nothing_(matches_nothing(predicate_.root)),
         budget_(budget),
@@ -107,7 +100,7 @@ class Planner {
            (!choice->name || choice->name == index->name);
   }
 
-  bool in_scope(const NamedIndex& index) const { return index.definition->partitioned() == request_.scope.has_value(); }
+  bool in_scope(const NamedIndex& index) const { return index.definition->partitioned() == request_.is_by_partition; }
 
   /// Why the planner may not pick this index, whatever the conditions are. Empty if it may.
   std::string_view barred_because(const NamedIndex* index) const {
@@ -133,12 +126,22 @@ class Planner {
       if (request_.selector.has_text()) reasons.emplace_back("needs_text_search");
       if (!matches_nothing_ && !fit.has_every_match(request_.sort_fields, budget_))
         reasons.emplace_back("field_mismatch");
-      if (!fit.gives_order(request_.sort_fields)) reasons.emplace_back("sort_order_mismatch");
+      candidate.sorts = request_.sort.is_mixed() || !fit.gives_order(request_.sort_fields);
+      if (candidate.sorts && !may_sort(candidate)) reasons.emplace_back("sort_order_mismatch");
       if (!matches_nothing_) candidate.narrowing = fit.narrowing();
       candidate.covering = index != nullptr && covers(request_, *candidate.json_index());
     }
     candidate.usable = reasons.empty();
     return candidate;
+  }
+
+  /// Only a partition's matches are sorted in memory. A sort by a typed field, such as `name:string`, is a text
+  /// index's.
+  bool may_sort(const Candidate& candidate) const {
+    const auto is_typed = [](const std::string& name) { return TextSortField::parse(name).type.has_value(); };
+    const auto* index = candidate.json_index();
+    return request_.is_by_partition && (index == nullptr || !index->is_partial()) &&
+           std::ranges::none_of(request_.sort.names, is_typed);
   }
 
   IndexFit fit_of(const Candidate& candidate, ConjunctionView conjuncts) {
@@ -153,10 +156,14 @@ class Planner {
     const auto first = std::ranges::find_if(candidates, named);
     if (first != candidates.end() && !in_scope(*first->index)) {
       throw Error::query_parse(excerpt(first->index->design_id) +
-                               (request_.scope ? " has global indexes, which a partition query cannot use."
-                                               : " has partitioned indexes, which a global query cannot use."));
+                               (request_.is_by_partition
+                                    ? " has global indexes, which a partition query cannot use."
+                                    : " has partitioned indexes, which a global query cannot use."));
     }
-    if (std::ranges::none_of(candidates, [&](const Candidate& one) { return one.usable && named(one); })) return false;
+    const bool has_order =
+        std::ranges::any_of(candidates, [](const Candidate& one) { return one.usable && !one.sorts; });
+    const auto serves = [&](const Candidate& one) { return one.usable && named(one) && !(one.sorts && has_order); };
+    if (std::ranges::none_of(candidates, serves)) return false;
     for (auto& candidate : candidates) {
       if (candidate.usable && !named(candidate)) candidate.reasons.emplace_back("excluded_by_user");
     }
@@ -188,7 +195,10 @@ class Planner {
     if (is_ambiguous) {
       throw Error::invalid("multiple_text_indexes", "You must specify an index with the `use_index` parameter.");
     }
-    if (chosen_by_user || best.narrowing != Narrowing{} || !split_branches()) plan_single_index(0);
+    if (!chosen_by_user && best.narrowing == Narrowing{} && split_branches()) return;
+    if (!chosen_by_user && source_ != nullptr && !matches_nothing_)
+      prefer_fewest_rows(plan_.candidates, request_, *source_, budget_);
+    plan_single_index(0);
   }
 
   void follow_bookmark() {
@@ -263,7 +273,8 @@ class Planner {
   }
 
   Error no_usable_index() const {
-    const std::string scope = request_.scope ? "partitioned " : (request_.partitioned_database ? "global " : "");
+    const std::string scope =
+        request_.is_by_partition ? "partitioned " : (request_.partitioned_database ? "global " : "");
     if (request_.selector.has_text()) {
       return Error::invalid("no_usable_index", "$text needs a " + scope + "text index that has the sort's fields.");
     }
@@ -282,6 +293,8 @@ class Planner {
     const auto& first = plan_.candidate_of(0);
     if (plan_.steps.size() == 1 && first.index == nullptr && first.narrowing == Narrowing{} && !matches_nothing_) {
       fall_back("No matching index found, create an index to optimize query time.");
+    } else if (first.sorts) {
+      plan_.warnings.emplace_back("No index has this order, so every match was read and sorted.");
     }
   }
 
@@ -302,6 +315,7 @@ class Planner {
   }
 
   const FindRequest& request_;
+  RowSource* source_;
   const Predicate& predicate_;
   bool matches_nothing_;
   bool passes_over_unbuilt_ = false;
@@ -315,6 +329,13 @@ const JsonIndex* Candidate::json_index() const {
   return index == nullptr || is_text() ? nullptr : static_cast<const JsonIndex*>(index->definition.get());
 }
 
+bool Plan::is_exact(const FindRequest& request) const {
+  const auto& first = candidate_of(0);
+  const auto* index = first.json_index();
+  return steps.size() == 1 && first.fit && !first.sorts && first.fit->is_exact() &&
+         (index == nullptr || (request.update && !index->filter().needs_recheck()));
+}
+
 std::vector<IndexId> Plan::index_ids() const {
   std::vector<IndexId> ids;
   ids.reserve(steps.size());
@@ -322,8 +343,25 @@ std::vector<IndexId> Plan::index_ids() const {
   return ids;
 }
 
-Plan plan_query(const FindRequest& request, const DesignSet& designs, Budget& budget) {
-  return Planner(request, budget).plan(designs);
+Plan plan_query(const FindRequest& request, const DesignSet& designs, Budget& budget, RowSource* source) {
+  return Planner(request, budget, source).plan(designs);
+}
+
+Scan scan_of(const FindRequest& request, const Candidate& candidate, std::vector<KeyRange> ranges) {
+  return {.index = candidate.index != nullptr ? candidate.index->definition : nullptr,
+          .ranges = std::move(ranges),
+          .origin = [&request] { return ScanOrigin{.find = request.screen}; }};
+}
+
+// A stale row may stand for a deleted document, so only an index that is up to date covers.
+bool covers(const FindRequest& request, const JsonIndex& index) {
+  if (!request.projection || !request.update || index.filter().needs_recheck() || index.has_elements()) return false;
+  const auto known = fields_in_keys(request.projection->fields(), index);
+  for (FieldId field = 1; field < known.size(); ++field) {
+    if (request.projection->selects(field) && !known[field]) return false;
+  }
+  const auto& [fields, root] = request.selector.predicate();
+  return uses_only_fields(root, fields_in_keys(fields, index));
 }
 
 Conjunction conditions_on_keys(const Predicate& predicate, const JsonIndex& index) {

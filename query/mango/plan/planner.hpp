@@ -8,6 +8,7 @@
 #include "query/design/design_set.hpp"
 #include "query/mango/parse/find_request.hpp"
 #include "query/mango/plan/index_fit.hpp"
+#include "query/row_stream.hpp"
 
 namespace sectional::mango {
 
@@ -22,6 +23,10 @@ struct Candidate {
   Narrowing narrowing;
   /// Whether the index's keys alone can answer the request, without reading documents.
   bool covering = false;
+  /// Whether the index lacks the sort's order, so that the matches must be sorted in memory.
+  bool sorts = false;
+  /// How many rows its ranges have, if the planner had to know.
+  std::optional<std::uint64_t> rows;
   /// Whether the index could give the right answer.
   bool usable = false;
   /// Why the index was not chosen, as `_explain` spells it.
@@ -57,11 +62,21 @@ struct Plan {
 
   const Candidate& candidate_of(std::size_t step) const { return candidates[steps[step].candidate]; }
   std::vector<IndexId> index_ids() const;
+  bool sorts() const { return candidate_of(0).sorts; }
+  /// Whether the matches are exactly the rows that it scans, so that they can be counted or skipped without being read.
+  bool is_exact(const FindRequest& request) const;
 };
 
 /// Chooses among `_all_docs` and the Mango indexes of `designs`. Whichever it chooses, the set of results is the
 /// same, unless the request itself names a partial index. Throws a 400 if nothing can answer.
-Plan plan_query(const FindRequest& request, const DesignSet& designs, Budget& budget);
+/// With a `source`, it passes over an index if another has far fewer rows to read.
+Plan plan_query(const FindRequest& request, const DesignSet& designs, Budget& budget, RowSource* source = nullptr);
+
+/// The scan of a candidate's ranges, in their order. The request must outlive it.
+Scan scan_of(const FindRequest& request, const Candidate& candidate, std::vector<KeyRange> ranges);
+
+/// Whether the index's rows alone can answer the request.
+bool covers(const FindRequest& request, const JsonIndex& index);
 
 /// The selector's conjuncts that can be decided from an index row's key and id, without reading the document.
 Conjunction conditions_on_keys(const Predicate& predicate, const JsonIndex& index);

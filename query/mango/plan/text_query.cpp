@@ -191,8 +191,8 @@ TextSortField TextSortField::parse(std::string_view name) {
 search::SortOrder text_order(const FindRequest& request) {
   using By = search::SortField::By;
   search::SortOrder order;
-  const bool descending = request.sort.direction == Direction::descending;
   for (const auto& name : request.sort.names) {
+    const bool descending = request.sort.directions[order.size()] == Direction::descending;
     const auto field = TextSortField::parse(name);
     if (is_id(field.path)) {
       order.push_back({By::id, {}, descending});

@@ -16,7 +16,8 @@ class KeyFields {
  public:
   KeyFields() = default;
   KeyFields(const FieldSet& fields, const JsonIndex& index) : id_(fields.find({"_id"})) {
-    for (const auto& column : index.columns()) columns_.push_back(fields.find(column));
+    for (const auto& column : index.columns())
+      columns_.push_back(names_elements(column) ? std::nullopt : fields.find(column));
   }
 
   /// Calls `load(field, value)` for each mapped column and for the id. The id's value is valid until the next call.
@@ -68,14 +69,24 @@ class RowMatches : public MatchStream {
   /// Whether the reader's current row matches. It reads the document only if the key does not decide.
   bool matches(Reader& reader, const Row& row) {
     bool passes = true;
-    if (!reader.on_keys.empty()) {
+    if (!reader.on_keys.empty() && !row.key.is_null()) {
       matcher_.clear();
       reader.in_selector.read(row, [this](FieldId field, JsonView value) { matcher_.load(field, value); });
       passes = std::ranges::all_of(reader.on_keys, [this](const Condition* one) { return matcher_.holds(*one); });
     }
-    if (passes && !reader.covering) return examine(reader.rows->document(), reader.filter);
+    if (passes && !reader.covering) return examine(*reader.rows, row.id, reader.filter);
     ++keys_examined_;
     return passes;
+  }
+
+  /// As `values`, for the reader's current row.
+  std::span<JsonView> values_of(Reader& reader, const Row& row) {
+    if (!reader.covering) return MatchStream::values();
+    budget_.spend(projected_.size() / 16);
+    std::ranges::fill(projected_, JsonView());
+    const auto& fields = request_.projection->fields();
+    reader.in_projection.read(row, [&](FieldId field, JsonView value) { fields.resolve(field, value, projected_); });
+    return projected_;
   }
 };
 

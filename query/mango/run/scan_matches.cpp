@@ -53,16 +53,12 @@ class ScanMatches final : public RowMatches {
     return false;
   }
 
-  void write(std::string& out) override {
-    auto& reader = readers_[step_];
-    if (const auto* screening = reader.rows->screening()) return void(out += screening->match);
-    if (!reader.covering) return MatchStream::write(out);
-    budget_.spend(projected_.size() / 16);
-    std::ranges::fill(projected_, JsonView());
-    const auto& projection = *request_.projection;
-    reader.in_projection.read(
-        *row_, [&](FieldId field, JsonView value) { projection.fields().resolve(field, value, projected_); });
-    projection.write(out, projected_);
+  std::span<JsonView> values() override { return values_of(readers_[step_], *row_); }
+  std::string_view id() const override { return row_->id; }
+
+  const std::string* screened() const override {
+    const auto* screening = readers_[step_].rows->screening();
+    return screening != nullptr ? &screening->match : nullptr;
   }
 
   void mark(Bookmark& bookmark) const override {
@@ -71,39 +67,59 @@ class ScanMatches final : public RowMatches {
   }
 
  private:
-  /// A step's ranges past the bookmark, in the order of reading.
-  std::vector<KeyRange> ranges_left(std::size_t step) const {
-    auto ranges = plan_.steps[step].ranges;
-    const auto direction = request_.sort.direction;
+  /// The ranges past the bookmark, in the order of reading.
+  std::vector<KeyRange> ranges_left(std::vector<KeyRange> ranges, std::size_t step) const {
+    const auto direction = request_.sort.direction();
     if (const auto& bookmark = request_.bookmark; bookmark && bookmark->scan == step) {
       for (auto& range : ranges) range = range.past(bookmark->position, direction);
       std::erase_if(ranges, [](const KeyRange& range) { return range.empty(); });
     }
-    if (direction == Direction::descending) std::ranges::reverse(ranges);
+    if (direction == Direction::ascending || ranges.empty()) return ranges;
+    // An oversized document may belong anywhere in the order, so a sort must meet it first.
+    const auto* index = plan_.candidate_of(step).json_index();
+    const bool leads = index != nullptr && index->has_elements() && ranges.front() == oversized_rows();
+    std::reverse(ranges.begin() + (leads ? 1 : 0), ranges.end());
     return ranges;
   }
 
-  Reader open(std::size_t step, RowSource& source) const {
-    auto ranges = ranges_left(step);
+  Reader open(std::size_t step, RowSource& source) {
+    const bool skips = request_.skip > 0 && plan_.is_exact(request_);
+    auto ranges = ranges_left(skips ? ranges_of_matches(plan_, step) : plan_.steps[step].ranges, step);
     if (ranges.empty()) return {};
     const auto& candidate = plan_.candidate_of(step);
     const auto* index = candidate.json_index();
     if (index == nullptr && LookUps::suffice_for(ranges)) return {std::make_unique<LookUps>(std::move(ranges), source)};
-    const bool covering = index != nullptr && candidate.covering;
-    Scan scan{index != nullptr ? candidate.index->definition : nullptr, std::move(ranges), request_.sort.direction,
-              covering ? 0 : request_.limit};
-    scan.origin = [this] { return ScanOrigin{.find = request_.screen}; };
+    const bool covering = index != nullptr && covers(request_, *index);
+    auto scan = scan_of(request_, candidate, std::move(ranges));
+    scan.direction = request_.sort.direction();
+    if (skips) skipped_ = source.skip(scan, request_.skip);
+    scan.documents_wanted = covering ? 0 : request_.limit;
+    // The branches of an `$or` may each want another element, and share a step.
+    if (index != nullptr && index->has_elements() && (plan_.branching != nullptr || candidate.fit->may_repeat()))
+      scan.distinct_within = plan_.steps[step].ranges;
     // With several steps, only the whole document says to which of them a match belongs.
-    if (!covering && plan_.branching == nullptr) scan.screen = request_.screen;
+    if (plan_.branching == nullptr) scan.screen = request_.other_screen.value_or(covering ? "" : request_.screen);
     return reader_of(source.scan(std::move(scan)), index, covering);
   }
 
   bool accepts(Reader& reader) {
     const auto* screening = reader.rows->screening();
-    if (screening == nullptr) return matches(reader, *row_) && belongs_to_step();
-    keys_examined_ += screening->keys_examined;
-    documents_examined_ += screening->documents_examined;
-    return !screening->match.empty();
+    if (screening != nullptr) {
+      keys_examined_ += screening->keys_examined;
+      documents_examined_ += screening->documents_examined;
+    }
+    const bool is_match =
+        screening != nullptr ? !screening->match.empty() : matches(reader, *row_) && belongs_to_step();
+    if (is_match && !request_.sort.names.empty()) refuse_if_oversized();
+    return is_match;
+  }
+
+  void refuse_if_oversized() const {
+    const auto* index = plan_.candidate_of(step_).json_index();
+    if (index == nullptr || !index->has_elements() || !oversized_rows().contains(row_->position)) return;
+    throw Error::invalid("no_usable_index", "The index of " + index->column_names() +
+                                                " cannot sort a document that matches: its rows there would be too "
+                                                "large. Name another index with `use_index`.");
   }
 
   bool belongs_to_step() {

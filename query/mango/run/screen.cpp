@@ -31,6 +31,7 @@ class Screen final : private ScreenRequest, private RowMatches {
       if (has_ended_ = read == nullptr; has_ended_) break;
       budget_.spend();
       position_ = read->position;
+      id_ = read->id;
       row = {read->range, position_};
       if (!matches(reader_, *read)) continue;
       write(screening.match);
@@ -46,10 +47,35 @@ class Screen final : private ScreenRequest, private RowMatches {
 
  private:
   void mark(Bookmark& bookmark) const override { bookmark.position = position_; }
+  std::string_view id() const override { return id_; }
 
   Reader reader_;
   std::string position_;
+  std::string_view id_;
   bool has_ended_ = false;
+};
+
+class MatchesAmong final : public RowMatches {
+ public:
+  MatchesAmong(const FindRequest& request, std::unique_ptr<RowStream> rows, const JsonIndex* index, Budget& budget)
+      : RowMatches(request, budget),
+        reader_(reader_of(std::move(rows), index, index != nullptr && covers(request, *index))) {}
+
+  bool next() override {
+    while ((row_ = reader_.rows->next()) != nullptr) {
+      budget_.spend();
+      if (matches(reader_, *row_)) return true;
+    }
+    return false;
+  }
+
+  std::span<JsonView> values() override { return values_of(reader_, *row_); }
+  std::string_view id() const override { return row_->id; }
+  void mark(Bookmark& bookmark) const override { bookmark.position = row_->position; }
+
+ private:
+  Reader reader_;
+  const Row* row_ = nullptr;
 };
 
 class ScreenedRows final : public RowStream {
@@ -66,6 +92,12 @@ class ScreenedRows final : public RowStream {
 };
 
 }  // namespace
+
+std::unique_ptr<MatchStream> matches_among(const FindRequest& request, std::unique_ptr<RowStream> rows,
+                                           const Scan& scan, Budget& budget) {
+  return std::make_unique<MatchesAmong>(request, std::move(rows), dynamic_cast<const JsonIndex*>(scan.index.get()),
+                                        budget);
+}
 
 std::unique_ptr<RowStream> screen_rows(std::unique_ptr<RowStream> rows, const Scan& scan, Budget& budget) {
   return std::make_unique<ScreenedRows>(std::move(rows), scan, budget);

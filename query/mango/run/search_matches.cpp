@@ -8,7 +8,7 @@
 namespace sectional::mango {
 namespace {
 
-/// Every search visits all its matches, so pages grow, up to this many hits.
+/// A search may have to visit all its matches, so pages grow, up to this many hits.
 constexpr std::size_t kMaxPage = 16'384;
 
 /// Pages through a search that finds at least the matches, and checks each hit's document against the selector.
@@ -21,7 +21,8 @@ class SearchMatches final : private TextMatcher, public MatchStream {
         search_{.query = text_query(request.selector, index_, source.takes_collation_keys(), budget),
                 .order = text_order(request),
                 .limit = std::min(request.skip + request.limit, kMaxPage) + 1,
-                .bookmark = request.bookmark ? request.bookmark->position : ""},
+                .bookmark = request.bookmark ? request.bookmark->position : "",
+                .omits_total = true},
         searcher_(source.open(index.definition)),
         page_(searcher_->search(search_)) {
     std::ranges::sort(conjuncts_);
@@ -39,6 +40,7 @@ class SearchMatches final : private TextMatcher, public MatchStream {
     return false;
   }
 
+  std::string_view id() const override { return hit().id; }
   void mark(Bookmark& bookmark) const override { bookmark.position = page_.bookmark_after(hit()); }
 
  private:
@@ -58,7 +60,7 @@ class SearchMatches final : private TextMatcher, public MatchStream {
   bool has_sort_fields() const {
     if (required_.empty()) return true;
     std::vector<JsonView> values(sort_fields_.size());
-    sort_fields_.resolve(kRootField, JsonView(json_), values);
+    sort_fields_.resolve(kRootField, json_, values);
     return std::ranges::all_of(required_, [&](FieldId field) { return static_cast<bool>(values[field]); });
   }
 

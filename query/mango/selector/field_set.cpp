@@ -71,6 +71,11 @@ FieldPath FieldSet::path(FieldId id) const {
   return steps;
 }
 
+void FieldSet::replace(FieldId id, JsonView value, std::span<JsonView> values) const {
+  for (const auto& [name, child] : fields_[id].children) replace(child, {}, values);
+  resolve(id, value, values);
+}
+
 void FieldSet::resolve(FieldId id, JsonView value, std::span<JsonView> values) const {
   values[id] = value;
   const auto& children = fields_[id].children;

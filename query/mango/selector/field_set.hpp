@@ -52,6 +52,8 @@ class FieldSet {
   /// Sets `values[id]` to `value`, and the values of the fields below it that `value` has. It leaves the others
   /// alone. `values` has `size()` items.
   void resolve(FieldId id, JsonView value, std::span<JsonView> values) const;
+  /// The same, but it first forgets the values of the fields below.
+  void replace(FieldId id, JsonView value, std::span<JsonView> values) const;
 
  private:
   std::vector<Field> fields_{1};

@@ -314,6 +314,10 @@ bool Selector::matches(JsonView document, Budget& budget) const {
   return Matcher(state_->predicate, budget).matches(document);
 }
 
+std::string_view Selector::json() const {
+  return state_->text.empty() ? std::string_view("{}") : state_->text;
+}
+
 bool Selector::has_text() const {
   return state_->has_text;
 }

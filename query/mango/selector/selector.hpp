@@ -21,6 +21,8 @@ class Selector {
   /// `document` is the document's JSON, with `_id` and `_rev`. Requires a selector without `$text`.
   bool matches(JsonView document, Budget& budget) const;
 
+  /// The JSON that it was parsed from.
+  std::string_view json() const;
   bool has_text() const;
   const Predicate& predicate() const;
   /// The selector as JSON with dotted field names, explicit operators, and negations moved to the fields.

@@ -137,6 +137,50 @@ std::optional<std::string> least_id_from(std::string_view key) {
   return id;
 }
 
+std::optional<ElementValues> elements_by_test(const Condition& test, std::span<const FieldPath> paths, Budget& budget) {
+  if (test.op == Operator::elem_match || test.op == Operator::all_match) {
+    const auto& [fields, root] = *test.inner;
+    ElementValues values;
+    for (const auto& path : paths) {
+      const auto field = fields.find(path);
+      if (!field || (*field != kRootField && !requires_field(root, *field, budget))) return std::nullopt;
+      values.push_back(allowed_values(root, *field, budget));
+    }
+    return values;
+  }
+  if (paths.size() != 1 || !paths.front().empty() || test.values.empty()) return std::nullopt;
+  if (test.op == Operator::in) return ElementValues{listed_values(test, kMaxRanges, budget)};
+  // `$all` with one array also matches that array itself.
+  if (test.op != Operator::all || (test.values.size() == 1 && test.values.front().is_array())) return std::nullopt;
+  return ElementValues{ValueRanges{ValueRange::only(test.values.front(), false)}};
+}
+
+std::optional<ElementValues> elements_by_branches(const Condition& any, FieldId array, std::span<const FieldPath> paths,
+                                                  Budget& budget) {
+  ElementValues all(paths.size(), ValueRanges());
+  for (const auto& branch : any.children) {
+    auto values = element_values(conjuncts_of(branch), array, paths, budget);
+    if (!values) return std::nullopt;
+    for (std::size_t at = 0; at < all.size(); ++at) {
+      auto& allowed = (*values)[at];
+      if (!allowed) all[at].reset();
+      if (all[at]) std::ranges::move(*allowed, std::back_inserter(*all[at]));
+    }
+  }
+  for (auto& allowed : all) {
+    if (allowed) allowed = united(std::move(*allowed), budget);
+  }
+  return all;
+}
+
+/// Greater for values that are likely to be rarer. It compares path by path: single values, then ranges, then anything.
+std::vector<int> narrowness(const ElementValues& values) {
+  std::vector<int> ranks;
+  for (const auto& allowed : values)
+    ranks.push_back(!allowed ? 0 : std::ranges::all_of(*allowed, &ValueRange::is_point) ? 2 : 1);
+  return ranks;
+}
+
 }  // namespace
 
 void put_value_key(std::string& out, JsonView value, bool by_bytes) {
@@ -216,6 +260,23 @@ AllowedValues allowed_values(const Condition& condition, FieldId field, Budget& 
     std::ranges::move(*allowed, std::back_inserter(ranges));
   }
   return united(std::move(ranges), budget);
+}
+
+// Two conditions may hold for different elements, so only one of them can count.
+std::optional<ElementValues> element_values(ConjunctionView conjuncts, FieldId array, std::span<const FieldPath> paths,
+                                            Budget& budget) {
+  budget.spend(conjuncts.size() / 32);
+  std::optional<ElementValues> best;
+  for (const auto* condition : conjuncts) {
+    std::optional<ElementValues> values;
+    if (condition->op == Operator::any_of && !condition->children.empty()) {
+      values = elements_by_branches(*condition, array, paths, budget);
+    } else if (!condition->combines() && condition->field == array && !condition->negated) {
+      values = elements_by_test(*condition, paths, budget);
+    }
+    if (values && (!best || narrowness(*values) > narrowness(*best))) best = std::move(values);
+  }
+  return best;
 }
 
 bool requires_field(const Condition& condition, FieldId field, Budget& budget) {

@@ -48,6 +48,14 @@ AllowedValues allowed_values(const Condition& condition, FieldId field, Budget& 
 AllowedValues allowed_values(ConjunctionView conjuncts, FieldId field, Budget& budget);
 AllowedValues intersect(AllowedValues a, AllowedValues b, Budget& budget);
 
+/// For each of some paths within an array's element, the values that it may have.
+using ElementValues = std::vector<AllowedValues>;
+
+/// What some one element of `array` has at `paths`, in every matching document. Nothing unless the conditions demand an
+/// element that has all the paths. An empty path stands for the element, and a value that is no array is an element.
+std::optional<ElementValues> element_values(ConjunctionView conjuncts, FieldId array, std::span<const FieldPath> paths,
+                                            Budget& budget);
+
 /// Whether every matching document has `field`.
 bool requires_field(const Condition& condition, FieldId field, Budget& budget);
 

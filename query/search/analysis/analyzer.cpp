@@ -3,6 +3,7 @@
 #include <libstemmer.h>
 #include <unicode/bytestream.h>
 #include <unicode/normalizer2.h>
+#include <unicode/translit.h>
 #include <unicode/uchar.h>
 
 #include <algorithm>
@@ -43,6 +44,18 @@ std::string folded(std::string_view text) {
   }
   if (U_FAILURE(status)) throw Error::internal("icu_error", std::string("Case folding failed: ") + u_errorName(status));
   return out;
+}
+
+std::string in_ascii(std::string text) {
+  if (std::ranges::all_of(text, [](unsigned char next) { return next < 0x80; })) return text;
+  UErrorCode status = U_ZERO_ERROR;
+  thread_local const std::unique_ptr<icu::Transliterator> speller(
+      icu::Transliterator::createInstance("Latin-ASCII", UTRANS_FORWARD, status));
+  if (!speller) throw Error::internal("icu_error", "ICU cannot spell Latin letters in ASCII.");
+  auto letters = icu::UnicodeString::fromUTF8(text);
+  speller->transliterate(letters);
+  text.clear();
+  return letters.toUTF8String(text);
 }
 
 void drop_clitics(std::string& term, const Recipe& recipe) {
@@ -123,6 +136,7 @@ std::vector<Token> Analyzer::analyze(std::string_view text, Budget& budget) cons
 
 std::string Analyzer::normalize(std::string_view text) const {
   if (recipe_->casing == Casing::keep) return std::string(text);
+  if (recipe_->casing == Casing::ascii) return in_ascii(lower_case(text, false));
   return recipe_->casing == Casing::fold ? folded(text) : lower_case(text, recipe_->casing == Casing::turkish);
 }
 

@@ -42,6 +42,7 @@ constexpr std::array kRecipes = {
     Recipe{.name = "standard", .stop_words = kEnglish},
     Recipe{.name = "keyword", .tokenizer = whole_text, .casing = Casing::keep},
     Recipe{.name = "simple", .tokenizer = runs_of_letters},
+    Recipe{.name = "simple_asciifolding", .tokenizer = runs_of_letters, .casing = Casing::ascii},
     Recipe{.name = "whitespace", .tokenizer = runs_between_spaces, .casing = Casing::keep},
     Recipe{.name = "email", .tokenizer = words_and_addresses, .stop_words = kEnglish},
     Recipe{
@@ -66,24 +67,31 @@ constexpr std::array kRecipes = {
     stemmed("irish", {}, "b d m"),
     stemmed("italian", kItalian, "all d dall dell l nell sull un"),
     stemmed("lithuanian"),
+    stemmed("nepali"),
     stemmed("norwegian", kNorwegian),
     stemmed("portuguese", kPortuguese),
     stemmed("romanian", kRomanian),
     stemmed("russian", kRussian),
+    stemmed("serbian"),
     stemmed("spanish", kSpanish),
     stemmed("swedish", kSwedish),
+    stemmed("tamil"),
 
     Recipe{.name = "japanese", .casing = Casing::fold, .stop_words = kJapanese},
     Recipe{.name = "chinese", .casing = Casing::fold},
     Recipe{.name = "cjk", .casing = Casing::fold, .stop_words = kEnglish},
 
     // libstemmer has no algorithm for these languages.
+    Recipe{.name = "bengali"},
     Recipe{.name = "bulgarian"},
     Recipe{.name = "czech"},
+    Recipe{.name = "estonian"},
     Recipe{.name = "galician"},
     Recipe{.name = "latvian"},
     Recipe{.name = "persian"},
     Recipe{.name = "polish"},
+    Recipe{.name = "sorani"},
+    Recipe{.name = "telugu"},
     Recipe{.name = "thai"},
 };
 

@@ -13,6 +13,8 @@ enum class Casing {
   turkish,
   /// Unicode's compatibility case folding, which also unifies half-width and full-width forms.
   fold,
+  /// Lower case, with Latin letters spelled in ASCII: `Straße` becomes `strasse`.
+  ascii,
 };
 
 /// What a named analyzer does, in the order of the members. Lists are words separated by spaces.

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "query/index/reducer.hpp"
 #include "query/search/analysis/unicode.hpp"
+#include "query/search/index/row_summary.hpp"
 #include "query/search/index/rows.hpp"
 
 namespace sectional::search {
@@ -75,7 +76,8 @@ void add_value(FieldContent& content, const Field& field, const Analyzer& analyz
   if (!field.indexed) return;
   auto budget = Budget::unlimited();
   add_tokens(content, field,
-             text != nullptr ? analyzer.analyze(*text, budget) : std::vector{Token{boolean_text(field)}});
+             text != nullptr && field.analyzed ? analyzer.analyze(*text, budget)
+                                               : std::vector{Token{text != nullptr ? *text : boolean_text(field)}});
 }
 
 void put_stored(JsonWriter& json, std::string_view name, FieldValues values) {
@@ -131,36 +133,6 @@ class RowBuilder {
   std::size_t bytes_ = 0;
 };
 
-class FieldTotalsReducer final : public Reducer {
- public:
-  std::string reduce(std::span<const IndexRow> rows, Budget& /*budget*/) const override {
-    FieldTotals totals;
-    for (const auto& row : rows) {
-      const auto length = ByteReader(row.value).varint();
-      totals.documents += length > 0 ? 1 : 0;
-      totals.length += length;
-    }
-    return totals.encode();
-  }
-
-  std::string rereduce(std::span<const std::string> partials, Budget& /*budget*/) const override {
-    FieldTotals totals;
-    for (const auto& partial : partials) {
-      const auto part = FieldTotals::decode(partial);
-      totals.documents += part.documents;
-      totals.length += part.length;
-    }
-    return totals.encode();
-  }
-
-  std::string finish(std::string_view partial) const override {
-    const auto totals = FieldTotals::decode(partial);
-    std::string out;
-    JsonWriter(out).begin_object().member("documents", totals.documents).member("length", totals.length).end_object();
-    return out;
-  }
-};
-
 Analyzers analyzers_of(JsonView description) {
   try {
     return Analyzers(description);
@@ -196,7 +168,13 @@ FieldIndex::FieldIndex(bool partitioned, JsonView analyzer, std::string_view kin
     : IndexDefinition(partitioned, {kind, kRowFormat, analyzer.text(), source}), analyzers_(analyzers_of(analyzer)) {}
 
 std::vector<std::vector<IndexRow>> FieldIndex::rows_of(std::span<const Document> documents) const {
-  const auto fields = fields_of(documents);
+  DocumentFailures ignored;
+  return rows_and_failures(documents, ignored);
+}
+
+std::vector<std::vector<IndexRow>> FieldIndex::rows_and_failures(std::span<const Document> documents,
+                                                                 DocumentFailures& failures) const {
+  const auto fields = fields_of(documents, failures);
   std::vector<std::vector<IndexRow>> rows(documents.size());
   for (std::size_t i = 0; i < documents.size(); ++i) {
     if (auto made = document_rows(documents[i].id, fields.at(i), analyzers_)) {
@@ -204,6 +182,7 @@ std::vector<std::vector<IndexRow>> FieldIndex::rows_of(std::span<const Document>
     } else {
       spdlog::warn("Document {} is left out of a search index: its rows would take more than {} bytes",
                    excerpt(documents[i].id), kMaxDocumentRowBytes);
+      failures[i] = "Its rows would take more than " + std::to_string(kMaxDocumentRowBytes) + " bytes.";
     }
   }
   return rows;
@@ -214,8 +193,7 @@ std::optional<KeyRange> FieldIndex::summarised_keys() const {
 }
 
 const Reducer* FieldIndex::reducer() const {
-  static const FieldTotalsReducer instance;
-  return &instance;
+  return &row_summary_reducer();
 }
 
 }  // namespace sectional::search

@@ -14,7 +14,7 @@ namespace sectional::search {
 /// One value of a document under a name. A name may have several, of any types.
 struct Field {
   std::string name;
-  /// A string goes through the field's analyzer. A boolean becomes the term `true` or `false`.
+  /// A boolean becomes the term `true` or `false`.
   std::variant<std::string, double, bool> value;
   /// Whether queries can match the value.
   bool indexed = true;
@@ -26,6 +26,8 @@ struct Field {
   bool facet = false;
   /// Multiplies the score of its terms.
   double boost = 1;
+  /// Whether a string goes through the analyzer. Otherwise it is one term.
+  bool analyzed = true;
 };
 
 /// The most bytes of rows for one document. Each row repeats a field name and the id, so rows can dwarf their source.
@@ -41,6 +43,8 @@ class FieldIndex : public IndexDefinition {
   const Analyzers& analyzers() const { return analyzers_; }
 
   std::vector<std::vector<IndexRow>> rows_of(std::span<const Document> documents) const final;
+  std::vector<std::vector<IndexRow>> rows_and_failures(std::span<const Document> documents,
+                                                       DocumentFailures& failures) const final;
   std::optional<KeyRange> summarised_keys() const final;
   const Reducer* reducer() const final;
 
@@ -50,7 +54,8 @@ class FieldIndex : public IndexDefinition {
   FieldIndex(bool partitioned, JsonView analyzer, std::string_view kind, std::string_view source);
 
   /// The fields of each document, in the documents' order. A document without fields is not in the index.
-  virtual std::vector<std::vector<Field>> fields_of(std::span<const Document> documents) const = 0;
+  virtual std::vector<std::vector<Field>> fields_of(std::span<const Document> documents,
+                                                    DocumentFailures& failures) const = 0;
 
  private:
   Analyzers analyzers_;

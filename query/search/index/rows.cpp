@@ -36,7 +36,7 @@ std::string list_prefix(RowKind kind, std::string_view field, std::string_view p
 }
 
 KeyRange summarised_rows() {
-  return KeyRange::with_prefix(list_prefix(RowKind::field));
+  return {list_prefix(RowKind::term), key_after_prefix(list_prefix(RowKind::field))};
 }
 
 std::string partial_prefix(std::string head, std::string_view start) {
@@ -117,19 +117,6 @@ void DocumentValue::decode_all(std::string_view row_value, std::vector<DocumentV
   for (ByteReader reader(row_value); !reader.done();) {
     out.push_back({static_cast<Kind>(reader.byte()), reader.sized(), reader.sized()});
   }
-}
-
-std::string FieldTotals::encode() const {
-  std::string reduction;
-  put_varint(reduction, documents);
-  put_varint(reduction, length);
-  return reduction;
-}
-
-FieldTotals FieldTotals::decode(std::string_view reduction) {
-  if (reduction.empty()) return {};
-  ByteReader reader(reduction);
-  return {reader.varint(), reader.varint()};
 }
 
 }  // namespace sectional::search

@@ -12,24 +12,24 @@
 //
 //     prefix               value
 //     d                    the document's `DocumentValue`s, each a kind byte, a sized field and sized bytes
-//     f field              varint: how many terms the document has in the field
 //     n field number       nothing
 //     s                    the stored fields, a JSON object; absent if there are none
 //     t field term         varints: the field's length, twice the number of positions (plus 1 if a boost follows, as
 //                          a sized number), and the distance of each position from the one before
+//     u field              varint: how many terms the document has in the field
 //     v field facet-value  nothing
 //
 // Each part after the letter is written by `put_ordered`. One longer than `kMaxKeyPart` bytes is cut there and followed
 // by 16 bytes of its SHA-256. A number is written by `encode_number`.
-// The `f` rows are summarised: a reduction is two varints, those of `FieldTotals`.
+// The `t` and `u` rows are summarised: see `RowSummary`.
 
 namespace sectional::search {
 
 /// This format's version, which is part of every index's id. Raise it when the same documents would give other rows.
-inline constexpr std::string_view kRowFormat = "1";
+inline constexpr std::string_view kRowFormat = "2";
 inline constexpr std::size_t kMaxKeyPart = 1024;
 
-enum class RowKind : char { document = 'd', field = 'f', number = 'n', stored = 's', term = 't', facet = 'v' };
+enum class RowKind : char { document = 'd', number = 'n', stored = 's', term = 't', field = 'u', facet = 'v' };
 
 std::string list_prefix(RowKind kind);
 std::string list_prefix(RowKind kind, std::string_view field);
@@ -76,17 +76,6 @@ struct DocumentValue {
   static void decode_all(std::string_view row_value, std::vector<DocumentValue>& out);
 
   auto operator<=>(const DocumentValue&) const = default;
-};
-
-/// The reduction of some `f` rows.
-struct FieldTotals {
-  /// How many documents have at least one term in the field.
-  std::uint64_t documents = 0;
-  std::uint64_t length = 0;
-
-  std::string encode() const;
-  /// An empty reduction stands for no rows.
-  static FieldTotals decode(std::string_view reduction);
 };
 
 }  // namespace sectional::search

@@ -10,9 +10,6 @@
 namespace sectional::search {
 namespace {
 
-/// Keeps scores finite however boosts are nested.
-constexpr double kMaxBoost = 1e30;
-
 /// The documents of one list, all with one score.
 class ListMatcher : public Matcher {
  public:
@@ -151,7 +148,7 @@ class MatcherBuilder {
 
   Result build(const Query& query, double outer_boost) {
     budget_.spend();
-    const auto boost = outer_boost == 0 ? 0 : std::min(outer_boost * query.boost, kMaxBoost);
+    const auto boost = nested_boost(outer_boost, query.boost);
     return std::visit([&](const auto& node) { return make(node, boost); }, query.node);
   }
 
@@ -193,6 +190,7 @@ class MatcherBuilder {
   Result make(const WildcardQuery& query, double boost) {
     return expand_pattern(query.field, pattern_of(query), boost);
   }
+  Result make(const RegexQuery& query, double boost) { return expand_pattern(query.field, pattern_of(query), boost); }
   Result make(const FuzzyQuery& query, double boost) { return expand_pattern(query.field, pattern_of(query), boost); }
 
   Result make(const BooleanQuery& query, double boost) {

@@ -28,6 +28,11 @@ Statistics scored_terms(const Query& query) {
   return statistics;
 }
 
+double nested_boost(double outer, double own) {
+  constexpr double kMaxBoost = 1e30;
+  return outer == 0 ? 0 : std::min(outer * own, kMaxBoost);
+}
+
 Bm25::Bm25(const PhraseQuery& phrase, const Statistics& statistics) {
   for (const auto& word : phrase.words) {
     const TermQuery term{phrase.field, word.term};

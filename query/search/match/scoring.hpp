@@ -32,6 +32,9 @@ struct Matching {
 /// The terms whose statistics the query's scores depend on, with nothing counted yet.
 Statistics scored_terms(const Query& query);
 
+/// The boost of a clause within one that has `outer`. It stays finite however boosts are nested.
+double nested_boost(double outer, double own);
+
 /// Okapi BM25 for a term, or for a phrase as if it were one term as rare as its words together.
 class Bm25 {
  public:

@@ -71,6 +71,12 @@ struct WildcardQuery {
   std::string pattern;
 };
 
+struct RegexQuery {
+  std::string field;
+  /// A regular expression in Lucene's syntax, which a whole term must match.
+  std::string pattern;
+};
+
 struct FuzzyQuery {
   std::string field;
   std::string term;
@@ -99,7 +105,7 @@ struct BooleanQuery {
 
 struct Query {
   std::variant<MatchAll, TermQuery, PhraseQuery, NumberQuery, TermRangeQuery, WildcardQuery, FuzzyQuery, ExistsQuery,
-               FacetQuery, BooleanQuery>
+               FacetQuery, BooleanQuery, RegexQuery>
       node;
   /// Multiplies the score. 0 makes a pure filter, which is cheaper.
   double boost = 1;

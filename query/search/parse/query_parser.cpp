@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "query/search/analysis/unicode.hpp"
 #include "query/search/parse/query_scanner.hpp"
+#include "query/search/parse/term_pattern.hpp"
 
 namespace sectional::search {
 namespace {
@@ -99,12 +100,14 @@ class Parser {
   }
 
   std::optional<QueryWord> take_word() {
-    if (scanner_.sees("(") || scanner_.sees("\"") || scanner_.sees("[") || scanner_.sees("{")) return std::nullopt;
+    if (scanner_.sees("(") || scanner_.sees("\"") || scanner_.sees("[") || scanner_.sees("{") || scanner_.sees("/"))
+      return std::nullopt;
     return scanner_.word();
   }
 
   std::optional<Query> enclosed_query(const std::string& field, std::size_t depth) {
     if (scanner_.sees("\"")) return phrase_query(field);
+    if (scanner_.sees("/")) return regex_query(field);
     if (!scanner_.take("(")) return range_query(field, scanner_.range());
     auto group = clauses(field, depth + 1);
     if (!scanner_.take(")")) scanner_.fail_expecting(")");
@@ -134,6 +137,21 @@ class Parser {
     if (pattern == "*") return field == "*" ? leaf(MatchAll{}) : leaf(ExistsQuery{field});
     if (pattern.starts_with('*') || pattern.starts_with('?')) scanner_.fail("a term must not start with * or ?");
     return leaf(WildcardQuery{field, analyzers_.of(field).normalize(pattern)});
+  }
+
+  Query regex_query(const std::string& field) {
+    const auto written = scanner_.regular_expression();
+    RegexQuery query{field, ""};
+    // An escaped character keeps its case, since `\D` is not `\d`.
+    for (std::size_t at = 0; at < written.size();) {
+      const auto escape = std::min(written.find('\\', at), written.size());
+      query.pattern += analyzers_.of(field).normalize(std::string_view(written).substr(at, escape - at));
+      if (at = escape; at == written.size()) break;
+      query.pattern += written[at++];
+      put_character(query.pattern, next_character(written, at));
+    }
+    pattern_of(query);
+    return leaf(std::move(query));
   }
 
   /// `likeness` is a number of edits or, if below 1, the fraction of the term that must stay unchanged.

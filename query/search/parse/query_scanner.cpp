@@ -46,7 +46,6 @@ bool QueryScanner::take_operator(std::string_view name) {
 }
 
 QueryWord QueryScanner::word() {
-  if (sees("/")) fail("regular expressions are not supported; write \\/ for a slash");
   const bool is_sign = sees("+") || (sees("-") && !sees_negative_number());
   if (is_sign || ends_word(at_, kSymbols)) fail_expecting("a term");
   const auto start = at_;
@@ -67,6 +66,16 @@ std::string QueryScanner::quoted() {
   }
   at_ = start;
   fail("this quotation mark is never closed");
+}
+
+std::string QueryScanner::regular_expression() {
+  const auto start = at_++;
+  for (; at_ < text_.size(); at_ += sees("\\") ? 2 : 1) {
+    const auto end = at_;
+    if (take("/")) return std::string(text_.substr(start + 1, end - start - 1));
+  }
+  at_ = start;
+  fail("this regular expression is never closed; write \\/ for a slash");
 }
 
 QueryRange QueryScanner::range() {

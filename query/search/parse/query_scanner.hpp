@@ -40,6 +40,8 @@ class QueryScanner {
   QueryWord word();
   /// Requires `sees("\"")`.
   std::string quoted();
+  /// What stands between two slashes, with its escapes. Requires `sees("/")`.
+  std::string regular_expression();
   /// Requires `sees("[")` or `sees("{")`.
   QueryRange range();
   /// If `symbol` is next, consumes it and returns the number directly after it, as in `^2`. If no number follows,

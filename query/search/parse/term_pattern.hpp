@@ -27,6 +27,8 @@ class TermPattern {
 };
 
 std::unique_ptr<TermPattern> pattern_of(const WildcardQuery& query);
+/// Throws a `bad_request` that says what is wrong with the expression, and where.
+std::unique_ptr<TermPattern> pattern_of(const RegexQuery& query);
 /// A match needs fewer edits than the shorter of the two terms has characters, and scores 1 - edits / that length.
 std::unique_ptr<TermPattern> pattern_of(const FuzzyQuery& query);
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/json/json_parse.hpp"
+#include "config/settings.hpp"
+#include "query/aggregate/aggregate.hpp"
 #include "query/mango/run/screen.hpp"
 #include "server/peers/mixed_collation.hpp"
 #include "server/replica/hosted_replica.hpp"
@@ -29,16 +32,29 @@ class Answers {
   auto operator()(const read::Blob& it) { return only()->blob(it.id, it.digest, budget_); }
   auto operator()(const read::Chunk& it) { return only()->chunk(it.blob, it.number, budget_); }
   auto operator()(const read::LogEnd& /*it*/) { return only()->log_end(budget_); }
+  auto operator()(const read::Duplicates& it) {
+    // The shard is indexed only once this node has the design documents.
+    database_.design_catalog().refresh(budget_);
+    return only()->duplicates(parse_json(it.source, database_.settings().max_json_depth()), budget_);
+  }
 
   auto operator()(const read::Counters& it) { return all().counters(it.scope, budget_); }
   auto operator()(const read::BytesOnDisk& /*it*/) { return all().bytes_on_disk(budget_); }
   auto operator()(const read::IndexStatus& it) { return all().index_status(from_portable(shared_, it.index), budget_); }
+  auto operator()(const read::IndexFailures& it) {
+    return all().index_failures(from_portable(shared_, it.index), budget_);
+  }
   auto operator()(const PartitionsRequest& it) { return all().partitions(it, budget_); }
 
   OpenedStream operator()(const read::Rows& it) {
-    const RowsRequest request{it.scope, scan_of(it.scan), it.min_sequence, it.count_within, it.local};
+    const RowsRequest request{it.scope, scan_of(it.scan), it.min_sequence, it.count_within,
+                              it.local, it.conflicted,    it.only_counts};
     auto reply = all().rows(request, budget_);
-    if (!it.scan.screen.empty()) reply.rows = mango::screen_rows(std::move(reply.rows), request.scan, budget_);
+    if (!it.scan.screen.empty()) {
+      const auto screen =
+          aggregate::is_aggregation(JsonView(it.scan.screen)) ? aggregate::partial_groups : mango::screen_rows;
+      reply.rows = screen(std::move(reply.rows), request.scan, budget_);
+    }
     return {open(item_writer(std::move(reply.rows)), it.size), reply.total, reply.offset, reply.stale_at};
   }
 
@@ -171,7 +187,11 @@ class Answers {
     require_collator(scan.collator);
     auto index = scan.index ? definition(*scan.index) : nullptr;
     auto ranges = index && scan.origin ? ranges_from(*scan.origin, *index, scan.direction, budget_) : scan.ranges;
-    return {std::move(index), std::move(ranges), scan.direction, scan.documents_wanted, scan.screen};
+    Scan own{std::move(index), std::move(ranges), scan.direction, scan.documents_wanted, scan.screen};
+    own.distinct_within = scan.origin && !scan.distinct_within.empty() ? own.ranges : scan.distinct_within;
+    std::ranges::sort(own.distinct_within, {}, &KeyRange::begin);
+    own.skip_in_each_shard = scan.skip_in_each_shard;
+    return own;
   }
 
   Page open(ItemWriter writer, PageSize size) {

@@ -59,6 +59,10 @@ void Service::handle(const std::shared_ptr<Request>& request, OnReply on_reply) 
                    [&](const Vouch& it) { vouch(it, on_reply); }, [&](const Sync& /*it*/) { on_reply({}); },
                    [&](ForwardedRequest& it) { forward(it, on_reply); },
                    [&](const AskTraffic& it) { on_reply({Answer(database_of(it.database)->traffic().recent())}); },
+                   [&](const AskRate& it) { on_reply({Answer(lend(it))}); },
+                   [&](const FlushUsage& it) {
+                     usage_.flush(*database_of(it.database), it.scope, [on_reply] { on_reply({}); });
+                   },
                    [&](const DropAccounts& it) {
                      database_of(it.database)->signal().notify({});
                      on_reply({});
@@ -78,6 +82,16 @@ void Service::handle(const std::shared_ptr<Request>& request, OnReply on_reply) 
                    [&](const EndHold& it) { database_of(it.shards)->end_hold(); }},
         *request);
   });
+}
+
+AskRate::Answer Service::lend(const AskRate& ask) const {
+  const auto database = database_of(ask.database);
+  const auto policies = database->policies();
+  AskRate::Answer answer;
+  for (const auto& [key, wanted] : ask.wanted)
+    answer.granted.push_back(
+        database->partition_rates().take(key, policies->rate_of(key), wanted, context_.time.now()));
+  return answer;
 }
 
 void Service::vouch(const Vouch& vouch, const OnReply& on_reply) {

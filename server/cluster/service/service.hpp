@@ -3,6 +3,7 @@
 #include "base/async/thread_pool.hpp"
 #include "server/catalog/catalog.hpp"
 #include "server/cluster/service/read_session.hpp"
+#include "server/tenants/usage_meter.hpp"
 
 namespace sectional::cluster {
 
@@ -12,8 +13,8 @@ class Failsafe;
 class Service {
  public:
   /// A standalone node has no `failsafe`.
-  Service(const Context& context, Catalog& catalog, ThreadPool& pool, Failsafe* failsafe)
-      : context_(context), catalog_(catalog), pool_(pool), failsafe_(failsafe) {}
+  Service(const Context& context, Catalog& catalog, UsageMeter& usage, ThreadPool& pool, Failsafe* failsafe)
+      : context_(context), catalog_(catalog), usage_(usage), pool_(pool), failsafe_(failsafe) {}
 
   /// Carries out a request without blocking, and calls `on_reply` on any thread. A refused request is left unchanged.
   void handle(const std::shared_ptr<Request>& request, OnReply on_reply);
@@ -32,11 +33,13 @@ class Service {
   Reply read_in_session(Database& database, const Read& read, Deadline deadline);
   void await_index(const AwaitIndex& wait, OnReply on_reply);
   void forward(ForwardedRequest& request, OnReply on_reply);
+  AskRate::Answer lend(const AskRate& ask) const;
   void vouch(const Vouch& vouch, const OnReply& on_reply);
   void post(Tenant tenant, std::function<void()> job);
 
   const Context& context_;
   Catalog& catalog_;
+  UsageMeter& usage_;
   ThreadPool& pool_;
   Failsafe* const failsafe_;
   std::atomic<bool> is_stopping_ = false;

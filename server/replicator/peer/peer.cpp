@@ -329,8 +329,7 @@ std::optional<std::vector<Refusal>> Peer::write_batch(std::span<const std::strin
   return is_alone ? std::optional(std::vector{std::move(*refusal)}) : std::nullopt;
 }
 
-std::optional<Refusal> Peer::upload(const RevisionDownload& download) {
-  const auto& id = download.id();
+std::optional<Refusal> Peer::upload(const RevisionDownload& download, const std::string& id) {
   // If a proxy decodes `%2F`, the request for `a/b` stores an attachment of `a`. Naming the revision makes that fail,
   // but nothing would keep `a/` from being stored as `a`.
   if (id.starts_with('/') || id.ends_with('/')) require_slashes_kept(id);

@@ -72,8 +72,8 @@ class Peer {
   /// Fetches a revision and the attachments that it has gained since `ancestors`. For a 404 it returns the error,
   /// since only the caller can find out whether the revision is really gone. Throws `AttachmentTooLarge`.
   [[nodiscard]] std::optional<Error> download(RevisionDownload& download, std::span<const std::string> ancestors);
-  /// Stores what `download` fetched, or returns why not.
-  [[nodiscard]] std::optional<Refusal> upload(const RevisionDownload& download);
+  /// Stores what `download` fetched as the document `id`, or returns why not.
+  [[nodiscard]] std::optional<Refusal> upload(const RevisionDownload& download, const std::string& id);
 
  private:
   std::string document_path(std::string_view id) const;

@@ -65,11 +65,15 @@ void add_default(Headers& headers, const std::string& name, const std::string& v
 
 PeerSession::PeerSession(const Endpoint& endpoint, Options options, const std::stop_token& stop)
     : endpoint_(endpoint),
-      client_(std::move(options.connection), stop),
+      client_(options.connection, stop),
       time_(options.time),
       retries_(options.retries),
       before_try_(std::move(options.before_try)),
-      stop_(stop) {}
+      stop_(stop) {
+  if (endpoint.iam_api_key.empty()) return;
+  options.connection.origin = options.iam_token_url;
+  token_.emplace(endpoint.iam_api_key, std::move(options.connection), time_, stop);
+}
 
 HttpReply PeerSession::send(const HttpRequest& request, const std::function<void()>& check_body) {
   const auto stop_waiting = time_.now() + kLongestThrottling;
@@ -98,7 +102,7 @@ std::optional<HttpReply> PeerSession::try_once(const HttpRequest& request, const
   if (spacing_ > 0ms) pause(stop_, spacing_);
   before_try_();
   try {
-    auto reply = send_logged_in(request);
+    auto reply = token_ ? send_with_token(*token_, request) : send_logged_in(request);
     if (check_body && reply.status == 200) check_body();
     return reply;
   } catch (const Error& error) {
@@ -124,6 +128,14 @@ HttpReply PeerSession::send_logged_in(const HttpRequest& request) {
   }
   if (!cookie_.empty()) keep_cookie(reply);
   return reply;
+}
+
+HttpReply PeerSession::send_with_token(IamToken& token, const HttpRequest& request) {
+  const bool is_new = token.renew_if_due();
+  auto reply = send_following_redirects(request);
+  if (reply.status != 401 || is_new) return reply;
+  token.renew();
+  return send_following_redirects(request);
 }
 
 HttpReply PeerSession::send_following_redirects(HttpRequest request) {
@@ -176,6 +188,8 @@ Headers PeerSession::credentials() const {
     }
   } else if (endpoint_.login) {
     headers.emplace_back("authorization", "Basic " + basic_token(*endpoint_.login));
+  } else if (token_) {
+    headers.emplace_back("authorization", "Bearer " + token_->text());
   }
   return headers;
 }
@@ -202,6 +216,8 @@ std::string PeerSession::redact(std::string text) const {
   for (const auto& [name, value] : endpoint_.headers) secrets.push_back(value.substr(value.rfind(' ') + 1));
   if (!cookie_.empty()) secrets.push_back(cookie_.substr(kCookieStart.size()));
   if (const auto& login = endpoint_.login) secrets.insert(secrets.end(), {basic_token(*login), login->password});
+  if (token_) secrets.insert(secrets.end(), {token_->text(), endpoint_.iam_api_key});
+  secrets.push_back(endpoint_.proxy);
   text.resize(std::min<std::size_t>(text.size(), 1 << 16));
   for (const auto& secret : secrets) {
     if (!secret.empty()) boost::replace_all(text, secret, "*****");

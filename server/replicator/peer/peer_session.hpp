@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/time_source.hpp"
 #include "server/replication_spec/endpoint.hpp"
+#include "server/replicator/peer/iam_token.hpp"
 
 namespace sectional::replicator {
 
@@ -22,6 +23,8 @@ class PeerSession {
     std::uint64_t retries = 0;
     /// Called before each try. What it throws ends the request.
     std::function<void()> before_try;
+    /// Where an endpoint's IAM key is exchanged for a token.
+    std::string iam_token_url;
   };
 
   PeerSession(const Endpoint& endpoint, Options options, const std::stop_token& stop);
@@ -39,6 +42,7 @@ class PeerSession {
  private:
   std::optional<HttpReply> try_once(const HttpRequest& request, const std::function<void()>& check_body, bool is_last);
   HttpReply send_logged_in(const HttpRequest& request);
+  HttpReply send_with_token(IamToken& token, const HttpRequest& request);
   HttpReply send_following_redirects(HttpRequest request);
   HttpReply log_in();
   void keep_cookie(const HttpReply& reply);
@@ -46,6 +50,7 @@ class PeerSession {
 
   const Endpoint& endpoint_;
   HttpClient client_;
+  std::optional<IamToken> token_;
   const TimeSource& time_;
   const std::uint64_t retries_;
   const std::function<void()> before_try_;

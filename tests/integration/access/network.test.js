@@ -172,7 +172,7 @@ test('a preflight passes for a listed origin, method and headers, without a logi
   assert.match(headers['access-control-allow-methods'], /PUT/);
   for (const refused of [
     [`${APP}.evil`, 'PUT'],
-    [APP, 'PATCH'],
+    [APP, 'TRACE'],
     [APP, 'PUT', 'x-odd'],
   ]) {
     assert.equal((await preflight(...refused)).headers['access-control-allow-methods'], undefined);

@@ -3,16 +3,22 @@ import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { clientAs, createUser, serverForFile, TREES } from '../support/index.js';
 
-// Who may use each route besides a server admin. `oak` is the member of the partition that is asked
-// for, and counts only under that partition's path. `elm` is the member of another.
-const ANYONE = ['anonymous', 'elm', 'oak', 'reader', 'writer', 'manager'];
+// Who may use each route besides a server admin. `oak` is a member of the partition that is asked
+// for, and `viewer` one who only reads. They count only under that partition's path, and on the
+// routes that take its ids. `elm` is the member of another.
+const ANYONE = ['anonymous', 'elm', 'oak', 'viewer', 'reader', 'writer', 'manager'];
 const LOGGED_IN = ANYONE.slice(1);
 const NO_ONE = [];
 const MANAGER = ['manager'];
-const READERS = ['oak', 'reader', 'manager'];
+const READERS = ['oak', 'viewer', 'reader', 'manager'];
 const WRITERS = ['oak', 'writer', 'manager'];
-const EITHER = ['oak', 'reader', 'writer', 'manager'];
+const CHECKPOINTERS = [...WRITERS, 'viewer'];
+const EITHER = [...READERS, 'writer'];
 const BOTH = ['oak', 'manager'];
+
+const TAKES_IDS = /^POST \/\{db\}$|\/\{scope\}\/(\{name\}|_bulk_docs$|_bulk_get$)/;
+/** Any partition's member gets into these, and is refused each foreign document: see tenants/members.test.js. */
+const TAKES_BATCH = /_bulk_(docs|get)$/;
 
 const EXPECTED = {
   'GET /': ANYONE,
@@ -25,9 +31,15 @@ const EXPECTED = {
   'POST /_api/v2/api_keys': NO_ONE,
   'GET PUT /_api/v2/db/{db}/_security': MANAGER,
   'POST /_search_analyze': LOGGED_IN,
+  'POST /_nouveau_analyze': LOGGED_IN,
+  'GET POST /_cluster_setup': NO_ONE,
+  'GET /_node/{name}/_versions': NO_ONE,
+  'POST /_node/{name}/_config/_reload': NO_ONE,
   'GET /_membership': NO_ONE,
   'POST /_membership/_accept_loss': NO_ONE,
   'GET /_active_tasks': NO_ONE,
+  'GET /_active_queries': NO_ONE,
+  'DELETE /_active_queries/{name}': NO_ONE,
   'GET /_all_dbs': NO_ONE,
   'GET POST /_dbs_info': NO_ONE,
   'GET /_node/{name}': NO_ONE,
@@ -52,6 +64,8 @@ const EXPECTED = {
   'PUT /{db}/_revs_limit': MANAGER,
   'GET PUT /{db}/_security': MANAGER,
   'POST /{db}/_view_cleanup': MANAGER,
+  'POST /{db}/_search_cleanup': MANAGER,
+  'POST /{db}/_nouveau_cleanup': MANAGER,
 
   'POST /{scope}/_bulk_docs': WRITERS,
   'POST /{scope}/_bulk_get': READERS,
@@ -66,6 +80,9 @@ const EXPECTED = {
   'GET /{db}/{ddoc}/_info': READERS,
   'GET POST /{scope}/{ddoc}/_search/{name}': READERS,
   'GET /{db}/{ddoc}/_search_info/{name}': READERS,
+  'GET /{db}/{ddoc}/_search_disk_size/{name}': READERS,
+  'GET POST /{scope}/{ddoc}/_nouveau/{name}': READERS,
+  'GET /{db}/{ddoc}/_nouveau_info/{name}': READERS,
   'POST PUT /{db}/{ddoc}/_update/{name}': BOTH,
   'POST PUT /{db}/{ddoc}/_update/{name}/{...}': BOTH,
   'GET POST /{db}/{ddoc}/_show/{...}': READERS,
@@ -75,6 +92,8 @@ const EXPECTED = {
 
   'POST /{scope}/_find': READERS,
   'POST /{scope}/_explain': READERS,
+  'POST /{scope}/_aggregate': READERS,
+  'GET /{scope}/_conflicts': READERS,
   'GET /{db}/_index': READERS,
   'POST /{db}/_index': MANAGER,
   'POST /{db}/_index/_bulk_delete': MANAGER,
@@ -82,10 +101,14 @@ const EXPECTED = {
   'DELETE /{db}/_index/_design/{name}/{name}/{name}': MANAGER,
 
   'GET /{scope}/{local}': EITHER,
-  'PUT DELETE COPY /{scope}/{local}': WRITERS,
+  'PUT DELETE COPY /{scope}/{local}': CHECKPOINTERS,
   'GET /{scope}/{name}': READERS,
   'PUT DELETE /{scope}/{name}': WRITERS,
-  'COPY /{scope}/{name}': BOTH,
+  'COPY PATCH /{scope}/{name}': BOTH,
+  'POST /{partition}': WRITERS,
+  'POST /{partition}/_transaction': BOTH,
+  'POST /{scope}/_bulk_update': BOTH,
+  'GET DELETE /{scope}/_bulk_update/{name}': BOTH,
   'GET /{scope}/{name}/{...}': READERS,
   'PUT DELETE /{scope}/{name}/{...}': WRITERS,
 
@@ -114,6 +137,11 @@ const EXPECTED = {
   'GET PUT /{db}/_quotas': MANAGER,
   'GET PUT /{db}/_paused': MANAGER,
   'GET /_backups': NO_ONE,
+  'GET /_audit': NO_ONE,
+  'GET /{partition}/_usage': READERS,
+  'POST /{partition}/_copy': READERS,
+  'GET /{scope}/_consumers': READERS,
+  'DELETE /{scope}/_consumers/{name}': CHECKPOINTERS,
   'GET PUT /{db}/_quotas/{name}': MANAGER,
   'GET /{db}/_backup': NO_ONE,
   'POST /{db}/_restore': NO_ONE,
@@ -125,7 +153,7 @@ const EXPECTED = {
 };
 
 const SECURITY = {
-  partition_members: { own: true },
+  partition_members: { own: true, reader_role_prefix: 'sees-' },
   cloudant: { reader: ['_reader'], writer: ['_writer'], manager: ['_admin'] },
 };
 
@@ -143,7 +171,8 @@ const expected = new Map(
 
 const server = await serverForFile();
 const callers = { anonymous: clientAs(server) };
-for (const name of ANYONE.slice(1)) callers[name] = await createUser(server, name);
+for (const name of LOGGED_IN)
+  callers[name] = await createUser(server, name, name === 'viewer' ? ['sees-oak'] : []);
 const db = await server.createDatabase({ partitioned: true }, [...TREES, { _id: '_design/d' }]);
 await server.put(`${db}/_security`, SECURITY);
 
@@ -166,6 +195,14 @@ function bodyFor(method, path) {
   return path.endsWith('/_security') ? SECURITY : { _id: 'oak:1' };
 }
 
+/** With `own`, every user is a member of the partition that has their name. */
+function isLetIn(name, route, allowed, inPartition) {
+  if (allowed.includes('elm') || inPartition) return allowed.includes(name);
+  if (name !== 'anonymous' && TAKES_BATCH.test(route)) return true;
+  const isMember = name === 'oak' || name === 'viewer';
+  return allowed.includes(name) && (!isMember || TAKES_IDS.test(route));
+}
+
 test('every route has an expectation, and every expectation a route', () => {
   const unexpected = routes.filter((route) => !expected.has(route));
   const gone = [...expected.keys()].filter((route) => !routes.includes(route));
@@ -179,13 +216,14 @@ for (const [name, client] of Object.entries(callers)) {
       const [method, pattern] = route.split(' ');
       for (const path of pathsOf(pattern)) {
         const inPartition = path.includes('/_partition/');
-        const mayUse =
-          allowed.includes(name) && (name !== 'oak' || inPartition || allowed.includes('elm'));
+        const mayUse = isLetIn(name, route, allowed, inPartition);
         const reply = await client.request(method, path, {
           body: bodyFor(method, path),
-          headers: { destination: '_local/b' },
+          headers: { destination: pattern.includes('{local}') ? '_local/b' : 'oak:copy' },
           // No route may take this for the caller's own partition.
-          query: { partition: !inPartition && !mayUse ? name : undefined },
+          query: {
+            partition: !inPartition && !mayUse && route !== 'POST /{db}' ? name : undefined,
+          },
         });
         const refusals = name === 'anonymous' ? [401] : [401, 403];
         const isFault = reply.status === 405 || reply.status === 500;

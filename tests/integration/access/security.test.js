@@ -179,7 +179,7 @@ test('partition members reach their own partition and nothing else', async () =>
   }
   assertError(await oak.request('GET', `${db}/_partition/oak/_all_docs?partition=elm`), 400);
   assertError(await anonymous.request('GET', `${db}/_partition/oak`), 401, 'unauthorized');
-  assert.equal(await abilities(oak, security), '');
+  assert.equal(await abilities(oak, security), 'read write');
 
   await server.put(`${db}/_security`, { partition_members: { role_prefix: 'tenant-' } });
   assert.equal(await statusOf(oak, 'GET', `${db}/_partition/oak`), 403);

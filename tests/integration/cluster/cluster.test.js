@@ -33,7 +33,7 @@ test('every node lists the same members, and answers as the same server', async 
   const { text } = await a.request('GET', '/_node/b/_prometheus');
   assert.match(text, /^sectional_build_info.*node="b"/m);
   assert.match(text, /^sectional_cluster_nodes\{state="up"\} 3$/m);
-  assert.match(text, /^sectional_cluster_shards\{state="settled"\} 2$/m);
+  assert.match(text, /^sectional_cluster_shards\{state="settled"\} 3$/m);
 });
 
 test('a database has three copies of each shard unless it asks for fewer, and tells clients where they lead', async () => {

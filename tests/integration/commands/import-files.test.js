@@ -1,7 +1,20 @@
 // How `import` and `advise` read files. The documents that `import` stores show it exactly.
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
-import { fileWith, jsonLines, sectional, serverForFile, uniqueName } from '../support/index.js';
+import { gzipSync } from 'node:zlib';
+import {
+  fileWith,
+  jsonLines,
+  replicated,
+  sectional,
+  serverForFile,
+  succeeds,
+  temporaryFolder,
+  uniqueName,
+} from '../support/index.js';
+import { leavesOf } from '../support/replication.js';
 
 const server = await serverForFile();
 
@@ -38,6 +51,9 @@ const CLEAN = HEADER + ROWS;
 
 for (const [how, content] of Object.entries({
   'nothing unusual': CLEAN,
+  'UTF-16': Buffer.from(`\ufeff${CLEAN}`, 'utf16le'),
+  'UTF-16 with the high byte first': Buffer.from(`\ufeff${CLEAN}`, 'utf16le').swap16(),
+  gzip: gzipSync(CLEAN),
   'a byte-order mark': `\ufeff${CLEAN}`,
   CRLF: CLEAN.replaceAll('\n', '\r\n'),
   CR: CLEAN.replaceAll('\n', '\r'),
@@ -163,12 +179,10 @@ test('an ambiguous table is refused with its line, and an option settles it', as
 });
 
 test('bad rows of a table are reported by line, and the rest go in', async () => {
-  const content = Buffer.concat([
-    Buffer.from('a,b\n1,"two\nlines"\n2\n3,x,y\n4,"open\n5,"closed"\n6,'),
-    Buffer.from('Zoë', 'latin1'),
-    Buffer.from('\n7,"open to the end\n8,last\n'),
-  ]);
-  const { code, docs, stdout, stderr } = await read('a.csv', content);
+  const content =
+    'a,b\n1,"two\nlines"\n2\n3,x,y\n4,"open\n5,"closed"\n6\n7,"open to the end\n8,last\n';
+  const rejects = join(temporaryFolder(), 'rejects.csv');
+  const { code, docs, stdout, stderr } = await read('a.csv', content, '--rejects', rejects);
   assert.equal(code, 1);
   assert.deepEqual(docs, [
     { a: 1, b: 'two\nlines' },
@@ -176,7 +190,11 @@ test('bad rows of a table are reported by line, and the rest go in', async () =>
     { a: 8, b: 'last' },
   ]);
   assert.match(stderr, /line 4: The row has 1 cell,.*\n.*line 5: The row has 3 cells/);
-  assert.match(stderr, /line 6: A quote is opened.*\n.*line 8: .* not UTF-8.*\n.*line 9: A quote/);
+  assert.match(stderr, /line 6: A quote is opened.*\n.*line 8: The row.*\n.*line 9: A quote/);
+  assert.equal(readFileSync(rejects, 'utf8'), 'a,b\n2\n3,x,y\n4,"open\n6\n7,"open to the end\n');
+  const again = await read('a.csv', content, '--rejects', rejects);
+  assert.deepEqual([again.code, again.docs], [1, null]);
+  assert.match(again.stderr, /--rejects names .* which exists/);
   assert.match(stdout, /Imported 3 documents .* Left out 5 bad rows/);
 });
 
@@ -208,6 +226,90 @@ test('a file that cannot be read to its end is refused before anything is writte
   await assertRefused('a.json', '{"docs":[{"a":1}\n', /line 2: The file ends before its JSON does/);
   await assertRefused('a.json', '[{"a":1}\n{"a":2}]', /line 2: The JSON needs a comma/);
   await assertRefused('a.json', '{"rows":[{"id":"a","key":"a","value":{}}]}', /include_docs=true/);
-  await assertRefused('a.csv', Buffer.from(`\ufeff${CLEAN}`, 'utf16le'), /line 1: .* not UTF-8/);
+  await assertRefused('a.csv', Buffer.from(CLEAN, 'utf16le'), /line 1: .* --encoding UTF-16LE/);
+  const late = Buffer.from(`a,b\n${'1,x\n'.repeat(99_999)}2,Zoë\n`, 'latin1');
+  await assertRefused(
+    'a.csv',
+    late,
+    /line 100001: The text is not UTF-8.* --encoding windows-1252/,
+  );
+  await assertRefused('a.csv.gz', gzipSync(CLEAN).subarray(0, -12), /damaged or cut short/);
+  await assertRefused('a.xlsx', Buffer.from('PK\x03\x04\x14\0'), /is a workbook/);
   await assertRefused('a.csv', HEADER, /has no records/);
+});
+
+test('--encoding names what a file without a mark is in', async () => {
+  const content = Buffer.from('a,b\nZo\xeb,\x80 5\n', 'latin1');
+  await assertReads('a.csv', content, [{ a: 'Zoë', b: '€ 5' }], '--encoding', 'windows-1252');
+  assert.match((await read('a.csv', content, '--encoding', 'runes')).stderr, /--encoding takes/);
+});
+
+test('characters are whole wherever a long file is cut into pieces', async () => {
+  const docs = [{ text: `x${'😀é'.repeat(150_000)}` }];
+  await assertReads('a.jsonl', Buffer.from(`\ufeff${jsonLines(docs)}`, 'utf16le'), docs);
+  await assertReads('a.jsonl.gz', gzipSync(jsonLines(docs)), docs);
+});
+
+test('a point that may group thousands is not taken for a decimal point', async () => {
+  const docs = [
+    { Ort: 'Aach', Einwohner: '12.500' },
+    { Ort: 'Ulm', Einwohner: '870' },
+  ];
+  const message = await assertReads('a.csv', 'Ort;Einwohner\nAach;12.500\nUlm;870\n', docs);
+  assert.match(message, /line 2: "12.500" may be a fraction or thousands/);
+  await assertReads('a.csv', 'a,b\nx,12.500\ny,870\n', [
+    { a: 'x', b: 12.5 },
+    { a: 'y', b: 870 },
+  ]);
+});
+
+test('in an array on one line, a fault is named by its record', async () => {
+  const rejects = join(temporaryFolder(), 'rejects.json');
+  const { docs, stderr } = await read('a.json', '[{"a":1},{"_a":2},{"a":3}]', '--rejects', rejects);
+  assert.deepEqual(docs, [{ a: 1 }, { a: 3 }]);
+  assert.match(stderr, /line 1, record 2: /);
+  assert.equal(readFileSync(rejects, 'utf8'), '{"_a":2}\n');
+  await assertRefused('a.json', '[{"a":1},{"a":2},{"a":', /line 1, record 3: The file ends/);
+});
+
+test('a dry run names the bad rows, and makes no database', async () => {
+  const args = ['--dry-run', '--id', 'name,id'];
+  const { code, docs, stdout, stderr } = await read('a.csv', `${CLEAN}3\n`, ...args);
+  assert.deepEqual([code, docs], [1, null]);
+  assert.match(stderr, /Would create .*\n.*line 4: The row has 1 cell/);
+  assert.match(stdout, /"_id":"Zoë-1".*\nWould send 2 documents .* leave out 1 bad row/);
+});
+
+test('a file of mongoexport gives plain ids, dates and numbers', async () => {
+  const record = {
+    _id: { $oid: '65a1f0c2e4b0a1b2c3d4e5f6' },
+    at: { $date: '2024-01-13T02:00:00.000Z' },
+    born: { $date: { $numberLong: '-1' } },
+    lines: [{ by: { $oid: 'ab' }, n: { $numberLong: '7' }, cost: { $numberDecimal: '0.10' } }],
+    odd: [{ $numberDouble: 'NaN' }, { $binary: { base64: 'AA==', subType: '00' } }],
+    __v: 3,
+  };
+  const doc = {
+    at: '2024-01-13T02:00:00.000Z',
+    born: '1969-12-31T23:59:59.999Z',
+    lines: [{ by: 'ab', n: 7, cost: '0.10' }],
+    odd: ['NaN', record.odd[1]],
+    mongo__v: 3,
+  };
+  assert.match(await assertReads('a.json', jsonLines([record]), [doc]), /file of mongoexport/);
+  await assertReads('a.json', JSON.stringify([record], null, 2), [doc]);
+  await assertReads('a.json', jsonLines([{ at: record.at }]), [{ at: record.at }]);
+});
+
+test('a file of couchbackup keeps its revisions, conflicts and tombstones', async () => {
+  const header = { name: '@cloudant/couchbackup', version: '2.11.0', mode: 'full' };
+  const batches = [
+    [replicated('a', 'ac', { side: 1 }), replicated('a', 'ab', { side: 2 })],
+    [replicated('b', 'de', { _deleted: true })],
+  ];
+  const path = fileWith('backup.txt', jsonLines([header, ...batches]));
+  const db = uniqueName();
+  await succeeds(['import', path, '--url', server.adminUrl, '--db', db]);
+  const expected = Object.fromEntries(batches.flat().map((doc) => [`${doc._id} ${doc._rev}`, doc]));
+  assert.deepEqual(await leavesOf(server, `/${db}`), expected);
 });

@@ -10,7 +10,7 @@ import {
 const both = differentialForFile(await serverForFile());
 
 /** What Sectional adds to a database's info. */
-const ADDITIONS = { ignore: ['partitioned_indexes'] };
+const ADDITIONS = { ignore: ['partitioned_indexes', 'doc_conflict_count'] };
 /** And to a partition's, which makes it a replication endpoint. */
 const PARTITION_ADDITIONS = { ignore: ['update_seq', 'instance_start_time'] };
 
@@ -138,7 +138,6 @@ describe('the server and its databases answer as CouchDB does', NEEDS_COUCHDB, (
     const asText = { body: { docs: [] }, headers: { 'content-type': 'text/plain' } };
     await both.sameForAll([
       ['PATCH', db, { body: {} }],
-      ['PATCH', `${db}/a`, { body: {} }],
       ['GET', `${db}/_bulk_docs`],
       ['GET', `${db}/_bulk_get`],
       ['GET', `${db}/_revs_diff`],

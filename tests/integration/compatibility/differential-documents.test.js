@@ -292,7 +292,7 @@ describe('documents answer as in CouchDB', NEEDS_COUCHDB, () => {
     for (let round = 0; round < 6; round++) {
       await replicate(db, ids.map(revision));
       await both.sameForAll([
-        ['GET', db],
+        ['GET', db, { ignore: ['doc_conflict_count'] }],
         [
           'POST',
           `${db}/_all_docs`,

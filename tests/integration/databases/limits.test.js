@@ -105,13 +105,9 @@ describe('index count', () => {
       400,
       'too_many_indexes',
     );
-    assertError(
-      await server.request('COPY', `${db}/_design/d0`, {
-        headers: { destination: '_design/copy' },
-      }),
-      400,
-      'too_many_indexes',
-    );
+    // A copy shares the index of its original.
+    const headers = { destination: '_design/copy' };
+    assert.equal((await server.request('COPY', `${db}/_design/d0`, { headers })).status, 201);
     assert.equal(await countOf(db), 10);
   });
 

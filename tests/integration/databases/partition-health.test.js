@@ -64,7 +64,7 @@ test('bad options and a database without partitions get a message that names the
   for (const [path, reason] of [
     [`${db}/_partitions?limit=10001`, /at most 10000/],
     [`${db}/_partitions?limit=-1`, /-1|limit/],
-    [`${db}/_partitions?sort=heat`, /`key` or `size`/],
+    [`${db}/_partitions?sort=heat`, /`key`, `size` or `requests`/],
     [`${db}/_partitions?sort=size&start_key=a`, /start_key/],
     [`${plain}/_partitions`, /not partitioned/],
     [`${plain}/_partition_health`, /not partitioned/],

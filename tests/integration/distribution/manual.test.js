@@ -20,7 +20,7 @@ function filesUnder(folder, pattern) {
 
 const PAGES = ['README.md', 'CONTRIBUTING.md', ...filesUnder('docs', /\.md$/)];
 /** `{"section", "key", "default"` in a table of settings. The default may be several literals. */
-const TABLE_ROW = /(?:\b(?:all|texts),\s*|^ +)\{"(\w+)", "(\w+)",((?:\s*"[^"]*")+)/gm;
+const TABLE_ROW = /(?:\b(?:all|texts),\s*|^ +)\{"(\w+)",\s+"(\w+)",((?:\s*"[^"]*")+)/gm;
 const FENCED = /^```(\w*)\n([^]*?)^```$/gm;
 
 /** Whether `actual` has all that `expected` shows. An example may leave members out. */
@@ -67,7 +67,15 @@ async function outputsOf(steps) {
   return outputs.map((output) => output.slice(output.lastIndexOf('\x02') + 1));
 }
 
-for (const page of ['README.md', 'docs/tutorial.md', 'docs/partitioning.md', 'docs/querying.md']) {
+for (const page of [
+  'README.md',
+  'docs/tutorial.md',
+  'docs/partitioning.md',
+  'docs/querying.md',
+  'docs/updates.md',
+  'docs/aggregation.md',
+  'docs/tenants.md',
+]) {
   test(`the examples of ${page} give the answers that it shows`, async () => {
     const steps = stepsOf(page);
     const answers = steps.filter(({ kind }) => kind !== 'sh');
@@ -81,6 +89,39 @@ for (const page of ['README.md', 'docs/tutorial.md', 'docs/partitioning.md', 'do
           : showsText(outputs[i], body);
       assert.ok(agrees, `The page shows\n${body}\nbut the answer is\n${outputs[i]}`);
     });
+  });
+}
+
+for (const [n, client] of ['nano', 'the Cloudant SDK'].entries()) {
+  test(`the script of docs/updates.md runs with ${client}`, async () => {
+    const db = await server.createDatabase({ partitioned: true });
+    const blocks = [...read('docs/updates.md').matchAll(FENCED)]
+      .filter(([, kind]) => kind === 'js')
+      .map(([, , body]) => body);
+    const script = (blocks[n] + blocks.at(-1))
+      .replaceAll('5984', server.port)
+      .replaceAll('shop', db.slice(1));
+    const { stdout } = await promisify(execFile)(
+      process.execPath,
+      ['--input-type=module', '--eval', script],
+      { cwd: ROOT },
+    );
+    assert.ok(script.endsWith(`// ${stdout}`), stdout);
+    assert.equal(
+      (
+        await server.patch(
+          `${db}/bo:wallet`,
+          { update: { $inc: { cents: 0 } } },
+          { include_doc: true },
+        )
+      ).doc.cents,
+      300,
+    );
+    const repeated = await server.request('PUT', `${db}/bo:wallet`, {
+      body: {},
+      headers: { 'idempotency-key': 'deposit-1' },
+    });
+    assert.equal(repeated.status, 422);
   });
 }
 
@@ -110,8 +151,12 @@ function declaredSettings() {
   }
   const rows = tables.map(read).join('\n');
   for (const [, section, key, text] of rows.matchAll(TABLE_ROW)) {
+    // A long list of choices looks like a row too.
+    if (section === 'debug') continue;
     declared[`${section}/${key}`] = text.trim().slice(1, -1).replace(/"\s*"/g, '');
   }
+  // It is read only to be refused.
+  delete declared['cluster/seedlist'];
   // These have their defaults where they are read.
   declared['chttpd/bind_address'] = /kBindAddress, "([^"]+)"/.exec(code)?.[1];
   for (const [, key, text] of code.matchAll(/cluster_setting\(config, "(\w+)", "([^"]+)"/g)) {

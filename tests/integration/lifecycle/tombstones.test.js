@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { assertSound, recordKinds } from '../support/faults.js';
+import { assertSound, recordKinds, untilApplied } from '../support/faults.js';
 import { Feed } from '../support/feed.js';
 import {
   assertError,
@@ -96,6 +96,7 @@ test('a tombstone goes without a trace, and its index rows with it', async (t) =
     (await own.get(`${db}/_partitions`)).rows.map((row) => row.partition),
     ['elm', 'oak'],
   );
+  await untilApplied(own, db);
   await own.stop();
   await assertSound(own.dataDir);
   const { tombstone, tombstone_time, conflict_body, old_body, chunk } = await recordKinds(

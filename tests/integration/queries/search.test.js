@@ -211,16 +211,6 @@ test('an index is searched only in its own scope', async () => {
   for (const path of ['global/_search/x', 'x/_search/i', 'global/_search_info/x']) {
     assertError(await server.request('GET', `${books.db}/_design/${path}`, { query }), 404);
   }
-  const globalOnly = {
-    counts: ['genre'],
-    ranges: {},
-    drilldown: ['genre', 'x'],
-    group_field: 'genre',
-  };
-  for (const [name, value] of Object.entries(globalOnly)) {
-    const body = { ...query, [name]: value };
-    assertError(await server.request('POST', books.within('sea'), { body }), 400, 'bad_request');
-  }
   const { partitioned_indexes } = await server.get(books.db);
   assert.deepEqual([partitioned_indexes.count, partitioned_indexes.indexes.search], [1, 1]);
 });

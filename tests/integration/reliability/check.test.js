@@ -14,6 +14,7 @@ const DOCS = times(1200, (n) => ({ _id: `p${n % 3}:${padded(n)}`, k: n % 50, n }
 const QUERIES = [
   '_partitions',
   '_changes',
+  '_conflicts',
   '_partition/p1/_changes',
   '_all_docs?start_key="p2:000500"',
   '_design/d/_view/v?group=true',
@@ -27,13 +28,14 @@ async function makeFolder() {
   const db = '/trees';
   await server.put(db, undefined, { partitioned: true, q: 1 });
   const file = { _id: 'one:file', _attachments: { f: attachment('bytes') } };
-  const [purged] = await server.save(db, [{ _id: 'gone:1' }, file, ...DOCS]);
+  const [purged] = await server.save(db, [{ _id: 'gone:1' }, file, ...DOCS.toSpliced(1, 1)]);
   await server.save(db, [{ _id: 'p1:dead', _deleted: true }]);
   await server.save(db, [designDoc('d', { reduce: '_sum', partitioned: false })]);
   await server.post(`${db}/_purge`, { [purged.id]: [purged.rev] });
   const docs = [replicated('p0:conflict', 'ab'), replicated('p0:conflict', 'ac')];
   await server.post(`${db}/_bulk_docs`, { docs, new_edits: false });
-  await server.post(`${db}/_bulk_docs`, { docs: [{ _id: 'p1:batch' }], all_or_nothing: true });
+  const batch = [DOCS[1], { _id: 'p1:batch' }];
+  await server.post(`${db}/_bulk_docs`, { docs: batch, all_or_nothing: true });
   const answers = await answersOf(server);
   // A start moves the log into table files.
   await server.restart();
@@ -77,8 +79,9 @@ const DERIVED = {
     'counter-bytes': /The shard counts/,
     'counter-sequence': /The shard counts/,
     'counter-purges': /should count .*purges=1/,
-    'counter-census': /singletons=2\] and should count .*singletons=1\]/,
+    'counter-census': /singletons=2 .* should count .*singletons=1 /,
     'counter-batch': /should count .*batch=/,
+    'counter-conflicted': /should count .*conflicted=1/,
     'counter-partition': /Partition p2 counts .*deleted=1/,
     'counter-missing': /Partition p2 counts \[\]/,
   },
@@ -87,6 +90,7 @@ const DERIVED = {
     'change-extra': /a:b is listed/,
     'tombstone-time-missing': /p1:dead is not listed/,
     'tombstone-time-extra': /a:b is listed/,
+    'conflicted-missing': /p0:conflict is not listed/,
     'partition-change-missing': /p2:001199 is not listed/,
   },
   document_counts: { 'counts-summary': /not that of its/, 'counts-tally': /not that of its/ },

@@ -180,7 +180,9 @@ test(
     const bytes = random.string(900_000);
     const file = { _id: 'a:file', _attachments: { file: attachment(bytes) } };
     const db = await server.createDatabase({ partitioned: true, q: 1 }, [DESIGN, file, ...docs]);
+    // A backup holds the partition's usage, which the other reads add to.
     const paths = [
+      '_backup',
       '_all_docs',
       '_all_docs?include_docs=true&descending=true',
       '_all_docs?start_key="p:001400"&limit=200',
@@ -190,16 +192,16 @@ test(
       '_design/d/_view/v?reduce=false',
       '_design/d/_view/v?group=true',
       '_design/d/_view/v?reduce=false&include_docs=true',
-      '_backup',
       'a:file/file',
     ];
     const read = (client, path) => client.request('GET', `${db}/${path}`).catch(() => 'broke off');
     await sumOf(server, db);
     await server.restart();
-    const right = [];
-    for (const path of paths) right.push((await read(server, path)).text);
-    assert.equal(idsOf(JSON.parse(right[0])).length, 3002);
     await server.stop();
+    const sound = await serverForTest(t, { dataDir: copyOf(server.dataDir) });
+    const right = [];
+    for (const path of paths) right.push((await read(sound, path)).text);
+    assert.equal(idsOf(JSON.parse(right[1])).length, 3002);
 
     const outcomes = new Set();
     for (const [fileOf, share, part] of [

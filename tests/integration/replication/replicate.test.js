@@ -337,7 +337,7 @@ test('a bad request gets a 4xx that names the member', async () => {
     [{ since_seq: 'nonsense' }, '_changes'],
     [{ checkpoint_interval: 0 }, 'checkpoint_interval'],
     [{ create_target_params: [] }, 'create_target_params'],
-    [{ source_proxy: server.url }, 'source_proxy'],
+    [{ source_proxy: 'ftp://127.0.0.1' }, 'source_proxy'],
   ]) {
     const reply = await attempt({ source: db, target: db, ...members });
     assertError(reply, 400);

@@ -34,9 +34,9 @@ test('a slow query is logged with its options, and without its keys', async (t) 
   });
   const { db, view } = await slowView(server);
   const reply = await server.request('GET', view, { query: { start_key: 'private', limit: 5 } });
-  const [{ time, ms, ...entry }] = await slowQueriesOf(server);
+  const [{ time, ms, waited_ms, ...entry }] = await slowQueriesOf(server);
   assert.match(time, TIME);
-  assert.ok(ms > 100);
+  assert.ok(ms > 100 && waited_ms > 100);
   assert.deepEqual(entry, {
     level: 'warning',
     message: 'slow query',
@@ -48,6 +48,9 @@ test('a slow query is logged with its options, and without its keys', async (t) 
     partition: 'oak',
     user: 'admin',
     query: { start_key: '?', limit: '5' },
+    index: '_design/d/v',
+    rows_examined: 0,
+    rows_returned: 0,
   });
 });
 

@@ -49,7 +49,7 @@ test('so is one in a body', async () => {
   assertError(await server.request('GET', `${db}/b`), 404);
   await post('keys', '_all_docs', { keyss: ['a'] });
   await post('reduce', '_design/d/_view/v/queries', { queries: [{}, { reduse: false }] });
-  await post('partition', '_all_docs/queries', { queries: [], partitions: 'a' });
+  await post('partition', '_all_docs/queries', { queries: [], partiton: 'a' });
   await post('bookmark', '_design/d/_search/i', { q: 'a', bookmarks: 'b' });
   await post('rev', '_bulk_get', { docs: [{ id: 'a', _rev: '1-a' }] });
   await post('doc_ids', '_changes', { docids: ['a'] });

@@ -77,6 +77,7 @@ test(
     compare(shared, await couchdb.get(`${NODE}/_stats`), []);
     couchdb.disconnect();
     assert.deepEqual(differences, [
+      'couchdb/httpd_request_methods/PATCH',
       'couchdb/httpd_request_methods/other',
       'couchdb/httpd_status_codes/429',
       'couchdb/httpd_status_codes/507',

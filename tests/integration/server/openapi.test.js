@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { clientAs, serverForFile, serverForTest } from '../support/index.js';
+import { INCREMENT, SLOW_RULES } from '../support/updates.js';
 
 const server = await serverForFile();
 const api = await clientAs(server).get('/_openapi.json');
@@ -97,6 +98,15 @@ async function prepare(client, { method, path }) {
     Object.assign(values, { ddoc: example('NewIndex').ddoc, index: name });
   } else if (path.startsWith('/_reshard/jobs/')) {
     [{ id: values.job }] = await client.post('/_reshard/jobs', example('NewReshardJob'));
+  } else if (path.includes('/_bulk_update/')) {
+    const docs = Array.from({ length: 1500 }, (_, n) => ({ _id: `bridge-7:${n}0` }));
+    await client.save('/readings', docs);
+    await client.save('/readings', [SLOW_RULES]);
+    const scope = path.includes('/_partition/') ? '/readings/_partition/bridge-7' : '/readings';
+    values.job = (await client.post(`${scope}/_bulk_update`, { selector: {}, ...INCREMENT })).job;
+  } else if (path.includes('/_consumers')) {
+    const scope = path.includes('/_partition/') ? '/readings/_partition/bridge-7' : '/readings';
+    await client.get(`${scope}/_changes`, { consumer: 'mailer', slice: '1/2' });
   } else if (path.endsWith('/_paused')) {
     values.db = '_replicator';
   } else if (path.startsWith('/_scheduler/')) {
@@ -113,8 +123,9 @@ test('the examples work, and each answer is as described', async (t) => {
   const faults = [];
   const failed = [];
   // These need other nodes: see cluster/placement.test.js and cluster/lost-nodes.test.js.
+  // Stopping a query needs one that runs: see queries/diagnosis.test.js.
   for (const operation of operations.filter(
-    ({ path }) => !/\/_(move|drain|accept_loss)$/.test(path),
+    ({ path }) => !/\/_(move|drain|accept_loss)$|^\/_active_queries\//.test(path),
   )) {
     const values = await prepare(own, operation);
     const [method, path, options] = exampleOf(operation, values);

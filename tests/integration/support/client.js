@@ -55,8 +55,8 @@ async function readReply(response, request) {
 
 /**
  * A small client for any server of CouchDB's API. Paths go out as written, unescaped.
- * `request` returns every reply; `get`, `put`, `post` and `delete` insist on success and return
- * the parsed body.
+ * `request` returns every reply; `get`, `put`, `post`, `patch` and `delete` insist on success and
+ * return the parsed body.
  */
 export class Client {
   #agent = new http.Agent({ keepAlive: true });
@@ -111,6 +111,10 @@ export class Client {
 
   post(path, body, query) {
     return this.#succeed('POST', path, { body, query });
+  }
+
+  patch(path, body, query) {
+    return this.#succeed('PATCH', path, { body, query });
   }
 
   delete(path, query) {

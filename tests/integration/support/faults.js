@@ -110,6 +110,13 @@ export function damageRecord(folder, kind) {
   return runTool(['damage', folder, kind]);
 }
 
+/** Resolves once every copy has applied what its primary has. A follower does so a moment later. */
+export const untilApplied = (client, db) =>
+  until(async () => {
+    const shards = Object.values((await client.get(`${db}/_copies`)).shards);
+    return shards.every(({ copies }) => new Set(copies.map((copy) => copy.position)).size === 1);
+  }, 'every copy has applied its log');
+
 /** How many records of each kind the folder has. */
 export async function recordKinds(folder) {
   const lines = (await runTool(['kinds', folder])).matchAll(/^(\w+) (\d+)$/gm);

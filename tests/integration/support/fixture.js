@@ -39,7 +39,17 @@ export function unpackFixture(name) {
 
 /** The kinds of record that each format does not have. */
 const ABSENT_KINDS = {
-  1: ['member_design', 'member_stamp', 'reclaimed_shards', 'tombstone', 'tombstone_time'],
+  1: [
+    'ancestry_segment',
+    'conflicted',
+    'kept_answer',
+    'member_design',
+    'member_stamp',
+    'reclaimed_shards',
+    'usage',
+    'tombstone',
+    'tombstone_time',
+  ],
   2: ['database', 'logged_mutation', 'resharding_job'],
 };
 

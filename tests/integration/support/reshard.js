@@ -25,7 +25,8 @@ export async function completionOf(client, path) {
 
 export async function resize(client, db, q) {
   await completionOf(client, await startJob(client, db, { type: 'resize', q }));
-  assert.equal((await client.get(db)).cluster.q, q);
+  // Another node than the one that showed the job may learn of the new shards a moment later.
+  await until(async () => assert.equal((await client.get(db)).cluster.q, q));
 }
 
 /** Resolves once the job has got at least as far as a step. */

@@ -86,7 +86,7 @@ TEST_CASE_METHOD(TestSandbox, "require resolves paths, loads a module once, and 
 TEST_CASE_METHOD(TestSandbox, "index and reduce pass their arguments") {
   const std::string document = R"({"t":"text"})";
   const Script indexer{"owner", "", "function (doc) { index('a', doc.t, {store: true}); index('b', 1); emit(1); }"};
-  CHECK(sandbox.index(indexer, {&document, 1}).at(0) == R"([["a","text",{"store":true}],["b",1,{}]])");
+  CHECK(sandbox.index(indexer, {&document, 1}).at(0) == R"([["a","text",{"store":true},null],["b",1,null,null]])");
 
   auto budget = Budget::unlimited();
   const auto reduce = [&](const char* source) {

@@ -23,7 +23,8 @@ class BodyIndex final : public FieldIndex {
   BodyIndex() : FieldIndex(false, JsonView(R"({"name":"perfield","fields":{"key":"keyword"}})"), "test", "") {}
 
  private:
-  std::vector<std::vector<Field>> fields_of(std::span<const Document> documents) const override {
+  std::vector<std::vector<Field>> fields_of(std::span<const Document> documents,
+                                            DocumentFailures& /*failures*/) const override {
     std::vector<std::vector<Field>> fields;
     for (const auto& document : documents) {
       fields.emplace_back();

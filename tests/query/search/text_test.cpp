@@ -35,6 +35,7 @@ std::string spell(const Query& query);
 struct Speller {
   std::string operator()(const MatchAll&) const { return "all"; }
   std::string operator()(const TermQuery& q) const { return q.field + ':' + q.term; }
+  std::string operator()(const RegexQuery& query) const { return query.field + ":/" + query.pattern + '/'; }
   std::string operator()(const WildcardQuery& q) const { return q.field + " like " + q.pattern; }
   std::string operator()(const FuzzyQuery& q) const {
     return q.field + ':' + q.term + '~' + std::to_string(q.max_edits);
@@ -189,7 +190,7 @@ TEST_CASE("a malformed query is refused with its cause") {
       {"x^-1", "after ^"},
       {"x~1.5", "whole"},
       {"*x", "must not start"},
-      {"/x.*/", "regular expressions"},
+      {"/x.*", "never closed"},
       {std::string(50'000, '('), "nest more than 64"},
       {std::string(100'001, 'x'), "at most 100000 bytes"},
       {std::string(5000, 'f') + ":x", "too long"},
