@@ -12,10 +12,10 @@ import { startSectional } from './target.js';
 /**
  * @typedef {import('./target.js').Target} Target
  * @typedef {[title: string, value: number, goal?: string]} Figure
- * @typedef {object} Study what is measured on Sectional alone, beside the workloads
+ * @typedef {object} Study what is measured on servers of its own, beside the workloads
  * @property {string} name for --only
  * @property {boolean} [quick] whether --quick has it
- * @property {(bench: Bench) => Promise<Figure[]>} measure
+ * @property {(bench: Bench) => Promise<Figure[] | string>} measure resolves to figures, or to a table of its own
  */
 
 /** One run's conditions, and its servers. */

@@ -12,8 +12,10 @@ import { LIFECYCLE } from './studies/lifecycle.js';
 import { PARTITIONS } from './studies/partitions.js';
 import { PRESSURE } from './studies/pressure.js';
 import { QUESTIONS } from './studies/questions.js';
+import { RIVALS } from './studies/rivals.js';
 import { TENANTS } from './studies/tenants.js';
 import { UPDATES } from './studies/updates.js';
+import { YCSB } from './studies/ycsb.js';
 import { Target } from './target.js';
 import { WORKLOADS } from './workloads.js';
 
@@ -24,6 +26,8 @@ import { WORKLOADS } from './workloads.js';
  */
 
 const STUDIES = [
+  ...RIVALS,
+  ...YCSB,
   ...GROWTH,
   ...PRESSURE,
   ...PARTITIONS,
@@ -158,7 +162,8 @@ async function run(choices) {
   if (workloads.length > 0 || disk) await compareWithPeer(bench, choices);
   for (const { name, measure } of studies) {
     console.error(`Sectional: ${name}`);
-    console.log(`\n${figureTable(await measure(bench))}`);
+    const result = await measure(bench);
+    console.log(`\n${typeof result === 'string' ? result : figureTable(result)}`);
   }
 }
 

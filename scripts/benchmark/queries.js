@@ -12,7 +12,7 @@ import { partitionOf, reading, readings, READINGS_A_PARTITION } from './readings
  * @property {(answer: any, rank: number, size: number) => void} check
  */
 
-const PAGE = 20;
+export const PAGE = 20;
 
 const encode = (/** @type {unknown} */ key) => encodeURIComponent(JSON.stringify(key));
 const get = (/** @type {string} */ path) => ({ method: 'GET', path });
@@ -27,13 +27,13 @@ const partitionStart = (/** @type {number} */ rank) => partitionOf(rank) * READI
 
 /** A place in the rank's partition with a whole page after it. @param {number} rank */
 const pageOffset = (rank) => rank % (READINGS_A_PARTITION - PAGE + 1);
-const pageStart = (/** @type {number} */ rank) => partitionStart(rank) + pageOffset(rank);
+export const pageStart = (/** @type {number} */ rank) => partitionStart(rank) + pageOffset(rank);
 
 /** @type {Map<number, number[]>} */
 const sortedValues = new Map();
 
 /** A value that at least a page of the rank's partition reaches. @param {number} rank */
-function threshold(rank) {
+export function threshold(rank) {
   const start = partitionStart(rank);
   const values =
     sortedValues.get(start) ??
