@@ -1,11 +1,11 @@
 #include "config/machine.hpp"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
 #include <string>
-#include <thread>
 #include <vector>
 
 namespace sectional {
@@ -39,7 +39,9 @@ std::uint64_t usable_memory(const fs::path& root) {
 }
 
 unsigned usable_cores(const fs::path& root) {
-  long cores = std::max(1U, std::thread::hardware_concurrency());
+  cpu_set_t allowed;
+  long cores =
+      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
   for (const auto& group : control_groups(root)) {
     long quota = 0;
     long period = 0;

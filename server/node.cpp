@@ -44,7 +44,7 @@ void apply_log_level(const Settings& settings) {
 
 std::uint64_t memory_budget(const Settings& settings) {
   constexpr std::uint64_t kMiB = 1 << 20;
-  return std::max(kMiB, settings.cache_size() > 0 ? settings.cache_size() : std::min(usable_memory() / 4, 512 * kMiB));
+  return std::max(kMiB, settings.cache_size() > 0 ? settings.cache_size() : usable_memory() / 4);
 }
 
 }  // namespace

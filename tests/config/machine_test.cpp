@@ -1,6 +1,7 @@
 #include "config/machine.hpp"
 
 #include <catch2/catch.hpp>
+#include <sched.h>
 
 #include <fstream>
 #include <map>
@@ -37,12 +38,21 @@ TEST_CASE("the tightest limit of a process's control groups counts") {
 
 TEST_CASE("a control group without limits leaves the whole machine") {
   const auto whole = limits_with({});
-  CHECK(whole.first == std::thread::hardware_concurrency());
   CHECK(limits_with({{"sys/fs/cgroup/memory.max", "max"},
                      {"sys/fs/cgroup/cpu.max", "max 100000"},
                      {"sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712"},
                      {"sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1"},
                      {"sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000"}}) == whole);
+}
+
+TEST_CASE("a thread that is bound to one core has one") {
+  std::thread([] {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(static_cast<std::size_t>(sched_getcpu()), &one);
+    REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
+    CHECK(usable_cores() == 1);
+  }).join();
 }
 
 }  // namespace
