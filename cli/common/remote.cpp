@@ -94,7 +94,7 @@ HttpReply Remote::send_to_server(HttpRequest request) {
   add_default(request.headers, "accept", "application/json");
   if (request.method != "GET") add_default(request.headers, "content-type", "application/json");
   if (const auto& login = endpoint_.login) {
-    add_default(request.headers, "authorization", "Basic " + to_base64(login->name + ":" + login->password));
+    add_default(request.headers, "authorization", "Basic " + login->basic_token());
   }
   try {
     for (int retry = 0;; ++retry) {

@@ -23,12 +23,10 @@ bool names_members(JsonView security) {
 /// Whether the database holds nothing but folded ones. A missing one is created.
 bool claim_for_folding(Remote& target) {
   const std::string mark = "/_local/folded";
-  if (target.send({.method = "GET"}).status == 404) target.json("PUT", "?partitioned=true");
+  ensure_database(target, true);
   if (target.send({.method = "GET", .target = mark}).ok()) return true;
   const auto text = target.json("GET", "");
   const JsonView info(text);
-  if (!info["props"]["partitioned"].is_true())
-    throw Error::bad_request(target.label() + " exists, and must be partitioned.");
   if (info["doc_count"].as_integer() != 0 || info["doc_del_count"].as_integer() != 0) return false;
   target.json("PUT", mark, "{}");
   return true;

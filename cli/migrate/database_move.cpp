@@ -28,7 +28,7 @@ constexpr std::uint64_t kMostShownDifferences = 10;
 replicator::Endpoint endpoint_in(const Remote& remote, const std::optional<std::string>& partition) {
   auto endpoint = remote.endpoint();
   if (const auto login = std::exchange(endpoint.login, std::nullopt))
-    endpoint.headers.emplace_back("authorization", "Basic " + to_base64(login->name + ":" + login->password));
+    endpoint.headers.emplace_back("authorization", "Basic " + login->basic_token());
   if (partition) endpoint.partition_path = "/_partition/" + url_encode(*partition);
   return endpoint;
 }
@@ -77,11 +77,7 @@ void DatabaseMove::open_target() {
   const auto source_info = source_.json("GET", "");
   documents_ = documents_in(JsonView(source_info));
   const bool partitioned = move_.partition || JsonView(source_info)["props"]["partitioned"].is_true();
-  if (target_.send({.method = "GET"}).status == 404) target_.json("PUT", partitioned ? "?partitioned=true" : "");
-  if (JsonView(target_.json("GET", ""))["props"]["partitioned"].is_true() != partitioned) {
-    throw Error::bad_request(
-        fmt::format("{} exists, and must {}be partitioned.", target_.label(), partitioned ? "" : "not "));
-  }
+  ensure_database(target_, partitioned);
   if (target_peer_.read_local(checkpoint_name_)) return;
   if (move_.target != "_users" && documents_in(JsonView(target_.json("GET", target_endpoint_.partition_path))) > 0) {
     throw Error::bad_request(target_.label() + target_endpoint_.partition_path + " holds documents that are not from " +

@@ -35,8 +35,9 @@ void open_folded_database(const MigrateOptions& options, std::span<const Move> m
 /// Copies what has changed, about once a second, until SIGINT or SIGTERM.
 void follow(const MigrateOptions& options) {
   std::map<std::string, std::string> copied_through;
+  std::vector<Move> moves;
   const auto copy_changed = [&] {
-    const auto moves = list_moves(options);
+    moves = list_moves(options, moves);
     const auto is_known = [&](const Move& move) { return copied_through.contains(move.source); };
     if (!std::ranges::all_of(moves, is_known)) open_folded_database(options, moves);
     for (const auto& move : moves) {

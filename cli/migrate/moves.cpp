@@ -39,7 +39,13 @@ Remote open_database(DatabaseOptions server, std::string name) {
   return Remote(server);
 }
 
-std::vector<Move> list_moves(const MigrateOptions& options) {
+void ensure_database(Remote& target, bool partitioned) {
+  if (target.send({.method = "GET"}).status == 404) target.json("PUT", partitioned ? "?partitioned=true" : "");
+  if (JsonView(target.json("GET", ""))["props"]["partitioned"].is_true() != partitioned)
+    throw Error::bad_request(target.label() + " exists, and must " + (partitioned ? "" : "not ") + "be partitioned.");
+}
+
+std::vector<Move> list_moves(const MigrateOptions& options, std::span<const Move> known) {
   const bool folds = !options.into.empty();
   if (folds && options.prefix.empty()) throw Error::bad_request("--db-per-user needs a prefix, such as userdb-.");
   std::set<std::string> names(options.databases.begin(), options.databases.end());
@@ -62,7 +68,9 @@ std::vector<Move> list_moves(const MigrateOptions& options) {
       moves.push_back({name, name});
       continue;
     }
-    const auto key = partition_of(options, name);
+    const auto before = std::ranges::lower_bound(known, name, {}, &Move::source);
+    const auto key =
+        before != known.end() && before->source == name ? before->partition.value() : partition_of(options, name);
     if (const auto [other, is_new] = by_key.try_emplace(key, name); !is_new) {
       throw Error::bad_request(in_quotes(other->second) + " and " + in_quotes(name) + " would become one partition.");
     }

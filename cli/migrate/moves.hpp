@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,7 +21,10 @@ struct Move {
 Remote open_database(DatabaseOptions server, std::string name);
 
 /// The databases that the arguments mean, as the old server has them now. Throws if one is missing, or cannot be
-/// folded.
-std::vector<Move> list_moves(const MigrateOptions& options);
+/// folded. The partitions of the `known` ones are not looked up again.
+std::vector<Move> list_moves(const MigrateOptions& options, std::span<const Move> known = {});
+
+/// Creates a database of the new server if it is missing. Throws if it is of the other type.
+void ensure_database(Remote& target, bool partitioned);
 
 }  // namespace sectional

@@ -47,8 +47,9 @@ PROTO_STRUCT(ForgetAnswer, ForgetAnswer, owner, key, hash, time);
 PROTO_STRUCT(PartitionUsage, PartitionUsage, requests, reads, writes, queries, rows_examined, bytes_in, bytes_out);
 PROTO_STRUCT(CountUsage, CountUsage, owner, usage, is_total);
 PROTO_STRUCT(ForgetUsage, ForgetUsage, owner);
+PROTO_STRUCT(PurgeRecord, PurgeRecord, id, purged_at, revision);
 PROTO_VARIANT(Mutation, revision, purge, local, upload_chunk, abandon_upload, sweep_document, discard_history, add_blob,
               add_old_body, mark_for_sweep, count_purges, stem_document, erase_document, keep_answer, forget_answer,
-              count_usage, forget_usage);
+              count_usage, forget_usage, purge_record);
 
 }  // namespace sectional::proto

@@ -39,6 +39,7 @@ bool allows(Rights rights, const RouteMatch& match) {
   switch (match.route->access) {
     case Access::anyone:
     case Access::logged_in:
+    case Access::metrics:
     case Access::server_admin:
       return true;
     case Access::member:
@@ -144,6 +145,7 @@ void authorise_on_server(const Request& request, const RouteMatch& match) {
     if (!user.name) throw Error::unauthorized("Authentication required.");
     return;
   }
+  if (match.route->access == Access::metrics && std::ranges::count(user.roles, kMetricsRole) > 0) return;
   // A right in a database means nothing on a route that has no database, so such a route is for admins.
   if ((match.route->access == Access::server_admin || !match.database) && !is_server_admin(user)) {
     throw not_server_admin();

@@ -22,6 +22,8 @@ std::string_view who_may_call(Access access) {
       return "Needs no login.";
     case Access::logged_in:
       return "Needs a login.";
+    case Access::metrics:
+      return "For server admins, and for users with the role `_metrics`.";
     case Access::server_admin:
       return "For server admins.";
     case Access::member:
@@ -55,7 +57,8 @@ Json security_of(Access access) {
   if (access == Access::anyone) return ways;
   for (const auto* scheme : {"password", "session", "token"}) ways.push_back({{scheme, Json::array()}});
   // A database may be public.
-  if (access != Access::logged_in && access != Access::server_admin) ways.push_back(Json::object());
+  if (access != Access::logged_in && access != Access::metrics && access != Access::server_admin)
+    ways.push_back(Json::object());
   return ways;
 }
 

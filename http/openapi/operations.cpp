@@ -62,7 +62,7 @@ std::vector<Topic> topics() {
        "201 BatchResults, 409 AbortedBatch, 417", "Batch"},
       {"POST", "/{scope}/_bulk_get", "Read many documents or revisions",
        "200 BulkRevisions", "WantedRevisions", "BulkReadOptions"},
-      {"POST", "/{db}/_purge", "Erase revisions without a trace", "201 Purged", "RevisionsById"},
+      {"POST", "/{db}/_purge", "Erase revisions, and leave no tombstone", "201 Purged", "RevisionsById"},
     }},
     {"Changing documents in place", {
       {"PATCH", "/{scope}/{docid}", "Change part of a document", "201 Patched, 409, 412, 422", "Patch", "PatchOptions"},
@@ -168,6 +168,7 @@ std::vector<Topic> topics() {
       {"POST", "/{db}/_nouveau_cleanup", "Do nothing, since unused indexes are erased at once", "202 Ok", "Empty"},
       {"GET", "/{db}/_revs_limit", "Get how many revisions a document's history keeps", "200 Limit"},
       {"PUT", "/{db}/_revs_limit", "Set how many revisions a document's history keeps", "200 Ok", "Limit"},
+      {"GET", "/{db}/_purged_infos", "List the latest purged revisions", "200 PurgedInfos"},
       {"GET", "/{db}/_purged_infos_limit", "Get how many purges are remembered", "200 Limit"},
       {"PUT", "/{db}/_purged_infos_limit", "Set how many purges are remembered", "200 Ok", "Limit"},
       {"GET", "/{db}/_backup", "Stream a snapshot, for `sectional backup`", "200 BackupFrames", "", "BackupOptions"},

@@ -65,7 +65,7 @@ HandlerFunction list_consumers, delete_consumer;
 // attachments.cpp
 HandlerFunction get_attachment, put_attachment, delete_attachment;
 // revisions.cpp
-HandlerFunction revs_diff, missing_revs, ensure_full_commit, purge;
+HandlerFunction revs_diff, missing_revs, ensure_full_commit, purge, purged_infos;
 // views.cpp
 HandlerFunction all_docs, all_docs_queries, design_docs, design_docs_queries, local_docs, local_docs_queries, view,
     view_queries, list_conflicted;

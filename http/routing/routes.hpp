@@ -7,10 +7,12 @@
 
 namespace sectional {
 
-/// Who may use a route. All but the first three are rights in the route's database or partition: see `Rights`.
+/// Who may use a route. All but the first four are rights in the route's database or partition: see `Rights`.
 enum class Access {
   anyone,
   logged_in,
+  /// A server admin, or someone with the role `_metrics`.
+  metrics,
   server_admin,
   /// Someone with any right there.
   member,

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "base/json/json_writer.hpp"
 #include "query/index/document_counts.hpp"
 #include "query/index/stored_index.hpp"
 #include "query/index/view_row.hpp"
@@ -92,6 +93,32 @@ class LocalRows final : public RowStream {
   Reader reader_;
   Cursor cursor_;
   RangeWalk walk_;
+  Row row_;
+};
+
+class PurgeRows final : public RowStream {
+ public:
+  PurgeRows(std::shared_ptr<const ShardStore> store, const std::shared_ptr<const RowsRequest>& request, Budget& budget)
+      : store_(std::move(store)),
+        reader_(store_->engine(), budget, Isolation::snapshot),
+        cursor_(reader_, Family::documents, keys::purge_records(store_->id())),
+        walk_(request, KeyRange::all()) {}
+
+  const Row* next() override {
+    if (!walk_.next(cursor_)) return nullptr;
+    revision_ = json_string(cursor_.value());
+    row_ = {walk_.range(), cursor_.key(), keys::split_purge_record(cursor_.key()).first, {}, JsonView(revision_)};
+    return &row_;
+  }
+
+  std::optional<Document> document() override { return std::nullopt; }
+
+ private:
+  std::shared_ptr<const ShardStore> store_;
+  Reader reader_;
+  Cursor cursor_;
+  RangeWalk walk_;
+  std::string revision_;
   Row row_;
 };
 
@@ -299,6 +326,7 @@ RowsReply counted(std::unique_ptr<Rows> rows, const RowsRequest& request) {
 RowsReply read_rows(const std::shared_ptr<const ShardStore>& store, const std::shared_ptr<const RowsRequest>& request,
                     Budget& budget) {
   if (request->local) return {std::make_unique<LocalRows>(store, request, budget)};
+  if (request->purged) return {std::make_unique<PurgeRows>(store, request, budget)};
   if (request->conflicted) {
     auto rows = std::make_unique<ConflictedRows>(store, request, budget);
     const auto total = rows->total(request->scope);

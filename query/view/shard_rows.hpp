@@ -24,6 +24,9 @@ struct RowsRequest {
   bool conflicted = false;
   /// Whether the reply has no rows, and as its `total` the number of those in the scan's ranges.
   bool only_counts = false;
+  /// Whether it reads the records of purges. A row's position ends in the purge's sequence, and its value is the
+  /// revision.
+  bool purged = false;
 };
 
 struct RowsReply {

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/timestamp.hpp"
 #include "config/settings.hpp"
+#include "server/rights/security.hpp"
 
 namespace sectional {
 namespace {
@@ -19,6 +20,10 @@ constexpr int kApiKeyIterations = 1;
 std::set<std::string> roles_of(JsonView body) {
   const auto roles = body["roles"].strings();
   return {roles.begin(), roles.end()};
+}
+
+bool is_reserved_role(std::string_view role) {
+  return role.starts_with('_') && role != kMetricsRole;
 }
 
 // Each `_fault` function says what is wrong, or returns the empty string.
@@ -34,7 +39,8 @@ std::string identity_fault(std::string_view id, JsonView body) {
   if (!body["roles"].is_array()) return "A user needs `roles`, an array of strings.";
   for (const auto role : body["roles"].elements()) {
     if (!role.is_string()) return "A user's `roles` must all be strings.";
-    if (role.as_string().starts_with('_')) return "Roles that start with an underscore are reserved for the server.";
+    if (is_reserved_role(role.as_string()))
+      return "Roles that start with an underscore, other than _metrics, are reserved for the server.";
   }
   return "";
 }
@@ -111,7 +117,7 @@ std::shared_ptr<Account> account_of(const Document& document) {
   account->name = document.id.substr(kIdPrefix.size());
   account->roles = body["roles"].strings();
   // The document may predate its database's use for logins, when anyone could give themselves `_admin`.
-  std::erase_if(account->roles, [](const std::string& role) { return role.starts_with('_'); });
+  std::erase_if(account->roles, is_reserved_role);
   account->is_api_key = body["api_key"].is_true();
   if (const auto expires = expiry_of(body)) account->expires = parse_expiry(expires).value_or(WallTime());
   account->credential = std::make_shared<Credential>(std::move(*hash));

@@ -62,6 +62,14 @@ std::vector<std::shared_ptr<Database>> Catalog::list_shown(const KeyRange& names
   return shown;
 }
 
+void Catalog::ensure(const NewDatabase& wanted) {
+  try {
+    if (!find(wanted.name)) create(wanted);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::precondition_failed) throw;
+  }
+}
+
 void Catalog::create(const NewDatabase& wanted) {
   const auto& settings = context_.settings;
   check_database_name(wanted.name);

@@ -59,6 +59,8 @@ class Catalog {
 
   /// Throws for an illegal or taken name, and for too many shards.
   void create(const NewDatabase& wanted);
+  /// The same, unless a database has the name.
+  void ensure(const NewDatabase& wanted);
   /// `drop`, `set_limit` and `set_security` throw `not_found` if the database has been deleted, even if another has
   /// its name now.
   void drop(Database& database);

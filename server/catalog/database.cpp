@@ -159,8 +159,10 @@ void Database::compact(HashRange range, Compaction kind, std::atomic<bool>& canc
       apply_and_wait(shared_, {shard.range, shard.number}, cluster::WriteKind::mutations, std::move(mutations));
     };
     const auto data = replica->second->data();
-    if (replica->second->serves())
+    if (replica->second->serves()) {
       forget_answers(apply, data->store(), Scope(), time_.wall() - KeptAnswer::kLifetime, cancelled);
+      trim_purge_records(apply, data->store(), Scope(), purges_limit_);
+    }
     data->compact(apply, kind, cancelled);
   }
 }

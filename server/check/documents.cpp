@@ -25,6 +25,7 @@ class DocumentCheck {
     each(Family::documents, keys::local_documents(id), &DocumentCheck::check_local);
     each(Family::documents, keys::answers(id), &DocumentCheck::check_answer);
     each(Family::documents, keys::usage(id), &DocumentCheck::check_usage);
+    each(Family::documents, keys::purge_records(id), &DocumentCheck::check_purge_record);
     each(Family::documents, keys::ancestries(id), &DocumentCheck::count_segment);
     if (stored_segments_ > owned_segments_) report_problem_("Some segments of revisions belong to no document.");
     each(Family::documents, keys::conflict_bodies(id), &DocumentCheck::check_conflict_owner);
@@ -100,6 +101,13 @@ class DocumentCheck {
     subject_ = "The usage of partition " + excerpt(partition);
     expect(PartitionUsage::decode(value).encode() == value, "It is malformed.");
     expect(range_.contains(routing_hash(partition)), "It belongs in another shard.");
+  }
+
+  void check_purge_record(std::string_view key, std::string_view revision) {
+    const auto id = keys::split_purge_record(key).first;
+    subject_ = "The record of a purge of " + excerpt(id);
+    expect(Revision::try_parse(revision).has_value(), "It is malformed.");
+    expect(range_.contains(routing_hash(routing_key(id, store_.partitioned()))), "It belongs in another shard.");
   }
 
   void count_segment(std::string_view /*key*/, std::string_view /*value*/) { ++stored_segments_; }

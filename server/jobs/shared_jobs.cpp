@@ -17,13 +17,7 @@ constexpr std::chrono::milliseconds kWatchInterval{50};
 }  // namespace
 
 void ensure_system_databases(Catalog& catalog) {
-  for (const auto name : {kUsersDatabase, kReplicatorDatabase, kAuditDatabase}) {
-    try {
-      if (!catalog.find(name)) catalog.create({std::string(name)});
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::precondition_failed) throw;
-    }
-  }
+  for (const auto name : {kUsersDatabase, kReplicatorDatabase, kAuditDatabase}) catalog.ensure({std::string(name)});
 }
 
 void SharedJobs::start(replicator::Environment environment) {

@@ -52,11 +52,12 @@ bool clear_replica(const Database& database, const PartitionKey& partition,
   const auto data = replica->second->data();
   auto budget = Budget::unlimited();
   const auto left = data->counters(partition, budget);
+  const auto apply = [&](std::vector<Mutation> mutations) {
+    apply_and_wait(database.shared(), {shard->range, shard->number}, cluster::WriteKind::mutations,
+                   std::move(mutations));
+  };
+  if (trim_purge_records(apply, data->store(), partition, 0)) return false;
   if (left.answer_bytes > 0) {
-    const auto apply = [&](std::vector<Mutation> mutations) {
-      apply_and_wait(database.shared(), {shard->range, shard->number}, cluster::WriteKind::mutations,
-                     std::move(mutations));
-    };
     forget_answers(apply, data->store(), partition, WallTime::max(), StopFlag(stop).is_set);
     return false;
   }

@@ -199,7 +199,7 @@ PROTO_STRUCT(cluster::read::Counters, ReadCounters, scope);
 PROTO_STRUCT(cluster::read::Duplicates, ReadDuplicates, source);
 PROTO_STRUCT(cluster::read::IndexStatus, ReadIndexStatus, index);
 PROTO_STRUCT(cluster::read::Rows, ReadRows, size, scope, scan, min_sequence, count_within, local, conflicted,
-             only_counts);
+             only_counts, purged);
 PROTO_STRUCT(cluster::read::IndexFailures, ReadIndexFailures, index);
 PROTO_STRUCT(cluster::read::Groups, ReadGroups, size, scope, scan, min_sequence, level, collation);
 PROTO_STRUCT(cluster::read::Changes, ReadChanges, size, request);

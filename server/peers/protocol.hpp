@@ -99,7 +99,7 @@ struct IndexStatus   { using Answer = sectional::IndexStatus; IndexId index{}; }
 struct IndexFailures { using Answer = sectional::IndexFailures; IndexId index{}; };
 struct Rows          { using Answer = OpenedStream; PageSize size; Scope scope; NamedScan scan; Sequence min_sequence = 0;
                        std::optional<KeyRange> count_within; bool local = false; bool conflicted = false;
-                       bool only_counts = false; };
+                       bool only_counts = false; bool purged = false; };
 struct Groups        { using Answer = OpenedStream; PageSize size; Scope scope; NamedScan scan; Sequence min_sequence = 0;
                        GroupLevel level = 0; Collation collation = Collation::unicode; };
 struct Changes       { using Answer = OpenedStream; PageSize size; ChangesRequest request; };

@@ -138,6 +138,10 @@ std::string decoded(const std::string& path) {
 
 }  // namespace
 
+std::string Login::basic_token() const {
+  return to_base64(name + ":" + password);
+}
+
 Endpoint Endpoint::parse(JsonView json, const std::string& role) {
   if (!json) throw invalid_endpoint(role, "is missing");
   for (const auto& member : json.members())

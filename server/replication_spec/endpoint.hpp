@@ -11,6 +11,9 @@ namespace sectional::replicator {
 struct Login {
   std::string name;
   std::string password;
+
+  /// What follows `Basic` in an `Authorization` header.
+  std::string basic_token() const;
 };
 
 /// One end of a replication: a database or one partition of it, on this server or another.

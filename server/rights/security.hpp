@@ -13,6 +13,8 @@
 namespace sectional {
 
 inline constexpr std::string_view kAdminRole = "_admin";
+/// Lets a user read each node's metrics, and gives no other right.
+inline constexpr std::string_view kMetricsRole = "_metrics";
 
 bool is_server_admin(const UserContext& user);
 /// The `userCtx` that design functions get. Without a database, it is the form that `/_session` shows.

@@ -206,15 +206,16 @@ std::function<std::optional<Document>(std::string_view)> RoutedShard::document_r
 }
 
 RowsReply RoutedShard::rows(const std::shared_ptr<const RowsRequest>& request, Budget& budget) {
-  const auto& [scope, scan, min_sequence, count_within, is_local, conflicted, only_counts] = *request;
+  const auto& [scope, scan, min_sequence, count_within, is_local, conflicted, only_counts, purged] = *request;
   if (const auto data = local_with(scan.index, scope, budget)) return data->rows(request, budget);
   // Asking for one row more than is wanted often reaches the end, so that the node need not keep a session.
   const PageSize size{scan.documents_wanted > 0 ? std::min(scan.documents_wanted, kMostFirstRows) + 1
                                                 : first_page_size(scan, kFirstRows),
                       !scan.index || scan.documents_wanted > 0, scan.most_items};
   std::vector<RowsReply> replies;
-  read::Rows operation{size,       scope,      named(scan, database_->context), min_sequence, count_within, is_local,
-                       conflicted, only_counts};
+  read::Rows operation{size,         scope,        named(scan, database_->context),
+                       min_sequence, count_within, is_local,
+                       conflicted,   only_counts,  purged};
   if (is_brief_find(operation.scan, *RemoteSnapshot::of(database_, budget)))
     return brief_find(database_, of_scope(scope), *request, std::move(operation), budget);
   const auto take = [&, is_mixed = operation.scan.origin.has_value()](const OpenedStream& opened, PageSource source) {

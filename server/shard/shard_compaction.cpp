@@ -1,5 +1,7 @@
 #include "server/shard/shard_compaction.hpp"
 
+#include <queue>
+
 #include "base/bytes.hpp"
 #include "storage/shard/keys.hpp"
 
@@ -7,7 +9,7 @@ namespace sectional {
 namespace {
 
 constexpr std::size_t kDocumentsPerSweep = 256;
-constexpr std::size_t kAnswersPerStep = 1000;
+constexpr std::size_t kRecordsPerStep = 1000;
 /// A cursor keeps old files alive, so it is reopened after this many documents.
 constexpr std::size_t kDocumentsPerScan = 65536;
 /// A smaller shard shares its files with many others, and is left to RocksDB's own compactions.
@@ -71,7 +73,7 @@ void forget_answers(const ApplyAndWait& apply, const ShardStore& store, const Sc
     {
       Cursor answers(reader, Family::documents, prefix);
       answers.seek(left);
-      for (std::size_t read = 0; old.size() < kAnswersPerStep && read < kDocumentsPerScan; ++read) {
+      for (std::size_t read = 0; old.size() < kRecordsPerStep && read < kDocumentsPerScan; ++read) {
         if (has_more = answers.next(); !has_more) break;
         left.begin = key_after(answers.key());
         const auto kept = KeptAnswer::decode(answers.value());
@@ -83,6 +85,28 @@ void forget_answers(const ApplyAndWait& apply, const ShardStore& store, const Sc
     }
     if (!old.empty()) apply(std::move(old));
   }
+}
+
+bool trim_purge_records(const ApplyAndWait& apply, const ShardStore& store, const Scope& partition,
+                        std::uint64_t kept) {
+  auto budget = Budget::unlimited();
+  Reader reader(store.engine(), budget);
+  Cursor records(reader, Family::documents, keys::purge_records(store.id()));
+  const auto is_later = [](const PurgeRecord& a, const PurgeRecord& b) { return a.purged_at > b.purged_at; };
+  std::priority_queue latest(is_later, std::vector<PurgeRecord>());
+  std::vector<Mutation> old;
+  bool had_old = false;
+  for (records.seek(KeyRange::with_prefix(partition ? partition->id_prefix() : "")); records.next();) {
+    const auto [id, sequence] = keys::split_purge_record(records.key());
+    latest.push({std::string(id), sequence});
+    if (latest.size() <= kept) continue;
+    had_old = true;
+    old.emplace_back(latest.top());
+    latest.pop();
+    if (old.size() == kRecordsPerStep) apply(std::exchange(old, {}));
+  }
+  if (!old.empty()) apply(std::move(old));
+  return had_old;
 }
 
 void compact_shard(const ApplyAndWait& apply, const ShardStore& store, Compaction kind, std::atomic<bool>& cancelled) {

@@ -15,7 +15,11 @@ void compact_shard(const ApplyAndWait& apply, const ShardStore& store, Compactio
 void forget_answers(const ApplyAndWait& apply, const ShardStore& store, const Scope& partition, WallTime given_before,
                     const std::atomic<bool>& cancelled);
 
-/// Erases the records of the purges up to a sequence. No index may need them any more.
+/// Erases all but the latest `kept` of the `PurgeRecord`s of a partition, or of the whole shard. Returns whether there
+/// were any to erase.
+bool trim_purge_records(const ApplyAndWait& apply, const ShardStore& store, const Scope& partition, std::uint64_t kept);
+
+/// Erases the ids that are kept for the indexes, of the purges up to a sequence. No index may need them any more.
 void forget_purges(const ShardStore& store, Sequence through);
 
 /// Call it only while the shard is being opened, when no upload is in progress.

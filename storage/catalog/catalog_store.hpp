@@ -25,7 +25,7 @@ struct ShardPlace {
 
 struct HistoryLimits {
   std::uint64_t revisions = 1000;
-  /// `_purged_infos_limit` is only stored for clients to read back: a purge is kept until every index has seen it.
+  /// How many of the latest purged revisions `_purged_infos` lists.
   std::uint64_t purges = 1000;
 };
 

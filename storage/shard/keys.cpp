@@ -75,6 +75,15 @@ std::string ancestry_segment(ShardId shard, std::string_view id, std::uint64_t n
   return key;
 }
 
+std::string purge_records(ShardId shard) {
+  return keys::shard(shard) + 'r';
+}
+
+std::pair<std::string_view, Sequence> split_purge_record(std::string_view key) {
+  const auto id = key.substr(0, key.size() - std::min(key.size(), sizeof(Sequence)));
+  return {id, ByteReader(key.substr(id.size())).fixed64()};
+}
+
 std::string usage(ShardId shard, const Scope& scope) {
   return keys::shard(shard) + 'u' + (scope ? scope->text() : "");
 }

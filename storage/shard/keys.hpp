@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/time_source.hpp"
 #include "model/ids.hpp"
@@ -17,6 +18,7 @@
 ///                shard 'l' sized(scope) id          a local document
 ///                shard 'i' sized(scope) key         the answer that is kept for an idempotency key
 ///                shard 'u' partition key            a `PartitionUsage`
+///                shard 'r' id fixed64(sequence)     the revision that was purged there, for `_purged_infos`
 ///     history    shard sized(id) revision           the body of a revision that is no longer a leaf
 ///     changes    shard 'n' partition key, if any    counters
 ///                shard 'm' fixed64(position)        only in format 1: a mutation that resharding had yet to copy
@@ -50,6 +52,9 @@ std::string ancestry_segment(ShardId shard, std::string_view id, std::uint64_t n
 std::string answers(ShardId shard);
 std::string answers(ShardId shard, const Scope& scope);
 std::string usage(ShardId shard, const Scope& scope = {});
+std::string purge_records(ShardId shard);
+/// The id and the sequence in what follows `purge_records` in a key. Throws `data_corruption`.
+std::pair<std::string_view, Sequence> split_purge_record(std::string_view key);
 std::string local_documents(ShardId shard);
 std::string local_documents(ShardId shard, const Scope& scope);
 std::string counters(ShardId shard, const Scope& scope);

@@ -41,6 +41,7 @@ Sequence sequence_of(const Mutation& mutation) {
 }
 
 bool is_erasure(const Mutation& mutation) {
+  if (const auto* record = std::get_if<PurgeRecord>(&mutation)) return record->revision.empty();
   return std::holds_alternative<SweepDocument>(mutation) || std::holds_alternative<DiscardHistory>(mutation) ||
          std::holds_alternative<StemDocument>(mutation) || std::holds_alternative<AbandonUpload>(mutation) ||
          std::holds_alternative<ForgetAnswer>(mutation) || std::holds_alternative<ForgetUsage>(mutation);

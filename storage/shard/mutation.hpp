@@ -31,13 +31,21 @@ struct RevisionMutation {
   WallTime time;
 };
 
-/// Removes a leaf without a trace, and the document with its last leaf.
+/// Removes a leaf, and the document with its last leaf. Only a `PurgeRecord` is left.
 struct PurgeMutation {
   std::string id;
   Revision leaf;
   Sequence sequence = 0;
   /// Whether the leaf's attachments are left for a later sweep.
   bool sweeps_later = false;
+};
+
+/// Writes the record of a purge, as a snapshot does, or without a revision erases it. A `PurgeMutation` writes its own.
+struct PurgeRecord {
+  std::string id;
+  Sequence purged_at = 0;
+  /// Empty, or the revision as text.
+  std::string revision;
 };
 
 /// Removes a whole document without a trace.
@@ -141,7 +149,7 @@ struct CountPurges {
 /// The order of the alternatives is part of the stored format.
 using Mutation = std::variant<RevisionMutation, PurgeMutation, LocalMutation, UploadChunk, AbandonUpload, SweepDocument,
                               DiscardHistory, AddBlob, AddOldBody, MarkForSweep, CountPurges, StemDocument,
-                              EraseDocument, KeepAnswer, ForgetAnswer, CountUsage, ForgetUsage>;
+                              EraseDocument, KeepAnswer, ForgetAnswer, CountUsage, ForgetUsage, PurgeRecord>;
 
 /// The hash that routes the mutation to its shard. Throws `std::logic_error` for `DiscardHistory`, which has none.
 std::uint32_t routing_hash_of(const Mutation& mutation, bool partitioned);

@@ -15,6 +15,8 @@ void with_fields(Struct& s, Use& use) {
     use(s.id, s.path, s.deleted, s.body, s.sequence, s.revs_limit, s.blobs, s.in_batch);
   } else if constexpr (std::is_same_v<Type, PurgeMutation>) {
     use(s.id, s.leaf, s.sequence, s.sweeps_later);
+  } else if constexpr (std::is_same_v<Type, PurgeRecord>) {
+    use(s.id, s.purged_at, s.revision);
   } else if constexpr (std::is_same_v<Type, EraseDocument>) {
     use(s.id, s.sequence, s.sweeps_later);
   } else if constexpr (std::is_same_v<Type, LocalMutation>) {

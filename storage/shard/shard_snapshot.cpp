@@ -31,6 +31,7 @@ class SnapshotStream final : public MutationStream {
     if (kind != SnapshotKind::replica) return;
     parts_.push_back({Family::attachments, blobs_.key(BlobStore::kUploads), &SnapshotStream::take_upload});
     parts_.push_back({Family::history, keys::shard(id), &SnapshotStream::take_old_body});
+    parts_.push_back({Family::documents, keys::purge_records(id), &SnapshotStream::take_purge_record});
     if (totals.purges > 0 || totals.erased_through > 0)
       parts_.push_back({Family::changes, keys::counters(id, Scope()), &SnapshotStream::take_purges});
   }
@@ -141,6 +142,11 @@ class SnapshotStream final : public MutationStream {
     Revision revision{parts.varint(), std::string(parts.rest())};
     if (auto body = shard_.resolve_old_body(id, revision, value))
       ready_.emplace_back(AddOldBody{std::string(id), std::move(revision), std::move(*body)});
+  }
+
+  void take_purge_record(std::string_view key, std::string_view revision) {
+    const auto [id, sequence] = keys::split_purge_record(key);
+    ready_.emplace_back(PurgeRecord{std::string(id), sequence, std::string(revision)});
   }
 
   /// Emits a partition's count of purges. The shard's purges that belong to no partition are emitted at the very end.

@@ -17,7 +17,7 @@ enum class SnapshotKind {
   documents,
   local_documents,
   /// Everything in `backup`, and what the log's mutations may rely on or a client may miss: unfinished uploads, old
-  /// revisions' bodies and the counts of purges.
+  /// revisions' bodies and the records and counts of purges.
   replica,
   /// The local documents that are private to no partition.
   shared_local_documents,

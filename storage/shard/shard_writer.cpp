@@ -250,6 +250,7 @@ void ShardWriter::apply(const PurgeMutation& mutation) {
     take_body(mutation.id, document, mutation.leaf);
     document.purged.insert(mutation.leaf);
   }
+  apply(PurgeRecord{mutation.id, mutation.sequence, mutation.leaf.text()});
   document.record.sequence = mutation.sequence;
   document.time = time_;
   if (mutation.sweeps_later) blobs_.mark_for_sweep(batch_, mutation.id);
@@ -258,6 +259,13 @@ void ShardWriter::apply(const PurgeMutation& mutation) {
     counters(scope).external_bytes -= freed;
     ++counters(scope).purges;
   });
+}
+
+void ShardWriter::apply(const PurgeRecord& record) {
+  const auto key = keys::purge_records(store_.id()) + record.id + keys::sequence(record.purged_at);
+  if (record.revision.empty()) return batch_.erase(Family::documents, key);
+  // On a full disk, a purge must go through without its record.
+  if (store_.engine().accepts_documents()) batch_.put(Family::documents, key, record.revision);
 }
 
 void ShardWriter::apply(const EraseDocument& erasure) {

@@ -112,6 +112,7 @@ class ShardWriter {
   void apply(const CountUsage& count);
   void apply(const ForgetUsage& forget);
   void apply(const PurgeMutation& mutation);
+  void apply(const PurgeRecord& record);
   void apply(const EraseDocument& erasure);
   void apply(const UploadChunk& chunk) {
     blobs_.upload_chunk(batch_, chunk.blob_name, chunk.number, chunk.bytes, chunk.uploader);

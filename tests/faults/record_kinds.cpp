@@ -52,6 +52,7 @@ std::map<std::string, std::uint64_t> count_record_kinds(Engine& engine) {
     add("local_document", Family::documents, keys::local_documents(id));
     add("ancestry_segment", Family::documents, keys::ancestries(id));
     add("kept_answer", Family::documents, keys::answers(id));
+    add("purge_record", Family::documents, keys::purge_records(id));
     add("usage", Family::documents, keys::usage(id));
     add("old_body", Family::history, keys::shard(id));
     add("counters", Family::changes, keys::counters(id, Scope()));

@@ -34,13 +34,6 @@ void set_given_admin(Request& request, JsonView body) {
   request.node.change_setting(name, password.as_string());
 }
 
-void create_missing(const Request& request, const std::vector<std::string>& names) {
-  auto& catalog = request.node.catalog();
-  for (const auto& name : names) {
-    if (!catalog.find(name)) catalog.create({name, false, request.settings.default_q()});
-  }
-}
-
 }  // namespace
 
 Task<Response> get_cluster_setup(Request& request) {
@@ -65,7 +58,7 @@ Task<Response> post_cluster_setup(Request& request) {
   const auto databases = required_databases(body["ensure_dbs_exist"]);
   co_await request.call.offload([&](Budget& /*budget*/) {
     set_given_admin(request, body);
-    create_missing(request, databases);
+    for (const auto& name : databases) request.node.catalog().ensure({name, false, request.settings.default_q()});
   });
   co_return Response::ok(201);
 }

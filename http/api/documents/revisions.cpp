@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "http/api/common/writing.hpp"
 #include "http/api/documents/revision_json.hpp"
@@ -6,6 +7,7 @@
 #include "http/request/json_response.hpp"
 #include "http/routing/handlers.hpp"
 #include "server/write/writes.hpp"
+#include "storage/shard/keys.hpp"
 
 namespace sectional::handlers {
 namespace {
@@ -114,6 +116,29 @@ Task<Response> purge(Request& request) {
   }
   json.end_object().end_object();
   co_return Response::of_json(std::move(answer), 201);
+}
+
+Task<Response> purged_infos(Request& request) {
+  co_return co_await respond_with_json(request, [&](JsonWriter& json, Budget& budget) {
+    budget.require_blocking();
+    // Each shard keeps at least the limit, until its next compaction.
+    std::map<Sequence, std::pair<std::string, std::string>> latest;
+    const auto rows =
+        request.database->shards().rows({.scan = {.ranges = {KeyRange::all()}}, .purged = true}, budget).rows;
+    while (const auto* row = rows->next()) {
+      latest.try_emplace(keys::split_purge_record(row->position).second, row->id, row->value.as_string());
+      if (latest.size() > request.database->limits().purges) latest.erase(latest.begin());
+    }
+    std::map<std::string_view, std::vector<std::string_view>> by_id;
+    for (const auto& [sequence, purged] : latest) by_id[purged.first].push_back(purged.second);
+    json.begin_object().key("purged_infos").begin_array();
+    for (const auto& [id, revisions] : by_id) {
+      json.begin_object().member("id", id).key("revs").begin_array();
+      for (const auto revision : revisions) json.value(revision);
+      json.end_array().end_object();
+    }
+    json.end_array().end_object();
+  });
 }
 
 }  // namespace sectional::handlers

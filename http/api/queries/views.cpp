@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/crypto/crypto.hpp"
+#include "base/text.hpp"
 #include "http/api/common/attachment_data.hpp"
 #include "http/api/common/query_response.hpp"
 #include "http/api/common/view_options.hpp"
@@ -175,11 +177,37 @@ void hurry_if_lazy(const Request& request, const Options& options) {
     request.database->shards(scope).hurry_index(index, request.database->arrival());
 }
 
-/// Tags an answer by its content, which is right whatever has changed, and shows nothing but what the caller may read.
-/// A streamed answer has no tag, since its headers leave before its content is known.
-void tag_content(const RequestHead& head, Response& response) {
-  if (response.rest || head.method == "POST") return;
-  const auto tag = fmt::format("{:x}-{:x}", response.body.size(), std::hash<std::string>()(response.body));
+/// Whether the answer may be long enough to be streamed, and changes only with the sequences of the request's scopes.
+bool wants_version(const Request& request, Listing listing, const ViewQuery& query) {
+  constexpr std::uint64_t kMostRowsOfShortAnswer = 50;
+  if (listing == Listing::local_docs || !query.fresh || query.limit.value_or(UINT64_MAX) <= kMostRowsOfShortAnswer)
+    return false;
+  // The removal of a tombstone, which `keys` would show, takes no sequence.
+  if (listing != Listing::view) return !query.keys;
+  const auto designs = request.database->designs();
+  const bool reduces =
+      designs->at(request.arguments.at(0)).view(request.arguments.at(1)).definition->reducer() != nullptr;
+  return !reduces || query.reduce == false || query.group_level > 0;
+}
+
+/// The tag of a streamed answer, whose headers leave before its content is known: a digest of what the content depends
+/// on. It must be taken before the query starts, so that the answer is no older than its tag.
+std::string version_of(const Request& request, Listing listing, Budget& budget) {
+  const auto& database = *request.database;
+  auto state = database.uuid() + std::string(request.head.target);
+  if (listing == Listing::view) state += database.designs()->at(request.arguments.at(0)).body;
+  for (const auto& scope : request.scopes()) {
+    // A member must not learn the sequence, which shows how often others write.
+    state += database.token(database.update_sequence(scope, budget), request.token_form());
+  }
+  return to_hex(md5({state}));
+}
+
+/// A short answer is tagged by its content, so its tag outlasts the writes that do not change it.
+void tag_answer(const RequestHead& head, const std::string& version, Response& response) {
+  if (head.method == "POST" || (response.rest && version.empty())) return;
+  const auto tag =
+      response.rest ? version : fmt::format("{:x}-{:x}", response.body.size(), std::hash<std::string>()(response.body));
   if (is_listed_in_if_none_match(head, tag)) response = Response{304};
   response.add_etag(tag);
 }
@@ -206,9 +234,12 @@ Task<Response> single_query(Request& request, Listing listing) {
     if (body) check_body_options(request, view, body);
     return ViewRoute(request, listing, source).open(parse_view_query(options));
   };
+  std::string version;
+  if (request.head.method != "POST" && wants_version(request, listing, parse_view_query(options)))
+    version = co_await request.call.attempt([&](Budget& budget) { return version_of(request, listing, budget); });
   auto response = co_await respond_with_rows(request, open);
   if (listing == Listing::view) hurry_if_lazy(request, options);
-  tag_content(request.head, response);
+  tag_answer(request.head, version, response);
   co_return response;
 }
 

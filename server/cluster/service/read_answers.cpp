@@ -48,7 +48,7 @@ class Answers {
 
   OpenedStream operator()(const read::Rows& it) {
     const RowsRequest request{it.scope, scan_of(it.scan), it.min_sequence, it.count_within,
-                              it.local, it.conflicted,    it.only_counts};
+                              it.local, it.conflicted,    it.only_counts,  it.purged};
     auto reply = all().rows(request, budget_);
     if (!it.scan.screen.empty()) {
       const auto screen =

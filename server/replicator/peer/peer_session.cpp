@@ -38,10 +38,6 @@ bool is_redirect(int status) {
   return status == 301 || status == 302 || status == 307 || status == 308;
 }
 
-std::string basic_token(const Login& login) {
-  return to_base64(login.name + ":" + login.password);
-}
-
 std::chrono::milliseconds lifetime_of(std::string_view set_cookie) {
   constexpr std::string_view kAttribute = "max-age=";
   const auto text = lower_case(set_cookie);
@@ -187,7 +183,7 @@ Headers PeerSession::credentials() const {
       given->second += "; " + cookie_;
     }
   } else if (endpoint_.login) {
-    headers.emplace_back("authorization", "Basic " + basic_token(*endpoint_.login));
+    headers.emplace_back("authorization", "Basic " + endpoint_.login->basic_token());
   } else if (token_) {
     headers.emplace_back("authorization", "Bearer " + token_->text());
   }
@@ -215,7 +211,7 @@ std::string PeerSession::redact(std::string text) const {
   std::vector<std::string> secrets;
   for (const auto& [name, value] : endpoint_.headers) secrets.push_back(value.substr(value.rfind(' ') + 1));
   if (!cookie_.empty()) secrets.push_back(cookie_.substr(kCookieStart.size()));
-  if (const auto& login = endpoint_.login) secrets.insert(secrets.end(), {basic_token(*login), login->password});
+  if (const auto& login = endpoint_.login) secrets.insert(secrets.end(), {login->basic_token(), login->password});
   if (token_) secrets.insert(secrets.end(), {token_->text(), endpoint_.iam_api_key});
   secrets.push_back(endpoint_.proxy);
   text.resize(std::min<std::size_t>(text.size(), 1 << 16));

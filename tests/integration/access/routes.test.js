@@ -127,6 +127,7 @@ const EXPECTED = {
   'GET POST /_reshard/jobs': NO_ONE,
   'GET DELETE /_reshard/jobs/{name}': NO_ONE,
   'GET PUT /_reshard/jobs/{name}/state': NO_ONE,
+  'GET /{db}/_purged_infos': READERS,
   'GET /{db}/_purged_infos_limit': READERS,
   'PUT /{db}/_purged_infos_limit': MANAGER,
   'GET /{db}/_partitions': READERS,

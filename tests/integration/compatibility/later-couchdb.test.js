@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import {
   assertError,
+  createUser,
   differentialForFile,
   idsOf,
   NEEDS_COUCHDB,
@@ -164,4 +165,53 @@ test('a view and _all_docs keep their ETag until their own answer changes', asyn
     await server.put(`${db}/oak:new${index}`, {});
     assert.equal(await statusOf(server, 'GET', path, undefined, headers), 200);
   }
+});
+
+test('a streamed view or _all_docs keeps its ETag until its scope or its design changes', async () => {
+  const long = times(60, (n) => ({ _id: `oak:${n}`, n, text: 'x'.repeat(10_000) }));
+  const db = await server.createDatabase({ partitioned: true }, [
+    ...long,
+    { _id: '_design/d', views: { v: viewOf('n') } },
+  ]);
+  const tags = new Map();
+  const statuses = async () => {
+    const found = [];
+    for (const route of [
+      '_partition/oak/_all_docs',
+      '_partition/oak/_design/d/_view/v',
+      '_all_docs',
+    ]) {
+      const headers = { 'if-none-match': tags.get(route) ?? '"none"' };
+      const answer = await server.request('GET', `${db}/${route}?include_docs=true`, { headers });
+      if (answer.status === 200) assert.equal(answer.headers['transfer-encoding'], 'chunked');
+      tags.set(route, answer.headers.etag);
+      found.push(answer.status);
+    }
+    return found;
+  };
+  assert.deepEqual(await statuses(), [200, 200, 200]);
+  assert.deepEqual(await statuses(), [304, 304, 304]);
+  await server.put(`${db}/elm:1`, {});
+  assert.deepEqual(await statuses(), [304, 304, 200]);
+  await server.put(`${db}/_design/d`, {
+    ...(await server.get(`${db}/_design/d`)),
+    views: { v: viewOf('_id') },
+  });
+  assert.deepEqual(await statuses(), [304, 200, 200]);
+  await server.post(`${db}/_purge`, { 'oak:7': [(await server.get(`${db}/oak:7`))._rev] });
+  assert.deepEqual(await statuses(), [200, 200, 200]);
+});
+
+test('the role _metrics reads the metrics, and nothing else', async () => {
+  const scraper = await createUser(server, 'scraper', ['_metrics']);
+  for (const route of ['_prometheus', '_stats', '_stats/couchdb', '_system'])
+    assert.equal(await statusOf(scraper, 'GET', `/_node/_local/${route}`), 200, route);
+  const db = await server.createDatabase();
+  for (const path of ['/_node/_local/_config', '/_all_dbs', '/_active_tasks'])
+    assert.equal(await statusOf(scraper, 'GET', path), 401, path);
+  assert.equal(await statusOf(scraper, 'GET', db), 403);
+  assert.equal(
+    await statusOf(await createUser(server, 'other'), 'GET', '/_node/_local/_stats'),
+    401,
+  );
 });
