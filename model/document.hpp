@@ -39,7 +39,12 @@ struct Document {
   std::vector<Revision> conflicts;
   /// The other deleted leaves, greatest first.
   std::vector<Revision> deleted_conflicts;
+  /// Set only for a reader that asked to skip large bodies: the size of one that was skipped. `body` is then `{}`.
+  std::uint64_t skipped_bytes = 0;
 };
+
+/// Whether a read needs every body, or may skip those that are stored apart from their documents' revisions.
+enum class LargeBodies : bool { read, skip };
 
 /// Fills the lists of conflicts of the winner of `tree`.
 void list_conflicts(const RevisionTree& tree, Document& winner);

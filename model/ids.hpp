@@ -50,6 +50,8 @@ inline std::span<const PartitionKey> partitions_in(const Scope& scope) {
 
 inline constexpr std::string_view kDesignPrefix = "_design/";
 inline constexpr std::string_view kLocalPrefix = "_local/";
+/// How the ids of the local documents start that the server keeps for itself.
+inline constexpr std::string_view kOwnLocalPrefix = "_local/_";
 
 inline bool is_design_id(std::string_view id) {
   return id.starts_with(kDesignPrefix);

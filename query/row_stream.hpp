@@ -88,6 +88,8 @@ struct Scan {
   std::vector<KeyRange> distinct_within;
   /// Each shard leaves out this many of its first rows, which costs it the logarithm of that number.
   std::uint64_t skip_in_each_shard = 0;
+  /// For the documents of a scan without an index.
+  LargeBodies large_bodies = LargeBodies::read;
 };
 
 /// A database or one partition of it, as a query engine sees it: shards and their merging are hidden.

@@ -61,7 +61,7 @@ void add_times(const ShardStore& store, WallTime now) {
     if (!is_deleted_record(record)) return;
     batch.erase(Family::documents, keys::documents(shard).append(id));
     batch.put(Family::documents, keys::tombstones(shard).append(id), Tombstone{now, record}.encode());
-    batch.put(Family::changes, keys::tombstone_by_time(shard, now, decode_winner(id, record).sequence), id);
+    batch.put(Family::changes, keys::tombstone_by_time(shard, now, decode_head(id, record).sequence), id);
   });
   change_records(store, keys::local_documents(shard), [&](std::string_view key, std::string_view stored, Batch& batch) {
     auto local = LocalRecord::decode(stored);
@@ -74,7 +74,7 @@ void add_times(const ShardStore& store, WallTime now) {
 void list_conflicted(const ShardStore& store) {
   std::map<Scope, std::uint64_t> counts;
   change_records(store, keys::documents(store.id()), [&](std::string_view id, std::string_view record, Batch& batch) {
-    if (decode_winner(id, record).conflicts.empty()) return;
+    if (decode_head(id, record).conflicts.empty()) return;
     batch.put(Family::changes, keys::conflicted(store.id()).append(id), id);
     ++counts[Scope()];
     if (const auto partition = PartitionKey::of_document(id)) ++counts[partition];

@@ -76,14 +76,14 @@ class PartitionRestore {
     Cursor saved(shard_.reader(), Family::documents, keys::documents(shard_.shard()) + from_.id_prefix());
     SavedKeys unique_keys(remote_);
     for (saved.seek(KeyRange::all()); unique_keys.has_indexes() && saved.next();)
-      unique_keys.add(decode_winner(to_.id_prefix().append(saved.key()), saved.value()));
+      unique_keys.add(renamed_winner(saved));
     auto live = list_live(remote_, to_, unique_keys);
     const auto expiry = remote_.json("GET", "/_expiry");
     if (!JsonView(expiry)["paused"].is_true()) rules_.emplace(JsonView(expiry)["rules"]);
     std::vector<std::string> differing;
     bool has_due = false;
     for (saved.seek(KeyRange::all()); saved.next();) {
-      const auto document = decode_winner(to_.id_prefix().append(saved.key()), saved.value());
+      const auto document = renamed_winner(saved);
       const auto found = live.find(saved.key());
       if (found != live.end() && is_same(document, found->second)) {
         live.erase(found);
@@ -108,6 +108,13 @@ class PartitionRestore {
   }
 
  private:
+  /// The document that a cursor on the saved partition is at, under the id that it is to get.
+  Document renamed_winner(const Cursor& saved) {
+    auto document = shard_.winner(from_.id_prefix().append(saved.key()), saved.value());
+    document.id = to_.id_prefix().append(saved.key());
+    return document;
+  }
+
   /// A document counts as due if it will be before anyone could look at what the restore has brought.
   bool is_due(const Document& document) const {
     const auto due = rules_ ? rules_->due_time(document) : std::nullopt;

@@ -73,7 +73,7 @@ struct Response {
   std::string headers;
   /// The remainder of a streamed body. When set, `body` is only the first piece.
   std::unique_ptr<BodyStream> rest;
-  /// The total length of a streamed body, if it is known in advance.
+  /// The total length of a streamed body, if it is known in advance, or of one that a `HEAD` has not read.
   std::optional<std::uint64_t> length;
   /// If set, it is told the size of each piece after the first, before that is compressed or sent.
   std::function<void(std::size_t)> on_piece;

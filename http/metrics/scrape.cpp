@@ -19,6 +19,7 @@
 #include "server/feeds/consumers.hpp"
 #include "server/jobs/compactor.hpp"
 #include "server/node.hpp"
+#include "server/peers/context.hpp"
 #include "server/replicator/replicator.hpp"
 #include "server/reshard/job_queue.hpp"
 #include "storage/engine/store_stats.hpp"
@@ -132,12 +133,14 @@ IndexLag lag_of(const Database& database, const NamedIndex& index, Budget& budge
 /// The lag of each index, furthest behind first. Equal definitions in a database count as one index. It blocks.
 std::vector<IndexLag> read_index_lags(Node& node, Budget& budget) {
   std::vector<IndexLag> lags;
+  const auto busy = node.cluster().context().indexer.busy_tenants();
   for (const auto& database : node.catalog().list()) {
     const auto designs = database->designs();
     std::set<IndexId> seen;
     for (const auto& [id, design] : designs->documents()) {
       for (const auto& index : design->indexes) {
-        if (seen.insert(index.definition->id()).second) lags.push_back(lag_of(*database, index, budget));
+        if (!seen.insert(index.definition->id()).second) continue;
+        lags.push_back(busy.contains(database->tenant()) ? lag_of(*database, index, budget) : IndexLag{});
       }
     }
   }

@@ -148,7 +148,9 @@ void require_lease_for(const Request& request, const Route* route) {
 
 Task<Response> handle_in_cluster(Request& request, const Route& route) {
   if (is_read_for_other_node(request, &route)) return read_for_other_node(request, route);
-  if (route.place == Place::primary && (request.scope || route.subject == Subject::document)) {
+  // A forwarded `HEAD` would bring back the whole document.
+  const bool is_document = route.subject == Subject::document;
+  if (route.place == Place::primary && (is_document ? request.head.method != "HEAD" : request.scope.has_value())) {
     auto primary =
         cluster::remote_primary(*request.database, request.scope ? request.scope->text() : request.arguments.front());
     if (primary) return read_at_primary(request, route, std::move(*primary));

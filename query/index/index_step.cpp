@@ -108,7 +108,7 @@ class Step {
     Cursor cursor(shard_.reader(), Family::documents, keys::documents(store_.id()));
     cursor.seek({state_.resume_at, {}});
     bool more = cursor.next();
-    for (; more && !is_full(); more = cursor.next()) take(decode_winner(cursor.key(), cursor.value()));
+    for (; more && !is_full(); more = cursor.next()) take(shard_.winner(cursor.key(), cursor.value()));
     index_taken_documents();
     state_.resume_at = more ? cursor.key() : "";
     if (!more) state_.phase = definition_.summarised_keys() ? Phase::summarising : Phase::following;
@@ -160,7 +160,7 @@ class Step {
     Cursor cursor(shard_.reader(), Family::changes, keys::purges(store_.id()));
     cursor.seek({keys::sequence(state_.checkpoint + 1), keys::sequence(through + 1)});
     while (cursor.next()) {
-      if (!shard_.document(cursor.value())) ids.emplace(cursor.value());
+      if (!shard_.document(cursor.value(), LargeBodies::skip)) ids.emplace(cursor.value());
     }
     deleted_.insert(deleted_.end(), ids.begin(), ids.end());
   }

@@ -116,6 +116,8 @@ class Indexer::Scheduler {
   }
 
   std::mutex mutex;
+  /// Every shard on which an index is behind, and some on which none is any more.
+  std::set<std::weak_ptr<Shard>, std::owner_less<>> stirred;
 
   Slot& slot(const std::shared_ptr<Shard>& shard, IndexId index) {
     auto& slot = shard->slots[index];
@@ -135,6 +137,7 @@ class Indexer::Scheduler {
   }
 
   void schedule(const std::shared_ptr<Slot>& slot, bool urgent = false) {
+    stirred.insert(slot->shard);
     if (slot->running || slot->is_paused || slot->failure || (slot->queued && !urgent)) return;
     if (slot->lacks_demand()) return;
     const auto shard = slot->shard.lock();
@@ -148,6 +151,7 @@ class Indexer::Scheduler {
   }
 
   void schedule_later(const std::shared_ptr<Shard>& shard) {
+    stirred.insert(shard);
     delayed_.emplace_back(Clock::now() + kBatchingDelay, shard);
     if (delayed_.size() == 1) wake_.notify_all();
   }
@@ -370,6 +374,7 @@ void Indexer::detach(Shard& shard) {
   for (const auto& [index, slot] : std::exchange(shard.slots, {})) {
     slot->clear_failure();
     slot->dismiss_waiters();
+    scheduler_->stirred.erase(slot->shard);
   }
 }
 
@@ -440,6 +445,22 @@ void Indexer::while_paused(const std::shared_ptr<Shard>& shard, IndexId index, c
     throw;
   }
   resume();
+}
+
+std::set<Tenant> Indexer::busy_tenants() {
+  std::set<Tenant> tenants;
+  const std::lock_guard lock(scheduler_->mutex);
+  std::erase_if(scheduler_->stirred, [&](const std::weak_ptr<Shard>& stirred) {
+    const auto shard = stirred.lock();
+    if (!shard) return true;
+    const auto is_behind = [last = shard->store->last_sequence()](const auto& entry) {
+      return last > 0 && !entry.second->state.has_reached(last);
+    };
+    if (!shard->notified && std::ranges::none_of(shard->slots, is_behind)) return true;
+    tenants.insert(shard->tenant);
+    return false;
+  });
+  return tenants;
 }
 
 IndexActivity Indexer::activity(const Shard& shard, IndexId index) const {

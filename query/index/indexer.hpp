@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "base/tenant.hpp"
@@ -52,6 +53,8 @@ class Indexer {
   void wait(const std::shared_ptr<Shard>& shard, IndexId index, Sequence sequence,
             const std::shared_ptr<IndexCallback>& callback);
   IndexActivity activity(const Shard& shard, IndexId index) const;
+  /// The tenants of the shards on which an index may be behind or at work. Its cost does not grow with the idle ones.
+  std::set<Tenant> busy_tenants();
   /// The sequence up to which no index of the shard, even one defined later, will read the shard's changes again.
   Sequence oldest_checkpoint(const Shard& shard) const;
 

@@ -51,8 +51,10 @@ class DocumentRows final : public RowStream {
     return &row_;
   }
 
-  std::optional<Document> document() override { return decode_winner(cursor_.key(), cursor_.value()); }
-  std::optional<std::string_view> body() override { return winner_body(cursor_.value()); }
+  std::optional<Document> document() override {
+    return shard_.winner(cursor_.key(), cursor_.value(), walk_.scan().large_bodies);
+  }
+  std::optional<std::string_view> body() override { return inline_body(cursor_.value()); }
 
   std::uint64_t count(const KeyRange& range) {
     if (!counters_) counters_ = shard_.counters(scope_);
@@ -278,7 +280,8 @@ class ChangeRows final : public RowStream {
       : store_(std::move(store)),
         shard_(*store_, budget, Isolation::snapshot),
         cursor_(shard_.reader(), Family::changes, keys::changes(store_->id(), request.scope)),
-        hashes_(request.hashes) {
+        hashes_(request.hashes),
+        large_bodies_(request.large_bodies) {
     if (hashes_ && request.scope && !hashes_->contains(routing_hash(request.scope->text()))) return;
     if (!request.scope && request.after >= store_->last_sequence()) return;
     cursor_.seek({keys::sequence(request.after + 1), keys::sequence(request.through + 1)}, request.direction);
@@ -292,13 +295,14 @@ class ChangeRows final : public RowStream {
     return nullptr;
   }
 
-  std::optional<Document> document() override { return shard_.document(row_.id); }
+  std::optional<Document> document() override { return shard_.document(row_.id, large_bodies_); }
 
  private:
   std::shared_ptr<const ShardStore> store_;
   ShardReader shard_;
   Cursor cursor_;
   const std::optional<HashRange> hashes_;
+  const LargeBodies large_bodies_;
   Row row_;
 };
 

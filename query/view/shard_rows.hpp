@@ -50,6 +50,7 @@ struct ChangesRequest {
   Direction direction = Direction::ascending;
   /// If set, only the documents that have these routing hashes.
   std::optional<HashRange> hashes;
+  LargeBodies large_bodies = LargeBodies::read;
 };
 
 /// Streams the changed documents in sequence order. A row's position is its sequence, as a fixed64.

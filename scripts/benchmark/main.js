@@ -13,6 +13,7 @@ import { PARTITIONS } from './studies/partitions.js';
 import { PRESSURE } from './studies/pressure.js';
 import { QUESTIONS } from './studies/questions.js';
 import { RIVALS } from './studies/rivals.js';
+import { SCALING } from './studies/scaling.js';
 import { TENANTS } from './studies/tenants.js';
 import { UPDATES } from './studies/updates.js';
 import { YCSB } from './studies/ycsb.js';
@@ -30,6 +31,7 @@ const STUDIES = [
   ...YCSB,
   ...GROWTH,
   ...PRESSURE,
+  ...SCALING,
   ...PARTITIONS,
   ...FOOTPRINTS,
   ...UPDATES,

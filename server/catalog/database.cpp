@@ -90,6 +90,7 @@ void Database::follow(const std::shared_ptr<const cluster::Routes>& routes) {
       entry.unique_indexes != before->entry.unique_indexes || entry.proposed_indexes != before->entry.proposed_indexes;
   if (has_other_indexes) shared_->set_unique_indexes(entry);
   shared_->set_routes(routes);
+  shared_->expect_consumers();
   if (has_other_indexes) {
     for (const auto& [number, replica] : routes->replicas) replica->data()->follow_definitions();
   }

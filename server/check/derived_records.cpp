@@ -12,7 +12,8 @@ namespace {
 Counters counters_of_document(std::string_view id, std::string_view stored) {
   const auto record = DocumentRecord::decode(stored);
   const auto& winner = record.tree.winner();
-  Counters share{.active_bytes = id.size() + stored.size() + record.ancestry.bytes, .last_sequence = record.sequence};
+  Counters share{.active_bytes = id.size() + stored.size() + record.bytes_apart + record.ancestry.bytes,
+                 .last_sequence = record.sequence};
   ++(winner.deleted ? share.deleted : share.documents);
   for (const auto* leaf : record.tree.leaves()) {
     share.external_bytes += leaf->size;
@@ -140,7 +141,7 @@ class Recount {
 /// The keys under which the cursor's document should be listed: by sequence, a tombstone by time too, and from
 /// format 2 on, one with conflicts by id.
 std::vector<std::string> change_keys(const ShardStore& store, unsigned format, const DocumentCursor& document) {
-  const auto winner = decode_winner(document.id(), document.record());
+  const auto winner = decode_head(document.id(), document.record());
   const auto sequence = winner.sequence;
   std::vector found{keys::changes(store.id(), Scope()) + keys::sequence(sequence)};
   if (const auto partition = store.partition_of(document.id())) {

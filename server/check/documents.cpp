@@ -64,10 +64,11 @@ class DocumentCheck {
     owned_segments_ += record.ancestry.segments;
     if (record.ancestry.segments > 0) read_whole_tree(shard_.reader(), store_.id(), id, record);
     const auto& winner = record.tree.winner();
-    const auto shown = decode_winner(id, value);
+    const auto shown = decode_head(id, value);
     expect(shown.revision == winner.revision && shown.deleted == winner.deleted, "Its tree has another winner.");
     for (const auto* leaf : record.tree.leaves()) {
-      const auto body = leaf == &winner ? record.body : shard_.conflict_body(id, leaf->revision).json;
+      const auto body = shard_.leaf_body(id, record, *leaf, leaf == &winner);
+      expect(leaf != &winner || record.bytes_apart == 0 || record.bytes_apart == body.size(), "Its size is wrong.");
       expect(counted_size(leaf->deleted, body) == leaf->size, "A leaf's size is not that of its body.");
       for (const auto& attachment : stored_attachments(body)) {
         const auto blob = blobs_.find(id, attachment.digest);
@@ -116,9 +117,10 @@ class DocumentCheck {
     ByteReader parts(key);
     const auto id = about(parts.sized());
     if (id != owner_id_) {
-      owner_ = shard_.record(id).value_or(DocumentRecord{}).tree;
+      auto record = shard_.record(id).value_or(DocumentRecord{});
+      owner_ = std::move(record.tree);
       owner_id_ = id;
-      owner_winner_ = owner_.empty() ? nullptr : &owner_.winner();
+      owner_winner_ = owner_.empty() || record.bytes_apart > 0 ? nullptr : &owner_.winner();
     }
     const auto* node = owner_.find({parts.varint(), std::string(parts.rest())});
     expect(node != nullptr && node->leaf && node != owner_winner_, "It has a body that is no losing leaf's.");
@@ -186,10 +188,10 @@ void add_design_document(const std::string& id, std::string body, const DesignCo
 
 void add_design_documents(const ShardStore& store, const DesignContext& context, DesignSet& designs) {
   auto budget = Budget::unlimited();
-  Reader reader(store.engine(), budget);
-  Cursor cursor(reader, Family::documents, keys::documents(store.id()));
+  ShardReader shard(store, budget, Isolation::snapshot);
+  Cursor cursor(shard.reader(), Family::documents, keys::documents(store.id()));
   for (cursor.seek(KeyRange::with_prefix(kDesignPrefix)); cursor.next();) {
-    auto document = decode_winner(cursor.key(), cursor.value());
+    auto document = shard.winner(cursor.key(), cursor.value());
     if (!document.deleted) add_design_document(document.id, std::move(document.body), context, designs);
   }
 }

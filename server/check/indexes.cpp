@@ -137,7 +137,7 @@ class IndexCheck {
     std::size_t bytes = 0;
     DocumentCursor cursor(shard_);
     for (cursor.seek(KeyRange::all()); cursor.next();) {
-      auto document = decode_winner(cursor.id(), cursor.record());
+      auto document = shard_.winner(cursor.id(), cursor.record());
       const bool is_unread = state_.phase == Phase::mapping && document.id >= state_.resume_at;
       if (document.sequence > state_.checkpoint && !is_unread) continue;
       if (is_unread || document.deleted || !definition_.covers(document.id)) {

@@ -5,13 +5,14 @@
 #include "base/bytes.hpp"
 #include "base/json/json_writer.hpp"
 #include "base/text.hpp"
+#include "server/peers/shared_database.hpp"
 #include "server/write/submission.hpp"
 
 namespace sectional {
 namespace {
 
 /// Followed by the name, a slash and the slice.
-const std::string kConsumerIds = "_local/_consumer/";
+const std::string kConsumerIds = std::string(kOwnLocalPrefix) + "consumer/";
 constexpr std::size_t kMostConsumerNameBytes = 128;
 constexpr std::uint64_t kMostCountedLag = 10'000;
 
@@ -70,9 +71,13 @@ std::vector<Consumer> list_consumers(const Database& database, const Scope& scop
 
 std::vector<Consumer> list_hosted_consumers(const Database& database, std::size_t limit, Budget& budget) {
   std::vector<Consumer> consumers;
+  const auto& shared = *database.shared();
+  if (shared.looks_for_consumers <= 0) return consumers;
+  --shared.looks_for_consumers;
   const auto request = std::make_shared<const RowsRequest>(consumer_rows({}));
   for (const auto& shard : database.hosted_shards())
     read_consumers(database, *shard.data->rows(request, budget).rows, limit, consumers);
+  if (!consumers.empty()) shared.expect_consumers();
   return consumers;
 }
 
@@ -80,7 +85,7 @@ ConsumerLag lag_of(const Database& database, const Scope& scope, const Consumer&
   const auto through = database.update_sequence(scope, budget);
   if (consumer.since >= through) return {};
   const auto changes = database.shards(scope).changes(
-      {scope, consumer.since, through, Direction::ascending, consumer.slice.hashes()}, budget);
+      {scope, consumer.since, through, Direction::ascending, consumer.slice.hashes(), LargeBodies::skip}, budget);
   std::uint64_t count = 0;
   while (const auto* row = changes->next()) {
     // An estimate from sequences would tell a partition's members how often others write.

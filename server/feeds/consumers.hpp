@@ -34,7 +34,8 @@ void record_consumer(const Database& database, const Author& author, const Consu
 /// The first consumers that the shards have for a scope, by name. With `only`, those of that name.
 std::vector<Consumer> list_consumers(const Database& database, const Scope& scope, std::size_t limit, Budget& budget,
                                      std::string_view only = {});
-/// The first consumers of the whole database among those that this node's own replicas have.
+/// The first consumers of the whole database among those that this node's own replicas have. It reads nothing of a
+/// database that has lately had none.
 std::vector<Consumer> list_hosted_consumers(const Database& database, std::size_t limit, Budget& budget);
 
 ConsumerLag lag_of(const Database& database, const Scope& scope, const Consumer& consumer, Budget& budget);

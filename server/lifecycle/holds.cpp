@@ -48,8 +48,12 @@ void for_each_hold(const Database& database, SnapshotKind kind, const Budget& li
 bool is_behind_tombstone(const Database& database, const Hold& hold, Budget& budget) {
   const auto counters = database.counters(hold.partition, budget);
   if (counters.deleted == 0 || counters.last_sequence <= hold.sequence) return false;
-  const auto changes =
-      database.shards(hold.partition).changes({hold.partition, hold.sequence, counters.last_sequence}, budget);
+  const auto changes = database.shards(hold.partition)
+                           .changes({.scope = hold.partition,
+                                     .after = hold.sequence,
+                                     .through = counters.last_sequence,
+                                     .large_bodies = LargeBodies::skip},
+                                    budget);
   for (std::size_t searched = 0; changes->next() != nullptr; ++searched) {
     const auto document = changes->document();
     if (searched == kMostChangesSearched || (document && document->deleted)) return true;

@@ -84,12 +84,14 @@ struct NamedScan {
   /// With an `origin`, it matters only whether this is empty.
   std::vector<KeyRange> distinct_within;
   std::uint64_t skip_in_each_shard = 0;
+  LargeBodies large_bodies = LargeBodies::read;
 };
 
 /// The operations of a `Read`. Most are a method of `Shard`, answered for all the named shards together.
 namespace read {
 // clang-format off
-struct Document      { using Answer = std::optional<sectional::Document>; std::string id; };
+struct Document      { using Answer = std::optional<sectional::Document>; std::string id;
+                       LargeBodies large_bodies = LargeBodies::read; };
 struct LocalDocument { using Answer = std::optional<LocalRecord>; std::string id; Scope owner; };
 struct Blob          { using Answer = std::optional<sectional::Blob>; std::string id; std::string digest; };
 struct Chunk         { using Answer = std::string; sectional::Blob blob; std::uint64_t number = 0; };

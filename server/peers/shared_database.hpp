@@ -46,6 +46,10 @@ struct SharedDatabase {
   /// Whether a shard that this node leads may have other design documents than the catalog lists, because it has
   /// committed one or has a new primary. The controller then compares them.
   std::atomic<bool> doubts_designs = false;
+  /// How many more times the metrics look for consumers in this node's replicas, if they find none. A write is
+  /// announced before it commits, so one look could miss it.
+  mutable std::atomic<int> looks_for_consumers = 0;
+  void expect_consumers() const { looks_for_consumers = 2; }
   /// The database's primaries on this node start no log entry before this time.
   std::atomic<Deadline> held_until = Deadline::min();
   /// The highest sequence of the acknowledged writes that this node has sent.

@@ -160,10 +160,10 @@ std::optional<Document> QuerySource::document(std::string_view id) {
   return found && !found->deleted ? std::move(found) : std::nullopt;
 }
 
-std::optional<Document> QuerySource::any_document(std::string_view id) {
+std::optional<Document> QuerySource::any_document(std::string_view id, LargeBodies large) {
   budget_.spend();
   if (!shows(id)) return std::nullopt;
-  return shard_of(id).document(id, budget_);
+  return shard_of(id).read_winner(id, large, budget_);
 }
 
 std::optional<Document> QuerySource::document_at(std::string_view id, std::string_view revision) {
@@ -232,8 +232,8 @@ GroupsReply QuerySource::groups(Scan scan, GroupLevel level, Collation collation
 }
 
 std::unique_ptr<RowStream> QuerySource::changes(Sequence after, Sequence through, Direction direction,
-                                                std::optional<HashRange> hashes) {
-  return shards().changes({scope_, after, through, direction, hashes}, budget_);
+                                                std::optional<HashRange> hashes, LargeBodies large) {
+  return shards().changes({scope_, after, through, direction, hashes, large}, budget_);
 }
 
 std::set<std::shared_ptr<Shard>> shards_of(const Database& database, std::span<const Scope> scopes) {

@@ -60,7 +60,7 @@ class QuerySource final : public RowSource, public search::SearchSource {
   std::uint64_t skip(Scan& scan, std::uint64_t rows) override;
   std::optional<Document> document(std::string_view id) override;
   /// The document at its winning revision, even if that is a deletion.
-  std::optional<Document> any_document(std::string_view id);
+  std::optional<Document> any_document(std::string_view id, LargeBodies large = LargeBodies::read);
   /// Nothing if the revision is malformed, unknown or compacted away.
   std::optional<Document> document_at(std::string_view id, std::string_view revision);
 
@@ -76,7 +76,8 @@ class QuerySource final : public RowSource, public search::SearchSource {
   RowsReply rows(Scan scan, std::optional<KeyRange> count_within);
   GroupsReply groups(Scan scan, GroupLevel level, Collation collation);
   std::unique_ptr<RowStream> changes(Sequence after, Sequence through, Direction direction,
-                                     std::optional<HashRange> hashes = std::nullopt);
+                                     std::optional<HashRange> hashes = std::nullopt,
+                                     LargeBodies large = LargeBodies::read);
 
  private:
   const ShardSpan& pinned_shards();

@@ -90,6 +90,9 @@ ReplicaData::ReplicaData(std::shared_ptr<const SharedDatabase> database, ShardId
       store_(open_store(database_->context.engine, id, database_->partitioned, is_new)),
       indexer_(database_->context.indexer),
       indexes_(indexer_.attach(store_, database_->tenant())) {
+  store_->on_own_local_write([weak = std::weak_ptr(database_)] {
+    if (const auto shared = weak.lock()) shared->expect_consumers();
+  });
   store_->track_indexes([&indexer = indexer_, indexes = std::weak_ptr(indexes_)] {
     const auto attached = indexes.lock();
     return attached ? indexer.oldest_checkpoint(*attached) : 0;
@@ -164,8 +167,8 @@ void ReplicaData::discard() {
   stop_indexing();
 }
 
-std::optional<Document> ReplicaData::document(std::string_view id, Budget& budget) {
-  return ShardReader(*store_, budget).document(id);
+std::optional<Document> ReplicaData::read_winner(std::string_view id, LargeBodies large, Budget& budget) {
+  return ShardReader(*store_, budget).document(id, large);
 }
 
 RevisionsReply ReplicaData::revisions(const RevisionsRequest& request, Budget& budget) {

@@ -38,7 +38,7 @@ class ReplicaData final : public Shard {
   /// Stops indexing the shard, and erases it once nothing uses its data any more.
   void discard();
 
-  std::optional<Document> document(std::string_view id, Budget& budget) override;
+  std::optional<Document> read_winner(std::string_view id, LargeBodies large, Budget& budget) override;
   RevisionsReply revisions(const RevisionsRequest& request, Budget& budget) override;
   std::optional<LocalRecord> local_document(const Scope& owner, std::string_view id, Budget& budget) override;
   std::optional<Blob> blob(std::string_view id, std::string_view digest, Budget& budget) override;

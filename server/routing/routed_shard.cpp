@@ -25,7 +25,8 @@ NamedScan named(const Scan& scan, const Context& context) {
   NamedScan wire{.direction = scan.direction,
                  .documents_wanted = scan.documents_wanted,
                  .distinct_within = scan.distinct_within,
-                 .skip_in_each_shard = scan.skip_in_each_shard};
+                 .skip_in_each_shard = scan.skip_in_each_shard,
+                 .large_bodies = scan.large_bodies};
   if (scan.index) wire.index = scan.index->portable_id();
   if (scan.index && context.directory.roster()->has_mixed_collators) {
     wire.origin = scan.origin();
@@ -131,10 +132,10 @@ void RoutedShard::open(const ShardSelection& selection, Operation operation, Bud
   }
 }
 
-std::optional<Document> RoutedShard::document(std::string_view id, Budget& budget) {
+std::optional<Document> RoutedShard::read_winner(std::string_view id, LargeBodies large, Budget& budget) {
   const auto selection = of_id(id);
-  if (const auto data = local_data(database_, selection, budget)) return data->document(id, budget);
-  return std::move(ask(selection, read::Document{std::string(id)}, budget).front());
+  if (const auto data = local_data(database_, selection, budget)) return data->read_winner(id, large, budget);
+  return std::move(ask(selection, read::Document{std::string(id), large}, budget).front());
 }
 
 RevisionsReply RoutedShard::revisions(const RevisionsRequest& request, Budget& budget) {

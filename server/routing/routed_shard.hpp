@@ -14,7 +14,7 @@ class RoutedShard final : public Shard {
         by_number_{range, number},
         by_range_(is_new ? by_number_ : ShardSelection{range}) {}
 
-  std::optional<Document> document(std::string_view id, Budget& budget) override;
+  std::optional<Document> read_winner(std::string_view id, LargeBodies large, Budget& budget) override;
   RevisionsReply revisions(const RevisionsRequest& request, Budget& budget) override;
   std::optional<LocalRecord> local_document(const Scope& owner, std::string_view id, Budget& budget) override;
   std::optional<Blob> blob(std::string_view id, std::string_view digest, Budget& budget) override;

@@ -29,8 +29,8 @@ class Lookup {
 
  private:
   std::optional<RevisionBody> body_of(const Node& node) {
-    if (&node == &winner_) return RevisionBody{node.deleted, record_.body};
-    return node.leaf ? shard_.conflict_body(request_.id, node.revision) : shard_.old_body(request_.id, node.revision);
+    if (!node.leaf) return shard_.old_body(request_.id, node.revision);
+    return RevisionBody{node.deleted, shard_.leaf_body(request_.id, record_, node, &node == &winner_)};
   }
 
   void add_all(std::vector<const Node*> nodes) {

@@ -13,8 +13,8 @@ struct RevisionsReply;
 /// Asks for revisions of one document.
 struct RevisionsRequest {
   using Answer = RevisionsReply;
-  /// `losers` looks up the listed revisions without reading the tree, so its cost does not grow with that. It never
-  /// finds the winner, and returns only bodies.
+  /// `losers` looks up the listed revisions without reading the tree, so its cost does not grow with that. It may
+  /// miss the winner, and returns only bodies.
   enum class Select { winner, leaves, listed, losers };
 
   std::string id;

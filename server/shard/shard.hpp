@@ -60,7 +60,10 @@ class Shard {
   virtual ~Shard() = default;
 
   /// The document at its winning revision, deleted or not.
-  virtual std::optional<Document> document(std::string_view id, Budget& budget) = 0;
+  virtual std::optional<Document> read_winner(std::string_view id, LargeBodies large, Budget& budget) = 0;
+  std::optional<Document> document(std::string_view id, Budget& budget) {
+    return read_winner(id, LargeBodies::read, budget);
+  }
   virtual RevisionsReply revisions(const RevisionsRequest& request, Budget& budget) = 0;
   virtual std::optional<LocalRecord> local_document(const Scope& owner, std::string_view id, Budget& budget) = 0;
   /// The blob that holds the bytes of the document's attachment with this digest, if there is one.

@@ -13,7 +13,7 @@
 ///
 ///     documents  shard 'd' id                       the winning revision, its body and the revision tree
 ///                shard 't' id                       the same for a deleted document: see `Tombstone`
-///                shard 'c' sized(id) revision       the body of another leaf
+///                shard 'c' sized(id) revision       the body of another leaf, or of a large winner
 ///                shard 'h' sized(id) fixed64(n)     a segment of a document's older revisions
 ///                shard 'l' sized(scope) id          a local document
 ///                shard 'i' sized(scope) key         the answer that is kept for an idempotency key

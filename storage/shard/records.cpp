@@ -15,6 +15,7 @@ using Node = RevisionTree::Node;
 constexpr std::uint8_t kDeleted = 1;
 constexpr std::uint8_t kOtherLeaves = 2;
 constexpr std::uint8_t kHasAncestry = 4;
+constexpr std::uint8_t kBodyApart = 8;
 constexpr std::uint8_t kLeaf = 2;
 constexpr std::uint8_t kDifference = 2;
 
@@ -35,6 +36,11 @@ Revision read_revision(ByteReader& reader) {
   const auto header = reader.varint();
   const auto bytes = reader.bytes(header / 2);
   return {generation, header % 2 == 1 ? to_hex(bytes) : std::string(bytes)};
+}
+
+void skip_revision(ByteReader& reader) {
+  reader.varint();
+  reader.bytes(reader.varint() / 2);
 }
 
 Ancestry read_ancestry(ByteReader& reader, std::uint8_t flags) {
@@ -81,7 +87,7 @@ DocumentRecord DocumentRecord::decode(std::string_view stored) {
   DocumentRecord record;
   record.sequence = reader.varint();
   auto revision = read_revision(reader);
-  record.body = reader.sized();
+  (flags & kBodyApart) != 0 ? void(record.bytes_apart = reader.varint()) : void(record.body = reader.sized());
   record.ancestry = read_ancestry(reader, flags);
   if (reader.done()) {
     record.tree.merge(RevisionPath::of(std::move(revision)), deleted, counted_size(deleted, record.body));
@@ -98,16 +104,16 @@ std::string DocumentRecord::encode() const {
   std::string out;
   out.reserve(body.size() + 24 * (nodes.size() + 1));
   out += static_cast<char>((winner.deleted ? kDeleted : 0) | (other_leaves ? kOtherLeaves : 0) |
-                           (ancestry.segments > 0 ? kHasAncestry : 0));
+                           (ancestry.segments > 0 ? kHasAncestry : 0) | (bytes_apart > 0 ? kBodyApart : 0));
   put_varint(out, sequence);
   put_revision(out, winner.revision);
-  put_sized(out, body);
+  bytes_apart > 0 ? put_varint(out, bytes_apart) : put_sized(out, body);
   if (ancestry.segments > 0) {
     for (const auto field : {ancestry.segments, ancestry.first_nodes, ancestry.nodes, ancestry.bytes,
                              ancestry.top_generation, ancestry.revs_limit})
       put_varint(out, field);
   }
-  if (nodes.size() > 1) put_revision_tree(out, tree);
+  if (nodes.size() > 1 || bytes_apart > 0) put_revision_tree(out, tree);
   return out;
 }
 
@@ -122,7 +128,7 @@ std::string Tombstone::encode() const {
   return out += record;
 }
 
-Document decode_winner(std::string_view id, std::string_view stored) {
+Document decode_head(std::string_view id, std::string_view stored) {
   ByteReader reader(stored);
   const auto flags = reader.byte();
   Document document;
@@ -130,18 +136,19 @@ Document decode_winner(std::string_view id, std::string_view stored) {
   document.deleted = (flags & kDeleted) != 0;
   document.sequence = reader.varint();
   document.revision = read_revision(reader);
-  document.body = reader.sized();
+  if ((flags & kBodyApart) != 0) document.skipped_bytes = reader.varint();
+  document.body = (flags & kBodyApart) != 0 ? "{}" : reader.sized();
   if ((flags & kOtherLeaves) == 0) return document;
   read_ancestry(reader, flags);
   list_conflicts(decode_revision_tree(reader.rest()), document);
   return document;
 }
 
-std::string_view winner_body(std::string_view stored) {
+std::optional<std::string_view> inline_body(std::string_view stored) {
   ByteReader reader(stored);
-  reader.byte();
+  if ((reader.byte() & kBodyApart) != 0) return std::nullopt;
   reader.varint();
-  read_revision(reader);
+  skip_revision(reader);
   return reader.sized();
 }
 

@@ -28,12 +28,13 @@ struct Ancestry {
 
 /// A document with its revision tree.
 ///
-///     flags (1 deleted, 2 has other leaves, 4 has an `Ancestry`), varint sequence, the winning revision, sized body,
-///     any ancestry as six varints, then the tree: for each node, flags (1 deleted, 2 leaf), varint parent + 1, the
-///     revision, and for a leaf its varint size.
+///     flags (1 deleted, 2 has other leaves, 4 has an `Ancestry`, 8 body apart), varint sequence, the winning revision,
+///     sized body or only its varint size, any ancestry as six varints, then the tree: for each node, flags (1 deleted,
+///     2 leaf), varint parent + 1, the revision, and for a leaf its varint size.
 ///
-/// A tree of one node is left out. A revision is its varint generation, then a varint of twice its hash's stored
-/// length, plus one if the hash is lower-case hexadecimal and stored as the bytes that it spells, then the hash.
+/// A tree of one node is left out, unless the body is apart. A revision is its varint generation, then a varint of
+/// twice its hash's stored length, plus one if the hash is lower-case hexadecimal and stored as the bytes that it
+/// spells, then the hash.
 struct DocumentRecord {
   Sequence sequence = 0;
   /// It has every leaf, but lacks the ancestors that are in the ancestry's segments.
@@ -41,6 +42,11 @@ struct DocumentRecord {
   /// The winning revision's body.
   std::string body;
   Ancestry ancestry;
+  /// If not 0, `body` is empty: the body has this size, and is stored as those of the other leaves are.
+  std::uint64_t bytes_apart = 0;
+
+  /// A larger body is stored apart, so that reading ids and revisions costs the same at any size.
+  static constexpr std::size_t kLargestInlineBody = 16 * 1024;
 
   static DocumentRecord decode(std::string_view stored);
   std::string encode() const;
@@ -62,16 +68,16 @@ struct Tombstone {
   std::string encode() const;
 };
 
-/// Reads a `DocumentRecord` without its tree, unless it has other leaves.
-Document decode_winner(std::string_view id, std::string_view stored);
-/// The winner's body alone, as a view into `stored`.
-std::string_view winner_body(std::string_view stored);
+/// Reads a `DocumentRecord` without its tree, unless it has other leaves. It skips a body that is stored apart.
+Document decode_head(std::string_view id, std::string_view stored);
+/// The winner's body alone, as a view into `stored`. Nothing if it is stored apart.
+std::optional<std::string_view> inline_body(std::string_view stored);
 bool is_deleted_record(std::string_view stored);
 
 /// What a body counts for in `Counters::external_bytes`. A bare tombstone is free, so a deletion never raises it.
 std::uint64_t counted_size(bool deleted, std::string_view body);
 
-/// The body of a revision that is not the winner: a byte that is 1 if it is deleted, then the JSON.
+/// The body of a revision that is not in its document's record: a byte that is 1 if it is deleted, then the JSON.
 struct RevisionBody {
   bool deleted = false;
   std::string json;

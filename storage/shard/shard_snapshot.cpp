@@ -103,7 +103,7 @@ class SnapshotStream final : public MutationStream {
     if (record.ancestry.segments > 0) record.tree = read_whole_tree(shard_.reader(), store_->id(), id, record);
     const auto leaves = record.tree.leaves();
     for (const auto* leaf : leaves) {
-      auto body = leaf == leaves.front() ? std::move(record.body) : shard_.conflict_body(id, leaf->revision).json;
+      auto body = shard_.leaf_body(id, record, *leaf, leaf == leaves.front());
       ready_.emplace_back(RevisionMutation{std::string(id),
                                            record.tree.path_to(*leaf),
                                            leaf->deleted,

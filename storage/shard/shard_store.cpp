@@ -60,9 +60,25 @@ std::optional<std::string> ShardReader::stored_record(std::string_view id) {
   return tombstone ? std::optional<std::string>(Tombstone::decode(*tombstone).record) : std::nullopt;
 }
 
-std::optional<Document> ShardReader::document(std::string_view id) {
+std::optional<Document> ShardReader::document(std::string_view id, LargeBodies large) {
   const auto stored = stored_record(id);
-  return stored ? std::optional(decode_winner(id, *stored)) : std::nullopt;
+  if (!stored) return std::nullopt;
+  // Without a snapshot, a body that is stored apart could be gone before it is read.
+  if (large == LargeBodies::read && reader_.isolation() == Isolation::latest && !inline_body(*stored))
+    return ShardReader(reader_.engine(), shard_, reader_.budget(), Isolation::snapshot).document(id);
+  return winner(id, *stored, large);
+}
+
+Document ShardReader::winner(std::string_view id, std::string_view stored, LargeBodies large) {
+  auto document = decode_head(id, stored);
+  if (large == LargeBodies::read && std::exchange(document.skipped_bytes, 0) > 0)
+    document.body = conflict_body(id, document.revision).json;
+  return document;
+}
+
+std::string ShardReader::leaf_body(std::string_view id, const DocumentRecord& record, const RevisionTree::Node& leaf,
+                                   bool wins) {
+  return wins && record.bytes_apart == 0 ? record.body : conflict_body(id, leaf.revision).json;
 }
 
 std::vector<std::optional<Document>> ShardReader::prefetch_documents(std::span<const std::string_view> ids) {
@@ -77,7 +93,7 @@ std::vector<std::optional<Document>> ShardReader::prefetch_documents(std::span<c
     only.end->assign(only.begin.assign(ids[i])) += '\0';
     cursor.seek(only);
     if (!cursor.next()) continue;
-    documents[i] = decode_winner(ids[i], cursor.value());
+    documents[i] = winner(ids[i], cursor.value());
     if ((bytes += documents[i]->body.size()) >= kMostBytesAhead) break;
   }
   return documents;
@@ -106,8 +122,8 @@ std::optional<RevisionBody> ShardReader::resolve_old_body(std::string_view id, c
   if (difference->child.generation != revision.generation + 1)
     throw Error::corrupt("An old revision's body is malformed.");
   auto child = losing_body(id, difference->child);
-  if (auto winner = child ? std::nullopt : document(id); winner && winner->revision == difference->child)
-    child = {winner->deleted, std::move(winner->body)};
+  if (auto current = child ? std::nullopt : document(id); current && current->revision == difference->child)
+    child = {current->deleted, std::move(current->body)};
   return child ? std::optional(RevisionBody{false, difference->applied_to(child->json)}) : std::nullopt;
 }
 

@@ -42,6 +42,13 @@ class ShardStore {
   /// Call it before any other thread uses the shard.
   void track_indexes(std::function<Sequence()> indexed_through) { indexed_through_ = std::move(indexed_through); }
 
+  /// `notify` is called before a local document that the server keeps for itself is written. Set it before any other
+  /// thread uses the shard.
+  void on_own_local_write(std::function<void()> notify) { notify_own_local_ = std::move(notify); }
+  void note_own_local_write() const {
+    if (notify_own_local_) notify_own_local_();
+  }
+
   /// `reclaim` is called by whichever thread releases the last reference to the shard.
   void on_release(std::function<void()> reclaim) { reclaim_ = std::move(reclaim); }
 
@@ -52,6 +59,7 @@ class ShardStore {
   std::atomic<Sequence> last_sequence_;
   std::atomic<bool> has_batches_ = false;
   std::function<Sequence()> indexed_through_;
+  std::function<void()> notify_own_local_;
   std::function<void()> reclaim_;
 };
 
@@ -76,7 +84,9 @@ class ShardReader {
   Reader& reader() { return reader_; }
 
   /// The document at its winning revision, even if that is deleted.
-  std::optional<Document> document(std::string_view id);
+  std::optional<Document> document(std::string_view id, LargeBodies large = LargeBodies::read);
+  /// The same from its `DocumentRecord`, which must have been read at this reader's snapshot.
+  Document winner(std::string_view id, std::string_view stored, LargeBodies large = LargeBodies::read);
   /// Reads live documents with one cursor, which is cheaper than a look-up for each. The result has an entry for each
   /// id, but reading stops at a megabyte of bodies, so an empty entry does not prove that the document is missing.
   std::vector<std::optional<Document>> prefetch_documents(std::span<const std::string_view> ids);
@@ -86,9 +96,11 @@ class ShardReader {
   std::optional<RevisionBody> old_body(std::string_view id, const Revision& revision);
   /// The same from its stored value, which may be a difference from a child whose body is gone.
   std::optional<RevisionBody> resolve_old_body(std::string_view id, const Revision& revision, std::string_view stored);
-  /// The body of a leaf that is not the winner.
+  /// The body of a leaf that is not in its document's record: one that does not win, or a large one.
   RevisionBody conflict_body(std::string_view id, const Revision& revision);
-  /// The body of any revision but the winner: a conflicting leaf, or an old revision that has not been discarded.
+  /// The body of any leaf of a record.
+  std::string leaf_body(std::string_view id, const DocumentRecord& record, const RevisionTree::Node& leaf, bool wins);
+  /// The body of any revision that is not in its document's record: a leaf, or an old one that has not been discarded.
   std::optional<RevisionBody> losing_body(std::string_view id, const Revision& revision);
   /// `owner` is the partition that the local document is private to, if any.
   std::optional<LocalRecord> local(const Scope& owner, std::string_view id);

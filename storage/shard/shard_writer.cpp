@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/bytes.hpp"
 #include "model/attachment.hpp"
 #include "model/routing.hpp"
 #include "storage/shard/ancestry.hpp"
@@ -15,7 +16,7 @@ namespace {
 Counters contribution(std::string_view id, const DocumentRecord& record, std::size_t record_bytes) {
   const auto& winner = record.tree.winner();
   Counters share{winner.deleted ? 0U : 1U, winner.deleted ? 1U : 0U, 0,
-                 id.size() + record_bytes + record.ancestry.bytes, record.sequence};
+                 id.size() + record_bytes + record.bytes_apart + record.ancestry.bytes, record.sequence};
   for (const auto& node : record.tree.nodes()) {
     if (!node.leaf || &node == &winner) continue;
     share.active_bytes += node.size;
@@ -72,7 +73,8 @@ ShardWriter::OpenDocument& ShardWriter::open(const std::string& id) {
   const auto load = [&](std::string_view stored) {
     document.record = DocumentRecord::decode(stored);
     document.stored = contribution(id, document.record, stored.size());
-    document.bodies[document.record.tree.winner().revision] = std::move(document.record.body);
+    if (document.record.bytes_apart == 0)
+      document.bodies[document.record.tree.winner().revision] = std::move(document.record.body);
     if (document.record.ancestry.segments > 0) document.stored_tree = document.record.tree;
   };
   if (const auto live = reader_.reader().get(Family::documents, keys::documents(store_.id()) + id)) {
@@ -187,7 +189,8 @@ std::uint64_t& ShardWriter::open_local(const PartitionKey& owner, const std::str
 }
 
 Counters& ShardWriter::counters(const Scope& scope) {
-  const auto [place, added] = counters_.try_emplace(scope);
+  static const std::string whole_shard;
+  const auto [place, added] = counters_.try_emplace(scope ? scope->text() : whole_shard);
   if (!added) return place->second;
   const auto* cached = cache_ != nullptr ? cache_->find(keys::counters(store_.id(), scope)) : nullptr;
   return place->second = cached != nullptr ? *cached : reader_.counters(scope);
@@ -199,6 +202,7 @@ void ShardWriter::apply(Mutation mutation) {
 
 void ShardWriter::apply(LocalMutation& mutation) {
   const auto key = keys::local_documents(store_.id(), mutation.owner) + mutation.id;
+  if (mutation.id.starts_with(kOwnLocalPrefix)) store_.note_own_local_write();
   if (mutation.record) {
     if (mutation.record->written == WallTime()) mutation.record->written = time_;
     batch_.put(Family::documents, key, mutation.record->encode());
@@ -348,6 +352,8 @@ Counters ShardWriter::write_record(const std::string& id, OpenDocument& document
   if (record.ancestry.segments == 0) record.tree.stem(document.revs_limit);
   store_ancestors(batch_, store_.id(), id, record, document.revs_limit);
   record.body = take_body(id, document, record.tree.winner().revision);
+  record.bytes_apart = record.body.size() > DocumentRecord::kLargestInlineBody ? record.body.size() : 0;
+  if (record.bytes_apart > 0) document.bodies[record.tree.winner().revision] = std::exchange(record.body, {});
   for (auto& [revision, body] : document.bodies) {
     const RevisionBody conflict{record.tree.find(revision)->deleted, std::move(body)};
     batch_.put(Family::documents, keys::conflict_body(store_.id(), id, revision), conflict.encode());
@@ -378,10 +384,10 @@ void ShardWriter::write(const std::string& id, OpenDocument& document) {
     if (const auto is = partition_counts_of(sums); scope) {
       counters(Scope()) += {.partitions = {is.known - was.known, is.live - was.live, is.singletons - was.singletons}};
     }
-    if (before.last_sequence != 0) {
-      batch_.erase(Family::changes, keys::changes(store_.id(), scope) + keys::sequence(before.last_sequence));
-    }
-    if (!document.record.tree.empty()) changes_[{scope, after.last_sequence}] = &id;
+    auto key = keys::changes(store_.id(), scope);
+    if (before.last_sequence != 0) batch_.erase(Family::changes, key + keys::sequence(before.last_sequence));
+    put_fixed64(key, after.last_sequence);
+    if (!document.record.tree.empty()) changes_.emplace_back(std::move(key), &id);
     changed_.insert(scope);
   });
 }
@@ -404,9 +410,9 @@ Sequence ShardWriter::finish() {
   }
   if (changed_.empty()) return store_.last_sequence();
 
-  for (const auto& [place, id] : changes_) {
-    batch_.put(Family::changes, keys::changes(store_.id(), place.first) + keys::sequence(place.second), *id);
-  }
+  // The memtable takes keys fastest in their order.
+  std::ranges::sort(changes_);
+  for (const auto& [key, id] : changes_) batch_.put(Family::changes, key, *id);
   for (const auto& scope : changed_) write_counters(scope);
   const auto last = counters(Scope()).last_sequence;
   if (!deltas_.empty()) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <unordered_map>
 
 #include "storage/shard/counter_cache.hpp"
 #include "storage/shard/mutation.hpp"
@@ -139,9 +140,10 @@ class ShardWriter {
   ShardReader reader_;
   BlobStore blobs_{reader_.reader(), store_.id()};
   std::map<std::string, OpenDocument> documents_;
-  std::map<Scope, Counters> counters_;
-  /// Scope, sequence and id of each entry that the changes index gains.
-  std::map<std::pair<Scope, Sequence>, const std::string*> changes_;
+  /// By the partition's key, which for the whole shard is empty.
+  std::unordered_map<std::string, Counters> counters_;
+  /// The key and the id of each entry that the changes index gains.
+  std::vector<std::pair<std::string, const std::string*>> changes_;
   std::map<std::pair<PartitionKey, std::string>, std::uint64_t> local_sizes_;
   std::map<std::pair<Scope, std::string>, std::optional<KeptAnswer>> answers_;
   std::map<Scope, PartitionUsage> usages_;

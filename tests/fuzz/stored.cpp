@@ -32,9 +32,9 @@ Record round_trip(std::string_view stored) {
 void document_records(std::string_view stored) {
   const auto record = DocumentRecord::decode(stored);
   for (const auto* leaf : record.tree.leaves()) require(!record.tree.path_to(*leaf).empty());
-  require(decode_winner("id", stored).body == record.body);
+  require(inline_body(stored).value_or("") == record.body);
   const auto encoded = record.encode();
-  require(reread([&] { return decode_winner("id", encoded); }).revision == record.tree.winner().revision);
+  require(reread([&] { return decode_head("id", encoded); }).revision == record.tree.winner().revision);
   require(DocumentRecord::decode(encoded).encode() == encoded);
 }
 
@@ -79,7 +79,7 @@ void backup_frames(std::string_view input) {
     reread([&] {
       DocumentRecord record{1, {}, edit.body};
       record.tree.merge(edit.revisions, edit.deleted, counted_size(edit.deleted, edit.body));
-      return checked_json(document_json(decode_winner(edit.id, record.encode())));
+      return checked_json(document_json(decode_head(edit.id, record.encode())));
     });
   }
 }

@@ -7,6 +7,7 @@
 #include "server/cluster/cluster.hpp"
 #include "server/jobs/compactor.hpp"
 #include "server/lifecycle/partition_deleter.hpp"
+#include "server/peers/context.hpp"
 #include "server/reshard/job_queue.hpp"
 
 namespace sectional::handlers {
@@ -143,7 +144,10 @@ Task<Response> active_tasks(Request& request) {
   return respond_with_json(request, [&node = request.node](JsonWriter& json, Budget& budget) {
     budget.require_blocking();
     json.begin_array();
-    for (const auto& database : node.catalog().list()) put_indexing(json, node, *database, budget);
+    const auto busy = node.cluster().context().indexer.busy_tenants();
+    for (const auto& database : node.catalog().list()) {
+      if (busy.contains(database->tenant())) put_indexing(json, node, *database, budget);
+    }
     put_compactions(json, node);
     put_partition_deletions(json, node);
     put_bulk_updates(json, node);

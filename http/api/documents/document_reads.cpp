@@ -25,10 +25,14 @@ Response with_etag(const Request& request, const Revision& revision, std::string
 }
 
 Response read_winner(const Request& request, Shard& shard, std::string_view id, Budget& budget) {
-  auto document = shard.document(id, budget);
+  const bool needs_only_length = request.head.method == "HEAD" && !shows_secrets(request);
+  auto document = shard.read_winner(id, needs_only_length ? LargeBodies::skip : LargeBodies::read, budget);
   if (!document || document->deleted) return error_response(Error::not_found(document ? "deleted" : "missing"));
   hide_secrets(request, *document);
-  return with_etag(request, document->revision, document_json(*document));
+  auto response = with_etag(request, document->revision, document_json(*document));
+  // The body's members would come after a comma, without their braces.
+  if (document->skipped_bytes > 0) response.length = response.body.size() + document->skipped_bytes - 1;
+  return response;
 }
 
 RevisionsReply find_all(const Request& request, Shard& shard, const RevisionsRequest& wanted, Budget& budget) {

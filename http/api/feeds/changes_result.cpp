@@ -49,7 +49,8 @@ class ChangesResult final : public ResultWriter {
     reached_ = ascending() ? after : through_;
     // So many changes take too long for the network thread, whether they are listed or counted as pending.
     if (!source.scope() && through_ - after > kMostCountedPending) source.budget().require_blocking();
-    rows_ = source.changes(after, through_, query_.direction, query_.slice.hashes());
+    const auto large = query.include_docs || reads_bodies() ? LargeBodies::read : LargeBodies::skip;
+    rows_ = source.changes(after, through_, query_.direction, query_.slice.hashes(), large);
     const bool may_have_documents = ascending() && (query.resumes || !progress.token.empty());
     if (may_have_documents && !progress.has_missed_deletions && source.database().policies()->record.may_have_erased) {
       progress.has_missed_deletions =
@@ -211,18 +212,25 @@ class ChangesResult final : public ResultWriter {
     round_.end_row(out, token);
   }
 
+  /// An upper bound for the changes beyond `place`: neither the remaining documents nor the remaining sequences.
+  std::uint64_t estimate_beyond(Sequence place, std::uint64_t counted, const Counters& counters) const {
+    const auto parts = source_.scope() ? 1 : query_.slice.count;
+    const auto sequences_left = (ascending() ? through_ - place : place - 1) / parts;
+    const auto documents = (counters.documents + counters.deleted) / parts;
+    const auto documents_left = documents - std::min(documents, counted + round_.rows());
+    return query_.token_form == TokenForm::masked ? documents_left : std::min(sequences_left, documents_left);
+  }
+
   std::uint64_t count_pending() {
+    const auto read_counters = [&] { return source_.database().counters(source_.scope(), source_.budget()); };
+    if (ascending() && !source_.scope() && query_.slice.count == 1 && through_ - reached_ > kMostCountedPending) {
+      // Each sequence so far belongs to one document at most. If that leaves too many to count, none need be read.
+      if (const auto all = read_counters(); all.documents + all.deleted > reached_ + kMostCountedPending)
+        return estimate_beyond(reached_, 0, all);
+    }
     std::uint64_t count = 0;
     while (const auto* row = rows_->next()) {
-      if (++count < kMostCountedPending) continue;
-      // Estimate the rest: it can exceed neither the remaining documents nor the remaining sequences.
-      const auto counters = source_.database().counters(source_.scope(), source_.budget());
-      const auto parts = source_.scope() ? 1 : query_.slice.count;
-      const auto sequences_left = (ascending() ? through_ - sequence_of(*row) : sequence_of(*row) - 1) / parts;
-      const auto documents = (counters.documents + counters.deleted) / parts;
-      const auto documents_left = documents - std::min(documents, count + round_.rows());
-      return count +
-             (query_.token_form == TokenForm::masked ? documents_left : std::min(sequences_left, documents_left));
+      if (++count == kMostCountedPending) return count + estimate_beyond(sequence_of(*row), count, read_counters());
     }
     return count;
   }

@@ -92,6 +92,8 @@ class RowsResult : public ResultWriter {
     return skipped_ > 0 ? source_.scan(std::move(*rest)) : std::move(reply.rows);
   }
 
+  LargeBodies large_bodies() const { return query_.include_docs ? LargeBodies::read : LargeBodies::skip; }
+
   void set_uncounted_head() { head_ = R"({"total_rows":null,"offset":null,"rows":[)"; }
 
   void put_doc(JsonWriter& json, const Document* document) const {
@@ -146,8 +148,9 @@ class DocumentRange final : public RowsResult {
  public:
   DocumentRange(QuerySource& source, const KeyRange& within, ViewQuery query)
       : RowsResult(source, std::move(query)), within_(within) {
-    rows_ =
-        open_counted({nullptr, {query_.id_range().intersect(within)}, query_.direction}, within, query_.attachments);
+    Scan scan{nullptr, {query_.id_range().intersect(within)}, query_.direction};
+    scan.large_bodies = large_bodies();
+    rows_ = open_counted(std::move(scan), within, query_.attachments);
   }
 
  private:
@@ -226,7 +229,7 @@ class ListedDocuments final : public RowsResult {
 
   void write_row(JsonWriter& json) override {
     const auto key = keys_[taken_ - 1];
-    const auto document = key.is_string() ? source_.any_document(key.as_string()) : std::nullopt;
+    const auto document = key.is_string() ? source_.any_document(key.as_string(), large_bodies()) : std::nullopt;
     if (document) return put_all_docs_row(json, *document);
     json.member("key", key).member("error", "not_found");
   }

@@ -26,7 +26,7 @@ class Answers {
   Answers(Database& database, const ShardNames& names, ReadSession* session, Budget& budget)
       : database_(database), shared_(*database.shared()), names_(names), session_(session), budget_(budget) {}
 
-  auto operator()(const read::Document& it) { return only()->document(it.id, budget_); }
+  auto operator()(const read::Document& it) { return only()->read_winner(it.id, it.large_bodies, budget_); }
   auto operator()(const RevisionsRequest& it) { return only()->revisions(it, budget_); }
   auto operator()(const read::LocalDocument& it) { return only()->local_document(it.owner, it.id, budget_); }
   auto operator()(const read::Blob& it) { return only()->blob(it.id, it.digest, budget_); }
@@ -191,6 +191,7 @@ class Answers {
     own.distinct_within = scan.origin && !scan.distinct_within.empty() ? own.ranges : scan.distinct_within;
     std::ranges::sort(own.distinct_within, {}, &KeyRange::begin);
     own.skip_in_each_shard = scan.skip_in_each_shard;
+    own.large_bodies = scan.large_bodies;
     return own;
   }
 
