@@ -52,14 +52,14 @@ export class Bench {
   /**
    * Runs `use` on a new server, so that nothing pays for clearing up after something else.
    * @template T
-   * @param {(target: Target, bytesOnDisk: () => number) => Promise<T>} use
+   * @param {(target: Target, bytesOnDisk: () => number, folder: string) => Promise<T>} use
    * @param {string[]} [settings]
    */
   async withServer(use, settings) {
     const data = mkdtempSync(join(this.#scratch, 'data-'));
     const { target, stop } = await startSectional(this.#binary, data, settings);
     try {
-      return await use(target, () => bytesIn(data));
+      return await use(target, () => bytesIn(data), data);
     } finally {
       await stop();
       rmSync(data, { recursive: true });

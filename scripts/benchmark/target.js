@@ -79,6 +79,11 @@ export class Target {
     return (Number(new RegExp(`${field}:\\s+(\\d+) kB`).exec(status)?.[1]) * 1024) / 1e6;
   }
 
+  /** What the server has sent to its disk so far. */
+  bytesWritten() {
+    return Number(/^write_bytes: (\d+)/m.exec(readFileSync(`/proc/${this.pid}/io`, 'utf8'))?.[1]);
+  }
+
   /** Waits for background work, such as compaction, to end, so that the next workload starts clean. */
   async settle() {
     const deadline = Date.now() + SETTLE_LIMIT_MS;

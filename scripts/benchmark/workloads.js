@@ -27,19 +27,19 @@ export const WORKLOADS = [
   {
     name: 'build-view',
     title: 'Build the JavaScript view, documents',
-    goal: 15,
+    goal: 30,
     measure: building('global'),
   },
   {
     name: 'build-mango',
     title: 'Build a Mango index, documents',
-    goal: 20,
+    goal: 30,
     measure: building('mango'),
   },
   {
     name: 'view',
     title: 'Partition view, 20 rows',
-    goal: 20,
+    goal: 30,
     measure: querying(queries.partitionView),
   },
   {
@@ -51,20 +51,20 @@ export const WORKLOADS = [
   {
     name: 'global-view',
     title: 'Global view, 20 rows from a random key',
-    goal: 15,
+    goal: 30,
     measure: querying(queries.globalView),
   },
   {
     name: 'reduce',
     title: 'Global reduce from a random key to the end',
-    goal: 15,
+    goal: 30,
     measure: querying(queries.globalReduce),
   },
   { name: 'write', title: 'Write a document', goal: 30, writes: true, measure: writing(1) },
   {
     name: 'bulk',
     title: `Bulk write by ${BATCH_SIZE}, documents`,
-    goal: 15,
+    goal: 30,
     writes: true,
     measure: writing(BATCH_SIZE),
   },

@@ -107,8 +107,8 @@ void resolve_attachments(const Database& database, Edit& edit, EditedDocument& s
 }
 
 void check_attachment_name(std::string_view name) {
-  if (name.empty() || name.size() > kMostNameBytes || !is_utf8(name)) {
-    throw Error::bad_request("An attachment's name must be UTF-8, of 1 to 4096 bytes.");
+  if (name.size() > kMostNameBytes || !is_utf8(name)) {
+    throw Error::bad_request("An attachment's name must be UTF-8, of at most 4096 bytes.");
   }
   if (name.starts_with('_')) {
     throw Error::bad_request("Attachment name '" + excerpt(name) + "' starts with prohibited character '_'");

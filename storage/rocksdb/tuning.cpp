@@ -101,7 +101,7 @@ rocksdb::ColumnFamilyOptions family_options(std::uint64_t memory, const std::sha
 
   rocksdb::ColumnFamilyOptions options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
-  options.write_buffer_size = std::clamp(memory / 16, kMiB, 32 * kMiB);
+  options.write_buffer_size = std::clamp(memory / 16, kMiB, 64 * kMiB);
   options.max_write_buffer_number = 4;
   // RocksDB's write stalls are abrupt, so its thresholds lie beyond those of `WritePacer`.
   options.level0_slowdown_writes_trigger = 40;
@@ -125,6 +125,7 @@ Tuning::Tuning(std::uint64_t memory) : cache(rocksdb::NewLRUCache(memory, cache_
   database.create_if_missing = true;
   database.create_missing_column_families = true;
   database.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(std::max(memory / 3, 8 * kMiB), cache);
+  // This bounds the time of a recovery, and what a full disk must still have room to flush.
   database.max_total_wal_size = 256 * kMiB;
   database.max_manifest_file_size = kLargestManifest;
   database.max_background_jobs = static_cast<int>(std::max(2U, usable_cores()));

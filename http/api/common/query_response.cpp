@@ -12,7 +12,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t kBriefBytes = 64 * 1024;
+/// A longer answer is given up on the network thread, and made again on the pool.
+constexpr std::size_t kBriefBytes = 128 * 1024;
 /// A query of more partitions than this is seldom short, and a try on the network thread would be wasted.
 constexpr std::size_t kMostBriefPartitions = 4;
 /// The size of a streamed piece. The status line waits for the first, so an error within it still gets its own status.

@@ -13,6 +13,11 @@ function requestOf(operation) {
     case 'read':
       return { method: 'GET', path: `${PATH}/${operation.id}` };
     case 'scan': {
+      // Across shards, `_all_docs` would also count the rows before the first, which the others do not.
+      if (!operation.partition) {
+        const body = { selector: { _id: { $gte: operation.from } }, limit: operation.limit };
+        return { method: 'POST', path: `${PATH}/_find`, body };
+      }
       const from = encodeURIComponent(JSON.stringify(operation.from));
       const query = `include_docs=true&limit=${operation.limit}&startkey=${from}`;
       return { method: 'GET', path: `${scope}/_all_docs?${query}` };

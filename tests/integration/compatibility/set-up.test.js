@@ -213,3 +213,14 @@ test('a user whose old hash CouchDB has wrapped in PBKDF2 logs in', async (t) =>
   assert.equal(await statusOf(clientAs(server, 'ada', 'pw'), 'GET', '/_session'), 200);
   assert.equal(await statusOf(clientAs(server, 'ada', simple), 'GET', '/_session'), 401);
 });
+
+test('an attachment may have an empty name, as one of Hyperledger Fabric has', async (t) => {
+  const own = await serverForTest(t);
+  const db = await own.createDatabase();
+  const _attachments = { '': { content_type: 'text/plain', data: btoa('marble') } };
+  await own.put(`${db}/marble`, { _attachments });
+  const copy = await own.createDatabase();
+  await own.post('/_replicate', { source: nameOf(db), target: nameOf(copy) });
+  const read = await own.get(`${copy}/marble?attachments=true`);
+  assert.equal(read._attachments[''].data, _attachments[''].data);
+});
