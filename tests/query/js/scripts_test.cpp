@@ -122,7 +122,7 @@ TEST_CASE_METHOD(TestSandbox, "scripts of different owners share no state") {
   CHECK(run("b") == "[[1,null]]");
 
   SECTION("and only so many contexts are kept") {
-    for (int other = 0; other < 40; ++other) run(std::to_string(other));
+    for (int other = 0; other < 140; ++other) run(std::to_string(other));
     CHECK(run("a") == "[[1,null]]");
   }
 }
