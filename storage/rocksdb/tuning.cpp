@@ -4,6 +4,7 @@
 #include <rocksdb/compaction_filter.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/slice_transform.h>
+#include <rocksdb/sst_partitioner.h>
 #include <rocksdb/table.h>
 #include <rocksdb/write_buffer_manager.h>
 #include <spdlog/spdlog.h>
@@ -20,6 +21,8 @@ namespace sectional {
 namespace {
 
 constexpr std::uint64_t kMiB = 1 << 20;
+constexpr std::size_t kShardPrefixBytes = 8;
+constexpr std::uint64_t kLeastBytesOfOwnFile = 16 * kMiB;
 
 /// The filter of the history family: the bodies of old revisions last only until a compaction meets them.
 class DropEverything : public rocksdb::CompactionFilter {
@@ -83,6 +86,30 @@ class InsertHintPrefix : public rocksdb::SliceTransform {
   Family family_;
 };
 
+/// Ends a large file where its shard ends. Compacting a shard then rewrites little of the next, which matters on a full
+/// disk. Small shards share files, or there would be too many.
+class CutBetweenShards final : public rocksdb::SstPartitionerFactory {
+ public:
+  const char* Name() const override { return "CutBetweenShards"; }
+  std::unique_ptr<rocksdb::SstPartitioner> CreatePartitioner(
+      const rocksdb::SstPartitioner::Context& /*context*/) const override {
+    return std::make_unique<Cutter>();
+  }
+
+ private:
+  struct Cutter final : rocksdb::SstPartitioner {
+    const char* Name() const override { return "CutBetweenShards"; }
+    rocksdb::PartitionerResult ShouldPartition(const rocksdb::PartitionerRequest& next) override {
+      const bool cuts = next.current_output_file_size >= kLeastBytesOfOwnFile &&
+                        next.prev_user_key->difference_offset(*next.current_user_key) < kShardPrefixBytes;
+      return cuts ? rocksdb::kRequired : rocksdb::kNotRequired;
+    }
+    bool CanDoTrivialMove(const rocksdb::Slice& /*smallest*/, const rocksdb::Slice& /*largest*/) override {
+      return true;
+    }
+  };
+};
+
 rocksdb::ColumnFamilyOptions with_runs(rocksdb::ColumnFamilyOptions options, Family family) {
   options.memtable_insert_with_hint_prefix_extractor = std::make_shared<InsertHintPrefix>(family);
   return options;
@@ -106,6 +133,7 @@ rocksdb::ColumnFamilyOptions family_options(std::uint64_t memory, const std::sha
   // RocksDB's write stalls are abrupt, so its thresholds lie beyond those of `WritePacer`.
   options.level0_slowdown_writes_trigger = 40;
   options.level0_stop_writes_trigger = 56;
+  options.sst_partitioner_factory = std::make_shared<CutBetweenShards>();
   options.level_compaction_dynamic_level_bytes = true;
   options.compression = rocksdb::kLZ4Compression;
   options.bottommost_compression = rocksdb::kZSTD;

@@ -220,7 +220,7 @@ test('an attachment may have an empty name, as one of Hyperledger Fabric has', a
   const _attachments = { '': { content_type: 'text/plain', data: btoa('marble') } };
   await own.put(`${db}/marble`, { _attachments });
   const copy = await own.createDatabase();
-  await own.post('/_replicate', { source: nameOf(db), target: nameOf(copy) });
+  await own.post('/_replicate', { source: db.slice(1), target: copy.slice(1) });
   const read = await own.get(`${copy}/marble?attachments=true`);
   assert.equal(read._attachments[''].data, _attachments[''].data);
 });

@@ -45,6 +45,7 @@ const ABSENT_KINDS = {
     'kept_answer',
     'member_design',
     'member_stamp',
+    'purge_record',
     'reclaimed_shards',
     'usage',
     'tombstone',

@@ -2,8 +2,9 @@
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { statSync } from 'node:fs';
+import { statfsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { assertError } from './client.js';
 import { times } from './data.js';
 import { assertSound } from './faults.js';
@@ -26,6 +27,7 @@ const refusing = () =>
     async () => (await writing(randomBytes(4).toString('hex'))).status === 507,
     'writes are refused',
   );
+const freeBlocks = () => statfsSync(disk).bfree;
 const ballast = () => statSync(join(server.dataDir, 'store', 'BALLAST')).size;
 
 try {
@@ -44,6 +46,8 @@ try {
     }
   }
   await server.restart();
+  // A compaction that met the full disk would give back the room of its unfinished files.
+  for (let before = -1; before !== freeBlocks(); await sleep(1000)) before = freeBlocks();
 
   console.log('deleting, purging and compacting make room');
   fill();
