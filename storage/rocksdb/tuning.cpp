@@ -128,7 +128,7 @@ rocksdb::ColumnFamilyOptions family_options(std::uint64_t memory, const std::sha
 
   rocksdb::ColumnFamilyOptions options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
-  options.write_buffer_size = std::clamp(memory / 16, kMiB, 64 * kMiB);
+  options.write_buffer_size = std::clamp(memory / 16, kMiB, 32 * kMiB);
   options.max_write_buffer_number = 4;
   // RocksDB's write stalls are abrupt, so its thresholds lie beyond those of `WritePacer`.
   options.level0_slowdown_writes_trigger = 40;
@@ -172,6 +172,10 @@ Tuning::Tuning(std::uint64_t memory) : cache(rocksdb::NewLRUCache(memory, cache_
   looked_up.memtable_whole_key_filtering = true;
   looked_up.memtable_prefix_bloom_size_ratio = 0.02;
 
+  // Documents are most of the bytes, and fewer files of them mean less compaction.
+  auto documents = looked_up;
+  documents.write_buffer_size = std::clamp(memory / 16, kMiB, 64 * kMiB);
+
   static const DropEverything drop_everything;
   auto history = plain;
   history.compaction_filter = &drop_everything;
@@ -186,7 +190,7 @@ Tuning::Tuning(std::uint64_t memory) : cache(rocksdb::NewLRUCache(memory, cache_
   attachments.enable_blob_garbage_collection = true;
 
   families = {{rocksdb::kDefaultColumnFamilyName, plain},
-              {"documents", with_runs(looked_up, Family::documents)},
+              {"documents", with_runs(documents, Family::documents)},
               {"changes", with_runs(looked_up, Family::changes)},
               {"indexes", with_runs(looked_up, Family::indexes)},
               {"history", history},

@@ -52,8 +52,9 @@ WallTime Describer::describe(const Database& database, const cluster::DatabaseEn
                           policies->auto_purge_json(),
                           policies->quotas_json()};
   if (description != known.description) {
-    const auto time =
-        entry.changed > known.written ? entry.changed : std::max(now, known.written + WallTime::duration(1));
+    // The policies may be newer than `entry`, and must not be dated before they were set.
+    const auto changed = std::max(entry.changed, database.shared()->routes()->entry.changed);
+    const auto time = changed > known.written ? changed : std::max(now, known.written + WallTime::duration(1));
     archive_.write(names::of_record(database.uuid(), names::kDescription, time), encode(description));
     known = {{}, time, std::move(description)};
   }
