@@ -17,7 +17,7 @@
 namespace sectional {
 namespace {
 
-/// Making a context costs as much as mapping a hundred documents, so all the views of a database should keep theirs.
+/// A context is costly to make, so all the views of a database should keep theirs.
 constexpr std::size_t kMaxContexts = 128;
 
 // A child has nothing to do without the server, so `receive` and `send_to_parent` exit when the channel closes.
