@@ -229,13 +229,15 @@ Task<Response> single_query(Request& request, Listing listing) {
     const auto keys = options.json({"keys"}).value_or("[" + options.json({"key"}).value_or("") + "]");
     for (const auto key : JsonView(keys).elements()) request.name_in_batch(key.string_or(""));
   }
+  // A body may be long, so it is parsed on the query's budget.
+  const auto of_url = request.head.method == "POST" ? std::nullopt : std::optional(parse_view_query(options));
   const OpenQuery open = [&](QuerySource& source) {
     source.budget().spend(body.text().size() / 8);
     if (body) check_body_options(request, view, body);
-    return ViewRoute(request, listing, source).open(parse_view_query(options));
+    return ViewRoute(request, listing, source).open(of_url ? *of_url : parse_view_query(options));
   };
   std::string version;
-  if (request.head.method != "POST" && wants_version(request, listing, parse_view_query(options)))
+  if (of_url && wants_version(request, listing, *of_url))
     version = co_await request.call.attempt([&](Budget& budget) { return version_of(request, listing, budget); });
   auto response = co_await respond_with_rows(request, open);
   if (listing == Listing::view) hurry_if_lazy(request, options);
