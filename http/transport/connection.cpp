@@ -44,6 +44,7 @@ Task<void> Connection::serve() {
       const bool has_request = co_await read_head();
       if (!has_request) break;
       co_await serve_exchange(node_, *this);
+      has_answered_ = true;
       if (begin_ < end_ && served % kRequestsInTurn == 0) co_await yield_to(executor());
     }
     if (busy_ && !parser_.is_done()) co_await linger();

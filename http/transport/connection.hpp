@@ -19,7 +19,8 @@ class Connection final : public Exchange {
 
   /// Whether the connection is between requests.
   bool is_idle() const { return !busy_; }
-  /// Makes the connection end after the request in progress.
+  bool has_answered() const { return has_answered_; }
+  /// Makes the connection end after the request in progress, or if it is idle, after the next.
   void close_after_request() { closing_ = true; }
   /// Cancels the work of the request in progress, and makes the connection end after it.
   void cancel() { cancelled_ = closing_ = true; }
@@ -56,6 +57,7 @@ class Connection final : public Exchange {
   bool owes_continue_ = false;
   bool malformed_ = false;
   bool busy_ = false;
+  bool has_answered_ = false;
   bool rejected_ = false;
   bool closing_ = false;
 };

@@ -4,6 +4,7 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
+#include <linux/filter.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
@@ -31,10 +32,30 @@ using boost::system::error_code;
 using namespace std::chrono_literals;
 
 constexpr auto kGracePeriod = 3s;
+/// How long a stop waits for TCP handshakes that have begun, and then for the first request of a new connection.
+constexpr auto kHandshakePeriod = 5ms;
+constexpr auto kFirstRequestPeriod = 500ms;
 constexpr auto kSweepInterval = 1s;
 /// Shorter idle timeouts: for all connections when near the connection limit, and for a connection over that limit.
 constexpr Clock::duration kNearLimitTimeout = 5s;
 constexpr Clock::duration kRejectedTimeout = 1s;
+
+/// Which connections a stop ends, in the order of its steps. Clients send a request again if a connection that they
+/// have used before closes under it, but not if a new one does.
+enum class Closing { used_and_idle, idle, all };
+
+/// Makes a listening socket drop the first packet of each new connection, so that the client sends it again and is then
+/// refused. Closing the socket alone would reset any connection that the kernel has completed a moment before.
+void hold_off_new_connections(tcp::acceptor& acceptor) {
+  constexpr unsigned kFlagsOffset = 13;
+  constexpr unsigned kSyn = 2;
+  std::array<sock_filter, 4> code{{{BPF_LD | BPF_B | BPF_ABS, 0, 0, kFlagsOffset},
+                                   {BPF_JMP | BPF_JSET | BPF_K, 0, 1, kSyn},
+                                   {BPF_RET | BPF_K, 0, 0, 0},
+                                   {BPF_RET | BPF_K, 0, 0, UINT32_MAX}}};
+  const sock_fprog filter{code.size(), code.data()};
+  ::setsockopt(acceptor.native_handle(), SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter);
+}
 
 /// The clients' connections on one network thread. Any thread may call its public methods.
 class ClientSessions {
@@ -67,14 +88,18 @@ class ClientSessions {
     });
   }
 
-  /// Ends the connections that are idle, or with `by_force` all.
-  void stop(bool by_force) {
-    thread_.post([this, by_force] {
+  /// The connections that are left end after their next answer.
+  void stop(Closing closing) {
+    asio::post(context(), [this, closing] {
       stopping_ = true;
+      const bool by_force = closing == Closing::all;
       for (auto& session : sessions_) {
-        session.connection.close_after_request();
-        if (by_force) session.connection.cancel();
-        if (by_force || session.connection.is_idle()) session.transport.close();
+        auto& connection = session.connection;
+        const bool expects_request =
+            closing == Closing::used_and_idle && (!connection.has_answered() || session.transport.has_input());
+        connection.close_after_request();
+        if (by_force) connection.cancel();
+        if (by_force || (connection.is_idle() && !expects_request)) session.transport.close();
       }
       for (auto& exchange : forwarded_) {
         if (by_force) exchange.cancel();
@@ -204,13 +229,11 @@ class Listener::State {
   }
 
   void stop() {
-    context_.stop();
-    accepting_.join();
-    for (auto& port : ports_) port.acceptor.close();
-    for (const auto& thread : threads_) thread->stop(false);
-    const auto grace = Clock::now() + kGracePeriod;
-    for (const auto& thread : threads_) thread->finished().wait_until(grace);
-    for (const auto& thread : threads_) thread->stop(true);
+    close_ports();
+    const auto start = Clock::now();
+    close_connections(Closing::used_and_idle, start + kFirstRequestPeriod);
+    close_connections(Closing::idle, start + kGracePeriod);
+    close_connections(Closing::all, start);
     node_->stop_background_work();
     for (const auto& thread : threads_) thread->finished().get();
   }
@@ -228,6 +251,35 @@ class Listener::State {
     }
   };
 
+  /// Takes every connection that the kernel has completed, and refuses later ones.
+  void close_ports() {
+    for (auto& port : ports_) hold_off_new_connections(port.acceptor);
+    std::this_thread::sleep_for(kHandshakePeriod);
+    is_closing_ = true;
+    asio::post(context_, [this] {
+      for (auto& port : ports_) {
+        error_code error;
+        port.acceptor.non_blocking(true, error);
+        while (!error && limit_->can_accept()) {
+          auto& thread = next_thread();
+          auto socket = port.acceptor.accept(thread.context(), error);
+          if (!error) adopt(thread, port, std::move(socket));
+        }
+        port.acceptor.close();
+      }
+    });
+    accepting_.join();
+  }
+
+  void close_connections(Closing closing, Clock::time_point wait_until) {
+    for (const auto& thread : threads_) thread->stop(closing);
+    for (const auto& thread : threads_) thread->finished().wait_until(wait_until);
+  }
+
+  void adopt(ClientSessions& thread, const Port& port, Socket socket) {
+    thread.adopt(std::move(socket), port.identity ? &*port.identity : nullptr, limit_->admit());
+  }
+
   ClientSessions& next_thread() { return *threads_[next_thread_++ % threads_.size()]; }
 
   /// Serves an in-process connection of the replicator with the rights of `user`.
@@ -244,17 +296,17 @@ class Listener::State {
 
   void accept(Port& port) {
     // While there is no room, new connections wait in the kernel's backlog.
-    while (!limit_->can_accept() && !context_.stopped()) std::this_thread::sleep_for(1ms);
+    while (!limit_->can_accept() && !is_closing_) std::this_thread::sleep_for(1ms);
     auto& thread = next_thread();
     port.acceptor.async_accept(thread.context(), [this, &thread, &port](error_code error, Socket socket) {
-      if (error) {
+      if (!error) {
+        adopt(thread, port, std::move(socket));
+      } else if (!is_closing_) {
         // Most likely there are no free file descriptors, and trying again at once would spin.
         spdlog::warn("cannot accept a connection: {}", error.message());
         std::this_thread::sleep_for(100ms);
-      } else {
-        thread.adopt(std::move(socket), port.identity ? &*port.identity : nullptr, limit_->admit());
       }
-      accept(port);
+      if (port.acceptor.is_open()) accept(port);
     });
   }
 
@@ -264,6 +316,7 @@ class Listener::State {
   asio::io_context context_{1};
   std::list<Port> ports_;
   std::atomic<std::size_t> next_thread_ = 0;
+  std::atomic<bool> is_closing_ = false;
   std::jthread accepting_;
 };
 

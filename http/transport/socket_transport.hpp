@@ -95,6 +95,7 @@ class SocketTransport final : public Transport {
     watch_.reset();
     socket_.close(ignored_);
   }
+  bool has_input() { return socket_.available(ignored_) > 0; }
   bool has_waited_since(Clock::time_point when) const { return waiting_since_ && *waiting_since_ < when; }
 
   struct Progress {
