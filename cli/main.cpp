@@ -7,6 +7,7 @@
 #include "cli/common/commands.hpp"
 #include "cli/common/console.hpp"
 #include "cli/serve/serve.hpp"
+#include "cli/usage/usage.hpp"
 #include "query/js/sandbox.hpp"
 
 // jemalloc's settings. One thread frees the cache blocks that another has read, so threads share a few arenas: with a
@@ -30,6 +31,13 @@ std::pair<CLI::App&, Options&> add_command(CLI::App& app, Command& chosen, const
   auto* command = app.add_subcommand(name, description);
   command->callback([&chosen, run, options] { chosen = [run, options] { return run(*options); }; });
   return {*command, *options};
+}
+
+/// Ends a command's help with examples, each given without the program's name.
+void add_examples(CLI::App& command, std::initializer_list<std::string_view> examples) {
+  std::string text = "Examples:";
+  for (const auto example : examples) text.append("\n  sectional ").append(example);
+  command.footer(text);
 }
 
 /// An option that takes a value, which the help calls `type`.
@@ -94,7 +102,13 @@ void add_from(CLI::App& command, FromOptions& options) {
 void add_serve(CLI::App& app, Command& chosen) {
   auto [command, options] = add_command(app, chosen, "serve", "Run the server.", serve);
   command.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-  add_value(command, "--data", options.data, "DIR", "The data folder, created if need be.")->required();
+  auto* data = add_value(command, "--data", options.data, "DIR", "The data folder, created if need be.");
+  auto* ephemeral =
+      command.add_flag("--ephemeral", options.ephemeral, "For tests: print the URL, and erase all data at the end.")
+          ->excludes(data);
+  command.parse_complete_callback([data, ephemeral] {
+    if (data->empty() && ephemeral->empty()) throw CLI::RequiredError("--data or --ephemeral");
+  });
   add_value(command, "--port", options.port, "PORT", "The port, 5984 by default. 0 picks a free one.");
   add_value(command, "--bind", options.bind, "ADDRESS", "The address, 127.0.0.1 by default.");
   add_repeatable(command, "--config", options.configs, "FILE.ini",
@@ -108,11 +122,12 @@ void add_serve(CLI::App& app, Command& chosen) {
             "Write a password that the first start makes here, and do not print it.");
   auto* etcd = add_value(command, "--etcd", options.etcd, "URL[,URL]", "Join the cluster in this etcd.");
   auto* node = add_value(command, "--node", options.node, "NAME", "This node's name there.")->needs(etcd);
-  etcd->needs(node);
+  etcd->needs(node)->excludes(ephemeral);
   add_value(command, "--advertise", options.advertise, "URL", "Where others reach it. By default, where it listens.")
       ->needs(etcd);
   command.add_flag("--restore-etcd", options.restore_etcd, "Fill an etcd that has lost the cluster from this node.")
       ->needs(etcd);
+  add_examples(command, {"serve --data ./data", "serve --ephemeral --port 0"});
 }
 
 void add_check(CLI::App& app, Command& chosen) {
@@ -121,6 +136,7 @@ void add_check(CLI::App& app, Command& chosen) {
   add_repeatable(command, "--config", options.configs, "FILE.ini", "The server's files of settings.");
   command.add_flag("--repair", options.repair, "Rebuild the counters and indexes that are wrong.");
   command.add_flag("--json", options.json, "Print JSON.");
+  add_examples(command, {"check --data /var/lib/sectional"});
 }
 
 void add_import(CLI::App& app, Command& chosen) {
@@ -133,6 +149,8 @@ void add_import(CLI::App& app, Command& chosen) {
   command.add_flag("--dry-run", options.dry_run, "Check the file, say what would be sent, and write nothing.");
   add_value(command, "--rejects", options.rejects, "FILE", "Copy the bad rows to this new file, to mend and import.");
   add_file(command, options.file);
+  add_examples(command,
+               {"import --url http://admin@127.0.0.1:5984 --db orders --partition-by customer --id number orders.csv"});
 }
 
 void add_migrate(CLI::App& app, Command& chosen) {
@@ -151,12 +169,15 @@ void add_migrate(CLI::App& app, Command& chosen) {
       add_value(command, "--into", options.into, "NAME", "The partitioned database that they become.")->needs(prefix));
   auto* follow = command.add_flag("--follow", options.follow, "Go on copying changes until Ctrl-C, and compare then.");
   command.add_flag("--check", options.check, "List what would not work here, and copy nothing.")->excludes(follow);
+  add_examples(command,
+               {"migrate --from http://admin@couchdb.example.com:5984 --url http://admin@127.0.0.1:5984 --follow"});
 }
 
 void add_export(CLI::App& app, Command& chosen) {
   auto [command, options] = add_command(app, chosen, "export", "Print documents as JSON Lines.", export_documents);
   add_database(command, options.database);
   add_value(command, "--partition", options.partition, "KEY", "Only this partition.");
+  add_examples(command, {"export --url http://admin@127.0.0.1:5984 --db orders --partition acme > acme.jsonl"});
 }
 
 void add_backup(CLI::App& app, Command& chosen) {
@@ -167,6 +188,7 @@ void add_backup(CLI::App& app, Command& chosen) {
   add_value(command, "--range", options->range, "RANGE", "Only this shard, which may join others in the folder.");
   auto [verify, from] = add_command(command, chosen, "verify", "Read and check every file of a backup.", verify_backup);
   add_from(verify, from);
+  add_examples(verify, {"backup verify --from /mnt/backups"});
   // `verify` takes none of the above, so they are required only without it.
   command.callback([&chosen, options, &subcommand = verify, name, to] {
     if (subcommand.parsed()) return;
@@ -175,6 +197,7 @@ void add_backup(CLI::App& app, Command& chosen) {
     }
     chosen = [options] { return back_up(*options); };
   });
+  add_examples(command, {"backup --url http://admin@127.0.0.1:5984 --db orders --to /backups/orders-monday"});
 }
 
 void add_restore(CLI::App& app, Command& chosen) {
@@ -193,6 +216,8 @@ void add_restore(CLI::App& app, Command& chosen) {
   add_count(command, "--shards", options.shards, kMostShards, "Of a new database. By default, as many as it had.");
   command.get_option("--shards")->excludes(all, partition);
   command.add_flag("--dry-run", options.dry_run, "Check everything, say what would be done, and change nothing.");
+  add_examples(command, {"restore --from /mnt/backups --db orders --partition acme --at 2027-03-08T09:30:00Z",
+                         "restore --from s3://bucket/prefix --all --dry-run"});
 }
 
 void add_advise(CLI::App& app, Command& chosen) {
@@ -203,6 +228,7 @@ void add_advise(CLI::App& app, Command& chosen) {
       ->allow_extra_args(false);
   add_value(command, "--time", options.time, "FIELD", "When each record was written, to find hot partitions.");
   command.add_flag("--json", options.json, "Print JSON.");
+  add_examples(command, {"advise --key customer --key customer,country --time ordered_at orders.csv"});
 }
 
 void add_plan(CLI::App& app, Command& chosen) {
@@ -213,14 +239,32 @@ void add_plan(CLI::App& app, Command& chosen) {
   add_count(command, "--shards", options.shards, kMostShards, "Judge this count instead of choosing one.");
   command.add_flag("--global-queries", options.global_queries, "Size for queries that read every shard.");
   command.add_flag("--json", options.json, "Print JSON.");
+  add_examples(command, {"plan --size 24TB --nodes 6"});
 }
 
-std::string describe_failure(const CLI::App* app, const CLI::Error& error) {
-  const auto unknown = app->remaining();
-  const auto reason = app->get_subcommands().empty() && !unknown.empty()
-                          ? in_quotes(unknown.front()) + " is not a subcommand."
-                          : error.what();
-  return "sectional: " + printable(reason) + "\nRun with --help for more information.\n";
+void add_status(CLI::App& app, Command& chosen) {
+  auto [command, options] =
+      add_command(app, chosen, "status", "Say whether a server or cluster is healthy, and what to do.", print_status);
+  add_server(command, options.server);
+  command.add_flag("--json", options.json, "Print JSON.");
+  add_examples(command, {"status --url http://admin:secret@127.0.0.1:5984"});
+}
+
+void add_completions(CLI::App& app, Command& chosen) {
+  auto& command = *app.add_subcommand("completions", "Print the script that makes a shell complete commands.");
+  command.require_subcommand(1);
+  add_examples(command, {"completions bash > ~/.local/share/bash-completion/completions/sectional"});
+  for (const auto& [shell, script] :
+       {std::make_pair("bash", &bash_completions), std::make_pair("zsh", &zsh_completions)}) {
+    auto& subcommand = *command.add_subcommand(shell, std::string("For ") + shell + ".");
+    subcommand.footer(std::string("Examples:\n  source <(sectional completions ") + shell + ")");
+    subcommand.callback([&app, &chosen, write = script] {
+      chosen = [text = write(app)] {
+        print_data_line(text);
+        return 0;
+      };
+    });
+  }
 }
 
 int run(int argc, char** argv) {
@@ -231,6 +275,7 @@ int run(int argc, char** argv) {
 
   Command chosen;
   add_serve(app, chosen);
+  add_status(app, chosen);
   add_check(app, chosen);
   add_import(app, chosen);
   add_export(app, chosen);
@@ -239,6 +284,8 @@ int run(int argc, char** argv) {
   add_restore(app, chosen);
   add_advise(app, chosen);
   add_plan(app, chosen);
+  add_completions(app, chosen);
+  add_examples(app, {"serve --data ./data", "import --help"});
   CLI11_PARSE(app, argc, argv);
   return run_command(chosen);
 }

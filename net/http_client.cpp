@@ -1,6 +1,7 @@
 #include "net/http_client.hpp"
 
 #include <curl/curl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -159,6 +160,7 @@ class HttpClient::State {
       set(CURLOPT_PASSWORD, options_.aws_secret_key.c_str());
     }
     if (local_) set(CURLOPT_ABSTRACT_UNIX_SOCKET, local_->name().c_str());
+    if (!options_.parent_socket.empty()) set(CURLOPT_ABSTRACT_UNIX_SOCKET, options_.parent_socket.c_str());
   }
 
   void describe_request(Transfer& transfer) {
@@ -199,7 +201,7 @@ class HttpClient::State {
       int count = 0;
       if (curl_multi_perform(multi_.get(), &count) != CURLM_OK) return CURLE_FAILED_INIT;
       if (const auto* done = curl_multi_info_read(multi_.get(), &count)) return done->data.result;
-      if (local_) local_->accept_own(options_.serve_locally);
+      if (local_) local_->accept_from(::getpid(), options_.serve_locally);
       const auto now = Clock::now();
       if (const auto total = bytes_moved(); std::exchange(moved, total) != total) give_up = now + options_.idle_timeout;
       if (now >= give_up) return CURLE_OPERATION_TIMEDOUT;

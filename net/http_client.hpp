@@ -73,6 +73,8 @@ class HttpClient {
     std::string aws_secret_key;
     /// The URL of an HTTP, HTTPS or SOCKS5 proxy, with its login if it needs one. Empty for none.
     std::string proxy;
+    /// If set, the client connects to the `LocalSocket` of this name, and `origin` is only a name.
+    std::string parent_socket;
   };
 
   HttpClient(Options options, std::stop_token stop);

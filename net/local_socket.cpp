@@ -28,10 +28,10 @@ int listen_on(const std::string& name) {
   throw Error::unavailable("Cannot open a socket to this server: " + reason);
 }
 
-bool is_from_this_process(int connection) {
+bool is_from(pid_t process, int connection) {
   ucred peer{};
   socklen_t size = sizeof peer;
-  return ::getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid == ::getpid();
+  return ::getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid == process;
 }
 
 }  // namespace
@@ -42,11 +42,11 @@ LocalSocket::~LocalSocket() {
   ::close(socket_);
 }
 
-void LocalSocket::accept_own(const std::function<void(int socket)>& take) const {
+void LocalSocket::accept_from(pid_t process, const std::function<void(int socket)>& take) const {
   for (int tries = 0; tries <= kBacklog; ++tries) {
     const int connection = ::accept4(socket_, nullptr, nullptr, SOCK_CLOEXEC);
     if (connection < 0) return;
-    if (is_from_this_process(connection)) {
+    if (is_from(process, connection)) {
       take(connection);
     } else {
       ::close(connection);

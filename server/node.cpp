@@ -11,6 +11,7 @@
 #include "server/access/authenticator.hpp"
 #include "server/audit/audit_log.hpp"
 #include "server/backup/continuous/backups.hpp"
+#include "server/backup/restorer.hpp"
 #include "server/cluster/cluster.hpp"
 #include "server/cluster/shared_settings.hpp"
 #include "server/jobs/chores.hpp"
@@ -58,7 +59,8 @@ struct Node::Parts {
         name(membership.name),
         engine(store, memory_budget(settings), access),
         sandbox(executable, settings),
-        cluster(membership, {config, time, migrated_store(), reclaimer, sandbox, indexer, cores}) {}
+        cluster(membership, {config, time, migrated_store(), reclaimer, sandbox, indexer, cores}),
+        restorer(executable, settings) {}
 
   ~Parts() {
     chores.stop();
@@ -118,6 +120,7 @@ struct Node::Parts {
   std::optional<backups::Backups> backups;
   SharedJobs jobs{cluster.context(), catalog};
   AutoSplitter splitter{cluster.context(), catalog, jobs.reshardings()};
+  Restorer restorer;
   Chores chores{runner};
   ThreadPool pool{16 + 4 * cores, 4096};
 };
@@ -157,6 +160,7 @@ Node::~Node() {
 void Node::start_jobs(const std::function<void(int, const UserContext&)>& serve_locally,
                       cluster::ServeForwarded serve_forwarded) {
   cluster().serve_forwarded(std::move(serve_forwarded));
+  parts_->restorer.serve_with(serve_locally);
   const auto is_own = [&context = cluster().context()](std::string_view job) {
     return context.directory.roster()->runner_of(job) == context.self;
   };
@@ -165,6 +169,10 @@ void Node::start_jobs(const std::function<void(int, const UserContext&)>& serve_
   parts_->chores.add(kUsageInterval, [this] { cluster().usage_meter().flush(); });
   parts_->chores.add(kUpkeepInterval, [this] { parts_->audit_log.maintain(); });
   parts_->chores.add(kUpkeepInterval, [this] { parts_->splitter.look(); });
+}
+
+Restorer& Node::restorer() {
+  return parts_->restorer;
 }
 
 ReshardQueue& Node::reshardings() const {
@@ -181,6 +189,7 @@ std::vector<replicator::JobStatus> Node::replications() const {
 }
 
 void Node::stop_jobs() {
+  parts_->restorer.stop();
   parts_->chores.stop();
   parts_->jobs.stop();
   parts_->lifecycle->stop();

@@ -22,6 +22,7 @@ class MemoryAllowance;
 class PartitionDeleter;
 class RateLimits;
 class ReshardQueue;
+class Restorer;
 class RunningQueries;
 class ThreadPool;
 class TimeSource;
@@ -47,7 +48,7 @@ struct JobStatus;
 /// One running server without its network: the store, the threads and the databases, started and stopped in order.
 class Node {
  public:
-  /// `executable` is this binary, for the sandbox's children.
+  /// `executable` is this binary, for the children that run JavaScript and restores.
   Node(Config& config, const std::filesystem::path& store, const std::string& executable, const StoreAccess& access,
        const cluster::Options& membership);
   ~Node();
@@ -74,6 +75,7 @@ class Node {
   Catalog& catalog();
   Compactor& compactor();
   PartitionDeleter& partition_deleter();
+  Restorer& restorer();
   cluster::Cluster& cluster() const;
   FairShares& fair_shares();
   MemoryAllowance& memory();
@@ -91,8 +93,8 @@ class Node {
   std::shared_ptr<replicator::Replicator> replicator() const;
   /// The replications that this node has.
   std::vector<replicator::JobStatus> replications() const;
-  /// Ends replications, resharding, bulk updates, the removal of data and the backup, and refuses forwarded requests
-  /// from then on.
+  /// Ends replications, resharding, bulk updates, a restore, the removal of data and the backup, and refuses forwarded
+  /// requests from then on.
   void stop_jobs();
 
   /// Leaves the cluster and ends indexing and JavaScript, which fails the requests that wait for them.

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
-#include <string_view>
 #include <vector>
+
+#include "cli/common/byte_size.hpp"
 
 // The arithmetic of shard counts.
 
@@ -11,15 +11,6 @@ namespace sectional {
 
 /// The default of `cluster/max_q`.
 inline constexpr std::uint64_t kMostShards = 997;
-
-struct ByteSize {
-  std::uint64_t bytes = 0;
-
-  /// Reads a positive number with a decimal unit, such as `24TB` or `1.5 gb`. Throws for anything else.
-  static ByteSize parse(std::string_view text);
-  /// Such as `82.5 GB`.
-  std::string text() const;
-};
 
 /// How large one replica of a shard may be, and which shard counts are worth choosing.
 struct SizingRule {

@@ -133,7 +133,7 @@ int back_up(const BackupOptions& options) {
 
   std::uint64_t expected = 0;
   for (const auto& shard : shards) expected += shard.bytes;
-  ProgressBar progress("Backing up", expected);
+  ProgressBar progress("Backing up", expected, ProgressBar::Unit::bytes);
   std::uint64_t received = 0;
   const auto advance = [&](std::size_t bytes) { progress.set(std::min(received += bytes, expected)); };
   try {

@@ -54,7 +54,7 @@ void read_moment(const backups::Archive& archive, const Moment& moment, const st
   std::uint64_t total = 0;
   for (const auto& file : files) total += file.bytes;
 
-  ProgressBar progress(label, total);
+  ProgressBar progress(label, total, ProgressBar::Unit::bytes);
   std::uint64_t done = 0;
   // Segments may overlap each other and the base.
   std::map<const backups::RestoreStep*, std::uint64_t> reached;

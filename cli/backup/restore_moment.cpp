@@ -126,7 +126,8 @@ backups::Description description_of(const backups::Archive& archive, const Momen
 /// Design documents go last, so that their indexes are built once, and not beside the documents' arrival.
 void send_state(const Replay& replay, FrameSender& sender) {
   const auto counters = replay.counters();
-  ProgressBar progress("Restoring edited documents", counters.documents + counters.deleted);
+  ProgressBar progress("Restoring edited documents", counters.documents + counters.deleted,
+                       ProgressBar::Unit::documents);
   ReadSnapshot snapshot;
   auto budget = Budget::unlimited();
   budget.read_at(&snapshot);

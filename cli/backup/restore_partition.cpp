@@ -172,7 +172,7 @@ class PartitionRestore {
   /// The saved content becomes the child of the winner, and every other live leaf is deleted.
   void write(const std::vector<std::string>& differing, LiveDocuments live) {
     clear_the_way(live);
-    ProgressBar progress("Restoring", differing.size());
+    ProgressBar progress("Restoring", differing.size(), ProgressBar::Unit::documents);
     for (std::uint64_t done = 0; const auto& name : differing) {
       const auto saved = shard_.document(from_.id_prefix() + name).value();
       const auto id = to_.id_prefix() + name;

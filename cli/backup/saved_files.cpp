@@ -50,7 +50,7 @@ void read_frames(const fs::path& folder, const Manifest& manifest, const std::st
   files.push_back(manifest.local);
   std::uint64_t total = 0;
   for (const auto& file : files) total += file.bytes;
-  ProgressBar progress(label, total);
+  ProgressBar progress(label, total, ProgressBar::Unit::bytes);
   std::uint64_t done = 0;
   for (const auto& file : files) {
     FrameCutter cutter;

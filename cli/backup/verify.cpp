@@ -55,7 +55,7 @@ class Verification {
     std::ranges::move(archive.list(backups::names::kData), std::back_inserter(files));
     std::uint64_t total = 0;
     for (const auto& file : files) total += file.bytes;
-    ProgressBar progress("Verifying", total);
+    ProgressBar progress("Verifying", total, ProgressBar::Unit::bytes);
     for (std::uint64_t done = 0; const auto& file : files) {
       examine([&] {
         try {

@@ -31,6 +31,15 @@ struct FileOptions {
   std::string encoding = "UTF-8";
 };
 
+struct StatusOptions {
+  /// It has no name.
+  DatabaseOptions server;
+  bool json = false;
+};
+
+/// Prints whether a server or its cluster is healthy, and what to do if not. Returns 1 if there is a problem.
+int print_status(const StatusOptions& options);
+
 struct CheckOptions {
   std::string data;
   /// The server's files of settings.

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "config/secrets.hpp"
 #include "model/ids.hpp"
+#include "server/backup/restorer.hpp"
 
 namespace sectional {
 namespace {
@@ -53,7 +54,10 @@ HttpClient::Options connection_to(const replicator::Endpoint& endpoint, const Da
   if (!options.ca_file.empty() && !std::ifstream(options.ca_file)) {
     throw Error::bad_request("Cannot read the file of --cacert, " + options.ca_file + ".");
   }
-  return {.origin = endpoint.origin, .idle_timeout = kSilenceLimit, .ca_file = options.ca_file};
+  return {.origin = endpoint.origin,
+          .idle_timeout = kSilenceLimit,
+          .ca_file = options.ca_file,
+          .parent_socket = secret_from_environment(Restorer::kSocketVariable).value_or("")};
 }
 
 void add_default(Headers& headers, const std::string& name, std::string value) {
@@ -86,10 +90,18 @@ Remote::Remote(const DatabaseOptions& options)
 
 HttpReply Remote::send(HttpRequest request) {
   request.target.insert(0, endpoint_.database_path.substr(endpoint_.database_path.rfind('/')));
-  return send_to_server(std::move(request));
+  return send_to_server(request);
 }
 
-HttpReply Remote::send_to_server(HttpRequest request) {
+HttpReply Remote::send_to_server(const HttpRequest& request) {
+  for (int retry = 0;; ++retry) {
+    auto reply = send_to_server_once(request);
+    if ((reply.status != 503 && reply.status != 429) || retry == kRetries) return reply;
+    std::this_thread::sleep_for(kFirstPause * (1 << retry));
+  }
+}
+
+HttpReply Remote::send_to_server_once(HttpRequest request) {
   request.target.insert(0, endpoint_.database_path, 0, endpoint_.database_path.rfind('/'));
   add_default(request.headers, "accept", "application/json");
   if (request.method != "GET") add_default(request.headers, "content-type", "application/json");
@@ -97,11 +109,7 @@ HttpReply Remote::send_to_server(HttpRequest request) {
     add_default(request.headers, "authorization", "Basic " + login->basic_token());
   }
   try {
-    for (int retry = 0;; ++retry) {
-      auto reply = client_.send(request);
-      if ((reply.status != 503 && reply.status != 429) || retry == kRetries) return reply;
-      std::this_thread::sleep_for(kFirstPause * (1 << retry));
-    }
+    return client_.send(request);
   } catch (const Error& error) {
     throw Error(error.kind(), error.name(), fmt::format("No answer from {}: {}", endpoint_.origin, error.reason()));
   }

@@ -30,7 +30,9 @@ class Remote {
   HttpReply send(HttpRequest request);
 
   /// The same for a target that is relative to the server.
-  HttpReply send_to_server(HttpRequest request);
+  HttpReply send_to_server(const HttpRequest& request);
+  /// `send_to_server` without the retries.
+  HttpReply send_to_server_once(HttpRequest request);
   /// The server's URL, without the login.
   std::string server_label() const { return label_.substr(0, label_.rfind('/')); }
 

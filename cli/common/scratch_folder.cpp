@@ -5,10 +5,6 @@
 namespace sectional {
 
 ScratchFolder::ScratchFolder() {
-  auto name = (std::filesystem::temp_directory_path() / "sectional-XXXXXX").string();
-  if (::mkdtemp(name.data()) == nullptr)
-    throw std::system_error(errno, std::generic_category(), "Cannot create " + name);
-  path_ = name;
   sigemptyset(&signals_);
   for (const int number : {SIGHUP, SIGINT, SIGTERM}) {
     // One that is ignored, as under nohup, stays so.
@@ -21,9 +17,8 @@ ScratchFolder::ScratchFolder() {
 
 ScratchFolder::~ScratchFolder() {
   watcher_.request_stop();
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
   watcher_.join();
+  folder_.reset();
   pthread_sigmask(SIG_UNBLOCK, &signals_, nullptr);
 }
 
@@ -33,9 +28,9 @@ void ScratchFolder::await_signal(const std::stop_token& stop) const {
     const int number = sigtimedwait(&signals_, nullptr, &kPatience);
     if (number < 0) continue;
     // Other threads may still add files, but not under the new name.
-    const auto doomed = path_.string() + ".old";
+    const auto doomed = path().string() + ".old";
     std::error_code ignored;
-    std::filesystem::rename(path_, doomed, ignored);
+    std::filesystem::rename(path(), doomed, ignored);
     std::filesystem::remove_all(doomed, ignored);
     std::_Exit(128 + number);
   }

@@ -2,12 +2,15 @@
 
 #include <csignal>
 #include <filesystem>
+#include <optional>
 #include <thread>
+
+#include "cli/common/temporary_folder.hpp"
 
 namespace sectional {
 
-/// A folder under `TMPDIR` that only its owner can read. It is removed with its files, also when the command is
-/// interrupted. The main thread makes it, before it starts other threads.
+/// A temporary folder that is also removed when the command is interrupted. The main thread makes it, before it starts
+/// other threads.
 class ScratchFolder {
  public:
   ScratchFolder();
@@ -15,12 +18,12 @@ class ScratchFolder {
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;
 
-  const std::filesystem::path& path() const { return path_; }
+  const std::filesystem::path& path() const { return folder_->path(); }
 
  private:
   void await_signal(const std::stop_token& stop) const;
 
-  std::filesystem::path path_;
+  std::optional<TemporaryFolder> folder_{std::in_place};
   sigset_t signals_{};
   std::jthread watcher_;
 };

@@ -79,7 +79,7 @@ int export_documents(const ExportOptions& options) {
   const auto total = static_cast<std::uint64_t>(JsonView(info)["doc_count"].as_integer().value_or(0));
 
   const bool on_terminal = isatty(STDOUT_FILENO) == 1;
-  ProgressBar progress("Exporting", total);
+  ProgressBar progress("Exporting", total, ProgressBar::Unit::documents);
   std::uint64_t done = 0;
   std::uint64_t left_out = 0;
   Pages(remote, scope).for_each_document([&](const std::string& id, JsonView document) {

@@ -106,7 +106,7 @@ std::uint64_t DatabaseMove::copy_revisions() {
   replicator::Progress progress;
   replicator::Copier copier(source_peer_, target_peer_, settings_, std::filesystem::temp_directory_path(), progress);
   copier.prefix_ids(id_prefix_);
-  ProgressBar bar("Copying " + move_.source, documents_);
+  ProgressBar bar("Copying " + move_.source, documents_, ProgressBar::Unit::documents);
   const auto checkpoint = target_peer_.read_local(checkpoint_name_).value_or("{}");
   const auto since = JsonView(checkpoint)["since"];
   read_feed(source_peer_, {{"since", since ? since.as_text() : "0"}}, [&](ChangesPage& page) {
@@ -174,7 +174,7 @@ std::uint64_t DatabaseMove::count_missing(replicator::Peer& peer, std::span<cons
 // a leaf of the other, both have the same leaves.
 DatabaseMove::Comparison DatabaseMove::compare() {
   Comparison found;
-  ProgressBar bar("Comparing " + move_.source, 2 * documents_);
+  ProgressBar bar("Comparing " + move_.source, 2 * documents_, ProgressBar::Unit::documents);
   std::uint64_t seen = 0;
   read_feed(source_peer_, {}, [&](ChangesPage& page) {
     bar.set(seen += page.changes.size());

@@ -76,7 +76,7 @@ class CsvTable {
   }
 
   void settle_types() {
-    ProgressBar progress("Finding the columns' types", file_.size());
+    ProgressBar progress("Finding column types", file_.size(), ProgressBar::Unit::bytes);
     const auto totals = for_each_row([&](const CsvRow& row) {
       progress.set(row.start.offset);
       if (!fault_of(row).empty()) return;

@@ -44,7 +44,7 @@ RecordFile::RecordFile(const FileOptions& options)
     : file_(options.path, options.encoding), reader_(reader_of(file_, options)) {}
 
 void RecordFile::read(const std::string& label, const RecordSink& sink) {
-  ProgressBar progress(label, file_.size());
+  ProgressBar progress(label, file_.size(), ProgressBar::Unit::bytes);
   const auto record = [&](const Place& place, JsonView json) {
     progress.set(file_.position().offset);
     sink.record(place, json);

@@ -89,6 +89,8 @@ SettingValues given_settings(const ServeOptions& options) {
   // A flag wins over the environment.
   auto values = from_arguments(options);
   values.merge(from_environment());
+  // The usual cost of a password's hash would be most of the start, and of each test that makes a user.
+  if (options.ephemeral && options.configs.empty()) values.try_emplace({"chttpd_auth", "iterations"}, "1000");
   const Settings settings;
   for (const auto& [name, value] : values) {
     const auto fault = setting_fault(settings, name, value);

@@ -7,6 +7,7 @@
 
 #include "base/crypto/crypto.hpp"
 #include "base/text.hpp"
+#include "cli/common/temporary_folder.hpp"
 #include "cli/serve/arguments.hpp"
 #include "config/durable_file.hpp"
 #include "http/middleware/log.hpp"
@@ -22,9 +23,9 @@
 namespace sectional {
 namespace {
 
-/// Creates the user `admin` with a random password, which goes to `password_file`, or if that is empty is printed.
-void make_first_admin(Node& node, const std::string& password_file) {
-  const auto password = to_hex(random_bytes(12));
+/// Creates the user `admin` with a random password, which it returns, and writes to `password_file` if one is named.
+std::string make_first_admin(Node& node, const std::string& password_file) {
+  auto password = to_hex(random_bytes(12));
   if (!password_file.empty()) replace_file(password_file, password + "\n");
   // Only a cluster's leader sets the admin for all nodes: a later node must not replace an admin that the others have.
   if (node.cluster().is_leader()) {
@@ -32,13 +33,24 @@ void make_first_admin(Node& node, const std::string& password_file) {
   } else {
     node.authenticator().admins().change("admin", password);
   }
-  // This bypasses the log, which may be stored or turned off.
+  return password;
+}
+
+/// This bypasses the log, which may be stored or turned off.
+void print_first_admin(const std::string& password, const std::string& password_file) {
   if (password_file.empty()) {
     fmt::print("No admin was set, so this one was made. It is shown only once.\n  user: admin\n  password: {}\n",
                password);
   } else {
     fmt::print("No admin was set, so the user admin was made. Its password is in {}.\n", password_file);
   }
+  std::fflush(stdout);
+}
+
+/// The one line of standard output of an ephemeral server. `password` is the admin's, or empty to leave the login out.
+void print_url(std::string url, const std::string& password) {
+  if (!password.empty()) url.insert(url.find("//") + 2, "admin:" + password + "@");
+  fmt::print("{}\n", url);
   std::fflush(stdout);
 }
 
@@ -89,7 +101,8 @@ void run(const ServeOptions& options) {
   const auto signals = prepare_process();
   const auto given = given_settings(options);
   refuse_seed_list(options);
-  const DataFolder folder(options.data);
+  std::optional<TemporaryFolder> temporary;
+  const DataFolder folder(options.ephemeral ? temporary.emplace().path() : std::filesystem::path(options.data));
   Config config(options.configs, folder.saved_settings(), given);
   if (config.settings().log_format.is("json")) start_log(LogFormat::json);
 
@@ -109,12 +122,15 @@ void run(const ServeOptions& options) {
   membership.open_peers = std::bind_front(open_peers, std::ref(listener.threads()));
   Node node(config, folder.store(), "/proc/self/exe", options.access, membership);
   log_setting_faults(config);
-  if (node.authenticator().admins().empty()) make_first_admin(node, options.first_password_file);
+  const auto& password_file = options.first_password_file;
+  const auto password = node.authenticator().admins().empty() ? make_first_admin(node, password_file) : "";
+  if (!password.empty() && !options.ephemeral) print_first_admin(password, password_file);
 
   listener.start(node);
   if (!tls_url.empty()) announce(spdlog::level::info, "Sectional serves TLS on " + tls_url);
   // Scripts wait for this line.
   announce(spdlog::level::info, "Sectional is listening on " + listener.url());
+  if (options.ephemeral) print_url(public_url, password_file.empty() ? password : "");
   for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;) reload_settings(node);
   spdlog::info("stopping");
   node.cluster().hand_over();

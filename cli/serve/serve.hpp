@@ -10,6 +10,8 @@ namespace sectional {
 /// The arguments of `sectional serve`. An empty one was not given.
 struct ServeOptions {
   std::string data;
+  /// In place of `data`: a temporary folder, which goes when the server stops.
+  bool ephemeral = false;
   std::string port;
   std::string bind;
   std::vector<std::string> configs;

@@ -1,13 +1,11 @@
-#include <prometheus/metric_family.h>
-#include <prometheus/text_serializer.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <ctime>
 #include <set>
 
-#include "base/text.hpp"
 #include "http/message/errors.hpp"
+#include "http/metrics/database_metrics.hpp"
 #include "http/metrics/process.hpp"
 #include "http/metrics/reports.hpp"
 #include "http/metrics/request_counts.hpp"
@@ -32,49 +30,6 @@ constexpr std::size_t kMostLaggingIndexes = 100;
 constexpr std::size_t kMostConsumersOfDatabase = 100;
 constexpr std::size_t kMostConsumers = 1000;
 constexpr std::chrono::seconds kTimeForConsumers{2};
-constexpr std::size_t kMostLabelBytes = 256;
-
-/// The samples of one scrape, in Prometheus's text format. They may be added in any order, and are grouped by name.
-class Exposition {
- public:
-  /// Label names and values. A value may be users' text, so it is truncated; if two samples then have the same labels,
-  /// only the first is kept.
-  using Labels = std::vector<std::pair<std::string_view, std::string_view>>;
-
-  template <class Number>
-  void gauge(std::string_view name, std::string_view help, Number value, const Labels& labels = {}) {
-    add(prometheus::MetricType::Gauge, name, help, labels, {.gauge = {static_cast<double>(value)}});
-  }
-  template <class Number>
-  void counter(std::string_view name, std::string_view help, Number value, const Labels& labels = {}) {
-    add(prometheus::MetricType::Counter, name, help, labels, {.counter = {static_cast<double>(value)}});
-  }
-  /// Adds a latency histogram, in seconds.
-  void histogram(std::string_view name, std::string_view help, const Latencies& latencies, const Labels& labels) {
-    prometheus::ClientMetric sample{.histogram = {latencies.count(), static_cast<double>(latencies.nanoseconds) / 1e9}};
-    std::uint64_t within = 0;
-    for (std::size_t i = 0; i < kLatencyBounds.size(); ++i) {
-      sample.histogram.bucket.push_back({within += latencies.buckets[i], static_cast<double>(kLatencyBounds[i]) / 1e6});
-    }
-    add(prometheus::MetricType::Histogram, name, help, labels, std::move(sample));
-  }
-
-  std::string text() const { return prometheus::TextSerializer().Serialize(families_); }
-
- private:
-  void add(prometheus::MetricType type, std::string_view name, std::string_view help, const Labels& labels,
-           prometheus::ClientMetric sample) {
-    auto family = std::ranges::find(families_, name, &prometheus::MetricFamily::name);
-    if (family == families_.end()) family = families_.insert(family, {std::string(name), std::string(help), type});
-    for (const auto& [label, value] : labels) {
-      sample.label.push_back({std::string(label), excerpt(value, kMostLabelBytes)});
-    }
-    const auto is_same = [&](const prometheus::ClientMetric& other) { return other.label == sample.label; };
-    if (std::ranges::none_of(family->metric, is_same)) family->metric.push_back(std::move(sample));
-  }
-
-  std::vector<prometheus::MetricFamily> families_;
-};
 
 std::string_view scope_of(const RouteCounts& counts) {
   if (counts.in_partition) return "partition";
@@ -185,14 +140,6 @@ void add_consumers(Exposition& out, Node& node) {
   }
 }
 
-void add_databases(Exposition& out, Node& node) {
-  const auto databases = node.catalog().list_shown();
-  std::size_t shards = 0;
-  for (const auto& database : databases) shards += database->layout()->places.size();
-  out.gauge("sectional_databases", "Databases.", databases.size());
-  out.gauge("sectional_shards", "Shards of all databases.", shards);
-}
-
 void add_jobs(Exposition& out, Node& node) {
   const auto add = [&](std::string_view type, std::string_view state, auto count) {
     out.gauge("sectional_jobs", "Background jobs.", count, {{"type", type}, {"state", state}});
@@ -256,6 +203,7 @@ void add_store(Exposition& out, Node& node) {
   const auto store = read_store_stats(node.engine());
   out.gauge("sectional_store_writable", "0 while the disk is full or has failed.", store.writable);
   out.gauge("sectional_disk_free_bytes", "Room on the data folder's file system.", store.free_disk_bytes);
+  out.gauge("sectional_disk_size_bytes", "The size of the data folder's file system.", store.disk_bytes);
   for (const auto& family : store.families) {
     const Exposition::Labels labels{{"family", family.name}};
     out.gauge("sectional_rocksdb_file_bytes", "Table and blob files.", family.file_bytes, labels);
@@ -297,7 +245,7 @@ std::string scrape(Node& node, Budget& budget) {
   add_queues(out, node);
   add_indexes(out, node, budget);
   add_consumers(out, node);
-  add_databases(out, node);
+  add_databases(out, node, budget);
   add_jobs(out, node);
   add_backup(out, node);
   add_cluster(out, node);

@@ -38,7 +38,7 @@ bool is_of_one_partition(const Request& request) {
   return request.is_by_partition() || (share.documents > 0 && !share.is_of_batch);
 }
 
-/// Counts the parts of an answer, the first together with the request itself.
+/// Counts the parts of an answer for its database and its partitions, the first together with the request itself.
 class UsageCounter {
  public:
   explicit UsageCounter(Request& request) : request_(&request) {}
@@ -46,6 +46,12 @@ class UsageCounter {
   void operator()(std::size_t bytes) {
     const auto& request = *request_;
     const bool is_first = !std::exchange(has_begun_, true);
+    auto& traffic = request.database->total_traffic();
+    traffic.bytes_out += bytes;
+    if (is_first) {
+      ++traffic.requests;
+      if (const auto body = request.exchange.body_bytes()) traffic.bytes_in += body;
+    }
     const auto rows = request.query.rows_examined - std::min(counted_rows_, request.query.rows_examined);
     counted_rows_ = request.query.rows_examined;
     for (auto& [key, share] : request_->named) {
@@ -110,10 +116,9 @@ void pace_until_admitted(Request& request) {
 void count_usage(Request& request, Response& response) {
   if (!request.database) return;
   request.node.fair_shares().note(request.call.subtenant().value_or(request.database->tenant()), Clock::now());
-  if (request.named.empty()) return;
   if (is_forwarded(request)) {
     // The node that has the client counts the rest. After a misdirected request it reads the rows again.
-    if (request.scope && request.query.rows_examined > 0 && response.status != kMisdirected)
+    if (request.scope && !request.named.empty() && request.query.rows_examined > 0 && response.status != kMisdirected)
       request.node.cluster().usage_meter().add(request.database, request.scope->text(),
                                                {.rows_examined = request.query.rows_examined});
     return;

@@ -36,6 +36,7 @@ std::vector<Topic> topics() {
        "200 PartitionDeleted, 202 PartitionDeleted, 409, 413", "", "DeletePartitionOptions"},
     }},
     {"Tenants", {
+      {"GET", "/{db}/_memberships", "List the partitions of which the caller is a member", "200 Memberships"},
       {"GET", "/{db}/_quotas", "Get the default quota, and the partitions that have their own", "200 Quotas"},
       {"PUT", "/{db}/_quotas", "Replace all quotas", "200 Ok, 409", "Quotas"},
       {"GET", "/{db}/_quotas/{partition}", "Get a partition's own quota and access", "200 Quota"},
@@ -174,6 +175,7 @@ std::vector<Topic> topics() {
       {"GET", "/{db}/_backup", "Stream a snapshot, for `sectional backup`", "200 BackupFrames", "", "BackupOptions"},
       {"POST", "/{db}/_restore", "Store part of a snapshot, for `sectional restore`", "201 Ok", "BackupFrames"},
       {"GET", "/_backups", "Show which moments the continuous backup can restore", "200 Backups"},
+      {"POST", "/_backups/_restore", "Restore a database or a partition from the continuous backup", "200 Restored, 409", "RestoreRequest"},
       {"GET", "/{db}/_paused", "Get whether a replicator database's replications are paused", "200 Paused"},
       {"PUT", "/{db}/_paused", "Pause or resume a replicator database's replications", "200 Ok", "Paused"},
       {"GET", "/_reshard", "Count the resharding jobs by state", "200 ReshardSummary"},

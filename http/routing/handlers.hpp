@@ -36,7 +36,7 @@ HandlerFunction shards, group_by_shard, shard_of_document;
 // partitions.cpp
 HandlerFunction partition_info, partitions, partition_health, partition_usage, delete_partition;
 // partition_copy.cpp
-HandlerFunction copy_partition;
+HandlerFunction copy_partition, memberships;
 // policies.cpp
 HandlerFunction get_expiry, put_expiry, delete_expiry, get_auto_purge, put_auto_purge, get_paused, put_paused;
 // quotas.cpp
@@ -45,7 +45,7 @@ HandlerFunction get_quotas, put_quotas, get_partition_quota, put_partition_quota
 HandlerFunction reshard_summary, get_reshard_state, put_reshard_state, reshard_jobs, add_reshard_jobs,
     delete_reshard_job;
 // backup.cpp
-HandlerFunction backup, restore, backup_status;
+HandlerFunction backup, restore, backup_status, restore_from_backup;
 // document_reads.cpp
 HandlerFunction get_document, get_local_document;
 // bulk_get.cpp

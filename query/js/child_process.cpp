@@ -17,6 +17,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/c_strings.hpp"
 #include "base/error.hpp"
 #include "query/js/protocol.hpp"
 #include "query/js/sandbox.hpp"
@@ -50,12 +51,6 @@ std::vector<std::string> child_environment() {
   variables.emplace_back("TSAN_OPTIONS=report_bugs=0");
 #endif
   return variables;
-}
-
-std::vector<char*> c_strings(std::vector<std::string>& strings) {
-  std::vector<char*> pointers(strings.size() + 1);
-  std::ranges::transform(strings, pointers.begin(), [](std::string& text) { return text.data(); });
-  return pointers;
 }
 
 pid_t spawn(const std::string& executable, int channel, int lifeline) {

@@ -26,6 +26,7 @@ struct StoreStats {
   std::uint64_t running_flushes = 0;
   std::uint64_t snapshots = 0;
   std::uint64_t free_disk_bytes = 0;
+  std::uint64_t disk_bytes = 0;
   bool writable = false;
 
   // The remaining fields count from when the store was opened.

@@ -48,7 +48,10 @@ StoreStats read_store_stats(const Engine& engine) {
       .background_errors = property(engine, Properties::kBackgroundErrors)};
   std::error_code error;
   const auto space = std::filesystem::space(engine.db().GetName(), error);
-  if (!error) readings.free_disk_bytes = space.available;
+  if (!error) {
+    readings.free_disk_bytes = space.available;
+    readings.disk_bytes = space.capacity;
+  }
   for (int family = 0; family <= static_cast<int>(Family::attachments); ++family) {
     readings.families.push_back(read_family(engine, static_cast<Family>(family)));
   }

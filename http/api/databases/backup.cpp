@@ -1,16 +1,21 @@
 #include "server/backup/backup.hpp"
 
+#include <fmt/format.h>
+
+#include "base/json/misspelled_members.hpp"
 #include "base/text.hpp"
 #include "base/timestamp.hpp"
 #include "http/api/common/query_response.hpp"
 #include "http/request/json_response.hpp"
 #include "http/routing/handlers.hpp"
 #include "server/backup/continuous/backups.hpp"
+#include "server/backup/restorer.hpp"
 
 namespace sectional::handlers {
 namespace {
 
 constexpr std::size_t kLongestStatusText = 2000;
+constexpr std::size_t kLongestRestoreOption = 10'000;
 
 void put_databases(JsonWriter& json, const backups::Inventory& inventory, const Catalog& catalog) {
   std::map<std::string, std::vector<backups::Window>> by_name;
@@ -32,6 +37,27 @@ void put_databases(JsonWriter& json, const backups::Inventory& inventory, const 
     }
     json.end_object();
   }
+}
+
+/// The options of `sectional restore` that a body stands for.
+std::vector<std::string> restore_options_in(JsonView body) {
+  require_known_members("The body", body, {"db", "source", "at", "partition", "as", "dry_run"});
+  if (!body["db"]) throw Error::bad_request("`db` must name the database to restore into.");
+  std::vector<std::string> options;
+  for (const auto& [name, value] : body.members()) {
+    if (name.equals("dry_run")) {
+      if (!value.is_bool()) throw Error::bad_request("`dry_run` must be true or false.");
+      if (value.is_true()) options.emplace_back("--dry-run");
+      continue;
+    }
+    const auto text = value.string_or("");
+    if (text.empty() || text.size() > kLongestRestoreOption || text.find('\0') != std::string::npos)
+      throw Error::bad_request("`" + name.as_string() +
+                               "` must be a string that is not empty, too long or with a NUL.");
+    options.push_back("--" + name.as_string() + "=" + text);
+  }
+  if (body["as"] && !body["partition"]) throw Error::bad_request("`as` needs `partition`.");
+  return options;
 }
 
 }  // namespace
@@ -59,6 +85,22 @@ Task<Response> restore(Request& request) {
   const auto frames = co_await request.text_body();
   co_await request.call.offload([&](Budget& budget) { restore_frames(*request.database, frames, budget); });
   co_return Response::ok(201);
+}
+
+Task<Response> restore_from_backup(Request& request) {
+  const auto body = co_await request.json_object_body();
+  Pending<Restorer::Outcome> pending(request.call.home());
+  request.node.restorer().start({restore_options_in(body), request.author.user},
+                                [deliver = pending.deliver()](Restorer::Outcome outcome) {
+                                  deliver.result_of([&] { return std::move(outcome); });
+                                });
+  const auto outcome = co_await pending;
+  if (!outcome.succeeded) throw Error::invalid("restore_failed", fmt::format("{}", fmt::join(outcome.messages, " ")));
+  co_return Response::of_json(json_object([&](JsonWriter& json) {
+    json.member("ok", true).key("messages").begin_array();
+    for (const auto& message : outcome.messages) json.value(message);
+    json.end_array();
+  }));
 }
 
 Task<Response> backup_status(Request& request) {

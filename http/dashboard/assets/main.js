@@ -4,11 +4,14 @@ import { address, currentAddress, remember } from './lib/address.js';
 import { hasStatus, onUnauthorized, OVERDUE_MS } from './lib/api.js';
 import { byId, fill, h } from './lib/dom.js';
 import { messageOf } from './lib/format.js';
+import { auditPage } from './pages/audit.js';
+import { backupsPage } from './pages/backups.js';
 import { databasesPage } from './pages/databases.js';
 import { nodesPage } from './pages/nodes.js';
 import { replicationsPage } from './pages/replications.js';
 import { tasksPage } from './pages/tasks.js';
 import { currentUser, loginPage, logOut, renewSession } from './session.js';
+import { usersPage } from './users/page.js';
 import { button, toast } from './widgets/actions.js';
 import { ask, closeDialogs } from './widgets/dialog.js';
 import { heading, note, row, stack, tabs } from './widgets/parts.js';
@@ -17,8 +20,11 @@ import { heading, note, row, stack, tabs } from './widgets/parts.js';
 
 const SECTIONS = [
   { name: 'db', text: 'Databases', page: databasesPage, forAdmins: false },
+  { name: 'users', text: 'Users', page: usersPage, forAdmins: true },
   { name: 'tasks', text: 'Tasks', page: tasksPage, forAdmins: true },
   { name: 'replications', text: 'Replications', page: replicationsPage, forAdmins: false },
+  { name: 'backups', text: 'Backups', page: backupsPage, forAdmins: true },
+  { name: 'audit', text: 'Audit log', page: auditPage, forAdmins: true },
   { name: 'nodes', text: 'Nodes', page: nodesPage, forAdmins: true },
 ];
 

@@ -138,6 +138,8 @@ const EXPECTED = {
   'GET PUT /{db}/_quotas': MANAGER,
   'GET PUT /{db}/_paused': MANAGER,
   'GET /_backups': NO_ONE,
+  'POST /_backups/_restore': NO_ONE,
+  'GET /{db}/_memberships': LOGGED_IN,
   'GET /_audit': NO_ONE,
   'GET /{partition}/_usage': READERS,
   'POST /{partition}/_copy': READERS,

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { audit, createBank, transfer } from '../support/accounts.js';
 import { onTerminal, refuses, succeeds } from '../support/command.js';
+import { altering, sendWhole } from '../support/faulty-proxy.js';
 import {
   assertError,
   clientAs,
@@ -18,7 +19,7 @@ import {
   times,
   uniqueName,
 } from '../support/index.js';
-import { attachment, fillWithVariety, leavesOf } from '../support/replication.js';
+import { attachment, fillWithVariety, leavesOf, proxyForTest } from '../support/replication.js';
 import { rangesOf, resize } from '../support/reshard.js';
 
 const server = await serverForFile();
@@ -240,6 +241,33 @@ test('bad arguments to backup name their cause', async () => {
 test('a terminal shows the progress', async () => {
   assert.match(await onTerminal(backup(small, temporaryFolder())), /Backing up.*%/);
   assert.match(await onTerminal(restore(smallBackup, newPath())), /Checking.*%.*Restoring.*%/s);
+});
+
+test('slow work shows its rate and the time left, within 80 columns', async (t) => {
+  const db = await server.createDatabase(
+    { q: 4 },
+    times(200, () => ({ text: 'x'.repeat(1000) })),
+  );
+  const proxy = await proxyForTest(t, server);
+  proxy.intercept = altering(server, (response, answer) =>
+    setTimeout(sendWhole, 200, response, answer),
+  );
+  const url = proxy.url.replace('//', '//admin:secret@');
+  const screen = await onTerminal([
+    'backup',
+    '--url',
+    url,
+    '--db',
+    db.slice(1),
+    '--to',
+    temporaryFolder(),
+  ]);
+  const lines = screen.match(/Backing up[^\r]*/g);
+  assert.ok(
+    lines.some((line) => /% [\d.]+ K?B\/s, (\d+[hm] )?\d+[ms] left$/.test(line)),
+    screen,
+  );
+  assert.ok(lines.every((line) => line.length < 80));
 });
 
 test('_restore refuses what is not whole frames that fit the database, and stores none', async () => {

@@ -173,6 +173,7 @@ test('members get as far as their rights go', async (t) => {
     'Overview',
     'Partitions',
     'Documents',
+    'Conflicts',
     'Query',
     'Indexes',
   ]);
@@ -181,7 +182,7 @@ test('members get as far as their rights go', async (t) => {
   await staff.shows(staff.find('alert'), /not a server admin/);
 
   const ann = await open(t, `/db${db}`, { login: { user: 'ann', password: PASSWORD } });
-  assert.deepEqual(await tabsOf(ann), ['Documents', 'Query']);
+  assert.deepEqual(await tabsOf(ann), ['Documents', 'Conflicts', 'Query']);
   await ann.column(1, ['ann:1']);
   await ann.follow('ann:1');
   await ann.edit('JSON', '"n": 1', '"n": 5');

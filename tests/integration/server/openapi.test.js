@@ -123,9 +123,10 @@ test('the examples work, and each answer is as described', async (t) => {
   const faults = [];
   const failed = [];
   // These need other nodes: see cluster/placement.test.js and cluster/lost-nodes.test.js.
+  // Restoring needs a backup: see backup/restore-route.test.js.
   // Stopping a query needs one that runs: see queries/diagnosis.test.js.
   for (const operation of operations.filter(
-    ({ path }) => !/\/_(move|drain|accept_loss)$|^\/_active_queries\//.test(path),
+    ({ path }) => !/\/_(move|drain|accept_loss)$|^\/_(active_queries|backups)\//.test(path),
   )) {
     const values = await prepare(own, operation);
     const [method, path, options] = exampleOf(operation, values);

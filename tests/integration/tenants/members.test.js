@@ -244,3 +244,26 @@ test('prefixes by which one role would open two partitions are refused', async (
     assert.match(reply.body.reason, /may start with the other/);
   }
 });
+
+test('a user can list their own partitions, but for those that are closed', async () => {
+  const db = await tenants();
+  const listOf = async (user) =>
+    (await user.get(`${db}/_memberships`)).rows.map(({ partition, writable }) => [
+      partition,
+      writable,
+    ]);
+  assert.deepEqual(await listOf(both), [
+    ['ash', true],
+    ['elm', false],
+    ['oak', true],
+  ]);
+  await server.put(`${db}/_quotas`, {
+    partitions: { ash: { access: 'closed' }, oak: { access: 'read_only' } },
+  });
+  assert.deepEqual(await listOf(both), [
+    ['elm', false],
+    ['oak', false],
+  ]);
+  await server.put(`${db}/_security`, { members: { names: ['ann'] } });
+  assert.deepEqual(await listOf(both), []);
+});

@@ -12,10 +12,15 @@ export class Database {
    */
   info;
   /**
-   * The one partition that the user may use, if they are not a member of the whole.
+   * The partition that the user works in, if they are not a member of the whole.
    * @type {string | undefined}
    */
   confinedTo;
+  /**
+   * All the partitions that such a user may choose from.
+   * @type {string[]}
+   */
+  memberships = [];
   /** These only decide what is offered. The server judges every request. */
   rights = { design: false, maintain: false };
 
@@ -32,8 +37,11 @@ export class Database {
       db.info = await get(db.path);
     } catch (error) {
       if (!hasStatus(error, 403) || user.name === null) throw error;
-      const key = parameters.get('partition') || user.name;
-      if (!(await unless(get(db.scopePath(key)), 400, 403))) throw error;
+      /** @type {{rows: {partition: string}[]} | undefined} */
+      const own = await unless(get(`${db.path}/_memberships`), 401, 404);
+      db.memberships = own?.rows.map(({ partition }) => partition) ?? [];
+      const key = parameters.get('partition') || db.memberships[0];
+      if (!db.memberships.includes(key)) throw error;
       db.confinedTo = key;
       return db;
     }

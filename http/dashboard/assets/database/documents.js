@@ -3,10 +3,12 @@ import { get, send } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { bytes, counted } from '../lib/format.js';
 import { listIn, membersOf } from '../lib/json-text.js';
+import { button } from '../widgets/actions.js';
 import { documentTable } from '../widgets/document-table.js';
 import { field, fieldRow, form, input, submit } from '../widgets/forms.js';
 import { PAGE_ROWS, Pager } from '../widgets/pager.js';
 import { empty, row } from '../widgets/parts.js';
+import { deletePartition } from './delete-partition.js';
 
 /**
  * @param {import('../lib/address.js').Visit} visit
@@ -33,6 +35,10 @@ export async function documentsTab(visit, db) {
       key.value && start.value && !start.value.startsWith(`${key.value}:`) ? `${key.value}:` : '';
     go(db.address('documents', { partition: key.value, start: prefix + start.value }));
   };
+  const remove = async () => {
+    if ((await deletePartition(db, partition)) && !visit.signal.aborted)
+      go(db.address('partitions'));
+  };
   return h(
     'div',
     { class: 'card' },
@@ -48,6 +54,9 @@ export async function documentsTab(visit, db) {
         ),
       ),
       row(
+        partition &&
+          db.rights.maintain &&
+          button('Delete this partition', remove, { class: 'danger' }),
         partition &&
           h(
             'a',

@@ -11,8 +11,8 @@ import { newIndex } from './new-index.js';
 /** @import { DatabaseInfo, Health, Task } from '../lib/answers.js' */
 /** @import { Database } from './database.js' */
 /** @import { Index } from './designs.js' */
-/** @typedef {Index & {cost?: {rows: number, bytes: number}, building: number, built?: number}} Listed */
-/** @typedef {{ddoc: string | null, name: string, type: string, build_progress?: number}} MangoIndex */
+/** @typedef {Index & {cost?: {rows: number, bytes: number}, building: number, built?: number, unique?: boolean}} Listed */
+/** @typedef {{ddoc: string | null, name: string, type: string, build_progress?: number, unique?: boolean}} MangoIndex */
 
 /**
  * @param {Database} db
@@ -42,7 +42,13 @@ async function read(db, isAdmin) {
     const own = mango.indexes.find(
       (one) => one.ddoc === design && one.name === name && one.type === kind,
     );
-    return { ...index, cost, building: builds.length, built: own?.build_progress };
+    return {
+      ...index,
+      cost,
+      building: builds.length,
+      built: own?.build_progress,
+      unique: own?.unique,
+    };
   });
   return { usage: info.partitioned_indexes, indexes: listed };
 }
@@ -61,6 +67,7 @@ function indexTable(db, indexes, refresh) {
       ask(
         { title: `Delete the index ${name}?`, verb: 'Delete', danger: true, work },
         note('Queries that need it will fail, or read more documents. No document is changed.'),
+        index.unique && note('Documents can then repeat its keys.'),
       );
     const scope = partitioned ? 'partition' : 'global';
     const query =
@@ -73,8 +80,10 @@ function indexTable(db, indexes, refresh) {
     );
   };
   /** @param {Listed} index */
-  const title = ({ name, building, built }) => [
+  const title = ({ name, building, built, unique, kind, summary }) => [
     name,
+    unique && badge('Unique'),
+    kind === 'json' && summary.includes('.[]') && badge('Array'),
     built === undefined
       ? building > 0 && badge(`Building on ${counted(building, 'shard')}`, 'accent')
       : badge(`Building: ${built}%`, 'accent'),

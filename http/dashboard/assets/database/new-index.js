@@ -4,7 +4,7 @@ import { fill, h } from '../lib/dom.js';
 import { clipped } from '../lib/format.js';
 import { parseTypedObject, withMember } from '../lib/json-text.js';
 import { ask } from '../widgets/dialog.js';
-import { codeBox, field, fieldRow, input, select } from '../widgets/forms.js';
+import { checkbox, codeBox, field, fieldRow, input, select } from '../widgets/forms.js';
 import { note, stack } from '../widgets/parts.js';
 import { KIND_NAMES, partitionedByDefault, putFunctionIndex, readDesign } from './designs.js';
 
@@ -29,20 +29,31 @@ const listOf = (text) =>
 /**
  * @param {HTMLElement} fieldsField
  * @param {() => object} definition
+ * @param {ReturnType<typeof checkbox>} [unique]
  * @returns {KindForm}
  */
-function mangoForm(fieldsField, definition) {
+function mangoForm(fieldsField, definition, unique) {
   const filter = input({ placeholder: '{"status": "open"}' });
   const hint = 'A selector. A query must name such an index in use_index.';
   return {
-    fields: [fieldsField, field('Only documents that match (optional)', filter, hint)],
+    fields: [
+      fieldsField,
+      field('Only documents that match (optional)', filter, hint),
+      ...(unique ? [unique.element] : []),
+    ],
     async create(db, { design, name, kind, partitioned }) {
       let index = JSON.stringify(definition());
       if (filter.value.trim()) {
         parseTypedObject(filter.value, 'The selector');
         index = withMember(index, 'partial_filter_selector', filter.value);
       }
-      const rest = JSON.stringify({ type: kind, ddoc: design, name, partitioned });
+      const rest = JSON.stringify({
+        type: kind,
+        ddoc: design,
+        name,
+        partitioned,
+        unique: unique?.box.checked || undefined,
+      });
       const { text } = await send('POST', `${db.path}/_index`, {
         body: withMember(rest, 'index', index),
       });
@@ -51,10 +62,15 @@ function mangoForm(fieldsField, definition) {
   };
 }
 
-function jsonForm() {
+/** @param {Database} db */
+function jsonForm(db) {
   const fields = input({ required: true, placeholder: 'status, total' });
-  const hint = 'With commas between. Put those that queries test for equality first.';
-  return mangoForm(field('Fields', fields, hint), () => ({ fields: listOf(fields.value) }));
+  const hint = [
+    'With commas between. Put those that queries test for equality first. ',
+    'For each element of an array, write tags.[] or items.[].sku.',
+  ];
+  const unique = db.partitioned ? checkbox('Unique in each partition') : undefined;
+  return mangoForm(field('Fields', fields, hint), () => ({ fields: listOf(fields.value) }), unique);
 }
 
 function textForm() {
@@ -127,7 +143,7 @@ async function confirmReplacement({ name, design, summary }) {
  * @param {Database} db
  */
 export function newIndex(db) {
-  const forms = { json: jsonForm(), text: textForm(), view: viewForm(), search: searchForm() };
+  const forms = { json: jsonForm(db), text: textForm(), view: viewForm(), search: searchForm() };
   const kind = select(Object.entries(KIND_NAMES));
   const scope = select(
     [

@@ -31,6 +31,7 @@ const ADVICE = new Map([
     'partition_overflow',
     'Delete from the partition, or have a server admin raise couchdb/max_partition_size.',
   ],
+  ['duplicate_key', 'A unique index forbids that. The Indexes tab lists them.'],
   ['no_usable_index', 'Indexes are created on the Indexes tab.'],
   [
     'invalid_operator',

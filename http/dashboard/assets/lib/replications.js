@@ -20,6 +20,7 @@ import { get, unless } from './api.js';
  * @property {string | null} target
  * @property {string} [state] of a document
  * @property {string | null} [pid] of a job that is running
+ * @property {string} [start_time]
  * @property {Progress | null} info
  */
 

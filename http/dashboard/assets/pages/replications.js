@@ -1,7 +1,7 @@
 import { address } from '../lib/address.js';
 import { get, idSegments, post, segment, send, unless } from '../lib/api.js';
 import { h } from '../lib/dom.js';
-import { count, counted } from '../lib/format.js';
+import { count, counted, moment } from '../lib/format.js';
 import { live } from '../lib/live.js';
 import { listReplications } from '../lib/replications.js';
 import { button, toast } from '../widgets/actions.js';
@@ -25,6 +25,15 @@ function refusalsOf(progress) {
   if (!refused) return '';
   const why = last ? ` The last was “${last.id}”: ${last.reason || last.error}` : '';
   return `The target refused ${counted(refused, 'document')}.${why}`;
+}
+
+/**
+ * The scheduler tells a job's kind only by its id. One that has ended, or could not start, has none.
+ * @param {Replication} replication
+ */
+function kindOf({ id, state }) {
+  if (id) return id.includes('+continuous') ? 'Continuous' : 'One time';
+  return state === 'completed' ? 'One time' : '–';
 }
 
 /** @param {Replication} replication */
@@ -90,6 +99,12 @@ function replicationTable(rows, refresh) {
       { title: 'Written', class: 'number', cell: ({ info }) => figure(info?.docs_written) },
       { title: 'Refused', class: 'number', cell: ({ info }) => figure(info?.doc_write_failures) },
       { title: 'Pending', class: 'number', cell: ({ info }) => figure(info?.changes_pending) },
+      { title: 'Kind', class: 'name', cell: kindOf },
+      {
+        title: 'Started',
+        class: 'name',
+        cell: ({ start_time: time }) => (time ? moment(time) : '–'),
+      },
       { title: 'Actions', class: 'actions', cell: actions },
     ],
     (one) => `${one.database}/${one.doc_id ?? one.id}`,

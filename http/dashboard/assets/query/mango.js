@@ -57,7 +57,7 @@ function scan({ name, type, def }, ranges) {
  * @param {Plan} plan
  * @returns {Outcome['plan']}
  */
-function describe({ index, scans, covering, index_candidates: candidates }) {
+export function describePlan({ index, scans, covering, index_candidates: candidates }) {
   const passedOver = candidates
     .filter((candidate) => candidate.index.type !== 'special')
     .map(({ index: { name }, analysis }) => {
@@ -99,7 +99,7 @@ async function find(db, scopePath, body, signal) {
     warning,
     rows: documents.length,
     table: documentTable(db, documents),
-    plan: describe(plan),
+    plan: describePlan(plan),
     costs: [
       ['In the server', duration(stats.execution_time_ms)],
       stats.total_keys_examined > 0 && ['Judged by key alone', count(stats.total_keys_examined)],

@@ -4,6 +4,7 @@ import { remember } from '../lib/address.js';
 import { fill, h } from '../lib/dom.js';
 import { field, fieldRow, input, queryForm, select, submit } from '../widgets/forms.js';
 import { card, empty, link, muted, notice, row, stack, tabs } from '../widgets/parts.js';
+import { aggregateForm } from './aggregate.js';
 import { IndexChooser } from './kind.js';
 import { mangoForm } from './mango.js';
 import { planCard, reachOf, resultsCard } from './outcome.js';
@@ -16,6 +17,7 @@ import { viewForm } from './view.js';
 
 const KINDS = [
   { name: 'mango', text: 'Mango', makeForm: mangoForm },
+  { name: 'aggregate', text: 'Aggregate', makeForm: aggregateForm },
   { name: 'view', text: 'View', makeForm: viewForm },
   { name: 'search', text: 'Search', makeForm: searchForm },
 ];
@@ -114,7 +116,7 @@ function display(visit) {
 export async function queryTab(visit, db) {
   const { parameters } = visit;
   const kind = KINDS.find(({ name }) => name === parameters.get('kind')) ?? KINDS[0];
-  const isListed = kind.name !== 'mango' && !db.confinedTo;
+  const isListed = ['view', 'search'].includes(kind.name) && !db.confinedTo;
   const indexes = isListed
     ? (await listIndexes(db)).filter((one) => one.kind === kind.name)
     : undefined;
