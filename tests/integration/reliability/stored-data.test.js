@@ -2,64 +2,94 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { restoreCopy, verifying } from '../support/backup.js';
 import { Cluster, clusterForTest } from '../support/cluster.js';
 import { assertSound, assertSoundMembers, checkFolder, recordKinds } from '../support/faults.js';
-import { describeFixture, formatOf, missingKinds, unpackFixture } from '../support/fixture.js';
-import { alone, serverForTest } from '../support/index.js';
-import { until } from '../support/replication.js';
+import {
+  describeAdditions,
+  describeFixture,
+  formatOf,
+  missingKinds,
+  unpackFixture,
+} from '../support/fixture.js';
+import { alone, serverForTest, succeeds } from '../support/index.js';
+import { leavesOf, until } from '../support/replication.js';
 import { completionOf } from '../support/reshard.js';
 
 // `scripts/make-fixture` made them: data folders as a crash left them, and what their servers had answered.
 
-for (const member of [false, true]) {
-  const name = member ? 'format-1-member' : 'format-1';
+const FIXTURES = [1, 2].flatMap((format) => [
+  { name: `format-${format}`, format, member: false },
+  { name: `format-${format}-member`, format, member: true },
+]);
+
+async function assertAnswersAsMaker(client, { answers, additions }) {
+  assert.deepEqual(await describeFixture(client), answers);
+  if (additions) assert.deepEqual(await describeAdditions(client), additions);
+}
+
+for (const { name, format, member } of FIXTURES) {
   test(`the fixture ${name} has every kind of record, and passes the check`, async () => {
     const { dataDir } = unpackFixture(name);
-    assert.equal(formatOf(dataDir), '1');
+    assert.equal(formatOf(dataDir), String(format));
     const kinds = await recordKinds(dataDir);
     assert.equal(kinds.unknown, 0);
-    assert.deepEqual(missingKinds(kinds, { member, format: 1 }), []);
+    assert.deepEqual(missingKinds(kinds, { member, format }), []);
     assert.ok((await assertSound(dataDir)).documents > 80);
   });
 }
 
-for (const [name, args] of [
-  ['format-1', []],
-  ['format-1-member', ['--restore-etcd']],
-]) {
+for (const { name, member } of FIXTURES) {
+  const args = member ? ['--restore-etcd'] : [];
   test(`a cluster that grows from the fixture ${name} answers as its maker did`, async (t) => {
     const { dataDir, expected } = unpackFixture(name);
     const cluster = await clusterForTest(t, 1, { optionsOf: () => ({ dataDir, args }) });
     const other = await cluster.newNode().start();
     await until(async () => assert.equal((await other.get('/parts')).cluster.n, 2));
     await cluster.settled();
-    assert.deepEqual(await describeFixture(other), expected.answers);
+    await assertAnswersAsMaker(other, expected);
     await cluster.assertIdenticalCopies('/parts', 2);
   });
 }
 
-test(
-  'a server on the fixture of format 1 answers as its maker did, and ends its jobs',
-  alone('it looks into the folder'),
-  async (t) => {
-    const { dataDir, expected } = unpackFixture('format-1');
-    const server = await serverForTest(t, { dataDir });
-    assert.deepEqual(await describeFixture(server), expected.answers);
+for (const format of [1, 2]) {
+  test(
+    `a server on the fixture of format ${format} answers as its maker did, and ends its jobs`,
+    alone('it looks into the folder'),
+    async (t) => {
+      const { dataDir, expected } = unpackFixture(`format-${format}`);
+      const server = await serverForTest(t, { dataDir });
+      await assertAnswersAsMaker(server, expected);
 
-    await completionOf(server, expected.job);
-    assert.equal((await server.get('/moving')).cluster.q, 2);
-    await until(async () => assert.equal((await server.get('/compacting')).compact_running, false));
-    await server.put('/parts/oak:new', { n: 1 });
-    const since = expected.answers.parts.info.update_seq;
-    assert.equal((await server.get('/parts/_changes', { since })).results.length, 1);
+      await completionOf(server, expected.job);
+      assert.equal((await server.get('/moving')).cluster.q, 2);
+      await until(async () =>
+        assert.equal((await server.get('/compacting')).compact_running, false),
+      );
+      await server.put('/parts/oak:new', { n: 1 });
+      const since = expected.answers.parts.info.update_seq;
+      assert.equal((await server.get('/parts/_changes', { since })).results.length, 1);
 
-    assert.equal((await server.stop()).code, 0);
-    assert.equal(formatOf(dataDir), '2');
-    await assertSound(dataDir);
-    const kinds = await recordKinds(dataDir);
-    assert.deepEqual([kinds.upload_mark, kinds.compaction_job], [0, 0]);
-  },
-);
+      assert.equal((await server.stop()).code, 0);
+      assert.equal(formatOf(dataDir), '2');
+      await assertSound(dataDir);
+      const kinds = await recordKinds(dataDir);
+      assert.deepEqual([kinds.upload_mark, kinds.compaction_job], [0, 0]);
+    },
+  );
+}
+
+test('the continuous backup of format 2 is sound, and gives each of its moments', async (t) => {
+  const { dataDir: backup, expected } = unpackFixture('format-2-backup');
+  await succeeds(verifying(backup));
+  const server = await serverForTest(t, { settings: { 'partitions/max_indexes': 20 } });
+  for (const { at, leaves } of expected.moments) {
+    assert.deepEqual(
+      await leavesOf(server, await restoreCopy(backup, server, '/parts', at)),
+      leaves,
+    );
+  }
+});
 
 // The three members of a cluster of the first release, killed after it had resized a database under writes.
 test('indexes that resharding left incomplete in format 1 fail the check, and are rebuilt', async (t) => {

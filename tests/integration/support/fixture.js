@@ -1,6 +1,6 @@
 // What the script that makes a stored-data fixture and the test that opens it have in common.
 import { execFileSync } from 'node:child_process';
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { idsOf } from './data.js';
@@ -16,7 +16,7 @@ export const formatOf = (dataDir) => readFileSync(join(dataDir, 'FORMAT'), 'utf8
 /** Archives a folder named `data`, and what its server had answered. */
 export function packFixture(name, dataDir, expected) {
   // RocksDB's notes for people name this machine's paths, and the ballast is only zeros.
-  for (const file of storeFiles(dataDir, ''))
+  for (const file of existsSync(join(dataDir, 'store')) ? storeFiles(dataDir, '') : [])
     if (/\/(OPTIONS|BALLAST)[^/]*$/.test(file)) rmSync(file);
   writeFileSync(join(dirname(dataDir), 'expected.json'), JSON.stringify(expected));
   const options = '--create --gzip --sort=name --owner=0 --group=0 --numeric-owner'.split(' ');
@@ -37,7 +37,7 @@ export function unpackFixture(name) {
   };
 }
 
-/** The kinds of record that each format does not have. */
+/** The kinds of record that each format does not have. Format 2's mark of a dropped shard is format 1's, and lasts only a moment. */
 const ABSENT_KINDS = {
   1: [
     'ancestry_segment',
@@ -51,12 +51,17 @@ const ABSENT_KINDS = {
     'tombstone',
     'tombstone_time',
   ],
-  2: ['database', 'logged_mutation', 'resharding_job'],
+  2: ['database', 'dropped_shard', 'logged_mutation', 'resharding_job'],
 };
 
-/** Since format 2, a node that runs alone has the records of a member too, except for the stamp. */
-const isExpected = (kind, { member, format }) =>
-  kind.startsWith('member_') ? member || (format > 1 && kind !== 'member_stamp') : !member;
+/**
+ * Since format 2, a node that runs alone has the records of a member too, except for the stamp. Its fixture is the one
+ * with log entries, since a member without peers keeps none.
+ */
+function isExpected(kind, { member, format }) {
+  if (!kind.startsWith('member_')) return !member;
+  return format === 1 ? member : kind !== (member ? 'member_entry' : 'member_stamp');
+}
 
 /** The kinds of record that `recordKinds` found none of, among those of a member or those of a node that runs alone. */
 export const missingKinds = (kinds, folder) =>
@@ -97,5 +102,23 @@ export async function describeFixture(client) {
     parts: await describeDatabase(client, '/parts'),
     plain: await describeDatabase(client, '/plain'),
     moving: await leavesOf(client, '/moving'),
+  };
+}
+
+/** The same for what format 1 could not hold. */
+export async function describeAdditions(client) {
+  const selector = { tags: { $elemMatch: { $eq: 'red' } } };
+  const found = await client.post('/ruled/_partition/oak/_find', {
+    selector,
+    allow_fallback: false,
+  });
+  return {
+    leaves: await leavesOf(client, '/ruled'),
+    expiry: await client.get('/ruled/_expiry'),
+    autoPurge: (await client.get('/ruled/_auto_purge')).deleted_document_ttl,
+    quotas: await client.get('/ruled/_quotas'),
+    writes: (await client.get('/ruled/_partition/oak/_usage')).writes,
+    conflicts: idsOf(await client.get('/ruled/_conflicts')),
+    found: idsOf(found),
   };
 }
