@@ -28,6 +28,26 @@ dpkg --install /root/sectional.deb
 [[ $(ask "$url/_node/_local/_config/cluster/q") == '"3"' ]]
 [[ $(ask "$url/readings/a") == *'"strain":41'* ]]
 
+# A restore starts a child of the server, within the same restrictions.
+ask -X PUT "$url/_node/_local/_config/backup/interval_s" -d '"1"'
+ask -X PUT "$url/_node/_local/_config/backup/destination" -d '"/var/lib/sectional/saved"'
+ask --retry-all-errors "$url/_backups/_restore" --json '{"db": "restored", "source": "readings"}'
+[[ $(ask "$url/restored/a") == *'"strain":41'* ]]
+sectional status --url "$url"
+
+# The package upgrades a data folder of the first release.
+systemctl stop sectional
+rm -r /var/lib/sectional/*
+tar --extract --file /root/format-1.tar.gz --directory /var/lib/sectional --strip-components 1 data
+chown --recursive sectional: /var/lib/sectional
+printf 'COUCHDB_USER=admin\nCOUCHDB_PASSWORD=secret\n' > /etc/default/sectional
+dpkg --install /root/sectional.deb
+url=http://admin:secret@127.0.0.1:5984
+[[ $(ask "$url/parts/_partition/oak/_design/all/_view/_sum") == *'"value":14'* ]]
+[[ $(< /var/lib/sectional/FORMAT) != 1 ]]
+systemctl stop sectional
+sectional check --data /var/lib/sectional
+
 dpkg --purge sectional
 [[ $(systemctl is-active sectional || true) == inactive ]]
 [[ ! -e /etc/sectional && ! -L /etc/systemd/system/multi-user.target.wants/sectional.service ]]
