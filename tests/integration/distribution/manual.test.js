@@ -61,7 +61,7 @@ async function outputsOf(steps) {
   );
   const { stdout } = await promisify(execFile)('bash', ['-ec', `exec 2>&1\n${script.join('\n')}`], {
     cwd,
-    env: { ...process.env, TMPDIR: cwd },
+    env: { ...process.env, TMPDIR: cwd, PATH: `${join(cwd, 'build')}:${process.env.PATH}` },
   });
   const outputs = stdout.split('\x01').slice(0, -1);
   return outputs.map((output) => output.slice(output.lastIndexOf('\x02') + 1));
@@ -72,9 +72,12 @@ for (const page of [
   'docs/tutorial.md',
   'docs/partitioning.md',
   'docs/querying.md',
+  'docs/search.md',
   'docs/updates.md',
   'docs/aggregation.md',
   'docs/tenants.md',
+  'docs/recipes.md',
+  'docs/testing.md',
 ]) {
   test(`the examples of ${page} give the answers that it shows`, async () => {
     const steps = stepsOf(page);
@@ -124,6 +127,22 @@ for (const [n, client] of ['nano', 'the Cloudant SDK'].entries()) {
     assert.equal(repeated.status, 422);
   });
 }
+
+test('the test of docs/testing.md passes', async () => {
+  const [, , script] = [...read('docs/testing.md').matchAll(FENCED)].find(
+    ([, kind]) => kind === 'js',
+  );
+  const { stdout } = await promisify(execFile)(
+    process.execPath,
+    ['--test-reporter=tap', '--input-type=module', '--eval', script],
+    {
+      cwd: join(ROOT, 'examples'),
+      // With NODE_TEST_CONTEXT, it would report as a file of this run.
+      env: { ...process.env, SECTIONAL_BIN: resolve(BINARY), NODE_TEST_CONTEXT: undefined },
+    },
+  );
+  assert.match(stdout, /^# pass 1$/m);
+});
 
 /** The example file's settings, from `section/key` to the default. */
 function listedSettings() {
