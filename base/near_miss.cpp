@@ -66,8 +66,13 @@ void refuse_unknown(std::string_view noun, std::string_view name, std::span<cons
   const auto letters = letters_of(name.substr(0, kMaxNameBytes));
   const auto nearest =
       std::ranges::min(known, {}, [&](std::string_view other) { return edit_distance(letters, letters_of(other)); });
-  throw Error::bad_request("Unknown " + std::string(noun) + " `" + excerpt(name) + "`. Did you mean `" +
-                           std::string(nearest) + "`?");
+  const auto spelling = letters_of(nearest);
+  const auto unknown = "Unknown " + std::string(noun) + " `" + excerpt(name) + "`. ";
+  if (2 * edit_distance(letters, spelling) <= std::max(letters.size(), spelling.size()))
+    throw Error::bad_request(unknown + "Did you mean `" + std::string(nearest) + "`?");
+  std::string list;
+  for (const auto other : known) list.append(list.empty() ? "`" : ", `").append(other).append("`");
+  throw Error::bad_request(unknown + "The known ones are " + list + ".");
 }
 
 void refuse_near_miss(std::string_view noun, std::string_view name, std::span<const std::string_view> known) {

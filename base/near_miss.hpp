@@ -11,7 +11,8 @@ namespace sectional {
 /// a name of 4 to 8 letters may be one edit off, and a longer one two. A swap of neighbouring letters is one edit.
 std::optional<std::string_view> near_miss(std::string_view name, std::span<const std::string_view> known);
 
-/// Throws `bad_request` unless `name` is known, with the known name that is most like it. There must be one.
+/// Throws `bad_request` unless `name` is known, with the known name that is most like it, or with them all if none
+/// is much like it. There must be one.
 void refuse_unknown(std::string_view noun, std::string_view name, std::span<const std::string_view> known);
 
 /// Throws `bad_request`, with both spellings, if `name` is a near miss. `noun` says what the names are: "option".

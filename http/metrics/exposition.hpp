@@ -4,7 +4,9 @@
 #include <prometheus/text_serializer.h>
 
 #include <algorithm>
+#include <unordered_set>
 
+#include "base/bytes.hpp"
 #include "base/text.hpp"
 #include "http/metrics/request_counts.hpp"
 
@@ -44,14 +46,17 @@ class Exposition {
            prometheus::ClientMetric sample) {
     auto family = std::ranges::find(families_, name, &prometheus::MetricFamily::name);
     if (family == families_.end()) family = families_.insert(family, {std::string(name), std::string(help), type});
+    std::string series(name);
     for (const auto& [label, value] : labels) {
       sample.label.push_back({std::string(label), excerpt(value, kMostLabelBytes)});
+      put_sized(series, sample.label.back().value);
     }
-    const auto is_same = [&](const prometheus::ClientMetric& other) { return other.label == sample.label; };
-    if (std::ranges::none_of(family->metric, is_same)) family->metric.push_back(std::move(sample));
+    if (series_.insert(std::move(series)).second) family->metric.push_back(std::move(sample));
   }
 
   std::vector<prometheus::MetricFamily> families_;
+  /// Each sample's name with its labels' values.
+  std::unordered_set<std::string> series_;
 };
 
 }  // namespace sectional::metrics

@@ -46,7 +46,7 @@ class UsageCounter {
   void operator()(std::size_t bytes) {
     const auto& request = *request_;
     const bool is_first = !std::exchange(has_begun_, true);
-    auto& traffic = request.database->total_traffic();
+    auto& traffic = request.database->meters();
     traffic.bytes_out += bytes;
     if (is_first) {
       ++traffic.requests;

@@ -12,7 +12,7 @@
 #include "base/time_source.hpp"
 #include "server/catalog/design_catalog.hpp"
 #include "server/catalog/sequence_token.hpp"
-#include "server/limits/database_traffic.hpp"
+#include "server/limits/database_meters.hpp"
 #include "server/limits/index_uses.hpp"
 #include "server/limits/partition_rates.hpp"
 #include "server/limits/traffic_sketch.hpp"
@@ -85,7 +85,7 @@ class Database {
   void compact(HashRange range, Compaction kind, std::atomic<bool>& cancelled) const;
 
   TrafficSketch& traffic() const { return traffic_; }
-  DatabaseTraffic& total_traffic() const { return total_traffic_; }
+  DatabaseMeters& meters() const { return meters_; }
   IndexUses& index_uses() const { return index_uses_; }
   PartitionRates& partition_rates() const { return partition_rates_; }
   Tenant tenant() const { return tenant_; }
@@ -152,7 +152,7 @@ class Database {
 
   mutable std::atomic<Sequence> settled_ = 0;
   mutable TrafficSketch traffic_{time_};
-  mutable DatabaseTraffic total_traffic_;
+  mutable DatabaseMeters meters_;
   mutable IndexUses index_uses_;
   mutable Usage usage_;
   mutable PartitionRates partition_rates_;

@@ -1,12 +1,17 @@
-// Below the limits, ten times the input must cost about ten times the server's CPU time.
+// Below the limits, ten times the input must cost about ten times the server's CPU time, and ten times of what a request
+// does not ask for must cost it next to nothing.
+import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { processTree } from '../../scripts/lib/cpu.js';
-import { designDoc, times } from '../integration/support/data.js';
+import { designDoc, padded, times } from '../integration/support/data.js';
 import { multipartRequest } from '../integration/support/multipart.js';
 import { Server } from '../integration/support/server.js';
 
 /** Sorting, and caches that the larger input outgrows, explain this much. A quadratic cost gives 100. */
 const MOST_RATIO = 25;
+/** For the second kind, where a cost in proportion gives 10. */
+const MOST_FLAT_RATIO = 3;
 const ROUNDS = 3;
 
 const server = new Server();
@@ -121,6 +126,92 @@ const CASES = {
   ],
 };
 
+/** A request that is too cheap to measure alone. */
+const repeated = (ask) => async (db, size) => {
+  for (let n = 0; n < 200; n++) await ask(db, size, n);
+};
+
+async function load(db, docs) {
+  for (let at = 0; at < docs.length; at += 5000) await server.save(db, docs.slice(at, at + 5000));
+}
+
+const byIndex = async (db, ...fields) => {
+  for (const field of fields) {
+    await server.post(`${db}/_index`, { index: { fields: [field] } });
+    await server.post(`${db}/_find`, {
+      selector: { [field]: { $gte: 0 } },
+      sort: [field],
+      limit: 1,
+    });
+  }
+};
+const ranked = (size) => times(size, (n) => ({ _id: padded(n), rank: n, third: n % 3 }));
+const LARGE = times(20, String);
+
+/** The same, with the size being of what the request does not ask for. */
+const FLAT_CASES = {
+  'a page behind tombstones': [
+    5000,
+    repeated((db) => server.get(`${db}/_all_docs`, { limit: 20 })),
+    (db, size) =>
+      load(db, [
+        ...times(size, (n) => ({ _id: `a${n}`, _deleted: true })),
+        ...times(20, (n) => ({ _id: `b${n}` })),
+      ]),
+  ],
+  'a narrow range beside a common value': [
+    5000,
+    repeated((db) =>
+      server.post(`${db}/_find`, { selector: { third: 1, rank: { $gte: 100, $lt: 130 } } }),
+    ),
+    (db, size) => load(db, ranked(size)).then(() => byIndex(db, 'third', 'rank')),
+  ],
+  ...Object.fromEntries(
+    Object.entries({
+      'skip in _all_docs': (db, size) => server.get(`${db}/_all_docs`, { skip: size - 20 }),
+      'skip in _find': (db, size) =>
+        server.post(`${db}/_find`, { selector: { rank: { $gte: 0 } }, skip: size - 20 }),
+    }).map(([name, ask]) => [
+      name,
+      [5000, repeated(ask), (db, size) => load(db, ranked(size)).then(() => byIndex(db, 'rank'))],
+    ]),
+  ),
+  ...Object.fromEntries(
+    Object.entries({
+      _all_docs: (db) => server.get(`${db}/_all_docs`),
+      _changes: (db) => server.get(`${db}/_changes`),
+      _revs_diff: (db) =>
+        server.post(`${db}/_revs_diff`, Object.fromEntries(LARGE.map((id) => [id, ['9-new']]))),
+      HEAD: (db) => server.request('HEAD', `${db}/0`),
+    }).map(([name, ask]) => [
+      `${name} of large documents`,
+      [
+        300_000,
+        repeated(ask),
+        async (db, size) => {
+          for (const id of LARGE)
+            await server.put(`${db}/${id}`, { text: randomBytes(size / 2).toString('hex') });
+        },
+      ],
+    ]),
+  ),
+  'update a document with a long history': [
+    100,
+    repeated((db) => server.patch(`${db}/a`, { update: { $inc: { n: 1 } } })),
+    (db, size) => replicate(db, [history(size)]),
+  ],
+  '_active_tasks beside idle databases': [
+    100,
+    repeated(() => server.get('/_active_tasks')),
+    async (db, size) => {
+      for (let n = 0; n < size; n++) {
+        if ((await server.request('PUT', `/idle${n}`)).status === 201)
+          await byIndex(`/idle${n}`, 'rank');
+      }
+    },
+  ],
+};
+
 /** By thread, the server's and its children's, from the scheduler: `cpuSeconds` counts in steps of 10 ms. */
 function cpuMilliseconds() {
   return new Map(
@@ -138,11 +229,12 @@ const spentSince = (before) =>
   [...cpuMilliseconds()].reduce((sum, [task, now]) => sum + now - (before.get(task) ?? 0), 0);
 
 /** The least of a few rounds, since background work can only add. */
-async function cost(size, run, prepare) {
+async function cost(size, run, prepare, rest) {
   const costs = [];
   while (costs.length < ROUNDS) {
     const db = await server.createDatabase();
     await prepare?.(db, size);
+    await sleep(rest);
     const before = cpuMilliseconds();
     await run(db, size);
     costs.push(spentSince(before));
@@ -151,15 +243,21 @@ async function cost(size, run, prepare) {
   return Math.min(...costs);
 }
 
-await server.start();
-for (const [name, [size, run, prepare]] of Object.entries(CASES)) {
-  const small = await cost(size, run, prepare);
-  const large = await cost(10 * size, run, prepare);
-  const holds = large / small <= MOST_RATIO;
-  console.log(
-    `${holds ? 'ok    ' : 'FAILED'} ${name}: ${size} in ${small.toFixed(1)} ms, ` +
-      `${10 * size} in ${large.toFixed(1)} ms, ${(large / small).toFixed(1)} times`,
-  );
-  if (!holds) process.exitCode = 1;
+/** `rest` is the time for background work to end before each measurement. */
+async function compare(cases, mostRatio, rest) {
+  for (const [name, [size, run, prepare]] of Object.entries(cases)) {
+    const small = await cost(size, run, prepare, rest);
+    const large = await cost(10 * size, run, prepare, rest);
+    const holds = large / small <= mostRatio;
+    console.log(
+      `${holds ? 'ok    ' : 'FAILED'} ${name}: ${size} in ${small.toFixed(1)} ms, ` +
+        `${10 * size} in ${large.toFixed(1)} ms, ${(large / small).toFixed(1)} times`,
+    );
+    if (!holds) process.exitCode = 1;
+  }
 }
+
+await server.start();
+await compare(CASES, MOST_RATIO, 0);
+await compare(FLAT_CASES, MOST_FLAT_RATIO, 1000);
 await server.stop();

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { clusterForTest } from '../support/cluster.js';
 import { alone, serverForTest, sum, times, TREES } from '../support/index.js';
+import { until } from '../support/load.js';
 import { growthDuring, Metrics } from '../support/metrics.js';
 
 test("a database's requests and bytes are counted, those of a long answer too", async (t) => {
@@ -56,5 +57,22 @@ test(
     const listed = metrics.all('sectional_database_bytes').map(({ labels }) => labels.database);
     assert.equal(listed.length, 500);
     assert.ok(listed.includes('z-large') && listed.includes('z-busy'));
+  },
+);
+
+test(
+  'the size follows a write, and a deletion that no request made',
+  alone('has a delay'),
+  async (t) => {
+    const server = await serverForTest(t);
+    const db = await server.createDatabase();
+    const documents = async () =>
+      (await Metrics.of(server)).value('sectional_database_documents', { database: db.slice(1) });
+    await server.put(`${db}/_expiry`, { rules: [{ field: 'until' }] });
+    assert.equal(await documents(), 0);
+    await server.put(`${db}/lasting`, {});
+    assert.equal(await documents(), 1);
+    await server.put(`${db}/brief`, { until: Date.now() + 500 });
+    await until(async () => (await documents()) === 1, 'it has expired');
   },
 );

@@ -129,3 +129,10 @@ test('a misspelled member of a design document is refused, unless it is replicat
   assert.deepEqual(await server.post(`${own}/_bulk_docs`, { docs, new_edits: false }), []);
   assert.equal((await server.get(`${own}/_design_docs`)).rows.length, slips.length + 1);
 });
+
+test('a member that is like no known one gets the list of them, and not a wrong guess', async () => {
+  const tenants = await server.createDatabase({ partitioned: true });
+  const body = { default: { access: 'read_only' } };
+  const reply = await server.request('PUT', `${tenants}/_quotas`, { body });
+  assert.match(reply.body.reason, /The known ones are `requests_per_second`, `max_bytes`\./);
+});
