@@ -8,7 +8,7 @@ endif()
 
 # The parsers alone build in a fraction of the server's time.
 set(parsers
-  cli/backup/manifest cli/common/console cli/common/progress_bar
+  cli/backup/manifest cli/common/byte_size cli/common/console cli/common/progress_bar
   cli/records/csv_column cli/records/csv_layout cli/records/csv_reader cli/records/csv_rows cli/records/fields
   cli/records/decoding cli/records/input_file cli/records/json_reader cli/records/mongo_json
   net/multipart http/request/options http/message/target http/api/common/view_options
