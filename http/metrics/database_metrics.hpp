@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/budget.hpp"
 #include "http/metrics/exposition.hpp"
 #include "server/node.hpp"
 
