@@ -1,5 +1,6 @@
 #include "http/request/json_response.hpp"
 #include "http/routing/handlers.hpp"
+#include "server/catalog/database.hpp"
 #include "server/commit/policies.hpp"
 #include "server/rights/security.hpp"
 
