@@ -28,6 +28,7 @@ import {
   TREES,
 } from '../support/index.js';
 import { filesWith } from '../support/lifecycle.js';
+import { resize } from '../support/reshard.js';
 
 const target = await serverForFile();
 
@@ -39,8 +40,10 @@ async function assertUntouched() {
 /** The backup of a server that has stopped. Its database `/db` has one snapshot, and three files of log. */
 async function makeBackup(t) {
   const [server, folder] = [await serverForTest(t), newDestination()];
-  await server.put('/db', undefined, { q: 1 });
+  await server.put('/db', undefined, { q: 2 });
   await server.save('/db', TREES);
+  // A shard whose log still goes back to its start needs no snapshot.
+  await resize(server, '/db', 1);
   await server.configure('cors/origins', 'https://example.com');
   await server.configure('backup/interval_s', 1);
   await server.configure('backup/destination', folder);
@@ -63,7 +66,11 @@ test('a damaged, missing or foreign file is named by verify, and stops a restore
   const [folder, other] = await Promise.all([makeBackup(t), makeBackup(t)]);
   assert.match((await succeeds(verifying(folder))).stdout, /"db": 20.* to 20[^]*found 0 problems/);
   const LOG = /\/log\./;
-  const uuid = /data\/(\w+)\//.exec(filesIn(folder, LOG).at(-1))[1];
+  // The audit log has files too, but may have no snapshot, or a single log.
+  const logCount = (id) => filesIn(folder, new RegExp(`${id}/\\w+/log\\.`)).length;
+  const uuid = filesIn(folder, /\/base\./)
+    .map((file) => /data\/(\w+)\//.exec(file)[1])
+    .find((id) => logCount(id) >= 3);
   const logs = (copy) => filesIn(copy, new RegExp(`${uuid}/\\w+/log\\.`));
   const one = (pattern) => (copy) => filesIn(copy, new RegExp(pattern)).at(-1);
   const KINDS = {

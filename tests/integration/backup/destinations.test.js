@@ -132,7 +132,7 @@ test('a folder that is away is caught up, over a restart, a resharding and a del
   await server.save(db, noise(5));
   const moments = [await remember(server, db)];
   await backupError(server, /no longer there/);
-  assert.match(server.run.output, /cannot back up to/);
+  await until(() => assert.match(server.run.output, /cannot back up to/));
   await server.restart('SIGKILL');
   await backupError(server, /no longer there/);
   await resize(server, db, 3);
