@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/timestamp.hpp"
 #include "cli/backup/opened_backup.hpp"
 #include "cli/backup/saved_files.hpp"
 #include "cli/common/console.hpp"
@@ -89,6 +90,12 @@ class Verification {
           ? print_line(name + ": not whole yet")
           : report("No moment of " + name + " can be restored. Files are missing.");
     }
+    const auto has_lost_base = [&](const auto& entry) {
+      const auto& progress = entry.second.progress;
+      return entry.second.bases.empty() && progress && progress->has_base && progress->until > windows.back().to;
+    };
+    if (!windows.empty() && !history.deleted_at && std::ranges::any_of(history.chains, has_lost_base))
+      report(name + " cannot be restored after " + timestamp_text(windows.back().to) + ". A shard's base is missing.");
     if (!windows.empty())
       print_line(fmt::format("{}{}: {}", name, history.deleted_at ? " (deleted)" : "", windows_text(windows)));
   }

@@ -17,6 +17,7 @@ import {
 } from '../support/backup.js';
 import { flipByte } from '../support/faults.js';
 import {
+  alone,
   fileWith,
   refuses,
   sectional,
@@ -40,10 +41,8 @@ async function assertUntouched() {
 /** The backup of a server that has stopped. Its database `/db` has one snapshot, and three files of log. */
 async function makeBackup(t) {
   const [server, folder] = [await serverForTest(t), newDestination()];
-  await server.put('/db', undefined, { q: 2 });
+  await server.put('/db', undefined, { q: 1 });
   await server.save('/db', TREES);
-  // A shard whose log still goes back to its start needs no snapshot.
-  await resize(server, '/db', 1);
   await server.configure('cors/origins', 'https://example.com');
   await server.configure('backup/interval_s', 1);
   await server.configure('backup/destination', folder);
@@ -62,55 +61,61 @@ function copyOf(folder) {
   return copy;
 }
 
-test('a damaged, missing or foreign file is named by verify, and stops a restore', async (t) => {
-  const [folder, other] = await Promise.all([makeBackup(t), makeBackup(t)]);
-  assert.match((await succeeds(verifying(folder))).stdout, /"db": 20.* to 20[^]*found 0 problems/);
-  const LOG = /\/log\./;
-  // The audit log has files too, but may have no snapshot, or a single log.
-  const logCount = (id) => filesIn(folder, new RegExp(`${id}/\\w+/log\\.`)).length;
-  const uuid = filesIn(folder, /\/base\./)
-    .map((file) => /data\/(\w+)\//.exec(file)[1])
-    .find((id) => logCount(id) >= 3);
-  const logs = (copy) => filesIn(copy, new RegExp(`${uuid}/\\w+/log\\.`));
-  const one = (pattern) => (copy) => filesIn(copy, new RegExp(pattern)).at(-1);
-  const KINDS = {
-    'first log': (copy) => logs(copy).at(0),
-    'last log': (copy) => logs(copy).at(-1),
-    snapshot: one(`${uuid}/\\w+/base\\.`),
-    base: one(`${uuid}\\.base\\.`),
-    description: one(`${uuid}\\.description\\.`),
-    settings: one('server\\.settings\\.'),
-    heartbeat: one('/nodes/'),
-    marker: one('sectional-backup\\.json'),
-  };
-  const HARMS = {
-    flipped: (file) => flipByte(file, 0.5),
-    emptied: (file) => truncateSync(file),
-    removed: (file) => rmSync(file),
-    "another backup's": (file) => cpSync(filesIn(other, LOG)[0], file),
-  };
-  for (const [kind, find] of Object.entries(KINDS)) {
-    for (const [name, harm] of Object.entries(HARMS)) {
-      const copy = copyOf(folder);
-      harm(find(copy));
-      for (const args of [verifying(copy), restoring(copy, target, { all: true })]) {
-        const { code, stderr } = await sectional(args);
-        const what = `${args[0]} with the ${kind} ${name}: ${stderr}`;
-        assert.equal(code, 1, what);
-        assert.match(stderr, /damaged|missing|no finished backup/, what);
+test(
+  'a damaged, missing or foreign file is named by verify, and stops a restore',
+  alone("a cluster's backup has files that it can do without"),
+  async (t) => {
+    const [folder, other] = await Promise.all([makeBackup(t), makeBackup(t)]);
+    assert.match(
+      (await succeeds(verifying(folder))).stdout,
+      /"db": 20.* to 20[^]*found 0 problems/,
+    );
+    const LOG = /\/log\./;
+    const owners = filesIn(folder, LOG).map((file) => /data\/(\w+)\//.exec(file)[1]);
+    const logCount = (id) => owners.filter((other) => other === id).length;
+    // The audit log may have a log too, but only one.
+    const [uuid] = [...owners].sort((a, b) => logCount(b) - logCount(a));
+    const logs = (copy) => filesIn(copy, new RegExp(`${uuid}/\\w+/log\\.`));
+    const one = (pattern) => (copy) => filesIn(copy, new RegExp(pattern)).at(-1);
+    const KINDS = {
+      'first log': (copy) => logs(copy).at(0),
+      'last log': (copy) => logs(copy).at(-1),
+      snapshot: one(`${uuid}/\\w+/base\\.`),
+      base: one(`${uuid}\\.base\\.`),
+      description: one(`${uuid}\\.description\\.`),
+      settings: one('server\\.settings\\.'),
+      heartbeat: one('/nodes/'),
+      marker: one('sectional-backup\\.json'),
+    };
+    const HARMS = {
+      flipped: (file) => flipByte(file, 0.5),
+      emptied: (file) => truncateSync(file),
+      removed: (file) => rmSync(file),
+      "another backup's": (file) => cpSync(filesIn(other, LOG)[0], file),
+    };
+    for (const [kind, find] of Object.entries(KINDS)) {
+      for (const [name, harm] of Object.entries(HARMS)) {
+        const copy = copyOf(folder);
+        harm(find(copy));
+        for (const args of [verifying(copy), restoring(copy, target, { all: true })]) {
+          const { code, stderr } = await sectional(args);
+          const what = `${args[0]} with the ${kind} ${name}: ${stderr}`;
+          assert.equal(code, 1, what);
+          assert.match(stderr, /damaged|missing|no finished backup/, what);
+        }
+        await assertUntouched();
       }
-      await assertUntouched();
     }
-  }
 
-  const swapped = copyOf(folder);
-  cpSync(logs(swapped)[0], logs(swapped)[1]);
-  await refuses(restoring(swapped, target, { db: '/db' }), /log\..* is damaged, or is not this/);
-  const littered = copyOf(folder);
-  writeFileSync(join(dirname(KINDS.settings(littered)), 'notes.txt'), 'mine');
-  assert.match((await sectional(verifying(littered))).stderr, /notes\.txt is not this backup's/);
-  await assertUntouched();
-});
+    const swapped = copyOf(folder);
+    cpSync(logs(swapped)[0], logs(swapped)[1]);
+    await refuses(restoring(swapped, target, { db: '/db' }), /log\..* is damaged, or is not this/);
+    const littered = copyOf(folder);
+    writeFileSync(join(dirname(KINDS.settings(littered)), 'notes.txt'), 'mine');
+    assert.match((await sectional(verifying(littered))).stderr, /notes\.txt is not this backup's/);
+    await assertUntouched();
+  },
+);
 
 test('a time outside the window, and a name or a folder that is not there, are refused', async (t) => {
   const early = await moment();
@@ -168,4 +173,20 @@ test('with a key, nothing can be read in the files, and only that key restores t
   await server.stop();
   flipByte(filesIn(sealed, /\/data\//)[0], 0.9);
   assert.match((await sectional(verifying([sealed, '--key-file', key]))).stderr, /is damaged/);
+});
+
+test("verify misses no shard's base, though the moments before a resize are whole without it", async (t) => {
+  const folder = newDestination();
+  const server = await serverForTest(t, backingUpTo(folder));
+  const db = await server.createDatabase({ q: 2 }, TREES);
+  await backedUp(server, db);
+  await resize(server, db, 3);
+  await server.save(db, [{}]);
+  await backedUp(server, db);
+  await server.stop();
+  await succeeds(verifying(folder));
+  for (const file of filesIn(folder, /\.base\.\w+\.00000000-5555555/)) rmSync(file);
+  const { code, stderr } = await sectional(verifying(folder));
+  assert.equal(code, 1);
+  assert.match(stderr, /cannot be restored after .* A shard's base is missing/);
 });

@@ -266,7 +266,7 @@ test("a family's bytes move from memory to files", async (t) => {
   assert.equal(await bytesIn('file', 'attachments'), 0);
 });
 
-test('a replication shows as a job', async () => {
+test('a replication shows as a job', support.alone('any node may run it'), async () => {
   const target = await server.createDatabase({ partitioned: true });
   const body = { source: db.slice(1), target: target.slice(1), continuous: true };
   const labels = { type: 'replication', state: 'running' };
