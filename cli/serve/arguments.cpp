@@ -109,6 +109,8 @@ void refuse_seed_list(const ServeOptions& options) {
 
 void log_setting_faults(const Config& config) {
   for (const auto& [name, value] : config.values()) {
+    // `refuse_seed_list` has judged it. CouchDB's Helm chart always writes one.
+    if (name.section == "cluster" && name.key == "seedlist") continue;
     if (const auto fault = setting_fault(config.settings(), name, value)) {
       spdlog::log(fault->kind == SettingFault::Kind::unknown ? spdlog::level::warn : spdlog::level::err, "{}",
                   fault->message);

@@ -9,7 +9,7 @@ import { fileWith, Server } from '../support/index.js';
 
 const script = (name) => fileURLToPath(new URL(`../../../docker/${name}`, import.meta.url));
 const inNamespace = (commands, env) =>
-  spawnSync('unshare', ['-rm', 'bash', '--norc', '-ec', commands], { env, encoding: 'utf8' });
+  spawnSync('unshare', ['-rmu', 'bash', '--norc', '-ec', commands], { env, encoding: 'utf8' });
 const NEEDS_NAMESPACE = {
   skip: inNamespace('mount -t tmpfs none /opt').status !== 0 && 'needs a mount namespace',
 };
@@ -44,6 +44,29 @@ test(
       /--data \/opt\/couchdb\/data .* --config \S+local.ini --config \S+local.d$/,
     );
     assert.equal(argumentsAfter('true', 'plan --size 1TB'), 'plan --size 1TB');
+  },
+);
+
+test(
+  "with SECTIONAL_ETCD, the entry point joins a cluster under CouchDB's names and secret",
+  NEEDS_NAMESPACE,
+  () => {
+    const pod = [
+      'echo "10.0.0.7 db-0.db.svc db-0" > hosts',
+      'mount --bind hosts /etc/hosts',
+      'hostname db-0',
+      'export SECTIONAL_ETCD=http://etcd:2379 COUCHDB_ERLANG_COOKIE=crumbs',
+    ].join('; ');
+    const membership = (more) => argumentsAfter(`${pod}; ${more}`).replace(/.*?--etcd /, '');
+    assert.equal(
+      membership('true'),
+      'http://etcd:2379 --node db-0 --advertise http://db-0.db.svc:5984 --set cluster.port=9100 ' +
+        '--set-env cluster.secret=COUCHDB_ERLANG_COOKIE',
+    );
+    assert.equal(
+      membership('export NODENAME=north SECTIONAL_CLUSTER_SECRET_FILE=/run/secret'),
+      'http://etcd:2379 --node north --advertise http://north:5984 --set cluster.port=9100',
+    );
   },
 );
 
