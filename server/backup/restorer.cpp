@@ -43,7 +43,7 @@ std::vector<std::string> restore_environment(const Settings& settings, const std
   std::erase_if(variables, [&](const std::string& variable) {
     return variable.starts_with("SECTIONAL_") || variable.starts_with(has_keys ? "AWS_" : "AWS_ENDPOINT_URL");
   });
-  variables.push_back(std::string(Restorer::kSocketVariable) + "=" + socket);
+  variables.push_back(std::string(Restorer::kSocketVariable).append("=").append(socket));
   if (has_keys) {
     variables.push_back("AWS_ACCESS_KEY_ID=" + settings.backup_s3_access_key());
     variables.push_back("AWS_SECRET_ACCESS_KEY=" + settings.backup_s3_secret_key());

@@ -12,7 +12,7 @@ namespace sectional {
 namespace {
 
 /// Followed by the name, a slash and the slice.
-const std::string kConsumerIds = std::string(kOwnLocalPrefix) + "consumer/";
+const std::string kConsumerIds = std::string(kOwnLocalPrefix).append("consumer/");
 constexpr std::size_t kMostConsumerNameBytes = 128;
 constexpr std::uint64_t kMostCountedLag = 10'000;
 
