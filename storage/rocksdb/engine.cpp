@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "config/durable_file.hpp"
 #include "storage/engine/derived_cache.hpp"
+#include "storage/rocksdb/cache_limit.hpp"
 #include "storage/rocksdb/idle_compactor.hpp"
 #include "storage/rocksdb/log_gaps.hpp"
 #include "storage/rocksdb/ordered_logs.hpp"
@@ -59,6 +60,7 @@ struct Engine::State {
   void close() {
     if (!db) return;
     flushes.watch(nullptr);
+    if (cache_limit) cache_limit->stop();
     idle_compactor.reset();
     snapshots.reset();
     for (auto* handle : std::exchange(handles, {})) db->DestroyColumnFamilyHandle(handle);
@@ -74,6 +76,7 @@ struct Engine::State {
   LogGaps gaps;
   std::unique_ptr<rocksdb::DB> db;
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
+  std::shared_ptr<CacheLimit> cache_limit;
   std::optional<Snapshots> snapshots;
   std::optional<DerivedCache> derived_cache;
   std::optional<IdleCompactor> idle_compactor;
@@ -87,7 +90,8 @@ Engine::Engine(const std::filesystem::path& folder, std::uint64_t memory, const 
   auto& options = tuning.database;
   options.env = &state_->flushes;
   options.wal_filter = &state_->gaps;
-  options.listeners.push_back(state_->gate);
+  state_->cache_limit = std::make_shared<CacheLimit>(tuning.cache);
+  options.listeners = {state_->gate, state_->cache_limit};
   // RocksDB flushes the replayed log when it opens, and a nearly full disk may have no room for those files.
   if (!access.read_only && state_->gate->make_room_to_open()) options.avoid_flush_during_recovery = true;
   // A store that has ever synced a write must exist. RocksDB would otherwise replace a lost one with an empty one.
@@ -114,6 +118,7 @@ Engine::Engine(const std::filesystem::path& folder, std::uint64_t memory, const 
   state_->gate->restore_ballast();
   state_->gate->set_families(state_->handles);
   state_->flushes.watch(&db());
+  state_->cache_limit->watch(db(), state_->handles);
   const std::vector often_read{handle(Family::documents), handle(Family::indexes), handle(Family::changes)};
   state_->idle_compactor.emplace(db(), often_read, snapshots, *state_->gate);
 }

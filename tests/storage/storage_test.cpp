@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "storage/engine/data_folder.hpp"
 #include "storage/engine/reader.hpp"
+#include "storage/engine/store_stats.hpp"
 #include "storage/shard/records.hpp"
 #include "tests/support/temporary_folder.hpp"
 
@@ -73,6 +74,31 @@ TEST_CASE("batches that erase a range among their puts commit side by side") {
   std::string left;
   for (cursor.seek(KeyRange::all()); cursor.next();) left += cursor.key();
   REQUIRE(left == "199m199n");
+}
+
+TEST_CASE("the cache's capacity follows the data's size without compression, within the budget") {
+  constexpr std::uint64_t kMiB = 1 << 20;
+  const auto [memory, most] = GENERATE(table<std::uint64_t, std::uint64_t>({{4096, 532}, {520, 520}}));
+  const TemporaryFolder folder;
+  std::optional<Engine> engine(std::in_place, folder.path, memory * kMiB);
+  const auto capacity = [&] { return read_store_stats(*engine).cache_capacity / kMiB; };
+  const auto change_keys = [&](bool erases) {
+    Batch batch(*engine);
+    for (int number = 0; number < 20; ++number) {
+      const auto key = std::to_string(100 + number);
+      erases ? batch.erase(Family::documents, key) : batch.put(Family::documents, key, std::string(kMiB, 'x'));
+    }
+    batch.commit(Durability::synced);
+    std::atomic<bool> cancelled = false;
+    engine->compact(Family::documents, "1", cancelled);
+  };
+  REQUIRE(capacity() == 512);
+  change_keys(false);
+  REQUIRE(capacity() == most);
+  engine.emplace(folder.path, memory * kMiB);
+  REQUIRE(capacity() == most);
+  change_keys(true);
+  REQUIRE(capacity() == 512);
 }
 
 }  // namespace
