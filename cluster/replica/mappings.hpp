@@ -29,7 +29,8 @@ PROTO_STRUCT(LocalRecord, LocalRecord, version, body, written);
 PROTO_STRUCT(Blob, Blob, name, length);
 PROTO_STRUCT(NewBlob, NewBlob, digest, blob, tail);
 
-PROTO_STRUCT(RevisionMutation, RevisionMutation, id, path, deleted, body, sequence, revs_limit, blobs, in_batch, time);
+PROTO_STRUCT(RevisionMutation, RevisionMutation, id, path, deleted, body, sequence, revs_limit, blobs, in_batch, time,
+             drops_old_body);
 PROTO_STRUCT(PurgeMutation, PurgeMutation, id, leaf, sequence, sweeps_later);
 PROTO_STRUCT(LocalMutation, LocalMutation, owner, id, record);
 PROTO_STRUCT(UploadChunk, UploadChunk, blob_name, number, bytes, uploader);

@@ -38,8 +38,10 @@ Removal check_removal(ShardWriter& shard, const WriteRequest& request, const Edi
     return removal;
   }
   for (const auto& node : tree.nodes()) {
-    if (node.leaf && !node.deleted)
-      removal.mutations.emplace_back(deletion_of(edit.id, node.revision, request.revs_limit));
+    if (!node.leaf || node.deleted) continue;
+    auto deletion = deletion_of(edit.id, node.revision, request.revs_limit);
+    deletion.drops_old_body = edit.mode == EditMode::expiry;
+    removal.mutations.emplace_back(std::move(deletion));
   }
   return removal;
 }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <vector>
 
 #include "server/catalog/database.hpp"
 
@@ -13,7 +14,8 @@ class ReplicaData;
 }
 
 /// Deletes the documents that are due, in the shards that this node leads. It reads each shard's expiry index from
-/// where it last stopped, and not at all while it knows that nothing is due. One thread uses it.
+/// where it last stopped, and not at all while it knows that nothing is due. A backlog is read in large windows, and
+/// each is deleted in the order of its ids, so that neighbours share their reads. One thread uses it.
 class Expirer {
  public:
   /// `on_done` is called, on any thread and perhaps after the expirer has ended, when a batch has been deleted.
@@ -25,10 +27,16 @@ class Expirer {
 
  private:
   struct Batch;
+  struct DueDocument {
+    std::string id;
+    Sequence sequence = 0;
+  };
   /// How far one shard's index has been dealt with.
   struct Front {
     std::shared_ptr<const Policies> policies;
-    /// No row below this key needs deleting.
+    /// Documents whose rows have been read, and that are yet to be deleted. The lowest id is last.
+    std::vector<DueDocument> due;
+    /// No other row below this key needs deleting.
     std::string from;
     /// No row from there on is due before this time.
     WallTime next_due;
@@ -37,7 +45,8 @@ class Expirer {
   };
   using Fronts = std::map<std::weak_ptr<cluster::ReplicaData>, Front, std::owner_less<>>;
 
-  void advance(const Database& database, cluster::ReplicaData& shard, Front& front) const;
+  void advance(const Database& database, cluster::ReplicaData& shard, Front& front, std::size_t window_bytes) const;
+  static void read_due(cluster::ReplicaData& shard, Front& front, WallTime now, std::size_t window_bytes);
 
   const std::function<void()> on_done_;
   Fronts fronts_;

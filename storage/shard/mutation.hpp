@@ -29,6 +29,8 @@ struct RevisionMutation {
   bool in_batch = false;
   /// In a snapshot, the time of a tombstone. Otherwise there is none, and the commit's time counts.
   WallTime time;
+  /// Whether the body of the leaf that it replaces goes at once, and not at the next compaction.
+  bool drops_old_body = false;
 };
 
 /// Removes a leaf, and the document with its last leaf. Only a `PurgeRecord` is left.

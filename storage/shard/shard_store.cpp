@@ -52,12 +52,18 @@ void rewrite_shard_files(const Engine& engine, ShardId shard, std::atomic<bool>&
 }
 
 std::optional<std::string> ShardReader::stored_record(std::string_view id) {
+  const auto tombstone = [&] {
+    const auto stored = reader_.get(Family::documents, keys::tombstones(shard_).append(id));
+    has_met_tombstone_ = stored.has_value();
+    return stored ? std::optional<std::string>(Tombstone::decode(*stored).record) : std::nullopt;
+  };
+  const bool tries_tombstone_first = has_met_tombstone_;
+  if (auto deleted = tries_tombstone_first ? tombstone() : std::nullopt) return deleted;
   if (auto live = reader_.get(Family::documents, keys::documents(shard_).append(id))) return live;
   // Without a snapshot, a document that comes back to life between two look-ups would be missed by both.
   if (reader_.isolation() == Isolation::latest)
     return ShardReader(reader_.engine(), shard_, reader_.budget(), Isolation::snapshot).stored_record(id);
-  const auto tombstone = reader_.get(Family::documents, keys::tombstones(shard_).append(id));
-  return tombstone ? std::optional<std::string>(Tombstone::decode(*tombstone).record) : std::nullopt;
+  return tries_tombstone_first ? std::nullopt : tombstone();
 }
 
 std::optional<Document> ShardReader::document(std::string_view id, LargeBodies large) {

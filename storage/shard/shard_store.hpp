@@ -118,6 +118,8 @@ class ShardReader {
 
   ShardId shard_;
   Reader reader_;
+  /// Deletions come in runs among a shard's changes, so after one the next document is looked for as a tombstone first.
+  bool has_met_tombstone_ = false;
 };
 
 /// Walks a shard's live documents and tombstones together, in the order of their ids.

@@ -223,7 +223,7 @@ void ShardWriter::apply(RevisionMutation& mutation) {
   for (const auto& node : merge.superseded) {
     const RevisionBody old{node.deleted, take_body(mutation.id, document, node.revision)};
     // On a full disk, a deletion must not cost as much as the body that it deletes.
-    if (!mutation.deleted || store_.engine().accepts_documents()) {
+    if (!mutation.drops_old_body && (!mutation.deleted || store_.engine().accepts_documents())) {
       batch_.put(Family::history, keys::old_body(store_.id(), mutation.id, node.revision),
                  encode_old_body(old, node.revision, mutation, merge.added_leaf));
     }
@@ -385,9 +385,9 @@ void ShardWriter::write(const std::string& id, OpenDocument& document) {
       counters(Scope()) += {.partitions = {is.known - was.known, is.live - was.live, is.singletons - was.singletons}};
     }
     auto key = keys::changes(store_.id(), scope);
-    if (before.last_sequence != 0) batch_.erase(Family::changes, key + keys::sequence(before.last_sequence));
+    if (before.last_sequence != 0) changes_.emplace_back(key + keys::sequence(before.last_sequence), std::nullopt);
     put_fixed64(key, after.last_sequence);
-    if (!document.record.tree.empty()) changes_.emplace_back(std::move(key), &id);
+    if (!document.record.tree.empty()) changes_.emplace_back(std::move(key), id);
     changed_.insert(scope);
   });
 }
@@ -410,9 +410,10 @@ Sequence ShardWriter::finish() {
   }
   if (changed_.empty()) return store_.last_sequence();
 
-  // The memtable takes keys fastest in their order.
+  // The memtable takes keys fastest in their order. A key's erasure sorts before its new entry.
   std::ranges::sort(changes_);
-  for (const auto& [key, id] : changes_) batch_.put(Family::changes, key, *id);
+  for (const auto& [key, id] : changes_)
+    id ? batch_.put(Family::changes, key, *id) : batch_.erase(Family::changes, key);
   for (const auto& scope : changed_) write_counters(scope);
   const auto last = counters(Scope()).last_sequence;
   if (!deltas_.empty()) {

@@ -15,17 +15,53 @@ import { runWrk, writeRequests } from '../wrk.js';
 
 const LIVE = 20;
 const CENTURY_S = 3e9;
+const BACKLOG_TURNS = 5;
 const STEADY_RATE = 2000;
 /** How long a document lives in the steady study, and then its tombstone. */
 const STEADY_TTL_S = 60;
 const STEADY_PARTITIONS = 100;
+
+/**
+ * Writes in bulk, and then has a new rule delete everything. Resolves to the rate of that against the rate of the writes:
+ * from the first deletion, which waits for the rule's index, and from the rule's `PUT`.
+ * @param {import('../bench.js').Bench} bench
+ */
+const drainBacklog = (bench) =>
+  bench.withServer(async (target) => {
+    const database = await loadDatabase(target, bench.size);
+    const { rate } = await writing(BATCH_SIZE)(database, bench.options());
+    const count = await database.documentCount();
+    let left = count;
+    const indexing = await timed(async () => {
+      await database.send('PUT', '/_expiry', { rules: [{ field: 'ts' }] });
+      while ((left = await database.documentCount()) === count) await sleep(20);
+    });
+    const deleting = await timed(async () => {
+      while ((await database.documentCount()) > 0) await sleep(20);
+    });
+    return [(left * 1000) / deleting / rate, (count * 1000) / (indexing + deleting) / rate];
+  });
+
+/** @type {import('../bench.js').Study['measure']} */
+async function measureBacklog(bench) {
+  const turns = [];
+  while (turns.length < BACKLOG_TURNS) turns.push(await drainBacklog(bench));
+  console.error(`Sectional: each turn: ${turns.map(([ratio]) => figure(ratio)).join(' ')}`);
+  return [
+    [
+      'Expiry of a backlog, against the bulk write rate',
+      median(turns.map(([deleting]) => deleting)),
+      'at least 1',
+    ],
+    ["The same with the building of the rule's index", median(turns.map(([, whole]) => whole))],
+  ];
+}
 
 /** @type {import('../bench.js').Study['measure']} */
 const measureExpiry = (bench) =>
   bench.withServer(async (target) => {
     const database = await loadDatabase(target, bench.size);
     const { rate } = await writing(BATCH_SIZE)(database, bench.options());
-    const count = await database.documentCount();
     const idleCpu = async () => {
       await target.settle();
       const before = target.cpuSeconds();
@@ -36,10 +72,8 @@ const measureExpiry = (bench) =>
     await database.send('PUT', '/_expiry', { rules: [{ field: 'ts', after_seconds: CENTURY_S }] });
     const withRule = await idleCpu();
 
-    const ms = await timed(async () => {
-      await database.send('PUT', '/_expiry', { rules: [{ field: 'ts' }] });
-      while ((await database.documentCount()) > 0) await sleep(50);
-    });
+    await database.send('PUT', '/_expiry', { rules: [{ field: 'ts' }] });
+    while ((await database.documentCount()) > 0) await sleep(50);
 
     const { load } = prepareWrites(database, BATCH_SIZE, bench.options());
     await target.settle();
@@ -65,11 +99,6 @@ const measureExpiry = (bench) =>
         'about 100',
       ],
       ['The rate of those writes, against that without expiry', operations / bench.seconds / rate],
-      [
-        `Expiry of ${figure(count)} stored documents under a new rule, against that rate too`,
-        (count * 1000) / ms / rate,
-        'at least 1',
-      ],
       ['CPU of the idle server without a rule, ms a second', withoutRule],
       ['The same with a rule under which nothing is due', withRule, 'the same'],
       ['CPU of a bulk write under such a rule, against none', median(ratios)],
@@ -221,6 +250,7 @@ const measureSteady = (bench) =>
 /** @type {import('../bench.js').Study[]} */
 export const LIFECYCLE = [
   { name: 'expiry', measure: measureExpiry },
+  { name: 'backlog', measure: measureBacklog },
   { name: 'tombstones', measure: measureTombstones },
   { name: 'steady', measure: measureSteady },
 ];

@@ -203,6 +203,18 @@ test('a document that is due earlier than those already deleted goes too, and ag
   }
 });
 
+test("a backlog goes whatever the order of its times and ids, and leaves no last revision's body", async () => {
+  const docs = times(5000, (n) => ({
+    _id: padded(n),
+    at: n % 500 === 0 ? FUTURE : PAST + ((n * 7919) % 5000),
+  }));
+  const db = await server.createDatabase({ q: 1 }, docs);
+  const { _rev } = await server.get(`${db}/${padded(1)}`);
+  await server.put(`${db}/_expiry`, BY_AT);
+  await untilLive(server, db, idsOf({ docs: docs.filter((doc) => doc.at === FUTURE) }));
+  assert.equal((await server.request('GET', `${db}/${padded(1)}?rev=${_rev}`)).status, 404);
+});
+
 test('paused or removed rules delete nothing', async () => {
   const docs = [{ _id: 'a', at: PAST }];
   const [paused, removed, witness] = await Promise.all(times(3, () => server.createDatabase()));
