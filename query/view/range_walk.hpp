@@ -52,9 +52,11 @@ class RangeWalk {
     }
   }
 
+  /// Narrows the bounds. Call it before the scan starts.
+  void skip_to(std::string key) { bounds_.begin = std::move(key); }
+
   const Scan& scan() const { return request_->scan; }
   std::size_t range() const { return started_ - 1; }
-  const KeyRange& bounds() const { return bounds_; }
 
  private:
   /// How far from its rank the key that `key_near` finds is expected to be.

@@ -6,6 +6,7 @@
 
 #include "base/json/json_writer.hpp"
 #include "query/index/document_counts.hpp"
+#include "query/index/first_live_id.hpp"
 #include "query/index/stored_index.hpp"
 #include "query/index/view_row.hpp"
 #include "query/view/range_walk.hpp"
@@ -41,7 +42,12 @@ class DocumentRows final : public RowStream {
         shard_(*store_, budget, Isolation::snapshot),
         cursor_(shard_.reader(), Family::documents, keys::documents(store_->id())),
         scope_(request->scope),
-        walk_(request, ids_of(scope_)) {
+        ids_(ids_of(scope_)),
+        walk_(request, ids_) {
+    const auto& scan = request->scan;
+    const bool starts_at_first = scan.direction == Direction::ascending && !request->only_counts &&
+                                 !scan.ranges.empty() && scan.ranges.front().begin <= ids_.begin;
+    if (starts_at_first) walk_.skip_to(id_before_live_documents(shard_, scope_, counters()));
     walk_.start_late(cursor_, *this);
   }
 
@@ -57,18 +63,20 @@ class DocumentRows final : public RowStream {
   std::optional<std::string_view> body() override { return inline_body(cursor_.value()); }
 
   std::uint64_t count(const KeyRange& range) {
-    if (!counters_) counters_ = shard_.counters(scope_);
-    return count_documents(shard_, scope_, *counters_, range.intersect(walk_.bounds()));
+    return count_documents(shard_, scope_, counters(), range.intersect(ids_));
   }
   std::uint64_t offset(const KeyRange& lead_in) { return count(lead_in); }
   std::uint64_t rows_before(const std::string& id) { return count_documents(shard_, {"", id}); }
   std::string key_near(std::uint64_t rank) { return id_near(shard_, rank); }
 
  private:
+  const Counters& counters() { return counters_ ? *counters_ : counters_.emplace(shard_.counters(scope_)); }
+
   std::shared_ptr<const ShardStore> store_;
   ShardReader shard_;
   Cursor cursor_;
   Scope scope_;
+  KeyRange ids_;
   RangeWalk walk_;
   Row row_;
   std::optional<Counters> counters_;
