@@ -43,6 +43,8 @@ struct SharedDatabase {
   std::atomic<bool> is_deleted = false;
   /// Whether any shard is known to have taken an atomic batch.
   std::atomic<bool> has_batches = false;
+  /// How many more global queries ask each node for a whole page, since one found most of its rows on a single node.
+  std::atomic<int> finds_without_guess = 0;
   /// Whether a shard that this node leads may have other design documents than the catalog lists, because it has
   /// committed one or has a new primary. The controller then compares them.
   std::atomic<bool> doubts_designs = false;

@@ -11,15 +11,21 @@ inline constexpr std::uint64_t kMostShortItems = 200;
 /// network thread: the first run only says what it wants, and the second gets the answers.
 class Prefetch {
  public:
-  /// With `may_guess`, a scan may read only the shard that is likely to have all the rows that the query takes.
+  /// With `may_guess`, a scan may fetch only the rows that the query is likely to take.
   Prefetch(std::shared_ptr<SharedDatabase> database, bool may_guess)
       : database_(std::move(database)), may_guess_(may_guess) {}
 
   /// Thrown by a scan whose guess was wrong. The query starts again with a prefetch that may not guess.
   struct WrongGuess {};
-  /// The partition that `make` guesses, or nothing. Both runs of the query get the same.
+  struct Guess {
+    /// The partition that has all those rows, if any.
+    Scope partition;
+    /// Whether they are spread evenly over the shards.
+    bool is_spread = false;
+  };
+  /// What `make` guesses, or no guess. Both runs of the query get the same.
   template <class Make>
-  const Scope& guess(Make make) {
+  const Guess& guess(Make make) {
     if (std::exchange(may_guess_, false)) guess_ = make();
     return guess_;
   }
@@ -51,7 +57,7 @@ class Prefetch {
 
   const std::shared_ptr<SharedDatabase> database_;
   bool may_guess_;
-  Scope guess_;
+  Guess guess_;
   Identity identity_;
   std::shared_ptr<const read::Any> operation_;
   std::vector<NodeShards> parts_;

@@ -169,6 +169,26 @@ describe('skip', () => {
   });
 });
 
+describe('a global page through an index', () => {
+  test('has the first rows, whether they lie on all shards or on one', async () => {
+    for (const partition of ['a', 'b', 'c', 'd']) {
+      const docs = times(400, (n) => ({
+        _id: `${n < 200 ? `P${n}` : partition}:${padded(n)}`,
+        n,
+      }));
+      const own = await server.createDatabase({ partitioned: true, q: 6 }, docs);
+      await addIndex(server, own, 'n', ['n'], { partitioned: false });
+      for (const from of [0, 0, 100, 190, 250, 250, 0, 390]) {
+        const query = { selector: { n: { $gte: from } }, sort: ['n'], limit: 40 };
+        assert.deepEqual(
+          idsOf(await server.post(`${own}/_find`, query)),
+          idsOf({ docs: docs.slice(from, from + 40) }),
+        );
+      }
+    }
+  });
+});
+
 describe('the planner', () => {
   const narrow = { k: 0, n: { $gte: 3000, $lt: 3030 } };
 
