@@ -52,7 +52,7 @@ void Gzipper::add(std::string_view piece, std::string& out) {
   stream.next_out = reinterpret_cast<std::uint8_t*>(out.data() + start);
   stream.avail_out = static_cast<std::uint32_t>(out.size() - start);
   if (isal_deflate_stateless(&stream) != COMP_OK) throw std::logic_error("An answer could not be compressed.");
-  out.resize(out.size() - stream.avail_out);
+  out.resize(start + stream.total_out);
 }
 
 void Gzipper::finish(std::string& out) const {
