@@ -52,6 +52,20 @@ class IndexDefinition {
     return rows_of(documents);
   }
 
+  /// One index's part in `map_jointly`.
+  struct JointRows {
+    const IndexDefinition& definition;
+    /// The place of the first document that the index needs. `rows` and `failures` count from there.
+    std::size_t first = 0;
+    std::vector<std::vector<IndexRow>> rows;
+    DocumentFailures failures;
+  };
+  /// Whether the index gains from `map_jointly`. Those that do are of one class, and cover the same documents.
+  virtual bool maps_jointly() const { return false; }
+  /// Does the work of `rows_and_failures` for several such indexes of one database, on a few documents.
+  /// If it throws, any of them may be the cause.
+  virtual void map_jointly(std::span<const Document> /*documents*/, std::span<JointRows> /*indexes*/) const {}
+
   /// Whether `rows_of` is given design documents. A partitioned index never is.
   virtual bool includes_design_documents() const { return false; }
   bool covers(std::string_view id) const { return !is_design_id(id) || (includes_design_documents() && !partitioned_); }

@@ -13,6 +13,7 @@
 
 #include "query/index/document_counts.hpp"
 #include "query/index/index_step.hpp"
+#include "query/index/joint_step.hpp"
 #include "storage/shard/keys.hpp"
 
 namespace sectional {
@@ -67,6 +68,8 @@ struct Slot {
   bool running = false;
   bool is_paused = false;
   bool is_on_demand = false;
+  /// Whether its last step took in few documents, and quickly.
+  bool is_light = false;
   /// The highest sequence that anybody has waited for.
   std::optional<Sequence> demanded;
   std::optional<std::string> lowest_written;
@@ -76,6 +79,8 @@ struct Slot {
 
   bool is_unwanted() const { return !definition && index != keys::kDocumentCounts; }
   bool lacks_demand() const { return definition && is_on_demand && (!demanded || state.has_reached(*demanded)); }
+  /// A query that waits for one index does not wait for others too.
+  bool may_step_jointly() const { return is_light && definition && definition->maps_jointly() && waiters.empty(); }
 
   /// Calls back the waiters whose sequence is reached, or on an error all of them. Drops cancelled waiters.
   void answer(const std::optional<Error>& error) {
@@ -91,6 +96,10 @@ struct Slot {
   void dismiss_waiters() {
     for (auto& waiter : waiters) waiter.sequence = 0;
     answer(std::nullopt);
+  }
+
+  void note_written(std::optional<std::string> lowest) {
+    if (lowest && (!lowest_written || lowest < lowest_written)) lowest_written = std::move(lowest);
   }
 
   void clear_failure() {
@@ -262,6 +271,7 @@ class Indexer::Scheduler {
   void run(const std::shared_ptr<Slot>& slot, std::unique_lock<std::mutex>& lock) {
     const auto shard = slot->shard.lock();
     if (!shard || !shard->slots.contains(slot->index)) return;
+    if (const auto slots = take_with_companions(slot, *shard); slots.size() > 1) return run_jointly(slots, shard, lock);
     const auto definition = slot->definition;
     const bool erasing = slot->is_unwanted();
     const auto sequence = shard->store->last_sequence();
@@ -279,20 +289,74 @@ class Indexer::Scheduler {
     }
     lock.lock();
     slot->running = false;
-    if (lowest && (!slot->lowest_written || lowest < slot->lowest_written)) slot->lowest_written = std::move(lowest);
+    slot->note_written(std::move(lowest));
+    const auto took = Clock::now() - start;
+    slot->is_light = !error && took < kStepTime && state.has_reached(sequence) &&
+                     state.documents_read - slot->state.documents_read <= kMostJointDocuments;
 
     // A shard that was detached meanwhile has no slots, and nothing would ever clear this one's failure.
     if (error && !shard->slots.contains(slot->index)) return;
     if (error && definition == slot->definition) return fail(*slot, {*error, Clock::now(), sequence});
     if (!error) slot->state = std::move(state);
     slot->answer(std::nullopt);
-    const auto took = Clock::now() - start;
     if (took < kStepTime) slot->step_documents = std::min(slot->step_documents * 2, kMostStepDocuments);
     if (took > 3 * kStepTime) slot->step_documents = std::max<std::size_t>(slot->step_documents / 4, 1);
 
     if (erasing && slot->is_unwanted()) {
       shard->slots.erase(slot->index);
-    } else if (slot->is_unwanted() || !slot->waiters.empty() || !slot->state.has_reached(sequence)) {
+    } else {
+      continue_after_step(slot, shard, sequence);
+    }
+  }
+
+  /// The slot, and if it may share its step, those of its shard that may too. They leave their queues.
+  static std::vector<std::shared_ptr<Slot>> take_with_companions(const std::shared_ptr<Slot>& first, Shard& shard) {
+    std::vector slots{first};
+    if (!first->may_step_jointly()) return slots;
+    for (const auto& [index, slot] : shard.slots) {
+      if (slots.size() == kMostJointIndexes) break;
+      if (!slot->queued || !slot->may_step_jointly() || slot->turn->failed_slots > 0) continue;
+      std::erase(slot->turn->queue, slot);
+      slot->queued = false;
+      slots.push_back(slot);
+    }
+    return slots;
+  }
+
+  /// If the joint step is not taken or fails, each slot steps alone next, so a failure is blamed on the right index.
+  void run_jointly(const std::vector<std::shared_ptr<Slot>>& slots, const std::shared_ptr<Shard>& shard,
+                   std::unique_lock<std::mutex>& lock) {
+    IndexDefinitions kept;
+    std::vector<const IndexDefinition*> definitions;
+    for (const auto& slot : slots) {
+      slot->running = true;
+      definitions.push_back(kept.emplace_back(slot->definition).get());
+    }
+    const auto sequence = shard->store->last_sequence();
+    std::vector<StepResult> results;
+    lock.unlock();
+    try {
+      results = advance_jointly(*shard->store, definitions);
+    } catch (const std::exception& thrown) {
+      spdlog::debug("a joint step of indexes failed: {}", thrown.what());
+    }
+    lock.lock();
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+      auto& slot = *slots[i];
+      slot.running = false;
+      slot.is_light = !results.empty();
+      if (slot.is_light) {
+        slot.note_written(std::move(results[i].lowest_written));
+        slot.state = std::move(results[i].state);
+        slot.answer(std::nullopt);
+      }
+      continue_after_step(slots[i], shard, sequence);
+    }
+  }
+
+  /// `sequence` was the shard's last when the step began.
+  void continue_after_step(const std::shared_ptr<Slot>& slot, const std::shared_ptr<Shard>& shard, Sequence sequence) {
+    if (slot->is_unwanted() || !slot->waiters.empty() || !slot->state.has_reached(sequence)) {
       if (slot->lacks_demand()) slot->started = 0;
       schedule(slot, !slot->waiters.empty());
     } else {

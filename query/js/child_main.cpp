@@ -6,6 +6,7 @@
 #include <list>
 #include <string>
 #include <system_error>
+#include <utility>
 
 #include "base/bytes.hpp"
 #include "base/json/json_writer.hpp"
@@ -19,6 +20,7 @@ namespace {
 
 /// A context is costly to make, so all the views of a database should keep theirs.
 constexpr std::size_t kMaxContexts = 128;
+constexpr std::size_t kMostUnsentBytes = 32 << 10;
 
 // A child has nothing to do without the server, so `receive` and `send_to_parent` exit when the channel closes.
 
@@ -65,20 +67,24 @@ class Interpreter {
   }
 
   void answer(std::string_view request) {
-    ByteReader reader(request);
-    const auto command = reader.sized();
-    const auto owner = reader.sized();
-    const auto source = reader.sized();
-    const auto modules = reader.sized();
-    auto* context = context_of(owner, source, modules);
-    if (context == nullptr) return;
+    for (ByteReader reader(request); !reader.done();) {
+      const auto command = reader.sized();
+      const auto owner = reader.sized();
+      const auto source = reader.sized();
+      const auto modules = reader.sized();
+      const auto items = reader.sized();
+      const auto shared = reader.sized();
+      auto* context = context_of(owner, source, modules);
+      if (context == nullptr) continue;
 
-    const auto items = reader.sized();
-    context->call("begin", {command, items, reader.sized()});
-    for (auto lines = context->call("step"); !lines.empty(); lines = context->call("step")) {
-      replace_lone_surrogates(lines);
-      send_to_parent(lines);
+      context->call("begin", {command, items, shared});
+      for (auto lines = context->call("step"); !lines.empty(); lines = context->call("step")) {
+        unsent_ += lines;
+        // Each write wakes the server, so the short answers of several parts go together.
+        if (reader.done() || unsent_.size() >= kMostUnsentBytes) flush();
+      }
     }
+    flush();
   }
 
  private:
@@ -88,7 +94,13 @@ class Interpreter {
     Script script;
   };
 
-  /// The script's context, cached or newly compiled. If it does not compile, sends the error and returns null.
+  void flush() {
+    auto lines = std::exchange(unsent_, {});
+    replace_lone_surrogates(lines);
+    send_to_parent(lines);
+  }
+
+  /// The script's context, cached or newly compiled. If it does not compile, answers with the error and returns null.
   JsContext* context_of(std::string_view owner, std::string_view source, std::string_view modules) {
     const auto found = std::ranges::find_if(recent_, [&](const Compiled& known) {
       return known.script.owner == owner && known.script.source == source && known.script.modules == modules;
@@ -99,10 +111,9 @@ class Interpreter {
     }
     if (recent_.size() == kMaxContexts) recent_.pop_back();
     auto& fresh = recent_.emplace_front(engine_);
-    if (auto refusal = fresh.context.call("compile", {json_string(source), modules}); !refusal.empty()) {
+    if (const auto refusal = fresh.context.call("compile", {json_string(source), modules}); !refusal.empty()) {
       recent_.pop_front();
-      replace_lone_surrogates(refusal);
-      send_to_parent(refusal);
+      unsent_ += refusal;
       return nullptr;
     }
     fresh.script = {.owner = std::string(owner), .source = std::string(source), .modules = std::string(modules)};
@@ -112,6 +123,7 @@ class Interpreter {
   JsEngine engine_;
   /// The cached contexts, most recently used first.
   std::list<Compiled> recent_;
+  std::string unsent_;
 };
 
 [[noreturn]] void serve() {

@@ -2,11 +2,12 @@
 
 // What the server and a sandbox child say to each other.
 //
-// A request is a fixed64 length and then, each `put_sized`: the command (a name in `runtime.js`), the script's owner,
-// source and modules, a JSON array of the items to run the command on, and the JSON that they share or nothing.
+// A request is a fixed64 length and then one or more parts. A part is, each `put_sized`: the command (a name in
+// `runtime.js`), the script's owner, source and modules, a JSON array of the items to run the command on, and the JSON
+// that they share or nothing.
 //
 // The child answers in lines, each a `Reply` letter and JSON. Every item gets one `result` or `threw`, in order,
-// unless `not_compiled` or `out_of_memory` ends the answer early.
+// unless `not_compiled` or `out_of_memory` ends its part's answer early.
 
 namespace sectional {
 

@@ -68,23 +68,29 @@ ChildPool::Limits pool_limits() {
   return {cores + 4, cores, kIdleTime};
 }
 
-/// Encodes a request for the leading `items`, about `kRequestBytes` of them. Returns it with the number of items taken.
-std::pair<std::string, std::size_t> encode_request(const Call& call, std::span<const std::string> items) {
-  std::string list;
+/// How many of the leading `items` make about `kRequestBytes`.
+std::size_t items_in_request(std::span<const std::string> items) {
   std::size_t count = 0;
-  for (; count < items.size() && list.size() < kRequestBytes; ++count) {
-    list.append(1, count == 0 ? '[' : ',').append(items[count]);
-  }
+  for (std::size_t bytes = 0; count < items.size() && bytes < kRequestBytes; ++count) bytes += items[count].size() + 1;
+  return count;
+}
+
+/// Appends one part of a request, which runs the call's script on `items`.
+void put_part(std::string& parts, const Call& call, std::span<const std::string> items) {
+  std::string list = "[";
+  for (const auto& item : items) list.append(list.size() > 1 ? "," : "").append(item);
   list += ']';
-  std::string body;
   const auto& script = call.script;
-  for (const auto part : std::initializer_list<std::string_view>{call.command.name, script.owner, script.source,
-                                                                 script.modules, list, call.shared}) {
-    put_sized(body, part);
+  for (const auto field : std::initializer_list<std::string_view>{call.command.name, script.owner, script.source,
+                                                                  script.modules, list, call.shared}) {
+    put_sized(parts, field);
   }
+}
+
+std::string request_of(const std::string& parts) {
   std::string request;
-  put_fixed64(request, body.size());
-  return {request + body, count};
+  put_fixed64(request, parts.size());
+  return request + parts;
 }
 
 std::string message_of(std::string_view json) {
@@ -154,6 +160,27 @@ class Sandbox::Runner {
     return call.failure ? "Its top-level code " + *call.failure : call.compile_error;
   }
 
+  /// Runs calls of one owner with one request. Throws if any of them fails, or if they outlast the budget of the first.
+  void run_jointly(std::span<Call> calls) {
+    std::string parts;
+    for (const auto& call : calls) put_part(parts, call, call.items);
+    const auto& owner = calls.front().script.owner;
+    const auto deadline = calls.front().budget.deadline();
+    auto lease = pool_.acquire(tenant_named(owner), std::hash<std::string>()(owner), deadline);
+    auto& child = lease.child();
+    try {
+      if (child.is_new()) await_start(child, deadline);
+      child.write(request_of(parts), deadline);
+      for (auto& call : calls) {
+        read_answer(child, call, call.items.size());
+        if (call.compile_error) throw Error::script_process_failed(name_of(call.script) + " does not compile.");
+      }
+    } catch (const ChildLost& lost) {
+      throw Error::script_process_failed("One of several functions " + describe(lost.cause));
+    }
+    lease.keep();
+  }
+
   void stop() { pool_.stop(); }
 
  private:
@@ -187,15 +214,23 @@ class Sandbox::Runner {
     }
   }
 
+  Deadline item_deadline(const Call& call) const {
+    return std::min(call.budget.deadline(), Clock::now() + std::chrono::milliseconds(settings_.script_timeout_ms()));
+  }
+
   /// Sends one request and reads its answer.
   void exchange(ChildProcess& child, Call& call) {
-    const auto item_deadline = [&, time = std::chrono::milliseconds(settings_.script_timeout_ms())] {
-      return std::min(call.budget.deadline(), Clock::now() + time);
-    };
-    const auto [request, count] = encode_request(call, call.items.subspan(call.results.size()));
-    child.write(request, item_deadline());
+    const auto rest = call.items.subspan(call.results.size());
+    const auto count = items_in_request(rest);
+    std::string part;
+    put_part(part, call, rest.first(count));
+    child.write(request_of(part), item_deadline(call));
+    read_answer(child, call, count);
+  }
 
-    auto deadline = item_deadline();
+  /// Reads the results of the call's next `count` items.
+  void read_answer(ChildProcess& child, Call& call, std::size_t count) {
+    auto deadline = item_deadline(call);
     for (const auto end = call.results.size() + count; call.results.size() < end;) {
       call.budget.check();
       const auto line = child.read_line(deadline);
@@ -218,7 +253,7 @@ class Sandbox::Runner {
         default:
           throw ChildLost{Cause::malformed_reply};
       }
-      deadline = item_deadline();
+      deadline = item_deadline(call);
     }
   }
 
@@ -284,6 +319,13 @@ std::vector<std::string> Sandbox::map(const Script& script, std::span<const std:
   Call call{kMap, script, documents, budget};
   call.thrown = thrown;
   return runner_->results(std::move(call));
+}
+
+void Sandbox::map_jointly(std::span<MapCall> maps, Budget& budget) {
+  std::vector<Call> calls;
+  for (auto& map : maps) calls.push_back({kMap, map.script, map.documents, budget, {}, &map.thrown});
+  runner_->run_jointly(calls);
+  for (std::size_t i = 0; i < maps.size(); ++i) maps[i].results = std::move(calls[i].results);
 }
 
 std::vector<std::string> Sandbox::index(const Script& script, std::span<const std::string> documents, Thrown* thrown) {

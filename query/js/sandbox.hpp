@@ -50,6 +50,17 @@ class Sandbox {
   /// A document on which the script throws is logged, is noted in `thrown`, and gives `[]`.
   std::vector<std::string> map(const Script& script, std::span<const std::string> documents, Thrown* thrown = nullptr);
 
+  /// The arguments and the result of one call of `map`.
+  struct MapCall {
+    const Script& script;
+    std::span<const std::string> documents;
+    Thrown& thrown;
+    std::vector<std::string> results;
+  };
+  /// Makes small calls of `map`, at least one and all of one owner, in one round trip. If any script breaks a limit, or
+  /// the budget ends, it throws an error that need not name the script.
+  void map_jointly(std::span<MapCall> maps, Budget& budget);
+
   /// For each document's JSON, a JSON array with the first four arguments of each call of `index`, padded with null.
   /// A document on which the script throws is logged, is noted in `thrown`, and gives `[]`.
   std::vector<std::string> index(const Script& script, std::span<const std::string> documents,

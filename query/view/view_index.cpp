@@ -8,6 +8,9 @@
 namespace sectional {
 namespace {
 
+/// The longest that a slow or looping function can hold up the views that are mapped with it.
+constexpr std::chrono::milliseconds kJointTime{500};
+
 bool needs_reducer(const Script& reduce) {
   return !reduce.source.empty() && reduce.source != "_count";
 }
@@ -58,13 +61,38 @@ std::vector<std::vector<IndexRow>> ViewIndex::rows_of(std::span<const Document> 
 
 std::vector<std::vector<IndexRow>> ViewIndex::rows_and_failures(std::span<const Document> documents,
                                                                 DocumentFailures& failures) const {
+  return rows_from(documents, sandbox_.map(map_, inputs_of(documents), &failures));
+}
+
+bool ViewIndex::maps_jointly() const {
+  // A reduce script runs outside the joint call's time limit, so it could hold up the others.
+  return !options_.include_design && !options_.local_seq && (!reducer_ || !reducer_->blocks());
+}
+
+void ViewIndex::map_jointly(std::span<const Document> documents, std::span<JointRows> indexes) const {
+  const auto view_of = [](const JointRows& index) { return &dynamic_cast<const ViewIndex&>(index.definition); };
+  const auto inputs = inputs_of(documents);
+  std::vector<Sandbox::MapCall> calls;
+  for (auto& index : indexes)
+    calls.push_back({view_of(index)->map_, std::span(inputs).subspan(index.first), index.failures});
+  auto budget = Budget::until(Clock::now() + kJointTime);
+  sandbox_.map_jointly(calls, budget);
+  for (std::size_t i = 0; i < indexes.size(); ++i)
+    indexes[i].rows = view_of(indexes[i])->rows_from(documents.subspan(indexes[i].first), calls[i].results);
+}
+
+std::vector<std::string> ViewIndex::inputs_of(std::span<const Document> documents) const {
   std::vector<std::string> inputs;
   inputs.reserve(documents.size());
   for (const auto& document : documents) {
     inputs.push_back(
         document_json(document, {.conflicts = true, .local_seq = options_.local_seq, .deleted_conflicts = true}));
   }
-  const auto outputs = sandbox_.map(map_, inputs, &failures);
+  return inputs;
+}
+
+std::vector<std::vector<IndexRow>> ViewIndex::rows_from(std::span<const Document> documents,
+                                                        const std::vector<std::string>& outputs) const {
   std::vector<std::vector<IndexRow>> rows;
   rows.reserve(documents.size());
   for (std::size_t i = 0; i < documents.size(); ++i) {

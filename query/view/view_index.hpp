@@ -26,6 +26,8 @@ class ViewIndex final : public IndexDefinition {
   std::vector<std::vector<IndexRow>> rows_of(std::span<const Document> documents) const override;
   std::vector<std::vector<IndexRow>> rows_and_failures(std::span<const Document> documents,
                                                        DocumentFailures& failures) const override;
+  bool maps_jointly() const override;
+  void map_jointly(std::span<const Document> documents, std::span<JointRows> indexes) const override;
   bool includes_design_documents() const override { return options_.include_design; }
   Collation collation() const override { return options_.collation; }
   std::optional<KeyRange> summarised_keys() const override { return KeyRange::all(); }
@@ -33,6 +35,10 @@ class ViewIndex final : public IndexDefinition {
   const Reducer* reducer() const override { return reducer_.get(); }
 
  private:
+  std::vector<std::string> inputs_of(std::span<const Document> documents) const;
+  std::vector<std::vector<IndexRow>> rows_from(std::span<const Document> documents,
+                                               const std::vector<std::string>& outputs) const;
+
   Script map_;
   ViewOptions options_;
   Sandbox& sandbox_;

@@ -1,5 +1,7 @@
 #include <catch2/catch.hpp>
 
+#include <array>
+
 #include "tests/query/js/test_sandbox.hpp"
 
 namespace sectional {
@@ -42,6 +44,26 @@ TEST_CASE_METHOD(TestSandbox, "emitted values become JSON as in CouchDB") {
   CHECK(value_of("doc.s", R"({"s":"é\u0000\n😀\\ud800"})") == R"("é\u0000\n😀\\ud800")");
   CHECK(value_of("doc.s.slice(0, 1)", R"({"s":"😀"})") == R"("\ufffd")");
   CHECK(value_of("[sum([1, 2]), isArray([]), toJSON({a: 1})]") == R"([3,true,"{\"a\":1}"])");
+}
+
+TEST_CASE_METHOD(TestSandbox, "scripts that map jointly have their own documents, results and errors") {
+  const std::vector<std::string> documents{R"({"n":1})", R"({"n":2})"};
+  const auto map_beside = [&](const std::string& source) {
+    const Script other{"owner", "", source};
+    const Script plain{"owner", "", "function (doc) { if (doc.n == 1) throw 'no'; emit(doc.n, typeof leak); }"};
+    std::array<Sandbox::Thrown, 3> thrown;
+    std::vector<Sandbox::MapCall> calls{
+        {other, std::span(documents).subspan(1), thrown[0]}, {other, {}, thrown[1]}, {plain, documents, thrown[2]}};
+    auto budget = Budget::until(Clock::now() + std::chrono::minutes(1));
+    sandbox.map_jointly(calls, budget);
+    CHECK(calls[1].results.empty());
+    CHECK(calls[2].results == std::vector<std::string>{"[]", R"([[2,"undefined"]])"});
+    CHECK(thrown[0].empty());
+    CHECK(thrown[2] == Sandbox::Thrown{{0, "The function threw no"}});
+    return calls[0].results;
+  };
+  CHECK_THAT(error_from([&] { map_beside("function ("); }), Contains("does not compile"));
+  CHECK(map_beside("function (doc) { leak = 1; emit(doc.n, 0); }") == std::vector<std::string>{"[[2,0]]"});
 }
 
 TEST_CASE_METHOD(TestSandbox, "a document is read-only") {
