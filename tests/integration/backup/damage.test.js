@@ -72,7 +72,7 @@ test(
     );
     const LOG = /\/log\./;
     const owners = filesIn(folder, LOG).map((file) => /data\/(\w+)\//.exec(file)[1]);
-    const logCount = (id) => owners.filter((other) => other === id).length;
+    const logCount = (id) => owners.filter((owner) => owner === id).length;
     // The audit log may have a log too, but only one.
     const [uuid] = [...owners].sort((a, b) => logCount(b) - logCount(a));
     const logs = (copy) => filesIn(copy, new RegExp(`${uuid}/\\w+/log\\.`));
