@@ -67,7 +67,8 @@ void restore_frames(Database& database, std::string_view frames, Budget& budget)
   // Writes that are not awaited can overtake each other, and a blob must not come before its chunks.
   apply_all(database, std::move(parts.chunks));
   apply_all(database, std::move(parts.before));
-  for (auto& edit : parts.designs) throw_if_refused(write_design_document(database, std::move(edit), budget));
+  for (auto& edit : parts.designs)
+    throw_if_refused(write_design_document(database, std::move(edit), IndexLimits::waived, budget));
   for (const auto& result : commit_edits(database, std::move(parts.documents))) throw_if_refused(result);
   apply_all(database, std::move(parts.after));
 }

@@ -68,7 +68,7 @@ void check_unique_marks(const DesignDocument& design, EditMode mode) {
   }
 }
 
-EditResult check_and_commit(Database& database, Edit edit, Budget& budget) {
+EditResult check_and_commit(Database& database, Edit edit, IndexLimits limits, Budget& budget) {
   const auto edited = edit.deleted || edit.mode == EditMode::purge ? nullptr : parse(database, edit.id, edit.body);
   if (edited && edit.mode == EditMode::interactive) {
     refuse_misspellings(*edited);
@@ -90,7 +90,7 @@ EditResult check_and_commit(Database& database, Edit edit, Budget& budget) {
   if (stored.tree.find(path.newest()) == nullptr) check_scope_stays(before->find(edit.id), stored.tree, path, edited);
   auto after = std::make_shared<DesignSet>(*before);
   after->set(edit.id, winner_after(database, std::move(stored), path, edit, edited));
-  check_index_counts(*before, *after, database.settings());
+  if (limits == IndexLimits::enforced) check_index_counts(*before, *after, database.settings());
   enforce_unique_indexes(database, *after, budget);
 
   auto result = commit_edit(database, std::move(edit));
@@ -100,10 +100,10 @@ EditResult check_and_commit(Database& database, Edit edit, Budget& budget) {
 
 }  // namespace
 
-EditResult write_design_document(Database& database, Edit edit, Budget& budget) {
+EditResult write_design_document(Database& database, Edit edit, IndexLimits limits, Budget& budget) {
   const auto mode = edit.mode;
   try {
-    return check_and_commit(database, std::move(edit), budget);
+    return check_and_commit(database, std::move(edit), limits, budget);
   } catch (const Error& error) {
     return as_refusal_in(mode, error);
   }

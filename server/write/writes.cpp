@@ -91,7 +91,8 @@ Task<WriteAnswer> commit_checked(Call& call, Database& database, WriteRequest re
 
   if (!designs.empty()) {
     co_await call.offload([&](Budget& budget) {
-      for (const auto i : designs) results[i] = write_design_document(database, std::move(edits[i]), budget);
+      for (const auto i : designs)
+        results[i] = write_design_document(database, std::move(edits[i]), IndexLimits::enforced, budget);
     });
   }
   WriteAnswer answer;

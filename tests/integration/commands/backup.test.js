@@ -59,6 +59,18 @@ const small = await server.createDatabase({ partitioned: true, q: 2 }, docs);
 const [FIRST, SECOND] = await rangesOf(server, small);
 const smallBackup = await backedUp(small);
 
+test('a database comes back with more indexes than the server now allows, but gains none', async () => {
+  const indexed = (n) => designDoc(`d${n}`, { map: `function (doc) { emit(doc.text, ${n}); }` });
+  const db = await server.withSetting('partitions/max_indexes', 12, () =>
+    server.createDatabase({ partitioned: true, q: 2 }, [docs[0], ...times(12, indexed)]),
+  );
+  const copy = await restored(await backedUp(db));
+  assert.deepEqual(await leavesOf(server, copy), await leavesOf(server, db));
+  const { rows } = await server.get(`${copy}/_partition/p0/_design/d11/_view/v`);
+  assert.deepEqual(rows, [{ id: 'p0:1', key: 'sapling', value: 11 }]);
+  assertError(await server.request('POST', copy, { body: indexed(12) }), 400, 'too_many_indexes');
+});
+
 for (const partitioned of [true, false]) {
   test(`a backup restores whole into any shard count (partitioned=${partitioned})`, async () => {
     const db = await server.createDatabase({ partitioned, q: 3 });
