@@ -163,7 +163,10 @@ class Sandbox::Runner {
   /// Runs calls of one owner with one request. Throws if any of them fails, or if they outlast the budget of the first.
   void run_jointly(std::span<Call> calls) {
     std::string parts;
-    for (const auto& call : calls) put_part(parts, call, call.items);
+    for (const auto& call : calls) {
+      // Nothing is read for a call without items, so the child must not answer it.
+      if (!call.items.empty()) put_part(parts, call, call.items);
+    }
     const auto& owner = calls.front().script.owner;
     const auto deadline = calls.front().budget.deadline();
     auto lease = pool_.acquire(tenant_named(owner), std::hash<std::string>()(owner), deadline);

@@ -66,6 +66,19 @@ TEST_CASE_METHOD(TestSandbox, "scripts that map jointly have their own documents
   CHECK(map_beside("function (doc) { leak = 1; emit(doc.n, 0); }") == std::vector<std::string>{"[[2,0]]"});
 }
 
+TEST_CASE_METHOD(TestSandbox, "a script with no documents in a joint call leaves no answer for the next call") {
+  const std::vector<std::string> documents{R"({"n":1})"};
+  const Script plain{"owner", "", "function (doc) { emit(doc.n, 0); }"};
+  const Script broken{"owner", "", "function ("};
+  for (int round = 0; round < 2; ++round) {
+    Sandbox::Thrown thrown;
+    std::vector<Sandbox::MapCall> calls{{plain, documents, thrown}, {broken, {}, thrown}};
+    auto budget = Budget::until(Clock::now() + std::chrono::minutes(1));
+    sandbox.map_jointly(calls, budget);
+    CHECK(calls[0].results == std::vector<std::string>{"[[1,0]]"});
+  }
+}
+
 TEST_CASE_METHOD(TestSandbox, "a document is read-only") {
   const std::string document = R"({"n":1,"o":{"x":1},"l":[2,1]})";
   for (const std::string change : {"doc.n = 5", "doc.o['x'] += 1", "doc.n++", "--doc.l[0]", "delete doc.o",
