@@ -23,14 +23,14 @@ class Step {
   Step(const ShardStore& store, const IndexDefinition& definition, std::size_t max_documents)
       : store_(store), definition_(definition), max_documents_(max_documents) {}
 
-  IndexState run() {
+  StepResult run() {
     const auto start = Clock::now();
     const auto last_sequence = shard_.counters(Scope()).last_sequence;
     const auto stored = IndexState::read(shard_, definition_.id());
     // A crash may have cut short the erasing of an equal index.
     if (!stored) erase_index(store_, definition_.id());
     state_ = stored.value_or(IndexState{Phase::mapping, last_sequence});
-    if (state_.has_reached(last_sequence)) return state_;
+    if (state_.has_reached(last_sequence)) return {state_};
     switch (state_.phase) {
       case Phase::mapping:
         map_documents();
@@ -46,10 +46,8 @@ class Step {
     state_.microseconds += static_cast<std::uint64_t>((Clock::now() - start) / std::chrono::microseconds(1));
     state_.write(batch_, store_.id(), definition_.id());
     batch_.commit(Durability::logged);
-    return state_;
+    return {state_, writer_.lowest_written()};
   }
-
-  std::optional<std::string> lowest_written() const { return writer_.lowest_written(); }
 
  private:
   bool is_full() const { return read_ >= max_documents_ || bytes_ >= kMostBytes; }
@@ -151,12 +149,8 @@ class Step {
 
 }  // namespace
 
-IndexState advance_index(const ShardStore& store, const IndexDefinition& definition, std::size_t max_documents,
-                         std::optional<std::string>* lowest_written) {
-  Step step(store, definition, max_documents);
-  auto state = step.run();
-  if (lowest_written != nullptr) *lowest_written = step.lowest_written();
-  return state;
+StepResult advance_index(const ShardStore& store, const IndexDefinition& definition, std::size_t max_documents) {
+  return Step(store, definition, max_documents).run();
 }
 
 void renew_index_separators(const ShardStore& store, const IndexDefinition& definition) {

@@ -7,11 +7,16 @@
 
 namespace sectional {
 
+/// What a step has made of one index.
+struct StepResult {
+  IndexState state;
+  /// The lowest key of the rows that the step has added or changed, if it has any.
+  std::optional<std::string> lowest_written;
+};
+
 /// Moves one shard's index forward by at most `max_documents`, and commits the rows with the state that it returns.
-/// It blocks. Only one step of an index runs on a shard at a time. `lowest_written`, if given, gets the lowest key of
-/// the rows that the step has added or changed, if it has any.
-IndexState advance_index(const ShardStore& store, const IndexDefinition& definition, std::size_t max_documents,
-                         std::optional<std::string>* lowest_written = nullptr);
+/// It blocks. Only one step of an index runs on a shard at a time.
+StepResult advance_index(const ShardStore& store, const IndexDefinition& definition, std::size_t max_documents);
 
 /// Runs `renew_separators` on the summary tree of a global index, if it has one. No step may run meanwhile.
 void renew_index_separators(const ShardStore& store, const IndexDefinition& definition);

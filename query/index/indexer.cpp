@@ -98,7 +98,9 @@ struct Slot {
     answer(std::nullopt);
   }
 
-  void note_written(std::optional<std::string> lowest) {
+  void record(StepResult result) {
+    state = std::move(result.state);
+    auto& lowest = result.lowest_written;
     if (lowest && (!lowest_written || lowest < lowest_written)) lowest_written = std::move(lowest);
   }
 
@@ -107,6 +109,10 @@ struct Slot {
     failure.reset();
   }
 };
+
+void leave_queue(const std::shared_ptr<Slot>& slot) {
+  if (std::exchange(slot->queued, false)) std::erase(slot->turn->queue, slot);
+}
 
 }  // namespace
 
@@ -136,8 +142,7 @@ class Indexer::Scheduler {
 
   void set_definition(const std::shared_ptr<Slot>& slot, std::shared_ptr<const IndexDefinition> definition) {
     slot->clear_failure();
-    if (slot->queued) std::erase(slot->turn->queue, slot);
-    slot->queued = false;
+    leave_queue(slot);
     slot->definition = std::move(definition);
     slot->turn = slot->definition ? turn_of(slot->definition) : maintenance_queue_;
     if (const auto shard = slot->shard.lock(); shard && slot->definition) slot->turn->tenant = shard->tenant;
@@ -151,8 +156,8 @@ class Indexer::Scheduler {
     if (slot->lacks_demand()) return;
     const auto shard = slot->shard.lock();
     if (!shard || (!slot->is_unwanted() && slot->state.has_reached(shard->store->last_sequence()))) return;
+    leave_queue(slot);
     auto& queue = slot->turn->queue;
-    if (slot->queued) std::erase(queue, slot);
     queue.insert(urgent ? queue.begin() : queue.end(), slot);
     slot->queued = true;
     if (slot->started == 0) slot->started = std::time(nullptr);
@@ -260,10 +265,9 @@ class Indexer::Scheduler {
     }
   }
 
-  static IndexState step(const ShardStore& store, IndexId index, const IndexDefinition* definition, std::size_t size,
-                         std::optional<std::string>& lowest_written) {
-    if (definition != nullptr) return advance_index(store, *definition, size, &lowest_written);
-    if (index == keys::kDocumentCounts) return fold_document_counts(store);
+  static StepResult step(const ShardStore& store, IndexId index, const IndexDefinition* definition, std::size_t size) {
+    if (definition != nullptr) return advance_index(store, *definition, size);
+    if (index == keys::kDocumentCounts) return {fold_document_counts(store)};
     erase_index(store, index);
     return {};
   }
@@ -277,27 +281,25 @@ class Indexer::Scheduler {
     const auto sequence = shard->store->last_sequence();
     const auto start = Clock::now();
     std::optional<Error> error;
-    IndexState state;
-    std::optional<std::string> lowest;
+    StepResult result;
     slot->running = true;
     if (erasing) slot->state = {};
     lock.unlock();
     try {
-      state = step(*shard->store, slot->index, definition.get(), slot->step_documents, lowest);
+      result = step(*shard->store, slot->index, definition.get(), slot->step_documents);
     } catch (const std::exception& thrown) {
       error = as_error(thrown);
     }
     lock.lock();
     slot->running = false;
-    slot->note_written(std::move(lowest));
     const auto took = Clock::now() - start;
-    slot->is_light = !error && took < kStepTime && state.has_reached(sequence) &&
-                     state.documents_read - slot->state.documents_read <= kMostJointDocuments;
+    slot->is_light = !error && took < kStepTime && result.state.has_reached(sequence) &&
+                     result.state.documents_read - slot->state.documents_read <= kMostJointDocuments;
 
     // A shard that was detached meanwhile has no slots, and nothing would ever clear this one's failure.
     if (error && !shard->slots.contains(slot->index)) return;
     if (error && definition == slot->definition) return fail(*slot, {*error, Clock::now(), sequence});
-    if (!error) slot->state = std::move(state);
+    if (!error) slot->record(std::move(result));
     slot->answer(std::nullopt);
     if (took < kStepTime) slot->step_documents = std::min(slot->step_documents * 2, kMostStepDocuments);
     if (took > 3 * kStepTime) slot->step_documents = std::max<std::size_t>(slot->step_documents / 4, 1);
@@ -316,8 +318,7 @@ class Indexer::Scheduler {
     for (const auto& [index, slot] : shard.slots) {
       if (slots.size() == kMostJointIndexes) break;
       if (!slot->queued || !slot->may_step_jointly() || slot->turn->failed_slots > 0) continue;
-      std::erase(slot->turn->queue, slot);
-      slot->queued = false;
+      leave_queue(slot);
       slots.push_back(slot);
     }
     return slots;
@@ -346,8 +347,7 @@ class Indexer::Scheduler {
       slot.running = false;
       slot.is_light = !results.empty();
       if (slot.is_light) {
-        slot.note_written(std::move(results[i].lowest_written));
-        slot.state = std::move(results[i].state);
+        slot.record(std::move(results[i]));
         slot.answer(std::nullopt);
       }
       continue_after_step(slots[i], shard, sequence);
@@ -489,7 +489,7 @@ void Indexer::while_paused(const std::shared_ptr<Shard>& shard, IndexId index, c
   if (found == shard->slots.end()) return;
   const auto slot = found->second;
   slot->is_paused = true;
-  if (std::exchange(slot->queued, false)) std::erase(slot->turn->queue, slot);
+  leave_queue(slot);
   while (slot->running) {
     lock.unlock();
     std::this_thread::sleep_for(1ms);

@@ -237,7 +237,7 @@ void rebuild_index(const ShardStore& store, const IndexDefinition& definition) {
   erase_index(store, definition.id());
   auto budget = Budget::unlimited();
   const auto last = ShardReader(store, budget).counters(Scope()).last_sequence;
-  for (IndexState state; !state.has_reached(last);) state = advance_index(store, definition, kStepDocuments);
+  for (IndexState state; !state.has_reached(last);) state = advance_index(store, definition, kStepDocuments).state;
 }
 
 void check_document_counts(const ShardStore& store) {

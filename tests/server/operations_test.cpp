@@ -34,7 +34,7 @@ class SteppedShard {
   /// Lets the index read this many documents.
   /// Takes one step, and those that build the summaries if they come next.
   void index(std::size_t documents = 100) {
-    while (advance_index(store_, *indexes_->front(), documents).phase == IndexState::Phase::summarising) continue;
+    while (advance_index(store_, *indexes_->front(), documents).state.phase == IndexState::Phase::summarising) continue;
   }
   void change_primary() { keys_.emplace(indexes_, store_, store_.last_sequence()); }
 
