@@ -34,6 +34,23 @@ bool is_double(const std::string& text) {
   return error == std::errc{} && stop == text.data() + text.size();
 }
 
+/// Whether a cell is like `1,200.5`, `1.200.000` or `1 200,5`.
+bool has_thousands_marks(std::string_view cell) {
+  auto rest = cell.substr(cell.starts_with('-') ? 1 : 0);
+  if (const auto first = take_digits(rest); first.empty() || first.size() > 3 || first[0] == '0') return false;
+  for (const std::string_view mark : {",", ".", "'", " ", "\u00a0", "\u202f"}) {
+    if (!rest.starts_with(mark)) continue;
+    while (rest.starts_with(mark)) {
+      rest.remove_prefix(mark.size());
+      if (take_digits(rest).size() != 3) return false;
+    }
+    if (!rest.starts_with('.') && !rest.starts_with(',')) return rest.empty();
+    rest.remove_prefix(1);
+    return !take_digits(rest).empty() && rest.empty();
+  }
+  return false;
+}
+
 }  // namespace
 
 CellKind cell_kind(std::string_view cell) {
@@ -65,6 +82,7 @@ void CsvColumn::observe(Line line, std::string_view cell) {
   if (of_kind.count++ == 0) of_kind = {1, line, in_quotes(cell)};
   ++cells_;
   if (is_number(kind)) ++numbers_;
+  if (kind == CellKind::text && has_thousands_marks(trim(cell))) ++marked_numbers_;
 }
 
 std::optional<Line> CsvColumn::first_decimal_comma() const {
@@ -76,7 +94,7 @@ std::optional<Line> CsvColumn::first_decimal_comma() const {
 std::optional<CsvColumn::TypeWarning> CsvColumn::settle(bool may_point_group_thousands) {
   using enum CellKind;
   type_ = seen(boolean).count == cells_ ? Type::boolean : Type::text;
-  if (has(code) || numbers_ * 2 < cells_) return std::nullopt;
+  if (has(code) || (numbers_ + marked_numbers_) * 2 < cells_) return std::nullopt;
   if (numbers_ < cells_) return doubt(has(text) ? text : boolean, "is not a plain number");
   if ((has(comma) || has(comma_or_thousands)) && (has(point) || has(point_or_thousands))) {
     return doubt(has(comma) ? comma : comma_or_thousands, "has a comma where other numbers have a point");

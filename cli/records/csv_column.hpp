@@ -69,6 +69,8 @@ class CsvColumn {
   std::array<Seen, static_cast<std::size_t>(CellKind::text) + 1> seen_;
   std::uint64_t cells_ = 0;
   std::uint64_t numbers_ = 0;
+  /// Numbers with marks between their thousands. They are text, but show that the column was meant as numbers.
+  std::uint64_t marked_numbers_ = 0;
   Type type_ = Type::text;
 };
 

@@ -153,6 +153,10 @@ test('a column of doubtful numbers stays text, and the message names the line', 
   assert.match(await noteOn('1', '1,234'), /line 3: "1,234" may be a fraction or thousands/);
   assert.match(await noteOn('1.5', '2,5'), /line 3: "2,5" has a comma where other numbers/);
   assert.match(await noteOn('1.234', '7'), /line 2: "1.234" may be a fraction or thousands/);
+  for (const cell of ['1,200.5', '-1.200,5', '1,200,000', '1\u00a0200,5', '1 200', "1'200.50"]) {
+    assert.match(await noteOn(cell, cell), /line 2: ".+" is not a plain number, so .* "n"/, cell);
+  }
+  assert.doesNotMatch(await noteOn('31.01.2024', '12 Oak Road', '1.2.3'), /plain number/);
 });
 
 test('a first row that lacks its figures is still data', async () => {
