@@ -19,7 +19,7 @@ class NetworkThread final : public Executor {
   NetworkThread();
   ~NetworkThread() override;
 
-  boost::asio::io_context& context() const { return *context_; }
+  boost::asio::io_context& context() const;
   bool is_current() const { return thread_.get_id() == std::this_thread::get_id(); }
 
   void post(std::function<void()> action) override;
@@ -29,7 +29,8 @@ class NetworkThread final : public Executor {
   void stop();
 
  private:
-  const std::unique_ptr<boost::asio::io_context> context_;
+  class Loop;
+  const std::unique_ptr<Loop> loop_;
   std::jthread thread_;
 };
 

@@ -1,7 +1,6 @@
 #include "net/peers.hpp"
 
 #include <boost/asio/connect.hpp>
-#include <boost/asio/post.hpp>
 
 #include <cstring>
 #include <latch>
@@ -63,10 +62,9 @@ class Links : public std::enable_shared_from_this<Links> {
   std::atomic<std::uint64_t> bytes_sent = 0;
 
   /// Runs the action on the thread. After `stop`, it drops the action and returns false.
-  template <class Action>
-  bool post(Action&& action) {
+  bool post(std::function<void()> action) {
     const std::shared_lock lock(mutex_);
-    if (!is_stopped_) asio::post(thread_.context(), std::forward<Action>(action));
+    if (!is_stopped_) thread_.post(std::move(action));
     return !is_stopped_;
   }
 
@@ -275,9 +273,8 @@ class TlsPeers final : public Peers {
                               if (open.expired()) return;
                               // Most likely there are no free file descriptors.
                               if (error) return links_.front()->after(kSweepInterval, [this] { accept(); });
-                              links_[number]->post([&links = *links_[number], socket = std::move(socket)]() mutable {
-                                links.serve(std::move(socket));
-                              });
+                              const auto taken = std::make_shared<tcp::socket>(std::move(socket));
+                              links_[number]->post([&links = *links_[number], taken] { links.serve(std::move(*taken)); });
                               accept();
                             });
   }

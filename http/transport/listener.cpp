@@ -3,8 +3,6 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
-#include <boost/asio/post.hpp>
-#include <linux/filter.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
@@ -14,6 +12,7 @@
 
 #include "config/machine.hpp"
 #include "config/settings.hpp"
+#include "http/transport/acceptor.hpp"
 #include "http/transport/connection.hpp"
 #include "http/transport/connection_limit.hpp"
 #include "http/transport/forwarded_exchange.hpp"
@@ -32,8 +31,7 @@ using boost::system::error_code;
 using namespace std::chrono_literals;
 
 constexpr auto kGracePeriod = 3s;
-/// How long a stop waits for TCP handshakes that have begun, and then for the first request of a new connection.
-constexpr auto kHandshakePeriod = 5ms;
+/// How long a stop waits for the first request of a new connection.
 constexpr auto kFirstRequestPeriod = 500ms;
 constexpr auto kSweepInterval = 1s;
 /// Shorter idle timeouts: for all connections when near the connection limit, and for a connection over that limit.
@@ -43,19 +41,6 @@ constexpr Clock::duration kRejectedTimeout = 1s;
 /// Which connections a stop ends, in the order of its steps. Clients send a request again if a connection that they
 /// have used before closes under it, but not if a new one does.
 enum class Closing { used_and_idle, idle, all };
-
-/// Makes a listening socket drop the first packet of each new connection, so that the client sends it again and is then
-/// refused. Closing the socket alone would reset any connection that the kernel has completed a moment before.
-void hold_off_new_connections(tcp::acceptor& acceptor) {
-  constexpr unsigned kFlagsOffset = 13;
-  constexpr unsigned kSyn = 2;
-  std::array<sock_filter, 4> code{{{BPF_LD | BPF_B | BPF_ABS, 0, 0, kFlagsOffset},
-                                   {BPF_JMP | BPF_JSET | BPF_K, 0, 1, kSyn},
-                                   {BPF_RET | BPF_K, 0, 0, 0},
-                                   {BPF_RET | BPF_K, 0, 0, UINT32_MAX}}};
-  const sock_fprog filter{code.size(), code.data()};
-  ::setsockopt(acceptor.native_handle(), SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter);
-}
 
 /// The clients' connections on one network thread. Any thread may call its public methods.
 class ClientSessions {
@@ -71,26 +56,33 @@ class ClientSessions {
   /// The thread must have stopped.
   ~ClientSessions() { hangups_ready_.release(); }
 
-  asio::io_context& context() { return thread_.context(); }
+  /// How many connections the thread has, with those that are on their way to it.
+  std::size_t load() const { return load_; }
 
-  /// `identity` is null for plain HTTP.
-  void adopt(Socket socket, const TlsIdentity* identity, ConnectionLimit::Slot slot,
+  /// Takes over a connection's descriptor. `identity` is null for plain HTTP.
+  void adopt(tcp protocol, int descriptor, const TlsIdentity* identity, ConnectionLimit::Slot slot,
              std::optional<UserContext> user = {}) {
-    asio::post(context(),
-               [this, identity, slot = std::move(slot), user = std::move(user), socket = std::move(socket)]() mutable {
-                 if (!stopping_) serve(std::move(socket), identity, std::move(slot), std::move(user));
-               });
+    ++load_;
+    thread_.post([=, this, slot = std::move(slot), user = std::move(user)]() mutable {
+      Socket socket(thread_.context());
+      if (error_code error; stopping_ || socket.assign(protocol, descriptor, error)) {
+        ::close(descriptor);
+        --load_;
+      } else {
+        serve(std::move(socket), identity, std::move(slot), std::move(user));
+      }
+    });
   }
 
   void adopt(cluster::ForwardedRequest request, std::function<void(cluster::ForwardedResponse)> done) {
-    asio::post(context(), [this, request = std::move(request), done = std::move(done)]() mutable {
+    thread_.post([this, request = std::move(request), done = std::move(done)]() mutable {
       if (next_sweep_) serve_forwarded(std::move(request), std::move(done));
     });
   }
 
   /// The connections that are left end after their next answer.
   void stop(Closing closing) {
-    asio::post(context(), [this, closing] {
+    thread_.post([this, closing] {
       stopping_ = true;
       const bool by_force = closing == Closing::all;
       for (auto& session : sessions_) {
@@ -132,6 +124,7 @@ class ClientSessions {
     co_await session->connection.serve();
     if (session->tls) co_await session->tls->close();
     sessions_.erase(session);
+    --load_;
     end_if_idle();
   }
 
@@ -182,8 +175,9 @@ class ClientSessions {
   const ConnectionLimit& limit_;
   HangupWatcher hangups_;
   /// Waits on the descriptor of `hangups_`, which it borrows and must not close.
-  asio::posix::stream_descriptor hangups_ready_{context(), hangups_.descriptor()};
+  asio::posix::stream_descriptor hangups_ready_{thread_.context(), hangups_.descriptor()};
   std::list<Session> sessions_;
+  std::atomic<std::size_t> load_ = 0;
   std::list<ForwardedExchange> forwarded_;
   /// Null once the last session has ended.
   Executor::Timer next_sweep_;
@@ -203,8 +197,7 @@ class Listener::State {
   /// Returns the port's URL.
   std::string listen(const std::string& address, std::uint16_t number, std::optional<TlsIdentity> identity) {
     try {
-      const auto endpoint = tcp::resolver(context_).resolve(address, std::to_string(number)).begin()->endpoint();
-      return ports_.emplace_back(Port{tcp::acceptor(context_, endpoint), identity}).url();
+      return ports_.emplace_back(network[0], address, number, identity).url();
     } catch (const boost::system::system_error& error) {
       const auto taken = fmt::format("the port is already in use. Stop what uses it, or {}",
                                      identity ? "set another ssl/port" : "pass another --port");
@@ -224,12 +217,15 @@ class Listener::State {
     node.start_jobs(
         [this](int socket, const UserContext& user) { serve_as(socket, user); },
         [this](auto request, auto done) { threads_[network.nearest()]->adopt(std::move(request), std::move(done)); });
-    for (auto& port : ports_) accept(port);
-    accepting_ = std::jthread([this] { context_.run(); });
+    for (auto& port : ports_) {
+      port.acceptor.start(*limit_, [this, &port](tcp protocol, int descriptor) {
+        least_loaded().adopt(protocol, descriptor, port.identity ? &*port.identity : nullptr, limit_->admit());
+      });
+    }
   }
 
   void stop() {
-    close_ports();
+    for (auto& port : ports_) port.acceptor.close();
     const auto start = Clock::now();
     close_connections(Closing::used_and_idle, start + kFirstRequestPeriod);
     close_connections(Closing::idle, start + kGracePeriod);
@@ -240,84 +236,34 @@ class Listener::State {
 
  private:
   struct Port {
-    tcp::acceptor acceptor;
+    Port(NetworkThread& thread, const std::string& address, std::uint16_t number, std::optional<TlsIdentity> tls)
+        : acceptor(thread, address, number), identity(std::move(tls)) {}
+    std::string url() const { return acceptor.url(identity ? "https" : "http"); }
+
+    Acceptor acceptor;
     std::optional<TlsIdentity> identity;
-
-    std::string url() const {
-      const auto endpoint = acceptor.local_endpoint();
-      const auto address = endpoint.address().to_string();
-      return fmt::format("{}://{}:{}", identity ? "https" : "http",
-                         endpoint.address().is_v6() ? "[" + address + "]" : address, endpoint.port());
-    }
   };
-
-  /// Takes every connection that the kernel has completed, and refuses later ones.
-  void close_ports() {
-    for (auto& port : ports_) hold_off_new_connections(port.acceptor);
-    std::this_thread::sleep_for(kHandshakePeriod);
-    is_closing_ = true;
-    asio::post(context_, [this] {
-      for (auto& port : ports_) {
-        error_code error;
-        port.acceptor.non_blocking(true, error);
-        while (!error && limit_->can_accept()) {
-          auto& thread = next_thread();
-          auto socket = port.acceptor.accept(thread.context(), error);
-          if (!error) adopt(thread, port, std::move(socket));
-        }
-        port.acceptor.close();
-      }
-    });
-    accepting_.join();
-  }
 
   void close_connections(Closing closing, Clock::time_point wait_until) {
     for (const auto& thread : threads_) thread->stop(closing);
     for (const auto& thread : threads_) thread->finished().wait_until(wait_until);
   }
 
-  void adopt(ClientSessions& thread, const Port& port, Socket socket) {
-    thread.adopt(std::move(socket), port.identity ? &*port.identity : nullptr, limit_->admit());
+  /// Of equally loaded threads it is the first, which also accepts.
+  ClientSessions& least_loaded() const {
+    return **std::ranges::min_element(threads_, {}, [](const auto& thread) { return thread->load(); });
   }
-
-  ClientSessions& next_thread() { return *threads_[next_thread_++ % threads_.size()]; }
 
   /// Serves an in-process connection of the replicator with the rights of `user`.
   /// The descriptor is a Unix socket, which can be read and written as a TCP socket.
-  void serve_as(int descriptor, const UserContext& user) {
-    auto& thread = next_thread();
-    Socket socket(thread.context());
-    if (error_code error; socket.assign(tcp::v4(), descriptor, error)) {
-      ::close(descriptor);
-    } else {
-      thread.adopt(std::move(socket), nullptr, {}, user);
-    }
-  }
-
-  void accept(Port& port) {
-    // While there is no room, new connections wait in the kernel's backlog.
-    while (!limit_->can_accept() && !is_closing_) std::this_thread::sleep_for(1ms);
-    auto& thread = next_thread();
-    port.acceptor.async_accept(thread.context(), [this, &thread, &port](error_code error, Socket socket) {
-      if (!error) {
-        adopt(thread, port, std::move(socket));
-      } else if (!is_closing_) {
-        // Most likely there are no free file descriptors, and trying again at once would spin.
-        spdlog::warn("cannot accept a connection: {}", error.message());
-        std::this_thread::sleep_for(100ms);
-      }
-      if (port.acceptor.is_open()) accept(port);
-    });
+  void serve_as(int descriptor, const UserContext& user) const {
+    least_loaded().adopt(tcp::v4(), descriptor, nullptr, {}, user);
   }
 
   Node* node_ = nullptr;
   std::optional<ConnectionLimit> limit_;
   std::vector<std::unique_ptr<ClientSessions>> threads_;
-  asio::io_context context_{1};
   std::list<Port> ports_;
-  std::atomic<std::size_t> next_thread_ = 0;
-  std::atomic<bool> is_closing_ = false;
-  std::jthread accepting_;
 };
 
 bool is_loopback(const std::string& address) {

@@ -38,7 +38,6 @@ class SocketTransport final : public Transport {
  public:
   SocketTransport(Executor& executor, HangupWatcher& hangups, Socket socket)
       : executor_(executor), hangups_(hangups), socket_(std::move(socket)) {
-    socket_.set_option(boost::asio::ip::tcp::no_delay(true), ignored_);
     socket_.non_blocking(true, ignored_);
     peer_.address = socket_.remote_endpoint(ignored_).address().to_string();
   }
