@@ -268,15 +268,15 @@ class TlsPeers final : public Peers {
   void accept() {
     if (!acceptor_) return;
     const auto number = accepted_++ % links_.size();
-    acceptor_->async_accept(threads_[number].context(),
-                            [this, number, open = std::weak_ptr(acceptor_)](error_code error, tcp::socket socket) {
-                              if (open.expired()) return;
-                              // Most likely there are no free file descriptors.
-                              if (error) return links_.front()->after(kSweepInterval, [this] { accept(); });
-                              const auto taken = std::make_shared<tcp::socket>(std::move(socket));
-                              links_[number]->post([&links = *links_[number], taken] { links.serve(std::move(*taken)); });
-                              accept();
-                            });
+    acceptor_->async_accept(threads_[number].context(), [this, number, open = std::weak_ptr(acceptor_)](
+                                                            error_code error, tcp::socket socket) {
+      if (open.expired()) return;
+      // Most likely there are no free file descriptors.
+      if (error) return links_.front()->after(kSweepInterval, [this] { accept(); });
+      const auto taken = std::make_shared<tcp::socket>(std::move(socket));
+      links_[number]->post([&links = *links_[number], taken] { links.serve(std::move(*taken)); });
+      accept();
+    });
   }
 
   NetworkThreads& threads_;

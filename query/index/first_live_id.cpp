@@ -18,7 +18,7 @@ std::optional<std::string> lowest_with_changes(ShardReader& shard, const Scope& 
   changes.seek({keys::sequence(since + 1), {}});
   for (int count = 0; changes.next(); ++count) {
     if (count == kMostChangesSinceCached) return std::nullopt;
-    if (changes.value() < id) id = changes.value();
+    if (const auto changed = ChangeEntry::id(changes.value()); changed < id) id = changed;
   }
   return id;
 }

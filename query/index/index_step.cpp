@@ -105,7 +105,7 @@ class Step {
     cursor.seek({keys::sequence(state_.checkpoint + 1), {}});
     bool more = cursor.next();
     for (; more && !is_full(); more = cursor.next()) {
-      auto document = shard_.document(cursor.value());
+      auto document = shard_.document(ChangeEntry::id(cursor.value()));
       if (!document) throw Error::corrupt("The changes index names a document that is missing.");
       take(std::move(*document));
     }

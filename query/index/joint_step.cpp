@@ -21,7 +21,7 @@ std::optional<std::vector<Document>> few_changes(ShardReader& shard, Sequence ch
   std::size_t bytes = 0;
   Cursor changes(shard.reader(), Family::changes, keys::changes(shard.shard(), Scope()));
   for (changes.seek(recent); changes.next();) {
-    auto document = shard.document(changes.value());
+    auto document = shard.document(ChangeEntry::id(changes.value()));
     if (!document) throw Error::corrupt("The changes index names a document that is missing.");
     bytes += document->body.size();
     if (documents.size() == kMostJointDocuments || bytes > kMostJointBytes) return std::nullopt;

@@ -22,7 +22,7 @@ std::optional<PendingRows> compute_pending_rows(ShardReader& shard, const IndexD
   for (const auto& prefix : {keys::changes(shard.shard(), scope), keys::purges(shard.shard())}) {
     Cursor ids(shard.reader(), Family::changes, prefix);
     for (ids.seek({keys::sequence(checkpoint + 1), {}}); ids.next();) {
-      const auto id = ids.value();
+      const auto id = ChangeEntry::id(ids.value());
       if (!definition.covers(id) || (scope && !scope->contains(id))) continue;
       const auto list = shard.reader().get(Family::indexes, lists + std::string(id)).value_or("");
       for (ByteReader old_keys(list); !old_keys.done();) pending.emplace(old_keys.sized(), std::nullopt);

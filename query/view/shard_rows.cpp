@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "base/bytes.hpp"
 #include "base/json/json_writer.hpp"
 #include "query/index/document_counts.hpp"
 #include "query/index/first_live_id.hpp"
@@ -289,7 +290,7 @@ class ChangeRows final : public RowStream {
         shard_(*store_, budget, Isolation::snapshot),
         cursor_(shard_.reader(), Family::changes, keys::changes(store_->id(), request.scope)),
         hashes_(request.hashes),
-        large_bodies_(request.large_bodies) {
+        with_bodies_(request.with_bodies) {
     if (hashes_ && request.scope && !hashes_->contains(routing_hash(request.scope->text()))) return;
     if (!request.scope && request.after >= store_->last_sequence()) return;
     cursor_.seek({keys::sequence(request.after + 1), keys::sequence(request.through + 1)}, request.direction);
@@ -297,20 +298,26 @@ class ChangeRows final : public RowStream {
 
   const Row* next() override {
     while (cursor_.next()) {
-      row_ = {0, cursor_.key(), cursor_.value()};
+      row_ = {0, cursor_.key(), ChangeEntry::id(cursor_.value())};
       if (!hashes_ || hashes_->contains(routing_hash(routing_key(row_.id, store_->partitioned())))) return &row_;
     }
     return nullptr;
   }
 
-  std::optional<Document> document() override { return shard_.document(row_.id, large_bodies_); }
+  std::optional<Document> document() override {
+    if (with_bodies_) return shard_.document(row_.id);
+    auto listed = ChangeEntry::document(cursor_.value());
+    if (!listed) return shard_.document(row_.id, LargeBodies::skip);
+    listed->sequence = ByteReader(row_.position).fixed64();
+    return listed;
+  }
 
  private:
   std::shared_ptr<const ShardStore> store_;
   ShardReader shard_;
   Cursor cursor_;
   const std::optional<HashRange> hashes_;
-  const LargeBodies large_bodies_;
+  const bool with_bodies_;
   Row row_;
 };
 

@@ -50,7 +50,8 @@ struct ChangesRequest {
   Direction direction = Direction::ascending;
   /// If set, only the documents that have these routing hashes.
   std::optional<HashRange> hashes;
-  LargeBodies large_bodies = LargeBodies::read;
+  /// If false, the stream's documents may have `{}` in place of their bodies.
+  bool with_bodies = true;
 };
 
 /// Streams the changed documents in sequence order. A row's position is its sequence, as a fixed64.

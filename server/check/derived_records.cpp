@@ -167,16 +167,22 @@ void compare_changes(const ShardStore& store, unsigned format, const Correct& co
     Cursor changes(shard.reader(), Family::changes, prefix);
     for (changes.seek(KeyRange::all()); changes.next();) {
       const auto key = prefix + std::string(changes.key());
-      documents.seek(KeyRange::only(changes.value()));
+      const auto id = ChangeEntry::id(changes.value());
+      documents.seek(KeyRange::only(id));
       if (documents.next() && std::ranges::count(change_keys(store, format, documents), key) > 0) continue;
-      correct({key, std::nullopt, "A change of " + excerpt(changes.value()) + " is listed that is not its latest."});
+      correct({key, std::nullopt, "A change of " + excerpt(id) + " is listed that is not its latest."});
     }
   }
   for (documents.seek(KeyRange::all()); documents.next();) {
     const std::string id(documents.id());
     for (const auto& key : change_keys(store, format, documents)) {
-      if (shard.reader().get(Family::changes, key) == id) continue;
-      correct({key, id, "The latest change of " + excerpt(id) + " is not listed."});
+      const auto stored = shard.reader().get(Family::changes, key);
+      if (stored == id) continue;
+      const bool may_hold_leaf = format > 1 && key.starts_with(keys::changes(store.id(), Scope()));
+      const auto entry = may_hold_leaf ? ChangeEntry::encode(id, DocumentRecord::decode(documents.record()).tree) : id;
+      if (stored == entry) continue;
+      correct(
+          {key, entry, "The latest change of " + excerpt(id) + (stored ? " is listed wrongly." : " is not listed.")});
     }
   }
 }

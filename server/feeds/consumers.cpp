@@ -84,8 +84,12 @@ std::vector<Consumer> list_hosted_consumers(const Database& database, std::size_
 ConsumerLag lag_of(const Database& database, const Scope& scope, const Consumer& consumer, Budget& budget) {
   const auto through = database.update_sequence(scope, budget);
   if (consumer.since >= through) return {};
-  const auto changes = database.shards(scope).changes(
-      {scope, consumer.since, through, Direction::ascending, consumer.slice.hashes(), LargeBodies::skip}, budget);
+  const auto changes = database.shards(scope).changes({.scope = scope,
+                                                       .after = consumer.since,
+                                                       .through = through,
+                                                       .hashes = consumer.slice.hashes(),
+                                                       .with_bodies = false},
+                                                      budget);
   std::uint64_t count = 0;
   while (const auto* row = changes->next()) {
     // An estimate from sequences would tell a partition's members how often others write.

@@ -52,7 +52,7 @@ bool is_behind_tombstone(const Database& database, const Hold& hold, Budget& bud
                            .changes({.scope = hold.partition,
                                      .after = hold.sequence,
                                      .through = counters.last_sequence,
-                                     .large_bodies = LargeBodies::skip},
+                                     .with_bodies = false},
                                     budget);
   for (std::size_t searched = 0; changes->next() != nullptr; ++searched) {
     const auto document = changes->document();

@@ -78,7 +78,7 @@ bool PartitionDeletion::remove_some(const Database& from, Sequence& reached) con
   auto after = reached;
   {
     const auto changes = from.shards(partition).changes(
-        {.scope = partition, .after = reached, .through = last, .large_bodies = LargeBodies::skip}, budget);
+        {.scope = partition, .after = reached, .through = last, .with_bodies = false}, budget);
     for (const Row* row = nullptr; edits.size() < kOwnEditsInBatch && (row = changes->next()) != nullptr;) {
       edits.push_back(erases ? Edit::own(EditMode::erasure, row->id, Database::kLatest)
                              : Edit::own(EditMode::deletion, row->id, through));

@@ -117,7 +117,7 @@ PROTO_STRUCT(IndexActivity, IndexActivity, working, started, waiters);
 PROTO_STRUCT(IndexStatus, IndexStatus, state, activity, backlog, stale_at, unbuilt_documents);
 PROTO_STRUCT(IndexFailures, IndexFailures, documents, sequence, id, error);
 PROTO_STRUCT(IndexBehind, IndexBehind, index);
-PROTO_STRUCT(ChangesRequest, ChangesRequest, scope, after, through, direction, hashes, large_bodies);
+PROTO_STRUCT(ChangesRequest, ChangesRequest, scope, after, through, direction, hashes, with_bodies);
 PROTO_STRUCT(Summary, Summary, count, reduction);
 PROTO_STRUCT(Group, Group, range, position, key, summary);
 PROTO_ENUM(Collation, pb::ReadGroups, unicode, raw);

@@ -231,9 +231,9 @@ GroupsReply QuerySource::groups(Scan scan, GroupLevel level, Collation collation
   return merge_replies(std::move(replies), scan, budget_);
 }
 
-std::unique_ptr<RowStream> QuerySource::changes(Sequence after, Sequence through, Direction direction,
-                                                std::optional<HashRange> hashes, LargeBodies large) {
-  return shards().changes({scope_, after, through, direction, hashes, large}, budget_);
+std::unique_ptr<RowStream> QuerySource::changes(ChangesRequest request) {
+  request.scope = scope_;
+  return shards().changes(request, budget_);
 }
 
 std::set<std::shared_ptr<Shard>> shards_of(const Database& database, std::span<const Scope> scopes) {

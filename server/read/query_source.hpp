@@ -75,9 +75,8 @@ class QuerySource final : public RowSource, public search::SearchSource {
   Sequence update_sequence();
   RowsReply rows(Scan scan, std::optional<KeyRange> count_within);
   GroupsReply groups(Scan scan, GroupLevel level, Collation collation);
-  std::unique_ptr<RowStream> changes(Sequence after, Sequence through, Direction direction,
-                                     std::optional<HashRange> hashes = std::nullopt,
-                                     LargeBodies large = LargeBodies::read);
+  /// The request's scope is replaced by this source's.
+  std::unique_ptr<RowStream> changes(ChangesRequest request);
 
  private:
   const ShardSpan& pinned_shards();

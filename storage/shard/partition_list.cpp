@@ -101,7 +101,7 @@ struct PartitionLister::LargestPartitions {
     std::uint64_t cost = 0;
     Cursor cursor(shard.reader(), Family::changes, keys::changes(shard.shard(), Scope()));
     for (cursor.seek({keys::sequence(totals.last_sequence + 1), {}}); cursor.next();) {
-      const auto partition = PartitionKey::of_document(cursor.value());
+      const auto partition = PartitionKey::of_document(ChangeEntry::id(cursor.value()));
       cost += partition && changed.insert(partition->text()).second ? kChangeCost : 1;
       if (cost > now.partitions.known) return false;
     }

@@ -18,6 +18,7 @@ constexpr std::uint8_t kHasAncestry = 4;
 constexpr std::uint8_t kBodyApart = 8;
 constexpr std::uint8_t kLeaf = 2;
 constexpr std::uint8_t kDifference = 2;
+constexpr char kHoldsLeaf = '\xFF';
 
 void put_revision(std::string& out, const Revision& revision) {
   put_varint(out, revision.generation);
@@ -126,6 +127,34 @@ std::string Tombstone::encode() const {
   std::string out;
   put_time(out, time);
   return out += record;
+}
+
+std::string_view ChangeEntry::id(std::string_view stored) {
+  if (!stored.starts_with(kHoldsLeaf)) return stored;
+  ByteReader reader(stored);
+  reader.bytes(2);
+  skip_revision(reader);
+  return reader.rest();
+}
+
+std::optional<Document> ChangeEntry::document(std::string_view stored) {
+  if (!stored.starts_with(kHoldsLeaf)) return std::nullopt;
+  ByteReader reader(stored.substr(1));
+  Document document{.deleted = (reader.byte() & kDeleted) != 0, .body = "{}"};
+  document.revision = read_revision(reader);
+  document.id = reader.rest();
+  return document;
+}
+
+std::string ChangeEntry::encode(std::string_view id, const RevisionTree& tree) {
+  if (std::ranges::count_if(tree.nodes(), &Node::leaf) != 1) return std::string(id);
+  const auto& leaf = tree.winner();
+  std::string out;
+  out.reserve(id.size() + leaf.revision.hash.size());
+  out += {kHoldsLeaf, static_cast<char>(leaf.deleted ? kDeleted : 0)};
+  put_revision(out, leaf.revision);
+  out += id;
+  return out;
 }
 
 Document decode_head(std::string_view id, std::string_view stored) {

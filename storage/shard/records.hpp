@@ -68,6 +68,18 @@ struct Tombstone {
   std::string encode() const;
 };
 
+/// An entry in a list of changes. It may hold the document's only leaf, so that a feed need not read the document.
+///
+///     the id alone, or else: the byte 0xFF, which no id has, flags (1 deleted), the revision, and the id
+struct ChangeEntry {
+  /// The id of a stored entry, as a view into it.
+  static std::string_view id(std::string_view stored);
+  /// The document without its body and its sequence, if the entry holds the leaf.
+  static std::optional<Document> document(std::string_view stored);
+  /// The entry holds the winner of `tree` if that is its only leaf.
+  static std::string encode(std::string_view id, const RevisionTree& tree);
+};
+
 /// Reads a `DocumentRecord` without its tree, unless it has other leaves. It skips a body that is stored apart.
 Document decode_head(std::string_view id, std::string_view stored);
 /// The winner's body alone, as a view into `stored`. Nothing if it is stored apart.

@@ -387,7 +387,9 @@ void ShardWriter::write(const std::string& id, OpenDocument& document) {
     auto key = keys::changes(store_.id(), scope);
     if (before.last_sequence != 0) changes_.emplace_back(key + keys::sequence(before.last_sequence), std::nullopt);
     put_fixed64(key, after.last_sequence);
-    if (!document.record.tree.empty()) changes_.emplace_back(std::move(key), id);
+    // A partition's documents lie together and are cheap to read, so its list has only their ids.
+    if (const auto& tree = document.record.tree; !tree.empty())
+      changes_.emplace_back(std::move(key), scope ? id : ChangeEntry::encode(id, tree));
     changed_.insert(scope);
   });
 }
@@ -412,8 +414,8 @@ Sequence ShardWriter::finish() {
 
   // The memtable takes keys fastest in their order. A key's erasure sorts before its new entry.
   std::ranges::sort(changes_);
-  for (const auto& [key, id] : changes_)
-    id ? batch_.put(Family::changes, key, *id) : batch_.erase(Family::changes, key);
+  for (const auto& [key, entry] : changes_)
+    entry ? batch_.put(Family::changes, key, *entry) : batch_.erase(Family::changes, key);
   for (const auto& scope : changed_) write_counters(scope);
   const auto last = counters(Scope()).last_sequence;
   if (!deltas_.empty()) {

@@ -143,7 +143,7 @@ class ShardWriter {
   /// By the partition's key, which for the whole shard is empty.
   std::unordered_map<std::string, Counters> counters_;
   /// The key and the id of each entry that the changes index gains, and the key alone of each that it loses.
-  std::vector<std::pair<std::string, std::optional<std::string_view>>> changes_;
+  std::vector<std::pair<std::string, std::optional<std::string>>> changes_;
   std::map<std::pair<PartitionKey, std::string>, std::uint64_t> local_sizes_;
   std::map<std::pair<Scope, std::string>, std::optional<KeptAnswer>> answers_;
   std::map<Scope, PartitionUsage> usages_;

@@ -71,6 +71,13 @@ class Vandal {
         {"counter-missing", [this, partitions] { erase_last(Family::changes, partitions); }},
         {"change-missing", [this, changes] { erase_last(Family::changes, changes); }},
         {"change-extra", [this, changes] { batch_.put(Family::changes, changes + keys::sequence(kFarAhead), "a:b"); }},
+        {"change-revision",
+         [this, changes] {
+           const auto [key, entry] = last(Family::changes, changes);
+           RevisionTree other;
+           other.merge(RevisionPath::of({7, "abc"}), false, 0);
+           batch_.put(Family::changes, key, ChangeEntry::encode(ChangeEntry::id(entry), other));
+         }},
         {"conflicted-missing", [this] { erase_last(Family::changes, keys::conflicted(id_)); }},
         {"tombstone-time-missing", [this] { erase_last(Family::changes, keys::tombstones_by_time(id_)); }},
         {"tombstone-time-extra",

@@ -14,8 +14,11 @@ using namespace std::chrono_literals;
 
 /// A longer answer is given up on the network thread, and made again on the pool.
 constexpr std::size_t kBriefBytes = 128 * 1024;
-/// A query of more partitions than this is seldom short, and a try on the network thread would be wasted.
+/// A query of more partitions, or with a longer body, is seldom short, and a try on the network thread would be wasted.
 constexpr std::size_t kMostBriefPartitions = 4;
+constexpr std::size_t kMostBriefBodyBytes = 4096;
+/// An answer starts with this much room, which spares it the first steps of growing.
+constexpr std::size_t kFirstRoomBytes = 16 * 1024;
 /// The size of a streamed piece. The status line waits for the first, so an error within it still gets its own status.
 constexpr std::size_t kPieceBytes = 256 * 1024;
 /// A stream that waits for its client closes its iterators this often, since they hold memtables and replaced files.
@@ -60,6 +63,7 @@ class QueryStream final : public BodyStream {
       const OnExit keep_deadline(
           [&] { budget.set_deadline(std::max(budget.deadline(), source_.budget().deadline())); });
       writer_ = open(source_);
+      out.reserve(kFirstRoomBytes);
       if (!fill(*writer_, out, kPieceBytes, flush_time())) return false;
       writer_->validate_remaining();
       return true;
@@ -123,7 +127,7 @@ std::optional<std::string> try_on_network_thread(Request& request, Sequence arri
     if (prefetch != nullptr)
       cluster::RemoteSnapshot::of(request.database->shared(), source.budget())->prefetch = prefetch;
     std::string body;
-    body.reserve(16 * 1024);
+    body.reserve(kFirstRoomBytes);
     if (fill(*open(source), body, kBriefBytes)) return std::nullopt;
     return body;
   } catch (const WouldBlock&) {
@@ -173,6 +177,7 @@ Task<Response> respond(Request& request, const OpenQuery& open, std::string_view
       if (is_spread && prefetches) {
         body = co_await try_with_prefetch(request, arrival, open);
       } else if (request.partitions.size() <= kMostBriefPartitions &&
+                 request.checked_body().text().size() <= kMostBriefBodyBytes &&
                  (!is_spread || request.database->layout()->places.size() == 1)) {
         body = try_on_network_thread(request, arrival, open, nullptr);
       }

@@ -107,7 +107,7 @@ class PartitionCopy {
   /// The edits still have the source's ids.
   std::vector<Edit> read_batch(Deadline deadline) {
     source_.budget().set_deadline(deadline);
-    if (!changes_) changes_ = source_.changes(0, source_.update_sequence(), Direction::ascending);
+    if (!changes_) changes_ = source_.changes({.through = source_.update_sequence()});
     std::vector<Edit> edits;
     std::uint64_t bytes = 0;
     while (!is_read_ && edits.size() < kLeavesInCopyBatch && bytes < kBytesInCopyBatch) {

@@ -14,6 +14,10 @@ namespace {
 /// `pending` is counted up to here, and estimated beyond.
 constexpr std::uint64_t kMostCountedPending = 1000;
 
+/// The longest page, and the most shards, that suit the network thread when many changes follow.
+constexpr std::uint64_t kMostBriefRows = 128;
+constexpr std::size_t kMostBriefShards = 32;
+
 constexpr std::uint64_t kScriptCost = 32;
 /// Changes go to the sandbox in batches, which grow only while they are quick: a map function's batch cannot be stopped
 /// at the request's deadline.
@@ -48,9 +52,13 @@ class ChangesResult final : public ResultWriter {
     const auto after = ascending() ? std::min(progress.since.value_or(through_), through_) : 0;
     reached_ = ascending() ? after : through_;
     // So many changes take too long for the network thread, whether they are listed or counted as pending.
-    if (!source.scope() && through_ - after > kMostCountedPending) source.budget().require_blocking();
-    const auto large = query.include_docs || reads_bodies() ? LargeBodies::read : LargeBodies::skip;
-    rows_ = source.changes(after, through_, query_.direction, query_.slice.hashes(), large);
+    if (!source.scope() && through_ - after > kMostCountedPending && !is_brief_page(after))
+      source.budget().require_blocking();
+    rows_ = source.changes({.after = after,
+                            .through = through_,
+                            .direction = query.direction,
+                            .hashes = query.slice.hashes(),
+                            .with_bodies = query.include_docs || reads_bodies()});
     const bool may_have_documents = ascending() && (query.resumes || !progress.token.empty());
     if (may_have_documents && !progress.has_missed_deletions && source.database().policies()->record.may_have_erased) {
       progress.has_missed_deletions =
@@ -78,6 +86,26 @@ class ChangesResult final : public ResultWriter {
 
  private:
   bool ascending() const { return query_.direction == Direction::ascending; }
+
+  /// Whether the answer needs only a few entries of the lists of changes, as a replicator's page does.
+  bool is_brief_page(Sequence after) {
+    return query_.limit && *query_.limit <= kMostBriefRows && !query_.include_docs &&
+           std::holds_alternative<std::monostate>(query_.filter) && !source_.budget().may_block() &&
+           source_.database().layout()->places.size() <= kMostBriefShards &&
+           has_too_many_to_count(after + *query_.limit);
+  }
+
+  const Counters& counters() {
+    if (!counters_) counters_ = source_.database().counters(source_.scope(), source_.budget());
+    return *counters_;
+  }
+
+  /// Whether the counters alone show that the changes beyond `place` are too many to count. They can, since each
+  /// sequence up to there belongs to one document at most.
+  bool has_too_many_to_count(Sequence place) {
+    return ascending() && !source_.scope() && query_.slice.count == 1 && through_ > place + kMostCountedPending &&
+           counters().documents + counters().deleted > place + kMostCountedPending;
+  }
 
   Deadline heartbeat_at() const {
     return query_.feed.heartbeat ? progress_.sent_at + *query_.feed.heartbeat : Deadline::max();
@@ -213,24 +241,19 @@ class ChangesResult final : public ResultWriter {
   }
 
   /// An upper bound for the changes beyond `place`: neither the remaining documents nor the remaining sequences.
-  std::uint64_t estimate_beyond(Sequence place, std::uint64_t counted, const Counters& counters) const {
+  std::uint64_t estimate_beyond(Sequence place, std::uint64_t counted) {
     const auto parts = source_.scope() ? 1 : query_.slice.count;
     const auto sequences_left = (ascending() ? through_ - place : place - 1) / parts;
-    const auto documents = (counters.documents + counters.deleted) / parts;
+    const auto documents = (counters().documents + counters().deleted) / parts;
     const auto documents_left = documents - std::min(documents, counted + round_.rows());
     return query_.token_form == TokenForm::masked ? documents_left : std::min(sequences_left, documents_left);
   }
 
   std::uint64_t count_pending() {
-    const auto read_counters = [&] { return source_.database().counters(source_.scope(), source_.budget()); };
-    if (ascending() && !source_.scope() && query_.slice.count == 1 && through_ - reached_ > kMostCountedPending) {
-      // Each sequence so far belongs to one document at most. If that leaves too many to count, none need be read.
-      if (const auto all = read_counters(); all.documents + all.deleted > reached_ + kMostCountedPending)
-        return estimate_beyond(reached_, 0, all);
-    }
+    if (has_too_many_to_count(reached_)) return estimate_beyond(reached_, 0);
     std::uint64_t count = 0;
     while (const auto* row = rows_->next()) {
-      if (++count == kMostCountedPending) return count + estimate_beyond(sequence_of(*row), count, read_counters());
+      if (++count == kMostCountedPending) return count + estimate_beyond(sequence_of(*row), count);
     }
     return count;
   }
@@ -250,6 +273,7 @@ class ChangesResult final : public ResultWriter {
   std::uint64_t rows_flushed_ = round_.rows();
   const Sequence through_;
   Sequence reached_ = 0;
+  std::optional<Counters> counters_;
   std::unique_ptr<RowStream> rows_;
   bool exhausted_ = false;
   std::uint64_t batch_size_ = kSmallestBatch;

@@ -28,6 +28,8 @@ const SCANNED_DOCUMENTS = 20_000;
 const FLOODING_BATCH = 2000;
 const TURNS = 3;
 const SYNCED_DOCUMENTS = 10_000;
+const SYNC_TURNS = 5;
+const AFTER_LOAD_MS = 3000;
 const LONGEST_SECONDS = 3600;
 
 /**
@@ -199,6 +201,9 @@ async function firstSync(target) {
   await once(relay, 'listening');
   url.port = String(/** @type {import('node:net').AddressInfo} */ (relay.address()).port);
   try {
+    // Either server may start a compaction of the load a second or two after it.
+    await sleep(AFTER_LOAD_MS);
+    await database.documentCount();
     await target.settle();
     const cpuNow = () => (pid === undefined ? NaN : cpuSeconds(pid));
     const before = cpuNow();
@@ -216,23 +221,36 @@ async function firstSync(target) {
 
 /** @type {import('../bench.js').Study['measure']} */
 async function measureSync(bench) {
-  const ours = await bench.withServer(firstSync);
+  /** @typedef {Awaited<ReturnType<typeof firstSync>>} Cost */
+  /** @type {Cost[]} */
+  const ours = [];
+  /** @type {Cost[]} */
+  const peers = [];
+  while (ours.length < SYNC_TURNS) {
+    ours.push(await bench.withServer(firstSync));
+    if (bench.peer) peers.push(await firstSync(bench.peer));
+  }
+  const own = (/** @type {keyof Cost} */ name) => median(ours.map((cost) => cost[name]));
+  const share = (/** @type {keyof Cost} */ name) =>
+    median(ours.map((cost, turn) => cost[name] / peers[turn][name]));
   /** @type {Figure[]} */
   const figures = [
     [
       `A first PouchDB sync of ${figure(SYNCED_DOCUMENTS)} documents: MB, both ways`,
-      ours.bytes / 1e6,
+      own('bytes') / 1e6,
     ],
-    ['Its requests', ours.requests],
-    ["The server's CPU, s", ours.cpu],
+    ['Its requests', own('requests')],
+    ["The server's CPU, s", own('cpu')],
   ];
   if (!bench.peer) return figures;
-  const peers = await firstSync(bench.peer);
+  console.error(
+    `CPU of each turn, s: ${ours.map(({ cpu }, turn) => `${figure(cpu)} and ${figure(peers[turn].cpu)}`).join(', ')}`,
+  );
   return [
     ...figures,
-    ["Its bytes against CouchDB's", ours.bytes / peers.bytes, 'at most 0.33'],
-    ["Its requests against CouchDB's", ours.requests / peers.requests],
-    ["The server's CPU against CouchDB's", ours.cpu / peers.cpu, 'at most 0.05'],
+    ["Its bytes against CouchDB's", share('bytes'), 'at most 0.33'],
+    ["Its requests against CouchDB's", share('requests')],
+    ["The server's CPU against CouchDB's", share('cpu'), 'at most 0.05'],
   ];
 }
 

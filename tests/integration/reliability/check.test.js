@@ -87,6 +87,7 @@ const DERIVED = {
   },
   changes: {
     'change-missing': /p1:batch is not listed/,
+    'change-revision': /p1:batch is listed wrongly/,
     'change-extra': /a:b is listed/,
     'tombstone-time-missing': /p1:dead is not listed/,
     'tombstone-time-extra': /a:b is listed/,
