@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <list>
+#include <optional>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -62,27 +63,34 @@ class Interpreter {
   Interpreter() {
     JsContext context(engine_);
     context.call("compile", {json_string("function () { new Date().toLocaleString(Math.random() < 1 && 'en'); }"), ""});
-    context.call("begin", {"map", "[{}]"});
-    context.call("step");
+    context.call("begin", {"map", "", "[{}]"});
   }
 
   void answer(std::string_view request) {
+    std::string_view items;
+    std::optional<JsSharedInput> shared_items;
     for (ByteReader reader(request); !reader.done();) {
       const auto command = reader.sized();
       const auto owner = reader.sized();
       const auto source = reader.sized();
       const auto modules = reader.sized();
-      const auto items = reader.sized();
+      if (const auto own_items = reader.sized(); !own_items.empty()) {
+        items = own_items;
+        shared_items.reset();
+      }
       const auto shared = reader.sized();
       auto* context = context_of(owner, source, modules);
       if (context == nullptr) continue;
 
-      context->call("begin", {command, items, shared});
-      for (auto lines = context->call("step"); !lines.empty(); lines = context->call("step")) {
-        unsent_ += lines;
-        // Each write wakes the server, so the short answers of several parts go together.
-        if (reader.done() || unsent_.size() >= kMostUnsentBytes) flush();
+      if (!shared_items && !reader.done()) shared_items.emplace(*context, items);
+      auto lines = shared_items ? context->call("begin", {command, shared}, &*shared_items)
+                                : context->call("begin", {command, shared, items});
+      for (; lines.ends_with('+'); lines = context->call("step")) {
+        unsent_.append(lines, 0, lines.size() - 1);
+        flush();
       }
+      // Each write wakes the server, so the short answers of several parts go together.
+      if ((unsent_ += lines).size() >= kMostUnsentBytes) flush();
     }
     flush();
   }

@@ -34,6 +34,17 @@ Pointer or_out_of_memory(Pointer result) {
 
 JsEngine::JsEngine() : group_(JSContextGroupCreate()) {}
 
+JsSharedInput::JsSharedInput(const JsContext& maker, std::string_view json) : context_(maker.context_) {
+  const std::array halves{JSValueMakeString(context_, js_string(json).get()), JSValueMakeNull(context_)};
+  pair_ = or_out_of_memory(JSObjectMakeArray(context_, halves.size(), halves.data(), nullptr));
+  JSValueProtect(JSGlobalContextRetain(context_), pair_);
+}
+
+JsSharedInput::~JsSharedInput() {
+  JSValueUnprotect(context_, pair_);
+  JSGlobalContextRelease(context_);
+}
+
 JsContext::JsContext(const JsEngine& engine) : context_(JSGlobalContextCreateInGroup(engine.group_, nullptr)) {
   const auto* runtime = JSEvaluateScript(context_, js_string(kRuntimeSource).get(), nullptr, nullptr, 1, nullptr);
   runtime_ = JSValueToObject(context_, or_out_of_memory(runtime), nullptr);
@@ -45,11 +56,13 @@ JsContext::~JsContext() {
   JSGlobalContextRelease(context_);
 }
 
-std::string JsContext::call(std::string_view method, std::initializer_list<std::string_view> arguments) {
+std::string JsContext::call(std::string_view method, std::initializer_list<std::string_view> arguments,
+                            const JsSharedInput* last) {
   // The collector finds values on the stack, but would not in a vector.
   std::array<JSValueRef, 3> values{};
   std::size_t count = 0;
   for (const auto argument : arguments) values.at(count++) = JSValueMakeString(context_, js_string(argument).get());
+  if (last != nullptr) values.at(count++) = last->pair_;
 
   const auto* member = JSObjectGetProperty(context_, runtime_, js_string(method).get(), nullptr);
   auto* function = JSValueToObject(context_, member, nullptr);

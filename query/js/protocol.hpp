@@ -4,7 +4,7 @@
 //
 // A request is a fixed64 length and then one or more parts. A part is, each `put_sized`: the command (a name in
 // `runtime.js`), the script's owner, source and modules, a JSON array of the items to run the command on, and the JSON
-// that they share or nothing.
+// that they share or nothing. A part without the array has the items of the part before. All parts have one owner.
 //
 // The child answers in lines, each a `Reply` letter and JSON. Every item gets one `result` or `threw`, in order,
 // unless `not_compiled` or `out_of_memory` ends its part's answer early.

@@ -8,7 +8,8 @@
   'use strict';
 
   const { parse, stringify } = JSON;
-  const { freeze, hasOwn } = Object;
+  const { freeze, hasOwn, isFrozen } = Object;
+  const { toString } = Object.prototype;
   const { isArray } = Array;
   const { now } = Date;
   const { apply } = Reflect;
@@ -23,7 +24,7 @@
   /**
    * What a source needs in order to change an object, or to ask whether it could. Freezing costs
    * twice as much as parsing, so a script with none of these is spared it. A miss does no harm to
-   * others: every script gets its own copy of a document.
+   * others: a document that scripts share is always frozen.
    */
   const SIGNS_OF_WRITING = [
     /(\.\s*[\w$]+|[\])}])\s*([-+*/%&|^?]{1,2}|<<|>>>?)?=(?![=>])/,
@@ -32,9 +33,17 @@
     /\b(delete|with|require|Reflect)\b|\bObject\b(?!\.(keys|values|entries)\b)/,
   ];
 
+  /**
+   * What a source needs in order to tell an object of another context from one of its own, or to
+   * change what its own objects inherit. A script with any of these shares no documents.
+   */
+  const SIGNS_OF_PROTOTYPES =
+    /prototype|\b(instanceof|constructor|__proto__|require|Reflect)\b|\bObject\b(?!\.(keys|values|entries)\b)/i;
+
   /** @type {Function} */
   let script;
   let mayWrite = true;
+  let mayShare = false;
   /** @type {any} The object in which `require` resolves paths. */
   let library;
   /** @type {Map<string, {id: string, exports: unknown}>} */
@@ -52,7 +61,9 @@
    */
   function describe(value) {
     try {
-      const text = typeof value === 'string' || value instanceof Error ? value : stringify(value);
+      // A method of a shared document throws the errors of another context.
+      const isError = value instanceof Error || apply(toString, value, []) === '[object Error]';
+      const text = typeof value === 'string' || isError ? value : stringify(value);
       return stringify(`${String(text).slice(0, MAX_MESSAGE_LENGTH)}`);
     } catch {
       return '"a value that cannot be printed"';
@@ -143,7 +154,7 @@
   function visit(doc) {
     emitted = [];
     indexed = [];
-    script(mayWrite ? deepFreeze(doc) : doc);
+    script(mayWrite && !isFrozen(doc) ? deepFreeze(doc) : doc);
   }
 
   /**
@@ -226,6 +237,28 @@
   let items = [];
   let next = 0;
 
+  /**
+   * Returns the lines of the next few milliseconds' work, and then a `+` if items are left. Each step
+   * shows the server progress, which is how its time limit applies to an item and not to a batch.
+   */
+  function step() {
+    const tick = now() >> 2;
+    do {
+      let line;
+      try {
+        line = `r${stringify(command(items[next++])) ?? 'null'}\n`;
+      } catch (error) {
+        line = failure('t', error);
+      }
+      lines += line;
+    } while (next < items.length && lines.length < MAX_STEP_LENGTH && now() >> 2 === tick);
+    const done = lines;
+    lines = '';
+    if (next < items.length) return `${done}+`;
+    items = [];
+    return done;
+  }
+
   return {
     /**
      * Returns '' or the line that says why there is no function.
@@ -238,6 +271,7 @@
         const source = parse(sourceJson);
         mayWrite =
           source.length > MAX_SCANNED_LENGTH || SIGNS_OF_WRITING.some((sign) => sign.test(source));
+        mayShare = !SIGNS_OF_PROTOTYPES.test(source);
         script = evaluate(asProgram(source));
         if (typeof script === 'function') return '';
         return 'c"The source must end with a function expression, such as function (doc) {...}."\n';
@@ -247,44 +281,24 @@
     },
 
     /**
+     * Takes a request's items, and returns the first `step`.
      * @param {string} name
-     * @param {string} itemsJson
      * @param {string} sharedJson
+     * @param {string | [string, unknown[]?]} input The items' JSON. If several scripts get the same,
+     *   it is in a pair, whose second half the first of them fills for the others.
      */
-    begin(name, itemsJson, sharedJson) {
+    begin(name, sharedJson, input) {
       command = commands[name];
-      items = parse(itemsJson);
+      if (typeof input === 'string') items = parse(input);
+      else items = mayShare ? (input[1] ??= deepFreeze(parse(input[0]))) : parse(input[0]);
       shared = sharedJson ? parse(sharedJson) : undefined;
       // One document's validation must not change whom the next one is judged for.
       if (name === 'validate') deepFreeze(shared);
       next = 0;
       logsLeft = MAX_LOGS_PER_REQUEST;
-      return '';
+      return step();
     },
 
-    /**
-     * Returns the lines of the next few milliseconds' work, or '' when no item is left. Each step
-     * shows the server progress, which is how its time limit applies to an item and not to a batch.
-     */
-    step() {
-      if (next === items.length) {
-        items = [];
-        next = 0;
-        return '';
-      }
-      const tick = now() >> 2;
-      do {
-        let line;
-        try {
-          line = `r${stringify(command(items[next++])) ?? 'null'}\n`;
-        } catch (error) {
-          line = failure('t', error);
-        }
-        lines += line;
-      } while (next < items.length && lines.length < MAX_STEP_LENGTH && now() >> 2 === tick);
-      const done = lines;
-      lines = '';
-      return done;
-    },
+    step,
   };
 })();

@@ -75,11 +75,12 @@ std::size_t items_in_request(std::span<const std::string> items) {
   return count;
 }
 
-/// Appends one part of a request, which runs the call's script on `items`.
+/// Appends one part of a request, which runs the call's script on `items`, or if there are none on those of the part
+/// before.
 void put_part(std::string& parts, const Call& call, std::span<const std::string> items) {
-  std::string list = "[";
-  for (const auto& item : items) list.append(list.size() > 1 ? "," : "").append(item);
-  list += ']';
+  std::string list;
+  for (const auto& item : items) list.append(list.empty() ? "[" : ",").append(item);
+  if (!items.empty()) list += ']';
   const auto& script = call.script;
   for (const auto field : std::initializer_list<std::string_view>{call.command.name, script.owner, script.source,
                                                                   script.modules, list, call.shared}) {
@@ -163,9 +164,13 @@ class Sandbox::Runner {
   /// Runs calls of one owner with one request. Throws if any of them fails, or if they outlast the budget of the first.
   void run_jointly(std::span<Call> calls) {
     std::string parts;
+    std::span<const std::string> sent;
     for (const auto& call : calls) {
       // Nothing is read for a call without items, so the child must not answer it.
-      if (!call.items.empty()) put_part(parts, call, call.items);
+      if (call.items.empty()) continue;
+      const bool repeats = call.items.data() == sent.data() && call.items.size() == sent.size();
+      sent = call.items;
+      put_part(parts, call, repeats ? std::span<const std::string>() : sent);
     }
     const auto& owner = calls.front().script.owner;
     const auto deadline = calls.front().budget.deadline();

@@ -148,7 +148,20 @@ const byIndex = async (db, ...fields) => {
 const ranked = (size) => times(size, (n) => ({ _id: padded(n), rank: n, third: n % 3 }));
 const LARGE = times(20, String);
 
-/** The same, with the size being of what the request does not ask for. */
+/** Clients that scan one partition without pause. Returns the function that stops them. */
+async function scanning(db, clients) {
+  await load(db, [...times(20_000, (n) => ({ _id: `busy:${n}`, n })), { _id: 'calm:1', n: 1 }]);
+  let goesOn = true;
+  const scans = times(clients, async () => {
+    while (goesOn) await server.post(`${db}/_partition/busy/_find`, { selector: { n: -1 } });
+  });
+  return () => ((goesOn = false), Promise.all(scans));
+}
+
+/**
+ * The same, with the size being of what the request does not ask for. What comes before may return a function that
+ * ends it, and a fourth member has the options of the database.
+ */
 const FLAT_CASES = {
   'a page behind tombstones': [
     5000,
@@ -200,6 +213,26 @@ const FLAT_CASES = {
     repeated((db) => server.patch(`${db}/a`, { update: { $inc: { n: 1 } } })),
     (db, size) => replicate(db, [history(size)]),
   ],
+  'a lone write that views follow': [
+    5,
+    async (db) => {
+      for (let n = 0; n < 8; n++) {
+        await server.post(db, wide(2500));
+        await sleep(400);
+      }
+    },
+    (db, size) => {
+      const view = (n) => [`v${n}`, { map: `function (doc) { emit(doc.field${n}, null); }` }];
+      return server.put(`${db}/_design/d`, { views: Object.fromEntries(times(size, view)) });
+    },
+  ],
+  // Its cost is the CPU time that passes while it waits.
+  'a _find beside scans of another partition': [
+    6,
+    repeated((db) => server.post(`${db}/_partition/calm/_find`, { selector: { n: 1 } })),
+    scanning,
+    { partitioned: true },
+  ],
   '_active_tasks beside idle databases': [
     100,
     repeated(() => server.get('/_active_tasks')),
@@ -243,9 +276,9 @@ async function cost(size, run, prepare) {
 }
 
 /** The same in one database, with pauses in which the background work that loading it has caused can end. */
-async function settledCost(size, run, prepare) {
-  const db = await server.createDatabase();
-  await prepare(db, size);
+async function settledCost(size, run, prepare, options) {
+  const db = await server.createDatabase(options);
+  const end = await prepare(db, size);
   const costs = [];
   while (costs.length < 2 * ROUNDS) {
     await sleep(1000);
@@ -253,14 +286,15 @@ async function settledCost(size, run, prepare) {
     await run(db, size);
     costs.push(spentSince(before));
   }
+  if (typeof end === 'function') await end();
   await server.delete(db);
   return Math.min(...costs);
 }
 
 async function compare(cases, mostRatio, costOf) {
-  for (const [name, [size, run, prepare]] of Object.entries(cases)) {
-    const small = await costOf(size, run, prepare);
-    const large = await costOf(10 * size, run, prepare);
+  for (const [name, [size, ...steps]] of Object.entries(cases)) {
+    const small = await costOf(size, ...steps);
+    const large = await costOf(10 * size, ...steps);
     const holds = large / small <= mostRatio;
     console.log(
       `${holds ? 'ok    ' : 'FAILED'} ${name}: ${size} in ${small.toFixed(1)} ms, ` +

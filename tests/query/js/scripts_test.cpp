@@ -66,6 +66,37 @@ TEST_CASE_METHOD(TestSandbox, "scripts that map jointly have their own documents
   CHECK(map_beside("function (doc) { leak = 1; emit(doc.n, 0); }") == std::vector<std::string>{"[[2,0]]"});
 }
 
+TEST_CASE_METHOD(TestSandbox, "a script gives the same rows and errors after any other as it does alone") {
+  const std::vector<std::string> documents{R"({"n":1,"l":[2,1],"o":{"x":[]}})", R"({"n":2,"l":[],"o":{}})"};
+  std::vector<Script> scripts;
+  for (const std::string body : {
+           "emit(doc, doc.l.map((n) => n + 1).concat([[3]], doc.l))",
+           "emit([Array.isArray(doc.l), Object.keys(doc.o), [...doc.l], `${doc.l}`, doc.hasOwnProperty('n')], 0)",
+           "emit(doc.l.reduce((a, b) => a + b), 0)",
+           "doc.n = 5; doc.o.y = 1; emit(doc, 0)",
+           "emit(doc.l.sort(), 0)",
+           "emit([doc.l instanceof Array, doc.o instanceof Object], 0)",
+           "emit(doc.l.constructor === Array, 0)",
+           "Array.prototype.last = function () { return this.at(-1); }; emit(doc.l.last(), 0)",
+           "doc.__proto__.mark = 1; emit(doc.o.mark, 0)",
+           "Object.getPrototypeOf(doc.l).toJSON = () => 'changed'; emit(0, 0)",
+           "emit([typeof doc.l.last, typeof doc.mark], 0)",
+       }) {
+    scripts.push_back({"owner", "", "function (doc) { " + body + "; }"});
+  }
+  for (const auto& first : scripts) {
+    for (const auto& second : scripts) {
+      CAPTURE(first.source, second.source);
+      std::array<Sandbox::Thrown, 3> thrown;
+      std::vector<Sandbox::MapCall> calls{{first, documents, thrown[0]}, {second, documents, thrown[1]}};
+      auto budget = Budget::until(Clock::now() + std::chrono::minutes(1));
+      sandbox.map_jointly(calls, budget);
+      CHECK(calls[1].results == sandbox.map({"another owner", "", second.source}, documents, &thrown[2]));
+      CHECK(thrown[1] == thrown[2]);
+    }
+  }
+}
+
 TEST_CASE_METHOD(TestSandbox, "a script with no documents in a joint call leaves no answer for the next call") {
   const std::vector<std::string> documents{R"({"n":1})"};
   const Script plain{"owner", "", "function (doc) { emit(doc.n, 0); }"};
