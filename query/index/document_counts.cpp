@@ -1,6 +1,7 @@
 #include "query/index/document_counts.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/bytes.hpp"
 #include "query/index/summary_tree.hpp"
@@ -15,6 +16,8 @@ using keys::kDocumentCounts;
 
 /// Counting by the summary tree reads two partial chunks, and costs about as much as a scan of this many documents.
 constexpr std::uint64_t kMostCountedByScan = 128;
+/// The first count after a time without any reads the deltas of at most this long.
+constexpr std::chrono::seconds kLongestBetweenFolds{2};
 
 SummaryPlace tree_place(ShardId shard) {
   return {keys::index(shard, kDocumentCounts, IndexPart::summary), KeyRange::all()};
@@ -152,6 +155,14 @@ IndexState fold_document_counts(const ShardStore& store) {
   state.write(batch, store.id(), kDocumentCounts);
   batch.commit(Durability::logged);
   return state;
+}
+
+bool FoldTiming::puts_off(const ShardStore& store, Clock::time_point now) {
+  const auto last = store.last_sequence();
+  const bool is_written = std::exchange(seen_, last) != last;
+  if (!store.take_counted() && is_written && now < last_fold_ + kLongestBetweenFolds) return true;
+  last_fold_ = now;
+  return false;
 }
 
 }  // namespace sectional

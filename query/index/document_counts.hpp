@@ -28,4 +28,16 @@ void renew_count_separators(const ShardStore& store);
 /// Folds every pending delta into the tree.
 IndexState fold_document_counts(const ShardStore& store);
 
+/// Puts off a shard's folds while writes keep coming and no query counts. A fold rewrites every node that it touches,
+/// so one large fold costs far less than several small ones.
+class FoldTiming {
+ public:
+  /// Call it whenever a fold is due. If it returns true, call it again soon.
+  bool puts_off(const ShardStore& store, Clock::time_point now);
+
+ private:
+  Sequence seen_ = 0;
+  Clock::time_point last_fold_;
+};
+
 }  // namespace sectional

@@ -122,6 +122,7 @@ struct Indexer::Shard {
   std::atomic<bool> notified = false;
   /// Guarded by the scheduler's mutex, like everything in the slots. Empty once the shard is detached.
   std::map<IndexId, std::shared_ptr<Slot>> slots;
+  FoldTiming folds;
 };
 
 class Indexer::Scheduler {
@@ -211,7 +212,11 @@ class Indexer::Scheduler {
       shard->notified = false;
       for (const auto& [index, slot] : shard->slots) {
         if (slot->failure && slot->failure->is_full_disk()) slot->clear_failure();
-        schedule(slot);
+        if (index != keys::kDocumentCounts || !shard->folds.puts_off(*shard->store, now)) {
+          schedule(slot);
+        } else if (!shard->notified.exchange(true)) {
+          schedule_later(shard);
+        }
       }
     }
   }

@@ -64,10 +64,14 @@ class DocumentRows final : public RowStream {
   std::optional<std::string_view> body() override { return inline_body(cursor_.value()); }
 
   std::uint64_t count(const KeyRange& range) {
+    store_->note_counted();
     return count_documents(shard_, scope_, counters(), range.intersect(ids_));
   }
   std::uint64_t offset(const KeyRange& lead_in) { return count(lead_in); }
-  std::uint64_t rows_before(const std::string& id) { return count_documents(shard_, {"", id}); }
+  std::uint64_t rows_before(const std::string& id) {
+    store_->note_counted();
+    return count_documents(shard_, {"", id});
+  }
   std::string key_near(std::uint64_t rank) { return id_near(shard_, rank); }
 
  private:

@@ -22,7 +22,9 @@ namespace {
 
 constexpr std::uint64_t kMiB = 1 << 20;
 constexpr std::size_t kShardPrefixBytes = 8;
+/// A smaller file goes on past the end of its shard, or past an end of a shard's list of changes.
 constexpr std::uint64_t kLeastBytesOfOwnFile = 16 * kMiB;
+constexpr std::uint64_t kLeastBytesOfListFile = 4 * kMiB;
 
 /// The filter of the history family: the bodies of old revisions last only until a compaction meets them.
 class DropEverything : public rocksdb::CompactionFilter {
@@ -88,26 +90,45 @@ class InsertHintPrefix : public rocksdb::SliceTransform {
 
 /// Ends a large file where its shard ends. Compacting a shard then rewrites little of the next, which matters on a full
 /// disk. Small shards share files, or there would be too many.
-class CutBetweenShards final : public rocksdb::SstPartitionerFactory {
+bool cuts_between_shards(const rocksdb::PartitionerRequest& next) {
+  return next.current_output_file_size >= kLeastBytesOfOwnFile &&
+         next.prev_user_key->difference_offset(*next.current_user_key) < kShardPrefixBytes;
+}
+
+/// Also gives a shard's list of changes files of its own. It grows only at its end, so new entries then overlap no
+/// older file, and their compaction rewrites none.
+bool cuts_around_change_lists(const rocksdb::PartitionerRequest& next) {
+  const auto is_in_list = [](const rocksdb::Slice* key) { return key->size() > 8 && (*key)[8] == 's'; };
+  return cuts_between_shards(next) || (next.current_output_file_size >= kLeastBytesOfListFile &&
+                                       is_in_list(next.prev_user_key) != is_in_list(next.current_user_key));
+}
+
+/// Ends the files of a compaction where a rule says so.
+class FileCuts final : public rocksdb::SstPartitionerFactory {
  public:
-  const char* Name() const override { return "CutBetweenShards"; }
+  using Rule = bool (*)(const rocksdb::PartitionerRequest&);
+
+  explicit FileCuts(Rule rule) : rule_(rule) {}
+  const char* Name() const override { return "FileCuts"; }
   std::unique_ptr<rocksdb::SstPartitioner> CreatePartitioner(
       const rocksdb::SstPartitioner::Context& /*context*/) const override {
-    return std::make_unique<Cutter>();
+    return std::make_unique<Cutter>(rule_);
   }
 
  private:
   struct Cutter final : rocksdb::SstPartitioner {
-    const char* Name() const override { return "CutBetweenShards"; }
+    explicit Cutter(Rule rule) : cuts(rule) {}
+    const char* Name() const override { return "FileCuts"; }
     rocksdb::PartitionerResult ShouldPartition(const rocksdb::PartitionerRequest& next) override {
-      const bool cuts = next.current_output_file_size >= kLeastBytesOfOwnFile &&
-                        next.prev_user_key->difference_offset(*next.current_user_key) < kShardPrefixBytes;
-      return cuts ? rocksdb::kRequired : rocksdb::kNotRequired;
+      return cuts(next) ? rocksdb::kRequired : rocksdb::kNotRequired;
     }
     bool CanDoTrivialMove(const rocksdb::Slice& /*smallest*/, const rocksdb::Slice& /*largest*/) override {
       return true;
     }
+    Rule cuts;
   };
+
+  Rule rule_;
 };
 
 rocksdb::ColumnFamilyOptions with_runs(rocksdb::ColumnFamilyOptions options, Family family) {
@@ -133,7 +154,7 @@ rocksdb::ColumnFamilyOptions family_options(std::uint64_t memory, const std::sha
   // RocksDB's write stalls are abrupt, so its thresholds lie beyond those of `WritePacer`.
   options.level0_slowdown_writes_trigger = 40;
   options.level0_stop_writes_trigger = 56;
-  options.sst_partitioner_factory = std::make_shared<CutBetweenShards>();
+  options.sst_partitioner_factory = std::make_shared<FileCuts>(cuts_between_shards);
   options.level_compaction_dynamic_level_bytes = true;
   options.compression = rocksdb::kLZ4Compression;
   options.bottommost_compression = rocksdb::kZSTD;
@@ -172,9 +193,12 @@ Tuning::Tuning(std::uint64_t memory) : cache(rocksdb::NewLRUCache(memory, cache_
   looked_up.memtable_whole_key_filtering = true;
   looked_up.memtable_prefix_bloom_size_ratio = 0.02;
 
-  // Documents are most of the bytes, and fewer files of them mean less compaction.
+  // These two take most of the writes, and larger flushes mean fewer rewrites of the level below.
   auto documents = looked_up;
-  documents.write_buffer_size = std::clamp(memory / 16, kMiB, 64 * kMiB);
+  documents.write_buffer_size = std::clamp(memory / 16, kMiB, 128 * kMiB);
+  auto changes = looked_up;
+  changes.write_buffer_size = std::clamp(memory / 32, plain.write_buffer_size, 64 * kMiB);
+  changes.sst_partitioner_factory = std::make_shared<FileCuts>(cuts_around_change_lists);
 
   static const DropEverything drop_everything;
   auto history = plain;
@@ -191,7 +215,7 @@ Tuning::Tuning(std::uint64_t memory) : cache(rocksdb::NewLRUCache(memory, cache_
 
   families = {{rocksdb::kDefaultColumnFamilyName, plain},
               {"documents", with_runs(documents, Family::documents)},
-              {"changes", with_runs(looked_up, Family::changes)},
+              {"changes", with_runs(changes, Family::changes)},
               {"indexes", with_runs(looked_up, Family::indexes)},
               {"history", history},
               {"attachments", attachments}};

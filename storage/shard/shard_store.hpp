@@ -37,6 +37,12 @@ class ShardStore {
   bool has_batches() const { return has_batches_; }
   void set_has_batches() { has_batches_ = true; }
 
+  /// Notes that a query counts the shard's documents by range. `take_counted` tells if any has since its last call.
+  void note_counted() const {
+    if (!is_counted_) is_counted_ = true;
+  }
+  bool take_counted() const { return is_counted_.exchange(false); }
+
   /// A sequence up to which no index will read the shard's changes again. It is 0 unless `track_indexes` was called.
   Sequence indexed_through() const { return indexed_through_ ? indexed_through_() : 0; }
   /// Call it before any other thread uses the shard.
@@ -58,6 +64,7 @@ class ShardStore {
   const bool partitioned_;
   std::atomic<Sequence> last_sequence_;
   std::atomic<bool> has_batches_ = false;
+  mutable std::atomic<bool> is_counted_ = false;
   std::function<Sequence()> indexed_through_;
   std::function<void()> notify_own_local_;
   std::function<void()> reclaim_;
