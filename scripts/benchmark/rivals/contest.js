@@ -20,10 +20,13 @@ import { sectionalContender } from './sectional.js';
 const TURNS = 3;
 const COMPARED_ANSWERS = 50;
 
-/** Waits until a server's own work has ended. @param {Contender} contender */
+/**
+ * Waits until a server's own work has ended. A shorter lull can be the pause before Sectional flushes.
+ * @param {Contender} contender
+ */
 async function settle(contender) {
   await contender.finishWrites();
-  for (let before = -Infinity; contender.cpuSeconds() - before > 0.025; await sleep(250))
+  for (let before = -Infinity; contender.cpuSeconds() - before > 0.05; await sleep(1250))
     before = contender.cpuSeconds();
 }
 

@@ -12,6 +12,7 @@ import { figure } from '../report.js';
 const DOCUMENTS = 20;
 const LARGE_BYTES = 5_000_000;
 const MANY_VIEWS = 50;
+const WARM_UP_WRITES = 40;
 const IDLE_DATABASES = 3000;
 
 /**
@@ -96,14 +97,17 @@ const measureManyViews = (bench) =>
         path: `${db}/_design/all`,
         body: { views: Object.fromEntries(views) },
       });
-      return cpuOf(target, bench.seconds, async (turn) => {
+      const write = async (/** @type {number} */ turn) => {
         await target.send({
           method: 'PUT',
           path: `${db}/doc${turn}`,
           body: { turn, text: 'x'.repeat(400) },
         });
         await sleep(300);
-      });
+      };
+      // A shard's first write starts its indexes, and a process's first call compiles the functions.
+      for (let turn = -WARM_UP_WRITES; turn < 0; turn++) await write(turn);
+      return cpuOf(target, bench.seconds, write);
     };
     const [one, many] = [await cpuWith(1), await cpuWith(MANY_VIEWS)];
     return [
