@@ -22,6 +22,8 @@ class NetworkThread::Loop {
   /// Actions may own sockets, and so must go before the context.
   ~Loop() {
     while (!take_actions().empty()) continue;
+    // A handler may post as the context destroys it. With an action waiting, that does not ring the closed bell.
+    actions_.emplace_back();
   }
 
   boost::asio::io_context& context() { return context_; }
