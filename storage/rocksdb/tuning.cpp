@@ -193,11 +193,12 @@ Tuning::Tuning(std::uint64_t memory) : cache(rocksdb::NewLRUCache(memory, cache_
   looked_up.memtable_whole_key_filtering = true;
   looked_up.memtable_prefix_bloom_size_ratio = 0.02;
 
-  // These two take most of the writes, and larger flushes mean fewer rewrites of the level below.
+  // Documents are most of the bytes, and larger flushes mean fewer rewrites of the level below.
   auto documents = looked_up;
   documents.write_buffer_size = std::clamp(memory / 16, kMiB, 128 * kMiB);
+
+  // A cluster's log passes through this family, attachments included, so its memtables stay small.
   auto changes = looked_up;
-  changes.write_buffer_size = std::clamp(memory / 32, plain.write_buffer_size, 64 * kMiB);
   changes.sst_partitioner_factory = std::make_shared<FileCuts>(cuts_around_change_lists);
 
   static const DropEverything drop_everything;
