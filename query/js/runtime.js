@@ -38,7 +38,7 @@
    * change what its own objects inherit. A script with any of these shares no documents.
    */
   const SIGNS_OF_PROTOTYPES =
-    /prototype|\b(instanceof|constructor|__proto__|require|Reflect)\b|\bObject\b(?!\.(keys|values|entries)\b)/i;
+    /[Pp]rototype|\b(instanceof|constructor|__proto__|require|Reflect)\b|\bObject\b(?!\.(keys|values|entries)\b)/;
 
   /** @type {Function} */
   let script;

@@ -80,7 +80,7 @@ TEST_CASE_METHOD(TestSandbox, "a script gives the same rows and errors after any
            "Array.prototype.last = function () { return this.at(-1); }; emit(doc.l.last(), 0)",
            "doc.__proto__.mark = 1; emit(doc.o.mark, 0)",
            "Object.getPrototypeOf(doc.l).toJSON = () => 'changed'; emit(0, 0)",
-           "emit([typeof doc.l.last, typeof doc.mark], 0)",
+           "emit([typeof doc.l.last, typeof doc.mark, typeof doc.o === 'object'], 0)",
        }) {
     scripts.push_back({"owner", "", "function (doc) { " + body + "; }"});
   }
