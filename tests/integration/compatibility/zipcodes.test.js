@@ -14,6 +14,7 @@ import {
   sum,
   times,
 } from '../support/index.js';
+import { until } from '../support/load.js';
 
 const server = await serverForFile();
 const db = 'zipcodes';
@@ -83,6 +84,12 @@ async function load() {
     partitioned: false,
     index: { fields: [{ city: 'asc' }] },
   });
+  // A query passes over an index that is still being built.
+  const isBuilt = (index) => !('build_progress' in index);
+  await until(
+    async () => (await server.get(`/${db}/_index`)).indexes.every(isBuilt),
+    'both are built',
+  );
 }
 
 function checkAnswers() {

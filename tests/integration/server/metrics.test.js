@@ -130,7 +130,8 @@ test('each refusal counts for its own limit', async (t) => {
     ],
   ];
   for (const [limit, setting, value, provoke] of cases) {
-    const grown = await growthDuring(own, () => own.withSetting(setting, value, provoke));
+    const provoking = () => own.withSetting(setting, value, provoke);
+    const grown = await growthDuring(own, provoking, Metrics.ofEveryNode);
     assert.deepEqual([grown(REFUSALS, { limit }), grown(REFUSALS)], [1, 1], setting);
   }
 

@@ -15,11 +15,18 @@ function parseSample(line) {
 
 /** The samples of one scrape. */
 export class Metrics {
-  static async of(client) {
-    const reply = await client.request('GET', '/_node/_local/_prometheus');
+  static async of(client, node = '_local') {
+    const reply = await client.request('GET', `/_node/${node}/_prometheus`);
     assert.equal(reply.status, 200, reply.text);
     assert.match(reply.headers['content-type'], /^text\/plain; version=0\.0\.4/);
     return new Metrics(reply.text);
+  }
+
+  /** The samples of one scrape of each node. */
+  static async ofEveryNode(client) {
+    const { all_nodes: nodes } = await client.get('/_membership');
+    const scrapes = await Promise.all(nodes.map((node) => Metrics.of(client, node)));
+    return new Metrics(scrapes.map(({ text }) => text).join(''));
   }
 
   constructor(text) {
@@ -44,9 +51,9 @@ export class Metrics {
 }
 
 /** Runs `action`, and returns a function that tells by how much it raised a metric. */
-export async function growthDuring(client, action) {
-  const before = await Metrics.of(client);
+export async function growthDuring(client, action, scrape = Metrics.of) {
+  const before = await scrape(client);
   await action();
-  const after = await Metrics.of(client);
+  const after = await scrape(client);
   return (name, labels) => after.value(name, labels) - before.value(name, labels);
 }
