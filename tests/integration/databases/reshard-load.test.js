@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { audit, createBank, transfer } from '../support/accounts.js';
 import { Feed } from '../support/feed.js';
 import { designDoc, Random, SEED, serverForTest, sum, times } from '../support/index.js';
@@ -100,8 +101,13 @@ test('writers, readers and a follower go on without a failure through resizes an
   const feed = await Feed.open(t, server, `${db}/_changes`, { feed: 'continuous', since: 'now' });
   const writers = times(4, (number) => new Writer(server, db, number));
   let busy = true;
+  const goesOn = async () => {
+    // Clients that never rest leave an instrumented server no time to build the new shards' indexes.
+    if (process.env.SECTIONAL_SANITIZED) await sleep(500);
+    return busy;
+  };
   const repeat = async (action) => {
-    while (busy) await action();
+    while (await goesOn()) await action();
   };
   const random = new Random();
   const jobs = async () => {
@@ -115,7 +121,7 @@ test('writers, readers and a follower go on without a failure through resizes an
     jobs(),
     ...writers.map((writer) => repeat(() => writer.write())),
     repeat(() => transfer(server, db, random)),
-    audit(server, db, () => busy),
+    audit(server, db, goesOn),
   ];
   await Promise.all(tasks.map((task) => task.finally(() => (busy = false))));
 

@@ -74,7 +74,7 @@ export async function audit(client, db, goesOn) {
   await Promise.all(
     ways.map(async ([name, addUp]) => {
       do assert.equal(await addUp(), TOTAL, name);
-      while (goesOn());
+      while (await goesOn());
     }),
   );
 }
