@@ -32,6 +32,7 @@ PROTO_ENUM(cluster::PartitionAccess, pb::PolicyRecord, open, read_only, closed);
 PROTO_STRUCT(cluster::Quota, Quota, requests_per_second, max_bytes);
 PROTO_STRUCT(cluster::PolicyRecord, PolicyRecord, expiry_rules, is_expiry_paused, tombstone_ttl, checkpoint_ttl,
              may_have_erased, access, are_replications_paused, default_quota, quotas);
+PROTO_STRUCT(cluster::SupersededRecord, SupersededRecord, until, limits, security, policies);
 PROTO_STRUCT(Run, Run, first, id);
 PROTO_STRUCT(cluster::TimelineRecord, TimelineRecord, runs);
 }  // namespace sectional::proto
@@ -88,7 +89,8 @@ std::string encode_record(const Record& record) {
 
 template <class Record>
 Record decode_record(std::string_view stored) {
-  if constexpr (!std::is_same_v<Record, TimelineRecord> && !std::is_same_v<Record, PolicyRecord>) {
+  if constexpr (!std::is_same_v<Record, TimelineRecord> && !std::is_same_v<Record, PolicyRecord> &&
+                !std::is_same_v<Record, SupersededRecord>) {
     if (stored.starts_with(kFirstFormat)) return decode_format_1<Record>(stored.substr(1));
   }
   if (!stored.starts_with(kFormat))
@@ -109,6 +111,8 @@ template std::string encode_record(const SettingRecord&);
 template std::string encode_record(const DatabaseEntry&);
 template std::string encode_record(const TimelineRecord&);
 template std::string encode_record(const PolicyRecord&);
+template std::string encode_record(const SupersededRecord&);
+template SupersededRecord decode_record(std::string_view);
 template PolicyRecord decode_record(std::string_view);
 template TimelineRecord decode_record(std::string_view);
 template ClusterRecord decode_record(std::string_view);

@@ -45,6 +45,8 @@ inline const std::string kLogouts = "logouts/";
 inline const std::string kSettings = "settings/";
 /// Followed by a node's id. The value is the count of its `FolderStamp`, in decimal.
 inline const std::string kStamps = "stamps/";
+/// Followed by a database's uuid, a slash and a rising number of 20 digits. The value is a `SupersededRecord`.
+inline const std::string kSuperseded = "superseded/";
 /// Followed by a database's uuid. The value is a `TimelineRecord`; without one, the database has only run 0.
 inline const std::string kTimelines = "timelines/";
 
@@ -245,6 +247,16 @@ struct PolicyRecord {
   Quota default_quota;
   /// By their keys, the partitions that have limits of their own.
   std::map<std::string, Quota> quotas;
+};
+
+/// What a change of a database's limits, security object or policies has replaced, kept for the backup.
+struct SupersededRecord {
+  /// The time of the change.
+  WallTime until;
+  HistoryLimits limits;
+  /// The earlier value of its key, if the change was to that key.
+  std::optional<std::string> security;
+  std::optional<std::string> policies;
 };
 
 /// A database's runs: the stretches of its sequences that were issued with no chance of a rollback in between.

@@ -4,6 +4,7 @@
 #include "cluster/directory/planner.hpp"
 #include "config/settings.hpp"
 #include "model/not_found.hpp"
+#include "server/catalog/superseded.hpp"
 #include "server/peers/commit_notifier.hpp"
 #include "server/peers/messenger.hpp"
 #include "server/rights/security.hpp"
@@ -111,47 +112,51 @@ void Catalog::drop(Database& database) {
   context_.messenger.barrier();
 }
 
-void Catalog::change_security(Database& database, const std::function<std::string(const std::string&)>& change) {
+void Catalog::change_described(Database& database, const ChangeDescribed& change) {
   auto& directory = context_.directory;
   const auto name = cluster::key::kDatabases + database.name();
-  const auto security = cluster::key::kSecurity + database.uuid();
   for (bool is_done = false; !is_done;) {
     const auto stored = directory.find(name);
     auto entry = entry_in(stored, database);
     entry.changed = time().wall();
-    const auto in_entry = std::exchange(entry.record.security, {});
-    auto changed = change(in_entry.empty() ? directory.find(security).value : in_entry);
-    // Nodes read the object again when the entry changes.
-    is_done = directory.try_commit({{name, encode_record(entry), stored.revision}, {security, std::move(changed)}});
+    cluster::SupersededRecord superseded{entry.changed, entry.record.limits};
+    auto puts = change(entry, superseded);
+    // Nodes read the security object and the policies again when the entry changes.
+    puts.push_back({name, encode_record(entry), stored.revision});
+    if (!context_.settings.backup_destination().empty()) {
+      if (auto kept = put_superseded(directory, database.uuid(), superseded)) puts.push_back(std::move(*kept));
+    }
+    is_done = directory.try_commit(std::move(puts));
   }
+}
+
+void Catalog::change_security(Database& database, const std::function<std::string(const std::string&)>& change) {
+  const auto key = cluster::key::kSecurity + database.uuid();
+  change_described(database, [&](cluster::DatabaseEntry& entry, cluster::SupersededRecord& superseded) {
+    const auto in_entry = std::exchange(entry.record.security, {});
+    const auto& before = superseded.security.emplace(in_entry.empty() ? context_.directory.find(key).value : in_entry);
+    return std::vector<cluster::Put>{{key, change(before)}};
+  });
 }
 
 void Catalog::change_policies(Database& database, const std::function<void(cluster::PolicyRecord&)>& change,
                               const std::vector<cluster::Put>& also) {
-  // etcd takes 1.5 MB in a request, and the database's entry goes with it.
+  // etcd takes 1.5 MB in a request, and the database's entry and the earlier policies go with it.
   constexpr std::size_t kMostPolicyBytes = 512 * 1024;
-  auto& directory = context_.directory;
-  const auto name = cluster::key::kDatabases + database.name();
   const auto key = cluster::key::kPolicies + database.uuid();
-  for (bool is_done = false; !is_done;) {
-    const auto stored = directory.find(name);
-    auto entry = entry_in(stored, database);
-    entry.changed = time().wall();
-    const auto before = directory.find(key);
-    auto record =
-        before.version > 0 ? cluster::decode_record<cluster::PolicyRecord>(before.value) : cluster::PolicyRecord{};
+  change_described(database, [&](cluster::DatabaseEntry& /*entry*/, cluster::SupersededRecord& superseded) {
+    const auto& before = superseded.policies.emplace(context_.directory.find(key).value);
+    auto record = before.empty() ? cluster::PolicyRecord{} : cluster::decode_record<cluster::PolicyRecord>(before);
     change(record);
     auto encoded = encode_record(record);
     if (encoded.size() > kMostPolicyBytes) {
       throw Error::too_large(
           "The partitions that a database's _quotas lists take at most 512 KiB. Leave more of them to its default.");
     }
-    // Nodes read the record again when the entry changes.
     auto puts = also;
-    puts.push_back({name, encode_record(entry), stored.revision});
     puts.push_back({key, std::move(encoded)});
-    is_done = directory.try_commit(std::move(puts));
-  }
+    return puts;
+  });
   context_.messenger.barrier();
 }
 
@@ -164,16 +169,15 @@ void Catalog::complete_events(Budget& budget) const {
 }
 
 void Catalog::set_limit(Database& database, std::uint64_t HistoryLimits::* field, std::uint64_t limit) {
-  database.shared()->change([&](cluster::DatabaseEntry& entry) {
+  change_described(database, [&](cluster::DatabaseEntry& entry, cluster::SupersededRecord& /*superseded*/) {
     entry.record.limits.*field = limit;
-    entry.changed = time().wall();
-    return true;
+    return std::vector<cluster::Put>();
   });
   context_.messenger.barrier();
 }
 
 void Catalog::set_security(Database& database, const Security& security, std::string_view if_match) {
-  // etcd takes 1.5 MB in a request, and the database's entry goes with it.
+  // etcd takes 1.5 MB in a request, and the database's entry and the earlier object go with it.
   constexpr std::size_t kMostSecurityBytes = 512 * 1024;
   if (!context_.is_standalone && security.json().size() > kMostSecurityBytes)
     throw Error::too_large("In a cluster, a security object has at most 512 KiB.");

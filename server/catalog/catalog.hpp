@@ -14,6 +14,7 @@ namespace cluster {
 class ReplicaData;
 struct DatabaseEntry;
 struct PolicyRecord;
+struct SupersededRecord;
 }  // namespace cluster
 
 /// Throws `bad_request` unless the count is from 1 to the `max_q` setting.
@@ -91,6 +92,11 @@ class Catalog {
   std::vector<RetiredReplica> take_retired();
 
  private:
+  /// Changes the entry, notes what that replaces, and returns the other puts of the change. It may be called several
+  /// times.
+  using ChangeDescribed = std::function<std::vector<cluster::Put>(cluster::DatabaseEntry&, cluster::SupersededRecord&)>;
+  /// Commits a change of what a backup describes: the limits, the security object or the policies.
+  void change_described(Database& database, const ChangeDescribed& change);
   /// Replaces the security object by what `change` makes of it. It is empty until it is first set.
   void change_security(Database& database, const std::function<std::string(const std::string&)>& change);
 

@@ -5,6 +5,7 @@
 #include "cluster/directory/directory.hpp"
 #include "config/settings.hpp"
 #include "server/backup/archive/retention.hpp"
+#include "server/catalog/superseded.hpp"
 
 namespace sectional::backups {
 namespace {
@@ -158,7 +159,10 @@ void Backups::run_round(bool is_last) {
   }
   try {
     if (options.destination.location.empty()) {
-      if (std::exchange(was_on_, false)) environment_.notes.set_location("");
+      if (std::exchange(was_on_, false)) {
+        environment_.notes.set_location("");
+        remove_superseded(context_.directory, list_superseded(context_.directory));
+      }
       return set_error("");
     }
     was_on_ = true;
@@ -262,8 +266,9 @@ void Backups::add_survey(const std::shared_ptr<Connection>& connection) {
 
 void Backups::tidy(Connection& connection, const Inventory& inventory) const {
   std::vector<std::string> unlisted;
+  std::set<std::string> live;
   const auto find_unlisted = [&] {
-    std::set<std::string> live;
+    live.clear();
     for (const auto& database : environment_.catalog.list()) live.insert(database->uuid());
     unlisted.clear();
     for (const auto& [uuid, history] : inventory.databases) {
@@ -277,6 +282,12 @@ void Backups::tidy(Connection& connection, const Inventory& inventory) const {
   }
   const auto now = context_.time.wall();
   for (const auto& uuid : unlisted) connection.archive.write(names::of_record(uuid, names::kDeleted, now), "");
+  // Nor will it describe that database's last changes.
+  auto abandoned = list_superseded(context_.directory);
+  std::erase_if(abandoned, [&](const Superseded& one) {
+    return live.contains(one.database) || now < one.record.until + kLongestRetirement;
+  });
+  remove_superseded(context_.directory, abandoned);
   remove_old_files(connection.archive, inventory, now - retention_of(context_.settings), now);
 }
 

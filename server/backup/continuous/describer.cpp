@@ -1,6 +1,10 @@
 #include "server/backup/continuous/describer.hpp"
 
+#include <ranges>
+
+#include "cluster/directory/directory.hpp"
 #include "config/config.hpp"
+#include "server/peers/shared_database.hpp"
 #include "server/rights/security.hpp"
 
 namespace sectional::backups {
@@ -26,6 +30,54 @@ SavedSettings settings_of(const Config& config) {
   return saved;
 }
 
+/// The parts of a description that a database's admins can change, as the directory stores them.
+struct Rules {
+  HistoryLimits limits;
+  std::string security;
+  std::string policies;
+  /// The entry's `changed`. It is read last, so that no rule is dated before it was set.
+  WallTime changed;
+
+  static Rules of(const Database& database) {
+    return {database.limits(), std::string(database.security()->json()), encode_record(database.policies()->record),
+            database.shared()->routes()->entry.changed};
+  }
+
+  /// Undoes the record's change. A second call does it again.
+  void swap_with(cluster::SupersededRecord& record) {
+    std::swap(limits, record.limits);
+    if (record.security) security.swap(*record.security);
+    if (record.policies) policies.swap(*record.policies);
+  }
+};
+
+Description description_of(const Database& database, const cluster::DatabaseEntry& entry, const Rules& rules) {
+  const auto policies = Policies::decode(rules.policies);
+  return {database.name(),
+          database.partitioned(),
+          database.partitioned() && !database.partitioned_by_default(),
+          entry.shards.size(),
+          entry.replicas,
+          rules.security.empty() ? std::string(Security::kAdminsOnly) : rules.security,
+          std::to_string(rules.limits.revisions),
+          std::to_string(rules.limits.purges),
+          policies.expiry_json(),
+          policies.auto_purge_json(),
+          policies.quotas_json()};
+}
+
+/// A database's rules, and the records of the changes that led to them.
+std::pair<Rules, std::vector<Superseded>> read_rules(const Database& database) {
+  auto& directory = database.shared()->context.directory;
+  for (;;) {
+    auto changes = list_superseded(directory, database.uuid());
+    directory.await_observer();
+    auto rules = Rules::of(database);
+    if (list_superseded(directory, database.uuid()).size() == changes.size())
+      return {std::move(rules), std::move(changes)};
+  }
+}
+
 }  // namespace
 
 WallTime Describer::describe(const Database& database, const cluster::DatabaseEntry& entry) {
@@ -37,29 +89,40 @@ WallTime Describer::describe(const Database& database, const cluster::DatabaseEn
         has_one ? Known{{}, *history->second.described_at.rbegin(), history->second.description} : Known{};
   }
   auto& known = known_[database.uuid()];
-  if (known.compared == entry.changed) return known.written;
+  if (known.compared == entry.changed && list_superseded(database.shared()->context.directory, database.uuid()).empty())
+    return known.written;
   const auto now = database.time().wall();
-  const auto policies = database.policies();
-  Description description{database.name(),
-                          database.partitioned(),
-                          database.partitioned() && !database.partitioned_by_default(),
-                          entry.shards.size(),
-                          entry.replicas,
-                          std::string(database.security()->json()),
-                          std::to_string(entry.record.limits.revisions),
-                          std::to_string(entry.record.limits.purges),
-                          policies->expiry_json(),
-                          policies->auto_purge_json(),
-                          policies->quotas_json()};
-  if (description != known.description) {
-    // The policies may be newer than `entry`, and must not be dated before they were set.
-    const auto changed = std::max(entry.changed, database.shared()->routes()->entry.changed);
-    const auto time = changed > known.written ? changed : std::max(now, known.written + WallTime::duration(1));
+  auto [rules, changes] = read_rules(database);
+  const auto write_if_changed = [&](WallTime time) {
+    auto description = description_of(database, entry, rules);
+    if (description == known.description) return;
     archive_.write(names::of_record(database.uuid(), names::kDescription, time), encode(description));
     known = {{}, time, std::move(description)};
+  };
+  constexpr WallTime::duration kTick(1);
+
+  // Go back to the rules before the first change, and from there forward, a change at a time.
+  for (auto& change : std::views::reverse(changes)) rules.swap_with(change.record);
+  if (!known.description && !changes.empty())
+    write_if_changed(std::max(changes.front().record.until - kTick, known.written + kTick));
+  for (auto change = changes.begin(); change != changes.end(); ++change) {
+    rules.swap_with(change->record);
+    const auto time = change->record.until;
+    const bool is_replaced_at_once = change + 1 != changes.end() && change[1].record.until <= time;
+    if (time > known.written && !is_replaced_at_once) write_if_changed(time);
   }
+  // A resharding leaves no record, and nor does a change that found no room for one.
+  const auto changed = std::max(entry.changed, rules.changed);
+  write_if_changed(changed > known.written ? changed : std::max(now, known.written + kTick));
+  // A round that failed may have left the same records.
+  std::erase_if(archived_, [&](const Superseded& one) { return one.database == database.uuid(); });
+  std::ranges::move(changes, std::back_inserter(archived_));
   if (now > entry.changed + kSettleTime) known.compared = entry.changed;
   return known.written;
+}
+
+void Describer::remove_archived(cluster::Directory& directory) {
+  remove_superseded(directory, std::exchange(archived_, {}));
 }
 
 void Describer::keep_only(const std::map<std::string, WallTime>& databases) {

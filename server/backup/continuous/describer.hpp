@@ -2,6 +2,7 @@
 
 #include "server/backup/archive/inventory.hpp"
 #include "server/backup/continuous/shard_sender.hpp"
+#include "server/catalog/superseded.hpp"
 
 namespace sectional {
 class Config;
@@ -18,8 +19,10 @@ class Describer {
   Describer(const Archive& archive, std::function<const Inventory&()> inventory)
       : archive_(archive), inventory_(std::move(inventory)) {}
 
-  /// Returns the time of the database's newest description.
+  /// Writes a description for each change since the newest one, and returns the time of the last.
   WallTime describe(const Database& database, const cluster::DatabaseEntry& entry);
+  /// Removes the directory's records of the changes that have been described.
+  void remove_archived(cluster::Directory& directory);
   /// Another node may describe the other databases from now on.
   void keep_only(const std::map<std::string, WallTime>& databases);
 
@@ -38,6 +41,7 @@ class Describer {
   const std::function<const Inventory&()> inventory_;
   /// By the databases' uuids.
   std::map<std::string, Known> known_;
+  std::vector<Superseded> archived_;
   std::optional<SavedSettings> settings_;
 };
 

@@ -253,6 +253,7 @@ void Session::run_round(std::vector<RetiredReplica>& retired, std::optional<Wall
   heartbeat.expires = std::max(next.value_or(WallTime()), context_.time.wall());
   heartbeat.described = std::move(described);
   archive_.write(heartbeat_name_, encode(heartbeat));
+  describer_.remove_archived(context_.directory);
 
   std::map<ShardId, Stream> going_on;
   std::set<ShardId> unsent;
