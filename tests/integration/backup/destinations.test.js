@@ -58,7 +58,8 @@ test('S3 keeps every moment, and gives back a database and a partition', NEEDS_M
   await succeeds(restoring(fromS3(minio), server, { db, at, partition: 'oak' }));
   assert.deepEqual(await liveIds(server, db), ids);
   assert.match((await succeeds(verifying(fromS3(minio)))).stdout, /found 0 problems/);
-  assert.ok((await metric(server, 'written_bytes_total')) > 20 << 20);
+  const metrics = await Metrics.ofEveryNode(server);
+  assert.ok(metrics.value('sectional_backup_written_bytes_total') > 20 << 20);
 
   await refuses(verifying(['s3://nothing/here', '--s3-endpoint', minio.url]), /NoSuchBucket/);
   await server.configure('backup/s3_access_key_id', S3_KEYS.AWS_ACCESS_KEY_ID);

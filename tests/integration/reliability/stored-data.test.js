@@ -2,7 +2,13 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { restoreCopy, verifying } from '../support/backup.js';
+import {
+  backedUp,
+  backingUpTo,
+  newDestination,
+  restoreCopy,
+  verifying,
+} from '../support/backup.js';
 import { Cluster, clusterForTest } from '../support/cluster.js';
 import { assertSound, assertSoundMembers, checkFolder, recordKinds } from '../support/faults.js';
 import {
@@ -90,6 +96,23 @@ test('the continuous backup of format 2 is sound, and gives each of its moments'
     );
   }
 });
+
+test(
+  'what a folder of format 2 had yet to back up is sent, and gives each of its moments',
+  alone('it starts on the folder of a single node'),
+  async (t) => {
+    const { dataDir, expected } = unpackFixture('format-2-unsent');
+    const backup = newDestination();
+    const options = backingUpTo(backup, { 'backup/retention_days': 36_500 });
+    const server = await serverForTest(t, { dataDir, ...options });
+    await backedUp(server, '/parts');
+    for (const { at, answers } of expected.moments) {
+      const copy = await restoreCopy(backup, server, '/parts', at);
+      for (const [route, answer] of Object.entries(answers))
+        assert.deepEqual(await server.get(`${copy}/${route}`), answer, route);
+    }
+  },
+);
 
 // The three members of a cluster of the first release, killed after it had resized a database under writes.
 test('indexes that resharding left incomplete in format 1 fail the check, and are rebuilt', async (t) => {
