@@ -194,7 +194,7 @@ test('a resharding job that is cancelled leaves nothing behind', async (t) => {
   const server = await serverForTest(t);
   const { job } = await startSlowJob(server);
   await server.delete(job);
-  await server.run.waitForOutput(/rolled back/);
+  await until(() => assert.match(server.log, /rolled back/));
   await assertNothingLeft(server, 1);
 });
 

@@ -161,7 +161,7 @@ export class ClusterServer extends Server {
     }
     const [first, ...others] = cluster.nodes;
     try {
-      // The first to join leads, so its log has the replications and the resharding.
+      // The first to join leads.
       await first.start();
       await Promise.all(others.map((node) => node.start()));
     } catch (error) {
@@ -180,6 +180,11 @@ export class ClusterServer extends Server {
     const exits = await Promise.all(nodes.map((node) => node.stop(signal)));
     await etcd.kill();
     return exits.find(({ code }) => code !== 0) ?? exits[0];
+  }
+
+  /** Any node may run a job, so this has the output of all. */
+  get log() {
+    return this.#cluster.nodes.map((node) => node.log).join('');
   }
 
   disconnect() {

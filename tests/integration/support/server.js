@@ -119,6 +119,11 @@ export class Server extends Client {
     return this;
   }
 
+  /** The output of its latest run. */
+  get log() {
+    return this.run.output;
+  }
+
   /** Sends the signal and resolves to `{code, signal, output}` once the process has ended. */
   async stop(signal = 'SIGTERM') {
     this.run.child.kill(signal);
