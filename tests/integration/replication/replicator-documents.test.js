@@ -4,6 +4,7 @@ import { test } from 'node:test';
 import {
   Client,
   TREES,
+  alone,
   assertError,
   createUser,
   replicated,
@@ -222,24 +223,28 @@ test('a failing job waits twice as long each time, and recovers', async (t) => {
   await server.delete('/_replicator/flaky', { rev });
 });
 
-test('past max_jobs a job waits, until a continuous one has had its turn', async (t) => {
-  const small = await serverForTest(t, { settings: { 'replicator/max_jobs': 1 } });
-  await small.put('/_replicator/first', await newJob({ continuous: true }, small));
-  await reaches('running', '/_replicator/first', small);
-  const second = await newJob({}, small);
-  await small.put('/_replicator/second', second);
-  await small.save(`/${second.source}`, [{ _id: 'late' }]);
-  assert.equal((await small.get('/_scheduler/docs/_replicator/second')).state, 'pending');
+test(
+  'past max_jobs a job waits, until a continuous one has had its turn',
+  alone('max_jobs counts on each node'),
+  async (t) => {
+    const small = await serverForTest(t, { settings: { 'replicator/max_jobs': 1 } });
+    await small.put('/_replicator/first', await newJob({ continuous: true }, small));
+    await reaches('running', '/_replicator/first', small);
+    const second = await newJob({}, small);
+    await small.put('/_replicator/second', second);
+    await small.save(`/${second.source}`, [{ _id: 'late' }]);
+    assert.equal((await small.get('/_scheduler/docs/_replicator/second')).state, 'pending');
 
-  await small.configure('replicator/interval', 100);
-  await reaches('completed', '/_replicator/second', small);
-  const { id } = await reaches('running', '/_replicator/first', small);
-  const { history } = await small.get(`/_scheduler/jobs/${id}`);
-  assert.deepEqual(
-    history.map((event) => event.type),
-    ['started', 'stopped', 'started', 'added'],
-  );
-});
+    await small.configure('replicator/interval', 100);
+    await reaches('completed', '/_replicator/second', small);
+    const { id } = await reaches('running', '/_replicator/first', small);
+    const { history } = await small.get(`/_scheduler/jobs/${id}`);
+    assert.deepEqual(
+      history.map((event) => event.type),
+      ['started', 'stopped', 'started', 'added'],
+    );
+  },
+);
 
 test('after kill -9 a job resumes from its checkpoint, and a completed one stays so', async (t) => {
   const victim = await serverForTest(t);

@@ -205,10 +205,10 @@ test('credentials show in no answer, status or log, even where a peer echoes the
   ]) {
     shown.push((await watched.request('GET', path)).text);
   }
-  const { output } = await watched.stop();
-  assert.match(output, /failed: unauthorized/);
+  await watched.stop();
+  assert.match(watched.log, /failed: unauthorized/);
   const tokens = ['ann', 'bob'].map((name) => basicAuth(name, 'hush-1').slice('Basic '.length));
-  for (const text of [...shown, output]) {
+  for (const text of [...shown, watched.log]) {
     for (const secret of ['hush', ...tokens]) assert.ok(!text.includes(secret), text);
   }
 });

@@ -190,7 +190,9 @@ test('an index that is behind shows under its name, whatever that holds', async 
     views: { 'a"} 1\nforged_total{b="\\é': { map: ENDLESS } },
   });
   const lagsOf = async () => (await Metrics.of(own)).all('sectional_index_lag_documents');
-  await until(async () => (await lagsOf()).length === 1, 'one index is behind');
+  // A follower builds its own copy of the quick index, perhaps a moment after the primary.
+  const behind = async () => (await lagsOf()).map(({ labels }) => labels.design_document).join();
+  await until(async () => (await behind()) === '_design/stuck', 'one index is behind');
   const [lag] = await lagsOf();
   assert.deepEqual(lag.labels, {
     database: trees.slice(1),
