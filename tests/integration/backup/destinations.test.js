@@ -13,6 +13,7 @@ import {
   remember,
   restoring,
   takeAway,
+  takeAwayFrom,
   verifying,
   windowOf,
 } from '../support/backup.js';
@@ -154,8 +155,7 @@ test('past the bound on the log there is a gap, which is reported and cannot be 
   const db = await server.createDatabase({ q: 1 }, TREES);
   const before = await remember(server, db);
   await backedUp(server, db);
-  const bringBack = takeAway(folder);
-  await backupError(server, /no longer there/);
+  const bringBack = await takeAwayFrom(server, folder);
   await server.save(db, noise(10));
   const lost = await moment();
   for (let batch = 0; batch < 30; batch++) await server.save(db, noise(200));
@@ -175,8 +175,7 @@ test('an erasure is not over while a log that it must scrub is kept for the back
   const server = await serverForTest(t, backingUpTo(folder));
   const db = await server.createDatabase({ partitioned: true }, TREES);
   await backedUp(server, db);
-  const bringBack = takeAway(folder);
-  await backupError(server, /no longer there/);
+  const bringBack = await takeAwayFrom(server, folder);
   const { job } = await server.delete(`${db}/_partition/oak`, { erase: true });
   await untilLive(server, db, ['elm:1']);
   await until(async () => assert.ok((await metric(server, 'lag_seconds')) > 3));

@@ -4,11 +4,10 @@ import { test } from 'node:test';
 import {
   backedUp,
   backingUpTo,
-  backupError,
   moment,
   newDestination,
   restoreCopy,
-  takeAway,
+  takeAwayFrom,
 } from '../support/backup.js';
 import { clusterForTest } from '../support/cluster.js';
 import { serverForTest, times, TREES } from '../support/index.js';
@@ -60,8 +59,7 @@ test('so is each while the destination is away, over a crash and a deletion', as
   const server = await serverForTest(t, backingUpTo(folder));
   const db = await server.createDatabase({ partitioned: true }, TREES);
   await backedUp(server, db);
-  const bringBack = takeAway(folder);
-  await backupError(server, /no longer there/);
+  const bringBack = await takeAwayFrom(server, folder);
   const moments = await change(server, db, CHANGES.slice(0, 4));
   await server.restart('SIGKILL');
   moments.push(...(await change(server, db, CHANGES.slice(4))));
@@ -82,8 +80,7 @@ test('etcd keeps earlier security objects within a bound, and only until the bac
   const db = await a.createDatabase({ partitioned: true }, TREES);
   await backedUp(a, db);
   await untilNoneKept();
-  const bringBack = takeAway(folder);
-  await backupError(a, /no longer there/);
+  const bringBack = await takeAwayFrom(a, folder);
   const large = times(40, (n) => ['_security', onlyFor(`${n}`.padEnd(520_000, 'x'))]);
   const moments = await change(b, db, large);
   // The first replaced an empty object, and 32 of the others fit in 16 MiB.
@@ -99,8 +96,7 @@ test('etcd keeps earlier security objects within a bound, and only until the bac
   );
   await untilNoneKept();
 
-  takeAway(folder);
-  await backupError(a, /no longer there/);
+  await takeAwayFrom(a, folder);
   await change(b, db, CHANGES);
   assert.equal(keptIn(), CHANGES.length);
   await a.configure('backup/destination', '');

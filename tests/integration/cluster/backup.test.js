@@ -7,7 +7,7 @@ import {
   moment,
   newDestination,
   remember,
-  takeAway,
+  takeAwayFrom,
   verifying,
   windowOf,
 } from '../support/backup.js';
@@ -57,8 +57,7 @@ test('old shards whose ends are lost leave a gap that is reported, and the backu
   const [a, b] = cluster.nodes;
   const db = await a.createDatabase({ q: 3 });
   await backedUp(a, db);
-  const bringBack = takeAway(folder);
-  await backupError(b, /no longer there/);
+  const bringBack = await takeAwayFrom(b, folder);
   await a.save(
     db,
     times(60, () => ({})),

@@ -84,3 +84,10 @@ export function takeAway(folder) {
   renameSync(folder, `${folder}.away`);
   return () => renameSync(`${folder}.away`, folder);
 }
+
+/** The same, but resolves once the client's server has found the folder gone. */
+export async function takeAwayFrom(client, folder) {
+  const bringBack = takeAway(folder);
+  await backupError(client, /no longer there/);
+  return bringBack;
+}
