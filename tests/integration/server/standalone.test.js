@@ -61,7 +61,7 @@ test(
   async (t) => {
     const server = await faultyServerForTest(t);
     const outcomes = new Set();
-    for (let room = 0; !outcomes.has('201 200'); room += 150) {
+    const writeWith = async (room) => {
       const db = await server.createDatabase({ q: 1 }, [designDoc('old'), ...DOCS]);
       await server.order('fill-after', room);
       const written = await server.request('PUT', `${db}/_design/new`, { body: designDoc('new') });
@@ -76,7 +76,13 @@ test(
       const agrees = async () =>
         (await server.request('GET', `${db}/_design/new/_view/v`)).status === stored;
       await until(agrees, 'the catalog has what the shard has');
-    }
-    assert.deepEqual([...outcomes], ['507 404', '507 200', '201 200']);
+      return written.status === 201;
+    };
+    let room = 0;
+    while (!(await writeWith(room))) room += 150;
+    // The node's other writes take room too, so a step may pass over the stretch in which only the shard's write fits.
+    for (let tries = 0; tries < 30 && !outcomes.has('507 200'); tries++)
+      room += (await writeWith(room)) ? -50 : 50;
+    assert.deepEqual(outcomes, new Set(['507 404', '507 200', '201 200']));
   },
 );
