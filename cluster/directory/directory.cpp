@@ -74,11 +74,29 @@ Listing Directory::list(const std::string& prefix) const {
   return {mirror_.lower_bound(prefix), mirror_.lower_bound(key_after_prefix(prefix).value())};
 }
 
+Directory::Extent Directory::extent_of(const std::string& prefix) const {
+  const std::lock_guard lock(mutex_);
+  Extent extent;
+  auto at = mirror_.lower_bound(prefix);
+  for (; at != mirror_.end() && at->first.starts_with(prefix); ++at) {
+    ++extent.keys;
+    extent.bytes += at->second.value.size();
+  }
+  if (extent.keys > 0) extent.last_key = std::prev(at)->first;
+  return extent;
+}
+
 void Directory::update(const std::string& key, const std::function<bool(std::optional<std::string>&)>& change) {
-  for (const auto give_up = Clock::now() + kLongestContest; Clock::now() < give_up;) {
+  retry_races([&] {
     auto stored = find(key);
     auto value = stored.version > 0 ? std::optional(std::move(stored.value)) : std::nullopt;
-    if (!change(value) || try_commit({{key, std::move(value), stored.revision}})) return;
+    return !change(value) || try_commit({{key, std::move(value), stored.revision}});
+  });
+}
+
+void Directory::retry_races(const std::function<bool()>& attempt) {
+  for (const auto give_up = Clock::now() + kLongestContest; Clock::now() < give_up;) {
+    if (attempt()) return;
   }
   throw Error::overloaded();
 }

@@ -31,6 +31,14 @@ class Directory {
   std::shared_ptr<const Roster> roster() const;
   EtcdValue find(const std::string& key) const;
   Listing list(const std::string& prefix) const;
+  /// What `list` would hold, without a copy of it.
+  struct Extent {
+    std::size_t keys = 0;
+    /// Of the values.
+    std::size_t bytes = 0;
+    std::string last_key;
+  };
+  Extent extent_of(const std::string& prefix) const;
   /// Whether etcd still has the member's lease, as far as is known here.
   bool has_lease(NodeId node) const { return find(key::of(key::kLeases, node)).version > 0; }
   /// The revision of the last transaction that the observer has been told of.
@@ -51,6 +59,8 @@ class Directory {
   /// Changes one key by compare-and-swap, and retries while it loses races. `change` gets the key's value, or nothing
   /// if the key does not exist, and returns false to leave the key as it is.
   void update(const std::string& key, const std::function<bool(std::optional<std::string>&)>& change);
+  /// Repeats a compare-and-swap until it returns true. Throws `service_unavailable` if it loses races for too long.
+  static void retry_races(const std::function<bool()>& attempt);
 
  protected:
   /// Adopts committed changes, and tells the observer. If that throws, they are told again with the next. One thread

@@ -76,9 +76,13 @@ class Format1Reader {
   ByteReader in_;
 };
 
+/// The kinds of record that format 1 has.
+template <class Record>
+concept InFormat1 = requires(Format1Reader reader, Record record) { reader.read(record); };
+
 /// Reads a record of `records.hpp` as format 1 stored it, after its format byte. Such a record stays in etcd, and in
 /// each node's mirror, until it next changes. Throws `data_corruption`.
-template <class Record>
+template <InFormat1 Record>
 Record decode_format_1(std::string_view stored) {
   Format1Reader reader(stored);
   Record record;

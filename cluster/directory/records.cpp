@@ -89,8 +89,7 @@ std::string encode_record(const Record& record) {
 
 template <class Record>
 Record decode_record(std::string_view stored) {
-  if constexpr (!std::is_same_v<Record, TimelineRecord> && !std::is_same_v<Record, PolicyRecord> &&
-                !std::is_same_v<Record, SupersededRecord>) {
+  if constexpr (InFormat1<Record>) {
     if (stored.starts_with(kFirstFormat)) return decode_format_1<Record>(stored.substr(1));
   }
   if (!stored.starts_with(kFormat))

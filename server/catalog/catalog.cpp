@@ -101,21 +101,21 @@ void Catalog::create(const NewDatabase& wanted) {
 void Catalog::drop(Database& database) {
   auto& directory = context_.directory;
   const auto name = cluster::key::kDatabases + database.name();
-  for (bool is_done = false; !is_done;) {
+  cluster::Directory::retry_races([&] {
     const auto stored = directory.find(name);
     entry_in(stored, database);
-    is_done = directory.try_commit({{name, std::nullopt, stored.revision},
-                                    {cluster::key::kTimelines + database.uuid()},
-                                    {cluster::key::kSecurity + database.uuid()},
-                                    {cluster::key::kPolicies + database.uuid()}});
-  }
+    return directory.try_commit({{name, std::nullopt, stored.revision},
+                                 {cluster::key::kTimelines + database.uuid()},
+                                 {cluster::key::kSecurity + database.uuid()},
+                                 {cluster::key::kPolicies + database.uuid()}});
+  });
   context_.messenger.barrier();
 }
 
 void Catalog::change_described(Database& database, const ChangeDescribed& change) {
   auto& directory = context_.directory;
   const auto name = cluster::key::kDatabases + database.name();
-  for (bool is_done = false; !is_done;) {
+  cluster::Directory::retry_races([&] {
     const auto stored = directory.find(name);
     auto entry = entry_in(stored, database);
     entry.changed = time().wall();
@@ -126,8 +126,8 @@ void Catalog::change_described(Database& database, const ChangeDescribed& change
     if (!context_.settings.backup_destination().empty()) {
       if (auto kept = put_superseded(directory, database.uuid(), superseded)) puts.push_back(std::move(*kept));
     }
-    is_done = directory.try_commit(std::move(puts));
-  }
+    return directory.try_commit(std::move(puts));
+  });
 }
 
 void Catalog::change_security(Database& database, const std::function<std::string(const std::string&)>& change) {

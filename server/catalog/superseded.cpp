@@ -21,17 +21,17 @@ constexpr std::size_t kMostRemovedAtOnce = 100;
 
 std::optional<cluster::Put> put_superseded(const cluster::Directory& directory, const std::string& database,
                                            const cluster::SupersededRecord& record) {
-  const auto kept = directory.list(kSuperseded);
-  const auto prefix = kSuperseded + database + '/';
+  const auto kept = directory.extent_of(kSuperseded);
   auto encoded = encode_record(record);
-  auto bytes = encoded.size();
-  std::uint64_t last = 0;
-  for (const auto& [key, stored] : kept) {
-    bytes += stored.value.size();
-    if (key.starts_with(prefix)) last = parse_integer<std::uint64_t>(key.substr(prefix.size())).value_or(last);
-  }
-  if (kept.size() >= kMostKept || bytes > kMostKeptBytes) return std::nullopt;
+  if (kept.keys >= kMostKept || kept.bytes + encoded.size() > kMostKeptBytes) return std::nullopt;
+  const auto prefix = kSuperseded + database + '/';
+  const auto newest = directory.extent_of(prefix).last_key;
+  const auto last = newest.empty() ? 0 : parse_integer<std::uint64_t>(newest.substr(prefix.size())).value_or(0);
   return cluster::Put{fmt::format("{}{:020}", prefix, last + 1), std::move(encoded)};
+}
+
+std::size_t count_superseded(const cluster::Directory& directory, const std::string& database) {
+  return directory.extent_of(kSuperseded + database).keys;
 }
 
 std::vector<Superseded> list_superseded(const cluster::Directory& directory, const std::string& database) {
@@ -44,14 +44,18 @@ std::vector<Superseded> list_superseded(const cluster::Directory& directory, con
   return records;
 }
 
-void remove_superseded(cluster::Directory& directory, std::span<const Superseded> records) {
+std::vector<cluster::Put> removals_of(std::span<const Superseded> records) {
+  std::vector<cluster::Put> removals;
+  for (const auto& one : records) removals.push_back(one.removal);
+  return removals;
+}
+
+void remove_superseded(cluster::Directory& directory, std::span<const cluster::Put> removals) {
   try {
-    while (!records.empty()) {
-      std::vector<cluster::Put> removals;
-      for (const auto& one : records.first(std::min(records.size(), kMostRemovedAtOnce)))
-        removals.push_back(one.removal);
-      records = records.subspan(removals.size());
-      if (!directory.try_commit(std::move(removals))) return;
+    while (!removals.empty()) {
+      const auto some = removals.first(std::min(removals.size(), kMostRemovedAtOnce));
+      if (!directory.try_commit({some.begin(), some.end()})) return;
+      removals = removals.subspan(some.size());
     }
   } catch (const Error& error) {
     spdlog::debug("cannot remove the earlier rights and rules of databases yet: {}", error.what());

@@ -30,7 +30,10 @@ std::optional<cluster::Put> put_superseded(const cluster::Directory& directory, 
 /// The records of the database with this uuid, oldest first. Without one, those of every database.
 std::vector<Superseded> list_superseded(const cluster::Directory& directory, const std::string& database = "");
 
+std::size_t count_superseded(const cluster::Directory& directory, const std::string& database);
+
+std::vector<cluster::Put> removals_of(std::span<const Superseded> records);
 /// Blocks. Records that cannot be removed now stay listed.
-void remove_superseded(cluster::Directory& directory, std::span<const Superseded> records);
+void remove_superseded(cluster::Directory& directory, std::span<const cluster::Put> removals);
 
 }  // namespace sectional

@@ -161,7 +161,7 @@ void Backups::run_round(bool is_last) {
     if (options.destination.location.empty()) {
       if (std::exchange(was_on_, false)) {
         environment_.notes.set_location("");
-        remove_superseded(context_.directory, list_superseded(context_.directory));
+        remove_superseded(context_.directory, removals_of(list_superseded(context_.directory)));
       }
       return set_error("");
     }
@@ -287,7 +287,7 @@ void Backups::tidy(Connection& connection, const Inventory& inventory) const {
   std::erase_if(abandoned, [&](const Superseded& one) {
     return live.contains(one.database) || now < one.record.until + kLongestRetirement;
   });
-  remove_superseded(context_.directory, abandoned);
+  remove_superseded(context_.directory, removals_of(abandoned));
   remove_old_files(connection.archive, inventory, now - retention_of(context_.settings), now);
 }
 

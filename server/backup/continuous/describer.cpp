@@ -73,8 +73,7 @@ std::pair<Rules, std::vector<Superseded>> read_rules(const Database& database) {
     auto changes = list_superseded(directory, database.uuid());
     directory.await_observer();
     auto rules = Rules::of(database);
-    if (list_superseded(directory, database.uuid()).size() == changes.size())
-      return {std::move(rules), std::move(changes)};
+    if (count_superseded(directory, database.uuid()) == changes.size()) return {std::move(rules), std::move(changes)};
   }
 }
 
@@ -89,7 +88,7 @@ WallTime Describer::describe(const Database& database, const cluster::DatabaseEn
         has_one ? Known{{}, *history->second.described_at.rbegin(), history->second.description} : Known{};
   }
   auto& known = known_[database.uuid()];
-  if (known.compared == entry.changed && list_superseded(database.shared()->context.directory, database.uuid()).empty())
+  if (known.compared == entry.changed && count_superseded(database.shared()->context.directory, database.uuid()) == 0)
     return known.written;
   const auto now = database.time().wall();
   auto [rules, changes] = read_rules(database);
@@ -114,15 +113,16 @@ WallTime Describer::describe(const Database& database, const cluster::DatabaseEn
   // A resharding leaves no record, and nor does a change that found no room for one.
   const auto changed = std::max(entry.changed, rules.changed);
   write_if_changed(changed > known.written ? changed : std::max(now, known.written + kTick));
-  // A round that failed may have left the same records.
-  std::erase_if(archived_, [&](const Superseded& one) { return one.database == database.uuid(); });
-  std::ranges::move(changes, std::back_inserter(archived_));
+  archived_[database.uuid()] = removals_of(changes);
   if (now > entry.changed + kSettleTime) known.compared = entry.changed;
   return known.written;
 }
 
 void Describer::remove_archived(cluster::Directory& directory) {
-  remove_superseded(directory, std::exchange(archived_, {}));
+  std::vector<cluster::Put> removals;
+  for (const auto& [uuid, some] : std::exchange(archived_, {}))
+    removals.insert(removals.end(), some.begin(), some.end());
+  remove_superseded(directory, removals);
 }
 
 void Describer::keep_only(const std::map<std::string, WallTime>& databases) {

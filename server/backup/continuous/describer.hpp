@@ -41,7 +41,8 @@ class Describer {
   const std::function<const Inventory&()> inventory_;
   /// By the databases' uuids.
   std::map<std::string, Known> known_;
-  std::vector<Superseded> archived_;
+  /// The removals of the records that have been described, by the databases' uuids.
+  std::map<std::string, std::vector<cluster::Put>> archived_;
   std::optional<SavedSettings> settings_;
 };
 

@@ -48,14 +48,14 @@ ShardLoss loss_of(const Database& database, const ShardEntry& shard, const std::
 /// Evicts and drains the nodes. The operator's word stands in for the promises that `Evictor` waits for.
 void retire(Directory& directory, const std::vector<std::string>& names) {
   for (const auto& name : names) {
-    for (bool is_done = false; !is_done;) {
+    Directory::retry_races([&] {
       const auto enrolments = directory.find(key::kEnrolments).revision;
       auto node = directory.roster()->nodes.at(*nodes_named(directory, {name}).begin());
       node.is_draining = true;
-      is_done = directory.try_commit({{key::of(key::kNodes, node.id), encode_record(node)},
-                                      {key::of(key::kMembers, node.id)},
-                                      {key::kEnrolments, "", enrolments}});
-    }
+      return directory.try_commit({{key::of(key::kNodes, node.id), encode_record(node)},
+                                   {key::of(key::kMembers, node.id)},
+                                   {key::kEnrolments, "", enrolments}});
+    });
   }
 }
 

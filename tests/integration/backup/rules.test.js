@@ -99,6 +99,8 @@ test('etcd keeps earlier security objects within a bound, and only until the bac
   await takeAwayFrom(a, folder);
   await change(b, db, CHANGES);
   assert.equal(keptIn(), CHANGES.length);
+  for (let limit = 1; limit <= 1000; limit++) await b.put(`${db}/_revs_limit`, limit);
+  assert.equal(keptIn(), 1000);
   await a.configure('backup/destination', '');
   await untilNoneKept();
 });
