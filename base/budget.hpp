@@ -11,6 +11,9 @@ namespace sectional {
 using Clock = std::chrono::steady_clock;
 using Deadline = Clock::time_point;
 
+/// Set, on any thread, when some work should stop.
+using CancelFlag = std::shared_ptr<std::atomic<bool>>;
+
 /// Thrown by work that was tried on a network thread and turned out to need the disk, a child process or too much CPU
 /// time. The caller starts the same work again on a thread that may block. It is not a `std::exception`, so that no
 /// error handler swallows it.
@@ -81,6 +84,8 @@ class Budget {
   void cancel_on(const std::atomic<bool>& flag) { cancelled_ = &flag; }
   /// The same for an admin's stopping of a query, which has an error of its own.
   void stop_on(const std::atomic<bool>& flag) { stopped_ = &flag; }
+  /// Makes `spend` also throw once `asker`, for whose work this is a step, is cancelled or stopped. Null undoes that.
+  void cancel_with(const Budget* asker) { asker_ = asker; }
 
   /// Has work that may block tell the pacer of its progress. The pacer must outlive the budget.
   void pace_with(Pacer& pacer) { pacer_ = &pacer; }
@@ -93,6 +98,7 @@ class Budget {
 
  private:
   Budget(Deadline deadline, bool may_block) : deadline_(deadline), may_block_(may_block) {}
+  void check_flags() const;
 
   static constexpr std::uint64_t kUnitsBetweenChecks = 128;
   static constexpr std::uint64_t kBriefUnits = 1024;
@@ -102,6 +108,7 @@ class Budget {
   Pacer* pacer_ = nullptr;
   const std::atomic<bool>* cancelled_ = nullptr;
   const std::atomic<bool>* stopped_ = nullptr;
+  const Budget* asker_ = nullptr;
   std::list<Pin*> pins_;
   ReadSnapshot* snapshot_ = nullptr;
   std::uint64_t spent_ = 0;

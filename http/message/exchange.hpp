@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <string_view>
+#include <utility>
 
 #include "base/async/executor.hpp"
 #include "http/message/message.hpp"
@@ -13,12 +14,20 @@ class MemoryClaim;
 /// One request and its response on a connection. Only the connection's own thread uses it.
 class Exchange {
  public:
+  explicit Exchange(CancelFlag cancelled = std::make_shared<std::atomic<bool>>(false))
+      : cancelled_(std::move(cancelled)) {}
   virtual ~Exchange() = default;
 
   virtual Executor& executor() = 0;
   virtual const Peer& peer() const = 0;
   /// Set when the work for this connection should stop.
-  const std::atomic<bool>& cancelled() const { return cancelled_; }
+  const std::atomic<bool>& cancelled() const { return *cancelled_; }
+  void cancel() {
+    *cancelled_ = true;
+    if (on_cancel_) std::exchange(on_cancel_, nullptr)();
+  }
+  /// Sets what `cancel` does about work that cannot see the flag, since it is on another node. Null removes it.
+  void on_cancel(std::function<void()> action) { on_cancel_ = std::move(action); }
   /// Declares that the request changes nothing, so that its work may be cancelled if its client leaves.
   void mark_read_only() { is_read_only_ = true; }
   bool is_read_only() const { return is_read_only_; }
@@ -34,9 +43,12 @@ class Exchange {
   virtual Task<void> send(Response response, MemoryClaim& memory) = 0;
 
  protected:
-  std::atomic<bool> cancelled_ = false;
   bool is_read_only_ = false;
   std::uint64_t body_bytes_ = 0;
+
+ private:
+  const CancelFlag cancelled_;
+  std::function<void()> on_cancel_;
 };
 
 class Node;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/async/waits.hpp"
+#include "base/on_exit.hpp"
 #include "base/text.hpp"
 #include "config/settings.hpp"
 #include "server/cluster/administration.hpp"
@@ -74,8 +75,13 @@ Task<std::vector<std::string>> list_from_all(Request& request, cluster::Forwarde
 
 }  // namespace
 
-Task<Response> forward(Request& request, const std::string& node, std::string body, Deadline deadline) {
-  return send_to(request, node, as_forwarded(request, std::move(body)), deadline);
+Task<Response> forward(Request& request, std::string node, std::string body, Deadline deadline) {
+  auto forwarded = as_forwarded(request, std::move(body));
+  auto& exchange = request.exchange;
+  if (exchange.is_read_only()) exchange.on_cancel(make_cancellable(request.node.cluster().context(), node, forwarded));
+  const OnExit leave([&] { exchange.on_cancel(nullptr); });
+  auto asking = send_to(request, std::move(node), std::move(forwarded), deadline);
+  co_return co_await asking;
 }
 
 JsonView json_of(const Response& response) {

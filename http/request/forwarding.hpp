@@ -10,9 +10,9 @@ namespace sectional {
 
 // Having other nodes answer a request, with the rights of its caller.
 
-/// Throws `service_unavailable` if the node does not answer by the deadline.
-Task<Response> forward(Request& request, const std::string& node, std::string body,
-                       Deadline deadline = Deadline::max());
+/// Throws `service_unavailable` if the node does not answer by the deadline. A request that only reads is cancelled
+/// there if it is cancelled here.
+Task<Response> forward(Request& request, std::string node, std::string body, Deadline deadline = Deadline::max());
 
 /// The JSON of a whole response.
 JsonView json_of(const Response& response);

@@ -23,7 +23,10 @@ class Connection final : public Exchange {
   /// Makes the connection end after the request in progress, or if it is idle, after the next.
   void close_after_request() { closing_ = true; }
   /// Cancels the work of the request in progress, and makes the connection end after it.
-  void cancel() { cancelled_ = closing_ = true; }
+  void cancel_and_close() {
+    close_after_request();
+    cancel();
+  }
   /// Makes the connection reject its first request with 503, and then end.
   void reject() { rejected_ = true; }
 

@@ -4,8 +4,9 @@
 
 namespace sectional {
 
-ForwardedExchange::ForwardedExchange(Executor& executor, cluster::ForwardedRequest request)
-    : executor_(executor),
+ForwardedExchange::ForwardedExchange(Executor& executor, cluster::ForwardedRequest request, CancelFlag cancelled)
+    : Exchange(std::move(cancelled)),
+      executor_(executor),
       peer_{std::move(request.address), request.secure, std::move(request.user), true},
       body_(std::move(request.body)),
       head_{std::move(request.method),

@@ -11,11 +11,10 @@ namespace sectional {
 /// Only its executor's thread uses it.
 class ForwardedExchange final : public Exchange {
  public:
-  ForwardedExchange(Executor& executor, cluster::ForwardedRequest request);
+  ForwardedExchange(Executor& executor, cluster::ForwardedRequest request, CancelFlag cancelled);
 
   /// Runs the request through the routes. A response that breaks off becomes an error.
   Task<cluster::ForwardedResponse> serve(Node& node);
-  void cancel() { cancelled_ = true; }
 
  private:
   Executor& executor() override { return executor_; }

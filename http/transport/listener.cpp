@@ -74,10 +74,12 @@ class ClientSessions {
     });
   }
 
-  void adopt(cluster::ForwardedRequest request, std::function<void(cluster::ForwardedResponse)> done) {
-    thread_.post([this, request = std::move(request), done = std::move(done)]() mutable {
-      if (next_sweep_) serve_forwarded(std::move(request), std::move(done));
-    });
+  void adopt(cluster::ForwardedRequest request, CancelFlag cancelled,
+             std::function<void(cluster::ForwardedResponse)> done) {
+    thread_.post(
+        [this, request = std::move(request), cancelled = std::move(cancelled), done = std::move(done)]() mutable {
+          if (next_sweep_) serve_forwarded(std::move(request), std::move(cancelled), std::move(done));
+        });
   }
 
   /// The connections that are left end after their next answer.
@@ -90,7 +92,7 @@ class ClientSessions {
         const bool expects_request =
             closing == Closing::used_and_idle && (!connection.has_answered() || session.transport.has_input());
         connection.close_after_request();
-        if (by_force) connection.cancel();
+        if (by_force) connection.cancel_and_close();
         if (by_force || (connection.is_idle() && !expects_request)) session.transport.close();
       }
       for (auto& exchange : forwarded_) {
@@ -128,8 +130,9 @@ class ClientSessions {
     end_if_idle();
   }
 
-  Detached serve_forwarded(cluster::ForwardedRequest request, std::function<void(cluster::ForwardedResponse)> done) {
-    const auto exchange = forwarded_.emplace(forwarded_.end(), thread_, std::move(request));
+  Detached serve_forwarded(cluster::ForwardedRequest request, CancelFlag cancelled,
+                           std::function<void(cluster::ForwardedResponse)> done) {
+    const auto exchange = forwarded_.emplace(forwarded_.end(), thread_, std::move(request), std::move(cancelled));
     auto response = co_await exchange->serve(node_);
     forwarded_.erase(exchange);
     done(std::move(response));
@@ -159,7 +162,7 @@ class ClientSessions {
     // A client that has left looks like one that has only closed its sending half, so a read request is cancelled only
     // after a whole sweep interval without I/O. A quick one still gets its response.
     if (!progress.read && !progress.wrote && connection.is_read_only() && session.transport.peer_has_hung_up())
-      connection.cancel();
+      connection.cancel_and_close();
   }
 
   void await_hangups() {
@@ -214,9 +217,10 @@ class Listener::State {
     limit_.emplace(node.settings());
     for (std::size_t n = 0; n < network.size(); ++n)
       threads_.push_back(std::make_unique<ClientSessions>(network[n], node, *limit_));
-    node.start_jobs(
-        [this](int socket, const UserContext& user) { serve_as(socket, user); },
-        [this](auto request, auto done) { threads_[network.nearest()]->adopt(std::move(request), std::move(done)); });
+    node.start_jobs([this](int socket, const UserContext& user) { serve_as(socket, user); },
+                    [this](auto request, auto cancelled, auto done) {
+                      threads_[network.nearest()]->adopt(std::move(request), std::move(cancelled), std::move(done));
+                    });
     for (auto& port : ports_) {
       port.acceptor.start(*limit_, [this, &port](tcp protocol, int descriptor) {
         least_loaded().adopt(protocol, descriptor, port.identity ? &*port.identity : nullptr, limit_->admit());

@@ -104,6 +104,14 @@ void forward_request(const Context& context, const std::string& node, ForwardedR
                          });
 }
 
+std::function<void()> make_cancellable(const Context& context, const std::string& node, ForwardedRequest& request) {
+  request.ticket = context.messenger.new_ticket();
+  return [&context, node, ticket = request.ticket] {
+    const auto roster = context.directory.roster();
+    if (const auto* record = roster->named(node)) context.messenger.tell(record->id, Cancel{ticket});
+  };
+}
+
 std::optional<std::string> remote_primary(const Database& database, std::string_view id) {
   const auto& context = database.shared()->context;
   if (context.is_standalone) return std::nullopt;
@@ -158,7 +166,7 @@ GatheredTraffic gather_traffic(const Database& database, Budget& budget) {
 }
 
 void set_draining(const Context& context, const std::string& name, bool is_draining) {
-  for (bool is_done = false; !is_done;) {
+  Directory::retry_races([&] {
     const auto enrolments = context.directory.find(key::kEnrolments).revision;
     const auto roster = context.directory.roster();
     auto node = node_named(*roster, name, ErrorKind::not_found);
@@ -169,9 +177,9 @@ void set_draining(const Context& context, const std::string& name, bool is_drain
       throw Error::bad_request("No other node is up to take the shards of " + name + ".");
     }
     node.is_draining = is_draining;
-    is_done = context.directory.try_commit(
+    return context.directory.try_commit(
         {{key::of(key::kNodes, node.id), encode_record(node)}, {key::kEnrolments, "", enrolments}});
-  }
+  });
   context.messenger.try_barrier();
 }
 

@@ -29,6 +29,8 @@ using Forwarded = std::variant<ForwardedResponse, Error>;
 /// answer, the error's cause is `outcome_unknown`, or `source_lost` if it has done nothing.
 void forward_request(const Context& context, const std::string& node, ForwardedRequest request, Deadline deadline,
                      std::function<void(Forwarded)> done);
+/// Gives a request that only reads a ticket. The result, which never blocks, has `node` stop working on that request.
+std::function<void()> make_cancellable(const Context& context, const std::string& node, ForwardedRequest& request);
 
 // The remaining functions block.
 

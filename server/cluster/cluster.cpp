@@ -196,7 +196,7 @@ std::optional<std::string> Cluster::Parts::unfitness() const {
 }
 
 void Cluster::Parts::do_chores() {
-  service.sweep(directory.roster()->sessions);
+  service.sweep();
   replicas.retry();
   settings.repair();
   receipts.sweep(directory);
@@ -260,8 +260,8 @@ void Cluster::start() {
     }
     return found;
   });
-  parts.messenger.start([&parts](const std::shared_ptr<Request>& request, OnReply on_reply) {
-    parts.service.handle(request, std::move(on_reply));
+  parts.messenger.start([&parts](const std::shared_ptr<Request>& request, OnReply on_reply, const Budget* waiter) {
+    parts.service.handle(request, std::move(on_reply), waiter);
   });
   if (is_standalone()) {
     parts.lease.set_session(kStandaloneSession);

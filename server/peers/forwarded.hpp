@@ -5,6 +5,8 @@
 #include <map>
 #include <string>
 
+#include "base/budget.hpp"
+#include "server/peers/ticket.hpp"
 #include "server/rights/author.hpp"
 
 namespace sectional::cluster {
@@ -31,9 +33,10 @@ struct ForwardedRequest {
   /// The caller's address, and whether they came over TLS.
   std::string address;
   bool secure = false;
+  Ticket ticket;
 };
 
 /// Runs a forwarded request through this node's routes. It does not block, and the callback runs on any thread.
-using ServeForwarded = std::function<void(ForwardedRequest, std::function<void(ForwardedResponse)>)>;
+using ServeForwarded = std::function<void(ForwardedRequest, CancelFlag, std::function<void(ForwardedResponse)>)>;
 
 }  // namespace sectional::cluster

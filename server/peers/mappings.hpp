@@ -221,7 +221,8 @@ PROTO_VARIANT(cluster::read::Any, document, revisions, local_document, blob, chu
 // Requests and replies.
 PROTO_STRUCT(cluster::ShardNames, ShardNames, database, uuid, numbers);
 PROTO_STRUCT(cluster::SessionUse, SessionUse, owner, id, is_open, is_needed);
-PROTO_STRUCT(cluster::Read, Read, shards, session, milliseconds, operation);
+PROTO_STRUCT(cluster::Ticket, Ticket, sender, number);
+PROTO_STRUCT(cluster::Read, Read, shards, session, milliseconds, operation, ticket);
 PROTO_ENUM(cluster::WriteKind, pb::Write, edits, mutations, fill, drain);
 PROTO_STRUCT(cluster::Write, Write, shards, kind, request, changes, after, id, settled_below, in_doubt_since);
 PROTO_STRUCT(WriteAnswer, WriteAnswer, results, last, versions, ids, is_repeat);
@@ -233,7 +234,7 @@ PROTO_STRUCT(cluster::Vouch, Vouch, asker, revision, loans);
 PROTO_STRUCT(cluster::Vouch::Answer, VouchAnswer, is_given, missed);
 PROTO_STRUCT(cluster::Poll, Poll, run, after);
 PROTO_STRUCT(cluster::News, News, from, run, through, notices, has_gap);
-PROTO_STRUCT(cluster::ForwardedRequest, ForwardedRequest, method, target, headers, body, user, address, secure);
+PROTO_STRUCT(cluster::ForwardedRequest, ForwardedRequest, method, target, headers, body, user, address, secure, ticket);
 PROTO_STRUCT(cluster::OfferDesigns, OfferDesigns, database, bodies);
 PROTO_STRUCT(cluster::AskDesigns, AskDesigns, database, digest);
 PROTO_STRUCT(cluster::AskTraffic, AskTraffic, database);
@@ -244,9 +245,10 @@ PROTO_STRUCT(cluster::DropAccounts, DropAccounts, database);
 PROTO_STRUCT(cluster::ForwardedResponse, ForwardedResponse, status, content_type, headers, body);
 PROTO_STRUCT(cluster::ToReplica, ToReplica, shards, message);
 PROTO_STRUCT(cluster::EndSession, EndSession, id);
+PROTO_STRUCT(cluster::Cancel, Cancel, ticket);
 PROTO_STRUCT(cluster::EndHold, EndHold, shards);
 PROTO_VARIANT(cluster::Request, read, write, await_index, poll, sync, forwarded, to_replica, end_session, end_hold,
-              traffic, designs, offer_designs, vouch, news, drop_accounts, rate, flush_usage);
+              traffic, designs, offer_designs, vouch, news, drop_accounts, rate, flush_usage, cancel);
 PROTO_STRUCT(cluster::Envelope, Envelope, to, revision, request);
 PROTO_STRUCT(cluster::ReplicaState, ReplicaState, position, digest, commit_time);
 PROTO_VARIANT(cluster::Answer, done, flag, number, chunk, document, revisions, local_document, blob, counters,

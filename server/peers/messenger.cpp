@@ -53,7 +53,7 @@ bool Messenger::receive(const std::string& bytes, const Peers::Respond& respond)
   }
   const auto request = std::make_shared<Request>(std::move(envelope.request));
   context_.directory.when_reached(envelope.revision, [this, request, on_reply](bool is_reached) {
-    is_reached ? handler_(request, on_reply) : on_reply({Refusal{"Its node is behind etcd."}});
+    is_reached ? handler_(request, on_reply, nullptr) : on_reply({Refusal{"Its node is behind etcd."}});
   });
   return true;
 }
@@ -78,7 +78,8 @@ void Messenger::follow(const Roster& roster) {
 }
 
 void Messenger::send(NodeId to, const std::shared_ptr<Request>& request, Deadline deadline, OnReply on_reply) {
-  if (to == context_.self) return handler_(request, on_reply ? std::move(on_reply) : [](const Reply& /*reply*/) {});
+  if (to == context_.self)
+    return handler_(request, on_reply ? std::move(on_reply) : [](const Reply& /*reply*/) {}, nullptr);
   const auto roster = context_.directory.roster();
   const auto member = roster->members.find(to);
   if (member == roster->members.end()) {
@@ -103,6 +104,10 @@ void Messenger::send(NodeId to, const std::shared_ptr<Request>& request, Deadlin
   peers_->call(address, std::move(encoded), deadline, std::move(on_bytes));
 }
 
+Ticket Messenger::new_ticket() {
+  return {{context_.self, context_.lease.session()}, ++last_ticket_};
+}
+
 std::future<Reply> Messenger::ask_later(NodeId to, const std::shared_ptr<Request>& request, Deadline deadline) {
   const auto promise = std::make_shared<std::promise<Reply>>();
   send(to, request, deadline, [promise](Reply reply) { promise->set_value(std::move(reply)); });
@@ -118,12 +123,15 @@ std::vector<Reply> Messenger::ask(std::vector<std::pair<NodeId, Request>> reques
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_partition(order, [&](std::size_t i) { return requests[i].first != context_.self; });
   for (const auto i : order) {
-    auto& [node, request] = requests[i];
-    send(node, std::make_shared<Request>(std::move(request)), budget.deadline(), [replies, i](Reply reply) {
+    const auto node = requests[i].first;
+    const auto request = std::make_shared<Request>(std::move(requests[i].second));
+    OnReply on_reply = [replies, i](Reply reply) {
       const std::lock_guard lock(replies->mutex);
       replies->all[i] = std::move(reply);
       if (--replies->missing == 0) replies->arrived.notify_one();
-    });
+    };
+    node == context_.self ? handler_(request, std::move(on_reply), &budget)
+                          : send(node, request, budget.deadline(), std::move(on_reply));
   }
   std::unique_lock lock(replies->mutex);
   while (!replies->arrived.wait_until(lock, std::min(context_.time.now() + kCheckInterval, budget.deadline()),

@@ -13,8 +13,9 @@ namespace sectional::cluster {
 class Messenger {
  public:
   /// Carries out a request, and must not block. It may move data out of the request only if it does not refuse it,
-  /// since a sender on this node sends a refused request again.
-  using Handler = std::function<void(std::shared_ptr<Request>, OnReply)>;
+  /// since a sender on this node sends a refused request again. The budget is null unless a thread of this node is
+  /// about to wait for the reply. It is that thread's, and the handler may then block to save it the wait.
+  using Handler = std::function<void(std::shared_ptr<Request>, OnReply, const Budget*)>;
 
   Messenger(const Context& context, std::unique_ptr<Peers> peers) : context_(context), peers_(std::move(peers)) {}
 
@@ -27,6 +28,8 @@ class Messenger {
 
   /// Sends a request, and never blocks. Without `on_reply`, the receiver sends no reply.
   void send(NodeId to, const std::shared_ptr<Request>& request, Deadline deadline, OnReply on_reply);
+  /// A ticket for a request, or for several that go to different nodes.
+  Ticket new_ticket();
   void tell(NodeId to, Request request) { send(to, std::make_shared<Request>(std::move(request)), {}, nullptr); }
   /// Sends a request, and gives the reply to wait for. It is `Lost` if none has come by the deadline.
   std::future<Reply> ask_later(NodeId to, const std::shared_ptr<Request>& request, Deadline deadline);
@@ -52,6 +55,7 @@ class Messenger {
   const Context& context_;
   Handler handler_;
   std::atomic<Deadline> waits_until_ = Deadline::max();
+  std::atomic<std::uint64_t> last_ticket_ = 0;
   std::map<NodeId, MemberRecord> known_;
   const std::unique_ptr<Peers> peers_;
 };

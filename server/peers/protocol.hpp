@@ -152,6 +152,7 @@ struct Read {
   SessionUse session;
   std::optional<std::uint64_t> milliseconds;
   std::shared_ptr<const read::Any> operation;
+  Ticket ticket;
 };
 
 enum class WriteKind {
@@ -239,6 +240,14 @@ struct EndSession {
   std::uint64_t id = 0;
 };
 
+/// Stops the work on a `Read` or a `ForwardedRequest`. It gets no reply, and is not repeated: if it is lost or arrives
+/// first, that work goes on until its own time limit.
+struct Cancel {
+  using Answer = Done;
+
+  Ticket ticket;
+};
+
 /// Carries a message of the replication protocol to a replica. It gets no reply.
 struct ToReplica {
   using Answer = Done;
@@ -300,8 +309,9 @@ struct OfferDesigns {
   DesignBodies bodies;
 };
 
-using Request = std::variant<Read, Write, AwaitIndex, Poll, Sync, ForwardedRequest, ToReplica, EndSession, EndHold,
-                             AskTraffic, AskDesigns, OfferDesigns, Vouch, News, DropAccounts, AskRate, FlushUsage>;
+using Request =
+    std::variant<Read, Write, AwaitIndex, Poll, Sync, ForwardedRequest, ToReplica, EndSession, EndHold, AskTraffic,
+                 AskDesigns, OfferDesigns, Vouch, News, DropAccounts, AskRate, FlushUsage, Cancel>;
 
 /// The `Answer` of any request.
 using Answer =

@@ -173,15 +173,19 @@ std::vector<Reply> RemoteSnapshot::send(const std::vector<NodeShards>& parts,
   if (budget.deadline() != Deadline::max())
     milliseconds = std::max<Clock::rep>((budget.deadline() - context.time.now()) / 1ms, 0);
   const bool is_needed = session_ != 0 && budget.snapshot() != nullptr && budget.snapshot()->is_needed;
+  const auto ticket = context.messenger.new_ticket();
   std::vector<std::pair<NodeId, Request>> requests;
   for (const auto& part : parts) {
-    const SessionUse use{{context.self, context.lease.session()},
-                         part.session,
-                         part.session != 0 && held_[{part.node, part.session}],
-                         is_needed};
-    requests.emplace_back(part.node, Read{database_->names(part.numbers), use, milliseconds, operation});
+    const SessionUse use{ticket.sender, part.session, part.session != 0 && held_[{part.node, part.session}], is_needed};
+    requests.emplace_back(part.node, Read{database_->names(part.numbers), use, milliseconds, operation, ticket});
   }
-  auto replies = context.messenger.ask(std::move(requests), budget);
+  std::vector<Reply> replies;
+  try {
+    replies = context.messenger.ask(std::move(requests), budget);
+  } catch (const Error&) {
+    for (const auto& part : parts) context.messenger.tell(part.node, Cancel{ticket});
+    throw;
+  }
   for (std::size_t i = 0; i < parts.size(); ++i) {
     if (!replies[i].is_answered()) continue;
     if (replies[i].has_batches) database_->has_batches = true;

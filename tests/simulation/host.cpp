@@ -32,8 +32,6 @@ class ClientExchange final : public Exchange {
         body_(std::move(body)),
         head_{method, target, {{"content-type", "application/json"}}, body_.size()} {}
 
-  void cancel() { cancelled_ = true; }
-
   /// Set once the response is whole, or has broken off.
   std::optional<HttpAnswer> answer;
 
@@ -119,8 +117,9 @@ class Host::Run {
                  .open_etcd = [&] { return world.etcd.client_on(name); }});
     const auto network_thread = spawn(&process, [this] { loop_.run(); });
     served.start_jobs([](int /*socket*/, const UserContext& /*user*/) {},
-                      [&](auto request, auto done) {
-                        const auto exchange = forwarded_.emplace(forwarded_.end(), loop_, std::move(request));
+                      [&](auto request, auto cancelled, auto done) {
+                        const auto exchange =
+                            forwarded_.emplace(forwarded_.end(), loop_, std::move(request), std::move(cancelled));
                         loop_.post([this, &served, exchange, done] { serve_forwarded(served, exchange, done); });
                       });
     for (node = &served; !is_stopping_;) wait(this);

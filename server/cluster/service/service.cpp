@@ -1,5 +1,6 @@
 #include "server/cluster/service/service.hpp"
 
+#include "base/on_exit.hpp"
 #include "model/not_found.hpp"
 #include "server/cluster/membership/failsafe.hpp"
 #include "server/cluster/service/read_answers.hpp"
@@ -42,13 +43,13 @@ std::shared_ptr<Database> Service::database_of(const ShardNames& names) const {
   return database;
 }
 
-void Service::handle(const std::shared_ptr<Request>& request, OnReply on_reply) {
+void Service::handle(const std::shared_ptr<Request>& request, OnReply on_reply, const Budget* waiter) {
   const auto replica_of = [this](const ShardNames& names) {
     return named_replicas(*database_of(names)->shared(), names, false).at(0);
   };
   guarded(on_reply, [&] {
     std::visit(
-        Overloaded{[&](const Read& it) { read({request, &it}, on_reply); },
+        Overloaded{[&](const Read& it) { read({request, &it}, on_reply, waiter); },
                    [&](Write& it) { replica_of(it.shards)->submit({request, &it}, on_reply); },
                    [&](const AwaitIndex& it) { await_index(it, on_reply); },
                    [&](const Poll& it) { on_reply({Answer(context_.notifier.answer(it))}); },
@@ -79,9 +80,15 @@ void Service::handle(const std::shared_ptr<Request>& request, OnReply on_reply) 
                      sessions_.end(it.id);
                      on_reply({});
                    },
+                   [&](const Cancel& it) { cancellations_.cancel(it.ticket); },
                    [&](const EndHold& it) { database_of(it.shards)->end_hold(); }},
         *request);
   });
+}
+
+void Service::sweep() {
+  cancellations_.cancel_orphans(context_.directory);
+  sessions_.sweep(context_.directory.roster()->sessions, context_.time.now());
 }
 
 AskRate::Answer Service::lend(const AskRate& ask) const {
@@ -115,16 +122,17 @@ void Service::serve_forwarded(ServeForwarded serve) {
 void Service::forward(ForwardedRequest& request, OnReply on_reply) {
   const std::lock_guard lock(forwarding_mutex_);
   if (!serve_forwarded_) throw Refusal{"It is starting or stopping."};
-  serve_forwarded_(std::move(request), [on_reply = std::move(on_reply)](ForwardedResponse response) {
-    on_reply({Answer(std::move(response))});
-  });
+  auto cancelled = cancellations_.watch(request.ticket);
+  serve_forwarded_(
+      std::move(request), std::move(cancelled),
+      [on_reply = std::move(on_reply)](ForwardedResponse response) { on_reply({Answer(std::move(response))}); });
 }
 
 void Service::post(Tenant tenant, std::function<void()> job) {
   if (!pool_.try_post(std::move(job), tenant)) throw Error::overloaded();
 }
 
-void Service::read(std::shared_ptr<const Read> read, OnReply on_reply) {
+void Service::read(std::shared_ptr<const Read> read, OnReply on_reply, const Budget* waiter) {
   const auto database = database_of(read->shards);
   const auto deadline =
       read->milliseconds ? context_.time.now() + std::chrono::milliseconds(*read->milliseconds) : Deadline::max();
@@ -145,23 +153,32 @@ void Service::read(std::shared_ptr<const Read> read, OnReply on_reply) {
       if (rows != nullptr && !rows->scan.screen.empty()) return on_reply({Refusal{"The read is not brief."}});
     }
   }
-  // This node's own query would only wait on its thread. One without a session is on a network thread.
-  if (use.owner.node == context_.self && use.id != 0 && is_last_read(*read->operation))
-    return on_reply(read_in_session(*database, *read, deadline));
+  // This node's own query would only wait on its thread.
+  if (waiter != nullptr && use.id != 0 && is_last_read(*read->operation))
+    return on_reply(read_in_session(*database, *read, deadline, *waiter));
   // Reads that may wait for design documents count as another tenant, to leave threads for the reads that fetch those.
   const auto tenant = Tenant{static_cast<std::size_t>(database->tenant()) + (names_index(*read->operation) ? 1 : 0)};
-  post(tenant, [this, database, read = std::move(read), deadline, on_reply = std::move(on_reply)] {
-    guarded(on_reply, [&] { on_reply(read_in_session(*database, *read, deadline)); });
+  const auto cancelled = cancellations_.watch(read->ticket);
+  post(tenant, [this, database, read = std::move(read), deadline, cancelled, on_reply = std::move(on_reply)] {
+    guarded(on_reply, [&] {
+      auto asker = Budget::unlimited();
+      asker.cancel_on(*cancelled);
+      // A read that was cancelled in the queue must not open a session that its owner has already ended.
+      asker.check();
+      on_reply(read_in_session(*database, *read, deadline, asker));
+    });
   });
 }
 
-Reply Service::read_in_session(Database& database, const Read& read, Deadline deadline) {
+Reply Service::read_in_session(Database& database, const Read& read, Deadline deadline, const Budget& asker) {
   const auto& use = read.session;
   const auto session = use.id == 0 ? std::make_shared<ReadSession>() : sessions_.open(use);
   const std::lock_guard lock(session->mutex);
   session->snapshot.is_needed = use.is_needed;
   session->budget.set_deadline(deadline);
   session->budget.cancel_on(is_stopping_);
+  session->budget.cancel_with(&asker);
+  const OnExit leave([&] { session->budget.cancel_with(nullptr); });
   session->used_at = context_.time.now();
   session->budget.check();
   auto answer = answer_read(database, read, session.get(), session->budget);

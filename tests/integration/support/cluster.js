@@ -182,6 +182,10 @@ export class ClusterServer extends Server {
     return exits.find(({ code }) => code !== 0) ?? exits[0];
   }
 
+  get nodes() {
+    return this.#cluster.nodes;
+  }
+
   /** Any node may run a job, so this has the output of all. */
   get log() {
     return this.#cluster.nodes.map((node) => node.log).join('');

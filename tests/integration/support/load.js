@@ -26,18 +26,24 @@ export async function until(condition, what) {
   }
 }
 
-/** Resolves once the server, with its children, has used this much more CPU. */
+/** The CPU time of every node of a server or cluster, with their children. */
+const cpuOf = (server) =>
+  (server.nodes ?? [server])
+    .filter((node) => node.isUp ?? true)
+    .reduce((sum, node) => sum + cpuSeconds(node.run.child.pid), 0);
+
+/** Resolves once the server or cluster has used this much more CPU. */
 export function untilBusy(server, seconds = 0.3) {
-  const goal = cpuSeconds(server.run.child.pid) + seconds;
-  return until(() => cpuSeconds(server.run.child.pid) >= goal, 'the server works');
+  const goal = cpuOf(server) + seconds;
+  return until(() => cpuOf(server) >= goal, 'the server works');
 }
 
-/** Fails unless the server, with its children, uses next to no CPU in one of a few half seconds. */
+/** Fails unless the server or cluster uses next to no CPU in one of a few half seconds. */
 export async function assertGoesIdle(server, attempts = 4) {
   for (let attempt = 0; attempt < attempts; attempt++) {
-    const before = cpuSeconds(server.run.child.pid);
+    const before = cpuOf(server);
     await sleep(500);
-    if (cpuSeconds(server.run.child.pid) - before < 0.025) return;
+    if (cpuOf(server) - before < 0.025 * (server.nodes?.length ?? 1)) return;
   }
   assert.fail('The server went on working');
 }

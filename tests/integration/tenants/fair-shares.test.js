@@ -3,37 +3,34 @@ import assert from 'node:assert/strict';
 import { cpus } from 'node:os';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { alone, idsOf, padded, replicated, serverForTest, times } from '../support/index.js';
+import { idsOf, padded, replicated, serverForTest, times } from '../support/index.js';
 import { assertGoesIdle, laboriousQuery, send, untilBusy } from '../support/load.js';
 
-test(
-  'runaway queries of two partitions leave threads for a third',
-  alone('it watches the CPU of one process'),
-  async (t) => {
-    const server = await serverForTest(t, {
-      settings: { 'partitions/query_timeout_ms': 600_000 },
-    });
-    const { db, body } = await laboriousQuery(server);
-    await server.post(`${db}/_partition/oak/_copy`, { partition: 'ash' });
-    await server.save(
-      db,
-      times(4, (n) => ({ _id: `elm:${n}`, filler: 'x'.repeat(300_000) })),
-    );
-    const clients = [];
-    for (const key of ['oak', 'ash']) {
-      for (let n = 0; n < 20 + 4 * cpus().length; n++)
-        clients.push(await send(t, server, 'POST', `${db}/_partition/${key}/_find`, body));
-    }
-    await untilBusy(server);
-    // The answer is too large for a network thread.
-    assert.equal(
-      (await server.get(`${db}/_partition/elm/_all_docs`, { include_docs: true })).rows.length,
-      4,
-    );
-    for (const client of clients) client.close();
-    await assertGoesIdle(server, 20);
-  },
-);
+test('runaway queries of two partitions leave threads for a third', async (t) => {
+  const server = await serverForTest(t, {
+    sticky: true,
+    settings: { 'partitions/query_timeout_ms': 600_000 },
+  });
+  const { db, body } = await laboriousQuery(server);
+  await server.post(`${db}/_partition/oak/_copy`, { partition: 'ash' });
+  await server.save(
+    db,
+    times(4, (n) => ({ _id: `elm:${n}`, filler: 'x'.repeat(300_000) })),
+  );
+  const clients = [];
+  for (const key of ['oak', 'ash']) {
+    for (let n = 0; n < 20 + 4 * cpus().length; n++)
+      clients.push(await send(t, server, 'POST', `${db}/_partition/${key}/_find`, body));
+  }
+  await untilBusy(server);
+  // The answer is too large for a network thread.
+  assert.equal(
+    (await server.get(`${db}/_partition/elm/_all_docs`, { include_docs: true })).rows.length,
+    4,
+  );
+  for (const client of clients) client.close();
+  await assertGoesIdle(server, 20);
+});
 
 test('large batches go in parts only beside a neighbour, with the same results', async (t) => {
   const server = await serverForTest(t, { sticky: true });
