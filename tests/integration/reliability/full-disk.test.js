@@ -17,7 +17,11 @@ async function assertOnlyErases(server, fill) {
   await fill();
   const writing = (id) => server.request('PUT', `${db}/${id}`, { body: { n: 0 } });
   let tries = 0;
-  await until(async () => (await writing(`try:${tries++}`)).status === 507, 'writes are refused');
+  // Each node notices by itself, so the tries go to the one that has the partition.
+  await until(
+    async () => (await writing(`oak:try${tries++}`)).status === 507,
+    'writes are refused',
+  );
 
   const [refused] = await Promise.all([
     writing('oak:no'),
@@ -30,7 +34,8 @@ async function assertOnlyErases(server, fill) {
   assertError(refused, 507, 'insufficient_storage');
   await server.post(`${db}/_compact`, {});
   await until(async () => (await server.get(db)).compact_running === false, 'it is compacted');
-  assert.deepEqual(idsOf(await server.get(`${db}/_partition/oak/_all_docs`)), ['oak:4']);
+  const left = await server.get(`${db}/_partition/oak/_all_docs`, { end_key: 'oak:try' });
+  assert.deepEqual(idsOf(left), ['oak:4']);
   assert.equal((await server.get(`${db}/_design/d/_view/v`)).rows[0].value, 14);
 }
 

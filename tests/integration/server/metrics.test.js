@@ -202,7 +202,9 @@ test('an index that is behind shows under its name, whatever that holds', async 
   assert.ok(lag.value >= TREES.length);
   await until(async () => (await Metrics.of(own)).value('sectional_index_lag_seconds') >= 1);
   const metrics = await Metrics.of(own);
-  assert.equal(metrics.value('sectional_indexing_backlog_documents'), lag.value);
+  // A follower may have taken another write since, so both figures come from one scrape.
+  const [{ value }] = metrics.all('sectional_index_lag_documents');
+  assert.equal(metrics.value('sectional_indexing_backlog_documents'), value);
   assert.equal(metrics.value('sectional_indexes'), 2);
 
   await own.delete(`${trees}/_design/stuck`, { rev });
